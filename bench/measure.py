@@ -1,0 +1,56 @@
+"""Timing for the benchmarks. Import it first: it puts the tests' harness on the path."""
+import os
+import statistics
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Sequence
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests" / "e2e"))
+
+
+@dataclass
+class Row:
+    measure: str
+    ours: str
+    peer: str
+    result: str
+    target: str
+    met: bool
+
+
+@dataclass
+class Cost:
+    wall: float  # seconds
+    cpu: float
+    peak_mb: float
+
+
+def cost(command: Sequence[object], runs: int = 5, statuses: Sequence[int] = (0,)) -> Cost:
+    """The median of several runs, with the output thrown away."""
+    costs = []
+    for _ in range(runs):
+        start = time.perf_counter()
+        child = subprocess.Popen([str(word) for word in command], stdin=subprocess.DEVNULL,
+                                 stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        _, status, usage = os.wait4(child.pid, 0)
+        wall = time.perf_counter() - start
+        child.returncode = os.waitstatus_to_exitcode(status)
+        if child.returncode not in statuses:
+            raise RuntimeError(f"{command} exited with {child.returncode}")
+        costs.append(Cost(wall, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024))
+    return Cost(statistics.median(each.wall for each in costs),
+                statistics.median(each.cpu for each in costs),
+                max(each.peak_mb for each in costs))
+
+
+def duration(seconds: float) -> str:
+    return f"{seconds:.2f} s" if seconds >= 1 else f"{seconds * 1000:.3g} ms"
+
+
+def time_ratio(measure: str, ours: float, peer_name: str, peer: float, at_most: float) -> Row:
+    """A row whose target is a bound on our time divided by the peer's."""
+    return Row(measure, duration(ours), f"{peer_name}: {duration(peer)}", f"{ours / peer:.3g}x",
+               f"at most {at_most:.3g}x", ours / peer <= at_most)

@@ -1,0 +1,76 @@
+#include "base/arena.h"
+
+#include <stdint.h>
+#include <string.h>
+
+enum { BLOCK_SIZE_MIN = 1024, BLOCK_SIZE_MAX = 256 * 1024, ALIGNMENT = 8 };
+
+struct arena_block {
+	struct arena_block *next;
+	size_t size;
+	uint8_t data[];
+};
+
+void *arena_alloc(struct arena *arena, size_t count, size_t size)
+{
+	size_t total;
+	if (__builtin_mul_overflow(count, size, &total) || total > SIZE_MAX / 2)
+		alloc_fail();
+	total = (total + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+	struct arena_block *block = arena->blocks;
+	if (!block || total > block->size - arena->used) {
+		size_t usual = block ? MIN(block->size * 2, BLOCK_SIZE_MAX) : BLOCK_SIZE_MIN;
+		block = xmalloc(sizeof(*block) + MAX(usual, total));
+		block->next = arena->blocks;
+		block->size = MAX(usual, total);
+		*arena = (struct arena){.blocks = block};
+	}
+	arena->used += total;
+	return memset(block->data + arena->used - total, 0, total);
+}
+
+void *arena_memdup(struct arena *arena, const void *data, size_t size)
+{
+	void *copy = arena_alloc(arena, size + 1, 1);
+	return size ? memcpy(copy, data, size) : copy;
+}
+
+char *arena_strdup(struct arena *arena, const char *text)
+{
+	return text ? arena_memdup(arena, text, strlen(text)) : NULL;
+}
+
+char *arena_printf(struct arena *arena, const char *format, ...)
+{
+	va_list args;
+	va_start(args, format);
+	char *text = xvasprintf(format, args);
+	va_end(args);
+	char *copy = arena_strdup(arena, text);
+	free(text);
+	return copy;
+}
+
+static void free_blocks(struct arena_block *block)
+{
+	while (block) {
+		struct arena_block *next = block->next;
+		free(block);
+		block = next;
+	}
+}
+
+void arena_reset(struct arena *arena)
+{
+	if (arena->blocks) {
+		free_blocks(arena->blocks->next);
+		arena->blocks->next = NULL;
+	}
+	arena->used = 0;
+}
+
+void arena_deinit(struct arena *arena)
+{
+	free_blocks(arena->blocks);
+	*arena = (struct arena){0};
+}

@@ -1,0 +1,18 @@
+// Whole files, mapped read-only or read from a stream.
+#pragma once
+
+#include "base/error.h"
+#include "base/reader.h"
+#include "base/strbuf.h"
+
+// Regular files only: a device or a FIFO named by a target could block or have side effects.
+struct error *file_open_regular(const char *path, int *ret);
+// The mapping outlives `fd`. An empty file gives empty bytes. `name` is for messages.
+struct error *file_map_fd(int fd, const char *name, struct bytes *ret);
+struct error *file_map(const char *path, struct bytes *ret);
+void file_unmap(struct bytes *file);
+// Appends all that `fd` gives; more than `limit` bytes is ERR_LIMIT.
+struct error *file_read_fd(int fd, const char *name, size_t limit, struct strbuf *out);
+struct error *file_read(const char *path, size_t limit, struct strbuf *out);
+// Returns 0 or an errno.
+int file_write_all(int fd, const void *data, size_t len);

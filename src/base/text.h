@@ -1,0 +1,23 @@
+// Small helpers for text, paths and Unicode.
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/strbuf.h"
+
+enum { UNICODE_REPLACEMENT = 0xfffd };
+
+bool text_starts_with(const char *text, const char *prefix);
+bool text_ends_with(const char *text, const char *suffix);
+// "s" unless `count` is one.
+const char *text_plural(size_t count);
+// What follows the last slash.
+const char *path_basename(const char *path);
+
+// The length of the valid UTF-8 character at `text`, or 0 if there is none.
+size_t utf8_decode(const char *text, size_t len, uint32_t *ret);
+void utf8_add(struct strbuf *out, uint32_t character);
+// Appends `units` little-endian UTF-16 units. Lone surrogates and NUL become U+FFFD.
+void utf8_add_utf16(struct strbuf *out, const void *data, size_t units);
+// Appends the units as a C# string literal, with its quotes.
+void utf8_add_utf16_literal(struct strbuf *out, const void *data, size_t units);

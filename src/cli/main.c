@@ -1,0 +1,7 @@
+#include <stdio.h>
+
+int main(void)
+{
+	puts("jitglass " JITGLASS_VERSION);
+	return 0;
+}

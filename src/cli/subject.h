@@ -1,0 +1,37 @@
+// Turns what the user pointed at, a TARGET or `-- PROGRAM`, into programs.
+#pragma once
+
+#include "cli/command.h"
+#include "program/program.h"
+
+enum subject_kind {
+	SUBJECT_PROCESS,
+	SUBJECT_CORE,
+	SUBJECT_SNAPSHOT,
+	SUBJECT_ASSEMBLY,
+	SUBJECT_FOLDER,
+	SUBJECT_OTHER_FILE, // a runtime may know it
+};
+
+// By content, never by name.
+struct error *subject_identify(const char *word, enum subject_kind *ret);
+
+// The command's words after its TARGET: all of them with `-- PROGRAM`.
+struct subject_words {
+	const char *const *items;
+	size_t len;
+};
+
+struct subject_words subject_rest(const struct invocation *call);
+
+// Opens one TARGET. Of an assembly, the methods that `wanted` names are compiled in a child.
+struct error *subject_open(struct invocation *call, const char *word, struct subject_words wanted,
+			   struct program **ret);
+
+typedef struct error *subject_visit_fn(struct invocation *call, struct program *program, void *arg);
+
+// Visits the command's TARGET, or each process of `-- PROGRAM` at the moment when it is to be
+// looked at. With --json the array `list_key` is open during the visits, unless that is NULL, and
+// "program" is written after it.
+struct error *subject_visit(struct invocation *call, const char *list_key, subject_visit_fn *visit,
+			    void *arg);

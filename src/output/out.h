@@ -1,0 +1,56 @@
+// A buffered destination for results. Write errors are sticky, and reported when it is closed.
+// Text from a target reaches a terminal only through out_text() and out_printf(), which escape it.
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/error.h"
+#include "base/strbuf.h"
+
+enum style {
+	STYLE_PLAIN,
+	STYLE_HEADING,
+	STYLE_DIM,
+	STYLE_NAME,
+	STYLE_LABEL,
+	STYLE_MNEMONIC,
+	STYLE_BRANCH,
+	STYLE_COMMENT,
+	STYLE_SOURCE,
+	STYLE_GOOD,
+	STYLE_WARNING,
+	STYLE_ERROR,
+};
+
+struct out {
+	struct strbuf buffer;
+	int fd;
+	int failure; // the first errno; a long loop may stop early once it is set
+	bool colour;
+	size_t column; // of the current line, in characters
+	char *path, *temporary_path;
+};
+
+void out_init(struct out *out, int fd);
+// NULL or "-" is standard output. A regular file is written under a temporary name, and takes its
+// own only in out_close(), so that a failure leaves the old file and no half of a new one.
+struct error *out_open(struct out *out, const char *path);
+struct error *out_close(struct out *out);
+// Drops a file that is not wanted after all; a stream is flushed.
+void out_abandon(struct out *out);
+void out_flush(struct out *out);
+
+// Bytes as they are: for binary formats, and for text that is already escaped for its format.
+void out_write(struct out *out, const void *data, size_t len);
+void out_raw(struct out *out, const char *text);
+
+// Within one line: control characters, newlines too, and invalid UTF-8 are shown as escapes.
+void out_text(struct out *out, enum style style, const char *text);
+void out_printf(struct out *out, enum style style, const char *format, ...) PRINTF_LIKE(3, 4);
+// out_printf(), then the end of the line.
+void out_line(struct out *out, enum style style, const char *format, ...) PRINTF_LIKE(3, 4);
+void out_newline(struct out *out);
+// Spaces up to `column`, or one space if the line is there already.
+void out_pad_to(struct out *out, size_t column);
+// The number of columns that out_text() takes for `text`.
+size_t out_width(const char *text);

@@ -1,0 +1,23 @@
+// The user's glob over method names, as method_name_spell() writes them.
+#pragma once
+
+#include <stdbool.h>
+
+struct pattern;
+
+struct pattern *pattern_create(const char *text);
+void pattern_destroy(struct pattern *pattern);
+
+// Worst first. Of a set of names, take those that are at least as good as MATCH_GENERATED; only
+// if there are none, take those that match when case is ignored.
+enum match {
+	MATCH_NONE,
+	MATCH_GENERATED_ANY_CASE,
+	MATCH_ANY_CASE,
+	MATCH_GENERATED, // a state machine, lambda or local function of a method that matches
+	MATCH_DIRECT,
+};
+
+enum match pattern_match(struct pattern *pattern, const char *name);
+// False if no method with this bare name ("Add") can match directly; much cheaper than spelling.
+bool pattern_may_match_method(const struct pattern *pattern, const char *method);

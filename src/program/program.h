@@ -1,0 +1,99 @@
+// The third seam: the merged answer to "what is at this address?". Its source is a target with its
+// runtimes, or a snapshot. Analyses read only this, so each works for every runtime and source.
+// Not thread-safe. What it hands out lasts as long as the program, unless said otherwise.
+#pragma once
+
+#include "runtime/runtime.h"
+
+struct program;
+
+// A runtime as the program knows it.
+struct program_runtime {
+	const struct runtime_ops *ops; // for its name, title and idioms
+	const char *version;	       // "" if it has none
+};
+
+struct program_method {
+	struct method code;
+	uint32_t id; // counts from 0 in the order in which methods become known
+	const struct program_runtime *runtime; // NULL for a native function
+
+	// Read these through the functions below, which fill them when first asked.
+	const char *name, *module;
+	struct method_version version;
+	bool named, versioned;
+};
+
+struct method_list {
+	VEC_OF(struct program_method *);
+};
+
+// Takes over `target`, also on failure. A target with no JIT is no error here.
+struct error *program_open_target(struct target *target, const char *debug_library,
+				  struct notices *notices, struct program **ret);
+// A runtime's own record, such as a jitdump. Another kind of file gives *ret == NULL.
+struct error *program_open_record(const char *path, struct notices *notices, struct program **ret);
+void program_destroy(struct program *program);
+
+struct program_info {
+	const char *title; // "process 4711", or the file's path
+	const char *command;
+	pid_t pid; // 0 if there is none
+	struct notices *notices;
+	VEC(struct program_runtime *) runtimes;
+};
+
+const struct program_info *program_info(const struct program *program);
+// NULL if some runtime can be read; otherwise why none can, with the remedy.
+struct error *program_require_runtime(struct program *program);
+
+// Appends what was compiled at run time and, if asked, what was precompiled, by address.
+struct error *program_list_methods(struct program *program, bool with_precompiled,
+				   struct method_list *out);
+// The method that covers `address` now, or NULL. Native functions are not methods.
+struct program_method *program_method_at(struct program *program, uint64_t address);
+// A native function as a method, so that it can be listed; NULL where no symbol covers `address`.
+struct program_method *program_function_at(struct program *program, uint64_t address);
+
+// NULL if it is not known.
+const char *program_method_name(struct program *program, struct program_method *method);
+const char *program_method_module(struct program *program, struct program_method *method);
+struct method_version program_method_version(struct program *program,
+					     struct program_method *method);
+// Replaces the contents of `out`. Code that was freed while it was read is ERR_UNAVAILABLE.
+struct error *program_method_code(struct program *program, struct program_method *method,
+				  struct strbuf *out);
+void program_method_positions(struct program *program, struct program_method *method,
+			      bool with_lines, struct code_positions *out);
+void program_method_marks(struct program *program, struct program_method *method, struct bytes code,
+			  struct code_marks *out);
+// The text of a source file that positions name; empty if it cannot be had.
+struct bytes program_source_text(struct program *program, const char *file);
+
+// What an instruction's operand refers to.
+struct reference {
+	const char *name;	       // NULL if it is not known
+	struct program_method *method; // the code that a call reaches, if it is a method's
+};
+
+struct reference program_reference(struct program *program, enum reference_use use, uint64_t value);
+
+struct place_hop {
+	uint64_t address;
+	const char *what;
+	unsigned depth; // above 0 on the side branches of a hop that leads to several places
+};
+
+// What is at an address, and where it leads.
+struct place {
+	uint64_t address;
+	enum code_kind kind;
+	const char *name;   // NULL if it is not known
+	const char *module; // likewise
+	uint64_t offset;    // into what is named
+	const struct place_hop *hops;
+	size_t hop_count;
+	struct program_method *method; // that it is in or leads to; may be NULL
+};
+
+struct error *program_place_at(struct program *program, uint64_t address, struct place *ret);

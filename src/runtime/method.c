@@ -1,0 +1,112 @@
+#include "runtime/method.h"
+
+const char *code_kind_name(enum code_kind kind)
+{
+	static const char *const names[KIND_COUNT] = {
+		[KIND_UNKNOWN] = "unknown",
+		[KIND_JIT] = "jit",
+		[KIND_PRECOMPILED] = "precompiled",
+		[KIND_WRAPPER] = "wrapper",
+		[KIND_STUB] = "stub",
+		[KIND_RUNTIME] = "runtime",
+		[KIND_NATIVE] = "native",
+		[KIND_DATA] = "data",
+		[KIND_UNMAPPED] = "unmapped",
+	};
+	return names[kind];
+}
+
+const char *tier_name(enum tier tier)
+{
+	static const char *const names[TIER_COUNT] = {
+		[TIER_PRECOMPILED] = "precompiled",
+		[TIER_MINOPTS] = "minopts",
+		[TIER_0] = "tier0",
+		[TIER_0_INSTRUMENTED] = "tier0-instrumented",
+		[TIER_OSR] = "osr",
+		[TIER_1_INSTRUMENTED] = "tier1-instrumented",
+		[TIER_1] = "tier1",
+		[TIER_FULL] = "full",
+	};
+	return names[tier];
+}
+
+static void each_part(struct method_name *name, void (*apply)(struct strbuf *))
+{
+	apply(&name->qualifier);
+	apply(&name->type);
+	apply(&name->method);
+	apply(&name->type_arguments);
+	apply(&name->parameters);
+	apply(&name->module);
+	name->has_parameters = false;
+}
+
+static void clear_part(struct strbuf *part)
+{
+	strbuf_truncate(part, 0);
+}
+
+void method_name_clear(struct method_name *name)
+{
+	each_part(name, clear_part);
+}
+
+void method_name_deinit(struct method_name *name)
+{
+	each_part(name, strbuf_deinit);
+}
+
+static void add_between(struct strbuf *out, const char *before, const struct strbuf *part,
+			const char *after)
+{
+	strbuf_add(out, before);
+	strbuf_add(out, strbuf_text(part));
+	strbuf_add(out, after);
+}
+
+void method_name_spell(const struct method_name *name, struct strbuf *out)
+{
+	if (name->qualifier.len)
+		add_between(out, "(", &name->qualifier, ") ");
+	if (name->type.len)
+		add_between(out, "", &name->type, ".");
+	strbuf_add(out, strbuf_text(&name->method));
+	if (name->type_arguments.len)
+		add_between(out, "<", &name->type_arguments, ">");
+	if (name->has_parameters)
+		add_between(out, "(", &name->parameters, ")");
+}
+
+const struct code_position *code_position_at(const struct code_positions *positions,
+					     uint32_t offset)
+{
+	size_t low = 0;
+	size_t high = positions->len;
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+		if (positions->items[middle].offset <= offset)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low ? &positions->items[low - 1] : NULL;
+}
+
+void code_positions_deinit(struct code_positions *positions)
+{
+	vec_deinit(positions);
+	arena_deinit(&positions->texts);
+}
+
+void code_marks_add(struct code_marks *marks, struct code_mark mark)
+{
+	mark.text = arena_strdup(&marks->texts, mark.text);
+	vec_push(marks, mark);
+}
+
+void code_marks_deinit(struct code_marks *marks)
+{
+	vec_deinit(marks);
+	arena_deinit(&marks->texts);
+}

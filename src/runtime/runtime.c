@@ -1,0 +1,14 @@
+// The one place that names the runtimes.
+#include "runtime/runtime.h"
+
+const struct runtime_ops *const runtime_list[] = {
+	NULL,
+};
+
+const struct runtime_ops *runtime_named(const char *name)
+{
+	for (const struct runtime_ops *const *ops = runtime_list; *ops; ops++)
+		if (strcmp((*ops)->name, name) == 0)
+			return *ops;
+	return NULL;
+}

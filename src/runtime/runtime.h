@@ -1,0 +1,105 @@
+// The second seam: a runtime is one table of callbacks over a read-only target. Several may be
+// present in one process. Nothing outside runtime/NAME/ asks which one it has.
+#pragma once
+
+#include "native/native.h"
+#include "runtime/method.h"
+
+// Outlives every runtime that was opened with it.
+struct runtime_env {
+	struct target *target;
+	struct native *native;
+	struct notices *notices;
+	const char *debug_library; // --dac: a path, "none", or NULL to look beside the runtime
+};
+
+// A back end puts this first in its own state.
+struct runtime {
+	const struct runtime_ops *ops;
+	const struct runtime_env *env;
+	char version[48];	     // "10.0.12"; empty if it has none
+	const struct module *module; // where its own native code is; may be NULL
+};
+
+// How an instruction uses a number.
+enum reference_use {
+	USE_CALL,      // calls or jumps to it
+	USE_CALL_SLOT, // calls or jumps through the pointer stored there
+	USE_VALUE,     // has it as an immediate, or takes it as an address with lea
+	USE_MEMORY,    // reads or writes there
+};
+
+// One step from a stub towards the code that it stands for.
+struct hop {
+	uint64_t start;	    // of the stub
+	struct strbuf what; // "fixup precode", "delegate AddDelegate"
+	uint64_t next;	    // 0 at the end of the way
+	// At the end of the way: the method that it stands for, if that has no code yet.
+	struct strbuf destination;
+	// `next` is an object and not code; the runtime gets this back with the following hop.
+	unsigned next_state;
+	// Other ways that lead on from here, in the same state: a multicast delegate's targets.
+	VEC(uint64_t) branches;
+};
+
+// The method or name is lent for the length of the call.
+typedef void method_visit_fn(void *arg, const struct method *method);
+typedef void name_visit_fn(void *arg, const struct method_name *name, const char *reason);
+
+struct runtime_ops {
+	const char *name;  // in JSON
+	const char *title; // for people
+
+	// An absent runtime is success with *ret == NULL. One that is there but cannot be read is
+	// an error. `ps` opens every process, so this must be cheap, and must never pause.
+	struct error *(*open)(const struct runtime_env *env, struct runtime **ret);
+	void (*close)(struct runtime *rt);
+	// All code that was compiled at run time, in any order. It may be called again later.
+	struct error *(*each_method)(struct runtime *rt, method_visit_fn *visit, void *arg);
+	// The method that covers `address` now, a precompiled one too, without listing them all.
+	bool (*method_at)(struct runtime *rt, uint64_t address, struct method *ret);
+	// Fills the empty `name`. False if the method was freed meanwhile or cannot be read.
+	bool (*name_method)(struct runtime *rt, const struct method *method,
+			    struct method_name *name);
+
+	// All from here on may be NULL, which is reported as "not available", never guessed.
+
+	// For a file that is this runtime's own record, with an empty target. `file` outlives it.
+	// A file of another kind is success with *ret == NULL.
+	struct error *(*open_file)(const struct runtime_env *env, const char *path,
+				   struct bytes file, struct runtime **ret);
+	// Where no runtime is found: a sentence that says how to make this target publish its code.
+	const char *(*advise)(const struct runtime_env *env);
+	struct error *(*each_precompiled)(struct runtime *rt, method_visit_fn *visit, void *arg);
+	// Methods whose bare name passes `wanted`, each with why it may have no code.
+	void (*each_declared)(struct runtime *rt, bool (*wanted)(void *arg, const char *method),
+			      name_visit_fn *visit, void *arg);
+	void (*read_version)(struct runtime *rt, const struct method *method,
+			     struct method_version *ret);
+	// Fills method->size bytes. False, or no callback: they are read from the target.
+	bool (*read_code)(struct runtime *rt, const struct method *method, uint8_t *out);
+	// IL offsets and, only if `with_lines`, source lines. Adds nothing where there is no map.
+	void (*read_positions)(struct runtime *rt, const struct method *method, bool with_lines,
+			       struct code_positions *out);
+	void (*read_marks)(struct runtime *rt, const struct method *method, struct bytes code,
+			   struct code_marks *out);
+	// If `address` is in a stub (`state` 0), or is what an earlier hop led to, fills the zeroed
+	// `hop`. It is asked before method_at(), since a wrapper may lead on to a method too.
+	bool (*follow)(struct runtime *rt, uint64_t address, unsigned state, struct hop *hop);
+	// Names what only the runtime knows: helpers, cells, type handles, string literals,
+	// statics. It is asked first. After it program/ reads slots, follows stubs and tries native
+	// symbols.
+	bool (*name_reference)(struct runtime *rt, enum reference_use use, uint64_t value,
+			       struct strbuf *out);
+
+	const struct runtime_il_ops *il;	      // runtime/il.h
+	const struct runtime_stack_ops *stack;	      // runtime/stack.h
+	const struct runtime_pin_ops *pins;	      // runtime/pins.h
+	const struct runtime_launch_ops *launch;      // runtime/launch.h
+	const struct runtime_artifact_ops *artifacts; // runtime/artifacts.h
+	const struct runtime_idioms *idioms;	      // runtime/idioms.h; usable with no target
+};
+
+// NULL-ended, best informed first: where two describe the same code, the earlier one is believed.
+extern const struct runtime_ops *const runtime_list[];
+const struct runtime_ops *runtime_named(const char *name);

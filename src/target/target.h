@@ -1,0 +1,99 @@
+// The first seam: the read-only memory and files of a live process, a core, or an image that was
+// put together by hand. Nothing above this folder needs to know which it has.
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/error.h"
+#include "base/notices.h"
+#include "base/reader.h"
+#include "base/strbuf.h"
+
+struct target;
+
+enum target_kind { TARGET_PROCESS, TARGET_CORE, TARGET_IMAGE };
+
+struct mapping {
+	uint64_t start, end, file_offset;
+	int prot;	  // PROT_* bits
+	const char *path; // as the target sees it, or "[stack]" and the like; "" when anonymous
+	bool deleted;	  // `path` is without the kernel's " (deleted)"
+};
+
+// The mappings of one load of a file, or the vDSO.
+struct module {
+	uint64_t start, end;
+	const char *path;
+	const char *name; // the last part of `path`
+	bool is_elf;	  // .NET also maps PE files
+};
+
+struct target_options {
+	const char *sysroot;	 // where a core's files are; may be NULL
+	struct notices *notices; // outlives the target
+};
+
+struct error *target_open_process(pid_t pid, const struct target_options *options,
+				  struct target **ret);
+struct error *target_open_core(const char *path, const struct target_options *options,
+			       struct target **ret);
+// An image starts empty. It stands for a file that has no process, and for a test's fake.
+struct target *target_create_image(void);
+// Copies `data`, which fills `mapping`.
+void target_image_add(struct target *image, const struct mapping *mapping, const void *data);
+void target_destroy(struct target *target);
+
+enum target_kind target_kind(const struct target *target);
+pid_t target_pid(const struct target *target);
+// The pid in the target's own namespace, which the names of its files carry.
+pid_t target_inner_pid(const struct target *target);
+// Its command line, joined by spaces.
+const char *target_command(struct target *target);
+// "process 4711", or the core's path: how a message names the target.
+const char *target_title(const struct target *target);
+// Its environment at start; NULL if the variable is not set or cannot be read.
+const char *target_getenv(struct target *target, const char *name);
+// False once a process has exited. True for the other kinds.
+bool target_alive(struct target *target);
+
+// Reads go through a bounded page cache. They are not thread-safe.
+bool target_read(struct target *target, uint64_t address, void *out, size_t len);
+// The number of leading bytes that could be read.
+size_t target_read_some(struct target *target, uint64_t address, void *out, size_t len);
+// Forgets cached pages, so that the next read sees what a running process holds now.
+void target_flush(struct target *target);
+// Flushes, and reads the list of mappings again. Mappings handed out before are void; modules stay
+// valid, at the same address in our memory, for as long as the target.
+void target_refresh(struct target *target);
+
+// These give 0 for unreadable memory, so that a chain of pointers ends in 0 once a link is bad.
+uint8_t target_u8(struct target *target, uint64_t address);
+uint16_t target_u16(struct target *target, uint64_t address);
+uint32_t target_u32(struct target *target, uint64_t address);
+uint64_t target_u64(struct target *target, uint64_t address);
+// Append a NUL-ended text of at most `max` units, as UTF-8. On failure they append nothing.
+bool target_read_string(struct target *target, uint64_t address, size_t max, struct strbuf *out);
+bool target_read_utf16(struct target *target, uint64_t address, size_t max, struct strbuf *out);
+// Why `address` cannot be read, with the remedy: the process has exited, the core is cut off or
+// leaves the page out, the mapped file is missing or differs, or nothing is mapped there.
+struct error *target_explain_unreadable(struct target *target, uint64_t address);
+
+// Both lists are sorted by address.
+const struct mapping *target_mappings(struct target *target, size_t *count);
+const struct module *const *target_modules(struct target *target, size_t *count);
+const struct mapping *target_mapping_at(struct target *target, uint64_t address);
+const struct module *target_module_at(struct target *target, uint64_t address);
+const struct module *target_module_named(struct target *target, const char *name);
+
+// Opens a regular file that the target names, inside its root, or under a core's sysroot.
+struct error *target_open_file(struct target *target, const char *path, int *ret);
+// The same file's bytes, which last as long as the target.
+struct error *target_map_file(struct target *target, const char *path, struct bytes *ret);
+// The very file that is mapped, even if it was deleted or replaced since. ERR_NOT_FOUND or
+// ERR_MISMATCH where only the target's memory has it. The bytes last as long as the target.
+struct error *target_module_file(struct target *target, const struct module *module,
+				 struct bytes *ret);
+
+// For a list that will not hold still: stops every thread, flushes, calls `read`, and resumes.
+// Keep `read` to copying. A target that cannot run is simply read. On an error `read` was not run.
+struct error *target_while_paused(struct target *target, void (*read)(void *arg), void *arg);

@@ -1,0 +1,105 @@
+"""The two versions of Mono, their compilers, and the program of fixtures/mono in each setup."""
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from . import CACHE, FIXTURES, Process, built, missing, require, run
+
+SOURCES = FIXTURES / "mono"
+PREFIXES = {"6.8": Path("/usr"), "6.12": CACHE / "mono612"}
+VERSIONS = tuple(PREFIXES)
+
+# A crash would otherwise start gdb, and leave reports in the working folder.
+ENV = {"MONO_DEBUG": "no-gdb-backtrace", "MONO_CRASH_NOFILE": "1"}
+
+READ, PAUSE, FUTEX = "0", "34", "202"  # system calls
+
+
+@dataclass(frozen=True)
+class Runtime:
+    version: str
+    program: Path  # mono
+    library: Path  # for a host to load
+    framework: Path  # the folder of mscorlib.dll
+
+
+def runtime(version="6.8"):
+    prefix = PREFIXES[version]
+    if not (prefix / "bin" / "mono").exists():
+        missing(f"Mono {version}")
+    return Runtime(version, prefix / "bin" / "mono", prefix / "lib" / "libmonosgen-2.0.so.1",
+                   prefix / "lib" / "mono" / "4.5")
+
+
+def mcs(output, *arguments):
+    """Compiles C# into `output`, an .exe or a .dll, with an .mdb beside it."""
+    kind = "library" if str(output).endswith(".dll") else "exe"
+    run(require("mcs"), "-unsafe", "-debug", "-optimize+", f"-target:{kind}", f"-out:{output}",
+        *arguments)
+
+
+def csc(output, *arguments):
+    """The same with Roslyn, which writes a portable PDB."""
+    kind = "library" if str(output).endswith(".dll") else "exe"
+    mono = runtime("6.12")
+    run(mono.program, mono.framework / "csc.exe", "-nologo", "-unsafe", "-debug:portable",
+        "-optimize+", f"-target:{kind}", f"-out:{output}", *arguments)
+
+
+def compiled(source, *options, suffix=".exe", compiler=mcs):
+    """The assembly of one C# file. It runs on both versions, and is built once."""
+    name = Path(source).stem + suffix
+    return built(f"{compiler.__name__}-{name}", [source],
+                 lambda folder: compiler(folder / name, *options, source)) / name
+
+
+def target_folder():
+    """Holds Target.exe, Shapes.dll and the embedding host."""
+    def build(folder):
+        mcs(folder / "Target.exe", SOURCES / "Target.cs")
+        mcs(folder / "Shapes.dll", SOURCES / "Shapes.cs")
+        run(require("cc"), "-O1", "-rdynamic", "-o", folder / "host", SOURCES / "host.c", "-ldl")
+    return built("mono", [SOURCES / name for name in ("Target.cs", "Shapes.cs", "host.c")], build)
+
+
+class Target(Process):
+    """Target.exe, ready, with its threads parked. `options` are for mono, so not for a host."""
+
+    def __init__(self, version="6.8", embedded=False, options=(), env=None, **popen):
+        self.runtime = runtime(version)
+        self.folder = target_folder()
+        start = ([self.folder / "host", self.runtime.library] if embedded
+                 else [self.runtime.program, *options])
+        super().__init__(*start, self.folder / "Target.exe", ready="ready",
+                         env={**ENV, **(env or {})}, **popen)
+        self.settle()
+
+    def command(self, line):
+        """Runs one of the commands of Target.cs, and returns what it printed."""
+        lines = self.send(line, until=f"done {line}")
+        self.settle()
+        return lines
+
+    def threads(self):
+        """(tid, name) of each thread."""
+        found = []
+        for task in Path(f"/proc/{self.pid}/task").iterdir():
+            try:
+                found.append((int(task.name), (task / "comm").read_text().strip()))
+            except OSError:
+                pass  # it has exited
+        return found
+
+    def settle(self, timeout=120):
+        """Waits until the main thread and each parked one are in their blocking calls."""
+        calls = {"pinvoke": READ, "callback": READ, "icall": FUTEX, "dynamic": FUTEX,
+                 "nest": FUTEX, "host-icall": PAUSE, "host-pinvoke": PAUSE, "host-fnptr": PAUSE}
+        deadline = time.monotonic() + timeout
+        for tid, name in self.threads():
+            call = READ if tid == self.pid else calls.get(name)
+            state = Path(f"/proc/{self.pid}/task/{tid}/syscall")
+            while call and state.read_text().split()[0] != call:
+                if time.monotonic() > deadline:
+                    self.close()
+                    raise AssertionError(f"thread {name} never blocked")
+                time.sleep(0.002)

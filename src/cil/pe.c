@@ -1,0 +1,172 @@
+#include "cil/pe.h"
+
+enum {
+	DOS_PE_OFFSET = 0x3c,
+	PE_SIGNATURE = 0x4550,
+	OPTIONAL_MAGIC_32 = 0x10b,
+	OPTIONAL_MAGIC_64 = 0x20b,
+	OPTIONAL_IMAGE_SIZE = 56,
+	OPTIONAL_DIRECTORY_COUNT_32 = 92,
+	OPTIONAL_DIRECTORY_COUNT_64 = 108,
+	DIRECTORY_EXCEPTIONS = 3,
+	DIRECTORY_DEBUG = 6,
+	DIRECTORY_CLI = 14,
+	SECTION_SIZE = 40,
+	SECTIONS_MAX = 96, // the format's own limit
+	CLI_METADATA = 8,
+	CLI_NATIVE_HEADER = 64,
+	DEBUG_ENTRY_SIZE = 28,
+};
+
+struct section {
+	uint32_t virtual_size, rva, file_size, file_offset;
+};
+
+static struct section section_at(const struct pe_image *pe, size_t offset)
+{
+	struct reader r = reader_of(pe->sections.data + offset, SECTION_SIZE);
+	struct section section;
+	reader_take(&r, 8); // the name
+	section.virtual_size = reader_u32(&r);
+	section.rva = reader_u32(&r);
+	section.file_size = reader_u32(&r);
+	section.file_offset = reader_u32(&r);
+	return section;
+}
+
+struct bytes pe_bytes_at(const struct pe_image *pe, uint32_t rva)
+{
+	for (size_t offset = 0; offset < pe->sections.len; offset += SECTION_SIZE) {
+		struct section section = section_at(pe, offset);
+		uint64_t start = pe->layout == PE_MAPPED ? section.rva : section.file_offset;
+		uint32_t size = pe->layout == PE_MAPPED ? section.virtual_size : section.file_size;
+		if (rva < section.rva || rva - section.rva >= size)
+			continue;
+		uint64_t end = MIN(start + size, pe->bytes.len);
+		start += rva - section.rva;
+		if (start < end)
+			return (struct bytes){pe->bytes.data + start, end - start};
+	}
+	return (struct bytes){0};
+}
+
+struct bytes pe_directory_bytes(const struct pe_image *pe, struct pe_directory directory)
+{
+	struct bytes bytes = pe_bytes_at(pe, directory.rva);
+	return bytes.len < directory.size ? (struct bytes){0}
+					  : (struct bytes){bytes.data, directory.size};
+}
+
+static struct pe_directory read_directory(struct reader r, size_t offset)
+{
+	reader_seek(&r, offset);
+	uint64_t both = reader_u64(&r);
+	return (struct pe_directory){(uint32_t)both, (uint32_t)(both >> 32)};
+}
+
+static struct error *cut_off(const struct pe_image *pe, uint64_t needed)
+{
+	return error_hint(
+		error_new(ERR_TRUNCATED,
+			  "the file is cut off: it has %zu bytes, and its headers need %zu",
+			  pe->bytes.len, (size_t)needed),
+		"copy or build it again");
+}
+
+static struct error *read_optional_header(struct pe_image *pe, struct reader r,
+					  struct pe_directory *cli)
+{
+	uint16_t magic = reader_u16(&r);
+	if (magic != OPTIONAL_MAGIC_32 && magic != OPTIONAL_MAGIC_64)
+		return error_new(ERR_MALFORMED, "the PE header has the unknown magic 0x%x", magic);
+	reader_seek(&r, OPTIONAL_IMAGE_SIZE);
+	pe->image_size = reader_u32(&r);
+	reader_seek(&r, magic == OPTIONAL_MAGIC_32 ? OPTIONAL_DIRECTORY_COUNT_32
+						   : OPTIONAL_DIRECTORY_COUNT_64);
+	uint64_t count = reader_u32(&r);
+	struct reader directories = reader_sub(&r, MIN(count * 8, reader_left(&r)));
+	pe->exceptions = read_directory(directories, DIRECTORY_EXCEPTIONS * 8);
+	pe->debug = read_directory(directories, DIRECTORY_DEBUG * 8);
+	*cli = read_directory(directories, DIRECTORY_CLI * 8);
+	if (!cli->rva)
+		return error_new(ERR_UNSUPPORTED,
+				 "it is a native Windows library or program, not a "
+				 ".NET assembly: it has no CLI header");
+	return NULL;
+}
+
+static struct error *read_headers(struct pe_image *pe, struct pe_directory *cli)
+{
+	struct reader r = reader_of(pe->bytes.data, pe->bytes.len);
+	reader_seek(&r, DOS_PE_OFFSET);
+	uint64_t start = reader_u32(&r);
+	reader_seek(&r, start);
+	uint32_t signature = reader_u32(&r);
+	if (!r.failed && signature != PE_SIGNATURE)
+		return error_new(ERR_UNSUPPORTED, "it is not a .NET assembly: it has no PE header");
+	reader_u16(&r); // the machine
+	size_t section_count = reader_u16(&r);
+	pe->timestamp = reader_u32(&r);
+	reader_take(&r, 8); // the COFF symbols
+	uint16_t optional_size = reader_u16(&r);
+	reader_u16(&r); // the characteristics
+	if (section_count > SECTIONS_MAX)
+		return error_new(ERR_MALFORMED, "the PE header claims %zu sections", section_count);
+	struct reader optional = reader_sub(&r, optional_size);
+	pe->sections.len = section_count * SECTION_SIZE;
+	pe->sections.data = reader_take(&r, pe->sections.len);
+	if (r.failed)
+		return cut_off(pe,
+			       MAX(start, DOS_PE_OFFSET) + 24 + optional_size + pe->sections.len);
+	return read_optional_header(pe, optional, cli);
+}
+
+bool pe_has_magic(struct bytes bytes)
+{
+	return bytes.len >= 2 && bytes.data[0] == 'M' && bytes.data[1] == 'Z';
+}
+
+struct error *pe_open(struct bytes bytes, enum pe_layout layout, struct pe_image *ret)
+{
+	if (bytes.len == 0)
+		return error_new(ERR_TRUNCATED, "the file is empty");
+	if (!pe_has_magic(bytes))
+		return error_new(ERR_UNSUPPORTED, "it is not a .NET assembly: it is no PE file");
+	struct pe_image pe = {.bytes = bytes, .layout = layout};
+	struct pe_directory cli = {0};
+	TRY(read_headers(&pe, &cli));
+	uint64_t needed = 0;
+	for (size_t offset = 0; offset < pe.sections.len; offset += SECTION_SIZE) {
+		struct section section = section_at(&pe, offset);
+		needed = MAX(needed, (uint64_t)section.file_offset + section.file_size);
+	}
+	if (layout == PE_FILE && needed > bytes.len)
+		return cut_off(&pe, needed);
+	struct bytes header = pe_directory_bytes(&pe, cli);
+	pe.metadata = read_directory(reader_of(header.data, header.len), CLI_METADATA);
+	pe.native_header = read_directory(reader_of(header.data, header.len), CLI_NATIVE_HEADER);
+	if (!pe_directory_bytes(&pe, pe.metadata).len)
+		return error_new(ERR_MALFORMED, "its CLI header leads to no metadata");
+	*ret = pe;
+	return NULL;
+}
+
+bool pe_next_debug_entry(const struct pe_image *pe, enum pe_debug_type type, size_t *cursor,
+			 struct pe_debug_entry *ret)
+{
+	struct bytes directory = pe_directory_bytes(pe, pe->debug);
+	while (*cursor + DEBUG_ENTRY_SIZE <= directory.len) {
+		struct reader r = reader_of(directory.data + *cursor, DEBUG_ENTRY_SIZE);
+		*cursor += DEBUG_ENTRY_SIZE;
+		reader_u32(&r); // the characteristics
+		uint32_t stamp = reader_u32(&r);
+		reader_u32(&r); // the version
+		if (reader_u32(&r) != type)
+			continue;
+		struct pe_directory data = {.size = reader_u32(&r)};
+		data.rva = reader_u32(&r);
+		*ret = (struct pe_debug_entry){stamp, pe_directory_bytes(pe, data)};
+		return true;
+	}
+	return false;
+}

@@ -1,0 +1,343 @@
+#include "cil/spell.h"
+
+#include "base/vec.h"
+
+enum {
+	ARGUMENTS_MAX = 1024,
+	// TypeSpecs that refer to one another could spell a text of exponential length.
+	STEPS_MAX = 16384,
+};
+
+// One call from outside.
+struct spelling {
+	const struct speller *speller;
+	unsigned depth, steps;
+};
+
+struct argument_list {
+	VEC_OF(char *);
+};
+
+static void add_signature_type(struct spelling *s, struct reader *r, struct strbuf *out);
+
+const char *spell_keyword(const char *space, const char *name)
+{
+	const struct primitive *primitive = primitive_of(primitive_named(space, name));
+	if (primitive)
+		return primitive->csharp;
+	return strcmp(name, "Decimal") == 0 && strcmp(space, "System") == 0 ? "decimal" : NULL;
+}
+
+static void add_list(struct spelled_arguments arguments, struct strbuf *out)
+{
+	for (size_t i = 0; i < arguments.len; i++) {
+		strbuf_add(out, i ? ", " : "");
+		strbuf_add(out, arguments.items[i]);
+	}
+}
+
+void spell_name_level(const char *name, bool innermost, struct spelled_arguments *arguments,
+		      struct strbuf *out)
+{
+	const char *tick = strrchr(name, '`');
+	char *end = NULL;
+	size_t count = tick ? strtoul(tick + 1, &end, 10) : 0;
+	bool has_arity = count > 0 && !*end && count <= arguments->len;
+	strbuf_add_bytes(out, name, has_arity ? (size_t)(tick - name) : strlen(name));
+	count = innermost ? arguments->len : has_arity ? count : 0;
+	if (count == 0)
+		return;
+	strbuf_add_char(out, '<');
+	add_list((struct spelled_arguments){arguments->items, count}, out);
+	strbuf_add_char(out, '>');
+	arguments->items += count;
+	arguments->len -= count;
+}
+
+static struct spelled_arguments arguments_of(const struct argument_list *list)
+{
+	return (struct spelled_arguments){(const char *const *)list->items, list->len};
+}
+
+static void argument_list_deinit(struct argument_list *list)
+{
+	vec_each (text, list)
+		free(*text);
+	vec_deinit(list);
+}
+
+// `given`, or else the names of the owner's parameters, which go to `names`.
+static struct spelled_arguments arguments_or_names(const struct metadata *md, uint32_t owner,
+						   struct spelled_arguments given,
+						   struct argument_list *names)
+{
+	if (given.len || !md)
+		return given;
+	uint32_t row = 0;
+	while (names->len < ARGUMENTS_MAX &&
+	       (row = metadata_find(md, COL_GENERIC_PARAM_OWNER, owner, row)))
+		vec_push(names, xstrdup(metadata_string(md, COL_GENERIC_PARAM_NAME, row)));
+	return arguments_of(names);
+}
+
+struct type_name {
+	const char *space, *name;
+	uint32_t outer; // a token, or 0
+};
+
+static struct type_name type_name_of(const struct metadata *md, uint32_t token)
+{
+	uint32_t row = TOKEN_ROW(token);
+	if (!md || !metadata_has(md, token))
+		return (struct type_name){"", "?", 0};
+	if (TOKEN_TABLE(token) == TABLE_TYPE_DEF) {
+		uint32_t outer = metadata_enclosing_type(md, row);
+		return (struct type_name){metadata_string(md, COL_TYPE_DEF_NAMESPACE, row),
+					  metadata_string(md, COL_TYPE_DEF_NAME, row),
+					  outer ? TOKEN(TABLE_TYPE_DEF, outer) : 0};
+	}
+	uint32_t scope = metadata_token(md, COL_TYPE_REF_SCOPE, row);
+	return (struct type_name){metadata_string(md, COL_TYPE_REF_NAMESPACE, row),
+				  metadata_string(md, COL_TYPE_REF_NAME, row),
+				  TOKEN_TABLE(scope) == TABLE_TYPE_REF ? scope : 0};
+}
+
+static void add_levels(const struct metadata *md, struct type_name name, unsigned depth,
+		       struct spelled_arguments *arguments, struct strbuf *out)
+{
+	if (name.outer && depth < SIGNATURE_DEPTH_MAX) {
+		add_levels(md, type_name_of(md, name.outer), depth + 1, arguments, out);
+		strbuf_add_char(out, '.');
+	}
+	if (*name.space) {
+		strbuf_add(out, name.space);
+		strbuf_add_char(out, '.');
+	}
+	spell_name_level(name.name, depth == 0, arguments, out);
+}
+
+static void add_token(struct spelling *s, uint32_t token, struct spelled_arguments arguments,
+		      bool keywords, struct strbuf *out)
+{
+	const struct metadata *md = s->speller->md;
+	if (md && TOKEN_TABLE(token) == TABLE_TYPE_SPEC) {
+		struct bytes blob = metadata_blob(md, COL_TYPE_SPEC_SIGNATURE, TOKEN_ROW(token));
+		struct reader r = reader_of(blob.data, blob.len);
+		add_signature_type(s, &r, out);
+		return;
+	}
+	struct type_name name = type_name_of(md, token);
+	const char *keyword = keywords ? spell_keyword(name.space, name.name) : NULL;
+	if (keyword)
+		strbuf_add(out, keyword);
+	else
+		add_levels(md, name, 0, &arguments, out);
+}
+
+static void add_parameter(const struct speller *speller, bool of_method, uint32_t index,
+			  struct strbuf *out)
+{
+	struct argument_list names = {0};
+	struct spelled_arguments arguments = arguments_or_names(
+		speller->md, of_method ? speller->method : speller->type,
+		of_method ? speller->method_arguments : speller->type_arguments, &names);
+	if (index < arguments.len)
+		strbuf_add(out, arguments.items[index]);
+	else
+		strbuf_printf(out, "%s%u", of_method ? "!!" : "!", index);
+	argument_list_deinit(&names);
+}
+
+static void add_handle(const struct speller *speller, uint64_t handle, struct strbuf *out)
+{
+	if (speller->spell_handle)
+		speller->spell_handle(speller->arg, handle, out);
+	else
+		strbuf_add_char(out, '?');
+}
+
+static void add_instance(struct spelling *s, struct reader *r, struct strbuf *out)
+{
+	bool by_handle = signature_read_element(r) == ELEMENT_HANDLE;
+	uint64_t definition = by_handle ? reader_u64(r) : signature_read_token(r);
+	struct argument_list list = {0};
+	for (uint32_t left = reader_compressed(r); left > 0 && !r->failed; left--) {
+		struct strbuf argument = {0};
+		add_signature_type(s, r, &argument);
+		vec_push(&list, strbuf_take(&argument));
+	}
+	struct spelled_arguments arguments = arguments_of(&list);
+	if (by_handle) {
+		// The handle is the definition's, which is spelled with its parameters.
+		struct strbuf name = {0};
+		add_handle(s->speller, definition, &name);
+		const char *open = strrchr(strbuf_text(&name), '<');
+		if (open && name.data[name.len - 1] == '>')
+			strbuf_truncate(&name, (size_t)(open - name.data));
+		spell_name_level(strbuf_text(&name), true, &arguments, out);
+		strbuf_deinit(&name);
+	} else {
+		add_token(s, (uint32_t)definition, arguments, false, out);
+	}
+	argument_list_deinit(&list);
+}
+
+// The result's type goes to `result`.
+static void add_method_signature(struct spelling *s, struct reader *r, struct strbuf *result,
+				 struct strbuf *out)
+{
+	struct signature_head head = signature_read_head(r);
+	add_signature_type(s, r, result);
+	for (uint32_t i = 0; i < head.param_count && !r->failed; i++) {
+		strbuf_add(out, i ? ", " : "");
+		add_signature_type(s, r, out);
+	}
+	if ((head.convention & CONVENTION_MASK) == CONVENTION_VARARG)
+		strbuf_add(out, head.param_count ? ", __arglist" : "__arglist");
+}
+
+static void add_function_pointer(struct spelling *s, struct reader *r, struct strbuf *out)
+{
+	struct reader ahead = *r;
+	unsigned convention = reader_u8(&ahead) & CONVENTION_MASK;
+	bool managed = convention == CONVENTION_DEFAULT || convention == CONVENTION_VARARG;
+	strbuf_add(out, managed ? "delegate*<" : "delegate* unmanaged<");
+	size_t start = out->len;
+	struct strbuf result = {0};
+	add_method_signature(s, r, &result, out);
+	strbuf_printf(out, "%s%s>", out->len > start ? ", " : "", strbuf_text(&result));
+	strbuf_deinit(&result);
+}
+
+// C# writes the outermost array's brackets first: a vector of int[,] is int[][,].
+static void add_array(struct spelling *s, struct reader *r, bool vector, struct strbuf *out)
+{
+	size_t start = out->len;
+	add_signature_type(s, r, out);
+	uint32_t rank = vector ? 1 : signature_read_shape(r);
+	size_t inner = out->len;
+	while (inner > start && out->data[inner - 1] == ']') {
+		const char *open = memrchr(out->data + start, '[', inner - start);
+		if (!open)
+			break;
+		inner = (size_t)(open - out->data);
+	}
+	char *rest = xstrdup(strbuf_text(out) + inner);
+	strbuf_truncate(out, inner);
+	strbuf_add(out, !vector && rank == 1 ? "[*" : "[");
+	strbuf_add_repeated(out, ',', rank - 1);
+	strbuf_printf(out, "]%s", rest);
+	free(rest);
+}
+
+static void add_element(struct spelling *s, enum element element, struct reader *r,
+			struct strbuf *out)
+{
+	switch (element) {
+	case ELEMENT_BYREF:
+	case ELEMENT_PINNED:
+	case ELEMENT_SENTINEL:
+		strbuf_add(out, element == ELEMENT_BYREF ? "ref " : "");
+		add_signature_type(s, r, out);
+		break;
+	case ELEMENT_POINTER:
+		add_signature_type(s, r, out);
+		strbuf_add_char(out, '*');
+		break;
+	case ELEMENT_VECTOR:
+	case ELEMENT_ARRAY:
+		add_array(s, r, element == ELEMENT_VECTOR, out);
+		break;
+	case ELEMENT_CLASS:
+	case ELEMENT_VALUE_TYPE:
+		add_token(s, signature_read_token(r), (struct spelled_arguments){0}, true, out);
+		break;
+	case ELEMENT_VAR:
+	case ELEMENT_METHOD_VAR:
+		add_parameter(s->speller, element == ELEMENT_METHOD_VAR, reader_compressed(r), out);
+		break;
+	case ELEMENT_INSTANCE:
+		add_instance(s, r, out);
+		break;
+	case ELEMENT_FUNCTION:
+		add_function_pointer(s, r, out);
+		break;
+	case ELEMENT_HANDLE:
+		add_handle(s->speller, reader_u64(r), out);
+		break;
+	default:
+		r->failed |= !primitive_of(element);
+		strbuf_add(out, r->failed ? "?" : primitive_of(element)->csharp);
+	}
+}
+
+static void add_signature_type(struct spelling *s, struct reader *r, struct strbuf *out)
+{
+	if (s->depth >= SIGNATURE_DEPTH_MAX || s->steps++ >= STEPS_MAX)
+		r->failed = true;
+	s->depth++;
+	add_element(s, signature_read_element(r), r, out);
+	s->depth--;
+}
+
+void spell_signature_type(const struct speller *speller, struct reader *r, struct strbuf *out)
+{
+	add_signature_type(&(struct spelling){.speller = speller}, r, out);
+}
+
+bool spell_parameters(const struct speller *speller, struct bytes signature, struct strbuf *out)
+{
+	struct reader r = reader_of(signature.data, signature.len);
+	struct strbuf result = {0};
+	add_method_signature(&(struct spelling){.speller = speller}, &r, &result, out);
+	strbuf_deinit(&result);
+	return !r.failed;
+}
+
+static void add_outermost(const struct speller *speller, uint32_t token, bool keywords,
+			  struct strbuf *out)
+{
+	struct argument_list names = {0};
+	add_token(&(struct spelling){.speller = speller}, token,
+		  arguments_or_names(speller->md, token, speller->type_arguments, &names), keywords,
+		  out);
+	argument_list_deinit(&names);
+}
+
+void spell_type(const struct speller *speller, uint32_t token, struct strbuf *out)
+{
+	add_outermost(speller, token, true, out);
+}
+
+void spell_declaring_type(const struct speller *speller, uint32_t token, struct strbuf *out)
+{
+	add_outermost(speller, token, false, out);
+}
+
+void spell_method(const struct speller *speller, uint32_t row, struct spelled_method out)
+{
+	const struct metadata *md = speller->md;
+	struct speller inside = *speller;
+	inside.method = TOKEN(TABLE_METHOD, row);
+	inside.type = TOKEN(TABLE_TYPE_DEF, metadata_list_owner(md, COL_TYPE_DEF_METHODS, row));
+	spell_declaring_type(&inside, inside.type, out.type);
+	strbuf_add(out.method, metadata_string(md, COL_METHOD_NAME, row));
+	struct argument_list names = {0};
+	add_list(arguments_or_names(md, inside.method, inside.method_arguments, &names),
+		 out.type_arguments);
+	argument_list_deinit(&names);
+	spell_parameters(&inside, metadata_blob(md, COL_METHOD_SIGNATURE, row), out.parameters);
+}
+
+void spell_method_whole(const struct speller *speller, uint32_t row, struct strbuf *out)
+{
+	struct strbuf method = {0}, arguments = {0}, parameters = {0};
+	spell_method(speller, row, (struct spelled_method){out, &method, &arguments, &parameters});
+	strbuf_printf(out, ".%s", strbuf_text(&method));
+	if (arguments.len)
+		strbuf_printf(out, "<%s>", arguments.data);
+	strbuf_printf(out, "(%s)", strbuf_text(&parameters));
+	strbuf_deinit(&method);
+	strbuf_deinit(&arguments);
+	strbuf_deinit(&parameters);
+}

@@ -1,0 +1,47 @@
+// Names as C# spells them, straight from one module's metadata: no other assembly is needed.
+// What cannot be read is spelled "?".
+#pragma once
+
+#include "base/strbuf.h"
+#include "cil/signature.h"
+
+// Type arguments that are already spelled.
+struct spelled_arguments {
+	const char *const *items;
+	size_t len;
+};
+
+struct speller {
+	const struct metadata *md; // may be NULL, for signatures that hold no token
+	struct spelled_arguments type_arguments, method_arguments;
+	// Tokens of the type and method whose parameters' names stand in for missing arguments.
+	uint32_t type, method;
+	// For ELEMENT_HANDLE; may be NULL.
+	void (*spell_handle)(void *arg, uint64_t handle, struct strbuf *out);
+	void *arg;
+};
+
+// Where the parts of a method's name go, as in struct method_name. They are appended.
+struct spelled_method {
+	struct strbuf *type, *method, *type_arguments, *parameters;
+};
+
+// A MethodDef row, with the speller's arguments; `type` and `method` need not be set.
+void spell_method(const struct speller *speller, uint32_t row, struct spelled_method out);
+// The same as one text: `Shop.Cache<T>.Add<U>(T, ref U)`.
+void spell_method_whole(const struct speller *speller, uint32_t row, struct strbuf *out);
+// A TypeDef, TypeRef or TypeSpec. The first two take the speller's `type_arguments` as their own.
+// spell_type() gives `int` where spell_declaring_type() gives `System.Int32`.
+void spell_type(const struct speller *speller, uint32_t token, struct strbuf *out);
+void spell_declaring_type(const struct speller *speller, uint32_t token, struct strbuf *out);
+// The type at `r`, which moves past it.
+void spell_signature_type(const struct speller *speller, struct reader *r, struct strbuf *out);
+// The parameters of a method's signature, without parentheses. False if it is malformed.
+bool spell_parameters(const struct speller *speller, struct bytes signature, struct strbuf *out);
+
+// For names that come from a runtime's memory: the keyword of a type, or NULL.
+const char *spell_keyword(const char *space, const char *name);
+// One level of a nested name. "Cache`1" takes one of the `arguments`, and becomes "Cache<string>";
+// the `innermost` level takes all that are left.
+void spell_name_level(const char *name, bool innermost, struct spelled_arguments *arguments,
+		      struct strbuf *out);

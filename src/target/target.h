@@ -11,6 +11,8 @@
 
 struct target;
 
+enum { TARGET_PAGE_SIZE = 4096 };
+
 enum target_kind { TARGET_PROCESS, TARGET_CORE, TARGET_IMAGE };
 
 struct mapping {
@@ -18,11 +20,13 @@ struct mapping {
 	int prot;	  // PROT_* bits
 	const char *path; // as the target sees it, or "[stack]" and the like; "" when anonymous
 	bool deleted;	  // `path` is without the kernel's " (deleted)"
+	uint64_t inode;	  // 0 if it is not known
 };
 
 // The mappings of one load of a file, or the vDSO.
 struct module {
-	uint64_t start, end;
+	uint64_t start, end; // an ELF module's .bss is included
+	uint64_t bias;	     // an ELF module's address in the target, less that in its file
 	const char *path;
 	const char *name; // the last part of `path`
 	bool is_elf;	  // .NET also maps PE files

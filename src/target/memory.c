@@ -1,0 +1,156 @@
+// Reading a target's memory, through a direct-mapped cache of pages where a read is a system call.
+#include "base/text.h"
+#include "target/backend.h"
+
+enum {
+	CACHE_PAGES = 4096,
+	UNCACHED_READ = 4 * TARGET_PAGE_SIZE, // from here on, one call is quicker than one a page
+};
+
+struct cached_page {
+	uint64_t number, generation;
+	bool readable;
+	uint8_t *data;
+};
+
+struct page_cache {
+	uint64_t generation; // a page of an earlier one is stale
+	struct cached_page pages[CACHE_PAGES];
+};
+
+struct page_cache *page_cache_create(void)
+{
+	struct page_cache *cache = xcalloc(1, sizeof(*cache));
+	cache->generation = 1;
+	return cache;
+}
+
+void page_cache_destroy(struct page_cache *cache)
+{
+	for (size_t i = 0; cache && i < CACHE_PAGES; i++)
+		free(cache->pages[i].data);
+	free(cache);
+}
+
+void target_flush(struct target *target)
+{
+	if (target->cache)
+		target->cache->generation++;
+}
+
+static const uint8_t *page_at(struct target *target, uint64_t address)
+{
+	uint64_t number = address / TARGET_PAGE_SIZE;
+	// Neighbours never collide, and regions that are aligned alike start at different slots.
+	uint64_t slot = number + (number / CACHE_PAGES * UINT64_C(0x9e3779b97f4a7c15) >> 52);
+	struct cached_page *page = &target->cache->pages[slot % CACHE_PAGES];
+	if (page->number != number || page->generation != target->cache->generation) {
+		if (!page->data)
+			page->data = xmalloc(TARGET_PAGE_SIZE);
+		page->number = number;
+		page->generation = target->cache->generation;
+		page->readable = target->ops->read(target, number * TARGET_PAGE_SIZE, page->data,
+						   TARGET_PAGE_SIZE) == TARGET_PAGE_SIZE;
+	}
+	return page->readable ? page->data : NULL;
+}
+
+static size_t left_in_page(uint64_t address)
+{
+	return TARGET_PAGE_SIZE - address % TARGET_PAGE_SIZE;
+}
+
+size_t target_read_some(struct target *target, uint64_t address, void *out, size_t len)
+{
+	len = MIN(len, UINT64_MAX - address);
+	if (!target->cache || len >= UNCACHED_READ)
+		return target->ops->read(target, address, out, len);
+	size_t done = 0;
+	while (done < len) {
+		uint64_t at = address + done;
+		const uint8_t *page = page_at(target, at);
+		if (!page)
+			break;
+		size_t count = MIN(len - done, left_in_page(at));
+		memcpy((uint8_t *)out + done, page + at % TARGET_PAGE_SIZE, count);
+		done += count;
+	}
+	return done;
+}
+
+size_t target_read_own(struct target *target, uint64_t address, void *out, size_t len)
+{
+	if (target->ops->read_own)
+		return target->ops->read_own(target, address, out, len);
+	return target_read_some(target, address, out, len);
+}
+
+bool target_read(struct target *target, uint64_t address, void *out, size_t len)
+{
+	return target_read_some(target, address, out, len) == len;
+}
+
+static inline uint64_t read_number(struct target *target, uint64_t address, size_t size)
+{
+	uint64_t value = 0;
+	if (!target->cache || size > left_in_page(address))
+		return target_read(target, address, &value, size) ? value : 0;
+	const uint8_t *page = page_at(target, address);
+	if (page)
+		memcpy(&value, page + address % TARGET_PAGE_SIZE, size);
+	return value;
+}
+
+uint8_t target_u8(struct target *target, uint64_t address)
+{
+	return (uint8_t)read_number(target, address, 1);
+}
+
+uint16_t target_u16(struct target *target, uint64_t address)
+{
+	return (uint16_t)read_number(target, address, 2);
+}
+
+uint32_t target_u32(struct target *target, uint64_t address)
+{
+	return (uint32_t)read_number(target, address, 4);
+}
+
+uint64_t target_u64(struct target *target, uint64_t address)
+{
+	return read_number(target, address, 8);
+}
+
+bool target_read_string(struct target *target, uint64_t address, size_t max, struct strbuf *out)
+{
+	size_t before = out->len;
+	for (size_t done = 0; done <= max;) {
+		char chunk[128];
+		size_t wanted = MIN(sizeof(chunk), left_in_page(address + done));
+		size_t got = target_read_some(target, address + done, chunk, wanted);
+		size_t len = strnlen(chunk, got);
+		if (got == 0 || done + len > max)
+			break;
+		strbuf_add_bytes(out, chunk, len);
+		if (len < got)
+			return true;
+		done += len;
+	}
+	strbuf_truncate(out, before);
+	return false;
+}
+
+bool target_read_utf16(struct target *target, uint64_t address, size_t max, struct strbuf *out)
+{
+	VEC(uint16_t) units = {0};
+	bool ended = false;
+	for (uint16_t unit; !ended && units.len <= max &&
+			    target_read(target, address + 2 * units.len, &unit, sizeof(unit));) {
+		ended = unit == 0;
+		vec_push(&units, unit);
+	}
+	if (ended)
+		utf8_add_utf16(out, units.items, units.len - 1);
+	vec_deinit(&units);
+	return ended;
+}

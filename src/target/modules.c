@@ -1,0 +1,142 @@
+// Groups a target's mappings into the loads of files that they belong to.
+#include <sys/mman.h>
+
+#include "base/text.h"
+#include "target/backend.h"
+#include "target/elf_view.h"
+
+static bool is_vdso(const struct mapping *mapping)
+{
+	return strcmp(mapping->path, "[vdso]") == 0;
+}
+
+// Reading a device's memory could have effects.
+static bool may_be_module(const struct mapping *mapping)
+{
+	if (text_starts_with(mapping->path, "/dev/"))
+		return text_starts_with(mapping->path, "/dev/shm/");
+	return mapping->path[0] == '/' || is_vdso(mapping);
+}
+
+// JITs map their code through these, to have a writable and an executable view of it.
+static bool is_shared_memory(const struct mapping *mapping)
+{
+	return text_starts_with(mapping->path, "/memfd:") ||
+	       text_starts_with(mapping->path, "/SYSV") ||
+	       (mapping->deleted && text_starts_with(mapping->path, "/dev/shm/"));
+}
+
+// If `first` starts an ELF file, fills the module's bias and where its segments end.
+static bool measure_elf(struct target *target, const struct mapping *first, struct module *module,
+			uint64_t *end)
+{
+	if (first->file_offset != 0 || !(first->prot & PROT_READ))
+		return false;
+	uint8_t page[TARGET_PAGE_SIZE];
+	struct bytes head = {page, target_read_own(target, first->start, page, sizeof(page))};
+	if (head.len == 0 && target->ops->read_own && !first->deleted)
+		error_destroy(target_map_file(target, first->path, &head));
+	struct elf_view elf;
+	Elf64_Phdr segment;
+	if (!elf_view_init(&elf, head) || !elf_view_find_segment(&elf, PT_LOAD, &segment))
+		return false;
+	module->bias = first->start - (segment.p_vaddr - segment.p_offset);
+	for (size_t i = 0; elf_view_segment(&elf, i, &segment); i++)
+		if (segment.p_type == PT_LOAD)
+			*end = MAX(*end, module->bias + segment.p_vaddr + segment.p_memsz);
+	return true;
+}
+
+// Whether `next` maps more of the load that `last` belongs to, in a file that is not ELF. A PE
+// file's first section shares a page of the file with its header.
+static bool continues_load(const struct mapping *last, const struct mapping *next)
+{
+	return next->file_offset != 0 ||
+	       (last->file_offset == 0 && last->end - last->start == TARGET_PAGE_SIZE);
+}
+
+// Fills the module that starts at mapping `index`, and returns the index after its last mapping.
+static size_t measure_module(struct target *target, size_t index, struct module *module)
+{
+	const struct mapping *mappings = target->mappings.items, *last = &mappings[index];
+	*module = (struct module){.start = last->start, .end = last->end, .path = last->path};
+	module->name = path_basename(module->path);
+	uint64_t elf_end = 0;
+	module->is_elf = measure_elf(target, last, module, &elf_end);
+	for (size_t i = index + 1; i < target->mappings.len; i++) {
+		const struct mapping *next = &mappings[i];
+		if (module->is_elf && next->start >= elf_end)
+			break;
+		if (next->path == module->path && (module->is_elf || continues_load(last, next))) {
+			last = next;
+			module->end = next->end;
+		} else if (may_be_module(next)) {
+			break;
+		} else if (module->is_elf && next->start == module->end &&
+			   (last->prot & PROT_WRITE)) {
+			module->end = MIN(next->end, elf_end); // .bss
+		}
+	}
+	return (size_t)(last - mappings) + 1;
+}
+
+// Callers keep pointers to modules, so one that is still loaded keeps its struct.
+static const struct module *keep_module(struct target *target, const struct module *found)
+{
+	union map_value *slot = map_insert(&target->modules_by_start, found->start, NULL);
+	struct module *module = slot->pointer;
+	if (!module || module->path != found->path)
+		slot->pointer = module = arena_new(&target->arena, struct module);
+	*module = *found;
+	return module;
+}
+
+const struct module *const *target_modules(struct target *target, size_t *count)
+{
+	if (!target->modules_listed) {
+		target->modules.len = 0;
+		for (size_t i = 0; i < target->mappings.len;) {
+			const struct mapping *first = &target->mappings.items[i];
+			if (!may_be_module(first)) {
+				i++;
+				continue;
+			}
+			struct module module;
+			i = measure_module(target, i, &module);
+			if (module.is_elf || !is_shared_memory(first))
+				vec_push(&target->modules, keep_module(target, &module));
+		}
+		target->modules_listed = true;
+	}
+	*count = target->modules.len;
+	return target->modules.items;
+}
+
+const struct module *target_module_at(struct target *target, uint64_t address)
+{
+	size_t low = 0, high;
+	const struct module *const *modules = target_modules(target, &high);
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+		if (address < modules[middle]->start)
+			high = middle;
+		else if (address >= modules[middle]->end)
+			low = middle + 1;
+		else
+			return modules[middle];
+	}
+	return NULL;
+}
+
+const struct module *target_module_named(struct target *target, const char *name)
+{
+	size_t count;
+	const struct module *const *modules = target_modules(target, &count);
+	const struct module *best = NULL;
+	// A file may also be mapped as plain data; the real load is the longer one.
+	for (size_t i = 0; i < count; i++)
+		if (strcmp(modules[i]->name, name) == 0 &&
+		    (!best || modules[i]->end - modules[i]->start > best->end - best->start))
+			best = modules[i];
+	return best;
+}

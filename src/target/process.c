@@ -1,0 +1,276 @@
+#include "target/process.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <poll.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+static int open_entry(const struct process *process, const char *name, int flags)
+{
+	char path[64];
+	snprintf(path, sizeof(path), "task/%d/%s", process->live_tid, name);
+	return openat(process->folder, path, flags | O_CLOEXEC);
+}
+
+// A thread that has exited has no memory, so its statm is all zeros.
+static bool has_memory(const struct process *process, pid_t tid)
+{
+	struct strbuf sizes = {0};
+	procfs_read(process->folder, &sizes, "task/%d/statm", tid);
+	bool found = strtol(strbuf_text(&sizes), NULL, 10) != 0;
+	strbuf_deinit(&sizes);
+	return found;
+}
+
+static bool find_live_thread(struct process *process)
+{
+	if (process->exited || has_memory(process, process->live_tid))
+		return !process->exited;
+	struct tid_list tids = {0};
+	procfs_list_threads(process->folder, &tids);
+	process->exited = true;
+	for (size_t i = 0; i < tids.len && process->exited; i++) {
+		process->live_tid = tids.items[i];
+		process->exited = !has_memory(process, process->live_tid);
+	}
+	vec_deinit(&tids);
+	return !process->exited;
+}
+
+static bool process_alive(struct target *target)
+{
+	struct process *process = (struct process *)target;
+	struct pollfd ended = {.fd = process->pidfd, .events = POLLIN};
+	process->exited |= poll(&ended, 1, 0) > 0;
+	return find_live_thread(process);
+}
+
+// process_vm_readv is preferred, as /proc/PID/mem also reads guard pages and devices.
+static ssize_t read_once(const struct process *process, uint64_t address, void *out, size_t len)
+{
+	if (process->memory >= 0)
+		return pread(process->memory, out, len, (off_t)address);
+	struct iovec local = {out, len}, remote = {(void *)address, len};
+	return process_vm_readv(process->live_tid, &local, 1, &remote, 1, 0);
+}
+
+static size_t process_read(struct target *target, uint64_t address, void *out, size_t len)
+{
+	struct process *process = (struct process *)target;
+	if (process->exited)
+		return 0;
+	ssize_t got = read_once(process, address, out, len);
+	if (got < 0 && errno == ESRCH && find_live_thread(process))
+		got = read_once(process, address, out, len);
+	return got < 0 ? 0 : (size_t)got;
+}
+
+// "START-END rwxp OFFSET DEVICE INODE   PATH"
+static void add_maps_line(struct target *target, char *line)
+{
+	struct mapping mapping = {.start = strtoull(line, &line, 16)};
+	mapping.end = strtoull(line + (*line == '-'), &line, 16);
+	if (strnlen(line, 5) < 5)
+		return;
+	mapping.prot = (line[1] == 'r' ? PROT_READ : 0) | (line[2] == 'w' ? PROT_WRITE : 0) |
+		       (line[3] == 'x' ? PROT_EXEC : 0);
+	mapping.file_offset = strtoull(line + 5, &line, 16);
+	line += strspn(line, " ");
+	mapping.inode = strtoull(line + strcspn(line, " "), &line, 10);
+	mapping.path = line + strspn(line, " ");
+	// The list is read in pieces while it changes, so a range may come twice.
+	if (target->mappings.len == 0 || mapping.start >= vec_last(&target->mappings)->end)
+		target_add_mapping(target, mapping);
+}
+
+// Returns 0 or an errno. The last list stays once the process is gone.
+static int read_maps(struct process *process)
+{
+	struct strbuf maps = {0};
+	int failure = procfs_read(process->folder, &maps, "task/%d/maps", process->live_tid);
+	if (!failure && maps.len) {
+		process->target.mappings.len = 0;
+		char *rest = NULL;
+		for (char *line = strtok_r(maps.data, "\n", &rest); line;
+		     line = strtok_r(NULL, "\n", &rest))
+			add_maps_line(&process->target, line);
+	}
+	strbuf_deinit(&maps);
+	return failure;
+}
+
+static void process_list_mappings(struct target *target)
+{
+	if (process_alive(target))
+		read_maps((struct process *)target);
+}
+
+static void process_read_startup(struct target *target)
+{
+	const struct process *process = (struct process *)target;
+	struct strbuf words = {0};
+	procfs_read(process->folder, &words, "task/%d/cmdline", process->live_tid);
+	target_set_command(target, words.data, words.len);
+	strbuf_deinit(&words);
+	procfs_read(process->folder, &target->environment, "task/%d/environ", process->live_tid);
+}
+
+static struct error *process_open_file(struct target *target, const char *path, int *ret)
+{
+	struct process *process = (struct process *)target;
+	if (process->root < 0)
+		return error_new(ERR_DENIED, "cannot open %s: the root of %s is closed to us", path,
+				 target->title);
+	if (path[0] == '/')
+		return open_in_root(process->root, path, ret);
+	int folder = open_entry(process, "cwd", O_PATH | O_DIRECTORY);
+	if (folder < 0)
+		return error_errno(errno, "cannot open %s", path);
+	struct error *err = open_in_root(folder, path, ret);
+	close(folder);
+	return err;
+}
+
+static int open_if_inode(int folder, const char *path, uint64_t inode)
+{
+	struct stat status;
+	if (fstatat(folder, path, &status, 0) < 0 || !S_ISREG(status.st_mode) ||
+	    (inode && status.st_ino != inode))
+		return -1;
+	return openat(folder, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+}
+
+// map_files reaches any file, but takes a capability; exe reaches the program's own.
+static int process_open_mapped(struct target *target, const struct mapping *mapping)
+{
+	const struct process *process = (struct process *)target;
+	char path[64];
+	snprintf(path, sizeof(path), "map_files/%" PRIx64 "-%" PRIx64, mapping->start,
+		 mapping->end);
+	int fd = open_if_inode(process->folder, path, 0);
+	return fd >= 0 ? fd : open_if_inode(process->folder, "exe", mapping->inode);
+}
+
+static struct error *process_explain(struct target *target, uint64_t address)
+{
+	(void)address;
+	if (process_alive(target))
+		return NULL;
+	return error_hint(error_new(ERR_NO_PROCESS, "%s has exited", target->title),
+			  "To look at a short-lived program, let jitglass start it: -- PROGRAM.");
+}
+
+static void process_deinit(struct target *target)
+{
+	const struct process *process = (struct process *)target;
+	const int fds[] = {process->pidfd, process->folder, process->root, process->memory};
+	for (size_t i = 0; i < ARRAY_LEN(fds); i++)
+		if (fds[i] >= 0)
+			close(fds[i]);
+}
+
+static const struct target_ops process_ops = {
+	.kind = TARGET_PROCESS,
+	.read = process_read,
+	.open_file = process_open_file,
+	.deinit = process_deinit,
+	.list_mappings = process_list_mappings,
+	.read_startup = process_read_startup,
+	.alive = process_alive,
+	.open_mapped = process_open_mapped,
+	.explain = process_explain,
+};
+
+static struct error *no_such_process(pid_t pid)
+{
+	return error_hint(error_new(ERR_NO_PROCESS, "there is no process %d", pid),
+			  "'jitglass ps' lists the processes that hold JIT code.");
+}
+
+static struct error *check_status(struct process *process, const char *status)
+{
+	pid_t pid = process->target.pid;
+	long leader = procfs_number(status, "Tgid");
+	if (leader == 0)
+		return no_such_process(pid);
+	if (leader != pid)
+		return error_hint(
+			error_new(ERR_NO_PROCESS, "%d is a thread of process %ld", pid, leader),
+			"Give the id of the process, %ld.", leader);
+	long inner_pid = procfs_last_number(status, "NSpid");
+	process->target.inner_pid = inner_pid ? (pid_t)inner_pid : pid;
+	if (find_live_thread(process))
+		return NULL;
+	if (strchr("ZX", *procfs_field(status, "State")))
+		return process_explain(&process->target, 0);
+	return error_new(ERR_NO_JIT, "process %d has no memory: it is a kernel thread, or exiting",
+			 pid);
+}
+
+// Listing the mappings takes a weaker right than reading them, so both are tried here.
+static struct error *check_access(struct process *process)
+{
+	int failure = read_maps(process);
+	uint8_t byte;
+	if (!failure && read_once(process, 0, &byte, 1) < 0 && errno != EFAULT) {
+		process->memory = open_entry(process, "mem", O_RDONLY);
+		failure = process->memory < 0 ? errno : 0;
+	}
+	if (!failure)
+		return NULL;
+	TRY(process_explain(&process->target, 0));
+	if (failure == EACCES || failure == EPERM)
+		return procfs_explain_denial(process->folder, process->target.pid, "read");
+	return error_errno(failure, "cannot read %s", process->target.title);
+}
+
+static struct error *attach(struct process *process)
+{
+	pid_t pid = process->target.pid;
+	process->pidfd = (int)syscall(SYS_pidfd_open, pid, 0);
+	char path[32];
+	snprintf(path, sizeof(path), "/proc/%d", pid);
+	process->folder = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	if (process->folder < 0 && process->pidfd >= 0 && errno == ENOENT)
+		return error_hint(error_new(ERR_DENIED, "/proc hides process %d", pid),
+				  "Run jitglass as the user of that process, or with sudo.");
+	if (process->folder < 0)
+		return errno == ENOENT ? no_such_process(pid)
+				       : error_errno(errno, "cannot open %s", path);
+	struct strbuf status = {0};
+	procfs_read(process->folder, &status, "status");
+	struct error *err = check_status(process, strbuf_text(&status));
+	strbuf_deinit(&status);
+	TRY(err);
+	TRY(check_access(process));
+	process->root = open_entry(process, "root", O_PATH | O_DIRECTORY);
+	return NULL;
+}
+
+struct error *target_open_process(pid_t pid, const struct target_options *options,
+				  struct target **ret)
+{
+	struct process *process = xmalloc(sizeof(*process));
+	*process = (struct process){
+		.target = {.ops = &process_ops, .notices = options->notices, .pid = pid},
+		.live_tid = pid,
+		.root = -1,
+		.memory = -1,
+	};
+	struct target *target = &process->target;
+	target->title = arena_printf(&target->arena, "process %d", pid);
+	struct error *err = attach(process);
+	if (err) {
+		target_destroy(target);
+		return err;
+	}
+	target->cache = page_cache_create();
+	*ret = target;
+	return NULL;
+}

@@ -1,0 +1,144 @@
+#include "target/backend.h"
+
+#include <inttypes.h>
+
+#include "base/text.h"
+
+void target_destroy(struct target *target)
+{
+	if (!target)
+		return;
+	target->ops->deinit(target);
+	target_close_files(target);
+	page_cache_destroy(target->cache);
+	strbuf_deinit(&target->command);
+	strbuf_deinit(&target->environment);
+	vec_deinit(&target->mappings);
+	vec_deinit(&target->modules);
+	map_deinit(&target->modules_by_start);
+	bytemap_deinit(&target->texts);
+	arena_deinit(&target->arena);
+	free(target);
+}
+
+enum target_kind target_kind(const struct target *target)
+{
+	return target->ops->kind;
+}
+
+pid_t target_pid(const struct target *target)
+{
+	return target->pid;
+}
+
+pid_t target_inner_pid(const struct target *target)
+{
+	return target->inner_pid;
+}
+
+const char *target_title(const struct target *target)
+{
+	return target->title;
+}
+
+bool target_alive(struct target *target)
+{
+	return !target->ops->alive || target->ops->alive(target);
+}
+
+static void need_startup(struct target *target)
+{
+	if (!target->startup_read && target->ops->read_startup)
+		target->ops->read_startup(target);
+	target->startup_read = true;
+}
+
+void target_set_command(struct target *target, const char *words, size_t len)
+{
+	while (len && (words[len - 1] == '\0' || words[len - 1] == ' '))
+		len--;
+	strbuf_truncate(&target->command, 0);
+	for (size_t i = 0; i < len; i++)
+		strbuf_add_bytes(&target->command, words[i] ? &words[i] : " ", 1);
+}
+
+const char *target_command(struct target *target)
+{
+	need_startup(target);
+	return strbuf_text(&target->command);
+}
+
+const char *target_getenv(struct target *target, const char *name)
+{
+	need_startup(target);
+	for (size_t at = 0; at < target->environment.len;) {
+		const char *entry = target->environment.data + at;
+		if (text_starts_with(entry, name) && entry[strlen(name)] == '=')
+			return entry + strlen(name) + 1;
+		at += strlen(entry) + 1;
+	}
+	return NULL;
+}
+
+void target_add_mapping(struct target *target, struct mapping mapping)
+{
+	static const char deleted[] = " (deleted)";
+	const char *path = mapping.path ? mapping.path : "";
+	size_t len = strlen(path);
+	if (text_ends_with(path, deleted)) {
+		mapping.deleted = true;
+		len -= strlen(deleted);
+	}
+	mapping.path = bytemap_insert(&target->texts, path, len, NULL)->key;
+	vec_push(&target->mappings, mapping);
+	target->modules_listed = false;
+}
+
+static int compare_mappings(const void *a, const void *b)
+{
+	return COMPARE(((const struct mapping *)a)->start, ((const struct mapping *)b)->start);
+}
+
+void target_sort_mappings(struct target *target)
+{
+	vec_sort(&target->mappings, compare_mappings);
+}
+
+void target_refresh(struct target *target)
+{
+	target_flush(target);
+	if (target->ops->list_mappings)
+		target->ops->list_mappings(target);
+}
+
+const struct mapping *target_mappings(struct target *target, size_t *count)
+{
+	*count = target->mappings.len;
+	return target->mappings.items;
+}
+
+const struct mapping *target_mapping_at(struct target *target, uint64_t address)
+{
+	for (size_t low = 0, high = target->mappings.len; low < high;) {
+		size_t middle = low + (high - low) / 2;
+		const struct mapping *mapping = &target->mappings.items[middle];
+		if (address < mapping->start)
+			high = middle;
+		else if (address >= mapping->end)
+			low = middle + 1;
+		else
+			return mapping;
+	}
+	return NULL;
+}
+
+struct error *target_explain_unreadable(struct target *target, uint64_t address)
+{
+	if (target->ops->explain)
+		TRY(target->ops->explain(target, address));
+	if (!target_mapping_at(target, address))
+		return error_new(ERR_UNREADABLE, "nothing is mapped at 0x%" PRIx64 " in %s",
+				 address, target->title);
+	return error_new(ERR_UNREADABLE, "the memory at 0x%" PRIx64 " in %s is not readable",
+			 address, target->title);
+}

@@ -1,0 +1,58 @@
+// The definitions of named types: from a module's metadata, or as a runtime describes them.
+#pragma once
+
+#include "cil/type.h"
+
+struct cil_param {
+	const char *name;
+	uint32_t flags;			     // enum generic_param_flags
+	const struct cil_types *constraints; // may be NULL
+};
+
+struct cil_params {
+	const struct cil_param *items;
+	uint32_t len;
+};
+
+// In terms of the class's own generic parameters.
+struct cil_class_details {
+	const struct cil_type *base;	    // NULL for System.Object and for interfaces
+	const struct cil_types *interfaces; // may be NULL
+	struct cil_params params;
+	const struct cil_type *underlying; // of an enum, else NULL
+	bool byref_like;
+};
+
+struct cil_class {
+	struct cil_module *module;
+	uint32_t row; // 0 if a runtime describes it
+	const char *space, *name;
+	uint32_t flags; // enum class_flags
+	struct cil_class *enclosing;
+	bool value_type;
+	struct cil_class_details details; // read through cil_class_details()
+
+	const struct cil_type *type; // with no arguments
+	bool detailed;
+};
+
+// NULL if there is no such TypeDef row.
+struct cil_class *cil_class_at(struct cil_module *module, uint32_t row);
+// For a class that has no metadata, known by a runtime's `handle`. If it is `added`, the caller
+// sets everything from `space` to `details`, with memory of the world's arena. Its `type` can be
+// used meanwhile, so classes may refer to one another.
+struct cil_class *cil_class_describe(struct cil_module *module, uint64_t handle, bool *added);
+const struct cil_class_details *cil_class_details(struct cil_class *class);
+// Whether it is the core library's System.`name`.
+bool cil_class_is(const struct cil_class *class, const char *name);
+// As its own code sees it: a generic class is applied to its own parameters.
+const struct cil_type *cil_typical_type(struct cil_class *class);
+
+// The definition of a named or primitive type; NULL for any other, or if it is not known.
+struct cil_class *cil_class_of(const struct cil_type *type);
+// A type of the core library.
+const struct cil_type *cil_core_type(struct cil_world *world, const char *space, const char *name);
+// A TypeRef row, with forwarders followed.
+const struct cil_type *cil_type_of_reference(struct cil_module *module, uint32_t row);
+// Of a TypeDef or MethodDef token.
+struct cil_params cil_read_params(struct cil_module *module, uint32_t owner);

@@ -1,0 +1,99 @@
+// A world is a set of modules that may refer to one another, with all the types and members that
+// were asked for in them. What it hands out lasts as long as it does. Not thread-safe.
+#pragma once
+
+#include "base/map.h"
+#include "base/vec.h"
+#include "cil/pe.h"
+#include "cil/signature.h"
+
+struct cil_world;
+
+enum flaw_kind {
+	FLAW_NO_ASSEMBLY, // a reference was not found
+	FLAW_NO_NAME,	  // it was found, but lacks the type or member
+	FLAW_UNREADABLE,  // a target's memory did not tell, or a limit was reached
+	FLAW_MALFORMED,	  // the metadata is at fault
+};
+
+// Why a type or member is not known. Nothing fails: what is unknown carries one of these.
+struct cil_flaw {
+	enum flaw_kind kind;
+	const char *text; // a clause: "the assembly Shop is not found"
+};
+
+struct cil_module {
+	struct cil_world *world;
+	struct metadata md;   // without rows if the module has no ordinary metadata
+	struct pe_image pe;   // without bytes if it has no image
+	const char *name;     // "Shop.dll"
+	const char *assembly; // "Shop"
+	const char *path;     // NULL if there is no file behind it
+	bool is_core;	      // it defines System.Object
+
+	void **resolved[TABLE_COUNT]; // by row
+	struct map type_names;
+};
+
+// How a world reaches what is outside it. Every callback may be NULL.
+struct cil_loader {
+	// A loaded assembly by its simple name. If there is none, the search path is tried.
+	struct cil_module *(*find_assembly)(void *arg, const struct cil_module *from,
+					    const char *name);
+	// A file of the search path, whose bytes outlive the world. By default it is mapped here.
+	bool (*map_file)(void *arg, const char *path, struct bytes *ret);
+	// For ELEMENT_HANDLE. NULL if the handle cannot be read.
+	const struct cil_type *(*type_of_handle)(void *arg, uint64_t handle);
+	void *arg;
+};
+
+struct cil_world {
+	struct arena arena; // also for what a runtime describes
+	struct cil_loader loader;
+	// A question about types that meets a flaw answers leniently, and leaves the first one
+	// here.
+	const struct cil_flaw *doubt;
+
+	VEC(struct cil_module *) modules;
+	VEC(const char *) search_path;
+	VEC(struct bytes) mappings;
+	struct cil_module *core;
+	struct bytemap assemblies, interned;
+	struct map described_classes;
+	const struct cil_type *primitives[ELEMENT_OBJECT + 1];
+	struct cil_class *primitive_classes[ELEMENT_OBJECT + 1];
+	unsigned decoding_depth;
+};
+
+// `loader` may be NULL.
+struct cil_world *cil_world_create(const struct cil_loader *loader);
+void cil_world_destroy(struct cil_world *world);
+// Appends a folder, or one assembly's file, to where references are looked for.
+void cil_world_search(struct cil_world *world, const char *path);
+
+// A runtime adds its core library first. The bytes must outlive the world; texts are copied.
+// `path` is NULL for an image that has no file.
+struct error *cil_world_add_image(struct cil_world *world, struct bytes image,
+				  enum pe_layout layout, const char *path, struct cil_module **ret);
+struct error *cil_world_add_file(struct cil_world *world, const char *path,
+				 struct cil_module **ret);
+// A module with no image. `md` is NULL if it has no metadata either; `name` is then its name.
+struct cil_module *cil_world_add_metadata(struct cil_world *world, const struct metadata *md,
+					  const char *name);
+
+// NULL if it is not found; `flaw` then says why.
+struct cil_module *cil_find_assembly(const struct cil_module *from, const char *name,
+				     const struct cil_flaw **flaw);
+// Where the module keeps what `token`, which it must have, was resolved to.
+void **cil_module_slot(struct cil_module *module, uint32_t token);
+
+const struct cil_flaw *cil_flaw_new(struct cil_world *world, enum flaw_kind kind,
+				    const char *format, ...) PRINTF_LIKE(3, 4);
+
+// True, and noted as the world's doubt, if there is a flaw.
+static inline bool cil_doubt(struct cil_world *world, const struct cil_flaw *flaw)
+{
+	if (flaw && !world->doubt)
+		world->doubt = flaw;
+	return flaw;
+}

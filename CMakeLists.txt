@@ -31,7 +31,8 @@ endif()
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 find_library(ZYDIS_LIBRARY Zydis REQUIRED)
-pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET libdw libelf jansson sqlite3 zlib libzstd)
+pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET libdw libelf jansson sqlite3 zlib libzstd
+                  libdeflate)
 
 # Everything but main(), so that tests and fuzz targets link what the tool links.
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.c)

@@ -85,3 +85,27 @@ struct symbol_table native_read_loaded_symbols(struct native *native, const stru
 		.names = copy_range(native, module, tags.names, tags.names_size),
 	};
 }
+
+bool native_segment_holding(struct native *native, struct native_module *module, uint32_t type,
+			    uint64_t *address, uint64_t *load_address, struct bytes *load)
+{
+	uint8_t page[TARGET_PAGE_SIZE];
+	struct elf_view head = module->file;
+	Elf64_Phdr wanted, segment;
+	if ((!module->has_file && !native_loaded_head(native, module->module, page, &head)) ||
+	    !elf_view_find_segment(&head, type, &wanted))
+		return false;
+	for (size_t i = 0; elf_view_segment(&head, i, &segment); i++) {
+		if (segment.p_type != PT_LOAD ||
+		    wanted.p_vaddr - segment.p_vaddr >= segment.p_filesz)
+			continue;
+		*address = wanted.p_vaddr;
+		*load_address = segment.p_vaddr;
+		*load = module->has_file ? elf_view_range(&head, segment.p_offset, segment.p_filesz)
+					 : copy_range(native, module->module,
+						      module->module->bias + segment.p_vaddr,
+						      segment.p_filesz);
+		return true;
+	}
+	return false;
+}

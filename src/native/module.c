@@ -26,6 +26,9 @@ void native_destroy(struct native *native)
 			continue;
 		struct native_module *module = native->modules.slots[i].value.pointer;
 		vec_deinit(&module->symbols);
+		for (size_t n = 0; n < ARRAY_LEN(module->frames); n++)
+			vec_deinit(&module->frames[n].index);
+		map_deinit(&module->rows);
 	}
 	map_deinit(&native->modules);
 	vec_each (file, &native->own_files)

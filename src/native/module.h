@@ -17,6 +17,20 @@ struct indexed_symbol {
 	bool is_function, is_plt, spelled;
 };
 
+struct fde_place {
+	uint64_t start, offset;
+};
+
+// .eh_frame or .debug_frame. Addresses are the file's.
+struct frame_section {
+	bool loaded, is_debug;
+	struct bytes bytes;
+	uint64_t address;
+	struct bytes table; // of .eh_frame_hdr; where there is none, `index` serves
+	uint64_t table_base;
+	VEC(struct fde_place) index;
+};
+
 struct native_module {
 	const struct module *module;
 	bool has_file, has_debug_file, debug_file_sought;
@@ -24,6 +38,8 @@ struct native_module {
 	struct symbol_table loaded_symbols; // copied from memory, where there is no file
 	bool indexed;
 	VEC(struct indexed_symbol) symbols; // by address
+	struct frame_section frames[2];
+	struct map rows; // an address to its struct cfi_row
 };
 
 struct native {
@@ -44,6 +60,15 @@ struct symbol_table native_read_loaded_symbols(struct native *native, const stru
 // A view of the module's first page in the target's memory, which is copied to `page`.
 bool native_loaded_head(struct native *native, const struct module *module,
 			uint8_t page[TARGET_PAGE_SIZE], struct elf_view *ret);
+// The address of the segment of this type, with the address and bytes of the loaded one around it.
+bool native_segment_holding(struct native *native, struct native_module *module, uint32_t type,
+			    uint64_t *address, uint64_t *load_address, struct bytes *load);
+
+// A section's size once it is unpacked; 0 if it is damaged or too large.
+uint64_t section_size(const struct elf_view *elf, const Elf64_Shdr *section);
+bool section_unpack(const struct elf_view *elf, const Elf64_Shdr *section, uint8_t *out);
+// Unpacked if need be; empty if there is none.
+struct bytes native_section(struct native *native, const struct elf_view *elf, const char *name);
 
 // A C++ name as its source spells it, and any other as it is. It lasts as long as `name`.
 const char *native_demangle(struct native *native, const char *name);

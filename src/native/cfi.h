@@ -1,0 +1,68 @@
+// DWARF call-frame information (DWARF 5, section 6.4): runs raw CFA ops to the row for an address,
+// and steps a frame by that row. The ops may come from any source and are not trusted.
+#pragma once
+
+#include "target/capture.h"
+
+enum cfi_rule_kind {
+	CFI_UNSPECIFIED, // a callee-saved register is then unchanged, and any other is lost
+	CFI_UNDEFINED,
+	CFI_SAME_VALUE,
+	CFI_SAVED_AT_OFFSET,	 // stored at CFA + offset
+	CFI_CFA_PLUS_OFFSET,	 // is CFA + offset
+	CFI_REGISTER,		 // is register `number` + offset
+	CFI_SAVED_AT_EXPRESSION, // stored where the expression says
+	CFI_EXPRESSION,		 // is what the expression gives
+};
+
+struct cfi_rule {
+	enum cfi_rule_kind kind;
+	uint32_t number;
+	int64_t offset;
+	struct bytes expression; // points into the ops
+};
+
+struct cfi_row {
+	uint64_t start, end; // it holds for these addresses; the last row ends at UINT64_MAX
+	struct cfi_rule cfa; // CFI_REGISTER, CFI_EXPRESSION, or unspecified if no op defined it
+	struct cfi_rule rules[CPU_REGISTER_COUNT]; // rules for other registers are dropped
+	uint64_t return_column;
+	bool signal_frame;
+};
+
+enum cfi_verdict { CFI_HOOK_PASS, CFI_HOOK_HANDLED, CFI_HOOK_STOP };
+
+// What one CIE and one FDE say together.
+struct cfi_program {
+	struct bytes initial_ops, ops; // the first may be empty
+	uint64_t start, size;	       // of the code
+	uint64_t code_alignment;
+	int64_t data_alignment;
+	uint64_t return_column; // CPU_RIP on x86-64
+	bool signal_frame;
+	// May be NULL. Sees each op first, with its operands next in `ops`. It may pass it on,
+	// handle it (a private op, which may set `location`), or end the program before it.
+	enum cfi_verdict (*hook)(void *arg, uint8_t op, struct reader *ops, uint64_t *location);
+	void *hook_arg;
+};
+
+// Why a program could not be run.
+struct cfi_fault {
+	const char *reason; // "an unknown op"
+	uint8_t op;
+	size_t offset; // of the op
+	bool in_initial_ops;
+};
+
+// `fault` may be NULL. UINT64_MAX as the address runs every op.
+bool cfi_row_at(const struct cfi_program *program, uint64_t address, struct cfi_row *ret,
+		struct cfi_fault *fault);
+enum step cfi_step_row(const struct cfi_row *row, struct capture *capture,
+		       const struct frame_state *frame, struct frame_state *caller);
+// Both in one, at frame_lookup_pc().
+enum step cfi_step(const struct cfi_program *program, struct capture *capture,
+		   const struct frame_state *frame, struct frame_state *caller);
+
+// A DWARF expression over a frame's registers and stack. `pushed`, unless NULL, starts its stack.
+enum step cfi_evaluate(struct bytes expression, struct capture *capture,
+		       const struct registers *registers, const uint64_t *pushed, uint64_t *ret);

@@ -1,0 +1,77 @@
+// What each thread of a program is doing. The results are plain data, so a snapshot can keep them.
+#pragma once
+
+#include "program/program.h"
+#include "runtime/stack.h"
+
+// How the walker came to a frame.
+enum frame_origin {
+	ORIGIN_REGISTERS, // the innermost
+	ORIGIN_UNWIND_DATA,
+	ORIGIN_SIGNAL,	      // a signal interrupted it
+	ORIGIN_TRANSITION,    // from a runtime's record: frames before it may be missing
+	ORIGIN_FRAME_POINTER, // its callee has no unwind data: a frame before it may be missing
+	ORIGIN_STACK_TOP, // its callee has no unwind data, and a call's return address is on top
+	ORIGIN_COUNT,
+};
+
+const char *frame_origin_name(enum frame_origin origin);
+// NULL for VIA_NONE.
+const char *frame_via_name(enum frame_via via);
+
+struct stack_frame {
+	uint64_t address, sp;
+	uint64_t size;	     // with its return address; 0 if it is not known
+	uint64_t transition; // the address of the transition record that it holds, or 0
+	enum code_kind kind;
+	enum frame_via via;
+	enum frame_origin origin;
+	bool after_call;	       // `address` is a return address: look up address - 1
+	struct program_method *method; // NULL for native code and for stubs
+
+	// The rest is left zero by program_walk(). Texts are NULL where they are not known.
+	const char *name, *module, *file;
+	uint32_t line;
+	uint64_t offset; // of `address` into what is named, or else into the module
+	bool inlined;	 // into the next frame, whose address and sp it shares
+};
+
+struct stack_frames {
+	VEC_OF(struct stack_frame); // innermost first
+};
+
+struct thread_stack {
+	pid_t tid;
+	const char *name;	 // NULL if it is not known, as are the next two
+	const char *state;	 // "running", "sleeping", "uninterruptible", "stopped", "exited"
+	const char *syscall;	 // that it is in: "futex"
+	bool complete;		 // the walk reached the thread's start
+	const char *stop_reason; // why it did not
+	uint64_t pause_ns;	 // 0 if it was read without a pause
+	struct stack_frames frames;
+};
+
+// Zero is empty.
+struct stacks {
+	VEC_OF(struct thread_stack); // a crashed thread first, the rest by id
+	uint64_t longest_pause_ns;
+	pid_t crashed_tid; // 0 if there was no crash
+	struct fault fault;
+	struct arena texts; // for those that the program does not keep
+};
+
+// Fills the empty `out` with every thread, or with one unless `only_tid` is 0. A thread that cannot
+// be walked to its start is no error.
+struct error *program_stacks(struct program *program, pid_t only_tid, struct stacks *out);
+void stacks_deinit(struct stacks *stacks);
+
+// The rest is for a profiler, on a live process.
+
+// Replaces `out` with the frames of a sample, unnamed. True if the walk reached the thread's start.
+bool program_walk(struct program *program, struct capture *capture, struct stack_frames *out);
+// Like program_stacks(), but the frames stay unnamed. With `only_waiting` it leaves out the threads
+// that are running, and pauses a waiting one only where it cannot be walked otherwise.
+struct error *program_sample_threads(struct program *program, bool only_waiting,
+				     struct stacks *out);
+// Fills a frame's name, module and offset, which last as long as the program.
+void program_name_frame(struct program *program, struct stack_frame *frame);

@@ -1,0 +1,75 @@
+// What a runtime gives the one stack walker, which is in program/. The walker steps native code and
+// signal frames itself, checks each return address, and asks the runtime about its own code.
+// Read stack memory with capture_read(), and all else from the target.
+#pragma once
+
+#include "runtime/runtime.h"
+#include "target/capture.h"
+
+// How native code was entered from managed code.
+enum frame_via { VIA_NONE, VIA_ICALL, VIA_PINVOKE };
+
+// What a runtime reads of a thread's own state while the thread stands still, such as the head of
+// its chain of transition records. The words are the runtime's own, and all zero for a perf sample.
+struct anchors {
+	uint64_t words[6];
+};
+
+// A record on the stack that a runtime keeps where a thread leaves managed code.
+struct transition {
+	uint64_t address; // of the record; the frame that holds this address shows it as `lmf`
+	// The managed frame that it leads back to. With no valid registers it is only shown.
+	struct frame_state frame;
+	uint64_t detail; // the runtime's own, for via()
+};
+
+struct transitions {
+	VEC_OF(struct transition);
+};
+
+// A managed frame, and the native frame that it called, directly or through stubs.
+struct call_out {
+	const struct method *method;
+	const struct frame_state *frame;
+	uint64_t callee_pc;		     // 0 where the walk resumed from `transition`
+	const struct transition *transition; // that leads back to this frame, or NULL
+};
+
+struct fault {
+	int signal;
+	bool has_address;
+	uint64_t address;
+};
+
+struct runtime_stack_ops {
+	// Steps out of `method`, which covers frame_lookup_pc(). Unless frame->after_call, that may
+	// be in a prologue or epilogue. This runs for each frame of each sample: cache what is
+	// slow. After STEP_NO_DATA the walker tries native CFI, then the frame pointer, and checks
+	// that.
+	enum step (*step)(struct runtime *rt, const struct method *method, struct capture *capture,
+			  const struct frame_state *frame, struct frame_state *caller);
+
+	// All from here on may be NULL.
+
+	// Steps code that is no method's and has no CFI. STEP_NO_DATA: it is no stub of this
+	// runtime. The frame becomes a KIND_STUB, and is named by follow() or name_reference().
+	enum step (*step_stub)(struct runtime *rt, struct capture *capture,
+			       const struct frame_state *frame, struct frame_state *caller);
+	// Called once before any thread is paused, to do now what read_anchors() would be slow at.
+	void (*prepare)(struct runtime *rt);
+	// Called while the thread stands still, perhaps on another thread of ours, so keep it to a
+	// few reads; the page cache is fresh. Fills the zeroed `ret`. It may mend the copy of the
+	// stack, where the runtime has replaced a return address.
+	void (*read_anchors)(struct runtime *rt, struct capture *capture, struct anchors *ret);
+	// Appends the thread's transition records, newest first. The walker resumes from the next
+	// one when it cannot step a frame.
+	void (*read_transitions)(struct runtime *rt, struct capture *capture,
+				 const struct anchors *anchors, struct transitions *out);
+	enum frame_via (*via)(struct runtime *rt, const struct call_out *call);
+	// The fault that a crashed thread met first, where the runtime has a record of it. Without
+	// one the walker takes it from the outermost signal frame on the stack.
+	bool (*first_fault)(struct runtime *rt, struct capture *capture,
+			    const struct anchors *anchors, struct fault *ret);
+	// Whether a module besides rt->module is the runtime's own, such as its JIT compiler.
+	bool (*owns_module)(struct runtime *rt, const struct module *module);
+};

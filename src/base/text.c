@@ -1,5 +1,7 @@
 #include "base/text.h"
 
+#include <ctype.h>
+
 #include "base/reader.h"
 
 bool text_starts_with(const char *text, const char *prefix)
@@ -17,6 +19,30 @@ bool text_ends_with(const char *text, const char *suffix)
 const char *text_plural(size_t count)
 {
 	return count == 1 ? "" : "s";
+}
+
+size_t text_distance(const char *a, const char *b)
+{
+	enum { COMPARED_MAX = 127 };
+	size_t a_len = strnlen(a, COMPARED_MAX);
+	size_t b_len = strnlen(b, COMPARED_MAX);
+	size_t rows[3][COMPARED_MAX + 1];
+	for (size_t i = 0; i <= a_len; i++) {
+		size_t *row = rows[i % 3];
+		const size_t *above = rows[(i + 2) % 3];
+		for (size_t j = 0; j <= b_len; j++) {
+			if (!i || !j) {
+				row[j] = i + j;
+				continue;
+			}
+			bool differ = tolower((uint8_t)a[i - 1]) != tolower((uint8_t)b[j - 1]);
+			row[j] = MIN(above[j - 1] + differ, MIN(above[j], row[j - 1]) + 1);
+			// Two letters typed in the wrong order are one slip.
+			if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
+				row[j] = MIN(row[j], rows[(i + 1) % 3][j - 2] + 1);
+		}
+	}
+	return rows[a_len % 3][b_len];
 }
 
 const char *path_basename(const char *path)
@@ -99,4 +125,42 @@ void utf8_add_utf16_literal(struct strbuf *out, const void *data, size_t units)
 			utf8_add(out, character);
 	}
 	strbuf_add_char(out, '"');
+}
+
+// Besides controls, the marks that reorder text or end a line could make a name pass for another.
+static bool is_unsafe(uint32_t c)
+{
+	return c < 0x20 || (c >= 0x7f && c < 0xa0) || c == 0x200e || c == 0x200f ||
+	       (c >= 0x2028 && c <= 0x202e) || (c >= 0x2066 && c <= 0x2069);
+}
+
+size_t text_add_escaped(struct strbuf *out, const char *text)
+{
+	size_t width = 0;
+	for (const char *end = text + strlen(text); text < end;) {
+		size_t plain = 0;
+		while (text[plain] >= ' ' && text[plain] < 0x7f)
+			plain++;
+		strbuf_add_bytes(out, text, plain);
+		text += plain;
+		width += plain;
+		if (text == end)
+			break;
+		uint32_t character = 0;
+		size_t len = utf8_decode(text, (size_t)(end - text), &character);
+		size_t before = out->len;
+		if (len && !is_unsafe(character))
+			strbuf_add_bytes(out, text, len);
+		else if (character == '\n' || character == '\t' || character == '\r')
+			strbuf_add(out, character == '\n'   ? "\\n"
+					: character == '\t' ? "\\t"
+							    : "\\r");
+		else if (len > 1)
+			strbuf_printf(out, "\\u%04x", character);
+		else
+			strbuf_printf(out, "\\x%02x", (uint8_t)*text);
+		width += len && !is_unsafe(character) ? 1 : out->len - before;
+		text += MAX(len, 1);
+	}
+	return width;
 }

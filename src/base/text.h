@@ -11,6 +11,8 @@ bool text_starts_with(const char *text, const char *prefix);
 bool text_ends_with(const char *text, const char *suffix);
 // "s" unless `count` is one.
 const char *text_plural(size_t count);
+// The edits that turn one text into the other, ignoring case; only their first 127 bytes count.
+size_t text_distance(const char *a, const char *b);
 // What follows the last slash.
 const char *path_basename(const char *path);
 
@@ -21,3 +23,6 @@ void utf8_add(struct strbuf *out, uint32_t character);
 void utf8_add_utf16(struct strbuf *out, const void *data, size_t units);
 // Appends the units as a C# string literal, with its quotes.
 void utf8_add_utf16_literal(struct strbuf *out, const void *data, size_t units);
+// Appends `text` fit for one line of a terminal: control characters and invalid UTF-8 become
+// escapes. Returns the number of characters added.
+size_t text_add_escaped(struct strbuf *out, const char *text);

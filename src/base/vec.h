@@ -28,4 +28,5 @@ void *vec_grow(void *items, size_t *cap, size_t needed, size_t item_size);
 #define vec_deinit(v) (free((void *)(v)->items), (v)->items = NULL, (void)((v)->len = (v)->cap = 0))
 // Declares `it`, a pointer to each item in turn.
 #define vec_each(it, v)                                                                            \
-	for (__typeof__((v)->items)(it) = (v)->items; (it) && (it) < (v)->items + (v)->len; (it)++)
+	for (__typeof__((v)->items + 0)(it) = (v)->items; (it) && (it) < (v)->items + (v)->len;    \
+	     (it)++)

@@ -179,7 +179,7 @@ static const struct cil_types *substitute_list(const struct cil_types *list,
 {
 	if (!list->open)
 		return list;
-	const struct cil_type *small[LIST_ON_STACK];
+	const struct cil_type *small[LIST_ON_STACK] = {0};
 	const struct cil_type **items =
 		list->len <= LIST_ON_STACK
 			? small

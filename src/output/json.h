@@ -7,6 +7,7 @@ enum { JSON_DEPTH_MAX = 16 };
 
 struct json {
 	struct out *out;
+	bool inside_html; // `<` is escaped too, so that no text can end a script element
 	unsigned depth;
 	bool has_items;		      // in the innermost container
 	char closers[JSON_DEPTH_MAX]; // of the open containers
@@ -25,7 +26,7 @@ void json_put_int(struct json *json, const char *key, int64_t value);
 // null unless `known`.
 void json_put_int_if(struct json *json, const char *key, bool known, int64_t value);
 void json_put_double(struct json *json, const char *key, double value);
-// NULL gives null. Invalid UTF-8 becomes U+FFFD. `<` is escaped, so the text is safe inside HTML.
+// NULL gives null. Invalid UTF-8 becomes U+FFFD.
 void json_put_string(struct json *json, const char *key, const char *text);
 // As "0x7f3c59e81a40".
 void json_put_address(struct json *json, const char *key, uint64_t address);

@@ -23,12 +23,14 @@ enum style {
 };
 
 struct out {
-	struct strbuf buffer;
+	struct strbuf buffer, scratch;
 	int fd;
 	int failure; // the first errno; a long loop may stop early once it is set
 	bool colour;
-	size_t column; // of the current line, in characters
+	void (*before_write)(void); // may be NULL
+	size_t column;		    // of the current line, in characters
 	char *path, *temporary_path;
+	bool temporary_exists; // under that name; until then the file has none
 };
 
 void out_init(struct out *out, int fd);
@@ -52,5 +54,9 @@ void out_line(struct out *out, enum style style, const char *format, ...) PRINTF
 void out_newline(struct out *out);
 // Spaces up to `column`, or one space if the line is there already.
 void out_pad_to(struct out *out, size_t column);
+// ASCII `text`, placed so that it ends at `column`.
+void out_right(struct out *out, size_t column, enum style style, const char *text);
+void out_decimal(struct out *out, size_t end_column, enum style style, int64_t value);
+void out_address(struct out *out, enum style style, uint64_t address);
 // The number of columns that out_text() takes for `text`.
 size_t out_width(const char *text);

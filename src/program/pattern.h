@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 
 struct pattern;
 
@@ -21,3 +22,5 @@ enum match {
 enum match pattern_match(struct pattern *pattern, const char *name);
 // False if no method with this bare name ("Add") can match directly; much cheaper than spelling.
 bool pattern_may_match_method(const struct pattern *pattern, const char *method);
+// How many slips of the keyboard would explain `name` not matching; SIZE_MAX if it is unlike.
+size_t pattern_distance(struct pattern *pattern, const char *name);

@@ -21,6 +21,7 @@ struct program_method {
 	// Read these through the functions below, which fill them when first asked.
 	const char *name, *module;
 	struct method_version version;
+	const uint8_t *kept_code; // of code that may be freed; NULL until it is kept
 	bool named, versioned;
 };
 
@@ -38,7 +39,8 @@ void program_destroy(struct program *program);
 struct program_info {
 	const char *title; // "process 4711", or the file's path
 	const char *command;
-	pid_t pid; // 0 if there is none
+	pid_t pid;	    // 0 if there is none
+	const char *advice; // how to make a JIT that publishes nothing do so; may be NULL
 	struct notices *notices;
 	VEC(struct program_runtime *) runtimes;
 };
@@ -50,6 +52,12 @@ struct error *program_require_runtime(struct program *program);
 // Appends what was compiled at run time and, if asked, what was precompiled, by address.
 struct error *program_list_methods(struct program *program, bool with_precompiled,
 				   struct method_list *out);
+// A running process frees code and reuses its address. This keeps the names and bytes of such
+// methods, and drops from `list` those that were gone before that could be confirmed.
+void program_confirm_methods(struct program *program, struct method_list *list);
+// Methods that the program's files declare, each with why it may have no code.
+void program_each_declared(struct program *program, bool (*wanted)(void *arg, const char *method),
+			   name_visit_fn *visit, void *arg);
 // The method that covers `address` now, or NULL. Native functions are not methods.
 struct program_method *program_method_at(struct program *program, uint64_t address);
 // A native function as a method, so that it can be listed; NULL where no symbol covers `address`.
@@ -60,7 +68,7 @@ const char *program_method_name(struct program *program, struct program_method *
 const char *program_method_module(struct program *program, struct program_method *method);
 struct method_version program_method_version(struct program *program,
 					     struct program_method *method);
-// Replaces the contents of `out`. Code that was freed while it was read is ERR_UNAVAILABLE.
+// Replaces the contents of `out`.
 struct error *program_method_code(struct program *program, struct program_method *method,
 				  struct strbuf *out);
 void program_method_positions(struct program *program, struct program_method *method,
@@ -81,6 +89,7 @@ struct reference program_reference(struct program *program, enum reference_use u
 struct place_hop {
 	uint64_t address;
 	const char *what;
+	struct program_method *method; // on the last hop of a way, if it ends in one
 	unsigned depth; // above 0 on the side branches of a hop that leads to several places
 };
 
@@ -88,10 +97,10 @@ struct place_hop {
 struct place {
 	uint64_t address;
 	enum code_kind kind;
-	const char *name;   // NULL if it is not known
-	const char *module; // likewise
-	uint64_t offset;    // into what is named
-	const struct place_hop *hops;
+	const char *name;	      // NULL if it is not known
+	const char *module;	      // likewise
+	uint64_t offset;	      // into what is named
+	const struct place_hop *hops; // none, or each stub and then what it leads to
 	size_t hop_count;
 	struct program_method *method; // that it is in or leads to; may be NULL
 };

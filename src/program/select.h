@@ -7,7 +7,8 @@ enum precompiled_use { PRECOMPILED_NEVER, PRECOMPILED_IF_NO_OTHER, PRECOMPILED_A
 
 struct selector_options {
 	enum precompiled_use precompiled;
-	bool exact; // no state machines, lambdas and local functions
+	bool native_functions; // an address may select one
+	bool exact;	       // no state machines, lambdas and local functions
 };
 
 // Remembers, across the processes of one run, which words have matched.
@@ -17,21 +18,14 @@ struct selector *selector_create(const char *const *words, size_t count,
 				 struct selector_options options);
 void selector_destroy(struct selector *selector);
 
-struct selected {
-	struct program_method *method;
-	uint64_t address; // that selected it; 0 if a name did
-};
-
-struct selection {
-	VEC_OF(struct selected);
-};
-
 // Appends each method once, every version of it, in the order of the words and then by name.
-// With no words it selects all.
+// With no words it selects all, by address.
 struct error *selector_apply(struct selector *selector, struct program *program,
-			     struct selection *out);
+			     struct method_list *out);
+// The address that selected `method` in the latest selector_apply(), or 0 if a name did.
+uint64_t selector_address_of(const struct selector *selector, const struct program_method *method);
 // ERR_NO_MATCH for the words that matched nothing, with the reason or the nearest names.
 struct error *selector_check(const struct selector *selector);
 
-// Reads an address in any accepted form. Digits alone are taken the way that is mapped.
-bool program_parse_address(struct program *program, const char *word, uint64_t *ret);
+// Methods of one name are in the order of their addresses.
+void method_list_sort_by_name(struct program *program, struct method_list *list);

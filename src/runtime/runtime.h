@@ -70,6 +70,9 @@ struct runtime_ops {
 				   struct bytes file, struct runtime **ret);
 	// Where no runtime is found: a sentence that says how to make this target publish its code.
 	const char *(*advise)(const struct runtime_env *env);
+	// Whether `address` is in memory that it manages. What a later runtime in the list says of
+	// such an address, as a jitdump that this one wrote does, is left out.
+	bool (*owns)(struct runtime *rt, uint64_t address);
 	struct error *(*each_precompiled)(struct runtime *rt, method_visit_fn *visit, void *arg);
 	// Methods whose bare name passes `wanted`, each with why it may have no code.
 	void (*each_declared)(struct runtime *rt, bool (*wanted)(void *arg, const char *method),
@@ -81,6 +84,8 @@ struct runtime_ops {
 	// IL offsets and, only if `with_lines`, source lines. Adds nothing where there is no map.
 	void (*read_positions)(struct runtime *rt, const struct method *method, bool with_lines,
 			       struct code_positions *out);
+	// The text of a file that read_positions() named, if the debug information holds it.
+	bool (*embedded_source)(struct runtime *rt, const char *file, struct bytes *ret);
 	void (*read_marks)(struct runtime *rt, const struct method *method, struct bytes code,
 			   struct code_marks *out);
 	// If `address` is in a stub (`state` 0), or is what an earlier hop led to, fills the zeroed

@@ -1,0 +1,162 @@
+// Opens a target's runtimes, and says why when there is none.
+#include "program/live.h"
+
+#include "base/file.h"
+
+static void live_close(struct program *program)
+{
+	struct live_program *live = live_program_of(program);
+	vec_each (runtime, &live->runtimes)
+		(*runtime)->rt->ops->close((*runtime)->rt);
+	vec_deinit(&live->runtimes);
+	native_destroy(live->env.native);
+	target_destroy(live->env.target);
+	error_destroy(live->refusal);
+	file_unmap(&live->record);
+	bytemap_deinit(&live->known_methods);
+	method_name_deinit(&live->name);
+	strbuf_deinit(&live->text);
+}
+
+static struct error *live_require_runtime(struct program *program)
+{
+	struct live_program *live = live_program_of(program);
+	if (live->runtimes.len) {
+		notices_partial_error(live->env.notices, error_copy(live->refusal));
+		return NULL;
+	}
+	if (!target_alive(live->env.target))
+		return error_new(ERR_NO_PROCESS, "%s exited while it was read",
+				 program->info.title);
+	if (live->refusal)
+		return error_copy(live->refusal);
+	struct error *err = error_new(ERR_NO_JIT, "%s (%s) has no JIT that jitglass can read",
+				      program->info.title, program->info.command);
+	if (program->info.advice)
+		return error_hint(err, "%s", program->info.advice);
+	return error_hint(err, "`jitglass ps` lists the processes that have one; "
+			       "`jitglass stack` works on any.");
+}
+
+static struct bytes live_source_text(struct program *program, const char *file)
+{
+	struct live_program *live = live_program_of(program);
+	struct bytes text = {0};
+	vec_each (runtime, &live->runtimes) {
+		struct runtime *rt = (*runtime)->rt;
+		if (rt->ops->embedded_source && rt->ops->embedded_source(rt, file, &text))
+			return text;
+	}
+	error_destroy(target_map_file(live->env.target, file, &text));
+	return text;
+}
+
+static const struct program_source live_source = {
+	.close = live_close,
+	.require_runtime = live_require_runtime,
+	.list_methods = live_list_methods,
+	.method_at = live_method_at,
+	.function_at = live_function_at,
+	.name_method = live_name_method,
+	.read_version = live_read_version,
+	.read_code = live_read_code,
+	.read_positions = live_read_positions,
+	.read_marks = live_read_marks,
+	.source_text = live_source_text,
+	.reference = live_reference,
+	.place_at = live_place_at,
+	.confirm_methods = live_confirm_methods,
+	.each_declared = live_each_declared,
+};
+
+struct live_program *live_program_of(struct program *program)
+{
+	return program->source == &live_source ? (struct live_program *)program : NULL;
+}
+
+static struct live_program *create(struct target *target, const char *debug_library,
+				   struct notices *notices)
+{
+	struct live_program *live = xcalloc(1, sizeof(*live));
+	live->base.source = &live_source;
+	live->base.info = (struct program_info){
+		.title = target_title(target),
+		.command = target_command(target),
+		.pid = target_pid(target),
+		.notices = notices,
+	};
+	live->env = (struct runtime_env){
+		.target = target,
+		.native = native_create(target, notices),
+		.notices = notices,
+		.debug_library = debug_library,
+	};
+	return live;
+}
+
+static void add_runtime(struct live_program *live, struct runtime *rt)
+{
+	struct live_runtime *runtime = arena_new(&live->base.arena, struct live_runtime);
+	*runtime = (struct live_runtime){{rt->ops, rt->version}, rt};
+	vec_push(&live->runtimes, runtime);
+	vec_push(&live->base.info.runtimes, &runtime->base);
+}
+
+static const char *find_advice(const struct runtime_env *env)
+{
+	const char *advice = NULL;
+	for (const struct runtime_ops *const *ops = runtime_list; *ops && !advice; ops++)
+		if ((*ops)->advise)
+			advice = (*ops)->advise(env);
+	return advice;
+}
+
+struct error *program_open_target(struct target *target, const char *debug_library,
+				  struct notices *notices, struct program **ret)
+{
+	struct live_program *live = create(target, debug_library, notices);
+	for (const struct runtime_ops *const *ops = runtime_list; *ops; ops++) {
+		struct runtime *rt = NULL;
+		struct error *err = (*ops)->open(&live->env, &rt);
+		if (!err && rt)
+			add_runtime(live, rt);
+		if (live->refusal)
+			error_destroy(err);
+		else
+			live->refusal = err;
+	}
+	if (!live->runtimes.len)
+		live->base.info.advice = find_advice(&live->env);
+	*ret = &live->base;
+	return NULL;
+}
+
+struct error *program_open_record(const char *path, struct notices *notices, struct program **ret)
+{
+	struct bytes file;
+	TRY(file_map(path, &file));
+	struct live_program *live = create(target_create_image(), NULL, notices);
+	live->record = file;
+	live->base.info.title = arena_strdup(&live->base.arena, path);
+	struct runtime *rt = NULL;
+	struct error *err = NULL;
+	for (const struct runtime_ops *const *ops = runtime_list; *ops && !rt && !err; ops++)
+		if ((*ops)->open_file)
+			err = (*ops)->open_file(&live->env, live->base.info.title, file, &rt);
+	if (err || !rt) {
+		program_destroy(&live->base);
+		*ret = NULL;
+		return err;
+	}
+	add_runtime(live, rt);
+	*ret = &live->base;
+	return NULL;
+}
+
+enum code_kind live_kind_of_module(const struct live_program *live, const struct module *module)
+{
+	vec_each (runtime, &live->runtimes)
+		if ((*runtime)->rt->module == module)
+			return KIND_RUNTIME;
+	return KIND_NATIVE;
+}

@@ -1,0 +1,52 @@
+// The source that reads a target through its runtimes: a process, a core, or a record file.
+#pragma once
+
+#include "program/source.h"
+
+struct live_runtime {
+	struct program_runtime base;
+	struct runtime *rt;
+};
+
+struct live_program {
+	struct program base;
+	struct runtime_env env;
+	VEC(struct live_runtime *) runtimes; // in the order of runtime_list
+	struct error *refusal;		     // of the first runtime that could not be opened
+	struct bytes record;		     // the file, for program_open_record()
+	struct bytemap known_methods;	     // by what tells one body from another
+	struct method_name name;	     // scratch
+	struct strbuf text;		     // scratch
+};
+
+// NULL if the program has another source.
+struct live_program *live_program_of(struct program *program);
+// NULL for a native function.
+struct runtime *live_runtime_of(const struct program_method *method);
+// The program's one method for `code`, which `runtime` (NULL for native code) has reported.
+struct program_method *live_intern_method(struct live_program *live, struct live_runtime *runtime,
+					  const struct method *code);
+// From now on, code that looks the same as `method` is taken for a new method.
+void live_forget_method(struct live_program *live, const struct program_method *method);
+// Whether the runtime still has `method` under its name, as far as the page cache shows.
+bool live_method_is_there(struct live_program *live, struct program_method *method);
+// KIND_RUNTIME or KIND_NATIVE.
+enum code_kind live_kind_of_module(const struct live_program *live, const struct module *module);
+
+// The entries of the source table, from live_methods.c and live_places.c.
+struct error *live_list_methods(struct program *program, bool with_precompiled,
+				struct method_list *out);
+void live_confirm_methods(struct program *program, struct method_list *list);
+void live_each_declared(struct program *program, bool (*wanted)(void *arg, const char *method),
+			name_visit_fn *visit, void *arg);
+struct program_method *live_method_at(struct program *program, uint64_t address);
+struct program_method *live_function_at(struct program *program, uint64_t address);
+void live_name_method(struct program *program, struct program_method *method);
+void live_read_version(struct program *program, struct program_method *method);
+struct error *live_read_code(struct program *program, struct program_method *method, uint8_t *out);
+void live_read_positions(struct program *program, struct program_method *method, bool with_lines,
+			 struct code_positions *out);
+void live_read_marks(struct program *program, struct program_method *method, struct bytes code,
+		     struct code_marks *out);
+struct reference live_reference(struct program *program, enum reference_use use, uint64_t value);
+struct error *live_place_at(struct program *program, uint64_t address, struct place *ret);

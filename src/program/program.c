@@ -1,0 +1,170 @@
+// What every source shares: the methods by id, and the caches in front of the source.
+#include <inttypes.h>
+
+#include "program/source.h"
+
+enum { CODE_SIZE_MAX = 16 << 20 };
+
+void program_destroy(struct program *program)
+{
+	if (!program)
+		return;
+	program->source->close(program);
+	program_forget_references(program);
+	map_deinit(&program->source_texts);
+	vec_deinit(&program->info.runtimes);
+	vec_deinit(&program->methods);
+	bytemap_deinit(&program->texts);
+	arena_deinit(&program->arena);
+	if (program->release)
+		program->release(program->release_arg);
+	free(program);
+}
+
+const struct program_info *program_info(const struct program *program)
+{
+	return &program->info;
+}
+
+struct error *program_require_runtime(struct program *program)
+{
+	return program->source->require_runtime(program);
+}
+
+struct program_method *program_add_method(struct program *program, const struct method *code,
+					  const struct program_runtime *runtime)
+{
+	struct program_method *method = arena_new(&program->arena, struct program_method);
+	method->code = *code;
+	method->id = (uint32_t)program->methods.len;
+	method->runtime = runtime;
+	vec_push(&program->methods, method);
+	return method;
+}
+
+static int by_address(const void *left, const void *right)
+{
+	const struct method *a = &(*(struct program_method *const *)left)->code;
+	const struct method *b = &(*(struct program_method *const *)right)->code;
+	return a->address != b->address ? COMPARE(a->address, b->address)
+					: COMPARE(a->born_ns, b->born_ns);
+}
+
+struct error *program_list_methods(struct program *program, bool with_precompiled,
+				   struct method_list *out)
+{
+	size_t first = out->len;
+	TRY(program->source->list_methods(program, with_precompiled, out));
+	if (out->len > first)
+		qsort(out->items + first, out->len - first, VEC_ITEM_SIZE(out), by_address);
+	return NULL;
+}
+
+void program_confirm_methods(struct program *program, struct method_list *list)
+{
+	if (program->source->confirm_methods)
+		program->source->confirm_methods(program, list);
+}
+
+void program_each_declared(struct program *program, bool (*wanted)(void *arg, const char *method),
+			   name_visit_fn *visit, void *arg)
+{
+	if (program->source->each_declared)
+		program->source->each_declared(program, wanted, visit, arg);
+}
+
+struct program_method *program_method_at(struct program *program, uint64_t address)
+{
+	return program->source->method_at(program, address);
+}
+
+struct program_method *program_function_at(struct program *program, uint64_t address)
+{
+	return program->source->function_at(program, address);
+}
+
+const char *program_method_name(struct program *program, struct program_method *method)
+{
+	if (!method->named)
+		program->source->name_method(program, method);
+	method->named = true;
+	return method->name;
+}
+
+const char *program_method_module(struct program *program, struct program_method *method)
+{
+	program_method_name(program, method);
+	return method->module;
+}
+
+struct method_version program_method_version(struct program *program, struct program_method *method)
+{
+	if (!method->versioned)
+		program->source->read_version(program, method);
+	method->versioned = true;
+	return method->version;
+}
+
+struct error *program_method_code(struct program *program, struct program_method *method,
+				  struct strbuf *out)
+{
+	strbuf_truncate(out, 0);
+	if (method->code.size > CODE_SIZE_MAX)
+		return error_new(ERR_LIMIT,
+				 "the code at 0x%" PRIx64
+				 " claims %u bytes, over the limit of %d MB",
+				 method->code.address, method->code.size, CODE_SIZE_MAX >> 20);
+	if (method->kept_code) {
+		strbuf_add_bytes(out, method->kept_code, method->code.size);
+		return NULL;
+	}
+	strbuf_add_repeated(out, 0, method->code.size);
+	return program->source->read_code(program, method, (uint8_t *)out->data);
+}
+
+void program_method_positions(struct program *program, struct program_method *method,
+			      bool with_lines, struct code_positions *out)
+{
+	program->source->read_positions(program, method, with_lines, out);
+}
+
+void program_method_marks(struct program *program, struct program_method *method, struct bytes code,
+			  struct code_marks *out)
+{
+	program->source->read_marks(program, method, code, out);
+}
+
+struct bytes program_source_text(struct program *program, const char *file)
+{
+	uint64_t key = (uintptr_t)bytemap_intern(&program->texts, file);
+	union map_value *known = map_find(&program->source_texts, key);
+	if (known)
+		return *(struct bytes *)known->pointer;
+	struct bytes text = program->source->source_text(program, file);
+	map_insert(&program->source_texts, key, NULL)->pointer =
+		arena_memdup(&program->arena, &text, sizeof(text));
+	return text;
+}
+
+struct reference program_reference(struct program *program, enum reference_use use, uint64_t value)
+{
+	union map_value *known = map_find(&program->references[use], value);
+	if (known)
+		return known->pointer ? *(struct reference *)known->pointer : (struct reference){0};
+	struct reference found = program->source->reference(program, use, value);
+	map_insert(&program->references[use], value, NULL)->pointer =
+		found.name || found.method ? arena_memdup(&program->arena, &found, sizeof(found))
+					   : NULL;
+	return found;
+}
+
+void program_forget_references(struct program *program)
+{
+	for (size_t i = 0; i < ARRAY_LEN(program->references); i++)
+		map_deinit(&program->references[i]);
+}
+
+struct error *program_place_at(struct program *program, uint64_t address, struct place *ret)
+{
+	return program->source->place_at(program, address, ret);
+}

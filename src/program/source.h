@@ -1,0 +1,57 @@
+// Where a program's answers come from. Only program/ and the sources themselves include this.
+#pragma once
+
+#include "base/map.h"
+#include "program/program.h"
+
+// Each does the work of the program_*() function of its name, which caches where that pays.
+struct program_source {
+	void (*close)(struct program *program);
+	struct error *(*require_runtime)(struct program *program);
+	// In any order.
+	struct error *(*list_methods)(struct program *program, bool with_precompiled,
+				      struct method_list *out);
+	struct program_method *(*method_at)(struct program *program, uint64_t address);
+	struct program_method *(*function_at)(struct program *program, uint64_t address);
+	// Sets the method's name and module. Not asked for a method that is `named` already.
+	void (*name_method)(struct program *program, struct program_method *method);
+	// Sets the method's version. Not asked for a method that is `versioned` already.
+	void (*read_version)(struct program *program, struct program_method *method);
+	// Fills the method's size in bytes.
+	struct error *(*read_code)(struct program *program, struct program_method *method,
+				   uint8_t *out);
+	void (*read_positions)(struct program *program, struct program_method *method,
+			       bool with_lines, struct code_positions *out);
+	void (*read_marks)(struct program *program, struct program_method *method,
+			   struct bytes code, struct code_marks *out);
+	struct bytes (*source_text)(struct program *program, const char *file);
+	struct reference (*reference)(struct program *program, enum reference_use use,
+				      uint64_t value);
+	struct error *(*place_at)(struct program *program, uint64_t address, struct place *ret);
+
+	// These may be NULL.
+	void (*confirm_methods)(struct program *program, struct method_list *list);
+	void (*each_declared)(struct program *program,
+			      bool (*wanted)(void *arg, const char *method), name_visit_fn *visit,
+			      void *arg);
+};
+
+// A source puts this first in its own state, zeroed but for `source` and `info`, and allocates
+// that with xcalloc(): program_destroy() calls `close`, then frees all that is here.
+struct program {
+	const struct program_source *source;
+	struct program_info info;
+	struct arena arena;		       // methods, runtimes, names, hops
+	struct bytemap texts;		       // for names that repeat
+	struct method_list methods;	       // by id
+	struct map references[USE_MEMORY + 1]; // by value
+	struct map source_texts;	       // by the interned file name
+	// Run last by program_destroy(): ends a child that was started only to be looked at.
+	void (*release)(void *arg);
+	void *release_arg;
+};
+
+struct program_method *program_add_method(struct program *program, const struct method *code,
+					  const struct program_runtime *runtime);
+// Forgets what operands referred to, for a target that has run on since.
+void program_forget_references(struct program *program);

@@ -1,0 +1,181 @@
+// Cuts a method's bytes into rows, and gives them labels and texts.
+#include "listing/listing.h"
+
+#include "listing/references.h"
+
+enum { DATA_ROW_SIZE = 8 };
+
+static int by_offset(const void *left, const void *right)
+{
+	const struct code_mark *a = left;
+	const struct code_mark *b = right;
+	return a->offset != b->offset ? COMPARE(a->offset, b->offset) : COMPARE(a->kind, b->kind);
+}
+
+static const char *joined(struct listing *listing, const char *first, const char *second)
+{
+	if (first && second)
+		return arena_printf(&listing->texts, "%s; %s", first, second);
+	return first ? first : second;
+}
+
+// Where the next region or data begins, which no instruction may cross.
+static size_t next_boundary(const struct listing *listing, size_t mark)
+{
+	while (mark < listing->marks.len && listing->marks.items[mark].kind == MARK_COMMENT)
+		mark++;
+	return mark < listing->marks.len ? MIN(listing->marks.items[mark].offset, listing->code.len)
+					 : listing->code.len;
+}
+
+static void decode_rows(struct listing *listing)
+{
+	const uint8_t *code = (const uint8_t *)listing->code.data;
+	size_t mark = 0;
+	size_t data_end = 0;
+	size_t boundary = 0;
+	for (size_t offset = 0; offset < listing->code.len;) {
+		vec_reserve(&listing->rows, listing->rows.len + 1);
+		struct listing_row *row = &listing->rows.items[listing->rows.len++];
+		*row = (struct listing_row){.offset = (uint32_t)offset, .target_row = NO_ROW};
+		for (; mark < listing->marks.len && listing->marks.items[mark].offset <= offset;
+		     mark++) {
+			const struct code_mark *here = &listing->marks.items[mark];
+			if (here->kind == MARK_COMMENT)
+				row->note = joined(listing, row->note, here->text);
+			else
+				row->region = joined(listing, row->region, here->text);
+			if (here->kind == MARK_DATA)
+				data_end = MAX(data_end, (size_t)here->offset + here->size);
+		}
+		if (boundary <= offset)
+			boundary = next_boundary(listing, mark);
+		uint64_t address = listing->method->code.address + offset;
+		if (offset < data_end) {
+			size_t len = MIN(MIN(data_end, boundary) - offset, DATA_ROW_SIZE);
+			row->insn = (struct x86_insn){.address = address, .length = (uint8_t)len};
+			memcpy(row->insn.bytes, code + offset, len);
+		} else {
+			x86_decode(code + offset, boundary - offset, address, &row->insn);
+		}
+		row->position = code_position_at(&listing->positions, row->offset);
+		offset += row->insn.length;
+	}
+}
+
+int32_t listing_row_at(const struct listing *listing, uint64_t offset)
+{
+	size_t low = 0;
+	size_t high = listing->rows.len;
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+		if (listing->rows.items[middle].offset < offset)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	bool found = low < listing->rows.len && listing->rows.items[low].offset == offset;
+	return found ? (int32_t)low : NO_ROW;
+}
+
+// The row that `row` branches to or takes the address of, and the operand that says so.
+static int32_t local_target(const struct listing *listing, const struct listing_row *row,
+			    int *operand)
+{
+	const struct x86_insn *insn = &row->insn;
+	uint64_t start = listing->method->code.address;
+	uint64_t address;
+	if (x86_branch_target(insn, &address)) {
+		*operand = x86_find_operand(insn, X86_TARGET);
+		// A call to the start is recursion, and is named like any other call.
+		if (insn->flow == X86_FLOW_CALL && address == start)
+			return NO_ROW;
+	} else if (x86_memory_address(insn, &address)) {
+		*operand = x86_find_operand(insn, X86_MEMORY);
+	} else {
+		return NO_ROW;
+	}
+	return listing_row_at(listing, address - start);
+}
+
+// Labels count up in the order of the code, so that they stay put when sizes change. Clozure CL's
+// are byte offsets.
+static void place_labels(struct listing *listing)
+{
+	struct listing_row *rows = listing->rows.items;
+	int operand = 0;
+	bool any = false;
+	vec_each (row, &listing->rows) {
+		row->target_row = local_target(listing, row, &operand);
+		if (row->target_row != NO_ROW)
+			rows[row->target_row].label = "";
+		any |= row->target_row != NO_ROW;
+	}
+	if (!any)
+		return;
+	bool by_offsets = x86_syntax_is_ccl(listing->options.syntax) && !listing->options.diffable;
+	uint32_t count = 0;
+	vec_each (row, &listing->rows) {
+		if (!row->label)
+			continue;
+		strbuf_truncate(&listing->scratch, 0);
+		strbuf_add_char(&listing->scratch, 'L');
+		strbuf_add_decimal(&listing->scratch, by_offsets ? row->offset : ++count);
+		row->label = arena_strdup(&listing->texts, listing->scratch.data);
+	}
+	vec_each (row, &listing->rows) {
+		if (row->target_row == NO_ROW)
+			continue;
+		local_target(listing, row, &operand);
+		row->insn.operands[operand].text = rows[row->target_row].label;
+		if (row->insn.operands[operand].kind != X86_TARGET)
+			row->target_row = NO_ROW;
+	}
+}
+
+static void print_rows(struct listing *listing)
+{
+	struct strbuf *text = &listing->scratch;
+	vec_each (row, &listing->rows) {
+		strbuf_truncate(text, 0);
+		x86_print(text, &row->insn, listing->options.syntax);
+		row->text = arena_memdup(&listing->texts, text->data, text->len);
+	}
+}
+
+struct error *listing_build(struct listing *listing, struct program *program,
+			    struct program_method *method, const struct listing_options *options)
+{
+	listing->method = method;
+	listing->options = *options;
+	listing->rows.len = listing->positions.len = listing->marks.len = 0;
+	arena_reset(&listing->texts);
+	arena_reset(&listing->positions.texts);
+	arena_reset(&listing->marks.texts);
+	TRY(program_method_code(program, method, &listing->code));
+	struct bytes code = {(const uint8_t *)listing->code.data, listing->code.len};
+	program_method_marks(program, method, code, &listing->marks);
+	vec_sort(&listing->marks, by_offset);
+	if (options->with_positions || options->with_lines)
+		program_method_positions(program, method, options->with_lines, &listing->positions);
+	decode_rows(listing);
+	place_labels(listing);
+	listing_name_references(listing, program);
+	print_rows(listing);
+	return NULL;
+}
+
+void listing_deinit(struct listing *listing)
+{
+	vec_deinit(&listing->rows);
+	strbuf_deinit(&listing->code);
+	code_positions_deinit(&listing->positions);
+	code_marks_deinit(&listing->marks);
+	arena_deinit(&listing->texts);
+	strbuf_deinit(&listing->scratch);
+}
+
+bool listing_row_is_padding(const struct listing_row *row)
+{
+	return row->insn.mnemonic == ZYDIS_MNEMONIC_NOP;
+}

@@ -1,0 +1,54 @@
+// A method's machine code, decoded and annotated: what every output of code starts from.
+#pragma once
+
+#include "program/program.h"
+#include "x86/print.h"
+
+struct listing_options {
+	enum x86_syntax syntax;
+	// Names or placeholders stand for addresses, so that two runs give the same text.
+	bool diffable;
+	bool with_positions; // IL offsets
+	bool with_lines;     // source lines too
+};
+
+enum { NO_ROW = -1 };
+
+// One instruction, or a few bytes of data.
+struct listing_row {
+	struct x86_insn insn; // its mnemonic is invalid for data
+	uint32_t offset;
+	int32_t target_row; // of a branch within the method, or NO_ROW
+	const char *text;
+	// These may be NULL.
+	const char *label;	       // if something in the method refers to this row
+	const char *refers_to;	       // the name of what it calls or loads
+	struct program_method *callee; // that it calls, or jumps to outside this method
+	const char *region;	       // a part with a role of its own starts here
+	const char *note;	       // what the runtime has to say of it
+	const struct code_position *position;
+};
+
+// Zero is empty. One listing can be built again and again, which saves allocation.
+struct listing {
+	struct program_method *method;
+	struct listing_options options;
+	VEC(struct listing_row) rows;
+	struct strbuf code;
+	struct code_positions positions;
+	struct code_marks marks;
+	struct arena texts;
+	struct strbuf scratch;
+	// If set, is told of every question to program_reference(), with the answer.
+	void (*on_reference)(void *arg, enum reference_use use, uint64_t value,
+			     struct reference found);
+	void *on_reference_arg;
+};
+
+struct error *listing_build(struct listing *listing, struct program *program,
+			    struct program_method *method, const struct listing_options *options);
+void listing_deinit(struct listing *listing);
+// The row that starts at `offset`, or NO_ROW.
+int32_t listing_row_at(const struct listing *listing, uint64_t offset);
+// Whether the row only aligns what follows.
+bool listing_row_is_padding(const struct listing_row *row);

@@ -1,0 +1,192 @@
+#include "listing/references.h"
+
+enum { LOWEST_ADDRESS = 0x10000, ADDRESS_DIGITS_MIN = 8 };
+
+// JITs call far code through a register that they have just loaded, so registers are followed
+// from one label or call to the next.
+struct register_value {
+	enum { HOLDS_UNKNOWN, HOLDS_CONSTANT, HOLDS_SLOT_CONTENT } holds;
+	uint64_t number; // the constant, or the slot's address
+};
+
+struct naming {
+	struct listing *listing;
+	struct program *program;
+	struct register_value registers[X86_GPR_COUNT];
+};
+
+static struct reference ask(struct naming *naming, enum reference_use use, uint64_t value)
+{
+	if (value < LOWEST_ADDRESS && use != USE_CALL)
+		return (struct reference){0};
+	struct reference found = program_reference(naming->program, use, value);
+	if (naming->listing->on_reference)
+		naming->listing->on_reference(naming->listing->on_reference_arg, use, value, found);
+	return found;
+}
+
+static struct register_value value_of(const struct naming *naming, ZydisRegister reg)
+{
+	enum x86_gpr gpr = x86_gpr_of(reg);
+	return gpr == X86_NO_GPR || x86_register_size(reg) != 8 ? (struct register_value){0}
+								: naming->registers[gpr];
+}
+
+static bool address_of(const struct naming *naming, const struct x86_insn *insn,
+		       const struct x86_operand *memory, uint64_t *ret)
+{
+	if (x86_memory_address(insn, ret))
+		return true;
+	struct register_value base = value_of(naming, memory->base);
+	*ret = base.number + (uint64_t)memory->value;
+	return base.holds == HOLDS_CONSTANT && !memory->index && !memory->segment;
+}
+
+static struct reference name_branch(struct naming *naming, const struct x86_insn *insn)
+{
+	const struct x86_operand *operand = &insn->operands[0];
+	uint64_t address;
+	if (x86_branch_target(insn, &address))
+		return ask(naming, USE_CALL, address);
+	if (operand->kind == X86_MEMORY && address_of(naming, insn, operand, &address))
+		return ask(naming, USE_CALL_SLOT, address);
+	struct register_value target = value_of(naming, operand->reg);
+	if (operand->kind != X86_REGISTER || target.holds == HOLDS_UNKNOWN)
+		return (struct reference){0};
+	return ask(naming, target.holds == HOLDS_CONSTANT ? USE_CALL : USE_CALL_SLOT,
+		   target.number);
+}
+
+// The number in a mask or a shift is no address, even where it happens to be mapped.
+static bool may_take_address(ZydisMnemonic mnemonic)
+{
+	return mnemonic == ZYDIS_MNEMONIC_MOV || mnemonic == ZYDIS_MNEMONIC_CMP ||
+	       mnemonic == ZYDIS_MNEMONIC_PUSH;
+}
+
+static const char *name_operand(struct naming *naming, const struct x86_insn *insn,
+				const struct x86_operand *operand)
+{
+	uint64_t address;
+	if (operand->kind == X86_IMMEDIATE && may_take_address(insn->mnemonic))
+		return ask(naming, USE_VALUE, (uint64_t)operand->value).name;
+	if (operand->kind != X86_MEMORY || insn->mnemonic == ZYDIS_MNEMONIC_NOP ||
+	    !address_of(naming, insn, operand, &address))
+		return NULL;
+	return ask(naming, insn->mnemonic == ZYDIS_MNEMONIC_LEA ? USE_VALUE : USE_MEMORY, address)
+		.name;
+}
+
+static struct register_value value_written(const struct naming *naming, const struct x86_insn *insn)
+{
+	const struct x86_operand *source = &insn->operands[1];
+	bool is_lea = insn->mnemonic == ZYDIS_MNEMONIC_LEA;
+	uint16_t size = insn->operands[0].size;
+	uint64_t address;
+	if (!is_lea && insn->mnemonic != ZYDIS_MNEMONIC_MOV)
+		return (struct register_value){0};
+	if (source->kind == X86_IMMEDIATE && size >= 4)
+		return (struct register_value){HOLDS_CONSTANT, x86_truncate(source->value, size)};
+	if (source->kind == X86_REGISTER)
+		return value_of(naming, source->reg);
+	if (source->kind == X86_MEMORY && size == 8 && address_of(naming, insn, source, &address))
+		return (struct register_value){is_lea ? HOLDS_CONSTANT : HOLDS_SLOT_CONTENT,
+					       address};
+	return (struct register_value){0};
+}
+
+static void forget_registers(struct naming *naming)
+{
+	memset(naming->registers, 0, sizeof(naming->registers));
+}
+
+static void follow_registers(struct naming *naming, const struct x86_insn *insn)
+{
+	if (insn->flow != X86_FLOW_NEXT && insn->flow != X86_FLOW_CONDITIONAL) {
+		forget_registers(naming);
+		return;
+	}
+	struct register_value written = value_written(naming, insn);
+	for (unsigned rest = insn->writes; rest; rest &= rest - 1)
+		naming->registers[__builtin_ctz(rest)] = (struct register_value){0};
+	if (written.holds == HOLDS_UNKNOWN || insn->operands[0].kind != X86_REGISTER)
+		return;
+	enum x86_gpr destination = x86_gpr_of(insn->operands[0].reg);
+	if (destination != X86_NO_GPR)
+		naming->registers[destination] = written;
+}
+
+// Heaps and libraries lie in the upper part of the 47 bits; masks have long runs of one bit.
+static bool looks_like_address(uint64_t value)
+{
+	int runs = __builtin_popcountll(value ^ value << 1);
+	return value >= UINT64_C(1) << 44 && value < UINT64_C(1) << 47 && runs > 4;
+}
+
+// The name in angle brackets, with any address in it blanked.
+static const char *placeholder(struct listing *listing, const char *name)
+{
+	struct strbuf *text = &listing->scratch;
+	strbuf_truncate(text, 0);
+	strbuf_add_char(text, '<');
+	for (name = name ? name : "address"; *name;) {
+		size_t digits = name[0] == '0' && name[1] == 'x'
+					? strspn(name + 2, "0123456789abcdefABCDEF")
+					: 0;
+		if (digits >= ADDRESS_DIGITS_MIN) {
+			strbuf_add(text, "0x?");
+			name += 2 + digits;
+		} else {
+			strbuf_add_char(text, *name++);
+		}
+	}
+	strbuf_add_char(text, '>');
+	return arena_strdup(&listing->texts, text->data);
+}
+
+static void hide_address(struct listing *listing, struct x86_operand *operand, const char *name)
+{
+	bool is_address = operand->kind == X86_TARGET;
+	if (operand->kind == X86_IMMEDIATE)
+		is_address = name || looks_like_address((uint64_t)operand->value);
+	if (operand->kind == X86_MEMORY)
+		is_address =
+			operand->base == ZYDIS_REGISTER_RIP ||
+			(!operand->base && !operand->segment && operand->value >= LOWEST_ADDRESS);
+	if (is_address)
+		operand->text = placeholder(listing, name);
+}
+
+static void name_row(struct naming *naming, struct listing_row *row)
+{
+	struct x86_insn *insn = &row->insn;
+	bool is_branch = insn->flow == X86_FLOW_CALL || insn->flow == X86_FLOW_JUMP ||
+			 insn->flow == X86_FLOW_CONDITIONAL;
+	for (size_t i = 0; i < insn->operand_count; i++) {
+		struct x86_operand *operand = &insn->operands[i];
+		struct reference found = {0};
+		if (operand->text)
+			continue; // a label
+		if (is_branch)
+			found = name_branch(naming, insn);
+		else
+			found.name = name_operand(naming, insn, operand);
+		if (found.name)
+			row->refers_to = found.name;
+		if (is_branch)
+			row->callee = found.method;
+		if (naming->listing->options.diffable)
+			hide_address(naming->listing, operand, found.name);
+	}
+}
+
+void listing_name_references(struct listing *listing, struct program *program)
+{
+	struct naming naming = {.listing = listing, .program = program};
+	vec_each (row, &listing->rows) {
+		if (row->label || row->region)
+			forget_registers(&naming);
+		name_row(&naming, row);
+		follow_registers(&naming, &row->insn);
+	}
+}

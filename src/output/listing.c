@@ -1,0 +1,186 @@
+#include "output/listing.h"
+
+#include "base/text.h"
+
+// Longer instructions are rare, and push their own line to the right.
+enum { BYTES_ALIGNED_MAX = 10, TEXT_WIDTH = 38, DIFFABLE_INDENT = 4 };
+
+struct printer {
+	struct out *out;
+	struct program *program;
+	const struct listing *listing;
+	const struct listing_view *view;
+	size_t bytes_column, text_column;
+	const struct code_position *line_shown;
+	struct strbuf scratch;
+};
+
+// Offsets are written as the syntax's own tools write them.
+static const char *spell_offset(struct printer *printer, uint32_t offset)
+{
+	struct strbuf *text = &printer->scratch;
+	bool is_decimal = offset < 10 || x86_syntax_is_ccl(printer->listing->options.syntax);
+	strbuf_truncate(text, 0);
+	strbuf_add(text, is_decimal ? "+" : "+0x");
+	if (is_decimal)
+		strbuf_add_decimal(text, offset);
+	else
+		strbuf_add_hex(text, offset, 1);
+	return text->data;
+}
+
+static const char *spell_bytes(struct printer *printer, const struct x86_insn *insn)
+{
+	char text[3 * X86_MAX_LENGTH];
+	for (size_t i = 0; i < insn->length; i++) {
+		text[3 * i] = "0123456789abcdef"[insn->bytes[i] >> 4];
+		text[3 * i + 1] = "0123456789abcdef"[insn->bytes[i] & 15];
+		text[3 * i + 2] = ' ';
+	}
+	strbuf_truncate(&printer->scratch, 0);
+	strbuf_add_bytes(&printer->scratch, text, 3 * (size_t)insn->length - 1);
+	return printer->scratch.data;
+}
+
+static void lay_out(struct printer *printer)
+{
+	const struct listing *listing = printer->listing;
+	size_t longest = 0;
+	vec_each (row, &listing->rows)
+		longest = MAX(longest, MIN(row->insn.length, BYTES_ALIGNED_MAX));
+	uint32_t last = listing->rows.len ? vec_last(&listing->rows)->offset : 0;
+	printer->bytes_column = 2 + strlen(spell_offset(printer, last)) + 3;
+	printer->text_column = listing->options.diffable ? DIFFABLE_INDENT
+							 : printer->bytes_column + 3 * longest + 2;
+}
+
+static const char *comment_sign(const struct printer *printer)
+{
+	return printer->listing->options.syntax == X86_SYNTAX_ATT ? "# " : "; ";
+}
+
+static void print_source(struct printer *printer, const struct code_position *position)
+{
+	const struct code_position *shown = printer->line_shown;
+	if (!position->line || !position->file ||
+	    (shown && shown->line == position->line && strcmp(shown->file, position->file) == 0))
+		return;
+	printer->line_shown = position;
+	// A PDB that was made on Windows has its paths.
+	const char *backslash = strrchr(position->file, '\\');
+	const char *text = source_line(printer->view->source, printer->program, position->file,
+				       position->line);
+	out_printf(printer->out, STYLE_DIM, "  %s%s:%u", comment_sign(printer),
+		   path_basename(backslash ? backslash + 1 : position->file), position->line);
+	if (text && *text)
+		out_printf(printer->out, STYLE_SOURCE, "  %s", text);
+	out_newline(printer->out);
+}
+
+static void print_text(struct printer *printer, const struct listing_row *row)
+{
+	struct out *out = printer->out;
+	if (!out->colour) {
+		out_text(out, STYLE_PLAIN, row->text);
+		return;
+	}
+	size_t len = strcspn(row->text, " ");
+	enum style style = row->insn.flow != X86_FLOW_NEXT			? STYLE_BRANCH
+			   : row->insn.mnemonic && !listing_row_is_padding(row) ? STYLE_MNEMONIC
+										: STYLE_DIM;
+	out_printf(out, style, "%.*s", (int)len, row->text);
+	out_text(out, row->target_row != NO_ROW ? STYLE_LABEL : STYLE_PLAIN, row->text + len);
+}
+
+static void print_comment(struct printer *printer, const char *text, bool *begun)
+{
+	if (!text)
+		return;
+	if (!*begun)
+		out_pad_to(printer->out,
+			   MAX(printer->text_column + TEXT_WIDTH, printer->out->column + 2));
+	out_text(printer->out, STYLE_COMMENT, *begun ? "; " : comment_sign(printer));
+	out_text(printer->out, STYLE_COMMENT, text);
+	*begun = true;
+}
+
+// With --diffable an operand that was an address is its name already.
+static bool names_itself(const struct listing_row *row)
+{
+	for (size_t i = 0; i < row->insn.operand_count; i++)
+		if (row->insn.operands[i].text)
+			return true;
+	return false;
+}
+
+static void print_row(struct printer *printer, const struct listing_row *row)
+{
+	struct out *out = printer->out;
+	bool diffable = printer->listing->options.diffable;
+	if (!diffable) {
+		if (printer->view->marked_address - row->insn.address < row->insn.length)
+			out_text(out, STYLE_WARNING, ">");
+		out_pad_to(out, 2);
+		out_text(out, STYLE_DIM, spell_offset(printer, row->offset));
+		out_pad_to(out, printer->bytes_column);
+		out_text(out, STYLE_DIM, spell_bytes(printer, &row->insn));
+	}
+	out_pad_to(out, printer->text_column);
+	print_text(printer, row);
+	bool begun = false;
+	print_comment(printer, diffable && names_itself(row) ? NULL : row->refers_to, &begun);
+	print_comment(printer, row->note, &begun);
+	out_newline(out);
+}
+
+void listing_print(struct out *out, struct program *program, const struct listing *listing,
+		   const struct listing_view *view)
+{
+	struct printer printer = {.out = out, .program = program, .listing = listing, .view = view};
+	lay_out(&printer);
+	const struct code_position *previous = NULL;
+	vec_each (row, &listing->rows) {
+		if (row->region)
+			out_line(out, STYLE_HEADING, "%s%s", comment_sign(&printer), row->region);
+		if (row->label)
+			out_line(out, STYLE_LABEL, "%s%s", row->label,
+				 x86_syntax_is_ccl(listing->options.syntax) ? "" : ":");
+		if (row->position && row->position != previous && view->source)
+			print_source(&printer, row->position);
+		previous = row->position;
+		// Alignment depends on where the code was put.
+		if (!listing->options.diffable || !listing_row_is_padding(row))
+			print_row(&printer, row);
+	}
+	strbuf_deinit(&printer.scratch);
+}
+
+static void put_row(struct json *json, const struct listing_row *row)
+{
+	static const struct code_position nowhere = {.il_offset = IL_UNMAPPED};
+	const struct code_position *position = row->position ? row->position : &nowhere;
+	json_begin_object(json, NULL);
+	json_put_address(json, "address", row->insn.address);
+	json_put_bytes(json, "bytes", row->insn.bytes, row->insn.length);
+	json_put_string(json, "text", row->text);
+	json_put_string(json, "refers_to", row->refers_to);
+	json_put_int_if(json, "il_offset", position->il_offset >= 0, position->il_offset);
+	json_put_string(json, "file", position->line ? position->file : NULL);
+	json_put_int_if(json, "line", position->line, position->line);
+	json_put_null(json, "samples");
+	if (row->label)
+		json_put_string(json, "label", row->label);
+	if (row->region)
+		json_put_string(json, "region", row->region);
+	if (row->note)
+		json_put_string(json, "note", row->note);
+	json_end(json);
+}
+
+void listing_put_keys(struct json *json, const struct listing *listing)
+{
+	json_begin_array(json, "instructions");
+	vec_each (row, &listing->rows)
+		put_row(json, row);
+	json_end(json);
+}

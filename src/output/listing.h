@@ -1,0 +1,17 @@
+// Listings of machine code, in text and in JSON.
+#pragma once
+
+#include "listing/listing.h"
+#include "listing/source_lines.h"
+#include "output/json.h"
+
+// What the text shows between and beside the instructions.
+struct listing_view {
+	struct source_lines *source; // NULL for no source
+	uint64_t marked_address;     // the row that covers it gets an arrow; 0 for none
+};
+
+void listing_print(struct out *out, struct program *program, const struct listing *listing,
+		   const struct listing_view *view);
+// "instructions", into the open object.
+void listing_put_keys(struct json *json, const struct listing *listing);

@@ -1,0 +1,220 @@
+#include "output/method.h"
+
+#include <inttypes.h>
+
+#include "base/text.h"
+
+enum { SIZE_END = 22, KIND_COLUMN = 24, TIER_COLUMN = 37, HOP_COLUMN = 16 };
+
+void method_put_keys(struct json *json, struct program *program, struct program_method *method)
+{
+	struct method_version version = program_method_version(program, method);
+	json_put_string(json, "name", program_method_name(program, method));
+	json_put_address(json, "address", method->code.address);
+	json_put_int(json, "size", method->code.size);
+	json_put_string(json, "kind", code_kind_name(method->code.kind));
+	json_put_bool(json, "dynamic", method->code.dynamic);
+	json_put_string(json, "tier", tier_name(version.tier));
+	if (version.current == ANSWER_UNKNOWN)
+		json_put_null(json, "current");
+	else
+		json_put_bool(json, "current", version.current == ANSWER_YES);
+	json_put_bool(json, "freed", method->code.freed);
+	json_put_string(json, "runtime", method->runtime ? method->runtime->ops->name : NULL);
+	json_put_string(json, "module", program_method_module(program, method));
+	json_put_int_if(json, "pid", program_info(program)->pid, program_info(program)->pid);
+}
+
+static const char *shown_name(struct program *program, struct program_method *method)
+{
+	const char *name = program_method_name(program, method);
+	return name ? name : "?";
+}
+
+static const char *tier_phrase(enum tier tier)
+{
+	static const char *const phrases[TIER_COUNT] = {
+		[TIER_PRECOMPILED] = "precompiled",
+		[TIER_MINOPTS] = "not optimised (minopts)",
+		[TIER_0] = "not optimised (tier0)",
+		[TIER_0_INSTRUMENTED] = "not optimised (tier0-instrumented)",
+		[TIER_OSR] = "optimised for a running loop (osr)",
+		[TIER_1_INSTRUMENTED] = "optimised (tier1-instrumented)",
+		[TIER_1] = "optimised (tier1)",
+		[TIER_FULL] = "optimised",
+	};
+	return phrases[tier];
+}
+
+// NULL for code that calls still go to, or may.
+static const char *fate_of(struct program *program, struct program_method *method)
+{
+	struct method_version version = program_method_version(program, method);
+	if (method->code.freed)
+		return "freed";
+	// No call ever goes to OSR code, and it is not out of use for that.
+	return version.current == ANSWER_NO && version.tier != TIER_OSR ? "not current" : NULL;
+}
+
+static void print_fact(struct out *out, const char **separator, const char *fact)
+{
+	if (!fact)
+		return;
+	out_text(out, STYLE_PLAIN, *separator);
+	out_text(out, STYLE_PLAIN, fact);
+	*separator = ", ";
+}
+
+void method_print_heading(struct out *out, struct program *program, struct program_method *method,
+			  bool stable)
+{
+	enum code_kind kind = method->code.kind;
+	const char *separator = "   ";
+	out_text(out, STYLE_NAME, shown_name(program, method));
+	if (method->runtime && !stable) {
+		print_fact(out, &separator, method->runtime->ops->title);
+		out_text(out, STYLE_PLAIN, *method->runtime->version ? " " : "");
+		out_text(out, STYLE_PLAIN, method->runtime->version);
+	}
+	print_fact(out, &separator,
+		   method->code.dynamic ? "dynamic" : program_method_module(program, method));
+	print_fact(out, &separator,
+		   kind == KIND_JIT || kind == KIND_PRECOMPILED ? NULL : code_kind_name(kind));
+	print_fact(out, &separator, tier_phrase(program_method_version(program, method).tier));
+	if (!stable) {
+		print_fact(out, &separator, fate_of(program, method));
+		print_fact(out, &separator, "");
+		out_decimal(out, 0, STYLE_PLAIN, method->code.size);
+		out_text(out, STYLE_PLAIN, method->code.size == 1 ? " byte at " : " bytes at ");
+		out_address(out, STYLE_PLAIN, method->code.address);
+	}
+	out_newline(out);
+}
+
+void method_print_table(struct out *out, struct program *program, const struct method_list *methods)
+{
+	size_t tier_width = 0;
+	uint64_t total = 0;
+	vec_each (method, methods) {
+		const char *tier = tier_name(program_method_version(program, *method).tier);
+		tier_width = MAX(tier_width, tier ? strlen(tier) + 2 : 0);
+		total += (*method)->code.size;
+	}
+	out_line(out, STYLE_HEADING, "%-*s%s  %-*s%-*s%s", SIZE_END - 4, "ADDRESS", "SIZE",
+		 TIER_COLUMN - KIND_COLUMN, "KIND", (int)tier_width, tier_width ? "TIER" : "",
+		 "NAME");
+	for (size_t i = 0; i < methods->len && !out->failure; i++) {
+		struct program_method *method = methods->items[i];
+		const char *tier = tier_name(program_method_version(program, method).tier);
+		const char *fate = fate_of(program, method);
+		out_address(out, STYLE_DIM, method->code.address);
+		out_decimal(out, SIZE_END, STYLE_PLAIN, method->code.size);
+		out_pad_to(out, KIND_COLUMN);
+		out_text(out, STYLE_PLAIN,
+			 method->code.dynamic ? "dynamic" : code_kind_name(method->code.kind));
+		out_pad_to(out, TIER_COLUMN);
+		if (tier_width) {
+			out_text(out, STYLE_PLAIN, tier ? tier : "?");
+			out_pad_to(out, TIER_COLUMN + tier_width);
+		}
+		out_text(out, fate ? STYLE_DIM : STYLE_NAME, shown_name(program, method));
+		if (fate)
+			out_printf(out, STYLE_DIM, "   [%s]", fate);
+		out_newline(out);
+	}
+	out_line(out, STYLE_DIM, "%zu method%s, %" PRIu64 " byte%s", methods->len,
+		 text_plural(methods->len), total, text_plural(total));
+}
+
+void place_put_keys(struct json *json, struct program *program, const struct place *place)
+{
+	json_put_address(json, "address", place->address);
+	json_put_string(json, "kind", code_kind_name(place->kind));
+	json_put_string(json, "name", place->name);
+	json_put_int_if(json, "offset", place->name || place->hop_count || place->offset,
+			(int64_t)place->offset);
+	json_put_string(json, "module", place->module);
+	json_begin_array(json, "hops");
+	for (size_t i = 0; i < place->hop_count; i++) {
+		json_begin_object(json, NULL);
+		json_put_address(json, "address", place->hops[i].address);
+		json_put_string(json, "what", place->hops[i].what);
+		json_put_int(json, "depth", place->hops[i].depth);
+		json_end(json);
+	}
+	json_end(json);
+	if (!place->method) {
+		json_put_null(json, "method");
+		return;
+	}
+	json_begin_object(json, "method");
+	method_put_keys(json, program, place->method);
+	json_end(json);
+}
+
+static void print_hops(struct out *out, const struct place *place, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		const struct place_hop *hop = &place->hops[i];
+		if (i) {
+			out_pad_to(out, 2 + 3 * (size_t)hop->depth);
+			out_text(out, STYLE_DIM, "-> ");
+		}
+		out_address(out, STYLE_PLAIN, hop->address);
+		out_text(out, STYLE_PLAIN, "  ");
+		out_text(out, hop->method ? STYLE_NAME : STYLE_PLAIN, hop->what ? hop->what : "?");
+		if (!i && place->offset)
+			out_printf(out, STYLE_PLAIN, ", at +0x%" PRIx64, place->offset);
+		out_newline(out);
+	}
+}
+
+void place_print_hops(struct out *out, const struct place *place)
+{
+	print_hops(out, place, place->hop_count);
+}
+
+static void print_way(struct out *out, struct program *program, const struct place *place)
+{
+	const struct place_hop *last = &place->hops[place->hop_count - 1];
+	bool ends_in_method = last->method && !last->depth;
+	print_hops(out, place, place->hop_count - ends_in_method);
+	if (ends_in_method) {
+		out_text(out, STYLE_DIM, "  -> ");
+		method_print_heading(out, program, last->method, false);
+	} else if (place->name && last->what && !text_starts_with(last->what, place->name)) {
+		out_text(out, STYLE_DIM, "  -> ");
+		out_text(out, STYLE_NAME, place->name);
+		out_line(out, STYLE_PLAIN, "%s", place->method ? "" : "   has no compiled code");
+	}
+}
+
+void place_print(struct out *out, struct program *program, const struct place *place)
+{
+	if (place->hop_count) {
+		print_way(out, program, place);
+		return;
+	}
+	out_address(out, STYLE_PLAIN, place->address);
+	out_pad_to(out, HOP_COLUMN);
+	if (place->method) {
+		if (place->offset)
+			out_printf(out, STYLE_PLAIN, "+0x%" PRIx64 " in ", place->offset);
+		method_print_heading(out, program, place->method, false);
+		return;
+	}
+	const char *base = place->name ? place->name : place->module;
+	out_text(out, STYLE_NAME, base ? base : "");
+	if (base && place->offset)
+		out_printf(out, STYLE_PLAIN, "+0x%" PRIx64, place->offset);
+	static const char *const phrases[KIND_COUNT] = {
+		[KIND_UNKNOWN] = "code that no JIT has described",
+		[KIND_RUNTIME] = "native code of the runtime",
+		[KIND_NATIVE] = "native code",
+	};
+	out_printf(out, STYLE_PLAIN, "%s%s", base ? "   " : "",
+		   phrases[place->kind] ? phrases[place->kind] : code_kind_name(place->kind));
+	if (place->name && place->module)
+		out_printf(out, STYLE_PLAIN, " in %s", place->module);
+	out_newline(out);
+}

@@ -1,0 +1,19 @@
+// Methods and places, in text and in JSON.
+#pragma once
+
+#include "output/json.h"
+#include "program/program.h"
+
+// The keys of a method, into the open object.
+void method_put_keys(struct json *json, struct program *program, struct program_method *method);
+// Its name and what it is, on one line. `stable` leaves out what differs from run to run.
+void method_print_heading(struct out *out, struct program *program, struct program_method *method,
+			  bool stable);
+void method_print_table(struct out *out, struct program *program,
+			const struct method_list *methods);
+
+// The keys of a place, into the open object.
+void place_put_keys(struct json *json, struct program *program, const struct place *place);
+// A line for each hop.
+void place_print_hops(struct out *out, const struct place *place);
+void place_print(struct out *out, struct program *program, const struct place *place);

@@ -42,6 +42,7 @@ struct command {
 	const char *examples;	 // one command a line
 	const struct option_spec *options;
 	bool launches; // takes `-- PROGRAM`
+	bool compiles; // takes an assembly, and has a runtime compile its methods
 	// -o names the thing that it makes, which it opens itself. Its `out` is standard output,
 	// or standard error when the thing goes there.
 	bool makes_file;

@@ -1,7 +1,229 @@
+// Finds the command, runs it, and reports its warnings and its error in text or JSON.
+#include <signal.h>
 #include <stdio.h>
+#include <unistd.h>
 
-int main(void)
+#include "base/file.h"
+#include "base/text.h"
+#include "cli/help.h"
+#include "cli/options.h"
+#include "cli/progress.h"
+
+enum { JSON_SCHEMA = 1, TYPO_DISTANCE_MAX = 2 };
+enum colour_choice { COLOUR_AUTO, COLOUR_ALWAYS, COLOUR_NEVER };
+
+// Stands in until the real command is known, so that the common options parse without one.
+static const struct command no_command = {.name = "COMMAND", .arguments = "..."};
+
+static void exit_saying(const char *message)
 {
-	puts("jitglass " JITGLASS_VERSION);
-	return 0;
+	file_write_all(STDERR_FILENO, message, strlen(message));
+	_exit(EXIT_FAILED);
+}
+
+static void on_out_of_memory(void)
+{
+	exit_saying("jitglass: out of memory\n");
+}
+
+static void on_write_signal(int number)
+{
+	(void)number;
+}
+
+// Failed writes are to be errors and not deaths, so that a started program is cleaned up. Unlike
+// SIG_IGN, a handler is not inherited by that program.
+static void survive_failed_writes(void)
+{
+	struct sigaction action = {.sa_handler = on_write_signal, .sa_flags = SA_RESTART};
+	sigaction(SIGPIPE, &action, NULL);
+	sigaction(SIGXFSZ, &action, NULL);
+}
+
+static void prepare_output(const struct invocation *call, struct out *out)
+{
+	const char *no_colour = getenv("NO_COLOR");
+	const char *terminal = getenv("TERM");
+	int choice = option_choice(call, "color", COLOUR_AUTO);
+	out->colour = choice == COLOUR_ALWAYS ||
+		      (choice == COLOUR_AUTO && isatty(out->fd) && !(no_colour && *no_colour) &&
+		       !(terminal && strcmp(terminal, "dumb") == 0));
+	out->before_write = isatty(out->fd) ? progress_clear : NULL;
+}
+
+static bool takes_value(const char *word)
+{
+	for (const struct option_spec *spec = options_of(&no_command, OPTIONS_COMMON); spec->name;
+	     spec++)
+		if (spec->value && word[0] == '-' &&
+		    (word[1] == '-' ? strcmp(word + 2, spec->name) == 0
+				    : word[1] && word[1] == spec->letter && !word[2]))
+			return true;
+	return false;
+}
+
+// Removes the first word that is no option, and returns it.
+static const char *take_command_word(char **words)
+{
+	while (*words && (*words)[0] == '-' && strcmp(*words, "--") != 0)
+		words += takes_value(*words) && words[1] ? 2 : 1;
+	const char *word = *words;
+	if (!word || word[0] == '-')
+		return NULL;
+	for (; *words; words++)
+		words[0] = words[1];
+	return word;
+}
+
+static struct error *find_command(const char *word, const struct command **ret)
+{
+	const struct command *nearest = NULL;
+	for (const struct command *const *command = command_list; *command; command++) {
+		if (strcmp((*command)->name, word) == 0) {
+			*ret = *command;
+			return NULL;
+		}
+		if (!nearest ||
+		    text_distance((*command)->name, word) < text_distance(nearest->name, word))
+			nearest = *command;
+	}
+	struct error *err = error_new(ERR_USAGE, "there is no command '%s'", word);
+	if (nearest && text_distance(nearest->name, word) <= TYPO_DISTANCE_MAX)
+		return error_hint(err, "Did you mean `jitglass %s`?", nearest->name);
+	return error_hint(err, "`jitglass --help` lists the commands.");
+}
+
+static void print_problems(const struct invocation *call, const struct error *err)
+{
+	struct out out;
+	out_init(&out, STDERR_FILENO);
+	prepare_output(call, &out);
+	vec_each (warning, &call->notices->warnings) {
+		out_text(&out, STYLE_WARNING, "jitglass: warning:");
+		out_line(&out, STYLE_PLAIN, " %s", *warning);
+	}
+	if (call->notices->partial && !err)
+		out_line(&out, STYLE_WARNING, "jitglass: the result is partial");
+	if (err) {
+		out_text(&out, STYLE_ERROR, "jitglass:");
+		out_line(&out, STYLE_PLAIN, " %s", err->message);
+	}
+	if (err && err->hint)
+		out_line(&out, STYLE_PLAIN, "  %s", err->hint);
+	out_abandon(&out);
+}
+
+static void finish_json(const struct invocation *call, const struct error *err)
+{
+	struct json *json = call->json;
+	json_end_to(json, 1);
+	json_put_bool(json, "partial", call->notices->partial);
+	json_begin_array(json, "warnings");
+	vec_each (warning, &call->notices->warnings)
+		json_put_string(json, NULL, *warning);
+	json_end(json);
+	if (err) {
+		json_begin_object(json, "error");
+		json_put_string(json, "code", error_code_name(err->code));
+		json_put_string(json, "message", err->message);
+		json_put_string(json, "hint", err->hint);
+	}
+	json_end_to(json, 0);
+}
+
+static struct error *open_output(struct invocation *call)
+{
+	const char *path = option_text(call, "output");
+	if (!call->command->makes_file)
+		return out_open(call->out, path);
+	if (path && strcmp(path, "-") == 0)
+		out_init(call->out, STDERR_FILENO);
+	return NULL;
+}
+
+// `err` is what went wrong before the command could run, or NULL.
+static enum exit_status run(struct invocation *call, struct error *err)
+{
+	if (!err)
+		err = open_output(call);
+	if (err)
+		out_init(call->out, STDOUT_FILENO);
+	prepare_output(call, call->out);
+	struct json json = {.out = call->out};
+	if (option_given(call, "json")) {
+		call->json = &json;
+		json_begin_object(&json, NULL);
+		json_put_int(&json, "schema", JSON_SCHEMA);
+	}
+	progress_start(call->notices);
+	if (!err)
+		err = call->command->run(call);
+	progress_clear();
+	if (call->json)
+		finish_json(call, err);
+	// A failure leaves an older file alone, unless the JSON that reports it was asked for
+	// there.
+	if (err && err->code != ERR_NO_MATCH && !call->json) {
+		out_abandon(call->out);
+	} else {
+		struct error *unwritten = out_close(call->out);
+		if (unwritten) {
+			error_destroy(err);
+			err = unwritten;
+		}
+	}
+	print_problems(call, err);
+	if (err)
+		call->status = err->code == ERR_NO_MATCH ? EXIT_ANSWER_NO : EXIT_FAILED;
+	error_destroy(err);
+	call->json = NULL;
+	return call->status;
+}
+
+static enum exit_status show_help(struct invocation *call, int fd)
+{
+	out_init(call->out, fd);
+	prepare_output(call, call->out);
+	if (call->command == &no_command)
+		help_print_overview(call->out);
+	else
+		help_print_command(call->out, call->command);
+	out_abandon(call->out);
+	return fd == STDOUT_FILENO ? EXIT_DONE : EXIT_FAILED;
+}
+
+static enum exit_status dispatch(struct invocation *call, char **words)
+{
+	const char *word = take_command_word(words);
+	bool wants_help = word && strcmp(word, "help") == 0;
+	if (wants_help)
+		word = take_command_word(words);
+	struct error *unknown = word ? find_command(word, &call->command) : NULL;
+	struct error *err = options_parse(call, words);
+	wants_help |= option_given(call, "help");
+	if (unknown || wants_help || !word) {
+		error_destroy(err);
+		err = unknown;
+	}
+	if (!err && !word && !wants_help && option_given(call, "json"))
+		err = error_new(ERR_USAGE, "no command was given");
+	if (!err && (wants_help || !word))
+		return show_help(call, wants_help ? STDOUT_FILENO : STDERR_FILENO);
+	return run(call, err);
+}
+
+int main(int argc, char **argv)
+{
+	alloc_set_failure_handler(on_out_of_memory);
+	survive_failed_writes();
+	if (argc == 2 && (strcmp(argv[1], "--version") == 0 || strcmp(argv[1], "-V") == 0))
+		return puts("jitglass " JITGLASS_VERSION) < 0 ? EXIT_FAILED : EXIT_DONE;
+	struct out out;
+	struct notices notices = {0};
+	struct invocation call = {.command = &no_command, .out = &out, .notices = &notices};
+	enum exit_status status = dispatch(&call, argv + (argc > 0));
+	vec_deinit(&call.words);
+	vec_deinit(&call.options);
+	notices_deinit(&notices);
+	return (int)status;
 }

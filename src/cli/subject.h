@@ -35,3 +35,5 @@ typedef struct error *subject_visit_fn(struct invocation *call, struct program *
 // "program" is written after it.
 struct error *subject_visit(struct invocation *call, const char *list_key, subject_visit_fn *visit,
 			    void *arg);
+// Where `-- PROGRAM` may give several processes, a line of text that says which one follows.
+void subject_print_process(struct invocation *call, struct program *program);

@@ -1,0 +1,16 @@
+#include "cli/command.h"
+
+extern const struct command addr_command;
+extern const struct command disasm_command;
+extern const struct command methods_command;
+extern const struct command ps_command;
+
+const struct command *const command_list[] = {
+	// clang-format off
+	&ps_command,
+	&methods_command,
+	&disasm_command,
+	&addr_command,
+	NULL,
+	// clang-format on
+};

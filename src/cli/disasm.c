@@ -1,0 +1,286 @@
+#include "cli/subject.h"
+#include "output/listing.h"
+#include "output/method.h"
+#include "program/select.h"
+#include "program/versions.h"
+
+enum { CALLEE_DEPTH_MAX = 16, RUNNING_TIERS = -1, ALL_TIERS = -2 };
+
+struct disasm {
+	struct invocation *call;
+	struct selector *selector;
+	struct listing_options options;
+	int tier; // an enum tier, or one of the two above
+	long callee_depth;
+	size_t shown;
+	unsigned tiers_passed_over; // bit (1 << enum tier)
+
+	// For the program at hand.
+	struct program *program;
+	struct listing listing;
+	struct source_lines source;
+	struct method_list queue; // what is to be shown; callees join its end
+	struct map queued;	  // by id: the tiers of its other versions, as above
+};
+
+static void enqueue(struct disasm *run, struct program_method *method, unsigned other_tiers)
+{
+	bool is_new;
+	union map_value *entry = map_insert(&run->queued, method->id, &is_new);
+	if (!is_new)
+		return;
+	entry->number = other_tiers;
+	vec_push(&run->queue, method);
+}
+
+static bool is_wanted(struct disasm *run, struct program_method *const *versions, size_t count,
+		      size_t index)
+{
+	if (run->tier == ALL_TIERS || selector_address_of(run->selector, versions[index]))
+		return true;
+	if (run->tier == RUNNING_TIERS)
+		return version_runs_now(run->program, versions, count, index);
+	return (int)program_method_version(run->program, versions[index]).tier == run->tier;
+}
+
+static void enqueue_versions(struct disasm *run, struct program_method *const *versions,
+			     size_t count)
+{
+	unsigned passed_over = 0;
+	for (size_t i = 0; i < count; i++)
+		if (!is_wanted(run, versions, count, i))
+			passed_over |= 1U << program_method_version(run->program, versions[i]).tier;
+	for (size_t i = 0; i < count; i++)
+		if (is_wanted(run, versions, count, i))
+			enqueue(run, versions[i], passed_over);
+	run->tiers_passed_over |= passed_over;
+}
+
+static bool is_only_precompiled(const struct disasm *run, struct program_method *newest)
+{
+	return newest->code.kind == KIND_PRECOMPILED && !selector_address_of(run->selector, newest);
+}
+
+// `--tier all` widens the versions, not the methods: it adds the precompiled version of a method
+// that was compiled again, but not the framework's every method of that name.
+static void enqueue_selected(struct disasm *run, struct method_list *selected)
+{
+	bool any_compiled = false;
+	vec_each (method, selected)
+		any_compiled |= (*method)->code.kind != KIND_PRECOMPILED;
+	versions_sort(run->program, selected);
+	for (size_t first = 0, count; first < selected->len; first += count) {
+		count = versions_count(selected, first);
+		struct program_method *const *versions = selected->items + first;
+		if (run->tier != ALL_TIERS || !any_compiled ||
+		    !is_only_precompiled(run, versions[count - 1]))
+			enqueue_versions(run, versions, count);
+	}
+}
+
+static char *spell_tiers(unsigned tiers)
+{
+	struct strbuf text = {0};
+	for (enum tier tier = TIER_UNKNOWN; tier < TIER_COUNT; tier++)
+		if (tiers >> tier & 1)
+			strbuf_printf(&text, "%s%s", text.len ? ", " : "",
+				      tier_name(tier) ? tier_name(tier) : "an unknown tier");
+	return strbuf_take(&text);
+}
+
+// Shows how the user's address leads to the method. Returns the address if it is inside.
+static uint64_t print_way(struct disasm *run, struct program_method *method)
+{
+	uint64_t address = selector_address_of(run->selector, method);
+	if (!address || run->options.diffable || address == method->code.address)
+		return 0;
+	if (address - method->code.address < method->code.size)
+		return address;
+	struct place place = {0};
+	error_destroy(program_place_at(run->program, address, &place));
+	if (place.method == method || !place.method) {
+		place_print_hops(run->call->out, &place);
+		out_newline(run->call->out);
+	}
+	return 0;
+}
+
+static void print_method(struct disasm *run, struct program_method *method)
+{
+	struct out *out = run->call->out;
+	if (run->shown)
+		out_newline(out);
+	struct listing_view view = {
+		.source = option_given(run->call, "source") ? &run->source : NULL,
+		.marked_address = print_way(run, method),
+	};
+	method_print_heading(out, run->program, method, run->options.diffable);
+	unsigned other_tiers = (unsigned)map_find(&run->queued, method->id)->number;
+	if (other_tiers && run->tier == RUNNING_TIERS && !run->options.diffable) {
+		char *tiers = spell_tiers(other_tiers);
+		out_line(out, STYLE_DIM, "  also compiled at %s: see --tier all", tiers);
+		free(tiers);
+	}
+	listing_print(out, run->program, &run->listing, &view);
+}
+
+static struct error *show_method(struct disasm *run, struct program_method *method)
+{
+	struct error *err = listing_build(&run->listing, run->program, method, &run->options);
+	if (err) {
+		const char *name = program_method_name(run->program, method);
+		return error_wrap(err, "cannot read the code of %s", name ? name : "a method");
+	}
+	struct json *json = run->call->json;
+	if (json) {
+		json_begin_object(json, NULL);
+		method_put_keys(json, run->program, method);
+		listing_put_keys(json, &run->listing);
+		json_end(json);
+	} else {
+		print_method(run, method);
+	}
+	run->shown++;
+	return NULL;
+}
+
+static struct error *show_queue(struct disasm *run)
+{
+	struct error *failure = NULL;
+	size_t shown_before = run->shown;
+	size_t level_end = run->queue.len;
+	long depth = 0;
+	for (size_t i = 0; i < run->queue.len && !run->call->out->failure; i++) {
+		if (i == level_end) {
+			depth++;
+			level_end = run->queue.len;
+		}
+		notices_progress(run->call->notices, "methods", i, run->queue.len);
+		struct error *err = show_method(run, run->queue.items[i]);
+		if (!err && depth < run->callee_depth)
+			vec_each (row, &run->listing.rows)
+				if (row->callee)
+					enqueue(run, row->callee, 0);
+		if (failure)
+			notices_partial_error(run->call->notices, err);
+		else
+			failure = err;
+	}
+	if (run->shown == shown_before)
+		return failure;
+	notices_partial_error(run->call->notices, failure);
+	return NULL;
+}
+
+static struct error *disassemble(struct invocation *call, struct program *program, void *arg)
+{
+	struct disasm *run = arg;
+	run->program = program;
+	// An address in native code can be listed where there is no JIT.
+	struct error *no_runtime = program_require_runtime(program);
+	struct method_list selected = {0};
+	struct error *err = selector_apply(run->selector, program, &selected);
+	if (no_runtime && !selected.len) {
+		error_destroy(err);
+		err = no_runtime;
+	} else {
+		error_destroy(no_runtime);
+	}
+	enqueue_selected(run, &selected);
+	if (!err && run->queue.len && !run->options.diffable)
+		subject_print_process(call, program);
+	if (!err)
+		err = show_queue(run);
+	vec_deinit(&selected);
+	vec_deinit(&run->queue);
+	map_deinit(&run->queued);
+	source_lines_deinit(&run->source);
+	return err;
+}
+
+static struct error *parse_tier(struct invocation *call, int *ret)
+{
+	const char *text = option_text(call, "tier");
+	*ret = text ? ALL_TIERS : RUNNING_TIERS;
+	if (!text || strcmp(text, "all") == 0)
+		return NULL;
+	for (*ret = TIER_UNKNOWN + 1; *ret < TIER_COUNT; ++*ret)
+		if (strcmp(text, tier_name((enum tier) * ret)) == 0)
+			return NULL;
+	char *tiers = spell_tiers(~(1U << TIER_UNKNOWN));
+	struct error *err = usage_error(call, "--tier takes %s or all, not '%s'", tiers, text);
+	free(tiers);
+	return err;
+}
+
+static struct error *explain_missing_tier(const struct disasm *run)
+{
+	char *tiers = spell_tiers(run->tiers_passed_over);
+	struct error *err = error_new(ERR_NO_MATCH, "no method that matches has code at %s",
+				      tier_name((enum tier)run->tier));
+	error_hint(err, "There is code at %s; --tier all shows it.", tiers);
+	free(tiers);
+	return err;
+}
+
+static struct error *run_disasm(struct invocation *call)
+{
+	struct subject_words what = subject_rest(call);
+	if (!what.len)
+		return usage_error(call, "disasm needs a target, and a name or an address; "
+					 "'*' selects every method");
+	struct disasm run = {
+		.call = call,
+		.options.syntax = (enum x86_syntax)option_choice(call, "syntax", X86_SYNTAX_INTEL),
+		.options.diffable = option_given(call, "diffable"),
+		.options.with_positions = option_given(call, "il"),
+		.options.with_lines = option_given(call, "source") || call->json,
+	};
+	TRY(parse_tier(call, &run.tier));
+	TRY(option_integer(call, "callees", 0, CALLEE_DEPTH_MAX, &run.callee_depth));
+	bool wants_precompiled = run.tier == ALL_TIERS || run.tier == TIER_PRECOMPILED;
+	struct selector_options options = {
+		.precompiled = wants_precompiled ? PRECOMPILED_ALWAYS : PRECOMPILED_IF_NO_OTHER,
+		.native_functions = true,
+		.exact = option_given(call, "exact"),
+	};
+	run.selector = selector_create(what.items, what.len, options);
+	struct error *err = subject_visit(call, "methods", disassemble, &run);
+	if (!err)
+		err = selector_check(run.selector);
+	if (!err && !run.shown && run.tier >= 0)
+		err = explain_missing_tier(&run);
+	selector_destroy(run.selector);
+	listing_deinit(&run.listing);
+	return err;
+}
+
+static const struct option_spec options[] = {
+	{"tier", "TIER|all", "the version at that tier, or every version", 0},
+	{"syntax", "intel|att|ccl", "Intel's, AT&T's or Clozure CL's", 0},
+	{"il", NULL, "show the IL that each part was compiled from", 0},
+	{"source", NULL, "show the source lines", 0},
+	{"diffable", NULL, "leave out all that differs between two runs", 0},
+	{"callees", "N", "show what it calls too, N levels deep", 0},
+	{"exact", NULL, "leave out a method's state machine, lambdas and local functions", 0},
+	{0},
+};
+
+const struct command disasm_command = {
+	.name = "disasm",
+	.summary = "show the machine code of methods",
+	.arguments = "TARGET WHAT...",
+	.description =
+		"Shows the machine code that runs now. WHAT is a glob over Namespace.Type.Method,\n"
+		"an address in a method, or the address of a stub or thunk that leads to one.\n"
+		"Given an assembly, a runtime compiles the methods, optimised, and calls none.",
+	.examples = "jitglass disasm 4711 Add\n"
+		    "jitglass disasm 4711 0x7f3c5a2b3024\n"
+		    "jitglass disasm core.4711 'Cart.Total(int)' --tier all --source\n"
+		    "jitglass disasm Add -- dotnet App.dll\n"
+		    "jitglass disasm Shop.dll Cart.Total --il",
+	.options = options,
+	.launches = true,
+	.compiles = true,
+	.run = run_disasm,
+};

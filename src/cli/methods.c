@@ -1,0 +1,110 @@
+#include "cli/subject.h"
+#include "output/method.h"
+#include "program/select.h"
+
+enum order { ORDER_NAME, ORDER_SIZE, ORDER_ADDRESS };
+
+static int by_address(const void *left, const void *right)
+{
+	const struct program_method *a = *(struct program_method *const *)left;
+	const struct program_method *b = *(struct program_method *const *)right;
+	return a->code.address != b->code.address ? COMPARE(a->code.address, b->code.address)
+						  : COMPARE(a->id, b->id);
+}
+
+static int largest_first(const void *left, const void *right)
+{
+	uint32_t a = (*(struct program_method *const *)left)->code.size;
+	uint32_t b = (*(struct program_method *const *)right)->code.size;
+	return a != b ? COMPARE(b, a) : by_address(left, right);
+}
+
+static void keep_dynamic(struct method_list *methods)
+{
+	size_t kept = 0;
+	vec_each (method, methods)
+		if ((*method)->code.dynamic)
+			methods->items[kept++] = *method;
+	methods->len = kept;
+}
+
+static void show(struct invocation *call, struct program *program,
+		 const struct method_list *methods)
+{
+	if (call->json) {
+		for (size_t i = 0; i < methods->len && !call->out->failure; i++) {
+			json_begin_object(call->json, NULL);
+			method_put_keys(call->json, program, methods->items[i]);
+			json_end(call->json);
+		}
+	} else if (methods->len || !subject_rest(call).len) {
+		subject_print_process(call, program);
+		method_print_table(call->out, program, methods);
+	}
+}
+
+struct listing_run {
+	struct selector *selector;
+	size_t shown;
+};
+
+static struct error *list_methods(struct invocation *call, struct program *program, void *arg)
+{
+	struct listing_run *run = arg;
+	TRY(program_require_runtime(program));
+	struct method_list methods = {0};
+	struct error *err = selector_apply(run->selector, program, &methods);
+	if (option_given(call, "dynamic"))
+		keep_dynamic(&methods);
+	int order = option_choice(call, "sort", ORDER_NAME);
+	if (order == ORDER_NAME)
+		method_list_sort_by_name(program, &methods);
+	else
+		vec_sort(&methods, order == ORDER_SIZE ? largest_first : by_address);
+	if (!err)
+		show(call, program, &methods);
+	run->shown += methods.len;
+	vec_deinit(&methods);
+	return err;
+}
+
+static struct error *run_methods(struct invocation *call)
+{
+	struct subject_words what = subject_rest(call);
+	struct selector_options options = {
+		.precompiled = option_given(call, "all") ? PRECOMPILED_ALWAYS : PRECOMPILED_NEVER,
+		.exact = option_given(call, "exact"),
+	};
+	struct listing_run run = {.selector = selector_create(what.items, what.len, options)};
+	struct error *err = subject_visit(call, "methods", list_methods, &run);
+	if (!err)
+		err = selector_check(run.selector);
+	if (!err && what.len && !run.shown)
+		err = error_new(ERR_NO_MATCH, "none of the methods that match is dynamic");
+	selector_destroy(run.selector);
+	return err;
+}
+
+static const struct option_spec options[] = {
+	{"sort", "name|size|address", "the order; by name unless given, and largest first by size",
+	 0},
+	{"dynamic", NULL, "only methods that were built at run time", 0},
+	{"all", NULL, "precompiled methods too", 0},
+	{"exact", NULL, "leave out a method's state machine, lambdas and local functions", 0},
+	{0},
+};
+
+const struct command methods_command = {
+	.name = "methods",
+	.summary = "list what has been compiled, with address, size and tier",
+	.arguments = "TARGET [WHAT...]",
+	.description = "Lists the code that was compiled at run time: every tier and version.\n"
+		       "WHAT is an address, or a glob over Namespace.Type.Method.",
+	.examples = "jitglass methods 4711\n"
+		    "jitglass methods 4711 'Shop.*' --sort size\n"
+		    "jitglass methods --dynamic -- dotnet App.dll",
+	.options = options,
+	.launches = true,
+	.compiles = true,
+	.run = run_methods,
+};

@@ -1,0 +1,221 @@
+#include "cli/options.h"
+
+#include <ctype.h>
+#include <errno.h>
+
+#include "base/text.h"
+
+enum { SECONDS_MAX = 365 * 24 * 3600, TYPO_DISTANCE_MAX = 2 };
+
+static const struct option_spec no_options[] = {{0}};
+
+static const struct option_spec launch_options[] = {
+	{"after", "SECONDS", "look at PROGRAM after this long, not when it ends", 0},
+	{"keep-running", NULL, "let PROGRAM run on after a break or --after", 0},
+	{"process", "TEXT", "look only at processes whose command line contains TEXT", 0},
+	{0},
+};
+
+static const struct option_spec compile_options[] = {
+	{"runtime", "dotnet|mono", "the runtime that compiles it; by default, the one it is for",
+	 0},
+	{0},
+};
+
+static const struct option_spec common_options[] = {
+	{"json", NULL, "print one JSON object", 0},
+	{"output", "FILE", "where the output goes; - is standard output", 'o'},
+	{"color", "auto|always|never", "when to use colour; NO_COLOR is honoured", 0},
+	{"sysroot", "DIR", "where a core's libraries and assemblies are", 0},
+	{"dac", "PATH", ".NET's debugging library, or `none` to do without it", 0},
+	{"help", NULL, "show this help", 'h'},
+	{0},
+};
+
+const struct option_spec *options_of(const struct command *command, enum option_group group)
+{
+	if (group == OPTIONS_COMMON)
+		return common_options;
+	if (group == OPTIONS_LAUNCH)
+		return command->launches ? launch_options : no_options;
+	if (group == OPTIONS_COMPILE)
+		return command->compiles ? compile_options : no_options;
+	return command->options ? command->options : no_options;
+}
+
+#define each_option(spec, command)                                                                 \
+	for (enum option_group group = OPTIONS_OWN; group < OPTION_GROUPS; group++)                \
+		for (const struct option_spec *(spec) = options_of(command, group); (spec)->name;  \
+		     (spec)++)
+
+struct error *usage_error(const struct invocation *call, const char *format, ...)
+{
+	va_list args;
+	va_start(args, format);
+	char *message = xvasprintf(format, args);
+	va_end(args);
+	struct error *err = error_new(ERR_USAGE, "%s", message);
+	free(message);
+	return error_hint(err, "Usage: jitglass %s %s. `jitglass %s --help` has examples.",
+			  call->command->name, call->command->arguments, call->command->name);
+}
+
+static int choice_index(const char *choices, const char *value)
+{
+	for (int index = 0;; index++) {
+		size_t len = strcspn(choices, "|");
+		if (len == strlen(value) && strncmp(choices, value, len) == 0)
+			return index;
+		if (!choices[len])
+			return -1;
+		choices += len + 1;
+	}
+}
+
+static struct error *find_option(const struct invocation *call, const char *typed,
+				 const struct option_spec **ret)
+{
+	const struct option_spec *nearest = NULL;
+	size_t best = TYPO_DISTANCE_MAX + 1;
+	bool is_long = typed[1] == '-';
+	each_option (spec, call->command) {
+		if (is_long ? strcmp(spec->name, typed + 2) == 0 : spec->letter == typed[1]) {
+			*ret = spec;
+			return NULL;
+		}
+		size_t distance = text_distance(spec->name, typed + 2);
+		if (is_long && distance < best) {
+			best = distance;
+			nearest = spec;
+		}
+	}
+	struct error *err = usage_error(call, "%s has no option %s", call->command->name, typed);
+	return nearest ? error_hint(err, "Did you mean --%s?", nearest->name) : err;
+}
+
+// Takes `--name`, `--name=value`, `--name value`, `-n value` or `-nvalue` from *words.
+static struct error *parse_option(struct invocation *call, char ***words)
+{
+	const char *word = *(*words)++;
+	size_t name_len = word[1] == '-' ? strcspn(word, "=") : 2;
+	const char *value = word[name_len] ? word + name_len + (word[name_len] == '=') : NULL;
+	char *typed = xstrndup(word, name_len);
+	const struct option_spec *spec = NULL;
+	struct error *err = find_option(call, typed, &spec);
+	free(typed);
+	if (err)
+		return err;
+	if (value && !spec->value)
+		return usage_error(call, "--%s takes no value", spec->name);
+	if (!value && spec->value) {
+		if (!**words || strcmp(**words, "--") == 0)
+			return usage_error(call, "--%s needs a value: %s", spec->name, spec->value);
+		value = *(*words)++;
+	}
+	// Placeholders are in upper case; a choice that has one, such as TIER|all, is open.
+	if (value && islower((uint8_t)spec->value[0]) + isdigit((uint8_t)spec->value[0]) &&
+	    choice_index(spec->value, value) < 0)
+		return usage_error(call, "--%s takes %s, not '%s'", spec->name, spec->value, value);
+	vec_push(&call->options, (struct given_option){spec, value});
+	return NULL;
+}
+
+struct error *options_parse(struct invocation *call, char **words)
+{
+	struct error *first = NULL;
+	while (*words && strcmp(*words, "--") != 0) {
+		if ((*words)[0] != '-' || !(*words)[1]) {
+			vec_push(&call->words, *words++);
+			continue;
+		}
+		struct error *err = parse_option(call, &words);
+		if (first)
+			error_destroy(err);
+		else
+			first = err;
+	}
+	if (first)
+		return first;
+	if (*words && !call->command->launches)
+		return usage_error(call, "%s does not start programs, so it takes no `--`",
+				   call->command->name);
+	if (*words && !words[1])
+		return usage_error(call, "`--` must be followed by the program to start");
+	call->launch = *words ? words + 1 : NULL;
+	for (const struct option_spec *spec = launch_options; !call->launch && spec->name; spec++)
+		if (option_given(call, spec->name))
+			return usage_error(call, "--%s applies only to `-- PROGRAM`", spec->name);
+	return NULL;
+}
+
+static const struct given_option *last_given(const struct invocation *call, const char *name)
+{
+	for (size_t i = call->options.len; i--;)
+		if (strcmp(call->options.items[i].spec->name, name) == 0)
+			return &call->options.items[i];
+	return NULL;
+}
+
+bool option_given(const struct invocation *call, const char *name)
+{
+	return last_given(call, name) != NULL;
+}
+
+const char *option_text(const struct invocation *call, const char *name)
+{
+	const struct given_option *given = last_given(call, name);
+	return given ? given->value : NULL;
+}
+
+int option_choice(const struct invocation *call, const char *name, int absent)
+{
+	const struct given_option *given = last_given(call, name);
+	return given ? choice_index(given->spec->value, given->value) : absent;
+}
+
+struct error *option_integer(const struct invocation *call, const char *name, long min, long max,
+			     long *value)
+{
+	const char *text = option_text(call, name);
+	if (!text)
+		return NULL;
+	char *end;
+	errno = 0;
+	long parsed = strtol(text, &end, 10);
+	if (errno || end == text || *end || parsed < min || parsed > max)
+		return usage_error(call, "--%s takes a whole number from %ld to %ld, not '%s'",
+				   name, min, max, text);
+	*value = parsed;
+	return NULL;
+}
+
+struct error *option_seconds(const struct invocation *call, const char *name, double *value)
+{
+	static const struct {
+		const char *suffix;
+		double seconds;
+	} units[] = {{"", 1}, {"s", 1}, {"ms", 0.001}, {"m", 60}, {"h", 3600}};
+	const char *text = option_text(call, name);
+	if (!text)
+		return NULL;
+	char *end;
+	double number = strtod(text, &end);
+	for (size_t i = 0; end != text && i < ARRAY_LEN(units); i++) {
+		double seconds = number * units[i].seconds;
+		if (strcmp(end, units[i].suffix) == 0 && seconds >= 0 && seconds <= SECONDS_MAX) {
+			*value = seconds;
+			return NULL;
+		}
+	}
+	return usage_error(call, "--%s takes seconds, such as 5 or 0.5, not '%s'", name, text);
+}
+
+const char *option_next(const struct invocation *call, const char *name, size_t *cursor)
+{
+	while (*cursor < call->options.len) {
+		const struct given_option *given = &call->options.items[(*cursor)++];
+		if (strcmp(given->spec->name, name) == 0)
+			return given->value;
+	}
+	return NULL;
+}

@@ -1,0 +1,158 @@
+#include "cli/subject.h"
+
+#include <elf.h>
+#include <errno.h>
+#include <limits.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "cli/launching.h"
+
+static bool is_number(const char *word)
+{
+	return *word && !word[strspn(word, "0123456789")];
+}
+
+static enum subject_kind kind_of_content(const uint8_t *start, size_t len)
+{
+	static const struct {
+		const char *magic;
+		enum subject_kind kind;
+	} kinds[] = {
+		{"SQLite format 3", SUBJECT_SNAPSHOT},
+		{"MZ", SUBJECT_ASSEMBLY},
+		{"\x1f\x8b", SUBJECT_CORE},	    // gzip
+		{"\x28\xb5\x2f\xfd", SUBJECT_CORE}, // zstd
+	};
+	for (size_t i = 0; i < ARRAY_LEN(kinds); i++)
+		if (len >= strlen(kinds[i].magic) &&
+		    memcmp(start, kinds[i].magic, strlen(kinds[i].magic)) == 0)
+			return kinds[i].kind;
+	struct reader elf = reader_of(start, len);
+	const uint8_t *ident = reader_take(&elf, EI_NIDENT);
+	bool is_core = ident && memcmp(ident, ELFMAG, SELFMAG) == 0 && reader_u16(&elf) == ET_CORE;
+	return is_core ? SUBJECT_CORE : SUBJECT_OTHER_FILE;
+}
+
+struct error *subject_identify(const char *word, enum subject_kind *ret)
+{
+	struct stat status;
+	if (is_number(word)) {
+		*ret = SUBJECT_PROCESS;
+		return NULL;
+	}
+	if (stat(word, &status) < 0 && errno == ENOENT)
+		return error_hint(
+			error_new(ERR_NOT_FOUND, "'%s' is neither a process id nor a file", word),
+			"The target comes first, and `jitglass ps` lists processes. "
+			"To start a program, put it after `--`.");
+	int fd = -1;
+	struct error *err = file_open_regular(word, &fd);
+	if (err && stat(word, &status) == 0 && S_ISDIR(status.st_mode)) {
+		error_destroy(err);
+		*ret = SUBJECT_FOLDER;
+		return NULL;
+	}
+	if (err)
+		return err;
+	uint8_t start[32];
+	ssize_t len = read(fd, start, sizeof(start));
+	err = len < 0	 ? error_errno(errno, "cannot read %s", word)
+	      : len == 0 ? error_new(ERR_TRUNCATED, "%s is empty", word)
+			 : NULL;
+	close(fd);
+	if (!err)
+		*ret = kind_of_content(start, (size_t)len);
+	return err;
+}
+
+struct subject_words subject_rest(const struct invocation *call)
+{
+	if (call->launch || !call->words.len)
+		return (struct subject_words){call->words.items, call->words.len};
+	return (struct subject_words){call->words.items + 1, call->words.len - 1};
+}
+
+static struct error *open_target(struct invocation *call, const char *word, enum subject_kind kind,
+				 struct program **ret)
+{
+	struct target_options options = {option_text(call, "sysroot"), call->notices};
+	struct target *target = NULL;
+	if (kind == SUBJECT_CORE) {
+		TRY(target_open_core(word, &options, &target));
+	} else {
+		long pid = strtol(word, NULL, 10);
+		if (pid < 1 || pid > INT_MAX)
+			return error_hint(error_new(ERR_NO_PROCESS, "there is no process %s", word),
+					  "`jitglass ps` lists the processes that hold JIT code.");
+		TRY(target_open_process((pid_t)pid, &options, &target));
+	}
+	return program_open_target(target, option_text(call, "dac"), call->notices, ret);
+}
+
+static struct error *open_other_file(struct invocation *call, const char *path,
+				     struct program **ret)
+{
+	TRY(program_open_record(path, call->notices, ret));
+	if (*ret)
+		return NULL;
+	struct error *err = error_new(ERR_UNSUPPORTED,
+				      "%s is not a core, a snapshot, a jitdump, a JIT's ELF object "
+				      "or an assembly",
+				      path);
+	if (access(path, X_OK) == 0 && call->command->launches)
+		error_hint(err, "To start it: jitglass %s ... -- %s", call->command->name, path);
+	return err;
+}
+
+struct error *subject_open(struct invocation *call, const char *word, struct subject_words wanted,
+			   struct program **ret)
+{
+	enum subject_kind kind = SUBJECT_OTHER_FILE;
+	TRY(subject_identify(word, &kind));
+	switch (kind) {
+	case SUBJECT_PROCESS:
+	case SUBJECT_CORE:
+		return open_target(call, word, kind, ret);
+	case SUBJECT_ASSEMBLY:
+		if (!call->command->compiles)
+			return error_hint(error_new(ERR_UNSUPPORTED,
+						    "%s needs a program that has run, and %s is an "
+						    "assembly",
+						    call->command->name, word),
+					  "Give a process id or a core, or start it after `--`.");
+		return launching_open_assembly(call, word, wanted, ret);
+	case SUBJECT_FOLDER:
+		return error_new(ERR_UNSUPPORTED, "%s is a folder, which %s does not take", word,
+				 call->command->name);
+	default:
+		return open_other_file(call, word, ret);
+	}
+}
+
+struct error *subject_visit(struct invocation *call, const char *list_key, subject_visit_fn *visit,
+			    void *arg)
+{
+	if (call->launch)
+		return launching_visit(call, list_key, visit, arg);
+	if (!call->words.len)
+		return usage_error(call, "%s needs a target: a process id, a file, or `-- PROGRAM`",
+				   call->command->name);
+	struct program *program = NULL;
+	TRY(subject_open(call, call->words.items[0], subject_rest(call), &program));
+	if (call->json && list_key)
+		json_begin_array(call->json, list_key);
+	struct error *err = visit(call, program, arg);
+	if (call->json)
+		json_end_to(call->json, 1);
+	program_destroy(program);
+	return err;
+}
+
+void subject_print_process(struct invocation *call, struct program *program)
+{
+	const struct program_info *info = program_info(program);
+	if (call->launch && !call->json)
+		out_line(call->out, STYLE_DIM, "Process %d: %s", info->pid, info->command);
+}

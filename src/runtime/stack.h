@@ -3,6 +3,7 @@
 // Read stack memory with capture_read(), and all else from the target.
 #pragma once
 
+#include "native/lines.h"
 #include "runtime/runtime.h"
 #include "target/capture.h"
 
@@ -70,6 +71,9 @@ struct runtime_stack_ops {
 	// one the walker takes it from the outermost signal frame on the stack.
 	bool (*first_fault)(struct runtime *rt, struct capture *capture,
 			    const struct anchors *anchors, struct fault *ret);
+	// Appends the calls that are inlined at `address`. The texts last as long as the runtime.
+	void (*inlined_at)(struct runtime *rt, const struct method *method, uint64_t address,
+			   struct inlined_calls *out);
 	// Whether a module besides rt->module is the runtime's own, such as its JIT compiler.
 	bool (*owns_module)(struct runtime *rt, const struct module *module);
 };

@@ -1,8 +1,14 @@
 // What the kinds of target share, and what each of them supplies. Private to this folder.
 #pragma once
 
+#include <sys/user.h>
+
 #include "base/map.h"
-#include "target/target.h"
+#include "target/threads.h"
+
+#define SYSROOT_HINT                                                                               \
+	"Copy the files from the machine that wrote the core into a folder, and pass --sysroot "   \
+	"DIR."
 
 struct target_ops {
 	enum target_kind kind;
@@ -24,6 +30,11 @@ struct target_ops {
 	int (*open_mapped)(struct target *target, const struct mapping *mapping);
 	// Why an address cannot be read; NULL if the kind has no reason of its own.
 	struct error *(*explain)(struct target *target, uint64_t address);
+	// Appends threads of which only `tid` need be set.
+	void (*list_threads)(struct target *target, struct threads *out);
+	void (*capture)(struct target *target, struct threads *threads, thread_still_fn *still,
+			void *arg);
+	struct error *(*while_paused)(struct target *target, void (*read)(void *arg), void *arg);
 };
 
 // A kind puts this first in its own state.
@@ -32,6 +43,7 @@ struct target {
 	struct notices *notices; // NULL for an image
 	pid_t pid, inner_pid;
 	const char *title;
+	struct crash crash;
 	bool startup_read;
 	struct strbuf command;
 	struct strbuf environment; // NUL-ended NAME=VALUE entries
@@ -58,6 +70,13 @@ size_t target_read_own(struct target *target, uint64_t address, void *out, size_
 void target_close_files(struct target *target);
 // Opens a regular file as if the folder `root` were /, whatever links the path goes through.
 struct error *open_in_root(int root, const char *path, int *ret);
+
+// Makes `found` the thread's capture, and copies its stacks. The caller frees the old ones.
+void thread_take_capture(struct target *target, struct thread *thread, const struct capture *found);
+// Replaces the capture of a thread that is stopped, and stays so until `still` is cleared.
+void thread_take_registers(struct target *target, struct thread *thread,
+			   const struct user_regs_struct *user);
+void capture_free_stacks(struct capture *capture);
 
 struct page_cache *page_cache_create(void);
 void page_cache_destroy(struct page_cache *cache);

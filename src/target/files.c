@@ -157,9 +157,7 @@ struct error *target_module_file(struct target *target, const struct module *mod
 		file = arena_new(&target->arena, struct mapped_file);
 		file->failure = map_module(target, module, &file->bytes);
 		if (file->failure && target->ops->kind == TARGET_CORE)
-			error_hint(file->failure,
-				   "Copy the files of the machine that wrote the core into a "
-				   "folder, and pass that as --sysroot DIR.");
+			error_hint(file->failure, SYSROOT_HINT);
 		map_insert(&target->module_files, (uintptr_t)module, NULL)->pointer = file;
 		vec_push(&target->open_files, file);
 	}

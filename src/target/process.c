@@ -166,6 +166,15 @@ static struct error *process_explain(struct target *target, uint64_t address)
 			  "To look at a short-lived program, let jitglass start it: -- PROGRAM.");
 }
 
+static void process_list_threads(struct target *target, struct threads *out)
+{
+	struct tid_list tids = {0};
+	procfs_list_threads(((struct process *)target)->folder, &tids);
+	vec_each (tid, &tids)
+		vec_push(out, (struct thread){.tid = *tid});
+	vec_deinit(&tids);
+}
+
 static void process_deinit(struct target *target)
 {
 	const struct process *process = (struct process *)target;
@@ -185,6 +194,9 @@ static const struct target_ops process_ops = {
 	.alive = process_alive,
 	.open_mapped = process_open_mapped,
 	.explain = process_explain,
+	.list_threads = process_list_threads,
+	.capture = process_capture,
+	.while_paused = process_while_paused,
 };
 
 static struct error *no_such_process(pid_t pid)

@@ -15,3 +15,13 @@ struct process {
 	int memory; // /proc/PID/mem, only where process_vm_readv is not to be had
 	bool exited;
 };
+
+// Reads a thread's status file into `status`, and its name, state and inner id from that.
+void process_describe_thread(const struct process *process, struct thread *thread,
+			     struct strbuf *status);
+// Captures a thread that is waiting, from what the kernel shows of it, without any pause.
+void process_peek_thread(struct process *process, struct thread *thread, thread_still_fn *still,
+			 void *arg);
+void process_capture(struct target *target, struct threads *threads, thread_still_fn *still,
+		     void *arg);
+struct error *process_while_paused(struct target *target, void (*read)(void *arg), void *arg);

@@ -1,0 +1,24 @@
+// Source lines and inlined calls of native code, where a module or its debug file has DWARF.
+#pragma once
+
+#include "native/native.h"
+
+// A function whose code was put in place of a call to it, and where that call stands.
+struct inlined_call {
+	const char *name, *call_file; // NULL if they are not known
+	uint32_t call_line;
+};
+
+struct inlined_calls {
+	VEC_OF(struct inlined_call); // innermost first
+};
+
+struct native_line {
+	const char *file; // NULL if it is not known
+	uint32_t line;
+	const char *function; // the outermost one; NULL if it is not known
+};
+
+// Also appends the calls that are inlined there. Texts last as long as the struct native.
+struct native_line native_line_at(struct native *native, uint64_t address,
+				  struct inlined_calls *out);

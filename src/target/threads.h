@@ -1,0 +1,66 @@
+// A target's threads, and capturing them with as little disturbance as there can be.
+#pragma once
+
+#include "target/capture.h"
+
+enum thread_state {
+	THREAD_STATE_UNKNOWN, // as in a core
+	THREAD_RUNNING,
+	THREAD_SLEEPING,
+	THREAD_UNINTERRUPTIBLE,
+	THREAD_STOPPED,
+	THREAD_EXITED,
+};
+
+enum { NO_SYSCALL = -1, STACK_COPY_USUAL = 256 << 10, STACK_COPY_MAX = 64 << 20 };
+
+struct thread {
+	// What is asked for.
+	pid_t tid;
+	bool wanted;	// target_capture() passes over the others
+	bool may_pause; // otherwise only a waiting thread is read, for its rip and rsp alone
+	size_t stack_limit;
+	uint64_t other_stacks[CAPTURE_STACKS_MAX - 1]; // more addresses to copy from, or 0
+
+	// What was found. A failed attempt leaves the capture of an earlier one.
+	char name[16]; // empty if it is not known
+	enum thread_state state;
+	long syscall;
+	bool captured;
+	struct capture capture;
+	uint64_t pause_ns;     // the longest
+	struct error *failure; // of the last attempt
+};
+
+struct threads {
+	VEC_OF(struct thread);
+};
+
+// Fills the empty `out`. Each thread is wanted, with the usual limit and without a pause.
+void target_list_threads(struct target *target, struct threads *out);
+void threads_deinit(struct threads *threads);
+
+// Called while the thread stands still, perhaps on another thread of ours.
+typedef void thread_still_fn(void *arg, struct thread *thread);
+// Captures the wanted threads, one at a time and in bounded time.
+void target_capture(struct target *target, struct threads *threads, thread_still_fn *still,
+		    void *arg);
+
+// NULL if it is not known.
+const char *thread_state_name(enum thread_state state);
+// NULL for a call that no thread is likely to wait in.
+const char *syscall_name(long number);
+// Whether a pause makes this call fail with EINTR, where most resume unnoticed.
+bool syscall_notices_pause(long number);
+
+struct crash {
+	pid_t tid; // 0 if there was none
+	int signal;
+	bool has_address;
+	uint64_t address;
+};
+
+// The signal that a core was written for, or that target_set_crash() gave.
+struct crash target_crash(const struct target *target);
+// For whoever holds a process stopped at a fatal signal. `code` and `address` are siginfo_t's.
+void target_set_crash(struct target *target, pid_t tid, int signal, int code, uint64_t address);

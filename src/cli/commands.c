@@ -3,7 +3,9 @@
 extern const struct command addr_command;
 extern const struct command disasm_command;
 extern const struct command methods_command;
+extern const struct command pins_command;
 extern const struct command ps_command;
+extern const struct command stack_command;
 
 const struct command *const command_list[] = {
 	// clang-format off
@@ -11,6 +13,8 @@ const struct command *const command_list[] = {
 	&methods_command,
 	&disasm_command,
 	&addr_command,
+	&stack_command,
+	&pins_command,
 	NULL,
 	// clang-format on
 };

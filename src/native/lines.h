@@ -16,7 +16,6 @@ struct inlined_calls {
 struct native_line {
 	const char *file; // NULL if it is not known
 	uint32_t line;
-	const char *function; // the outermost one; NULL if it is not known
 };
 
 // Also appends the calls that are inlined there. Texts last as long as the struct native.

@@ -4,6 +4,7 @@
 #include <zlib.h>
 
 #include "base/file.h"
+#include "native/debug_info.h"
 
 #define DEBUG_FOLDER "/usr/lib/debug"
 
@@ -29,6 +30,7 @@ void native_destroy(struct native *native)
 		for (size_t n = 0; n < ARRAY_LEN(module->frames); n++)
 			vec_deinit(&module->frames[n].index);
 		map_deinit(&module->rows);
+		debug_info_destroy(module->debug_info);
 	}
 	map_deinit(&native->modules);
 	vec_each (file, &native->own_files)
@@ -69,7 +71,7 @@ struct native_module *native_module_of(struct native *native, const struct modul
 }
 
 // The id alone says that a file fits, so this machine's debug files serve a container or core too.
-static bool find_by_build_id(struct native *native, struct bytes id, struct elf_view *ret)
+bool native_find_by_build_id(struct native *native, struct bytes id, struct elf_view *ret)
 {
 	if (id.len < 2 || id.len > BUILD_ID_MAX)
 		return false;
@@ -139,9 +141,9 @@ const struct elf_view *native_debug_file(struct native *native, struct native_mo
 		struct elf_view head = module->file;
 		if (!module->has_file)
 			native_loaded_head(native, module->module, page, &head);
-		module->has_debug_file =
-			find_by_build_id(native, elf_view_build_id(&head), &module->debug_file) ||
-			find_by_link(native, module, &module->debug_file);
+		module->has_debug_file = native_find_by_build_id(native, elf_view_build_id(&head),
+								 &module->debug_file) ||
+					 find_by_link(native, module, &module->debug_file);
 	}
 	return module->has_debug_file ? &module->debug_file : NULL;
 }

@@ -39,7 +39,8 @@ struct native_module {
 	bool indexed;
 	VEC(struct indexed_symbol) symbols; // by address
 	struct frame_section frames[2];
-	struct map rows; // an address to its struct cfi_row
+	struct debug_info *debug_info; // NULL until it is asked for
+	struct map rows;	       // an address to its struct cfi_row
 };
 
 struct native {
@@ -55,6 +56,8 @@ struct native {
 struct native_module *native_module_of(struct native *native, const struct module *module);
 // Its separate debug file, where one is installed; otherwise NULL.
 const struct elf_view *native_debug_file(struct native *native, struct native_module *module);
+// An installed debug file with this build id.
+bool native_find_by_build_id(struct native *native, struct bytes id, struct elf_view *ret);
 // Reads .dynsym through the dynamic segment in the target's memory.
 struct symbol_table native_read_loaded_symbols(struct native *native, const struct module *module);
 // A view of the module's first page in the target's memory, which is copied to `page`.

@@ -65,6 +65,8 @@ static const struct program_source live_source = {
 	.source_text = live_source_text,
 	.reference = live_reference,
 	.place_at = live_place_at,
+	.stacks = live_stacks,
+	.pins = live_pins,
 	.confirm_methods = live_confirm_methods,
 	.each_declared = live_each_declared,
 };
@@ -155,8 +157,12 @@ struct error *program_open_record(const char *path, struct notices *notices, str
 
 enum code_kind live_kind_of_module(const struct live_program *live, const struct module *module)
 {
-	vec_each (runtime, &live->runtimes)
-		if ((*runtime)->rt->module == module)
+	vec_each (runtime, &live->runtimes) {
+		struct runtime *rt = (*runtime)->rt;
+		const struct runtime_stack_ops *stack = rt->ops->stack;
+		if (rt->module == module ||
+		    (stack && stack->owns_module && stack->owns_module(rt, module)))
 			return KIND_RUNTIME;
+	}
 	return KIND_NATIVE;
 }

@@ -15,6 +15,7 @@ struct live_program {
 	struct error *refusal;		     // of the first runtime that could not be opened
 	struct bytes record;		     // the file, for program_open_record()
 	struct bytemap known_methods;	     // by what tells one body from another
+	bool stacks_prepared;		     // the runtimes are ready to read anchors
 	struct method_name name;	     // scratch
 	struct strbuf text;		     // scratch
 };
@@ -30,10 +31,12 @@ struct program_method *live_intern_method(struct live_program *live, struct live
 void live_forget_method(struct live_program *live, const struct program_method *method);
 // Whether the runtime still has `method` under its name, as far as the page cache shows.
 bool live_method_is_there(struct live_program *live, struct program_method *method);
+// Names the frames, and adds those of inlined calls.
+void live_name_stacks(struct live_program *live, struct stacks *stacks);
 // KIND_RUNTIME or KIND_NATIVE.
 enum code_kind live_kind_of_module(const struct live_program *live, const struct module *module);
 
-// The entries of the source table, from live_methods.c and live_places.c.
+// The entries of the source table, from the live_*.c files and pins.c.
 struct error *live_list_methods(struct program *program, bool with_precompiled,
 				struct method_list *out);
 void live_confirm_methods(struct program *program, struct method_list *list);
@@ -50,3 +53,5 @@ void live_read_marks(struct program *program, struct program_method *method, str
 		     struct code_marks *out);
 struct reference live_reference(struct program *program, enum reference_use use, uint64_t value);
 struct error *live_place_at(struct program *program, uint64_t address, struct place *ret);
+struct error *live_stacks(struct program *program, pid_t only_tid, struct stacks *out);
+struct error *live_pins(struct program *program, struct pins *out);

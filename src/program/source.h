@@ -2,7 +2,9 @@
 #pragma once
 
 #include "base/map.h"
+#include "program/pins.h"
 #include "program/program.h"
+#include "program/stacks.h"
 
 // Each does the work of the program_*() function of its name, which caches where that pays.
 struct program_source {
@@ -28,6 +30,10 @@ struct program_source {
 	struct reference (*reference)(struct program *program, enum reference_use use,
 				      uint64_t value);
 	struct error *(*place_at)(struct program *program, uint64_t address, struct place *ret);
+	// No threads is success if `only_tid` is not among them.
+	struct error *(*stacks)(struct program *program, pid_t only_tid, struct stacks *out);
+	// In any order.
+	struct error *(*pins)(struct program *program, struct pins *out);
 
 	// These may be NULL.
 	void (*confirm_methods)(struct program *program, struct method_list *list);

@@ -1,0 +1,118 @@
+#include "native/lines.h"
+
+#include <dwarf.h>
+
+#include "native/debug_info.h"
+
+enum { SCOPE_DEPTH_MAX = 256, UNIT_RANGES_MAX = 1 << 22 };
+
+static void list_units(struct debug_info *info)
+{
+	Dwarf_Off offset = 0, next;
+	size_t header_size;
+	for (; dwarf_nextcu(info->own.dwarf, offset, &next, &header_size, NULL, NULL, NULL) == 0 &&
+	       next > offset;
+	     offset = next) {
+		Dwarf_Die unit;
+		Dwarf_Addr base, start, end;
+		if (!dwarf_offdie(info->own.dwarf, offset + header_size, &unit))
+			continue;
+		for (ptrdiff_t at = 0; (at = dwarf_ranges(&unit, at, &base, &start, &end)) > 0 &&
+				       info->units.len < UNIT_RANGES_MAX;)
+			vec_push(&info->units,
+				 (struct unit_range){start, end, offset + header_size});
+	}
+	info->units_listed = true;
+}
+
+// clang writes no .debug_aranges.
+static bool find_unit(struct debug_info *info, uint64_t address, Dwarf_Die *ret)
+{
+	if (dwarf_addrdie(info->own.dwarf, address, ret))
+		return true;
+	if (!info->units_listed)
+		list_units(info);
+	vec_each (range, &info->units)
+		if (address >= range->start && address < range->end)
+			return dwarf_offdie(info->own.dwarf, range->unit, ret) != NULL;
+	return false;
+}
+
+struct scope_search {
+	struct native *native;
+	uint64_t address;
+	Dwarf_Files *files;
+	struct inlined_calls *out;
+};
+
+static const char *text_attribute(Dwarf_Die *die, unsigned name)
+{
+	Dwarf_Attribute attribute;
+	return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
+}
+
+static bool number_attribute(Dwarf_Die *die, unsigned name, Dwarf_Word *ret)
+{
+	Dwarf_Attribute attribute;
+	return dwarf_formudata(dwarf_attr(die, name, &attribute), ret) == 0;
+}
+
+static void add_inlined(struct scope_search *search, Dwarf_Die *die)
+{
+	struct inlined_call call = {.name = text_attribute(die, DW_AT_name)};
+	const char *mangled = text_attribute(die, DW_AT_linkage_name);
+	const char *whole = mangled ? native_demangle(search->native, mangled) : NULL;
+	if (whole != mangled)
+		call.name = whole;
+	Dwarf_Word file, line;
+	if (search->files && number_attribute(die, DW_AT_call_file, &file) &&
+	    number_attribute(die, DW_AT_call_line, &line)) {
+		call.call_file = dwarf_filesrc(search->files, file, NULL, NULL);
+		call.call_line = (uint32_t)line;
+	}
+	vec_push(search->out, call);
+}
+
+// Whether a child of `parent` covers the address. Deeper scopes are added first.
+static bool search_scopes(struct scope_search *search, Dwarf_Die *parent, unsigned depth)
+{
+	Dwarf_Die die;
+	if (depth == SCOPE_DEPTH_MAX || dwarf_child(parent, &die) != 0)
+		return false;
+	do {
+		int tag = dwarf_tag(&die);
+		bool has_code = tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine ||
+				tag == DW_TAG_lexical_block;
+		if (has_code && dwarf_haspc(&die, search->address) == 1) {
+			search_scopes(search, &die, depth + 1);
+			if (tag == DW_TAG_inlined_subroutine)
+				add_inlined(search, &die);
+			return true;
+		}
+		if ((tag == DW_TAG_namespace || tag == DW_TAG_module) &&
+		    search_scopes(search, &die, depth + 1))
+			return true;
+	} while (dwarf_siblingof(&die, &die) == 0);
+	return false;
+}
+
+struct native_line native_line_at(struct native *native, uint64_t address,
+				  struct inlined_calls *out)
+{
+	struct native_line found = {0};
+	struct native_module *module =
+		native_module_of(native, target_module_at(native->target, address));
+	struct debug_info *info = module ? debug_info_of(native, module) : NULL;
+	Dwarf_Die unit;
+	if (!info || !find_unit(info, address - module->module->bias, &unit))
+		return found;
+	struct scope_search search = {native, address - module->module->bias, NULL, out};
+	Dwarf_Line *row = dwarf_getsrc_die(&unit, search.address);
+	int line;
+	if (row && dwarf_lineno(row, &line) == 0 && line > 0)
+		found = (struct native_line){dwarf_linesrc(row, NULL, NULL), (uint32_t)line};
+	if (dwarf_getsrcfiles(&unit, &search.files, NULL) != 0)
+		search.files = NULL;
+	search_scopes(&search, &unit, 0);
+	return found;
+}

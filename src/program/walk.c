@@ -1,0 +1,335 @@
+#include "program/walk.h"
+
+#include <signal.h>
+#include <sys/ucontext.h>
+
+#include "native/unwind.h"
+
+enum {
+	// The kernel's struct rt_sigframe (arch/x86/include/asm/sigframe.h), after its first word.
+	SIGNAL_REGISTERS_OFFSET = 40,
+	SIGNAL_INFO_OFFSET = 304,
+	TRAP_PAGE_FAULT = 14,
+	STACK_SWITCHES_MAX = 64, // a damaged stack could lead round in a circle through them
+	ENTRY_CODE_SIZE = 64,
+	ELF_ENTRY_OFFSET = 24,
+};
+
+static const struct runtime_stack_ops *stack_ops_of(const struct runtime *rt)
+{
+	return rt ? rt->ops->stack : NULL;
+}
+
+static void read_transitions(struct walk *walk)
+{
+	struct transitions records = {0};
+	for (size_t i = 0; walk->anchors && i < walk->live->runtimes.len; i++) {
+		struct runtime *rt = walk->live->runtimes.items[i]->rt;
+		if (!stack_ops_of(rt) || !stack_ops_of(rt)->read_transitions)
+			continue;
+		records.len = 0;
+		stack_ops_of(rt)->read_transitions(rt, walk->capture, &walk->anchors[i], &records);
+		vec_each (record, &records)
+			vec_push(&walk->transitions, (struct walk_transition){*record, rt, false});
+	}
+	vec_deinit(&records);
+}
+
+static bool leads_back(const struct transition *record)
+{
+	return registers_have(&record->frame.registers, CPU_RSP);
+}
+
+// Marks the records that a frame from `sp` up to `end` accounts for, and gives the one it holds.
+static uint64_t pass_transitions(struct walk *walk, uint64_t sp, uint64_t end)
+{
+	uint64_t held = 0;
+	vec_each (transition, &walk->transitions) {
+		const struct transition *record = &transition->record;
+		transition->passed |=
+			leads_back(record) && frame_sp(&record->frame) - sp < end - sp;
+		if (!held && record->address - sp < end - sp)
+			held = record->address;
+	}
+	return held;
+}
+
+// The newest record that lies beyond the frame, on its stack or on another.
+static struct walk_transition *next_transition(struct walk *walk, const struct frame_state *frame)
+{
+	struct target *target = walk->live->env.target;
+	struct walk_transition *next = NULL;
+	vec_each (transition, &walk->transitions) {
+		uint64_t sp = frame_sp(&transition->record.frame);
+		if (transition->passed)
+			next = NULL;
+		else if (!next && leads_back(&transition->record) &&
+			 (sp > frame_sp(frame) ||
+			  target_mapping_at(target, sp) !=
+				  target_mapping_at(target, frame_sp(frame))))
+			next = transition;
+	}
+	return next;
+}
+
+static const struct transition *transition_to(struct walk *walk, const struct frame_state *frame)
+{
+	vec_each (transition, &walk->transitions)
+		if (leads_back(&transition->record) &&
+		    frame_sp(&transition->record.frame) == frame_sp(frame))
+			return &transition->record;
+	return NULL;
+}
+
+static struct code_range range_of(struct walk *walk, const struct stack_frame *frame, uint64_t pc)
+{
+	struct cfi_program entry;
+	struct native_symbol symbol;
+	if (frame->method)
+		return (struct code_range){frame->method->code.address, frame->method->code.size};
+	if (native_cfi_at(walk->live->env.native, pc, &entry))
+		return (struct code_range){entry.start, entry.size};
+	if (native_symbol_at(walk->live->env.native, pc, &symbol))
+		return (struct code_range){symbol.address, symbol.size};
+	return (struct code_range){0};
+}
+
+static struct stack_frame classify(struct walk *walk, const struct frame_state *state)
+{
+	uint64_t pc = frame_lookup_pc(state);
+	struct stack_frame frame = {.address = frame_pc(state),
+				    .sp = frame_sp(state),
+				    .after_call = state->after_call,
+				    .method = program_method_at(&walk->live->base, pc)};
+	const struct module *module = target_module_at(walk->live->env.target, pc);
+	if (frame.method)
+		frame.kind = frame.method->code.kind;
+	else if (module && module->is_elf)
+		frame.kind = live_kind_of_module(walk->live, module);
+	return frame;
+}
+
+static enum step step_by_data(struct walk *walk, struct stack_frame *frame,
+			      const struct frame_state *state, struct frame_state *caller)
+{
+	enum step step = STEP_NO_DATA;
+	struct runtime *owner = frame->method ? live_runtime_of(frame->method) : NULL;
+	if (stack_ops_of(owner))
+		step = stack_ops_of(owner)->step(owner, &frame->method->code, walk->capture, state,
+						 caller);
+	if (step == STEP_NO_DATA)
+		step = native_step(walk->live->env.native, walk->capture, state, caller);
+	for (size_t i = 0; step == STEP_NO_DATA && !owner && i < walk->live->runtimes.len; i++) {
+		struct runtime *rt = walk->live->runtimes.items[i]->rt;
+		if (stack_ops_of(rt) && stack_ops_of(rt)->step_stub)
+			step = stack_ops_of(rt)->step_stub(rt, walk->capture, state, caller);
+		if (step != STEP_NO_DATA && frame->kind == KIND_UNKNOWN)
+			frame->kind = KIND_STUB;
+	}
+	return step;
+}
+
+// A thread that was read without a pause has no rbp until some frame is found to have saved it.
+static bool find_frame_pointer(struct walk *walk, const struct stack_frame *frame,
+			       struct frame_state *state)
+{
+	if (registers_have(&state->registers, CPU_RBP))
+		return false;
+	const struct transition *record = transition_to(walk, state);
+	if (!record || !registers_have(&record->frame.registers, CPU_RBP))
+		return walk_derive_frame_pointer(
+			walk->live, range_of(walk, frame, frame_lookup_pc(state)), state);
+	registers_set(&state->registers, CPU_RBP, record->frame.registers.value[CPU_RBP]);
+	return true;
+}
+
+// Without SA_SIGINFO the kernel leaves the siginfo unwritten, and only the trap number tells.
+static void read_signal_frame(struct walk *walk, uint64_t sp)
+{
+	gregset_t registers;
+	siginfo_t info;
+	if (!capture_read(walk->capture, sp + SIGNAL_REGISTERS_OFFSET, registers,
+			  sizeof(registers)) ||
+	    !capture_read(walk->capture, sp + SIGNAL_INFO_OFFSET, &info, sizeof(info)))
+		return;
+	bool has_info = info.si_signo > 0 && info.si_signo < NSIG && info.si_errno == 0 &&
+			info.si_code != 0;
+	bool is_fault = info.si_signo == SIGSEGV || info.si_signo == SIGBUS ||
+			info.si_signo == SIGILL || info.si_signo == SIGFPE;
+	if (has_info && is_fault && info.si_code > 0)
+		walk->fault = (struct fault){info.si_signo, info.si_code != SI_KERNEL,
+					     (uintptr_t)info.si_addr};
+	else if (!has_info && registers[REG_TRAPNO] == TRAP_PAGE_FAULT)
+		walk->fault = (struct fault){SIGSEGV, true, (uint64_t)registers[REG_CR2]};
+}
+
+// NULL if unwind data has given a caller that can be believed; otherwise what is wrong.
+static const char *check_caller(struct walk *walk, const struct stack_frame *frame,
+				struct frame_state *caller)
+{
+	if (!caller->after_call) {
+		read_signal_frame(walk, frame->sp);
+		return NULL; // the fault may be a jump to anywhere
+	}
+	if (!walk_is_code(walk->live, frame_lookup_pc(caller)))
+		return "its return address is not in any code: the stack may be damaged";
+	bool same_stack = target_mapping_at(walk->live->env.target, frame_sp(caller)) ==
+			  target_mapping_at(walk->live->env.target, frame->sp);
+	// vfork() and longjmp() keep their return address in a register for a while.
+	if (same_stack && frame_sp(caller) < frame->sp + frame->after_call)
+		return "its caller's frame would lie below it: the stack may be damaged";
+	if (walk_follows_call(walk->live, frame_pc(caller)))
+		return NULL;
+	if (frame->method && program_method_at(&walk->live->base, frame_pc(caller)))
+		return "its return address follows no call";
+	// A signal handler returns to a trampoline, and runtimes forge frames for a faulting place.
+	caller->after_call = false;
+	return NULL;
+}
+
+static const char *describe_failure(struct walk *walk, enum step step)
+{
+	switch (step) {
+	case STEP_NO_REGISTER:
+		walk->lacked_registers = true;
+		return "it needs a register whose value is not known";
+	case STEP_NO_MEMORY:
+		if (!walk->lacked_memory)
+			walk->lacked_memory = walk->capture->missed;
+		return "the rest of the stack cannot be read";
+	case STEP_BAD_DATA:
+		return "its unwind data cannot be read";
+	default:
+		return "its code has no unwind data and no frame pointer";
+	}
+}
+
+// A program's entry point often has no unwind data to say that it is the first function.
+static bool is_at_entry_point(struct target *target, uint64_t pc)
+{
+	const struct module *module = target_module_at(target, pc);
+	uint64_t entry =
+		module && module->is_elf ? target_u64(target, module->start + ELF_ENTRY_OFFSET) : 0;
+	return entry && pc - module->bias - entry < ENTRY_CODE_SIZE;
+}
+
+// A guess must not leap over a frame that a runtime's record vouches for.
+static bool recover(struct walk *walk, const struct stack_frame *frame, bool may_guess,
+		    struct frame_state *state, enum frame_origin *origin)
+{
+	struct walk_transition *next = next_transition(walk, state);
+	struct frame_state guess;
+	walk->lacked_registers |= !registers_have(&state->registers, CPU_RBP);
+	if (may_guess &&
+	    walk_guess_caller(walk, range_of(walk, frame, frame_lookup_pc(state)), state, &guess,
+			      origin) &&
+	    (!next || frame_sp(&guess) < frame_sp(&next->record.frame))) {
+		*state = guess;
+		return true;
+	}
+	if (!next)
+		return false;
+	next->passed = true;
+	*state = next->record.frame;
+	*origin = ORIGIN_TRANSITION;
+	return true;
+}
+
+// Moves `state` on to the frame's caller. False at the end of the walk.
+static bool advance(struct walk *walk, struct stack_frame *frame, struct frame_state *state,
+		    enum frame_origin *origin)
+{
+	struct frame_state caller;
+	enum step step = step_by_data(walk, frame, state, &caller);
+	if (step == STEP_NO_REGISTER && find_frame_pointer(walk, frame, state))
+		step = step_by_data(walk, frame, state, &caller);
+	if (step == STEP_OUTERMOST ||
+	    (step == STEP_NO_DATA && is_at_entry_point(walk->live->env.target, frame->address))) {
+		walk->complete = true;
+		return false;
+	}
+	bool is_signal_frame = step == STEP_DONE && !caller.after_call;
+	const char *problem = step == STEP_DONE ? check_caller(walk, frame, &caller)
+						: describe_failure(walk, step);
+	if (!problem) {
+		*state = caller;
+		*origin = is_signal_frame ? ORIGIN_SIGNAL : ORIGIN_UNWIND_DATA;
+	} else if (!recover(walk, frame, step == STEP_NO_DATA, state, origin)) {
+		walk->stop_reason = problem;
+		return false;
+	}
+	if (!is_signal_frame && *origin != ORIGIN_TRANSITION && frame_sp(state) > frame->sp) {
+		frame->size = frame_sp(state) - frame->sp;
+		frame->transition = pass_transitions(walk, frame->sp, frame_sp(state));
+	}
+	return true;
+}
+
+static bool is_native(const struct stack_frame *frame)
+{
+	return frame->kind == KIND_NATIVE || frame->kind == KIND_RUNTIME;
+}
+
+static enum frame_via via_from(struct walk *walk, size_t index)
+{
+	const struct stack_frame *frames = walk->frames->items, *frame = &frames[index];
+	struct runtime *rt = live_runtime_of(frame->method);
+	size_t callee = index;
+	while (callee > 0 && frames[callee - 1].kind == KIND_STUB)
+		callee--;
+	if (!stack_ops_of(rt) || !stack_ops_of(rt)->via || !frame->after_call || callee == 0 ||
+	    frames[callee - 1].method)
+		return VIA_NONE;
+	struct call_out call = {
+		.method = &frame->method->code,
+		.frame = &walk->states.items[index],
+		.callee_pc = frame->origin == ORIGIN_TRANSITION ? 0 : frames[callee - 1].address,
+		.transition = transition_to(walk, &walk->states.items[index]),
+	};
+	return stack_ops_of(rt)->via(rt, &call);
+}
+
+static void assign_vias(struct walk *walk)
+{
+	enum frame_via via = VIA_NONE;
+	for (size_t i = walk->frames->len; i-- > 0;) {
+		struct stack_frame *frame = &walk->frames->items[i];
+		if (is_native(frame))
+			frame->via = via;
+		else if (frame->method && frame->kind != KIND_STUB)
+			via = via_from(walk, i);
+	}
+}
+
+void walk_run(struct walk *walk)
+{
+	walk->frames->len = 0;
+	read_transitions(walk);
+	struct frame_state state = {walk->capture->registers, false};
+	enum frame_origin origin = ORIGIN_REGISTERS;
+	unsigned switches = 0;
+	for (bool more = true; more;) {
+		struct stack_frame frame = classify(walk, &state);
+		frame.origin = origin;
+		if (walk->anchors)
+			vec_push(&walk->states, state);
+		more = advance(walk, &frame, &state, &origin);
+		vec_push(walk->frames, frame);
+		switches += frame_sp(&state) <= frame.sp;
+		if (more && (walk->frames->len == FRAMES_MAX || switches > STACK_SWITCHES_MAX)) {
+			walk->stop_reason = "the stack is too deep, or leads round in a circle";
+			more = false;
+		}
+	}
+	if (walk->anchors)
+		assign_vias(walk);
+	vec_deinit(&walk->states);
+	vec_deinit(&walk->transitions);
+}
+
+bool program_walk(struct program *program, struct capture *capture, struct stack_frames *out)
+{
+	struct walk walk = {.live = live_program_of(program), .capture = capture, .frames = out};
+	walk_run(&walk);
+	return walk.complete;
+}

@@ -34,14 +34,17 @@ find_library(ZYDIS_LIBRARY Zydis REQUIRED)
 pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET libdw libelf jansson sqlite3 zlib libzstd
                   libdeflate)
 
+add_subdirectory(lib)
+add_subdirectory(examples)
+
 # Everything but main(), so that tests and fuzz targets link what the tool links.
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.c)
 list(FILTER core_sources EXCLUDE REGEX "/cli/main\\.c$")
 add_library(core STATIC ${core_sources})
-target_include_directories(core PUBLIC src)
+target_include_directories(core PUBLIC src .) # the root, for lib/object.h
 target_compile_options(core PRIVATE ${JITGLASS_STRICT})
 target_link_libraries(core PUBLIC PkgConfig::LIBRARIES ${ZYDIS_LIBRARY} Threads::Threads m
-                      ${CMAKE_DL_LIBS})
+                      ${CMAKE_DL_LIBS} jitglass::static)
 
 add_executable(jitglass src/cli/main.c)
 target_compile_definitions(jitglass PRIVATE JITGLASS_VERSION="${PROJECT_VERSION}")

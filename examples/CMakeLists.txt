@@ -1,0 +1,3 @@
+add_executable(miniil compile.c main.c parse.c)
+target_compile_options(miniil PRIVATE -g ${JITGLASS_STRICT})
+target_link_libraries(miniil PRIVATE jitglass::static)

@@ -1,0 +1,214 @@
+#include "object.h"
+
+#include <elf.h>
+#include <stdio.h>
+
+#include "cfi.h"
+#include "debug_info.h"
+#include "failure.h"
+
+enum { CODE_SECTIONS_MAX = 65000, OP_INT3 = 0xcc };
+
+// The sections that follow those of the code. .strtab also names the sections.
+enum part { FRAME, INFO, ABBREV, LINE, RANGES, LOC, KINDS, SYMTAB, STRTAB, PART_COUNT };
+
+static const char *const part_names[PART_COUNT] = {
+	[FRAME] = ".debug_frame",    [INFO] = ".debug_info",	 [ABBREV] = ".debug_abbrev",
+	[LINE] = ".debug_line",	     [RANGES] = ".debug_ranges", [LOC] = ".debug_loc",
+	[KINDS] = ".jitglass.kinds", [SYMTAB] = ".symtab",	 [STRTAB] = ".strtab",
+};
+
+struct writer {
+	bool is_file;
+	struct jg_buffer *image;
+	struct jg_buffer parts[PART_COUNT];
+	struct jg_buffer sections, segments; // their headers
+};
+
+static size_t section_count(const struct writer *writer)
+{
+	return writer->sections.size / sizeof(Elf64_Shdr);
+}
+
+static uint32_t add_name(struct writer *writer, const char *name)
+{
+	uint32_t offset = (uint32_t)writer->parts[STRTAB].size;
+	jg_put_string(&writer->parts[STRTAB], name);
+	return offset;
+}
+
+static void add_symbol(struct writer *writer, const struct jg_function *function,
+		       uint64_t section_address)
+{
+	Elf64_Sym symbol = {
+		.st_name = add_name(writer, function->name),
+		.st_info = ELF64_ST_INFO(STB_GLOBAL, STT_FUNC),
+		.st_shndx = (uint16_t)section_count(writer),
+		.st_value = function->address - (writer->is_file ? 0 : section_address),
+		.st_size = function->size,
+	};
+	jg_put(&writer->parts[SYMTAB], &symbol, sizeof(symbol));
+	jg_put_u8(&writer->parts[KINDS], function->kind);
+}
+
+static void add_code_section(struct writer *writer, const struct jg_member *members, size_t count)
+{
+	uint64_t start = members[0].function->address, end = start;
+	uint64_t offset = writer->image->size;
+	for (size_t i = 0; i < count; i++) {
+		const struct jg_function *function = members[i].function;
+		add_symbol(writer, function, start);
+		if (writer->is_file) {
+			jg_put_repeated(writer->image, OP_INT3, function->address - end);
+			jg_put(writer->image, members[i].code, function->size);
+		}
+		end = jg_function_end(function);
+	}
+	char name[32] = ".text";
+	if (section_count(writer) > 1)
+		snprintf(name, sizeof(name), ".text.%zu", section_count(writer));
+	Elf64_Shdr section = {
+		.sh_name = add_name(writer, name),
+		.sh_type = writer->is_file ? SHT_PROGBITS : SHT_NOBITS,
+		.sh_flags = SHF_ALLOC | SHF_EXECINSTR,
+		.sh_addr = start,
+		.sh_offset = offset,
+		.sh_size = end - start,
+		.sh_addralign = 1,
+	};
+	jg_put(&writer->sections, &section, sizeof(section));
+	Elf64_Phdr segment = {PT_LOAD, PF_R | PF_X, offset,	 start,
+			      start,   end - start, end - start, 1};
+	if (writer->is_file)
+		jg_put(&writer->segments, &segment, sizeof(segment));
+	jg_put_u64(&writer->parts[RANGES], start);
+	jg_put_u64(&writer->parts[RANGES], end);
+}
+
+static bool shares_section(const struct jg_member *previous, const struct jg_member *member)
+{
+	return !member->follows_other_code &&
+	       member->function->address - jg_function_end(previous->function) < JG_PAGE_SIZE;
+}
+
+static void add_code(struct writer *writer, const struct jg_member *members, size_t count)
+{
+	for (size_t first = 0, next = 1; first < count; first = next++) {
+		while (next < count && shares_section(&members[next - 1], &members[next]))
+			next++;
+		add_code_section(writer, members + first, next - first);
+	}
+	jg_put_repeated(&writer->parts[RANGES], 0, 2 * sizeof(uint64_t));
+}
+
+static const char *unit_name(const struct jg_member *members, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (members[i].function->line_count > 0)
+			return members[i].function->lines[0].file;
+	return "<generated>";
+}
+
+static void add_dwarf(struct jg_buffer *parts, const struct jg_member *members, size_t count)
+{
+	struct jg_line_writer lines = {0};
+	struct jg_info_writer info = {
+		.info = &parts[INFO], .locations = &parts[LOC], .lines = &lines};
+	jg_info_writer_begin(&info, unit_name(members, count));
+	for (size_t i = 0; i < count; i++) {
+		const struct jg_function *function = members[i].function;
+		jg_info_writer_add(&info, function);
+		jg_line_writer_add(&lines, function);
+		if (!function->has_frame_rules)
+			continue;
+		if (parts[FRAME].size == 0)
+			jg_cfi_put_common(&parts[FRAME], JG_DEBUG_FRAME);
+		jg_cfi_put_function(&parts[FRAME], JG_DEBUG_FRAME, function);
+	}
+	jg_info_writer_finish(&info, &parts[ABBREV]);
+	jg_line_writer_finish(&lines, &parts[LINE]);
+}
+
+static void add_part(struct writer *writer, enum part part)
+{
+	const struct jg_buffer *bytes = &writer->parts[part];
+	if (bytes->size == 0)
+		return;
+	jg_pad(writer->image, 0);
+	Elf64_Shdr section = {
+		.sh_name = add_name(writer, part_names[part]),
+		.sh_type = part == STRTAB ? SHT_STRTAB : SHT_PROGBITS,
+		.sh_offset = writer->image->size,
+		.sh_addralign = part == SYMTAB || part == FRAME ? 8 : 1,
+	};
+	section.sh_size = bytes->size; // only now, as .strtab holds its own name
+	if (part == SYMTAB) {
+		section.sh_type = SHT_SYMTAB;
+		section.sh_link = (uint32_t)section_count(writer) + 1;
+		section.sh_info = 1; // the first global symbol
+		section.sh_entsize = sizeof(Elf64_Sym);
+	}
+	jg_put(&writer->sections, &section, sizeof(section));
+	jg_put(writer->image, bytes->data, bytes->size);
+}
+
+static void add_headers(struct writer *writer)
+{
+	struct jg_buffer *image = writer->image;
+	jg_pad(image, 0);
+	Elf64_Ehdr header = {
+		.e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB,
+			    EV_CURRENT},
+		.e_type = writer->is_file ? ET_EXEC : ET_REL,
+		.e_machine = EM_X86_64,
+		.e_version = EV_CURRENT,
+		.e_phoff = writer->is_file ? image->size : 0,
+		.e_shoff = image->size + writer->segments.size,
+		.e_ehsize = sizeof(header),
+		.e_phentsize = writer->is_file ? sizeof(Elf64_Phdr) : 0,
+		.e_phnum = (uint16_t)(writer->segments.size / sizeof(Elf64_Phdr)),
+		.e_shentsize = sizeof(Elf64_Shdr),
+		.e_shnum = (uint16_t)section_count(writer),
+		.e_shstrndx = (uint16_t)(section_count(writer) - 1),
+	};
+	jg_put(image, writer->segments.data, writer->segments.size);
+	jg_put(image, writer->sections.data, writer->sections.size);
+	jg_patch(image, 0, &header, sizeof(header));
+}
+
+// Returns whether it was complete.
+static bool release(struct jg_buffer *buffer)
+{
+	bool complete = !buffer->failed;
+	jg_buffer_deinit(buffer);
+	return complete;
+}
+
+int jg_object_write(const struct jg_member *members, size_t count, enum jg_object_format format,
+		    struct jg_buffer *image)
+{
+	struct writer writer = {.is_file = format == JG_OBJECT_FILE, .image = image};
+	// Entry 0 of each table is empty.
+	jg_put_repeated(&writer.sections, 0, sizeof(Elf64_Shdr));
+	jg_put_repeated(&writer.parts[SYMTAB], 0, sizeof(Elf64_Sym));
+	jg_put_u8(&writer.parts[KINDS], 0);
+	jg_put_u8(&writer.parts[STRTAB], 0);
+
+	jg_put_repeated(image, 0, sizeof(Elf64_Ehdr));
+	add_code(&writer, members, count);
+	bool fits = section_count(&writer) <= CODE_SECTIONS_MAX;
+	add_dwarf(writer.parts, members, count);
+	for (enum part part = 0; part < PART_COUNT; part++)
+		add_part(&writer, part);
+	add_headers(&writer);
+
+	bool complete = !image->failed;
+	for (enum part part = 0; part < PART_COUNT; part++)
+		complete &= release(&writer.parts[part]);
+	complete &= release(&writer.sections);
+	complete &= release(&writer.segments);
+	if (!fits)
+		return jg_fail(E2BIG, "the code lies in over %d separate places",
+			       CODE_SECTIONS_MAX);
+	return complete ? 0 : jg_fail_memory();
+}

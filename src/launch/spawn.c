@@ -1,0 +1,72 @@
+#include "launch/spawn.h"
+
+#include <errno.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "base/text.h"
+
+enum { EXIT_CANNOT_RUN = 127 };
+
+static _Noreturn void run_child(const struct spawn_options *options, int channel)
+{
+	if (options->own_session) {
+		setsid();
+		prctl(PR_SET_PDEATHSIG, SIGKILL);
+	}
+	char go;
+	if (read(channel, &go, 1) != 1)
+		_exit(EXIT_CANNOT_RUN);
+	dup2(options->input, STDIN_FILENO);
+	dup2(options->output, STDOUT_FILENO);
+	dup2(options->error, STDERR_FILENO);
+	signal(SIGPIPE, SIG_DFL);
+	if (options->blocked)
+		sigprocmask(SIG_SETMASK, options->blocked, NULL);
+	execvpe(options->words[0], options->words, options->environment);
+	int failure = errno;
+	send(channel, &failure, sizeof(failure), MSG_NOSIGNAL);
+	_exit(EXIT_CANNOT_RUN);
+}
+
+struct error *spawn_start(const struct spawn_options *options, struct spawned *ret)
+{
+	int ends[2];
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+		return error_errno(errno, "cannot make a socket pair");
+	pid_t pid = fork();
+	if (pid == 0) {
+		close(ends[0]);
+		run_child(options, ends[1]);
+	}
+	struct error *err = pid < 0 ? error_errno(errno, "cannot fork") : NULL;
+	close(ends[1]);
+	if (err)
+		close(ends[0]);
+	else
+		*ret = (struct spawned){pid, ends[0]};
+	return err;
+}
+
+void spawn_release(const struct spawned *child)
+{
+	send(child->channel, "", 1, MSG_NOSIGNAL);
+}
+
+struct error *spawn_outcome(struct spawned *child, const char *program)
+{
+	int failure = 0;
+	ssize_t got = TEMP_FAILURE_RETRY(read(child->channel, &failure, sizeof(failure)));
+	close(child->channel);
+	child->channel = -1;
+	if (got != sizeof(failure))
+		return NULL;
+	struct error *err = error_errno(failure, "cannot run %s", program);
+	if (text_ends_with(program, ".dll") || text_ends_with(program, ".exe"))
+		return error_hint(err, "put its runtime first: -- dotnet %s, or -- mono %s", program,
+				  program);
+	if (failure == ENOENT && !strchr(program, '/') && access(program, X_OK) == 0)
+		return error_hint(err, "it is not in PATH; write ./%s", program);
+	return err;
+}

@@ -1,0 +1,26 @@
+// Starts a child in two steps, so that it can be seized before it runs anything.
+#pragma once
+
+#include <signal.h>
+#include <stdbool.h>
+
+#include "base/error.h"
+
+struct spawn_options {
+	char *const *words;	  // NULL-ended; the first is looked up in PATH
+	char *const *environment; // NULL-ended
+	int input, output, error; // become its standard streams
+	const sigset_t *blocked;  // its signal mask; NULL for ours
+	bool own_session;	  // away from the terminal, and ended when we end
+};
+
+struct spawned {
+	pid_t pid;
+	int channel; // says "go" one way, and why exec failed the other
+};
+
+// The child waits for spawn_release().
+struct error *spawn_start(const struct spawn_options *options, struct spawned *ret);
+void spawn_release(const struct spawned *child);
+// Blocks until the child has run its program or failed to, and closes the channel.
+struct error *spawn_outcome(struct spawned *child, const char *program);

@@ -1,0 +1,388 @@
+#include "launch/tracer.h"
+
+#include <errno.h>
+#include <sys/ptrace.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "launch/signals.h"
+
+// For a thread that the kernel will not stop or end: one in vfork(), or waiting for a disk.
+#define PATIENCE_NS (3 * NS_PER_SECOND)
+
+static int event_of(int status)
+{
+	return status >> 16;
+}
+
+static bool is_stopped(const struct traced_thread *thread)
+{
+	return thread->state == THREAD_REPORTED || thread->state == THREAD_WAITING;
+}
+
+pid_t traced_process_stopped_thread(const struct traced_process *process)
+{
+	vec_each (thread, &process->threads)
+		if (is_stopped(thread))
+			return thread->tid;
+	return 0;
+}
+
+static struct traced_process *find_process(const struct tracer *tracer, pid_t pid)
+{
+	vec_each (process, &tracer->processes)
+		if ((*process)->pid == pid && !(*process)->gone)
+			return *process;
+	return NULL;
+}
+
+static struct traced_thread *find_thread(const struct tracer *tracer, pid_t tid,
+					 struct traced_process **owner)
+{
+	vec_each (process, &tracer->processes)
+		vec_each (thread, &(*process)->threads)
+			if (thread->tid == tid) {
+				*owner = *process;
+				return thread;
+			}
+	return NULL;
+}
+
+static struct traced_process *add_process(struct tracer *tracer, pid_t pid,
+					  const struct traced_process *parent)
+{
+	struct traced_process *process = xcalloc(1, sizeof(*process));
+	process->pid = pid;
+	process->forked = true;
+	if (parent) {
+		process->held = parent->held;
+		vec_each (breakpoint, &parent->breakpoints)
+			vec_push(&process->breakpoints, *breakpoint);
+	}
+	vec_push(&tracer->processes, process);
+	return process;
+}
+
+static void destroy_process(struct traced_process *process)
+{
+	if (!process)
+		return;
+	vec_deinit(&process->threads);
+	vec_deinit(&process->breakpoints);
+	free(process);
+}
+
+// A new task and its creator report in either order, so both lead here.
+static void adopt(struct tracer *tracer, pid_t tid)
+{
+	struct traced_process *process;
+	struct task_status status;
+	siginfo_t unused;
+	if (find_thread(tracer, tid, &process) || !task_status_read(tid, &status) ||
+	    waitid(P_PID, (id_t)tid, &unused, WEXITED | WNOHANG | WNOWAIT | __WALL) != 0)
+		return;
+	process = find_process(tracer, status.process);
+	if (!process)
+		process = add_process(tracer, status.process, find_process(tracer, status.parent));
+	vec_push(&process->threads, (struct traced_thread){.tid = tid});
+}
+
+static void note_end(struct traced_process *process, struct traced_thread *thread, int status)
+{
+	if (thread->tid != process->pid) {
+		*thread = *vec_last(&process->threads);
+		process->threads.len--;
+		return;
+	}
+	// The first thread is the last to be reported.
+	process->threads.len = 0;
+	process->gone = true;
+	process->exit_status = status;
+}
+
+static void note_stop(struct traced_process *process, struct traced_thread *thread, int status)
+{
+	pid_t tid = thread->tid;
+	int event = event_of(status);
+	*thread = (struct traced_thread){.tid = tid, .state = THREAD_REPORTED, .status = status};
+	if (event == PTRACE_EVENT_EXEC) {
+		process->threads.items[0] = *thread;
+		process->threads.len = 1;
+		process->breakpoints.len = 0;
+		process->forked = false;
+	} else if (event == PTRACE_EVENT_STOP) {
+		// Interrupted between a breakpoint and its signal, which must not outlast a detach.
+		if (breakpoints_behind(&process->breakpoints, tid) &&
+		    task_has_pending(tid, SIGTRAP) && ptrace(PTRACE_CONT, tid, NULL, 0) == 0)
+			thread->state = THREAD_RUNNING;
+	} else if (event == 0 && WSTOPSIG(status) != SIGTRAP) {
+		thread->signal = WSTOPSIG(status);
+	} else if (event == 0) {
+		thread->breakpoint = breakpoints_behind(&process->breakpoints, tid);
+		if (thread->breakpoint)
+			breakpoint_rewind(tid, thread->breakpoint);
+	}
+}
+
+static void note_status(struct tracer *tracer, pid_t tid, int status)
+{
+	if (WIFSTOPPED(status))
+		adopt(tracer, tid);
+	struct traced_process *process;
+	struct traced_thread *thread = find_thread(tracer, tid, &process);
+	if (!thread)
+		return;
+	if (!WIFSTOPPED(status)) {
+		note_end(process, thread, status);
+		if (tid == tracer->root)
+			tracer->root = 0;
+		return;
+	}
+	note_stop(process, thread, status);
+	int event = event_of(status);
+	unsigned long created;
+	if ((event == PTRACE_EVENT_CLONE || event == PTRACE_EVENT_FORK ||
+	     event == PTRACE_EVENT_VFORK) &&
+	    ptrace(PTRACE_GETEVENTMSG, tid, NULL, &created) == 0)
+		adopt(tracer, (pid_t)created);
+}
+
+// Takes one status from the kernel, or waits a while for one.
+static void collect(struct tracer *tracer, uint64_t deadline_ns)
+{
+	int status;
+	pid_t tid = waitpid(-1, &status, __WALL | WNOHANG);
+	if (tid > 0)
+		note_status(tracer, tid, status);
+	// Asked after every status, so that Ctrl-C is known before the program's own SIGINT is.
+	tracer->interrupted |= own_signals_wait(tracer->root, tid > 0 ? 0 : deadline_ns);
+}
+
+static bool in_group_stop(int status)
+{
+	return event_of(status) == PTRACE_EVENT_STOP && signal_stops(WSTOPSIG(status));
+}
+
+static void resume(struct tracer *tracer, struct traced_process *process,
+		   struct traced_thread *thread)
+{
+	const struct breakpoint *under = breakpoints_find(&process->breakpoints, thread->breakpoint);
+	int status;
+	if (under && under->armed && !breakpoint_step_over(under, thread->tid, &status)) {
+		note_status(tracer, thread->tid, status);
+		return;
+	}
+	ptrace(in_group_stop(thread->status) ? PTRACE_LISTEN : PTRACE_CONT, thread->tid, NULL,
+	       (long)thread->signal);
+	bool leaving = event_of(thread->status) == PTRACE_EVENT_EXIT;
+	thread->state = leaving ? THREAD_LEAVING : THREAD_RUNNING;
+}
+
+static bool ends_its_process(const struct traced_process *process,
+			     const struct traced_thread *thread)
+{
+	if (thread_system_call(thread->tid) != SYS_exit)
+		return true;
+	vec_each (other, &process->threads)
+		if (other != thread && other->state != THREAD_LEAVING)
+			return false;
+	return true;
+}
+
+// False if the stop needs no decision.
+static bool describe_stop(struct traced_process *process, struct traced_thread *thread,
+			  struct trace_event *ret)
+{
+	*ret = (struct trace_event){.process = process, .tid = thread->tid};
+	int event = event_of(thread->status);
+	if (event == PTRACE_EVENT_EXEC) {
+		ret->kind = TRACE_EXEC;
+		return true;
+	}
+	if (event == PTRACE_EVENT_EXIT) {
+		unsigned long status = 0;
+		ptrace(PTRACE_GETEVENTMSG, thread->tid, NULL, &status);
+		ret->kind = TRACE_EXITING;
+		ret->signal.si_signo = WIFSIGNALED((int)status) ? WTERMSIG((int)status) : 0;
+		return ends_its_process(process, thread);
+	}
+	if (event != 0)
+		return false;
+	if (thread->breakpoint) {
+		const struct breakpoint *hit =
+			breakpoints_find(&process->breakpoints, thread->breakpoint);
+		ret->kind = TRACE_BREAKPOINT;
+		ret->breakpoint = hit ? *hit : (struct breakpoint){0};
+		return ret->breakpoint.armed;
+	}
+	ptrace(PTRACE_GETSIGINFO, thread->tid, NULL, &ret->signal);
+	ret->kind = thread->signal ? TRACE_FATAL_SIGNAL : TRACE_TRAP;
+	return !thread->signal || signal_is_fatal(thread->tid, thread->signal);
+}
+
+static bool take_departure(struct tracer *tracer, struct trace_event *ret)
+{
+	vec_each (slot, &tracer->processes) {
+		if (!(*slot)->gone)
+			continue;
+		tracer->departed = *slot;
+		memmove(slot, slot + 1,
+			(size_t)(vec_last(&tracer->processes) - slot) * sizeof(struct traced_process *));
+		tracer->processes.len--;
+		*ret = (struct trace_event){.kind = TRACE_GONE, .process = tracer->departed};
+		return true;
+	}
+	return false;
+}
+
+static struct traced_thread *find_stopped(const struct tracer *tracer,
+					  struct traced_process **owner)
+{
+	vec_each (process, &tracer->processes)
+		vec_each (thread, &(*process)->threads)
+			if (!(*process)->held && is_stopped(thread)) {
+				*owner = *process;
+				return thread;
+			}
+	return NULL;
+}
+
+struct trace_event tracer_next(struct tracer *tracer, uint64_t deadline_ns)
+{
+	destroy_process(tracer->departed);
+	tracer->departed = NULL;
+	for (;;) {
+		if (tracer->interrupted) {
+			tracer->interrupted = false;
+			return (struct trace_event){.kind = TRACE_CTRL_C};
+		}
+		struct trace_event event;
+		if (take_departure(tracer, &event))
+			return event;
+		struct traced_process *process;
+		struct traced_thread *thread = find_stopped(tracer, &process);
+		if (thread && thread->state == THREAD_WAITING) {
+			resume(tracer, process, thread);
+		} else if (thread) {
+			thread->state = THREAD_WAITING;
+			if (describe_stop(process, thread, &event))
+				return event;
+		} else if (clock_now_ns() >= deadline_ns) {
+			return (struct trace_event){.kind = TRACE_DEADLINE};
+		} else {
+			collect(tracer, deadline_ns);
+		}
+	}
+}
+
+static void interrupt(struct traced_process *process)
+{
+	process->held = true;
+	vec_each (thread, &process->threads)
+		if (thread->state == THREAD_RUNNING)
+			ptrace(PTRACE_INTERRUPT, thread->tid, NULL, 0);
+}
+
+static bool has_running_thread(const struct traced_process *process)
+{
+	vec_each (thread, &process->threads)
+		if (thread->state == THREAD_RUNNING)
+			return true;
+	return false;
+}
+
+void tracer_hold(struct tracer *tracer, struct traced_process *process)
+{
+	// A thread that is born meanwhile starts in a stop.
+	interrupt(process);
+	uint64_t deadline = clock_now_ns() + PATIENCE_NS;
+	while (has_running_thread(process) && clock_now_ns() < deadline)
+		collect(tracer, deadline);
+}
+
+void tracer_hold_all(struct tracer *tracer)
+{
+	for (size_t i = 0; i < tracer->processes.len; i++)
+		tracer_hold(tracer, tracer->processes.items[i]);
+}
+
+void tracer_detach_all(struct tracer *tracer)
+{
+	// Youngest first: a parent in vfork() stops only after its child has moved on.
+	for (size_t i = tracer->processes.len; i-- > 0;) {
+		struct traced_process *process = tracer->processes.items[i];
+		tracer_hold(tracer, process);
+		breakpoints_disarm(&process->breakpoints, traced_process_stopped_thread(process));
+		vec_each (thread, &process->threads)
+			ptrace(PTRACE_DETACH, thread->tid, NULL, (long)thread->signal);
+		process->threads.len = 0;
+	}
+}
+
+void tracer_kill_all(struct tracer *tracer)
+{
+	uint64_t deadline = clock_now_ns() + PATIENCE_NS;
+	for (bool alive = true; alive && clock_now_ns() < deadline;) {
+		alive = false;
+		vec_each (process, &tracer->processes) {
+			if ((*process)->gone)
+				continue;
+			alive = true;
+			kill((*process)->pid, SIGKILL);
+			// One that is exiting already takes no more signals.
+			vec_each (thread, &(*process)->threads)
+				if (is_stopped(thread)) {
+					ptrace(PTRACE_CONT, thread->tid, NULL, 0);
+					thread->state = THREAD_RUNNING;
+				}
+		}
+		if (alive)
+			collect(tracer, deadline);
+	}
+}
+
+static struct error *seize(pid_t pid)
+{
+	const long options = PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK |
+			     PTRACE_O_TRACEEXEC | PTRACE_O_TRACEEXIT | PTRACE_O_EXITKILL;
+	if (ptrace(PTRACE_SEIZE, pid, NULL, options) == 0)
+		return NULL;
+	struct error *err = error_errno(errno, "cannot trace the program");
+	kill(pid, SIGKILL);
+	waitpid(pid, NULL, 0);
+	return error_hint(err, "a sandbox, kernel.yama.ptrace_scope above 1 or another tracer "
+			       "forbids ptrace; start the program yourself and give its pid");
+}
+
+struct error *tracer_start(struct tracer *tracer, char *const *words, char *const *environment)
+{
+	*tracer = (struct tracer){.first.channel = -1};
+	own_signals_block(&tracer->mask_before);
+	struct spawn_options options = {
+		.words = words,
+		.environment = environment,
+		.input = STDIN_FILENO,
+		.output = STDERR_FILENO,
+		.error = STDERR_FILENO,
+		.blocked = &tracer->mask_before,
+	};
+	TRY(spawn_start(&options, &tracer->first));
+	TRY(seize(tracer->first.pid));
+	tracer->root = tracer->first.pid;
+	adopt(tracer, tracer->root);
+	spawn_release(&tracer->first);
+	return NULL;
+}
+
+void tracer_deinit(struct tracer *tracer)
+{
+	vec_each (process, &tracer->processes)
+		destroy_process(*process);
+	vec_deinit(&tracer->processes);
+	destroy_process(tracer->departed);
+	if (tracer->first.channel >= 0)
+		close(tracer->first.channel);
+	own_signals_restore(&tracer->mask_before);
+}

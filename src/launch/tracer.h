@@ -1,0 +1,73 @@
+// Runs a program and all its descendants under ptrace, and reports what is worth a decision.
+// If we die, the kernel ends them.
+#pragma once
+
+#include "launch/breakpoints.h"
+#include "launch/spawn.h"
+
+enum thread_state {
+	THREAD_RUNNING,
+	THREAD_REPORTED, // stopped, for a reason that nobody has looked at yet
+	THREAD_WAITING,	 // stopped, and to be resumed
+	THREAD_LEAVING,	 // past its last stop
+};
+
+struct traced_thread {
+	pid_t tid;
+	enum thread_state state;
+	int status;	     // of its stop, from waitpid()
+	int signal;	     // to deliver when it resumes
+	uint64_t breakpoint; // that it stands on, or 0
+};
+
+struct traced_process {
+	pid_t pid;
+	VEC(struct traced_thread) threads;
+	struct breakpoints breakpoints;
+	bool held;   // its threads stay stopped
+	bool forked; // it still runs its parent's program
+	bool gone;
+	int exit_status; // from waitpid(), once it is gone
+	void *user;
+};
+
+struct tracer {
+	VEC(struct traced_process *) processes; // oldest first
+	struct traced_process *departed;	// that the last event reported as gone
+	struct spawned first;
+	pid_t root; // 0 once it is gone
+	bool interrupted;
+	sigset_t mask_before;
+};
+
+enum trace_event_kind {
+	TRACE_DEADLINE,
+	TRACE_CTRL_C,
+	TRACE_EXEC,
+	TRACE_BREAKPOINT,   // one of ours
+	TRACE_TRAP,	    // the program's own; it is not delivered
+	TRACE_FATAL_SIGNAL, // about to be delivered
+	TRACE_EXITING,	    // its memory is still there; reported for each thread
+	TRACE_GONE,
+};
+
+// The thread stays stopped, and the process valid, until the next event is asked for.
+struct trace_event {
+	enum trace_event_kind kind;
+	struct traced_process *process;
+	pid_t tid;
+	struct breakpoint breakpoint;
+	siginfo_t signal; // si_signo is 0 if none is involved
+};
+
+struct error *tracer_start(struct tracer *tracer, char *const *words, char *const *environment);
+struct trace_event tracer_next(struct tracer *tracer, uint64_t deadline_ns);
+// Stops every thread, within a deadline, until `held` is cleared.
+void tracer_hold(struct tracer *tracer, struct traced_process *process);
+void tracer_hold_all(struct tracer *tracer);
+// Any thread that is in a ptrace stop, or 0.
+pid_t traced_process_stopped_thread(const struct traced_process *process);
+// Both leave `processes` for the caller to read until tracer_deinit().
+void tracer_detach_all(struct tracer *tracer);
+void tracer_kill_all(struct tracer *tracer);
+void tracer_deinit(struct tracer *tracer);

@@ -16,11 +16,12 @@ static struct user_regs_struct read_registers(pid_t tid)
 	return registers;
 }
 
-void thread_read_arguments(pid_t tid, uint64_t arguments[LAUNCH_ARGUMENT_COUNT])
+void thread_read_call(pid_t tid, struct launch_stop *stop)
 {
 	struct user_regs_struct r = read_registers(tid);
 	const uint64_t in_order[LAUNCH_ARGUMENT_COUNT] = {r.rdi, r.rsi, r.rdx, r.rcx, r.r8, r.r9};
-	memcpy(arguments, in_order, sizeof(in_order));
+	memcpy(stop->arguments, in_order, sizeof(in_order));
+	stop->return_address = (uint64_t)ptrace(PTRACE_PEEKDATA, tid, r.rsp, NULL);
 }
 
 long thread_system_call(pid_t tid)

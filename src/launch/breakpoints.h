@@ -33,8 +33,8 @@ void breakpoint_rewind(pid_t tid, uint64_t address);
 // holds what waitpid() said.
 bool breakpoint_step_over(const struct breakpoint *breakpoint, pid_t tid, int *status);
 
-// At a function's first instruction.
-void thread_read_arguments(pid_t tid, uint64_t arguments[LAUNCH_ARGUMENT_COUNT]);
+// Fills in the arguments and the return address, at a function's first instruction.
+void thread_read_call(pid_t tid, struct launch_stop *stop);
 // The system call that the thread is in, or -1.
 long thread_system_call(pid_t tid);
 bool thread_write_byte(pid_t tid, uint64_t address, uint8_t value, uint8_t *old);

@@ -64,8 +64,8 @@ struct error *spawn_outcome(struct spawned *child, const char *program)
 		return NULL;
 	struct error *err = error_errno(failure, "cannot run %s", program);
 	if (text_ends_with(program, ".dll") || text_ends_with(program, ".exe"))
-		return error_hint(err, "put its runtime first: -- dotnet %s, or -- mono %s", program,
-				  program);
+		return error_hint(err, "put its runtime first: -- dotnet %s, or -- mono %s",
+				  program, program);
 	if (failure == ENOENT && !strchr(program, '/') && access(program, X_OK) == 0)
 		return error_hint(err, "it is not in PATH; write ./%s", program);
 	return err;

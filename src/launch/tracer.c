@@ -168,7 +168,8 @@ static bool in_group_stop(int status)
 static void resume(struct tracer *tracer, struct traced_process *process,
 		   struct traced_thread *thread)
 {
-	const struct breakpoint *under = breakpoints_find(&process->breakpoints, thread->breakpoint);
+	const struct breakpoint *under =
+		breakpoints_find(&process->breakpoints, thread->breakpoint);
 	int status;
 	if (under && under->armed && !breakpoint_step_over(under, thread->tid, &status)) {
 		note_status(tracer, thread->tid, status);
@@ -229,7 +230,8 @@ static bool take_departure(struct tracer *tracer, struct trace_event *ret)
 			continue;
 		tracer->departed = *slot;
 		memmove(slot, slot + 1,
-			(size_t)(vec_last(&tracer->processes) - slot) * sizeof(struct traced_process *));
+			(size_t)(vec_last(&tracer->processes) - slot) *
+				sizeof(struct traced_process *));
 		tracer->processes.len--;
 		*ret = (struct trace_event){.kind = TRACE_GONE, .process = tracer->departed};
 		return true;

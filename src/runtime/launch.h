@@ -1,24 +1,39 @@
-// What a runtime adds when jitglass itself starts the program: environment, functions to stop at,
-// and a record of what happened before the final look. launch/ does the tracing.
+// What a runtime adds when jitglass itself starts a process: environment, functions to stop at, a
+// record of what happened before the final look, and a way to compile an assembly.
 #pragma once
 
-#include "runtime/runtime.h"
+#include "runtime/kept.h"
+
+// Owned texts, followed by a NULL, as exec() takes them.
+struct word_list {
+	VEC_OF(char *);
+};
+
+void word_list_take(struct word_list *list, char *word);
+void word_list_deinit(struct word_list *list);
 
 // How a child is to be started.
 struct launch_setup {
-	const char *folder;	 // private, and removed afterwards
-	VEC(char *) environment; // "NAME=value", owned; starts as a copy of ours
+	const char *folder;	      // private, and removed afterwards
+	struct word_list environment; // "NAME=value"; starts as a copy of ours
 };
 
+void launch_setup_init(struct launch_setup *setup, const char *folder);
+void launch_setup_deinit(struct launch_setup *setup);
 // NULL if the variable is not set.
 const char *launch_setup_get(const struct launch_setup *setup, const char *name);
 void launch_setup_set(struct launch_setup *setup, const char *name, const char *value);
 
 // One runtime's view of one traced process, from its exec or fork to its end.
 struct launch_watch {
-	const struct runtime_env *env; // flushed and refreshed before each callback
-	const char *folder;	       // as in the setup
-	void *state;		       // the runtime's own; starts as NULL
+	// Flushed before each callback. Its mappings are those of the last library load.
+	const struct runtime_env *env;
+	const char *folder;	 // as in the setup
+	struct kept_list *freed; // copies that are put here show up at the final look
+	void *state;		 // the runtime's own; starts as NULL
+	// The address of a flag that `prepare` had the runtime set, and that would harm a program
+	// which runs on without us: the byte is cleared before we detach. 0 if there is none.
+	uint64_t flag_to_clear;
 };
 
 enum { LAUNCH_ARGUMENT_COUNT = 6 };
@@ -28,12 +43,22 @@ struct launch_stop {
 	size_t function;	     // its index in that list
 	const struct module *module; // that defines it
 	uint64_t arguments[LAUNCH_ARGUMENT_COUNT];
+	uint64_t return_address;
 };
 
 enum stop_verdict {
 	STOP_GO_ON,
 	STOP_ENDING,  // the runtime is about to take itself apart: look now
 	STOP_CRASHED, // an exception that nothing handles
+};
+
+// What a runtime needs to know of an assembly whose methods it is to compile.
+struct compile_subject {
+	const char *path;	  // absolute
+	const char *name;	  // the assembly's own
+	const char *core_library; // the assembly from which it takes System.Object
+	unsigned core_version;	  // that one's major version
+	const char *helper;	  // the path of the program that has the methods compiled
 };
 
 // Any member may be NULL.
@@ -43,9 +68,19 @@ struct runtime_launch_ops {
 	// during a stop, and would pass unseen: name functions that are called one at a time.
 	const char *const *stop_functions;
 	enum stop_verdict (*stopped)(struct launch_watch *watch, const struct launch_stop *stop);
+	// Whether the process is a compiler or build tool that comes with the runtime.
+	bool (*is_tool)(struct launch_watch *watch);
 	// At the final look, `rt` has just been opened on the process, and no method has been
 	// listed yet. `watch->state` outlives `rt`, which may keep a pointer to it.
 	void (*hand_over)(struct launch_watch *watch, struct runtime *rt);
 	// Frees `watch->state`. It is called for every process, also where that is still NULL.
 	void (*forget)(struct launch_watch *watch);
+	// Removes what a process that was cut short would have removed itself.
+	void (*clean_up)(struct launch_watch *watch);
+
+	// Whether the assembly was built for this runtime.
+	bool (*is_home_of)(const struct compile_subject *subject);
+	// Appends the words that run `subject->helper` with full optimisation.
+	struct error *(*prepare_compiler)(const struct compile_subject *subject,
+					  struct launch_setup *setup, struct word_list *command);
 };

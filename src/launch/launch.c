@@ -1,0 +1,335 @@
+#include "launch/launch.h"
+
+#include <sys/wait.h>
+
+#include "base/clock.h"
+#include "launch/folder.h"
+#include "launch/signals.h"
+
+// Our notes on a traced process, since its last exec.
+struct member {
+	struct process_watch *watch; // made when it is first needed
+	bool settled;		     // its moment has come, whether it was looked at or not
+};
+
+struct launch {
+	struct launch_options options;
+	struct private_folder folder;
+	struct tracer tracer;
+	struct error *failure;
+	uint64_t look_at_ns; // by --after
+	struct launch_outcome outcome;
+
+	struct traced_process *on_show; // held for the look that is under way
+	bool saw_any, saw_jit;
+	// Every process is stopped for good, and those that matter are looked at in turn.
+	bool closing;
+	enum launch_reason closing_reason;
+};
+
+const char *launch_reason_name(enum launch_reason reason)
+{
+	static const char *const names[] = {
+		[REASON_EXIT] = "exit",		  [REASON_CRASH] = "crash",
+		[REASON_BREAK] = "break",	  [REASON_AFTER] = "after",
+		[REASON_INTERRUPT] = "interrupt",
+	};
+	return names[reason];
+}
+
+static struct member *member_of(struct traced_process *process)
+{
+	if (!process->user)
+		process->user = xcalloc(1, sizeof(struct member));
+	return process->user;
+}
+
+static struct process_watch *watch_of(struct launch *launch, struct traced_process *process)
+{
+	struct member *member = member_of(process);
+	if (!member->watch && !process->gone)
+		member->watch = process_watch_create(process->pid, launch->folder.path,
+						     launch->options.notices);
+	return member->watch;
+}
+
+static void drop_member(struct traced_process *process)
+{
+	struct member *member = process->user;
+	if (member)
+		process_watch_destroy(member->watch);
+	free(member);
+	process->user = NULL;
+}
+
+// The child is jitglass itself until its first exec.
+static bool has_started(const struct launch *launch)
+{
+	return launch->tracer.first.channel < 0;
+}
+
+// False if the process is not to be looked at in any case.
+static bool find_role(struct launch *launch, struct traced_process *process, enum process_role *ret)
+{
+	if (!has_started(launch) || process->gone || member_of(process)->settled)
+		return false;
+	struct process_watch *watch = watch_of(launch, process);
+	const char *filter = launch->options.process_filter;
+	if (!watch || (filter && !strstr(process_watch_command(watch), filter)))
+		return false;
+	*ret = process_watch_role(watch);
+	return true;
+}
+
+static void show(struct launch *launch, struct traced_process *process, enum process_role role,
+		 enum launch_reason reason, struct launch_moment *ret)
+{
+	tracer_hold(&launch->tracer, process);
+	breakpoints_disarm(&process->breakpoints, traced_process_stopped_thread(process));
+	member_of(process)->settled = true;
+	launch->on_show = process;
+	launch->saw_any = true;
+	launch->saw_jit |= role == ROLE_JIT;
+	*ret = (struct launch_moment){
+		.pid = process->pid,
+		.reason = reason,
+		.has_jit = role != ROLE_NATIVE,
+		.watch = watch_of(launch, process),
+	};
+}
+
+// Shells and build tools are not what the user means, unless there turns out to be nothing else.
+static bool is_worth_a_look(const struct launch *launch, const struct trace_event *event,
+			    enum process_role role)
+{
+	if (role == ROLE_JIT || launch->options.process_filter)
+		return true;
+	if (role == ROLE_NATIVE && signal_is_fault(event->signal.si_signo))
+		return !launch->saw_jit;
+	bool is_last = launch->tracer.processes.len == 1;
+	bool is_root = event->process->pid == launch->tracer.root;
+	return !launch->saw_any && (is_last || (is_root && role == ROLE_TOOL));
+}
+
+// True if the process, which is about to end, is to be looked at first.
+static bool on_ending(struct launch *launch, const struct trace_event *event,
+		      enum launch_reason reason, struct launch_moment *ret)
+{
+	enum process_role role;
+	bool wanted =
+		find_role(launch, event->process, &role) && is_worth_a_look(launch, event, role);
+	struct member *member = member_of(event->process);
+	if (event->signal.si_signo && member->watch)
+		process_watch_clean_up(member->watch);
+	member->settled = true;
+	if (!wanted)
+		return false;
+	if (reason == REASON_CRASH)
+		launch->outcome.reason = reason;
+	show(launch, event->process, role, reason, ret);
+	ret->tid = event->tid;
+	ret->signal = event->signal;
+	return true;
+}
+
+static void begin_closing(struct launch *launch, enum launch_reason reason)
+{
+	launch->closing = true;
+	launch->closing_reason = reason;
+	if (reason != REASON_EXIT)
+		launch->outcome.reason = reason;
+	tracer_hold_all(&launch->tracer);
+}
+
+// Those with a JIT; failing that, the youngest, which is what a script is waiting for.
+static bool show_next_survivor(struct launch *launch, struct launch_moment *ret)
+{
+	struct traced_process *chosen = NULL;
+	enum process_role chosen_role = ROLE_NATIVE;
+	vec_each (process, &launch->tracer.processes) {
+		enum process_role role;
+		if (!find_role(launch, *process, &role) || (launch->saw_any && role != ROLE_JIT))
+			continue;
+		chosen = *process;
+		chosen_role = role;
+		if (role == ROLE_JIT)
+			break;
+	}
+	if (chosen)
+		show(launch, chosen, chosen_role, launch->closing_reason, ret);
+	return chosen;
+}
+
+static void on_exec(struct launch *launch, const struct trace_event *event)
+{
+	if (!has_started(launch))
+		launch->failure = spawn_outcome(&launch->tracer.first, launch->options.words[0]);
+	drop_member(event->process);
+	struct process_watch *watch = watch_of(launch, event->process);
+	if (watch)
+		process_watch_scan(watch, event->process, event->tid);
+}
+
+static bool on_breakpoint(struct launch *launch, const struct trace_event *event,
+			  struct launch_moment *ret)
+{
+	struct process_watch *watch = watch_of(launch, event->process);
+	enum stop_verdict verdict = watch ? process_watch_stop(watch, event) : STOP_GO_ON;
+	return verdict != STOP_GO_ON &&
+	       on_ending(launch, event, verdict == STOP_CRASHED ? REASON_CRASH : REASON_EXIT, ret);
+}
+
+static void note_exit_status(struct launch *launch, const struct traced_process *process)
+{
+	if (process->pid != launch->outcome.pid)
+		return;
+	if (WIFEXITED(process->exit_status)) {
+		launch->outcome.exit_code = WEXITSTATUS(process->exit_status);
+	} else {
+		launch->outcome.signal = WTERMSIG(process->exit_status);
+		launch->outcome.reason = REASON_CRASH;
+	}
+}
+
+static void on_gone(struct launch *launch, struct traced_process *process)
+{
+	if (!has_started(launch))
+		launch->failure = spawn_outcome(&launch->tracer.first, launch->options.words[0]);
+	note_exit_status(launch, process);
+	drop_member(process);
+	// A launcher that leaves the real program behind is outlived; a build server is not
+	// awaited.
+	if (!launch->tracer.root && (launch->saw_any || launch->tracer.processes.len == 0))
+		begin_closing(launch, REASON_EXIT);
+}
+
+// True if a process is to be looked at.
+static bool on_event(struct launch *launch, const struct trace_event *event,
+		     struct launch_moment *ret)
+{
+	switch (event->kind) {
+	case TRACE_DEADLINE:
+		begin_closing(launch, REASON_AFTER);
+		return false;
+	case TRACE_CTRL_C:
+		begin_closing(launch, REASON_INTERRUPT);
+		return false;
+	case TRACE_TRAP:
+		// A runtime may trap once more on its way down from a crash.
+		if (!member_of(event->process)->settled)
+			begin_closing(launch, REASON_BREAK);
+		return false;
+	case TRACE_EXEC:
+		on_exec(launch, event);
+		return false;
+	case TRACE_BREAKPOINT:
+		return on_breakpoint(launch, event, ret);
+	case TRACE_FATAL_SIGNAL:
+	case TRACE_EXITING:
+		return on_ending(launch, event, event->signal.si_signo ? REASON_CRASH : REASON_EXIT,
+				 ret);
+	case TRACE_GONE:
+		on_gone(launch, event->process);
+		return false;
+	}
+	return false;
+}
+
+enum launch_step launch_run(struct launch *launch, uint64_t deadline_ns, struct launch_moment *ret)
+{
+	if (launch->on_show && !launch->closing)
+		launch->on_show->held = false;
+	launch->on_show = NULL;
+	while (!launch->closing) {
+		struct trace_event event =
+			tracer_next(&launch->tracer, MIN(deadline_ns, launch->look_at_ns));
+		if (event.kind == TRACE_DEADLINE && deadline_ns < launch->look_at_ns)
+			return LAUNCH_RUNNING;
+		if (on_event(launch, &event, ret))
+			return LAUNCH_LOOK;
+	}
+	return show_next_survivor(launch, ret) ? LAUNCH_LOOK : LAUNCH_OVER;
+}
+
+pid_t launch_process(const struct launch *launch, size_t *cursor)
+{
+	while (*cursor < launch->tracer.processes.len) {
+		const struct traced_process *process = launch->tracer.processes.items[(*cursor)++];
+		const struct member *member = process->user;
+		if (!process->forked && !process->gone && member && !member->settled)
+			return process->pid;
+	}
+	return 0;
+}
+
+void launch_while_paused(struct launch *launch, pid_t pid, void (*read)(void *arg), void *arg)
+{
+	for (size_t i = 0; i < launch->tracer.processes.len; i++) {
+		struct traced_process *process = launch->tracer.processes.items[i];
+		if (process->pid != pid)
+			continue;
+		tracer_hold(&launch->tracer, process);
+		read(arg);
+		process->held = launch->closing;
+	}
+}
+
+static void launch_destroy(struct launch *launch)
+{
+	vec_each (process, &launch->tracer.processes)
+		drop_member(*process);
+	tracer_deinit(&launch->tracer);
+	private_folder_deinit(&launch->folder);
+	free(launch);
+}
+
+struct error *launch_start(const struct launch_options *options, struct launch **ret)
+{
+	struct private_folder folder = {0};
+	TRY(private_folder_init(&folder));
+	struct launch *launch = xcalloc(1, sizeof(*launch));
+	launch->options = *options;
+	launch->folder = folder;
+
+	struct launch_setup setup;
+	launch_setup_init(&setup, folder.path);
+	for (const struct runtime_ops *const *ops = runtime_list; *ops; ops++)
+		if ((*ops)->launch && (*ops)->launch->prepare)
+			(*ops)->launch->prepare(&setup);
+	struct error *err = tracer_start(&launch->tracer, options->words, setup.environment.items);
+	launch_setup_deinit(&setup);
+	if (err) {
+		launch_destroy(launch);
+		return err;
+	}
+	launch->outcome = (struct launch_outcome){.exit_code = -1, .pid = launch->tracer.root};
+	launch->look_at_ns = options->after_ns ? clock_now_ns() + options->after_ns : UINT64_MAX;
+	*ret = launch;
+	return NULL;
+}
+
+struct error *launch_finish(struct launch *launch, struct launch_outcome *ret)
+{
+	struct tracer *tracer = &launch->tracer;
+	bool let_go = launch->options.keep_running && launch->outcome.reason != REASON_INTERRUPT;
+	tracer_hold_all(tracer);
+	vec_each (slot, &tracer->processes) {
+		struct traced_process *process = *slot;
+		struct process_watch *watch = member_of(process)->watch;
+		if (process->gone)
+			note_exit_status(launch, process);
+		else if (watch && let_go)
+			process_watch_let_go(watch, traced_process_stopped_thread(process));
+		else if (watch)
+			process_watch_clean_up(watch);
+		launch->outcome.left_running |= let_go && !process->gone;
+	}
+	if (let_go)
+		tracer_detach_all(tracer);
+	else
+		tracer_kill_all(tracer);
+	*ret = launch->outcome;
+	struct error *err = launch->failure;
+	launch_destroy(launch);
+	return err;
+}

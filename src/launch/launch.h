@@ -1,0 +1,55 @@
+// Runs a program under our control, and says when which of its processes is to be looked at.
+// launch/ is the only code that writes to a process, and only to one that it started.
+#pragma once
+
+#include "launch/watch.h"
+
+struct launch;
+
+struct launch_options {
+	char *const *words;	    // NULL-ended
+	uint64_t after_ns;	    // look after this long; 0 for no limit
+	bool keep_running;	    // what still runs at the end is let go, not ended
+	const char *process_filter; // only processes whose command line has this; may be NULL
+	struct notices *notices;
+};
+
+enum launch_reason {
+	REASON_EXIT,
+	REASON_CRASH,
+	REASON_BREAK,
+	REASON_AFTER,
+	REASON_INTERRUPT, // Ctrl-C
+};
+
+// A process to look at. Its threads stay stopped until the next call of launch_run().
+struct launch_moment {
+	pid_t pid;
+	enum launch_reason reason;
+	bool has_jit;
+	pid_t tid;	  // that got the signal
+	siginfo_t signal; // si_signo is 0 unless a signal is about to end the process
+	struct process_watch *watch;
+};
+
+struct launch_outcome {
+	enum launch_reason reason;
+	int exit_code; // -1 unless the program itself exited
+	int signal;    // that ended it, unless we did; or 0
+	bool left_running;
+	pid_t pid;
+};
+
+enum launch_step { LAUNCH_LOOK, LAUNCH_RUNNING, LAUNCH_OVER };
+
+struct error *launch_start(const struct launch_options *options, struct launch **ret);
+// Lets the program run until a process is to be looked at, or until the deadline.
+enum launch_step launch_run(struct launch *launch, uint64_t deadline_ns, struct launch_moment *ret);
+// Ends or lets go of whatever still runs. It fails if the program could not be started.
+struct error *launch_finish(struct launch *launch, struct launch_outcome *ret);
+const char *launch_reason_name(enum launch_reason reason);
+
+// Between calls of launch_run(): the processes that may yet be looked at. 0 after the last.
+pid_t launch_process(const struct launch *launch, size_t *cursor);
+// Stops all threads of one of them while `read` runs.
+void launch_while_paused(struct launch *launch, pid_t pid, void (*read)(void *arg), void *arg);

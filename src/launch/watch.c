@@ -1,0 +1,209 @@
+#include "launch/watch.h"
+
+#include <sys/mman.h>
+
+// The loader calls this empty function around every change to its list of libraries.
+static const char LOADER_HOOK[] = "_dl_debug_state";
+
+struct runtime_watch {
+	const struct runtime_ops *ops;
+	struct launch_watch view;
+};
+
+struct span {
+	uint64_t start, end;
+};
+
+struct process_watch {
+	struct runtime_env env;
+	VEC(struct runtime_watch) runtimes; // those that take part in launching
+	VEC(struct span) scanned;	    // the modules whose breakpoints are set
+	struct kept_list freed;
+};
+
+struct process_watch *process_watch_create(pid_t pid, const char *folder, struct notices *notices)
+{
+	struct target *target;
+	struct error *err =
+		target_open_process(pid, &(struct target_options){.notices = notices}, &target);
+	if (err) {
+		error_destroy(err);
+		return NULL;
+	}
+	struct process_watch *watch = xcalloc(1, sizeof(*watch));
+	watch->env = (struct runtime_env){
+		.target = target,
+		.native = native_create(target, notices),
+		.notices = notices,
+		.debug_library = "none",
+	};
+	struct launch_watch view = {.env = &watch->env, .folder = folder, .freed = &watch->freed};
+	for (const struct runtime_ops *const *ops = runtime_list; *ops; ops++)
+		if ((*ops)->launch)
+			vec_push(&watch->runtimes, (struct runtime_watch){*ops, view});
+	return watch;
+}
+
+void process_watch_destroy(struct process_watch *watch)
+{
+	if (!watch)
+		return;
+	vec_each (runtime, &watch->runtimes)
+		if (runtime->ops->launch->forget)
+			runtime->ops->launch->forget(&runtime->view);
+	vec_deinit(&watch->runtimes);
+	vec_deinit(&watch->scanned);
+	kept_list_deinit(&watch->freed);
+	native_destroy(watch->env.native);
+	target_destroy(watch->env.target);
+	free(watch);
+}
+
+static void break_at(struct process_watch *watch, struct traced_process *process, pid_t tid,
+		     const struct module *module, const char *name, struct breakpoint breakpoint)
+{
+	struct native_symbol symbol;
+	if (!native_find_symbol(watch->env.native, module, name, &symbol))
+		return;
+	// A program may map an ELF file only to read it.
+	const struct mapping *mapping = target_mapping_at(watch->env.target, symbol.address);
+	if (!mapping || !(mapping->prot & PROT_EXEC))
+		return;
+	breakpoint.address = symbol.address;
+	if (!breakpoints_add(&process->breakpoints, tid, breakpoint))
+		notices_partial(watch->env.notices, "cannot stop process %d at %s in %s",
+				process->pid, name, module->name);
+}
+
+static void scan_module(struct process_watch *watch, struct traced_process *process, pid_t tid,
+			const struct module *module)
+{
+	break_at(watch, process, tid, module, LOADER_HOOK, (struct breakpoint){0});
+	vec_each (runtime, &watch->runtimes) {
+		const char *const *names = runtime->ops->launch->stop_functions;
+		for (size_t i = 0; names && names[i]; i++)
+			break_at(watch, process, tid, module, names[i],
+				 (struct breakpoint){.owner = runtime->ops, .function = i});
+	}
+}
+
+static void forget_unloaded(struct process_watch *watch, struct traced_process *process)
+{
+	size_t kept = 0;
+	vec_each (span, &watch->scanned) {
+		const struct module *module = target_module_at(watch->env.target, span->start);
+		if (module && module->start == span->start)
+			watch->scanned.items[kept++] = *span;
+		else
+			breakpoints_forget(&process->breakpoints, span->start, span->end);
+	}
+	watch->scanned.len = kept;
+}
+
+static bool was_scanned(const struct process_watch *watch, const struct module *module)
+{
+	vec_each (span, &watch->scanned)
+		if (span->start == module->start)
+			return true;
+	return false;
+}
+
+void process_watch_scan(struct process_watch *watch, struct traced_process *process, pid_t tid)
+{
+	target_refresh(watch->env.target);
+	forget_unloaded(watch, process);
+	size_t count;
+	const struct module *const *modules = target_modules(watch->env.target, &count);
+	for (size_t i = 0; i < count; i++) {
+		if (!modules[i]->is_elf || was_scanned(watch, modules[i]))
+			continue;
+		vec_push(&watch->scanned, (struct span){modules[i]->start, modules[i]->end});
+		scan_module(watch, process, tid, modules[i]);
+	}
+}
+
+static struct runtime_watch *find_runtime(struct process_watch *watch,
+					  const struct runtime_ops *ops)
+{
+	vec_each (runtime, &watch->runtimes)
+		if (runtime->ops == ops)
+			return runtime;
+	return NULL;
+}
+
+enum stop_verdict process_watch_stop(struct process_watch *watch, const struct trace_event *event)
+{
+	struct runtime_watch *runtime = find_runtime(watch, event->breakpoint.owner);
+	if (!runtime) {
+		process_watch_scan(watch, event->process, event->tid);
+		return STOP_GO_ON;
+	}
+	target_flush(watch->env.target);
+	struct launch_stop stop = {
+		.function = event->breakpoint.function,
+		.module = target_module_at(watch->env.target, event->breakpoint.address),
+	};
+	thread_read_call(event->tid, &stop);
+	return stop.module ? runtime->ops->launch->stopped(&runtime->view, &stop) : STOP_GO_ON;
+}
+
+static bool holds_runtime(const struct runtime_env *env)
+{
+	// Whatever a runtime has to say, it says again at the look.
+	struct notices unheard = {0};
+	struct runtime_env quiet = *env;
+	quiet.notices = &unheard;
+	bool found = false;
+	for (const struct runtime_ops *const *ops = runtime_list; *ops && !found; ops++) {
+		struct runtime *rt = NULL;
+		struct error *err = (*ops)->open(&quiet, &rt);
+		found = err || rt;
+		error_destroy(err);
+		if (rt)
+			(*ops)->close(rt);
+	}
+	notices_deinit(&unheard);
+	return found;
+}
+
+enum process_role process_watch_role(struct process_watch *watch)
+{
+	target_refresh(watch->env.target);
+	if (!holds_runtime(&watch->env))
+		return ROLE_NATIVE;
+	vec_each (runtime, &watch->runtimes)
+		if (runtime->ops->launch->is_tool && runtime->ops->launch->is_tool(&runtime->view))
+			return ROLE_TOOL;
+	return ROLE_JIT;
+}
+
+const char *process_watch_command(struct process_watch *watch)
+{
+	return target_command(watch->env.target);
+}
+
+void process_watch_hand_over(struct process_watch *watch, struct runtime *rt)
+{
+	struct runtime_watch *runtime = find_runtime(watch, rt->ops);
+	if (runtime && rt->ops->launch->hand_over)
+		rt->ops->launch->hand_over(&runtime->view, rt);
+}
+
+const struct kept_list *process_watch_freed(const struct process_watch *watch)
+{
+	return &watch->freed;
+}
+
+void process_watch_let_go(struct process_watch *watch, pid_t tid)
+{
+	vec_each (runtime, &watch->runtimes)
+		if (runtime->view.flag_to_clear)
+			thread_write_byte(tid, runtime->view.flag_to_clear, 0, NULL);
+}
+
+void process_watch_clean_up(struct process_watch *watch)
+{
+	vec_each (runtime, &watch->runtimes)
+		if (runtime->ops->launch->clean_up)
+			runtime->ops->launch->clean_up(&runtime->view);
+}

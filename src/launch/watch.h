@@ -1,0 +1,31 @@
+// The runtimes' side of one traced process: sets the breakpoints that they ask for as libraries
+// are loaded, and hands the stops back to them.
+#pragma once
+
+#include "launch/tracer.h"
+
+struct process_watch;
+
+// NULL if the process cannot be read: it is gone, or runs a set-user-id program.
+struct process_watch *process_watch_create(pid_t pid, const char *folder, struct notices *notices);
+void process_watch_destroy(struct process_watch *watch);
+
+// Sets the breakpoints of the modules that came since the last call.
+void process_watch_scan(struct process_watch *watch, struct traced_process *process, pid_t tid);
+enum stop_verdict process_watch_stop(struct process_watch *watch, const struct trace_event *event);
+
+enum process_role {
+	ROLE_NATIVE, // no runtime is in it
+	ROLE_TOOL,   // a runtime's own compiler or build tool
+	ROLE_JIT,
+};
+
+enum process_role process_watch_role(struct process_watch *watch);
+const char *process_watch_command(struct process_watch *watch);
+// Lets the runtime that was opened for the final look take up what was seen earlier.
+void process_watch_hand_over(struct process_watch *watch, struct runtime *rt);
+const struct kept_list *process_watch_freed(const struct process_watch *watch);
+// `tid` is a stopped thread of a process that is about to run on without us.
+void process_watch_let_go(struct process_watch *watch, pid_t tid);
+// For a process that a signal is about to end.
+void process_watch_clean_up(struct process_watch *watch);

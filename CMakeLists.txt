@@ -46,6 +46,16 @@ target_compile_options(core PRIVATE ${JITGLASS_STRICT})
 target_link_libraries(core PUBLIC PkgConfig::LIBRARIES ${ZYDIS_LIBRARY} Threads::Threads m
                       ${CMAKE_DL_LIBS} jitglass::static)
 
+# The program that has a runtime compile an assembly's methods is part of the binary.
+find_program(MCS mcs REQUIRED)
+set(helper_source ${CMAKE_CURRENT_SOURCE_DIR}/src/launch/Compile.cs)
+add_custom_command(OUTPUT compile_helper.c BYPRODUCTS jitglass-compile.exe
+  DEPENDS ${helper_source} cmake/embed.cmake
+  COMMAND ${MCS} -noconfig -optimize -out:jitglass-compile.exe ${helper_source}
+  COMMAND ${CMAKE_COMMAND} -DINPUT=jitglass-compile.exe -DOUTPUT=compile_helper.c
+          -DNAME=compile_helper -P ${CMAKE_CURRENT_SOURCE_DIR}/cmake/embed.cmake)
+target_sources(core PRIVATE compile_helper.c)
+
 add_executable(jitglass src/cli/main.c)
 target_compile_definitions(jitglass PRIVATE JITGLASS_VERSION="${PROJECT_VERSION}")
 target_compile_options(jitglass PRIVATE ${JITGLASS_STRICT})

@@ -94,3 +94,26 @@ int file_write_all(int fd, const void *data, size_t len)
 	}
 	return 0;
 }
+
+struct error *file_create(const char *path, const void *data, size_t len)
+{
+	int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	int failure = fd < 0 ? errno : file_write_all(fd, data, len);
+	if (fd >= 0)
+		close(fd);
+	return failure ? error_errno(failure, "cannot write %s", path) : NULL;
+}
+
+char *file_find_program(const char *name)
+{
+	char *found = NULL;
+	for (const char *rest = getenv("PATH"); rest && *rest && !found;) {
+		size_t len = strcspn(rest, ":");
+		char *path = xasprintf("%.*s/%s", (int)len, rest, name);
+		if (access(path, X_OK) == 0)
+			found = realpath(path, NULL);
+		free(path);
+		rest += len + (rest[len] == ':');
+	}
+	return found;
+}

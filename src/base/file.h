@@ -16,3 +16,7 @@ struct error *file_read_fd(int fd, const char *name, size_t limit, struct strbuf
 struct error *file_read(const char *path, size_t limit, struct strbuf *out);
 // Returns 0 or an errno.
 int file_write_all(int fd, const void *data, size_t len);
+// Makes a new file that only we can read, for a private folder.
+struct error *file_create(const char *path, const void *data, size_t len);
+// The real path of a program in PATH, which the caller frees; NULL if there is none.
+char *file_find_program(const char *name);

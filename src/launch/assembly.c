@@ -52,7 +52,8 @@ struct compile_subject assembly_file_describe(const struct assembly_file *assemb
 		if (!is_core_library(reference))
 			continue;
 		subject.core_library = reference;
-		subject.core_version = (uint16_t)metadata_cell(md, COL_ASSEMBLY_REF_VERSION_HIGH, row);
+		subject.core_version =
+			(uint16_t)metadata_cell(md, COL_ASSEMBLY_REF_VERSION_HIGH, row);
 		break;
 	}
 	return subject;

@@ -51,10 +51,11 @@ static struct error *choose_file(struct compiler *compiler, const struct assembl
 	*ret = assembly->path;
 	if (!debug_switch)
 		return NULL;
-	notices_warn(compiler->options.notices,
-		     "%s is a debug build: the JIT was made to optimise it, but a release build has "
-		     "tighter IL",
-		     path_basename(assembly->path));
+	notices_warn(
+		compiler->options.notices,
+		"%s is a debug build: the JIT was made to optimise it, but a release build has "
+		"tighter IL",
+		path_basename(assembly->path));
 	uint8_t *copy = xmemdup(assembly->file.data, assembly->file.len);
 	copy[debug_switch] &= (uint8_t)~1U;
 	*ret = path_in_folder(compiler, path_basename(assembly->path));
@@ -160,11 +161,12 @@ static struct error *read_more(struct compiler *compiler, uint64_t deadline_ns)
 	uint64_t now = clock_now_ns();
 	struct pollfd output = {.fd = compiler->output, .events = POLLIN};
 	if (now >= deadline_ns || poll(&output, 1, (int)((deadline_ns - now) / NS_PER_MS)) == 0)
-		return error_hint(error_new(ERR_TIMEOUT, "%s gave no answer in %g seconds",
-					    compiler->options.runtime->title,
-					    (double)compiler->options.patience_ns / NS_PER_SECOND),
-				  "A module initializer or static constructor of the library may be "
-				  "waiting for something.");
+		return error_hint(
+			error_new(ERR_TIMEOUT, "%s gave no answer in %g seconds",
+				  compiler->options.runtime->title,
+				  (double)compiler->options.patience_ns / NS_PER_SECOND),
+			"A module initializer or static constructor of the library may be "
+			"waiting for something.");
 	char block[4096];
 	ssize_t got = TEMP_FAILURE_RETRY(read(compiler->output, block, sizeof(block)));
 	if (got <= 0)

@@ -8,6 +8,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "runtime/launch.h"
+
 enum { WALK_DESCRIPTORS = 8 };
 
 static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place)
@@ -59,11 +61,11 @@ struct error *private_folder_init(struct private_folder *folder)
 	const char *parent = getenv("TMPDIR");
 	if (!parent || parent[0] != '/')
 		parent = "/tmp";
-	char *path = xasprintf("%s/jitglass-XXXXXX", parent);
+	char *path = xasprintf("%s/" LAUNCH_FOLDER_PREFIX "XXXXXX", parent);
 	struct error *err = NULL;
 	if (!mkdtemp(path))
 		err = error_hint(error_errno(errno, "cannot make a temporary folder in %s", parent),
-				 "set TMPDIR to a folder that you can write to");
+				 "Set TMPDIR to a folder that you can write to.");
 	else if ((err = start_janitor(folder, path)))
 		rmdir(path);
 	if (err)

@@ -1,32 +1,28 @@
 #include "launch/signals.h"
 
-#include <stdio.h>
+#include <fcntl.h>
 
 #include "base/clock.h"
-#include "base/file.h"
+#include "target/procfs.h"
 
-enum { STATUS_SIZE_MAX = 1 << 20 }; // its list of groups can be long
-
-static uint64_t status_field(const struct strbuf *status, const char *label, int base)
+static uint64_t signal_mask(const char *status, const char *name)
 {
-	const char *found = strstr(strbuf_text(status), label);
-	return found ? strtoull(found + strlen(label), NULL, base) : 0;
+	return strtoull(procfs_field(status, name), NULL, 16);
 }
 
 bool task_status_read(pid_t tid, struct task_status *ret)
 {
-	char path[48];
-	snprintf(path, sizeof(path), "/proc/%d/status", tid);
-	struct strbuf status = {0};
-	error_destroy(file_read(path, STATUS_SIZE_MAX, &status));
+	struct strbuf file = {0};
+	procfs_read(AT_FDCWD, &file, "/proc/%d/status", tid);
+	const char *status = strbuf_text(&file);
 	*ret = (struct task_status){
-		.process = (pid_t)status_field(&status, "\nTgid:", 10),
-		.parent = (pid_t)status_field(&status, "\nPPid:", 10),
-		.pending = status_field(&status, "\nSigPnd:", 16),
-		.ignored = status_field(&status, "\nSigIgn:", 16),
-		.caught = status_field(&status, "\nSigCgt:", 16),
+		.process = (pid_t)procfs_number(status, "Tgid"),
+		.parent = (pid_t)procfs_number(status, "PPid"),
+		.pending = signal_mask(status, "SigPnd"),
+		.ignored = signal_mask(status, "SigIgn"),
+		.caught = signal_mask(status, "SigCgt"),
 	};
-	strbuf_deinit(&status);
+	strbuf_deinit(&file);
 	return ret->process != 0;
 }
 

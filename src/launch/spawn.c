@@ -21,7 +21,6 @@ static _Noreturn void run_child(const struct spawn_options *options, int channel
 	dup2(options->input, STDIN_FILENO);
 	dup2(options->output, STDOUT_FILENO);
 	dup2(options->error, STDERR_FILENO);
-	signal(SIGPIPE, SIG_DFL);
 	if (options->blocked)
 		sigprocmask(SIG_SETMASK, options->blocked, NULL);
 	execvpe(options->words[0], options->words, options->environment);
@@ -64,9 +63,9 @@ struct error *spawn_outcome(struct spawned *child, const char *program)
 		return NULL;
 	struct error *err = error_errno(failure, "cannot run %s", program);
 	if (text_ends_with(program, ".dll") || text_ends_with(program, ".exe"))
-		return error_hint(err, "put its runtime first: -- dotnet %s, or -- mono %s",
+		return error_hint(err, "Put its runtime first: `-- dotnet %s` or `-- mono %s`.",
 				  program, program);
 	if (failure == ENOENT && !strchr(program, '/') && access(program, X_OK) == 0)
-		return error_hint(err, "it is not in PATH; write ./%s", program);
+		return error_hint(err, "It is not in PATH; write ./%s", program);
 	return err;
 }

@@ -354,8 +354,8 @@ static struct error *seize(pid_t pid)
 	struct error *err = error_errno(errno, "cannot trace the program");
 	kill(pid, SIGKILL);
 	waitpid(pid, NULL, 0);
-	return error_hint(err, "a sandbox, kernel.yama.ptrace_scope above 1 or another tracer "
-			       "forbids ptrace; start the program yourself and give its pid");
+	return error_hint(err, "A sandbox, kernel.yama.ptrace_scope above 1 or another tracer "
+			       "forbids ptrace; start the program yourself and give its pid.");
 }
 
 struct error *tracer_start(struct tracer *tracer, char *const *words, char *const *environment)

@@ -12,6 +12,9 @@ struct word_list {
 void word_list_take(struct word_list *list, char *word);
 void word_list_deinit(struct word_list *list);
 
+// A file in a folder of this name was written at our request, and is no part of the program.
+#define LAUNCH_FOLDER_PREFIX "jitglass-launch-"
+
 // How a child is to be started.
 struct launch_setup {
 	const char *folder;	      // private, and removed afterwards

@@ -1,0 +1,118 @@
+#include "runtime/dotnet/launch.h"
+
+#include <glob.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "runtime/dotnet/installed.h"
+#include "runtime/dotnet/launch_freed.h"
+
+// The runtime reads each of its settings under two prefixes.
+static bool is_set(const struct launch_setup *setup, const char *setting)
+{
+	char *old_name = xasprintf("COMPlus_%s", setting + strlen("DOTNET_"));
+	bool found = launch_setup_get(setup, setting) || launch_setup_get(setup, old_name);
+	free(old_name);
+	return found;
+}
+
+static void prepare(struct launch_setup *setup)
+{
+	if (!is_set(setup, "DOTNET_TrackDynamicMethodDebugInfo"))
+		launch_setup_set(setup, "DOTNET_TrackDynamicMethodDebugInfo", "1");
+	if (is_set(setup, "DOTNET_PerfMapEnabled"))
+		return;
+	launch_setup_set(setup, "DOTNET_PerfMapEnabled", "2"); // a jitdump, and no perf map
+	launch_setup_set(setup, "DOTNET_PerfMapJitDumpPath", setup->folder);
+	// Otherwise .NET 10 tries to write out a block of stubs that is not mapped yet, and gives
+	// up.
+	launch_setup_set(setup, "DOTNET_PerfMapStubGranularity", "2");
+}
+
+// The SDK's commands, MSBuild and the compilers are all programs inside sdk/VERSION/.
+static bool is_tool(struct launch_watch *watch)
+{
+	static const char *const tools[] = {"dotnet.dll", "MSBuild.dll", "VBCSCompiler.dll",
+					    "csc.dll",	  "vbc.dll",	 "fsc.dll"};
+	for (size_t i = 0; i < ARRAY_LEN(tools); i++) {
+		const struct module *module = target_module_named(watch->env->target, tools[i]);
+		if (module && strstr(module->path, "/sdk/"))
+			return true;
+	}
+	return false;
+}
+
+// The runtime removes its diagnostic socket and debugger pipes only when it ends by itself.
+static void clean_up(struct launch_watch *watch)
+{
+	struct target *target = watch->env->target;
+	if (!target_module_named(target, "libcoreclr.so"))
+		return;
+	static const char *const prefixes[] = {"dotnet-diagnostic", "clr-debug-pipe"};
+	const char *folder = target_getenv(target, "TMPDIR");
+	for (size_t i = 0; i < ARRAY_LEN(prefixes); i++) {
+		char *pattern = xasprintf("%s/%s-%d-[0-9]*", folder && *folder ? folder : "/tmp",
+					  prefixes[i], target_pid(target));
+		glob_t found = {0};
+		glob(pattern, 0, NULL, &found);
+		for (size_t j = 0; j < found.gl_pathc; j++)
+			unlink(found.gl_pathv[j]);
+		globfree(&found);
+		free(pattern);
+	}
+}
+
+static bool is_home_of(const struct compile_subject *subject)
+{
+	return text_starts_with(subject->core_library, "System.");
+}
+
+static struct error *write_configuration(const char *path, const char *version)
+{
+	// Invariant globalization does without libicu, and changes no code.
+	char *text = xasprintf("{\"runtimeOptions\": {\"rollForward\": \"Disable\", \"framework\": "
+			       "{\"name\": \"Microsoft.NETCore.App\", \"version\": \"%s\"}, "
+			       "\"configProperties\": {\"System.Globalization.Invariant\": true}}}",
+			       version);
+	struct error *err = file_create(path, text, strlen(text));
+	free(text);
+	return err;
+}
+
+static struct error *prepare_compiler(const struct compile_subject *subject,
+				      struct launch_setup *setup, struct word_list *command)
+{
+	unsigned major = is_home_of(subject) ? subject->core_version : 0;
+	struct dotnet_installation installation;
+	if (!dotnet_installation_find(major, subject->path, &installation))
+		return error_hint(error_new(ERR_NOT_FOUND,
+					    "no .NET runtime of version %u or later "
+					    "is installed",
+					    MAX(major, DOTNET_OLDEST_SUPPORTED)),
+				  "Put its `dotnet` in PATH, or set DOTNET_ROOT.");
+	launch_setup_set(setup, "DOTNET_TieredCompilation", "0");
+	launch_setup_set(setup, "DOTNET_ReadyToRun_ExcludeList", subject->name);
+	launch_setup_set(setup, "DOTNET_EnableDiagnostics", "0");
+
+	char *configuration = xasprintf("%s/runtimeconfig.json", setup->folder);
+	word_list_take(command, xasprintf("%s/dotnet", installation.root));
+	word_list_take(command, xstrdup("exec"));
+	word_list_take(command, xstrdup("--runtimeconfig"));
+	word_list_take(command, configuration);
+	word_list_take(command, xstrdup(subject->helper));
+	vec_each (folder, &installation.frameworks)
+		word_list_take(command, xstrdup(*folder));
+	struct error *err = write_configuration(configuration, installation.version);
+	dotnet_installation_deinit(&installation);
+	return err;
+}
+
+const struct runtime_launch_ops dotnet_launch_ops = {
+	.prepare = prepare,
+	.is_tool = is_tool,
+	.hand_over = dotnet_keep_freed_code,
+	.clean_up = clean_up,
+	.is_home_of = is_home_of,
+	.prepare_compiler = prepare_compiler,
+};

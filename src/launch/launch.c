@@ -4,11 +4,11 @@
 
 #include "base/clock.h"
 #include "launch/folder.h"
-#include "launch/signals.h"
 
 // Our notes on a traced process, since its last exec.
 struct member {
 	struct process_watch *watch; // made when it is first needed
+	unsigned number;	     // of its exec; 0 for a process that has only forked
 	bool settled;		     // its moment has come, whether it was looked at or not
 };
 
@@ -19,6 +19,7 @@ struct launch {
 	struct error *failure;
 	uint64_t look_at_ns; // by --after
 	struct launch_outcome outcome;
+	unsigned exec_count;
 
 	struct traced_process *on_show; // held for the look that is under way
 	bool saw_any, saw_jit;
@@ -165,6 +166,7 @@ static void on_exec(struct launch *launch, const struct trace_event *event)
 	if (!has_started(launch))
 		launch->failure = spawn_outcome(&launch->tracer.first, launch->options.words[0]);
 	drop_member(event->process);
+	member_of(event->process)->number = ++launch->exec_count;
 	struct process_watch *watch = watch_of(launch, event->process);
 	if (watch)
 		process_watch_scan(watch, event->process, event->tid);
@@ -208,7 +210,7 @@ static bool on_event(struct launch *launch, const struct trace_event *event,
 		     struct launch_moment *ret)
 {
 	switch (event->kind) {
-	case TRACE_DEADLINE:
+	case TRACE_LIMIT:
 		begin_closing(launch, REASON_AFTER);
 		return false;
 	case TRACE_CTRL_C:
@@ -235,15 +237,23 @@ static bool on_event(struct launch *launch, const struct trace_event *event,
 	return false;
 }
 
-enum launch_step launch_run(struct launch *launch, uint64_t deadline_ns, struct launch_moment *ret)
+static bool is_overdue(const struct launch *launch)
+{
+	return has_started(launch) && clock_now_ns() >= launch->look_at_ns;
+}
+
+enum launch_step launch_run(struct launch *launch, struct wait_limit limit,
+			    struct launch_moment *ret)
 {
 	if (launch->on_show && !launch->closing)
 		launch->on_show->held = false;
 	launch->on_show = NULL;
+	limit.deadline_ns = MIN(limit.deadline_ns, launch->look_at_ns);
 	while (!launch->closing) {
-		struct trace_event event =
-			tracer_next(&launch->tracer, MIN(deadline_ns, launch->look_at_ns));
-		if (event.kind == TRACE_DEADLINE && deadline_ns < launch->look_at_ns)
+		struct trace_event event = {.kind = TRACE_LIMIT};
+		if (!is_overdue(launch))
+			event = tracer_next(&launch->tracer, limit);
+		if (event.kind == TRACE_LIMIT && !is_overdue(launch))
 			return LAUNCH_RUNNING;
 		if (on_event(launch, &event, ret))
 			return LAUNCH_LOOK;
@@ -251,15 +261,17 @@ enum launch_step launch_run(struct launch *launch, uint64_t deadline_ns, struct 
 	return show_next_survivor(launch, ret) ? LAUNCH_LOOK : LAUNCH_OVER;
 }
 
-pid_t launch_process(const struct launch *launch, size_t *cursor)
+bool launch_next_process(const struct launch *launch, size_t *cursor, struct launch_process *ret)
 {
 	while (*cursor < launch->tracer.processes.len) {
 		const struct traced_process *process = launch->tracer.processes.items[(*cursor)++];
 		const struct member *member = process->user;
-		if (!process->forked && !process->gone && member && !member->settled)
-			return process->pid;
+		if (member && member->number && !member->settled && !process->gone) {
+			*ret = (struct launch_process){process->pid, member->number};
+			return true;
+		}
 	}
-	return 0;
+	return false;
 }
 
 void launch_while_paused(struct launch *launch, pid_t pid, void (*read)(void *arg), void *arg)

@@ -43,13 +43,20 @@ struct launch_outcome {
 enum launch_step { LAUNCH_LOOK, LAUNCH_RUNNING, LAUNCH_OVER };
 
 struct error *launch_start(const struct launch_options *options, struct launch **ret);
-// Lets the program run until a process is to be looked at, or until the deadline.
-enum launch_step launch_run(struct launch *launch, uint64_t deadline_ns, struct launch_moment *ret);
+// Lets the program run until a process is to be looked at, or until the limit.
+enum launch_step launch_run(struct launch *launch, struct wait_limit limit,
+			    struct launch_moment *ret);
 // Ends or lets go of whatever still runs. It fails if the program could not be started.
 struct error *launch_finish(struct launch *launch, struct launch_outcome *ret);
 const char *launch_reason_name(enum launch_reason reason);
 
-// Between calls of launch_run(): the processes that may yet be looked at. 0 after the last.
-pid_t launch_process(const struct launch *launch, size_t *cursor);
+// One process, from one exec to the next.
+struct launch_process {
+	pid_t pid;
+	unsigned number; // never used twice
+};
+
+// Between calls of launch_run(): each process that may yet be looked at. Start `cursor` at 0.
+bool launch_next_process(const struct launch *launch, size_t *cursor, struct launch_process *ret);
 // Stops all threads of one of them while `read` runs.
 void launch_while_paused(struct launch *launch, pid_t pid, void (*read)(void *arg), void *arg);

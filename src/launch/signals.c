@@ -1,6 +1,9 @@
 #include "launch/signals.h"
 
 #include <fcntl.h>
+#include <poll.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "target/procfs.h"
@@ -57,46 +60,44 @@ bool signal_is_fault(int number)
 	       number == SIGABRT || number == SIGSYS;
 }
 
-static sigset_t own_signals(void)
+void own_signals_open(struct own_signals *signals)
 {
 	static const int taken[] = {SIGCHLD, SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2};
 	sigset_t set;
 	sigemptyset(&set);
 	for (size_t i = 0; i < ARRAY_LEN(taken); i++)
 		sigaddset(&set, taken[i]);
-	return set;
-}
-
-void own_signals_block(sigset_t *before)
-{
 	// If whoever started us ignores SIGCHLD, none would be sent.
 	signal(SIGCHLD, SIG_DFL);
-	sigset_t set = own_signals();
-	sigprocmask(SIG_BLOCK, &set, before);
+	sigprocmask(SIG_BLOCK, &set, &signals->mask_before);
+	signals->fd = signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC);
 }
 
-void own_signals_restore(const sigset_t *before)
+void own_signals_close(struct own_signals *signals)
 {
-	sigset_t set = own_signals();
-	while (sigtimedwait(&set, NULL, &(struct timespec){0}) > 0)
+	struct signalfd_siginfo unwanted;
+	while (read(signals->fd, &unwanted, sizeof(unwanted)) > 0)
 		continue;
-	sigprocmask(SIG_SETMASK, before, NULL);
+	close(signals->fd);
+	sigprocmask(SIG_SETMASK, &signals->mask_before, NULL);
 }
 
-bool own_signals_wait(pid_t program, uint64_t deadline_ns)
+enum wake_reason own_signals_wait(const struct own_signals *signals, pid_t program,
+				  struct wait_limit limit)
 {
 	uint64_t now = clock_now_ns();
-	uint64_t left = deadline_ns > now ? MIN(deadline_ns - now, NS_PER_SECOND) : 0;
+	uint64_t left = limit.deadline_ns > now ? MIN(limit.deadline_ns - now, NS_PER_SECOND) : 0;
 	struct timespec span = {(time_t)(left / NS_PER_SECOND), (long)(left % NS_PER_SECOND)};
-	sigset_t set = own_signals();
-	siginfo_t info;
-	int number = sigtimedwait(&set, &info, &span);
-	if (number <= 0 || number == SIGCHLD)
-		return false;
-	if (number == SIGINT || !program)
-		return true;
-	// What the terminal sends has reached the program already.
-	if (info.si_code != SI_KERNEL)
-		kill(program, number);
-	return false;
+	struct pollfd fds[] = {{signals->fd, POLLIN, 0}, {limit.fd, POLLIN, 0}};
+	ppoll(fds, ARRAY_LEN(fds), &span, NULL);
+	struct signalfd_siginfo info;
+	if (fds[0].revents && read(signals->fd, &info, sizeof(info)) > 0 &&
+	    info.ssi_signo != SIGCHLD) {
+		if (info.ssi_signo == SIGINT || !program)
+			return WAKE_INTERRUPT;
+		// What the terminal sends has reached the program already.
+		if (info.ssi_code != SI_KERNEL)
+			kill(program, (int)info.ssi_signo);
+	}
+	return fds[1].revents ? WAKE_FD : WAKE_OTHER;
 }

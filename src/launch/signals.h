@@ -19,10 +19,25 @@ bool signal_is_fatal(pid_t tid, int number);
 bool signal_is_fault(int number);
 bool signal_stops(int number);
 
-// Blocks the signals that own_signals_wait() takes, and gives the mask as it was.
-void own_signals_block(sigset_t *before);
+// While these are open, the signals that would end us are blocked, and taken as events.
+struct own_signals {
+	int fd;
+	sigset_t mask_before;
+};
+
+void own_signals_open(struct own_signals *signals);
 // Drops those that nobody took, and puts the mask back.
-void own_signals_restore(const sigset_t *before);
-// Waits until a child has news or the deadline passes, and passes signals meant for the program on
-// to it. True if the user pressed Ctrl-C.
-bool own_signals_wait(pid_t program, uint64_t deadline_ns);
+void own_signals_close(struct own_signals *signals);
+
+// How long to wait: until the deadline, or until `fd` can be read, unless that is -1.
+struct wait_limit {
+	uint64_t deadline_ns;
+	int fd;
+};
+
+enum wake_reason { WAKE_OTHER, WAKE_FD, WAKE_INTERRUPT };
+
+// Also returns when a child has news. Ctrl-C is an interrupt. So is any other request to end,
+// unless there is a `program` to pass it on to.
+enum wake_reason own_signals_wait(const struct own_signals *signals, pid_t program,
+				  struct wait_limit limit);

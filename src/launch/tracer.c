@@ -7,7 +7,6 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "launch/signals.h"
 
 // For a thread that the kernel will not stop or end: one in vfork(), or waiting for a disk.
 #define PATIENCE_NS (3 * NS_PER_SECOND)
@@ -55,7 +54,6 @@ static struct traced_process *add_process(struct tracer *tracer, pid_t pid,
 {
 	struct traced_process *process = xcalloc(1, sizeof(*process));
 	process->pid = pid;
-	process->forked = true;
 	if (parent) {
 		process->held = parent->held;
 		vec_each (breakpoint, &parent->breakpoints)
@@ -111,7 +109,6 @@ static void note_stop(struct traced_process *process, struct traced_thread *thre
 		process->threads.items[0] = *thread;
 		process->threads.len = 1;
 		process->breakpoints.len = 0;
-		process->forked = false;
 	} else if (event == PTRACE_EVENT_STOP) {
 		// Interrupted between a breakpoint and its signal, which must not outlast a detach.
 		if (breakpoints_behind(&process->breakpoints, tid) &&
@@ -149,15 +146,24 @@ static void note_status(struct tracer *tracer, pid_t tid, int status)
 		adopt(tracer, (pid_t)created);
 }
 
-// Takes one status from the kernel, or waits a while for one.
-static void collect(struct tracer *tracer, uint64_t deadline_ns)
+// Takes one status from the kernel, or waits a while for one. False once the limit is reached.
+static bool collect(struct tracer *tracer, struct wait_limit limit)
 {
 	int status;
 	pid_t tid = waitpid(-1, &status, __WALL | WNOHANG);
 	if (tid > 0)
 		note_status(tracer, tid, status);
 	// Asked after every status, so that Ctrl-C is known before the program's own SIGINT is.
-	tracer->interrupted |= own_signals_wait(tracer->root, tid > 0 ? 0 : deadline_ns);
+	enum wake_reason reason =
+		own_signals_wait(&tracer->signals, tracer->root,
+				 (struct wait_limit){tid > 0 ? 0 : limit.deadline_ns, limit.fd});
+	tracer->interrupted |= reason == WAKE_INTERRUPT;
+	return reason != WAKE_FD && clock_now_ns() < limit.deadline_ns;
+}
+
+static struct wait_limit patience(void)
+{
+	return (struct wait_limit){clock_now_ns() + PATIENCE_NS, -1};
 }
 
 static bool in_group_stop(int status)
@@ -251,11 +257,11 @@ static struct traced_thread *find_stopped(const struct tracer *tracer,
 	return NULL;
 }
 
-struct trace_event tracer_next(struct tracer *tracer, uint64_t deadline_ns)
+struct trace_event tracer_next(struct tracer *tracer, struct wait_limit limit)
 {
 	destroy_process(tracer->departed);
 	tracer->departed = NULL;
-	for (;;) {
+	for (bool within_limit = true;;) {
 		if (tracer->interrupted) {
 			tracer->interrupted = false;
 			return (struct trace_event){.kind = TRACE_CTRL_C};
@@ -271,10 +277,10 @@ struct trace_event tracer_next(struct tracer *tracer, uint64_t deadline_ns)
 			thread->state = THREAD_WAITING;
 			if (describe_stop(process, thread, &event))
 				return event;
-		} else if (clock_now_ns() >= deadline_ns) {
-			return (struct trace_event){.kind = TRACE_DEADLINE};
+		} else if (within_limit) {
+			within_limit = collect(tracer, limit);
 		} else {
-			collect(tracer, deadline_ns);
+			return (struct trace_event){.kind = TRACE_LIMIT};
 		}
 	}
 }
@@ -299,9 +305,9 @@ void tracer_hold(struct tracer *tracer, struct traced_process *process)
 {
 	// A thread that is born meanwhile starts in a stop.
 	interrupt(process);
-	uint64_t deadline = clock_now_ns() + PATIENCE_NS;
-	while (has_running_thread(process) && clock_now_ns() < deadline)
-		collect(tracer, deadline);
+	struct wait_limit limit = patience();
+	while (has_running_thread(process) && collect(tracer, limit))
+		continue;
 }
 
 void tracer_hold_all(struct tracer *tracer)
@@ -323,26 +329,30 @@ void tracer_detach_all(struct tracer *tracer)
 	}
 }
 
+// False if none was left.
+static bool kill_each(struct tracer *tracer)
+{
+	bool any = false;
+	vec_each (process, &tracer->processes) {
+		if ((*process)->gone)
+			continue;
+		any = true;
+		kill((*process)->pid, SIGKILL);
+		// One that is exiting already takes no more signals.
+		vec_each (thread, &(*process)->threads)
+			if (is_stopped(thread)) {
+				ptrace(PTRACE_CONT, thread->tid, NULL, 0);
+				thread->state = THREAD_RUNNING;
+			}
+	}
+	return any;
+}
+
 void tracer_kill_all(struct tracer *tracer)
 {
-	uint64_t deadline = clock_now_ns() + PATIENCE_NS;
-	for (bool alive = true; alive && clock_now_ns() < deadline;) {
-		alive = false;
-		vec_each (process, &tracer->processes) {
-			if ((*process)->gone)
-				continue;
-			alive = true;
-			kill((*process)->pid, SIGKILL);
-			// One that is exiting already takes no more signals.
-			vec_each (thread, &(*process)->threads)
-				if (is_stopped(thread)) {
-					ptrace(PTRACE_CONT, thread->tid, NULL, 0);
-					thread->state = THREAD_RUNNING;
-				}
-		}
-		if (alive)
-			collect(tracer, deadline);
-	}
+	struct wait_limit limit = patience();
+	while (kill_each(tracer) && collect(tracer, limit))
+		continue;
 }
 
 static struct error *seize(pid_t pid)
@@ -361,14 +371,14 @@ static struct error *seize(pid_t pid)
 struct error *tracer_start(struct tracer *tracer, char *const *words, char *const *environment)
 {
 	*tracer = (struct tracer){.first.channel = -1};
-	own_signals_block(&tracer->mask_before);
+	own_signals_open(&tracer->signals);
 	struct spawn_options options = {
 		.words = words,
 		.environment = environment,
 		.input = STDIN_FILENO,
 		.output = STDERR_FILENO,
 		.error = STDERR_FILENO,
-		.blocked = &tracer->mask_before,
+		.blocked = &tracer->signals.mask_before,
 	};
 	TRY(spawn_start(&options, &tracer->first));
 	TRY(seize(tracer->first.pid));
@@ -386,5 +396,5 @@ void tracer_deinit(struct tracer *tracer)
 	destroy_process(tracer->departed);
 	if (tracer->first.channel >= 0)
 		close(tracer->first.channel);
-	own_signals_restore(&tracer->mask_before);
+	own_signals_close(&tracer->signals);
 }

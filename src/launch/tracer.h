@@ -3,6 +3,7 @@
 #pragma once
 
 #include "launch/breakpoints.h"
+#include "launch/signals.h"
 #include "launch/spawn.h"
 
 enum thread_state {
@@ -24,8 +25,7 @@ struct traced_process {
 	pid_t pid;
 	VEC(struct traced_thread) threads;
 	struct breakpoints breakpoints;
-	bool held;   // its threads stay stopped
-	bool forked; // it still runs its parent's program
+	bool held; // its threads stay stopped
 	bool gone;
 	int exit_status; // from waitpid(), once it is gone
 	void *user;
@@ -37,11 +37,11 @@ struct tracer {
 	struct spawned first;
 	pid_t root; // 0 once it is gone
 	bool interrupted;
-	sigset_t mask_before;
+	struct own_signals signals;
 };
 
 enum trace_event_kind {
-	TRACE_DEADLINE,
+	TRACE_LIMIT, // of the wait
 	TRACE_CTRL_C,
 	TRACE_EXEC,
 	TRACE_BREAKPOINT,   // one of ours
@@ -61,7 +61,7 @@ struct trace_event {
 };
 
 struct error *tracer_start(struct tracer *tracer, char *const *words, char *const *environment);
-struct trace_event tracer_next(struct tracer *tracer, uint64_t deadline_ns);
+struct trace_event tracer_next(struct tracer *tracer, struct wait_limit limit);
 // Stops every thread, within a deadline, until `held` is cleared.
 void tracer_hold(struct tracer *tracer, struct traced_process *process);
 void tracer_hold_all(struct tracer *tracer);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/subject.h"
+#include "launch/launch.h"
 
 // Runs call->launch, and visits each of its processes at the moment when it is to be looked at.
 // With --json the array `list_key` is open during the visits, and "program" is written after it.
@@ -10,8 +11,17 @@
 struct error *launching_visit(struct invocation *call, const char *list_key,
 			      subject_visit_fn *visit, void *arg);
 
+// The same in steps, for a command that has work to do while the program runs. It is looked at
+// after `seconds` at the latest, unless that is 0.
+struct error *launching_start(struct invocation *call, double seconds, struct launch **ret);
+// Tells `program`, which reads the moment's process, what only the launch knows.
+void launching_inform(struct program *program, const struct launch_moment *moment);
+// For a command that makes one result, and has made it.
+void launching_pass_over(struct invocation *call, const struct launch_moment *moment);
+// Reports how the program ended. `err` is the command's own, or NULL; the result replaces it.
+struct error *launching_finish(struct invocation *call, struct launch *launch, struct error *err);
+
 // Has a runtime compile the methods that `wanted` names (all, if it is empty) in a child, which
-// lasts as long as the program. Reads the options runtime, exact and dac, where the command has
-// them.
+// lasts as long as the program. Reads the options runtime, exact and dac.
 struct error *launching_open_assembly(struct invocation *call, const char *path,
 				      struct subject_words wanted, struct program **ret);

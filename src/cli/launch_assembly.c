@@ -1,0 +1,203 @@
+// An assembly as a target: picks its methods, has them compiled, and reads the child that did so.
+#include "base/clock.h"
+#include "base/text.h"
+#include "cli/launching.h"
+#include "launch/compiler.h"
+#include "program/declared.h"
+#include "program/live.h"
+
+#define PATIENCE_NS (30 * NS_PER_SECOND)
+enum { FAILURES_SHOWN_MAX = 10 };
+
+// Methods that were passed over for one reason.
+struct left_out {
+	size_t count;
+	const char *first; // its name
+	unsigned arity;	   // likewise
+};
+
+struct job {
+	struct invocation *call;
+	struct assembly_file assembly;
+	VEC(struct declared_word) words;
+	const struct declared_word *word; // at hand
+	struct compile_requests requests;
+	struct left_out generic, bodiless;
+	struct arena texts;
+};
+
+static void leave_out(struct job *job, struct left_out *group, const char *name, unsigned arity)
+{
+	if (!group->count++)
+		*group = (struct left_out){1, arena_strdup(&job->texts, name), arity};
+}
+
+static void request(void *arg, uint32_t row, const char *name)
+{
+	struct job *job = arg;
+	const struct metadata *md = &job->assembly.md;
+	unsigned arity = assembly_file_arity(&job->assembly, row);
+	if (!metadata_cell(md, COL_METHOD_RVA, row))
+		leave_out(job, &job->bodiless, name, arity);
+	else if (arity == job->word->argument_count)
+		vec_push(&job->requests,
+			 (struct compile_request){row, job->word->type_arguments,
+						  arena_strdup(&job->texts, name), NULL});
+	else if (arity)
+		leave_out(job, &job->generic, name, arity);
+}
+
+// NULL if no generic method was left out.
+static struct error *explain_generic(const struct job *job)
+{
+	const struct left_out *group = &job->generic;
+	if (!group->count)
+		return NULL;
+	struct error *err = error_new(ERR_NO_MATCH, "%s has no code until it is given %u type argument%s",
+				      group->first, group->arity, text_plural(group->arity));
+	if (group->count > 1)
+		error_wrap(err, "%zu generic methods are left out", group->count);
+	return error_hint(err, "Write types in the place of the type parameters, as in "
+			       "'Cache<int>.Get' or 'Max<double>'.");
+}
+
+static struct error *explain_no_request(const struct job *job)
+{
+	if (job->generic.count)
+		return explain_generic(job);
+	if (job->bodiless.count)
+		return error_new(ERR_NO_MATCH, "%s has no IL to compile: it is abstract or extern",
+				 job->bodiless.first);
+	return error_new(ERR_NO_MATCH, "no generic method matches '%s'", job->word->text);
+}
+
+static struct error *gather_requests(struct job *job, struct subject_words wanted)
+{
+	static const char *const everything[] = {"*"};
+	if (!wanted.len)
+		wanted = (struct subject_words){everything, ARRAY_LEN(everything)};
+	for (size_t i = 0; i < wanted.len; i++) {
+		struct declared_word word;
+		declared_word_init(&word, wanted.items[i], option_given(job->call, "exact"));
+		vec_push(&job->words, word);
+		job->word = vec_last(&job->words);
+		job->generic = job->bodiless = (struct left_out){0};
+		size_t before = job->requests.len;
+		TRY(declared_select(&job->assembly.md, vec_last(&job->words), request, job));
+		if (job->requests.len == before)
+			return explain_no_request(job);
+		if (!word.argument_count)
+			notices_warn_error(job->call->notices, explain_generic(job));
+	}
+	return NULL;
+}
+
+// Drops every method of the child that is not one of those asked for.
+static struct error *limit_to_requests(struct job *job, struct program *program, bool preselected)
+{
+	struct method_list methods = {0};
+	TRY(program_require_runtime(program));
+	TRY(program_list_methods(program, false, &methods));
+	const char *file = path_basename(job->assembly.path);
+	size_t kept = 0;
+	vec_each (method, &methods) {
+		const char *name = program_method_name(program, *method);
+		const char *module = program_method_module(program, *method);
+		bool is_asked_for = false;
+		if (name && module && strcmp(module, file) == 0 && (*method)->code.kind == KIND_JIT)
+			vec_each (word, &job->words)
+				is_asked_for = is_asked_for || declared_word_matches(word, name);
+		if (is_asked_for)
+			methods.items[kept++] = *method;
+	}
+	methods.len = kept;
+	program_limit_to(program, &methods, preselected);
+	return kept ? NULL : error_new(ERR_UNAVAILABLE, "the runtime compiled nothing of %s", file);
+}
+
+// The first failure if there is no success; otherwise the failures become warnings.
+static struct error *report_failures(const struct job *job)
+{
+	size_t failures = 0;
+	vec_each (request, &job->requests)
+		failures += request->failure != NULL;
+	size_t shown = 0;
+	vec_each (request, &job->requests) {
+		if (!request->failure || shown++ >= FAILURES_SHOWN_MAX)
+			continue;
+		struct error *err = error_new(ERR_UNAVAILABLE, "cannot compile %s: %s",
+					      request->name, request->failure);
+		if (failures == job->requests.len)
+			return err;
+		notices_partial_error(job->call->notices, err);
+	}
+	if (failures > FAILURES_SHOWN_MAX)
+		notices_partial(job->call->notices, "%zu more methods cannot be compiled",
+				failures - FAILURES_SHOWN_MAX);
+	return NULL;
+}
+
+static void end_compiler(void *compiler)
+{
+	compiler_destroy(compiler);
+}
+
+static struct error *compile(struct job *job, struct program **ret)
+{
+	const char *runtime = option_text(job->call, "runtime");
+	struct compiler_options options = {
+		.runtime = runtime ? runtime_named(runtime) : NULL,
+		.patience_ns = PATIENCE_NS,
+		.notices = job->call->notices,
+	};
+	struct compiler *compiler;
+	TRY(compiler_start(&job->assembly, &options, &job->requests, &compiler));
+	struct error *err = report_failures(job);
+	if (!err)
+		err = subject_open_process(job->call, compiler_pid(compiler), ret);
+	if (err) {
+		compiler_destroy(compiler);
+		return err;
+	}
+	(*ret)->release = end_compiler;
+	(*ret)->release_arg = compiler;
+	return NULL;
+}
+
+static struct error *refuse_reference_assembly(const struct job *job, const char *path)
+{
+	if (!assembly_file_is_reference_only(&job->assembly))
+		return NULL;
+	return error_hint(error_new(ERR_UNSUPPORTED, "%s is a reference assembly, which has no code",
+				    path),
+			  "Use the file of that name in bin/ or lib/, not the one in ref/.");
+}
+
+struct error *launching_open_assembly(struct invocation *call, const char *path,
+				      struct subject_words wanted, struct program **ret)
+{
+	struct job job = {.call = call};
+	TRY(assembly_file_open(path, &job.assembly));
+	struct program *program = NULL;
+	struct error *err = refuse_reference_assembly(&job, path);
+	if (!err)
+		err = gather_requests(&job, wanted);
+	if (!err)
+		err = compile(&job, &program);
+	if (!err) {
+		program->info.title = program->info.command = arena_strdup(&program->arena, path);
+		program->info.pid = 0;
+		err = limit_to_requests(&job, program, wanted.len > 0);
+	}
+	if (err)
+		program_destroy(program);
+	else
+		*ret = program;
+	vec_each (word, &job.words)
+		declared_word_deinit(word);
+	vec_deinit(&job.words);
+	vec_deinit(&job.requests);
+	arena_deinit(&job.texts);
+	assembly_file_close(&job.assembly);
+	return err;
+}

@@ -1,0 +1,144 @@
+#include "cli/launching.h"
+
+#include "base/clock.h"
+#include "program/lifetimes.h"
+#include "program/live.h"
+
+struct error *launching_start(struct invocation *call, double seconds, struct launch **ret)
+{
+	double after = 0;
+	TRY(option_seconds(call, "after", &after));
+	after = after > 0 && seconds > 0 ? MIN(after, seconds) : MAX(after, seconds);
+	struct launch_options options = {
+		.words = call->launch,
+		.after_ns = MAX((uint64_t)(after * NS_PER_SECOND), option_given(call, "after")),
+		.keep_running = option_given(call, "keep-running"),
+		.process_filter = option_text(call, "process"),
+		.notices = call->notices,
+	};
+	// The terminal is the program's too.
+	call->notices->show_progress = NULL;
+	return launch_start(&options, ret);
+}
+
+void launching_inform(struct program *program, const struct launch_moment *moment)
+{
+	if (moment->signal.si_signo)
+		target_set_fatal_signal(live_program_of(program)->env.target, moment->tid,
+					&moment->signal);
+}
+
+void launching_pass_over(struct invocation *call, const struct launch_moment *moment)
+{
+	if (moment->has_jit)
+		notices_warn(call->notices,
+			     "process %d (%s) is left out; --process TEXT picks one by its command line",
+			     moment->pid, process_watch_command(moment->watch));
+}
+
+static void warn_of_outcome(struct invocation *call, const struct launch_outcome *outcome)
+{
+	const char *program = call->launch[0];
+	if (outcome->signal)
+		notices_warn(call->notices, "%s was ended by signal %d (%s)", program,
+			     outcome->signal, strsignal(outcome->signal));
+	else if (outcome->exit_code > 0)
+		notices_warn(call->notices, "%s exited with code %d", program, outcome->exit_code);
+	if (outcome->left_running)
+		notices_warn(call->notices, "process %d runs on", outcome->left_running);
+}
+
+static void put_outcome(struct json *json, const struct launch_outcome *outcome)
+{
+	json_end_to(json, 1);
+	json_begin_object(json, "program");
+	json_put_int(json, "pid", outcome->pid);
+	json_put_string(json, "stopped_by", launch_reason_name(outcome->reason));
+	json_put_int_if(json, "exit_code", outcome->exit_code >= 0, outcome->exit_code);
+	json_put_int_if(json, "signal", outcome->signal, outcome->signal);
+	json_put_bool(json, "running", outcome->left_running);
+	json_end(json);
+}
+
+static struct error *explain_nothing_seen(struct invocation *call)
+{
+	const char *filter = option_text(call, "process");
+	if (filter)
+		return error_new(ERR_NO_PROCESS, "no process of %s had '%s' in its command line",
+				 call->launch[0], filter);
+	return error_hint(error_new(ERR_DENIED, "no process of %s could be read", call->launch[0]),
+			  "A program that is set-user-id or not readable cannot be traced.");
+}
+
+struct error *launching_finish(struct invocation *call, struct launch *launch, struct error *err)
+{
+	struct launch_outcome outcome;
+	struct error *failure = launch_finish(launch, &outcome);
+	if (failure) {
+		error_destroy(err);
+		return failure;
+	}
+	warn_of_outcome(call, &outcome);
+	if (call->json)
+		put_outcome(call->json, &outcome);
+	return err || outcome.looked ? err : explain_nothing_seen(call);
+}
+
+static void hand_over(void *watch, struct runtime *rt)
+{
+	process_watch_hand_over(watch, rt);
+}
+
+static struct error *visit_moment(struct invocation *call, const struct launch_moment *moment,
+				  subject_visit_fn *visit, void *arg)
+{
+	struct program *program;
+	TRY(subject_open_process(call, moment->pid, &program));
+	launching_inform(program, moment);
+	program_each_runtime(program, hand_over, moment->watch);
+	program_adopt_freed(program, process_watch_freed(moment->watch));
+	struct error *err = visit(call, program, arg);
+	program_destroy(program);
+	if (!call->json)
+		out_flush(call->out);
+	return err;
+}
+
+struct error *launching_visit(struct invocation *call, const char *list_key,
+			      subject_visit_fn *visit, void *arg)
+{
+	struct launch *launch;
+	TRY(launching_start(call, 0, &launch));
+	if (call->json && list_key)
+		json_begin_array(call->json, list_key);
+	struct error *failure = NULL;
+	bool answered = false;
+	struct launch_moment moment;
+	for (enum launch_step step = LAUNCH_RUNNING; step != LAUNCH_OVER && !call->out->failure;) {
+		step = launch_run(launch, (struct wait_limit){UINT64_MAX, -1}, &moment);
+		if (step != LAUNCH_LOOK)
+			continue;
+		if (answered && !list_key) {
+			launching_pass_over(call, &moment);
+			continue;
+		}
+		struct error *err = visit_moment(call, &moment, visit, arg);
+		answered |= !err;
+		// That a shell or a helper has no JIT matters only if no other process has one.
+		if (failure && failure->code == ERR_NO_JIT && (!err || err->code != ERR_NO_JIT)) {
+			error_destroy(failure);
+			failure = NULL;
+		}
+		if (err && err->code == ERR_NO_JIT && (answered || failure))
+			error_destroy(err);
+		else if (failure)
+			notices_partial_error(call->notices, err);
+		else
+			failure = err;
+	}
+	if (answered) {
+		notices_partial_error(call->notices, failure);
+		failure = NULL;
+	}
+	return launching_finish(call, launch, failure);
+}

@@ -4,7 +4,7 @@
 #include "cli/launching.h"
 #include "launch/compiler.h"
 #include "program/declared.h"
-#include "program/live.h"
+#include "program/source.h"
 
 #define PATIENCE_NS (30 * NS_PER_SECOND)
 enum { FAILURES_SHOWN_MAX = 10 };
@@ -53,8 +53,9 @@ static struct error *explain_generic(const struct job *job)
 	const struct left_out *group = &job->generic;
 	if (!group->count)
 		return NULL;
-	struct error *err = error_new(ERR_NO_MATCH, "%s has no code until it is given %u type argument%s",
-				      group->first, group->arity, text_plural(group->arity));
+	struct error *err =
+		error_new(ERR_NO_MATCH, "%s has no code until it is given %u type argument%s",
+			  group->first, group->arity, text_plural(group->arity));
 	if (group->count > 1)
 		error_wrap(err, "%zu generic methods are left out", group->count);
 	return error_hint(err, "Write types in the place of the type parameters, as in "
@@ -111,7 +112,8 @@ static struct error *limit_to_requests(struct job *job, struct program *program,
 			methods.items[kept++] = *method;
 	}
 	methods.len = kept;
-	program_limit_to(program, &methods, preselected);
+	program->only = methods;
+	program->info.preselected = preselected;
 	return kept ? NULL : error_new(ERR_UNAVAILABLE, "the runtime compiled nothing of %s", file);
 }
 
@@ -168,9 +170,9 @@ static struct error *refuse_reference_assembly(const struct job *job, const char
 {
 	if (!assembly_file_is_reference_only(&job->assembly))
 		return NULL;
-	return error_hint(error_new(ERR_UNSUPPORTED, "%s is a reference assembly, which has no code",
-				    path),
-			  "Use the file of that name in bin/ or lib/, not the one in ref/.");
+	return error_hint(
+		error_new(ERR_UNSUPPORTED, "%s is a reference assembly, which has no code", path),
+		"Use the file of that name in bin/ or lib/, not the one in ref/.");
 }
 
 struct error *launching_open_assembly(struct invocation *call, const char *path,

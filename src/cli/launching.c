@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "program/lifetimes.h"
 #include "program/live.h"
+#include "target/threads.h"
 
 struct error *launching_start(struct invocation *call, double seconds, struct launch **ret)
 {
@@ -21,19 +22,29 @@ struct error *launching_start(struct invocation *call, double seconds, struct la
 	return launch_start(&options, ret);
 }
 
+bool launching_await(struct launch *launch, struct launch_moment *ret)
+{
+	enum launch_step step = LAUNCH_RUNNING;
+	while (step == LAUNCH_RUNNING)
+		step = launch_run(launch, (struct wait_limit){UINT64_MAX, -1}, ret);
+	return step == LAUNCH_LOOK;
+}
+
 void launching_inform(struct program *program, const struct launch_moment *moment)
 {
 	if (moment->signal.si_signo)
-		target_set_fatal_signal(live_program_of(program)->env.target, moment->tid,
-					&moment->signal);
+		target_set_crash(live_program_of(program)->env.target, moment->tid,
+				 moment->signal.si_signo, moment->signal.si_code,
+				 (uintptr_t)moment->signal.si_addr);
 }
 
 void launching_pass_over(struct invocation *call, const struct launch_moment *moment)
 {
 	if (moment->has_jit)
-		notices_warn(call->notices,
-			     "process %d (%s) is left out; --process TEXT picks one by its command line",
-			     moment->pid, process_watch_command(moment->watch));
+		notices_warn(
+			call->notices,
+			"process %d (%s) is left out; --process TEXT picks one by its command line",
+			moment->pid, process_watch_command(moment->watch));
 }
 
 static void warn_of_outcome(struct invocation *call, const struct launch_outcome *outcome)
@@ -84,9 +95,10 @@ struct error *launching_finish(struct invocation *call, struct launch *launch, s
 	return err || outcome.looked ? err : explain_nothing_seen(call);
 }
 
-static void hand_over(void *watch, struct runtime *rt)
+static struct runtime *hand_over(void *watch, const struct runtime_ops *ops,
+				 const struct runtime_env *env, struct runtime *rt)
 {
-	process_watch_hand_over(watch, rt);
+	return process_watch_hand_over(watch, ops, env, rt);
 }
 
 static struct error *visit_moment(struct invocation *call, const struct launch_moment *moment,
@@ -95,7 +107,7 @@ static struct error *visit_moment(struct invocation *call, const struct launch_m
 	struct program *program;
 	TRY(subject_open_process(call, moment->pid, &program));
 	launching_inform(program, moment);
-	program_each_runtime(program, hand_over, moment->watch);
+	program_revise_runtimes(program, hand_over, moment->watch);
 	program_adopt_freed(program, process_watch_freed(moment->watch));
 	struct error *err = visit(call, program, arg);
 	program_destroy(program);
@@ -114,10 +126,7 @@ struct error *launching_visit(struct invocation *call, const char *list_key,
 	struct error *failure = NULL;
 	bool answered = false;
 	struct launch_moment moment;
-	for (enum launch_step step = LAUNCH_RUNNING; step != LAUNCH_OVER && !call->out->failure;) {
-		step = launch_run(launch, (struct wait_limit){UINT64_MAX, -1}, &moment);
-		if (step != LAUNCH_LOOK)
-			continue;
+	while (!call->out->failure && launching_await(launch, &moment)) {
 		if (answered && !list_key) {
 			launching_pass_over(call, &moment);
 			continue;

@@ -14,6 +14,8 @@ struct error *launching_visit(struct invocation *call, const char *list_key,
 // The same in steps, for a command that has work to do while the program runs. It is looked at
 // after `seconds` at the latest, unless that is 0.
 struct error *launching_start(struct invocation *call, double seconds, struct launch **ret);
+// Lets it run until a process is to be looked at. False when it is over.
+bool launching_await(struct launch *launch, struct launch_moment *ret);
 // Tells `program`, which reads the moment's process, what only the launch knows.
 void launching_inform(struct program *program, const struct launch_moment *moment);
 // For a command that makes one result, and has made it.

@@ -74,20 +74,28 @@ struct subject_words subject_rest(const struct invocation *call)
 	return (struct subject_words){call->words.items + 1, call->words.len - 1};
 }
 
-static struct error *open_target(struct invocation *call, const char *word, enum subject_kind kind,
-				 struct program **ret)
+struct error *subject_open_process(struct invocation *call, pid_t pid, struct program **ret)
 {
 	struct target_options options = {option_text(call, "sysroot"), call->notices};
 	struct target *target = NULL;
-	if (kind == SUBJECT_CORE) {
-		TRY(target_open_core(word, &options, &target));
-	} else {
-		long pid = strtol(word, NULL, 10);
-		if (pid < 1 || pid > INT_MAX)
-			return error_hint(error_new(ERR_NO_PROCESS, "there is no process %s", word),
-					  "`jitglass ps` lists the processes that hold JIT code.");
-		TRY(target_open_process((pid_t)pid, &options, &target));
-	}
+	TRY(target_open_process(pid, &options, &target));
+	return program_open_target(target, option_text(call, "dac"), call->notices, ret);
+}
+
+static struct error *open_numbered(struct invocation *call, const char *word, struct program **ret)
+{
+	long pid = strtol(word, NULL, 10);
+	if (pid < 1 || pid > INT_MAX)
+		return error_hint(error_new(ERR_NO_PROCESS, "there is no process %s", word),
+				  "`jitglass ps` lists the processes that hold JIT code.");
+	return subject_open_process(call, (pid_t)pid, ret);
+}
+
+static struct error *open_core(struct invocation *call, const char *path, struct program **ret)
+{
+	struct target_options options = {option_text(call, "sysroot"), call->notices};
+	struct target *target = NULL;
+	TRY(target_open_core(path, &options, &target));
 	return program_open_target(target, option_text(call, "dac"), call->notices, ret);
 }
 
@@ -113,8 +121,9 @@ struct error *subject_open(struct invocation *call, const char *word, struct sub
 	TRY(subject_identify(word, &kind));
 	switch (kind) {
 	case SUBJECT_PROCESS:
+		return open_numbered(call, word, ret);
 	case SUBJECT_CORE:
-		return open_target(call, word, kind, ret);
+		return open_core(call, word, ret);
 	case SUBJECT_ASSEMBLY:
 		if (!call->command->compiles)
 			return error_hint(error_new(ERR_UNSUPPORTED,

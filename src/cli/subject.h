@@ -28,6 +28,8 @@ struct subject_words subject_rest(const struct invocation *call);
 struct error *subject_open(struct invocation *call, const char *word, struct subject_words wanted,
 			   struct program **ret);
 
+struct error *subject_open_process(struct invocation *call, pid_t pid, struct program **ret);
+
 typedef struct error *subject_visit_fn(struct invocation *call, struct program *program, void *arg);
 
 // Visits the command's TARGET, or each process of `-- PROGRAM` at the moment when it is to be

@@ -8,8 +8,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "runtime/launch.h"
-
 enum { WALK_DESCRIPTORS = 8 };
 
 static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place)
@@ -61,7 +59,7 @@ struct error *private_folder_init(struct private_folder *folder)
 	const char *parent = getenv("TMPDIR");
 	if (!parent || parent[0] != '/')
 		parent = "/tmp";
-	char *path = xasprintf("%s/" LAUNCH_FOLDER_PREFIX "XXXXXX", parent);
+	char *path = xasprintf("%s/jitglass-XXXXXX", parent);
 	struct error *err = NULL;
 	if (!mkdtemp(path))
 		err = error_hint(error_errno(errno, "cannot make a temporary folder in %s", parent),

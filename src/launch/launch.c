@@ -22,7 +22,7 @@ struct launch {
 	unsigned exec_count;
 
 	struct traced_process *on_show; // held for the look that is under way
-	bool saw_any, saw_jit;
+	bool saw_jit;
 	// Every process is stopped for good, and those that matter are looked at in turn.
 	bool closing;
 	enum launch_reason closing_reason;
@@ -49,8 +49,8 @@ static struct process_watch *watch_of(struct launch *launch, struct traced_proce
 {
 	struct member *member = member_of(process);
 	if (!member->watch && !process->gone)
-		member->watch = process_watch_create(process->pid, launch->folder.path,
-						     launch->options.notices);
+		member->watch = process_watch_create(process->pid, !member->number,
+						     launch->folder.path, launch->options.notices);
 	return member->watch;
 }
 
@@ -89,10 +89,11 @@ static void show(struct launch *launch, struct traced_process *process, enum pro
 	breakpoints_disarm(&process->breakpoints, traced_process_stopped_thread(process));
 	member_of(process)->settled = true;
 	launch->on_show = process;
-	launch->saw_any = true;
+	launch->outcome.looked = true;
 	launch->saw_jit |= role == ROLE_JIT;
 	*ret = (struct launch_moment){
 		.pid = process->pid,
+		.number = member_of(process)->number,
 		.reason = reason,
 		.has_jit = role != ROLE_NATIVE,
 		.watch = watch_of(launch, process),
@@ -109,7 +110,7 @@ static bool is_worth_a_look(const struct launch *launch, const struct trace_even
 		return !launch->saw_jit;
 	bool is_last = launch->tracer.processes.len == 1;
 	bool is_root = event->process->pid == launch->tracer.root;
-	return !launch->saw_any && (is_last || (is_root && role == ROLE_TOOL));
+	return !launch->outcome.looked && (is_last || (is_root && role == ROLE_TOOL));
 }
 
 // True if the process, which is about to end, is to be looked at first.
@@ -149,7 +150,8 @@ static bool show_next_survivor(struct launch *launch, struct launch_moment *ret)
 	enum process_role chosen_role = ROLE_NATIVE;
 	vec_each (process, &launch->tracer.processes) {
 		enum process_role role;
-		if (!find_role(launch, *process, &role) || (launch->saw_any && role != ROLE_JIT))
+		if (!find_role(launch, *process, &role) ||
+		    (launch->outcome.looked && role != ROLE_JIT))
 			continue;
 		chosen = *process;
 		chosen_role = role;
@@ -201,7 +203,7 @@ static void on_gone(struct launch *launch, struct traced_process *process)
 	drop_member(process);
 	// A launcher that leaves the real program behind is outlived; a build server is not
 	// awaited.
-	if (!launch->tracer.root && (launch->saw_any || launch->tracer.processes.len == 0))
+	if (!launch->tracer.root && (launch->outcome.looked || launch->tracer.processes.len == 0))
 		begin_closing(launch, REASON_EXIT);
 }
 
@@ -334,7 +336,8 @@ struct error *launch_finish(struct launch *launch, struct launch_outcome *ret)
 			process_watch_let_go(watch, traced_process_stopped_thread(process));
 		else if (watch)
 			process_watch_clean_up(watch);
-		launch->outcome.left_running |= let_go && !process->gone;
+		if (let_go && !process->gone && !launch->outcome.left_running)
+			launch->outcome.left_running = process->pid;
 	}
 	if (let_go)
 		tracer_detach_all(tracer);

@@ -25,6 +25,7 @@ enum launch_reason {
 // A process to look at. Its threads stay stopped until the next call of launch_run().
 struct launch_moment {
 	pid_t pid;
+	unsigned number; // as in struct launch_process
 	enum launch_reason reason;
 	bool has_jit;
 	pid_t tid;	  // that got the signal
@@ -36,8 +37,9 @@ struct launch_outcome {
 	enum launch_reason reason;
 	int exit_code; // -1 unless the program itself exited
 	int signal;    // that ended it, unless we did; or 0
-	bool left_running;
 	pid_t pid;
+	pid_t left_running; // the oldest process that was let go, or 0
+	bool looked;	    // at any process
 };
 
 enum launch_step { LAUNCH_LOOK, LAUNCH_RUNNING, LAUNCH_OVER };

@@ -18,7 +18,7 @@ static int event_of(int status)
 
 static bool is_stopped(const struct traced_thread *thread)
 {
-	return thread->state == THREAD_REPORTED || thread->state == THREAD_WAITING;
+	return thread->state == TRACEE_REPORTED || thread->state == TRACEE_WAITING;
 }
 
 pid_t traced_process_stopped_thread(const struct traced_process *process)
@@ -104,7 +104,7 @@ static void note_stop(struct traced_process *process, struct traced_thread *thre
 {
 	pid_t tid = thread->tid;
 	int event = event_of(status);
-	*thread = (struct traced_thread){.tid = tid, .state = THREAD_REPORTED, .status = status};
+	*thread = (struct traced_thread){.tid = tid, .state = TRACEE_REPORTED, .status = status};
 	if (event == PTRACE_EVENT_EXEC) {
 		process->threads.items[0] = *thread;
 		process->threads.len = 1;
@@ -113,7 +113,7 @@ static void note_stop(struct traced_process *process, struct traced_thread *thre
 		// Interrupted between a breakpoint and its signal, which must not outlast a detach.
 		if (breakpoints_behind(&process->breakpoints, tid) &&
 		    task_has_pending(tid, SIGTRAP) && ptrace(PTRACE_CONT, tid, NULL, 0) == 0)
-			thread->state = THREAD_RUNNING;
+			thread->state = TRACEE_RUNNING;
 	} else if (event == 0 && WSTOPSIG(status) != SIGTRAP) {
 		thread->signal = WSTOPSIG(status);
 	} else if (event == 0) {
@@ -184,7 +184,7 @@ static void resume(struct tracer *tracer, struct traced_process *process,
 	ptrace(in_group_stop(thread->status) ? PTRACE_LISTEN : PTRACE_CONT, thread->tid, NULL,
 	       (long)thread->signal);
 	bool leaving = event_of(thread->status) == PTRACE_EVENT_EXIT;
-	thread->state = leaving ? THREAD_LEAVING : THREAD_RUNNING;
+	thread->state = leaving ? TRACEE_LEAVING : TRACEE_RUNNING;
 }
 
 static bool ends_its_process(const struct traced_process *process,
@@ -193,7 +193,7 @@ static bool ends_its_process(const struct traced_process *process,
 	if (thread_system_call(thread->tid) != SYS_exit)
 		return true;
 	vec_each (other, &process->threads)
-		if (other != thread && other->state != THREAD_LEAVING)
+		if (other != thread && other->state != TRACEE_LEAVING)
 			return false;
 	return true;
 }
@@ -271,10 +271,10 @@ struct trace_event tracer_next(struct tracer *tracer, struct wait_limit limit)
 			return event;
 		struct traced_process *process;
 		struct traced_thread *thread = find_stopped(tracer, &process);
-		if (thread && thread->state == THREAD_WAITING) {
+		if (thread && thread->state == TRACEE_WAITING) {
 			resume(tracer, process, thread);
 		} else if (thread) {
-			thread->state = THREAD_WAITING;
+			thread->state = TRACEE_WAITING;
 			if (describe_stop(process, thread, &event))
 				return event;
 		} else if (within_limit) {
@@ -289,14 +289,14 @@ static void interrupt(struct traced_process *process)
 {
 	process->held = true;
 	vec_each (thread, &process->threads)
-		if (thread->state == THREAD_RUNNING)
+		if (thread->state == TRACEE_RUNNING)
 			ptrace(PTRACE_INTERRUPT, thread->tid, NULL, 0);
 }
 
 static bool has_running_thread(const struct traced_process *process)
 {
 	vec_each (thread, &process->threads)
-		if (thread->state == THREAD_RUNNING)
+		if (thread->state == TRACEE_RUNNING)
 			return true;
 	return false;
 }
@@ -342,7 +342,7 @@ static bool kill_each(struct tracer *tracer)
 		vec_each (thread, &(*process)->threads)
 			if (is_stopped(thread)) {
 				ptrace(PTRACE_CONT, thread->tid, NULL, 0);
-				thread->state = THREAD_RUNNING;
+				thread->state = TRACEE_RUNNING;
 			}
 	}
 	return any;

@@ -6,16 +6,16 @@
 #include "launch/signals.h"
 #include "launch/spawn.h"
 
-enum thread_state {
-	THREAD_RUNNING,
-	THREAD_REPORTED, // stopped, for a reason that nobody has looked at yet
-	THREAD_WAITING,	 // stopped, and to be resumed
-	THREAD_LEAVING,	 // past its last stop
+enum tracee_state {
+	TRACEE_RUNNING,
+	TRACEE_REPORTED, // stopped, for a reason that nobody has looked at yet
+	TRACEE_WAITING,	 // stopped, and to be resumed
+	TRACEE_LEAVING,	 // past its last stop
 };
 
 struct traced_thread {
 	pid_t tid;
-	enum thread_state state;
+	enum tracee_state state;
 	int status;	     // of its stop, from waitpid()
 	int signal;	     // to deliver when it resumes
 	uint64_t breakpoint; // that it stands on, or 0

@@ -21,7 +21,8 @@ struct process_watch {
 	struct kept_list freed;
 };
 
-struct process_watch *process_watch_create(pid_t pid, const char *folder, struct notices *notices)
+struct process_watch *process_watch_create(pid_t pid, bool forked, const char *folder,
+					   struct notices *notices)
 {
 	struct target *target;
 	struct error *err =
@@ -37,7 +38,8 @@ struct process_watch *process_watch_create(pid_t pid, const char *folder, struct
 		.notices = notices,
 		.debug_library = "none",
 	};
-	struct launch_watch view = {.env = &watch->env, .folder = folder, .freed = &watch->freed};
+	struct launch_watch view = {
+		.env = &watch->env, .folder = folder, .freed = &watch->freed, .forked = forked};
 	for (const struct runtime_ops *const *ops = runtime_list; *ops; ops++)
 		if ((*ops)->launch)
 			vec_push(&watch->runtimes, (struct runtime_watch){*ops, view});
@@ -147,16 +149,25 @@ enum stop_verdict process_watch_stop(struct process_watch *watch, const struct t
 	return stop.module ? runtime->ops->launch->stopped(&runtime->view, &stop) : STOP_GO_ON;
 }
 
-static bool holds_runtime(const struct runtime_env *env)
+static struct runtime *revive(struct process_watch *watch, const struct runtime_ops *ops,
+			      const struct runtime_env *env)
+{
+	struct runtime_watch *runtime = find_runtime(watch, ops);
+	return runtime && ops->launch->revive ? ops->launch->revive(&runtime->view, env) : NULL;
+}
+
+static bool holds_runtime(struct process_watch *watch)
 {
 	// Whatever a runtime has to say, it says again at the look.
 	struct notices unheard = {0};
-	struct runtime_env quiet = *env;
+	struct runtime_env quiet = watch->env;
 	quiet.notices = &unheard;
 	bool found = false;
 	for (const struct runtime_ops *const *ops = runtime_list; *ops && !found; ops++) {
 		struct runtime *rt = NULL;
 		struct error *err = (*ops)->open(&quiet, &rt);
+		if (!err && !rt)
+			rt = revive(watch, *ops, &quiet);
 		found = err || rt;
 		error_destroy(err);
 		if (rt)
@@ -169,7 +180,7 @@ static bool holds_runtime(const struct runtime_env *env)
 enum process_role process_watch_role(struct process_watch *watch)
 {
 	target_refresh(watch->env.target);
-	if (!holds_runtime(&watch->env))
+	if (!holds_runtime(watch))
 		return ROLE_NATIVE;
 	vec_each (runtime, &watch->runtimes)
 		if (runtime->ops->launch->is_tool && runtime->ops->launch->is_tool(&runtime->view))
@@ -182,11 +193,15 @@ const char *process_watch_command(struct process_watch *watch)
 	return target_command(watch->env.target);
 }
 
-void process_watch_hand_over(struct process_watch *watch, struct runtime *rt)
+struct runtime *process_watch_hand_over(struct process_watch *watch, const struct runtime_ops *ops,
+					const struct runtime_env *env, struct runtime *rt)
 {
-	struct runtime_watch *runtime = find_runtime(watch, rt->ops);
-	if (runtime && rt->ops->launch->hand_over)
-		rt->ops->launch->hand_over(&runtime->view, rt);
+	struct runtime_watch *runtime = find_runtime(watch, ops);
+	if (!rt)
+		return revive(watch, ops, env);
+	if (runtime && ops->launch->hand_over)
+		ops->launch->hand_over(&runtime->view, rt);
+	return rt;
 }
 
 const struct kept_list *process_watch_freed(const struct process_watch *watch)

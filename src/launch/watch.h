@@ -7,7 +7,8 @@
 struct process_watch;
 
 // NULL if the process cannot be read: it is gone, or runs a set-user-id program.
-struct process_watch *process_watch_create(pid_t pid, const char *folder, struct notices *notices);
+struct process_watch *process_watch_create(pid_t pid, bool forked, const char *folder,
+					   struct notices *notices);
 void process_watch_destroy(struct process_watch *watch);
 
 // Sets the breakpoints of the modules that came since the last call.
@@ -22,8 +23,10 @@ enum process_role {
 
 enum process_role process_watch_role(struct process_watch *watch);
 const char *process_watch_command(struct process_watch *watch);
-// Lets the runtime that was opened for the final look take up what was seen earlier.
-void process_watch_hand_over(struct process_watch *watch, struct runtime *rt);
+// Lets a runtime that was opened for the final look take up what was seen earlier. Where `rt` is
+// NULL, as nothing of it is left in the process, the result may be one that is made from that.
+struct runtime *process_watch_hand_over(struct process_watch *watch, const struct runtime_ops *ops,
+					const struct runtime_env *env, struct runtime *rt);
 const struct kept_list *process_watch_freed(const struct process_watch *watch);
 // `tid` is a stopped thread of a process that is about to run on without us.
 void process_watch_let_go(struct process_watch *watch, pid_t tid);

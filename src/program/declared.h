@@ -22,7 +22,8 @@ void declared_word_deinit(struct declared_word *word);
 // `name` is as every output spells it, and is lent for the length of the call.
 typedef void declared_visit_fn(void *arg, uint32_t row, const char *name);
 
-// Visits each MethodDef that the word names. ERR_NO_MATCH, with the nearest names, if there is none.
+// Visits each MethodDef that the word names. ERR_NO_MATCH, with the nearest names, if there is
+// none.
 struct error *declared_select(const struct metadata *md, struct declared_word *word,
 			      declared_visit_fn *visit, void *arg);
 // Whether code of this name stands for a method that declared_select() visited. Parameters that

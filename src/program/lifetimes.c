@@ -22,11 +22,15 @@ void lifetimes_deinit(struct lifetimes *lifetimes)
 	map_deinit(&lifetimes->sightings);
 }
 
-void program_each_runtime(struct program *program, void (*visit)(void *arg, struct runtime *rt),
-			  void *arg)
+void program_revise_runtimes(struct program *program, runtime_revise_fn *revise, void *arg)
 {
-	vec_each (runtime, &live_program_of(program)->runtimes)
-		visit(arg, (*runtime)->rt);
+	struct live_program *live = live_program_of(program);
+	for (const struct runtime_ops *const *ops = runtime_list; *ops; ops++) {
+		const struct live_runtime *known = live_find_runtime(live, *ops);
+		struct runtime *rt = revise(arg, *ops, &live->env, known ? known->rt : NULL);
+		if (rt && !known)
+			live_add_runtime(live, rt);
+	}
 }
 
 static void take_copy(struct program_method *method, const struct kept_code *copy)
@@ -48,16 +52,15 @@ static void mark_freed(struct program_method *method)
 void program_adopt_freed(struct program *program, const struct kept_list *freed)
 {
 	struct live_program *live = live_program_of(program);
-	vec_each (runtime, &live->runtimes) {
-		vec_each (copy, freed) {
-			if ((*copy)->ops != (*runtime)->rt->ops)
-				continue;
-			struct program_method *method =
-				program_add_method(program, &(*copy)->method, &(*runtime)->base);
-			take_copy(method, *copy);
-			mark_freed(method);
-			vec_push(&live->lifetimes.remembered, method);
-		}
+	vec_each (copy, freed) {
+		const struct live_runtime *runtime = live_find_runtime(live, (*copy)->ops);
+		if (!runtime)
+			continue;
+		struct program_method *method =
+			program_add_method(program, &(*copy)->method, &runtime->base);
+		take_copy(method, *copy);
+		mark_freed(method);
+		vec_push(&live->lifetimes.remembered, method);
 	}
 	if (freed->full)
 		notices_partial(live->env.notices, "%s freed more code than jitglass keeps",
@@ -170,7 +173,7 @@ struct program_method *program_method_then(struct program *program, struct progr
 			retire(live, before);
 		// Other code gets addresses that nothing has had, unless we saw otherwise.
 		bool may_be_new = found->code.dynamic || before;
-		*seen = (struct sighting){found, may_be_new ? now - TOO_SOON_TO_REPLACE_NS : 0};
+		*seen = (struct sighting){.method = found, .since_ns = may_be_new ? now - TOO_SOON_TO_REPLACE_NS : 0};
 		if (found->code.born_ns)
 			seen->since_ns = found->code.born_ns;
 	}

@@ -17,9 +17,12 @@ struct lifetimes {
 
 void lifetimes_deinit(struct lifetimes *lifetimes);
 
-// For the final look at a launched process.
-void program_each_runtime(struct program *program, void (*visit)(void *arg, struct runtime *rt),
-			  void *arg);
+// `rt` is NULL if the program has no such runtime; one that is returned then joins the program.
+typedef struct runtime *runtime_revise_fn(void *arg, const struct runtime_ops *ops,
+					  const struct runtime_env *env, struct runtime *rt);
+
+// For the final look at a launched process: calls `revise` for each runtime that there could be.
+void program_revise_runtimes(struct program *program, runtime_revise_fn *revise, void *arg);
 // Makes methods of the copies, which must outlive the program.
 void program_adopt_freed(struct program *program, const struct kept_list *freed);
 

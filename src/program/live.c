@@ -14,6 +14,7 @@ static void live_close(struct program *program)
 	error_destroy(live->refusal);
 	file_unmap(&live->record);
 	bytemap_deinit(&live->known_methods);
+	lifetimes_deinit(&live->lifetimes);
 	method_name_deinit(&live->name);
 	strbuf_deinit(&live->text);
 }
@@ -96,12 +97,55 @@ static struct live_program *create(struct target *target, const char *debug_libr
 	return live;
 }
 
-static void add_runtime(struct live_program *live, struct runtime *rt)
+static size_t place_in_list(const void *slot)
+{
+	size_t place = 0;
+	while (runtime_list[place] &&
+	       runtime_list[place] != (*(struct live_runtime *const *)slot)->rt->ops)
+		place++;
+	return place;
+}
+
+static int in_list_order(const void *left, const void *right)
+{
+	return COMPARE(place_in_list(left), place_in_list(right));
+}
+
+void live_add_runtime(struct live_program *live, struct runtime *rt)
 {
 	struct live_runtime *runtime = arena_new(&live->base.arena, struct live_runtime);
 	*runtime = (struct live_runtime){{rt->ops, rt->version}, rt};
 	vec_push(&live->runtimes, runtime);
-	vec_push(&live->base.info.runtimes, &runtime->base);
+	vec_sort(&live->runtimes, in_list_order);
+	live->base.info.runtimes.len = 0;
+	vec_each (known, &live->runtimes)
+		vec_push(&live->base.info.runtimes, &(*known)->base);
+}
+
+struct live_runtime *live_find_runtime(const struct live_program *live,
+				       const struct runtime_ops *ops)
+{
+	vec_each (runtime, &live->runtimes)
+		if ((*runtime)->rt->ops == ops)
+			return *runtime;
+	return NULL;
+}
+
+void live_open_runtimes(struct live_program *live)
+{
+	error_destroy(live->refusal);
+	live->refusal = NULL;
+	for (const struct runtime_ops *const *ops = runtime_list; *ops; ops++) {
+		struct runtime *rt = NULL;
+		struct error *err =
+			live_find_runtime(live, *ops) ? NULL : (*ops)->open(&live->env, &rt);
+		if (!err && rt)
+			live_add_runtime(live, rt);
+		if (live->refusal)
+			error_destroy(err);
+		else
+			live->refusal = err;
+	}
 }
 
 static const char *find_advice(const struct runtime_env *env)
@@ -117,16 +161,7 @@ struct error *program_open_target(struct target *target, const char *debug_libra
 				  struct notices *notices, struct program **ret)
 {
 	struct live_program *live = create(target, debug_library, notices);
-	for (const struct runtime_ops *const *ops = runtime_list; *ops; ops++) {
-		struct runtime *rt = NULL;
-		struct error *err = (*ops)->open(&live->env, &rt);
-		if (!err && rt)
-			add_runtime(live, rt);
-		if (live->refusal)
-			error_destroy(err);
-		else
-			live->refusal = err;
-	}
+	live_open_runtimes(live);
 	if (!live->runtimes.len)
 		live->base.info.advice = find_advice(&live->env);
 	*ret = &live->base;
@@ -150,7 +185,7 @@ struct error *program_open_record(const char *path, struct notices *notices, str
 		*ret = NULL;
 		return err;
 	}
-	add_runtime(live, rt);
+	live_add_runtime(live, rt);
 	*ret = &live->base;
 	return NULL;
 }

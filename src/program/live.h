@@ -1,6 +1,7 @@
 // The source that reads a target through its runtimes: a process, a core, or a record file.
 #pragma once
 
+#include "program/lifetimes.h"
 #include "program/source.h"
 
 struct live_runtime {
@@ -18,10 +19,20 @@ struct live_program {
 	bool stacks_prepared;		     // the runtimes are ready to read anchors
 	struct method_name name;	     // scratch
 	struct strbuf text;		     // scratch
+	struct lifetimes lifetimes;
+	struct method_name name; // scratch
+	struct strbuf text;	 // scratch
 };
 
 // NULL if the program has another source.
 struct live_program *live_program_of(struct program *program);
+// Opens those runtimes that are not open yet.
+void live_open_runtimes(struct live_program *live);
+// Takes over `rt`.
+void live_add_runtime(struct live_program *live, struct runtime *rt);
+// NULL if the program has no such runtime.
+struct live_runtime *live_find_runtime(const struct live_program *live,
+				       const struct runtime_ops *ops);
 // NULL for a native function.
 struct runtime *live_runtime_of(const struct program_method *method);
 // The program's one method for `code`, which `runtime` (NULL for native code) has reported.

@@ -61,6 +61,14 @@ struct collection {
 	bool with_precompiled;
 };
 
+static void add_once(struct collection *into, struct program_method *method)
+{
+	bool is_new;
+	map_insert(&into->seen, method->id, &is_new);
+	if (is_new)
+		vec_push(into->out, method);
+}
+
 static void collect(void *arg, const struct method *code)
 {
 	struct collection *into = arg;
@@ -71,10 +79,7 @@ static void collect(void *arg, const struct method *code)
 	method->code.freed |= code->freed;
 	if (code->died_ns)
 		method->code.died_ns = code->died_ns;
-	bool is_new;
-	map_insert(&into->seen, method->id, &is_new);
-	if (is_new)
-		vec_push(into->out, method);
+	add_once(into, method);
 }
 
 struct error *live_list_methods(struct program *program, bool with_precompiled,
@@ -94,6 +99,9 @@ struct error *live_list_methods(struct program *program, bool with_precompiled,
 		else
 			failure = err;
 	}
+	vec_each (method, &live->lifetimes.remembered)
+		if (with_precompiled || (*method)->code.kind != KIND_PRECOMPILED)
+			add_once(&into, *method);
 	size_t found = into.seen.len;
 	map_deinit(&into.seen);
 	if (!target_alive(live->env.target)) {
@@ -142,7 +150,7 @@ bool live_method_is_there(struct live_program *live, struct program_method *meth
 
 static bool may_vanish(const struct program_method *method)
 {
-	return method->code.dynamic && !method->code.freed;
+	return method->code.dynamic && !method->code.freed && !method->kept;
 }
 
 static void keep(struct program *program, struct program_method *method)
@@ -282,7 +290,9 @@ void live_read_positions(struct program *program, struct program_method *method,
 {
 	(void)program;
 	struct runtime *rt = live_runtime_of(method);
-	if (rt && rt->ops->read_positions)
+	if (method->kept)
+		kept_code_positions(method->kept, with_lines, out);
+	else if (rt && rt->ops->read_positions)
 		rt->ops->read_positions(rt, &method->code, with_lines, out);
 }
 
@@ -291,6 +301,8 @@ void live_read_marks(struct program *program, struct program_method *method, str
 {
 	(void)program;
 	struct runtime *rt = live_runtime_of(method);
-	if (rt && rt->ops->read_marks)
+	if (method->kept)
+		kept_code_marks(method->kept, out);
+	else if (rt && rt->ops->read_marks)
 		rt->ops->read_marks(rt, &method->code, code, out);
 }

@@ -14,6 +14,8 @@ void program_destroy(struct program *program)
 	map_deinit(&program->source_texts);
 	vec_deinit(&program->info.runtimes);
 	vec_deinit(&program->methods);
+	vec_deinit(&program->only);
+	samples_deinit(&program->samples);
 	bytemap_deinit(&program->texts);
 	arena_deinit(&program->arena);
 	if (program->release)
@@ -24,6 +26,11 @@ void program_destroy(struct program *program)
 const struct program_info *program_info(const struct program *program)
 {
 	return &program->info;
+}
+
+const struct samples *program_samples(const struct program *program)
+{
+	return program->samples.rate_hz ? &program->samples : NULL;
 }
 
 struct error *program_require_runtime(struct program *program)
@@ -54,7 +61,10 @@ struct error *program_list_methods(struct program *program, bool with_precompile
 				   struct method_list *out)
 {
 	size_t first = out->len;
-	TRY(program->source->list_methods(program, with_precompiled, out));
+	vec_each (method, &program->only)
+		vec_push(out, *method);
+	if (!program->only.len)
+		TRY(program->source->list_methods(program, with_precompiled, out));
 	if (out->len > first)
 		qsort(out->items + first, out->len - first, VEC_ITEM_SIZE(out), by_address);
 	return NULL;

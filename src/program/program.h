@@ -21,7 +21,8 @@ struct program_method {
 	// Read these through the functions below, which fill them when first asked.
 	const char *name, *module;
 	struct method_version version;
-	const uint8_t *kept_code; // of code that may be freed; NULL until it is kept
+	const struct kept_code *kept; // all else of it, once it is freed or sampled
+	const uint8_t *kept_code;     // of code that may be freed; NULL until it is kept
 	bool named, versioned;
 };
 
@@ -40,12 +41,15 @@ struct program_info {
 	const char *title; // "process 4711", or the file's path
 	const char *command;
 	pid_t pid;	    // 0 if there is none
+	bool preselected;   // it has only the methods that the user asked to have compiled
 	const char *advice; // how to make a JIT that publishes nothing do so; may be NULL
 	struct notices *notices;
 	VEC(struct program_runtime *) runtimes;
 };
 
 const struct program_info *program_info(const struct program *program);
+// NULL unless it was profiled (program/samples.h).
+const struct samples *program_samples(const struct program *program);
 // NULL if some runtime can be read; otherwise why none can, with the remedy.
 struct error *program_require_runtime(struct program *program);
 

@@ -184,7 +184,10 @@ struct error *selector_apply(struct selector *selector, struct program *program,
 			     struct method_list *out)
 {
 	map_deinit(&selector->addresses);
-	if (!selector->words.len) {
+	bool preselected = program_info(program)->preselected;
+	vec_each (word, &selector->words)
+		word->matched |= preselected;
+	if (!selector->words.len || preselected) {
 		TRY(program_list_methods(program,
 					 selector->options.precompiled == PRECOMPILED_ALWAYS, out));
 		program_confirm_methods(program, out);

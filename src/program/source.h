@@ -4,6 +4,7 @@
 #include "base/map.h"
 #include "program/pins.h"
 #include "program/program.h"
+#include "program/samples.h"
 #include "program/stacks.h"
 
 // Each does the work of the program_*() function of its name, which caches where that pays.
@@ -52,6 +53,8 @@ struct program {
 	struct method_list methods;	       // by id
 	struct map references[USE_MEMORY + 1]; // by value
 	struct map source_texts;	       // by the interned file name
+	struct samples samples;		       // its rate is 0 unless it was profiled
+	struct method_list only; // if not empty, all that program_list_methods() gives
 	// Run last by program_destroy(): ends a child that was started only to be looked at.
 	void (*release)(void *arg);
 	void *release_arg;

@@ -2,6 +2,23 @@
 
 enum { KEPT_SIZE_MAX = 256 << 20 };
 
+void kept_code_positions(const struct kept_code *code, bool with_lines, struct code_positions *out)
+{
+	for (size_t i = 0; i < code->position_count; i++) {
+		struct code_position position = code->positions[i];
+		if (!with_lines)
+			position = (struct code_position){position.offset, position.il_offset, NULL,
+							  0};
+		vec_push(out, position);
+	}
+}
+
+void kept_code_marks(const struct kept_code *code, struct code_marks *out)
+{
+	for (size_t i = 0; i < code->mark_count; i++)
+		code_marks_add(out, code->marks[i]);
+}
+
 static void *keep(struct kept_list *list, const void *data, size_t size)
 {
 	list->size += size;

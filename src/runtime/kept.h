@@ -15,6 +15,10 @@ struct kept_code {
 	size_t mark_count;
 };
 
+// As a runtime's read_positions() and read_marks() would have.
+void kept_code_positions(const struct kept_code *code, bool with_lines, struct code_positions *out);
+void kept_code_marks(const struct kept_code *code, struct code_marks *out);
+
 // Zero is empty.
 struct kept_list {
 	VEC_OF(struct kept_code *);

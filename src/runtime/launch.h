@@ -12,9 +12,6 @@ struct word_list {
 void word_list_take(struct word_list *list, char *word);
 void word_list_deinit(struct word_list *list);
 
-// A file in a folder of this name was written at our request, and is no part of the program.
-#define LAUNCH_FOLDER_PREFIX "jitglass-launch-"
-
 // How a child is to be started.
 struct launch_setup {
 	const char *folder;	      // private, and removed afterwards
@@ -34,6 +31,7 @@ struct launch_watch {
 	const char *folder;	 // as in the setup
 	struct kept_list *freed; // copies that are put here show up at the final look
 	void *state;		 // the runtime's own; starts as NULL
+	bool forked; // it began as a copy of its parent, and so has a past that was not watched
 	// The address of a flag that `prepare` had the runtime set, and that would harm a program
 	// which runs on without us: the byte is cleared before we detach. 0 if there is none.
 	uint64_t flag_to_clear;
@@ -76,6 +74,9 @@ struct runtime_launch_ops {
 	// At the final look, `rt` has just been opened on the process, and no method has been
 	// listed yet. `watch->state` outlives `rt`, which may keep a pointer to it.
 	void (*hand_over)(struct launch_watch *watch, struct runtime *rt);
+	// Called instead where open() found nothing: a runtime that is made from `watch->state`, or
+	// NULL. It may be called more than once, and leaves the state as it is.
+	struct runtime *(*revive)(struct launch_watch *watch, const struct runtime_env *env);
 	// Frees `watch->state`. It is called for every process, also where that is still NULL.
 	void (*forget)(struct launch_watch *watch);
 	// Removes what a process that was cut short would have removed itself.

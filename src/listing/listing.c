@@ -2,6 +2,7 @@
 #include "listing/listing.h"
 
 #include "listing/references.h"
+#include "program/samples.h"
 
 enum { DATA_ROW_SIZE = 8 };
 
@@ -143,6 +144,15 @@ static void print_rows(struct listing *listing)
 	}
 }
 
+static void count_samples(struct listing *listing, const struct samples *samples)
+{
+	listing->profiled = samples;
+	listing->samples = samples ? samples_in(samples, listing->method->id) : 0;
+	if (listing->samples)
+		vec_each (row, &listing->rows)
+			row->samples = samples_at(samples, listing->method->id, row->offset);
+}
+
 struct error *listing_build(struct listing *listing, struct program *program,
 			    struct program_method *method, const struct listing_options *options)
 {
@@ -160,6 +170,7 @@ struct error *listing_build(struct listing *listing, struct program *program,
 		program_method_positions(program, method, options->with_lines, &listing->positions);
 	decode_rows(listing);
 	place_labels(listing);
+	count_samples(listing, program_samples(program));
 	listing_name_references(listing, program);
 	print_rows(listing);
 	return NULL;

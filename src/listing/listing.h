@@ -19,6 +19,7 @@ struct listing_row {
 	struct x86_insn insn; // its mnemonic is invalid for data
 	uint32_t offset;
 	int32_t target_row; // of a branch within the method, or NO_ROW
+	uint64_t samples;   // that found a thread at this instruction
 	const char *text;
 	// These may be NULL.
 	const char *label;	       // if something in the method refers to this row
@@ -34,6 +35,8 @@ struct listing {
 	struct program_method *method;
 	struct listing_options options;
 	VEC(struct listing_row) rows;
+	bool profiled;	  // the program has samples, in this method or not
+	uint64_t samples; // the sum of the rows'
 	struct strbuf code;
 	struct code_positions positions;
 	struct code_marks marks;

@@ -3,14 +3,14 @@
 #include "base/text.h"
 
 // Longer instructions are rare, and push their own line to the right.
-enum { BYTES_ALIGNED_MAX = 10, TEXT_WIDTH = 38, DIFFABLE_INDENT = 4 };
+enum { BYTES_ALIGNED_MAX = 10, TEXT_WIDTH = 38, DIFFABLE_INDENT = 4, SHARE_WIDTH = 8 };
 
 struct printer {
 	struct out *out;
 	struct program *program;
 	const struct listing *listing;
 	const struct listing_view *view;
-	size_t bytes_column, text_column;
+	size_t offset_column, bytes_column, text_column;
 	const struct code_position *line_shown;
 	struct strbuf scratch;
 };
@@ -49,7 +49,8 @@ static void lay_out(struct printer *printer)
 	vec_each (row, &listing->rows)
 		longest = MAX(longest, MIN(row->insn.length, BYTES_ALIGNED_MAX));
 	uint32_t last = listing->rows.len ? vec_last(&listing->rows)->offset : 0;
-	printer->bytes_column = 2 + strlen(spell_offset(printer, last)) + 3;
+	printer->offset_column = 2 + (listing->samples ? SHARE_WIDTH : 0);
+	printer->bytes_column = printer->offset_column + strlen(spell_offset(printer, last)) + 3;
 	printer->text_column = listing->options.diffable ? DIFFABLE_INDENT
 							 : printer->bytes_column + 3 * longest + 2;
 }
@@ -113,6 +114,18 @@ static bool names_itself(const struct listing_row *row)
 	return false;
 }
 
+// Of the samples in this method.
+static void print_share(struct printer *printer, const struct listing_row *row)
+{
+	enum { HOT_PERCENT = 5 };
+	if (!row->samples)
+		return;
+	double percent = 100.0 * (double)row->samples / (double)printer->listing->samples;
+	out_pad_to(printer->out, 2);
+	out_printf(printer->out, percent >= HOT_PERCENT ? STYLE_ERROR : STYLE_PLAIN, "%5.1f%%",
+		   percent);
+}
+
 static void print_row(struct printer *printer, const struct listing_row *row)
 {
 	struct out *out = printer->out;
@@ -120,7 +133,8 @@ static void print_row(struct printer *printer, const struct listing_row *row)
 	if (!diffable) {
 		if (printer->view->marked_address - row->insn.address < row->insn.length)
 			out_text(out, STYLE_WARNING, ">");
-		out_pad_to(out, 2);
+		print_share(printer, row);
+		out_pad_to(out, printer->offset_column);
 		out_text(out, STYLE_DIM, spell_offset(printer, row->offset));
 		out_pad_to(out, printer->bytes_column);
 		out_text(out, STYLE_DIM, spell_bytes(printer, &row->insn));
@@ -155,7 +169,7 @@ void listing_print(struct out *out, struct program *program, const struct listin
 	strbuf_deinit(&printer.scratch);
 }
 
-static void put_row(struct json *json, const struct listing_row *row)
+static void put_row(struct json *json, const struct listing_row *row, bool profiled)
 {
 	static const struct code_position nowhere = {.il_offset = IL_UNMAPPED};
 	const struct code_position *position = row->position ? row->position : &nowhere;
@@ -167,7 +181,7 @@ static void put_row(struct json *json, const struct listing_row *row)
 	json_put_int_if(json, "il_offset", position->il_offset >= 0, position->il_offset);
 	json_put_string(json, "file", position->line ? position->file : NULL);
 	json_put_int_if(json, "line", position->line, position->line);
-	json_put_null(json, "samples");
+	json_put_int_if(json, "samples", profiled, (int64_t)row->samples);
 	if (row->label)
 		json_put_string(json, "label", row->label);
 	if (row->region)
@@ -181,6 +195,6 @@ void listing_put_keys(struct json *json, const struct listing *listing)
 {
 	json_begin_array(json, "instructions");
 	vec_each (row, &listing->rows)
-		put_row(json, row);
+		put_row(json, row, listing->profiled);
 	json_end(json);
 }

@@ -173,7 +173,8 @@ struct program_method *program_method_then(struct program *program, struct progr
 			retire(live, before);
 		// Other code gets addresses that nothing has had, unless we saw otherwise.
 		bool may_be_new = found->code.dynamic || before;
-		*seen = (struct sighting){.method = found, .since_ns = may_be_new ? now - TOO_SOON_TO_REPLACE_NS : 0};
+		*seen = (struct sighting){
+			.method = found, .since_ns = may_be_new ? now - TOO_SOON_TO_REPLACE_NS : 0};
 		if (found->code.born_ns)
 			seen->since_ns = found->code.born_ns;
 	}

@@ -4,6 +4,7 @@ extern const struct command addr_command;
 extern const struct command disasm_command;
 extern const struct command methods_command;
 extern const struct command pins_command;
+extern const struct command profile_command;
 extern const struct command ps_command;
 extern const struct command stack_command;
 
@@ -15,6 +16,7 @@ const struct command *const command_list[] = {
 	&addr_command,
 	&stack_command,
 	&pins_command,
+	&profile_command,
 	NULL,
 	// clang-format on
 };

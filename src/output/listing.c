@@ -154,6 +154,12 @@ void listing_print(struct out *out, struct program *program, const struct listin
 	lay_out(&printer);
 	const struct code_position *previous = NULL;
 	vec_each (row, &listing->rows) {
+		size_t index = (size_t)(row - listing->rows.items);
+		if (view->shown_rows && !view->shown_rows[index]) {
+			if (!index || view->shown_rows[index - 1])
+				out_line(out, STYLE_DIM, "  ...");
+			continue;
+		}
 		if (row->region)
 			out_line(out, STYLE_HEADING, "%s%s", comment_sign(&printer), row->region);
 		if (row->label)

@@ -8,6 +8,7 @@
 // What the text shows between and beside the instructions.
 struct listing_view {
 	struct source_lines *source; // NULL for no source
+	const bool *shown_rows;	     // one for each row; NULL shows all
 	uint64_t marked_address;     // the row that covers it gets an arrow; 0 for none
 };
 

@@ -117,6 +117,7 @@ void live_add_runtime(struct live_program *live, struct runtime *rt)
 	*runtime = (struct live_runtime){{rt->ops, rt->version}, rt};
 	vec_push(&live->runtimes, runtime);
 	vec_sort(&live->runtimes, in_list_order);
+	live->stacks_prepared = false;
 	live->base.info.runtimes.len = 0;
 	vec_each (known, &live->runtimes)
 		vec_push(&live->base.info.runtimes, &(*known)->base);

@@ -20,8 +20,6 @@ struct live_program {
 	struct method_name name;	     // scratch
 	struct strbuf text;		     // scratch
 	struct lifetimes lifetimes;
-	struct method_name name; // scratch
-	struct strbuf text;	 // scratch
 };
 
 // NULL if the program has another source.

@@ -9,7 +9,7 @@ struct survey {
 	struct live_program *live;
 	struct threads threads;
 	struct anchors *anchors; // for each thread, one for each runtime
-	bool only_waiting;
+	enum thread_choice choice;
 	struct stacks *out; // has an entry for each thread
 };
 
@@ -105,7 +105,13 @@ static void walk_thread(struct survey *survey, struct thread *thread, struct thr
 		stack->stop_reason = explain_stop(survey, thread, NULL);
 		thread->may_pause = thread->wanted =
 			!was_paused && thread->state != THREAD_EXITED &&
-			!(survey->only_waiting && thread->state == THREAD_RUNNING);
+			!(survey->choice == THREADS_WAITING && thread->state == THREAD_RUNNING);
+		return;
+	}
+	stack->waiting = thread->state == THREAD_STOPPED ? thread->syscall != NO_SYSCALL
+							 : thread->state != THREAD_RUNNING;
+	if (survey->choice == THREADS_RUNNING && stack->waiting) {
+		thread->wanted = thread->captured = false;
 		return;
 	}
 	struct walk walk = {survey->live, &thread->capture, anchors_of(survey, thread),
@@ -226,9 +232,9 @@ struct error *live_stacks(struct program *program, pid_t only_tid, struct stacks
 	return NULL;
 }
 
-struct error *program_sample_threads(struct program *program, bool only_waiting, struct stacks *out)
+struct error *program_sample_threads(struct program *program, enum thread_choice choice,
+				     struct stacks *out)
 {
-	struct survey survey = {
-		.live = live_program_of(program), .only_waiting = only_waiting, .out = out};
+	struct survey survey = {.live = live_program_of(program), .choice = choice, .out = out};
 	return survey_threads(&survey, 0);
 }

@@ -88,6 +88,11 @@ struct program_method *program_method_at(struct program *program, uint64_t addre
 	return program->source->method_at(program, address);
 }
 
+struct program_method *program_method_by_id(const struct program *program, uint32_t id)
+{
+	return id < program->methods.len ? program->methods.items[id] : NULL;
+}
+
 struct program_method *program_function_at(struct program *program, uint64_t address)
 {
 	return program->source->function_at(program, address);

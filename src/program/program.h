@@ -64,6 +64,8 @@ void program_each_declared(struct program *program, bool (*wanted)(void *arg, co
 			   name_visit_fn *visit, void *arg);
 // The method that covers `address` now, or NULL. Native functions are not methods.
 struct program_method *program_method_at(struct program *program, uint64_t address);
+// NULL if no method has that id.
+struct program_method *program_method_by_id(const struct program *program, uint32_t id);
 // A native function as a method, so that it can be listed; NULL where no symbol covers `address`.
 struct program_method *program_function_at(struct program *program, uint64_t address);
 

@@ -45,6 +45,7 @@ struct thread_stack {
 	const char *name;	 // NULL if it is not known, as are the next two
 	const char *state;	 // "running", "sleeping", "uninterruptible", "stopped", "exited"
 	const char *syscall;	 // that it is in: "futex"
+	bool waiting;		 // for something other than a CPU; a snapshot does not keep this
 	bool complete;		 // the walk reached the thread's start
 	const char *stop_reason; // why it did not
 	uint64_t pause_ns;	 // 0 if it was read without a pause
@@ -69,9 +70,12 @@ void stacks_deinit(struct stacks *stacks);
 
 // Replaces `out` with the frames of a sample, unnamed. True if the walk reached the thread's start.
 bool program_walk(struct program *program, struct capture *capture, struct stack_frames *out);
-// Like program_stacks(), but the frames stay unnamed. With `only_waiting` it leaves out the threads
-// that are running, and pauses a waiting one only where it cannot be walked otherwise.
-struct error *program_sample_threads(struct program *program, bool only_waiting,
+
+enum thread_choice { THREADS_ALL, THREADS_WAITING, THREADS_RUNNING };
+
+// Like program_stacks(), but the frames stay unnamed. A waiting thread is paused only where it
+// cannot be walked otherwise.
+struct error *program_sample_threads(struct program *program, enum thread_choice choice,
 				     struct stacks *out);
 // Fills a frame's name, module and offset, which last as long as the program.
 void program_name_frame(struct program *program, struct stack_frame *frame);

@@ -1,0 +1,123 @@
+#include "output/profile.h"
+
+#include "base/clock.h"
+#include "cli/launching.h"
+#include "profile/session.h"
+#include "program/live.h"
+
+enum { DEFAULT_RATE_HZ = 99, RATE_MAX_HZ = 10000, DEFAULT_SECONDS = 10, DEFAULT_TOP = 20 };
+
+struct request {
+	struct profile_options options;
+	double seconds; // 0 for no end of its own
+	long top;
+};
+
+static struct error *report(struct invocation *call, struct program *program,
+			    const struct request *request)
+{
+	const struct samples *samples = program_samples(program);
+	if (!samples->total && !samples->wall)
+		notices_warn(call->notices,
+			     "no thread of %s was found running; --wall shows where "
+			     "they wait",
+			     program_info(program)->title);
+	// Native code is profiled all the same, so a JIT that cannot be read is only a warning.
+	struct error *unread = program_require_runtime(program);
+	if (unread && (unread->code == ERR_NO_PROCESS || unread->code == ERR_NO_JIT) &&
+	    !program_info(program)->advice)
+		error_destroy(unread);
+	else
+		notices_warn_error(call->notices, unread);
+	if (call->json)
+		profile_put_keys(call->json, program);
+	else
+		profile_print(call->out, program, (size_t)request->top);
+	return NULL;
+}
+
+static struct error *profile_target(struct invocation *call, struct program *program, void *arg)
+{
+	const struct request *request = arg;
+	const struct live_program *live = live_program_of(program);
+	if (live && target_kind(live->env.target) == TARGET_PROCESS)
+		TRY(profile_process(program, &request->options,
+				    (uint64_t)(request->seconds * NS_PER_SECOND)));
+	if (!program_samples(program))
+		return error_hint(
+			error_new(ERR_UNSUPPORTED, "%s does not run, and holds no samples",
+				  program_info(program)->title),
+			"Give a process id, `-- PROGRAM`, or a file from `profile --save`.");
+	return report(call, program, request);
+}
+
+static struct error *open_launched(void *call, pid_t pid, struct program **ret)
+{
+	return subject_open_process(call, pid, ret);
+}
+
+static struct error *profile_program(struct invocation *call, const struct request *request)
+{
+	struct launch *launch;
+	TRY(launching_start(call, request->seconds, &launch));
+	struct launch_moment moment;
+	struct program *program = NULL;
+	struct error *err =
+		profile_launch(launch, &request->options, open_launched, call, &moment, &program);
+	if (program) {
+		launching_inform(program, &moment);
+		err = report(call, program, request);
+		program_destroy(program);
+	}
+	while (launching_await(launch, &moment))
+		launching_pass_over(call, &moment);
+	return launching_finish(call, launch, err);
+}
+
+static struct error *run_profile(struct invocation *call)
+{
+	long rate = DEFAULT_RATE_HZ;
+	struct request request = {.seconds = call->launch ? 0 : DEFAULT_SECONDS,
+				  .top = DEFAULT_TOP};
+	if (subject_rest(call).len)
+		return usage_error(call, "profile takes one target, and no '%s'",
+				   subject_rest(call).items[0]);
+	TRY(option_seconds(call, "duration", &request.seconds));
+	TRY(option_integer(call, "rate", 1, RATE_MAX_HZ, &rate));
+	TRY(option_integer(call, "top", 1, INT32_MAX, &request.top));
+	request.options = (struct profile_options){
+		.rate_hz = (uint32_t)rate,
+		.wall = option_given(call, "wall"),
+		.by_pausing = option_given(call, "pause"),
+	};
+	return call->launch ? profile_program(call, &request)
+			    : subject_visit(call, NULL, profile_target, &request);
+}
+
+static const struct option_spec options[] = {
+	{"duration", "SECONDS", "how long: 10 unless given, or all of PROGRAM; 0 is until Ctrl-C",
+	 'd'},
+	{"rate", "HZ", "samples a second for each thread; 99 unless given", 0},
+	{"wall", NULL, "sample waiting threads too", 0},
+	{"save", "FILE", "write a snapshot with the samples", 0},
+	{"top", "N", "how many methods the text shows; 20 unless given", 0},
+	{"pause", NULL, "sample by brief pauses, even where perf events are allowed", 0},
+	{0},
+};
+
+const struct command profile_command = {
+	.name = "profile",
+	.summary = "show where the time goes, down to the instruction",
+	.arguments = "TARGET",
+	.description =
+		"Samples a process, and shows its hottest methods and the hottest\n"
+		"instructions of the first. Ctrl-C keeps what was gathered. A saved profile\n"
+		"is a target for profile, disasm, report and export.",
+	.examples = "jitglass profile 4711\n"
+		    "jitglass profile 4711 -d 30 --save shop.jitglass\n"
+		    "jitglass disasm shop.jitglass Cart.Total\n"
+		    "jitglass profile --rate 999 -- dotnet App.dll",
+	.options = options,
+	.launches = true,
+	.run = run_profile,
+};

@@ -1,0 +1,177 @@
+#include "profile/profiler.h"
+
+#include "base/clock.h"
+#include "profile/perf.h"
+#include "profile/tally.h"
+#include "program/lifetimes.h"
+#include "program/source.h"
+
+// Reading the mappings is slow, so a walk that fails has that done only so often.
+#define REFRESH_GAP_NS (20 * NS_PER_MS)
+#define IDLE_POLL_NS (100 * NS_PER_MS)
+
+struct profiler {
+	struct program *program;
+	struct profile_options options;
+	struct launch *launch;
+	struct perf_sampler *perf; // NULL when running threads are sampled by pausing
+	struct tally tally;
+	struct stack_frames frames; // scratch
+	struct error *failure;	    // of the first pause, for as long as none has worked
+	uint64_t started_ns, refreshed_ns, next_tick_ns;
+};
+
+static uint64_t period_of(const struct profiler *profiler)
+{
+	return NS_PER_SECOND / profiler->options.rate_hz;
+}
+
+// The process may have loaded a library or a runtime. False if that was checked a moment ago.
+static bool refresh(struct profiler *profiler)
+{
+	uint64_t now = clock_now_ns();
+	if (now < profiler->refreshed_ns + REFRESH_GAP_NS)
+		return false;
+	program_look_afresh(profiler->program);
+	profiler->refreshed_ns = clock_now_ns();
+	return true;
+}
+
+static bool has_unknown_frame(const struct stack_frames *frames)
+{
+	vec_each (frame, frames)
+		if (frame->kind == KIND_UNKNOWN)
+			return true;
+	return false;
+}
+
+static void on_sample(void *arg, struct capture *capture, uint64_t time_ns)
+{
+	struct profiler *profiler = arg;
+	struct walked_stack walked = {capture->tid, time_ns, &profiler->frames, false, false};
+	walked.complete = program_walk(profiler->program, capture, walked.frames);
+	if ((!walked.complete || has_unknown_frame(walked.frames)) && refresh(profiler))
+		walked.complete = program_walk(profiler->program, capture, walked.frames);
+	tally_add(&profiler->tally, &walked);
+}
+
+static void drain(struct profiler *profiler)
+{
+	if (!profiler->perf || !perf_sampler_mark(profiler->perf))
+		return;
+	program_look_again(profiler->program);
+	perf_sampler_drain(profiler->perf, on_sample, profiler);
+}
+
+static void sample_threads(void *arg)
+{
+	struct profiler *profiler = arg;
+	enum thread_choice choice = profiler->perf	     ? THREADS_WAITING
+				    : profiler->options.wall ? THREADS_ALL
+							     : THREADS_RUNNING;
+	struct stacks stacks = {0};
+	program_look_again(profiler->program);
+	uint64_t time_ns = clock_now_ns();
+	struct error *err = program_sample_threads(profiler->program, choice, &stacks);
+	bool all_known = true;
+	vec_each (thread, &stacks) {
+		struct walked_stack walked = {thread->tid, time_ns, &thread->frames,
+					      thread->complete, thread->waiting};
+		all_known &= thread->complete && !has_unknown_frame(&thread->frames);
+		tally_add(&profiler->tally, &walked);
+	}
+	stacks_deinit(&stacks);
+	if (!all_known)
+		refresh(profiler);
+	if (err && !profiler->failure && !profiler->program->samples.total)
+		profiler->failure = err;
+	else
+		error_destroy(err);
+}
+
+static void tick(struct profiler *profiler)
+{
+	if (profiler->launch)
+		launch_while_paused(profiler->launch, profiler->program->info.pid, sample_threads,
+				    profiler);
+	else
+		sample_threads(profiler);
+	// Ticks that were missed are not made up for: they would all see the same moment.
+	uint64_t period = period_of(profiler);
+	uint64_t missed = (clock_now_ns() - profiler->next_tick_ns) / period;
+	profiler->next_tick_ns += (missed + 1) * period;
+	profiler->program->samples.lost += missed;
+}
+
+uint64_t profiler_poll(struct profiler *profiler)
+{
+	drain(profiler);
+	if (profiler->perf && !profiler->options.wall)
+		return clock_now_ns() + IDLE_POLL_NS;
+	if (clock_now_ns() >= profiler->next_tick_ns)
+		tick(profiler);
+	return profiler->next_tick_ns;
+}
+
+static void open_perf(struct profiler *profiler, int wake_fd)
+{
+	const struct program_info *info = program_info(profiler->program);
+	struct error *err = perf_sampler_create(info->pid, profiler->options.rate_hz, wake_fd,
+						info->notices, &profiler->perf);
+	if (err)
+		notices_warn(info->notices,
+			     "sampling by brief pauses, as perf events cannot be had (%s)",
+			     err->message);
+	error_destroy(err);
+}
+
+struct profiler *profiler_start(struct program *program, const struct profile_options *options,
+				int wake_fd, struct launch *launch)
+{
+	struct profiler *profiler = xcalloc(1, sizeof(*profiler));
+	*profiler = (struct profiler){.program = program, .options = *options, .launch = launch};
+	profiler->tally.program = program;
+	// A launch can only stop all threads at once, and then there is nothing left for perf.
+	if (!options->by_pausing && !(launch && options->wall))
+		open_perf(profiler, wake_fd);
+	program_watch_code(program);
+
+	struct timespec calendar;
+	clock_gettime(CLOCK_REALTIME, &calendar);
+	program->samples.started_at_ns =
+		(uint64_t)calendar.tv_sec * NS_PER_SECOND + (uint64_t)calendar.tv_nsec;
+	program->samples.rate_hz = options->rate_hz;
+	program->samples.wall = options->wall;
+	program->samples.by_pausing = !profiler->perf;
+	profiler->started_ns = profiler->next_tick_ns = clock_now_ns();
+	if (profiler->perf)
+		perf_sampler_start(profiler->perf);
+	return profiler;
+}
+
+const struct error *profiler_failure(const struct profiler *profiler)
+{
+	return profiler->perf ? NULL : profiler->failure;
+}
+
+void profiler_finish(struct profiler *profiler)
+{
+	struct samples *samples = &profiler->program->samples;
+	samples->duration_ns = clock_now_ns() - profiler->started_ns;
+	if (profiler->perf) {
+		perf_sampler_stop(profiler->perf);
+		drain(profiler);
+		samples->lost += perf_sampler_lost(profiler->perf);
+	}
+	program_stop_watching(profiler->program);
+	profiler_destroy(profiler);
+}
+
+void profiler_destroy(struct profiler *profiler)
+{
+	perf_sampler_destroy(profiler->perf);
+	tally_deinit(&profiler->tally);
+	vec_deinit(&profiler->frames);
+	error_destroy(profiler->failure);
+	free(profiler);
+}

@@ -1,0 +1,117 @@
+#include "profile/tally.h"
+
+#include <fcntl.h>
+
+#include "base/clock.h"
+#include "program/lifetimes.h"
+#include "program/source.h"
+#include "target/procfs.h"
+
+// Past these, new threads are counted as one, and a new stack keeps only its innermost frame.
+enum { THREADS_MAX = 10000, STACKS_MAX = 1000000 };
+
+static uint32_t thread_index(struct tally *tally, pid_t tid, uint64_t time_ns)
+{
+	struct samples *samples = &tally->program->samples;
+	if (samples->threads.len >= THREADS_MAX && !map_find(&tally->thread_named, (uint64_t)tid))
+		return samples_add_thread(samples, (struct sample_thread){0, "other threads"});
+	struct strbuf name = {0};
+	union map_value *named = map_insert(&tally->thread_named, (uint64_t)tid, NULL);
+	if (time_ns > named->number + NS_PER_SECOND) {
+		named->number = time_ns;
+		procfs_read(AT_FDCWD, &name, "/proc/%d/task/%d/comm", tally->program->info.pid,
+			    tid);
+		strbuf_truncate(&name, name.len ? name.len - 1 : 0); // its newline
+	}
+	uint32_t index = samples_add_thread(samples, (struct sample_thread){tid, name.data});
+	strbuf_deinit(&name);
+	return index;
+}
+
+static struct sample_frame describe(struct program *program, struct stack_frame *frame,
+				    uint64_t time_ns)
+{
+	program_name_frame(program, frame);
+	struct program_method *method = frame->method;
+	if (frame->kind == KIND_NATIVE || frame->kind == KIND_RUNTIME) {
+		method = program_function_at(program, frame->address - frame->after_call);
+		if (method && !frame->after_call)
+			program_method_then(program, method, time_ns);
+	}
+	return (struct sample_frame){
+		.address = frame->address,
+		.method = method ? method->id : SAMPLE_NO_METHOD,
+		.offset = method ? (uint32_t)(frame->address - method->code.address) : 0,
+		.kind = frame->kind,
+		.name = frame->name,
+		.module = frame->module,
+	};
+}
+
+static uint32_t frame_index(struct tally *tally, struct stack_frame *frame, uint64_t time_ns)
+{
+	struct samples *samples = &tally->program->samples;
+	// A stub's address may pass to another method's stub, so stubs are named every time.
+	if (!frame->method && frame->kind != KIND_NATIVE && frame->kind != KIND_RUNTIME)
+		return samples_add_frame(samples, describe(tally->program, frame, time_ns));
+	const uint64_t key[] = {frame->address, frame->method ? frame->method->id : UINT64_MAX,
+				(uint64_t)frame->kind << 1 | frame->after_call};
+	bool is_new;
+	struct bytemap_entry *known = bytemap_insert(&tally->frames, key, sizeof(key), &is_new);
+	if (is_new)
+		known->value.number =
+			samples_add_frame(samples, describe(tally->program, frame, time_ns));
+	return (uint32_t)known->value.number;
+}
+
+// False if other code may have been there at the time.
+static bool confirm(struct program *program, struct stack_frame *frame, uint64_t time_ns)
+{
+	if (!frame->method)
+		return true;
+	frame->method = program_method_then(program, frame->method, time_ns);
+	return frame->method;
+}
+
+void tally_add(struct tally *tally, const struct walked_stack *walked)
+{
+	struct samples *samples = &tally->program->samples;
+	tally->stack.len = 0;
+	vec_each (frame, walked->frames) {
+		if (confirm(tally->program, frame, walked->time_ns)) {
+			vec_push(&tally->stack, frame_index(tally, frame, walked->time_ns));
+			continue;
+		}
+		struct sample_frame unknown = {.address = frame->address,
+					       .method = SAMPLE_NO_METHOD,
+					       .kind = KIND_UNKNOWN};
+		vec_push(&tally->stack, samples_add_frame(samples, unknown));
+		// It may have been stepped by the wrong rules, unless they led to the thread's
+		// start.
+		if (!walked->complete)
+			break;
+	}
+	if (!tally->stack.len)
+		return;
+	bool has_room = samples->stacks.len < STACKS_MAX;
+	if (!has_room)
+		notices_partial(tally->program->info.notices,
+				"after %d different stacks, only innermost frames were counted",
+				STACKS_MAX);
+	samples_add_stack(samples,
+			  (struct sample_stack){
+				  .thread = thread_index(tally, walked->tid, walked->time_ns),
+				  .depth = has_room ? (uint32_t)tally->stack.len : 1,
+				  .frames = tally->stack.items,
+				  .complete = walked->complete && has_room,
+				  .waiting = walked->waiting,
+				  .count = 1,
+			  });
+}
+
+void tally_deinit(struct tally *tally)
+{
+	bytemap_deinit(&tally->frames);
+	map_deinit(&tally->thread_named);
+	vec_deinit(&tally->stack);
+}

@@ -75,16 +75,16 @@ static void release(const struct seizure *seizure)
 		ptrace(PTRACE_DETACH, seizure->tid, NULL, (void *)(intptr_t)seizure->signal);
 }
 
-static struct error *explain_tracer(pid_t pid, long tracer)
+static struct error *explain_tracer(pid_t pid, long tracer_tid)
 {
-	struct strbuf name = {0};
-	procfs_read(AT_FDCWD, &name, "/proc/%ld/comm", tracer);
+	struct strbuf status = {0};
+	procfs_read(AT_FDCWD, &status, "/proc/%ld/status", tracer_tid);
+	long tracer = procfs_number(strbuf_text(&status), "Tgid");
+	const char *name = procfs_field(strbuf_text(&status), "Name");
 	struct error *err =
-		error_new(ERR_DENIED,
-			  "cannot pause process %d: process %ld (%.*s) is "
-			  "tracing it",
-			  pid, tracer, (int)strcspn(strbuf_text(&name), "\n"), strbuf_text(&name));
-	strbuf_deinit(&name);
+		error_new(ERR_DENIED, "cannot pause process %d: process %ld (%.*s) is tracing it",
+			  pid, tracer ? tracer : tracer_tid, (int)strcspn(name, "\n"), name);
+	strbuf_deinit(&status);
 	return error_hint(err, "Detach that first, or have it write a core.");
 }
 

@@ -89,7 +89,7 @@ static enum x86_flow flow_of(const ZydisDecodedInstruction *in)
 static uint16_t gpr_bit(ZydisRegister reg)
 {
 	enum x86_gpr gpr = x86_gpr_of(reg);
-	return gpr == X86_NO_GPR ? 0 : (uint16_t)(1U << gpr);
+	return (uint16_t)(gpr == X86_NO_GPR ? 0 : 1U << gpr);
 }
 
 static void note_registers(struct x86_insn *insn, const ZydisDecodedOperand *from)

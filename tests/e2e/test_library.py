@@ -208,7 +208,7 @@ class Perf(Case):
         folder = self.record("--jitdump")
         self.perf(folder, "inject", "-j", "-i", "perf.data", "-o", "jitted.data")
         report = self.perf(folder, "report", "-i", "jitted.data", "--stdio", "-q",
-                           "--symbols", "Fibonacci", "--sort", "symbol,srcline")
+                           "--sort", "symbol,srcline")
         shares = re.findall(r"([\d.]+)% +\[\.\] Fibonacci +fibonacci\.il:(\d+)", report)
         self.assertGreater(sum(float(share) for share, _ in shares), 80)
         lines = {int(line) for _, line in shares}

@@ -66,6 +66,7 @@ static const struct program_source live_source = {
 	.source_text = live_source_text,
 	.reference = live_reference,
 	.place_at = live_place_at,
+	.each_stub = live_each_stub,
 	.stacks = live_stacks,
 	.pins = live_pins,
 	.confirm_methods = live_confirm_methods,

@@ -62,5 +62,6 @@ void live_read_marks(struct program *program, struct program_method *method, str
 		     struct code_marks *out);
 struct reference live_reference(struct program *program, enum reference_use use, uint64_t value);
 struct error *live_place_at(struct program *program, uint64_t address, struct place *ret);
+void live_each_stub(struct program *program, stub_visit_fn *visit, void *arg);
 struct error *live_stacks(struct program *program, pid_t only_tid, struct stacks *out);
 struct error *live_pins(struct program *program, struct pins *out);

@@ -165,6 +165,15 @@ struct error *live_place_at(struct program *program, uint64_t address, struct pl
 	return NULL;
 }
 
+void live_each_stub(struct program *program, stub_visit_fn *visit, void *arg)
+{
+	vec_each (runtime, &live_program_of(program)->runtimes) {
+		struct runtime *rt = (*runtime)->rt;
+		if (rt->ops->each_stub)
+			rt->ops->each_stub(rt, visit, arg);
+	}
+}
+
 static struct reference refer_to_code(struct live_program *live, uint64_t address)
 {
 	struct hops hops = {0};

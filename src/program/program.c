@@ -183,3 +183,9 @@ struct error *program_place_at(struct program *program, uint64_t address, struct
 {
 	return program->source->place_at(program, address, ret);
 }
+
+void program_each_stub(struct program *program, stub_visit_fn *visit, void *arg)
+{
+	if (program->source->each_stub)
+		program->source->each_stub(program, visit, arg);
+}

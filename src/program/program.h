@@ -112,3 +112,5 @@ struct place {
 };
 
 struct error *program_place_at(struct program *program, uint64_t address, struct place *ret);
+// Places that may hold a stub, as far as the runtimes can list them.
+void program_each_stub(struct program *program, stub_visit_fn *visit, void *arg);

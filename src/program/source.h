@@ -37,6 +37,7 @@ struct program_source {
 	struct error *(*pins)(struct program *program, struct pins *out);
 
 	// These may be NULL.
+	void (*each_stub)(struct program *program, stub_visit_fn *visit, void *arg);
 	void (*confirm_methods)(struct program *program, struct method_list *list);
 	void (*each_declared)(struct program *program,
 			      bool (*wanted)(void *arg, const char *method), name_visit_fn *visit,

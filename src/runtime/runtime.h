@@ -44,6 +44,7 @@ struct hop {
 
 // The method or name is lent for the length of the call.
 typedef void method_visit_fn(void *arg, const struct method *method);
+typedef void stub_visit_fn(void *arg, uint64_t address, uint32_t size);
 typedef void name_visit_fn(void *arg, const struct method_name *name, const char *reason);
 
 struct runtime_ops {
@@ -91,6 +92,10 @@ struct runtime_ops {
 	// If `address` is in a stub (`state` 0), or is what an earlier hop led to, fills the zeroed
 	// `hop`. It is asked before method_at(), since a wrapper may lead on to a method too.
 	bool (*follow)(struct runtime *rt, uint64_t address, unsigned state, struct hop *hop);
+	// The stubs that follow() knows and each_method() leaves out, for a snapshot to keep: those
+	// that a program gets as function pointers matter most. Places that are no stub may be
+	// given.
+	void (*each_stub)(struct runtime *rt, stub_visit_fn *visit, void *arg);
 	// Names what only the runtime knows: helpers, cells, type handles, string literals,
 	// statics. It is asked first. After it program/ reads slots, follows stubs and tries native
 	// symbols.

@@ -66,7 +66,6 @@ enum cil_operation {
 	OP_LDSFLD,
 	OP_LDSFLDA,
 	OP_STSFLD,
-	OP_CONV_OVF,
 	OP_BOX,
 	OP_NEWARR,
 	OP_LDLEN,

@@ -1,0 +1,44 @@
+// How types relate (ECMA-335 I.8.7, II.9). `within` is the method whose generic parameters the
+// types mention. An answer that would need an unknown type is the lenient one, and leaves the
+// world's doubt.
+#pragma once
+
+#include "cil/member.h"
+
+static inline bool cil_is_param(const struct cil_type *type)
+{
+	return type->element == ELEMENT_VAR || type->element == ELEMENT_METHOD_VAR;
+}
+
+static inline bool cil_is_array(const struct cil_type *type)
+{
+	return type->element == ELEMENT_VECTOR || type->element == ELEMENT_ARRAY;
+}
+
+// NULL unless `type` is a generic parameter that `within` has.
+const struct cil_param *cil_param_of(const struct cil_method *within, const struct cil_type *type);
+// Primitives and enums too, but no generic parameter.
+bool cil_is_value_type(const struct cil_type *type);
+// A generic parameter too, if its constraints make it one.
+bool cil_is_reference(const struct cil_method *within, const struct cil_type *type);
+// A generic parameter too, if it allows that.
+bool cil_is_byref_like(const struct cil_method *within, const struct cil_type *type);
+bool cil_is_interface(const struct cil_type *type);
+bool cil_is_delegate(const struct cil_type *type);
+// The T of a Nullable<T>; any other type as it is.
+const struct cil_type *cil_without_nullable(const struct cil_type *type);
+// An enum's integer type; any other type as it is.
+const struct cil_type *cil_underlying(const struct cil_type *type);
+// What memory of this type holds, whatever its sign or name: int16 for char, native int for T*.
+const struct cil_type *cil_verification_type(const struct cil_type *type);
+// NULL if it has none.
+const struct cil_type *cil_base_of(const struct cil_type *type);
+// Whether `type`, or one of its bases, is an instance of `class`.
+bool cil_derives_from(const struct cil_type *type, const struct cil_class *class);
+
+// Whether an object of type `from`, boxed if need be, is also a `to`.
+bool cil_is_subtype(const struct cil_method *within, const struct cil_type *from,
+		    const struct cil_type *to);
+// III.1.8.1.3
+const struct cil_type *cil_common_supertype(const struct cil_method *within,
+					    const struct cil_type *a, const struct cil_type *b);

@@ -1,0 +1,137 @@
+// The checker's state, shared by the files of this folder.
+//
+// A body goes through four stages: layout.c decodes it into steps and blocks; regions.c checks the
+// exception clauses and every transfer of control; flow.c runs the blocks until the types at their
+// entries settle, noting only which blocks trip a rule; then it runs those once more, `recording`,
+// so that findings speak of the final types and clean code pays nothing for words.
+#pragma once
+
+#include "verify/value.h"
+#include "verify/verify.h"
+
+enum step_marks {
+	STARTS_BLOCK = 1,
+	IS_YIELD = 2,
+	// An ldloca whose pointer serves only to give the local a new value.
+	ONLY_WRITES = 4,
+};
+
+// One instruction.
+struct step {
+	struct cil_instruction at;
+	struct cil_item item; // what its token stands for
+	uint32_t block;
+	uint8_t prefixes; // enum cil_prefix, of those before it
+	uint8_t marks;
+};
+
+enum region_kind { REGION_TRY, REGION_CATCH, REGION_FILTER, REGION_FINALLY };
+
+// A try block, filter or handler. Clauses that protect the same range share their try block.
+struct region {
+	uint32_t start, end;
+	enum region_kind kind;
+	const struct cil_clause *clause;
+	struct region *parent;
+	struct region *protects; // of a filter or handler: its try block
+	struct region *handlers, *next_handler; // of a try block: its filters and handlers
+	unsigned depth;
+};
+
+// In a constructor of a class, whether the base constructor has run. A join may have both bits.
+enum this_state { THIS_READY = 1, THIS_PENDING = 2 };
+
+struct state {
+	struct value *stack;
+	uint32_t depth;
+	struct origin *cells; // one for each variable that is followed
+	uint8_t this_state;
+};
+
+struct block {
+	uint32_t first, end;   // steps
+	struct region *region; // the innermost; NULL outside all
+	struct state entry;
+	uint32_t reached_from; // the step that first led here, or NO_STEP
+	bool reached, queued, tripped;
+	bool exits_badly; // of or into a region, so it has no successors to speak of
+	bool conflicted; // its entries disagree in depth, so nothing can be said of it
+};
+
+enum { CELLS_MAX = 256, NO_CELL = CELLS_MAX };
+
+// An argument or a local.
+struct variable {
+	const struct cil_type *type;
+	uint32_t cell; // where the origin of the pointer that it holds is followed
+	bool pinned;
+};
+
+struct checker {
+	const struct cil_code *code;
+	const struct cil_method *method;
+	struct cil_world *world;
+	struct check_options options;
+	struct check_result result;
+	struct arena arena; // for one body
+	struct strbuf scratch;
+
+	VEC(struct step) steps;
+	VEC(uint32_t) step_at; // by offset; NO_STEP inside an instruction
+	VEC(struct block) blocks;
+	VEC(struct variable) variables; // the arguments, then the locals
+	const struct variable *followed[CELLS_MAX]; // by cell
+	uint32_t argument_count, cell_count;
+	bool this_is_reassigned;
+
+	VEC(uint32_t) queue; // a heap of blocks
+	VEC(struct value) stack_memory;
+	struct state now;
+	struct block *block;
+	uint32_t step; // the one that is being checked
+	int64_t fuel;
+	size_t saved_values;
+	bool recording, path_is_lost, must_restart;
+	uint64_t rules_tripped; // a bit for each
+	struct map reported;
+	uint64_t *live; // a row of bits for each block: the variables that may be read after it
+};
+
+// layout.c and regions.c. False if the body is too broken for the next stage.
+bool layout_decode(struct checker *c);
+bool regions_check_clauses(struct checker *c);
+void layout_make_blocks(struct checker *c);
+bool regions_check_control(struct checker *c);
+// Marks the instruction at `offset` as a place that control may be sent to; false if it is none.
+bool layout_mark_target(struct checker *c, int64_t offset);
+// The offsets that a step branches to; start `cursor` at 0.
+bool step_next_target(const struct checker *c, const struct step *step, uint32_t *cursor,
+		      int64_t *ret);
+bool step_falls_through(const struct step *step);
+// The variable that a step loads, stores or takes the address of; NULL if it does none of these.
+struct variable *step_variable(const struct checker *c, const struct step *step);
+
+// flow.c
+void flow_run(struct checker *c);
+// To be called when the variables or `this` have changed, which the handlers must learn.
+void flow_reach_handlers(struct checker *c);
+
+// yield.c
+void yield_find_live(struct checker *c);
+// At a yield point, with the call's arguments taken off the stack.
+void yield_check(struct checker *c);
+
+static inline struct step *this_step(const struct checker *c)
+{
+	return &c->steps.items[c->step];
+}
+
+static inline const char *this_mnemonic(const struct checker *c)
+{
+	return this_step(c)->at.opcode->mnemonic;
+}
+
+static inline struct block *block_at(const struct checker *c, int64_t offset)
+{
+	return &c->blocks.items[c->steps.items[c->step_at.items[offset]].block];
+}

@@ -1,0 +1,76 @@
+#include "verify/steps.h"
+
+struct checker *checker_create(void)
+{
+	return xcalloc(1, sizeof(struct checker));
+}
+
+void checker_destroy(struct checker *c)
+{
+	if (!c)
+		return;
+	vec_deinit(&c->result.findings);
+	vec_deinit(&c->result.stacks);
+	vec_deinit(&c->steps);
+	vec_deinit(&c->step_at);
+	vec_deinit(&c->blocks);
+	vec_deinit(&c->variables);
+	vec_deinit(&c->queue);
+	vec_deinit(&c->stack_memory);
+	map_deinit(&c->reported);
+	strbuf_deinit(&c->scratch);
+	arena_deinit(&c->arena);
+	free(c);
+}
+
+static void start(struct checker *c, const struct cil_code *code, const struct check_options *options)
+{
+	c->code = code;
+	c->method = code->method;
+	c->world = code->method->signature->result->world;
+	c->world->doubt = NULL;
+	c->options = *options;
+	c->result.verdict = VERDICT_OK;
+	c->result.findings.len = c->result.stacks.len = 0;
+	c->steps.len = c->blocks.len = c->variables.len = 0;
+	c->step = 0;
+	c->rules_tripped = 0;
+	c->recording = true;
+	c->path_is_lost = c->this_is_reassigned = false;
+	if (c->reported.len)
+		map_deinit(&c->reported);
+	arena_reset(&c->arena);
+}
+
+// At one place, the gravest first; the rest of the order only makes it the same every time.
+static int compare_findings(const void *left, const void *right)
+{
+	const struct finding *a = left, *b = right;
+	if (a->offset != b->offset)
+		return COMPARE(a->offset, b->offset);
+	return a->rule != b->rule ? COMPARE(a->rule, b->rule) : strcmp(a->message, b->message);
+}
+
+static void check_body(struct checker *c)
+{
+	variables_declare(c);
+	bool sound = layout_decode(c) && regions_check_clauses(c);
+	for (size_t i = 0; c->options.with_stacks && i < c->steps.len; i++)
+		vec_push(&c->result.stacks, (struct instruction_stacks){.offset = c->steps.items[i].at.offset});
+	if (!sound)
+		return;
+	layout_make_blocks(c);
+	if (!regions_check_control(c))
+		return;
+	variables_check(c);
+	flow_run(c);
+}
+
+const struct check_result *checker_run(struct checker *c, const struct cil_code *code,
+				       const struct check_options *options)
+{
+	start(c, code, options);
+	check_body(c);
+	vec_sort(&c->result.findings, compare_findings);
+	return &c->result;
+}

@@ -12,7 +12,8 @@ static bool attribute_names(const struct cil_module *module, const char *attribu
 {
 	const struct metadata *md = &module->md;
 	size_t len = strlen(assembly);
-	for (uint32_t row = 0; (row = metadata_find_attribute(md, TOKEN(TABLE_ASSEMBLY, 1), attribute, row));) {
+	for (uint32_t row = 0;
+	     (row = metadata_find_attribute(md, TOKEN(TABLE_ASSEMBLY, 1), attribute, row));) {
 		struct bytes value = metadata_blob(md, COL_ATTRIBUTE_VALUE, row);
 		struct reader r = reader_of(value.data, value.len);
 		reader_take(&r, ATTRIBUTE_PROLOGUE_SIZE);
@@ -33,7 +34,8 @@ static bool is_friend(const struct cil_module *from, const struct cil_module *of
 
 static bool is_inside(const struct cil_class *from, const struct cil_class *owner)
 {
-	for (unsigned depth = 0; from && depth < SIGNATURE_DEPTH_MAX; depth++, from = from->enclosing)
+	for (unsigned depth = 0; from && depth < SIGNATURE_DEPTH_MAX;
+	     depth++, from = from->enclosing)
 		if (from == owner)
 			return true;
 	return false;
@@ -59,8 +61,10 @@ static bool instance_derives(const struct use *use, const struct cil_class *clas
 static bool is_family(const struct use *use, const struct cil_class *owner)
 {
 	struct cil_class *from = use->from;
-	for (unsigned depth = 0; from && depth < SIGNATURE_DEPTH_MAX; depth++, from = from->enclosing)
-		if (cil_derives_from(from->type, owner) && (!use->instance || instance_derives(use, from)))
+	for (unsigned depth = 0; from && depth < SIGNATURE_DEPTH_MAX;
+	     depth++, from = from->enclosing)
+		if (cil_derives_from(from->type, owner) &&
+		    (!use->instance || instance_derives(use, from)))
 			return true;
 	return false;
 }
@@ -90,19 +94,27 @@ static bool grants(const struct use *use, const struct cil_class *owner, uint32_
 	default:
 		granted = is_friend(from, owner->module) || is_family(use, owner);
 	}
-	return granted || attribute_names(from, "IgnoresAccessChecksToAttribute", owner->module->assembly);
+	return granted ||
+	       attribute_names(from, "IgnoresAccessChecksToAttribute", owner->module->assembly);
 }
 
 static bool class_is_visible(struct cil_class *from, const struct cil_class *class)
 {
 	// By the visibility bits of a class.
 	static const uint8_t access[] = {
-		ACCESS_ASSEMBLY, ACCESS_PUBLIC,	  ACCESS_PUBLIC,
-		ACCESS_PRIVATE,	 ACCESS_FAMILY,	  ACCESS_ASSEMBLY,
-		ACCESS_FAMILY_AND_ASSEMBLY,	  ACCESS_FAMILY_OR_ASSEMBLY,
+		ACCESS_ASSEMBLY,
+		ACCESS_PUBLIC,
+		ACCESS_PUBLIC,
+		ACCESS_PRIVATE,
+		ACCESS_FAMILY,
+		ACCESS_ASSEMBLY,
+		ACCESS_FAMILY_AND_ASSEMBLY,
+		ACCESS_FAMILY_OR_ASSEMBLY,
 	};
-	for (unsigned depth = 0; class && depth < SIGNATURE_DEPTH_MAX; depth++, class = class->enclosing)
-		if (!grants(&(struct use){.from = from}, class->enclosing ? class->enclosing : class,
+	for (unsigned depth = 0; class && depth < SIGNATURE_DEPTH_MAX;
+	     depth++, class = class->enclosing)
+		if (!grants(&(struct use){.from = from},
+			    class->enclosing ? class->enclosing : class,
 			    access[class->flags & CLASS_VISIBILITY_MASK]))
 			return false;
 	return true;

@@ -7,7 +7,8 @@ enum {
 	CONSTRAINT_DEPTH_MAX = 8,
 };
 
-static const struct cil_flaw endless = {FLAW_UNREADABLE, "a type's hierarchy is too large to follow"};
+static const struct cil_flaw endless = {FLAW_UNREADABLE,
+					"a type's hierarchy is too large to follow"};
 
 struct question {
 	const struct cil_method *within;
@@ -45,7 +46,8 @@ static bool binds_to_references(const struct cil_method *within, const struct ci
 	if (!param)
 		return cil_doubt(bound->world, bound->flaw) ||
 		       (cil_is_reference(NULL, bound) && !cil_is_interface(bound) &&
-			bound->element != ELEMENT_OBJECT && !cil_class_is(bound->class, "ValueType") &&
+			bound->element != ELEMENT_OBJECT &&
+			!cil_class_is(bound->class, "ValueType") &&
 			!cil_class_is(bound->class, "Enum"));
 	for (uint32_t i = 0; param->constraints && i < param->constraints->len; i++)
 		if (depth < CONSTRAINT_DEPTH_MAX && param->constraints->items[i] != bound &&
@@ -61,7 +63,8 @@ bool cil_is_reference(const struct cil_method *within, const struct cil_type *ty
 	const struct cil_param *param = cil_param_of(within, type);
 	if (param)
 		return param->flags & PARAM_REFERENCE_TYPE || binds_to_references(within, type, 0);
-	return cil_is_array(type) || type->element == ELEMENT_STRING || type->element == ELEMENT_OBJECT;
+	return cil_is_array(type) || type->element == ELEMENT_STRING ||
+	       type->element == ELEMENT_OBJECT;
 }
 
 bool cil_is_byref_like(const struct cil_method *within, const struct cil_type *type)
@@ -69,7 +72,8 @@ bool cil_is_byref_like(const struct cil_method *within, const struct cil_type *t
 	if (type->class)
 		return type->class->value_type && cil_class_details(type->class)->byref_like;
 	const struct cil_param *param = cil_param_of(within, type);
-	return param ? param->flags & PARAM_ALLOWS_BYREF_LIKE : type->element == ELEMENT_TYPED_REFERENCE;
+	return param ? param->flags & PARAM_ALLOWS_BYREF_LIKE
+		     : type->element == ELEMENT_TYPED_REFERENCE;
 }
 
 bool cil_is_delegate(const struct cil_type *type)
@@ -80,8 +84,9 @@ bool cil_is_delegate(const struct cil_type *type)
 
 const struct cil_type *cil_without_nullable(const struct cil_type *type)
 {
-	return type->arguments && cil_class_is(type->class, "Nullable`1") ? type->arguments->items[0]
-									  : type;
+	return type->arguments && cil_class_is(type->class, "Nullable`1")
+		       ? type->arguments->items[0]
+		       : type;
 }
 
 const struct cil_type *cil_underlying(const struct cil_type *type)
@@ -95,9 +100,11 @@ const struct cil_type *cil_underlying(const struct cil_type *type)
 const struct cil_type *cil_verification_type(const struct cil_type *type)
 {
 	static const uint8_t signed_twin[] = {
-		[ELEMENT_BOOLEAN] = ELEMENT_I1, [ELEMENT_U1] = ELEMENT_I1, [ELEMENT_CHAR] = ELEMENT_I2,
-		[ELEMENT_U2] = ELEMENT_I2,	[ELEMENT_U4] = ELEMENT_I4, [ELEMENT_U8] = ELEMENT_I8,
-		[ELEMENT_POINTER] = ELEMENT_I,	[ELEMENT_U] = ELEMENT_I,   [ELEMENT_FUNCTION] = ELEMENT_I,
+		[ELEMENT_BOOLEAN] = ELEMENT_I1, [ELEMENT_U1] = ELEMENT_I1,
+		[ELEMENT_CHAR] = ELEMENT_I2,	[ELEMENT_U2] = ELEMENT_I2,
+		[ELEMENT_U4] = ELEMENT_I4,	[ELEMENT_U8] = ELEMENT_I8,
+		[ELEMENT_POINTER] = ELEMENT_I,	[ELEMENT_U] = ELEMENT_I,
+		[ELEMENT_FUNCTION] = ELEMENT_I,
 	};
 	type = cil_underlying(type);
 	return type->element < ARRAY_LEN(signed_twin) && signed_twin[type->element]
@@ -105,7 +112,8 @@ const struct cil_type *cil_verification_type(const struct cil_type *type)
 		       : type;
 }
 
-static const struct cil_type *applied_to(const struct cil_type *instance, const struct cil_type *type)
+static const struct cil_type *applied_to(const struct cil_type *instance,
+					 const struct cil_type *type)
 {
 	return cil_substitute(type, (struct cil_arguments){instance->arguments, NULL});
 }
@@ -125,7 +133,7 @@ struct type_set {
 
 static bool set_add(struct type_set *set, const struct cil_type *type)
 {
-	vec_each(known, set)
+	vec_each (known, set)
 		if (*known == type)
 			return false;
 	if (set->len == SUPERTYPES_MAX)
@@ -141,7 +149,8 @@ static void add_vector_interfaces(struct type_set *set, const struct cil_type *v
 	static const char *const names[] = {"IList`1", "IReadOnlyList`1"};
 	struct cil_world *world = vector->world;
 	for (size_t i = 0; i < ARRAY_LEN(names); i++) {
-		const struct cil_type *generic = cil_core_type(world, "System.Collections.Generic", names[i]);
+		const struct cil_type *generic =
+			cil_core_type(world, "System.Collections.Generic", names[i]);
 		if (!generic->flaw) // an old core library lacks the second
 			set_add(set, cil_instance(generic, cil_types_of(world, &vector->inner, 1)));
 	}
@@ -159,7 +168,8 @@ static const struct cil_types *supertypes_of(const struct cil_type *type)
 		add_vector_interfaces(&set, type);
 	for (size_t i = 0; i < set.len; i++) {
 		struct cil_class *class = cil_class_of(set.items[i]);
-		const struct cil_types *interfaces = class ? cil_class_details(class)->interfaces : NULL;
+		const struct cil_types *interfaces =
+			class ? cil_class_details(class)->interfaces : NULL;
 		for (uint32_t k = 0; interfaces && k < interfaces->len; k++)
 			set_add(&set, applied_to(set.items[i], interfaces->items[k]));
 	}
@@ -278,7 +288,8 @@ const struct cil_type *cil_common_supertype(const struct cil_method *within,
 	for (uint32_t i = 0; bounds && i < bounds->len; i++) {
 		const struct cil_types *supertypes = supertypes_of(bounds->items[i]);
 		for (uint32_t k = 0; k < supertypes->len; k++)
-			if (supertypes->items[k] != object && cil_is_subtype(within, b, supertypes->items[k]))
+			if (supertypes->items[k] != object &&
+			    cil_is_subtype(within, b, supertypes->items[k]))
 				return supertypes->items[k];
 	}
 	return object;

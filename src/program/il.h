@@ -1,8 +1,8 @@
 // A method's IL as rows of plain text, which need no runtime and no metadata to be shown or saved.
 #pragma once
 
-#include "cil/code.h"
 #include "program/program.h"
+#include "runtime/il.h"
 
 struct il_row {
 	uint32_t offset;
@@ -36,3 +36,20 @@ void il_text_deinit(struct il_text *text);
 
 // `try IL_0002-IL_0010 catch System.Exception IL_0010-IL_001a`
 void il_handler_spell(const struct il_handler_row *handler, struct strbuf *out);
+
+// The rest needs the target's runtimes; on a snapshot it is ERR_UNAVAILABLE.
+
+// `code` is the caller's, and what it points to holds until the next of these calls.
+struct error *program_method_cil(struct program *program, struct program_method *method,
+				 struct cil_code *code);
+
+struct il_visitor {
+	// Each method that was built at run time, compiled or not. May be NULL.
+	il_visit_fn *method;
+	// Each loaded module that has an image. May be NULL.
+	il_module_visit_fn *module;
+	void *arg;
+};
+
+// ERR_UNSUPPORTED if none of the program's runtimes has IL.
+struct error *program_visit_il(struct program *program, struct il_visitor visitor);

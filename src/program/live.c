@@ -63,6 +63,7 @@ static const struct program_source live_source = {
 	.read_code = live_read_code,
 	.read_positions = live_read_positions,
 	.read_marks = live_read_marks,
+	.read_il = live_read_il,
 	.source_text = live_source_text,
 	.reference = live_reference,
 	.place_at = live_place_at,

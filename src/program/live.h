@@ -45,7 +45,7 @@ void live_name_stacks(struct live_program *live, struct stacks *stacks);
 // KIND_RUNTIME or KIND_NATIVE.
 enum code_kind live_kind_of_module(const struct live_program *live, const struct module *module);
 
-// The entries of the source table, from the live_*.c files and pins.c.
+// The entries of the source table, from the live_*.c files, il.c and pins.c.
 struct error *live_list_methods(struct program *program, bool with_precompiled,
 				struct method_list *out);
 void live_confirm_methods(struct program *program, struct method_list *list);
@@ -60,6 +60,8 @@ void live_read_positions(struct program *program, struct program_method *method,
 			 struct code_positions *out);
 void live_read_marks(struct program *program, struct program_method *method, struct bytes code,
 		     struct code_marks *out);
+struct error *live_read_il(struct program *program, struct program_method *method,
+			   struct il_text *out);
 struct reference live_reference(struct program *program, enum reference_use use, uint64_t value);
 struct error *live_place_at(struct program *program, uint64_t address, struct place *ret);
 void live_each_stub(struct program *program, stub_visit_fn *visit, void *arg);

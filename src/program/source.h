@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/map.h"
+#include "program/il.h"
 #include "program/pins.h"
 #include "program/program.h"
 #include "program/samples.h"
@@ -27,6 +28,8 @@ struct program_source {
 			       bool with_lines, struct code_positions *out);
 	void (*read_marks)(struct program *program, struct program_method *method,
 			   struct bytes code, struct code_marks *out);
+	struct error *(*read_il)(struct program *program, struct program_method *method,
+				 struct il_text *out);
 	struct bytes (*source_text)(struct program *program, const char *file);
 	struct reference (*reference)(struct program *program, enum reference_use use,
 				      uint64_t value);

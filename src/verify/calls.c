@@ -10,7 +10,8 @@ struct arguments {
 
 static bool has_instance(const struct cil_signature *signature)
 {
-	return signature->convention & CONVENTION_HAS_THIS && !(signature->convention & CONVENTION_EXPLICIT_THIS);
+	return signature->convention & CONVENTION_HAS_THIS &&
+	       !(signature->convention & CONVENTION_EXPLICIT_THIS);
 }
 
 static bool is_constructor(const struct cil_method *method)
@@ -42,12 +43,14 @@ static bool take_arguments(struct checker *c, const struct cil_signature *signat
 	return true;
 }
 
-static void push_result(struct checker *c, const struct cil_type *type, const struct arguments *arguments)
+static void push_result(struct checker *c, const struct cil_type *type,
+			const struct arguments *arguments)
 {
 	if (type->element == ELEMENT_VOID)
 		return;
 	bool holds_pointer = type->element == ELEMENT_BYREF || cil_is_byref_like(c->method, type);
-	struct origin origin = holds_pointer ? origin_of_result(c, arguments->all, arguments->count) : (struct origin){0};
+	struct origin origin = holds_pointer ? origin_of_result(c, arguments->all, arguments->count)
+					     : (struct origin){0};
 	struct value *result = push_type(c, type);
 	if (holds_pointer) {
 		origin.root = origin.root ? origin.root : result->origin.root;
@@ -63,31 +66,36 @@ static void check_tail_call(struct checker *c, const struct arguments *arguments
 	if (!(step->prefixes & PREFIX_TAIL))
 		return;
 	if (c->step + 1 >= c->steps.len || step[1].at.opcode->operation != OP_RET)
-		REPORT_HINT(c, RULE_BAD_TAIL_CALL, "Put ret right after the call, or drop the tail. prefix.", NULL,
+		REPORT_HINT(c, RULE_BAD_TAIL_CALL,
+			    "Put ret right after the call, or drop the tail. prefix.", NULL,
 			    "a tail call is not followed by ret");
 	else
 		check_stack_empty(c, "under the arguments of a tail call");
 	for (size_t i = 0; i < arguments->count; i++) {
 		const struct value *value = &arguments->all[i];
 		if (value->kind == VALUE_BYREF && value->origin.places & INTO_FRAME)
-			REPORT(c, RULE_BAD_TAIL_CALL, value, "a tail call is given a pointer into the frame that it removes");
+			REPORT(c, RULE_BAD_TAIL_CALL, value,
+			       "a tail call is given a pointer into the frame that it removes");
 		else if (value->kind == VALUE_BYREF)
-			REPORT(c, RULE_TAIL_POINTER, value, "a tail call is given %s", a_value(c, value));
+			REPORT(c, RULE_TAIL_POINTER, value, "a tail call is given %s",
+			       a_value(c, value));
 	}
 }
 
 const struct cil_type *constrained_type(const struct checker *c)
 {
 	const struct step *step = this_step(c);
-	while (step->at.opcode->operation != OP_PREFIX || step->at.opcode->detail != PREFIX_CONSTRAINED)
+	while (step->at.opcode->operation != OP_PREFIX ||
+	       step->at.opcode->detail != PREFIX_CONSTRAINED)
 		step--;
 	return step->item.type;
 }
 
 bool skips_override(const struct cil_method *method, const struct value *instance)
 {
-	if ((method->flags & (METHOD_VIRTUAL | METHOD_FINAL)) != METHOD_VIRTUAL || instance->flags & IS_THIS ||
-	    instance->kind != VALUE_OBJECT || (instance->type && cil_is_value_type(instance->type)))
+	if ((method->flags & (METHOD_VIRTUAL | METHOD_FINAL)) != METHOD_VIRTUAL ||
+	    instance->flags & IS_THIS || instance->kind != VALUE_OBJECT ||
+	    (instance->type && cil_is_value_type(instance->type)))
 		return false;
 	const struct cil_class *class = cil_class_of(method->owner);
 	return class && !(class->flags & CLASS_SEALED);
@@ -108,14 +116,17 @@ static void check_dispatch(struct checker *c, const struct cil_method *method)
 		hint = "Use callvirt after constrained.";
 	} else if (!is_virtual_call && !constrained && method->flags & METHOD_ABSTRACT) {
 		fault = "abstract method";
-		hint = is_static ? "Put constrained. before the call, with the implementing type." : "Use callvirt.";
+		hint = is_static ? "Put constrained. before the call, with the implementing type."
+				 : "Use callvirt.";
 	}
 	if (fault)
-		REPORT_HINT(c, RULE_BAD_CALL, hint, NULL, "%s%s cannot call the %s %s", constrained ? "constrained. " : "",
-			    this_mnemonic(c), fault, method_text(c, method));
+		REPORT_HINT(c, RULE_BAD_CALL, hint, NULL, "%s%s cannot call the %s %s",
+			    constrained ? "constrained. " : "", this_mnemonic(c), fault,
+			    method_text(c, method));
 }
 
-static void check_constrained(struct checker *c, const struct cil_method *method, const struct value *instance)
+static void check_constrained(struct checker *c, const struct cil_method *method,
+			      const struct value *instance)
 {
 	const struct cil_type *type = constrained_type(c);
 	if (instance)
@@ -123,44 +134,54 @@ static void check_constrained(struct checker *c, const struct cil_method *method
 	if (!method->owner || cil_is_subtype(c->method, type, method->owner))
 		return;
 	// A class may have a subclass that does; a parameter, an argument.
-	enum rule rule = cil_is_value_type(type) || !instance ? RULE_TYPE_MISMATCH : RULE_MISSING_CAST;
-	REPORT_HINT(c, rule, "Constrain the call to a type that has the method, or add that constraint to the generic parameter.",
-		    NULL, "the call is constrained to %s, which is not known to be %s", type_text(c, type),
-		    a_type(c, method->owner));
+	enum rule rule =
+		cil_is_value_type(type) || !instance ? RULE_TYPE_MISMATCH : RULE_MISSING_CAST;
+	REPORT_HINT(c, rule,
+		    "Constrain the call to a type that has the method, or add that constraint to "
+		    "the generic parameter.",
+		    NULL, "the call is constrained to %s, which is not known to be %s",
+		    type_text(c, type), a_type(c, method->owner));
 }
 
-static void check_constructor_call(struct checker *c, const struct cil_method *method, const struct arguments *arguments)
+static void check_constructor_call(struct checker *c, const struct cil_method *method,
+				   const struct arguments *arguments)
 {
 	const struct value *instance = arguments->instance;
 	if (cil_is_value_type(method->owner)) {
 		check_writable(c, instance);
-		variables_overwrite(c, instance, origin_of_result(c, arguments->all + 1, arguments->count - 1));
+		variables_overwrite(c, instance,
+				    origin_of_result(c, arguments->all + 1, arguments->count - 1));
 		return;
 	}
 	if (!(instance->flags & IS_UNINITIALIZED)) {
 		if (instance->kind != VALUE_UNKNOWN)
-			REPORT(c, RULE_CONSTRUCTOR_CALL, instance, "%s is called on an object that is already constructed",
+			REPORT(c, RULE_CONSTRUCTOR_CALL, instance,
+			       "%s is called on an object that is already constructed",
 			       method_text(c, method));
 		return;
 	}
 	const struct cil_type *own = c->method->owner;
 	if (method->owner != own && method->owner != cil_base_of(own))
-		REPORT(c, RULE_CONSTRUCTOR_CALL, NULL, "%s is a constructor neither of this class nor of its direct base",
+		REPORT(c, RULE_CONSTRUCTOR_CALL, NULL,
+		       "%s is a constructor neither of this class nor of its direct base",
 		       method_text(c, method));
 	else if (c->now.this_state & THIS_READY)
-		REPORT(c, RULE_CONSTRUCTOR_CALL, NULL, "on some path %s is the second constructor to run", method_text(c, method));
+		REPORT(c, RULE_CONSTRUCTOR_CALL, NULL,
+		       "on some path %s is the second constructor to run", method_text(c, method));
 	c->now.this_state = THIS_READY;
 	for (uint32_t i = 0; i < c->now.depth; i++)
 		c->now.stack[i].flags &= (uint8_t)~IS_UNINITIALIZED;
 	flow_reach_handlers(c);
 }
 
-static void check_receiver(struct checker *c, const struct cil_method *method, const struct arguments *arguments)
+static void check_receiver(struct checker *c, const struct cil_method *method,
+			   const struct arguments *arguments)
 {
 	const struct value *instance = arguments->instance;
 	bool is_virtual_call = this_step(c)->at.opcode->operation == OP_CALLVIRT;
 	if (is_virtual_call && cil_is_value_type(method->owner)) {
-		REPORT(c, RULE_CALL_KIND, NULL, "callvirt names %s, a method of a value type", method_text(c, method));
+		REPORT(c, RULE_CALL_KIND, NULL, "callvirt names %s, a method of a value type",
+		       method_text(c, method));
 		if (instance->kind == VALUE_OBJECT)
 			return;
 	}
@@ -168,10 +189,13 @@ static void check_receiver(struct checker *c, const struct cil_method *method, c
 	if (is_constructor(method))
 		check_constructor_call(c, method, arguments);
 	else if (instance->flags & IS_UNINITIALIZED)
-		REPORT(c, RULE_THIS_UNINITIALIZED, instance, "%s is called before the base constructor has run",
-		       method_text(c, method));
-	else if (!is_virtual_call && !(method->flags & METHOD_ABSTRACT) && skips_override(method, instance))
-		REPORT(c, RULE_CALL_KIND, instance, "call runs the virtual %s on an object other than this, skipping any override",
+		REPORT(c, RULE_THIS_UNINITIALIZED, instance,
+		       "%s is called before the base constructor has run", method_text(c, method));
+	else if (!is_virtual_call && !(method->flags & METHOD_ABSTRACT) &&
+		 skips_override(method, instance))
+		REPORT(c, RULE_CALL_KIND, instance,
+		       "call runs the virtual %s on an object other than this, skipping any "
+		       "override",
 		       method_text(c, method));
 }
 
@@ -205,7 +229,8 @@ static bool same_shape(const struct cil_signature *a, const struct cil_signature
 	for (uint32_t i = 0; i <= MIN(x->len, y->len); i++) {
 		struct value left = value_of_type(i ? x->items[x->len - i] : a->result);
 		struct value right = value_of_type(i ? y->items[y->len - i] : b->result);
-		if (value_merge(NULL, &left, &right) == NOT_MERGED && !left.type->open && !right.type->open)
+		if (value_merge(NULL, &left, &right) == NOT_MERGED && !left.type->open &&
+		    !right.type->open)
 			return false;
 	}
 	return true;
@@ -218,14 +243,19 @@ void step_call_indirect(struct checker *c)
 	if (!need_values(c, (size_t)signature->params->len + has_instance(signature) + 1))
 		return;
 	struct value function = pop(c);
-	REPORT(c, RULE_UNSAFE_INSTRUCTION, NULL, "calli trusts that a pointer leads to code of its signature");
+	REPORT(c, RULE_UNSAFE_INSTRUCTION, NULL,
+	       "calli trusts that a pointer leads to code of its signature");
 	if (function.kind != VALUE_NATIVE)
 		report_operand(c, &function, "function pointer");
-	const struct step *maker = function.flags & IS_DIRECT ? &c->steps.items[function.step] : NULL;
-	if (maker && (maker->at.opcode->operation == OP_LDFTN || maker->at.opcode->operation == OP_LDVIRTFTN) &&
+	const struct step *maker =
+		function.flags & IS_DIRECT ? &c->steps.items[function.step] : NULL;
+	if (maker &&
+	    (maker->at.opcode->operation == OP_LDFTN ||
+	     maker->at.opcode->operation == OP_LDVIRTFTN) &&
 	    !same_shape(maker->item.method->signature, signature))
 		REPORT_HINT(c, RULE_BAD_CALL, "Give calli the signature of the method.", &function,
-			    "calli's signature is not that of %s", method_text(c, maker->item.method));
+			    "calli's signature is not that of %s",
+			    method_text(c, maker->item.method));
 	struct arguments arguments;
 	if (!take_arguments(c, signature, has_instance(signature), &arguments))
 		return;
@@ -238,8 +268,9 @@ void step_new_object(struct checker *c)
 	const struct cil_method *method = this_step(c)->item.method;
 	bool known = check_method_operand(c, method);
 	if (!is_constructor(method) || !has_instance(method->signature) || !method->owner) {
-		REPORT_HINT(c, RULE_BAD_CALL, "Name an instance constructor (.ctor), or use call.", NULL,
-			    "newobj needs a constructor, and %s is none", method_text(c, method));
+		REPORT_HINT(c, RULE_BAD_CALL, "Name an instance constructor (.ctor), or use call.",
+			    NULL, "newobj needs a constructor, and %s is none",
+			    method_text(c, method));
 		report_doubt(c);
 		c->path_is_lost = true;
 		return;
@@ -266,8 +297,10 @@ void step_jump(struct checker *c)
 	const struct cil_method *method = this_step(c)->item.method;
 	if (check_method_operand(c, method) && !same_shape(method->signature, c->method->signature))
 		REPORT_HINT(c, RULE_BAD_TAIL_CALL, "Load the arguments and use call.", NULL,
-			    "jmp leads to %s, whose signature differs from this method's", method_text(c, method));
-	REPORT(c, RULE_UNSAFE_INSTRUCTION, NULL, "jmp hands this frame's arguments to another method");
+			    "jmp leads to %s, whose signature differs from this method's",
+			    method_text(c, method));
+	REPORT(c, RULE_UNSAFE_INSTRUCTION, NULL,
+	       "jmp hands this frame's arguments to another method");
 	check_stack_empty(c, "at jmp");
 }
 
@@ -285,7 +318,8 @@ void step_return(struct checker *c)
 {
 	const struct cil_type *type = returned_type(c);
 	if (c->now.this_state & THIS_PENDING)
-		REPORT(c, RULE_THIS_UNINITIALIZED, NULL, "the constructor %s without calling a base constructor",
+		REPORT(c, RULE_THIS_UNINITIALIZED, NULL,
+		       "the constructor %s without calling a base constructor",
 		       c->now.this_state & THIS_READY ? "returns on some path" : "returns");
 	if (type->element == ELEMENT_VOID) {
 		check_stack_empty(c, "at ret, in a method that returns nothing");
@@ -293,8 +327,10 @@ void step_return(struct checker *c)
 	}
 	if (c->now.depth == 0) {
 		if (trips(c, RULE_STACK_UNDERFLOW)) {
-			struct finding *finding = report(c, RULE_STACK_UNDERFLOW, NULL,
-							 "ret finds the stack empty, in a method that returns %s", a_type(c, type));
+			struct finding *finding =
+				report(c, RULE_STACK_UNDERFLOW, NULL,
+				       "ret finds the stack empty, in a method that returns %s",
+				       a_type(c, type));
 			finding_expect(c, finding, type_text(c, type));
 			finding->hint = "Load the result before ret.";
 		}

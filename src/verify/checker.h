@@ -33,7 +33,7 @@ struct region {
 	enum region_kind kind;
 	const struct cil_clause *clause;
 	struct region *parent;
-	struct region *protects; // of a filter or handler: its try block
+	struct region *protects;		// of a filter or handler: its try block
 	struct region *handlers, *next_handler; // of a try block: its filters and handlers
 	unsigned depth;
 };
@@ -55,7 +55,7 @@ struct block {
 	uint32_t reached_from; // the step that first led here, or NO_STEP
 	bool reached, queued, tripped;
 	bool exits_badly; // of or into a region, so it has no successors to speak of
-	bool conflicted; // its entries disagree in depth, so nothing can be said of it
+	bool conflicted;  // its entries disagree in depth, so nothing can be said of it
 };
 
 enum { CELLS_MAX = 256, NO_CELL = CELLS_MAX };
@@ -79,7 +79,7 @@ struct checker {
 	VEC(struct step) steps;
 	VEC(uint32_t) step_at; // by offset; NO_STEP inside an instruction
 	VEC(struct block) blocks;
-	VEC(struct variable) variables; // the arguments, then the locals
+	VEC(struct variable) variables;		    // the arguments, then the locals
 	const struct variable *followed[CELLS_MAX]; // by cell
 	uint32_t argument_count, cell_count;
 	bool this_is_reassigned;

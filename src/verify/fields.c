@@ -27,32 +27,40 @@ static void check_init_only(struct checker *c, const struct cil_field *field, bo
 }
 
 // Only an instance field of a byref-like type may be or hold a managed pointer.
-static void check_declaration(struct checker *c, const struct cil_field *field, const struct value *stored)
+static void check_declaration(struct checker *c, const struct cil_field *field,
+			      const struct value *stored)
 {
 	bool is_static = field->flags & MEMBER_STATIC;
 	if ((field->type->element != ELEMENT_BYREF && !cil_is_byref_like(NULL, field->declared)) ||
-	    (!is_static && cil_is_byref_like(NULL, field->owner)) || !trips(c, RULE_POINTER_IN_FIELD))
+	    (!is_static && cil_is_byref_like(NULL, field->owner)) ||
+	    !trips(c, RULE_POINTER_IN_FIELD))
 		return;
-	const char *home = is_static ? "a static field" : text_of(c, "a field of %s, which is not byref-like",
-								  type_text(c, field->owner));
+	const char *home = is_static ? "a static field"
+				     : text_of(c, "a field of %s, which is not byref-like",
+					       type_text(c, field->owner));
 	if (stored && stored->kind == VALUE_BYREF)
-		report_pointer_in_field(c, stored, text_of(c, "stored in %s", home), type_text(c, field->type));
+		report_pointer_in_field(c, stored, text_of(c, "stored in %s", home),
+					type_text(c, field->type));
 	else
-		report(c, RULE_POINTER_IN_FIELD, stored, "%s cannot be kept in %s", a_type(c, field->type), home);
+		report(c, RULE_POINTER_IN_FIELD, stored, "%s cannot be kept in %s",
+		       a_type(c, field->type), home);
 }
 
 static void check_holder(struct checker *c, const struct cil_field *field, struct value *holder)
 {
 	enum cil_operation operation = this_step(c)->at.opcode->operation;
 	// The fields that a class declares itself may be used before its base is constructed.
-	if (holder->flags & IS_UNINITIALIZED && cil_class_of(field->owner) != cil_class_of(c->method->owner))
-		REPORT(c, RULE_THIS_UNINITIALIZED, holder, "an inherited field is used before the base constructor has run");
+	if (holder->flags & IS_UNINITIALIZED &&
+	    cil_class_of(field->owner) != cil_class_of(c->method->owner))
+		REPORT(c, RULE_THIS_UNINITIALIZED, holder,
+		       "an inherited field is used before the base constructor has run");
 	if (field->flags & MEMBER_STATIC)
 		return;
 	if (operation == OP_STFLD)
 		check_writable(c, holder);
 	bool is_value = holder->kind != VALUE_OBJECT && holder->kind != VALUE_BYREF;
-	if (operation == OP_LDFLD && is_value && holder->kind != VALUE_UNKNOWN && cil_is_value_type(field->owner) &&
+	if (operation == OP_LDFLD && is_value && holder->kind != VALUE_UNKNOWN &&
+	    cil_is_value_type(field->owner) &&
 	    (holder->kind != VALUE_NATIVE || pointees_agree(holder->type, field->owner)))
 		check_fit(c, holder, field->owner, SINK_INSTANCE);
 	else if (holder->kind == VALUE_NATIVE)
@@ -67,11 +75,12 @@ static void check_field(struct checker *c, const struct cil_field *field, struct
 	enum cil_operation operation = this_step(c)->at.opcode->operation;
 	const char *name = field->name;
 	if (!holder && !(field->flags & MEMBER_STATIC))
-		REPORT(c, RULE_BAD_FIELD, NULL, "%s needs a static field, and %s is none", this_mnemonic(c),
-		       member_text(c, field->owner, name));
+		REPORT(c, RULE_BAD_FIELD, NULL, "%s needs a static field, and %s is none",
+		       this_mnemonic(c), member_text(c, field->owner, name));
 	if (field->flags & FIELD_LITERAL)
 		REPORT_HINT(c, RULE_BAD_FIELD, "Load the constant's value with ldc or ldstr.", NULL,
-			    "%s is a constant, and has no storage", member_text(c, field->owner, name));
+			    "%s is a constant, and has no storage",
+			    member_text(c, field->owner, name));
 	if (holder)
 		check_holder(c, field, holder);
 	check_access(c, field->owner, name, field->flags, holder);
@@ -93,17 +102,21 @@ void step_field(struct checker *c)
 	bool is_static = !has_holder || field->flags & MEMBER_STATIC;
 	if (stores) {
 		check_fit(c, &value, field->type, SINK_FIELD);
-		check_escape(c, &value, is_static ? INTO_STATIC : origin_inside(c, &holder).places, "stored in a field");
+		check_escape(c, &value, is_static ? INTO_STATIC : origin_inside(c, &holder).places,
+			     "stored in a field");
 	} else if (operation == OP_LDFLDA || operation == OP_LDSFLDA) {
 		struct value *pointer = push_type(c, cil_type_around(ELEMENT_BYREF, field->type));
-		pointer->origin = is_static ? origin_here(c, INTO_STATIC) : origin_inside(c, &holder);
+		pointer->origin =
+			is_static ? origin_here(c, INTO_STATIC) : origin_inside(c, &holder);
 		// III.4.10: the field of what an unmanaged pointer leads to is as unmanaged.
 		if (holder.kind == VALUE_NATIVE && !is_static)
-			*pointer = (struct value){cil_primitive(c->world, ELEMENT_I), holder.origin, c->step, VALUE_NATIVE, 0};
+			*pointer = (struct value){cil_primitive(c->world, ELEMENT_I), holder.origin,
+						  c->step, VALUE_NATIVE, 0};
 	} else {
 		// Loading the same field of the same object twice is taken to give the same object.
 		struct value *loaded = push_type(c, field->type);
 		if (loaded->kind == VALUE_OBJECT)
-			loaded->origin.root = (uint32_t)hash_number((uint64_t)this_step(c)->at.operand << 32 | holder.origin.root);
+			loaded->origin.root = (uint32_t)hash_number(
+				(uint64_t)this_step(c)->at.operand << 32 | holder.origin.root);
 	}
 }

@@ -4,7 +4,10 @@
 
 const char *conversion_to(enum value_kind kind)
 {
-	return kind == VALUE_INT32 ? "conv.i4" : kind == VALUE_INT64 ? "conv.i8" : kind == VALUE_NATIVE ? "conv.i" : "conv.r8";
+	return kind == VALUE_INT32    ? "conv.i4"
+	       : kind == VALUE_INT64  ? "conv.i8"
+	       : kind == VALUE_NATIVE ? "conv.i"
+				      : "conv.r8";
 }
 
 // "stored in an int32 local"
@@ -29,20 +32,29 @@ static const char *hint_for(struct checker *c, enum rule rule, const struct valu
 {
 	switch (rule) {
 	case RULE_MISSING_BOX:
-		return text_of(c, "Insert `box %s` after the value is loaded.", type_text(c, value->type));
+		return text_of(c, "Insert `box %s` after the value is loaded.",
+			       type_text(c, value->type));
 	case RULE_MISSING_UNBOX:
 		if (!value->type)
-			return text_of(c, "For a default value, use `initobj %s` on a local.", type_text(c, type));
-		return text_of(c, "Insert `unbox.any %s` after the object is loaded.", type_text(c, type));
+			return text_of(c, "For a default value, use `initobj %s` on a local.",
+				       type_text(c, type));
+		return text_of(c, "Insert `unbox.any %s` after the object is loaded.",
+			       type_text(c, type));
 	case RULE_MISSING_CAST:
-		return text_of(c, "Insert `castclass %s` after the object is loaded.", type_text(c, type));
+		return text_of(c, "Insert `castclass %s` after the object is loaded.",
+			       type_text(c, type));
 	case RULE_MISSING_CONVERSION:
-		return text_of(c, "Insert `%s` after the number is loaded.", conversion_to(value_of_type(type).kind));
+		return text_of(c, "Insert `%s` after the number is loaded.",
+			       conversion_to(value_of_type(type).kind));
 	case RULE_MISSING_LOAD:
 		if (sink == SINK_INSTANCE && this_step(c)->at.opcode->operand == OPERAND_METHOD)
-			return text_of(c, "Call with `constrained. %s` and callvirt, or load the object itself.",
+			return text_of(c,
+				       "Call with `constrained. %s` and callvirt, or load the "
+				       "object itself.",
 				       type_text(c, value->type));
-		return text_of(c, "Load the value itself, or read it with `ldobj %s`; to keep the pointer, use the type %s.",
+		return text_of(c,
+			       "Load the value itself, or read it with `ldobj %s`; to keep the "
+			       "pointer, use the type %s.",
 			       type_text(c, value->type), value_text(c, value));
 	default:
 		return verify_rules[rule].hint;
@@ -60,7 +72,8 @@ static void report_misfit(struct checker *c, enum rule rule, const struct value 
 	} else if (rule == RULE_POINTER_IN_FIELD) {
 		report_pointer_in_field(c, value, action, type_text(c, type));
 	} else {
-		struct finding *finding = report(c, rule, value, "%s is %s", a_value(c, value), action);
+		struct finding *finding =
+			report(c, rule, value, "%s is %s", a_value(c, value), action);
 		finding->hint = hint_for(c, rule, value, type, sink);
 		finding_expect(c, finding, type_text(c, type));
 	}
@@ -78,7 +91,8 @@ static enum rule diagnose(const struct checker *c, const struct value *value,
 	if (value->kind == VALUE_BYREF) {
 		if (kind_is_integer(place->kind))
 			return RULE_POINTER_IN_INTEGER;
-		return sink == SINK_FIELD || sink == SINK_ELEMENT ? RULE_POINTER_IN_FIELD : RULE_MISSING_LOAD;
+		return sink == SINK_FIELD || sink == SINK_ELEMENT ? RULE_POINTER_IN_FIELD
+								  : RULE_MISSING_LOAD;
 	}
 	if (place->kind == VALUE_BYREF)
 		return RULE_MISSING_ADDRESS;
@@ -86,9 +100,11 @@ static enum rule diagnose(const struct checker *c, const struct value *value,
 	    (is_reference_param(c, place) || place->kind == VALUE_OBJECT))
 		return RULE_GENERIC_AS_OBJECT;
 	if (place->kind == VALUE_OBJECT)
-		return cil_is_subtype(c->method, value->type, place->type) ? RULE_MISSING_BOX : RULE_TYPE_MISMATCH;
+		return cil_is_subtype(c->method, value->type, place->type) ? RULE_MISSING_BOX
+									   : RULE_TYPE_MISMATCH;
 	if (value->kind == VALUE_OBJECT)
-		return !value->type || cil_is_param(place->type) || cil_is_subtype(c->method, place->type, value->type)
+		return !value->type || cil_is_param(place->type) ||
+				       cil_is_subtype(c->method, place->type, value->type)
 			       ? RULE_MISSING_UNBOX
 			       : RULE_TYPE_MISMATCH;
 	return kind_is_number(value->kind) && kind_is_number(place->kind) ? RULE_MISSING_CONVERSION
@@ -101,7 +117,9 @@ static void check_same_kind(struct checker *c, const struct value *value, const 
 	if (value->kind == VALUE_OBJECT) {
 		// An object of a wider class may be right at run time; one made on the spot cannot.
 		if (value->type && !cil_is_subtype(c->method, value->type, type))
-			report_misfit(c, value->flags & IS_EXACT ? RULE_TYPE_MISMATCH : RULE_MISSING_CAST, value, type, sink);
+			report_misfit(
+				c, value->flags & IS_EXACT ? RULE_TYPE_MISMATCH : RULE_MISSING_CAST,
+				value, type, sink);
 	} else if (value->kind == VALUE_BYREF) {
 		if (!pointees_agree(value->type, place->type))
 			report_misfit(c, RULE_POINTER_TYPE, value, type, sink);
@@ -130,14 +148,19 @@ void check_fit(struct checker *c, const struct value *value, const struct cil_ty
 
 void check_instance(struct checker *c, const struct value *value, const struct cil_type *owner)
 {
-	check_fit(c, value, cil_is_value_type(owner) ? cil_type_around(ELEMENT_BYREF, owner) : owner, SINK_INSTANCE);
+	check_fit(c, value,
+		  cil_is_value_type(owner) ? cil_type_around(ELEMENT_BYREF, owner) : owner,
+		  SINK_INSTANCE);
 }
 
 void report_operand(struct checker *c, const struct value *value, const char *expected)
 {
 	if (value->kind != VALUE_UNKNOWN && trips(c, RULE_BAD_OPERAND))
-		finding_expect(c, report(c, RULE_BAD_OPERAND, value, "%s needs %s, but gets %s", this_mnemonic(c),
-					 with_article(c, expected), a_value(c, value)), expected);
+		finding_expect(c,
+			       report(c, RULE_BAD_OPERAND, value, "%s needs %s, but gets %s",
+				      this_mnemonic(c), with_article(c, expected),
+				      a_value(c, value)),
+			       expected);
 }
 
 bool check_object(struct checker *c, const struct value *value)
@@ -148,8 +171,8 @@ bool check_object(struct checker *c, const struct value *value)
 	struct value place = value_of_type(object);
 	enum rule rule = diagnose(c, value, &place, SINK_PARAMETER);
 	if (trips(c, rule)) {
-		struct finding *finding =
-			report(c, rule, value, "%s needs an object, but gets %s", this_mnemonic(c), a_value(c, value));
+		struct finding *finding = report(c, rule, value, "%s needs an object, but gets %s",
+						 this_mnemonic(c), a_value(c, value));
 		finding->hint = hint_for(c, rule, value, object, SINK_PARAMETER);
 		finding_expect(c, finding, "object");
 	}
@@ -175,15 +198,20 @@ bool check_address(struct checker *c, const struct value *value)
 	if (value->kind == VALUE_BYREF || value->kind == VALUE_UNKNOWN)
 		return value->kind == VALUE_BYREF;
 	if (value->kind == VALUE_NATIVE)
-		REPORT(c, RULE_UNMANAGED_POINTER, value, "%s goes through an unmanaged pointer", this_mnemonic(c));
+		REPORT(c, RULE_UNMANAGED_POINTER, value, "%s goes through an unmanaged pointer",
+		       this_mnemonic(c));
 	else if (trips(c, RULE_MISSING_ADDRESS))
-		finding_expect(c, report(c, RULE_MISSING_ADDRESS, value, "%s needs an address, but gets %s",
-					 this_mnemonic(c), a_value(c, value)), "managed pointer or native int");
+		finding_expect(c,
+			       report(c, RULE_MISSING_ADDRESS, value,
+				      "%s needs an address, but gets %s", this_mnemonic(c),
+				      a_value(c, value)),
+			       "managed pointer or native int");
 	return false;
 }
 
 void check_writable(struct checker *c, const struct value *address)
 {
 	if (address->flags & IS_READONLY)
-		REPORT(c, RULE_READONLY_POINTER, address, "%s writes through %s", this_mnemonic(c), a_value(c, address));
+		REPORT(c, RULE_READONLY_POINTER, address, "%s writes through %s", this_mnemonic(c),
+		       a_value(c, address));
 }

@@ -72,13 +72,15 @@ static void report_depths(struct checker *c, struct block *join, const struct st
 	const struct state *deeper = state->depth > join->entry.depth ? state : &join->entry;
 	uint32_t other = MIN(state->depth, join->entry.depth);
 	if (trips(c, RULE_JOIN_DEPTH)) {
-		struct finding *finding = report(c, RULE_JOIN_DEPTH, &deeper->stack[deeper->depth - 1],
-						 "paths meet with %s on the stack on one, and %s on another",
-						 count_text(c, deeper->depth), count_text(c, other));
+		struct finding *finding =
+			report(c, RULE_JOIN_DEPTH, &deeper->stack[deeper->depth - 1],
+			       "paths meet with %s on the stack on one, and %s on another",
+			       count_text(c, deeper->depth), count_text(c, other));
 		finding_show(c, finding, c->step, "the paths meet here");
 		finding_show(c, finding, join->reached_from,
 			     text_of(c, "arrives with %s", count_text(c, join->entry.depth)));
-		finding_show(c, finding, detour.step, text_of(c, "arrives with %s", count_text(c, state->depth)));
+		finding_show(c, finding, detour.step,
+			     text_of(c, "arrives with %s", count_text(c, state->depth)));
 	}
 	come_back(c, detour);
 	join->conflicted = true;
@@ -89,13 +91,16 @@ static void report_unmerged(struct checker *c, const struct block *join, enum me
 			    const struct value *first, const struct value *second)
 {
 	bool pointers = first->kind == VALUE_BYREF || second->kind == VALUE_BYREF;
-	enum rule rule = result == NOT_MERGED ? RULE_JOIN_TYPE : pointers ? RULE_POINTER_TYPE : RULE_GENERIC_AS_OBJECT;
+	enum rule rule = result == NOT_MERGED ? RULE_JOIN_TYPE
+			 : pointers	      ? RULE_POINTER_TYPE
+					      : RULE_GENERIC_AS_OBJECT;
 	bool is_new;
 	map_insert(&c->reported, (uint64_t)rule << 32 | join->first, &is_new);
 	struct detour detour = go_to_join(c, join);
 	if (is_new && trips(c, rule)) {
-		struct finding *finding = report(c, rule, second, "paths meet with %s on one and %s on another",
-						 a_value(c, first), a_value(c, second));
+		struct finding *finding =
+			report(c, rule, second, "paths meet with %s on one and %s on another",
+			       a_value(c, first), a_value(c, second));
 		finding->expected = value_text(c, first);
 		finding_show_value(c, finding, first);
 		finding_show(c, finding, c->step, "the paths meet here");
@@ -111,8 +116,9 @@ static bool merge_stack(struct checker *c, struct block *join, const struct stat
 		enum merge_result result = value_merge(c->method, value, &state->stack[i]);
 		if (result != MERGED)
 			report_unmerged(c, join, result, &old, &state->stack[i]);
-		changed |= value->kind != old.kind || value->type != old.type || value->flags != old.flags ||
-			   value->origin.places != old.origin.places || value->origin.root != old.origin.root;
+		changed |= value->kind != old.kind || value->type != old.type ||
+			   value->flags != old.flags || value->origin.places != old.origin.places ||
+			   value->origin.root != old.origin.root;
 	}
 	if (c->world->doubt) {
 		struct detour detour = go_to_join(c, join);
@@ -159,7 +165,9 @@ static void reach(struct checker *c, struct block *block, const struct state *st
 // Its type is checked when the handler runs.
 static struct value caught_value(struct checker *c, const struct region *handler)
 {
-	struct value caught = {.kind = VALUE_OBJECT, .type = cil_primitive(c->world, ELEMENT_OBJECT), .step = NO_STEP};
+	struct value caught = {.kind = VALUE_OBJECT,
+			       .type = cil_primitive(c->world, ELEMENT_OBJECT),
+			       .step = NO_STEP};
 	if (handler->clause->kind == CLAUSE_CATCH) {
 		struct cil_item item = cil_code_item(c->code, handler->clause->token_or_filter);
 		caught.type = item.kind == ITEM_TYPE ? item.type : NULL;
@@ -174,7 +182,8 @@ void flow_reach_handlers(struct checker *c)
 		return;
 	report_doubt(c);
 	for (const struct region *try = c->block->region; try; try = try->parent) {
-		for (const struct region *handler = try->handlers; handler; handler = handler->next_handler) {
+		for (const struct region *handler = try->handlers; handler;
+		     handler = handler->next_handler) {
 			struct value caught = caught_value(c, handler);
 			struct state state = c->now;
 			state.stack = &caught;
@@ -197,7 +206,8 @@ static void check_caught(struct checker *c, const struct region *handler)
 	else if (item.kind == ITEM_UNREADABLE)
 		REPORT(c, RULE_UNREADABLE, NULL, "the type that this block catches cannot be read");
 	else
-		REPORT(c, RULE_BAD_TOKEN, NULL, "the block catches token 0x%08x, which is no type", token);
+		REPORT(c, RULE_BAD_TOKEN, NULL, "the block catches token 0x%08x, which is no type",
+		       token);
 }
 
 static void enter_block(struct checker *c, struct block *block)
@@ -269,7 +279,7 @@ static void settle(struct checker *c, bool may_restart)
 {
 	c->queue.len = 0;
 	c->must_restart = c->path_is_lost = false;
-	vec_each(block, &c->blocks)
+	vec_each (block, &c->blocks)
 		block->reached = block->queued = block->tripped = false;
 	c->step = NO_STEP;
 	variables_start(c);
@@ -298,11 +308,13 @@ void flow_run(struct checker *c)
 	yield_find_live(c);
 	if (c->fuel < 0) {
 		c->step = 0;
-		REPORT(c, RULE_TOO_COMPLEX, NULL, "its types do not settle within the checker's limits");
+		REPORT(c, RULE_TOO_COMPLEX, NULL,
+		       "its types do not settle within the checker's limits");
 		return;
 	}
-	vec_each(block, &c->blocks) {
-		bool wanted = block->tripped || c->options.with_stacks || c->steps.items[block->end - 1].marks & IS_YIELD;
+	vec_each (block, &c->blocks) {
+		bool wanted = block->tripped || c->options.with_stacks ||
+			      c->steps.items[block->end - 1].marks & IS_YIELD;
 		if (wanted && block->reached && !block->conflicted)
 			run_block(c, block);
 	}

@@ -24,7 +24,8 @@ bool step_falls_through(const struct step *step)
 
 static bool step_branches(const struct step *step)
 {
-	return step->at.opcode->operand >= OPERAND_BRANCH8 && step->at.opcode->operand <= OPERAND_SWITCH;
+	return step->at.opcode->operand >= OPERAND_BRANCH8 &&
+	       step->at.opcode->operand <= OPERAND_SWITCH;
 }
 
 bool step_next_target(const struct checker *c, const struct step *step, uint32_t *cursor,
@@ -70,16 +71,17 @@ static void check_variable(struct checker *c, const struct step *step)
 	size_t count = is_argument ? c->argument_count : c->variables.len - c->argument_count;
 	const char *noun = is_argument ? "argument" : "local";
 	if ((size_t)step->at.operand >= count)
-		REPORT(c, RULE_BAD_VARIABLE, NULL, "there is no %s %d: the method has %zu %s%s", noun,
-		       (int)step->at.operand, count, noun, text_plural(count));
+		REPORT(c, RULE_BAD_VARIABLE, NULL, "there is no %s %d: the method has %zu %s%s",
+		       noun, (int)step->at.operand, count, noun, text_plural(count));
 }
 
 // A token of the wrong kind is left as ITEM_NONE.
 static void resolve_token(struct checker *c, struct step *step)
 {
 	static const char *const nouns[] = {
-		[ITEM_NONE] = "nothing",    [ITEM_TYPE] = "a type",	      [ITEM_METHOD] = "a method",
-		[ITEM_FIELD] = "a field",   [ITEM_SIGNATURE] = "a signature", [ITEM_STRING] = "a string",
+		[ITEM_NONE] = "nothing",	  [ITEM_TYPE] = "a type",
+		[ITEM_METHOD] = "a method",	  [ITEM_FIELD] = "a field",
+		[ITEM_SIGNATURE] = "a signature", [ITEM_STRING] = "a string",
 	};
 	uint32_t token = (uint32_t)step->at.operand;
 	struct cil_item item = cil_code_item(c->code, token);
@@ -89,11 +91,12 @@ static void resolve_token(struct checker *c, struct step *step)
 	if (any_member ? item.kind >= ITEM_TYPE && item.kind <= ITEM_FIELD : item.kind == wanted)
 		step->item = item;
 	else if (item.kind == ITEM_UNREADABLE)
-		REPORT(c, RULE_UNREADABLE, NULL, "what token 0x%08x stands for cannot be read", token);
+		REPORT(c, RULE_UNREADABLE, NULL, "what token 0x%08x stands for cannot be read",
+		       token);
 	else
 		REPORT(c, RULE_BAD_TOKEN, NULL, "%s needs %s, but token 0x%08x stands for %s",
-		       this_mnemonic(c), any_member ? "a type, method or field" : nouns[wanted], token,
-		       nouns[item.kind]);
+		       this_mnemonic(c), any_member ? "a type, method or field" : nouns[wanted],
+		       token, nouns[item.kind]);
 }
 
 // III.2
@@ -149,13 +152,17 @@ static void attach_prefixes(struct checker *c, struct step *step)
 		} else if (prefixes_allowed(step) & prefix) {
 			step->prefixes |= prefix;
 		} else if (trips(c, RULE_BAD_PREFIX)) {
-			finding_show(c, report(c, RULE_BAD_PREFIX, NULL, "%s cannot stand before %s",
-					       this_mnemonic(c), step->at.opcode->mnemonic), last, "");
+			finding_show(c,
+				     report(c, RULE_BAD_PREFIX, NULL, "%s cannot stand before %s",
+					    this_mnemonic(c), step->at.opcode->mnemonic),
+				     last, "");
 		}
-		if ((prefix == PREFIX_UNALIGNED && at->operand != 1 && at->operand != 2 && at->operand != 4) ||
+		if ((prefix == PREFIX_UNALIGNED && at->operand != 1 && at->operand != 2 &&
+		     at->operand != 4) ||
 		    (prefix == PREFIX_NO && at->operand > NO_CHECK_FLAGS))
-			REPORT_HINT(c, RULE_BAD_PREFIX, "Give the prefix the operand 1, 2 or 4.", NULL,
-				    "%s cannot take the operand %d", this_mnemonic(c), (int)at->operand);
+			REPORT_HINT(c, RULE_BAD_PREFIX, "Give the prefix the operand 1, 2 or 4.",
+				    NULL, "%s cannot take the operand %d", this_mnemonic(c),
+				    (int)at->operand);
 	}
 	c->step = last;
 }
@@ -203,7 +210,8 @@ bool layout_mark_target(struct checker *c, int64_t offset)
 	if (offset < 0 || (uint64_t)offset >= c->code->body.code.len)
 		return false;
 	uint32_t index = c->step_at.items[offset];
-	if (index == NO_STEP || (index > 0 && c->steps.items[index - 1].at.opcode->operation == OP_PREFIX))
+	if (index == NO_STEP ||
+	    (index > 0 && c->steps.items[index - 1].at.opcode->operation == OP_PREFIX))
 		return false;
 	c->steps.items[index].marks |= STARTS_BLOCK;
 	return true;
@@ -215,20 +223,24 @@ static void report_target(struct checker *c, int64_t target)
 		return;
 	if (target < 0 || (uint64_t)target >= c->code->body.code.len) {
 		bool at_end = (uint64_t)target == c->code->body.code.len;
-		struct finding *finding = report(c, RULE_BAD_BRANCH, NULL, "the branch leads %s the body",
-						 target < 0 ? "before the start of" : "past the end of");
+		struct finding *finding =
+			report(c, RULE_BAD_BRANCH, NULL, "the branch leads %s the body",
+			       target < 0 ? "before the start of" : "past the end of");
 		if (at_end)
-			finding->hint = "Its label stands after the last instruction: emit ret there.";
+			finding->hint =
+				"Its label stands after the last instruction: emit ret there.";
 		return;
 	}
 	int64_t start = target - 1;
 	while (c->step_at.items[start] == NO_STEP)
 		start--;
 	bool after_prefix = c->step_at.items[target] != NO_STEP;
-	struct finding *finding =
-		report(c, RULE_BAD_BRANCH, NULL, "the branch target IL_%04x is %s", (unsigned)target,
-		       after_prefix ? "between a prefix and its instruction" : "in the middle of an instruction");
-	finding_show(c, finding, c->step_at.items[start], after_prefix ? "is skipped" : "covers the target");
+	struct finding *finding = report(c, RULE_BAD_BRANCH, NULL,
+					 "the branch target IL_%04x is %s", (unsigned)target,
+					 after_prefix ? "between a prefix and its instruction"
+						      : "in the middle of an instruction");
+	finding_show(c, finding, c->step_at.items[start],
+		     after_prefix ? "is skipped" : "covers the target");
 }
 
 static bool is_yield(const struct checker *c, const struct step *step)
@@ -268,7 +280,8 @@ bool layout_decode(struct checker *c)
 	if (size == 0)
 		REPORT(c, RULE_BAD_BODY, NULL, "the body has no instructions");
 	if (size > CODE_SIZE_MAX)
-		REPORT(c, RULE_TOO_COMPLEX, NULL, "the body has %zu bytes; the limit is %d", size, CODE_SIZE_MAX);
+		REPORT(c, RULE_TOO_COMPLEX, NULL, "the body has %zu bytes; the limit is %d", size,
+		       CODE_SIZE_MAX);
 	if (size == 0 || size > CODE_SIZE_MAX || !decode_steps(c))
 		return false;
 	if (this_step(c)->at.opcode->operation == OP_PREFIX)

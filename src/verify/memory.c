@@ -8,22 +8,27 @@ static bool takes_any_reference(const struct checker *c)
 	return opcode->operand == OPERAND_NONE && opcode->detail == ELEMENT_OBJECT;
 }
 
-static void report_pointee(struct checker *c, const struct value *address, const struct cil_type *type)
+static void report_pointee(struct checker *c, const struct value *address,
+			   const struct cil_type *type)
 {
 	if (trips(c, RULE_POINTER_TYPE))
-		finding_expect(c, report(c, RULE_POINTER_TYPE, address, "%s treats what %s points to as %s",
-					 this_mnemonic(c), a_value(c, address), a_type(c, type)),
+		finding_expect(c,
+			       report(c, RULE_POINTER_TYPE, address,
+				      "%s treats what %s points to as %s", this_mnemonic(c),
+				      a_value(c, address), a_type(c, type)),
 			       type_text(c, cil_type_around(ELEMENT_BYREF, type)));
 }
 
 // Whether a `from` can be copied to a `to` as it is.
 static bool copies_to(struct checker *c, const struct cil_type *from, const struct cil_type *to)
 {
-	return pointees_agree(from, to) || (cil_is_reference(NULL, from) && cil_is_reference(NULL, to) &&
-					    cil_is_subtype(c->method, from, to));
+	return pointees_agree(from, to) ||
+	       (cil_is_reference(NULL, from) && cil_is_reference(NULL, to) &&
+		cil_is_subtype(c->method, from, to));
 }
 
-static void check_source(struct checker *c, const struct value *address, const struct cil_type *type)
+static void check_source(struct checker *c, const struct value *address,
+			 const struct cil_type *type)
 {
 	if (check_address(c, address) && !copies_to(c, address->type, type))
 		report_pointee(c, address, type);
@@ -55,7 +60,8 @@ void step_load_indirect(struct checker *c)
 	}
 	check_source(c, &address, type);
 	if (any)
-		push(c, (struct value){.kind = address.kind == VALUE_UNKNOWN ? VALUE_UNKNOWN : VALUE_OBJECT});
+		push(c, (struct value){.kind = address.kind == VALUE_UNKNOWN ? VALUE_UNKNOWN
+									     : VALUE_OBJECT});
 	else
 		push_type(c, type);
 }
@@ -91,7 +97,8 @@ void step_init_object(struct checker *c)
 void step_block_operation(struct checker *c)
 {
 	struct value size = pop(c), source = pop(c), destination = pop(c);
-	REPORT(c, RULE_UNSAFE_INSTRUCTION, NULL, "%s writes memory without regard to its type", this_mnemonic(c));
+	REPORT(c, RULE_UNSAFE_INSTRUCTION, NULL, "%s writes memory without regard to its type",
+	       this_mnemonic(c));
 	check_index(c, &size, "its size");
 	if (this_step(c)->at.opcode->operation == OP_INITBLK)
 		check_index(c, &source, "its byte");
@@ -104,7 +111,8 @@ void step_block_operation(struct checker *c)
 void step_localloc(struct checker *c)
 {
 	struct value size = pop(c);
-	REPORT(c, RULE_UNSAFE_INSTRUCTION, NULL, "localloc gives an unmanaged pointer into the stack");
+	REPORT(c, RULE_UNSAFE_INSTRUCTION, NULL,
+	       "localloc gives an unmanaged pointer into the stack");
 	check_index(c, &size, "its size");
 	check_stack_empty(c, "under the size at localloc");
 	push_element(c, ELEMENT_I)->origin = origin_here(c, INTO_FRAME);
@@ -125,7 +133,8 @@ void step_typed_reference(struct checker *c)
 	if (value.kind != VALUE_STRUCT || value.type->element != ELEMENT_TYPED_REFERENCE)
 		report_operand(c, &value, "typedref");
 	if (operation == OP_REFANYVAL)
-		push_type(c, cil_type_around(ELEMENT_BYREF, step_type(c)))->origin = origin_inside(c, &value);
+		push_type(c, cil_type_around(ELEMENT_BYREF, step_type(c)))->origin =
+			origin_inside(c, &value);
 	else
 		push_type(c, cil_core_type(c->world, "System", "RuntimeTypeHandle"));
 }

@@ -4,19 +4,21 @@
 static void report_pair(struct checker *c, const struct value *left, const struct value *right)
 {
 	bool numbers = kind_is_number(left->kind) && kind_is_number(right->kind);
-	enum rule rule = numbers && left->kind != right->kind ? RULE_MISSING_CONVERSION : RULE_BAD_OPERAND;
+	enum rule rule =
+		numbers && left->kind != right->kind ? RULE_MISSING_CONVERSION : RULE_BAD_OPERAND;
 	if (!trips(c, rule))
 		return;
 	// Of two numbers, the narrower is to be converted.
 	bool blames_left = numbers ? left->kind < right->kind : !kind_is_number(left->kind);
-	const struct value *culprit = blames_left ? left : right, *other = blames_left ? right : left;
-	struct finding *finding = report(c, rule, culprit, "%s is not defined for %s and %s", this_mnemonic(c),
-					 a_value(c, left), a_value(c, right));
+	const struct value *culprit = blames_left ? left : right,
+			   *other = blames_left ? right : left;
+	struct finding *finding = report(c, rule, culprit, "%s is not defined for %s and %s",
+					 this_mnemonic(c), a_value(c, left), a_value(c, right));
 	finding_show_value(c, finding, other);
 	if (rule == RULE_MISSING_CONVERSION) {
 		finding->expected = value_text(c, other);
-		finding->hint = text_of(c, "Insert `%s` after the %s is loaded.", conversion_to(other->kind),
-					value_text(c, culprit));
+		finding->hint = text_of(c, "Insert `%s` after the %s is loaded.",
+					conversion_to(other->kind), value_text(c, culprit));
 	}
 }
 
@@ -31,20 +33,27 @@ static struct value *push_number(struct checker *c, const struct value *like)
 {
 	if (like->kind == VALUE_FLOAT)
 		return push_type(c, like->type);
-	return push_element(c, like->kind == VALUE_INT32 ? ELEMENT_I4 : like->kind == VALUE_INT64 ? ELEMENT_I8 : ELEMENT_I);
+	return push_element(c, like->kind == VALUE_INT32   ? ELEMENT_I4
+			       : like->kind == VALUE_INT64 ? ELEMENT_I8
+							   : ELEMENT_I);
 }
 
-static bool pointer_arithmetic(struct checker *c, const struct value *left, const struct value *right)
+static bool pointer_arithmetic(struct checker *c, const struct value *left,
+			       const struct value *right)
 {
 	int math = this_step(c)->at.opcode->detail;
 	const struct value *pointer = left->kind == VALUE_BYREF ? left : right;
-	bool moves = left->kind == VALUE_BYREF
-			     ? kind_is_small_integer(right->kind) && math & (MATH_ADDS | MATH_SUBTRACTS)
-			     : right->kind == VALUE_BYREF && kind_is_small_integer(left->kind) && math & MATH_ADDS;
-	bool measures = right->kind == VALUE_BYREF && left->kind == VALUE_BYREF && math & MATH_SUBTRACTS;
+	bool moves =
+		left->kind == VALUE_BYREF
+			? kind_is_small_integer(right->kind) && math & (MATH_ADDS | MATH_SUBTRACTS)
+			: right->kind == VALUE_BYREF && kind_is_small_integer(left->kind) &&
+				  math & MATH_ADDS;
+	bool measures =
+		right->kind == VALUE_BYREF && left->kind == VALUE_BYREF && math & MATH_SUBTRACTS;
 	if (!moves && !measures)
 		return false;
-	REPORT(c, RULE_POINTER_ARITHMETIC, pointer, "%s computes with %s", this_mnemonic(c), a_value(c, pointer));
+	REPORT(c, RULE_POINTER_ARITHMETIC, pointer, "%s computes with %s", this_mnemonic(c),
+	       a_value(c, pointer));
 	if (moves)
 		push(c, *pointer);
 	else
@@ -105,7 +114,9 @@ void step_convert(struct checker *c)
 		check_untracking(c, &value);
 	} else if (value.kind == VALUE_BYREF && kind == VALUE_INT32) {
 		if (trips(c, RULE_POINTER_IN_INTEGER))
-			report_pointer_in_integer(c, &value, text_of(c, "converted to %s", a_type(c, type)), "number");
+			report_pointer_in_integer(c, &value,
+						  text_of(c, "converted to %s", a_type(c, type)),
+						  "number");
 	} else if (!kind_is_number(value.kind)) {
 		report_operand(c, &value, "number");
 	}
@@ -116,22 +127,28 @@ void step_convert(struct checker *c)
 
 static bool is_reference(const struct checker *c, const struct value *value)
 {
-	return value->kind == VALUE_OBJECT || (value->kind == VALUE_STRUCT && cil_is_reference(c->method, value->type));
+	return value->kind == VALUE_OBJECT ||
+	       (value->kind == VALUE_STRUCT && cil_is_reference(c->method, value->type));
 }
 
 static void check_comparison(struct checker *c, const struct value *left, const struct value *right)
 {
 	enum cil_comparison comparison = (enum cil_comparison)this_step(c)->at.opcode->detail;
-	const struct value *low = left->kind < right->kind ? left : right, *high = low == left ? right : left;
+	const struct value *low = left->kind < right->kind ? left : right,
+			   *high = low == left ? right : left;
 	if (low->kind == VALUE_UNKNOWN || numbers_agree(left, right) ||
 	    (low->kind == VALUE_BYREF && high->kind == VALUE_BYREF))
 		return;
-	if (low->kind == VALUE_NATIVE && high->kind == VALUE_BYREF && comparison == COMPARES_EQUALITY) {
-		REPORT(c, RULE_UNMANAGED_POINTER, low, "%s is compared with an unmanaged pointer", a_value(c, high));
-	} else if (is_reference(c, left) && is_reference(c, right) && comparison != COMPARES_ORDER) {
+	if (low->kind == VALUE_NATIVE && high->kind == VALUE_BYREF &&
+	    comparison == COMPARES_EQUALITY) {
+		REPORT(c, RULE_UNMANAGED_POINTER, low, "%s is compared with an unmanaged pointer",
+		       a_value(c, high));
+	} else if (is_reference(c, left) && is_reference(c, right) &&
+		   comparison != COMPARES_ORDER) {
 		check_object(c, left);
 		check_object(c, right);
-	} else if (low->kind == VALUE_OBJECT && high->kind == VALUE_STRUCT && comparison != COMPARES_ORDER) {
+	} else if (low->kind == VALUE_OBJECT && high->kind == VALUE_STRUCT &&
+		   comparison != COMPARES_ORDER) {
 		check_object(c, high);
 	} else {
 		report_pair(c, left, right);

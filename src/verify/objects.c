@@ -43,8 +43,8 @@ void step_unbox(struct checker *c)
 		return;
 	}
 	if (cil_is_reference(NULL, type))
-		REPORT_HINT(c, RULE_BAD_TYPE, "Use castclass or unbox.any for a reference type.", NULL,
-			    "unbox needs a value type, and %s is none", type_text(c, type));
+		REPORT_HINT(c, RULE_BAD_TYPE, "Use castclass or unbox.any for a reference type.",
+			    NULL, "unbox needs a value type, and %s is none", type_text(c, type));
 	struct value *pointer = push_type(c, cil_type_around(ELEMENT_BYREF, type));
 	pointer->origin = origin_inside(c, &object);
 	pointer->flags |= IS_READONLY;
@@ -79,11 +79,11 @@ static const struct cil_type *check_vector(struct checker *c, const struct value
 	if (!type || type->element == ELEMENT_VECTOR)
 		return type ? type->inner : NULL;
 	bool may_be_one = !(array->flags & IS_EXACT) &&
-			  (type->element == ELEMENT_OBJECT || cil_is_interface(type) || cil_is_param(type) ||
-			   cil_class_is(type->class, "Array"));
+			  (type->element == ELEMENT_OBJECT || cil_is_interface(type) ||
+			   cil_is_param(type) || cil_class_is(type->class, "Array"));
 	if (may_be_one)
-		REPORT_HINT(c, RULE_MISSING_CAST, "Insert castclass with the array's type first.", array,
-			    "%s is used as an array", a_value(c, array));
+		REPORT_HINT(c, RULE_MISSING_CAST, "Insert castclass with the array's type first.",
+			    array, "%s is used as an array", a_value(c, array));
 	else
 		report_operand(c, array, "one-dimensional array");
 	return NULL;
@@ -107,14 +107,17 @@ static void check_element_type(struct checker *c, const struct value *array,
 	if (cil_is_reference(c->method, actual) && cil_is_reference(c->method, named)) {
 		// The runtime checks a store, and the address of an element unless it is only read.
 		bool checked = step->at.opcode->operation == OP_STELEM ||
-			       (step->at.opcode->operation == OP_LDELEMA && !(step->prefixes & PREFIX_READONLY));
-		if (cil_is_subtype(c->method, actual, named) || (checked && cil_is_subtype(c->method, named, actual)))
+			       (step->at.opcode->operation == OP_LDELEMA &&
+				!(step->prefixes & PREFIX_READONLY));
+		if (cil_is_subtype(c->method, actual, named) ||
+		    (checked && cil_is_subtype(c->method, named, actual)))
 			return;
 		rule = RULE_MISSING_CAST;
 	}
 	if (trips(c, rule))
-		finding_expect(c, report(c, rule, array, "%s treats an element of %s as %s", this_mnemonic(c),
-					 a_value(c, array), a_type(c, named)),
+		finding_expect(c,
+			       report(c, rule, array, "%s treats an element of %s as %s",
+				      this_mnemonic(c), a_value(c, array), a_type(c, named)),
 			       type_text(c, cil_type_around(ELEMENT_VECTOR, named)));
 }
 
@@ -128,9 +131,12 @@ void step_element(struct checker *c)
 	check_index(c, &index, "its index");
 	if (actual)
 		check_element_type(c, &array, actual, named);
-	bool any_reference = step->at.opcode->operand == OPERAND_NONE && named->element == ELEMENT_OBJECT;
+	bool any_reference =
+		step->at.opcode->operand == OPERAND_NONE && named->element == ELEMENT_OBJECT;
 	if (operation == OP_STELEM) {
-		check_fit(c, &value, any_reference && value.type == actual && actual ? actual : named, SINK_ELEMENT);
+		check_fit(c, &value,
+			  any_reference && value.type == actual && actual ? actual : named,
+			  SINK_ELEMENT);
 		check_escape(c, &value, INTO_HEAP, "stored in an array");
 	} else if (operation == OP_LDELEMA) {
 		struct value *pointer = push_type(c, cil_type_around(ELEMENT_BYREF, named));
@@ -141,6 +147,8 @@ void step_element(struct checker *c)
 	} else if (actual && cil_is_reference(c->method, actual)) {
 		push_type(c, actual);
 	} else {
-		push(c, (struct value){.kind = actual || array.kind != VALUE_OBJECT ? VALUE_UNKNOWN : VALUE_OBJECT});
+		push(c,
+		     (struct value){.kind = actual || array.kind != VALUE_OBJECT ? VALUE_UNKNOWN
+										 : VALUE_OBJECT});
 	}
 }

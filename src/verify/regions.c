@@ -14,12 +14,15 @@ static const char *region_text(const struct region *region)
 {
 	if (region->kind == REGION_FINALLY)
 		return region->clause->kind == CLAUSE_FAULT ? "fault block" : "finally block";
-	return region->kind == REGION_TRY ? "try block" : region->kind == REGION_CATCH ? "catch block" : "filter";
+	return region->kind == REGION_TRY     ? "try block"
+	       : region->kind == REGION_CATCH ? "catch block"
+					      : "filter";
 }
 
 static const char *range_text(struct checker *c, const struct region *region)
 {
-	return text_of(c, "the %s IL_%04x-IL_%04x", region_text(region), region->start, region->end);
+	return text_of(c, "the %s IL_%04x-IL_%04x", region_text(region), region->start,
+		       region->end);
 }
 
 // Findings about a clause go to the instruction where its block starts.
@@ -53,15 +56,17 @@ static bool check_range(struct checker *c, const char *what, uint64_t start, uin
 bool regions_check_clauses(struct checker *c)
 {
 	bool sound = true;
-	vec_each(clause, &c->code->body.clauses) {
+	vec_each (clause, &c->code->body.clauses) {
 		sound &= check_range(c, "try block", clause->try_offset,
 				     (uint64_t)clause->try_offset + clause->try_length);
 		sound &= check_range(c, "handler", clause->handler_offset,
 				     (uint64_t)clause->handler_offset + clause->handler_length);
 		if (clause->kind == CLAUSE_FILTER)
-			sound &= check_range(c, "filter", clause->token_or_filter, clause->handler_offset);
+			sound &= check_range(c, "filter", clause->token_or_filter,
+					     clause->handler_offset);
 		if (clause->kind > CLAUSE_FINALLY && clause->kind != CLAUSE_FAULT) {
-			REPORT(c, RULE_BAD_REGION, NULL, "a clause has the unknown kind %u", clause->kind);
+			REPORT(c, RULE_BAD_REGION, NULL, "a clause has the unknown kind %u",
+			       clause->kind);
 			sound = false;
 		}
 	}
@@ -75,10 +80,11 @@ static struct region *add_region(struct checker *c, struct region_list *list, st
 
 static void add_clause(struct checker *c, struct region_list *list, const struct cil_clause *clause)
 {
-	struct region *try = add_region(c, list,
-					(struct region){.start = clause->try_offset,
-							.end = clause->try_offset + clause->try_length,
-							.clause = clause});
+	struct region *try =
+		add_region(c, list,
+			   (struct region){.start = clause->try_offset,
+					   .end = clause->try_offset + clause->try_length,
+					   .clause = clause});
 	struct region handler = {
 		.start = clause->handler_offset,
 		.end = clause->handler_offset + clause->handler_length,
@@ -108,7 +114,8 @@ static bool report_pair(struct checker *c, const struct region *region, const ch
 			const struct region *other)
 {
 	stand_at(c, region->start);
-	REPORT(c, RULE_BAD_REGION, NULL, "%s %s %s", range_text(c, region), relation, range_text(c, other));
+	REPORT(c, RULE_BAD_REGION, NULL, "%s %s %s", range_text(c, region), relation,
+	       range_text(c, other));
 	return false;
 }
 
@@ -123,13 +130,16 @@ static bool nest_regions(struct checker *c, struct region_list *list)
 			open = open->parent;
 		bool same = open && open->start == region->start && open->end == region->end;
 		if (same && region->kind == REGION_TRY && open->kind == REGION_TRY) {
-			if (region->clause->kind > CLAUSE_FILTER || open->clause->kind > CLAUSE_FILTER) {
+			if (region->clause->kind > CLAUSE_FILTER ||
+			    open->clause->kind > CLAUSE_FILTER) {
 				stand_at(c, region->start);
-				REPORT_HINT(c, RULE_BAD_REGION,
-					    "Wrap the try block and its other handlers in a second try "
-					    "block, and give the finally or fault block to that.",
-					    NULL, "%s has a finally or fault block, and another handler too",
-					    range_text(c, region));
+				REPORT_HINT(
+					c, RULE_BAD_REGION,
+					"Wrap the try block and its other handlers in a second try "
+					"block, and give the finally or fault block to that.",
+					NULL,
+					"%s has a finally or fault block, and another handler too",
+					range_text(c, region));
 			}
 			region->protects = open;
 			continue;
@@ -139,7 +149,8 @@ static bool nest_regions(struct checker *c, struct region_list *list)
 		region->parent = open;
 		region->depth = open ? open->depth + 1 : 0;
 		if (region->depth >= REGION_DEPTH_MAX) {
-			REPORT(c, RULE_TOO_COMPLEX, NULL, "blocks are nested over %d deep", REGION_DEPTH_MAX);
+			REPORT(c, RULE_TOO_COMPLEX, NULL, "blocks are nested over %d deep",
+			       REGION_DEPTH_MAX);
 			return false;
 		}
 		open = list->items[kept++] = region;
@@ -162,7 +173,8 @@ static bool link_handlers(struct checker *c, const struct region_list *list)
 		if (region->protects->protects)
 			region->protects = region->protects->protects;
 		if (parent != region->protects->parent)
-			return report_pair(c, region, "is not in the same enclosing block as", region->protects);
+			return report_pair(c, region, "is not in the same enclosing block as",
+					   region->protects);
 		region->next_handler = region->protects->handlers;
 		region->protects->handlers = region;
 	}
@@ -174,16 +186,17 @@ static bool build_tree(struct checker *c)
 	size_t count = c->code->body.clauses.len;
 	if (count == 0)
 		return true;
-	struct region_list list = {
-		(struct region **)arena_alloc(&c->arena, count * REGIONS_PER_CLAUSE, sizeof(void *)), 0};
-	vec_each(clause, &c->code->body.clauses)
+	struct region_list list = {(struct region **)arena_alloc(
+					   &c->arena, count * REGIONS_PER_CLAUSE, sizeof(void *)),
+				   0};
+	vec_each (clause, &c->code->body.clauses)
 		add_clause(c, &list, clause);
 	qsort((void *)list.items, list.len, sizeof(void *), compare_regions);
 	if (!nest_regions(c, &list) || !link_handlers(c, &list))
 		return false;
 	struct region *open = NULL;
 	size_t next = 0;
-	vec_each(block, &c->blocks) {
+	vec_each (block, &c->blocks) {
 		uint32_t offset = c->steps.items[block->first].at.offset;
 		while (open && open->end <= offset)
 			open = open->parent;
@@ -209,7 +222,8 @@ static const struct region *broken_into(const struct checker *c, const struct re
 	return to && !contains(to, this_step(c)->at.offset) && to != from ? to : NULL;
 }
 
-static bool check_entry(struct checker *c, const struct region *from, int64_t target, const char *how)
+static bool check_entry(struct checker *c, const struct region *from, int64_t target,
+			const char *how)
 {
 	const struct region *entered = broken_into(c, from, target);
 	if (entered)
@@ -231,7 +245,8 @@ static bool check_leave(struct checker *c, const struct region *from, int64_t ta
 {
 	for (; from && !contains(from, target); from = from->parent) {
 		if (from->kind == REGION_FILTER || from->kind == REGION_FINALLY) {
-			REPORT(c, RULE_REGION_EXIT, NULL, "leave jumps out of %s", range_text(c, from));
+			REPORT(c, RULE_REGION_EXIT, NULL, "leave jumps out of %s",
+			       range_text(c, from));
 			return false;
 		}
 		// A catch block may go back to any place in its own try block.
@@ -255,7 +270,9 @@ static void check_placement(struct checker *c, const struct region *region)
 	const char *where = NULL, *hint = NULL;
 	switch (step->at.opcode->operation) {
 	case OP_ENDFINALLY:
-		where = region && region->kind == REGION_FINALLY ? NULL : "outside a finally or fault block";
+		where = region && region->kind == REGION_FINALLY
+				? NULL
+				: "outside a finally or fault block";
 		hint = "End a try or catch block with leave.";
 		break;
 	case OP_ENDFILTER:
@@ -263,7 +280,8 @@ static void check_placement(struct checker *c, const struct region *region)
 			where = "outside a filter";
 		else if (step->at.offset + step->at.size != region->end)
 			where = "before the end of its filter";
-		hint = "Give each filter one endfilter, as its last instruction, and branch to that.";
+		hint = "Give each filter one endfilter, as its last instruction, and branch to "
+		       "that.";
 		break;
 	case OP_RETHROW:
 		handler = nearest_handler(region);
@@ -277,12 +295,13 @@ static void check_placement(struct checker *c, const struct region *region)
 	case OP_RET:
 	case OP_JMP:
 		if (region && !(c->step > 0 && step[-1].prefixes & PREFIX_TAIL))
-			REPORT(c, RULE_RETURN_IN_REGION, NULL, "%s stands inside %s", this_mnemonic(c),
-			       range_text(c, region));
+			REPORT(c, RULE_RETURN_IN_REGION, NULL, "%s stands inside %s",
+			       this_mnemonic(c), range_text(c, region));
 		break;
 	default:
 		if (region && step->prefixes & PREFIX_TAIL)
-			REPORT(c, RULE_RETURN_IN_REGION, NULL, "a tail call stands inside %s", range_text(c, region));
+			REPORT(c, RULE_RETURN_IN_REGION, NULL, "a tail call stands inside %s",
+			       range_text(c, region));
 	}
 	if (where)
 		REPORT_HINT(c, RULE_MISPLACED, hint, NULL, "%s stands %s", this_mnemonic(c), where);
@@ -313,7 +332,7 @@ bool regions_check_control(struct checker *c)
 		REPORT(c, RULE_REGION_ENTRY, NULL, "the method starts in %s", range_text(c, first));
 		return false;
 	}
-	vec_each(block, &c->blocks) {
+	vec_each (block, &c->blocks) {
 		for (c->step = block->first; c->step < block->end; c->step++)
 			check_placement(c, block->region);
 		block->exits_badly = c->code->body.clauses.len && !check_exits(c, block);

@@ -16,13 +16,15 @@ bool trips(struct checker *c, enum rule rule)
 		return false;
 	}
 	// After a lost operand or a missing reference, a complaint would rest on a guess.
-	if (c->path_is_lost || (c->world->doubt && info->verdict != VERDICT_HAZARD && rule != RULE_STACK_UNDERFLOW))
+	if (c->path_is_lost ||
+	    (c->world->doubt && info->verdict != VERDICT_HAZARD && rule != RULE_STACK_UNDERFLOW))
 		return false;
 	bool again = c->rules_tripped >> rule & 1;
 	c->rules_tripped |= UINT64_C(1) << rule;
 	if (info->verdict != VERDICT_HAZARD)
 		c->result.verdict = MAX(c->result.verdict, info->verdict);
-	if (again && (info->flags & ONCE || c->result.findings.len >= FINDINGS_MAX) && info->verdict != VERDICT_HAZARD)
+	if (again && (info->flags & ONCE || c->result.findings.len >= FINDINGS_MAX) &&
+	    info->verdict != VERDICT_HAZARD)
 		return false;
 	if (info->verdict != VERDICT_UNVERIFIABLE)
 		return c->result.findings.len < FINDINGS_MAX * FINDINGS_MAX || !again;
@@ -93,7 +95,8 @@ const char *places_text(uint8_t places)
 		       : places == INTO_FRAME		  ? " into the stack"
 							  : " into the stack on some path";
 	if (places & INTO_HEAP)
-		return places & ~(INTO_HEAP | INTO_PINNED) ? " into the heap on some path" : " into the heap";
+		return places & ~(INTO_HEAP | INTO_PINNED) ? " into the heap on some path"
+							   : " into the heap";
 	if (places & INTO_FRAME_PERHAPS)
 		return " that may point into the stack";
 	if (places & INTO_UNKNOWN)
@@ -137,10 +140,11 @@ void finding_show_value(struct checker *c, struct finding *finding, const struct
 	bool moved = value->origin.step != value->step;
 	const char *what = moved ? "a pointer" : a_value(c, value);
 	if (moved)
-		finding_show(c, finding, value->step, text_of(c, "passes it on as %s", a_value(c, value)));
+		finding_show(c, finding, value->step,
+			     text_of(c, "passes it on as %s", a_value(c, value)));
 	finding_show(c, finding, value->origin.step,
-		     text_of(c, "%s %s%s", value->origin.places == INTO_CALLER ? "loads" : "makes", what,
-			     places_text(value->origin.places)));
+		     text_of(c, "%s %s%s", value->origin.places == INTO_CALLER ? "loads" : "makes",
+			     what, places_text(value->origin.places)));
 }
 
 void finding_expect(struct checker *c, struct finding *finding, const char *expected)

@@ -148,7 +148,7 @@ enum rule {
 #define AS_ID(id, ...) RULE_##id,
 	RULES(AS_ID)
 #undef AS_ID
-	RULE_COUNT
+		RULE_COUNT
 };
 
 struct rule_info {

@@ -9,8 +9,9 @@ bool need_values(struct checker *c, size_t count)
 		return true;
 	if (trips(c, RULE_STACK_UNDERFLOW)) {
 		struct finding *finding = report(
-			c, RULE_STACK_UNDERFLOW, NULL, "%s needs %zu value%s, but the stack %s", this_mnemonic(c),
-			count, text_plural(count), c->now.depth ? text_of(c, "has only %u", c->now.depth) : "is empty");
+			c, RULE_STACK_UNDERFLOW, NULL, "%s needs %zu value%s, but the stack %s",
+			this_mnemonic(c), count, text_plural(count),
+			c->now.depth ? text_of(c, "has only %u", c->now.depth) : "is empty");
 		for (uint32_t i = c->now.depth; i-- > 0;)
 			finding_show_value(c, finding, &c->now.stack[i]);
 		if (c->now.depth == 0 && c->step > c->block->first)
@@ -28,8 +29,9 @@ struct value *push(struct checker *c, struct value value)
 	top->step = c->step;
 	top->flags |= IS_DIRECT;
 	if (c->now.depth > c->code->body.max_stack && !c->code->max_stack_is_unknown)
-		REPORT(c, RULE_STACK_OVERFLOW, NULL, "the stack grows to %u value%s, but .maxstack is %u",
-		       c->now.depth, text_plural(c->now.depth), c->code->body.max_stack);
+		REPORT(c, RULE_STACK_OVERFLOW, NULL,
+		       "the stack grows to %u value%s, but .maxstack is %u", c->now.depth,
+		       text_plural(c->now.depth), c->code->body.max_stack);
 	return top;
 }
 
@@ -41,7 +43,8 @@ struct value *push_type(struct checker *c, const struct cil_type *type)
 	if (top->kind == VALUE_OBJECT || top->kind == VALUE_BYREF)
 		top->origin.root = (uint32_t)c->variables.len + 1 + c->step;
 	if (type->element == ELEMENT_POINTER || type->element == ELEMENT_FUNCTION)
-		REPORT(c, RULE_UNMANAGED_POINTER, NULL, "%s pushes an unmanaged pointer, %s", this_mnemonic(c), a_type(c, type));
+		REPORT(c, RULE_UNMANAGED_POINTER, NULL, "%s pushes an unmanaged pointer, %s",
+		       this_mnemonic(c), a_type(c, type));
 	return top;
 }
 
@@ -59,8 +62,8 @@ struct value pop(struct checker *c)
 {
 	struct value value = pop_raw(c);
 	if (value.flags & IS_UNINITIALIZED)
-		REPORT(c, RULE_THIS_UNINITIALIZED, &value, "%s uses this before the base constructor has run",
-		       this_mnemonic(c));
+		REPORT(c, RULE_THIS_UNINITIALIZED, &value,
+		       "%s uses this before the base constructor has run", this_mnemonic(c));
 	return value;
 }
 
@@ -70,7 +73,8 @@ void check_stack_empty(struct checker *c, const char *where)
 		return;
 	const struct value *top = &c->now.stack[c->now.depth - 1];
 	REPORT(c, RULE_STACK_NOT_EMPTY, top, "%s left on the stack %s",
-	       c->now.depth == 1 ? text_of(c, "%s is", a_value(c, top)) : text_of(c, "%u values are", c->now.depth),
+	       c->now.depth == 1 ? text_of(c, "%s is", a_value(c, top))
+				 : text_of(c, "%u values are", c->now.depth),
 	       where);
 }
 
@@ -90,7 +94,8 @@ static void step_nothing(struct checker *c)
 
 static void step_private(struct checker *c)
 {
-	REPORT(c, RULE_UNREADABLE, NULL, "%s is an instruction of the runtime's own", this_mnemonic(c));
+	REPORT(c, RULE_UNREADABLE, NULL, "%s is an instruction of the runtime's own",
+	       this_mnemonic(c));
 	c->path_is_lost = true;
 }
 

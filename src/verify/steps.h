@@ -50,7 +50,8 @@ struct origin origin_here(const struct checker *c, enum pointer_place place);
 // Of a pointer into what `base` is or points to.
 struct origin origin_inside(const struct checker *c, const struct value *base);
 // Of a call's result, given its arguments.
-struct origin origin_of_result(const struct checker *c, const struct value *arguments, size_t count);
+struct origin origin_of_result(const struct checker *c, const struct value *arguments,
+			       size_t count);
 // A managed pointer or an object becomes a number as wide as an address.
 void check_untracking(struct checker *c, const struct value *value);
 // It is put where it does not fit at all. `action` is "stored in an int32 local" or the like.

@@ -59,7 +59,8 @@ static enum merge_result merge_unlike_kinds(const struct cil_method *within, str
 					    const struct value *other)
 {
 	bool other_is_higher = other->kind > into->kind;
-	struct value low = other_is_higher ? *into : *other, high = other_is_higher ? *other : *into;
+	struct value low = other_is_higher ? *into : *other,
+		     high = other_is_higher ? *other : *into;
 	into->kind = high.kind;
 	into->type = high.type;
 	if (low.kind == VALUE_INT32 && high.kind == VALUE_NATIVE)
@@ -67,7 +68,8 @@ static enum merge_result merge_unlike_kinds(const struct cil_method *within, str
 	if (low.kind == VALUE_NATIVE && high.kind == VALUE_BYREF)
 		return MERGED_UNVERIFIABLY;
 	into->kind = VALUE_UNKNOWN;
-	if (low.kind == VALUE_OBJECT && high.kind == VALUE_STRUCT && cil_is_reference(within, high.type))
+	if (low.kind == VALUE_OBJECT && high.kind == VALUE_STRUCT &&
+	    cil_is_reference(within, high.type))
 		return MERGED_UNVERIFIABLY;
 	return low.kind == VALUE_UNKNOWN ? MERGED : NOT_MERGED;
 }
@@ -76,7 +78,8 @@ enum merge_result value_merge(const struct cil_method *within, struct value *int
 			      const struct value *other)
 {
 	const uint8_t sticky = IS_READONLY | IS_UNINITIALIZED;
-	into->flags = (uint8_t)((into->flags & other->flags) | ((into->flags | other->flags) & sticky));
+	into->flags =
+		(uint8_t)((into->flags & other->flags) | ((into->flags | other->flags) & sticky));
 	if (into->step != other->step)
 		into->flags &= (uint8_t)~IS_DIRECT;
 	origin_merge(&into->origin, other->origin);
@@ -87,9 +90,10 @@ enum merge_result value_merge(const struct cil_method *within, struct value *int
 	into->flags &= (uint8_t)~IS_EXACT;
 	switch (into->kind) {
 	case VALUE_OBJECT:
-		into->type = into->type && other->type ? cil_common_supertype(within, into->type, other->type)
-			     : into->type	       ? into->type
-						       : other->type;
+		into->type = into->type && other->type
+				     ? cil_common_supertype(within, into->type, other->type)
+			     : into->type ? into->type
+					  : other->type;
 		return MERGED;
 	case VALUE_BYREF:
 		return pointees_agree(into->type, other->type) ? MERGED : MERGED_UNVERIFIABLY;

@@ -40,13 +40,13 @@ enum value_flags {
 	IS_READONLY = 1, // a controlled-mutability pointer
 	IS_UNINITIALIZED = 2,
 	IS_THIS = 4,
-	IS_EXACT = 8,  // not null, and of just this class
+	IS_EXACT = 8,	// not null, and of just this class
 	IS_DIRECT = 16, // as its instruction made it, whichever path is taken
 };
 
 struct value {
-	// For VALUE_BYREF, what it points to. For VALUE_OBJECT, a value type stands for its box, and
-	// NULL for the null reference or an object that fits every class.
+	// For VALUE_BYREF, what it points to. For VALUE_OBJECT, a value type stands for its box,
+	// and NULL for the null reference or an object that fits every class.
 	const struct cil_type *type;
 	struct origin origin;
 	uint32_t step; // the instruction that pushed it; NO_STEP for a caught exception

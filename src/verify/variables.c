@@ -13,7 +13,8 @@ static void declare(struct checker *c, const struct cil_type *type)
 static bool has_this(const struct checker *c)
 {
 	uint8_t convention = c->method->signature->convention;
-	return convention & CONVENTION_HAS_THIS && !(convention & CONVENTION_EXPLICIT_THIS) && c->method->owner;
+	return convention & CONVENTION_HAS_THIS && !(convention & CONVENTION_EXPLICIT_THIS) &&
+	       c->method->owner;
 }
 
 void variables_declare(struct checker *c)
@@ -21,7 +22,8 @@ void variables_declare(struct checker *c)
 	const struct cil_type *owner = c->method->owner;
 	const struct cil_types *params = c->method->signature->params, *locals = c->code->locals;
 	if (has_this(c))
-		declare(c, cil_is_value_type(owner) ? cil_type_around(ELEMENT_BYREF, owner) : owner);
+		declare(c,
+			cil_is_value_type(owner) ? cil_type_around(ELEMENT_BYREF, owner) : owner);
 	for (uint32_t i = 0; i < params->len; i++)
 		declare(c, params->items[i]);
 	c->argument_count = (uint32_t)c->variables.len;
@@ -54,9 +56,10 @@ static void follow(struct checker *c, struct variable *variable)
 void variables_check(struct checker *c)
 {
 	c->step = c->cell_count = 0;
-	vec_each(variable, &c->variables) {
+	vec_each (variable, &c->variables) {
 		if (variable->type->element == ELEMENT_VOID)
-			REPORT(c, RULE_BAD_TYPE, NULL, "%s has the type void", variable_text(c, variable));
+			REPORT(c, RULE_BAD_TYPE, NULL, "%s has the type void",
+			       variable_text(c, variable));
 		else if (variable > c->variables.items || !has_this(c))
 			check_type(c, variable->type);
 		report_doubt(c);
@@ -65,7 +68,7 @@ void variables_check(struct checker *c)
 	}
 	check_type(c, c->method->signature->result);
 	report_doubt(c);
-	vec_each(variable, &c->variables)
+	vec_each (variable, &c->variables)
 		if (holds_address(variable))
 			follow(c, variable);
 	c->now.cells = arena_alloc(&c->arena, c->cell_count, sizeof(struct origin));
@@ -86,8 +89,9 @@ void variables_start(struct checker *c)
 	for (uint32_t cell = 0; cell < c->cell_count; cell++) {
 		const struct variable *variable = c->followed[cell];
 		bool given = root_of(c, variable) <= c->argument_count && !holds_address(variable);
-		c->now.cells[cell] = given ? (struct origin){NO_STEP, root_of(c, variable), INTO_CALLER}
-					   : (struct origin){0};
+		c->now.cells[cell] =
+			given ? (struct origin){NO_STEP, root_of(c, variable), INTO_CALLER}
+			      : (struct origin){0};
 	}
 }
 
@@ -102,7 +106,8 @@ static struct variable *this_variable(struct checker *c)
 static void check_zeroed(struct checker *c, const struct variable *variable)
 {
 	if (!c->code->body.init_locals && root_of(c, variable) > c->argument_count)
-		REPORT(c, RULE_LOCALS_INIT, NULL, "%s is used, and the method does not zero its locals",
+		REPORT(c, RULE_LOCALS_INIT, NULL,
+		       "%s is used, and the method does not zero its locals",
 		       variable_text(c, variable));
 }
 
@@ -142,7 +147,8 @@ static void set_cell(struct checker *c, const struct variable *variable, struct 
 static void check_this_ready(struct checker *c, const struct variable *variable)
 {
 	if (is_this(c, variable) && c->now.this_state & THIS_PENDING)
-		REPORT(c, RULE_THIS_UNINITIALIZED, NULL, "%s is applied to this before the base constructor has run",
+		REPORT(c, RULE_THIS_UNINITIALIZED, NULL,
+		       "%s is applied to this before the base constructor has run",
 		       this_mnemonic(c));
 }
 
@@ -154,13 +160,15 @@ void step_variable_address(struct checker *c)
 	check_zeroed(c, variable);
 	check_this_ready(c, variable);
 	if (variable->type->element == ELEMENT_BYREF)
-		REPORT_HINT(c, RULE_POINTER_TYPE, "The variable holds a pointer already: load it with ldloc or ldarg.",
-			    NULL, "%s makes a pointer to the managed pointer in %s", this_mnemonic(c),
-			    variable_text(c, variable));
+		REPORT_HINT(c, RULE_POINTER_TYPE,
+			    "The variable holds a pointer already: load it with ldloc or ldarg.",
+			    NULL, "%s makes a pointer to the managed pointer in %s",
+			    this_mnemonic(c), variable_text(c, variable));
 	// From here on the number may change unseen.
 	if (holds_address(variable))
 		set_cell(c, variable, (struct origin){0});
-	push_type(c, cil_type_around(ELEMENT_BYREF, variable->type))->origin = origin_here(c, INTO_FRAME);
+	push_type(c, cil_type_around(ELEMENT_BYREF, variable->type))->origin =
+		origin_here(c, INTO_FRAME);
 }
 
 void step_store_variable(struct checker *c)
@@ -170,11 +178,13 @@ void step_store_variable(struct checker *c)
 		return;
 	struct value value = pop(c);
 	check_this_ready(c, variable);
-	check_fit(c, &value, variable->type, root_of(c, variable) > c->argument_count ? SINK_LOCAL : SINK_ARGUMENT);
+	check_fit(c, &value, variable->type,
+		  root_of(c, variable) > c->argument_count ? SINK_LOCAL : SINK_ARGUMENT);
 	struct origin origin = value.origin;
 	if (holds_address(variable)) {
 		origin.places &= INTO_FRAME;
-	} else if (variable->pinned && (value.kind == VALUE_BYREF || (value.kind == VALUE_OBJECT && value.type))) {
+	} else if (variable->pinned &&
+		   (value.kind == VALUE_BYREF || (value.kind == VALUE_OBJECT && value.type))) {
 		origin.step = origin.places ? origin.step : value.step;
 		origin.places = origin.places & INTO_FRAME ? INTO_FRAME : INTO_PINNED;
 	}

@@ -23,7 +23,8 @@ void checker_destroy(struct checker *c)
 	free(c);
 }
 
-static void start(struct checker *c, const struct cil_code *code, const struct check_options *options)
+static void start(struct checker *c, const struct cil_code *code,
+		  const struct check_options *options)
 {
 	c->code = code;
 	c->method = code->method;
@@ -56,7 +57,8 @@ static void check_body(struct checker *c)
 	variables_declare(c);
 	bool sound = layout_decode(c) && regions_check_clauses(c);
 	for (size_t i = 0; c->options.with_stacks && i < c->steps.len; i++)
-		vec_push(&c->result.stacks, (struct instruction_stacks){.offset = c->steps.items[i].at.offset});
+		vec_push(&c->result.stacks,
+			 (struct instruction_stacks){.offset = c->steps.items[i].at.offset});
 	if (!sound)
 		return;
 	layout_make_blocks(c);

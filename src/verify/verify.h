@@ -17,7 +17,7 @@ struct finding {
 	uint32_t offset;
 	int64_t origin_offset; // where the offending value came from, or NO_OFFSET
 	const char *message, *hint;
-	const char *expected, *found; // types; NULL where none is at issue
+	const char *expected, *found;		   // types; NULL where none is at issue
 	struct excerpt_row rows[EXCERPT_ROWS_MAX]; // by offset
 	size_t row_count;
 };

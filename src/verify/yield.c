@@ -34,7 +34,8 @@ static void add_handlers(struct checker *c, const struct liveness *live, const s
 			 uint64_t *row)
 {
 	for (const struct region *try = block->region; try; try = try->parent) {
-		for (const struct region *handler = try->handlers; handler; handler = handler->next_handler) {
+		for (const struct region *handler = try->handlers; handler;
+		     handler = handler->next_handler) {
 			unite(row, row_of(c, live->in, block_at(c, handler->start)), live->words);
 			c->fuel--;
 		}
@@ -55,10 +56,12 @@ static bool update_block(struct checker *c, const struct liveness *live, const s
 		unite(out, row_of(c, live->in, block + 1), live->words);
 	// A finally block runs on the way of each leave out of its try block.
 	bool changed = false;
-	for (const struct region *try = block->region; operation == OP_LEAVE && try; try = try->parent)
+	for (const struct region *try = block->region; operation == OP_LEAVE && try;
+	     try = try->parent)
 		if (try->handlers && try->handlers->clause->kind == CLAUSE_FINALLY &&
 		    (target < try->start || target >= try->end))
-			changed |= unite(row_of(c, live->after, block_at(c, try->handlers->start)), out, live->words);
+			changed |= unite(row_of(c, live->after, block_at(c, try->handlers->start)),
+					 out, live->words);
 	if (operation == OP_ENDFINALLY && block->region)
 		unite(out, row_of(c, live->after, block_at(c, block->region->start)), live->words);
 	add_handlers(c, live, block, out);
@@ -104,8 +107,9 @@ static void report_alive(struct checker *c, const struct value *value, const cha
 	uint8_t places = value->origin.places;
 	enum rule rule = value->kind != VALUE_BYREF ? RULE_YIELD_BYREF_LIKE
 			 : places & INTO_FRAME	    ? RULE_YIELD_STACK
-			 : !places || places & ~(INTO_HEAP | INTO_PINNED | INTO_STATIC) ? RULE_YIELD_UNKNOWN
-								  : RULE_YIELD_HEAP;
+			 : !places || places & ~(INTO_HEAP | INTO_PINNED | INTO_STATIC)
+				 ? RULE_YIELD_UNKNOWN
+				 : RULE_YIELD_HEAP;
 	if (!trips(c, rule))
 		return;
 	const struct cil_method *callee = this_step(c)->item.method;

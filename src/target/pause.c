@@ -26,7 +26,8 @@ enum {
 struct seizure {
 	pid_t tid;
 	bool stopped;
-	int signal; // that the thread was about to take, or 0
+	int signal;		       // that the thread was about to take, or 0
+	uint64_t last_seen_running_ns; // it stopped at some time after this
 };
 
 static void wait_for_child_event(void)
@@ -42,15 +43,17 @@ static void wait_for_child_event(void)
 static int await_stop(struct seizure *seizure, uint64_t deadline)
 {
 	for (;; wait_for_child_event()) {
-		bool late = clock_now_ns() > deadline;
+		uint64_t now = clock_now_ns();
 		siginfo_t info = {0};
 		if (waitid(P_PID, (id_t)seizure->tid, &info,
 			   WSTOPPED | WEXITED | WNOHANG | WNOWAIT | __WALL | __WNOTHREAD) < 0)
 			return ESRCH;
-		if (info.si_pid == 0 && late)
-			return ETIMEDOUT;
-		if (info.si_pid == 0)
+		if (info.si_pid == 0) {
+			seizure->last_seen_running_ns = now;
+			if (now > deadline)
+				return ETIMEDOUT;
 			continue;
+		}
 		if (info.si_code != CLD_TRAPPED)
 			return ESRCH;
 		seizure->stopped = true;
@@ -170,18 +173,16 @@ static int pause_and_read(struct capture_run *run, struct thread *thread)
 	if (failure)
 		return failure;
 	uint64_t wait_ms = thread->state == THREAD_UNINTERRUPTIBLE ? BLOCKED_WAIT_MS : STOP_WAIT_MS;
-	struct seizure seizure = {.tid = thread->tid};
 	uint64_t start = clock_now_ns();
+	struct seizure seizure = {.tid = thread->tid, .last_seen_running_ns = start};
 	ptrace(PTRACE_INTERRUPT, thread->tid, NULL, NULL);
 	failure = await_stop(&seizure, start + wait_ms * NS_PER_MS);
 	if (failure) {
 		run->wasted_ns += clock_now_ns() - start;
 		return failure;
 	}
-	// Until it stopped, the thread ran on or waited as it would have anyway.
-	start = clock_now_ns();
 	failure = read_stopped_thread(run, thread);
-	uint64_t pause_ns = clock_now_ns() - start;
+	uint64_t pause_ns = clock_now_ns() - seizure.last_seen_running_ns;
 	release(&seizure);
 	thread->pause_ns = MAX(thread->pause_ns, pause_ns);
 	thread->capture.still = NULL;

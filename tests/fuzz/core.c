@@ -1,0 +1,39 @@
+// A core, plain or compressed: opened, searched for runtimes, and walked.
+#include <stdio.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "program/stacks.h"
+
+static void walk(struct target *target, struct notices *notices)
+{
+	target_getenv(target, "HOME");
+	struct program *program = NULL;
+	struct stacks stacks = {0};
+	struct error *err = program_open_target(target, "none", notices, &program);
+	if (!err)
+		err = program_stacks(program, 0, &stacks);
+	error_destroy(err);
+	stacks_deinit(&stacks);
+	program_destroy(program);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	int fd = memfd_create("core", 0);
+	file_write_all(fd, data, size);
+	char path[32];
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
+	struct notices notices = {0};
+	// The files that the core names are looked for among the seeds, and nowhere else.
+	struct target_options options = {TESTS_DIR "/fuzz/corpus/native_module", &notices};
+	struct target *target = NULL;
+	struct error *err = target_open_core(path, &options, &target);
+	if (!err)
+		walk(target, &notices);
+	error_destroy(err);
+	notices_deinit(&notices);
+	close(fd);
+	return 0;
+}

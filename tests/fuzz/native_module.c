@@ -1,0 +1,48 @@
+// An ELF module, once with its file and once from memory alone: symbols, unwind data and lines.
+#include <stdio.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "native/lines.h"
+#include "native/unwind.h"
+
+enum { BASE = 0x400000, ADDRESSES = 64 };
+
+static void ask_about(const char *path, const uint8_t *data, size_t size)
+{
+	struct target *target = target_create_image();
+	struct mapping mapping = {
+		.start = BASE, .end = BASE + size, .prot = PROT_READ, .path = path};
+	target_image_add(target, &mapping, data);
+	struct notices notices = {0};
+	struct native *native = native_create(target, &notices);
+	struct native_symbol symbol;
+	native_find_symbol(native, target_module_at(target, BASE), "outer", &symbol);
+	struct inlined_calls inlined = {0};
+	for (size_t i = 0; i < ADDRESSES; i++) {
+		struct capture capture = {.still = target};
+		struct frame_state frame = {.after_call = i % 2}, caller;
+		registers_set(&frame.registers, CPU_RIP, BASE + size * i / ADDRESSES);
+		registers_set(&frame.registers, CPU_RSP, BASE);
+		native_step(native, &capture, &frame, &caller);
+		native_symbol_at(native, frame_pc(&frame), &symbol);
+		native_line_at(native, frame_pc(&frame), &inlined);
+	}
+	vec_deinit(&inlined);
+	native_destroy(native);
+	notices_deinit(&notices);
+	target_destroy(target);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	int fd = memfd_create("module", 0);
+	file_write_all(fd, data, size);
+	char path[32];
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
+	ask_about(path, data, size);
+	close(fd);
+	ask_about(path, data, size);
+	return 0;
+}

@@ -8,9 +8,9 @@ enum {
 	CALL_LENGTH_MAX = 7, // without prefixes
 	PROLOGUE_MAX = 64,
 	DERIVED_FUNCTION_MAX = 64 << 10,
-	OP_CALL = 0xe8,
-	OP_GROUP_5 = 0xff,
-	OP_RET = 0xc3,
+	OPCODE_CALL = 0xe8,
+	OPCODE_GROUP_5 = 0xff,
+	OPCODE_RET = 0xc3,
 };
 
 // A core may not say which mappings were executable, and a list of mappings may be out of date.
@@ -43,11 +43,11 @@ bool walk_follows_call(struct live_program *live, uint64_t address)
 		if (target_read(live->env.target, address - CALL_LENGTH_MAX + skip, code + skip,
 				CALL_LENGTH_MAX - skip))
 			break;
-	if (end[-5] == OP_CALL)
+	if (end[-5] == OPCODE_CALL)
 		return true;
 	for (size_t length = 2; length <= CALL_LENGTH_MAX; length++) {
 		const uint8_t *call = end - length;
-		if (call[0] == OP_GROUP_5 && indirect_call_length(call[1], call[2]) == length)
+		if (call[0] == OPCODE_GROUP_5 && indirect_call_length(call[1], call[2]) == length)
 			return true;
 	}
 	return false;
@@ -114,7 +114,7 @@ static uint64_t frameless_return_slot(struct walk *walk, struct code_range code,
 {
 	struct x86_insn insn;
 	if (!walk_is_code(walk->live, frame_pc(frame)) ||
-	    !decode_at(walk->live, frame_pc(frame), &insn) || insn.bytes[0] == OP_RET)
+	    !decode_at(walk->live, frame_pc(frame), &insn) || insn.bytes[0] == OPCODE_RET)
 		return frame_sp(frame);
 	if (is_move(&insn, ZYDIS_REGISTER_RBP, ZYDIS_REGISTER_RSP))
 		return frame_sp(frame) + 8;

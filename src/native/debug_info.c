@@ -4,20 +4,17 @@
 
 #include <libelf.h>
 
+#include "base/text.h"
+#include "native/lines.h"
+
+// The largest is last, as it may still be being unpacked.
+// clang-format off
 static const char *const section_names[] = {
-	"",
-	".shstrtab",
+	"", ".shstrtab", ".debug_abbrev", ".debug_aranges", ".debug_line", ".debug_line_str",
+	".debug_str", ".debug_str_offsets", ".debug_addr", ".debug_ranges", ".debug_rnglists",
 	".debug_info",
-	".debug_abbrev",
-	".debug_aranges",
-	".debug_line",
-	".debug_line_str",
-	".debug_str",
-	".debug_str_offsets",
-	".debug_addr",
-	".debug_ranges",
-	".debug_rnglists",
 };
+// clang-format on
 enum { NAMES_SECTION = 1, FIRST_DEBUG_SECTION = 2, NAMES_SIZE = 256 };
 
 // An ELF file of headers alone; each section's data is then pointed at the real bytes.
@@ -70,8 +67,8 @@ static struct debug_file open_file(struct native *native, const struct elf_view 
 	for (size_t i = FIRST_DEBUG_SECTION; opened.elf && i < ARRAY_LEN(section_names); i++) {
 		struct bytes contents = native_section(native, file, section_names[i]);
 		// libdw trusts a table of texts to end in a NUL.
-		while (strstr(section_names[i], "_str") && !strstr(section_names[i], "offsets") &&
-		       contents.len && contents.data[contents.len - 1])
+		while (text_ends_with(section_names[i], "_str") && contents.len &&
+		       contents.data[contents.len - 1])
 			contents.len--;
 		Elf_Scn *section = elf_getscn(opened.elf, i);
 		// Which of the two libdw asks for depends on its version.
@@ -88,6 +85,22 @@ static bool has_debug_info(const struct elf_view *file)
 	Elf64_Shdr section;
 	return file && elf_view_find_section(file, ".debug_info", &section) &&
 	       section_size(file, &section) > 0;
+}
+
+static const struct elf_view *file_with_dwarf(struct native *native, struct native_module *module)
+{
+	if (has_debug_info(&module->file))
+		return &module->file;
+	return has_debug_info(native_debug_file(native, module)) ? &module->debug_file : NULL;
+}
+
+void native_expect_lines(struct native *native, const struct module *module)
+{
+	struct native_module *loaded = native_module_of(native, module);
+	const struct elf_view *file =
+		loaded && !loaded->debug_info ? file_with_dwarf(native, loaded) : NULL;
+	if (file)
+		native_unpack_ahead(native, file, ".debug_info");
 }
 
 // dwz moves what several files of a package share into one more, named by a path and a build id.
@@ -110,11 +123,9 @@ struct debug_info *debug_info_of(struct native *native, struct native_module *mo
 {
 	if (!module->debug_info) {
 		struct debug_info *info = module->debug_info = xcalloc(1, sizeof(*info));
-		const struct elf_view *file = has_debug_info(&module->file)
-						      ? &module->file
-						      : native_debug_file(native, module);
+		const struct elf_view *file = file_with_dwarf(native, module);
 		struct elf_view shared;
-		if (has_debug_info(file))
+		if (file)
 			info->own = open_file(native, file);
 		if (info->own.dwarf && find_shared_file(native, file, &shared))
 			info->shared = open_file(native, &shared);

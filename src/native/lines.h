@@ -21,3 +21,5 @@ struct native_line {
 // Also appends the calls that are inlined there. Texts last as long as the struct native.
 struct native_line native_line_at(struct native *native, uint64_t address,
 				  struct inlined_calls *out);
+// Lines of this module will soon be asked for: starts the slow part in the background.
+void native_expect_lines(struct native *native, const struct module *module);

@@ -22,6 +22,7 @@ void native_destroy(struct native *native)
 {
 	if (!native)
 		return;
+	native_await_unpacking(native);
 	for (size_t i = 0; i < native->modules.cap; i++) {
 		if (!native->modules.slots[i].used)
 			continue;
@@ -33,9 +34,9 @@ void native_destroy(struct native *native)
 		debug_info_destroy(module->debug_info);
 	}
 	map_deinit(&native->modules);
-	vec_each (file, &native->own_files)
+	vec_each (file, &native->own_mappings)
 		file_unmap(file);
-	vec_deinit(&native->own_files);
+	vec_deinit(&native->own_mappings);
 	demangler_destroy(native->demangler);
 	arena_deinit(&native->arena);
 	free(native);
@@ -86,7 +87,7 @@ bool native_find_by_build_id(struct native *native, struct bytes id, struct elf_
 	error_destroy(target_map_file(native->target, path.data, &file));
 	if (!file.len) {
 		error_destroy(file_map(path.data, &file));
-		vec_push(&native->own_files, file);
+		vec_push(&native->own_mappings, file);
 	}
 	strbuf_deinit(&path);
 	return elf_view_init(ret, file);

@@ -46,8 +46,9 @@ struct native_module {
 struct native {
 	struct target *target;
 	struct notices *notices;
-	struct map modules;	     // struct module to struct native_module
-	VEC(struct bytes) own_files; // debug files of this machine, to be unmapped
+	struct map modules;		// struct module to struct native_module
+	VEC(struct bytes) own_mappings; // unpacked sections, and debug files of this machine
+	struct unpacking *ahead;	// on another thread, or NULL
 	struct arena arena;
 	struct demangler *demangler;
 };
@@ -69,9 +70,11 @@ bool native_segment_holding(struct native *native, struct native_module *module,
 
 // A section's size once it is unpacked; 0 if it is damaged or too large.
 uint64_t section_size(const struct elf_view *elf, const Elf64_Shdr *section);
-bool section_unpack(const struct elf_view *elf, const Elf64_Shdr *section, uint8_t *out);
 // Unpacked if need be; empty if there is none.
 struct bytes native_section(struct native *native, const struct elf_view *elf, const char *name);
+// Starts to unpack one section on another thread, for a later native_section().
+void native_unpack_ahead(struct native *native, const struct elf_view *elf, const char *name);
+void native_await_unpacking(struct native *native);
 
 // A C++ name as its source spells it, and any other as it is. It lasts as long as `name`.
 const char *native_demangle(struct native *native, const char *name);

@@ -227,6 +227,9 @@ struct error *live_stacks(struct program *program, pid_t only_tid, struct stacks
 {
 	struct survey survey = {.live = live_program_of(program), .out = out};
 	notices_partial_error(survey.live->env.notices, error_copy(survey.live->refusal));
+	// Every stack starts in the C library.
+	native_expect_lines(survey.live->env.native,
+			    target_module_named(survey.live->env.target, "libc.so.6"));
 	TRY(survey_threads(&survey, only_tid));
 	live_name_stacks(survey.live, out);
 	return NULL;

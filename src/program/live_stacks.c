@@ -88,10 +88,10 @@ static const char *explain_stop(struct survey *survey, const struct thread *thre
 	if (!walk)
 		return thread->state == THREAD_EXITED ? "the thread has exited"
 						      : "the thread could not be read";
-	if (!walk->lacked_memory || !thread->capture.still)
+	if (!walk->ended_for_memory || !thread->capture.still)
 		return walk->stop_reason;
 	struct error *why =
-		target_explain_unreadable(survey->live->env.target, walk->lacked_memory);
+		target_explain_unreadable(survey->live->env.target, thread->capture.missed);
 	const char *reason = arena_strdup(texts, why->message);
 	error_destroy(why);
 	return reason;

@@ -72,11 +72,12 @@ static struct walk_transition *next_transition(struct walk *walk, const struct f
 	return next;
 }
 
-static const struct transition *transition_to(struct walk *walk, const struct frame_state *frame)
+// A record has the rsp of the prologue's end, which is inside a frame that has grown since.
+static const struct transition *transition_to(struct walk *walk, const struct stack_frame *frame)
 {
 	vec_each (transition, &walk->transitions)
 		if (leads_back(&transition->record) &&
-		    frame_sp(&transition->record.frame) == frame_sp(frame))
+		    frame_sp(&transition->record.frame) - frame->sp < MAX(frame->size, 1))
 			return &transition->record;
 	return NULL;
 }
@@ -135,7 +136,7 @@ static bool find_frame_pointer(struct walk *walk, const struct stack_frame *fram
 {
 	if (registers_have(&state->registers, CPU_RBP))
 		return false;
-	const struct transition *record = transition_to(walk, state);
+	const struct transition *record = transition_to(walk, frame);
 	if (!record || !registers_have(&record->frame.registers, CPU_RBP))
 		return walk_derive_frame_pointer(
 			walk->live, range_of(walk, frame, frame_lookup_pc(state)), state);
@@ -187,15 +188,24 @@ static const char *check_caller(struct walk *walk, const struct stack_frame *fra
 	return NULL;
 }
 
-static const char *describe_failure(struct walk *walk, enum step step)
+// A frame on another stack is wanted from its rsp on, and not just from the word that was missed.
+static void note_missed_memory(struct walk *walk, const struct stack_frame *frame)
+{
+	uint64_t word;
+	capture_u64(walk->capture, frame->sp, &word);
+	if (!walk->lacked_memory)
+		walk->lacked_memory = walk->capture->missed;
+}
+
+static const char *describe_failure(struct walk *walk, const struct stack_frame *frame,
+				    enum step step)
 {
 	switch (step) {
 	case STEP_NO_REGISTER:
 		walk->lacked_registers = true;
 		return "it needs a register whose value is not known";
 	case STEP_NO_MEMORY:
-		if (!walk->lacked_memory)
-			walk->lacked_memory = walk->capture->missed;
+		note_missed_memory(walk, frame);
 		return "the rest of the stack cannot be read";
 	case STEP_BAD_DATA:
 		return "its unwind data cannot be read";
@@ -219,6 +229,8 @@ static bool recover(struct walk *walk, const struct stack_frame *frame, bool may
 {
 	struct walk_transition *next = next_transition(walk, state);
 	struct frame_state guess;
+	if (may_guess)
+		walk->capture->missed = 0;
 	walk->lacked_registers |= !registers_have(&state->registers, CPU_RBP);
 	if (may_guess &&
 	    walk_guess_caller(walk, range_of(walk, frame, frame_lookup_pc(state)), state, &guess,
@@ -227,6 +239,8 @@ static bool recover(struct walk *walk, const struct stack_frame *frame, bool may
 		*state = guess;
 		return true;
 	}
+	if (may_guess)
+		note_missed_memory(walk, frame);
 	if (!next)
 		return false;
 	next->passed = true;
@@ -250,12 +264,13 @@ static bool advance(struct walk *walk, struct stack_frame *frame, struct frame_s
 	}
 	bool is_signal_frame = step == STEP_DONE && !caller.after_call;
 	const char *problem = step == STEP_DONE ? check_caller(walk, frame, &caller)
-						: describe_failure(walk, step);
+						: describe_failure(walk, frame, step);
 	if (!problem) {
 		*state = caller;
 		*origin = is_signal_frame ? ORIGIN_SIGNAL : ORIGIN_UNWIND_DATA;
 	} else if (!recover(walk, frame, step == STEP_NO_DATA, state, origin)) {
 		walk->stop_reason = problem;
+		walk->ended_for_memory = step == STEP_NO_MEMORY;
 		return false;
 	}
 	if (!is_signal_frame && *origin != ORIGIN_TRANSITION && frame_sp(state) > frame->sp) {
@@ -284,7 +299,7 @@ static enum frame_via via_from(struct walk *walk, size_t index)
 		.method = &frame->method->code,
 		.frame = &walk->states.items[index],
 		.callee_pc = frame->origin == ORIGIN_TRANSITION ? 0 : frames[callee - 1].address,
-		.transition = transition_to(walk, &walk->states.items[index]),
+		.transition = transition_to(walk, frame),
 	};
 	return stack_ops_of(rt)->via(rt, &call);
 }

@@ -20,6 +20,7 @@ struct walk {
 
 	bool complete;
 	const char *stop_reason; // a fixed text about the last frame, unless `complete`
+	bool ended_for_memory;	 // that is the reason, and the capture has the address
 	bool lacked_registers;	 // a fuller capture could give a better walk
 	uint64_t lacked_memory;	 // likewise: the first address that was missed, or 0
 	struct fault fault;	 // of the outermost signal frame that stands for one

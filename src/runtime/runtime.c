@@ -1,7 +1,10 @@
 // The one place that names the runtimes.
 #include "runtime/runtime.h"
 
+#include "runtime/dotnet/dotnet.h"
+
 const struct runtime_ops *const runtime_list[] = {
+	&dotnet_ops,
 	NULL,
 };
 

@@ -67,7 +67,9 @@ def build(*sources, options=("-optimize", "-debug:portable")):
     name = paths[0].stem
 
     def compile_into(folder):
-        run(*csc(), "-unsafe", *options, *references(), f"-out:{folder / name}.dll", *paths,
+        listed = folder / "references.rsp"
+        listed.write_text("\n".join(f'"{reference}"' for reference in references()))
+        run(*csc(), "-unsafe", *options, f"@{listed}", f"-out:{folder / name}.dll", *paths,
             timeout=600)
         (folder / f"{name}.runtimeconfig.json").write_text(json.dumps(_RUNTIME_CONFIG))
 

@@ -1,0 +1,70 @@
+// The table of callbacks, and the life of the state behind it.
+#include "runtime/dotnet/code.h"
+#include "runtime/dotnet/declared.h"
+#include "runtime/dotnet/detect.h"
+#include "runtime/dotnet/handles.h"
+#include "runtime/dotnet/helpers.h"
+#include "runtime/dotnet/launch.h"
+#include "runtime/dotnet/marks.h"
+#include "runtime/dotnet/positions.h"
+#include "runtime/dotnet/references.h"
+#include "runtime/dotnet/statics.h"
+#include "runtime/dotnet/stubs.h"
+
+struct dotnet *dotnet_create(const struct runtime_env *env, struct dotnet_layout layout,
+			     uint64_t globals)
+{
+	struct dotnet *dn = xcalloc(1, sizeof(*dn));
+	*dn = (struct dotnet){
+		.base = {.ops = &dotnet_ops, .env = env},
+		.target = env->target,
+		.notices = env->notices,
+		.layout = layout,
+		.globals = globals,
+	};
+	return dn;
+}
+
+static void close_runtime(struct runtime *rt)
+{
+	struct dotnet *dn = dotnet_of(rt);
+	dotnet_statics_destroy(dn->statics);
+	dotnet_helpers_destroy(dn->helpers);
+	vec_each (module, &dn->modules)
+		dotnet_module_destroy(*module);
+	vec_deinit(&dn->modules);
+	map_deinit(&dn->modules_by_address);
+	strbuf_deinit(&dn->scratch);
+	free(dn);
+}
+
+// Stubs that are in no section still come from the runtime's one allocator of executable memory.
+static bool owns(struct runtime *rt, uint64_t address)
+{
+	struct dotnet_section section;
+	const struct mapping *mapping = target_mapping_at(rt->env->target, address);
+	return dotnet_section_at(dotnet_of(rt), address, &section) ||
+	       (mapping && strstr(mapping->path, "memfd:doublemapper"));
+}
+
+const struct runtime_ops dotnet_ops = {
+	.name = "dotnet",
+	.title = ".NET",
+	.open = dotnet_open,
+	.close = close_runtime,
+	.each_method = dotnet_each_method,
+	.method_at = dotnet_method_at,
+	.name_method = dotnet_name_code,
+	.owns = owns,
+	.each_precompiled = dotnet_each_precompiled,
+	.each_declared = dotnet_each_declared,
+	.read_version = dotnet_read_version,
+	.read_positions = dotnet_read_positions,
+	.embedded_source = dotnet_embedded_source,
+	.read_marks = dotnet_read_marks,
+	.follow = dotnet_follow,
+	.each_stub = dotnet_each_stub,
+	.name_reference = dotnet_name_reference,
+	.pins = &dotnet_pin_ops,
+	.launch = &dotnet_launch_ops,
+};

@@ -1,0 +1,46 @@
+// The runtime's map of code: ranges of addresses, and in each heap of JIT code a nibble map that
+// marks where bodies start (vm/codeman.h, datacontracts/ExecutionManager.md).
+#pragma once
+
+#include "runtime/dotnet/dotnet.h"
+
+enum section_kind { SECTION_CODE_HEAP, SECTION_STUBS, SECTION_IMAGE };
+
+struct dotnet_section {
+	enum section_kind kind;
+	uint64_t begin, end;
+	uint64_t heap;	 // of SECTION_CODE_HEAP
+	uint64_t module; // of SECTION_IMAGE, which is ReadyToRun
+};
+
+struct dotnet_sections {
+	VEC_OF(struct dotnet_section);
+};
+
+bool dotnet_section_at(struct dotnet *dn, uint64_t address, struct dotnet_section *ret);
+// Appends each once, by address.
+struct error *dotnet_read_sections(struct dotnet *dn, struct dotnet_sections *out);
+
+// A RUNTIME_FUNCTION: the main part of a body, or one funclet. All three count from the `begin` of
+// the section, and `unwind` leads to a Windows x64 UNWIND_INFO.
+struct dotnet_function {
+	uint32_t begin, end, unwind;
+};
+
+// One body from the JIT.
+struct dotnet_body {
+	uint64_t address;
+	uint32_t size;
+	uint64_t header, method_desc;
+};
+
+typedef void body_visit_fn(void *arg, const struct dotnet_body *body);
+
+bool dotnet_body_at(struct dotnet *dn, uint64_t address, struct dotnet_body *ret);
+struct error *dotnet_each_body(struct dotnet *dn, const struct dotnet_section *heap,
+			       body_visit_fn *visit, void *arg);
+// Whether `address` is in one of the blocks of a code heap that hold stubs.
+bool dotnet_in_stub_block(struct dotnet *dn, const struct dotnet_section *heap, uint64_t address);
+// The function that covers `address`, in JIT or ReadyToRun code, and what it counts from.
+bool dotnet_function_at(struct dotnet *dn, uint64_t address, uint64_t *base,
+			struct dotnet_function *ret);

@@ -1,0 +1,50 @@
+#include "runtime/dotnet/declared.h"
+
+#include "runtime/dotnet/methoddesc.h"
+
+enum { IMPL_NO_INLINING = 8 };
+
+struct search {
+	struct dotnet *dn;
+	bool (*wanted)(void *arg, const char *method);
+	name_visit_fn *visit;
+	void *arg;
+	struct method_name name;
+};
+
+static const char *why_no_code(struct dotnet *dn, const struct dotnet_module *module, uint32_t row)
+{
+	uint32_t flags = metadata_cell(&module->md, COL_METHOD_FLAGS, row);
+	uint32_t implementation = metadata_cell(&module->md, COL_METHOD_IMPL_FLAGS, row);
+	if (flags & METHOD_ABSTRACT)
+		return "it is abstract";
+	if (flags & METHOD_PINVOKE)
+		return "it is a P/Invoke, whose code is in a native library";
+	if (implementation & (IMPL_INTERNAL_CALL | IMPL_CODE_TYPE_MASK))
+		return "the runtime itself implements it";
+	if ((implementation & IMPL_NO_INLINING) || !dotnet_method_of_row(dn, module, row))
+		return "it was never called";
+	return "it was never called, or was inlined into its callers";
+}
+
+static void search_module(void *arg, struct dotnet_module *module)
+{
+	struct search *search = arg;
+	const struct metadata *md = dotnet_module_load(search->dn, module);
+	for (uint32_t row = 1; md && row <= metadata_rows(md, TABLE_METHOD); row++) {
+		if (!search->wanted(search->arg, metadata_string(md, COL_METHOD_NAME, row)))
+			continue;
+		method_name_clear(&search->name);
+		dotnet_name_row(module, row, (struct spelled_arguments){0},
+				(struct spelled_arguments){0}, &search->name);
+		search->visit(search->arg, &search->name, why_no_code(search->dn, module, row));
+	}
+}
+
+void dotnet_each_declared(struct runtime *rt, bool (*wanted)(void *arg, const char *method),
+			  name_visit_fn *visit, void *arg)
+{
+	struct search search = {.dn = dotnet_of(rt), .wanted = wanted, .visit = visit, .arg = arg};
+	dotnet_each_module(search.dn, search_module, &search);
+	method_name_deinit(&search.name);
+}

@@ -1,0 +1,194 @@
+#include "runtime/dotnet/detect.h"
+
+#include <stdio.h>
+#include <sys/mman.h>
+
+#include "runtime/dotnet/codemap.h"
+#include "runtime/dotnet/tables.h"
+#include "runtime/dotnet/type.h"
+
+#define GLOBALS_SYMBOL "g_dacTable"
+#define DESCRIPTOR_SYMBOL "DotNetRuntimeContractDescriptor"
+#define DESCRIPTOR_MAGIC "DNCCDAC"
+
+enum {
+	DATA_SIZE_MAX = 1 << 24,
+	DESCRIPTOR_SIZE_MAX = 1 << 22,
+	BUILDS_PER_PATCH = 100, // a file's version is major.minor.(patch * 100 + year).day
+	ROWS_CHECKED = 1 << 16,
+};
+
+// A single-file program has the runtime linked into its executable, which is mapped first.
+static const struct module *find_runtime(const struct runtime_env *env)
+{
+	const struct module *library = target_module_named(env->target, DOTNET_LIBRARY);
+	if (library)
+		return library;
+	size_t count;
+	const struct module *const *modules = target_modules(env->target, &count);
+	struct native_symbol unused;
+	return count && modules[0]->is_elf &&
+			       native_find_symbol(env->native, modules[0], GLOBALS_SYMBOL, &unused)
+		       ? modules[0]
+		       : NULL;
+}
+
+static struct error *explain_missing(struct target *target, const struct module *module,
+				     const char *what)
+{
+	struct bytes file;
+	struct error *err = target_module_file(target, module, &file);
+	return err ? err : error_new(ERR_UNSUPPORTED, "%s has no %s", module->path, what);
+}
+
+// The stamp is among the library's variables.
+static bool read_build_stamp(struct target *target, const struct module *module,
+			     char ret[BUILD_STAMP_SIZE])
+{
+	size_t count;
+	const struct mapping *mappings = target_mappings(target, &count);
+	bool found = false;
+	for (const struct mapping *m = mappings; m < mappings + count && !found; m++) {
+		if (m->start < module->start || m->end > module->end || !*m->path ||
+		    !(m->prot & PROT_WRITE))
+			continue;
+		size_t size = MIN(m->end - m->start, DATA_SIZE_MAX);
+		uint8_t *data = xmalloc(size);
+		found = dotnet_find_build_stamp(
+			(struct bytes){data, target_read_some(target, m->start, data, size)}, ret);
+		free(data);
+	}
+	struct bytes file = {0};
+	if (!found)
+		error_destroy(target_module_file(target, module, &file));
+	return found || dotnet_find_build_stamp(file, ret);
+}
+
+static struct error *apply_descriptor(struct dotnet *dn)
+{
+	struct {
+		char magic[sizeof(DESCRIPTOR_MAGIC)];
+		uint32_t flags, size;
+		uint64_t json;
+	} descriptor;
+	struct native_symbol symbol;
+	if (!native_find_symbol(dn->base.env->native, dn->base.module, DESCRIPTOR_SYMBOL,
+				&symbol) ||
+	    !target_read(dn->target, symbol.address, &descriptor, sizeof(descriptor)) ||
+	    memcmp(descriptor.magic, DESCRIPTOR_MAGIC, sizeof(descriptor.magic)) != 0)
+		return NULL;
+	struct strbuf json = {0};
+	struct error *err = NULL;
+	if (descriptor.size <= DESCRIPTOR_SIZE_MAX &&
+	    dotnet_read_bytes(dn, descriptor.json, descriptor.size, &json))
+		err = dotnet_layout_apply(&dn->layout, bytes_of(&json));
+	strbuf_deinit(&json);
+	return err;
+}
+
+static void keep_first(void *arg, struct dotnet_module *module)
+{
+	struct dotnet_module **first = arg;
+	if (!*first)
+		*first = module;
+}
+
+static struct error *unknown_layout(const char *what)
+{
+	return error_hint(error_new(ERR_UNSUPPORTED, "its layout is not the known one: %s", what),
+			  "Use a released build of the runtime, or a newer jitglass.");
+}
+
+// Some type of the core library must lead back to the module and row under which it is filed.
+static struct error *check_types(struct dotnet *dn, const struct dotnet_module *core)
+{
+	for (uint32_t row = 1; row < ROWS_CHECKED; row++) {
+		uint64_t table =
+			dotnet_row_map_find(dn, core->address + dn->layout.module_types, row);
+		struct dotnet_type type;
+		if (table)
+			return dotnet_read_type(dn, table, &type) && type.module == core &&
+					       type.row == row
+				       ? NULL
+				       : unknown_layout("a type does not lead back to its module");
+	}
+	return unknown_layout("the core library has no types");
+}
+
+static struct error *check_code_map(struct dotnet *dn)
+{
+	struct dotnet_sections sections = {0};
+	struct error *err = dotnet_read_sections(dn, &sections);
+	struct dotnet_section found;
+	if (!err && (!sections.len || !dotnet_section_at(dn, sections.items[0].begin, &found)))
+		err = unknown_layout("the code map does not find its own ranges");
+	vec_deinit(&sections);
+	if (err && err->code == ERR_UNREADABLE && target_kind(dn->target) == TARGET_CORE)
+		error_hint(err, "Make a core with the heaps: createdump --withheap, or "
+				"DOTNET_DbgMiniDumpType=2.");
+	return err;
+}
+
+struct error *dotnet_check_layout(struct dotnet *dn)
+{
+	uint64_t first_global;
+	if (!target_read(dn->target, dn->globals, &first_global, sizeof(first_global)))
+		return target_explain_unreadable(dn->target, dn->globals);
+	struct dotnet_module *core = NULL;
+	dotnet_each_module(dn, keep_first, &core);
+	uint64_t domain = dotnet_global(dn, dn->layout.global_domain);
+	if (target_kind(dn->target) == TARGET_PROCESS &&
+	    (!domain || !target_u32(dn->target, domain + dn->layout.domain_assemblies)))
+		return error_hint(error_new(ERR_UNAVAILABLE, "it is still starting"),
+				  "Try again in a moment.");
+	TRY(check_code_map(dn));
+	uint64_t list = domain + dn->layout.domain_assemblies;
+	if (!core && !target_read(dn->target, list, &first_global, sizeof(first_global)))
+		return target_explain_unreadable(dn->target, list);
+	if (!core || (*core->assembly && strcmp(core->assembly, DOTNET_CORE_LIBRARY) != 0))
+		return unknown_layout("the first assembly is not the core library");
+	return check_types(dn, core);
+}
+
+static struct error *attach(const struct runtime_env *env, const struct module *module,
+			    const char *stamp, struct dotnet **ret)
+{
+	char *rest;
+	unsigned long major = strtoul(stamp, &rest, 10);
+	unsigned long minor = strtoul(rest + (*rest == '.'), &rest, 10);
+	unsigned long patch = strtoul(rest + (*rest == '.'), &rest, 10) / BUILDS_PER_PATCH;
+	struct native_symbol globals;
+	if (major < DOTNET_OLDEST || major > DOTNET_NEWEST)
+		return error_hint(
+			error_new(ERR_UNSUPPORTED,
+				  "its version is %lu.%lu, and only %d to %d are known", major,
+				  minor, DOTNET_OLDEST, DOTNET_NEWEST),
+			"Run the program on one of those: dotnet --roll-forward can choose one.");
+	if (!native_find_symbol(env->native, module, GLOBALS_SYMBOL, &globals))
+		return explain_missing(env->target, module, "symbol " GLOBALS_SYMBOL);
+	struct dotnet *dn = dotnet_create(env, dotnet_layout_of((unsigned)major), globals.address);
+	dn->base.module = module;
+	snprintf(dn->base.version, sizeof(dn->base.version), "%lu.%lu.%lu", major, minor, patch);
+	snprintf(dn->build_stamp, sizeof(dn->build_stamp), "%s", stamp);
+	*ret = dn;
+	TRY(apply_descriptor(dn));
+	return dotnet_check_layout(dn);
+}
+
+struct error *dotnet_open(const struct runtime_env *env, struct runtime **ret)
+{
+	const struct module *module = find_runtime(env);
+	struct dotnet *dn = NULL;
+	char stamp[BUILD_STAMP_SIZE];
+	*ret = NULL;
+	if (!module)
+		return NULL;
+	struct error *err = read_build_stamp(env->target, module, stamp)
+				    ? attach(env, module, stamp, &dn)
+				    : explain_missing(env->target, module, "version");
+	if (!err)
+		*ret = &dn->base;
+	else if (dn)
+		dn->base.ops->close(&dn->base);
+	return error_wrap(err, "cannot read the .NET runtime of %s", target_title(env->target));
+}

@@ -1,0 +1,82 @@
+// The .NET back end's state. It reads CoreCLR's own structures from memory and names things from
+// metadata: nothing runs in the target, and none of the runtime's code runs here.
+#pragma once
+
+#include "base/map.h"
+#include "runtime/dotnet/layout.h"
+
+enum {
+	WORD_SIZE = 8,
+	DOTNET_NAME_MAX = 16384, // bytes of a name or path in the target
+};
+
+#define DOTNET_LIBRARY "libcoreclr.so"
+#define DOTNET_CORE_LIBRARY "System.Private.CoreLib"
+
+struct dotnet {
+	struct runtime base;
+	struct target *target;
+	struct notices *notices;
+	struct dotnet_layout layout;
+	uint64_t globals; // g_dacTable
+	char build_stamp[BUILD_STAMP_SIZE];
+	struct strbuf scratch;
+
+	struct map modules_by_address;
+	VEC(struct dotnet_module *) modules; // also those that are gone, which others may point to
+	// Each of these is made when it is first needed.
+	struct dotnet_helpers *helpers;
+	struct dotnet_statics *statics;
+	struct dotnet_il *il;
+};
+
+extern const struct runtime_ops dotnet_ops;
+
+// For a runtime whose version and globals are known. Close it through its ops.
+struct dotnet *dotnet_create(const struct runtime_env *env, struct dotnet_layout layout,
+			     uint64_t globals);
+
+static inline struct dotnet *dotnet_of(struct runtime *rt)
+{
+	return (struct dotnet *)rt;
+}
+
+// 0 if it cannot be read.
+static inline uint64_t dotnet_word(const struct dotnet *dn, uint64_t address)
+{
+	return target_u64(dn->target, address);
+}
+
+// Appends all of the bytes, or none.
+static inline bool dotnet_read_bytes(const struct dotnet *dn, uint64_t address, size_t size,
+				     struct strbuf *out)
+{
+	size_t start = out->len;
+	strbuf_add_repeated(out, 0, size);
+	bool read = !size || target_read(dn->target, address, out->data + start, size);
+	if (!read)
+		strbuf_truncate(out, start);
+	return read;
+}
+
+static inline struct bytes bytes_of(const struct strbuf *buffer)
+{
+	return (struct bytes){(const uint8_t *)strbuf_text(buffer), buffer->len};
+}
+
+// `index` is one of the layout's global_* members.
+static inline uint64_t dotnet_global_address(const struct dotnet *dn, uint32_t index)
+{
+	return dotnet_word(dn, dn->globals + (uint64_t)index * WORD_SIZE);
+}
+
+static inline uint64_t dotnet_global(const struct dotnet *dn, uint32_t index)
+{
+	return dotnet_word(dn, dotnet_global_address(dn, index));
+}
+
+// Whether a number is worth a look as the address of one of the runtime's structures.
+static inline bool dotnet_is_pointer(uint64_t value)
+{
+	return value >= TARGET_PAGE_SIZE && value >> 56 == 0 && value % WORD_SIZE == 0;
+}

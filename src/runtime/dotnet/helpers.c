@@ -1,0 +1,207 @@
+#include "runtime/dotnet/helpers.h"
+
+#include <sys/mman.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "runtime/dotnet/codemap.h"
+
+#define HELPER_PREFIX "CORINFO_HELP_"
+
+enum {
+	HELPERS_MAX = 512,
+	LIBRARY_SIZE_MAX = 1 << 28,
+};
+
+struct dotnet_helpers {
+	struct map by_address;
+	VEC(const char *) names;
+	struct arena texts;
+};
+
+// ReadyToRunHelper, under the names that the JIT knows them by.
+// clang-format off
+static const char *const precompiled_helpers[] = {
+	[0x20] = "THROW", "RETHROW", "OVERFLOW", "RNGCHKFAIL", "FAIL_FAST", "THROWNULLREF",
+		 "THROWDIVZERO",
+	[0x30] = "ASSIGN_REF", "CHECKED_ASSIGN_REF", "ASSIGN_BYREF", "BULK_WRITEBARRIER",
+	[0x38] = "ARRADDR_ST", "LDELEMA_REF",
+	[0x3e] = "MEMZERO", "MEMSET", "NATIVE_MEMSET", "MEMCPY", "JIT_PINVOKE_BEGIN",
+		 "JIT_PINVOKE_END", "POLL_GC", "JIT_REVERSE_PINVOKE_ENTER", "JIT_REVERSE_PINVOKE_EXIT",
+	[0x50] = "STRCNS",
+	[0x54] = "TYPEHANDLE_TO_RUNTIMETYPE", "METHODDESC_TO_STUBRUNTIMEMETHOD",
+		 "FIELDDESC_TO_STUBRUNTIMEFIELD",
+	[0x58] = "BOX", "BOX_NULLABLE", "UNBOX", "UNBOX_NULLABLE", "NEW_MDARR", "UNBOX_TYPETEST",
+	[0x60] = "NEWFAST", "NEWARR_1_DIRECT", "CHKCASTANY", "ISINSTANCEOFANY", "GET_GCSTATIC_BASE",
+		 "GET_NONGCSTATIC_BASE", "GET_GCTHREADSTATIC_BASE", "GET_NONGCTHREADSTATIC_BASE",
+		 "VIRTUAL_FUNC_PTR", "ISINSTANCEOF_EXCEPTION", "NEWARR_1_MAYBEFROZEN",
+		 "NEWFAST_MAYBEFROZEN",
+	[0xc0] = "LMUL", "LMUL_OVF", "ULMUL_OVF", "LDIV", "LMOD", "ULDIV", "ULMOD", "LLSH", "LRSH",
+		 "LRSZ", "LNG2DBL", "ULNG2DBL", "DIV", "MOD", "UDIV", "UMOD", "DBL2INT", "DBL2INT_OVF",
+		 "DBL2LNG", "DBL2LNG_OVF", "DBL2UINT", "DBL2UINT_OVF", "DBL2ULNG", "DBL2ULNG_OVF",
+		 "LNG2FLT", "ULNG2FLT",
+	[0xe0] = "DBLREM", "FLTREM", "DBLROUND", "FLTROUND",
+	[0xf8] = "MON_ENTER", "MON_EXIT",
+	[0x111] = "STACK_PROBE", "GETCURRENTMANAGEDTHREADID",
+};
+// clang-format on
+
+// The first numbers stand for data.
+static const char *const precompiled_data[] = {
+	[1] = "this module",
+	"stack cookie",
+	"flag that suspends threads",
+};
+
+bool spell_precompiled_helper(uint32_t number, struct strbuf *out)
+{
+	if (number < ARRAY_LEN(precompiled_data) && precompiled_data[number])
+		strbuf_add(out, precompiled_data[number]);
+	else if (number < ARRAY_LEN(precompiled_helpers) && precompiled_helpers[number])
+		strbuf_printf(out, HELPER_PREFIX "%s", precompiled_helpers[number]);
+	else
+		return false;
+	return true;
+}
+
+// The C++ compiler wrote the table either as pointers, or as distances from its start.
+struct name_table {
+	struct bytes library;
+	size_t start, width;
+	uint64_t origin; // what an entry exceeds its name's place in `library` by
+};
+
+static const char *name_in(const struct name_table *table, size_t index)
+{
+	struct reader r = reader_of(table->library.data, table->library.len);
+	reader_seek(&r, table->start + index * table->width);
+	uint64_t place = reader_uint(&r, table->width) - table->origin;
+	reader_seek(&r, table->width == sizeof(uint32_t) ? (uint32_t)place : place);
+	const char *name = reader_string(&r);
+	return text_starts_with(name, HELPER_PREFIX) ? name : NULL;
+}
+
+// `library` is laid out as in memory, where it starts at `base`.
+static void read_names(struct dotnet_helpers *helpers, struct bytes library, uint64_t base)
+{
+	static const char first[] = HELPER_PREFIX "UNDEF";
+	const uint8_t *found =
+		library.len ? memmem(library.data, library.len, first, sizeof(first)) : NULL;
+	uint64_t place = found ? (uint64_t)(found - library.data) : 0;
+	for (size_t at = 0; found && !helpers->names.len && at + WORD_SIZE <= library.len;
+	     at += sizeof(uint32_t)) {
+		uint64_t word;
+		memcpy(&word, library.data + at, sizeof(word));
+		struct name_table table = {library, at, WORD_SIZE, base};
+		if ((uint32_t)(word + at) == place)
+			table = (struct name_table){library, at, sizeof(uint32_t), -at};
+		else if (word != base + place)
+			continue;
+		for (const char *name; name_in(&table, 1) && helpers->names.len < HELPERS_MAX &&
+				       (name = name_in(&table, helpers->names.len));)
+			vec_push(&helpers->names, arena_strdup(&helpers->texts, name));
+	}
+}
+
+// A single-file program has it built in. NULL early in a process's start.
+static const struct module *library_of_jit(struct dotnet *dn)
+{
+	const struct module *runtime = dn->base.module;
+	bool is_built_in = runtime && strcmp(runtime->name, DOTNET_LIBRARY) != 0;
+	return is_built_in ? runtime : target_module_named(dn->target, "libclrjit.so");
+}
+
+// From memory, which also serves where the file was replaced by an update.
+static void read_names_of_jit(struct dotnet *dn, struct dotnet_helpers *helpers)
+{
+	const struct module *jit = library_of_jit(dn);
+	if (jit->end - jit->start > LIBRARY_SIZE_MAX)
+		return;
+	uint8_t *copy = xcalloc(jit->end - jit->start, 1);
+	size_t count;
+	const struct mapping *mappings = target_mappings(dn->target, &count);
+	for (const struct mapping *m = mappings; m < mappings + count; m++)
+		if (m->start >= jit->start && m->end <= jit->end && *m->path &&
+		    (m->start == jit->start || !(m->prot & PROT_EXEC)))
+			target_read_some(dn->target, m->start, copy + (m->start - jit->start),
+					 m->end - m->start);
+	read_names(helpers, (struct bytes){copy, jit->end - jit->start}, jit->start);
+	free(copy);
+}
+
+// The debugging library has the same table. It is read as data, and never loaded.
+static struct error *read_names_of_debug_library(struct dotnet *dn, struct dotnet_helpers *helpers,
+						 const char *path)
+{
+	struct bytes file;
+	char stamp[BUILD_STAMP_SIZE] = "unknown";
+	TRY(file_map(path, &file));
+	bool matches = dotnet_find_build_stamp(file, stamp) && strcmp(stamp, dn->build_stamp) == 0;
+	if (matches)
+		read_names(helpers, file, 0);
+	file_unmap(&file);
+	if (matches)
+		return NULL;
+	return error_hint(error_new(ERR_MISMATCH,
+				    "%s is ignored: its version is %s, and the runtime's is %s",
+				    path, stamp, dn->build_stamp),
+			  "Give the libmscordaccore.so that came with this runtime.");
+}
+
+static void find_names(struct dotnet *dn, struct dotnet_helpers *helpers)
+{
+	const char *given = dn->base.env->debug_library;
+	if (given && strcmp(given, "none") != 0)
+		notices_warn_error(dn->notices, read_names_of_debug_library(dn, helpers, given));
+	if (!helpers->names.len)
+		read_names_of_jit(dn, helpers);
+	if (!helpers->names.len)
+		notices_warn(dn->notices,
+			     "calls to the runtime's helpers are not named: libclrjit.so cannot be "
+			     "read; supply it with --sysroot, or libmscordaccore.so with --dac");
+}
+
+static struct dotnet_helpers *read_helpers(struct dotnet *dn)
+{
+	struct dotnet_helpers *helpers = xcalloc(1, sizeof(*helpers));
+	find_names(dn, helpers);
+	uint64_t fixed = dotnet_global_address(dn, dn->layout.global_helpers);
+	uint64_t chosen = dotnet_global_address(dn, dn->layout.global_dynamic_helpers);
+	for (size_t i = 0; i < helpers->names.len; i++) {
+		uint64_t address = dotnet_word(dn, fixed + i * WORD_SIZE);
+		// A small number is a place, from 1, among the helpers that are chosen at start-up.
+		if (address && address <= HELPERS_MAX)
+			address = dotnet_word(dn, chosen + (address - 1) * WORD_SIZE);
+		// Where several share their code, the first one names it.
+		bool added;
+		union map_value *value = map_insert(&helpers->by_address, address, &added);
+		if (added && address)
+			value->text = helpers->names.items[i];
+	}
+	return helpers;
+}
+
+const char *dotnet_helper_at(struct dotnet *dn, uint64_t address)
+{
+	// A helper that is written in C# goes by its own name.
+	struct dotnet_section section;
+	const struct mapping *mapping = target_mapping_at(dn->target, address);
+	if (!mapping || !(mapping->prot & PROT_EXEC) || dotnet_section_at(dn, address, &section))
+		return NULL;
+	if (!dn->helpers && !library_of_jit(dn))
+		return NULL;
+	if (!dn->helpers)
+		dn->helpers = read_helpers(dn);
+	const union map_value *found = map_find(&dn->helpers->by_address, address);
+	return found ? found->text : NULL;
+}
+
+void dotnet_helpers_destroy(struct dotnet_helpers *helpers)
+{
+	if (!helpers)
+		return;
+	map_deinit(&helpers->by_address);
+	vec_deinit(&helpers->names);
+	arena_deinit(&helpers->texts);
+	free(helpers);
+}

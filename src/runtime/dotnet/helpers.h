@@ -1,0 +1,11 @@
+// The names of the native helpers that compiled code calls. The runtime's library is stripped, but
+// it has a table of their addresses, and the JIT's library one of their names in the same order.
+#pragma once
+
+#include "runtime/dotnet/dotnet.h"
+
+// "CORINFO_HELP_NEWSFAST", or NULL.
+const char *dotnet_helper_at(struct dotnet *dn, uint64_t address);
+void dotnet_helpers_destroy(struct dotnet_helpers *helpers);
+// A ReadyToRun image asks for helpers by numbers of its own.
+bool spell_precompiled_helper(uint32_t number, struct strbuf *out);

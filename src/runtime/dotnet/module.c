@@ -1,0 +1,257 @@
+#include "runtime/dotnet/module.h"
+
+#include <strings.h>
+
+#include "base/text.h"
+#include "cil/pdb.h"
+#include "runtime/dotnet/precompiled.h"
+#include "runtime/dotnet/tables.h"
+
+enum {
+	IMAGE_SIZE_MAX = 1 << 30,
+	FLAG_ALLOWS_OPTIMISATION = 0x800, // DACF_ALLOW_JIT_OPTS, as Module keeps it
+
+	// vm/peimage.h, vm/peimagelayout.h
+	IMAGE_PATH_TEXT = 16,
+	LOADED_BASE = 8,
+	LOADED_SIZE = 16,
+	LOADED_FLAGS = 20,
+	LOADED_IS_MAPPED = 1,
+
+	// .NET 8 keeps emitted metadata in an SBuffer; later it follows its size.
+	BUFFER_DATA = 16,
+
+	// inc/ceegen.h, inc/blobfetcher.h: emitted IL is a row of "pillars" in the first section.
+	GENERATOR_SECTIONS = 40,
+	SECTION_IMPLEMENTATION = 16,
+	SECTION_PILLARS = 16,
+	SECTION_LAST_PILLAR = 28,
+	PILLAR_SIZE = 40,
+	PILLAR_START = 16,
+	PILLAR_END = 24,
+	PILLARS_MAX = 1 << 16,
+	EMITTED_BODY_MAX = 1 << 26,
+};
+
+static uint64_t image_of(struct dotnet *dn, uint64_t module)
+{
+	return dotnet_word(dn, dotnet_word(dn, module + dn->layout.module_file) +
+				       dn->layout.file_image);
+}
+
+static struct module_extent read_extent(struct dotnet *dn, uint64_t module)
+{
+	uint64_t image = image_of(dn, module);
+	if (image) {
+		uint64_t loaded = dotnet_word(dn, image + dn->layout.image_loaded);
+		bool mapped = target_u32(dn->target, loaded + LOADED_FLAGS) & LOADED_IS_MAPPED;
+		return (struct module_extent){dotnet_word(dn, loaded + LOADED_BASE),
+					      target_u32(dn->target, loaded + LOADED_SIZE),
+					      mapped ? PE_MAPPED : PE_FILE};
+	}
+	uint64_t buffer = dotnet_word(dn, module + dn->layout.module_emitted_metadata);
+	uint64_t data = dn->layout.major == 8 ? dotnet_word(dn, buffer + BUFFER_DATA)
+					      : buffer + sizeof(uint32_t);
+	return (struct module_extent){data, target_u32(dn->target, buffer), PE_FILE};
+}
+
+static struct dotnet_module *read_module(struct dotnet *dn, uint64_t address,
+					 struct module_extent extent)
+{
+	struct strbuf assembly = {0}, path = {0};
+	uint64_t image = image_of(dn, address);
+	uint64_t simple_name = dotnet_word(dn, address + dn->layout.module_simple_name);
+	if (!dotnet_word(dn, address + dn->layout.module_file) || !dotnet_word(dn, address))
+		return NULL;
+	// The name lies in the metadata, which a core may lack.
+	target_read_string(dn->target, simple_name, DOTNET_NAME_MAX, &assembly);
+	if (image)
+		target_read_utf16(dn->target, dotnet_word(dn, image + IMAGE_PATH_TEXT),
+				  DOTNET_NAME_MAX, &path);
+	struct dotnet_module *module = xcalloc(1, sizeof(*module));
+	*module = (struct dotnet_module){
+		.address = address,
+		.origin = !image     ? MODULE_EMITTED
+			  : path.len ? MODULE_FILE
+				     : MODULE_BYTES,
+		.assembly = xstrdup(strbuf_text(&assembly)),
+		.path = path.len ? xstrdup(path.data) : NULL,
+		.is_optimised = target_u32(dn->target, address + dn->layout.module_flags) &
+				FLAG_ALLOWS_OPTIMISATION,
+		.extent = extent,
+	};
+	module->name = module->path ? path_basename(module->path) : module->assembly;
+	strbuf_deinit(&assembly);
+	strbuf_deinit(&path);
+	return module;
+}
+
+struct dotnet_module *dotnet_module_at(struct dotnet *dn, uint64_t address)
+{
+	if (!dotnet_is_pointer(address))
+		return NULL;
+	// An unloaded module's address is used again, and an emitted module grows.
+	struct module_extent extent = read_extent(dn, address);
+	union map_value *known = map_find(&dn->modules_by_address, address);
+	struct dotnet_module *module = known ? known->pointer : NULL;
+	if (module && module->extent.start == extent.start && module->extent.size == extent.size)
+		return module;
+	module = read_module(dn, address, extent);
+	if (module) {
+		vec_push(&dn->modules, module);
+		map_insert(&dn->modules_by_address, address, NULL)->pointer = module;
+	}
+	return module;
+}
+
+struct module_walk {
+	struct dotnet *dn;
+	module_visit_fn *visit;
+	void *arg;
+};
+
+static void visit_domain_assembly(void *arg, uint64_t entry)
+{
+	const struct module_walk *walk = arg;
+	struct dotnet *dn = walk->dn;
+	uint64_t place = dn->layout.domain_assembly_module
+				 ? entry + dn->layout.domain_assembly_module
+				 : dotnet_word(dn, entry) + dn->layout.assembly_module;
+	struct dotnet_module *module = dotnet_module_at(dn, dotnet_word(dn, place));
+	if (module)
+		walk->visit(walk->arg, module);
+}
+
+void dotnet_each_module(struct dotnet *dn, module_visit_fn *visit, void *arg)
+{
+	uint64_t domain = dotnet_global(dn, dn->layout.global_domain);
+	dotnet_array_list_each(dn, domain + dn->layout.domain_assemblies, visit_domain_assembly,
+			       &(struct module_walk){dn, visit, arg});
+}
+
+struct module_search {
+	const char *assembly;
+	struct dotnet_module *found;
+};
+
+static void match_module(void *arg, struct dotnet_module *module)
+{
+	struct module_search *search = arg;
+	if (!search->found && strcasecmp(module->assembly, search->assembly) == 0)
+		search->found = module;
+}
+
+struct dotnet_module *dotnet_module_named(struct dotnet *dn, const char *assembly)
+{
+	struct module_search search = {.assembly = assembly};
+	dotnet_each_module(dn, match_module, &search);
+	return search.found;
+}
+
+// A mapped image has gaps between its sections, which stay zero.
+static struct error *copy_extent(struct dotnet *dn, struct dotnet_module *module, struct bytes *ret)
+{
+	struct module_extent extent = module->extent;
+	if (extent.size > IMAGE_SIZE_MAX)
+		return error_new(ERR_LIMIT, "it is larger than %d bytes", IMAGE_SIZE_MAX);
+	if (!target_read(dn->target, extent.start + extent.size - 1, &(uint8_t){0}, 1) &&
+	    (extent.layout != PE_MAPPED || !target_mapping_at(dn->target, extent.start)))
+		return target_explain_unreadable(dn->target, extent.start + extent.size - 1);
+	module->copy = xcalloc(extent.size, 1);
+	for (size_t done = 0; done < extent.size; done += TARGET_PAGE_SIZE) {
+		done += target_read_some(dn->target, extent.start + done, module->copy + done,
+					 extent.size - done);
+		const struct mapping *mapping = target_mapping_at(dn->target, extent.start + done);
+		if (done < extent.size &&
+		    (extent.layout != PE_MAPPED || (mapping && mapping->prot)))
+			return target_explain_unreadable(dn->target, extent.start + done);
+	}
+	*ret = (struct bytes){module->copy, extent.size};
+	return NULL;
+}
+
+static struct error *open_image(struct dotnet *dn, struct dotnet_module *module)
+{
+	const struct module *mapped = target_module_at(dn->target, module->extent.start);
+	struct bytes bytes;
+	struct error *file_problem = NULL;
+	// A single-file program's assemblies lie inside its executable.
+	if (module->origin == MODULE_FILE && mapped && !mapped->is_elf) {
+		file_problem = target_module_file(dn->target, mapped, &bytes);
+		if (!file_problem && pe_has_magic(bytes))
+			return pe_open(bytes, PE_FILE, &module->pe);
+	}
+	struct error *err = copy_extent(dn, module, &bytes);
+	if (err && file_problem) {
+		error_destroy(err);
+		return file_problem;
+	}
+	error_destroy(file_problem);
+	return err ? err : pe_open(bytes, module->extent.layout, &module->pe);
+}
+
+static struct error *open_metadata(struct dotnet *dn, struct dotnet_module *module)
+{
+	struct bytes root;
+	if (module->origin == MODULE_EMITTED) {
+		TRY(copy_extent(dn, module, &root));
+	} else {
+		TRY(open_image(dn, module));
+		root = pe_directory_bytes(&module->pe, module->pe.metadata);
+	}
+	return metadata_open(root, &module->md);
+}
+
+const struct metadata *dotnet_module_load(struct dotnet *dn, struct dotnet_module *module)
+{
+	// An emitted module has no metadata until its first type is created.
+	if (!module || (module->origin == MODULE_EMITTED && !module->extent.size))
+		return NULL;
+	if (!module->is_loaded) {
+		module->is_loaded = true;
+		module->problem = error_wrap(open_metadata(dn, module),
+					     "cannot read the names in %s", module->name);
+		if (module->problem)
+			notices_partial_error(dn->notices, error_copy(module->problem));
+	}
+	return module->problem ? NULL : &module->md;
+}
+
+bool dotnet_read_emitted_body(struct dotnet *dn, const struct dotnet_module *module, uint32_t rva,
+			      struct strbuf *out)
+{
+	uint64_t generator = dotnet_word(dn, module->address + dn->layout.module_emitted_code);
+	uint64_t section = dotnet_word(dn, dotnet_word(dn, generator + GENERATOR_SECTIONS));
+	section = dotnet_word(dn, section + SECTION_IMPLEMENTATION);
+	uint64_t pillar = dotnet_word(dn, section + SECTION_PILLARS);
+	uint32_t last = MIN(target_u32(dn->target, section + SECTION_LAST_PILLAR), PILLARS_MAX);
+	uint64_t offset = rva;
+	for (uint32_t i = 0; i <= last; i++, pillar += PILLAR_SIZE) {
+		uint64_t start = dotnet_word(dn, pillar + PILLAR_START);
+		uint64_t size = dotnet_word(dn, pillar + PILLAR_END) - start;
+		if (offset < size)
+			return dotnet_read_bytes(dn, start + offset,
+						 MIN(size - offset, EMITTED_BODY_MAX), out);
+		offset -= size;
+	}
+	return false;
+}
+
+bool dotnet_map_file(void *arg, const char *path, struct bytes *ret)
+{
+	struct error *err = target_map_file(((struct dotnet *)arg)->target, path, ret);
+	bool mapped = !err;
+	error_destroy(err);
+	return mapped;
+}
+
+void dotnet_module_destroy(struct dotnet_module *module)
+{
+	dotnet_image_destroy(module->precompiled);
+	pdb_destroy(module->pdb);
+	error_destroy(module->problem);
+	free(module->copy);
+	free(module->assembly);
+	free(module->path);
+	free(module);
+}

@@ -1,0 +1,191 @@
+#include "runtime/dotnet/positions.h"
+
+#include "cil/pdb.h"
+#include "runtime/dotnet/code.h"
+
+enum {
+	// In JIT code, a byte of these flags comes first, and then the parts that it announces.
+	HAS_PATCHPOINTS = 1,
+	HAS_INLINE_TREE = 2,
+
+	IL_BIAS = 3, // makes the special offsets positive
+	SOURCE_IS_CALL = 0x10,
+	PACKED_SOURCE_IS_CALL = 1,
+	PACKED_SOURCE_BITS = 2,
+	PACKED_IMAGE_VERSION = 16,
+	MAP_SIZE_MAX = 1 << 24,
+	SIZES_SIZE_MAX = 24,
+};
+
+// In place of the size of the bounds, where a profiler rewrote the IL.
+#define HAS_ORIGINAL_BOUNDS UINT32_MAX
+
+// Bits are taken from the low end of each byte first.
+struct bits {
+	struct reader bytes;
+	uint64_t pending;
+	unsigned count;
+};
+
+// `count` is at most 32.
+static uint32_t take_bits(struct bits *bits, unsigned count)
+{
+	for (; bits->count < count; bits->count += 8)
+		bits->pending |= (uint64_t)reader_u8(&bits->bytes) << bits->count;
+	uint32_t value = (uint32_t)(bits->pending & ((UINT64_C(1) << count) - 1));
+	bits->pending >>= count;
+	bits->count -= count;
+	return value;
+}
+
+static void align_to_byte(struct bits *bits)
+{
+	take_bits(bits, bits->count);
+}
+
+// Three bits a nibble, the highest first; the fourth bit says that more follow.
+static uint32_t take_number(struct bits *bits)
+{
+	uint32_t value = 0, nibble;
+	do {
+		nibble = take_bits(bits, 4);
+		value = value << 3 | (nibble & 7);
+	} while (nibble & 8);
+	return value;
+}
+
+// Where the bounds lie. Those of a rewritten method are also given for its original IL.
+struct bounds_extent {
+	size_t start, size;
+};
+
+static struct bounds_extent find_bounds(struct bytes debug_info)
+{
+	struct bits bits = {.bytes = reader_of(debug_info.data, debug_info.len)};
+	size_t skipped = 0, size = take_number(&bits);
+	if (size == HAS_ORIGINAL_BOUNDS) {
+		skipped = take_number(&bits);
+		size = take_number(&bits);
+	}
+	take_number(&bits); // the size of the variables' locations
+	return (struct bounds_extent){bits.bytes.pos + skipped, bits.bytes.failed ? 0 : size};
+}
+
+static void add_bound(struct code_positions *out, uint32_t offset, uint32_t biased_il)
+{
+	static const int32_t special[IL_BIAS] = {IL_EPILOGUE, IL_PROLOGUE, IL_UNMAPPED};
+	struct code_position position = {
+		.offset = offset,
+		.il_offset = biased_il < IL_BIAS ? special[biased_il]
+						 : (int32_t)((biased_il - IL_BIAS) & INT32_MAX),
+	};
+	// Of the IL that produced no code, only the last says what the code here is.
+	if (out->len && vec_last(out)->offset == offset)
+		out->len--;
+	vec_push(out, position);
+}
+
+void decode_il_map(struct bytes debug_info, bool bit_packed, struct code_positions *out)
+{
+	struct bounds_extent extent = find_bounds(debug_info);
+	struct reader whole = reader_of(debug_info.data, debug_info.len);
+	reader_seek(&whole, extent.start);
+	struct bits bits = {.bytes = reader_sub(&whole, extent.size)};
+	uint32_t count = take_number(&bits), offset_bits = 0, il_bits = 0;
+	if (bit_packed) {
+		offset_bits = take_number(&bits) % 32 + 1;
+		il_bits = take_number(&bits) % 32 + 1;
+		align_to_byte(&bits);
+	}
+	for (uint32_t offset = 0; count; count--) {
+		bool is_call = bit_packed &&
+			       (take_bits(&bits, PACKED_SOURCE_BITS) & PACKED_SOURCE_IS_CALL);
+		uint32_t step = bit_packed ? take_bits(&bits, offset_bits) : take_number(&bits);
+		uint32_t il = bit_packed ? take_bits(&bits, il_bits) : take_number(&bits);
+		is_call |= !bit_packed && (take_number(&bits) & SOURCE_IS_CALL);
+		if (bits.bytes.failed || __builtin_add_overflow(offset, step, &offset))
+			break;
+		if (!is_call) // these are for debuggers that show a call's result
+			add_bound(out, offset, il);
+	}
+}
+
+static void read_map_of_body(struct dotnet *dn, const struct dotnet_body *body,
+			     struct code_positions *out)
+{
+	const struct dotnet_layout *at = &dn->layout;
+	uint64_t info = dotnet_word(dn, body->header + at->header_debug_info);
+	if (!info)
+		return;
+	uint8_t flags = target_u8(dn->target, info++);
+	if (flags & HAS_PATCHPOINTS)
+		info += at->patchpoint_size +
+			target_u32(dn->target, info + at->patchpoint_locals) * sizeof(uint32_t);
+	if (flags & HAS_INLINE_TREE)
+		info += sizeof(uint32_t) + target_u32(dn->target, info);
+	uint8_t sizes[SIZES_SIZE_MAX];
+	struct bounds_extent extent = find_bounds(
+		(struct bytes){sizes, target_read_some(dn->target, info, sizes, sizeof(sizes))});
+	struct strbuf copy = {0};
+	if (extent.start + extent.size <= MAP_SIZE_MAX &&
+	    dotnet_read_bytes(dn, info, extent.start + extent.size, &copy))
+		decode_il_map(bytes_of(&copy), at->major >= 10, out);
+	strbuf_deinit(&copy);
+}
+
+static struct pdb *pdb_of(struct dotnet *dn, struct dotnet_module *module)
+{
+	if (!module->pdb_is_known && module->origin != MODULE_EMITTED)
+		notices_warn_error(dn->notices, pdb_find(&module->pe, module->path, dotnet_map_file,
+							 dn, &module->pdb));
+	module->pdb_is_known = true;
+	return module->pdb;
+}
+
+static void add_lines(struct dotnet *dn, const struct dotnet_code *code, struct code_positions *out)
+{
+	struct dotnet_module *module;
+	uint32_t row;
+	if (!dotnet_definition_of(dn, code, &module, &row) || !pdb_of(dn, module))
+		return;
+	struct il_lines lines = {0};
+	pdb_read_lines(module->pdb, row, &lines);
+	vec_each (position, out) {
+		// The method's own prologue counts to its first line; a funclet's to none.
+		bool is_entry = position->offset == 0 && position->il_offset == IL_PROLOGUE;
+		const struct il_line *line =
+			position->il_offset >= 0 ? il_line_at(&lines, (uint32_t)position->il_offset)
+			: is_entry		 ? il_line_at(&lines, 0)
+						 : NULL;
+		position->file = line ? line->file : NULL;
+		position->line = line ? line->line : 0;
+	}
+	vec_deinit(&lines);
+}
+
+void dotnet_read_positions(struct runtime *rt, const struct method *method, bool with_lines,
+			   struct code_positions *out)
+{
+	struct dotnet *dn = dotnet_of(rt);
+	struct dotnet_code code;
+	if (!dotnet_find_code(dn, method, &code))
+		return;
+	if (code.image)
+		decode_il_map(image_debug_info_of(code.image, code.entry),
+			      code.image->major_version >= PACKED_IMAGE_VERSION, out);
+	else
+		read_map_of_body(dn, &code.body, out);
+	if (with_lines && out->len)
+		add_lines(dn, &code, out);
+}
+
+bool dotnet_embedded_source(struct runtime *rt, const char *file, struct bytes *ret)
+{
+	vec_each (module, &dotnet_of(rt)->modules) {
+		*ret = (*module)->pdb ? pdb_embedded_source((*module)->pdb, file)
+				      : (struct bytes){0};
+		if (ret->len)
+			return true;
+	}
+	return false;
+}

@@ -1,0 +1,128 @@
+#include "runtime/dotnet/references.h"
+
+#include <sys/mman.h>
+
+#include "runtime/dotnet/fixups.h"
+#include "runtime/dotnet/helpers.h"
+#include "runtime/dotnet/object.h"
+#include "runtime/dotnet/statics.h"
+#include "runtime/dotnet/stubs.h"
+
+enum { PINVOKE_DESC_SIZE_MAX = 64 };
+
+// A call is named after the method that it means, not after the stubs that happen to serve it.
+static bool name_callee(struct dotnet *dn, uint64_t address, struct strbuf *out)
+{
+	const char *helper = dotnet_helper_at(dn, address);
+	if (helper)
+		strbuf_add(out, helper);
+	return helper || dotnet_spell_method(dn, dotnet_precode_method(dn, address), out) ||
+	       dotnet_spell_dispatched(dn, address, out);
+}
+
+// A P/Invoke's MethodDesc holds the address of the native function.
+static bool name_pinvoke_slot(struct dotnet *dn, uint64_t slot, struct strbuf *out)
+{
+	struct method_desc desc;
+	for (uint64_t back = dn->layout.method_size; back < PINVOKE_DESC_SIZE_MAX;
+	     back += WORD_SIZE)
+		if (dotnet_read_method(dn, slot - back, &desc) && desc.kind == DESC_PINVOKE &&
+		    dotnet_recognise_method(dn, slot - back, &desc))
+			return dotnet_spell_desc(dn, &desc, out);
+	return false;
+}
+
+static bool is_code(struct dotnet *dn, uint64_t address)
+{
+	const struct mapping *mapping = target_mapping_at(dn->target, address);
+	return mapping && (mapping->prot & PROT_EXEC);
+}
+
+static bool name_slot(struct dotnet *dn, uint64_t slot, struct strbuf *out)
+{
+	uint64_t code = dotnet_word(dn, slot);
+	return dotnet_spell_method(dn, dotnet_precode_slot_method(dn, slot), out) ||
+	       (is_code(dn, code) &&
+		(name_pinvoke_slot(dn, slot, out) || name_callee(dn, code, out)));
+}
+
+static bool name_import(struct dotnet *dn, uint64_t cell, struct strbuf *out)
+{
+	const struct dotnet_image *image = dotnet_image_at(dn, cell);
+	uint32_t signature = image ? image_import_at(image, cell) : 0;
+	return signature && fixup_spell_import(dn, image, signature, out);
+}
+
+// Code has the address of an object only if that never moves.
+static bool name_object(struct dotnet *dn, uint64_t object, struct strbuf *out)
+{
+	struct dotnet_type type;
+	if (dotnet_spell_string(dn, object, out))
+		return true;
+	if (!dotnet_object_is(dn, object, "RuntimeType"))
+		return false;
+	uint64_t handle = dotnet_member(dn, object, "handle");
+	if (!dotnet_read_type(dn, handle, &type))
+		return false;
+	strbuf_add(out, "typeof(");
+	dotnet_spell_type(dn, handle, out);
+	strbuf_add_char(out, ')');
+	return true;
+}
+
+static bool name_handle(struct dotnet *dn, uint64_t handle, struct strbuf *out)
+{
+	struct dotnet_field field;
+	struct method_desc desc;
+	if (dotnet_is_type_handle(dn, handle)) {
+		dotnet_spell_type(dn, handle, out);
+		return true;
+	}
+	if (dotnet_read_field(dn, handle, &field))
+		return dotnet_spell_field(dn, field.owner, field.row, out);
+	return dotnet_recognise_method(dn, handle, &desc) && dotnet_spell_desc(dn, &desc, out);
+}
+
+static void match_module(void *arg, struct dotnet_module *module)
+{
+	struct dotnet_module **wanted = arg;
+	if (module->address == (*wanted)->address)
+		*wanted = module;
+}
+
+static bool name_module(struct dotnet *dn, uint64_t address, struct strbuf *out)
+{
+	struct dotnet_module unknown = {.address = address}, *module = &unknown;
+	dotnet_each_module(dn, match_module, &module);
+	if (module != &unknown)
+		strbuf_printf(out, "module %s", module->name);
+	return module != &unknown;
+}
+
+// A static field comes before its contents, which the program may change. A slot that holds an
+// object and is no field belongs to a literal.
+static bool name_data(struct dotnet *dn, enum reference_use use, uint64_t address,
+		      struct strbuf *out)
+{
+	const struct mapping *mapping = target_mapping_at(dn->target, address);
+	if (!mapping)
+		return false;
+	if (mapping->prot & PROT_EXEC)
+		return use == USE_VALUE && name_callee(dn, address, out);
+	if (use == USE_VALUE && (name_handle(dn, address, out) || name_object(dn, address, out)))
+		return true;
+	return dotnet_spell_static(dn, address, out) || name_slot(dn, address, out) ||
+	       name_object(dn, dotnet_word(dn, address), out) ||
+	       (use == USE_VALUE && name_module(dn, address, out));
+}
+
+bool dotnet_name_reference(struct runtime *rt, enum reference_use use, uint64_t value,
+			   struct strbuf *out)
+{
+	struct dotnet *dn = dotnet_of(rt);
+	if (use == USE_CALL)
+		return name_callee(dn, value, out);
+	if (name_import(dn, value, out))
+		return true;
+	return use == USE_CALL_SLOT ? name_slot(dn, value, out) : name_data(dn, use, value, out);
+}

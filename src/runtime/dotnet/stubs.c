@@ -1,0 +1,267 @@
+// Precodes and call counters (vm/amd64/thunktemplates.S, datacontracts/PrecodeStubs.md).
+#include "runtime/dotnet/stubs.h"
+
+#include <sys/mman.h>
+
+#include "runtime/dotnet/precompiled.h"
+#include "runtime/dotnet/versions.h"
+
+enum {
+	// These stubs fill pages with copies of one template. Each one's data is a page further on.
+	STUB_PAGE_SIZE = 0x4000,
+	STUB_SIZE = 24,
+
+	FIXUP_TARGET = 0,
+	FIXUP_METHOD = 8,
+	FIXUP_SECOND_JUMP = 6, // its target while it leads to the runtime's prestub
+	PRECODE_PARAMETER = 0,
+	PRECODE_TARGET = 8,
+	PRECODE_TYPE = 16,
+	TYPE_NATIVE_THUNK = 7, // from .NET 10 on
+	COUNTER_TARGET = 8,
+
+	// Before .NET 10 a thunk's code lies inside its UMEntryThunk.
+	THUNK_CODE = 0x24,
+	THUNK_DATA_OPERAND = 2,
+	THUNK_CODE_SIZE = 23,
+	SEARCHED_MAPPING_MAX = 1 << 26,
+
+	RESOLVER_TARGET_METHOD = 24, // in an ILStubResolver
+	PATTERN_SIZE_MAX = 64,
+};
+
+#define FIXUP_PRECODE "ff25 fa3f0000 4c8b15 fb3f0000 ff25 fd3f0000"
+#define STUB_PRECODE "4c8b15 f93f0000 ff25 fb3f0000"
+#define CALL_COUNTER "488b05 f93f0000 66ff08 7406 ff25 f63f0000"
+#define OLD_NATIVE_THUNK "49ba ................ 48b8 ................ 48ffe0"
+
+static unsigned hex_digit(char digit)
+{
+	return (unsigned)(digit <= '9' ? digit - '0' : digit - 'a' + 10);
+}
+
+bool dotnet_code_matches(struct dotnet *dn, uint64_t address, const char *pattern)
+{
+	uint8_t code[PATTERN_SIZE_MAX];
+	size_t size =
+		target_read_some(dn->target, address, code, MIN(strlen(pattern) / 2, sizeof(code)));
+	for (size_t i = 0; *pattern; i++, pattern += 2) {
+		pattern += *pattern == ' ';
+		if (i >= size || (*pattern != '.' &&
+				  code[i] != (hex_digit(pattern[0]) << 4 | hex_digit(pattern[1]))))
+			return false;
+	}
+	return true;
+}
+
+static uint64_t stub_word(struct dotnet *dn, uint64_t stub, unsigned offset)
+{
+	return dotnet_word(dn, stub + STUB_PAGE_SIZE + offset);
+}
+
+uint64_t dotnet_precode_method(struct dotnet *dn, uint64_t address)
+{
+	struct method_desc desc;
+	uint64_t method = dotnet_code_matches(dn, address, FIXUP_PRECODE)
+				  ? stub_word(dn, address, FIXUP_METHOD)
+			  : dotnet_code_matches(dn, address, STUB_PRECODE)
+				  ? stub_word(dn, address, PRECODE_PARAMETER)
+				  : 0;
+	return dotnet_read_method(dn, method, &desc) ? method : 0;
+}
+
+uint64_t dotnet_precode_slot_method(struct dotnet *dn, uint64_t slot)
+{
+	return dotnet_precode_method(dn, slot - STUB_PAGE_SIZE);
+}
+
+// Leads to the method's code without a stub's help, or ends the way at its name.
+static void go_to_method(struct dotnet *dn, uint64_t method, struct hop *hop)
+{
+	enum { WRAPPERS_MAX = 4 };
+	struct method_desc desc;
+	uint64_t at = method;
+	for (int i = 0; i < WRAPPERS_MAX && dotnet_read_method(dn, at, &desc); i++) {
+		at = dotnet_wrapped_method(dn, &desc);
+		if (!at)
+			hop->next = dotnet_current_code(dn, &desc);
+	}
+	if (!hop->next)
+		dotnet_spell_method(dn, method, &hop->destination);
+}
+
+// A method may have code although its precode leads to the prestub: so it is for virtual methods,
+// and while the runtime is about to count calls.
+static void follow_precode(struct dotnet *dn, uint64_t method, uint64_t target, struct hop *hop)
+{
+	strbuf_add(&hop->what, "precode");
+	if (target)
+		hop->next = target;
+	else
+		go_to_method(dn, method, hop);
+}
+
+// A stub precode's target is in the runtime's library until the method is prepared. It stays
+// there only for a method that the runtime itself implements.
+static uint64_t stub_precode_target(struct dotnet *dn, uint64_t stub,
+				    const struct method_desc *desc)
+{
+	uint64_t target = stub_word(dn, stub, PRECODE_TARGET);
+	bool is_native = dn->base.module && target_module_at(dn->target, target) == dn->base.module;
+	return is_native && desc->kind != DESC_FCALL ? 0 : target;
+}
+
+static bool follow_template(struct dotnet *dn, uint64_t stub, struct hop *hop)
+{
+	struct method_desc desc;
+	if (dotnet_code_matches(dn, stub, FIXUP_PRECODE)) {
+		uint64_t target = stub_word(dn, stub, FIXUP_TARGET);
+		follow_precode(dn, stub_word(dn, stub, FIXUP_METHOD),
+			       target == stub + FIXUP_SECOND_JUMP ? 0 : target, hop);
+	} else if (dotnet_code_matches(dn, stub, CALL_COUNTER)) {
+		strbuf_add(&hop->what, "call counter");
+		hop->next = stub_word(dn, stub, COUNTER_TARGET);
+	} else if (!dotnet_code_matches(dn, stub, STUB_PRECODE)) {
+		return false;
+	} else if (dn->layout.major >= 10 &&
+		   (uint8_t)stub_word(dn, stub, PRECODE_TYPE) == TYPE_NATIVE_THUNK) {
+		follow_native_thunk(dn, stub_word(dn, stub, PRECODE_PARAMETER), hop);
+	} else if (dotnet_read_method(dn, stub_word(dn, stub, PRECODE_PARAMETER), &desc)) {
+		follow_precode(dn, desc.address, stub_precode_target(dn, stub, &desc), hop);
+	} else {
+		strbuf_add(&hop->what, "precode");
+	}
+	hop->start = stub;
+	return true;
+}
+
+static bool follow_old_thunk(struct dotnet *dn, uint64_t address, struct hop *hop)
+{
+	if (!dotnet_code_matches(dn, address, OLD_NATIVE_THUNK) ||
+	    dotnet_word(dn, address + THUNK_DATA_OPERAND) != address - THUNK_CODE)
+		return false;
+	hop->start = address;
+	follow_native_thunk(dn, address - THUNK_CODE, hop);
+	return true;
+}
+
+// Where arguments are on the stack, an unboxing or instantiating stub is compiled from IL.
+static bool follow_il_stub(struct dotnet *dn, const struct dotnet_body *body, struct hop *hop)
+{
+	struct method_desc desc;
+	struct strbuf name = {0};
+	if (!dotnet_read_method(dn, body->method_desc, &desc) || !desc.is_il_stub)
+		return false;
+	dotnet_read_dynamic_name(dn, &desc, &name);
+	const char *what = strcmp(strbuf_text(&name), "IL_STUB_UnboxingStub") == 0 ? "unboxing stub"
+			   : strcmp(strbuf_text(&name), "IL_STUB_InstantiatingStub") == 0
+				   ? "instantiating stub"
+				   : NULL;
+	strbuf_deinit(&name);
+	if (!what)
+		return false;
+	uint64_t resolver = dotnet_word(dn, desc.address + dn->layout.method_resolver);
+	hop->start = body->address;
+	strbuf_add(&hop->what, what);
+	go_to_method(dn, dotnet_word(dn, resolver + RESOLVER_TARGET_METHOD), hop);
+	return true;
+}
+
+static bool follow_in_heap(struct dotnet *dn, const struct dotnet_section *heap, uint64_t address,
+			   struct hop *hop)
+{
+	struct dotnet_body body;
+	if (dotnet_body_at(dn, address, &body))
+		return address == body.address && follow_il_stub(dn, &body, hop);
+	if (!dotnet_in_stub_block(dn, heap, address))
+		return false;
+	if (!follow_dispatch_stub(dn, address, hop) && !follow_linked_stub(dn, address, hop))
+		strbuf_add(&hop->what, "runtime stub");
+	return true;
+}
+
+// Each import of a ReadyToRun image starts out leading to one of these.
+static bool follow_import_thunk(struct dotnet *dn, const struct dotnet_section *section,
+				uint64_t address, struct hop *hop)
+{
+	const struct dotnet_image *image = dotnet_image_of(dn, section);
+	if (!image || address - image->base - image->thunks.rva >= image->thunks.size)
+		return false;
+	strbuf_add(&hop->what, "thunk that binds an import");
+	return true;
+}
+
+static bool is_in_library(struct dotnet *dn, uint64_t address)
+{
+	const struct module *module = target_module_at(dn->target, address);
+	return module && module->is_elf;
+}
+
+// Some stubs are in no section of the code map.
+static bool follow_unlisted(struct dotnet *dn, uint64_t address, struct hop *hop)
+{
+	const struct mapping *mapping = target_mapping_at(dn->target, address);
+	if (mapping && !(mapping->prot & PROT_EXEC))
+		return follow_delegate(dn, address, hop);
+	if (!mapping || is_in_library(dn, address))
+		return false;
+	return follow_template(dn, address, hop) || follow_old_thunk(dn, address, hop) ||
+	       follow_linked_stub(dn, address, hop);
+}
+
+bool dotnet_follow(struct runtime *rt, uint64_t address, unsigned state, struct hop *hop)
+{
+	struct dotnet *dn = dotnet_of(rt);
+	struct dotnet_section section;
+	if (state == AT_DELEGATE)
+		return follow_delegate(dn, address, hop);
+	if (!dotnet_section_at(dn, address, &section))
+		return follow_unlisted(dn, address, hop);
+	if (section.kind == SECTION_CODE_HEAP)
+		return follow_in_heap(dn, &section, address, hop);
+	if (section.kind == SECTION_IMAGE)
+		return follow_import_thunk(dn, &section, address, hop);
+	uint64_t inside = (address - section.begin) % STUB_PAGE_SIZE % STUB_SIZE;
+	return follow_template(dn, address - inside, hop);
+}
+
+static void visit_templates(struct dotnet *dn, const struct dotnet_section *section,
+			    stub_visit_fn *visit, void *arg)
+{
+	for (uint64_t page = section->begin; page < section->end && dotnet_word(dn, page) &&
+					     page - section->begin < SEARCHED_MAPPING_MAX;
+	     page += 2 * STUB_PAGE_SIZE)
+		for (uint64_t stub = page; stub + STUB_SIZE <= page + STUB_PAGE_SIZE;
+		     stub += STUB_SIZE)
+			if (stub_word(dn, stub, 0))
+				visit(arg, stub, STUB_SIZE);
+}
+
+// Nothing lists these, but each holds its own address.
+static void visit_old_thunks(struct dotnet *dn, stub_visit_fn *visit, void *arg)
+{
+	size_t count;
+	const struct mapping *mappings = target_mappings(dn->target, &count);
+	struct dotnet_section section;
+	for (const struct mapping *m = mappings; m < mappings + count; m++) {
+		if (!(m->prot & PROT_EXEC) || m->end - m->start > SEARCHED_MAPPING_MAX ||
+		    dotnet_section_at(dn, m->start, &section) || is_in_library(dn, m->start))
+			continue;
+		for (uint64_t data = m->start; data + THUNK_CODE < m->end; data += WORD_SIZE)
+			if (dotnet_word(dn, data + THUNK_CODE + THUNK_DATA_OPERAND) == data)
+				visit(arg, data + THUNK_CODE, THUNK_CODE_SIZE);
+	}
+}
+
+void dotnet_each_stub(struct runtime *rt, stub_visit_fn *visit, void *arg)
+{
+	struct dotnet *dn = dotnet_of(rt);
+	struct dotnet_sections sections = {0};
+	notices_partial_error(dn->notices, dotnet_read_sections(dn, &sections));
+	vec_each (section, &sections)
+		if (section->kind == SECTION_STUBS)
+			visit_templates(dn, section, visit, arg);
+	vec_deinit(&sections);
+	if (dn->layout.major < 10)
+		visit_old_thunks(dn, visit, arg);
+}

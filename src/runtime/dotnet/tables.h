@@ -1,0 +1,20 @@
+// The containers that the runtime builds its structures from.
+#pragma once
+
+#include "runtime/dotnet/dotnet.h"
+
+typedef void word_visit_fn(void *arg, uint64_t word);
+
+// LookupMap (vm/ceeload.h): from a metadata row to what was loaded for it, or 0.
+uint64_t dotnet_row_map_find(struct dotnet *dn, uint64_t map, uint32_t row);
+// HashMap (vm/hash.h) of pointers. 0 if the key is absent.
+uint64_t dotnet_hash_map_find(struct dotnet *dn, uint64_t map, uint64_t key);
+
+// SHash (inc/shash.h) of pointers to entries, which is hashed by the word at `key_offset` in each.
+// False if there is no such table at `table`; *ret is 0 if the key is absent.
+bool dotnet_open_hash_find(struct dotnet *dn, uint64_t table, uint64_t key, uint32_t key_offset,
+			   uint64_t *ret);
+// ArrayList (inc/arraylist.h). Empty elements are left out.
+void dotnet_array_list_each(struct dotnet *dn, uint64_t list, word_visit_fn *visit, void *arg);
+// DacEnumerableHashTable (vm/dacenumerablehash.h): the first word of each entry.
+void dotnet_chained_hash_each(struct dotnet *dn, uint64_t table, word_visit_fn *visit, void *arg);

@@ -1,0 +1,131 @@
+#include "runtime/dotnet/versions.h"
+
+#include "runtime/dotnet/tables.h"
+
+enum {
+	VERSIONS_MAX = 4096,
+	FIRST_IS_ACTIVE = 4,
+	VERSION_IS_ACTIVE = 1,
+	IMPL_NO_OPTIMISATION = 0x40,
+
+	// CallCountingInfo
+	COUNTING_METHOD = 8,
+	COUNTING_STAGE = 26,
+	STAGE_DISABLED = 4,
+};
+
+// NativeCodeVersion::OptimizationTier
+static const enum tier runtime_tiers[] = {
+	TIER_0, TIER_1, TIER_OSR, TIER_FULL, TIER_0_INSTRUMENTED, TIER_1_INSTRUMENTED,
+};
+
+// The first version has no node: it is the MethodDesc itself.
+struct versions {
+	uint64_t wanted, active; // nodes, or 0
+	bool first_is_active;
+	bool is_rewritten; // a profiler gave it other IL, and each IL has an active version
+};
+
+static uint64_t versioning_state(struct dotnet *dn, const struct method_desc *desc)
+{
+	const struct dotnet_layout *at = &dn->layout;
+	uint64_t state;
+	if (at->method_code_data)
+		state = dotnet_word(dn, dotnet_word(dn, desc->address + at->method_code_data));
+	else
+		dotnet_open_hash_find(dn,
+				      dotnet_global(dn, at->global_domain) + at->domain_versions,
+				      desc->address, 0, &state);
+	return dotnet_word(dn, state) == desc->address ? state : 0;
+}
+
+static struct versions read_versions(struct dotnet *dn, const struct method_desc *desc,
+				     uint64_t wanted_code)
+{
+	const struct dotnet_layout *at = &dn->layout;
+	struct versions versions = {.first_is_active = true};
+	uint64_t state = desc->kind == DESC_DYNAMIC ? 0 : versioning_state(dn, desc);
+	if (!state)
+		return versions;
+	versions.first_is_active =
+		target_u8(dn->target, state + at->versions_flags) & FIRST_IS_ACTIVE;
+	uint64_t node = dotnet_word(dn, state + at->versions_first);
+	for (int seen = 0; node && seen < VERSIONS_MAX; seen++) {
+		if (dotnet_word(dn, node + at->version_code) == wanted_code)
+			versions.wanted = node;
+		if (target_u32(dn->target, node + at->version_flags) & VERSION_IS_ACTIVE)
+			versions.active = node;
+		versions.is_rewritten |= dotnet_word(dn, node + at->version_il) != 0;
+		node = dotnet_word(dn, node + at->version_next);
+	}
+	return versions;
+}
+
+static bool is_switched_on(struct dotnet *dn, const char *variable)
+{
+	const char *value = target_getenv(dn->target, variable);
+	return value && strtoul(value, NULL, 16) != 0;
+}
+
+// As MethodDesc::IsJitOptimizationDisabled() decides it.
+static enum tier untiered_tier(struct dotnet *dn, const struct method_desc *desc)
+{
+	struct dotnet_module *module = dotnet_method_module(dn, desc);
+	if (!module)
+		return TIER_UNKNOWN;
+	if (!module->is_optimised || is_switched_on(dn, "DOTNET_JITMinOpts"))
+		return TIER_MINOPTS;
+	if (desc->kind == DESC_DYNAMIC)
+		return TIER_FULL;
+	const struct metadata *md = dotnet_module_load(dn, module);
+	if (!md)
+		return TIER_UNKNOWN;
+	return metadata_cell(md, COL_METHOD_IMPL_FLAGS, desc->row) & IMPL_NO_OPTIMISATION
+		       ? TIER_MINOPTS
+		       : TIER_FULL;
+}
+
+// Where the JIT chose to optimise at once, the only trace is that calls are not counted.
+static enum tier first_tier(struct dotnet *dn, const struct method_desc *desc)
+{
+	uint64_t allocator = dotnet_word(dn, dotnet_loader_module_of(dn, desc->owner) +
+						     dn->layout.module_allocator);
+	uint64_t table = dotnet_word(dn, allocator + dn->layout.allocator_call_counts);
+	uint64_t counting;
+	if (!dotnet_open_hash_find(dn, table, desc->address, COUNTING_METHOD, &counting))
+		return TIER_UNKNOWN;
+	return counting && target_u8(dn->target, counting + COUNTING_STAGE) == STAGE_DISABLED
+		       ? TIER_FULL
+		       : TIER_0;
+}
+
+struct method_version dotnet_version_of(struct dotnet *dn, const struct method_desc *desc,
+					uint64_t address)
+{
+	struct versions versions = read_versions(dn, desc, address);
+	struct method_version version = {0};
+	bool is_active;
+	if (versions.wanted) {
+		uint32_t tier = target_u32(dn->target, versions.wanted + dn->layout.version_tier);
+		version.tier = tier < ARRAY_LEN(runtime_tiers) ? runtime_tiers[tier] : TIER_UNKNOWN;
+		is_active = versions.wanted == versions.active;
+	} else if (!desc->is_tiered || dotnet_first_code(dn, desc) == address) {
+		version.tier = desc->is_tiered ? first_tier(dn, desc) : untiered_tier(dn, desc);
+		is_active = versions.first_is_active;
+	} else {
+		return version; // it is being published just now
+	}
+	version.current = !is_active		  ? ANSWER_NO
+			  : versions.is_rewritten ? ANSWER_UNKNOWN
+						  : ANSWER_YES;
+	return version;
+}
+
+uint64_t dotnet_current_code(struct dotnet *dn, const struct method_desc *desc)
+{
+	struct versions versions = read_versions(dn, desc, 0);
+	if (versions.is_rewritten)
+		return 0;
+	return versions.active ? dotnet_word(dn, versions.active + dn->layout.version_code)
+			       : dotnet_first_code(dn, desc);
+}

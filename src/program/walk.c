@@ -210,7 +210,7 @@ static const char *describe_failure(struct walk *walk, const struct stack_frame 
 	case STEP_BAD_DATA:
 		return "its unwind data cannot be read";
 	default:
-		return "its code has no unwind data and no frame pointer";
+		return "its code has no unwind data, and no frame pointer leads out of it";
 	}
 }
 

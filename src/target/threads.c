@@ -110,13 +110,10 @@ const char *thread_state_name(enum thread_state state)
 }
 
 // clang-format off
-// signal(7), "Interruption of system calls by stop signals". Calls on sockets are affected only
-// with a timeout set, which cannot be seen from outside.
-#define INTERRUPTED_SYSCALLS(X) \
+#define SYSCALLS(X) \
 	X(epoll_wait) X(epoll_pwait) X(epoll_pwait2) X(rt_sigtimedwait) X(semop) X(semtimedop) \
 	X(io_getevents) X(io_uring_enter) X(accept) X(accept4) X(connect) X(recvfrom) X(recvmsg) \
-	X(recvmmsg) X(sendto) X(sendmsg) X(sendmmsg) X(read) X(readv) X(write) X(writev)
-#define RESUMED_SYSCALLS(X) \
+	X(recvmmsg) X(sendto) X(sendmsg) X(sendmmsg) X(read) X(readv) X(write) X(writev) \
 	X(futex) X(futex_waitv) X(poll) X(ppoll) X(select) X(pselect6) X(nanosleep) \
 	X(clock_nanosleep) X(pause) X(rt_sigsuspend) X(restart_syscall) X(sched_yield) X(wait4) \
 	X(waitid) X(open) X(openat) X(close) X(pread64) X(pwrite64) X(preadv) X(pwritev) X(lseek) \
@@ -133,18 +130,9 @@ const char *thread_state_name(enum thread_state state)
 const char *syscall_name(long number)
 {
 #define AS_NAME(name) [SYS_##name] = #name,
-	static const char *const names[] = {INTERRUPTED_SYSCALLS(AS_NAME)
-						    RESUMED_SYSCALLS(AS_NAME)};
+	static const char *const names[] = {SYSCALLS(AS_NAME)};
 #undef AS_NAME
 	return (unsigned long)number < ARRAY_LEN(names) ? names[number] : NULL;
-}
-
-bool syscall_notices_pause(long number)
-{
-#define AS_TRUE(name) [SYS_##name] = true,
-	static const bool notices[] = {INTERRUPTED_SYSCALLS(AS_TRUE)};
-#undef AS_TRUE
-	return (unsigned long)number < ARRAY_LEN(notices) && notices[number];
 }
 
 struct crash target_crash(const struct target *target)

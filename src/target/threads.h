@@ -50,8 +50,6 @@ void target_capture(struct target *target, struct threads *threads, thread_still
 const char *thread_state_name(enum thread_state state);
 // NULL for a call that no thread is likely to wait in.
 const char *syscall_name(long number);
-// Whether a pause makes this call fail with EINTR, where most resume unnoticed.
-bool syscall_notices_pause(long number);
 
 struct crash {
 	pid_t tid; // 0 if there was none

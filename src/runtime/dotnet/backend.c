@@ -2,6 +2,7 @@
 #include "runtime/dotnet/code.h"
 #include "runtime/dotnet/declared.h"
 #include "runtime/dotnet/detect.h"
+#include "runtime/dotnet/frames.h"
 #include "runtime/dotnet/handles.h"
 #include "runtime/dotnet/helpers.h"
 #include "runtime/dotnet/launch.h"
@@ -34,6 +35,7 @@ static void close_runtime(struct runtime *rt)
 		dotnet_module_destroy(*module);
 	vec_deinit(&dn->modules);
 	map_deinit(&dn->modules_by_address);
+	map_deinit(&dn->threads);
 	strbuf_deinit(&dn->scratch);
 	free(dn);
 }
@@ -65,6 +67,7 @@ const struct runtime_ops dotnet_ops = {
 	.follow = dotnet_follow,
 	.each_stub = dotnet_each_stub,
 	.name_reference = dotnet_name_reference,
+	.stack = &dotnet_stack_ops,
 	.pins = &dotnet_pin_ops,
 	.launch = &dotnet_launch_ops,
 };

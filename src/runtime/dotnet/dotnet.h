@@ -24,6 +24,8 @@ struct dotnet {
 
 	struct map modules_by_address;
 	VEC(struct dotnet_module *) modules; // also those that are gone, which others may point to
+	struct map threads;		     // the runtime's Thread for each thread id
+	uint64_t threads_listed_ns;
 	// Each of these is made when it is first needed.
 	struct dotnet_helpers *helpers;
 	struct dotnet_statics *statics;

@@ -14,6 +14,7 @@ enum { DOTNET_OLDEST = 8, DOTNET_NEWEST = 10 };
 	X(global_code_map,         0,    0,    0,    "", "") \
 	X(global_helpers,          6,    6,    6,    "", "") \
 	X(global_dynamic_helpers,  7,    7,    7,    "", "") \
+	X(global_threads,          16,   16,   15,   "", "") \
 	X(global_gc,               20,   20,   19,   "", "") \
 	X(global_domain,           21,   21,   20,   "", "") \
 	/* codeman.h */ \
@@ -92,6 +93,13 @@ enum { DOTNET_OLDEST = 8, DOTNET_NEWEST = 10 };
 	X(version_next,            24,   24,   24,   "NativeCodeVersionNode", "Next") \
 	X(version_tier,            36,   36,   36,   "NativeCodeVersionNode", "OptimizationTier") \
 	X(version_flags,           52,   52,   52,   "NativeCodeVersionNode", "Flags") \
+	/* threads.h, frames.h */ \
+	X(store_first_thread,      160,  160,  88,   "ThreadStore", "FirstThreadLink") \
+	X(thread_state,            8,    0,    0,    "Thread", "State") \
+	X(thread_frame,            16,   8,    8,    "Thread", "Frame") \
+	X(thread_link,             232,  112,  112,  "Thread", "LinkNext") \
+	X(thread_id,               424,  296,  296,  "Thread", "OSId") \
+	X(call_frame_sp,           32,   24,   24,   "InlinedCallFrame", "CallSiteSP") \
 	/* gc/handletablepriv.h */ \
 	X(handle_table_segments,   48,   48,   56,   "", "") \
 	X(handle_segment_next,     1992, 1992, 1998, "", "")

@@ -1,0 +1,224 @@
+// The structures are those of vm/threads.h and vm/frames.h (datacontracts/StackWalk.md).
+#include "runtime/dotnet/frames.h"
+
+#include <sys/mman.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "runtime/dotnet/unwind.h"
+
+enum {
+	THREADS_MAX = 1 << 17,
+	FRAMES_MAX = 1 << 16,
+	RELIST_AFTER_MS = 100,
+	THREAD_HIJACKED = 0x80,
+	THREAD_SIZE_MAX = 2048,
+	STUB_PUSHES_MAX = 2,
+	FRAME_NEXT = 8,
+	FRAME_TRANSITION_BLOCK = 16,
+	// A TransitionBlock: six argument registers, six callee-saved ones, the return address.
+	BLOCK_SAVED_REGISTERS = 48,
+	BLOCK_RETURN_ADDRESS = 96,
+};
+
+enum { ANCHOR_FIRST_FRAME };
+enum frame_type { FRAME_OTHER, FRAME_INLINED_CALL, FRAME_FROM_STUB };
+
+static bool is_managed(struct dotnet *dn, uint64_t return_address)
+{
+	uint64_t base;
+	struct dotnet_function function;
+	return dotnet_function_at(dn, return_address - 1, &base, &function);
+}
+
+static enum step step(struct runtime *rt, const struct method *method, struct capture *capture,
+		      const struct frame_state *frame, struct frame_state *caller)
+{
+	(void)method; // each of its funclets has data of its own
+	struct dotnet *dn = dotnet_of(rt);
+	uint64_t base;
+	struct dotnet_function function;
+	if (!dotnet_function_at(dn, frame_lookup_pc(frame), &base, &function))
+		return STEP_NO_DATA;
+	return dotnet_unwind(dn->target, base, function, capture, frame, caller);
+}
+
+// Thunks and the copies of the write barriers are in no section.
+static bool is_stub(struct dotnet *dn, uint64_t pc)
+{
+	struct dotnet_section section;
+	if (dotnet_section_at(dn, pc, &section))
+		return section.kind != SECTION_CODE_HEAP || dotnet_in_stub_block(dn, &section, pc);
+	return dn->base.ops->owns(&dn->base, pc);
+}
+
+static bool is_return_address(struct dotnet *dn, uint64_t address)
+{
+	const struct module *module = target_module_at(dn->target, address);
+	const struct mapping *mapping = target_mapping_at(dn->target, address);
+	if (module && module->is_elf)
+		return mapping && (mapping->prot & PROT_EXEC);
+	return is_managed(dn, address);
+}
+
+// Stubs make no calls and have no frame. Those that look up a method push a token or a cell first.
+static enum step step_stub(struct runtime *rt, struct capture *capture,
+			   const struct frame_state *frame, struct frame_state *caller)
+{
+	struct dotnet *dn = dotnet_of(rt);
+	if (frame->after_call || !is_stub(dn, frame_pc(frame)))
+		return STEP_NO_DATA;
+	for (uint64_t pushed = 0; pushed <= STUB_PUSHES_MAX; pushed++) {
+		uint64_t slot = frame_sp(frame) + pushed * WORD_SIZE, address;
+		if (!capture_u64(capture, slot, &address))
+			return STEP_NO_MEMORY;
+		if (is_return_address(dn, address))
+			return frame_return_through(capture, frame, slot, caller);
+	}
+	return STEP_BAD_DATA;
+}
+
+static void list_threads(struct runtime *rt)
+{
+	struct dotnet *dn = dotnet_of(rt);
+	uint64_t store = dotnet_global(dn, dn->layout.global_threads);
+	uint64_t link = dotnet_word(dn, store + dn->layout.store_first_thread);
+	map_deinit(&dn->threads);
+	for (size_t count = 0; link && count < THREADS_MAX; count++, link = dotnet_word(dn, link)) {
+		uint64_t thread = link - dn->layout.thread_link;
+		map_insert(&dn->threads, dotnet_word(dn, thread + dn->layout.thread_id), NULL)
+			->number = thread;
+	}
+	dn->threads_listed_ns = clock_now_ns();
+}
+
+// The runtime's Thread, or 0. Native threads have none, and must not each cost a new listing.
+static uint64_t find_thread(struct dotnet *dn, pid_t tid)
+{
+	const union map_value *found = map_find(&dn->threads, (uint64_t)tid);
+	if (found && dotnet_word(dn, found->number + dn->layout.thread_id) == (uint64_t)tid)
+		return found->number;
+	if (clock_now_ns() - dn->threads_listed_ns < RELIST_AFTER_MS * NS_PER_MS)
+		return 0;
+	list_threads(&dn->base);
+	found = map_find(&dn->threads, (uint64_t)tid);
+	return found ? found->number : 0;
+}
+
+// To stop a thread for a collection, the runtime replaces a return address with that of a helper.
+// The Thread keeps the slot and then the real address, at an offset that no descriptor gives.
+static void undo_hijack(struct dotnet *dn, uint64_t thread, struct capture *capture)
+{
+	struct stack_copy *stack = &capture->stacks[0];
+	for (uint64_t at = thread; at < thread + THREAD_SIZE_MAX && stack->len >= WORD_SIZE;
+	     at += WORD_SIZE) {
+		uint64_t slot = dotnet_word(dn, at), real = dotnet_word(dn, at + WORD_SIZE);
+		if (slot - stack->address > stack->len - WORD_SIZE || !is_managed(dn, real))
+			continue;
+		memcpy(stack->data + (slot - stack->address), &real, sizeof(real));
+		// The method has just returned into the helper, which has yet to make room for the
+		// slot.
+		struct registers *registers = &capture->registers;
+		if (registers->value[CPU_RSP] == slot + WORD_SIZE &&
+		    target_module_at(dn->target, registers->value[CPU_RIP]) == dn->base.module)
+			registers->value[CPU_RSP] = slot;
+		return;
+	}
+}
+
+static void read_anchors(struct runtime *rt, struct capture *capture, struct anchors *ret)
+{
+	struct dotnet *dn = dotnet_of(rt);
+	uint64_t thread = find_thread(dn, capture->inner_tid);
+	if (!thread)
+		return;
+	ret->words[ANCHOR_FIRST_FRAME] = dotnet_word(dn, thread + dn->layout.thread_frame);
+	if (target_u32(dn->target, thread + dn->layout.thread_state) & THREAD_HIJACKED)
+		undo_hijack(dn, thread, capture);
+}
+
+// An InlinedCallFrame lies in the frame of the method that calls out, and has a return address only
+// during a call. Before .NET 10 a Frame's type is a vtable with no name, so its shape must tell.
+static bool read_inlined_call(struct dotnet *dn, struct capture *capture, struct transition *record)
+{
+	struct {
+		uint64_t sp, return_address, rbp;
+	} call;
+	if (!capture_read(capture, record->address + dn->layout.call_frame_sp, &call,
+			  sizeof(call)) ||
+	    call.sp > record->address || call.rbp < record->address ||
+	    !is_managed(dn, call.return_address))
+		return false;
+	registers_set(&record->frame.registers, CPU_RIP, call.return_address);
+	registers_set(&record->frame.registers, CPU_RSP, call.sp);
+	registers_set(&record->frame.registers, CPU_RBP, call.rbp);
+	return true;
+}
+
+// The Frames of the prestub, of stub dispatch and of the like point at the registers saved there.
+static bool read_stub_frame(struct dotnet *dn, struct capture *capture, struct transition *record)
+{
+	static const enum cpu_register saved[] = {CPU_R12, CPU_R13, CPU_R14, CPU_R15,
+						  CPU_RBX, CPU_RBP, CPU_RIP};
+	uint64_t block, values[ARRAY_LEN(saved)];
+	if (!capture_u64(capture, record->address + FRAME_TRANSITION_BLOCK, &block) ||
+	    block < record->address ||
+	    !capture_read(capture, block + BLOCK_SAVED_REGISTERS, values, sizeof(values)) ||
+	    !is_managed(dn, values[ARRAY_LEN(saved) - 1]))
+		return false;
+	for (size_t i = 0; i < ARRAY_LEN(saved); i++)
+		registers_set(&record->frame.registers, saved[i], values[i]);
+	registers_set(&record->frame.registers, CPU_RSP, block + BLOCK_RETURN_ADDRESS + WORD_SIZE);
+	return true;
+}
+
+static void read_transitions(struct runtime *rt, struct capture *capture,
+			     const struct anchors *anchors, struct transitions *out)
+{
+	struct dotnet *dn = dotnet_of(rt);
+	uint64_t address = anchors->words[ANCHOR_FIRST_FRAME], next;
+	for (size_t count = 0; count < FRAMES_MAX && dotnet_is_pointer(address) &&
+			       capture_u64(capture, address + FRAME_NEXT, &next);
+	     count++, address = next) {
+		struct transition record = {.address = address, .frame.after_call = true};
+		if (read_inlined_call(dn, capture, &record))
+			record.detail = FRAME_INLINED_CALL;
+		else if (read_stub_frame(dn, capture, &record))
+			record.detail = FRAME_FROM_STUB;
+		vec_push(out, record);
+	}
+}
+
+static bool owns_module(struct runtime *rt, const struct module *module)
+{
+	(void)rt;
+	return text_starts_with(module->name, "libclrjit") ||
+	       text_starts_with(module->name, "libclrgc");
+}
+
+// A QCall goes out like a P/Invoke, but into the runtime. FCalls and helpers leave no Frame, and
+// neither does a P/Invoke with SuppressGCTransition; in libc the two cannot be told apart.
+static enum frame_via via(struct runtime *rt, const struct call_out *call)
+{
+	const struct module *callee = target_module_at(dotnet_of(rt)->target, call->callee_pc);
+	enum frame_type type =
+		call->transition ? (enum frame_type)call->transition->detail : FRAME_OTHER;
+	if (type == FRAME_FROM_STUB ||
+	    (callee && (callee == rt->module || owns_module(rt, callee))))
+		return VIA_ICALL;
+	if (type == FRAME_INLINED_CALL)
+		return VIA_PINVOKE;
+	if (!callee || text_starts_with(callee->name, "libc.so"))
+		return VIA_NONE;
+	return text_starts_with(callee->name, "libm.so") ? VIA_ICALL : VIA_PINVOKE;
+}
+
+const struct runtime_stack_ops dotnet_stack_ops = {
+	.step = step,
+	.step_stub = step_stub,
+	.prepare = list_threads,
+	.read_anchors = read_anchors,
+	.read_transitions = read_transitions,
+	.via = via,
+	.owns_module = owns_module,
+};

@@ -19,6 +19,7 @@ struct disasm {
 	struct program *program;
 	struct listing listing;
 	struct source_lines source;
+	struct il_text il;
 	struct method_list queue; // what is to be shown; callees join its end
 	struct map queued;	  // by id: the tiers of its other versions, as above
 };
@@ -105,6 +106,17 @@ static uint64_t print_way(struct disasm *run, struct program_method *method)
 	return 0;
 }
 
+// NULL where it was not asked for, or with a warning where it cannot be had.
+static const struct il_text *read_il(struct disasm *run, struct program_method *method)
+{
+	if (!option_given(run->call, "il"))
+		return NULL;
+	struct error *err = program_method_il(run->program, method, &run->il);
+	const struct il_text *il = err ? NULL : &run->il;
+	notices_warn_error(run->call->notices, err);
+	return il;
+}
+
 static void print_method(struct disasm *run, struct program_method *method)
 {
 	struct out *out = run->call->out;
@@ -112,6 +124,7 @@ static void print_method(struct disasm *run, struct program_method *method)
 		out_newline(out);
 	struct listing_view view = {
 		.source = option_given(run->call, "source") ? &run->source : NULL,
+		.il = read_il(run, method),
 		.marked_address = print_way(run, method),
 	};
 	method_print_heading(out, run->program, method, run->options.diffable);
@@ -252,6 +265,7 @@ static struct error *run_disasm(struct invocation *call)
 		err = explain_missing_tier(&run);
 	selector_destroy(run.selector);
 	listing_deinit(&run.listing);
+	il_text_deinit(&run.il);
 	return err;
 }
 

@@ -1,6 +1,7 @@
 #include "output/listing.h"
 
 #include "base/text.h"
+#include "listing/il_spans.h"
 
 // Longer instructions are rare, and push their own line to the right.
 enum { BYTES_ALIGNED_MAX = 10, TEXT_WIDTH = 38, DIFFABLE_INDENT = 4, SHARE_WIDTH = 8 };
@@ -12,6 +13,9 @@ struct printer {
 	const struct listing_view *view;
 	size_t offset_column, bytes_column, text_column;
 	const struct code_position *line_shown;
+	struct il_spans spans;
+	struct map spans_seen;
+	int32_t il_shown;
 	struct strbuf scratch;
 };
 
@@ -76,6 +80,74 @@ static void print_source(struct printer *printer, const struct code_position *po
 	if (text && *text)
 		out_printf(printer->out, STYLE_SOURCE, "  %s", text);
 	out_newline(printer->out);
+}
+
+static void print_il_rows(struct printer *printer, size_t first, size_t end)
+{
+	for (size_t i = first; i < end; i++) {
+		const struct il_row *row = &printer->view->il->rows.items[i];
+		out_printf(printer->out, STYLE_DIM, "  %sIL_%04x", comment_sign(printer),
+			   row->offset);
+		out_line(printer->out, STYLE_LABEL, "  %s%s%s", row->opcode,
+			 row->operand ? " " : "", row->operand ? row->operand : "");
+	}
+}
+
+// IL stands once, above the first code that came from it; code elsewhere refers back to it.
+static void print_il(struct printer *printer, int32_t il_offset)
+{
+	if (!printer->spans.starts.len || il_offset == printer->il_shown)
+		return;
+	struct il_span span;
+	bool is_new = false;
+	if (il_span_at(&printer->spans, il_offset, &span))
+		map_insert(&printer->spans_seen, span.index, &is_new);
+	printer->il_shown = il_offset;
+	if (is_new)
+		print_il_rows(printer, span.first_row, span.end_row);
+	else if (il_offset >= 0)
+		out_line(printer->out, STYLE_DIM, "  %sIL_%04x again", comment_sign(printer),
+			 il_offset);
+	else
+		out_line(printer->out, STYLE_DIM, "  %s%s", comment_sign(printer),
+			 il_offset == IL_PROLOGUE   ? "prologue"
+			 : il_offset == IL_EPILOGUE ? "epilogue"
+						    : "no IL");
+}
+
+// Spans that compiled to no instruction would otherwise be missing from the listing.
+static void print_positions(struct printer *printer, const struct code_position *after,
+			    const struct code_position *current)
+{
+	const struct code_position *position =
+		after ? after + 1 : printer->listing->positions.items;
+	for (; position <= current; position++) {
+		struct il_span span;
+		bool is_unseen = il_span_at(&printer->spans, position->il_offset, &span) &&
+				 !map_find(&printer->spans_seen, span.index);
+		if (position != current && !is_unseen)
+			continue;
+		if (printer->view->source)
+			print_source(printer, position);
+		print_il(printer, position->il_offset);
+	}
+}
+
+static void begin_il(struct printer *printer)
+{
+	const struct il_text *il = printer->view->il;
+	printer->il_shown = INT32_MIN;
+	if (!il)
+		return;
+	il_spans_init(&printer->spans, il, &printer->listing->positions);
+	for (size_t i = 0; i < il->locals.len; i++)
+		out_line(printer->out, STYLE_DIM, "  %slocal %zu: %s", comment_sign(printer), i,
+			 il->locals.items[i]);
+	if (printer->spans.starts.len)
+		return;
+	print_il_rows(printer, 0, il->rows.len);
+	out_line(printer->out, STYLE_DIM, "  %sthe runtime keeps no map from this IL to the code",
+		 comment_sign(printer));
 }
 
 static void print_text(struct printer *printer, const struct listing_row *row)
@@ -152,6 +224,7 @@ void listing_print(struct out *out, struct program *program, const struct listin
 {
 	struct printer printer = {.out = out, .program = program, .listing = listing, .view = view};
 	lay_out(&printer);
+	begin_il(&printer);
 	const struct code_position *previous = NULL;
 	vec_each (row, &listing->rows) {
 		size_t index = (size_t)(row - listing->rows.items);
@@ -165,13 +238,15 @@ void listing_print(struct out *out, struct program *program, const struct listin
 		if (row->label)
 			out_line(out, STYLE_LABEL, "%s%s", row->label,
 				 x86_syntax_is_ccl(listing->options.syntax) ? "" : ":");
-		if (row->position && row->position != previous && view->source)
-			print_source(&printer, row->position);
+		if (row->position && row->position != previous)
+			print_positions(&printer, previous, row->position);
 		previous = row->position;
 		// Alignment depends on where the code was put.
 		if (!listing->options.diffable || !listing_row_is_padding(row))
 			print_row(&printer, row);
 	}
+	il_spans_deinit(&printer.spans);
+	map_deinit(&printer.spans_seen);
 	strbuf_deinit(&printer.scratch);
 }
 

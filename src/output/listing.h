@@ -4,11 +4,13 @@
 #include "listing/listing.h"
 #include "listing/source_lines.h"
 #include "output/json.h"
+#include "program/il.h"
 
 // What the text shows between and beside the instructions.
 struct listing_view {
 	struct source_lines *source; // NULL for no source
 	const bool *shown_rows;	     // one for each row; NULL shows all
+	const struct il_text *il;    // NULL for no IL
 	uint64_t marked_address;     // the row that covers it gets an arrow; 0 for none
 };
 

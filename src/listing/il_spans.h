@@ -1,0 +1,21 @@
+// Which IL instructions each position in the machine code stands for.
+#pragma once
+
+#include "program/il.h"
+
+// A position names only where its IL starts. It covers all up to the next offset that any
+// position names.
+struct il_spans {
+	const struct il_text *il;
+	VEC(size_t) starts; // rows of the IL, ascending; empty if the code has no IL map
+};
+
+struct il_span {
+	size_t index; // among the starts
+	size_t first_row, end_row;
+};
+
+void il_spans_init(struct il_spans *spans, const struct il_text *il,
+		   const struct code_positions *positions);
+void il_spans_deinit(struct il_spans *spans);
+bool il_span_at(const struct il_spans *spans, int32_t il_offset, struct il_span *ret);

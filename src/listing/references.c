@@ -123,25 +123,25 @@ static bool looks_like_address(uint64_t value)
 	return value >= UINT64_C(1) << 44 && value < UINT64_C(1) << 47 && runs > 4;
 }
 
-// The name in angle brackets, with any address in it blanked.
-static const char *placeholder(struct listing *listing, const char *name)
+void name_without_addresses(const char *name, struct strbuf *out)
 {
-	struct strbuf *text = &listing->scratch;
-	strbuf_truncate(text, 0);
-	strbuf_add_char(text, '<');
-	for (name = name ? name : "address"; *name;) {
-		size_t digits = name[0] == '0' && name[1] == 'x'
-					? strspn(name + 2, "0123456789abcdefABCDEF")
-					: 0;
+	strbuf_truncate(out, 0);
+	while (*name) {
+		bool is_number = name[0] == '0' && name[1] == 'x';
+		size_t digits = is_number ? strspn(name + 2, "0123456789abcdefABCDEF") : 0;
 		if (digits >= ADDRESS_DIGITS_MIN) {
-			strbuf_add(text, "0x?");
+			strbuf_add(out, "0x?");
 			name += 2 + digits;
 		} else {
-			strbuf_add_char(text, *name++);
+			strbuf_add_char(out, *name++);
 		}
 	}
-	strbuf_add_char(text, '>');
-	return arena_strdup(&listing->texts, text->data);
+}
+
+static const char *placeholder(struct listing *listing, const char *name)
+{
+	name_without_addresses(name ? name : "address", &listing->scratch);
+	return arena_printf(&listing->texts, "<%s>", strbuf_text(&listing->scratch));
 }
 
 static void hide_address(struct listing *listing, struct x86_operand *operand, const char *name)

@@ -1,0 +1,117 @@
+#include "output/diff.h"
+
+#include "cli/subject.h"
+
+enum { CONTEXT_DEFAULT = 3, CONTEXT_MAX = 1000000 };
+
+struct diff_run {
+	VEC(const char *) wanted;
+	struct selector *selector;
+	struct program *before; // NULL to compare the tiers of one program
+	long context;
+};
+
+static struct error *show(struct invocation *call, struct diff_run *run, struct changes *changes)
+{
+	if (call->json) {
+		json_put_int(call->json, "unchanged", (int64_t)changes->unchanged);
+		json_begin_array(call->json, "methods");
+	} else if (!run->before && !changes->methods.len && !changes->unchanged) {
+		out_line(call->out, STYLE_PLAIN, "No method%s has been compiled at a second tier.",
+			 run->wanted.len ? " that matches" : "");
+	} else {
+		changes_print_summary(call->out, changes);
+	}
+	vec_each (method, &changes->methods) {
+		bool with_lines = method->versions[BEFORE] && method->versions[AFTER] &&
+				  !option_given(call, "summary") && !call->out->failure;
+		if (with_lines)
+			TRY(changes_compare(changes, method));
+		if (call->json)
+			changes_put_method(call->json, changes, method, with_lines);
+		else if (with_lines)
+			changes_print_method(call->out, changes, method, (size_t)run->context);
+	}
+	if (call->json)
+		json_end(call->json);
+	return NULL;
+}
+
+static struct error *compare(struct invocation *call, struct program *after, void *arg)
+{
+	struct diff_run *run = arg;
+	struct changes changes = {
+		.programs = {run->before ? run->before : after, after},
+		.syntax = (enum x86_syntax)option_choice(call, "syntax", X86_SYNTAX_INTEL),
+	};
+	struct error *err = changes_find(&changes, run->selector, run->wanted.len > 0);
+	if (!err)
+		err = selector_check(run->selector);
+	if (!err)
+		err = show(call, run, &changes);
+	if (changes.methods.len)
+		call->status = EXIT_ANSWER_NO;
+	changes_deinit(&changes);
+	return err;
+}
+
+static struct error *open_and_compare(struct invocation *call, struct diff_run *run)
+{
+	struct subject_words wanted = {run->wanted.items, run->wanted.len};
+	if (call->words.len + (call->launch != NULL) == SIDES)
+		TRY(subject_open(call, call->words.items[0], wanted, &run->before));
+	if (call->launch)
+		return subject_visit(call, NULL, compare, run);
+	struct program *after = NULL;
+	TRY(subject_open(call, *vec_last(&call->words), wanted, &after));
+	struct error *err = compare(call, after, run);
+	program_destroy(after);
+	return err;
+}
+
+static struct error *run_diff(struct invocation *call)
+{
+	size_t targets = call->words.len + (call->launch != NULL);
+	if (targets < 1 || targets > SIDES)
+		return usage_error(call, "diff takes one target or two; methods follow --method");
+	struct diff_run run = {.context = CONTEXT_DEFAULT};
+	TRY(option_integer(call, "context", 0, CONTEXT_MAX, &run.context));
+	const char *word;
+	for (size_t cursor = 0; (word = option_next(call, "method", &cursor));)
+		vec_push(&run.wanted, word);
+	struct selector_options options = {.precompiled = PRECOMPILED_ALWAYS,
+					   .exact = option_given(call, "exact")};
+	run.selector = selector_create(run.wanted.items, run.wanted.len, options);
+	struct error *err = open_and_compare(call, &run);
+	program_destroy(run.before);
+	selector_destroy(run.selector);
+	vec_deinit(&run.wanted);
+	return err;
+}
+
+static const struct option_spec options[] = {
+	{"method", "WHAT", "only these methods; may be repeated", 'm'},
+	{"exact", NULL, "leave out a method's state machine, lambdas and local functions", 0},
+	{"summary", NULL, "only the table of sizes", 0},
+	{"context", "N", "equal instructions shown around each change; 3 unless given", 'U'},
+	{"syntax", "intel|att|ccl", "Intel's, AT&T's or Clozure CL's", 0},
+	{0},
+};
+
+const struct command diff_command = {
+	.name = "diff",
+	.summary = "compare the code of two tiers, or of two runs",
+	.arguments = "TARGET [TARGET]",
+	.description =
+		"With one target, compares each method's oldest version with the one that runs\n"
+		"now. With two, compares the code that runs in each. Addresses, padding and the\n"
+		"numbers of labels make no difference. The exit code is 1 if anything differs.",
+	.examples = "jitglass diff 4711 --method Cart.Total\n"
+		    "jitglass diff before.jitglass after.jitglass --summary\n"
+		    "jitglass diff old/Shop.dll new/Shop.dll --method 'Cart.*'\n"
+		    "jitglass diff before.jitglass -- dotnet App.dll",
+	.options = options,
+	.launches = true,
+	.compiles = true,
+	.run = run_diff,
+};

@@ -1,7 +1,9 @@
 #include "cli/command.h"
 
 extern const struct command addr_command;
+extern const struct command diff_command;
 extern const struct command disasm_command;
+extern const struct command export_command;
 extern const struct command methods_command;
 extern const struct command pins_command;
 extern const struct command profile_command;
@@ -17,6 +19,8 @@ const struct command *const command_list[] = {
 	&stack_command,
 	&pins_command,
 	&profile_command,
+	&diff_command,
+	&export_command,
 	NULL,
 	// clang-format on
 };

@@ -1,12 +1,10 @@
 #include "output/diff.h"
-
-#include "cli/subject.h"
+#include "cli/method_option.h"
 
 enum { CONTEXT_DEFAULT = 3, CONTEXT_MAX = 1000000 };
 
 struct diff_run {
-	VEC(const char *) wanted;
-	struct selector *selector;
+	struct method_option methods;
 	struct program *before; // NULL to compare the tiers of one program
 	long context;
 };
@@ -18,7 +16,7 @@ static struct error *show(struct invocation *call, struct diff_run *run, struct 
 		json_begin_array(call->json, "methods");
 	} else if (!run->before && !changes->methods.len && !changes->unchanged) {
 		out_line(call->out, STYLE_PLAIN, "No method%s has been compiled at a second tier.",
-			 run->wanted.len ? " that matches" : "");
+			 run->methods.words.len ? " that matches" : "");
 	} else {
 		changes_print_summary(call->out, changes);
 	}
@@ -44,28 +42,15 @@ static struct error *compare(struct invocation *call, struct program *after, voi
 		.programs = {run->before ? run->before : after, after},
 		.syntax = (enum x86_syntax)option_choice(call, "syntax", X86_SYNTAX_INTEL),
 	};
-	struct error *err = changes_find(&changes, run->selector, run->wanted.len > 0);
+	struct error *err =
+		changes_find(&changes, run->methods.selector, run->methods.words.len > 0);
 	if (!err)
-		err = selector_check(run->selector);
+		err = selector_check(run->methods.selector);
 	if (!err)
 		err = show(call, run, &changes);
 	if (changes.methods.len)
 		call->status = EXIT_ANSWER_NO;
 	changes_deinit(&changes);
-	return err;
-}
-
-static struct error *open_and_compare(struct invocation *call, struct diff_run *run)
-{
-	struct subject_words wanted = {run->wanted.items, run->wanted.len};
-	if (call->words.len + (call->launch != NULL) == SIDES)
-		TRY(subject_open(call, call->words.items[0], wanted, &run->before));
-	if (call->launch)
-		return subject_visit(call, NULL, compare, run);
-	struct program *after = NULL;
-	TRY(subject_open(call, *vec_last(&call->words), wanted, &after));
-	struct error *err = compare(call, after, run);
-	program_destroy(after);
 	return err;
 }
 
@@ -76,22 +61,21 @@ static struct error *run_diff(struct invocation *call)
 		return usage_error(call, "diff takes one target or two; methods follow --method");
 	struct diff_run run = {.context = CONTEXT_DEFAULT};
 	TRY(option_integer(call, "context", 0, CONTEXT_MAX, &run.context));
-	const char *word;
-	for (size_t cursor = 0; (word = option_next(call, "method", &cursor));)
-		vec_push(&run.wanted, word);
-	struct selector_options options = {.precompiled = PRECOMPILED_ALWAYS,
-					   .exact = option_given(call, "exact")};
-	run.selector = selector_create(run.wanted.items, run.wanted.len, options);
-	struct error *err = open_and_compare(call, &run);
+	method_option_init(&run.methods, call, PRECOMPILED_ALWAYS);
+	struct error *err = NULL;
+	if (targets == SIDES)
+		err = subject_open(call, call->words.items[0], method_option_words(&run.methods),
+				   &run.before);
+	if (!err)
+		err = method_option_visit(&run.methods, call, compare, &run);
 	program_destroy(run.before);
-	selector_destroy(run.selector);
-	vec_deinit(&run.wanted);
+	method_option_deinit(&run.methods);
 	return err;
 }
 
 static const struct option_spec options[] = {
-	{"method", "WHAT", "only these methods; may be repeated", 'm'},
-	{"exact", NULL, "leave out a method's state machine, lambdas and local functions", 0},
+	OPTION_METHOD,
+	OPTION_EXACT,
 	{"summary", NULL, "only the table of sizes", 0},
 	{"context", "N", "equal instructions shown around each change; 3 unless given", 'U'},
 	{"syntax", "intel|att|ccl", "Intel's, AT&T's or Clozure CL's", 0},

@@ -1,4 +1,4 @@
-#include "cli/subject.h"
+#include "cli/method_option.h"
 #include "output/listing.h"
 #include "output/method.h"
 #include "program/select.h"
@@ -276,7 +276,7 @@ static const struct option_spec options[] = {
 	{"source", NULL, "show the source lines", 0},
 	{"diffable", NULL, "leave out all that differs between two runs", 0},
 	{"callees", "N", "show what it calls too, N levels deep", 0},
-	{"exact", NULL, "leave out a method's state machine, lambdas and local functions", 0},
+	OPTION_EXACT,
 	{0},
 };
 

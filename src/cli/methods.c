@@ -1,22 +1,14 @@
-#include "cli/subject.h"
+#include "cli/method_option.h"
 #include "output/method.h"
 #include "program/select.h"
 
 enum order { ORDER_NAME, ORDER_SIZE, ORDER_ADDRESS };
 
-static int by_address(const void *left, const void *right)
-{
-	const struct program_method *a = *(struct program_method *const *)left;
-	const struct program_method *b = *(struct program_method *const *)right;
-	return a->code.address != b->code.address ? COMPARE(a->code.address, b->code.address)
-						  : COMPARE(a->id, b->id);
-}
-
 static int largest_first(const void *left, const void *right)
 {
-	uint32_t a = (*(struct program_method *const *)left)->code.size;
-	uint32_t b = (*(struct program_method *const *)right)->code.size;
-	return a != b ? COMPARE(b, a) : by_address(left, right);
+	const struct method *a = &(*(struct program_method *const *)left)->code;
+	const struct method *b = &(*(struct program_method *const *)right)->code;
+	return a->size != b->size ? COMPARE(b->size, a->size) : COMPARE(a->address, b->address);
 }
 
 static void keep_dynamic(struct method_list *methods)
@@ -59,8 +51,10 @@ static struct error *list_methods(struct invocation *call, struct program *progr
 	int order = option_choice(call, "sort", ORDER_NAME);
 	if (order == ORDER_NAME)
 		method_list_sort_by_name(program, &methods);
+	else if (order == ORDER_SIZE)
+		vec_sort(&methods, largest_first);
 	else
-		vec_sort(&methods, order == ORDER_SIZE ? largest_first : by_address);
+		method_list_sort_by_address(&methods);
 	if (!err)
 		show(call, program, &methods);
 	run->shown += methods.len;
@@ -90,7 +84,7 @@ static const struct option_spec options[] = {
 	 0},
 	{"dynamic", NULL, "only methods that were built at run time", 0},
 	{"all", NULL, "precompiled methods too", 0},
-	{"exact", NULL, "leave out a method's state machine, lambdas and local functions", 0},
+	OPTION_EXACT,
 	{0},
 };
 

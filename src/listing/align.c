@@ -22,8 +22,8 @@ static int32_t reach_of(const struct search *search, int32_t edits, int32_t diag
 static bool comes_by_insertion(const struct search *search, int32_t edits, int32_t diagonal)
 {
 	return diagonal == -edits ||
-	       (diagonal != edits &&
-		reach_of(search, edits - 1, diagonal - 1) < reach_of(search, edits - 1, diagonal + 1));
+	       (diagonal != edits && reach_of(search, edits - 1, diagonal - 1) <
+					     reach_of(search, edits - 1, diagonal + 1));
 }
 
 // Where the run of equal items starts that the last edit leads to.

@@ -46,9 +46,10 @@ static struct error *list_spans(struct program *program, struct selector *select
 		struct program_method *const *versions = methods.items + first;
 		count = versions_count(&methods, first);
 		if (versions[0]->name)
-			vec_push(out, (struct method_change){
-					      versions[0]->name,
-					      {versions[0], newest_running(program, versions, count)}});
+			vec_push(out,
+				 (struct method_change){
+					 versions[0]->name,
+					 {versions[0], newest_running(program, versions, count)}});
 	}
 	vec_deinit(&methods);
 	return err;
@@ -78,7 +79,8 @@ static void pair_by_name(const struct candidates spans[SIDES], struct candidates
 		name_without_addresses(span->name, &key);
 		union map_value *first = &bytemap_insert(&waiting, key.data, key.len, NULL)->value;
 		if (!first->number) {
-			vec_push(out, (struct method_change){span->name, {NULL, span->versions[AFTER]}});
+			vec_push(out,
+				 (struct method_change){span->name, {NULL, span->versions[AFTER]}});
 			continue;
 		}
 		out->items[first->number - 1].versions[AFTER] = span->versions[AFTER];
@@ -102,12 +104,15 @@ static void keep_changed(struct changes *changes, const struct candidates *pairs
 	struct notices *notices = program_info(changes->programs[AFTER])->notices;
 	bool any_compiled = !by_name;
 	vec_each (pair, pairs)
-		any_compiled |= was_compiled(pair->versions[BEFORE]) || was_compiled(pair->versions[AFTER]);
+		any_compiled |=
+			was_compiled(pair->versions[BEFORE]) || was_compiled(pair->versions[AFTER]);
 	vec_each (pair, pairs) {
 		struct program_method *const *versions = pair->versions;
-		notices_progress(notices, "comparing methods", (size_t)(pair - pairs->items), pairs->len);
+		notices_progress(notices, "comparing methods", (size_t)(pair - pairs->items),
+				 pairs->len);
 		if (versions[BEFORE] == versions[AFTER] ||
-		    (any_compiled && !was_compiled(versions[BEFORE]) && !was_compiled(versions[AFTER])))
+		    (any_compiled && !was_compiled(versions[BEFORE]) &&
+		     !was_compiled(versions[AFTER])))
 			continue;
 		bool has_both = versions[BEFORE] && versions[AFTER];
 		struct error *err = has_both ? changes_compare(changes, pair) : NULL;

@@ -46,7 +46,8 @@ static uint64_t hash_row(struct comparison *cmp, const struct column *column,
 	return hash_bytes(cmp->text.data, cmp->text.len);
 }
 
-static void fill_column(struct comparison *cmp, struct column *column, const struct listing *listing)
+static void fill_column(struct comparison *cmp, struct column *column,
+			const struct listing *listing)
 {
 	struct arena *arena = &cmp->diff->texts;
 	size_t most = listing->rows.len + 1;
@@ -120,7 +121,8 @@ static void label_the_rest(struct comparison *cmp)
 			if (column->rows[i]->target_row == NO_ROW)
 				continue;
 			uint32_t target = target_of(column, i);
-			int32_t partner = target < column->len ? column->partner[target] : UNMATCHED;
+			int32_t partner =
+				target < column->len ? column->partner[target] : UNMATCHED;
 			if (!column->label[target] && partner != UNMATCHED)
 				column->label[target] = cmp->columns[!side].label[partner];
 			if (!column->label[target])
@@ -145,7 +147,9 @@ static void add_line(struct comparison *cmp, enum side side, size_t index)
 	const struct listing_row *row = column->rows[index];
 	int32_t partner = column->partner[index];
 	struct diff_line line = {
-		.change = partner != UNMATCHED ? LINE_SAME : side == BEFORE ? LINE_REMOVED : LINE_ADDED,
+		.change = partner != UNMATCHED ? LINE_SAME
+			  : side == BEFORE     ? LINE_REMOVED
+					       : LINE_ADDED,
 		.text = row->text,
 	};
 	uint32_t own = column->label[index];
@@ -157,7 +161,8 @@ static void add_line(struct comparison *cmp, enum side side, size_t index)
 		line.label = label_name(cmp, own ? own : other);
 	if (row->target_row != NO_ROW) {
 		const char *label = label_name(cmp, column->label[target_of(column, index)]);
-		line.text = arena_strdup(&cmp->diff->texts, print_with_label(cmp, column, row, label));
+		line.text =
+			arena_strdup(&cmp->diff->texts, print_with_label(cmp, column, row, label));
 	}
 	cmp->diff->removed += line.change == LINE_REMOVED;
 	cmp->diff->added += line.change == LINE_ADDED;

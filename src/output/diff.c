@@ -6,7 +6,9 @@ enum { NAME_COLUMN = 27 };
 
 static const char *change_name(const struct method_change *method)
 {
-	return !method->versions[BEFORE] ? "added" : !method->versions[AFTER] ? "removed" : "changed";
+	return !method->versions[BEFORE]  ? "added"
+	       : !method->versions[AFTER] ? "removed"
+					  : "changed";
 }
 
 static const char *tier_of(const struct changes *changes, const struct method_change *method,
@@ -14,7 +16,8 @@ static const char *tier_of(const struct changes *changes, const struct method_ch
 {
 	if (!method->versions[side])
 		return NULL;
-	return tier_name(program_method_version(changes->programs[side], method->versions[side]).tier);
+	return tier_name(
+		program_method_version(changes->programs[side], method->versions[side]).tier);
 }
 
 static void print_name_and_tiers(struct out *out, const struct changes *changes,
@@ -41,7 +44,8 @@ void changes_print_summary(struct out *out, const struct changes *changes)
 		out_printf(out, change > 0 ? STYLE_WARNING : STYLE_GOOD, "%+7" PRId64, change);
 		for (enum side side = BEFORE; side < SIDES; side++) {
 			if (method->versions[side])
-				out_printf(out, STYLE_PLAIN, " %8u", method->versions[side]->code.size);
+				out_printf(out, STYLE_PLAIN, " %8u",
+					   method->versions[side]->code.size);
 			else
 				out_printf(out, STYLE_DIM, " %8s", "-");
 		}
@@ -52,7 +56,8 @@ void changes_print_summary(struct out *out, const struct changes *changes)
 		removed += !method->versions[AFTER];
 		total += change;
 	}
-	out_line(out, STYLE_DIM, "%zu changed, %zu added, %zu removed, %zu the same; %+" PRId64 " bytes",
+	out_line(out, STYLE_DIM,
+		 "%zu changed, %zu added, %zu removed, %zu the same; %+" PRId64 " bytes",
 		 changes->methods.len - added - removed, added, removed, changes->unchanged, total);
 }
 

@@ -57,16 +57,19 @@ static int by_address(const void *left, const void *right)
 					: COMPARE(a->born_ns, b->born_ns);
 }
 
+void method_list_sort_by_address(struct method_list *list)
+{
+	vec_sort(list, by_address);
+}
+
 struct error *program_list_methods(struct program *program, bool with_precompiled,
 				   struct method_list *out)
 {
-	size_t first = out->len;
 	vec_each (method, &program->only)
 		vec_push(out, *method);
 	if (!program->only.len)
 		TRY(program->source->list_methods(program, with_precompiled, out));
-	if (out->len > first)
-		qsort(out->items + first, out->len - first, VEC_ITEM_SIZE(out), by_address);
+	method_list_sort_by_address(out);
 	return NULL;
 }
 

@@ -30,6 +30,8 @@ struct method_list {
 	VEC_OF(struct program_method *);
 };
 
+void method_list_sort_by_address(struct method_list *list);
+
 // Takes over `target`, also on failure. A target with no JIT is no error here.
 struct error *program_open_target(struct target *target, const char *debug_library,
 				  struct notices *notices, struct program **ret);
@@ -53,7 +55,7 @@ const struct samples *program_samples(const struct program *program);
 // NULL if some runtime can be read; otherwise why none can, with the remedy.
 struct error *program_require_runtime(struct program *program);
 
-// Appends what was compiled at run time and, if asked, what was precompiled, by address.
+// Fills `out` with what was compiled at run time and, if asked, what was precompiled, by address.
 struct error *program_list_methods(struct program *program, bool with_precompiled,
 				   struct method_list *out);
 // A running process frees code and reuses its address. This keeps the names and bytes of such

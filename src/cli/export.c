@@ -1,0 +1,165 @@
+#include <unistd.h>
+
+#include "cli/method_option.h"
+#include "output/export/formats.h"
+#include "profile/moment.h"
+
+// A format is written from the samples or from the methods.
+struct format {
+	bool is_binary;
+	void (*write_samples)(struct out *out, struct program *program,
+			      const struct samples *samples);
+	struct error *(*write_methods)(struct out *out, struct program *program,
+				       const struct method_list *methods);
+	// Takes the place of write_methods() when there is no --method.
+	struct error *(*write_overview)(struct out *out, struct program *program,
+					const struct method_list *methods);
+};
+
+#define FORMAT_NAMES "folded|pprof|perf-script|perfmap|elf|dot"
+
+static const struct format formats[] = {
+	{.write_samples = folded_write},
+	{.write_samples = pprof_write, .is_binary = true},
+	{.write_samples = perf_script_write},
+	{.write_methods = perfmap_write},
+	{.write_methods = elf_write, .is_binary = true},
+	{.write_methods = dot_write_flow, .write_overview = dot_write_calls},
+};
+
+struct export_run {
+	const struct format *format;
+	struct method_option methods;
+	struct out file;
+};
+
+static bool passes_through(const struct samples *samples, const struct sample_stack *stack,
+			   const struct map *method_ids)
+{
+	for (uint32_t i = 0; i < stack->depth; i++)
+		if (map_find(method_ids, samples->frames.items[stack->frames[i]].method))
+			return true;
+	return false;
+}
+
+// With --method, only the stacks that pass through one of them.
+static struct error *write_chosen_samples(struct export_run *run, struct program *program,
+					  const struct samples *samples)
+{
+	struct method_list methods = {0};
+	struct map ids = {0};
+	struct error *err = run->methods.words.len
+				    ? method_option_select(&run->methods, program, &methods)
+				    : NULL;
+	vec_each (method, &methods)
+		map_insert(&ids, (*method)->id, NULL);
+	struct samples view = *samples; // shares all but the list of stacks
+	memset(&view.stacks, 0, sizeof(view.stacks));
+	vec_each (stack, &samples->stacks)
+		if (!ids.len || passes_through(samples, stack, &ids))
+			vec_push(&view.stacks, *stack);
+	if (!err)
+		run->format->write_samples(&run->file, program, &view);
+	vec_deinit(&view.stacks);
+	map_deinit(&ids);
+	vec_deinit(&methods);
+	return err;
+}
+
+static struct error *export_samples(struct export_run *run, struct program *program)
+{
+	if (program_samples(program))
+		return write_chosen_samples(run, program, program_samples(program));
+	struct stacks stacks = {0};
+	struct samples samples = {0};
+	struct error *err = program_stacks(program, 0, &stacks);
+	samples_of_stacks(&stacks, &samples);
+	if (!err)
+		err = write_chosen_samples(run, program, &samples);
+	if (!err)
+		notices_warn(program_info(program)->notices,
+			     "%s holds no profile, so each thread's stack counts once; "
+			     "`jitglass profile --save FILE` makes one",
+			     program_info(program)->title);
+	samples_deinit(&samples);
+	stacks_deinit(&stacks);
+	return err;
+}
+
+static struct error *export_program(struct invocation *call, struct program *program, void *arg)
+{
+	(void)call;
+	struct export_run *run = arg;
+	const struct format *format = run->format;
+	if (format->write_samples)
+		return export_samples(run, program);
+	struct method_list methods = {0};
+	struct error *err = method_option_select(&run->methods, program, &methods);
+	if (!err && format->write_overview && !run->methods.words.len)
+		err = format->write_overview(&run->file, program, &methods);
+	else if (!err)
+		err = format->write_methods(&run->file, program, &methods);
+	vec_deinit(&methods);
+	return err;
+}
+
+static struct error *run_export(struct invocation *call)
+{
+	int choice = option_choice(call, "format", -1);
+	const char *path = option_text(call, "output");
+	if (choice < 0)
+		return usage_error(call, "export needs --format " FORMAT_NAMES);
+	if (subject_rest(call).len)
+		return usage_error(call, "export takes one target; methods follow --method");
+	struct export_run run = {.format = &formats[choice]};
+	if (!path && (call->json || (run.format->is_binary && isatty(STDOUT_FILENO))))
+		return usage_error(call, "say where the export goes, with -o FILE");
+	TRY(out_open(&run.file, path));
+	method_option_init(&run.methods, call, PRECOMPILED_IF_NO_OTHER);
+	struct error *err = method_option_visit(&run.methods, call, export_program, &run);
+	method_option_deinit(&run.methods);
+	if (err) {
+		out_abandon(&run.file);
+		return err;
+	}
+	TRY(out_close(&run.file));
+	if (call->json) {
+		json_put_string(call->json, "format", option_text(call, "format"));
+		json_put_string(call->json, "file", path);
+	}
+	return NULL;
+}
+
+static const struct option_spec options[] = {
+	{"format", FORMAT_NAMES, "what to write", 'f'},
+	OPTION_METHOD,
+	OPTION_EXACT,
+	{0},
+};
+
+const struct command export_command = {
+	.name = "export",
+	.summary = "write profiles and code in the formats of other tools",
+	.arguments = "TARGET --format FORMAT -o PATH",
+	.description =
+		"Hands what jitglass knows to other tools.\n"
+		"\n"
+		"  folded       stacks with counts, for flame graph tools\n"
+		"  pprof        a profile for go tool pprof, Pyroscope and Parca\n"
+		"  perf-script  samples as `perf script` prints them, for speedscope\n"
+		"  perfmap      names for `perf report`\n"
+		"  elf          code, names and lines for gdb and objdump\n"
+		"  dot          for Graphviz: the control flow of each --method, or else\n"
+		"               which method calls which\n"
+		"\n"
+		"The first three want a snapshot from `jitglass profile --save`; of any other\n"
+		"target they count each thread's stack once.",
+	.examples = "jitglass export run.jitglass --format pprof -o cpu.pb.gz\n"
+		    "jitglass export 4711 --format perfmap -o /tmp/perf-4711.map\n"
+		    "jitglass export 4711 --format dot --method Cart.Total | dot -Tsvg > flow.svg",
+	.options = options,
+	.launches = true,
+	.compiles = true,
+	.makes_file = true,
+	.run = run_export,
+};

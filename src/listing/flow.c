@@ -1,0 +1,42 @@
+#include "listing/flow.h"
+
+static bool ends_block(const struct listing_row *row)
+{
+	return row->insn.flow != X86_FLOW_NEXT && row->insn.flow != X86_FLOW_CALL;
+}
+
+static bool runs_on(const struct listing_row *row)
+{
+	return !ends_block(row) || row->insn.flow == X86_FLOW_CONDITIONAL;
+}
+
+void flow_build(struct flow *flow, const struct listing *listing)
+{
+	const struct listing_row *rows = listing->rows.items;
+	int32_t *block_of = xcalloc(listing->rows.len, sizeof(*block_of));
+	bool is_reached = true; // from the row before
+	flow->len = 0;
+	for (uint32_t i = 0; i < listing->rows.len; i++) {
+		const struct listing_row *row = &rows[i];
+		bool is_filler = listing_row_is_padding(row) || row->insn.flow == X86_FLOW_TRAP;
+		block_of[i] = NO_BLOCK;
+		if (!row->insn.mnemonic || (is_filler && !is_reached && !row->label)) {
+			is_reached = false;
+			continue;
+		}
+		if (!i || !is_reached || row->label || row->region || ends_block(row - 1)) {
+			if (i && is_reached)
+				vec_last(flow)->next = (int32_t)flow->len;
+			vec_push(flow, (struct block){i, i, NO_BLOCK, NO_BLOCK});
+		}
+		vec_last(flow)->end_row = i + 1;
+		block_of[i] = (int32_t)flow->len - 1;
+		is_reached = runs_on(row);
+	}
+	vec_each (block, flow) {
+		const struct listing_row *last = &rows[block->end_row - 1];
+		if (last->target_row != NO_ROW && ends_block(last))
+			block->target = block_of[last->target_row];
+	}
+	free(block_of);
+}

@@ -1,0 +1,25 @@
+// A program in the formats of other tools. Each writes a whole file to `out`.
+#pragma once
+
+#include "output/out.h"
+#include "program/program.h"
+#include "program/samples.h"
+
+// Brendan Gregg's folded stacks: `outer;inner COUNT`.
+void folded_write(struct out *out, struct program *program, const struct samples *samples);
+// A gzipped profile.proto.
+void pprof_write(struct out *out, struct program *program, const struct samples *samples);
+// As `perf script` prints samples with their call chains.
+void perf_script_write(struct out *out, struct program *program, const struct samples *samples);
+
+// As /tmp/perf-PID.map.
+struct error *perfmap_write(struct out *out, struct program *program,
+			    const struct method_list *methods);
+// Code, symbols and lines at their real addresses.
+struct error *elf_write(struct out *out, struct program *program,
+			const struct method_list *methods);
+// For Graphviz: each method's control flow, or which of them calls which.
+struct error *dot_write_flow(struct out *out, struct program *program,
+			     const struct method_list *methods);
+struct error *dot_write_calls(struct out *out, struct program *program,
+			      const struct method_list *methods);

@@ -46,15 +46,29 @@ target_compile_options(core PRIVATE ${JITGLASS_STRICT})
 target_link_libraries(core PUBLIC PkgConfig::LIBRARIES ${ZYDIS_LIBRARY} Threads::Threads m
                       ${CMAKE_DL_LIBS} jitglass::static)
 
-# The program that has a runtime compile an assembly's methods is part of the binary.
+# Makes the files, one after another, part of the binary under `name`.
+function(embed name)
+  list(JOIN ARGN "," inputs)
+  set(script ${CMAKE_CURRENT_SOURCE_DIR}/cmake/embed.cmake)
+  add_custom_command(OUTPUT ${name}.c DEPENDS ${ARGN} ${script}
+    COMMAND ${CMAKE_COMMAND} -DINPUTS=${inputs} -DOUTPUT=${name}.c -DNAME=${name} -P ${script})
+  target_sources(core PRIVATE ${name}.c)
+endfunction()
+
+# The program that has a runtime compile an assembly's methods.
 find_program(MCS mcs REQUIRED)
 set(helper_source ${CMAKE_CURRENT_SOURCE_DIR}/src/launch/Compile.cs)
-add_custom_command(OUTPUT compile_helper.c BYPRODUCTS jitglass-compile.exe
-  DEPENDS ${helper_source} cmake/embed.cmake
-  COMMAND ${MCS} -noconfig -optimize -out:jitglass-compile.exe ${helper_source}
-  COMMAND ${CMAKE_COMMAND} -DINPUT=jitglass-compile.exe -DOUTPUT=compile_helper.c
-          -DNAME=compile_helper -P ${CMAKE_CURRENT_SOURCE_DIR}/cmake/embed.cmake)
-target_sources(core PRIVATE compile_helper.c)
+set(helper ${CMAKE_CURRENT_BINARY_DIR}/jitglass-compile.exe)
+add_custom_command(OUTPUT ${helper} DEPENDS ${helper_source}
+  COMMAND ${MCS} -noconfig -optimize -warnaserror -out:${helper} ${helper_source})
+embed(compile_helper ${helper})
+
+set(page ${CMAKE_CURRENT_SOURCE_DIR}/src/output/report/page)
+set(page_scripts common.js table.js graph.js code.js flame.js threads.js main.js)
+list(TRANSFORM page_scripts PREPEND ${page}/)
+embed(report_markup ${page}/page.html)
+embed(report_style ${page}/page.css)
+embed(report_script ${page_scripts})
 
 add_executable(jitglass src/cli/main.c)
 target_compile_definitions(jitglass PRIVATE JITGLASS_VERSION="${PROJECT_VERSION}")

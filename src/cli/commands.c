@@ -8,6 +8,7 @@ extern const struct command methods_command;
 extern const struct command pins_command;
 extern const struct command profile_command;
 extern const struct command ps_command;
+extern const struct command report_command;
 extern const struct command stack_command;
 
 const struct command *const command_list[] = {
@@ -20,6 +21,7 @@ const struct command *const command_list[] = {
 	&pins_command,
 	&profile_command,
 	&diff_command,
+	&report_command,
 	&export_command,
 	NULL,
 	// clang-format on

@@ -118,11 +118,7 @@ static struct error *run_export(struct invocation *call)
 	method_option_init(&run.methods, call, PRECOMPILED_IF_NO_OTHER);
 	struct error *err = method_option_visit(&run.methods, call, export_program, &run);
 	method_option_deinit(&run.methods);
-	if (err) {
-		out_abandon(&run.file);
-		return err;
-	}
-	TRY(out_close(&run.file));
+	TRY(out_finish(&run.file, err));
 	if (call->json) {
 		json_put_string(call->json, "format", option_text(call, "format"));
 		json_put_string(call->json, "file", path);

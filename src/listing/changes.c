@@ -1,5 +1,6 @@
 #include "listing/changes.h"
 
+#include "base/map.h"
 #include "listing/references.h"
 #include "program/versions.h"
 

@@ -6,12 +6,13 @@
 
 // Zero is empty.
 struct source_lines {
+	bool keeps_indentation;
 	struct bytemap files; // the starts of each file's lines
 	struct arena starts;
 	struct strbuf line;
 };
 
-// The line, counted from 1, without its indentation; NULL if it cannot be had. It lasts until the
+// The line, counted from 1; NULL if it cannot be had. It lasts until the
 // next call.
 const char *source_line(struct source_lines *lines, struct program *program, const char *file,
 			uint32_t number);

@@ -40,6 +40,11 @@ static void add_quoted(struct json *json, const char *text)
 	strbuf_add_char(buf, '"');
 }
 
+static bool is_broken(const struct json *json)
+{
+	return json->depth && json->depth <= BROKEN_DEPTH_MAX && !json->inside_html;
+}
+
 static void break_line(struct json *json)
 {
 	out_newline(json->out);
@@ -49,13 +54,13 @@ static void break_line(struct json *json)
 static struct strbuf *begin_item(struct json *json, const char *key)
 {
 	if (json->has_items)
-		out_raw(json->out, json->depth > BROKEN_DEPTH_MAX ? ", " : ",");
-	if (json->depth && json->depth <= BROKEN_DEPTH_MAX)
+		out_raw(json->out, json->inside_html || is_broken(json) ? "," : ", ");
+	if (is_broken(json))
 		break_line(json);
-	json->has_items = true;
+	json->has_items = json->depth > 0;
 	if (key) {
 		add_quoted(json, key);
-		out_raw(json->out, ": ");
+		out_raw(json->out, json->inside_html ? ":" : ": ");
 	}
 	return &json->out->buffer;
 }
@@ -81,7 +86,9 @@ void json_begin_array(struct json *json, const char *key)
 void json_end(struct json *json)
 {
 	assert(json->depth > 0);
-	if (json->depth-- <= BROKEN_DEPTH_MAX && json->has_items)
+	bool was_broken = is_broken(json) && json->has_items;
+	json->depth--;
+	if (was_broken)
 		break_line(json);
 	out_write(json->out, &json->closers[json->depth], 1);
 	json->has_items = json->depth > 0;

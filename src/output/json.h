@@ -7,7 +7,7 @@ enum { JSON_DEPTH_MAX = 16 };
 
 struct json {
 	struct out *out;
-	bool inside_html; // `<` is escaped too, so that no text can end a script element
+	bool inside_html; // compact, and `<` is escaped, so that no text can end a script element
 	unsigned depth;
 	bool has_items;		      // in the innermost container
 	char closers[JSON_DEPTH_MAX]; // of the open containers

@@ -46,8 +46,7 @@ static const char *tier_phrase(enum tier tier)
 	return phrases[tier];
 }
 
-// NULL for code that calls still go to, or may.
-static const char *fate_of(struct program *program, struct program_method *method)
+const char *method_fate(struct program *program, struct program_method *method)
 {
 	struct method_version version = program_method_version(program, method);
 	if (method->code.freed)
@@ -82,7 +81,7 @@ void method_print_heading(struct out *out, struct program *program, struct progr
 		   kind == KIND_JIT || kind == KIND_PRECOMPILED ? NULL : code_kind_name(kind));
 	print_fact(out, &separator, tier_phrase(program_method_version(program, method).tier));
 	if (!stable) {
-		print_fact(out, &separator, fate_of(program, method));
+		print_fact(out, &separator, method_fate(program, method));
 		print_fact(out, &separator, "");
 		out_decimal(out, 0, STYLE_PLAIN, method->code.size);
 		out_text(out, STYLE_PLAIN, method->code.size == 1 ? " byte at " : " bytes at ");
@@ -106,7 +105,7 @@ void method_print_table(struct out *out, struct program *program, const struct m
 	for (size_t i = 0; i < methods->len && !out->failure; i++) {
 		struct program_method *method = methods->items[i];
 		const char *tier = tier_name(program_method_version(program, method).tier);
-		const char *fate = fate_of(program, method);
+		const char *fate = method_fate(program, method);
 		out_address(out, STYLE_DIM, method->code.address);
 		out_decimal(out, SIZE_END, STYLE_PLAIN, method->code.size);
 		out_pad_to(out, KIND_COLUMN);

@@ -6,6 +6,8 @@
 
 // The keys of a method, into the open object.
 void method_put_keys(struct json *json, struct program *program, struct program_method *method);
+// "freed" or "not current"; NULL for code that calls still go to, or may.
+const char *method_fate(struct program *program, struct program_method *method);
 // Its name and what it is, on one line. `stable` leaves out what differs from run to run.
 void method_print_heading(struct out *out, struct program *program, struct program_method *method,
 			  bool stable);

@@ -97,6 +97,14 @@ struct error *out_close(struct out *out)
 	return err;
 }
 
+struct error *out_finish(struct out *out, struct error *failure)
+{
+	if (!failure)
+		return out_close(out);
+	out_abandon(out);
+	return failure;
+}
+
 void out_abandon(struct out *out)
 {
 	out_flush(out);

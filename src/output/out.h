@@ -38,6 +38,8 @@ void out_init(struct out *out, int fd);
 // own only in out_close(), so that a failure leaves the old file and no half of a new one.
 struct error *out_open(struct out *out, const char *path);
 struct error *out_close(struct out *out);
+// Closes it after success; after `failure`, abandons it and returns that.
+struct error *out_finish(struct out *out, struct error *failure);
 // Drops a file that is not wanted after all; a stream is flushed.
 void out_abandon(struct out *out);
 void out_flush(struct out *out);

@@ -1,0 +1,102 @@
+#include "output/report/report.h"
+
+#include "base/text.h"
+#include "cli/method_option.h"
+#include "profile/moment.h"
+
+struct report_run {
+	struct method_option methods;
+	struct out file;
+	size_t written;
+};
+
+// A part that this kind of target does not have is simply left out of the page.
+static void warn_unless_absent(struct notices *notices, struct error *err)
+{
+	if (err && (err->code == ERR_UNAVAILABLE || err->code == ERR_UNSUPPORTED))
+		error_destroy(err);
+	else
+		notices_partial_error(notices, err);
+}
+
+static struct error *write_report(struct invocation *call, struct program *program, void *arg)
+{
+	struct report_run *run = arg;
+	struct method_list methods = {0};
+	struct stacks stacks = {0};
+	struct pins pins = {0};
+	struct samples moment = {0};
+	struct error *err = method_option_select(&run->methods, program, &methods);
+	// A program with no JIT still has threads, and may have a profile.
+	if (err && err->code == ERR_NO_JIT) {
+		notices_warn_error(call->notices, err);
+		err = NULL;
+	}
+	if (!err) {
+		warn_unless_absent(call->notices, program_stacks(program, 0, &stacks));
+		warn_unless_absent(call->notices, program_pins(program, &pins));
+		samples_of_stacks(&stacks, &moment);
+		struct report report = {
+			.program = program,
+			.methods = &methods,
+			.syntax = (enum x86_syntax)option_choice(call, "syntax", X86_SYNTAX_INTEL),
+			.samples = program_samples(program) ? program_samples(program) : &moment,
+			.stacks = &stacks,
+			.pins = &pins,
+		};
+		run->written = report_write(&run->file, &report);
+	}
+	samples_deinit(&moment);
+	pins_deinit(&pins);
+	stacks_deinit(&stacks);
+	vec_deinit(&methods);
+	return err;
+}
+
+static struct error *run_report(struct invocation *call)
+{
+	const char *path = option_text(call, "output");
+	if (!path)
+		return usage_error(call, "say where the page goes, with -o FILE.html");
+	if (subject_rest(call).len)
+		return usage_error(call, "report takes one target; methods follow --method");
+	struct report_run run = {0};
+	TRY(out_open(&run.file, path));
+	method_option_init(&run.methods, call, PRECOMPILED_IF_NO_OTHER);
+	struct error *err = method_option_visit(&run.methods, call, write_report, &run);
+	method_option_deinit(&run.methods);
+	TRY(out_finish(&run.file, err));
+	if (call->json) {
+		json_put_string(call->json, "file", path);
+		json_put_int(call->json, "method_count", (int64_t)run.written);
+	} else if (strcmp(path, "-") != 0) {
+		out_line(call->out, STYLE_PLAIN, "Wrote %s, with %zu method%s.", path, run.written,
+			 text_plural(run.written));
+	}
+	return NULL;
+}
+
+static const struct option_spec options[] = {
+	OPTION_METHOD,
+	OPTION_EXACT,
+	{"syntax", "intel|att|ccl", "Intel's, AT&T's or Clozure CL's", 0},
+	{0},
+};
+
+const struct command report_command = {
+	.name = "report",
+	.summary = "write all of it into one web page",
+	.arguments = "TARGET -o FILE.html",
+	.description =
+		"Writes one page that needs no network: the methods with their source, IL and\n"
+		"machine code, the threads and the pins. A snapshot from `jitglass profile "
+		"--save`\n"
+		"adds a flame graph of its samples, and heat on the instructions.",
+	.examples = "jitglass report 4711 -o shop.html\n"
+		    "jitglass report run.jitglass --method 'Shop.*' -o shop.html",
+	.options = options,
+	.launches = true,
+	.compiles = true,
+	.makes_file = true,
+	.run = run_report,
+};

@@ -9,6 +9,7 @@ extern const struct command pins_command;
 extern const struct command profile_command;
 extern const struct command ps_command;
 extern const struct command report_command;
+extern const struct command snapshot_command;
 extern const struct command stack_command;
 
 const struct command *const command_list[] = {
@@ -19,6 +20,7 @@ const struct command *const command_list[] = {
 	&addr_command,
 	&stack_command,
 	&pins_command,
+	&snapshot_command,
 	&profile_command,
 	&diff_command,
 	&report_command,

@@ -46,6 +46,8 @@ static struct error *list_methods(struct invocation *call, struct program *progr
 	TRY(program_require_runtime(program));
 	struct method_list methods = {0};
 	struct error *err = selector_apply(run->selector, program, &methods);
+	if (option_given(call, "all"))
+		program_warn_of_missing_precompiled(program);
 	if (option_given(call, "dynamic"))
 		keep_dynamic(&methods);
 	int order = option_choice(call, "sort", ORDER_NAME);

@@ -1,7 +1,10 @@
 #include "output/profile.h"
 
+#include <unistd.h>
+
 #include "base/clock.h"
 #include "cli/launching.h"
+#include "cli/saving.h"
 #include "profile/session.h"
 #include "program/live.h"
 
@@ -11,6 +14,7 @@ struct request {
 	struct profile_options options;
 	double seconds; // 0 for no end of its own
 	long top;
+	struct saving *saving; // NULL without --save
 };
 
 static struct error *report(struct invocation *call, struct program *program,
@@ -33,7 +37,10 @@ static struct error *report(struct invocation *call, struct program *program,
 		profile_put_keys(call->json, program);
 	else
 		profile_print(call->out, program, (size_t)request->top);
-	return NULL;
+	if (!request->saving)
+		return NULL;
+	return saving_write(request->saving, program, &(struct snapshot_options){0},
+			    &(struct snapshot){0});
 }
 
 static struct error *profile_target(struct invocation *call, struct program *program, void *arg)
@@ -90,8 +97,18 @@ static struct error *run_profile(struct invocation *call)
 		.wall = option_given(call, "wall"),
 		.by_pausing = option_given(call, "pause"),
 	};
-	return call->launch ? profile_program(call, &request)
-			    : subject_visit(call, NULL, profile_target, &request);
+	struct saving saving = {0};
+	const char *path = option_text(call, "save");
+	if (path && strcmp(path, "-") == 0 && call->out->fd == STDOUT_FILENO)
+		return usage_error(call, "with `--save -`, send the table elsewhere with -o FILE");
+	if (path) {
+		TRY(saving_begin(&saving, call, path));
+		request.saving = &saving;
+	}
+	struct error *err = call->launch ? profile_program(call, &request)
+					 : subject_visit(call, NULL, profile_target, &request);
+	saving_deinit(&saving);
+	return err;
 }
 
 static const struct option_spec options[] = {

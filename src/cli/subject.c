@@ -8,6 +8,7 @@
 
 #include "base/file.h"
 #include "cli/launching.h"
+#include "snapshot/snapshot.h"
 
 static bool is_number(const char *word)
 {
@@ -124,6 +125,8 @@ struct error *subject_open(struct invocation *call, const char *word, struct sub
 		return open_numbered(call, word, ret);
 	case SUBJECT_CORE:
 		return open_core(call, word, ret);
+	case SUBJECT_SNAPSHOT:
+		return snapshot_open(word, call->notices, ret);
 	case SUBJECT_ASSEMBLY:
 		if (!call->command->compiles)
 			return error_hint(error_new(ERR_UNSUPPORTED,

@@ -172,7 +172,8 @@ struct error *listing_build(struct listing *listing, struct program *program,
 	place_labels(listing);
 	count_samples(listing, program_samples(program));
 	listing_name_references(listing, program);
-	print_rows(listing);
+	if (!options->without_texts)
+		print_rows(listing);
 	return NULL;
 }
 

@@ -10,6 +10,7 @@ struct listing_options {
 	bool diffable;
 	bool with_positions; // IL offsets
 	bool with_lines;     // source lines too
+	bool without_texts;  // for a caller that wants only what the rows refer to
 };
 
 enum { NO_ROW = -1 };

@@ -124,6 +124,7 @@ struct miss no_match_for_name(struct program *program, const char *word, struct 
 {
 	struct error *err = error_new(ERR_NO_MATCH, "no compiled method of %s matches '%s'",
 				      program_info(program)->title, word);
+	program_warn_of_missing_precompiled(program);
 	if (hint_at_declaration(program, pattern, err))
 		return (struct miss){err, RANK_REASON};
 	if (hint_at_near_names(program, pattern, candidates, err))

@@ -73,6 +73,15 @@ struct error *program_list_methods(struct program *program, bool with_precompile
 	return NULL;
 }
 
+void program_warn_of_missing_precompiled(struct program *program)
+{
+	if (program->info.lacks_precompiled)
+		notices_partial(
+			program->info.notices,
+			"precompiled methods that no stack, sample or call refers to are not "
+			"in the snapshot");
+}
+
 void program_confirm_methods(struct program *program, struct method_list *list)
 {
 	if (program->source->confirm_methods)

@@ -42,9 +42,10 @@ void program_destroy(struct program *program);
 struct program_info {
 	const char *title; // "process 4711", or the file's path
 	const char *command;
-	pid_t pid;	    // 0 if there is none
-	bool preselected;   // it has only the methods that the user asked to have compiled
-	const char *advice; // how to make a JIT that publishes nothing do so; may be NULL
+	pid_t pid;		// 0 if there is none
+	bool lacks_precompiled; // it has only some of the precompiled methods, as a snapshot does
+	bool preselected;	// it has only the methods that the user asked to have compiled
+	const char *advice;	// how to make a JIT that publishes nothing do so; may be NULL
 	struct notices *notices;
 	VEC(struct program_runtime *) runtimes;
 };
@@ -58,6 +59,8 @@ struct error *program_require_runtime(struct program *program);
 // Fills `out` with what was compiled at run time and, if asked, what was precompiled, by address.
 struct error *program_list_methods(struct program *program, bool with_precompiled,
 				   struct method_list *out);
+// Warns that an answer is partial, if it is about all precompiled methods and some are missing.
+void program_warn_of_missing_precompiled(struct program *program);
 // A running process frees code and reuses its address. This keeps the names and bytes of such
 // methods, and drops from `list` those that were gone before that could be confirmed.
 void program_confirm_methods(struct program *program, struct method_list *list);

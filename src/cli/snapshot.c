@@ -1,0 +1,81 @@
+#include "base/text.h"
+#include "cli/saving.h"
+#include "cli/subject.h"
+
+static void put_summary(struct json *json, const char *path, const struct snapshot *snapshot)
+{
+	json_begin_object(json, "snapshot");
+	json_put_string(json, "file", path);
+	json_put_int(json, "size", (int64_t)snapshot->file.len);
+	json_put_int(json, "methods", (int64_t)snapshot->methods);
+	json_put_int(json, "stubs", (int64_t)snapshot->stubs);
+	json_put_int(json, "threads", (int64_t)snapshot->threads);
+	json_put_int(json, "pins", (int64_t)snapshot->pins);
+	json_end(json);
+}
+
+static void print_summary(struct out *out, const char *title, const char *path,
+			  const struct snapshot *snapshot)
+{
+	out_line(out, STYLE_PLAIN,
+		 "Saved %zu method%s, %zu stub%s, %zu thread%s and %zu pin%s of %s to %s (%zu KB).",
+		 snapshot->methods, text_plural(snapshot->methods), snapshot->stubs,
+		 text_plural(snapshot->stubs), snapshot->threads, text_plural(snapshot->threads),
+		 snapshot->pins, text_plural(snapshot->pins), title,
+		 strcmp(path, "-") == 0 ? "standard output" : path, snapshot->file.len / 1024);
+}
+
+static struct error *save(struct invocation *call, struct program *program, void *arg)
+{
+	struct saving *saving = arg;
+	// A profile of native code is worth saving again; otherwise there would be no methods.
+	if (!program_samples(program))
+		TRY(program_require_runtime(program));
+	struct snapshot_options options = {.without_source = option_given(call, "no-source")};
+	struct snapshot snapshot;
+	TRY(saving_write(saving, program, &options, &snapshot));
+	if (call->json)
+		put_summary(call->json, saving->path, &snapshot);
+	else
+		print_summary(call->out, program_info(program)->title, saving->path, &snapshot);
+	return NULL;
+}
+
+static struct error *run_snapshot(struct invocation *call)
+{
+	const char *path = option_text(call, "output");
+	if (subject_rest(call).len)
+		return usage_error(call, "snapshot takes one target; name the file with -o");
+	if (!path)
+		return usage_error(call, "snapshot needs -o FILE, or `-o -` for standard output");
+	struct saving saving = {0};
+	TRY(saving_begin(&saving, call, path));
+	struct error *err = subject_visit(call, NULL, save, &saving);
+	saving_deinit(&saving);
+	return err;
+}
+
+static const struct option_spec options[] = {
+	{"no-source", NULL, "leave out the text of source lines", 0},
+	{0},
+};
+
+const struct command snapshot_command = {
+	.name = "snapshot",
+	.summary = "save methods, code, IL, stacks and pins in a file that opens anywhere",
+	.arguments = "TARGET -o FILE",
+	.description =
+		"Saves what was compiled, with the names that it refers to, its IL and source\n"
+		"lines, and the stacks and pins, but not the heap. The file is a target for the\n"
+		"other commands, on a machine with neither the runtime nor the program. It is an\n"
+		"SQLite database, which you may query.",
+	.examples = "jitglass snapshot 4711 -o shop.jitglass\n"
+		    "jitglass disasm shop.jitglass Cart.Total\n"
+		    "kubectl exec shop -- jitglass snapshot 1 -o - > shop.jitglass\n"
+		    "jitglass snapshot -o run.jitglass -- dotnet App.dll",
+	.options = options,
+	.launches = true,
+	.compiles = true,
+	.makes_file = true,
+	.run = run_snapshot,
+};

@@ -1,0 +1,143 @@
+// Loads what the threads were doing and holding: stacks, pins and samples.
+#include "snapshot/loader.h"
+
+// Far above any real profile, and far enough from the type's end for sums.
+static const uint64_t samples_max = UINT64_C(1) << 48;
+
+static const char no_thread[] = "its thread is not there";
+
+const char *load_threads(struct loader *loader, const void *data)
+{
+	const struct db_threads *row = data;
+	struct stacks *stacks = &loader->saved->stacks;
+	map_insert(&loader->rows[DB_THREADS], row->tid, NULL)->number = stacks->len;
+	vec_push(stacks, (struct thread_stack){.tid = (pid_t)row->tid,
+					       .name = loader_copy(loader, row->name),
+					       .state = loader_copy(loader, row->state),
+					       .syscall = loader_copy(loader, row->syscall),
+					       .complete = row->complete,
+					       .stop_reason = loader_copy(loader, row->stop_reason),
+					       .pause_ns = row->pause_ns});
+	return NULL;
+}
+
+const char *load_crash(struct loader *loader, const void *data)
+{
+	const struct db_crash *row = data;
+	loader->saved->stacks.crashed_tid = (pid_t)row->tid;
+	loader->saved->stacks.fault =
+		(struct fault){(int)row->signal, row->has_address, row->fault_address};
+	return NULL;
+}
+
+const char *load_frames(struct loader *loader, const void *data)
+{
+	const struct db_frames *row = data;
+	const union map_value *thread = map_find(&loader->rows[DB_THREADS], row->tid);
+	if (!thread)
+		return no_thread;
+	const struct saved_file *file = loader_find(loader, DB_FILES, row->file);
+	struct stack_frame frame = {
+		.address = row->address,
+		.sp = row->sp,
+		.size = row->size,
+		.transition = row->lmf,
+		.kind = schema_value(WORDS_KIND, row->kind, KIND_UNKNOWN),
+		.via = schema_value(WORDS_VIA, row->via, VIA_NONE),
+		.origin = schema_value(WORDS_ORIGIN, row->origin, ORIGIN_UNWIND_DATA),
+		.after_call = row->after_call,
+		.method = loader_find(loader, DB_METHODS, row->method),
+		.name = loader_copy(loader, row->name),
+		.module = loader_find(loader, DB_MODULES, row->module),
+		.file = file ? file->path : NULL,
+		.line = row->line,
+		.offset = row->offset,
+		.inlined = row->inlined,
+	};
+	vec_push(&loader->saved->stacks.items[thread->number].frames, frame);
+	return NULL;
+}
+
+const char *load_pins(struct loader *loader, const void *data)
+{
+	const struct db_pins *row = data;
+	pins_add(&loader->saved->pins,
+		 &(struct pin){row->handle, row->object, row->type, row->size});
+	return NULL;
+}
+
+const char *load_profile(struct loader *loader, const void *data)
+{
+	const struct db_profile *row = data;
+	struct samples *samples = &loader->saved->base.samples;
+	samples->rate_hz = row->rate_hz;
+	samples->started_at_ns = row->started_ns;
+	samples->duration_ns = row->duration_ns;
+	samples->wall = row->wall;
+	samples->by_pausing = row->by_pausing;
+	samples->lost = row->lost;
+	return row->rate_hz ? NULL : "its rate is 0";
+}
+
+const char *load_sample_threads(struct loader *loader, const void *data)
+{
+	const struct db_sample_threads *row = data;
+	map_insert(&loader->rows[DB_SAMPLE_THREADS], row->tid, NULL)->number = samples_add_thread(
+		&loader->saved->base.samples, (struct sample_thread){(pid_t)row->tid, row->name});
+	return NULL;
+}
+
+const char *load_sample_sites(struct loader *loader, const void *data)
+{
+	const struct db_sample_sites *row = data;
+	const struct program_method *method = loader_find(loader, DB_METHODS, row->method);
+	struct sample_frame frame = {
+		.address = row->address,
+		.method = method ? method->id : SAMPLE_NO_METHOD,
+		.offset = row->offset,
+		.kind = schema_value(WORDS_KIND, row->kind, KIND_UNKNOWN),
+		.name = row->name,
+		.module = loader_find(loader, DB_MODULES, row->module),
+	};
+	map_insert(&loader->rows[DB_SAMPLE_SITES], row->id, NULL)->number =
+		samples_add_frame(&loader->saved->base.samples, frame);
+	return NULL;
+}
+
+const char *load_sample_frames(struct loader *loader, const void *data)
+{
+	const struct db_sample_frames *row = data;
+	const union map_value *site = map_find(&loader->rows[DB_SAMPLE_SITES], row->site);
+	if (!site)
+		return "its site is not there";
+	union map_value *span = map_insert(&loader->rows[DB_SAMPLE_FRAMES], row->sample, NULL);
+	if (!span->pointer)
+		span->pointer = arena_new(&loader->saved->base.arena, struct span);
+	if (!span_extend(span->pointer, loader->sample_frames.len))
+		return "it is out of order";
+	vec_push(&loader->sample_frames, (uint32_t)site->number);
+	return NULL;
+}
+
+const char *load_samples(struct loader *loader, const void *data)
+{
+	const struct db_samples *row = data;
+	struct samples *samples = &loader->saved->base.samples;
+	const union map_value *thread = map_find(&loader->rows[DB_SAMPLE_THREADS], row->tid);
+	struct span *frames = loader_find(loader, DB_SAMPLE_FRAMES, row->id);
+	if (!thread)
+		return no_thread;
+	if (!frames || !frames->count)
+		return "it has no frames";
+	if (row->count == 0 || row->count > samples_max - samples->total)
+		return "its count is out of range";
+	samples_add_stack(samples, (struct sample_stack){
+					   .thread = (uint32_t)thread->number,
+					   .depth = frames->count,
+					   .frames = &loader->sample_frames.items[frames->first],
+					   .complete = row->complete,
+					   .waiting = row->waiting,
+					   .count = row->count});
+	frames->count = 0; // no second row may claim them
+	return NULL;
+}

@@ -1,0 +1,283 @@
+// Opens a snapshot, which may come from anyone, and loads its tables in turn.
+#include "snapshot/loader.h"
+
+#include <strings.h>
+
+#include "base/file.h"
+#include "snapshot/snapshot.h"
+
+enum {
+	HEADER_SIZE = 100,
+	SQL_LENGTH_MAX = 100000,
+	// A bound on SQLite's work for each byte of the file. An honest one needs under two.
+	STEPS_PER_BYTE = 50,
+	STEPS_PER_CHECK = 10000,
+};
+
+void *loader_find(struct loader *loader, enum table_id table, uint64_t id)
+{
+	const union map_value *found = map_find(&loader->rows[table], id);
+	if (!found && id)
+		loader->dangling = arena_printf(&loader->saved->base.arena,
+						"it refers to a row of %s that is not there",
+						snapshot_tables[table].name);
+	return found ? found->pointer : NULL;
+}
+
+const char *loader_copy(struct loader *loader, const char *text)
+{
+	return arena_strdup(&loader->saved->base.arena, text);
+}
+
+bool span_extend(struct span *span, size_t len)
+{
+	if (!span->count)
+		span->first = (uint32_t)len;
+	return (size_t)span->first + span->count++ == len;
+}
+
+static const char *load_snapshot(struct loader *loader, const void *data)
+{
+	const struct db_snapshot *row = data;
+	struct program_info *info = &loader->saved->base.info;
+	info->pid = (pid_t)row->pid;
+	info->command = loader_copy(loader, row->command);
+	return NULL;
+}
+
+static const char *load_runtimes(struct loader *loader, const void *data)
+{
+	const struct db_runtimes *row = data;
+	struct program *program = &loader->saved->base;
+	struct program_runtime *runtime = arena_new(&program->arena, struct program_runtime);
+	*runtime = (struct program_runtime){runtime_named(row->name),
+					    loader_copy(loader, row->version)};
+	if (!runtime->ops) { // one that only a later version knows
+		struct runtime_ops *ops = arena_new(&program->arena, struct runtime_ops);
+		ops->name = ops->title = loader_copy(loader, row->name);
+		runtime->ops = ops;
+	}
+	vec_push(&program->info.runtimes, runtime);
+	map_insert(&loader->rows[DB_RUNTIMES], row->id, NULL)->pointer = runtime;
+	return NULL;
+}
+
+static const char *load_gaps(struct loader *loader, const void *data)
+{
+	const struct db_gaps *row = data;
+	struct arena *arena = &loader->saved->base.arena;
+	struct error *gap = arena_new(arena, struct error);
+	*gap = (struct error){schema_value(WORDS_ERROR, row->code, ERR_UNAVAILABLE),
+			      arena_strdup(arena, row->message), arena_strdup(arena, row->hint)};
+	map_insert(&loader->rows[DB_GAPS], row->id, NULL)->pointer = gap;
+	enum part part = schema_value(WORDS_PART, row->part, PART_CODE);
+	if (!loader->saved->gaps[part])
+		loader->saved->gaps[part] = gap;
+	return NULL;
+}
+
+static const char *load_warnings(struct loader *loader, const void *data)
+{
+	const struct db_warnings *row = data;
+	vec_push(&loader->saved->warnings,
+		 (struct saved_warning){schema_value(WORDS_PART, row->part, PART_CODE),
+					loader_copy(loader, row->message), row->partial});
+	return NULL;
+}
+
+static const char *load_modules(struct loader *loader, const void *data)
+{
+	const struct db_modules *row = data;
+	map_insert(&loader->rows[DB_MODULES], row->id, NULL)->text =
+		bytemap_intern(&loader->saved->base.texts, row->name);
+	return NULL;
+}
+
+#define AS_LOADER(NAME, name, key) load_##name,
+static row_load_fn *const row_loaders[DB_TABLE_COUNT] = {SNAPSHOT_TABLES(AS_LOADER)};
+
+struct table_load {
+	struct loader *loader;
+	row_load_fn *load;
+};
+
+static const char *load_row(void *arg, const void *row)
+{
+	struct table_load *table = arg;
+	const char *fault = table->load(table->loader, row);
+	return table->loader->dangling ? table->loader->dangling : fault;
+}
+
+static int by_address(const void *left, const void *right)
+{
+	const struct program_method *a = *(struct program_method *const *)left;
+	const struct program_method *b = *(struct program_method *const *)right;
+	return a->code.address != b->code.address ? COMPARE(a->code.address, b->code.address)
+						  : COMPARE(a->id, b->id);
+}
+
+static struct error *load_tables(sqlite3 *db, size_t file_size, struct saved_program *saved)
+{
+	struct loader loader = {.saved = saved};
+	struct error *err = NULL;
+	for (size_t i = 0; i < DB_TABLE_COUNT && !err; i++)
+		err = sql_table_each_row(db, &snapshot_tables[i], &file_size, load_row,
+					 &(struct table_load){&loader, row_loaders[i]});
+	if (!err && !saved->base.info.command)
+		err = error_new(ERR_MALFORMED, "table snapshot is empty");
+	vec_sort(&saved->present, by_address);
+	for (size_t i = 0; i < DB_TABLE_COUNT; i++)
+		map_deinit(&loader.rows[i]);
+	vec_deinit(&loader.sample_frames);
+	return err;
+}
+
+// Reads the header itself (sqlite.org/fileformat.html), so that SQLite sees only snapshots.
+static struct error *check_header(struct bytes file, const char *title)
+{
+	static const char magic[] = "SQLite format 3";
+	enum {
+		PAGE_SIZE_AT = 16,
+		WRITE_VERSION_AT = 18,
+		PAGES_AT = 28,
+		FORMAT_AT = 60,
+		ID_AT = 68
+	};
+	if (file.len < HEADER_SIZE || memcmp(file.data, magic, sizeof(magic)) != 0)
+		return error_new(ERR_MALFORMED, "%s is damaged: it has no whole SQLite header",
+				 title);
+	uint32_t words[HEADER_SIZE / 4];
+	memcpy(words, file.data, sizeof(words));
+	if (be32toh(words[ID_AT / 4]) != SNAPSHOT_APPLICATION_ID)
+		return error_new(ERR_UNSUPPORTED, "%s is an SQLite database, but not a snapshot",
+				 title);
+	uint32_t format = be32toh(words[FORMAT_AT / 4]);
+	if (format > SNAPSHOT_FORMAT)
+		return error_hint(error_new(ERR_UNSUPPORTED,
+					    "%s is a snapshot of format %u, which is newer than "
+					    "this jitglass's %d",
+					    title, format, SNAPSHOT_FORMAT),
+				  "Upgrade jitglass.");
+	if (format == 0)
+		return error_new(ERR_MALFORMED, "%s is damaged: it has no format number", title);
+	uint64_t size =
+		(uint64_t)(be32toh(words[PAGE_SIZE_AT / 4]) >> 16) * be32toh(words[PAGES_AT / 4]);
+	if (size > file.len)
+		return error_hint(error_new(ERR_TRUNCATED, "%s is cut off: it has %zu of %zu bytes",
+					    title, file.len, (size_t)size),
+				  "Copy it again.");
+	if (file.data[WRITE_VERSION_AT] == 2)
+		return error_hint(error_new(ERR_UNSUPPORTED, "%s was left in WAL mode", title),
+				  "Run `PRAGMA journal_mode = DELETE` on it.");
+	return NULL;
+}
+
+static int count_steps(void *checks_left)
+{
+	return (*(size_t *)checks_left)-- == 0;
+}
+
+// The measures of sqlite.org/security.html, for a database that is only read.
+static int open_defensively(struct bytes file, size_t *checks_left, sqlite3 **db)
+{
+	static const int settings[][2] = {
+		{SQLITE_DBCONFIG_DEFENSIVE, 1},	  {SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0},
+		{SQLITE_DBCONFIG_ENABLE_VIEW, 0}, {SQLITE_DBCONFIG_ENABLE_TRIGGER, 0},
+		{SQLITE_DBCONFIG_ENABLE_FKEY, 0},
+	};
+	int result =
+		sqlite3_open_v2(":memory:", db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL);
+	for (size_t i = 0; i < ARRAY_LEN(settings) && !result; i++)
+		result = sqlite3_db_config(*db, settings[i][0], settings[i][1], NULL);
+	if (result)
+		return result;
+	sqlite3_drop_modules(*db, NULL);
+	sqlite3_limit(*db, SQLITE_LIMIT_LENGTH, (int)MIN(file.len + SQL_LENGTH_MAX, INT32_MAX));
+	sqlite3_limit(*db, SQLITE_LIMIT_SQL_LENGTH, SQL_LENGTH_MAX);
+	sqlite3_progress_handler(*db, STEPS_PER_CHECK, count_steps, checks_left);
+	result = sqlite3_deserialize(*db, "main", (uint8_t *)file.data, (sqlite3_int64)file.len,
+				     (sqlite3_int64)file.len, SQLITE_DESERIALIZE_READONLY);
+	return result ? result
+		      : sqlite3_exec(*db, "PRAGMA cell_size_check = ON; PRAGMA temp_store = MEMORY",
+				     NULL, NULL, NULL);
+}
+
+// sqlite3_exec() callbacks, which give a message and stop at the first bad row.
+
+// The columns are type and name. A user's own tables, indexes and views do no harm.
+static int refuse_active_object(void *message, int count, char **values, char **names)
+{
+	(void)count, (void)names;
+	const char *type = values[0] ? values[0] : "", *name = values[1] ? values[1] : "";
+	bool is_ours = false;
+	for (size_t i = 0; i < DB_TABLE_COUNT; i++)
+		is_ours |= strcasecmp(name, snapshot_tables[i].name) == 0;
+	if (strcmp(type, "trigger") == 0)
+		strbuf_printf(message, "it has a trigger, %.80s", name);
+	else if (is_ours && strcmp(type, "table") != 0)
+		strbuf_printf(message, "%s is a %.20s, and no table", name, type);
+	return ((struct strbuf *)message)->len > 0;
+}
+
+static int refuse_computed_column(void *message, int count, char **values, char **names)
+{
+	enum { NAME = 1, HIDDEN = 6 };
+	(void)names;
+	if (count > HIDDEN && values[HIDDEN] && strcmp(values[HIDDEN], "0") != 0)
+		strbuf_printf(message, "its column %.80s is computed", values[NAME]);
+	return ((struct strbuf *)message)->len > 0;
+}
+
+// Reading a table must run nothing that the file supplies.
+static struct error *check_schema(sqlite3 *db)
+{
+	struct strbuf message = {0};
+	int result = sqlite3_exec(db, "SELECT type, name FROM sqlite_master", refuse_active_object,
+				  &message, NULL);
+	for (size_t i = 0; i < DB_TABLE_COUNT && !result; i++) {
+		char *sql = xasprintf("PRAGMA table_xinfo(%s)", snapshot_tables[i].name);
+		result = sqlite3_exec(db, sql, refuse_computed_column, &message, NULL);
+		free(sql);
+	}
+	struct error *err = result ? error_new(ERR_MALFORMED, "%s",
+					       message.len ? message.data : sqlite3_errmsg(db))
+				   : NULL;
+	strbuf_deinit(&message);
+	return err;
+}
+
+struct error *snapshot_open_bytes(struct bytes file, const char *title, struct notices *notices,
+				  struct program **ret)
+{
+	TRY(check_header(file, title));
+	struct saved_program *saved = xcalloc(1, sizeof(*saved));
+	saved->base.source = &saved_source;
+	saved->base.info.title = arena_strdup(&saved->base.arena, title);
+	saved->base.info.notices = notices;
+
+	sqlite3 *db = NULL;
+	size_t checks_left = 1 + file.len * STEPS_PER_BYTE / STEPS_PER_CHECK;
+	struct error *err = open_defensively(file, &checks_left, &db)
+				    ? error_new(ERR_MALFORMED, "%s", sqlite3_errmsg(db))
+				    : check_schema(db);
+	if (!err)
+		err = load_tables(db, file.len, saved);
+	sqlite3_close(db);
+	if (err) {
+		program_destroy(&saved->base);
+		return error_hint(error_wrap(err, "%s is damaged", title),
+				  "Copy it again, or take a new snapshot.");
+	}
+	saved_repeat_warnings(saved, PART_TARGET);
+	*ret = &saved->base;
+	return NULL;
+}
+
+struct error *snapshot_open(const char *path, struct notices *notices, struct program **ret)
+{
+	struct bytes file;
+	TRY(file_map(path, &file));
+	struct error *err = snapshot_open_bytes(file, path, notices, ret);
+	file_unmap(&file);
+	return err;
+}

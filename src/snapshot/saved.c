@@ -1,0 +1,282 @@
+// Answers a program's questions from a snapshot.
+#include "snapshot/saved.h"
+
+#include <inttypes.h>
+
+#include "snapshot/il_columns.h"
+
+// Methods may nest, as a stub in a block of stubs does.
+enum { NESTED_MAX = 8 };
+
+static const char ask_the_target[] = "Ask the process, or its core.";
+
+static struct saved_program *saved_of(struct program *program)
+{
+	return (struct saved_program *)program;
+}
+
+static const struct saved_method *details_of(struct program *program,
+					     const struct program_method *method)
+{
+	return &saved_of(program)->methods.items[method->id];
+}
+
+void saved_repeat_warnings(struct saved_program *saved, enum part part)
+{
+	struct notices *notices = saved->base.info.notices;
+	vec_each (warning, &saved->warnings) {
+		if (warning->part == part)
+			notices_warn(notices, "%s", warning->message);
+		notices->partial |= warning->part == part && warning->partial;
+	}
+}
+
+static struct error *begin_part(struct program *program, enum part part)
+{
+	saved_repeat_warnings(saved_of(program), part);
+	return error_copy(saved_of(program)->gaps[part]);
+}
+
+static void close_saved(struct program *program)
+{
+	struct saved_program *saved = saved_of(program);
+	vec_deinit(&saved->methods);
+	vec_deinit(&saved->present);
+	vec_deinit(&saved->positions);
+	vec_deinit(&saved->marks);
+	vec_deinit(&saved->handlers);
+	vec_deinit(&saved->stubs);
+	vec_deinit(&saved->hops);
+	for (size_t i = 0; i < ARRAY_LEN(saved->operands); i++)
+		map_deinit(&saved->operands[i]);
+	bytemap_deinit(&saved->files);
+	vec_deinit(&saved->lines);
+	stacks_deinit(&saved->stacks);
+	pins_deinit(&saved->pins);
+	vec_deinit(&saved->warnings);
+}
+
+static struct error *require_runtime(struct program *program)
+{
+	return error_copy(saved_of(program)->gaps[PART_TARGET]);
+}
+
+static struct error *list_methods(struct program *program, bool with_precompiled,
+				  struct method_list *out)
+{
+	TRY(begin_part(program, PART_METHODS));
+	vec_each (method, &program->methods)
+		if (details_of(program, *method)->listed &&
+		    (with_precompiled || (*method)->code.kind != KIND_PRECOMPILED))
+			vec_push(out, *method);
+	return NULL;
+}
+
+static struct program_method *code_at(struct program *program, uint64_t address, bool is_native)
+{
+	const struct method_list *present = &saved_of(program)->present;
+	size_t after = 0;
+	for (size_t high = present->len; after < high;) {
+		size_t middle = after + (high - after) / 2;
+		if (present->items[middle]->code.address <= address)
+			after = middle + 1;
+		else
+			high = middle;
+	}
+	for (size_t i = after; i > 0 && after - i < NESTED_MAX; i--) {
+		struct program_method *method = present->items[i - 1];
+		if (address - method->code.address < method->code.size &&
+		    is_native == !method->runtime)
+			return method;
+	}
+	return NULL;
+}
+
+static struct program_method *method_at(struct program *program, uint64_t address)
+{
+	return code_at(program, address, false);
+}
+
+static struct program_method *function_at(struct program *program, uint64_t address)
+{
+	return code_at(program, address, true);
+}
+
+static struct error *explain_unsaved(const struct error *gap, const char *what)
+{
+	if (gap)
+		return error_copy(gap);
+	return error_hint(error_new(ERR_UNAVAILABLE, "%s is not in the snapshot", what), "%s",
+			  ask_the_target);
+}
+
+static struct error *read_code(struct program *program, struct program_method *method, uint8_t *out)
+{
+	const struct saved_method *details = details_of(program, method);
+	if (!details->code)
+		return explain_unsaved(details->code_gap, "it");
+	memcpy(out, details->code, method->code.size);
+	return NULL;
+}
+
+static struct error *read_il(struct program *program, struct program_method *method,
+			     struct il_text *out)
+{
+	const struct saved_method *details = details_of(program, method);
+	const struct db_il *il = details->il;
+	if (!il)
+		return explain_unsaved(details->il_gap, "its IL");
+	out->rows.len = out->locals.len = out->handlers.len = 0;
+	arena_reset(&out->texts);
+	out->size = il->size;
+	out->max_stack = il->max_stack;
+	out->init_locals = il->init_locals;
+	for (uint32_t i = 0; i < details->handlers.count; i++)
+		vec_push(&out->handlers,
+			 saved_of(program)->handlers.items[details->handlers.first + i]);
+	if (!il_columns_parse(il->locals, il->instructions, out))
+		return error_new(ERR_MALFORMED, "its IL in %s is damaged", program->info.title);
+	return NULL;
+}
+
+static void read_positions(struct program *program, struct program_method *method, bool with_lines,
+			   struct code_positions *out)
+{
+	struct span span = details_of(program, method)->positions;
+	for (uint32_t i = 0; i < span.count; i++) {
+		struct code_position position = saved_of(program)->positions.items[span.first + i];
+		if (!with_lines) {
+			position.file = NULL;
+			position.line = 0;
+		}
+		vec_push(out, position);
+	}
+}
+
+static void read_marks(struct program *program, struct program_method *method, struct bytes code,
+		       struct code_marks *out)
+{
+	(void)code;
+	struct span span = details_of(program, method)->marks;
+	for (uint32_t i = 0; i < span.count; i++)
+		vec_push(out, saved_of(program)->marks.items[span.first + i]);
+}
+
+// The lines that were not saved are empty.
+static struct bytes source_text(struct program *program, const char *path)
+{
+	struct saved_program *saved = saved_of(program);
+	const struct bytemap_entry *entry = bytemap_find(&saved->files, path, strlen(path));
+	if (!entry)
+		return (struct bytes){0};
+	struct span span = ((const struct saved_file *)entry->value.pointer)->lines;
+	struct strbuf text = {0};
+	for (uint32_t i = 0, done = 0; i < span.count; i++) {
+		const struct saved_line *line = &saved->lines.items[span.first + i];
+		strbuf_add_repeated(&text, '\n', line->number - 1 - done);
+		strbuf_printf(&text, "%s\n", line->text);
+		done = line->number;
+	}
+	struct bytes copy = {arena_memdup(&program->arena, strbuf_text(&text), text.len), text.len};
+	strbuf_deinit(&text);
+	return copy;
+}
+
+static struct reference reference(struct program *program, enum reference_use use, uint64_t value)
+{
+	const union map_value *found = map_find(&saved_of(program)->operands[use], value);
+	return found ? *(const struct reference *)found->pointer : (struct reference){0};
+}
+
+static int compare_with_stub(const void *key, const void *item)
+{
+	uint64_t address = *(const uint64_t *)key;
+	const struct saved_stub *stub = item;
+	return address < stub->place.address ? -1 : address - stub->place.address >= stub->size;
+}
+
+static struct error *place_at(struct program *program, uint64_t address, struct place *ret)
+{
+	const struct saved_program *saved = saved_of(program);
+	struct program_method *method = method_at(program, address);
+	const struct saved_stub *stub =
+		saved->stubs.len ? bsearch(&address, saved->stubs.items, saved->stubs.len,
+					   sizeof(*stub), compare_with_stub)
+				 : NULL;
+	if (stub) {
+		*ret = stub->place;
+		ret->address = address;
+		ret->kind = method ? method->code.kind : KIND_STUB;
+		ret->offset = address - stub->place.address;
+		ret->hops = &saved->hops.items[stub->hops.first];
+		ret->hop_count = stub->hops.count;
+		return NULL;
+	}
+	const struct program_method *code = method ? method : function_at(program, address);
+	if (!code)
+		return error_hint(error_new(ERR_UNAVAILABLE,
+					    "0x%" PRIx64
+					    " is not in the snapshot, which holds only "
+					    "code and stubs",
+					    address),
+				  "%s", ask_the_target);
+	*ret = (struct place){.address = address,
+			      .kind = code->code.kind,
+			      .name = code->name,
+			      .module = code->module,
+			      .offset = address - code->code.address,
+			      .method = method};
+	return NULL;
+}
+
+static void each_stub(struct program *program, stub_visit_fn *visit, void *arg)
+{
+	vec_each (stub, &saved_of(program)->stubs)
+		visit(arg, stub->place.address, stub->size);
+}
+
+static struct error *read_stacks(struct program *program, pid_t only_tid, struct stacks *out)
+{
+	const struct stacks *stacks = &saved_of(program)->stacks;
+	TRY(begin_part(program, PART_STACKS));
+	out->crashed_tid = stacks->crashed_tid;
+	out->fault = stacks->fault;
+	vec_each (stack, stacks) {
+		if (only_tid && stack->tid != only_tid)
+			continue;
+		struct thread_stack copy = *stack;
+		copy.frames = (struct stack_frames){0};
+		vec_each (frame, &stack->frames)
+			vec_push(&copy.frames, *frame);
+		vec_push(out, copy);
+		out->longest_pause_ns = MAX(out->longest_pause_ns, stack->pause_ns);
+	}
+	return NULL;
+}
+
+static struct error *read_pins(struct program *program, struct pins *out)
+{
+	TRY(begin_part(program, PART_PINS));
+	vec_each (pin, &saved_of(program)->pins)
+		pins_add(out, pin);
+	return NULL;
+}
+
+// Every method is named and versioned from the start.
+const struct program_source saved_source = {
+	.close = close_saved,
+	.require_runtime = require_runtime,
+	.list_methods = list_methods,
+	.method_at = method_at,
+	.function_at = function_at,
+	.read_code = read_code,
+	.read_il = read_il,
+	.read_positions = read_positions,
+	.read_marks = read_marks,
+	.source_text = source_text,
+	.reference = reference,
+	.place_at = place_at,
+	.each_stub = each_stub,
+	.stacks = read_stacks,
+	.pins = read_pins,
+};

@@ -1,0 +1,64 @@
+// A snapshot in memory: the second source of a program. Texts and bytes are in the base's arena.
+#pragma once
+
+#include "program/il.h"
+#include "program/source.h"
+#include "snapshot/schema.h"
+
+// A run of items in one of the saved program's lists.
+struct span {
+	uint32_t first, count;
+};
+
+struct saved_method {
+	bool listed;
+	const uint8_t *code;		       // NULL if it was not saved
+	const struct error *code_gap, *il_gap; // why not, where it was tried
+	const struct db_il *il;
+	struct span positions, marks, handlers;
+};
+
+struct saved_stub {
+	struct place place; // without its hops
+	uint32_t size;
+	struct span hops;
+};
+
+struct saved_line {
+	uint32_t number;
+	const char *text;
+};
+
+struct saved_file {
+	const char *path;
+	struct span lines;
+};
+
+struct saved_warning {
+	enum part part;
+	const char *message;
+	bool partial;
+};
+
+struct saved_program {
+	struct program base;
+	VEC(struct saved_method) methods; // by the program's id
+	struct method_list present;	  // those not freed, by address
+	VEC(struct code_position) positions;
+	VEC(struct code_mark) marks;
+	VEC(struct il_handler_row) handlers;
+	VEC(struct saved_stub) stubs; // by address
+	VEC(struct place_hop) hops;
+	struct map operands[USE_MEMORY + 1]; // by value: struct reference
+	struct bytemap files;		     // by path: struct saved_file
+	VEC(struct saved_line) lines;
+	struct stacks stacks;
+	struct pins pins;
+	const struct error *gaps[PART_COUNT]; // the first of each part
+	VEC(struct saved_warning) warnings;
+};
+
+extern const struct program_source saved_source;
+
+// Gives the warnings that came up when that part was saved.
+void saved_repeat_warnings(struct saved_program *saved, enum part part);

@@ -1,0 +1,70 @@
+#include "snapshot/schema.h"
+
+#include "program/stacks.h"
+
+#define AS_COLUMN(row, type, name, references)                                                     \
+	{#name, SQL_##type, offsetof(struct row, name), references},
+#define AS_COLUMNS(NAME, name, key)                                                                \
+	static const struct sql_column name##_columns[] = {NAME##_COLUMNS(AS_COLUMN, db_##name)};
+#define AS_TABLE(NAME, name, key)                                                                  \
+	{#name, key, name##_columns, ARRAY_LEN(name##_columns), sizeof(struct db_##name)},
+
+SNAPSHOT_TABLES(AS_COLUMNS)
+const struct sql_table snapshot_tables[DB_TABLE_COUNT] = {SNAPSHOT_TABLES(AS_TABLE)};
+
+static const char *const parts[PART_COUNT] = {
+	[PART_TARGET] = "target", [PART_METHODS] = "methods", [PART_CODE] = "code",
+	[PART_IL] = "il",	  [PART_STACKS] = "stacks",   [PART_PINS] = "pins",
+};
+static const char *const uses[] = {
+	[USE_CALL] = "call",
+	[USE_CALL_SLOT] = "slot",
+	[USE_VALUE] = "value",
+	[USE_MEMORY] = "memory",
+};
+static const char *const marks[] = {
+	[MARK_REGION] = "region",
+	[MARK_COMMENT] = "comment",
+	[MARK_DATA] = "data",
+};
+#define AS_WORD(id, name) name,
+static const char *const errors[] = {ERROR_CODES(AS_WORD)};
+
+static const unsigned word_counts[] = {
+	[WORDS_PART] = PART_COUNT,     [WORDS_ERROR] = ARRAY_LEN(errors),
+	[WORDS_KIND] = KIND_COUNT,     [WORDS_TIER] = TIER_COUNT,
+	[WORDS_USE] = ARRAY_LEN(uses), [WORDS_MARK] = ARRAY_LEN(marks),
+	[WORDS_VIA] = VIA_PINVOKE + 1, [WORDS_ORIGIN] = ORIGIN_COUNT,
+};
+
+const char *schema_word(enum vocabulary vocabulary, unsigned value)
+{
+	switch (vocabulary) {
+	case WORDS_PART:
+		return parts[value];
+	case WORDS_ERROR:
+		return errors[value];
+	case WORDS_KIND:
+		return code_kind_name(value);
+	case WORDS_TIER:
+		return tier_name(value);
+	case WORDS_USE:
+		return uses[value];
+	case WORDS_MARK:
+		return marks[value];
+	case WORDS_VIA:
+		return frame_via_name(value);
+	default:
+		return frame_origin_name(value);
+	}
+}
+
+unsigned schema_value(enum vocabulary vocabulary, const char *word, unsigned fallback)
+{
+	for (unsigned value = 0; word && value < word_counts[vocabulary]; value++) {
+		const char *known = schema_word(vocabulary, value);
+		if (known && strcmp(known, word) == 0)
+			return value;
+	}
+	return fallback;
+}

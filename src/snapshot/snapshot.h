@@ -1,0 +1,24 @@
+// A program saved as one SQLite database, and that database as a program again.
+// docs/snapshots.md describes the tables.
+#pragma once
+
+#include "program/program.h"
+
+struct snapshot_options {
+	bool without_source; // leave out the text of source lines
+};
+
+struct snapshot {
+	struct bytes file;
+	size_t methods, stubs, threads, pins; // how many it holds
+};
+
+// What the program cannot give is recorded as a gap, which the same question meets again later.
+struct error *snapshot_create(struct program *program, const struct snapshot_options *options,
+			      struct snapshot *ret);
+void snapshot_deinit(struct snapshot *snapshot);
+
+// Reads and checks all of it: `file` is not used afterwards. `title` names it in messages.
+struct error *snapshot_open_bytes(struct bytes file, const char *title, struct notices *notices,
+				  struct program **ret);
+struct error *snapshot_open(const char *path, struct notices *notices, struct program **ret);

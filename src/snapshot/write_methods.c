@@ -1,0 +1,244 @@
+// Methods are saved in three rings. Those that were compiled at run time, are on a stack or were
+// sampled come whole. So does what they call. What that calls in turn is only named: going on
+// would take in most of a framework.
+#include "listing/listing.h"
+#include "listing/source_lines.h"
+#include "program/samples.h"
+#include "snapshot/il_columns.h"
+#include "snapshot/writer.h"
+
+enum { WHOLE_RINGS = 2 };
+
+struct method_writer {
+	struct writer *writer;
+	struct map listed;	       // by the program's id
+	struct bytemap first_versions; // by runtime and handle: the id
+	struct listing listing;
+	struct il_text il;
+	struct strbuf locals, instructions;
+};
+
+static void write_operand(void *arg, enum reference_use use, uint64_t value, struct reference found)
+{
+	struct writer *writer = arg;
+	bool is_new;
+	if (!found.name && !found.method)
+		return;
+	map_insert(&writer->operands[use], value, &is_new);
+	if (!is_new)
+		return;
+	const char *own = found.method ? program_method_name(writer->program, found.method) : NULL;
+	bool repeats = own && found.name && strcmp(own, found.name) == 0;
+	WRITE_ROW(writer, OPERANDS, operands, value, schema_word(WORDS_USE, use),
+		  repeats ? NULL : found.name, writer_method(writer, found.method));
+	if (use != USE_MEMORY)
+		writer_note_stub(writer, value, 1);
+}
+
+static void write_positions(struct writer *writer, uint32_t id,
+			    const struct code_positions *positions)
+{
+	vec_each (position, positions) {
+		// Of several at one offset, the last holds.
+		if (position != vec_last(positions) && position[1].offset == position->offset)
+			continue;
+		uint32_t file = writer_file(writer, position->file);
+		WRITE_ROW(writer, POSITIONS, positions, id, position->offset, position->il_offset,
+			  file, position->line);
+		if (file && position->line)
+			vec_push(&writer->source_lines, (uint64_t)file << 32 | position->line);
+	}
+}
+
+static void write_marks(struct writer *writer, uint32_t id, const struct code_marks *marks)
+{
+	for (uint32_t i = 0; i < marks->len; i++) {
+		const struct code_mark *mark = &marks->items[i];
+		WRITE_ROW(writer, MARKS, marks, id, i, mark->offset, mark->size,
+			  schema_word(WORDS_MARK, mark->kind), mark->text);
+	}
+}
+
+static struct error *write_listing(struct method_writer *methods, struct program_method *method,
+				   struct db_methods *row)
+{
+	struct writer *writer = methods->writer;
+	struct listing *listing = &methods->listing;
+	const struct listing_options options = {.with_lines = true, .without_texts = true};
+	TRY(listing_build(listing, writer->program, method, &options));
+	row->code = (struct bytes){(const uint8_t *)strbuf_text(&listing->code), listing->code.len};
+	write_positions(writer, row->id, &listing->positions);
+	write_marks(writer, row->id, &listing->marks);
+	return NULL;
+}
+
+static struct error *write_il(struct method_writer *methods, struct program_method *method,
+			      uint32_t id)
+{
+	struct writer *writer = methods->writer;
+	struct il_text *il = &methods->il;
+	TRY(program_method_il(writer->program, method, il));
+	il_columns_spell(il, &methods->locals, &methods->instructions);
+	WRITE_ROW(writer, IL, il, id, il->size, il->max_stack, il->init_locals,
+		  methods->locals.data, methods->instructions.data);
+	for (uint32_t i = 0; i < il->handlers.len; i++) {
+		const struct il_handler_row *handler = &il->handlers.items[i];
+		WRITE_ROW(writer, IL_HANDLERS, il_handlers, id, i, handler->kind,
+			  handler->try_start, handler->try_end, handler->handler_start,
+			  handler->handler_end, handler->filter_start, handler->caught);
+	}
+	return NULL;
+}
+
+static uint32_t runtime_id(struct program *program, const struct program_runtime *runtime)
+{
+	const struct program_info *info = program_info(program);
+	for (uint32_t i = 0; i < info->runtimes.len; i++)
+		if (info->runtimes.items[i] == runtime)
+			return i + 1;
+	return 0;
+}
+
+struct family_key {
+	const struct program_runtime *runtime;
+	uint64_t handle;
+};
+
+// The first saved version of the same method, or 0 if that is this one.
+static uint32_t version_of(struct method_writer *methods, const struct program_method *method,
+			   uint32_t id)
+{
+	struct family_key key = {method->runtime, method->code.handle};
+	bool is_new;
+	struct bytemap_entry *first =
+		bytemap_insert(&methods->first_versions, &key, sizeof(key), &is_new);
+	if (is_new)
+		first->value.number = id;
+	return is_new ? 0 : (uint32_t)first->value.number;
+}
+
+// A runtime may know more code by address than it lists, such as its stubs.
+static bool is_listed(const struct method_writer *methods, const struct program_method *method)
+{
+	const struct samples *samples = program_samples(methods->writer->program);
+	return method->runtime &&
+	       (map_find(&methods->listed, method->id) || method->code.kind == KIND_PRECOMPILED ||
+		(samples && method->kept));
+}
+
+static void write_method(struct method_writer *methods, uint32_t id, bool whole)
+{
+	struct writer *writer = methods->writer;
+	struct program *program = writer->program;
+	struct program_method *method = writer->methods.items[id - 1];
+	struct method_version version = program_method_version(program, method);
+	struct db_methods row = {
+		.id = id,
+		.name = program_method_name(program, method),
+		.module = writer_module(writer, program_method_module(program, method)),
+		.runtime = runtime_id(program, method->runtime),
+		.address = method->code.address,
+		.size = method->code.size,
+		.kind = schema_word(WORDS_KIND, method->code.kind),
+		.tier = schema_word(WORDS_TIER, version.tier),
+		.current = version.current == ANSWER_UNKNOWN ? -1 : version.current == ANSWER_YES,
+		.dynamic = method->code.dynamic,
+		.freed = method->code.freed,
+		.listed = is_listed(methods, method),
+		.version_of = version_of(methods, method, id),
+		.born_ns = method->code.born_ns,
+		.died_ns = method->code.died_ns,
+	};
+	if (whole) {
+		row.code_gap = writer_gap(writer, PART_CODE, write_listing(methods, method, &row));
+		row.il_gap = writer_gap(writer, PART_IL, write_il(methods, method, id));
+	}
+	// A wrapper may lead on to another method.
+	if (whole && !method->code.freed)
+		writer_note_stub(writer, method->code.address, method->code.size);
+	writer_insert(writer, DB_METHODS, &row);
+}
+
+static bool may_replace_precompiled(enum tier tier)
+{
+	return tier == TIER_1 || tier == TIER_1_INSTRUMENTED || tier == TIER_0_INSTRUMENTED;
+}
+
+// `disasm --tier all` and `diff` show the precompiled version of a method that was compiled again.
+static void add_replaced_versions(struct writer *writer, const struct method_list *listed)
+{
+	struct bytemap families = {0};
+	vec_each (method, listed) {
+		struct family_key key = {(*method)->runtime, (*method)->code.handle};
+		if (may_replace_precompiled(program_method_version(writer->program, *method).tier))
+			bytemap_insert(&families, &key, sizeof(key), NULL);
+	}
+	struct method_list all = {0};
+	if (families.len)
+		error_destroy(program_list_methods(writer->program, true, &all));
+	vec_each (method, &all) {
+		struct family_key key = {(*method)->runtime, (*method)->code.handle};
+		if ((*method)->code.kind == KIND_PRECOMPILED &&
+		    bytemap_find(&families, &key, sizeof(key)))
+			writer_method(writer, *method);
+	}
+	vec_deinit(&all);
+	bytemap_deinit(&families);
+}
+
+static void method_writer_deinit(struct method_writer *methods)
+{
+	map_deinit(&methods->listed);
+	bytemap_deinit(&methods->first_versions);
+	listing_deinit(&methods->listing);
+	il_text_deinit(&methods->il);
+	strbuf_deinit(&methods->locals);
+	strbuf_deinit(&methods->instructions);
+}
+
+void write_methods(struct writer *writer, const struct method_list *listed)
+{
+	struct method_writer methods = {
+		.writer = writer,
+		.listing = {.on_reference = write_operand, .on_reference_arg = writer},
+	};
+	vec_each (method, listed) {
+		writer_method(writer, *method);
+		map_insert(&methods.listed, (*method)->id, NULL);
+	}
+	add_replaced_versions(writer, listed);
+
+	uint32_t written = 0;
+	for (unsigned ring = 0; ring <= WHOLE_RINGS; ring++) {
+		if (ring == WHOLE_RINGS)
+			writer_note_listed_stubs(writer);
+		for (size_t end = writer->methods.len; written < end && !writer->failure;) {
+			notices_progress(program_info(writer->program)->notices, "saving methods",
+					 written, writer->methods.len);
+			write_method(&methods, ++written, ring < WHOLE_RINGS);
+		}
+	}
+	method_writer_deinit(&methods);
+}
+
+static int ascending(const void *left, const void *right)
+{
+	return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
+}
+
+// Only the lines that have code: a snapshot is sent to others, and whole files are not needed.
+void write_source_lines(struct writer *writer)
+{
+	struct source_lines source = {0};
+	vec_sort(&writer->source_lines, ascending);
+	vec_each (key, &writer->source_lines) {
+		if (key != writer->source_lines.items && key[-1] == *key)
+			continue;
+		uint32_t file = (uint32_t)(*key >> 32), line = (uint32_t)*key;
+		const char *text =
+			source_line(&source, writer->program, writer->paths.items[file - 1], line);
+		if (text)
+			WRITE_ROW(writer, SOURCE_LINES, source_lines, file, line, text);
+	}
+	source_lines_deinit(&source);
+}

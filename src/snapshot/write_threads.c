@@ -1,0 +1,86 @@
+// What the threads were doing and holding: stacks, pins and samples.
+#include "program/pins.h"
+#include "program/samples.h"
+#include "program/stacks.h"
+#include "snapshot/writer.h"
+
+static void write_frame(struct writer *writer, pid_t tid, uint32_t number,
+			const struct stack_frame *frame)
+{
+	struct db_frames row = {
+		.tid = (uint32_t)tid,
+		.number = number,
+		.address = frame->address,
+		.sp = frame->sp,
+		.size = frame->size,
+		.kind = schema_word(WORDS_KIND, frame->kind),
+		.via = schema_word(WORDS_VIA, frame->via),
+		.lmf = frame->transition,
+		.origin = schema_word(WORDS_ORIGIN, frame->origin),
+		.after_call = frame->after_call,
+		.inlined = frame->inlined,
+		.method = writer_method(writer, frame->method),
+		.name = frame->name,
+		.offset = frame->offset,
+		.module = writer_module(writer, frame->module),
+		.file = writer_file(writer, frame->file),
+		.line = frame->line,
+	};
+	writer_insert(writer, DB_FRAMES, &row);
+	if (frame->kind == KIND_STUB)
+		writer_note_stub(writer, frame->address, 1);
+}
+
+struct error *write_stacks(struct writer *writer)
+{
+	struct stacks stacks = {0};
+	struct error *err = program_stacks(writer->program, 0, &stacks);
+	vec_each (stack, &stacks) {
+		WRITE_ROW(writer, THREADS, threads, (uint32_t)stack->tid, stack->name, stack->state,
+			  stack->syscall, stack->complete, stack->stop_reason, stack->pause_ns);
+		for (uint32_t i = 0; i < stack->frames.len; i++)
+			write_frame(writer, stack->tid, i, &stack->frames.items[i]);
+	}
+	if (stacks.crashed_tid)
+		WRITE_ROW(writer, CRASH, crash, (uint32_t)stacks.crashed_tid,
+			  (uint32_t)stacks.fault.signal, stacks.fault.has_address,
+			  stacks.fault.address);
+	stacks_deinit(&stacks);
+	return err;
+}
+
+struct error *write_pins(struct writer *writer)
+{
+	struct pins pins = {0};
+	struct error *err = program_pins(writer->program, &pins);
+	vec_each (pin, &pins)
+		WRITE_ROW(writer, PINS, pins, pin->handle, pin->object, pin->type, pin->size);
+	pins_deinit(&pins);
+	return err;
+}
+
+void write_samples(struct writer *writer, const struct samples *samples)
+{
+	WRITE_ROW(writer, PROFILE, profile, samples->rate_hz, samples->started_at_ns,
+		  samples->duration_ns, samples->wall, samples->by_pausing, samples->lost);
+	vec_each (thread, &samples->threads)
+		WRITE_ROW(writer, SAMPLE_THREADS, sample_threads, (uint32_t)thread->tid,
+			  thread->name);
+	for (uint32_t i = 0; i < samples->frames.len; i++) {
+		const struct sample_frame *frame = &samples->frames.items[i];
+		uint32_t method =
+			writer_method(writer, program_method_by_id(writer->program, frame->method));
+		WRITE_ROW(writer, SAMPLE_SITES, sample_sites, i + 1, frame->address,
+			  schema_word(WORDS_KIND, frame->kind), method, frame->offset, frame->name,
+			  writer_module(writer, frame->module));
+	}
+	for (uint32_t i = 0; i < samples->stacks.len; i++) {
+		const struct sample_stack *stack = &samples->stacks.items[i];
+		WRITE_ROW(writer, SAMPLES, samples, i + 1,
+			  (uint32_t)samples->threads.items[stack->thread].tid, stack->count,
+			  stack->complete, stack->waiting);
+		for (uint32_t depth = 0; depth < stack->depth; depth++)
+			WRITE_ROW(writer, SAMPLE_FRAMES, sample_frames, i + 1, depth,
+				  stack->frames[depth] + 1);
+	}
+}

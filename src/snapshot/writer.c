@@ -1,0 +1,215 @@
+// Makes the database in memory, and takes the program's parts in turn.
+#include "snapshot/writer.h"
+
+#include <time.h>
+
+#include "program/samples.h"
+#include "snapshot/snapshot.h"
+
+void writer_insert(struct writer *writer, enum table_id table, const void *row)
+{
+	if (!writer->failure)
+		writer->failure =
+			sql_table_insert(writer->inserts[table], &snapshot_tables[table], row);
+	writer->row_counts[table]++;
+}
+
+uint32_t writer_method(struct writer *writer, struct program_method *method)
+{
+	if (!method)
+		return 0;
+	bool is_new;
+	union map_value *id = map_insert(&writer->method_ids, method->id, &is_new);
+	if (is_new) {
+		vec_push(&writer->methods, method);
+		id->number = writer->methods.len;
+	}
+	return (uint32_t)id->number;
+}
+
+// Numbers the distinct texts from 1.
+static struct bytemap_entry *number_text(struct bytemap *texts, const char *text, bool *is_new)
+{
+	struct bytemap_entry *entry = bytemap_insert(texts, text, strlen(text), is_new);
+	if (*is_new)
+		entry->value.number = texts->len;
+	return entry;
+}
+
+uint32_t writer_module(struct writer *writer, const char *name)
+{
+	if (!name)
+		return 0;
+	bool is_new;
+	uint32_t id = (uint32_t)number_text(&writer->modules, name, &is_new)->value.number;
+	if (is_new)
+		WRITE_ROW(writer, MODULES, modules, id, name);
+	return id;
+}
+
+uint32_t writer_file(struct writer *writer, const char *path)
+{
+	if (!path)
+		return 0;
+	bool is_new;
+	struct bytemap_entry *entry = number_text(&writer->files, path, &is_new);
+	if (is_new) {
+		WRITE_ROW(writer, FILES, files, (uint32_t)entry->value.number, path);
+		vec_push(&writer->paths, entry->key);
+	}
+	return (uint32_t)entry->value.number;
+}
+
+uint32_t writer_gap(struct writer *writer, enum part part, struct error *err)
+{
+	if (!err)
+		return 0;
+	bool is_new;
+	char *key = xasprintf("%d %s", part, err->message);
+	uint32_t id = (uint32_t)number_text(&writer->gaps, key, &is_new)->value.number;
+	if (is_new)
+		WRITE_ROW(writer, GAPS, gaps, id, schema_word(WORDS_PART, part),
+			  schema_word(WORDS_ERROR, err->code), err->message, err->hint);
+	free(key);
+	error_destroy(err);
+	return id;
+}
+
+static int begin_database(struct writer *writer)
+{
+	int result = sqlite3_open_v2(":memory:", &writer->db,
+				     SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL);
+	char *sql = xasprintf("PRAGMA application_id = %d; PRAGMA user_version = %d;"
+			      "PRAGMA journal_mode = OFF; BEGIN",
+			      SNAPSHOT_APPLICATION_ID, SNAPSHOT_FORMAT);
+	if (!result)
+		result = sqlite3_exec(writer->db, sql, NULL, NULL, NULL);
+	free(sql);
+	for (size_t i = 0; i < DB_TABLE_COUNT && !result; i++)
+		result = sql_table_create(writer->db, &snapshot_tables[i]);
+	for (size_t i = 0; i < DB_TABLE_COUNT && !result; i++)
+		result = sql_table_prepare_insert(writer->db, &snapshot_tables[i],
+						  &writer->inserts[i]);
+	return result;
+}
+
+static struct error *end_database(struct writer *writer, struct snapshot *ret)
+{
+	if (!writer->failure)
+		writer->failure = sqlite3_exec(writer->db, "COMMIT", NULL, NULL, NULL);
+	if (writer->failure)
+		return error_new(ERR_SYSTEM, "cannot make the snapshot: %s",
+				 sqlite3_errstr(writer->failure));
+	sqlite3_int64 size = 0;
+	const uint8_t *data = sqlite3_serialize(writer->db, "main", &size, 0);
+	if (!data)
+		return error_new(ERR_LIMIT, "cannot hold a snapshot of %lld MB in memory",
+				 size >> 20);
+	*ret = (struct snapshot){
+		.file = {data, (size_t)size},
+		.methods = writer->row_counts[DB_METHODS],
+		.stubs = writer->row_counts[DB_STUBS],
+		.threads = writer->row_counts[DB_THREADS],
+		.pins = writer->row_counts[DB_PINS],
+	};
+	return NULL;
+}
+
+static void writer_deinit(struct writer *writer)
+{
+	for (size_t i = 0; i < DB_TABLE_COUNT; i++)
+		sqlite3_finalize(writer->inserts[i]);
+	sqlite3_close(writer->db);
+	vec_deinit(&writer->methods);
+	map_deinit(&writer->method_ids);
+	bytemap_deinit(&writer->modules);
+	bytemap_deinit(&writer->files);
+	bytemap_deinit(&writer->gaps);
+	for (size_t i = 0; i < ARRAY_LEN(writer->operands); i++)
+		map_deinit(&writer->operands[i]);
+	map_deinit(&writer->stub_indexes);
+	vec_deinit(&writer->stubs);
+	vec_deinit(&writer->source_lines);
+	vec_deinit(&writer->paths);
+}
+
+static struct error *write_target(struct writer *writer)
+{
+	const struct program_info *info = program_info(writer->program);
+	WRITE_ROW(writer, SNAPSHOT, snapshot, (uint64_t)time(NULL), info->title,
+		  (uint32_t)info->pid, info->command);
+	for (size_t i = 0; i < info->runtimes.len; i++)
+		WRITE_ROW(writer, RUNTIMES, runtimes, (uint32_t)i + 1,
+			  info->runtimes.items[i]->ops->name, info->runtimes.items[i]->version);
+	return program_require_runtime(writer->program);
+}
+
+// The warnings of each part are kept apart, for the commands that ask for that part.
+struct part_notes {
+	struct notices *notices;
+	size_t first_warning;
+	bool any_partial;
+};
+
+static void end_part(struct writer *writer, struct part_notes *notes, enum part part,
+		     struct error *failure)
+{
+	struct notices *notices = notes->notices;
+	writer_gap(writer, part, failure);
+	for (; notes->first_warning < notices->warnings.len; notes->first_warning++)
+		WRITE_ROW(writer, WARNINGS, warnings, schema_word(WORDS_PART, part),
+			  notices->warnings.items[notes->first_warning], notices->partial);
+	notes->any_partial |= notices->partial;
+	notices->partial = false;
+}
+
+static struct error *write_parts(struct writer *writer, const struct snapshot_options *options)
+{
+	struct program *program = writer->program;
+	const struct samples *samples = program_samples(program);
+	struct part_notes notes = {.notices = program_info(program)->notices};
+	end_part(writer, &notes, PART_TARGET, write_target(writer));
+
+	// What changes fastest is read first.
+	end_part(writer, &notes, PART_STACKS, write_stacks(writer));
+	end_part(writer, &notes, PART_PINS, write_pins(writer));
+	struct method_list listed = {0};
+	struct error *err = program_list_methods(program, false, &listed);
+	program_confirm_methods(program, &listed);
+	// A profile is worth keeping when its process has gone.
+	if (err && samples) {
+		notices_partial_error(notes.notices, err);
+		err = NULL;
+	}
+	end_part(writer, &notes, PART_METHODS, NULL);
+
+	if (!err) {
+		if (samples)
+			write_samples(writer, samples);
+		write_methods(writer, &listed);
+		write_stubs(writer);
+		if (!options->without_source)
+			write_source_lines(writer);
+		end_part(writer, &notes, PART_CODE, NULL);
+	}
+	notes.notices->partial = notes.any_partial;
+	vec_deinit(&listed);
+	return err;
+}
+
+struct error *snapshot_create(struct program *program, const struct snapshot_options *options,
+			      struct snapshot *ret)
+{
+	struct writer writer = {.program = program};
+	writer.failure = begin_database(&writer);
+	struct error *err = write_parts(&writer, options);
+	if (!err)
+		err = end_database(&writer, ret);
+	writer_deinit(&writer);
+	return err;
+}
+
+void snapshot_deinit(struct snapshot *snapshot)
+{
+	sqlite3_free((void *)snapshot->file.data);
+}

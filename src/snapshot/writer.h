@@ -1,0 +1,53 @@
+// What the files that write a snapshot share.
+#pragma once
+
+#include "base/map.h"
+#include "program/program.h"
+#include "snapshot/schema.h"
+
+struct noted_stub {
+	struct place place; // whose first hop is the stub
+	uint32_t size;
+};
+
+struct writer {
+	struct program *program;
+	sqlite3 *db;
+	sqlite3_stmt *inserts[DB_TABLE_COUNT];
+	size_t row_counts[DB_TABLE_COUNT];
+	int failure; // SQLite's first, after which nothing is written
+
+	struct method_list methods;	     // the id of each is its index + 1
+	struct map method_ids;		     // by the program's id
+	struct bytemap modules, files, gaps; // their ids
+	struct map operands[USE_MEMORY + 1]; // those that are written, by value
+	struct map stub_indexes;	     // by address
+	VEC(struct noted_stub) stubs;
+	VEC(uint64_t) source_lines; // file << 32 | line
+	VEC(const char *) paths;    // of the files, by id - 1
+};
+
+#define WRITE_ROW(writer, NAME, name, ...)                                                         \
+	writer_insert(writer, DB_##NAME, &(struct db_##name){__VA_ARGS__})
+void writer_insert(struct writer *writer, enum table_id table, const void *row);
+
+// Each gives an id, or 0 for NULL. A method that is new joins those that are to be written.
+uint32_t writer_method(struct writer *writer, struct program_method *method);
+uint32_t writer_module(struct writer *writer, const char *name);
+uint32_t writer_file(struct writer *writer, const char *path);
+// Consumes `err`.
+uint32_t writer_gap(struct writer *writer, enum part part, struct error *err);
+
+// Writes `listed` and the methods that have ids, with all that their listings need.
+void write_methods(struct writer *writer, const struct method_list *listed);
+void write_source_lines(struct writer *writer);
+
+// Notes the stub at `address`, if there is one, and the methods that it leads to.
+void writer_note_stub(struct writer *writer, uint64_t address, uint32_t size);
+// Notes the stubs that the runtimes list, where they lead to code that is saved already.
+void writer_note_listed_stubs(struct writer *writer);
+void write_stubs(struct writer *writer);
+
+struct error *write_stacks(struct writer *writer);
+struct error *write_pins(struct writer *writer);
+void write_samples(struct writer *writer, const struct samples *samples);

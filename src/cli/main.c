@@ -136,8 +136,7 @@ static struct error *open_output(struct invocation *call)
 	const char *path = option_text(call, "output");
 	if (!call->command->makes_file)
 		return out_open(call->out, path);
-	if (path && strcmp(path, "-") == 0)
-		out_init(call->out, STDERR_FILENO);
+	out_init(call->out, path && strcmp(path, "-") == 0 ? STDERR_FILENO : STDOUT_FILENO);
 	return NULL;
 }
 

@@ -20,10 +20,6 @@ typedef void il_visit_fn(void *arg, const struct method_name *name, const struct
 			 const struct error *why);
 typedef void il_module_visit_fn(void *arg, struct cil_module *module);
 
-struct folder_list {
-	VEC_OF(char *);
-};
-
 struct runtime_il_ops {
 	// Fills `code`, which is empty or was filled before, and which the caller releases. What it
 	// points to holds until the next call of one of these. A method without IL is
@@ -35,9 +31,4 @@ struct runtime_il_ops {
 	struct error *(*each_dynamic)(struct runtime *rt, il_visit_fn *visit, void *arg);
 	// Every loaded module that has an image. One that was loaded from bytes has no `path`.
 	struct error *(*each_module)(struct runtime *rt, il_module_visit_fn *visit, void *arg);
-
-	// Needs no target, and may be NULL. Appends the folders of this runtime, as installed here,
-	// that hold what the assembly `md` refers to. Returns whether it was built for this
-	// runtime.
-	bool (*find_libraries)(const struct metadata *md, struct folder_list *out);
 };

@@ -84,6 +84,8 @@ struct runtime_launch_ops {
 
 	// Whether the assembly was built for this runtime.
 	bool (*is_home_of)(const struct compile_subject *subject);
+	// Appends the folders of this runtime, as it is installed here, that hold its libraries.
+	void (*find_libraries)(const struct compile_subject *subject, struct word_list *folders);
 	// Appends the words that run `subject->helper` with full optimisation.
 	struct error *(*prepare_compiler)(const struct compile_subject *subject,
 					  struct launch_setup *setup, struct word_list *command);

@@ -68,6 +68,23 @@ static bool is_home_of(const struct compile_subject *subject)
 	return text_starts_with(subject->core_library, "System.");
 }
 
+static void find_libraries(const struct compile_subject *subject, struct word_list *folders)
+{
+	// The parts of an SDK refer to the assemblies at its top.
+	const char *sdk = strstr(subject->path, "/sdk/");
+	const char *end = sdk ? strchr(sdk + strlen("/sdk/"), '/') : NULL;
+	struct dotnet_installation installation;
+	if (!dotnet_installation_find(is_home_of(subject) ? subject->core_version : 0,
+				      subject->path, &installation) &&
+	    !dotnet_installation_find(0, NULL, &installation))
+		return;
+	vec_each (folder, &installation.frameworks)
+		word_list_take(folders, xstrdup(*folder));
+	if (end)
+		word_list_take(folders, xstrndup(subject->path, (size_t)(end - subject->path)));
+	dotnet_installation_deinit(&installation);
+}
+
 static struct error *write_configuration(const char *path, const char *version)
 {
 	// Invariant globalization does without libicu, and changes no code.
@@ -114,5 +131,6 @@ const struct runtime_launch_ops dotnet_launch_ops = {
 	.hand_over = dotnet_keep_freed_code,
 	.clean_up = clean_up,
 	.is_home_of = is_home_of,
+	.find_libraries = find_libraries,
 	.prepare_compiler = prepare_compiler,
 };

@@ -1,0 +1,47 @@
+#include "runtime/mono/libraries.h"
+
+#include <glob.h>
+
+#include "base/file.h"
+
+#define LIBRARY_ROOT "/lib/mono/"
+
+static void add_matches(const char *prefix, const char *rest, struct word_list *folders)
+{
+	char *pattern = xasprintf("%s" LIBRARY_ROOT "%s", prefix, rest);
+	glob_t found = {0};
+	glob(pattern, GLOB_ONLYDIR | GLOB_TILDE, NULL, &found);
+	for (size_t i = 0; i < found.gl_pathc; i++)
+		word_list_take(folders, xstrdup(found.gl_pathv[i]));
+	globfree(&found);
+	free(pattern);
+}
+
+// The installation is what comes before `end` in `path`.
+static bool try_prefix(const char *path, const char *end, struct word_list *folders)
+{
+	if (!end)
+		return false;
+	char *prefix = xstrndup(path, (size_t)(end - path));
+	size_t before = folders->len;
+	add_matches(prefix, "4.5", folders);
+	bool found = folders->len > before;
+	if (found) {
+		add_matches(prefix, "4.5/Facades", folders);
+		add_matches(prefix, "gac/*/*", folders);
+	}
+	free(prefix);
+	return found;
+}
+
+void mono_find_libraries(const struct compile_subject *subject, struct word_list *folders)
+{
+	// The last is where scripts/setup installs.
+	static const char *const usual[] = {"/usr", "/usr/local", "~/.cache/jitglass/mono612"};
+	char *program = file_find_program("mono");
+	bool found = try_prefix(subject->path, strstr(subject->path, LIBRARY_ROOT), folders) ||
+		     (program && try_prefix(program, strstr(program, "/bin/mono"), folders));
+	for (size_t i = 0; !found && i < ARRAY_LEN(usual); i++)
+		found = try_prefix(usual[i], strchr(usual[i], '\0'), folders);
+	free(program);
+}

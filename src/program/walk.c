@@ -249,6 +249,21 @@ static bool recover(struct walk *walk, const struct stack_frame *frame, bool may
 	return true;
 }
 
+static bool mend_forged_caller(struct walk *walk, const struct stack_frame *frame,
+			       struct frame_state *caller)
+{
+	static const struct anchors none;
+	for (size_t i = 0; frame->kind == KIND_RUNTIME && i < walk->live->runtimes.len; i++) {
+		struct runtime *rt = walk->live->runtimes.items[i]->rt;
+		if (stack_ops_of(rt) && stack_ops_of(rt)->mend_forged_caller &&
+		    stack_ops_of(rt)->mend_forged_caller(rt, walk->capture,
+							 walk->anchors ? &walk->anchors[i] : &none,
+							 caller, &walk->fault))
+			return true;
+	}
+	return false;
+}
+
 // Moves `state` on to the frame's caller. False at the end of the walk.
 static bool advance(struct walk *walk, struct stack_frame *frame, struct frame_state *state,
 		    enum frame_origin *origin)
@@ -261,6 +276,11 @@ static bool advance(struct walk *walk, struct stack_frame *frame, struct frame_s
 	    (step == STEP_NO_DATA && is_at_entry_point(walk->live->env.target, frame->address))) {
 		walk->complete = true;
 		return false;
+	}
+	if (step == STEP_DONE && mend_forged_caller(walk, frame, &caller)) {
+		*state = caller;
+		*origin = ORIGIN_SIGNAL;
+		return true;
 	}
 	bool is_signal_frame = step == STEP_DONE && !caller.after_call;
 	const char *problem = step == STEP_DONE ? check_caller(walk, frame, &caller)

@@ -2,9 +2,11 @@
 #include "runtime/runtime.h"
 
 #include "runtime/dotnet/dotnet.h"
+#include "runtime/mono/mono.h"
 
 const struct runtime_ops *const runtime_list[] = {
 	&dotnet_ops,
+	&mono_ops,
 	NULL,
 };
 

@@ -66,6 +66,13 @@ struct runtime_stack_ops {
 	// one when it cannot step a frame.
 	void (*read_transitions)(struct runtime *rt, struct capture *capture,
 				 const struct anchors *anchors, struct transitions *out);
+	// Sees each caller of a runtime's native frame. Where the runtime has only made it look as
+	// if a faulting instruction had called that frame, it puts the registers of that moment in
+	// `caller`, and what it knows of the fault in `fault`. For a perf sample the anchors are
+	// zero.
+	bool (*mend_forged_caller)(struct runtime *rt, struct capture *capture,
+				   const struct anchors *anchors, struct frame_state *caller,
+				   struct fault *fault);
 	enum frame_via (*via)(struct runtime *rt, const struct call_out *call);
 	// The fault that a crashed thread met first, where the runtime has a record of it. Without
 	// one the walker takes it from the outermost signal frame on the stack.

@@ -1,0 +1,22 @@
+// Spells what a precompiled image refers to, from the descriptions in its blob. Mono makes records
+// only for what has run, and the image may be stripped of its symbols.
+#pragma once
+
+#include "runtime/mono/aot.h"
+
+// Where a method is declared. `image` is NULL for a wrapper.
+struct mono_origin {
+	struct mono_image *image;
+	uint32_t row;
+};
+
+enum mono_wrapper mono_aot_wrapper_of(const struct mono_aot *aot, uint32_t index);
+// Fills the empty `name`. `origin` may be NULL.
+bool mono_aot_name_method(struct mono *mono, const struct mono_aot *aot, uint32_t index,
+			  struct method_name *name, struct mono_origin *origin);
+// A reference to a class at `offset` in the blob.
+void mono_aot_spell_class(struct mono *mono, const struct mono_aot *aot, uint32_t offset,
+			  struct strbuf *out);
+// What a slot of the GOT holds or an entry of the PLT calls, from its description at `r`.
+bool mono_aot_spell_patch(struct mono *mono, const struct mono_aot *aot, struct reader r,
+			  struct strbuf *out);

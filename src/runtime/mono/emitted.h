@@ -1,0 +1,12 @@
+// The modules of an AssemblyBuilder. They have no metadata: each token stands for a managed object
+// of System.Reflection or System.Reflection.Emit (metadata/dynamic-image.c, metadata/sre.c).
+#pragma once
+
+#include "runtime/mono/types.h"
+
+// Fills the empty `out` with the object of each token.
+void mono_read_emitted_tokens(struct mono *mono, const struct mono_image *image, struct map *out);
+struct cil_item mono_cil_item_of_object(struct mono *mono, uint64_t object);
+// Appends the methods of the types that have been created.
+void mono_list_emitted_methods(struct mono *mono, const struct mono_image *image,
+			       struct mono_words *out);

@@ -1,0 +1,144 @@
+#include "runtime/mono/image.h"
+
+#include "base/text.h"
+#include "cil/mdb.h"
+#include "cil/pdb.h"
+#include "runtime/mono/roots.h"
+
+enum { ASSEMBLIES_MAX = 1 << 16 };
+
+static const char *interned_text(struct mono *mono, uint64_t record, uint64_t offset)
+{
+	struct strbuf text = {0};
+	bool found = mono_text(mono, record, offset, &text);
+	const char *interned = found ? bytemap_intern(&mono->texts, strbuf_text(&text)) : NULL;
+	strbuf_deinit(&text);
+	return interned;
+}
+
+struct mono_image *mono_image_at(struct mono *mono, uint64_t address)
+{
+	const union map_value *known = map_find(&mono->images, address);
+	if (known)
+		return known->pointer;
+	const char *name = interned_text(mono, address, IMAGE_NAME);
+	if (!name)
+		return NULL;
+	struct mono_image *image = arena_new(&mono->arena, struct mono_image);
+	image->address = address;
+	image->emitted = mono_u8(mono, address, IMAGE_BITS) & IMAGE_IS_DYNAMIC;
+	// One that came from bytes is called "data-ADDRESS".
+	image->path = !image->emitted && name[0] == '/' ? name : NULL;
+	const char *declared = image->path ? NULL : interned_text(mono, address, IMAGE_MODULE_NAME);
+	image->name = path_basename(declared ? declared : name);
+	map_insert(&mono->images, address, NULL)->pointer = image;
+	return image;
+}
+
+struct mono_image *mono_image_of_class(struct mono *mono, uint64_t class)
+{
+	return mono_image_at(mono, mono_word(mono, class, MONO_CLASS_IMAGE));
+}
+
+static struct error *open_image(struct mono *mono, struct mono_image *image)
+{
+	uint64_t address = mono_word(mono, image->address, IMAGE_BYTES);
+	uint32_t size = mono_u32(mono, image->address, IMAGE_SIZE);
+	struct bytes bytes = size ? mono_view(mono, address, size) : (struct bytes){0};
+	if (bytes.len < size)
+		return target_explain_unreadable(mono->target, address + bytes.len);
+	TRY(pe_open(bytes, PE_FILE, &image->pe));
+	return metadata_open(pe_directory_bytes(&image->pe, image->pe.metadata), &image->md);
+}
+
+const struct metadata *mono_image_metadata(struct mono *mono, struct mono_image *image)
+{
+	if (!image || image->emitted)
+		return NULL;
+	if (!image->opened) {
+		image->opened = true;
+		notices_partial_error(mono->base.env->notices,
+				      error_wrap(open_image(mono, image),
+						 "cannot read the assembly %s", image->name));
+	}
+	return metadata_rows(&image->md, TABLE_MODULE) ? &image->md : NULL;
+}
+
+bool mono_map_file(void *arg, const char *path, struct bytes *ret)
+{
+	const struct mono *mono = arg;
+	struct error *err = target_map_file(mono->target, path, ret);
+	bool found = !err;
+	error_destroy(err);
+	return found;
+}
+
+static struct error *find_symbols(struct mono *mono, struct mono_image *image)
+{
+	struct error *of_pdb = pdb_find(&image->pe, image->path, mono_map_file, mono, &image->pdb);
+	if (image->pdb || !image->path)
+		return of_pdb;
+	char *path = xasprintf("%s.mdb", image->path);
+	struct bytes file;
+	struct error *err = of_pdb;
+	if (mono_map_file(mono, path, &file)) {
+		error_destroy(of_pdb); // an .mdb often stands in for a Windows PDB
+		const uint8_t *id = metadata_guid(&image->md, COL_MODULE_MVID, 1);
+		err = error_wrap(mdb_open(file, id, &image->mdb), "cannot use %s", path);
+	}
+	free(path);
+	return err;
+}
+
+void mono_image_lines(struct mono *mono, struct mono_image *image, uint32_t row,
+		      struct il_lines *out)
+{
+	out->len = 0;
+	if (!mono_image_metadata(mono, image))
+		return;
+	if (!image->symbols_sought) {
+		image->symbols_sought = true;
+		notices_warn_error(mono->base.env->notices,
+				   error_wrap(find_symbols(mono, image), "%s has no source lines",
+					      image->name));
+	}
+	if (image->pdb)
+		pdb_read_lines(image->pdb, row, out);
+	else if (image->mdb)
+		mdb_read_lines(image->mdb, row, out);
+}
+
+void mono_list_images(struct mono *mono, struct mono_images *out)
+{
+	struct mono_domains domains = {0};
+	struct map seen = {0};
+	mono_list_domains(mono, &domains);
+	vec_each (domain, &domains) {
+		uint64_t link = mono_word(mono, *domain, DOMAIN_ASSEMBLIES);
+		for (unsigned i = 0; link && i < ASSEMBLIES_MAX; i++) {
+			uint64_t assembly = mono_word(mono, link, LIST_ITEM);
+			struct mono_image *image =
+				mono_image_at(mono, mono_word(mono, assembly, ASSEMBLY_IMAGE));
+			bool added = false;
+			if (image)
+				map_insert(&seen, image->address, &added);
+			if (added)
+				vec_push(out, image);
+			link = mono_word(mono, link, LIST_NEXT);
+		}
+	}
+	map_deinit(&seen);
+	vec_deinit(&domains);
+}
+
+void mono_images_deinit(struct mono *mono)
+{
+	for (size_t i = 0; i < mono->images.cap; i++) {
+		const struct mono_image *image = mono->images.slots[i].value.pointer;
+		if (mono->images.slots[i].used) {
+			pdb_destroy(image->pdb);
+			mdb_destroy(image->mdb);
+		}
+	}
+	map_deinit(&mono->images);
+}

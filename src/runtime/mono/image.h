@@ -1,0 +1,44 @@
+// The modules that Mono has loaded, with their metadata and symbol files.
+#pragma once
+
+#include "cil/lines.h"
+#include "cil/metadata.h"
+#include "cil/pe.h"
+#include "runtime/mono/memory.h"
+
+struct mono_image {
+	uint64_t address; // of the MonoImage
+	const char *name; // "Shop.dll"
+	const char *path; // NULL if it was loaded from bytes, or emitted
+	bool emitted;	  // by an AssemblyBuilder: it has no bytes
+
+	// Filled by mono_image_metadata().
+	bool opened;
+	struct pe_image pe;
+	struct metadata md;
+	// Filled by mono_image_lines().
+	bool symbols_sought;
+	struct pdb *pdb;
+	struct mdb *mdb;
+
+	struct cil_module *module; // types.c fills this
+};
+
+// NULL if there is no image at the address. It lasts as long as `mono`.
+struct mono_image *mono_image_at(struct mono *mono, uint64_t address);
+struct mono_image *mono_image_of_class(struct mono *mono, uint64_t class);
+// NULL if it has none that can be read. `image` may be NULL.
+const struct metadata *mono_image_metadata(struct mono *mono, struct mono_image *image);
+// Replaces the contents of `out` with the lines of a MethodDef row.
+void mono_image_lines(struct mono *mono, struct mono_image *image, uint32_t row,
+		      struct il_lines *out);
+
+struct mono_images {
+	VEC_OF(struct mono_image *);
+};
+
+// Appends the main module of each assembly of each domain, once.
+void mono_list_images(struct mono *mono, struct mono_images *out);
+// For the callbacks of cil/: `arg` is the struct mono.
+bool mono_map_file(void *arg, const char *path, struct bytes *ret);
+void mono_images_deinit(struct mono *mono);

@@ -1,0 +1,30 @@
+// The containers that Mono uses throughout, and bulk access to its memory.
+#pragma once
+
+#include "runtime/mono/mono.h"
+
+struct mono_words {
+	VEC_OF(uint64_t);
+};
+
+// Appends `count` words. On failure it appends nothing.
+bool mono_read_words(struct mono *mono, uint64_t address, size_t count, struct mono_words *out);
+// Whether a field points to exactly this text, which is short.
+bool mono_text_is(struct mono *mono, uint64_t record, uint64_t offset, const char *text);
+
+// The value in a GHashTable whose keys are pointers, or 0.
+uint64_t mono_hash_find(struct mono *mono, uint64_t table, uint64_t key);
+// Appends one field of each node: HASH_NODE_KEY or HASH_NODE_VALUE.
+void mono_hash_list(struct mono *mono, uint64_t table, unsigned field, struct mono_words *out);
+
+// Bytes that never change, from their file where there is one. They last as long as `mono`.
+// A `size` of 0 means up to the end of the mapping. Empty if they cannot be read.
+struct bytes mono_view(struct mono *mono, uint64_t address, size_t size);
+
+// A copy of the runtime's own variables, for finding those that have no symbol.
+struct mono_variables {
+	uint64_t start;
+	struct mono_words words;
+};
+
+void mono_read_variables(struct mono *mono, struct mono_variables *out);

@@ -1,0 +1,65 @@
+// Mono 6.8 and 6.12, stand-alone or embedded, read with no symbols but the exported ones.
+#include "runtime/mono/mono.h"
+
+#include "runtime/mono/il.h"
+#include "runtime/mono/marks.h"
+#include "runtime/mono/methods.h"
+#include "runtime/mono/pins.h"
+#include "runtime/mono/positions.h"
+#include "runtime/mono/references.h"
+#include "runtime/mono/roots.h"
+#include "runtime/mono/stubs.h"
+#include "runtime/mono/threads.h"
+
+static void close_mono(struct runtime *rt)
+{
+	struct mono *mono = mono_of(rt);
+	mono_il_destroy(mono->il);
+	cil_world_destroy(mono->world);
+	mono_references_destroy(mono->references);
+	mono_aot_deinit(mono);
+	mono_images_deinit(mono);
+	map_deinit(&mono->class_names);
+	bytemap_deinit(&mono->texts);
+	arena_deinit(&mono->arena);
+	free(mono);
+}
+
+static struct error *open_mono(const struct runtime_env *env, struct runtime **ret)
+{
+	*ret = NULL;
+	const struct module *module = mono_find_module(env);
+	if (!module)
+		return NULL;
+	struct mono *mono = xcalloc(1, sizeof(*mono));
+	mono->base = (struct runtime){.ops = &mono_ops, .env = env, .module = module};
+	mono->target = env->target;
+	struct error *err = mono_find_roots(mono);
+	if (err)
+		close_mono(&mono->base);
+	else
+		*ret = &mono->base;
+	return err;
+}
+
+const struct runtime_ops mono_ops = {
+	.name = "mono",
+	.title = "Mono",
+	.open = open_mono,
+	.close = close_mono,
+	.each_method = mono_each_method,
+	.method_at = mono_method_at,
+	.name_method = mono_name_code,
+	.owns = mono_owns,
+	.each_precompiled = mono_each_precompiled,
+	.each_declared = mono_each_declared,
+	.read_version = mono_read_version,
+	.read_positions = mono_read_positions,
+	.embedded_source = mono_embedded_source,
+	.read_marks = mono_read_marks,
+	.follow = mono_follow,
+	.name_reference = mono_name_reference,
+	.il = &mono_il_ops,
+	.stack = &mono_stack_ops,
+	.pins = &mono_pin_ops,
+};

@@ -1,0 +1,95 @@
+// The state of the Mono back end, which its files share.
+#pragma once
+
+#include "base/map.h"
+#include "runtime/mono/layout.h"
+#include "runtime/runtime.h"
+
+enum {
+	MONO_NAME_MAX = 4096,
+	MONO_DOMAIN_MAX = 4096,
+};
+
+// What differs between the versions that can be read.
+struct mono_release {
+	const char *prefix;
+	unsigned aot_version, helper_count;
+	unsigned aot_info;	 // in MonoAotModule
+	unsigned emitted_tokens; // in MonoDynamicImage
+};
+
+struct mono_domains {
+	VEC_OF(uint64_t);
+};
+
+// Something that is found by a scan. It may not be there yet while Mono starts.
+struct mono_search {
+	uint64_t address;
+	unsigned asked;
+};
+
+// True for the first request, and then ever more rarely until it is found.
+static inline bool mono_should_seek(struct mono_search *search)
+{
+	unsigned asked = search->asked++;
+	return !search->address && (asked & (asked - 1)) == 0;
+}
+
+struct mono {
+	struct runtime base;
+	struct target *target;
+	const struct mono_release *release;
+	// The addresses of the runtime's variables.
+	uint64_t root_domain, domain_list, domain_count;
+
+	// Each of these is filled by one file, when it is first needed.
+	struct arena arena;
+	struct bytemap texts;
+	struct map class_names;		    // names.c: by MonoClass
+	struct map images;		    // image.c: struct mono_image by MonoImage
+	VEC(struct mono_aot *) aot_modules; // aot.c
+	struct map modules_seen;	    // aot.c: the ELF modules that it has looked at
+	struct mono_search helpers;	    // helpers.c: the array of MonoJitICallInfo
+	struct mono_references *references; // references.c
+	struct cil_world *world;	    // types.c, as are the next two
+	unsigned type_depth, type_steps;
+	struct mono_il *il;		 // il.c
+	struct mono_search unwind_cache; // unwind.c: the variable
+	uint64_t state_variable;	 // threads.c: its distance below a thread pointer
+};
+
+extern const struct runtime_ops mono_ops;
+
+static inline struct mono *mono_of(struct runtime *rt)
+{
+	return (struct mono *)rt;
+}
+
+// The word at `offset` in a record. A null record has only null fields, so chains need no checks.
+static inline uint64_t mono_word(struct mono *mono, uint64_t record, uint64_t offset)
+{
+	return record ? target_u64(mono->target, record + offset) : 0;
+}
+
+static inline uint32_t mono_u32(struct mono *mono, uint64_t record, uint64_t offset)
+{
+	return record ? target_u32(mono->target, record + offset) : 0;
+}
+
+static inline uint16_t mono_u16(struct mono *mono, uint64_t record, uint64_t offset)
+{
+	return record ? target_u16(mono->target, record + offset) : 0;
+}
+
+static inline uint8_t mono_u8(struct mono *mono, uint64_t record, uint64_t offset)
+{
+	return record ? target_u8(mono->target, record + offset) : 0;
+}
+
+// Appends the text that a field points to.
+static inline bool mono_text(struct mono *mono, uint64_t record, uint64_t offset,
+			     struct strbuf *out)
+{
+	uint64_t text = mono_word(mono, record, offset);
+	return text && target_read_string(mono->target, text, MONO_NAME_MAX, out);
+}

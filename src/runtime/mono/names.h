@@ -1,0 +1,34 @@
+// Spells what Mono's records describe, as C# does. What cannot be read is "?".
+#pragma once
+
+#include "cil/spell.h"
+#include "runtime/mono/mono.h"
+
+// `int`, and as the owner of a member `System.Int32`.
+void mono_spell_type(struct mono *mono, uint64_t type, struct strbuf *out);
+void mono_spell_owner(struct mono *mono, uint64_t class, struct strbuf *out);
+// `Shop.Cart.total`
+void mono_spell_field(struct mono *mono, uint64_t field, struct strbuf *out);
+// Fills the empty `name`. False if there is no MonoMethod at the address.
+bool mono_name_method(struct mono *mono, uint64_t method, struct method_name *name);
+bool mono_spell_method(struct mono *mono, uint64_t method, struct strbuf *out);
+
+enum { MONO_LITERAL_MAX = 120 }; // UTF-16 units that are shown of a string
+
+void mono_spell_literal(struct bytes units, struct strbuf *out);
+// Fills in all but the qualifier and the module, from metadata.
+void mono_name_row(const struct speller *speller, uint32_t row, struct method_name *name);
+// Empty for WRAPPER_NONE.
+const char *mono_wrapper_name(enum mono_wrapper wrapper);
+
+// Type arguments, spelled. Zero is empty.
+struct mono_spelled {
+	VEC_OF(char *);
+};
+
+static inline struct spelled_arguments mono_spelled_view(const struct mono_spelled *list)
+{
+	return (struct spelled_arguments){(const char *const *)list->items, list->len};
+}
+
+void mono_spelled_deinit(struct mono_spelled *list);

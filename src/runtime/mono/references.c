@@ -1,0 +1,252 @@
+#include "runtime/mono/references.h"
+
+#include <inttypes.h>
+#include <sys/mman.h>
+
+#include "runtime/mono/aot_names.h"
+#include "runtime/mono/helpers.h"
+#include "runtime/mono/names.h"
+#include "runtime/mono/records.h"
+#include "runtime/mono/roots.h"
+#include "runtime/mono/table.h"
+
+enum { SHARED_SLOTS_MAX = 1024 };
+
+// The static fields of one class in one domain.
+struct statics {
+	uint64_t start, size, class;
+};
+
+struct mono_references {
+	VEC(struct statics) statics; // sorted
+	struct map names;	     // of native functions and variables, by address
+};
+
+void mono_references_destroy(struct mono_references *references)
+{
+	if (!references)
+		return;
+	vec_deinit(&references->statics);
+	map_deinit(&references->names);
+	free(references);
+}
+
+static int compare_statics(const void *a, const void *b)
+{
+	const struct statics *left = a, *right = b;
+	return COMPARE(left->start, right->start);
+}
+
+static void index_statics(struct mono *mono, uint64_t domain)
+{
+	uint64_t array = mono_word(mono, domain, DOMAIN_VTABLES);
+	struct mono_words vtables = {0};
+	mono_read_words(mono, mono_word(mono, array, POINTER_ARRAY_ITEMS),
+			mono_u32(mono, array, POINTER_ARRAY_COUNT), &vtables);
+	vec_each (vtable, &vtables) {
+		if (!(mono_u8(mono, *vtable, VTABLE_BITS) & VTABLE_HAS_STATICS))
+			continue;
+		struct statics statics = {.class = mono_word(mono, *vtable, VTABLE_CLASS)};
+		uint64_t slots = mono_u32(mono, statics.class, MONO_CLASS_VTABLE_SLOTS);
+		statics.start = mono_word(mono, *vtable, VTABLE_SLOTS + 8 * slots);
+		statics.size = mono_u32(mono, statics.class, MONO_CLASS_DATA_SIZE);
+		vec_push(&mono->references->statics, statics);
+	}
+	vec_deinit(&vtables);
+}
+
+// Takes the text, and empties it. The first name of an address stays.
+static void remember(struct mono *mono, uint64_t address, struct strbuf *text)
+{
+	bool added = false;
+	union map_value *name =
+		address ? map_insert(&mono->references->names, address, &added) : NULL;
+	if (added)
+		name->text = bytemap_intern(&mono->texts, strbuf_text(text));
+	strbuf_truncate(text, 0);
+}
+
+static void index_functions(struct mono *mono, uint64_t domain)
+{
+	struct mono_words infos = {0};
+	struct strbuf text = {0};
+	mono_copy_table(mono, domain, DOMAIN_JIT_TABLE, &infos);
+	vec_each (info, &infos) {
+		struct mono_entry entry;
+		struct mono_native_call call;
+		if (mono_read_entry(mono, *info, &entry) && !(entry.flags & JIT_IS_TRAMPOLINE) &&
+		    mono_native_call_of(mono, entry.owner, &call) &&
+		    call.kind != MONO_CALL_POINTER) {
+			mono_describe_call(mono, &call, &text);
+			remember(mono, call.function, &text);
+		}
+	}
+	strbuf_deinit(&text);
+	vec_deinit(&infos);
+}
+
+// Some are called with no wrapper.
+static void index_helpers(struct mono *mono)
+{
+	struct strbuf text = {0};
+	struct mono_native_call call = {.kind = MONO_CALL_HELPER};
+	for (uint32_t id = 1; (call.subject = mono_helper(mono, id)); id++) {
+		if (!mono_word(mono, call.subject, HELPER_NAME))
+			continue;
+		mono_describe_call(mono, &call, &text);
+		remember(mono, mono_word(mono, call.subject, HELPER_FUNCTION), &text);
+	}
+	strbuf_deinit(&text);
+}
+
+// The first slots of any image hold the collector's variables, which JIT code uses too.
+static void index_variables(struct mono *mono)
+{
+	mono_aot_discover(mono);
+	if (mono->aot_modules.len == 0)
+		return;
+	struct mono_aot *aot = mono->aot_modules.items[0];
+	struct strbuf text = {0};
+	mono_aot_index(mono, aot);
+	for (uint32_t slot = 0; slot < MIN(aot->shared_slots, SHARED_SLOTS_MAX); slot++)
+		if (mono_aot_spell_patch(mono, aot, mono_aot_slot_details(aot, slot), &text))
+			remember(mono, mono_word(mono, aot->got, 8 * slot), &text);
+	strbuf_deinit(&text);
+}
+
+static const struct mono_references *indexed(struct mono *mono)
+{
+	if (mono->references)
+		return mono->references;
+	mono->references = xcalloc(1, sizeof(*mono->references));
+	struct mono_domains domains = {0};
+	mono_list_domains(mono, &domains);
+	vec_each (domain, &domains) {
+		index_statics(mono, *domain);
+		index_functions(mono, *domain);
+	}
+	vec_deinit(&domains);
+	vec_sort(&mono->references->statics, compare_statics);
+	index_helpers(mono);
+	index_variables(mono);
+	return mono->references;
+}
+
+static int find_statics(const void *key, const void *item)
+{
+	uint64_t address = *(const uint64_t *)key;
+	const struct statics *statics = item;
+	return address < statics->start ? -1 : address - statics->start >= statics->size;
+}
+
+static bool name_static(struct mono *mono, uint64_t address, struct strbuf *out)
+{
+	const struct mono_references *index = indexed(mono);
+	const struct statics *statics =
+		index->statics.len ? bsearch(&address, index->statics.items, index->statics.len,
+					     sizeof(*statics), find_statics)
+				   : NULL;
+	if (!statics)
+		return false;
+	uint64_t field, best = 0, inside = UINT64_MAX;
+	for (uint32_t left = mono_class_fields(mono, statics->class, &field); left > 0; left--) {
+		unsigned flags = mono_u16(mono, mono_word(mono, field, MONO_FIELD_TYPE),
+					  MONO_TYPE_FIELD_FLAGS);
+		uint64_t start = statics->start + mono_u32(mono, field, MONO_FIELD_OFFSET);
+		if ((flags & (MEMBER_STATIC | FIELD_LITERAL)) == MEMBER_STATIC &&
+		    start <= address && address - start < inside) {
+			best = field;
+			inside = address - start;
+		}
+		field += MONO_FIELD_SIZE;
+	}
+	if (!best)
+		return false;
+	strbuf_add(out, "static ");
+	mono_spell_field(mono, best, out);
+	if (inside)
+		strbuf_printf(out, "+0x%" PRIx64, inside);
+	return true;
+}
+
+static void name_object(struct mono *mono, uint64_t object, uint64_t class, struct strbuf *out)
+{
+	struct strbuf units = {0};
+	if (mono_read_string(mono, object, MONO_LITERAL_MAX + 1, &units)) {
+		mono_spell_literal(mono_encoded(&units), out);
+	} else if (mono_class_is_named(mono, class, "RuntimeType")) {
+		strbuf_add(out, "typeof(");
+		mono_spell_type(mono, mono_word(mono, object, REFLECTION_HANDLE), out);
+		strbuf_add_char(out, ')');
+	} else {
+		// A generic method's context starts with a vtable too, and goes on with its
+		// arguments where an object has its lock.
+		struct mono_words arguments = {0};
+		mono_read_arguments(mono, mono_word(mono, object, 8), &arguments);
+		strbuf_add(out,
+			   arguments.len ? "generic context of a method of " : "object of type ");
+		mono_spell_type(mono, mono_class_type(class), out);
+		vec_deinit(&arguments);
+	}
+	strbuf_deinit(&units);
+}
+
+static bool name_record(struct mono *mono, uint64_t address, struct strbuf *out)
+{
+	uint64_t class = mono_object_class(mono, address);
+	if (class) {
+		name_object(mono, address, class, out);
+	} else if (mono_is_vtable(mono, address)) {
+		strbuf_add(out, "vtable of ");
+		mono_spell_type(mono, mono_class_type(mono_word(mono, address, VTABLE_CLASS)), out);
+	} else if (mono_is_class(mono, address)) {
+		strbuf_add(out, "class ");
+		mono_spell_type(mono, mono_class_type(address), out);
+	} else if (mono_is_class(mono, address - MONO_CLASS_TYPE)) {
+		strbuf_add(out, "type ");
+		mono_spell_type(mono, address, out);
+	} else if (mono_is_method(mono, address)) {
+		strbuf_add(out, "method ");
+		mono_spell_method(mono, address, out);
+	} else if (mono_is_field(mono, address)) {
+		strbuf_add(out, "field ");
+		mono_spell_field(mono, address, out);
+	} else {
+		return false;
+	}
+	return true;
+}
+
+static bool name_slot(struct mono *mono, uint64_t address, struct strbuf *out)
+{
+	vec_each (module, &mono->aot_modules) {
+		const struct mono_aot *aot = *module;
+		uint64_t slot = (address - aot->got) / 8;
+		if (slot < aot->first_plt_slot)
+			return mono_aot_spell_patch(
+				mono, aot, mono_aot_slot_details(aot, (uint32_t)slot), out);
+	}
+	return false;
+}
+
+bool mono_name_reference(struct runtime *rt, enum reference_use use, uint64_t value,
+			 struct strbuf *out)
+{
+	struct mono *mono = mono_of(rt);
+	const struct mapping *mapping = target_mapping_at(mono->target, value);
+	if (!mapping)
+		return false;
+	bool is_code = mapping->prot & PROT_EXEC;
+	// A native function is best known by its own symbol, and Mono's code is a method or stub.
+	if (is_code && (!target_module_at(mono->target, value) || mono_aot_at(mono, value) ||
+			native_name_at(rt->env->native, value)))
+		return false;
+	const union map_value *known = map_find(&indexed(mono)->names, value);
+	if (known) {
+		strbuf_add(out, known->text);
+		return true;
+	}
+	return use != USE_CALL && !is_code &&
+	       (name_slot(mono, value, out) || name_static(mono, value, out) ||
+		name_record(mono, value, out));
+}

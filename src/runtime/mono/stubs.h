@@ -1,0 +1,13 @@
+// Mono's trampolines: what each is for, and where it leads (mini/tramp-amd64.c).
+#pragma once
+
+#include "runtime/mono/table.h"
+#include "x86/insn.h"
+
+bool mono_follow(struct runtime *rt, uint64_t address, unsigned state, struct hop *hop);
+// Its own name, or for the many that have none, one by what its code does.
+void mono_name_trampoline(struct mono *mono, const struct mono_entry *entry, struct strbuf *out);
+// Whether `address` starts a stub that is in no table, and leaves the stack as its caller left it.
+bool mono_is_bare_stub(struct mono *mono, uint64_t address);
+// The instruction at an address of the target.
+bool mono_decode(struct mono *mono, uint64_t address, struct x86_insn *ret);

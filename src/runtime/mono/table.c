@@ -1,0 +1,233 @@
+#include "runtime/mono/table.h"
+
+#include "runtime/mono/roots.h"
+
+enum {
+	CHUNK_COUNT_MAX = 1 << 18,
+	CODE_SIZE_MAX = 1 << 30,
+	RUNNING_COPIES_MAX = 4,
+	LOOKUP_ATTEMPTS_MAX = 3,
+	CHAIN_MAX = 4096,
+};
+
+bool mono_read_entry(struct mono *mono, uint64_t info, struct mono_entry *ret)
+{
+	uint8_t record[JIT_INFO_SEQUENCE_POINTS];
+	if (!target_read(mono->target, info, record, sizeof(record)))
+		return false;
+	*ret = (struct mono_entry){.info = info};
+	memcpy(&ret->owner, record + JIT_INFO_OWNER, sizeof(ret->owner));
+	memcpy(&ret->start, record + JIT_INFO_START, sizeof(ret->start));
+	memcpy(&ret->unwind_index, record + JIT_INFO_UNWIND_INDEX, sizeof(ret->unwind_index));
+	memcpy(&ret->size, record + JIT_INFO_CODE_SIZE, sizeof(ret->size));
+	memcpy(&ret->flags, record + JIT_INFO_FLAGS, sizeof(ret->flags));
+	return ret->owner && ret->start && ret->size - 1 < CODE_SIZE_MAX &&
+	       ret->start + ret->size > ret->start;
+}
+
+// 0 for a table that was freed, since the allocator overwrites its first word.
+static uint32_t chunk_count(struct mono *mono, uint64_t domain, uint64_t table)
+{
+	uint32_t count = mono_u32(mono, table, JIT_TABLE_CHUNK_COUNT);
+	return mono_word(mono, table, JIT_TABLE_DOMAIN) == domain && count <= CHUNK_COUNT_MAX
+		       ? count
+		       : 0;
+}
+
+static uint64_t chunk_at(struct mono *mono, uint64_t table, uint64_t index)
+{
+	return mono_word(mono, table, JIT_TABLE_CHUNKS + 8 * index);
+}
+
+enum lookup { LOOKUP_FOUND, LOOKUP_ABSENT, LOOKUP_NEXT_CHUNK, LOOKUP_TORN };
+
+static uint64_t code_end(struct mono *mono, uint64_t info)
+{
+	return mono_word(mono, info, JIT_INFO_START) + mono_u32(mono, info, JIT_INFO_CODE_SIZE);
+}
+
+// Entries are sorted by their ends. Tombstones keep their place, and may overlap living code.
+static enum lookup find_in_chunk(struct mono *mono, uint64_t chunk, uint64_t address, uint64_t end,
+				 struct mono_entry *ret)
+{
+	uint64_t infos[CHUNK_CAPACITY];
+	uint32_t count = mono_u32(mono, chunk, CHUNK_COUNT);
+	if (count > CHUNK_CAPACITY ||
+	    !target_read(mono->target, chunk + CHUNK_ENTRIES, infos, 8 * count))
+		return LOOKUP_TORN;
+	uint32_t low = 0;
+	for (uint32_t high = count; low < high;) {
+		uint32_t middle = (low + high) / 2;
+		if (address < code_end(mono, infos[middle]))
+			high = middle;
+		else
+			low = middle + 1;
+	}
+	for (; low < count; low++) {
+		if (!mono_read_entry(mono, infos[low], ret))
+			continue;
+		if (end <= ret->start)
+			return LOOKUP_ABSENT;
+		if (address < ret->start + ret->size)
+			return LOOKUP_FOUND;
+	}
+	return LOOKUP_NEXT_CHUNK;
+}
+
+static enum lookup find_in_domain(struct mono *mono, uint64_t domain, uint64_t address,
+				  uint64_t end, struct mono_entry *ret)
+{
+	uint64_t table = mono_word(mono, domain, DOMAIN_JIT_TABLE);
+	uint32_t count = chunk_count(mono, domain, table);
+	if (count == 0)
+		return LOOKUP_TORN;
+	uint32_t low = 0;
+	for (uint32_t high = count - 1; low < high;) {
+		uint32_t middle = (low + high) / 2;
+		if (address < mono_word(mono, chunk_at(mono, table, middle), CHUNK_CODE_END))
+			high = middle;
+		else
+			low = middle + 1;
+	}
+	enum lookup result = LOOKUP_NEXT_CHUNK;
+	for (; low < count && result == LOOKUP_NEXT_CHUNK; low++)
+		result = find_in_chunk(mono, chunk_at(mono, table, low), address, end, ret);
+	ret->domain = domain;
+	return result;
+}
+
+bool mono_entry_within(struct mono *mono, uint64_t address, uint64_t end, struct mono_entry *ret)
+{
+	struct mono_domains domains = {0};
+	mono_list_domains(mono, &domains);
+	enum lookup result = LOOKUP_ABSENT;
+	for (size_t i = 0; i < domains.len && result != LOOKUP_FOUND; i++) {
+		result = find_in_domain(mono, domains.items[i], address, end, ret);
+		for (unsigned n = 1; result == LOOKUP_TORN && n < LOOKUP_ATTEMPTS_MAX; n++) {
+			target_flush(mono->target);
+			result = find_in_domain(mono, domains.items[i], address, end, ret);
+		}
+	}
+	vec_deinit(&domains);
+	return result == LOOKUP_FOUND;
+}
+
+bool mono_entry_of_method(struct mono *mono, uint64_t domain, uint64_t method,
+			  struct mono_entry *ret)
+{
+	uint32_t count = mono_u32(mono, domain, DOMAIN_CODE_BUCKET_COUNT);
+	if (count == 0)
+		return false;
+	uint64_t bucket = ((uint32_t)method >> 3) % count; // mono_aligned_addr_hash()
+	uint64_t info = mono_word(mono, mono_word(mono, domain, DOMAIN_CODE_BUCKETS), 8 * bucket);
+	for (unsigned i = 0; info && i < CHAIN_MAX; i++) {
+		if (mono_word(mono, info, JIT_INFO_OWNER) == method)
+			return mono_read_entry(mono, info, ret);
+		info = mono_word(mono, info, JIT_INFO_NEXT_IN_BUCKET);
+	}
+	return false;
+}
+
+bool mono_copy_table(struct mono *mono, uint64_t domain, unsigned field, struct mono_words *out)
+{
+	uint64_t table = mono_word(mono, domain, field);
+	uint32_t count = chunk_count(mono, domain, table);
+	bool whole = count > 0;
+	for (uint32_t i = 0; i < count; i++) {
+		uint64_t chunk = chunk_at(mono, table, i);
+		uint32_t used = mono_u32(mono, chunk, CHUNK_COUNT);
+		whole &= chunk && used <= CHUNK_CAPACITY &&
+			 mono_read_words(mono, chunk + CHUNK_ENTRIES, used, out);
+	}
+	return whole;
+}
+
+struct copy {
+	struct mono *mono;
+	struct mono_words infos;
+	bool whole;
+};
+
+static void copy_all(void *arg)
+{
+	struct copy *copy = arg;
+	struct mono_domains domains = {0};
+	mono_list_domains(copy->mono, &domains);
+	copy->infos.len = 0;
+	copy->whole = true;
+	vec_each (domain, &domains)
+		copy->whole &= mono_copy_table(copy->mono, *domain, DOMAIN_JIT_TABLE, &copy->infos);
+	vec_deinit(&domains);
+}
+
+static bool copies_agree(const struct copy *a, const struct copy *b)
+{
+	return a->whole && b->whole && a->infos.len == b->infos.len &&
+	       (a->infos.len == 0 || memcmp(a->infos.items, b->infos.items, 8 * a->infos.len) == 0);
+}
+
+// Two passes that agree saw no change between them.
+static bool copy_while_running(struct copy *copy)
+{
+	struct copy earlier = {.mono = copy->mono};
+	bool agreed = false;
+	for (unsigned i = 0; i < RUNNING_COPIES_MAX && !agreed; i++) {
+		struct copy spare = earlier;
+		earlier = *copy;
+		*copy = spare;
+		target_flush(copy->mono->target);
+		copy_all(copy);
+		agreed = copies_agree(copy, &earlier);
+	}
+	vec_deinit(&earlier.infos);
+	return agreed;
+}
+
+struct error *mono_copy_tables(struct mono *mono, struct mono_words *out)
+{
+	struct notices *notices = mono->base.env->notices;
+	struct copy copy = {.mono = mono};
+	if (target_kind(mono->target) != TARGET_PROCESS)
+		copy_all(&copy);
+	else if (!copy_while_running(&copy))
+		notices_partial_error(
+			notices, error_wrap(target_while_paused(mono->target, copy_all, &copy),
+					    "methods may be missing: Mono's table kept changing"));
+	// An insertion that is under way shows one entry twice.
+	vec_each (info, &copy.infos)
+		if (out->len == 0 || *vec_last(out) != *info)
+			vec_push(out, *info);
+	vec_deinit(&copy.infos);
+	TRY(mono_require_started(mono));
+	if (!copy.whole && out->len == 0)
+		return error_new(ERR_MALFORMED, "Mono's table of methods in %s cannot be read",
+				 target_title(mono->target));
+	if (!copy.whole)
+		notices_partial(notices, "methods may be missing: a part of Mono's table cannot "
+					 "be read");
+	return NULL;
+}
+
+bool mono_tables_are(struct mono *mono, const struct mono_words *infos)
+{
+	struct copy now = {.mono = mono};
+	target_flush(mono->target);
+	copy_all(&now);
+	bool same = copies_agree(&now, &(struct copy){.infos = *infos, .whole = true});
+	vec_deinit(&now.infos);
+	return same;
+}
+
+uint32_t mono_entry_epilogue_size(struct mono *mono, const struct mono_entry *entry)
+{
+	if (!(entry->flags & JIT_HAS_ARCH_INFO))
+		return 0;
+	uint64_t offset =
+		JIT_INFO_CLAUSES + (entry->flags & JIT_CLAUSE_COUNT_MASK) * JIT_CLAUSE_SIZE;
+	if (entry->flags & JIT_HAS_GENERIC_INFO)
+		offset += JIT_GENERIC_INFO_SIZE;
+	if (entry->flags & JIT_HAS_HOLES)
+		offset += JIT_HOLES_HEAD_SIZE +
+			  JIT_HOLE_SIZE * (uint64_t)mono_u16(mono, entry->info, offset);
+	return mono_u32(mono, entry->info, offset + JIT_ARCH_EPILOGUE_SIZE);
+}

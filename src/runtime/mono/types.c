@@ -1,0 +1,328 @@
+#include "runtime/mono/types.h"
+
+#include <strings.h>
+
+#include "cil/decode_type.h"
+#include "runtime/mono/records.h"
+#include "runtime/mono/roots.h"
+
+enum { CONSTRAINTS_MAX = 256, STRING_UNITS_MAX = 1 << 20, TYPE_STEPS_MAX = 1 << 16 };
+
+static const struct cil_item unreadable_item = {.kind = ITEM_UNREADABLE};
+
+static const char *kept_text(struct mono *mono, uint64_t record, uint64_t offset)
+{
+	struct strbuf text = {0};
+	mono_text(mono, record, offset, &text);
+	const char *kept = bytemap_intern(&mono->texts, strbuf_text(&text));
+	strbuf_deinit(&text);
+	return kept;
+}
+
+struct cil_module *mono_module_of(struct mono *mono, struct mono_image *image)
+{
+	if (!image->module && mono_image_metadata(mono, image))
+		error_destroy(cil_world_add_image(mono->world, image->pe.bytes, PE_FILE,
+						  image->path, &image->module));
+	if (!image->module) {
+		image->module = cil_world_add_metadata(mono->world, NULL, image->name);
+		image->module->assembly = kept_text(mono, image->address, IMAGE_ASSEMBLY_NAME);
+	}
+	return image->module;
+}
+
+static struct cil_module *find_assembly(void *arg, const struct cil_module *from, const char *name)
+{
+	(void)from;
+	struct mono *mono = arg;
+	struct mono_images images = {0};
+	struct cil_module *found = NULL;
+	mono_list_images(mono, &images);
+	for (size_t i = 0; i < images.len && !found; i++)
+		if (strcasecmp(kept_text(mono, images.items[i]->address, IMAGE_ASSEMBLY_NAME),
+			       name) == 0)
+			found = mono_module_of(mono, images.items[i]);
+	vec_deinit(&images);
+	return found;
+}
+
+const struct cil_type *mono_cil_unreadable(struct mono *mono)
+{
+	return cil_unknown_type(mono->world, "?",
+				cil_flaw_new(mono->world, FLAW_UNREADABLE,
+					     "Mono's record of a type cannot be read"));
+}
+
+const struct cil_types *mono_cil_take(struct mono *mono, struct cil_type_list *list)
+{
+	const struct cil_types *types = cil_types_of(mono->world, list->items, list->len);
+	vec_deinit(list);
+	return types;
+}
+
+const struct cil_types *mono_cil_types(struct mono *mono, uint64_t array, size_t count,
+				       unsigned offset)
+{
+	struct cil_type_list list = {0};
+	for (size_t i = 0; i < count; i++) {
+		const struct cil_type *type =
+			mono_cil_type(mono, mono_word(mono, array, 8 * i) + offset);
+		vec_push(&list, type);
+	}
+	return mono_cil_take(mono, &list);
+}
+
+// Of a MonoGenericInst; NULL for none.
+static const struct cil_types *arguments_of(struct mono *mono, uint64_t arguments)
+{
+	if (!arguments)
+		return NULL;
+	return mono_cil_types(mono, arguments + GENERIC_ARGUMENTS_TYPES,
+			      mono_u16(mono, arguments, GENERIC_ARGUMENTS_COUNT), 0);
+}
+
+static struct cil_params params_of(struct mono *mono, uint64_t container)
+{
+	uint32_t count = mono_u16(mono, container, GENERIC_CONTAINER_COUNT);
+	struct cil_param *params = arena_alloc(&mono->world->arena, count, sizeof(*params));
+	uint64_t record = mono_word(mono, container, GENERIC_CONTAINER_PARAMETERS);
+	for (uint32_t i = 0; i < count; i++, record += GENERIC_PARAMETER_SIZE) {
+		uint64_t constraints = mono_word(mono, record, GENERIC_PARAMETER_CONSTRAINTS);
+		size_t len = 0;
+		while (len < CONSTRAINTS_MAX && mono_word(mono, constraints, 8 * len))
+			len++;
+		params[i] =
+			(struct cil_param){kept_text(mono, record, GENERIC_PARAMETER_NAME),
+					   mono_u16(mono, record, GENERIC_PARAMETER_FLAGS),
+					   mono_cil_types(mono, constraints, len, MONO_CLASS_TYPE)};
+	}
+	return (struct cil_params){params, count};
+}
+
+// NULL for a null class.
+static const struct cil_type *type_in_field(struct mono *mono, uint64_t class, unsigned field)
+{
+	uint64_t other = mono_word(mono, class, field);
+	return other ? mono_cil_type(mono, mono_class_type(other)) : NULL;
+}
+
+static void describe_class(struct mono *mono, uint64_t record, struct cil_class *class)
+{
+	uint32_t bits = mono_u32(mono, record, MONO_CLASS_BITS);
+	class->space = kept_text(mono, record, MONO_CLASS_NAMESPACE);
+	class->name = kept_text(mono, record, MONO_CLASS_NAME);
+	class->flags = mono_u32(mono, record, MONO_CLASS_FLAGS);
+	class->value_type = bits & MONO_CLASS_IS_VALUE;
+	const struct cil_type *outer = type_in_field(mono, record, MONO_CLASS_OUTER);
+	class->enclosing = outer ? outer->class : NULL;
+	struct cil_class_details *details = &class->details;
+	details->byref_like = bits & MONO_CLASS_IS_BYREF_LIKE;
+	if (mono_u8(mono, record, MONO_CLASS_KIND) == MONO_CLASS_GENERIC)
+		details->params =
+			params_of(mono, mono_word(mono, record, MONO_CLASS_GENERIC_CONTAINER));
+	details->base = type_in_field(mono, record, MONO_CLASS_PARENT);
+	details->interfaces =
+		mono_cil_types(mono, mono_word(mono, record, MONO_CLASS_INTERFACES),
+			       mono_u16(mono, record, MONO_CLASS_INTERFACE_COUNT), MONO_CLASS_TYPE);
+	if (bits & MONO_CLASS_IS_ENUM)
+		details->underlying = type_in_field(mono, record, MONO_CLASS_ELEMENT);
+}
+
+// NULL if it cannot be read.
+static const struct cil_type *definition_type(struct mono *mono, uint64_t record)
+{
+	struct mono_image *image = mono_image_of_class(mono, record);
+	if (!image || !mono_is_class(mono, record))
+		return NULL;
+	struct cil_module *module = mono_module_of(mono, image);
+	bool added = false;
+	struct cil_class *class =
+		image->emitted
+			? cil_class_describe(module, record, &added)
+			: cil_class_at(module, TOKEN_ROW(mono_u32(mono, record, MONO_CLASS_TOKEN)));
+	if (added)
+		describe_class(mono, record, class);
+	return class ? class->type : NULL;
+}
+
+static const struct cil_type *named_type(struct mono *mono, uint64_t type)
+{
+	uint64_t data = mono_word(mono, type, MONO_TYPE_DATA);
+	enum element element = mono_u8(mono, type, MONO_TYPE_ELEMENT);
+	if (element == ELEMENT_VAR || element == ELEMENT_METHOD_VAR)
+		return cil_generic_param(mono->world, element,
+					 mono_u16(mono, data, GENERIC_PARAMETER_NUMBER));
+	if (element != ELEMENT_INSTANCE)
+		return definition_type(mono, data);
+	const struct cil_type *generic =
+		definition_type(mono, mono_word(mono, data, GENERIC_CLASS_DEFINITION));
+	const struct cil_types *arguments =
+		arguments_of(mono, mono_word(mono, data, GENERIC_CLASS_ARGUMENTS));
+	return generic && arguments ? cil_instance(generic, arguments) : NULL;
+}
+
+static const struct cil_type *type_of_handle(void *arg, uint64_t type)
+{
+	struct mono *mono = arg;
+	if (mono->type_depth == 0)
+		mono->type_steps = 0;
+	if (mono->type_depth >= SIGNATURE_DEPTH_MAX || mono->type_steps++ >= TYPE_STEPS_MAX)
+		return NULL;
+	mono->type_depth++;
+	const struct cil_type *found = named_type(mono, type);
+	mono->type_depth--;
+	return found;
+}
+
+const struct cil_type *mono_cil_type(struct mono *mono, uint64_t type)
+{
+	struct strbuf encoded = {0};
+	mono_encode_type(mono, type, &encoded);
+	const struct cil_type *found = cil_decode_type(mono->world->core, mono_encoded(&encoded));
+	strbuf_deinit(&encoded);
+	// The fault is not the program's, as that of malformed metadata would be.
+	return found->flaw && found->flaw->kind == FLAW_MALFORMED ? mono_cil_unreadable(mono)
+								  : found;
+}
+
+const struct cil_signature *mono_cil_signature(struct mono *mono, uint64_t signature)
+{
+	struct strbuf encoded = {0};
+	mono_encode_signature(mono, signature, &encoded);
+	const struct cil_signature *found =
+		cil_decode_signature(mono->world->core, mono_encoded(&encoded));
+	strbuf_deinit(&encoded);
+	const struct cil_flaw *flaw = cil_signature_flaw(found);
+	if (!flaw || flaw->kind != FLAW_MALFORMED)
+		return found;
+	return cil_signature_of((struct cil_signature){
+		.result = mono_cil_unreadable(mono), .params = cil_types_of(mono->world, NULL, 0)});
+}
+
+// Appends the folder of a file, and then `below`.
+static void search_beside(struct mono *mono, const char *path, const char *below)
+{
+	const char *slash = path ? strrchr(path, '/') : NULL;
+	if (!slash)
+		return;
+	char *folder = xasprintf("%.*s%s", (int)(slash - path), path, below);
+	cil_world_search(mono->world, folder);
+	free(folder);
+}
+
+struct error *mono_open_world(struct mono *mono)
+{
+	TRY(mono_require_started(mono));
+	if (!mono->world) {
+		mono->world = cil_world_create(
+			&(struct cil_loader){find_assembly, mono_map_file, type_of_handle, mono});
+		const struct cil_module *core = find_assembly(mono, NULL, "mscorlib");
+		uint64_t root = target_u64(mono->target, mono->root_domain);
+		const struct mono_image *program =
+			mono_image_at(mono, mono_word(mono, mono_word(mono, root, DOMAIN_PROGRAM),
+						      ASSEMBLY_IMAGE));
+		search_beside(mono, program ? program->path : NULL, "");
+		search_beside(mono, core ? core->path : NULL, "");
+		search_beside(mono, core ? core->path : NULL, "/Facades");
+	}
+	if (!mono->world->core)
+		return error_new(ERR_UNREADABLE, "the metadata of Mono's mscorlib cannot be read");
+	return NULL;
+}
+
+static const struct cil_type *owner_type(struct mono *mono, uint64_t class)
+{
+	const struct cil_type *type = mono_cil_type(mono, mono_class_type(class));
+	return type->element == ELEMENT_CLASS ? cil_typical_type(type->class) : type;
+}
+
+// An image keeps the generic parameters of its methods among other properties of its members.
+static uint64_t container_of_method(struct mono *mono, uint64_t method,
+				    const struct mono_image *image)
+{
+	struct mono_words tables = {0}, values = {0};
+	uint64_t properties = mono_word(mono, mono_word(mono, image->address, IMAGE_PROPERTIES), 0);
+	mono_hash_list(mono, properties, HASH_NODE_VALUE, &tables);
+	vec_each (table, &tables)
+		mono_hash_list(mono, *table, HASH_NODE_VALUE, &values);
+	uint64_t found = 0;
+	vec_each (value, &values)
+		if (mono_word(mono, *value, GENERIC_CONTAINER_OWNER) == method)
+			found = *value;
+	vec_deinit(&tables);
+	vec_deinit(&values);
+	return found;
+}
+
+struct cil_item mono_cil_method(struct mono *mono, uint64_t method, const struct cil_type *owner,
+				const struct cil_types *arguments)
+{
+	uint64_t class = mono_word(mono, method, MONO_METHOD_CLASS);
+	struct mono_image *image =
+		mono_is_method(mono, method) ? mono_image_of_class(mono, class) : NULL;
+	if (!image)
+		return unreadable_item;
+	struct cil_module *module = mono_module_of(mono, image);
+	enum mono_wrapper wrapper = mono_wrapper_of(mono, method);
+	if (!owner && wrapper != WRAPPER_DYNAMIC_METHOD)
+		owner = owner_type(mono, class);
+	if (!arguments && mono_method_is(mono, method, MONO_IS_INSTANCE))
+		arguments = arguments_of(mono, mono_word(mono, method, MONO_METHOD_ARGUMENTS));
+	uint64_t definition = mono_method_definition(mono, method);
+	uint32_t row = TOKEN_ROW(mono_u32(mono, definition, MONO_METHOD_TOKEN));
+	const struct cil_method *found =
+		wrapper == WRAPPER_NONE ? cil_method_at(module, row, owner, arguments) : NULL;
+	if (found)
+		return (struct cil_item){.kind = ITEM_METHOD, .method = found};
+	struct cil_method parts = {
+		.owner = owner,
+		.name = kept_text(mono, definition, MONO_METHOD_NAME),
+		.flags = mono_u16(mono, definition, MONO_METHOD_FLAGS),
+		.impl_flags = mono_u16(mono, definition, MONO_METHOD_IMPL_FLAGS),
+		.declared = mono_cil_signature(mono,
+					       mono_word(mono, definition, MONO_METHOD_SIGNATURE)),
+		.arguments = arguments,
+		.module = module,
+	};
+	if (mono_method_is(mono, definition, MONO_IS_GENERIC))
+		parts.params = params_of(mono, container_of_method(mono, definition, image));
+	return (struct cil_item){.kind = ITEM_METHOD, .method = cil_method_make(parts)};
+}
+
+struct cil_item mono_cil_field(struct mono *mono, uint64_t field, const struct cil_type *owner)
+{
+	uint64_t class = mono_word(mono, field, MONO_FIELD_CLASS);
+	struct mono_image *image =
+		mono_is_field(mono, field) ? mono_image_of_class(mono, class) : NULL;
+	if (!image)
+		return unreadable_item;
+	owner = owner ? owner : owner_type(mono, class);
+	uint64_t place = field - mono_word(mono, class, MONO_CLASS_FIELDS);
+	uint64_t definition = mono_class_definition(mono, class);
+	uint32_t row = mono_u32(mono, definition, MONO_CLASS_FIELDS_BEFORE) +
+		       (uint32_t)(place / MONO_FIELD_SIZE) + 1;
+	const struct cil_field *found = cil_field_at(mono_module_of(mono, image), row, owner);
+	if (!found) {
+		uint64_t type = mono_word(mono, mono_word(mono, definition, MONO_CLASS_FIELDS),
+					  place + MONO_FIELD_TYPE);
+		found = cil_field_make(
+			(struct cil_field){.owner = owner,
+					   .name = kept_text(mono, field, MONO_FIELD_NAME),
+					   .flags = mono_u16(mono, type, MONO_TYPE_FIELD_FLAGS),
+					   .declared = mono_cil_type(mono, type)});
+	}
+	return (struct cil_item){.kind = ITEM_FIELD, .field = found};
+}
+
+struct cil_item mono_cil_string(struct mono *mono, uint64_t string)
+{
+	struct strbuf units = {0};
+	struct cil_item item = unreadable_item;
+	if (mono_read_string(mono, string, STRING_UNITS_MAX, &units)) {
+		const char *kept = bytemap_insert(&mono->texts, units.data, units.len, NULL)->key;
+		item = (struct cil_item){.kind = ITEM_STRING,
+					 .string = {(const uint8_t *)kept, units.len}};
+	}
+	strbuf_deinit(&units);
+	return item;
+}

@@ -1,0 +1,33 @@
+// Mono's classes, methods and fields in the type system of cil/. What has metadata is known by its
+// row; what was emitted is described from Mono's records.
+#pragma once
+
+#include "cil/member.h"
+#include "runtime/mono/image.h"
+
+// Makes mono->world, which all that follows needs.
+struct error *mono_open_world(struct mono *mono);
+struct cil_module *mono_module_of(struct mono *mono, struct mono_image *image);
+
+// An unreadable type or signature has a flaw.
+const struct cil_type *mono_cil_type(struct mono *mono, uint64_t type);
+const struct cil_type *mono_cil_unreadable(struct mono *mono);
+const struct cil_signature *mono_cil_signature(struct mono *mono, uint64_t signature);
+
+// Members, of `owner` and with `arguments` if those are not NULL, and otherwise as the record has
+// them. An address that holds no such record gives ITEM_UNREADABLE.
+struct cil_item mono_cil_method(struct mono *mono, uint64_t method, const struct cil_type *owner,
+				const struct cil_types *arguments);
+struct cil_item mono_cil_field(struct mono *mono, uint64_t field, const struct cil_type *owner);
+// A System.String. Its units last as long as the world.
+struct cil_item mono_cil_string(struct mono *mono, uint64_t string);
+
+struct cil_type_list {
+	VEC_OF(const struct cil_type *);
+};
+
+// Empties the list.
+const struct cil_types *mono_cil_take(struct mono *mono, struct cil_type_list *list);
+// Of `count` pointers to a MonoType; with an `offset` of MONO_CLASS_TYPE, to a MonoClass.
+const struct cil_types *mono_cil_types(struct mono *mono, uint64_t array, size_t count,
+				       unsigned offset);

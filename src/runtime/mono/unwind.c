@@ -1,0 +1,226 @@
+// Mono describes its frames with DWARF's call-frame ops, with no CIE, and one op of its own
+// (mini/unwind.c).
+#include "runtime/mono/unwind.h"
+
+#include "native/cfi.h"
+#include "runtime/mono/methods.h"
+#include "runtime/mono/stubs.h"
+
+enum {
+	OP_ADVANCE_TO_EPILOGUE = 0x1c,
+	// MonoUnwindInfo
+	CACHED_OPS_SIZE = 0,
+	CACHED_OPS = 4,
+
+	OPS_SIZE_MAX = 4096,
+	STUB_LENGTH_MAX = 48,
+};
+
+static bool is_cache(struct mono *mono, uint64_t array, uint32_t index, struct bytes ops)
+{
+	uint8_t found[OPS_SIZE_MAX];
+	uint64_t record = mono_word(mono, array, 8 * (uint64_t)index);
+	return mono_u32(mono, record, CACHED_OPS_SIZE) == ops.len &&
+	       target_read(mono->target, record + CACHED_OPS, found, ops.len) &&
+	       memcmp(found, ops.data, ops.len) == 0;
+}
+
+static uint64_t variable_holding(struct mono *mono, uint32_t index, struct bytes ops)
+{
+	const struct module *module = mono->base.module;
+	struct mono_variables variables = {0};
+	uint64_t found = 0;
+	mono_read_variables(mono, &variables);
+	for (size_t i = 0; i < variables.words.len && !found; i++) {
+		uint64_t word = variables.words.items[i];
+		bool on_heap = word % 8 == 0 && (word < module->start || word >= module->end) &&
+			       word && target_mapping_at(mono->target, word);
+		if (on_heap && is_cache(mono, word, index, ops))
+			found = variables.start + 8 * i;
+	}
+	vec_deinit(&variables.words);
+	return found;
+}
+
+// An entry has only an index into an array that has no symbol. A trampoline keeps its ops too, so
+// the array is the one that holds these at its index.
+static uint64_t find_cache_variable(struct mono *mono)
+{
+	struct mono_words infos = {0};
+	mono_copy_table(mono, target_u64(mono->target, mono->root_domain), DOMAIN_JIT_TABLE,
+			&infos);
+	struct mono_entry entry = {0};
+	bool found = false;
+	for (size_t i = 0; i < infos.len && !found; i++)
+		found = mono_read_entry(mono, infos.items[i], &entry) &&
+			(entry.flags & JIT_IS_TRAMPOLINE);
+	vec_deinit(&infos);
+	uint8_t ops[OPS_SIZE_MAX];
+	uint32_t size = found ? mono_u32(mono, entry.owner, TRAMPOLINE_UNWIND_SIZE) : 0;
+	if (size - 1 >= sizeof(ops) ||
+	    !target_read(mono->target, mono_word(mono, entry.owner, TRAMPOLINE_UNWIND_OPS), ops,
+			 size))
+		return 0;
+	return variable_holding(mono, entry.unwind_index, (struct bytes){ops, size});
+}
+
+// Fills `buffer`, of OPS_SIZE_MAX bytes.
+static struct bytes cached_ops(struct mono *mono, uint32_t index, uint8_t *buffer)
+{
+	if (mono_should_seek(&mono->unwind_cache))
+		mono->unwind_cache.address = find_cache_variable(mono);
+	uint64_t array = mono_word(mono, mono->unwind_cache.address, 0);
+	uint64_t record = mono_word(mono, array, 8 * (uint64_t)index);
+	uint32_t size = mono_u32(mono, record, CACHED_OPS_SIZE);
+	if (size > OPS_SIZE_MAX || !target_read(mono->target, record + CACHED_OPS, buffer, size))
+		return (struct bytes){0};
+	return (struct bytes){buffer, size};
+}
+
+static enum cfi_verdict run_private_op(void *arg, uint8_t op, struct reader *ops,
+				       uint64_t *location)
+{
+	(void)ops;
+	if (op != OP_ADVANCE_TO_EPILOGUE)
+		return CFI_HOOK_PASS;
+	*location = *(const uint64_t *)arg;
+	return CFI_HOOK_HANDLED;
+}
+
+// The ops do not describe a tail call's epilogue.
+static bool is_leaving(struct mono *mono, const struct method *method, uint64_t pc)
+{
+	struct x86_insn insn;
+	uint64_t destination;
+	return mono_decode(mono, pc, &insn) &&
+	       (insn.flow == X86_FLOW_RETURN ||
+		(insn.flow == X86_FLOW_JUMP && x86_branch_target(&insn, &destination) &&
+		 destination - method->address >= method->size));
+}
+
+enum step mono_step(struct runtime *rt, const struct method *method, struct capture *capture,
+		    const struct frame_state *frame, struct frame_state *caller)
+{
+	struct mono *mono = mono_of(rt);
+	struct mono_code code;
+	struct mono_aot_details details;
+	uint8_t buffer[OPS_SIZE_MAX];
+	if (!frame->after_call && is_leaving(mono, method, frame_pc(frame)))
+		return frame_return_through(capture, frame, frame_sp(frame), caller);
+	if (!mono_code_of(mono, method, &code))
+		return STEP_BAD_DATA;
+	if (!code.aot) {
+		details.unwind_ops = cached_ops(mono, code.entry.unwind_index, buffer);
+		details.epilogue_size = mono_entry_epilogue_size(mono, &code.entry);
+	} else if (!mono_aot_read_details(code.aot, code.start, NULL, &details)) {
+		return STEP_NO_DATA;
+	}
+	uint64_t epilogue = method->address + method->size - details.epilogue_size;
+	struct cfi_program program = {.ops = details.unwind_ops,
+				      .start = method->address,
+				      .size = method->size,
+				      .code_alignment = 1,
+				      .data_alignment = -8,
+				      .return_column = CPU_RIP,
+				      .hook = run_private_op,
+				      .hook_arg = &epilogue};
+	struct cfi_row row;
+	if (!program.ops.len || !cfi_row_at(&program, frame_lookup_pc(frame), &row, NULL))
+		return STEP_BAD_DATA;
+	// A generic trampoline points to its copy of rip, which is zero if it was jumped to.
+	row.rules[CPU_RIP] = (struct cfi_rule){.kind = CFI_SAVED_AT_OFFSET, .offset = -8};
+	return cfi_step_row(&row, capture, frame, caller);
+}
+
+// A stub that is run forwards to its end, for its effect on rsp and rbp alone.
+struct run {
+	struct capture *capture;
+	struct registers registers;
+	struct {
+		uint64_t address, value;
+		bool known;
+	} pushed[STUB_LENGTH_MAX];
+	size_t push_count;
+};
+
+static void push(struct run *run, bool of_rbp)
+{
+	run->registers.value[CPU_RSP] -= 8;
+	run->pushed[run->push_count].address = run->registers.value[CPU_RSP];
+	run->pushed[run->push_count].value = run->registers.value[CPU_RBP];
+	run->pushed[run->push_count++].known = of_rbp && registers_have(&run->registers, CPU_RBP);
+}
+
+static void pop_rbp(struct run *run)
+{
+	uint64_t address = run->registers.value[CPU_RSP], value = 0;
+	bool known = capture_u64(run->capture, address, &value);
+	for (size_t i = 0; i < run->push_count; i++) {
+		if (run->pushed[i].address == address) {
+			value = run->pushed[i].value;
+			known = run->pushed[i].known;
+		}
+	}
+	registers_set(&run->registers, CPU_RBP, value);
+	if (!known)
+		registers_forget(&run->registers, CPU_RBP);
+	run->registers.value[CPU_RSP] += 8;
+}
+
+// False if rsp is lost.
+static bool execute(struct run *run, const struct x86_insn *insn)
+{
+	const struct x86_operand *to = &insn->operands[0], *from = &insn->operands[1];
+	uint64_t *rsp = &run->registers.value[CPU_RSP];
+	bool of_rbp = to->reg == ZYDIS_REGISTER_RBP;
+	bool moves_rsp = to->reg == ZYDIS_REGISTER_RSP && from->kind == X86_IMMEDIATE;
+	if (insn->mnemonic == ZYDIS_MNEMONIC_PUSH) {
+		push(run, of_rbp);
+	} else if (insn->mnemonic == ZYDIS_MNEMONIC_POP && of_rbp) {
+		pop_rbp(run);
+	} else if (insn->mnemonic == ZYDIS_MNEMONIC_POP) {
+		*rsp += 8;
+	} else if (insn->mnemonic == ZYDIS_MNEMONIC_LEAVE &&
+		   registers_have(&run->registers, CPU_RBP)) {
+		*rsp = run->registers.value[CPU_RBP];
+		pop_rbp(run);
+	} else if (insn->mnemonic == ZYDIS_MNEMONIC_ADD && moves_rsp) {
+		*rsp += (uint64_t)from->value;
+	} else if (insn->mnemonic == ZYDIS_MNEMONIC_SUB && moves_rsp) {
+		*rsp -= (uint64_t)from->value;
+	} else if (insn->mnemonic == ZYDIS_MNEMONIC_MOV && of_rbp &&
+		   from->reg == ZYDIS_REGISTER_RSP) {
+		registers_set(&run->registers, CPU_RBP, *rsp);
+	} else if (x86_writes(insn, X86_RBP)) {
+		registers_forget(&run->registers, CPU_RBP);
+	} else {
+		return insn->flow == X86_FLOW_CALL || !x86_writes(insn, X86_RSP);
+	}
+	return true;
+}
+
+// Some stubs, such as the one that calls exception handlers, have no ops and are in no table.
+enum step mono_step_stub(struct runtime *rt, struct capture *capture,
+			 const struct frame_state *frame, struct frame_state *caller)
+{
+	struct mono *mono = mono_of(rt);
+	uint64_t pc = frame_pc(frame);
+	if (!frame->after_call && mono_is_bare_stub(mono, pc))
+		return frame_return_through(capture, frame, frame_sp(frame), caller);
+	if (target_module_at(mono->target, pc) || !mono_owns(rt, pc))
+		return STEP_NO_DATA;
+	struct run run = {.capture = capture, .registers = frame->registers};
+	run.registers.valid &= 1 << CPU_RIP | 1 << CPU_RSP | 1 << CPU_RBP;
+	struct x86_insn insn;
+	for (unsigned i = 0; i < STUB_LENGTH_MAX && mono_decode(mono, pc, &insn); i++) {
+		if (insn.flow == X86_FLOW_RETURN) {
+			struct frame_state last = {run.registers, false};
+			return frame_return_through(capture, &last, frame_sp(&last), caller);
+		}
+		if ((insn.flow != X86_FLOW_NEXT && insn.flow != X86_FLOW_CALL) ||
+		    !execute(&run, &insn))
+			break;
+		pc += insn.length;
+	}
+	return STEP_BAD_DATA; // it may have replaced rbp, which rules out a guess
+}

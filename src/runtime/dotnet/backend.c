@@ -5,12 +5,14 @@
 #include "runtime/dotnet/frames.h"
 #include "runtime/dotnet/handles.h"
 #include "runtime/dotnet/helpers.h"
+#include "runtime/dotnet/il.h"
 #include "runtime/dotnet/launch.h"
 #include "runtime/dotnet/marks.h"
 #include "runtime/dotnet/positions.h"
 #include "runtime/dotnet/references.h"
 #include "runtime/dotnet/statics.h"
 #include "runtime/dotnet/stubs.h"
+#include "runtime/dotnet/world.h"
 
 struct dotnet *dotnet_create(const struct runtime_env *env, struct dotnet_layout layout,
 			     uint64_t globals)
@@ -29,6 +31,7 @@ struct dotnet *dotnet_create(const struct runtime_env *env, struct dotnet_layout
 static void close_runtime(struct runtime *rt)
 {
 	struct dotnet *dn = dotnet_of(rt);
+	dotnet_il_destroy(dn->il);
 	dotnet_statics_destroy(dn->statics);
 	dotnet_helpers_destroy(dn->helpers);
 	vec_each (module, &dn->modules)
@@ -68,6 +71,7 @@ const struct runtime_ops dotnet_ops = {
 	.each_stub = dotnet_each_stub,
 	.name_reference = dotnet_name_reference,
 	.stack = &dotnet_stack_ops,
+	.il = &dotnet_il_ops,
 	.pins = &dotnet_pin_ops,
 	.launch = &dotnet_launch_ops,
 };

@@ -72,7 +72,7 @@ static void mark_clause(struct dotnet *dn, const struct dotnet_code *code,
 	default:
 		spell_catch(dn, code, clause, &text);
 	}
-	strbuf_printf(&text, " funclet, for +%x to +%x", clause->try_start, clause->try_end);
+	strbuf_printf(&text, " funclet, for +0x%x to +0x%x", clause->try_start, clause->try_end);
 	code_marks_add(out, (struct code_mark){clause->handler_start, 0, MARK_REGION, text.data});
 	strbuf_deinit(&text);
 }

@@ -4,6 +4,7 @@ extern const struct command addr_command;
 extern const struct command diff_command;
 extern const struct command disasm_command;
 extern const struct command export_command;
+extern const struct command lint_command;
 extern const struct command methods_command;
 extern const struct command pins_command;
 extern const struct command profile_command;
@@ -20,6 +21,7 @@ const struct command *const command_list[] = {
 	&addr_command,
 	&stack_command,
 	&pins_command,
+	&lint_command,
 	&snapshot_command,
 	&profile_command,
 	&diff_command,

@@ -1,10 +1,12 @@
 #include <unistd.h>
 
+#include "base/text.h"
 #include "cli/method_option.h"
 #include "output/export/formats.h"
+#include "output/objects.h"
 #include "profile/moment.h"
 
-// A format is written from the samples or from the methods.
+// A format is written from the samples or from the methods, or fills a folder.
 struct format {
 	bool is_binary;
 	void (*write_samples)(struct out *out, struct program *program,
@@ -14,9 +16,10 @@ struct format {
 	// Takes the place of write_methods() when there is no --method.
 	struct error *(*write_overview)(struct out *out, struct program *program,
 					const struct method_list *methods);
+	struct error *(*write_folder)(struct program *program, const char *folder, size_t *written);
 };
 
-#define FORMAT_NAMES "folded|pprof|perf-script|perfmap|elf|dot"
+#define FORMAT_NAMES "folded|pprof|perf-script|perfmap|elf|dot|objects"
 
 static const struct format formats[] = {
 	{.write_samples = folded_write},
@@ -25,6 +28,7 @@ static const struct format formats[] = {
 	{.write_methods = perfmap_write},
 	{.write_methods = elf_write, .is_binary = true},
 	{.write_methods = dot_write_flow, .write_overview = dot_write_calls},
+	{.write_folder = objects_write},
 };
 
 struct export_run {
@@ -103,6 +107,33 @@ static struct error *export_program(struct invocation *call, struct program *pro
 	return err;
 }
 
+static struct error *fill_folder(struct invocation *call, struct program *program, void *arg)
+{
+	const struct export_run *run = arg;
+	const char *folder = option_text(call, "output");
+	size_t written = 0;
+	TRY(run->format->write_folder(program, folder, &written));
+	if (call->json) {
+		json_put_string(call->json, "format", option_text(call, "format"));
+		json_put_string(call->json, "file", folder);
+		json_put_int(call->json, "objects", (int64_t)written);
+	} else {
+		out_line(call->out, STYLE_PLAIN, "Wrote %zu object%s to %s", written,
+			 text_plural(written), folder);
+	}
+	return NULL;
+}
+
+static struct error *export_folder(struct invocation *call, struct export_run *run,
+				   const char *path)
+{
+	if (!path || strcmp(path, "-") == 0)
+		return usage_error(call, "say which folder to fill, with -o FOLDER");
+	if (option_given(call, "method"))
+		return usage_error(call, "objects are written whole, so --method does not apply");
+	return subject_visit(call, NULL, fill_folder, run);
+}
+
 static struct error *run_export(struct invocation *call)
 {
 	int choice = option_choice(call, "format", -1);
@@ -112,6 +143,8 @@ static struct error *run_export(struct invocation *call)
 	if (subject_rest(call).len)
 		return usage_error(call, "export takes one target; methods follow --method");
 	struct export_run run = {.format = &formats[choice]};
+	if (run.format->write_folder)
+		return export_folder(call, &run, path);
 	if (!path && (call->json || (run.format->is_binary && isatty(STDOUT_FILENO))))
 		return usage_error(call, "say where the export goes, with -o FILE");
 	TRY(out_open(&run.file, path));
@@ -147,6 +180,8 @@ const struct command export_command = {
 		"  elf          code, names and lines for gdb and objdump\n"
 		"  dot          for Graphviz: the control flow of each --method, or else\n"
 		"               which method calls which\n"
+		"  objects      what was registered with the GDB JIT interface, byte for byte,\n"
+		"               into the folder PATH\n"
 		"\n"
 		"The first three want a snapshot from `jitglass profile --save`; of any other\n"
 		"target they count each thread's stack once.",

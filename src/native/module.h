@@ -2,8 +2,9 @@
 #pragma once
 
 #include "base/map.h"
+#include "native/fde.h"
 #include "native/native.h"
-#include "target/elf_view.h"
+#include "native/sections.h"
 
 struct symbol_table {
 	struct bytes entries, names;
@@ -23,9 +24,8 @@ struct fde_place {
 
 // .eh_frame or .debug_frame. Addresses are the file's.
 struct frame_section {
-	bool loaded, is_debug;
-	struct bytes bytes;
-	uint64_t address;
+	bool loaded;
+	struct fde_section data;
 	struct bytes table; // of .eh_frame_hdr; where there is none, `index` serves
 	uint64_t table_base;
 	VEC(struct fde_place) index;
@@ -68,14 +68,10 @@ bool native_loaded_head(struct native *native, const struct module *module,
 bool native_segment_holding(struct native *native, struct native_module *module, uint32_t type,
 			    uint64_t *address, uint64_t *load_address, struct bytes *load);
 
-// A section's size once it is unpacked; 0 if it is damaged or too large.
-uint64_t section_size(const struct elf_view *elf, const Elf64_Shdr *section);
 // Unpacked if need be; empty if there is none.
 struct bytes native_section(struct native *native, const struct elf_view *elf, const char *name);
 // Starts to unpack one section on another thread, for a later native_section().
 void native_unpack_ahead(struct native *native, const struct elf_view *elf, const char *name);
 void native_await_unpacking(struct native *native);
 
-// A C++ name as its source spells it, and any other as it is. It lasts as long as `name`.
-const char *native_demangle(struct native *native, const char *name);
 void demangler_destroy(struct demangler *demangler);

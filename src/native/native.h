@@ -9,6 +9,7 @@ struct native_symbol {
 	const char *name; // demangled; lasts as long as the struct native
 	uint64_t address, size;
 	bool is_function;
+	bool is_local; // in its module; only native_find_symbol() tells
 };
 
 struct native *native_create(struct target *target, struct notices *notices);
@@ -22,3 +23,5 @@ bool native_find_symbol(struct native *native, const struct module *module, cons
 bool native_symbol_at(struct native *native, uint64_t address, struct native_symbol *ret);
 // The name alone, or NULL.
 const char *native_name_at(struct native *native, uint64_t address);
+// A C++ name as its source spells it, and any other as it is. It lasts as long as `name`.
+const char *native_demangle(struct native *native, const char *name);

@@ -29,7 +29,7 @@ uint64_t section_size(const struct elf_view *elf, const Elf64_Shdr *section)
 	return header.ch_size <= MIN(SECTION_MAX, stored.len * RATIO_MAX) ? header.ch_size : 0;
 }
 
-static bool unpack(struct bytes stored, uint8_t *out, size_t size)
+bool section_unpack(struct bytes stored, uint8_t *out, size_t size)
 {
 	Elf64_Chdr header;
 	memcpy(&header, stored.data, sizeof(header));
@@ -63,7 +63,7 @@ static uint8_t *allocate(struct native *native, size_t size)
 static void *run_unpacking(void *arg)
 {
 	struct unpacking *job = arg;
-	job->done = unpack(job->stored, job->out, job->size);
+	job->done = section_unpack(job->stored, job->out, job->size);
 	return NULL;
 }
 

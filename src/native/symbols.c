@@ -68,7 +68,8 @@ bool native_find_symbol(struct native *native, const struct module *module, cons
 				continue;
 			*ret = (struct native_symbol){native_demangle(native, found),
 						      module->bias + symbol.st_value,
-						      symbol.st_size, is_function(&symbol)};
+						      symbol.st_size, is_function(&symbol),
+						      ELF64_ST_BIND(symbol.st_info) == STB_LOCAL};
 			return true;
 		}
 	}
@@ -234,7 +235,7 @@ bool native_symbol_at(struct native *native, uint64_t address, struct native_sym
 	if (offset != 0 && offset >= size)
 		return false;
 	*ret = (struct native_symbol){spell(native, symbol), bias + symbol->address, size,
-				      symbol->is_function};
+				      symbol->is_function, false};
 	return true;
 }
 

@@ -2,12 +2,20 @@
 #include "runtime/runtime.h"
 
 #include "runtime/dotnet/dotnet.h"
+#include "runtime/gdbjit/gdbjit.h"
+#include "runtime/jitdump/jitdump.h"
 #include "runtime/mono/mono.h"
+#include "runtime/perfmap/perfmap.h"
 
 const struct runtime_ops *const runtime_list[] = {
+	// clang-format off
 	&dotnet_ops,
 	&mono_ops,
+	&gdbjit_ops,
+	&jitdump_ops,
+	&perfmap_ops,
 	NULL,
+	// clang-format on
 };
 
 const struct runtime_ops *runtime_named(const char *name)

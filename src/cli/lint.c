@@ -1,0 +1,147 @@
+#include <dirent.h>
+#include <errno.h>
+
+#include "cli/subject.h"
+#include "output/lint.h"
+
+static struct error *lint_launched(struct invocation *call, struct program *program, void *arg)
+{
+	TRY(lint_program(arg, program));
+	if (call->json) {
+		json_begin_object(call->json, NULL);
+		json_put_int(call->json, "pid", program_info(program)->pid);
+		json_put_string(call->json, "command", program_info(program)->command);
+		json_end(call->json);
+	}
+	return NULL;
+}
+
+static struct error *lint_one(struct invocation *call, const char *word, struct lint *lint)
+{
+	struct program *program = NULL;
+	TRY(subject_open(call, word, (struct subject_words){0}, &program));
+	struct error *err = lint_program(lint, program);
+	program_destroy(program);
+	return err;
+}
+
+// Files of other kinds are passed over.
+static struct error *lint_folder(struct invocation *call, const char *folder, struct lint *lint)
+{
+	struct dirent **entries;
+	int count = scandir(folder, &entries, NULL, versionsort);
+	if (count < 0)
+		return error_errno(errno, "cannot list %s", folder);
+	for (int i = 0; i < count; i++) {
+		char *path = xasprintf("%s/%s", folder, entries[i]->d_name);
+		struct error *err =
+			entries[i]->d_name[0] == '.' ? NULL : lint_one(call, path, lint);
+		if (err && err->code == ERR_UNSUPPORTED)
+			error_destroy(err);
+		else
+			notices_partial_error(call->notices, err);
+		free(path);
+		free(entries[i]);
+	}
+	free((void *)entries);
+	return NULL;
+}
+
+// Goes on after a target that fails, and returns the first failure.
+static struct error *lint_targets(struct invocation *call, struct lint *lint)
+{
+	if (call->launch && call->words.len)
+		return usage_error(call, "lint takes targets or `-- PROGRAM`, not both");
+	if (call->launch || !call->words.len)
+		return subject_visit(call, "processes", lint_launched, lint);
+	struct error *first = NULL;
+	vec_each (word, &call->words) {
+		enum subject_kind kind;
+		struct error *err = subject_identify(*word, &kind);
+		if (!err)
+			err = kind == SUBJECT_FOLDER ? lint_folder(call, *word, lint)
+						     : lint_one(call, *word, lint);
+		if (first)
+			notices_partial_error(call->notices, err);
+		else
+			first = err;
+	}
+	return first;
+}
+
+static struct error *read_ignored(const struct invocation *call, struct findings *findings)
+{
+	const char *name;
+	for (size_t cursor = 0; (name = option_next(call, "ignore", &cursor));) {
+		enum lint_rule rule = lint_rule_named(name);
+		if (rule == LINT_RULE_COUNT)
+			return error_hint(error_new(ERR_USAGE, "lint has no rule '%s'", name),
+					  "`jitglass lint --rules` lists them.");
+		findings->is_ignored[rule] = true;
+	}
+	return NULL;
+}
+
+static struct error *show(struct invocation *call, const struct lint *lint)
+{
+	if (!lint->object_count && !lint->record_count && !lint->findings.len)
+		return error_hint(
+			error_new(ERR_NO_JIT, "there is nothing to examine: no ELF object, and "
+					      "no record of a jitdump or a perf map"),
+			"Look once the JIT has compiled something, or start it after `--`.");
+	if (call->json)
+		lint_put_keys(call->json, lint);
+	else
+		lint_print(call->out, lint);
+	if (option_given(call, "strict") ? lint->findings.len
+					 : findings_count_errors(&lint->findings))
+		call->status = EXIT_ANSWER_NO;
+	return NULL;
+}
+
+static struct error *run_lint(struct invocation *call)
+{
+	if (call->json && option_given(call, "sarif"))
+		return usage_error(call, "give --json or --sarif, not both");
+	if (option_given(call, "rules")) {
+		lint_list_rules(call->out, call->json);
+		return NULL;
+	}
+	struct lint lint = {0};
+	TRY(read_ignored(call, &lint.findings));
+	struct error *err = lint_targets(call, &lint);
+	lint_finish(&lint);
+	if (!err)
+		err = show(call, &lint);
+	else if (lint.program_count)
+		error_destroy(show(call, &lint));
+	call->notices->partial |= err && lint.program_count;
+	lint_deinit(&lint);
+	return err;
+}
+
+static const struct option_spec options[] = {
+	{"strict", NULL, "exit with 1 for a warning too", 0},
+	{"ignore", "RULE", "leave out a rule's findings; may be repeated", 0},
+	{"sarif", NULL, "write SARIF 2.1.0, for code scanning", 0},
+	{"rules", NULL, "list the rules", 0},
+	{0},
+};
+
+const struct command lint_command = {
+	.name = "lint",
+	.summary = "tell what gdb, lldb and perf will fail to show of a JIT's code",
+	.arguments = "TARGET...",
+	.description =
+		"Checks what a JIT publishes through the GDB JIT interface, a jitdump or a perf\n"
+		"map. For each fault it says what is lost, in which tool, why, and the mend.\n"
+		"A TARGET is a process, a core, an object file, a jitdump, a perf map, or a\n"
+		"folder of those. With `-- PROGRAM` it sees each object as it is registered.\n"
+		"Exits with 1 for an error, and with 2 if there is nothing to examine.",
+	.examples = "jitglass lint 4711\n"
+		    "jitglass lint -- lli -jit-kind=mcjit program.ll\n"
+		    "jitglass lint --strict --ignore jitdump-no-lines jit-4711.dump",
+	.options = options,
+	.launches = true,
+	.run = run_lint,
+};

@@ -1,0 +1,241 @@
+#include "lint/lint.h"
+
+#include "lint/check.h"
+#include "lint/flaws.h"
+#include "program/artifacts.h"
+
+static const struct verdict UNREADABLE = {
+	RULE_OBJECT_UNREADABLE, .gdb = LOSS_ALL, .lldb = LOSS_ALL,
+	.mend = "Register a whole 64-bit ELF object, with a symfile_size that includes its section "
+		"headers."};
+static const struct verdict NOT_MAPPED = {
+	RULE_CODE_NOT_MAPPED, .concerns = TOOL_GDB | TOOL_LLDB,
+	.mend = "Give the addresses at which the code runs, and unregister an object before its "
+		"code is unmapped."};
+static const struct verdict NOT_EXECUTABLE = {
+	RULE_CODE_NOT_MAPPED, .concerns = TOOL_GDB | TOOL_LLDB,
+	.mend = "If the code is written through one mapping and run through another, give the "
+		"addresses of the second."};
+
+struct examination {
+	struct lint *lint;
+	struct program *program;
+	struct site site;
+	struct neighbourhood *neighbourhood;
+	bool has_mapped_code;
+	struct strbuf code; // scratch
+};
+
+// LLVM's writer keeps the names of sections in .strtab, unlike the GNU tools and hand-made writers.
+static bool is_from_llvm(const struct object *object)
+{
+	return object->type == ET_REL && object_section_named(object, ".note.GNU-stack") &&
+	       !object_section_named(object, ".shstrtab");
+}
+
+static void survey(struct object_check *check)
+{
+	const struct description *description = check->description;
+	vec_each (unit, &description->info.units) {
+		const struct line_table *lines = (*unit)->lines;
+		check->has_variables |= (*unit)->has_variables;
+		check->marks_prologues |= lines && lines->marks_prologues;
+	}
+	// Both lists are sorted, and a function may have several FDEs.
+	const struct object_function *function = description->functions.items;
+	size_t left = description->functions.len;
+	vec_each (frame, &description->frames) {
+		for (; left && function->range.end <= frame->range.start; left--)
+			function++;
+		if (!check->stray_frame &&
+		    (!left || !range_overlaps(function->range, frame->range)))
+			check->stray_frame = frame->owner;
+	}
+}
+
+// Empty where the code is not known.
+static struct bytes code_of(struct examination *exam, const struct artifact_object *artifact,
+			    const struct function_check *check)
+{
+	const struct description *description = check->in->description;
+	const struct object_function *function = check->function;
+	uint64_t size = function->range.end - function->range.start;
+	bool overlaps_next = function != vec_last(&description->functions) &&
+			     function[1].range.start < function->range.end;
+	if (size > STACK_USE_CODE_MAX || overlaps_next || description->object.machine != EM_X86_64)
+		return (struct bytes){0};
+	if (artifact->unregistered_after)
+		return artifact_code_at(artifact, function->range.start, size);
+	if (!map_find(&exam->neighbourhood->stale, artifact->number) &&
+	    program_read_memory(exam->program, function->range.start, size, &exam->code))
+		return (struct bytes){(const uint8_t *)exam->code.data, size};
+	return object_function_code(function, &description->object);
+}
+
+// Code that is gone harms nobody. But if none is where it is said to be, the addresses are wrong.
+static void check_memory(struct examination *exam, struct function_check *check)
+{
+	struct range range = check->function->range;
+	enum memory_kind kind = program_memory_at(exam->program, range.start);
+	unsigned losses = exam->has_mapped_code ? 0 : LOSS_ALL;
+	if (kind == MEMORY_UNMAPPED)
+		report_function(check, losing(NOT_MAPPED, losses, losses),
+				"Nothing is mapped at " RANGE_FORMAT ".", RANGE_ARGS(range));
+	else if (kind == MEMORY_DATA)
+		report_function(check, NOT_EXECUTABLE,
+				"The memory at " RANGE_FORMAT " is not executable now.",
+				RANGE_ARGS(range));
+}
+
+static void check_function(struct examination *exam, const struct artifact_object *artifact,
+			   struct function_check *check)
+{
+	const struct object_function *function = check->function;
+	check->live = function->end_is_known ? function->range : range_of(function->range.start, 1);
+	if (!check_placement(check))
+		return;
+	if (!artifact->unregistered_after)
+		check_memory(exam, check);
+	stack_use_trace(code_of(exam, artifact, check), function->range.start, &check->stack);
+	if (check->stack.end && function->end_is_known)
+		check->live.end = check->stack.end;
+	const struct debug_unit *unit = check_units(check);
+	if (unit)
+		check_lines(check, unit);
+	check_variables(check);
+	check_unwinding(check);
+	vec_deinit(&check->stack.points);
+}
+
+static void check_object(struct examination *exam, const struct artifact_object *artifact,
+			 struct object_check *check)
+{
+	struct description *description = check->description;
+	survey(check);
+	if (!description->object.is_over_budget && !check_whole_object(check))
+		return;
+	vec_each (function, &description->functions) {
+		if (description->object.is_over_budget)
+			break;
+		struct function_check each = {
+			.in = check,
+			.function = function,
+			.name = function->name ? program_demangle(exam->program, function->name)
+					       : "?",
+		};
+		check_function(exam, artifact, &each);
+		exam->lint->function_count++;
+	}
+	if (description->object.is_over_budget)
+		notices_partial(
+			program_info(exam->program)->notices,
+			"object %u of %s is not checked in full: its tables describe far more than "
+			"its size accounts for",
+			check->site.object, check->site.source);
+}
+
+// An entry that holds no ELF object is the registration's flaw.
+static bool is_examined(const struct artifact_object *artifact)
+{
+	return object_has_magic(artifact->image);
+}
+
+static struct site site_of(const struct examination *exam, const struct artifact_object *artifact,
+			   const struct description *description)
+{
+	struct site site = exam->site;
+	if (!site.is_file)
+		site.object = artifact->number;
+	site.is_from_llvm = is_from_llvm(&description->object);
+	return site;
+}
+
+static void gather_claims(struct examination *exam, const struct artifact_object *artifact)
+{
+	struct description description;
+	error_destroy(description_read(artifact->image, &description));
+	struct site site = site_of(exam, artifact, &description);
+	neighbourhood_add(exam->neighbourhood, &site, artifact->unregistered_after, &description);
+	vec_each (function, &description.functions)
+		exam->has_mapped_code |=
+			artifact->unregistered_after ||
+			program_memory_at(exam->program, function->range.start) != MEMORY_UNMAPPED;
+	description_deinit(&description);
+}
+
+static void examine(struct examination *exam, const struct artifact_object *artifact)
+{
+	struct description description;
+	struct error *err = description_read(artifact->image, &description);
+	struct object_check check = {.findings = &exam->lint->findings,
+				     .site = site_of(exam, artifact, &description),
+				     .description = &description};
+	bool is_unsupported = err && err->code == ERR_UNSUPPORTED;
+	exam->lint->object_count += !is_unsupported;
+	if (is_unsupported)
+		notices_partial(program_info(exam->program)->notices,
+				"an object of %s is not checked: %s", exam->site.source,
+				err->message);
+	else if (err)
+		report_object(&check, UNREADABLE, "The object cannot be opened: %s.", err->message);
+	else
+		check_object(exam, artifact, &check);
+	error_destroy(err);
+	description_deinit(&description);
+}
+
+static void examine_objects(struct examination *exam, const struct artifacts *artifacts)
+{
+	struct neighbourhood own = {0};
+	exam->neighbourhood = exam->site.is_file ? &exam->lint->files : &own;
+	// Which objects are stale must be known first: the code in memory is not theirs.
+	vec_each (artifact, &artifacts->objects)
+		gather_claims(exam, artifact);
+	neighbourhood_check(&own, &exam->lint->findings);
+	vec_each (artifact, &artifacts->objects) {
+		if (is_examined(artifact))
+			examine(exam, artifact);
+		else
+			exam->lint->object_count += !artifact->is_foreign;
+		notices_progress(program_info(exam->program)->notices, "objects", artifact->number,
+				 artifacts->objects.len);
+	}
+	neighbourhood_deinit(&own);
+}
+
+struct error *lint_program(struct lint *lint, struct program *program)
+{
+	const struct program_info *info = program_info(program);
+	struct artifacts artifacts = {0};
+	struct error *err = program_collect_artifacts(program, &artifacts);
+	struct examination exam = {
+		.lint = lint,
+		.program = program,
+		.site = {.source = info->title,
+			 .pid = info->pid,
+			 .is_file = program_is_record(program)},
+	};
+	if (!err) {
+		judge_flaws(&artifacts, exam.site, &lint->findings);
+		exam.site.object =
+			(uint32_t)lint->files.objects.len + 1; // a file's number in the run
+		examine_objects(&exam, &artifacts);
+		lint->program_count++;
+		lint->record_count += artifacts.record_count;
+	}
+	strbuf_deinit(&exam.code);
+	artifacts_deinit(&artifacts);
+	return err;
+}
+
+void lint_finish(struct lint *lint)
+{
+	neighbourhood_check(&lint->files, &lint->findings);
+	findings_put_errors_first(&lint->findings);
+}
+
+void lint_deinit(struct lint *lint)
+{
+	findings_deinit(&lint->findings);
+	neighbourhood_deinit(&lint->files);
+}

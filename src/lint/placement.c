@@ -1,0 +1,175 @@
+// The rules of the ELF object itself: whether its parts can be read, and whether its sections and
+// symbols put each function where the code is.
+#include "lint/check.h"
+
+static const struct verdict WRONG_MACHINE = {
+	RULE_WRONG_MACHINE, .gdb = LOSS_VARS | LOSS_STACK,
+	.mend = "Set e_machine to EM_X86_64 (62).",
+	.llvm_mend = "take the target triple from sys::getProcessTriple()."};
+static const struct verdict NO_FUNCTIONS = {
+	RULE_NO_FUNCTIONS, .gdb = LOSS_NAME | LOSS_BREAKPOINTS,
+	.lldb = LOSS_NAME | LOSS_BREAKPOINTS,
+	.mend = "Give each function an STT_FUNC symbol in .symtab.",
+	.llvm_mend = "functions with private linkage get no symbol; use internal linkage."};
+static const struct verdict NO_ADDRESS = {
+	RULE_SECTION_ADDRESS, .gdb = LOSS_ALL, .lldb = LOSS_ALL,
+	.mend = "Set sh_addr of each allocated section to where it is loaded: a debugger adds "
+		"nothing to it.",
+	.llvm_mend = "register the copy that LoadedObjectInfo::getObjectForDebug() gives, not the "
+		     "compiler's output."};
+static const struct verdict NOT_ALLOCATED = {
+	RULE_SECTION_FLAGS, .gdb = LOSS_ALL,
+	.mend = "Set SHF_ALLOC and SHF_EXECINSTR on the section."};
+static const struct verdict NOT_EXECUTABLE = {
+	RULE_SECTION_FLAGS, .gdb = LOSS_LINE | LOSS_VARS,
+	.mend = "Set SHF_EXECINSTR as well as SHF_ALLOC on the section."};
+static const struct verdict MISREAD_SYMBOL = {
+	RULE_SYMBOL_ADDRESS, .gdb = LOSS_NAME | LOSS_BREAKPOINTS,
+	.lldb = LOSS_NAME | LOSS_STACK | LOSS_BREAKPOINTS, .concerns = TOOL_GDB | TOOL_LLDB,
+	.mend = "In ET_REL make st_value an offset into the section; in ET_EXEC and ET_DYN, an "
+		"address."};
+static const struct verdict SECTIONLESS_SYMBOL = {
+	RULE_SYMBOL_ADDRESS, .gdb = LOSS_NAME | LOSS_BREAKPOINTS,
+	.mend = "Put the symbol in an allocated section that covers the code; SHT_NOBITS will do."};
+
+static const struct verdict DAMAGE[PART_COUNT] = {
+	[PART_SYMBOLS] = {RULE_DAMAGED_SYMBOLS, .gdb = LOSS_NAME | LOSS_BREAKPOINTS,
+			  .lldb = LOSS_NAME | LOSS_BREAKPOINTS,
+			  .mend = "Link .symtab to a string table that holds every name."},
+	[PART_RELOCATIONS] = {RULE_DAMAGED_RELOCATIONS, .gdb = LOSS_SOURCE, .lldb = LOSS_SOURCE,
+			      .mend = "Write the final addresses, and leave the relocations out."},
+	[PART_INFO] = {RULE_DAMAGED_DEBUG_INFO, .gdb = LOSS_SOURCE, .lldb = LOSS_SOURCE,
+		       .mend = "Make unit_length count the bytes after itself, and each entry "
+			       "match its abbreviation."},
+	[PART_ARANGES] = {RULE_ARANGES, .concerns = TOOL_GDB | TOOL_LLDB,
+			  .mend = "Leave .debug_aranges out: debuggers do not need it."},
+	[PART_LINES] =
+		{RULE_DAMAGED_LINE_TABLE, .gdb = LOSS_LINE | LOSS_BREAKPOINTS,
+		 .lldb = LOSS_LINE | LOSS_BREAKPOINTS,
+		 .mend = "Check DW_AT_stmt_list, and the table's unit_length and header_length."},
+	[PART_FRAMES] = {RULE_DAMAGED_UNWIND_DATA, .gdb = LOSS_STACK, .lldb = LOSS_STACK,
+			 .mend = "Check each entry's length, and its CIE pointer: a distance back "
+				 "in .eh_frame, an offset in .debug_frame."},
+};
+
+static void report_damage(struct object_check *check, enum object_part part)
+{
+	const struct description *description = check->description;
+	struct verdict verdict = DAMAGE[part];
+	vec_each (function, &description->functions)
+		if (part == PART_FRAMES && variables_need_cfa(function->subprogram))
+			verdict = losing(verdict, LOSS_STACK | LOSS_VARS, LOSS_STACK | LOSS_VARS);
+	const char *fault = description->object.faults[part];
+	report_object(check, verdict, "%c%s.", fault[0] == 't' ? 'T' : fault[0], fault + 1);
+}
+
+static const struct object_section *first_code_section(const struct object *object)
+{
+	for (size_t i = 0; i < object->section_count; i++)
+		if ((object->sections[i].flags & SHF_EXECINSTR) && object->sections[i].size)
+			return &object->sections[i];
+	return NULL;
+}
+
+bool check_whole_object(struct object_check *check)
+{
+	const struct object *object = &check->description->object;
+	if (object->machine != EM_X86_64)
+		report_object(
+			check,
+			losing(WRONG_MACHINE, LOSS_STACK | (check->has_variables ? LOSS_VARS : 0),
+			       0),
+			"Its e_machine is %u, so gdb numbers its registers as another processor's.",
+			object->machine);
+	for (enum object_part part = 0; part < PART_COUNT; part++)
+		if (object->faults[part])
+			report_damage(check, part);
+	const struct object_section *code = first_code_section(object);
+	if (code && !check->description->functions.len && !object->faults[PART_SYMBOLS])
+		report_object(check, NO_FUNCTIONS,
+			      "%s covers " RANGE_FORMAT
+			      ", but no symbol or subprogram names a function.",
+			      code->name, RANGE_ARGS(range_of(code->address, code->size)));
+	return !object->faults[PART_RELOCATIONS];
+}
+
+static const struct object_section *section_at(struct object *object, uint64_t address)
+{
+	for (size_t i = 0; i < object->section_count && object_spend(object, 1); i++) {
+		const struct object_section *section = &object->sections[i];
+		if (section->address &&
+		    range_holds(range_of(section->address, section->size), address))
+			return section;
+	}
+	return NULL;
+}
+
+static bool check_section(struct function_check *check, const struct object_section *section)
+{
+	const struct object_function *function = check->function;
+	bool is_placed = function->range.start >= OBJECT_ADDRESS_MIN;
+	bool has_source = check->in->description->info.units.len;
+	// gdb makes do with the addresses in the DWARF.
+	struct verdict unplaced = losing(NO_ADDRESS, is_placed ? 0 : LOSS_ALL, LOSS_ALL);
+	if (section && section->address < OBJECT_ADDRESS_MIN &&
+	    (!is_placed || function->subprogram))
+		report_function(check, unplaced,
+				"The sh_addr of %s is 0x%" PRIx64 ", where no code can be.",
+				section->name, section->address);
+	else if (!section && (!is_placed || !function->symbol))
+		report_function(check, unplaced, "No allocated section covers " RANGE_FORMAT ".",
+				RANGE_ARGS(function->range));
+	else if (section && !(section->flags & SHF_ALLOC))
+		report_function(check, NOT_ALLOCATED,
+				"%s at 0x%" PRIx64 " lacks SHF_ALLOC, on which gdb 13 crashes.",
+				section->name, section->address);
+	else if (section && !(section->flags & SHF_EXECINSTR) && function->symbol && has_source)
+		report_function(check, NOT_EXECUTABLE,
+				"%s at 0x%" PRIx64
+				" lacks SHF_EXECINSTR, so gdb takes its symbols for "
+				"data, which has no source.",
+				section->name, section->address);
+	return is_placed;
+}
+
+static void check_symbol(struct function_check *check)
+{
+	const struct object_function *function = check->function;
+	const struct object_symbol *symbol = function->symbol;
+	const struct object_section *section = symbol->section;
+	bool is_needed = !subprogram_is_usable(check->in->description, function);
+	if (section && section->address < OBJECT_ADDRESS_MIN && !is_needed)
+		return;
+	if (symbol->address != function->range.start)
+		report_function(check, is_needed ? MISREAD_SYMBOL : losing(MISREAD_SYMBOL, 0, 0),
+				"The code is at 0x%" PRIx64 ", but the st_value 0x%" PRIx64
+				" puts its symbol at 0x%" PRIx64 ".",
+				function->range.start, symbol->value, symbol->address);
+	else if (is_needed && !section)
+		report_function(check, SECTIONLESS_SYMBOL,
+				"The symbol at 0x%" PRIx64
+				" is in SHN_ABS, and gdb names code only by "
+				"the symbols of its section.",
+				symbol->address);
+	else if (is_needed &&
+		 !range_holds(range_of(section->address, section->size), symbol->address))
+		report_function(check, losing(SECTIONLESS_SYMBOL, LOSS_NAME, 0),
+				"The symbol at 0x%" PRIx64
+				" is outside its section %s, " RANGE_FORMAT ".",
+				symbol->address, section->name,
+				RANGE_ARGS(range_of(section->address, section->size)));
+}
+
+bool check_placement(struct function_check *check)
+{
+	const struct object_function *function = check->function;
+	const struct object_section *section =
+		function->symbol
+			? function->symbol->section
+			: section_at(&check->in->description->object, function->range.start);
+	if (!check_section(check, section))
+		return false;
+	if (function->symbol)
+		check_symbol(check);
+	return true;
+}

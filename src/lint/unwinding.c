@@ -1,0 +1,284 @@
+// The rules of unwind data: whether a debugger can step out of a function, by its FDE or else by
+// guessing from its code, and whether the FDE tells the truth.
+#include "lint/check.h"
+
+enum {
+	WORD = 8,
+	PADDING_MAX = 15,	// that a symbol's size may include, and its FDE not
+	ROWS_CHECKED_MAX = 512, // of one function; each is found by running its FDE from the start
+	OP_BYTES_PER_ITEM = 256,
+};
+
+static const struct verdict NO_FDE = {RULE_NO_UNWIND_DATA,
+				      .mend = "Add an FDE for it to .eh_frame or .debug_frame, or "
+					      "begin it with `push rbp; mov rbp, rsp`.",
+				      .llvm_mend = "give the function the attribute uwtable."};
+static const struct verdict STRAY_FDE = {
+	RULE_UNWIND_RANGE, .concerns = TOOL_GDB | TOOL_LLDB,
+	.mend = "Give the FDE the function's run-time address. A pc-relative one counts from the "
+		"sh_addr of .eh_frame, which must then be set."};
+static const struct verdict SHORT_FDE = {
+	RULE_UNWIND_RANGE, .mend = "Make the FDE's address_range the function's size."};
+static const struct verdict BAD_OPS = {
+	RULE_DAMAGED_UNWIND_DATA,
+	.mend = "Write only standard DW_CFA ops, and pad with DW_CFA_nop."};
+static const struct verdict WRONG_CFA = {
+	RULE_UNWIND_MISMATCH,
+	.mend = "After each instruction that moves the CFA's register, say so: the CFA is rsp "
+		"before the call that entered the function."};
+static const struct verdict WRONG_SAVE = {RULE_UNWIND_MISMATCH,
+					  .mend = "Say with DW_CFA_offset where the return address "
+						  "(register 16) and rbp (6) are stored."};
+static const struct verdict TEXT_RELATIVE = {
+	RULE_UNWIND_ENCODING,
+	.mend = "Encode the FDE's address as DW_EH_PE_absptr, or use .debug_frame."};
+static const struct verdict UNRELOCATED = {
+	RULE_UNWIND_ENCODING, .mend = "Write the FDE's final address, or use .debug_frame.",
+	.llvm_mend = "give the function the attribute \"frame-pointer\"=\"all\"."};
+
+// Which of the two lose the callers, and with them the variables that are found from the CFA.
+static struct verdict lost_by(const struct function_check *check, struct verdict verdict, bool gdb,
+			      bool lldb)
+{
+	unsigned losses =
+		LOSS_STACK | (variables_need_cfa(check->function->subprogram) ? LOSS_VARS : 0);
+	return losing(verdict, gdb ? losses : 0, lldb ? losses : 0);
+}
+
+static const struct frame_entry *entry_at(const struct function_check *check, uint64_t address)
+{
+	const struct indexed_range *found =
+		range_index_find(&check->in->description->frames, address);
+	return found ? found->owner : NULL;
+}
+
+// What the debuggers make of the places that no FDE covers. Code that is not known defeats both.
+struct uncovered {
+	uint64_t address; // the first; 0 if there is none
+	bool defeats_gdb, defeats_lldb;
+};
+
+static struct uncovered find_uncovered(const struct function_check *check)
+{
+	const struct stack_use *stack = &check->stack;
+	struct uncovered found = {0};
+	if (!stack->end) {
+		uint64_t size = check->live.end - check->live.start;
+		uint64_t last = check->live.end - MIN(size, PADDING_MAX + 1);
+		found.address = !entry_at(check, check->live.start) ? check->live.start
+				: !entry_at(check, last)	    ? last
+								    : 0;
+		found.defeats_gdb = found.defeats_lldb = found.address != 0;
+	}
+	vec_each (point, &stack->points) {
+		if (entry_at(check, point->address))
+			continue;
+		if (!found.address)
+			found.address = point->address;
+		found.defeats_gdb |= !stack_use_gdb_can_guess(stack, point);
+		found.defeats_lldb |= !stack_use_lldb_can_guess(stack, point);
+	}
+	return found;
+}
+
+static void report_uncovered(struct function_check *check, struct uncovered found)
+{
+	const struct frame_entry *first = entry_at(check, check->live.start);
+	const struct frame_entry *stray = check->in->stray_frame;
+	struct range range = check->function->range;
+	const char *code = check->stack.end ? "and it keeps no frame that gdb recognises"
+					    : "which only an rbp frame would make up for";
+	if (first) {
+		report_function(check, lost_by(check, SHORT_FDE, found.defeats_gdb, false),
+				"The FDE for " RANGE_FORMAT " ends at 0x%" PRIx64
+				", before 0x%" PRIx64 ".",
+				RANGE_ARGS(range), first->program.start + first->program.size,
+				found.address);
+	} else if (stray) {
+		report_function(check,
+				lost_by(check, STRAY_FDE, found.defeats_gdb, found.defeats_lldb),
+				"No FDE covers " RANGE_FORMAT "; %s has a%s one for " RANGE_FORMAT
+				", where there is no function.",
+				RANGE_ARGS(range), stray->section->name,
+				stray->is_pc_relative ? " pc-relative" : "nother",
+				RANGE_ARGS(range_of(stray->program.start, stray->program.size)));
+	} else {
+		struct verdict verdict =
+			lost_by(check, NO_FDE, found.defeats_gdb, found.defeats_lldb);
+		verdict.is_warning = !check->in->description->frames.len || !check->stack.end;
+		report_function(check, verdict, "No FDE covers " RANGE_FORMAT ", %s.",
+				RANGE_ARGS(range), code);
+	}
+}
+
+// lldb applies relocations only to sections named .debug_*, and has no base for DW_EH_PE_textrel.
+static void check_encoding(struct function_check *check, const struct frame_entry *entry)
+{
+	bool is_unrelocated =
+		entry->section->has_relocations && strcmp(entry->section->name, ".eh_frame") == 0;
+	bool defeats_lldb = !check->stack.end;
+	vec_each (point, &check->stack.points)
+		defeats_lldb |= !check->stack.returns
+					? entry->is_text_relative
+					: !stack_use_lldb_can_guess(&check->stack, point);
+	if (entry->is_text_relative || is_unrelocated)
+		report_function(check,
+				lost_by(check, is_unrelocated ? UNRELOCATED : TEXT_RELATIVE, false,
+					defeats_lldb),
+				"The FDE for " RANGE_FORMAT
+				" has an address that %s. That is legal, but lldb cannot read it.",
+				RANGE_ARGS(check->function->range),
+				is_unrelocated ? "needs a relocation" : "is relative to .text");
+}
+
+struct row_cache {
+	struct function_check *check;
+	const struct frame_entry *entry;
+	struct cfi_row row;
+	unsigned runs;
+};
+
+// NULL where there is none, or the limit is reached.
+static const struct cfi_row *row_at(struct row_cache *cache, uint64_t address)
+{
+	const struct frame_entry *entry = entry_at(cache->check, address);
+	if (entry && entry == cache->entry && address >= cache->row.start &&
+	    address < cache->row.end)
+		return &cache->row;
+	cache->entry = NULL;
+	if (!entry || cache->runs++ >= ROWS_CHECKED_MAX ||
+	    !object_spend(&cache->check->in->description->object,
+			  (entry->program.initial_ops.len + entry->program.ops.len) /
+				  OP_BYTES_PER_ITEM) ||
+	    !cfi_row_at(&entry->program, address, &cache->row, NULL))
+		return NULL;
+	cache->entry = entry;
+	return &cache->row;
+}
+
+enum lie { LIE_NONE, LIE_CFA_REGISTER, LIE_CFA_OFFSET, LIE_RETURN_ADDRESS, LIE_RBP };
+
+static struct held cfa_register(const struct cfi_row *row, const struct stack_point *point)
+{
+	if (row->cfa.kind == CFI_REGISTER && row->cfa.number == CPU_RSP)
+		return point->rsp;
+	return row->cfa.kind == CFI_REGISTER && row->cfa.number == CPU_RBP ? point->rbp
+									   : (struct held){0};
+}
+
+static bool contradicts(const struct cfi_rule *rule, int64_t offset)
+{
+	return rule->kind == CFI_UNSPECIFIED || rule->kind == CFI_SAME_VALUE ||
+	       (rule->kind == CFI_SAVED_AT_OFFSET && rule->offset != offset);
+}
+
+// `cfa` is the truth, as an offset from the stack pointer of the entry.
+static enum lie find_lie(const struct stack_use *stack, const struct stack_point *point,
+			 const struct cfi_row *row, int64_t cfa)
+{
+	struct held base = cfa_register(row, point);
+	if (row->cfa.kind == CFI_UNSPECIFIED || base.kind == HELD_NUMBER ||
+	    (base.kind == HELD_CALLERS && stack->returns))
+		return LIE_CFA_REGISTER;
+	if (base.kind == HELD_STACK && row->cfa.offset != cfa - base.offset)
+		return LIE_CFA_OFFSET;
+	if (!stack->returns || base.kind != HELD_STACK)
+		return LIE_NONE;
+	if (row->return_column >= CPU_REGISTER_COUNT ||
+	    contradicts(&row->rules[row->return_column], -WORD))
+		return LIE_RETURN_ADDRESS;
+	bool is_overwritten = point->rbp.kind == HELD_NUMBER || point->rbp.kind == HELD_STACK;
+	if (is_overwritten && point->saved_rbp.kind == HELD_STACK &&
+	    contradicts(&row->rules[CPU_RBP], point->saved_rbp.offset - cfa))
+		return LIE_RBP;
+	return LIE_NONE;
+}
+
+static void report_lie(struct function_check *check, const struct stack_point *point,
+		       const struct cfi_row *row, int64_t cfa, enum lie lie)
+{
+	const char *base = row->cfa.number == CPU_RBP ? "rbp" : "rsp";
+	if (lie == LIE_CFA_OFFSET)
+		report_function(check, lost_by(check, WRONG_CFA, true, true),
+				"At 0x%" PRIx64 " the FDE says that the CFA is %s%+" PRId64
+				", but the code has made it %s%+" PRId64 ".",
+				point->address, base, row->cfa.offset, base,
+				cfa - cfa_register(row, point).offset);
+	else if (lie == LIE_CFA_REGISTER)
+		report_function(
+			check, lost_by(check, WRONG_CFA, true, true),
+			"At 0x%" PRIx64 " the FDE %s.", point->address,
+			row->cfa.kind
+				? "takes the CFA from rbp, which does not point into the frame"
+				: "has not defined the CFA");
+	else
+		report_function(check, losing(WRONG_SAVE, LOSS_STACK, LOSS_STACK),
+				"At 0x%" PRIx64 " %s is stored at CFA%+" PRId64
+				", and the FDE does not say so.",
+				point->address,
+				lie == LIE_RBP ? "the caller's rbp" : "the return address",
+				lie == LIE_RBP ? point->saved_rbp.offset - cfa : -WORD);
+}
+
+// Code that does not return may run in another's frame, as a trace does. Of such code the FDE is
+// believed at the entry, and must keep in step from there.
+static bool find_true_cfa(struct row_cache *cache, int64_t *ret)
+{
+	const struct cfi_row *row = row_at(cache, cache->check->live.start);
+	*ret = WORD;
+	if (cache->check->stack.returns)
+		return true;
+	if (!row || row->cfa.kind != CFI_REGISTER || row->cfa.number != CPU_RSP ||
+	    row->cfa.offset != (int32_t)row->cfa.offset)
+		return false;
+	*ret = row->cfa.offset;
+	return true;
+}
+
+// A table need be true only at calls. Without calls it is wrong if it is right nowhere.
+static void compare_with_code(struct function_check *check)
+{
+	struct row_cache cache = {.check = check};
+	const struct stack_use *stack = &check->stack;
+	int64_t cfa;
+	if (!find_true_cfa(&cache, &cfa))
+		return;
+	vec_each (point, &stack->points) {
+		const struct cfi_row *row = row_at(&cache, point->address);
+		if (!row)
+			return;
+		enum lie lie = find_lie(stack, point, row, cfa);
+		if (lie && (point->is_call || point == vec_last(&stack->points)))
+			report_lie(check, point, row, cfa, lie);
+		// A new row right after a call: it does not return, or pops its own arguments.
+		if (point->is_call ? lie || row->end == point->next : !lie)
+			return;
+	}
+}
+
+void check_unwinding(struct function_check *check)
+{
+	struct object *object = &check->in->description->object;
+	if (object->faults[PART_FRAMES] || object->machine != EM_X86_64)
+		return;
+	struct uncovered uncovered = find_uncovered(check);
+	if (uncovered.address)
+		report_uncovered(check, uncovered);
+	const struct frame_entry *entry = entry_at(check, check->live.start);
+	if (!entry ||
+	    !object_spend(object, (entry->program.initial_ops.len + entry->program.ops.len) /
+					  OP_BYTES_PER_ITEM))
+		return;
+	struct cfi_row row;
+	struct cfi_fault fault;
+	if (!cfi_row_at(&entry->program, check->live.end - 1, &row, &fault)) {
+		report_function(
+			check, lost_by(check, BAD_OPS, true, true),
+			"The %s for " RANGE_FORMAT " has %s: 0x%02x, at byte %zu of its ops.",
+			fault.in_initial_ops ? "CIE" : "FDE", RANGE_ARGS(check->function->range),
+			fault.reason, fault.op, fault.offset);
+		return;
+	}
+	check_encoding(check, entry);
+	compare_with_code(check);
+}

@@ -1,0 +1,157 @@
+#include "output/lint.h"
+
+#include "base/text.h"
+
+enum { SUMMARY_COLUMN = 24 };
+
+static const char *severity_name(const struct finding *finding)
+{
+	return finding->is_error ? "error" : "warning";
+}
+
+// "object 3 and 999 more", "process 4711", or a file's path.
+static void spell_place(const struct finding *finding, bool with_source, struct strbuf *out)
+{
+	const struct site *site = &finding->site;
+	bool is_numbered = site->object && !site->is_file;
+	if (!is_numbered || with_source)
+		strbuf_printf(out, "%s%s", site->source, is_numbered ? ", " : "");
+	if (is_numbered)
+		strbuf_printf(out, "object %u", site->object);
+	if (finding->count > 1 && site->object)
+		strbuf_printf(out, " and %zu more", finding->count - 1);
+	else if (finding->count > 1 && !finding->function_count)
+		strbuf_printf(out, " (%zu times)", finding->count);
+}
+
+static void print_finding(struct out *out, const struct finding *finding, bool with_source)
+{
+	struct strbuf text = {0};
+	spell_place(finding, with_source, &text);
+	out_printf(out, STYLE_NAME, "%s: ", text.data);
+	out_printf(out, finding->is_error ? STYLE_ERROR : STYLE_WARNING,
+		   "%s: ", severity_name(finding));
+	strbuf_truncate(&text, 0);
+	finding_spell_headline(finding, &text);
+	out_text(out, STYLE_HEADING, text.data);
+	out_line(out, STYLE_DIM, " [%s]", lint_rule_name(finding->rule));
+	strbuf_deinit(&text);
+}
+
+static void print_details(struct out *out, const struct finding *finding)
+{
+	bool is_one_of_many = finding->function_count > 1;
+	out_line(out, STYLE_PLAIN, "  %s%s%s", is_one_of_many ? finding->functions[0] : "",
+		 is_one_of_many ? ": " : "", finding->cause);
+	out_line(out, STYLE_PLAIN, "  %s", finding->mend);
+	if (finding->llvm_mend)
+		out_line(out, STYLE_PLAIN, "  With LLVM: %s", finding->llvm_mend);
+}
+
+static void print_summary(struct out *out, const struct lint *lint)
+{
+	size_t errors = findings_count_errors(&lint->findings);
+	size_t warnings = lint->findings.len - errors;
+	if (lint->object_count || !lint->record_count)
+		out_printf(out, STYLE_PLAIN, "%zu object%s with %zu function%s%s",
+			   lint->object_count, text_plural(lint->object_count),
+			   lint->function_count, text_plural(lint->function_count),
+			   lint->record_count ? ", and " : "");
+	if (lint->record_count)
+		out_printf(out, STYLE_PLAIN, "%zu record%s for perf", lint->record_count,
+			   text_plural(lint->record_count));
+	if (lint->findings.len)
+		out_line(out, errors ? STYLE_ERROR : STYLE_WARNING, ": %zu error%s, %zu warning%s",
+			 errors, text_plural(errors), warnings, text_plural(warnings));
+	else
+		out_line(out, STYLE_GOOD, ": no findings");
+}
+
+void lint_print(struct out *out, const struct lint *lint)
+{
+	vec_each (finding, &lint->findings) {
+		print_finding(out, finding, lint->program_count > 1);
+		print_details(out, finding);
+	}
+	print_summary(out, lint);
+}
+
+static void put_set(struct json *json, const char *key, unsigned set, const char *(*name)(unsigned))
+{
+	json_begin_array(json, key);
+	for (unsigned bit = 1; name(bit); bit <<= 1)
+		if (set & bit)
+			json_put_string(json, NULL, name(bit));
+	json_end(json);
+}
+
+static void put_texts(struct json *json, const char *key, const char *const *texts, size_t count)
+{
+	json_begin_array(json, key);
+	for (size_t i = 0; i < count; i++)
+		json_put_string(json, NULL, texts[i]);
+	json_end(json);
+}
+
+static char *spell_message(const struct finding *finding)
+{
+	struct strbuf text = {0};
+	finding_spell_headline(finding, &text);
+	strbuf_printf(&text, ". %s", finding->cause);
+	return strbuf_take(&text);
+}
+
+static void put_finding(struct json *json, const struct finding *finding)
+{
+	char *message = spell_message(finding);
+	struct strbuf hint = {0};
+	finding_spell_hint(finding, &hint);
+	json_begin_object(json, NULL);
+	json_put_int_if(json, "object", finding->site.object, finding->site.object);
+	json_put_string(json, "rule", lint_rule_name(finding->rule));
+	json_put_string(json, "severity", severity_name(finding));
+	put_set(json, "affects", finding->affects, tool_name);
+	put_set(json, "loses", finding->loses, loss_name);
+	json_put_string(json, "message", message);
+	json_put_string(json, "hint", hint.data);
+	json_put_int(json, "count", (int64_t)finding->count);
+	json_put_int(json, "function_count", (int64_t)finding->function_count);
+	put_texts(json, "functions", finding->functions, finding->name_count);
+	json_put_string(json, "source", finding->site.source);
+	put_texts(json, "files", finding->files.items, finding->files.len);
+	json_put_int_if(json, "pid", finding->site.pid, finding->site.pid);
+	json_end(json);
+	free(message);
+	strbuf_deinit(&hint);
+}
+
+void lint_put_keys(struct json *json, const struct lint *lint)
+{
+	// perf makes an object of each record.
+	json_put_int(json, "objects",
+		     (int64_t)(lint->object_count ? lint->object_count : lint->record_count));
+	json_put_int(json, "functions", (int64_t)lint->function_count);
+	json_put_int(json, "records", (int64_t)lint->record_count);
+	json_begin_array(json, "findings");
+	vec_each (finding, &lint->findings)
+		put_finding(json, finding);
+	json_end(json);
+}
+
+void lint_list_rules(struct out *out, struct json *json)
+{
+	if (json)
+		json_begin_array(json, "rules");
+	for (enum lint_rule rule = 0; rule < LINT_RULE_COUNT; rule++) {
+		if (json) {
+			json_begin_object(json, NULL);
+			json_put_string(json, "rule", lint_rule_name(rule));
+			json_put_string(json, "summary", lint_rule_summary(rule));
+			json_end(json);
+		} else {
+			out_text(out, STYLE_NAME, lint_rule_name(rule));
+			out_pad_to(out, SUMMARY_COLUMN);
+			out_line(out, STYLE_PLAIN, "%s", lint_rule_summary(rule));
+		}
+	}
+}

@@ -1,0 +1,119 @@
+#include "runtime/gdbjit/descriptor.h"
+
+#include <sys/mman.h>
+
+#include "dwarf/object.h"
+
+enum { SCAN_CHUNK = 16 * 1024, SCAN_MAPPING_MAX = 64 << 20 };
+
+struct descriptor_state descriptor_read(struct target *target, uint64_t address)
+{
+	struct descriptor_state state;
+	return target_read(target, address, &state, sizeof(state)) ? state
+								   : (struct descriptor_state){0};
+}
+
+bool descriptor_is_used(struct descriptor_state state)
+{
+	return state.first_entry || (state.relevant_entry && state.action == ACTION_REGISTER);
+}
+
+static bool is_executable(struct target *target, uint64_t address)
+{
+	const struct mapping *mapping = target_mapping_at(target, address);
+	return mapping && (mapping->prot & PROT_EXEC);
+}
+
+// Such a format names the code's address near its start, as Erlang's does. What free() leaves of an
+// ELF header does too, but still has its e_ehsize.
+bool image_is_foreign(struct target *target, struct bytes start)
+{
+	struct reader header = reader_of(start.data, MIN(start.len, sizeof(Elf64_Ehdr)));
+	struct reader size = header;
+	reader_seek(&size, offsetof(Elf64_Ehdr, e_ehsize));
+	if (object_has_magic(start) || reader_u16(&size) == sizeof(Elf64_Ehdr))
+		return false;
+	while (reader_left(&header))
+		if (is_executable(target, reader_u64(&header)))
+			return true;
+	return false;
+}
+
+// Libraries are named so by convention, and a program with such a name is no worse off.
+static bool is_program(const struct module *module)
+{
+	return !strstr(module->name, ".so");
+}
+
+void descriptors_find_named(const struct runtime_env *env, struct descriptors *out)
+{
+	size_t count;
+	const struct module *const *modules = target_modules(env->target, &count);
+	for (size_t i = 0; i < count; i++) {
+		struct native_symbol symbol;
+		if (modules[i]->is_elf &&
+		    native_find_symbol(env->native, modules[i], DESCRIPTOR_SYMBOL, &symbol))
+			vec_push(out, (struct descriptor){symbol.address, modules[i], true,
+							  symbol.is_local, is_program(modules[i])});
+	}
+}
+
+static bool heads_list(struct target *target, uint64_t address)
+{
+	struct descriptor_state state = descriptor_read(target, address);
+	struct list_entry entry;
+	uint8_t magic[SELFMAG];
+	return state.first_entry && target_read(target, state.first_entry, &entry, sizeof(entry)) &&
+	       !entry.previous && entry.size >= sizeof(Elf64_Ehdr) &&
+	       target_read(target, entry.image, magic, sizeof(magic)) &&
+	       object_has_magic((struct bytes){magic, sizeof(magic)});
+}
+
+static void scan(struct target *target, const struct mapping *mapping, const struct module *module,
+		 struct descriptors *out)
+{
+	uint64_t words[SCAN_CHUNK / sizeof(uint64_t)];
+	uint64_t end = mapping->start + MIN(mapping->end - mapping->start, SCAN_MAPPING_MAX);
+	for (uint64_t start = mapping->start; start < end; start += sizeof(words)) {
+		size_t got =
+			target_read_some(target, start, words, MIN(sizeof(words), end - start));
+		for (size_t i = 0; i < got / sizeof(uint64_t); i++) {
+			uint64_t address = start + i * sizeof(uint64_t);
+			if ((uint32_t)words[i] == 1 && words[i] >> 32 <= ACTION_UNREGISTER &&
+			    heads_list(target, address))
+				vec_push(out,
+					 (struct descriptor){.address = address,
+							     .module = module,
+							     .is_in_program = is_program(module)});
+		}
+	}
+}
+
+static bool has_generated_code(struct target *target)
+{
+	size_t count;
+	const struct mapping *mappings = target_mappings(target, &count);
+	for (size_t i = 0; i < count; i++) {
+		const struct module *module = target_module_at(target, mappings[i].start);
+		if ((mappings[i].prot & PROT_EXEC) && (!module || !module->is_elf) &&
+		    strcmp(mappings[i].path, "[vsyscall]") != 0)
+			return true;
+	}
+	return false;
+}
+
+// Its version is initialised, so a descriptor is in a module's .data.
+void descriptors_find_unnamed(const struct runtime_env *env, struct descriptors *out)
+{
+	if (!has_generated_code(env->target))
+		return;
+	size_t count;
+	const struct mapping *mappings = target_mappings(env->target, &count);
+	for (size_t i = 0; i < count; i++) {
+		if (!(mappings[i].prot & PROT_WRITE) || mappings[i].path[0] != '/')
+			continue;
+		const struct module *module = target_module_at(env->target, mappings[i].start);
+		if (module && module->is_elf)
+			scan(env->target, &mappings[i], module, out);
+	}
+}

@@ -1,0 +1,47 @@
+// The state of the back end, which the files of this folder share.
+#pragma once
+
+#include "dwarf/description.h"
+#include "runtime/gdbjit/registry.h"
+#include "runtime/launch.h"
+#include "runtime/ledger.h"
+#include "runtime/stack.h"
+
+// What has been made of one object of the registry.
+struct known_object {
+	const struct jit_object *object;
+	size_t first_entry, entry_count; // its functions in the ledger
+	bool is_retired;
+	struct description *description; // NULL until more than a name is asked for
+};
+
+struct described_code {
+	struct ledger_entry base;
+	uint32_t object, function; // indexes
+};
+
+struct gdbjit {
+	struct ledger ledger;
+	struct descriptors descriptors;
+	struct copied_lists lists; // as last read, without their images
+	struct registry *registry; // `own_registry`, or that of a launch
+	struct registry own_registry;
+	bool is_file;
+	size_t damaged_objects;
+	bool saw_every_call; // to the hook, since the process began
+	VEC(struct known_object) known;
+};
+
+struct gdbjit *gdbjit_create(const struct runtime_env *env);
+// Brings `lists` and the registry up to date.
+void gdbjit_read_lists(struct gdbjit *jit);
+// The method's function, in its object's description.
+const struct object_function *gdbjit_function_of(struct runtime *rt, const struct method *method,
+						 const struct description **description);
+
+struct error *gdbjit_collect(struct runtime *rt, struct artifacts *out);
+bool gdbjit_read_code(struct runtime *rt, const struct method *method, uint8_t *out);
+void gdbjit_read_positions(struct runtime *rt, const struct method *method, bool with_lines,
+			   struct code_positions *out);
+extern const struct runtime_stack_ops gdbjit_stack_ops;
+extern const struct runtime_launch_ops gdbjit_launch_ops;

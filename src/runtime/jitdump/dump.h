@@ -1,0 +1,38 @@
+// The state of the jitdump back end, which its files share.
+#pragma once
+
+#include "base/map.h"
+#include "runtime/artifacts.h"
+#include "runtime/jitdump/records.h"
+#include "runtime/ledger.h"
+#include "runtime/log_file.h"
+
+enum {
+	JITDUMP_RECORD_MAX = 256 << 20,
+	// Old versions of perf expect each row's address to be too great by the offset of the code
+	// in the ELF file that they make of it. V8 and LLVM 14 oblige.
+	JITDUMP_ROW_BIAS = 0x40,
+};
+
+struct jitdump {
+	struct ledger ledger;
+	struct log_file file;
+	bool is_mapped; // executable, which is how perf learns of it
+	bool is_closed; // by a record that says so
+	struct jitdump_header header;
+	uint64_t next; // the offset of the first unread record; 0 before the header is read
+
+	// The offsets of records that wait for their load.
+	struct map waiting_lines; // by the code's address
+	uint64_t waiting_unwind;
+	int64_t bias_votes; // above 0 if rows carry JITDUMP_ROW_BIAS
+};
+
+enum jitdump_step jitdump_record_at(struct jitdump *dump, uint64_t offset,
+				    struct jitdump_record *ret);
+struct error *jitdump_collect(struct runtime *rt, struct artifacts *out);
+
+static inline uint64_t jitdump_bias(const struct jitdump *dump)
+{
+	return dump->bias_votes > 0 ? JITDUMP_ROW_BIAS : 0;
+}

@@ -1,0 +1,190 @@
+// Reads a jitdump as `perf inject --jit` does (Linux, tools/perf/util/jitdump.c), to find what that
+// would refuse or get wrong.
+#include <inttypes.h>
+
+#include "base/text.h"
+#include "runtime/jitdump/dump.h"
+
+enum { KNOWN_VERSION = 1 };
+
+// CLOCK_MONOTONIC counts from boot; no machine has been up for thirty years.
+#define UPTIME_MAX_NS UINT64_C(1000000000000000000)
+
+struct review {
+	struct jitdump *dump;
+	struct artifacts *out;
+	struct artifact_flaw place;
+	struct map indexes; // of the loads so far
+	uint64_t lines;	    // the offset of the record that the next load would take, or 0
+	size_t loads, line_records;
+};
+
+static void check_header(struct review *review)
+{
+	const struct jitdump *dump = review->dump;
+	struct target *target = dump->ledger.base.env->target;
+	if (dump->header.version > KNOWN_VERSION)
+		artifacts_flaw(review->out, FLAW_DUMP_HEADER, review->place,
+			       "The header's version is %u, and perf accepts only %d.",
+			       dump->header.version, KNOWN_VERSION);
+	if (dump->header.flags & ~(uint64_t)JITDUMP_FLAG_CPU_COUNTER)
+		artifacts_flaw(review->out, FLAW_DUMP_HEADER, review->place,
+			       "The header's flags are 0x%" PRIx64 ", and perf knows only bit 0.",
+			       dump->header.flags);
+	if (target_kind(target) == TARGET_PROCESS && !dump->is_mapped && !dump->is_closed)
+		artifacts_flaw(review->out, FLAW_DUMP_NOT_MAPPED, review->place,
+			       "The process has no executable mapping of the file, which is how "
+			       "perf learns of it.");
+}
+
+static void check_rows(struct review *review, struct jitdump_lines lines,
+		       struct artifact_flaw place, uint64_t size)
+{
+	uint64_t declared = lines.left;
+	uint64_t bias = jitdump_bias(review->dump);
+	size_t inside = 0;
+	struct jitdump_row row = {0};
+	while (jitdump_next_row(&lines, &row))
+		inside += row.address - bias - lines.address <= size;
+	if (lines.rows.failed)
+		artifacts_flaw(review->out, FLAW_DUMP_LINES_DAMAGED, place,
+			       "The line record at offset %" PRIu64 " ends before the last of its "
+			       "%" PRIu64 " rows.",
+			       review->lines, declared);
+	else if (declared && !inside)
+		artifacts_flaw(review->out, FLAW_DUMP_LINES_OUTSIDE, place,
+			       "The code is at 0x%" PRIx64 "-0x%" PRIx64
+			       ", and none of its rows is; "
+			       "the last is at 0x%" PRIx64 ".",
+			       lines.address, lines.address + size, row.address);
+	else if (bias)
+		artifacts_flaw(review->out, FLAW_DUMP_LINES_BIASED, place,
+			       "The rows of the code at 0x%" PRIx64 " have 0x%x added to their "
+			       "addresses, as only old versions of perf expect.",
+			       lines.address, JITDUMP_ROW_BIAS);
+}
+
+// perf gives a line record to the next load, whatever address that has. `load` may be NULL.
+static void settle_lines(struct review *review, const struct jitdump_load *load)
+{
+	if (!review->lines)
+		return;
+	struct artifact_flaw place = review->place;
+	char *name = load ? xstrdup(load->name) : NULL; // reading another record voids it
+	struct jitdump_record record;
+	struct jitdump_lines lines;
+	if (jitdump_record_at(review->dump, review->lines, &record) != JITDUMP_WHOLE ||
+	    !jitdump_read_lines(record.body, &lines)) {
+		artifacts_flaw(review->out, FLAW_DUMP_LINES_DAMAGED, place,
+			       "The line record at offset %" PRIu64 " is too short.",
+			       review->lines);
+	} else if (load && load->address == lines.address) {
+		place.function = name;
+		check_rows(review, lines, place, load->code.len);
+	} else {
+		const struct ledger_entry *meant =
+			ledger_find(&review->dump->ledger, lines.address, 1);
+		place.function = meant ? meant->name : NULL;
+		// The last record may be ahead of a load that is not written yet.
+		if (load || meant)
+			artifacts_flaw(review->out, FLAW_DUMP_LINES_ORDER, place,
+				       "The line record at offset %" PRIu64 " is for 0x%" PRIx64
+				       ", but that code's load record is not the next one.",
+				       review->lines, lines.address);
+	}
+	free(name);
+	review->lines = 0;
+}
+
+static void check_clock(struct review *review, const struct jitdump_record *record)
+{
+	const struct jitdump *dump = review->dump;
+	if (!(dump->header.flags & JITDUMP_FLAG_CPU_COUNTER) && record->time > UPTIME_MAX_NS)
+		artifacts_flaw(review->out, FLAW_DUMP_CLOCK, review->place,
+			       "A load's time is %" PRIu64
+			       ", which is not CLOCK_MONOTONIC, so every "
+			       "sample seems to come before the code.",
+			       record->time);
+}
+
+static void check_load(struct review *review, const struct jitdump_record *record, uint64_t offset)
+{
+	struct jitdump_load load;
+	if (!jitdump_read_load(record->body, &load)) {
+		artifacts_flaw(review->out, FLAW_DUMP_DAMAGED, review->place,
+			       "The load record at offset %" PRIu64
+			       " has %u bytes, too few for its "
+			       "name and its code.",
+			       offset, record->size);
+		review->lines = 0;
+		return;
+	}
+	review->loads++;
+	struct artifact_flaw place = review->place;
+	place.function = load.name;
+	bool is_new;
+	map_insert(&review->indexes, hash_number(load.pid) ^ load.index, &is_new);
+	if (!is_new)
+		artifacts_flaw(review->out, FLAW_DUMP_INDEX, place,
+			       "The load at 0x%" PRIx64 " has the code_index %" PRIu64
+			       " of an earlier "
+			       "one, whose jitted-%u-%" PRIu64 ".so it overwrites.",
+			       load.address, load.index, load.pid, load.index);
+	if (!load.name[0] && load.code.len)
+		artifacts_flaw(review->out, FLAW_DUMP_DAMAGED, review->place,
+			       "The load at 0x%" PRIx64 " has an empty name.", load.address);
+	check_clock(review, record);
+	settle_lines(review, &load);
+}
+
+static void check_records(struct review *review)
+{
+	struct jitdump *dump = review->dump;
+	uint64_t offset = dump->header.size;
+	struct jitdump_record record;
+	enum jitdump_step step;
+	for (; (step = jitdump_record_at(dump, offset, &record)) == JITDUMP_WHOLE;
+	     offset += record.size) {
+		if (record.id == JITDUMP_LOAD) {
+			check_load(review, &record, offset);
+		} else if (record.id == JITDUMP_LINES) {
+			settle_lines(review, NULL);
+			review->lines = offset;
+			review->line_records++;
+		}
+	}
+	if (step == JITDUMP_BAD_SIZE)
+		artifacts_flaw(review->out, FLAW_DUMP_DAMAGED, review->place,
+			       "The record at offset %" PRIu64
+			       " gives its size as %u, so nothing after "
+			       "it can be found.",
+			       offset, record.size);
+	else if (offset == dump->file.size)
+		settle_lines(review, NULL);
+	else if (target_kind(dump->ledger.base.env->target) != TARGET_PROCESS)
+		artifacts_flaw(review->out, FLAW_DUMP_CUT_OFF, review->place,
+			       "The file ends at %" PRIu64
+			       " bytes, inside the record at offset %" PRIu64 ".",
+			       dump->file.size, offset);
+}
+
+struct error *jitdump_collect(struct runtime *rt, struct artifacts *out)
+{
+	struct jitdump *dump = (struct jitdump *)rt;
+	struct review review = {.dump = dump, .out = out, .place.file = dump->file.path};
+	struct error *err = dump->ledger.catch_up(&dump->ledger, true);
+	if (dump->next) {
+		check_header(&review);
+		check_records(&review);
+	} else if (err) {
+		artifacts_flaw(out, FLAW_DUMP_HEADER, review.place, "perf %s.", err->message);
+	}
+	if (review.loads && !review.line_records)
+		artifacts_flaw(out, FLAW_DUMP_NO_LINES, review.place,
+			       "It has %zu load record%s, and no line record.", review.loads,
+			       text_plural(review.loads));
+	out->record_count += review.loads;
+	error_destroy(err);
+	map_deinit(&review.indexes);
+	return NULL;
+}

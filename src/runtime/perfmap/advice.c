@@ -1,0 +1,44 @@
+#include "runtime/perfmap/advice.h"
+
+#include <fnmatch.h>
+
+static const char NODE[] = "Node.js describes its code only when started with --perf-prof (names, "
+			   "code and lines) or --perf-basic-prof (names).";
+static const char PHP[] = "PHP describes its code only when started with -d opcache.enable_cli=1 "
+			  "-d opcache.jit_buffer_size=64M -d opcache.jit_debug=0x100 (or 0x20 for "
+			  "a jitdump).";
+static const char PYTHON[] = "Python 3.12 and later names its functions when started with -X perf.";
+
+static const struct {
+	const char *module; // a glob
+	const char *advice;
+} KNOWN_JITS[] = {
+	{"libjvm.so", "Java names its code on request: run `jcmd PID Compiler.perfmap` first. For "
+		      "stacks, start it with -XX:+PreserveFramePointer."},
+	{"node", NODE},
+	{"nodejs", NODE},
+	{"libnode.so*", NODE},
+	{"beam*.smp", "Erlang describes its code only when started with +JPperf true."},
+	{"php", PHP},
+	{"php[0-9-]*", PHP},
+	{"libphp*.so", PHP},
+	{"*luajit*", "LuaJIT describes its traces only when built with -DLUAJIT_USE_GDBJIT or "
+		     "-DLUAJIT_USE_PERFTOOLS."},
+	{"python3.1[2-9]*", PYTHON},
+	{"libpython3.1[2-9]*", PYTHON},
+	{"libLLVM*",
+	 "It has LLVM, which has registered no object. A JIT built on it needs "
+	 "JITEventListener::createGDBRegistrationListener(), or with JITLink a debugger "
+	 "plug-in and modules that have debug information."},
+};
+
+const char *perfmap_advise(const struct runtime_env *env)
+{
+	size_t count;
+	const struct module *const *modules = target_modules(env->target, &count);
+	for (size_t jit = 0; jit < ARRAY_LEN(KNOWN_JITS); jit++)
+		for (size_t i = 0; i < count; i++)
+			if (fnmatch(KNOWN_JITS[jit].module, modules[i]->name, 0) == 0)
+				return KNOWN_JITS[jit].advice;
+	return NULL;
+}

@@ -1,0 +1,227 @@
+#include "runtime/perfmap/perfmap.h"
+
+#include <inttypes.h>
+
+#include "base/text.h"
+#include "runtime/artifacts.h"
+#include "runtime/ledger.h"
+#include "runtime/log_file.h"
+#include "runtime/perfmap/advice.h"
+#include "runtime/perfmap/line.h"
+
+enum { LINE_SIZE_MAX = 1 << 20, PROBE_SIZE = 16 * 1024 };
+
+struct perfmap {
+	struct ledger ledger;
+	struct log_file file;
+	uint64_t next;	      // the offset of the first unread line
+	uint64_t examined;    // the file's size when it was last read
+	bool is_in_long_line; // whose rest is skipped
+	size_t line_count, bad_line_count, first_bad_line;
+};
+
+// Splits off the first whole line.
+static bool next_line(struct bytes *text, struct bytes *ret)
+{
+	const uint8_t *end = text->len ? memchr(text->data, '\n', text->len) : NULL;
+	if (!end)
+		return false;
+	*ret = (struct bytes){text->data, (size_t)(end - text->data)};
+	*text = (struct bytes){end + 1, text->len - ret->len - 1};
+	return true;
+}
+
+static void count_bad_line(struct perfmap *map)
+{
+	if (!map->bad_line_count++)
+		map->first_bad_line = map->line_count;
+}
+
+static void enter(struct perfmap *map, struct bytes text, uint64_t born_ns)
+{
+	struct perfmap_line line;
+	map->line_count++;
+	if (!perfmap_read_line(text, &line)) {
+		if (text.len)
+			count_bad_line(map);
+		return;
+	}
+	const char *name = arena_memdup(&map->ledger.arena, line.name.data, line.name.len);
+	const struct ledger_entry *known = ledger_find(&map->ledger, line.address, 1);
+	if (!known || known->code.address != line.address || known->code.size != line.size ||
+	    strcmp(known->name, name) != 0)
+		ledger_add(&map->ledger, sizeof(*known), line.address, line.size, name, born_ns);
+}
+
+// An unfinished last line is left for the next time.
+static void read_lines(struct perfmap *map, uint64_t born_ns)
+{
+	for (uint64_t start = UINT64_MAX; start != map->next;) {
+		start = map->next;
+		struct bytes text = log_file_view(&map->file, start, LINE_SIZE_MAX);
+		for (struct bytes line; next_line(&text, &line); map->next += line.len + 1) {
+			if (!map->is_in_long_line)
+				enter(map, line, born_ns);
+			map->is_in_long_line = false;
+		}
+		if (text.len < LINE_SIZE_MAX)
+			continue;
+		if (!map->is_in_long_line) {
+			map->line_count++;
+			count_bad_line(map);
+		}
+		map->is_in_long_line = true;
+		map->next += text.len;
+	}
+}
+
+static struct error *catch_up(struct ledger *ledger, bool thorough)
+{
+	struct perfmap *map = (struct perfmap *)ledger;
+	// A line has no time: it was written after the file was last measured.
+	uint64_t born_ns = map->examined ? map->file.measured_ns : 0;
+	log_file_measure(&map->file, thorough);
+	if (map->file.size < map->next) // it is being written anew, as Java does
+		map->next = map->line_count = map->bad_line_count = 0;
+	if (map->file.size != map->examined)
+		read_lines(map, born_ns);
+	map->examined = map->file.size;
+	if (!thorough || !map->bad_line_count)
+		return NULL;
+	return error_new(
+		ERR_MALFORMED,
+		"%s has %zu line%s not of the form `START SIZE name`; the first is line %zu",
+		map->file.path, map->bad_line_count, text_plural(map->bad_line_count),
+		map->first_bad_line);
+}
+
+static struct runtime *create(const struct runtime_env *env, struct log_file file)
+{
+	struct perfmap *map = xcalloc(1, sizeof(*map));
+	map->ledger.base = (struct runtime){.ops = &perfmap_ops, .env = env};
+	map->ledger.catch_up = catch_up;
+	map->ledger.hides_unmapped = true;
+	map->file = file;
+	return &map->ledger.base;
+}
+
+static void perfmap_close(struct runtime *rt)
+{
+	struct perfmap *map = (struct perfmap *)rt;
+	ledger_deinit(&map->ledger);
+	log_file_close(&map->file);
+	free(map);
+}
+
+struct probe {
+	size_t lines, lines_in_code;
+};
+
+static void probe_at(const struct runtime_env *env, struct log_file *file, uint64_t offset,
+		     struct probe *probe)
+{
+	struct bytes text = log_file_view(file, offset, PROBE_SIZE);
+	text.len = MIN(text.len, PROBE_SIZE);
+	struct perfmap_line line;
+	for (struct bytes raw; next_line(&text, &raw);) {
+		if (!perfmap_read_line(raw, &line))
+			continue;
+		probe->lines++;
+		probe->lines_in_code += ledger_may_be_code(env, line.address);
+	}
+}
+
+// Files outlive their processes, and ids are used again.
+static bool is_left_over(const struct runtime_env *env, struct log_file *file)
+{
+	struct probe probe = {0};
+	probe_at(env, file, 0, &probe);
+	if (file->size > PROBE_SIZE)
+		probe_at(env, file, file->size - PROBE_SIZE, &probe);
+	return probe.lines && !probe.lines_in_code;
+}
+
+static struct error *perfmap_open(const struct runtime_env *env, struct runtime **ret)
+{
+	*ret = NULL;
+	char *path = xasprintf("/tmp/perf-%d.map", target_inner_pid(env->target));
+	struct log_file file;
+	struct error *err = log_file_open(env->target, path, &file);
+	free(path);
+	if (err && err->code != ERR_NOT_FOUND)
+		return error_wrap(err, "cannot read the perf map of %s", target_title(env->target));
+	if (err) {
+		error_destroy(err);
+	} else if (is_left_over(env, &file)) {
+		notices_warn(env->notices,
+			     "%s is ignored: it names no executable memory of %s, so an earlier "
+			     "process may have left it",
+			     file.path, target_title(env->target));
+		log_file_close(&file);
+	} else {
+		*ret = create(env, file);
+	}
+	return NULL;
+}
+
+// The format has no magic: most of the first lines must fit it.
+static struct error *perfmap_open_file(const struct runtime_env *env, const char *path,
+				       struct bytes bytes, struct runtime **ret)
+{
+	struct bytes text = {bytes.data, MIN(bytes.len, LINE_SIZE_MAX)};
+	int balance = 0;
+	struct perfmap_line line;
+	for (struct bytes raw; next_line(&text, &raw) && !memchr(raw.data, '\0', raw.len);)
+		balance += perfmap_read_line(raw, &line) ? 3 : -1;
+	*ret = balance > 0 ? create(env, log_file_of(path, bytes)) : NULL;
+	return NULL;
+}
+
+static void check_entry(struct perfmap *map, const struct ledger_entry *entry,
+			struct artifacts *out)
+{
+	const struct method *code = &entry->code;
+	struct artifact_flaw place = {.file = map->file.path, .function = entry->name};
+	if (code->freed)
+		artifacts_flaw(out, FLAW_MAP_OVERLAP, place,
+			       "A later line covers 0x%" PRIx64 "-0x%" PRIx64 " too. A map has no "
+			       "times, so perf gives all samples there to one of the two.",
+			       code->address, code->address + code->size);
+	else if (!ledger_may_be_code(map->ledger.base.env, code->address))
+		artifacts_flaw(out, FLAW_MAP_NOT_CODE, place,
+			       "0x%" PRIx64 "-0x%" PRIx64 " is not in executable memory.",
+			       code->address, code->address + code->size);
+}
+
+static struct error *perfmap_collect(struct runtime *rt, struct artifacts *out)
+{
+	struct perfmap *map = (struct perfmap *)rt;
+	struct artifact_flaw place = {.file = map->file.path};
+	error_destroy(catch_up(&map->ledger, true));
+	for (size_t i = 0; i < map->bad_line_count; i++)
+		artifacts_flaw(out, FLAW_MAP_SYNTAX, place,
+			       "Line %zu is not of the form `START SIZE name`.",
+			       map->first_bad_line);
+	if (map->next < map->file.size && target_kind(rt->env->target) != TARGET_PROCESS)
+		artifacts_flaw(out, FLAW_MAP_CUT_OFF, place, "Line %zu, the last, has no newline.",
+			       map->line_count + 1);
+	vec_each (entry, &map->ledger.entries)
+		check_entry(map, *entry, out);
+	out->record_count += map->ledger.entries.len;
+	return NULL;
+}
+
+static const struct runtime_artifact_ops artifact_ops = {perfmap_collect};
+
+const struct runtime_ops perfmap_ops = {
+	.name = "perfmap",
+	.title = "perf map",
+	.open = perfmap_open,
+	.close = perfmap_close,
+	.each_method = ledger_each_method,
+	.method_at = ledger_method_at,
+	.name_method = ledger_name_method,
+	.open_file = perfmap_open_file,
+	.advise = perfmap_advise,
+	.artifacts = &artifact_ops,
+};

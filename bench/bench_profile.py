@@ -1,0 +1,74 @@
+"""What profiling costs its target, how exact it is, and that its memory stays flat."""
+import json
+import signal
+import statistics
+import subprocess
+import time
+from typing import Any, Iterator
+
+from measure import Row, cost, duration
+
+from harness import FIXTURES, JITGLASS, Process, dotnet, mono
+
+SPLIT = FIXTURES / "profile" / "Split.cs"
+PAIRS = 9
+
+
+def work(target: Process, rounds: int) -> float:
+    """The seconds that the target itself says it took."""
+    return int(target.send(f"split {rounds}", until="OK")[-1].split()[1]) / 1e6
+
+
+def profiled_work(target: Process, rounds: int) -> tuple[float, Any]:
+    profiler = subprocess.Popen([JITGLASS, "profile", "--json", "-d", "0", str(target.pid)],
+                                stdout=subprocess.PIPE)
+    time.sleep(0.2)
+    seconds = work(target, rounds)
+    profiler.send_signal(signal.SIGINT)
+    return seconds, json.loads(profiler.communicate()[0])
+
+
+def own_samples(profiles: list[Any], method: str) -> int:
+    return sum(row["self"] for profile in profiles for row in profile["methods"]
+               if f".{method}(" in (row["name"] or ""))
+
+
+def runtime_rows(name: str, target: Process) -> Iterator[Row]:
+    rounds = int(200 / work(target, 200))  # for about a second
+    alone, sampled, profiles = [], [], []
+    # In pairs, so that a change in the machine's speed touches both alike.
+    for _ in range(PAIRS):
+        alone.append(work(target, rounds))
+        seconds, profile = profiled_work(target, rounds)
+        sampled.append(seconds)
+        profiles.append(profile)
+    slowdown = statistics.median(ours / peer for ours, peer in zip(sampled, alone)) - 1
+    yield Row(f"profile at 99 Hz: a busy {name} thread", duration(statistics.median(sampled)),
+              f"not profiled: {duration(statistics.median(alone))}", f"{slowdown:+.2%}",
+              "at most +1%", slowdown <= 0.01)
+
+    samples = sum(profile["samples"] for profile in profiles)
+    heavy, light = (100 * own_samples(profiles, method) / samples for method in ("Heavy", "Light"))
+    error = max(abs(heavy - 70), abs(light - 30))
+    yield Row(f"profile: shares on {name}", f"{heavy:.1f}% and {light:.1f}%", "known: 70% and 30%",
+              f"{error:.1f} points off", "at most 3", error <= 3)
+    complete = sum(profile["complete"] for profile in profiles) / samples
+    yield Row(f"profile: complete stacks on {name}", f"of {samples} samples", "", f"{complete:.1%}",
+              "at least 99%", complete >= 0.99)
+
+
+def memory_row(target: Process) -> Row:
+    target.send("split 100000000")
+    short, long = (cost([JITGLASS, "profile", target.pid, "--rate", 999, "-d", seconds],
+                        runs=1).peak_mb for seconds in (2, 16))
+    return Row("profile: memory after 16 s at 999 Hz", f"{long:.1f} MB",
+               f"after 2 s: {short:.1f} MB", f"{long / short:.3g}x", "at most 1.05x",
+               long / short <= 1.05)
+
+
+def rows() -> Iterator[Row]:
+    with Process(mono.runtime().program, mono.compiled(SPLIT), ready="READY") as target:
+        yield from runtime_rows("Mono", target)
+    with dotnet.start(dotnet.NEWEST, dotnet.build(SPLIT)) as target:
+        yield from runtime_rows(".NET", target)
+        yield memory_row(target)

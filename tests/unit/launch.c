@@ -1,0 +1,92 @@
+#include <sys/wait.h>
+
+#include "base/clock.h"
+#include "launch/compiler.h"
+#include "program/declared.h"
+#include "runtime/dotnet/launch_freed.h"
+#include "support/unit.h"
+
+static void assert_logged(const char *logged, const char *expected, enum tier expected_tier)
+{
+	struct method_name name = {0};
+	struct method method = {0};
+	struct strbuf spelled = {0};
+	enum tier tier = TIER_UNKNOWN;
+	assert_int_equal(dotnet_parse_logged_name(logged, &name, &method, &tier), expected != NULL);
+	if (expected) {
+		method_name_spell(&name, &spelled);
+		assert_string_equal(spelled.data, expected);
+		assert_int_equal(tier, expected_tier);
+	}
+	strbuf_deinit(&spelled);
+	method_name_deinit(&name);
+}
+
+TEST(logged_names_are_spelled_as_in_csharp)
+{
+	assert_logged("int32 [Anonymously Hosted DynamicMethods Assembly] "
+		      "dynamicClass::Add(int32,int32)[Optimized]",
+		      "DynamicClass.Add(int, int)", TIER_FULL);
+	assert_logged("void [Regex] dynamicClass::Scan(System.Runner /* MT: 0x7fd912142f48 */,"
+		      "System.ReadOnlySpan`1 /* MT: 0x7fd9115fe0f0 */<char>)[Optimized]",
+		      "DynamicClass.Scan(System.Runner, System.ReadOnlySpan<char>)", TIER_FULL);
+	assert_logged("instance class [A]B[] [Shop] Shop.Cart+<>c::<Sum>b__0(class [Shop]Shop.Cart/"
+		      "Line&,native int*,float64[],int32_t)[QuickJitted]",
+		      "Shop.Cart.<>c.<Sum>b__0(ref Shop.Cart.Line, IntPtr*, double[], int32_t)",
+		      TIER_0);
+	assert_logged("void [A] dynamicClass::odd (name)::here()[Optimized]",
+		      "DynamicClass.odd (name)::here()", TIER_FULL);
+	assert_logged("void [A] B::C()[PreJIT]", NULL, TIER_UNKNOWN);
+	assert_logged("stub<1> AllocateTemporaryEntryPoints<PRECODE_STUB>", NULL, TIER_UNKNOWN);
+}
+
+static void assert_word(const char *text, const char *bare, const char *arguments, unsigned count)
+{
+	struct declared_word word;
+	declared_word_init(&word, text, false);
+	assert_string_equal(word.bare, bare);
+	assert_string_equal(word.type_arguments, arguments);
+	assert_int_equal(word.argument_count, count);
+	declared_word_deinit(&word);
+}
+
+TEST(type_arguments_are_taken_out_of_a_word)
+{
+	assert_word("Calc.Add(List<int>)", "Calc.Add(List<int>)", "", 0);
+	assert_word("Cache<Pair<int, long>>.Get<byte[]>", "Cache.Get", "Pair<int, long>, byte[]",
+		    2);
+	assert_word("Calc.<Later>d__3.MoveNext", "Calc.<Later>d__3.MoveNext", "", 0);
+}
+
+static struct error *run_a_chatterer(const struct compile_subject *subject,
+				     struct launch_setup *setup, struct word_list *command)
+{
+	(void)subject, (void)setup;
+	word_list_take(command, xstrdup("sh"));
+	word_list_take(command, xstrdup("-c"));
+	word_list_take(command, xstrdup("while echo busy; do :; done"));
+	return NULL;
+}
+
+TEST(a_compiler_that_never_answers_is_ended)
+{
+	const struct runtime_launch_ops launch = {.prepare_compiler = run_a_chatterer};
+	const struct runtime_ops chatterer = {.title = "Chatterer", .launch = &launch};
+	struct notices notices = {0};
+	struct compiler_options options = {&chatterer, 50 * NS_PER_MS, &notices};
+	struct assembly_file assembly = {.path = "/nowhere/Empty.dll"};
+	struct compile_requests requests = {0};
+	struct compiler *compiler = NULL;
+	assert_error(compiler_start(&assembly, &options, &requests, &compiler), ERR_TIMEOUT);
+	assert_int_equal(waitpid(-1, NULL, WNOHANG), -1); // no child is left
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(logged_names_are_spelled_as_in_csharp),
+		cmocka_unit_test(type_arguments_are_taken_out_of_a_word),
+		cmocka_unit_test(a_compiler_that_never_answers_is_ended),
+	};
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -58,9 +58,11 @@ static struct error *profile_target(struct invocation *call, struct program *pro
 	return report(call, program, request);
 }
 
-static struct error *open_launched(void *call, pid_t pid, struct program **ret)
+static void pass_on_notices(struct notices *to, const struct notices *from)
 {
-	return subject_open_process(call, pid, ret);
+	vec_each (warning, &from->warnings)
+		notices_warn(to, "%s", *warning);
+	to->partial |= from->partial;
 }
 
 static struct error *profile_program(struct invocation *call, const struct request *request)
@@ -69,11 +71,12 @@ static struct error *profile_program(struct invocation *call, const struct reque
 	TRY(launching_start(call, request->seconds, &launch));
 	struct launch_moment moment;
 	struct program *program = NULL;
-	struct error *err =
-		profile_launch(launch, &request->options, open_launched, call, &moment, &program);
+	struct error *err = profile_launch(launch, &request->options, option_text(call, "dac"),
+					   &moment, &program);
 	if (program) {
 		launching_inform(program, &moment);
 		err = report(call, program, request);
+		pass_on_notices(call->notices, program_info(program)->notices);
 		program_destroy(program);
 	}
 	while (launching_await(launch, &moment))

@@ -72,7 +72,7 @@ static bool has_started(const struct launch *launch)
 // False if the process is not to be looked at in any case.
 static bool find_role(struct launch *launch, struct traced_process *process, enum process_role *ret)
 {
-	if (!has_started(launch) || process->gone || member_of(process)->settled)
+	if (!has_started(launch) || process->gone || process->husk || member_of(process)->settled)
 		return false;
 	struct process_watch *watch = watch_of(launch, process);
 	const char *filter = launch->options.process_filter;

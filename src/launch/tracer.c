@@ -56,6 +56,7 @@ static struct traced_process *add_process(struct tracer *tracer, pid_t pid,
 	process->pid = pid;
 	if (parent) {
 		process->held = parent->held;
+		process->husk = parent->threads.len > 1;
 		vec_each (breakpoint, &parent->breakpoints)
 			vec_push(&process->breakpoints, *breakpoint);
 	}
@@ -109,6 +110,7 @@ static void note_stop(struct traced_process *process, struct traced_thread *thre
 		process->threads.items[0] = *thread;
 		process->threads.len = 1;
 		process->breakpoints.len = 0;
+		process->husk = false;
 	} else if (event == PTRACE_EVENT_STOP) {
 		// Interrupted between a breakpoint and its signal, which must not outlast a detach.
 		if (breakpoints_behind(&process->breakpoints, tid) &&

@@ -26,6 +26,7 @@ struct traced_process {
 	VEC(struct traced_thread) threads;
 	struct breakpoints breakpoints;
 	bool held; // its threads stay stopped
+	bool husk; // forked from a process with threads, and so good for nothing but exec()
 	bool gone;
 	int exit_status; // from waitpid(), once it is gone
 	void *user;

@@ -37,7 +37,11 @@ struct error *profile_process(struct program *program, const struct profile_opti
 			    WAKE_INTERRUPT)
 			break;
 	}
-	struct error *err = error_copy(profiler_failure(profiler));
+	bool exited = !target_alive(target);
+	if (exited)
+		notices_warn(program->info.notices, "%s exited while it was sampled",
+			     program->info.title);
+	struct error *err = exited ? NULL : error_copy(profiler_failure(profiler));
 	profiler_finish(profiler);
 	own_signals_close(&signals);
 	close(wake_fd);
@@ -55,8 +59,7 @@ struct candidate {
 struct session {
 	struct launch *launch;
 	const struct profile_options *options;
-	profile_open_fn *open;
-	void *open_arg;
+	const char *debug_library;
 	int wake_fd;
 	VEC(struct candidate) candidates;
 };
@@ -97,9 +100,32 @@ static void update_candidates(struct session *session)
 	session->candidates.len = kept;
 }
 
+static void destroy_notices(void *notices)
+{
+	notices_deinit(notices);
+	free(notices);
+}
+
+static struct error *open_process(pid_t pid, const char *debug_library, struct program **ret)
+{
+	struct notices *notices = xcalloc(1, sizeof(*notices));
+	struct target *target;
+	struct error *err =
+		target_open_process(pid, &(struct target_options){.notices = notices}, &target);
+	if (!err)
+		err = program_open_target(target, debug_library, notices, ret);
+	if (err) {
+		destroy_notices(notices);
+		return err;
+	}
+	(*ret)->release = destroy_notices;
+	(*ret)->release_arg = notices;
+	return NULL;
+}
+
 static struct error *begin(struct session *session, struct candidate *candidate)
 {
-	TRY(session->open(session->open_arg, candidate->process.pid, &candidate->program));
+	TRY(open_process(candidate->process.pid, session->debug_library, &candidate->program));
 	candidate->profiler = profiler_start(candidate->program, session->options, session->wake_fd,
 					     session->launch);
 	return NULL;
@@ -136,11 +162,11 @@ static struct error *conclude(struct session *session, const struct launch_momen
 }
 
 struct error *profile_launch(struct launch *launch, const struct profile_options *options,
-			     profile_open_fn *open, void *arg, struct launch_moment *moment,
+			     const char *debug_library, struct launch_moment *moment,
 			     struct program **ret)
 {
 	struct session session = {
-		.launch = launch, .options = options, .open = open, .open_arg = arg};
+		.launch = launch, .options = options, .debug_library = debug_library};
 	TRY(open_wake_fd(&session.wake_fd));
 	enum launch_step step = LAUNCH_RUNNING;
 	while (step == LAUNCH_RUNNING) {

@@ -7,10 +7,9 @@
 struct error *profile_process(struct program *program, const struct profile_options *options,
 			      uint64_t duration_ns);
 
-typedef struct error *profile_open_fn(void *arg, pid_t pid, struct program **ret);
-
 // Which process matters is known only at its moment, so each is sampled from its start. Gives the
 // program of the first that is to be looked at, and that moment; or NULL if there is none.
+// That program has notices of its own, so that nothing is said of the others.
 struct error *profile_launch(struct launch *launch, const struct profile_options *options,
-			     profile_open_fn *open, void *arg, struct launch_moment *moment,
+			     const char *debug_library, struct launch_moment *moment,
 			     struct program **ret);

@@ -92,7 +92,7 @@ static void add_types(const char *text, size_t len, struct strbuf *out)
 		else if (c == ',' && *at != ',' && *at != ']')
 			strbuf_add(out, ", ");
 		else
-			strbuf_add_char(out, c == '+' || c == '/' ? (char)'.' : c);
+			strbuf_add_char(out, (char)(c == '+' || c == '/' ? '.' : c));
 		if (c == ',' && !depth)
 			start = out->len;
 	}

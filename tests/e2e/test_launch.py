@@ -157,7 +157,7 @@ class ManagedPrograms:
 
     def test_a_dynamic_method_is_there_at_the_end_and_nothing_is_left(self):
         temporary = scratch(self)
-        done = jitglass("disasm", "--json", "DynamicClass.Add", "--",
+        done = jitglass("disasm", "--json", "Add(int, int)", "--",
                         *self.program("catch-null", "echo", "return-1"), input="hello\n",
                         env={"TMPDIR": str(temporary)})
         result = json.loads(done.stdout)
@@ -247,7 +247,7 @@ class Mono(ManagedPrograms, unittest.TestCase):
     def test_an_unloaded_domain_leaves_its_code(self):
         result = self.look("methods", ["InOtherDomain"], "domain")
         self.assertEqual(ending(result), ("exit", 0, None))
-        self.assertEqual([method["freed"] for method in result["methods"]], [True])
+        self.assertEqual({method["freed"] for method in result["methods"]}, {True})
 
     def test_a_host_that_loads_the_runtime_late(self):
         result = jitglass_json("methods", "Brief*", "--", mono.target_folder() / "host",

@@ -2,6 +2,7 @@
 #include "runtime/mono/mono.h"
 
 #include "runtime/mono/il.h"
+#include "runtime/mono/launch.h"
 #include "runtime/mono/marks.h"
 #include "runtime/mono/methods.h"
 #include "runtime/mono/pins.h"
@@ -62,4 +63,5 @@ const struct runtime_ops mono_ops = {
 	.il = &mono_il_ops,
 	.stack = &mono_stack_ops,
 	.pins = &mono_pin_ops,
+	.launch = &mono_launch_ops,
 };

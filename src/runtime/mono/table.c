@@ -118,7 +118,7 @@ bool mono_entry_of_method(struct mono *mono, uint64_t domain, uint64_t method,
 	uint32_t count = mono_u32(mono, domain, DOMAIN_CODE_BUCKET_COUNT);
 	if (count == 0)
 		return false;
-	uint64_t bucket = ((uint32_t)method >> 3) % count; // mono_aligned_addr_hash()
+	uint64_t bucket = ((uint32_t)method >> 3) * 0x9e3779b1U % count; // mono_aligned_addr_hash()
 	uint64_t info = mono_word(mono, mono_word(mono, domain, DOMAIN_CODE_BUCKETS), 8 * bucket);
 	for (unsigned i = 0; info && i < CHAIN_MAX; i++) {
 		if (mono_word(mono, info, JIT_INFO_OWNER) == method)

@@ -89,7 +89,9 @@ static struct error *show(struct invocation *call, const struct lint *lint)
 			error_new(ERR_NO_JIT, "there is nothing to examine: no ELF object, and "
 					      "no record of a jitdump or a perf map"),
 			"Look once the JIT has compiled something, or start it after `--`.");
-	if (call->json)
+	if (option_given(call, "sarif"))
+		lint_write_sarif(call->out, lint, !call->notices->partial);
+	else if (call->json)
 		lint_put_keys(call->json, lint);
 	else
 		lint_print(call->out, lint);
@@ -111,11 +113,12 @@ static struct error *run_lint(struct invocation *call)
 	TRY(read_ignored(call, &lint.findings));
 	struct error *err = lint_targets(call, &lint);
 	lint_finish(&lint);
+	call->notices->partial |= err && lint.program_count;
 	if (!err)
 		err = show(call, &lint);
 	else if (lint.program_count)
 		error_destroy(show(call, &lint));
-	call->notices->partial |= err && lint.program_count;
+
 	lint_deinit(&lint);
 	return err;
 }

@@ -156,9 +156,9 @@ void finding_spell_headline(const struct finding *finding, struct strbuf *out)
 		strbuf_add(out, finding->function_count ? ": " : "");
 	} else {
 		add_set(out, finding->affects, TOOL_NAMES);
-		strbuf_add(out,
-			   __builtin_popcount(finding->affects) > 1 ? " lose the " : " loses the ");
-		add_set(out, finding->loses, LOSS_PHRASES);
+		strbuf_add(out, __builtin_popcount(finding->affects) > 1 ? " lose " : " loses ");
+		strbuf_add(out, finding->loses == LOSS_ALL ? "all knowledge" : "the ");
+		add_set(out, finding->loses == LOSS_ALL ? 0 : finding->loses, LOSS_PHRASES);
 		strbuf_add(out, " of ");
 		if (!finding->function_count)
 			strbuf_add(out, finding->site.object ? "its code" : "JIT code");

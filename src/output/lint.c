@@ -1,6 +1,7 @@
 #include "output/lint.h"
 
 #include "base/text.h"
+#include "output/sarif.h"
 
 enum { SUMMARY_COLUMN = 24 };
 
@@ -136,6 +137,41 @@ void lint_put_keys(struct json *json, const struct lint *lint)
 	vec_each (finding, &lint->findings)
 		put_finding(json, finding);
 	json_end(json);
+}
+
+static void put_result(struct json *json, const struct finding *finding)
+{
+	char *message = spell_message(finding);
+	struct strbuf hint = {0};
+	struct strbuf place = {0};
+	finding_spell_hint(finding, &hint);
+	spell_place(finding, true, &place);
+	sarif_put_result(json, &(struct sarif_result){
+				       .rule = lint_rule_name(finding->rule),
+				       .level = finding->is_error ? SARIF_ERROR : SARIF_WARNING,
+				       .message = message,
+				       .hint = hint.data,
+				       .file = finding->site.is_file ? finding->site.source : NULL,
+				       .logical_name = finding->name_count ? finding->functions[0]
+									   : place.data,
+			       });
+	free(message);
+	strbuf_deinit(&hint);
+	strbuf_deinit(&place);
+}
+
+void lint_write_sarif(struct out *out, const struct lint *lint, bool is_complete)
+{
+	struct json json = {.out = out};
+	sarif_begin(&json);
+	for (enum lint_rule rule = 0; rule < LINT_RULE_COUNT; rule++)
+		sarif_put_rule(&json,
+			       &(struct sarif_rule){lint_rule_name(rule), lint_rule_summary(rule),
+						    NULL, SARIF_WARNING});
+	sarif_begin_results(&json);
+	vec_each (finding, &lint->findings)
+		put_result(&json, finding);
+	sarif_end(&json, is_complete);
 }
 
 void lint_list_rules(struct out *out, struct json *json)

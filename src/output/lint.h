@@ -5,7 +5,7 @@
 #include "output/json.h"
 
 void lint_print(struct out *out, const struct lint *lint);
-void lint_write_sarif(struct out *out, const struct lint *lint);
+void lint_write_sarif(struct out *out, const struct lint *lint, bool is_complete);
 // As JSON, unless `json` is NULL.
 void lint_list_rules(struct out *out, struct json *json);
 // Adds keys to the open object.

@@ -51,8 +51,7 @@ static void check_visibility(const struct gdbjit *jit, const struct descriptor *
 	else if (!rival)
 		artifacts_flaw(out, FLAW_DESCRIPTOR_IN_LIBRARY, NOWHERE,
 			       "The descriptor at 0x%" PRIx64
-			       " is in %s. When lldb attaches, it looks "
-			       "for one before it knows the libraries.",
+			       " is in the library %s, and lldb misses it when it attaches.",
 			       descriptor->address, name);
 	else // gdb takes a library's global data for a copy of the program's
 		artifacts_flaw(out,

@@ -107,6 +107,14 @@ static enum stop_verdict stopped(struct launch_watch *watch, const struct launch
 	return STOP_GO_ON;
 }
 
+static void hand_over(struct launch_watch *watch, struct runtime *rt)
+{
+	struct gdbjit *jit = (struct gdbjit *)rt;
+	jit->saw_every_call = !watch->forked;
+	if (watch->state)
+		jit->registry = &((struct watcher *)watch->state)->registry;
+}
+
 // By the end a JIT has often emptied its list.
 static struct runtime *revive(struct launch_watch *watch, const struct runtime_env *env)
 {
@@ -118,17 +126,10 @@ static struct runtime *revive(struct launch_watch *watch, const struct runtime_e
 			continue;
 		struct gdbjit *jit = gdbjit_create(env);
 		descriptors_find_named(env, &jit->descriptors);
+		hand_over(watch, &jit->ledger.base);
 		return &jit->ledger.base;
 	}
 	return NULL;
-}
-
-static void hand_over(struct launch_watch *watch, struct runtime *rt)
-{
-	struct gdbjit *jit = (struct gdbjit *)rt;
-	jit->saw_every_call = !watch->forked;
-	if (watch->state)
-		jit->registry = &((struct watcher *)watch->state)->registry;
 }
 
 static void forget(struct launch_watch *watch)

@@ -50,7 +50,7 @@ enum { DOTNET_OLDEST = 8, DOTNET_NEWEST = 10 };
 	X(module_flags,            280,  296,  232,  "Module", "Flags") \
 	X(module_types,            752,  624,  416,  "Module", "TypeDefToMethodTableMap") \
 	X(module_methods,          784,  656,  448,  "Module", "MethodDefToDescMap") \
-	X(module_instances,        904,  808,  600,  "Module", "AvailableTypeParams") \
+	X(module_instances,        968,  808,  600,  "Module", "AvailableTypeParams") \
 	X(module_precompiled,      1152, 984,  704,  "Module", "ReadyToRunInfo") \
 	X(module_statics,          1224, 0,    0,    "", "") \
 	X(module_emitted_metadata, 1688, 1120, 840,  "Module", "DynamicMetadata") \
@@ -58,7 +58,6 @@ enum { DOTNET_OLDEST = 8, DOTNET_NEWEST = 10 };
 	X(file_image,              8,    8,    8,    "PEAssembly", "PEImage") \
 	X(image_loaded,            120,  120,  128,  "PEImage", "LoadedImageLayout") \
 	X(precompiled_methods,     432,  432,  360,  "ReadyToRunInfo", "EntryPointToMethodDescMap") \
-	X(instances_first_bucket,  2,    2,    3,    "", "") \
 	/* methodtable.h, class.h, typedesc.h */ \
 	X(table_parent,            16,   16,   16,   "MethodTable", "ParentMethodTable") \
 	X(table_module,            24,   24,   24,   "MethodTable", "Module") \

@@ -30,6 +30,7 @@ enum {
 	PILLAR_START = 16,
 	PILLAR_END = 24,
 	PILLARS_MAX = 1 << 16,
+	FIRST_BODY_RVA = 4,
 	EMITTED_BODY_MAX = 1 << 26,
 };
 
@@ -225,7 +226,10 @@ bool dotnet_read_emitted_body(struct dotnet *dn, const struct dotnet_module *mod
 	section = dotnet_word(dn, section + SECTION_IMPLEMENTATION);
 	uint64_t pillar = dotnet_word(dn, section + SECTION_PILLARS);
 	uint32_t last = MIN(target_u32(dn->target, section + SECTION_LAST_PILLAR), PILLARS_MAX);
-	uint64_t offset = rva;
+	// .NET 10 gives the first body an address other than 0, but leaves it at the start.
+	bool is_first = dn->layout.major >= 10 && rva == FIRST_BODY_RVA &&
+			target_u8(dn->target, dotnet_word(dn, pillar + PILLAR_START));
+	uint64_t offset = is_first ? 0 : rva;
 	for (uint32_t i = 0; i <= last; i++, pillar += PILLAR_SIZE) {
 		uint64_t start = dotnet_word(dn, pillar + PILLAR_START);
 		uint64_t size = dotnet_word(dn, pillar + PILLAR_END) - start;

@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 
+#include "runtime/dotnet/fcalls.h"
 #include "runtime/dotnet/fixups.h"
 #include "runtime/dotnet/helpers.h"
 #include "runtime/dotnet/object.h"
@@ -17,7 +18,8 @@ static bool name_callee(struct dotnet *dn, uint64_t address, struct strbuf *out)
 	if (helper)
 		strbuf_add(out, helper);
 	return helper || dotnet_spell_method(dn, dotnet_precode_method(dn, address), out) ||
-	       dotnet_spell_dispatched(dn, address, out);
+	       dotnet_spell_dispatched(dn, address, out) ||
+	       dotnet_spell_method(dn, dotnet_fcall_at(dn, address), out);
 }
 
 // A P/Invoke's MethodDesc holds the address of the native function.

@@ -70,6 +70,11 @@ uint64_t dotnet_precode_method(struct dotnet *dn, uint64_t address)
 	return dotnet_read_method(dn, method, &desc) ? method : 0;
 }
 
+uint64_t dotnet_precode_slot(uint64_t precode)
+{
+	return precode + STUB_PAGE_SIZE + FIXUP_TARGET;
+}
+
 uint64_t dotnet_precode_slot_method(struct dotnet *dn, uint64_t slot)
 {
 	return dotnet_precode_method(dn, slot - STUB_PAGE_SIZE);

@@ -12,7 +12,9 @@ bool dotnet_follow(struct runtime *rt, uint64_t address, unsigned state, struct 
 void dotnet_each_stub(struct runtime *rt, stub_visit_fn *visit, void *arg);
 // The MethodDesc that the precode at `address` stands for, or 0.
 uint64_t dotnet_precode_method(struct dotnet *dn, uint64_t address);
-// The same for the precode whose target is kept in `slot`, through which callers go directly.
+// Where a fixup precode keeps its target. Callers may go through this slot directly.
+uint64_t dotnet_precode_slot(uint64_t precode);
+// The MethodDesc of the precode whose slot this is, or 0.
 uint64_t dotnet_precode_slot_method(struct dotnet *dn, uint64_t slot);
 // Appends the name of the interface method that `stub` dispatches.
 bool dotnet_spell_dispatched(struct dotnet *dn, uint64_t stub, struct strbuf *out);

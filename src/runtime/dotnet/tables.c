@@ -19,6 +19,7 @@ enum {
 	BLOCK_ELEMENTS = 16,
 
 	CHAINED_BUCKETS = 16,
+	CHAINED_FIRST_BUCKET = 2,
 	CHAINED_ENTRY_NEXT = 8,
 };
 
@@ -112,10 +113,10 @@ void dotnet_chained_hash_each(struct dotnet *dn, uint64_t table, word_visit_fn *
 	uint64_t buckets = dotnet_word(dn, table + CHAINED_BUCKETS);
 	uint64_t count = dotnet_word(dn, buckets);
 	size_t left = ENTRIES_MAX;
-	for (uint64_t i = 0; i < count && count <= ENTRIES_MAX; i++) {
+	// Some patch releases keep one more word, which is no pointer, before the buckets.
+	for (uint64_t i = 0; i <= count && count <= ENTRIES_MAX; i++) {
 		uint64_t entry;
-		if (!target_read(dn->target,
-				 buckets + (dn->layout.instances_first_bucket + i) * WORD_SIZE,
+		if (!target_read(dn->target, buckets + (CHAINED_FIRST_BUCKET + i) * WORD_SIZE,
 				 &entry, sizeof(entry)))
 			return;
 		// A chain ends in zero, or in a mark that is no pointer.

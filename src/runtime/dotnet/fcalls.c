@@ -9,6 +9,7 @@ enum {
 	ENTRY_CODE = 8,
 	ENTRY_METHOD = 16,
 	CODE_DATA_PRECODE = 8,
+	FCALL_MEMBERS_SIZE = 8, // its entry point follows
 };
 
 // Before .NET 10 one of the globals is a hash table from code to method. An entry proves itself,
@@ -30,8 +31,8 @@ static uint64_t find_in_hash(struct dotnet *dn, uint64_t address)
 	return 0;
 }
 
-// From .NET 10 on, the precode of an FCall that is in use leads to its code.
-static uint64_t find_by_precode(struct dotnet *dn, uint64_t address)
+// From .NET 10 on, the entry point or precode of an FCall that is in use leads to its code.
+static uint64_t find_by_entry(struct dotnet *dn, uint64_t address)
 {
 	struct dotnet_module *core = dotnet_module_named(dn, DOTNET_CORE_LIBRARY);
 	const struct metadata *md = dotnet_module_load(dn, core);
@@ -40,8 +41,10 @@ static uint64_t find_by_precode(struct dotnet *dn, uint64_t address)
 			continue;
 		uint64_t method = dotnet_method_of_row(dn, core, row);
 		uint64_t data = dotnet_word(dn, method + dn->layout.method_code_data);
-		if (dotnet_word(dn, dotnet_precode_slot(
-					    dotnet_word(dn, data + CODE_DATA_PRECODE))) == address)
+		uint64_t precode = dotnet_word(dn, data + CODE_DATA_PRECODE);
+		uint64_t entry =
+			dotnet_word(dn, method + dn->layout.method_size + FCALL_MEMBERS_SIZE);
+		if (entry == address || dotnet_word(dn, dotnet_precode_slot(precode)) == address)
 			return method;
 	}
 	return 0;
@@ -51,5 +54,5 @@ uint64_t dotnet_fcall_at(struct dotnet *dn, uint64_t address)
 {
 	if (!dn->base.module || target_module_at(dn->target, address) != dn->base.module)
 		return 0;
-	return dn->layout.major < 10 ? find_in_hash(dn, address) : find_by_precode(dn, address);
+	return dn->layout.major < 10 ? find_in_hash(dn, address) : find_by_entry(dn, address);
 }

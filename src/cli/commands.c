@@ -12,6 +12,7 @@ extern const struct command ps_command;
 extern const struct command report_command;
 extern const struct command snapshot_command;
 extern const struct command stack_command;
+extern const struct command translate_command;
 
 const struct command *const command_list[] = {
 	// clang-format off
@@ -22,6 +23,7 @@ const struct command *const command_list[] = {
 	&stack_command,
 	&pins_command,
 	&lint_command,
+	&translate_command,
 	&snapshot_command,
 	&profile_command,
 	&diff_command,

@@ -245,10 +245,15 @@ static struct error *run_disasm(struct invocation *call)
 	struct disasm run = {
 		.call = call,
 		.options.syntax = (enum x86_syntax)option_choice(call, "syntax", X86_SYNTAX_INTEL),
+		.options.explained = option_given(call, "explain"),
 		.options.diffable = option_given(call, "diffable"),
 		.options.with_positions = option_given(call, "il"),
 		.options.with_lines = option_given(call, "source") || call->json,
 	};
+	if (option_given(call, "lisp-names") && run.options.syntax != X86_SYNTAX_CCL)
+		return usage_error(call, "--lisp-names goes with --syntax ccl");
+	if (option_given(call, "lisp-names"))
+		run.options.syntax = X86_SYNTAX_CCL_LISP;
 	TRY(parse_tier(call, &run.tier));
 	TRY(option_integer(call, "callees", 0, CALLEE_DEPTH_MAX, &run.callee_depth));
 	bool wants_precompiled = run.tier == ALL_TIERS || run.tier == TIER_PRECOMPILED;
@@ -272,6 +277,8 @@ static struct error *run_disasm(struct invocation *call)
 static const struct option_spec options[] = {
 	{"tier", "TIER|all", "the version at that tier, or every version", 0},
 	{"syntax", "intel|att|ccl", "Intel's, AT&T's or Clozure CL's", 0},
+	{"lisp-names", NULL, "with --syntax ccl, Lisp's names for the registers", 0},
+	{"explain", NULL, "say in words what each instruction does", 0},
 	{"il", NULL, "show the IL that each part was compiled from", 0},
 	{"source", NULL, "show the source lines", 0},
 	{"diffable", NULL, "leave out all that differs between two runs", 0},

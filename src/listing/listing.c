@@ -1,6 +1,7 @@
 // Cuts a method's bytes into rows, and gives them labels and texts.
 #include "listing/listing.h"
 
+#include "listing/explanations.h"
 #include "listing/references.h"
 #include "program/samples.h"
 
@@ -174,6 +175,9 @@ struct error *listing_build(struct listing *listing, struct program *program,
 	listing_name_references(listing, program);
 	if (!options->without_texts)
 		print_rows(listing);
+	listing->convention = NULL;
+	if (options->explained)
+		listing_explain(listing, program);
 	return NULL;
 }
 

@@ -10,7 +10,8 @@ struct listing_options {
 	bool diffable;
 	bool with_positions; // IL offsets
 	bool with_lines;     // source lines too
-	bool without_texts;  // for a caller that wants only what the rows refer to
+	bool explained;
+	bool without_texts; // for a caller that wants only what the rows refer to
 };
 
 enum { NO_ROW = -1 };
@@ -28,6 +29,7 @@ struct listing_row {
 	struct program_method *callee; // that it calls, or jumps to outside this method
 	const char *region;	       // a part with a role of its own starts here
 	const char *note;	       // what the runtime has to say of it
+	const char *explanation;
 	const struct code_position *position;
 };
 
@@ -36,8 +38,9 @@ struct listing {
 	struct program_method *method;
 	struct listing_options options;
 	VEC(struct listing_row) rows;
-	bool profiled;	  // the program has samples, in this method or not
-	uint64_t samples; // the sum of the rows'
+	bool profiled;		// the program has samples, in this method or not
+	uint64_t samples;	// the sum of the rows'
+	const char *convention; // where arguments are, if it is explained
 	struct strbuf code;
 	struct code_positions positions;
 	struct code_marks marks;

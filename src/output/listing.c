@@ -216,6 +216,7 @@ static void print_row(struct printer *printer, const struct listing_row *row)
 	bool begun = false;
 	print_comment(printer, diffable && names_itself(row) ? NULL : row->refers_to, &begun);
 	print_comment(printer, row->note, &begun);
+	print_comment(printer, row->explanation, &begun);
 	out_newline(out);
 }
 
@@ -224,6 +225,8 @@ void listing_print(struct out *out, struct program *program, const struct listin
 {
 	struct printer printer = {.out = out, .program = program, .listing = listing, .view = view};
 	lay_out(&printer);
+	if (listing->convention)
+		out_line(out, STYLE_DIM, "  %s%s", comment_sign(&printer), listing->convention);
 	begin_il(&printer);
 	const struct code_position *previous = NULL;
 	vec_each (row, &listing->rows) {
@@ -269,11 +272,15 @@ static void put_row(struct json *json, const struct listing_row *row, bool profi
 		json_put_string(json, "region", row->region);
 	if (row->note)
 		json_put_string(json, "note", row->note);
+	if (row->explanation)
+		json_put_string(json, "explanation", row->explanation);
 	json_end(json);
 }
 
 void listing_put_keys(struct json *json, const struct listing *listing)
 {
+	if (listing->convention)
+		json_put_string(json, "convention", listing->convention);
 	json_begin_array(json, "instructions");
 	vec_each (row, &listing->rows)
 		put_row(json, row, listing->profiled);

@@ -144,6 +144,7 @@ static void set_memory(struct x86_insn *insn, const ZydisDecodedInstruction *in,
 	else
 		to->value = (int64_t)x86_truncate(to->value, in->address_width / 8U);
 	to->segment = insn->segment;
+	x86_drop_default_segment(to);
 	insn->segment = ZYDIS_REGISTER_NONE;
 	insn->is_absolute64 = in->raw.disp.size == 64;
 }
@@ -173,8 +174,30 @@ static void add_operand(struct x86_insn *insn, const ZydisDecodedInstruction *in
 	}
 }
 
-static void set_evex(struct x86_insn *insn, const ZydisDecodedInstruction *in)
+// Whether an assembler would give this EVEX instruction the older encoding.
+static bool fits_vex(const ZydisDecodedInstruction *in, const ZydisDecodedOperand *operands)
 {
+	ZydisEncoderRequest request;
+	if (in->avx.vector_length > 256 || in->raw.evex.aaa || in->raw.evex.b ||
+	    x86_prefers_evex(in->mnemonic) ||
+	    ZYAN_FAILED(ZydisEncoderDecodedInstructionToEncoderRequest(
+		    in, operands, in->operand_count_visible, &request)))
+		return false;
+	if (operands[1].encoding == ZYDIS_OPERAND_ENCODING_MASK)
+		memmove(&request.operands[1], &request.operands[2],
+			(--request.operand_count - 1U) * sizeof(request.operands[0]));
+	uint8_t bytes[X86_MAX_LENGTH];
+	ZyanUSize length = sizeof(bytes);
+	request.allowed_encodings = ZYDIS_ENCODABLE_ENCODING_VEX;
+	request.evex.broadcast = ZYDIS_BROADCAST_MODE_INVALID;
+	return ZYAN_SUCCESS(ZydisEncoderEncodeInstruction(&request, bytes, &length));
+}
+
+static void set_evex(struct x86_insn *insn, const ZydisDecodedInstruction *in,
+		     const ZydisDecodedOperand *operands)
+{
+	if (fits_vex(in, operands))
+		insn->prefixes |= X86_EVEX;
 	if (in->avx.mask.reg != ZYDIS_REGISTER_K0)
 		insn->mask = in->avx.mask.reg;
 	insn->zeroing = in->raw.evex.z;
@@ -210,6 +233,13 @@ static void set_operands(struct x86_insn *insn, const ZydisDecodedInstruction *i
 		insn->prefixes &= ~(unsigned)X86_SHORT_ADDRESS;
 		insn->segment = ZYDIS_REGISTER_NONE;
 	}
+	if (insn->segment == ZYDIS_REGISTER_DS)
+		insn->segment = ZYDIS_REGISTER_NONE;
+	// Unlike fcomp and fucom, Zydis shows this one's st(0).
+	if (in->mnemonic == ZYDIS_MNEMONIC_FUCOMP && insn->operand_count == 2) {
+		insn->operands[0] = insn->operands[--insn->operand_count];
+		insn->operands[1] = (struct x86_operand){0};
+	}
 }
 
 // Assemblers make the two-byte nop only from `xchg ax, ax`.
@@ -239,11 +269,15 @@ bool x86_decode_mode(enum x86_mode mode, const uint8_t *code, size_t len, uint64
 		return false;
 	ret->length = in.length;
 	memcpy(ret->bytes, code, in.length);
+	ret->displacement_at = in.raw.disp.offset;
+	ret->immediate_at = in.raw.imm[0].offset;
 	ret->mnemonic = in.mnemonic;
 	ret->category = in.meta.category;
 	ret->flow = flow_of(&in);
 	ret->is_far = in.meta.branch_type == ZYDIS_BRANCH_TYPE_FAR;
 	ret->operand_size = in.operand_width / 8;
+	if (in.mnemonic == ZYDIS_MNEMONIC_SYSEXIT || in.mnemonic == ZYDIS_MNEMONIC_SYSRET)
+		ret->operand_size = MAX(ret->operand_size, 4); // they have no 16-bit form
 	if (in.raw.prefix_count) {
 		ret->prefixes = prefixes_of(&in);
 		ret->segment = segment_override(&in);
@@ -252,8 +286,8 @@ bool x86_decode_mode(enum x86_mode mode, const uint8_t *code, size_t len, uint64
 	}
 	set_operands(ret, &in, operands);
 	if (in.encoding == ZYDIS_INSTRUCTION_ENCODING_EVEX)
-		set_evex(ret, &in);
-	else if (in.meta.isa_ext == ZYDIS_ISA_EXT_AVX_VNNI)
+		set_evex(ret, &in, operands);
+	else if (x86_prefers_evex(in.mnemonic))
 		ret->prefixes |= X86_VEX;
 	else if (in.mnemonic == ZYDIS_MNEMONIC_NOP && in.opcode == OPCODE_NOP &&
 		 ret->operand_size == 2)

@@ -33,6 +33,14 @@ bool x86_memory_address(const struct x86_insn *insn, uint64_t *ret)
 	return true;
 }
 
+void x86_drop_default_segment(struct x86_operand *memory)
+{
+	enum x86_gpr base = x86_gpr_of(memory->base);
+	bool is_on_stack = base == X86_RSP || base == X86_RBP;
+	if (memory->segment == (is_on_stack ? ZYDIS_REGISTER_SS : ZYDIS_REGISTER_DS))
+		memory->segment = ZYDIS_REGISTER_NONE;
+}
+
 enum x86_gpr x86_gpr_of(ZydisRegister reg)
 {
 	if (reg < ZYDIS_REGISTER_AL || reg > ZYDIS_REGISTER_R15)
@@ -41,6 +49,17 @@ enum x86_gpr x86_gpr_of(ZydisRegister reg)
 		return (enum x86_gpr)((reg - ZYDIS_REGISTER_AX) % X86_GPR_COUNT);
 	return (enum x86_gpr)(reg -
 			      (reg >= ZYDIS_REGISTER_AH ? ZYDIS_REGISTER_AH : ZYDIS_REGISTER_AL));
+}
+
+ZydisRegister x86_gpr_register(enum x86_gpr gpr, unsigned size)
+{
+	static const ZydisRegister first[] = {
+		[2] = ZYDIS_REGISTER_AX, [4] = ZYDIS_REGISTER_EAX, [8] = ZYDIS_REGISTER_RAX};
+	if (gpr == X86_NO_GPR)
+		return ZYDIS_REGISTER_NONE;
+	if (size == 1) // ah to bh stand between bl and spl
+		return (gpr < X86_RSP ? ZYDIS_REGISTER_AL : ZYDIS_REGISTER_AH) + (unsigned)gpr;
+	return first[size] + (unsigned)gpr;
 }
 
 unsigned x86_register_size(ZydisRegister reg)
@@ -65,4 +84,10 @@ int64_t x86_sign_extend(int64_t value, unsigned size)
 		return value;
 	uint64_t sign = UINT64_C(1) << (8 * size - 1);
 	return (int64_t)((x86_truncate(value, size) ^ sign) - sign);
+}
+
+bool x86_fits(int64_t value, unsigned size)
+{
+	return x86_sign_extend(value, size) == value ||
+	       x86_truncate(value, size) == (uint64_t)value;
 }

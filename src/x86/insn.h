@@ -112,6 +112,8 @@ struct x86_insn {
 	uint16_t reads;	      // bit (1 << enum x86_gpr) for each, implied ones too
 	uint16_t writes;
 	uint8_t length;
+	uint8_t displacement_at,
+		immediate_at; // in `bytes`, or 0; a branch's distance is an immediate
 	uint8_t bytes[X86_MAX_LENGTH];
 	uint8_t operand_count;
 	struct x86_operand operands[X86_MAX_OPERANDS]; // destination first; the rest are zero
@@ -129,8 +131,12 @@ int x86_find_operand(const struct x86_insn *insn, enum x86_operand_kind kind);
 bool x86_branch_target(const struct x86_insn *insn, uint64_t *ret);
 // The address of a memory operand (lea's too) that is rip-relative or absolute.
 bool x86_memory_address(const struct x86_insn *insn, uint64_t *ret);
+// Forgets a segment that is the one that the address would use anyway.
+void x86_drop_default_segment(struct x86_operand *memory);
 // The general register of which `reg` is all or part, or X86_NO_GPR.
 enum x86_gpr x86_gpr_of(ZydisRegister reg);
+// The low `size` bytes of a general register; no register for X86_NO_GPR.
+ZydisRegister x86_gpr_register(enum x86_gpr gpr, unsigned size);
 // In bytes.
 unsigned x86_register_size(ZydisRegister reg);
 // xmm, ymm or zmm.
@@ -138,10 +144,24 @@ bool x86_is_vector(ZydisRegister reg);
 // The low `size` bytes of `value`.
 uint64_t x86_truncate(int64_t value, unsigned size);
 int64_t x86_sign_extend(int64_t value, unsigned size);
+// As a signed or an unsigned number.
+bool x86_fits(int64_t value, unsigned size);
 
 static inline unsigned x86_word_size(enum x86_mode mode)
 {
 	return mode == X86_MODE_64 ? 8 : 4;
+}
+
+static inline bool x86_is_string(const struct x86_insn *insn)
+{
+	return insn->category == ZYDIS_CATEGORY_STRINGOP ||
+	       insn->category == ZYDIS_CATEGORY_IOSTRINGOP;
+}
+
+// These had an EVEX encoding before they had a VEX one, so assemblers choose it.
+static inline bool x86_prefers_evex(ZydisMnemonic mnemonic)
+{
+	return mnemonic >= ZYDIS_MNEMONIC_VPDPBUSD && mnemonic <= ZYDIS_MNEMONIC_VPDPWSSDS;
 }
 
 static inline bool x86_writes(const struct x86_insn *insn, enum x86_gpr gpr)

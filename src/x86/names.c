@@ -102,22 +102,29 @@ bool x86_takes_suffix(ZydisMnemonic mnemonic)
 	return takes[mnemonic] || (mnemonic >= M(CMOVB) && mnemonic <= M(CMOVZ));
 }
 
+bool x86_is_x87(ZydisMnemonic mnemonic)
+{
+	return mnemonic >= M(F2XM1) && mnemonic <= M(FYL2XP1);
+}
+
 bool x86_is_x87_integer(ZydisMnemonic mnemonic)
 {
 	return mnemonic >= M(FIADD) && mnemonic <= M(FISUBR);
 }
 
-ZydisMnemonic x86_reversed_x87(ZydisMnemonic mnemonic)
+ZydisMnemonic x86_att_x87(const struct x86_insn *insn)
 {
-	static const ZydisMnemonic pairs[] = {M(FSUB), M(FSUBR), M(FSUBP), M(FSUBRP),
-					      M(FDIV), M(FDIVR), M(FDIVP), M(FDIVRP)};
-	for (size_t i = 0; i < ARRAY_LEN(pairs); i++)
-		if (pairs[i] == mnemonic)
+	static const ZydisMnemonic pairs[] = {M(FSUBP), M(FSUBRP), M(FDIVP), M(FDIVRP),
+					      M(FSUB),	M(FSUBR),  M(FDIV),  M(FDIVR)};
+	enum { POPPING = 4 };
+	bool is_to_other = insn->operand_count == 2 && insn->operands[0].reg != ZYDIS_REGISTER_ST0;
+	for (size_t i = 0; i < (is_to_other ? ARRAY_LEN(pairs) : POPPING); i++)
+		if (pairs[i] == insn->mnemonic)
 			return pairs[i ^ 1];
-	return mnemonic;
+	return insn->mnemonic;
 }
 
-static bool is_shift(ZydisMnemonic mnemonic)
+bool x86_is_shift(ZydisMnemonic mnemonic)
 {
 	return mnemonic == M(SHL) || mnemonic == M(SHR) || mnemonic == M(SAR) ||
 	       mnemonic == M(ROL) || mnemonic == M(ROR) || mnemonic == M(RCL) || mnemonic == M(RCR);
@@ -150,7 +157,7 @@ static unsigned widest_source_for_xmm(ZydisMnemonic mnemonic)
 
 static bool has_vector_suffix(const struct x86_insn *insn)
 {
-	if (insn->operands[1].kind != X86_MEMORY || insn->broadcast)
+	if (insn->operands[1].kind != X86_MEMORY || !insn->operands[1].size || insn->broadcast)
 		return false;
 	return (insn->mnemonic >= M(VFPCLASSPD) && insn->mnemonic <= M(VFPCLASSPS)) ||
 	       insn->operands[1].size <= widest_source_for_xmm(insn->mnemonic);
@@ -159,7 +166,7 @@ static bool has_vector_suffix(const struct x86_insn *insn)
 bool x86_memory_size_is_implied(const struct x86_insn *insn)
 {
 	ZydisMnemonic mnemonic = insn->mnemonic;
-	if (is_shift(mnemonic) || mnemonic == M(CRC32) || mnemonic == M(MOVZX) ||
+	if (x86_is_shift(mnemonic) || mnemonic == M(CRC32) || mnemonic == M(MOVZX) ||
 	    mnemonic == M(MOVSX) || mnemonic == M(MOVSXD) || has_vector_suffix(insn))
 		return false;
 	unsigned size = insn->operands[x86_find_operand(insn, X86_MEMORY)].size;
@@ -246,7 +253,7 @@ static bool has_hidden_size(const struct x86_insn *insn)
 	       insn->operand_size != (insn->is_far ? 4 : x86_word_size(insn->mode));
 }
 
-static bool converts_from_integer(ZydisMnemonic mnemonic)
+bool x86_converts_from_integer(ZydisMnemonic mnemonic)
 {
 	return mnemonic == M(CVTSI2SD) || mnemonic == M(CVTSI2SS) ||
 	       (mnemonic >= M(VCVTSI2SD) && mnemonic <= M(VCVTSI2SS)) ||
@@ -263,7 +270,7 @@ static bool converts_to_integer(ZydisMnemonic mnemonic)
 static unsigned suffix_size(const struct x86_insn *insn, bool is_ccl)
 {
 	const struct x86_operand *first = &insn->operands[0];
-	if (converts_from_integer(insn->mnemonic)) {
+	if (x86_converts_from_integer(insn->mnemonic)) {
 		const struct x86_operand *source = &insn->operands[insn->operand_count - 1];
 		return (is_ccl ? source->size == 8 : source->kind == X86_MEMORY) ? source->size : 0;
 	}
@@ -297,15 +304,13 @@ static void add_att_mnemonic(struct strbuf *out, const struct x86_insn *insn, bo
 		add_size_suffix(out, operands[0].size);
 		return;
 	}
-	if (x86_att_name(mnemonic) && !insn->operand_count) {
+	if (x86_att_name(mnemonic) && (!insn->operand_count || x86_is_string(insn))) {
 		strbuf_add(out, x86_att_name(mnemonic));
 		return;
 	}
-	bool is_x87 = insn->category == ZYDIS_CATEGORY_X87_ALU || mnemonic == M(FISTTP);
-	if (is_x87 && insn->operand_count == 2 &&
-	    (operands[0].reg != ZYDIS_REGISTER_ST0 || mnemonic == M(FSUBP) ||
-	     mnemonic == M(FDIVP) || mnemonic == M(FSUBRP) || mnemonic == M(FDIVRP)))
-		mnemonic = x86_reversed_x87(mnemonic);
+	bool is_x87 = x86_is_x87(mnemonic);
+	if (is_x87)
+		mnemonic = x86_att_x87(insn);
 	if (is_ccl && mnemonic == M(MOVQ) &&
 	    (x86_gpr_of(operands[0].reg) != X86_NO_GPR ||
 	     x86_gpr_of(operands[1].reg) != X86_NO_GPR))

@@ -23,10 +23,14 @@ const char *x86_intel_name(ZydisMnemonic mnemonic);
 const char *x86_att_name(ZydisMnemonic mnemonic);
 // Whether AT&T may follow the name with b, w, l or q.
 bool x86_takes_suffix(ZydisMnemonic mnemonic);
+// cvtsi2sd and its like, whose suffix is the size of their last operand.
+bool x86_converts_from_integer(ZydisMnemonic mnemonic);
+bool x86_is_shift(ZydisMnemonic mnemonic);
+bool x86_is_x87(ZydisMnemonic mnemonic);
 // An x87 instruction whose memory operand is an integer.
 bool x86_is_x87_integer(ZydisMnemonic mnemonic);
-// fsubr for fsub and so on, or the mnemonic itself. AT&T swaps them when st(i) is the destination.
-ZydisMnemonic x86_reversed_x87(ZydisMnemonic mnemonic);
+// AT&T writes fsubr for fsub and so on when st(i) is the destination. This swaps either way.
+ZydisMnemonic x86_att_x87(const struct x86_insn *insn);
 // Whether the size of the memory operand can be told from the other operands.
 bool x86_memory_size_is_implied(const struct x86_insn *insn);
 

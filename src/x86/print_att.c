@@ -60,7 +60,7 @@ static void add_operand(struct strbuf *out, const struct x86_insn *insn,
 
 void x86_print_att(struct strbuf *out, const struct x86_insn *insn)
 {
-	x86_add_prefixes(out, insn, "", " ");
+	x86_add_prefixes(out, insn, false);
 	int count = (int)x86_add_mnemonic(out, insn, X86_SYNTAX_ATT);
 	int rounding = x86_rounding_position(insn);
 	bool in_order = x86_keeps_operand_order(insn);

@@ -32,7 +32,8 @@ static const char *size_keyword(const struct x86_insn *insn, const struct x86_op
 	if (memory->size >= 32 && insn->operands[0].reg < ZYDIS_REGISTER_XMM0 &&
 	    !x86_is_vector(insn->operands[1].reg))
 		return NULL;
-	if (insn->category == ZYDIS_CATEGORY_SYSTEM || insn->category == ZYDIS_CATEGORY_PREFETCH ||
+	if (insn->category == ZYDIS_CATEGORY_SYSTEM || insn->category == ZYDIS_CATEGORY_KEYLOCKER ||
+	    insn->category == ZYDIS_CATEGORY_PREFETCH ||
 	    (!insn->broadcast && x86_memory_size_is_implied(insn)))
 		return NULL;
 	return x86_size_keyword(memory->size);
@@ -77,7 +78,7 @@ static void add_operand(struct strbuf *out, const struct x86_insn *insn,
 
 void x86_print_intel(struct strbuf *out, const struct x86_insn *insn)
 {
-	x86_add_prefixes(out, insn, "", " ");
+	x86_add_prefixes(out, insn, false);
 	int count = (int)x86_add_mnemonic(out, insn, X86_SYNTAX_INTEL);
 	int rounding = x86_rounding_position(insn);
 	for (int i = 0; i < count; i++) {

@@ -1,11 +1,13 @@
 // What the three printers share. Private to this folder and to explanations.
 #pragma once
 
+#include "x86/ccl.h"
 #include "x86/print.h"
 
 void x86_print_intel(struct strbuf *out, const struct x86_insn *insn);
 void x86_print_att(struct strbuf *out, const struct x86_insn *insn);
 void x86_print_ccl(struct strbuf *out, const struct x86_insn *insn, bool lisp_names);
+void x86_print_ccl_trap(struct strbuf *out, const struct ccl_trap_use *use);
 
 void x86_add_register(struct strbuf *out, ZydisRegister reg);
 // With 0x.
@@ -17,9 +19,8 @@ void x86_add_signed_number(struct strbuf *out, int64_t value);
 void x86_add_lisp_number(struct strbuf *out, int64_t value, bool is_signed);
 // What stands between Intel's brackets.
 void x86_add_intel_address(struct strbuf *out, const struct x86_operand *memory);
-// Each prefix word, between `before` and `after`.
-void x86_add_prefixes(struct strbuf *out, const struct x86_insn *insn, const char *before,
-		      const char *after);
+// Each prefix, and a space after it.
+void x86_add_prefixes(struct strbuf *out, const struct x86_insn *insn, bool is_ccl);
 // {k1}{z}; `sigil` goes before the register.
 void x86_add_mask(struct strbuf *out, const struct x86_insn *insn, const char *sigil);
 void x86_add_broadcast(struct strbuf *out, const struct x86_insn *insn);

@@ -1,6 +1,7 @@
 // Mono 6.8 and 6.12, stand-alone or embedded, read with no symbols but the exported ones.
 #include "runtime/mono/mono.h"
 
+#include "runtime/mono/idioms.h"
 #include "runtime/mono/il.h"
 #include "runtime/mono/launch.h"
 #include "runtime/mono/marks.h"
@@ -46,6 +47,7 @@ static struct error *open_mono(const struct runtime_env *env, struct runtime **r
 const struct runtime_ops mono_ops = {
 	.name = "mono",
 	.title = "Mono",
+	.idioms = &mono_idioms,
 	.open = open_mono,
 	.close = close_mono,
 	.each_method = mono_each_method,

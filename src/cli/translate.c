@@ -1,0 +1,120 @@
+#include "translate/translate.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "cli/command.h"
+#include "output/translation.h"
+#include "runtime/runtime.h"
+
+// The output marks them all.
+enum { ERRORS_REPORTED_MAX = 100 };
+
+static struct error *read_input(const char *path, struct strbuf *input)
+{
+	if (!path)
+		return file_read_fd(STDIN_FILENO, "standard input", TRANSLATE_INPUT_MAX, input);
+	// Not only regular files: <(objdump -d a.out) is a pipe.
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	if (fd < 0)
+		return error_errno(errno, "cannot open %s", path);
+	struct error *err = file_read_fd(fd, path, TRANSLATE_INPUT_MAX, input);
+	close(fd);
+	return err;
+}
+
+static const struct runtime_idioms *choose_idioms(const struct invocation *call)
+{
+	static const struct runtime_idioms none = {0};
+	const char *name = option_text(call, "runtime");
+	if (!name)
+		return NULL;
+	if (runtime_named(name))
+		return runtime_named(name)->idioms;
+	return strcmp(name, "ccl") == 0 ? &lisp_idioms : &none;
+}
+
+static void report_errors(struct invocation *call, const struct translation *translation,
+			  const char *name)
+{
+	struct out errors;
+	size_t reported = 0;
+	out_flush(call->out);
+	out_init(&errors, STDERR_FILENO);
+	vec_each (entry, &translation->entries)
+		if (entry->kind == ENTRY_ERROR && reported++ < ERRORS_REPORTED_MAX)
+			out_line(&errors, STYLE_PLAIN, "jitglass: %s: line %u, column %u: %s", name,
+				 entry->line, entry->column, entry->comment);
+	out_abandon(&errors);
+	notices_partial(
+		call->notices, "%zu line%s could not be translated from %s%s",
+		translation->error_count, text_plural(translation->error_count),
+		notation_name(translation->from),
+		option_choice(call, "from", NOTATION_AUTO) ? "" : " (--from names another syntax)");
+	call->status = EXIT_ANSWER_NO;
+}
+
+static struct error *run_translate(struct invocation *call)
+{
+	if (call->words.len > 1)
+		return usage_error(call, "translate takes one file, or reads standard input");
+	const char *path = call->words.len ? call->words.items[0] : "-";
+	const char *name = strcmp(path, "-") == 0 ? "standard input" : path;
+	struct translate_options options = {
+		.from = (enum notation)option_choice(call, "from", NOTATION_AUTO),
+		.to = (enum notation)(NOTATION_HEX +
+				      option_choice(call, "to", NOTATION_INTEL - NOTATION_HEX)),
+		.bits = 32 * (unsigned)(option_choice(call, "bits", -1) + 1),
+		.explain = option_given(call, "explain"),
+		.idioms = choose_idioms(call),
+		.has_abi = option_given(call, "abi"),
+		.abi = (enum explain_abi)option_choice(call, "abi", EXPLAIN_SYSV),
+	};
+	struct strbuf input = {0};
+	struct translation translation = {0};
+	struct error *err = read_input(name == path ? path : NULL, &input);
+	if (!err)
+		err = error_wrap(translate((struct bytes){(const uint8_t *)input.data, input.len},
+					   &options, &translation),
+				 "cannot translate %s", name);
+	strbuf_deinit(&input);
+	if (!err && call->json)
+		translation_put_keys(call->json, &translation, option_given(call, "bare"));
+	else if (!err)
+		translation_print(call->out, &translation, option_given(call, "bare"));
+	if (!err && translation.error_count)
+		report_errors(call, &translation, name);
+	translation_deinit(&translation);
+	return err;
+}
+
+static const struct option_spec options[] = {
+	{"from", "auto|hex|intel|att|ccl", "the listing's syntax; by default it is found", 0},
+	{"to", "hex|intel|att|ccl", "the syntax to write; by default Intel's", 0},
+	{"explain", NULL, "say in words what each instruction does", 0},
+	{"bare", NULL, "print instructions and labels only, one a line", 0},
+	{"bits", "32|64", "by default 64, unless the listing's own bytes show 32", 0},
+	{"runtime", "dotnet|mono|ccl|none", "whose idioms to explain, if the listing does not show",
+	 0},
+	{"abi", "sysv|windows", "where the arguments are, if the listing does not show", 0},
+	{0},
+};
+
+const struct command translate_command = {
+	.name = "translate",
+	.summary = "put a listing into another syntax, or into words",
+	.arguments = "[FILE]",
+	.description =
+		"Reads a listing from FILE or standard input, as it was pasted: from Clozure CL,\n"
+		"WinDbg, SOS, objdump, gdb, mono -v -v or DOTNET_JitDisasm, or bytes in hex.\n"
+		"A line that is not understood is kept and marked ???, and the exit code is 1.",
+	.examples = "echo '8d 04 37 c3' | jitglass translate --explain\n"
+		    "jitglass translate lisp-listing.txt --to att\n"
+		    "objdump -d add.o | jitglass translate --to ccl\n"
+		    "echo 'push ebp' | jitglass translate --bits 32 --to hex",
+	.options = options,
+	.run = run_translate,
+};

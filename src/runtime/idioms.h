@@ -1,0 +1,58 @@
+// What a runtime's compiler means by its sequences of instructions. It needs no target, so that a
+// pasted listing can be explained too.
+#pragma once
+
+#include "base/strbuf.h"
+#include "x86/insn.h"
+
+// One instruction of a listing.
+struct code_step {
+	struct x86_insn insn;
+	const char *name;		// of what it calls or loads, or NULL
+	const struct code_step *target; // of a branch within the listing, or NULL
+	bool is_join;			// may be reached from elsewhere than the step before
+	const char *explanation;
+};
+
+// One step, with the code around it.
+struct idiom_site {
+	const struct code_step *first, *step, *end;
+	bool lisp_names; // for registers in the explanation
+};
+
+struct runtime_idioms {
+	const char *const *marks; // texts that only this runtime's listings hold; NULL-ended
+	// Appends what the step is for, or nothing.
+	void (*explain)(struct idiom_site site, struct strbuf *out);
+};
+
+// A helper whose name holds `part`, in any case. A list ends with a NULL part.
+struct idiom_helper {
+	const char *part, *meaning;
+};
+
+// The same code, `distance` steps on or back. Beyond its ends, and at the target of what is no
+// branch, is a step that matches nothing.
+struct idiom_site idiom_move(struct idiom_site site, int distance);
+struct idiom_site idiom_follow(struct idiom_site site);
+
+static inline const struct x86_insn *idiom_insn(struct idiom_site site, int distance)
+{
+	return &idiom_move(site, distance).step->insn;
+}
+
+// The meaning of the helper that the step calls or jumps to, or NULL.
+const char *idiom_helper_called(struct idiom_site site, const struct idiom_helper *helpers);
+// The same for the first call within a few steps from here, if no branch comes before it.
+const char *idiom_helper_ahead(struct idiom_site site, const struct idiom_helper *helpers);
+
+// Whether it is that instruction, with operands of those kinds.
+bool idiom_is(const struct x86_insn *insn, ZydisMnemonic mnemonic, enum x86_operand_kind first,
+	      enum x86_operand_kind second);
+// The same, where the second operand is that immediate.
+bool idiom_is_with(const struct x86_insn *insn, ZydisMnemonic mnemonic, enum x86_operand_kind first,
+		   int64_t value);
+// Whether the operand is [register + offset].
+bool idiom_is_field(const struct x86_operand *operand, int64_t offset);
+// Whether what the step leaves in the flags is not tested.
+bool idiom_ignores_flags(struct idiom_site site);

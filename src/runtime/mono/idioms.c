@@ -1,0 +1,120 @@
+// The idioms of Mono's JIT, as mono/mini/method-to-ir.c and mini-amd64.c make them in Mono 6.
+#include "runtime/mono/idioms.h"
+
+#define M(name) ZYDIS_MNEMONIC_##name
+
+enum { STRING_LENGTH_OFFSET = 0x10, ARRAY_LENGTH_OFFSET = 0x18, CARD_SHIFT = 9 };
+
+static const struct idiom_helper helpers[] = {
+	{"wbarrier", "write barrier: tells the GC that an object reference was stored"},
+	{"write-barrier", "write barrier: tells the GC that an object reference was stored"},
+	{"stelemref",
+	 "stores into an array of references: bounds check, type check, write barrier"},
+	{"state_poll", "GC poll: lets a pending collection run"},
+	{"enter_gc_safe_region", "transition to native code: the GC may run from here on"},
+	{"exit_gc_safe_region", "transition back from native code"},
+	{"threads_attach_coop", "transition from native code: the thread joins the runtime"},
+	{"threads_detach_coop", "transition back to the native caller"},
+	{"interruption_checkpoint", "raises a pending abort or interruption"},
+	{"throw_corlib_exception", "a check failed: throws one of the runtime's own exceptions"},
+	{"AllocVector", "allocates an array"},
+	{"array_new", "allocates an array"},
+	{"AllocString", "allocates a string"},
+	{"AllocSmall", "allocates an object"},
+	{"object_new", "allocates an object"},
+	{"generic_class_init", "runs the type's static constructor, unless it has run"},
+	{"__castclass", "cast: throws InvalidCastException for another type"},
+	{"__isinst", "type test: gives null for another type"},
+	{NULL, NULL},
+};
+
+// Failed checks go to the method's end, which passes a type token and the offset of the check.
+static bool throws_corlib_exception(struct idiom_site site)
+{
+	const struct x86_insn *offset = &site.step->insn, *next = idiom_insn(site, 1);
+	return idiom_is(offset, M(MOV), X86_REGISTER, X86_IMMEDIATE) &&
+	       offset->operands[0].reg == ZYDIS_REGISTER_ESI &&
+	       (next->flow == X86_FLOW_JUMP || (next->operands[0].reg == ZYDIS_REGISTER_EDI &&
+						idiom_insn(site, 2)->flow == X86_FLOW_CALL));
+}
+
+static bool is_bounds_check(struct idiom_site site)
+{
+	const struct x86_operand *length = &site.step->insn.operands[0];
+	struct idiom_site branch = idiom_move(site, 1);
+	return site.step->insn.mnemonic == M(CMP) && length->size == 4 &&
+	       (idiom_is_field(length, ARRAY_LENGTH_OFFSET) ||
+		idiom_is_field(length, STRING_LENGTH_OFFSET)) &&
+	       branch.step->insn.mnemonic == M(JBE) &&
+	       throws_corlib_exception(idiom_follow(branch));
+}
+
+static bool is_null_check(struct idiom_site site)
+{
+	const struct x86_insn *insn = &site.step->insn;
+	return idiom_is_with(insn, M(CMP), X86_MEMORY, 0) &&
+	       idiom_is_field(&insn->operands[0], 0) && idiom_ignores_flags(site);
+}
+
+// Tests the flag that asks all threads to stop, and skips a call if it is clear.
+static bool is_poll(struct idiom_site site)
+{
+	const struct x86_insn *insn = &site.step->insn, *load = idiom_insn(site, -1);
+	return idiom_is_with(insn, M(TEST), X86_MEMORY, 1) && insn->operands[0].size == 4 &&
+	       idiom_is_field(&insn->operands[0], 0) && load->mnemonic == M(MOV) &&
+	       load->operands[0].kind == X86_REGISTER &&
+	       x86_gpr_of(load->operands[0].reg) == x86_gpr_of(insn->operands[0].base) &&
+	       load->operands[1].kind == X86_IMMEDIATE && idiom_insn(site, 1)->mnemonic == M(JZ);
+}
+
+// shr, and, add, then a store of 1: the address becomes the address of its card.
+static bool finds_card(struct idiom_site site)
+{
+	return idiom_is_with(&site.step->insn, M(SHR), X86_REGISTER, CARD_SHIFT) &&
+	       idiom_insn(site, 1)->mnemonic == M(AND) && idiom_insn(site, 2)->mnemonic == M(ADD) &&
+	       idiom_is_with(idiom_insn(site, 3), M(MOV), X86_MEMORY, 1);
+}
+
+// lea a, [record]; mov b, [head]; mov [record], b; mov [head], a
+static bool links_transition_record(struct idiom_site site)
+{
+	const struct x86_insn *link = &site.step->insn, *record = idiom_insn(site, -3),
+			      *previous = idiom_insn(site, -2), *save = idiom_insn(site, -1);
+	return idiom_is(link, M(MOV), X86_MEMORY, X86_REGISTER) &&
+	       idiom_is_field(&link->operands[0], 0) && record->mnemonic == M(LEA) &&
+	       record->operands[0].reg == link->operands[1].reg &&
+	       idiom_is(previous, M(MOV), X86_REGISTER, X86_MEMORY) &&
+	       previous->operands[1].base == link->operands[0].base &&
+	       idiom_is(save, M(MOV), X86_MEMORY, X86_REGISTER) &&
+	       save->operands[0].value == record->operands[1].value;
+}
+
+static const char *meaning_of(struct idiom_site site)
+{
+	const char *meaning = idiom_helper_called(site, helpers);
+	if (meaning)
+		return meaning;
+	if (is_bounds_check(site) || is_bounds_check(idiom_move(site, -1)))
+		return "bounds check";
+	if (is_null_check(site))
+		return "null check: the read faults on null, which raises NullReferenceException";
+	if (is_poll(site) || is_poll(idiom_move(site, -1)))
+		return "GC poll";
+	if (finds_card(site))
+		return "write barrier: finds the card for the address that was written";
+	if (finds_card(idiom_move(site, -3)))
+		return "write barrier: marks the card, for the GC";
+	if (links_transition_record(site))
+		return "transition to native code: records this as the last managed frame (LMF)";
+	return "";
+}
+
+static void explain(struct idiom_site site, struct strbuf *out)
+{
+	strbuf_add(out, meaning_of(site));
+}
+
+const struct runtime_idioms mono_idioms = {
+	.marks = (const char *const[]){"*** ASM for ", "<BB>:", "(code length ", "Mono ", NULL},
+	.explain = explain,
+};

@@ -1,0 +1,5 @@
+#pragma once
+
+#include "runtime/idioms.h"
+
+extern const struct runtime_idioms mono_idioms;

@@ -1,0 +1,113 @@
+#include "translate/paste.h"
+
+#include "base/text.h"
+#include "x86/scanner.h"
+
+enum { ESCAPE = 0x1b, DOS_END_OF_FILE = 0x1a };
+
+static void decode_utf16(struct bytes input, bool is_big_endian, struct strbuf *out)
+{
+	uint8_t *units = xmemdup(input.data, input.len);
+	for (size_t i = 0; is_big_endian && i + 1 < input.len; i += 2) {
+		units[i] = input.data[i + 1];
+		units[i + 1] = input.data[i];
+	}
+	utf8_add_utf16(out, units, input.len / 2);
+	free(units);
+}
+
+// Without a byte-order mark, UTF-16 shows by the zero half of its first characters.
+static bool starts_as_utf16(struct bytes input, bool is_big_endian)
+{
+	const uint8_t *low = input.data + is_big_endian, *high = input.data + !is_big_endian;
+	if (input.len < 4)
+		return false;
+	if (low[0] == 0xff && high[0] == 0xfe)
+		return true;
+	for (size_t i = 0; i + 1 < MIN(input.len, 16); i += 2)
+		if (high[i] || low[i] < '\t')
+			return false;
+	return true;
+}
+
+// The length of what stands for nothing: a colour, a byte-order mark, a space of no width.
+static size_t invisible_length(const char *text)
+{
+	if (text[0] == ESCAPE && text[1] == '[') {
+		size_t len = 2 + strspn(text + 2, "0123456789;?");
+		return scan_is_letter(text[len]) ? len + 1 : 0;
+	}
+	if (text[0] == '\f' || (text[0] == DOS_END_OF_FILE && !text[1]))
+		return 1;
+	return text_starts_with(text, "\ufeff") || text_starts_with(text, "\u200b") ? 3 : 0;
+}
+
+static size_t line_end_length(const char *text)
+{
+	if (text_starts_with(text, "\r\r\n")) // converted twice
+		return 3;
+	return text_starts_with(text, "\r\n") ? 2 : 1;
+}
+
+static struct error *end_line(const char *start, char *end, struct paste_lines *lines)
+{
+	while (end > start && (end[-1] == ' ' || end[-1] == '\t'))
+		end--;
+	*end = '\0';
+	vec_push(lines, start);
+	size_t len = (size_t)(end - start);
+	if (len <= PASTE_LINE_MAX)
+		return NULL;
+	bool is_hex = strspn(start, "0123456789abcdefABCDEFxX\\, \t\"'{};") == len;
+	size_t most = is_hex ? PASTE_HEX_LINE_MAX : PASTE_LINE_MAX;
+	if (len <= most)
+		return NULL;
+	return error_hint(error_new(ERR_LIMIT, "line %zu is too long: %zu bytes, of at most %zu",
+				    lines->len, len, most),
+			  "a listing has one instruction a line");
+}
+
+static struct error *not_text(size_t line, char c)
+{
+	return error_hint(
+		error_new(ERR_MALFORMED,
+			  "the input is binary, not a listing: line %zu holds the byte 0x%02x",
+			  line, (unsigned)c),
+		"to translate raw machine code, make it hex first: od -An -v -tx1 FILE");
+}
+
+struct error *paste_split(struct bytes input, struct strbuf *text, struct paste_lines *lines)
+{
+	if (starts_as_utf16(input, false) || starts_as_utf16(input, true))
+		decode_utf16(input, starts_as_utf16(input, true), text);
+	else
+		strbuf_add_bytes(text, input.data, input.len);
+	strbuf_add(text, "");
+	char *start = text->data, *to = start;
+	for (const char *from = start, *end = start + text->len; from < end;) {
+		unsigned char c = (unsigned char)*from;
+		if ((c >= ' ' && c < 0x80) || c == '\t') {
+			*to++ = *from++;
+		} else if (c == '\n' || c == '\r') {
+			from += line_end_length(from);
+			TRY(end_line(start, to, lines));
+			start = ++to;
+		} else if (invisible_length(from)) {
+			from += invisible_length(from);
+		} else if (text_starts_with(from, "\u00a0")) { // web pages keep columns with these
+			*to++ = ' ';
+			from += strlen("\u00a0");
+		} else if (c >= 0x80) {
+			*to++ = *from++;
+		} else {
+			return not_text(lines->len + 1, *from);
+		}
+	}
+	return to > start ? end_line(start, to, lines) : NULL;
+}
+
+const char *paste_unquote(const char *line)
+{
+	line += strspn(line, " \t>");
+	return line[0] == '|' && (!line[1] || line[1] == ' ') ? scan_after_blanks(line + 1) : line;
+}

@@ -1,0 +1,288 @@
+#include "translate/place.h"
+
+#include <inttypes.h>
+
+#include "base/map.h"
+#include "x86/encode.h"
+#include "x86/scanner.h"
+
+// Each pass may push more branches out of reach; after this many, all are made long.
+enum { GROWTH_PASSES_MAX = 12 };
+
+struct section {
+	struct translation *translation;
+	struct entry *first, *end;
+	uint64_t origin;       // the first address
+	struct bytemap labels; // to entries
+};
+
+static void mark_sections(struct translation *translation)
+{
+	struct bytemap labels = {0};
+	struct entry *after_code = translation->entries.items;
+	uint64_t last_address = 0;
+	vec_each (entry, &translation->entries) {
+		bool is_repeated = entry->kind == ENTRY_LABEL &&
+				   bytemap_find(&labels, entry->label, strlen(entry->label));
+		if (is_repeated || (entry->has_address && entry->address < last_address)) {
+			after_code->starts_section = true;
+			last_address = 0;
+			bytemap_deinit(&labels);
+		}
+		if (entry->kind == ENTRY_LABEL)
+			bytemap_insert(&labels, entry->label, strlen(entry->label), NULL);
+		if (entry->has_address)
+			last_address = entry->address;
+		if (entry_is_code(entry))
+			after_code = entry + 1;
+	}
+	bytemap_deinit(&labels);
+}
+
+size_t section_end(const struct translation *translation, size_t first)
+{
+	size_t end = first + 1;
+	while (end < translation->entries.len && !translation->entries.items[end].starts_section)
+		end++;
+	return end;
+}
+
+static struct entry *find_label(const struct section *section, const char *name)
+{
+	const struct bytemap_entry *found = bytemap_find(&section->labels, name, strlen(name));
+	return found ? found->value.pointer : NULL;
+}
+
+// A label that an excerpt does not hold may still say where it is: L105.
+static bool value_of(const struct section *section, const char *name, uint64_t *ret)
+{
+	struct entry *label = find_label(section, name);
+	if (label) {
+		label->is_referenced = true;
+		*ret = label->address;
+		return true;
+	}
+	struct scanner s = {.at = name + 1};
+	return (name[0] | 0x20) == 'l' && scan_digits(&s, strlen(s.at), 10, ret);
+}
+
+// Code follows the code before it, and a label has the address of the code after it.
+static void assign_addresses(struct section *section)
+{
+	uint64_t next = section->origin;
+	struct entry *waiting = section->first;
+	for (struct entry *entry = section->first; entry < section->end; entry++) {
+		if (entry->has_address)
+			next = entry->address;
+		entry->address = next;
+		if (!entry_is_code(entry))
+			continue;
+		for (; waiting <= entry; waiting++)
+			waiting->address = next;
+		next += entry->length;
+	}
+}
+
+static void store_bytes(struct entry *entry, const struct x86_insn *insn)
+{
+	entry->length = insn->length;
+	memcpy(entry->bytes, insn->bytes, insn->length);
+}
+
+static bool make_long(const struct translation *translation, const struct entry *entry,
+		      struct x86_insn *ret)
+{
+	struct x86_insn draft;
+	entry_decode(translation, entry, &draft);
+	draft.operands[0].size = 4;
+	draft.operand_size = 0;
+	return x86_encode(&draft, ret) == X86_ENCODED && ret->length > entry->length;
+}
+
+static bool address_by_steps(const struct section *section, const struct entry *entry,
+			     uint64_t *ret)
+{
+	int direction = entry->steps < 0 ? -1 : 1;
+	const struct entry *last = direction < 0 ? section->first : section->end - 1;
+	for (int left = abs(entry->steps); left; left -= entry_is_code(entry)) {
+		if (entry == last)
+			return false;
+		entry += direction;
+	}
+	*ret = entry->address;
+	return true;
+}
+
+static bool target_of(const struct section *section, const struct entry *entry, uint64_t *ret)
+{
+	*ret = entry->target;
+	if (entry->steps)
+		return address_by_steps(section, entry, ret);
+	return !entry->value_name || value_of(section, entry->value_name, ret);
+}
+
+// The room up to the next offset that the listing gives, or 0.
+static uint64_t room_of(const struct section *section, const struct entry *entry)
+{
+	const struct entry *next = entry + 1;
+	while (next < section->end && !entry_is_code(next))
+		next++;
+	return entry->has_address && next < section->end && next->has_address
+		       ? next->address - entry->address
+		       : 0;
+}
+
+// The encoder made each branch short. The result is whether any had to grow.
+static bool grow_branches(struct section *section, bool all)
+{
+	bool grew = false;
+	for (struct entry *entry = section->first; entry < section->end; entry++) {
+		struct x86_insn insn;
+		uint64_t target;
+		if (!entry->is_branch || entry->has_own_bytes || entry->length > 4)
+			continue;
+		bool is_known = target_of(section, entry, &target);
+		int64_t distance = (int64_t)(target - entry->address - entry->length);
+		bool reaches = !all && is_known && distance == (int8_t)distance;
+		uint64_t room = room_of(section, entry);
+		if ((reaches && room <= entry->length) ||
+		    !make_long(section->translation, entry, &insn) ||
+		    (reaches && room != insn.length))
+			continue;
+		store_bytes(entry, &insn);
+		grew = true;
+	}
+	return grew;
+}
+
+static bool patch_branch(struct section *section, struct entry *entry, struct x86_insn *insn)
+{
+	if (!target_of(section, entry, &entry->target)) {
+		if (entry->steps)
+			entry_fail(section->translation, entry,
+				   "the instruction that this counts to is not in the listing");
+		return false;
+	}
+	if (x86_patch(insn, X86_TARGET, (int64_t)entry->target))
+		return true;
+	if (!entry->value_name)
+		entry->value_name =
+			arena_printf(&section->translation->arena, "0x%" PRIx64, entry->target);
+	return false;
+}
+
+static bool patch_instruction(struct section *section, struct entry *entry)
+{
+	struct x86_insn insn;
+	uint64_t value, next = entry->address + entry->length;
+	bool is_complete = true;
+	entry_decode(section->translation, entry, &insn);
+	if (entry->recovers_fn)
+		is_complete = x86_patch(&insn, X86_MEMORY, (int64_t)-next);
+	if (entry->is_branch)
+		is_complete = patch_branch(section, entry, &insn);
+	else if (entry->value_name)
+		is_complete = value_of(section, entry->value_name, &value) &&
+			      x86_patch(&insn, X86_IMMEDIATE, (int64_t)value);
+	if (entry->memory_name) {
+		const struct x86_operand *memory =
+			&insn.operands[x86_find_operand(&insn, X86_MEMORY)];
+		uint64_t base = memory->base == ZYDIS_REGISTER_RIP ? next : 0;
+		is_complete &= value_of(section, entry->memory_name, &value) &&
+			       x86_patch(&insn, X86_MEMORY, (int64_t)(value - base));
+	}
+	if (entry_is_code(entry))
+		store_bytes(entry, &insn);
+	return is_complete;
+}
+
+static void patch(struct section *section, struct entry *entry)
+{
+	uint64_t value = 0;
+	if (entry->kind == ENTRY_DATA && entry->value_name) {
+		entry->lacks_bytes = !value_of(section, entry->value_name, &value);
+		memcpy(entry->bytes, &value, entry->length);
+	} else if (entry->has_own_bytes && entry->is_branch) {
+		struct x86_insn insn;
+		entry_decode(section->translation, entry, &insn);
+		x86_branch_target(&insn, &entry->target);
+	} else if (entry->is_branch || entry->recovers_fn || entry->value_name ||
+		   entry->memory_name) {
+		entry->lacks_bytes = !patch_instruction(section, entry) && entry_is_code(entry);
+	}
+}
+
+static struct entry *code_at(const struct section *section, uint64_t address)
+{
+	struct entry *low = section->first, *high = section->end;
+	while (low < high) {
+		struct entry *middle = low + (high - low) / 2;
+		if (middle->address < address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low < section->end && low->address == address ? low : NULL;
+}
+
+// Points a branch at its entry, and makes a label for it if it has only a number.
+static void link_branch(struct section *section, struct entry *entry)
+{
+	struct translation *translation = section->translation;
+	struct entry *target = entry->value_name ? find_label(section, entry->value_name)
+						 : code_at(section, entry->target);
+	const char *name = NULL;
+	for (; target && target < section->end && !entry_is_code(target); target++)
+		if (target->kind == ENTRY_LABEL && !name) {
+			name = target->label;
+			target->is_referenced = true;
+		}
+	if (!target || target == section->end ||
+	    (!entry->value_name && !entry->steps && !target->has_address))
+		return;
+	entry->target_entry = (uint32_t)(target - translation->entries.items);
+	if (entry->value_name)
+		return;
+	if (!name && !target->label)
+		target->label = arena_printf(&translation->arena, "L%" PRIu64,
+					     target->address - section->origin);
+	entry->value_name = name ? name : target->label;
+}
+
+static void place_section(struct section *section)
+{
+	bool has_code = false;
+	for (struct entry *entry = section->first; entry < section->end; entry++) {
+		if (entry->kind == ENTRY_LABEL)
+			bytemap_insert(&section->labels, entry->label, strlen(entry->label), NULL)
+				->value.pointer = entry;
+		if (!has_code && entry->has_address && !section->translation->has_decimal_offsets)
+			section->origin = entry->address;
+		has_code |= entry_is_code(entry);
+	}
+	assign_addresses(section);
+	for (unsigned pass = 1; grow_branches(section, pass >= GROWTH_PASSES_MAX); pass++)
+		assign_addresses(section);
+	for (struct entry *entry = section->first; entry < section->end; entry++) {
+		patch(section, entry);
+		if (entry->is_branch)
+			link_branch(section, entry);
+	}
+	for (struct entry *entry = section->first; entry < section->end; entry++)
+		if (entry->is_bare_word && !entry->is_referenced)
+			entry_fail(section->translation, entry,
+				   "this word is no form, and no label that anything refers to");
+}
+
+void place_entries(struct translation *translation)
+{
+	mark_sections(translation);
+	for (size_t first = 0, end; first < translation->entries.len; first = end) {
+		end = section_end(translation, first);
+		struct section section = {.translation = translation,
+					  .first = translation->entries.items + first,
+					  .end = translation->entries.items + end};
+		place_section(&section);
+		bytemap_deinit(&section.labels);
+	}
+}

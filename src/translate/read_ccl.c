@@ -1,0 +1,172 @@
+// Clozure CL's listings, in the layouts of all its versions, with the REPL's text around them.
+#include "translate/reading.h"
+
+enum { FORM_LINES_MAX = 64, PROMPT_LENGTH_MAX = 40 };
+
+// "? ", "1 > " in a break loop, and "CL-USER> " in an editor. The result is what follows, or NULL.
+static const char *after_prompt(const char *line)
+{
+	if (line[0] == '?' && (!line[1] || line[1] == ' ' || line[1] == '\t'))
+		return line + 1;
+	size_t len = strcspn(line, ">(;|");
+	return line[len] == '>' && len < PROMPT_LENGTH_MAX ? line + len + 1 : NULL;
+}
+
+// Joins the lines of a form that `text` opens but does not close, which a mailer or the pretty
+// printer broke. The result is the number of further lines, or 0 if they do not close it.
+static size_t join_form(const struct reading *r, const char *text, struct strbuf *joined)
+{
+	strbuf_truncate(joined, 0);
+	strbuf_add(joined, text);
+	for (size_t more = 0; more < FORM_LINES_MAX && joined->len < PASTE_LINE_MAX;) {
+		struct scanner s = {.at = joined->data};
+		if (scan_lisp_object(&s, ""))
+			return more;
+		const char *next =
+			r->index + ++more < r->lines->len ? reading_line(r, r->index + more) : NULL;
+		if (!next)
+			break;
+		strbuf_add_char(joined, ' ');
+		strbuf_add(joined, next);
+	}
+	return 0;
+}
+
+// What was typed, which may go on for several lines, and the value that came of it.
+static void read_prompt(struct reading *r, const char *typed, struct strbuf *joined)
+{
+	size_t more = *scan_after_blanks(typed) == '(' ? join_form(r, typed, joined) : 0;
+	bool prints_value = !strcasestr(typed, "disassemble") && *typed;
+	const char *value =
+		r->index + more + 1 < r->lines->len ? reading_line(r, r->index + more + 1) : NULL;
+	more += prints_value && value && *value && !strchr("(;[", *value) && !after_prompt(value);
+	reading_add_comment(r, r->scanner.at);
+	while (more--)
+		reading_add_comment(r, reading_line(r, ++r->index));
+}
+
+// Takes the "[12]" of old versions, or the "+12: 48 c7 c6 28" of the verbose mode.
+static bool take_leading_offset(struct scanner *s, uint64_t *ret)
+{
+	char open = scan_peek(s);
+	struct scanner ahead = {.at = scan_after_blanks(s->at + 1)};
+	if ((open != '[' && open != '+') ||
+	    !scan_digits(&ahead, strspn(ahead.at, "0123456789"), 10, ret) ||
+	    !scan_take(&ahead, open == '[' ? ']' : ':'))
+		return false;
+	s->at = ahead.at;
+	return true;
+}
+
+// The verbose mode's bytes tell nothing that the form does not.
+static void skip_bytes(struct scanner *s)
+{
+	while (scan_peek(s) && scan_hex_length(s->at) == 2 && strchr(" \t", s->at[2]))
+		s->at += 2;
+}
+
+static bool read_label(struct reading *r)
+{
+	struct scanner *s = &r->scanner;
+	const char *start = scan_after_blanks(s->at);
+	if (!scan_lisp_object(s, ""))
+		return false;
+	bool has_bars = *start == '|' && s->at - start > 2;
+	size_t len = (size_t)(s->at - start) - (has_bars ? 2 : s->at[-1] == ':');
+	if (scan_peek(s) && !strchr(";([", *s->at))
+		return scan_fail(s, start, "expected a form in parentheses, or a label");
+	struct entry *entry = reading_add(r, ENTRY_LABEL);
+	entry->label = arena_memdup(s->arena, start + has_bars, len);
+	entry->is_bare_word = !has_bars && *start != '@' && !strpbrk(entry->label, "0123456789");
+	return true;
+}
+
+// LAP's (:tra label) is a label at a return point.
+static bool read_return_point(struct reading *r)
+{
+	struct scanner *s = &r->scanner;
+	s->at += strlen("(:tra");
+	const char *start = scan_after_blanks(s->at);
+	if (!scan_lisp_object(s, ""))
+		return false;
+	reading_add(r, ENTRY_LABEL)->label = scan_copy_from(s, start);
+	return scan_expect(s, ')');
+}
+
+static bool read_form(struct reading *r)
+{
+	struct scanner *s = &r->scanner;
+	const char *start = s->at;
+	if (strncasecmp(start, "(:tra ", strlen("(:tra ")) == 0)
+		return read_return_point(r);
+	if (!x86_parse(s, X86_SYNTAX_CCL_LISP, &r->statement))
+		return false;
+	if (r->statement.kind == X86_DIRECTIVE)
+		reading_add(r, ENTRY_DIRECTIVE)->comment = scan_copy_from(s, start);
+	else
+		reading_add_statement(r);
+	r->understood++;
+	return true;
+}
+
+static bool read_code(struct reading *r)
+{
+	struct scanner *s = &r->scanner;
+	size_t first = r->out->entries.len;
+	uint64_t offset;
+	bool has_offset = take_leading_offset(s, &offset);
+	skip_bytes(s);
+	bool parsed = !scan_peek(s) || *s->at == '(' || *s->at == ';' || read_label(r);
+	has_offset = has_offset || take_leading_offset(s, &offset);
+	while (parsed && scan_peek(s) == '(')
+		parsed = read_form(r);
+	if (parsed && scan_peek(s) && *s->at != ';')
+		parsed = scan_fail_expected(s, "a comment or the end of the line");
+	if (!parsed) {
+		r->out->entries.len = first;
+		return false;
+	}
+	r->out->has_decimal_offsets |= has_offset;
+	r->attempted++;
+	reading_end_line(r, first, has_offset ? &offset : NULL);
+	return true;
+}
+
+// The problem that is reported is that of the first line alone.
+static bool read_broken_form(struct reading *r, const char *line, struct strbuf *joined)
+{
+	const char *form = strchr(line, '(');
+	size_t more = form ? join_form(r, form, joined) : 0;
+	if (!more)
+		return false;
+	struct scanner failed = r->scanner;
+	r->scanner.problem_at = NULL;
+	r->scanner.at =
+		arena_printf(failed.arena, "%.*s%s", (int)(form - line), line, joined->data);
+	if (!read_code(r)) {
+		r->scanner = failed;
+		return false;
+	}
+	r->index += more;
+	return true;
+}
+
+void read_ccl(struct reading *r)
+{
+	struct strbuf joined = {0};
+	for (; reading_goes_on(r); r->index++) {
+		if (!reading_start_line(r))
+			continue;
+		const char *line = r->scanner.at;
+		if (after_prompt(line))
+			read_prompt(r, after_prompt(line), &joined);
+		else if (strcasecmp(line, "nil") == 0 ||
+			 strncasecmp(line, "(disassemble ", strlen("(disassemble ")) == 0 ||
+			 (!strchr("([+L", *line) && is_tool_chatter(line)))
+			reading_add_comment(r, line);
+		else if (!read_code(r) && !read_broken_form(r, line, &joined))
+			reading_add_problem(r);
+	}
+	r->out->is_lisp = !r->statement.has_hardware_names;
+	strbuf_deinit(&joined);
+}

@@ -1,0 +1,198 @@
+#include "translate/reading.h"
+
+#include "x86/ccl.h"
+
+enum { DATA_BYTES_PER_ENTRY = 8, OPCODE_FWAIT = 0x9b };
+
+bool is_comment_start(const char *text)
+{
+	return *text == ';' || *text == '#' ||
+	       (text[0] == '/' && (text[1] == '/' || text[1] == '*'));
+}
+
+const char *comment_body(const char *text)
+{
+	if (!is_comment_start(text))
+		return text;
+	return scan_after_blanks(text +
+				 (*text == '/' ? 2 : strspn(text, *text == ';' ? ";" : "#")));
+}
+
+const char *reading_line(const struct reading *r, size_t index)
+{
+	const char *text = paste_unquote(r->lines->items[index]);
+	if (!r->is_commented_out || !*text)
+		return text;
+	return is_comment_start(text) ? comment_body(text) : NULL;
+}
+
+bool reading_start_line(struct reading *r)
+{
+	const char *text = reading_line(r, r->index);
+	r->scanner.at = text;
+	r->scanner.problem_at = NULL;
+	r->statement.note = NULL;
+	if (!text)
+		reading_add_comment(r, paste_unquote(r->lines->items[r->index]));
+	else if (!*text)
+		reading_add(r, ENTRY_BLANK);
+	else if (is_comment_start(text))
+		reading_add_comment(r, text);
+	else
+		return true;
+	return false;
+}
+
+static uint32_t column_of(const char *line, const char *at)
+{
+	uint32_t column = 1;
+	for (; line < at; line++)
+		column += (*line & 0xc0) != 0x80;
+	return column;
+}
+
+struct entry *reading_add(struct reading *r, enum entry_kind kind)
+{
+	vec_push(&r->out->entries, (struct entry){.input = r->lines->items[r->index],
+						  .line = (uint32_t)r->index + 1,
+						  .kind = (uint8_t)kind});
+	return vec_last(&r->out->entries);
+}
+
+void reading_add_comment(struct reading *r, const char *text)
+{
+	reading_add(r, ENTRY_COMMENT)->comment = text;
+}
+
+void reading_add_problem(struct reading *r)
+{
+	struct entry *entry = reading_add(r, ENTRY_ERROR);
+	entry_fail(r->out, entry, arena_strdup(&r->out->arena, r->scanner.problem));
+	entry->column = column_of(entry->input, r->scanner.problem_at);
+	r->attempted++;
+}
+
+static struct entry *add_code(struct reading *r, const struct x86_insn *insn)
+{
+	bool is_data = !insn->mnemonic && insn->flow != X86_FLOW_TRAP;
+	struct entry *entry = reading_add(r, is_data ? ENTRY_DATA : ENTRY_INSTRUCTION);
+	entry->item_size = 1;
+	entry->length = insn->length;
+	entry->is_branch = insn->operands[0].kind == X86_TARGET;
+	memcpy(entry->bytes, insn->bytes, insn->length);
+	return entry;
+}
+
+struct entry *reading_add_decoded(struct reading *r, const uint8_t *bytes, size_t len)
+{
+	struct x86_insn insn;
+	if (r->out->is_lisp)
+		ccl_decode(bytes, len, 0, &insn);
+	else
+		x86_decode_mode(r->out->mode, bytes, len, 0, &insn);
+	struct entry *entry = add_code(r, &insn);
+	entry->has_own_bytes = true;
+	return entry;
+}
+
+static void add_data(struct reading *r)
+{
+	unsigned size = r->statement.item_size;
+	struct entry *entry = NULL;
+	vec_each (item, &r->statement.items) {
+		if (!entry || entry->value_name || item->text || size > 1 ||
+		    entry->length == DATA_BYTES_PER_ENTRY)
+			entry = reading_add(r, ENTRY_DATA);
+		entry->item_size = (uint8_t)size;
+		entry->value_name = item->text;
+		memcpy(entry->bytes + entry->length, &item->value, size);
+		entry->length = (uint8_t)(entry->length + size);
+	}
+}
+
+void reading_add_statement(struct reading *r)
+{
+	const struct x86_statement *statement = &r->statement;
+	if (statement->kind == X86_DATA)
+		add_data(r);
+	if (statement->kind != X86_INSTRUCTION)
+		return;
+	if (statement->waits)
+		reading_add_decoded(r, (const uint8_t[]){OPCODE_FWAIT}, 1);
+	struct entry *entry = add_code(r, &statement->insn);
+	entry->target = statement->target;
+	entry->steps = (int16_t)statement->steps;
+	entry->recovers_fn = statement->recovers_fn;
+	for (unsigned i = 0; i < statement->insn.operand_count; i++) {
+		const struct x86_operand *operand = &statement->insn.operands[i];
+		if (operand->text)
+			*(operand->kind == X86_MEMORY ? &entry->memory_name : &entry->value_name) =
+				operand->text;
+	}
+}
+
+// Takes [12], [0x401126] or [#x401126] from the start of a comment, and drops a label's [@27].
+static bool take_offset(struct reading *r, const char **comment, uint64_t *ret)
+{
+	struct scanner s = {.at = *comment};
+	if (!scan_take(&s, '['))
+		return false;
+	bool is_aligned = scan_take(&s, '@');
+	bool is_hex = (s.at[0] == '#' || s.at[0] == '0') && (s.at[1] | 0x20) == 'x';
+	s.at += is_hex ? 2 : 0;
+	if (!scan_digits(&s, scan_hex_length(s.at), is_hex ? 16 : 10, ret) || !scan_take(&s, ']'))
+		return false;
+	r->out->has_decimal_offsets |= !is_hex;
+	*comment = scan_after_blanks(s.at);
+	return !is_aligned;
+}
+
+void reading_end_line(struct reading *r, size_t first, const uint64_t *address)
+{
+	struct translation *out = r->out;
+	const char *comment = comment_body(scan_after_blanks(r->scanner.at));
+	const char *note = r->statement.note;
+	uint64_t next = address ? *address : 0;
+	bool has_address = take_offset(r, &comment, &next) || address;
+	if (first == out->entries.len && *comment)
+		reading_add_comment(r, comment);
+	for (size_t i = first; i < out->entries.len; i++) {
+		struct entry *entry = &out->entries.items[i];
+		entry->has_address = has_address && entry_is_code(entry);
+		entry->address = next;
+		next += entry->length;
+	}
+	if (first == out->entries.len)
+		return;
+	struct entry *last = vec_last(&out->entries);
+	if (note && *comment)
+		last->comment = arena_printf(&out->arena, "%s; %s", note, comment);
+	else if (note || *comment)
+		last->comment = note ? note : comment;
+}
+
+void reading_finish(struct reading *r)
+{
+	if (!r->statement.prefixes)
+		return;
+	r->index = r->lines->len - 1;
+	while (r->index && !*paste_unquote(r->lines->items[r->index]))
+		r->index--;
+	r->scanner.problem_at = NULL;
+	scan_fail(&r->scanner, r->lines->items[r->index], "the listing ends after a prefix");
+	reading_add_problem(r);
+}
+
+void read_listing(struct reading *r)
+{
+	r->scanner.arena = &r->out->arena;
+	r->statement.mode = r->out->mode;
+	if (r->out->from == NOTATION_HEX)
+		read_hex(r);
+	else if (r->out->from == NOTATION_CCL)
+		read_ccl(r);
+	else
+		read_columns(r);
+	reading_finish(r);
+	x86_statement_deinit(&r->statement);
+}

@@ -1,0 +1,94 @@
+// A cursor over one line of assembly text. The first problem is kept, with its place.
+#pragma once
+
+#include <ctype.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/arena.h"
+
+enum { SCAN_WORD_MAX = 48, SCAN_NESTING_MAX = 200 };
+
+struct scanner {
+	const char *at;		// in a NUL-ended line
+	struct arena *arena;	// for names that outlive the line
+	const char *problem_at; // NULL while all is well
+	char problem[160];
+};
+
+static inline bool scan_is_digit(char c)
+{
+	return c >= '0' && c <= '9';
+}
+
+static inline bool scan_is_letter(char c)
+{
+	return (c | 0x20) >= 'a' && (c | 0x20) <= 'z';
+}
+
+// Of a label or another name. Bytes above ASCII are parts of letters.
+static inline bool scan_is_name_char(char c)
+{
+	return scan_is_letter(c) || scan_is_digit(c) || c == '_' || c == '.' || c == '@' ||
+	       c == '$' || (c & 0x80);
+}
+
+// The value of a hex digit, or -1.
+static inline int scan_hex_digit(char c)
+{
+	if (scan_is_digit(c))
+		return c - '0';
+	return (c | 0x20) >= 'a' && (c | 0x20) <= 'f' ? (c | 0x20) - 'a' + 10 : -1;
+}
+
+// Of two hex digits.
+static inline uint8_t scan_hex_byte(const char *digits)
+{
+	return (uint8_t)(scan_hex_digit(digits[0]) * 16 + scan_hex_digit(digits[1]));
+}
+
+static inline const char *scan_after_blanks(const char *text)
+{
+	while (*text == ' ' || *text == '\t')
+		text++;
+	return text;
+}
+
+// The next character that is no blank. Like all that follow, it moves past the blanks.
+static inline char scan_peek(struct scanner *s)
+{
+	s->at = scan_after_blanks(s->at);
+	return *s->at;
+}
+
+static inline bool scan_take(struct scanner *s, char c)
+{
+	if (scan_peek(s) != c)
+		return false;
+	s->at++;
+	return true;
+}
+
+// Records the problem at `at` unless there is one already. The result is false.
+bool scan_fail(struct scanner *s, const char *at, const char *format, ...) PRINTF_LIKE(3, 4);
+// "expected WHAT, but found ...".
+bool scan_fail_expected(struct scanner *s, const char *what);
+bool scan_expect(struct scanner *s, char c);
+
+// Copies the name at the cursor in lower case, cut to fit, and returns its end. It may hold any of
+// `extra` too. The cursor stays before it.
+const char *scan_peek_word(struct scanner *s, const char *extra, char word[SCAN_WORD_MAX]);
+// Takes that name if it is `word`, in any case.
+bool scan_take_word(struct scanner *s, const char *word);
+size_t scan_hex_length(const char *text);
+// Takes hex digits, with 0x or WinDbg's backtick or neither. False, with no problem, for others.
+bool scan_address(struct scanner *s, uint64_t *ret);
+// Takes a number without a sign: 12, 0x1f, 1Fh, or hex that could be nothing else. 010 is eight if
+// `has_octal`.
+bool scan_number(struct scanner *s, bool has_octal, uint64_t *ret);
+// Takes `len` digits.
+bool scan_digits(struct scanner *s, size_t len, unsigned base, uint64_t *ret);
+// Takes any object as Lisp prints it. Outside lists, an atom also ends at any of `stops`.
+bool scan_lisp_object(struct scanner *s, const char *stops);
+// A copy of the text from `start` to the cursor, without blanks at its end.
+char *scan_copy_from(struct scanner *s, const char *start);

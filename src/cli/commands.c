@@ -4,6 +4,7 @@ extern const struct command addr_command;
 extern const struct command diff_command;
 extern const struct command disasm_command;
 extern const struct command export_command;
+extern const struct command il_command;
 extern const struct command lint_command;
 extern const struct command methods_command;
 extern const struct command pins_command;
@@ -13,6 +14,7 @@ extern const struct command report_command;
 extern const struct command snapshot_command;
 extern const struct command stack_command;
 extern const struct command translate_command;
+extern const struct command verify_command;
 
 const struct command *const command_list[] = {
 	// clang-format off
@@ -20,8 +22,10 @@ const struct command *const command_list[] = {
 	&methods_command,
 	&disasm_command,
 	&addr_command,
+	&il_command,
 	&stack_command,
 	&pins_command,
+	&verify_command,
 	&lint_command,
 	&translate_command,
 	&snapshot_command,

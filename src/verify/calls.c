@@ -108,8 +108,8 @@ static void check_dispatch(struct checker *c, const struct cil_method *method)
 	bool is_static = !(method->signature->convention & CONVENTION_HAS_THIS);
 	bool constrained = step->prefixes & PREFIX_CONSTRAINED;
 	const char *fault = NULL, *hint = NULL;
-	if (is_virtual_call && (is_static || is_constructor(method))) {
-		fault = is_static ? "static method" : "constructor";
+	if (is_virtual_call && is_static) {
+		fault = "static method";
 		hint = "Use call.";
 	} else if (!is_virtual_call && constrained && !is_static) {
 		fault = "instance method";
@@ -179,7 +179,11 @@ static void check_receiver(struct checker *c, const struct cil_method *method,
 {
 	const struct value *instance = arguments->instance;
 	bool is_virtual_call = this_step(c)->at.opcode->operation == OP_CALLVIRT;
-	if (is_virtual_call && cil_is_value_type(method->owner)) {
+	// F# calls base constructors so, and the runtimes take it as call.
+	if (is_virtual_call && is_constructor(method)) {
+		REPORT_HINT(c, RULE_CALL_KIND, "Use call.", NULL,
+			    "callvirt names the constructor %s", method_text(c, method));
+	} else if (is_virtual_call && cil_is_value_type(method->owner)) {
 		REPORT(c, RULE_CALL_KIND, NULL, "callvirt names %s, a method of a value type",
 		       method_text(c, method));
 		if (instance->kind == VALUE_OBJECT)

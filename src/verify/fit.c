@@ -99,9 +99,13 @@ static enum rule diagnose(const struct checker *c, const struct value *value,
 	if ((is_reference_param(c, value) || value->kind == VALUE_OBJECT) &&
 	    (is_reference_param(c, place) || place->kind == VALUE_OBJECT))
 		return RULE_GENERIC_AS_OBJECT;
+	if (place->kind == VALUE_OBJECT && cil_is_subtype(c->method, value->type, place->type))
+		return RULE_MISSING_BOX;
+	// No box would mend this, so it is meant for a parameter that stands for that very class.
 	if (place->kind == VALUE_OBJECT)
-		return cil_is_subtype(c->method, value->type, place->type) ? RULE_MISSING_BOX
-									   : RULE_TYPE_MISMATCH;
+		return cil_is_param(value->type) && !cil_is_interface(place->type)
+			       ? RULE_GENERIC_AS_OBJECT
+			       : RULE_TYPE_MISMATCH;
 	if (value->kind == VALUE_OBJECT)
 		return !value->type || cil_is_param(place->type) ||
 				       cil_is_subtype(c->method, place->type, value->type)

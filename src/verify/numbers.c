@@ -38,6 +38,12 @@ static struct value *push_number(struct checker *c, const struct value *like)
 							   : ELEMENT_I);
 }
 
+// A pinned pointer does not move, and mcs uses it as a number without the conv.i.
+static bool is_pinned_address(const struct value *value)
+{
+	return value->kind == VALUE_BYREF && value->origin.places & INTO_PINNED;
+}
+
 static bool pointer_arithmetic(struct checker *c, const struct value *left,
 			       const struct value *right)
 {
@@ -48,8 +54,9 @@ static bool pointer_arithmetic(struct checker *c, const struct value *left,
 			? kind_is_small_integer(right->kind) && math & (MATH_ADDS | MATH_SUBTRACTS)
 			: right->kind == VALUE_BYREF && kind_is_small_integer(left->kind) &&
 				  math & MATH_ADDS;
-	bool measures =
-		right->kind == VALUE_BYREF && left->kind == VALUE_BYREF && math & MATH_SUBTRACTS;
+	bool measures = math & MATH_SUBTRACTS && right->kind == VALUE_BYREF &&
+			(left->kind == VALUE_BYREF ||
+			 (left->kind == VALUE_NATIVE && is_pinned_address(right)));
 	if (!moves && !measures)
 		return false;
 	REPORT(c, RULE_POINTER_ARITHMETIC, pointer, "%s computes with %s", this_mnemonic(c),
@@ -140,7 +147,7 @@ static void check_comparison(struct checker *c, const struct value *left, const 
 	    (low->kind == VALUE_BYREF && high->kind == VALUE_BYREF))
 		return;
 	if (low->kind == VALUE_NATIVE && high->kind == VALUE_BYREF &&
-	    comparison == COMPARES_EQUALITY) {
+	    (comparison == COMPARES_EQUALITY || is_pinned_address(high))) {
 		REPORT(c, RULE_UNMANAGED_POINTER, low, "%s is compared with an unmanaged pointer",
 		       a_value(c, high));
 	} else if (is_reference(c, left) && is_reference(c, right) &&

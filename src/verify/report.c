@@ -105,7 +105,7 @@ const char *places_text(uint8_t places)
 		return " that the caller gave";
 	if (places & INTO_STATIC)
 		return " into a static field";
-	return places ? " into the heap, pinned" : "";
+	return places ? " that is pinned" : "";
 }
 
 void finding_show(struct checker *c, struct finding *finding, uint32_t step, const char *note)

@@ -116,7 +116,7 @@ enum rule_flags {
 	  "Call a constructor of the base class first, on every path: ldarg.0, then call.") \
 	X(CONSTRUCTOR_CALL, "constructor-call", UNVERIFIABLE, 0, "A constructor is run on an object that is not under construction", \
 	  "Make objects with newobj; call a constructor only on this, once, from a constructor of the same or a derived class.") \
-	X(CALL_KIND, "call-kind", UNVERIFIABLE, 0, "call skips an override, or callvirt names a value type's method", \
+	X(CALL_KIND, "call-kind", UNVERIFIABLE, 0, "call skips an override, or callvirt names a constructor or a value type's method", \
 	  "Use callvirt for a virtual method of a class, and call for a method of a value type.") \
 	X(TAIL_POINTER, "tail-call-pointer", UNVERIFIABLE, 0, "A tail call is given a managed pointer", \
 	  "Drop the tail. prefix.") \

@@ -1,0 +1,209 @@
+#include <sched.h>
+
+#include "base/text.h"
+#include "cli/references.h"
+#include "cli/subject.h"
+#include "output/verdicts.h"
+
+enum { JOBS_MAX = 256 };
+
+static long count_cores(void)
+{
+	cpu_set_t cores;
+	return sched_getaffinity(0, sizeof(cores), &cores) == 0 ? MIN(CPU_COUNT(&cores), JOBS_MAX)
+								: 1;
+}
+
+static struct error *read_survey_options(struct invocation *call, struct survey_options *options)
+{
+	const char *word;
+	for (size_t cursor = 0; (word = option_next(call, "method", &cursor));)
+		vec_push(&options->methods, word);
+	for (size_t cursor = 0; (word = option_next(call, "yield", &cursor));)
+		vec_push(&options->yields, word);
+	// Before `--` there is no target, so words there can only name methods.
+	for (size_t i = 0; call->launch && i < call->words.len; i++)
+		vec_push(&options->methods, call->words.items[i]);
+	long jobs = count_cores();
+	TRY(option_integer(call, "jobs", 1, JOBS_MAX, &jobs));
+	options->jobs = (unsigned)jobs;
+	options->notices = call->notices;
+	options->all_routine = call->json || options->methods.len || option_given(call, "sarif") ||
+			       option_given(call, "strict") || option_given(call, "all");
+	return option_references(call, &options->references);
+}
+
+static struct error *read_policy(struct invocation *call, struct policy *policy)
+{
+	policy->strict = option_given(call, "strict");
+	const char *word;
+	for (size_t cursor = 0; (word = option_next(call, "ignore", &cursor));) {
+		enum rule rule;
+		if (!verify_rule_named(word, &rule))
+			return error_hint(
+				error_new(ERR_USAGE, "--ignore: there is no rule '%s'", word),
+				"A finding ends in its rule's name, and docs/verify.md lists them "
+				"all.");
+		policy->ignored[rule] = true;
+	}
+	for (size_t cursor = 0; (word = option_next(call, "baseline", &cursor));)
+		TRY(policy_read_baseline(policy, word));
+	return NULL;
+}
+
+static struct error *check_launched(struct invocation *call, struct program *program, void *survey)
+{
+	TRY(survey_check_program(survey, program));
+	if (call->json) {
+		json_begin_object(call->json, NULL);
+		json_put_int(call->json, "pid", program_info(program)->pid);
+		json_put_string(call->json, "command", program_info(program)->command);
+		json_end(call->json);
+	}
+	return NULL;
+}
+
+static struct error *add_target(struct invocation *call, struct survey *survey, const char *word)
+{
+	enum subject_kind kind = SUBJECT_OTHER_FILE;
+	TRY(subject_identify(word, &kind));
+	if (kind == SUBJECT_FOLDER)
+		return survey_add_folder(survey, word, option_given(call, "recursive"));
+	if (kind == SUBJECT_ASSEMBLY || kind == SUBJECT_OTHER_FILE) {
+		survey_add_file(survey, word);
+		return NULL;
+	}
+	struct program *program = NULL;
+	TRY(subject_open(call, word, (struct subject_words){0}, &program));
+	struct error *err = survey_check_program(survey, program);
+	program_destroy(program);
+	return err;
+}
+
+// Of several targets, a bad one does not stop the others. `first` keeps its error for the end.
+static void note_failure(struct invocation *call, struct error **first, struct error *err)
+{
+	if (*first)
+		notices_partial_error(call->notices, err);
+	else
+		*first = err;
+}
+
+static struct error *check_targets(struct invocation *call, struct survey *survey)
+{
+	if (call->launch)
+		return subject_visit(call, "processes", check_launched, survey);
+	struct error *first = NULL;
+	vec_each (word, &call->words)
+		note_failure(call, &first, add_target(call, survey, *word));
+	survey_check_files(survey);
+	vec_each (entry, &survey->parts) {
+		struct survey_part *part = *entry;
+		notices_warn_error(call->notices, part->lines_err);
+		// Native libraries are at home in a program's folder.
+		if (part->err && part->in_folder && part->err->code == ERR_UNSUPPORTED)
+			notices_warn_error(call->notices, part->err);
+		else
+			note_failure(call, &first, part->err);
+		part->err = part->lines_err = NULL;
+	}
+	return first;
+}
+
+static struct error *explain_nothing(const struct invocation *call, const struct survey *survey)
+{
+	if (survey->parts.len == 0 && !call->launch)
+		return error_hint(error_new(ERR_NOT_FOUND, "there is no assembly in %s",
+					    call->words.items[0]),
+				  "--recursive looks in the folders below it too.");
+	if (survey->parts.len && survey->parts.items[0]->is_file)
+		return error_new(ERR_NOT_FOUND,
+				 "there is no IL to check: no method in %s has a body",
+				 call->words.items[0]);
+	return error_hint(error_new(ERR_NOT_FOUND,
+				    "there is no IL to check: the program has no DynamicMethod, "
+				    "AssemblyBuilder or assembly loaded from bytes"),
+			  "To check the assemblies that it loaded from files, give those files.");
+}
+
+static void show(struct invocation *call, const struct verdicts *verdicts, bool complete)
+{
+	if (call->json)
+		verdicts_put_keys(call->json, verdicts);
+	else if (option_given(call, "sarif"))
+		verdicts_write_sarif(call->out, verdicts, complete);
+	else if (verdicts->judgement.methods)
+		verdicts_print(call->out, verdicts);
+}
+
+// `err` is what went wrong on the way. Invalid IL is a sure "no", whatever else was not checked.
+static struct error *conclude(struct invocation *call, struct survey *survey, struct policy *policy,
+			      struct error *err)
+{
+	struct verdicts verdicts = {survey, policy_judge(policy, survey), policy->strict};
+	const struct judgement *sum = &verdicts.judgement;
+	bool unchecked = sum->findings[VERDICT_UNCHECKED] && !option_given(call, "allow-unchecked");
+	bool complete = !err && !unchecked;
+	show(call, &verdicts, complete && sum->methods);
+	if (sum->methods == 0 && (err || survey->options.methods.len == 0))
+		return err ? err : explain_nothing(call, survey);
+	notices_partial_error(call->notices, err);
+	if (survey->options.yields.len && sum->yield_calls == 0)
+		notices_warn(call->notices,
+			     "no call matches --yield, so nothing was checked for hazards");
+	call->status = sum->fails ? EXIT_ANSWER_NO : complete ? EXIT_DONE : EXIT_FAILED;
+	return survey_check_words(survey);
+}
+
+static struct error *run_verify(struct invocation *call)
+{
+	if (!call->launch && call->words.len == 0)
+		return usage_error(call, "verify needs a target: an assembly, a folder, a process "
+					 "id, a core, or `-- PROGRAM`");
+	if (call->json && option_given(call, "sarif"))
+		return usage_error(call, "--sarif and --json cannot be given together");
+	struct survey survey = {0};
+	struct policy policy = {0};
+	struct error *err = read_survey_options(call, &survey.options);
+	if (!err)
+		err = read_policy(call, &policy);
+	if (!err)
+		err = conclude(call, &survey, &policy, check_targets(call, &survey));
+	policy_deinit(&policy);
+	survey_deinit(&survey);
+	return err;
+}
+
+static const struct option_spec options[] = {
+	{"method", "WHAT", "check only the methods of this name; repeatable", 0},
+	REFERENCE_OPTION,
+	{"strict", NULL, "fail for unverifiable IL too", 0},
+	{"all", NULL, "show every unverifiable finding, however many there are", 0},
+	{"yield", "WHAT", "report pointers that are alive at calls of this method; repeatable", 0},
+	{"ignore", "RULE", "let this rule's findings pass; repeatable", 0},
+	{"baseline", "FILE", "let the findings in this earlier JSON pass", 0},
+	{"allow-unchecked", NULL, "do not fail for bodies whose references are missing", 0},
+	{"sarif", NULL, "write a SARIF 2.1.0 log", 0},
+	{"recursive", NULL, "take the assemblies in a folder's subfolders too", 0},
+	{"jobs", "N", "how many files are checked at a time; by default, one for each core", 0},
+	{0},
+};
+
+const struct command verify_command = {
+	.name = "verify",
+	.summary = "say where IL is invalid or unverifiable, why, and how to mend it",
+	.arguments = "TARGET... [--method WHAT]",
+	.description =
+		"Checks IL by ECMA-335. A folder means its assemblies. A process or core means\n"
+		"all IL that has no file: DynamicMethods, AssemblyBuilders and assemblies loaded\n"
+		"from bytes, a method that threw InvalidProgramException included.\n"
+		"Exits with 1 for invalid IL or a hazard, and 2 if something was not checked.",
+	.examples = "jitglass verify Script.dll\n"
+		    "jitglass verify -- dotnet App.dll\n"
+		    "jitglass verify 4711\n"
+		    "jitglass verify Script.dll --yield Scheduler.Yield\n"
+		    "jitglass verify bin/ -r lib/ --baseline known.json --sarif -o verify.sarif",
+	.options = options,
+	.launches = true,
+	.run = run_verify,
+};

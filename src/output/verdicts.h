@@ -1,0 +1,17 @@
+// What `verify` found, in text, JSON and SARIF.
+#pragma once
+
+#include "output/json.h"
+#include "verify/judgement.h"
+
+struct verdicts {
+	const struct survey *survey;
+	struct judgement judgement;
+	bool strict;
+};
+
+void verdicts_print(struct out *out, const struct verdicts *verdicts);
+// "summary" and "findings", into the open object.
+void verdicts_put_keys(struct json *json, const struct verdicts *verdicts);
+void verdicts_write_sarif(struct out *out, const struct verdicts *verdicts, bool complete);
+enum style verdict_style(enum verdict verdict);

@@ -1,0 +1,14 @@
+// Opens an assembly's file in a world of its own, where its references can be found.
+#pragma once
+
+#include "cil/world.h"
+
+// What the user named with -r: files and folders.
+struct reference_list {
+	VEC_OF(const char *);
+};
+
+// References are sought in `references`, beside the file, and in the installed runtime that it was
+// built for, in this order. Destroy the module's world afterwards.
+struct error *assembly_open(const char *path, const struct reference_list *references,
+			    struct cil_module **ret);

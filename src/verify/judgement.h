@@ -1,0 +1,25 @@
+// From a survey's findings to an answer: which are suppressed, and which of the rest fail the run.
+#pragma once
+
+#include "base/map.h"
+#include "verify/survey.h"
+
+// Zero is empty.
+struct policy {
+	bool strict;
+	bool ignored[RULE_COUNT];
+	struct bytemap baseline; // how many findings each module, method and rule may have
+};
+
+struct judgement {
+	size_t methods, bodies[VERDICT_HAZARD]; // by verdict, whatever is suppressed
+	size_t findings[VERDICT_COUNT];		// that are not suppressed
+	size_t suppressed, yield_calls;
+	bool fails;
+};
+
+// `path` is the JSON of an earlier run.
+struct error *policy_read_baseline(struct policy *policy, const char *path);
+// Marks the suppressed findings, which uses the baseline up.
+struct judgement policy_judge(struct policy *policy, struct survey *survey);
+void policy_deinit(struct policy *policy);

@@ -1,0 +1,57 @@
+// Checks all the bodies of assemblies and programs, and keeps what was found.
+#pragma once
+
+#include "program/program.h"
+#include "verify/assembly.h"
+#include "verify/verify.h"
+
+// Beyond this many unverifiable bodies, their routine findings are described only on request.
+enum { ROUTINE_BODIES_MAX = 10 };
+
+struct survey_options {
+	struct reference_list references;
+	VEC(const char *) methods, yields; // the user's words; with no `methods`, all are checked
+	bool all_routine;		   // describe every unverifiable finding
+	unsigned jobs;
+	struct notices *notices;
+};
+
+struct survey_finding {
+	struct finding finding;
+	const char *module; // its name; NULL if the method has none
+	const char *method;
+	const char *file; // of the source; NULL if it is not known
+	uint32_t line;
+	const char *suppressed_by; // "ignore" or "baseline", or NULL; for the caller to set
+};
+
+// What was found in one file or process.
+struct survey_part {
+	char *title; // a file's path, or "process 4711"
+	pid_t pid;   // 0 for a file
+	bool is_file;
+	bool in_folder;		       // it was not named itself
+	size_t bodies[VERDICT_HAZARD]; // by verdict
+	size_t yield_calls;
+	VEC(struct survey_finding) findings;
+	struct error *err;	 // if the file could not be read
+	struct error *lines_err; // if its symbol file could not
+	struct arena texts;
+};
+
+struct survey {
+	struct survey_options options;
+	VEC(struct survey_part *) parts; // in the order in which they were given
+	struct survey_worker *worker;	 // that of the calling thread
+};
+
+void survey_add_file(struct survey *survey, const char *path);
+// Its .dll, .exe and .netmodule files, in the order of their names.
+struct error *survey_add_folder(struct survey *survey, const char *path, bool recursive);
+// Checks the files that were added, several at a time.
+void survey_check_files(struct survey *survey);
+// Checks the IL that has no file, and any other method that the options name.
+struct error *survey_check_program(struct survey *survey, struct program *program);
+// ERR_NO_MATCH if one of the options' `methods` has matched nothing.
+struct error *survey_check_words(struct survey *survey);
+void survey_deinit(struct survey *survey);

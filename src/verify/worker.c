@@ -1,0 +1,198 @@
+#include "verify/worker.h"
+
+#include "cil/format.h"
+#include "cil/spell.h"
+#include "program/pattern.h"
+#include "verify/symbols.h"
+
+struct survey_worker {
+	const struct survey_options *options;
+	struct checker *checker;
+	struct il_selector *selector;
+	VEC(struct pattern *) yields;
+	struct strbuf name;
+
+	struct survey_part *part;
+	struct symbols symbols;
+	struct map is_yield; // by cil_method
+};
+
+static void spell_callee(const struct cil_method *method, struct strbuf *out)
+{
+	if (method->module && method->row) {
+		spell_method_whole(&(struct speller){.md = &method->module->md}, method->row, out);
+		return;
+	}
+	if (method->owner)
+		cil_format_type(NULL,
+				method->owner->class ? method->owner->class->type : method->owner,
+				out);
+	else
+		strbuf_add(out, "DynamicClass");
+	for (char *slash; out->data && (slash = strchr(out->data, '/'));)
+		*slash = '.';
+	strbuf_printf(out, ".%s", method->name);
+}
+
+static bool is_yield(void *arg, const struct cil_method *method)
+{
+	struct survey_worker *worker = arg;
+	bool is_new;
+	union map_value *known = map_insert(&worker->is_yield, (uintptr_t)method, &is_new);
+	if (is_new) {
+		strbuf_truncate(&worker->name, 0);
+		spell_callee(method, &worker->name);
+		vec_each (pattern, &worker->yields) {
+			enum match match = pattern_match(*pattern, strbuf_text(&worker->name));
+			known->number |= match == MATCH_DIRECT || match == MATCH_ANY_CASE;
+		}
+	}
+	worker->part->yield_calls += known->number;
+	return known->number;
+}
+
+static void keep_finding(struct survey_worker *worker, struct survey_finding kept)
+{
+	struct arena *texts = &worker->part->texts;
+	struct finding *finding = &kept.finding;
+	finding->message = arena_strdup(texts, finding->message);
+	if (finding->hint != verify_rules[finding->rule].hint)
+		finding->hint = arena_strdup(texts, finding->hint);
+	finding->expected = arena_strdup(texts, finding->expected);
+	finding->found = arena_strdup(texts, finding->found);
+	for (size_t i = 0; i < finding->row_count; i++) {
+		finding->rows[i].operand = arena_strdup(texts, finding->rows[i].operand);
+		finding->rows[i].note = arena_strdup(texts, finding->rows[i].note);
+	}
+	const struct il_line *line = il_line_at(&worker->symbols.lines, finding->offset);
+	kept.file = line ? arena_strdup(texts, line->file) : NULL;
+	kept.line = line ? line->line : 0;
+	vec_push(&worker->part->findings, kept);
+}
+
+static void keep_findings(struct survey_worker *worker, struct il_found *found,
+			  const struct finding *findings, size_t count)
+{
+	struct survey_part *part = worker->part;
+	struct survey_finding kept = {
+		.module = arena_strdup(&part->texts, found->module_name),
+		.method = arena_strdup(&part->texts, il_found_name(found)),
+	};
+	struct error *err =
+		symbols_read(&worker->symbols, found->module, found->row, part->is_file);
+	if (part->lines_err)
+		error_destroy(err);
+	else
+		part->lines_err = err;
+	for (size_t i = 0; i < count; i++) {
+		kept.finding = findings[i];
+		keep_finding(worker, kept);
+	}
+}
+
+// A header that is malformed is the IL's fault; anything else only keeps it from being checked.
+static void keep_unreadable(struct survey_worker *worker, struct il_found *found)
+{
+	enum rule rule = found->why->code == ERR_MALFORMED && found->module ? RULE_BAD_BODY
+									    : RULE_UNREADABLE;
+	struct finding finding = {.rule = rule,
+				  .origin_offset = NO_OFFSET,
+				  .message = found->why->message,
+				  .hint = found->why->hint ? found->why->hint
+							   : verify_rules[rule].hint};
+	worker->part->bodies[verify_rules[rule].verdict]++;
+	keep_findings(worker, found, &finding, 1);
+}
+
+static void check_body(void *arg, struct il_found *found)
+{
+	struct survey_worker *worker = arg;
+	struct survey_part *part = worker->part;
+	if (!found->code) {
+		keep_unreadable(worker, found);
+		return;
+	}
+	struct check_options options = {
+		.is_yield = worker->yields.len ? is_yield : NULL,
+		.arg = worker,
+		.skip_routine = !worker->options->all_routine &&
+				part->bodies[VERDICT_UNVERIFIABLE] >= ROUTINE_BODIES_MAX,
+	};
+	const struct check_result *result = checker_run(worker->checker, found->code, &options);
+	part->bodies[result->verdict]++;
+	if (result->findings.len)
+		keep_findings(worker, found, result->findings.items, result->findings.len);
+}
+
+struct survey_worker *worker_create(const struct survey_options *options)
+{
+	struct survey_worker *worker = xcalloc(1, sizeof(*worker));
+	worker->options = options;
+	worker->checker = checker_create();
+	worker->selector = il_selector_create(options->methods.items, options->methods.len, false,
+					      check_body, worker);
+	vec_each (word, &options->yields)
+		vec_push(&worker->yields, pattern_create(*word));
+	return worker;
+}
+
+void worker_destroy(struct survey_worker *worker)
+{
+	if (!worker)
+		return;
+	checker_destroy(worker->checker);
+	il_selector_destroy(worker->selector);
+	vec_each (pattern, &worker->yields)
+		pattern_destroy(*pattern);
+	vec_deinit(&worker->yields);
+	strbuf_deinit(&worker->name);
+	free(worker);
+}
+
+// Both are keyed by addresses in a world that is about to go.
+static void end_part(struct survey_worker *worker)
+{
+	symbols_deinit(&worker->symbols);
+	map_deinit(&worker->is_yield);
+}
+
+void worker_check_file(struct survey_worker *worker, struct survey_part *part)
+{
+	struct cil_module *module;
+	worker->part = part;
+	part->err = assembly_open(part->title, &worker->options->references, &module);
+	if (part->err)
+		return;
+	il_select_in_module(worker->selector, module);
+	end_part(worker);
+	cil_world_destroy(module->world);
+}
+
+static void add_references(void *arg, struct cil_module *module)
+{
+	const struct survey_worker *worker = arg;
+	if (module->is_core)
+		vec_each (reference, &worker->options->references)
+			cil_world_search(module->world, *reference);
+}
+
+struct error *worker_check_program(struct survey_worker *worker, struct survey_part *part,
+				   struct program *program)
+{
+	worker->part = part;
+	struct error *err = NULL;
+	if (worker->options->references.len)
+		err = program_visit_il(
+			program, (struct il_visitor){.module = add_references, .arg = worker});
+	if (!err)
+		err = il_select_fileless(worker->selector, program);
+	if (!err)
+		err = il_select_in_files(worker->selector, program);
+	end_part(worker);
+	return err;
+}
+
+const struct il_selector *worker_selector(const struct survey_worker *worker)
+{
+	return worker->selector;
+}

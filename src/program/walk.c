@@ -118,15 +118,17 @@ static enum step step_by_data(struct walk *walk, struct stack_frame *frame,
 	if (stack_ops_of(owner))
 		step = stack_ops_of(owner)->step(owner, &frame->method->code, walk->capture, state,
 						 caller);
-	if (step == STEP_NO_DATA)
-		step = native_step(walk->live->env.native, walk->capture, state, caller);
-	for (size_t i = 0; step == STEP_NO_DATA && !owner && i < walk->live->runtimes.len; i++) {
+	bool may_be_stub = !owner && frame->kind != KIND_NATIVE;
+	for (size_t i = 0; step == STEP_NO_DATA && may_be_stub && i < walk->live->runtimes.len;
+	     i++) {
 		struct runtime *rt = walk->live->runtimes.items[i]->rt;
 		if (stack_ops_of(rt) && stack_ops_of(rt)->step_stub)
 			step = stack_ops_of(rt)->step_stub(rt, walk->capture, state, caller);
 		if (step != STEP_NO_DATA && frame->kind == KIND_UNKNOWN)
 			frame->kind = KIND_STUB;
 	}
+	if (step == STEP_NO_DATA)
+		step = native_step(walk->live->env.native, walk->capture, state, caller);
 	return step;
 }
 

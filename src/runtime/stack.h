@@ -52,8 +52,8 @@ struct runtime_stack_ops {
 
 	// All from here on may be NULL.
 
-	// Steps code that is no method's and has no CFI. STEP_NO_DATA: it is no stub of this
-	// runtime. The frame becomes a KIND_STUB, and is named by follow() or name_reference().
+	// Steps code that is no method's: a stub, which follow() or name_reference() then names, or
+	// a function of the runtime's own whose CFI is wrong. STEP_NO_DATA for any other.
 	enum step (*step_stub)(struct runtime *rt, struct capture *capture,
 			       const struct frame_state *frame, struct frame_state *caller);
 	// Called once before any thread is paused, to do now what read_anchors() would be slow at.

@@ -5,6 +5,8 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "native/unwind.h"
+#include "runtime/dotnet/stubs.h"
 #include "runtime/dotnet/unwind.h"
 
 enum {
@@ -61,11 +63,30 @@ static bool is_return_address(struct dotnet *dn, uint64_t address)
 	return is_managed(dn, address);
 }
 
+// A hijacked method returns into OnHijackTripThread (vm/amd64/asmhelpers.S), whose first push makes
+// room for the real return address. Its CFI has that address one word higher, as after a call.
+static enum step step_hijack_helper(struct dotnet *dn, struct capture *capture,
+				    const struct frame_state *frame, struct frame_state *caller)
+{
+	struct cfi_program helper;
+	struct cfi_row row;
+	if (!native_cfi_at(dn->base.env->native, frame_lookup_pc(frame), &helper) ||
+	    !dotnet_code_matches(dn, helper.start, "50 55 53 41 57 41 56 41 55 41 54") ||
+	    !cfi_row_at(&helper, frame_lookup_pc(frame), &row, NULL))
+		return STEP_NO_DATA;
+	uint64_t slot = frame_sp(frame) + (uint64_t)row.cfa.offset - 2 * WORD_SIZE;
+	enum step step = frame_return_through(capture, frame, slot, caller);
+	// A sample has no anchors, through which the slot could have been mended.
+	return step == STEP_DONE && !is_managed(dn, frame_pc(caller)) ? STEP_BAD_DATA : step;
+}
+
 // Stubs make no calls and have no frame. Those that look up a method push a token or a cell first.
 static enum step step_stub(struct runtime *rt, struct capture *capture,
 			   const struct frame_state *frame, struct frame_state *caller)
 {
 	struct dotnet *dn = dotnet_of(rt);
+	if (target_module_at(dn->target, frame_lookup_pc(frame)) == rt->module)
+		return step_hijack_helper(dn, capture, frame, caller);
 	if (frame->after_call || !is_stub(dn, frame_pc(frame)))
 		return STEP_NO_DATA;
 	for (uint64_t pushed = 0; pushed <= STUB_PUSHES_MAX; pushed++) {
@@ -106,22 +127,16 @@ static uint64_t find_thread(struct dotnet *dn, pid_t tid)
 }
 
 // To stop a thread for a collection, the runtime replaces a return address with that of a helper.
-// The Thread keeps the slot and then the real address, at an offset that no descriptor gives.
+// The Thread keeps the real address and then the slot, at an offset that no descriptor gives.
 static void undo_hijack(struct dotnet *dn, uint64_t thread, struct capture *capture)
 {
 	struct stack_copy *stack = &capture->stacks[0];
 	for (uint64_t at = thread; at < thread + THREAD_SIZE_MAX && stack->len >= WORD_SIZE;
 	     at += WORD_SIZE) {
-		uint64_t slot = dotnet_word(dn, at), real = dotnet_word(dn, at + WORD_SIZE);
+		uint64_t real = dotnet_word(dn, at), slot = dotnet_word(dn, at + WORD_SIZE);
 		if (slot - stack->address > stack->len - WORD_SIZE || !is_managed(dn, real))
 			continue;
 		memcpy(stack->data + (slot - stack->address), &real, sizeof(real));
-		// The method has just returned into the helper, which has yet to make room for the
-		// slot.
-		struct registers *registers = &capture->registers;
-		if (registers->value[CPU_RSP] == slot + WORD_SIZE &&
-		    target_module_at(dn->target, registers->value[CPU_RIP]) == dn->base.module)
-			registers->value[CPU_RSP] = slot;
 		return;
 	}
 }

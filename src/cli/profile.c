@@ -43,13 +43,31 @@ static struct error *report(struct invocation *call, struct program *program,
 			    &(struct snapshot){0});
 }
 
+static struct error *profile_running(struct invocation *call, struct program *program,
+				     const struct request *request)
+{
+	TRY(profile_process(program, &request->options,
+			    (uint64_t)(request->seconds * NS_PER_SECOND)));
+	if (target_alive(live_program_of(program)->env.target))
+		return report(call, program, request);
+	// Each read that fails from here on would give a warning of its own.
+	struct notices earlier = *call->notices;
+	*call->notices = (struct notices){0};
+	struct error *err = report(call, program, request);
+	notices_deinit(call->notices);
+	*call->notices = earlier;
+	notices_warn(call->notices, "%s exited while it was sampled%s",
+		     program_info(program)->title,
+		     request->saving ? ", so only the code with samples is saved" : "");
+	return err;
+}
+
 static struct error *profile_target(struct invocation *call, struct program *program, void *arg)
 {
 	const struct request *request = arg;
 	const struct live_program *live = live_program_of(program);
 	if (live && target_kind(live->env.target) == TARGET_PROCESS)
-		TRY(profile_process(program, &request->options,
-				    (uint64_t)(request->seconds * NS_PER_SECOND)));
+		return profile_running(call, program, request);
 	if (!program_samples(program))
 		return error_hint(
 			error_new(ERR_UNSUPPORTED, "%s does not run, and holds no samples",

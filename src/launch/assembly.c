@@ -10,13 +10,14 @@ struct error *assembly_file_open(const char *path, struct assembly_file *ret)
 	struct assembly_file assembly = {.path = realpath(path, NULL)};
 	if (!assembly.path)
 		return error_errno(errno, "cannot open %s", path);
-	struct pe_image pe;
+	struct pe_image pe = {0};
 	struct error *err = file_map(path, &assembly.file);
 	if (!err)
 		err = error_wrap(pe_open(assembly.file, PE_FILE, &pe), "%s", path);
 	if (!err)
 		err = error_wrap(metadata_open(pe_directory_bytes(&pe, pe.metadata), &assembly.md),
 				 "%s", path);
+	assembly.precompiled = pe.native_header.size;
 	if (err)
 		assembly_file_close(&assembly);
 	else
@@ -43,7 +44,7 @@ struct compile_subject assembly_file_describe(const struct assembly_file *assemb
 	// One that refers to no core library is one itself.
 	struct compile_subject subject = {
 		.path = assembly->path,
-		.name = name,
+		.precompiled = assembly->precompiled,
 		.core_library = name,
 		.core_version = (uint16_t)metadata_cell(md, COL_ASSEMBLY_VERSION_HIGH, 1),
 	};

@@ -8,6 +8,7 @@ struct assembly_file {
 	char *path; // absolute
 	struct bytes file;
 	struct metadata md;
+	bool precompiled;
 };
 
 struct error *assembly_file_open(const char *path, struct assembly_file *ret);

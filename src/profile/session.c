@@ -37,11 +37,7 @@ struct error *profile_process(struct program *program, const struct profile_opti
 			    WAKE_INTERRUPT)
 			break;
 	}
-	bool exited = !target_alive(target);
-	if (exited)
-		notices_warn(program->info.notices, "%s exited while it was sampled",
-			     program->info.title);
-	struct error *err = exited ? NULL : error_copy(profiler_failure(profiler));
+	struct error *err = !target_alive(target) ? NULL : error_copy(profiler_failure(profiler));
 	profiler_finish(profiler);
 	own_signals_close(&signals);
 	close(wake_fd);

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include "base/clock.h"
+#include "listing/listing.h"
 #include "program/lifetimes.h"
 #include "program/source.h"
 #include "target/procfs.h"
@@ -73,6 +74,19 @@ static bool confirm(struct program *program, struct stack_frame *frame, uint64_t
 	return frame->method;
 }
 
+// At a method's second sample: the program remembers what a listing refers to, which could not be
+// told after the target's exit.
+static void learn_references(struct program *program, uint32_t leaf)
+{
+	uint32_t id = program->samples.frames.items[leaf].method;
+	if (id == SAMPLE_NO_METHOD || samples_in(&program->samples, id) != 1)
+		return;
+	struct listing listing = {0};
+	error_destroy(listing_build(&listing, program, program_method_by_id(program, id),
+				    &(struct listing_options){0}));
+	listing_deinit(&listing);
+}
+
 void tally_add(struct tally *tally, const struct walked_stack *walked)
 {
 	struct samples *samples = &tally->program->samples;
@@ -93,6 +107,7 @@ void tally_add(struct tally *tally, const struct walked_stack *walked)
 	}
 	if (!tally->stack.len)
 		return;
+	learn_references(tally->program, tally->stack.items[0]);
 	bool has_room = samples->stacks.len < STACKS_MAX;
 	if (!has_room)
 		notices_partial(tally->program->info.notices,

@@ -188,9 +188,9 @@ void program_stop_watching(struct program *program)
 {
 	struct live_program *live = live_program_of(program);
 	program_look_afresh(program);
-	program_forget_references(program);
 	if (!target_alive(live->env.target))
 		return;
+	program_forget_references(program);
 	const struct map *sightings = &live->lifetimes.sightings;
 	for (size_t i = 0; i < sightings->cap; i++) {
 		const struct sighting *seen =

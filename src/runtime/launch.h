@@ -56,9 +56,9 @@ enum stop_verdict {
 // What a runtime needs to know of an assembly whose methods it is to compile.
 struct compile_subject {
 	const char *path;	  // absolute
-	const char *name;	  // the assembly's own
 	const char *core_library; // the assembly from which it takes System.Object
 	unsigned core_version;	  // that one's major version
+	bool precompiled;	  // it holds machine code too
 	const char *helper;	  // the path of the program that has the methods compiled
 };
 

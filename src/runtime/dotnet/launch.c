@@ -109,7 +109,9 @@ static struct error *prepare_compiler(const struct compile_subject *subject,
 					    MAX(major, DOTNET_OLDEST_SUPPORTED)),
 				  "Put its `dotnet` in PATH, or set DOTNET_ROOT.");
 	launch_setup_set(setup, "DOTNET_TieredCompilation", "0");
-	launch_setup_set(setup, "DOTNET_ReadyToRun_ExcludeList", subject->name);
+	// This holds for the framework too, which then starts slowly.
+	if (subject->precompiled)
+		launch_setup_set(setup, "DOTNET_ReadyToRun", "0");
 	launch_setup_set(setup, "DOTNET_EnableDiagnostics", "0");
 
 	char *configuration = xasprintf("%s/runtimeconfig.json", setup->folder);

@@ -8,6 +8,8 @@
 
 // Reading the mappings is slow, so a walk that fails has that done only so often.
 #define REFRESH_GAP_NS (20 * NS_PER_MS)
+// A program that has just started maps something all the time.
+#define START_UP_NS NS_PER_SECOND
 #define IDLE_POLL_NS (100 * NS_PER_MS)
 
 struct profiler {
@@ -37,6 +39,14 @@ static bool refresh(struct profiler *profiler)
 	return true;
 }
 
+static void look(struct profiler *profiler)
+{
+	if (profiler->launch && clock_now_ns() < profiler->started_ns + START_UP_NS)
+		program_look_afresh(profiler->program);
+	else
+		program_look_again(profiler->program);
+}
+
 static bool has_unknown_frame(const struct stack_frames *frames)
 {
 	vec_each (frame, frames)
@@ -59,7 +69,7 @@ static void drain(struct profiler *profiler)
 {
 	if (!profiler->perf || !perf_sampler_mark(profiler->perf))
 		return;
-	program_look_again(profiler->program);
+	look(profiler);
 	perf_sampler_drain(profiler->perf, on_sample, profiler);
 }
 
@@ -70,7 +80,7 @@ static void sample_threads(void *arg)
 				    : profiler->options.wall ? THREADS_ALL
 							     : THREADS_RUNNING;
 	struct stacks stacks = {0};
-	program_look_again(profiler->program);
+	look(profiler);
 	uint64_t time_ns = clock_now_ns();
 	struct error *err = program_sample_threads(profiler->program, choice, &stacks);
 	bool all_known = true;
@@ -164,6 +174,7 @@ void profiler_finish(struct profiler *profiler)
 		samples->lost += perf_sampler_lost(profiler->perf);
 	}
 	program_stop_watching(profiler->program);
+	tally_finish(&profiler->tally);
 	profiler_destroy(profiler);
 }
 

@@ -5,7 +5,7 @@
 #include "base/clock.h"
 #include "listing/listing.h"
 #include "program/lifetimes.h"
-#include "program/source.h"
+#include "program/live.h"
 #include "target/procfs.h"
 
 // Past these, new threads are counted as one, and a new stack keeps only its innermost frame.
@@ -122,6 +122,17 @@ void tally_add(struct tally *tally, const struct walked_stack *walked)
 				  .waiting = walked->waiting,
 				  .count = 1,
 			  });
+}
+
+void tally_finish(struct tally *tally)
+{
+	// A runtime's library is native code like any other until the runtime has started.
+	struct live_program *live = live_program_of(tally->program);
+	vec_each (frame, &tally->program->samples.frames) {
+		const struct module *module = target_module_at(live->env.target, frame->address);
+		if (frame->kind == KIND_NATIVE && module)
+			frame->kind = live_kind_of_module(live, module);
+	}
 }
 
 void tally_deinit(struct tally *tally)

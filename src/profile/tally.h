@@ -20,4 +20,6 @@ struct walked_stack {
 };
 
 void tally_add(struct tally *tally, const struct walked_stack *walked);
+// After the last stack.
+void tally_finish(struct tally *tally);
 void tally_deinit(struct tally *tally);

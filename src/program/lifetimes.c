@@ -72,16 +72,23 @@ void program_look_again(struct program *program)
 	struct live_program *live = live_program_of(program);
 	target_flush(live->env.target);
 	live->lifetimes.look_ns = clock_now_ns();
+	live->lifetimes.mappings_fresh = false;
+}
+
+static void read_mappings(struct live_program *live)
+{
+	if (target_alive(live->env.target))
+		target_refresh(live->env.target);
+	live->lifetimes.mappings_fresh = true;
 }
 
 void program_look_afresh(struct program *program)
 {
 	struct live_program *live = live_program_of(program);
-	if (target_alive(live->env.target)) {
-		target_refresh(live->env.target);
-		live_open_runtimes(live);
-	}
 	program_look_again(program);
+	read_mappings(live);
+	if (target_alive(live->env.target))
+		live_open_runtimes(live);
 }
 
 static struct sighting *sighting_at(struct live_program *live, uint64_t address)
@@ -141,6 +148,9 @@ static void keep_native_code(struct live_program *live, struct program_method *f
 static void remember(struct live_program *live, struct sighting *seen)
 {
 	struct program_method *method = seen->method;
+	// New code may come from an assembly that was mapped a moment ago.
+	if (!live->lifetimes.mappings_fresh)
+		read_mappings(live);
 	const struct kept_code *copy =
 		kept_list_copy(&live->lifetimes.copies, live_runtime_of(method), &method->code);
 	if (copy)

@@ -12,6 +12,7 @@ struct lifetimes {
 	struct method_list remembered; // listed even if their runtime no longer reports them
 	struct kept_list copies;
 	struct map sightings; // by a method's address
+	bool mappings_fresh;  // they were read in this look
 	uint64_t look_ns;     // when the page cache was last emptied
 };
 

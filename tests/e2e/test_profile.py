@@ -62,9 +62,9 @@ class AnyRuntime:
         self.assertGreater(run["total"], 0.9 * result["samples"])
 
         rows = result["hottest"]["instructions"]
-        first = next(i for i, row in enumerate(rows) if row["text"].startswith("imul"))
         last = max(i for i, row in enumerate(rows) if row["text"].startswith("j"))
-        self.assertGreater(sum(row["samples"] for row in rows[max(first - 2, 0):last + 1]),
+        first = [row.get("label") for row in rows].index(rows[last]["text"].split()[1])
+        self.assertGreater(sum(row["samples"] for row in rows[first:last + 1]),
                            0.97 * own_samples(result, "Heavy"))
 
     def test_samples_stay_with_code_that_is_freed_and_replaced(self):
@@ -97,6 +97,7 @@ class AnyRuntime:
     def test_a_launched_program(self):
         result = jitglass_json("profile", *RATE, "--", *self.command("split", "400"))
         self.assertEqual(result["program"]["exit_code"], 0)
+        self.assertFalse(result["partial"], result["warnings"])
         heavy, light = own_samples(result, "Heavy"), own_samples(result, "Light")
         self.assertAlmostEqual(100 * heavy / (heavy + light), 70, delta=5)
 

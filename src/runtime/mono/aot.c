@@ -57,6 +57,11 @@ static struct reader blob_by_table(const struct mono_aot *aot, struct bytes tabl
 	return found;
 }
 
+struct reader mono_aot_plt_details(struct mono *mono, const struct mono_aot *aot, uint64_t entry)
+{
+	return mono_aot_blob_at(aot, mono_u32(mono, entry, AOT_PLT_DETAILS));
+}
+
 struct reader mono_aot_slot_details(const struct mono_aot *aot, uint32_t slot)
 {
 	return blob_by_table(aot, aot->slot_details, slot);
@@ -204,6 +209,13 @@ const struct mono_aot_start *mono_aot_start_at(const struct mono_aot *aot, uint6
 			high = middle;
 	}
 	return low && address < aot->code_end ? &aot->starts.items[low - 1] : NULL;
+}
+
+uint64_t mono_aot_plt_entry_at(const struct mono_aot *aot, uint64_t address)
+{
+	if (address < aot->plt_start || address >= aot->plt_end)
+		return 0;
+	return address - (address - aot->plt_start) % AOT_PLT_ENTRY_SIZE;
 }
 
 uint64_t mono_aot_code_of(struct mono *mono, const struct mono_image *image, uint32_t row)

@@ -30,6 +30,8 @@ void mono_aot_deinit(struct mono *mono);
 
 // The last method that starts at or before `address`; NULL outside the code.
 const struct mono_aot_start *mono_aot_start_at(const struct mono_aot *aot, uint64_t address);
+// The start of the PLT's entry that covers `address`, or 0.
+uint64_t mono_aot_plt_entry_at(const struct mono_aot *aot, uint64_t address);
 // Where the code of a MethodDef row is, or 0.
 uint64_t mono_aot_code_of(struct mono *mono, const struct mono_image *image, uint32_t row);
 
@@ -57,6 +59,7 @@ bool mono_aot_read_details(const struct mono_aot *aot, const struct mono_aot_sta
 // A number in the image's own variable-length encoding.
 uint32_t mono_aot_value(struct reader *r);
 struct reader mono_aot_blob_at(const struct mono_aot *aot, uint32_t offset);
-// The description of a slot of the GOT, and of an instance or wrapper by its index.
+// The description of an entry of the PLT, a slot of the GOT, and an instance or wrapper.
+struct reader mono_aot_plt_details(struct mono *mono, const struct mono_aot *aot, uint64_t entry);
 struct reader mono_aot_slot_details(const struct mono_aot *aot, uint32_t slot);
 struct reader mono_aot_extra_method(const struct mono_aot *aot, uint32_t index);

@@ -39,6 +39,7 @@ struct decoder {
 struct definition {
 	struct mono_image *image;
 	uint32_t token;
+	bool is_instance;
 };
 
 static struct definition add_class(struct decoder *d, struct reader *r, bool as_owner,
@@ -241,18 +242,17 @@ static void context_deinit(struct context *context)
 		mono_spelled_deinit(&context->lists[i]);
 }
 
-static struct definition name_row(struct decoder *d, struct reader *r, struct definition method,
-				  bool with_context, struct method_name *name)
+static void name_row(struct decoder *d, struct reader *r, struct definition method,
+		     struct method_name *name)
 {
 	struct speller speller = speller_of(d, method.image);
 	struct context context = {0};
-	if (with_context)
+	if (method.is_instance)
 		read_context(d, r, &context, &speller);
 	r->failed |= !speller.md || TOKEN_TABLE(method.token) != TABLE_METHOD;
 	if (!r->failed)
 		mono_name_row(&speller, TOKEN_ROW(method.token), name);
 	context_deinit(&context);
-	return method;
 }
 
 static void read_parameters(struct decoder *d, struct reader *r, struct method_name *name)
@@ -295,7 +295,7 @@ static void read_wrapper_subtype(struct decoder *d, struct reader *r, enum mono_
 {
 	enum mono_wrapper_subtype subtype = mono_aot_value(r);
 	if (subtype == SUBTYPE_JIT_HELPER) {
-		strbuf_add(&name->method, "__icall_wrapper_");
+		strbuf_add(&name->method, MONO_HELPER_WRAPPER_PREFIX);
 		add_helper_name(d, r, &name->method);
 	} else if (wrapper == WRAPPER_MANAGED_TO_NATIVE || subtype == SUBTYPE_STRING_CONSTRUCTOR ||
 		   subtype == SUBTYPE_INVOKE_DIRECT || subtype == SUBTYPE_INVOKE_VIRTUAL ||
@@ -395,7 +395,8 @@ static struct definition read_method(struct decoder *d, struct reader *r, struct
 		value = apart ? mono_aot_value(r) : value;
 		found.token =
 			kind == METHOD_BY_SPEC ? value : TOKEN(TABLE_METHOD, TOKEN_ROW(value));
-		name_row(d, r, found, kind == METHOD_INSTANCE, name);
+		found.is_instance = kind == METHOD_INSTANCE;
+		name_row(d, r, found, name);
 	}
 	d->depth--;
 	return found;
@@ -412,24 +413,52 @@ enum mono_wrapper mono_aot_wrapper_of(const struct mono_aot *aot, uint32_t index
 	return kind == METHOD_WRAPPER ? mono_aot_value(&r) : WRAPPER_NONE;
 }
 
-bool mono_aot_name_method(struct mono *mono, const struct mono_aot *aot, uint32_t index,
-			  struct method_name *name, struct mono_origin *origin)
+static void list_shared_parameters(const struct metadata *md, uint32_t owner,
+				   struct mono_spelled *out)
 {
-	struct decoder d = {.mono = mono, .aot = aot};
-	struct definition found = {aot->image, TOKEN(TABLE_METHOD, index + 1)};
+	uint32_t row = 0;
+	while (out->len < STEPS_MAX &&
+	       (row = metadata_find(md, COL_GENERIC_PARAM_OWNER, owner, row)))
+		vec_push(out,
+			 xasprintf("%s_REF", metadata_string(md, COL_GENERIC_PARAM_NAME, row)));
+}
+
+// The code of a generic method's own row is the one that all reference types share.
+static void name_own_row(const struct metadata *md, uint32_t row, struct method_name *name)
+{
+	uint32_t type = TOKEN(TABLE_TYPE_DEF, metadata_list_owner(md, COL_TYPE_DEF_METHODS, row));
+	struct context context = {0};
+	list_shared_parameters(md, type, &context.lists[0]);
+	list_shared_parameters(md, TOKEN(TABLE_METHOD, row), &context.lists[1]);
+	mono_name_row(&(struct speller){.md = md,
+					.type_arguments = mono_spelled_view(&context.lists[0]),
+					.method_arguments = mono_spelled_view(&context.lists[1])},
+		      row, name);
+	context_deinit(&context);
+}
+
+bool mono_aot_name_method(struct mono *mono, const struct mono_aot *aot, uint32_t index,
+			  struct method_name *name)
+{
 	const struct metadata *md = mono_image_metadata(mono, aot->image);
-	struct reader r = reader_of(NULL, 0);
-	if (md && index < metadata_rows(md, TABLE_METHOD)) {
-		name_row(&d, &r, found, false, name);
-	} else {
-		r = mono_aot_extra_method(aot, index);
-		found = read_method(&d, &r, name);
-	}
 	strbuf_add(&name->module, aot->image->name);
-	if (origin)
-		*origin =
-			(struct mono_origin){r.failed ? NULL : found.image, TOKEN_ROW(found.token)};
+	if (md && index < metadata_rows(md, TABLE_METHOD)) {
+		name_own_row(md, index + 1, name);
+		return true;
+	}
+	struct reader r = mono_aot_extra_method(aot, index);
+	read_method(&(struct decoder){.mono = mono, .aot = aot}, &r, name);
 	return !r.failed;
+}
+
+struct mono_origin mono_aot_origin(struct mono *mono, const struct mono_aot *aot, uint32_t index)
+{
+	const struct metadata *md = mono_image_metadata(mono, aot->image);
+	if (md && index < metadata_rows(md, TABLE_METHOD))
+		return (struct mono_origin){aot->image, index + 1};
+	struct reader r = mono_aot_extra_method(aot, index);
+	struct definition found = skip_method(&(struct decoder){.mono = mono, .aot = aot}, &r);
+	return (struct mono_origin){r.failed ? NULL : found.image, TOKEN_ROW(found.token)};
 }
 
 void mono_aot_spell_class(struct mono *mono, const struct mono_aot *aot, uint32_t offset,
@@ -439,6 +468,8 @@ void mono_aot_spell_class(struct mono *mono, const struct mono_aot *aot, uint32_
 	add_class(&(struct decoder){.mono = mono, .aot = aot}, &r, false, out);
 }
 
+enum { PATCH_OF_CALL = 3 };
+
 enum operand { NOTHING, A_METHOD, A_CLASS, A_FIELD, A_STRING, A_TYPE_TOKEN, A_HELPER, A_FETCH };
 
 // By MonoJumpInfoType: the words before what is named, what follows in the blob, the words after.
@@ -447,7 +478,7 @@ static const struct {
 	enum operand operand;
 	const char *after;
 } patches[] = {
-	[3] = {"", A_METHOD, ""},
+	[PATCH_OF_CALL] = {"", A_METHOD, ""},
 	[4] = {"", A_METHOD, ""},
 	[5] = {"method ", A_METHOD, ""},
 	[6] = {"JIT helper ", A_HELPER, ""},
@@ -553,4 +584,14 @@ bool mono_aot_spell_patch(struct mono *mono, const struct mono_aot *aot, struct 
 	if (r.failed)
 		strbuf_truncate(out, start);
 	return !r.failed;
+}
+
+uint64_t mono_aot_callee(struct mono *mono, const struct mono_aot *aot, struct reader r)
+{
+	if (mono_aot_value(&r) != PATCH_OF_CALL)
+		return 0;
+	struct definition callee = skip_method(&(struct decoder){.mono = mono, .aot = aot}, &r);
+	if (r.failed || !callee.image || callee.is_instance)
+		return 0;
+	return mono_aot_code_of(mono, callee.image, TOKEN_ROW(callee.token));
 }

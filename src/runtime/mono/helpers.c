@@ -15,13 +15,30 @@ static uint32_t helper_id(struct mono *mono, uint64_t method)
 	return mono_u32(mono, info, WRAPPER_INFO_SUBJECT);
 }
 
-// The array has no symbol, but its item for a helper points to the helper's wrapper.
-static uint64_t array_around(const struct mono_variables *variables, uint64_t wrapper, uint64_t id)
+// The array has no symbol, but its item for a helper has the name that the helper's wrapper ends
+// in.
+static uint64_t array_around(struct mono *mono, const struct mono_variables *variables,
+			     uint64_t wrapper, uint64_t id)
 {
-	for (size_t i = 0; i < variables->words.len; i++)
-		if (variables->words.items[i] == wrapper)
-			return variables->start + 8 * i - HELPER_WRAPPER_METHOD - id * HELPER_SIZE;
-	return 0;
+	const struct module *module = mono->base.module;
+	struct strbuf name = {0};
+	uint64_t found = 0;
+	bool named = mono_text(mono, wrapper, MONO_METHOD_NAME, &name) &&
+		     text_starts_with(strbuf_text(&name), MONO_HELPER_WRAPPER_PREFIX);
+	for (size_t i = 0; named && !found && i + HELPER_SIZE / 8 <= variables->words.len; i++) {
+		const uint64_t *item = variables->words.items + i;
+		uint64_t address = variables->start + 8 * i;
+		if (item[HELPER_NAME / 8] - module->start < module->end - module->start &&
+		    item[HELPER_FUNCTION / 8] && item[HELPER_SIGNATURE / 8] &&
+		    mono_text_is(mono, address, HELPER_NAME,
+				 name.data + strlen(MONO_HELPER_WRAPPER_PREFIX)) &&
+		    mono_is_class(mono, mono_word(mono, item[HELPER_SIGNATURE / 8],
+						  MONO_SIGNATURE_RESULT) -
+						MONO_CLASS_TYPE))
+			found = address - id * HELPER_SIZE;
+	}
+	strbuf_deinit(&name);
+	return found;
 }
 
 static uint64_t find_helpers(struct mono *mono)
@@ -38,7 +55,7 @@ static uint64_t find_helpers(struct mono *mono)
 		    (entry.flags & JIT_IS_TRAMPOLINE))
 			continue;
 		uint32_t id = helper_id(mono, entry.owner);
-		found = id ? array_around(&variables, entry.owner, id) : 0;
+		found = id ? array_around(mono, &variables, entry.owner, id) : 0;
 	}
 	vec_deinit(&infos);
 	vec_deinit(&variables.words);

@@ -4,6 +4,8 @@
 
 #include "runtime/mono/mono.h"
 
+#define MONO_HELPER_WRAPPER_PREFIX "__icall_wrapper_"
+
 enum mono_call_kind {
 	MONO_CALL_HELPER,
 	MONO_CALL_INTERNAL,

@@ -159,7 +159,6 @@ enum {
 	HELPER_NAME = 0,
 	HELPER_FUNCTION = 8,
 	HELPER_SIGNATURE = 32,
-	HELPER_WRAPPER_METHOD = 48,
 	HELPER_SIZE = 56,
 };
 
@@ -310,7 +309,8 @@ enum {
 	AOT_INFO_FIRST_PLT_SLOT = 312,
 	AOT_INFO_METHOD_COUNT = 324,
 	AOT_INFO_SHARED_SLOTS = 380,
-	AOT_PLT_ENTRY_SIZE = 10, // jmp [rip+slot], and then the offset of its description
+	AOT_PLT_DETAILS = 6, // after jmp [rip+slot]: the offset of its description
+	AOT_PLT_ENTRY_SIZE = 10,
 };
 
 // GHashTable, GSList and GPtrArray (eglib/), and MonoGHashTable (metadata/mono-hash.c)

@@ -1,12 +1,14 @@
 #include "runtime/mono/marks.h"
 
+#include <float.h>
+
 #include "runtime/mono/helpers.h"
 #include "runtime/mono/methods.h"
 #include "runtime/mono/names.h"
 #include "runtime/mono/records.h"
-#include "x86/insn.h"
+#include "runtime/mono/stubs.h"
 
-enum { CONSTANT_ALIGNMENT = 16 };
+enum { CONSTANT_ALIGNMENT = 16, CASES_MAX = 4096 };
 
 struct marking {
 	struct mono *mono;
@@ -30,31 +32,81 @@ static bool decode_at(const struct marking *m, size_t offset, struct x86_insn *r
 	return true;
 }
 
-static bool is_padding(struct bytes bytes, size_t offset)
+static void mark_data(struct marking *m, size_t offset, size_t end, const char *text)
 {
-	static const uint8_t zeros[CONSTANT_ALIGNMENT];
-	size_t len = bytes.len - offset;
-	return len < sizeof(zeros) && memcmp(bytes.data + offset, zeros, len) == 0;
+	if (offset < end && end <= m->method->size)
+		code_marks_add(m->out,
+			       (struct code_mark){(uint32_t)offset, (uint32_t)(end - offset),
+						  MARK_DATA, text});
 }
 
-// Constants follow the code, aligned, and count as a part of it.
+// Each constant is aligned, and the gaps hold leftovers.
+static void mark_constant(struct marking *m, const struct x86_insn *user, size_t offset)
+{
+	size_t size = MIN(user->operands[1].size, m->method->size - offset);
+	double value = 0;
+	float single = 0;
+	struct strbuf text = {0};
+	if (user->mnemonic == ZYDIS_MNEMONIC_MOVSD && size == sizeof(value)) {
+		memcpy(&value, m->bytes.data + offset, size);
+		strbuf_printf(&text, "%.*g", DBL_DIG, value);
+	} else if (user->mnemonic == ZYDIS_MNEMONIC_MOVSS && size == sizeof(single)) {
+		memcpy(&single, m->bytes.data + offset, size);
+		strbuf_printf(&text, "%.*g", FLT_DIG + 1, single);
+	}
+	if (text.len)
+		mark(m, user->address - m->method->address, MARK_COMMENT, text.data);
+	strbuf_deinit(&text);
+	mark_data(m, offset, offset + size, "constant");
+	if (size < CONSTANT_ALIGNMENT)
+		mark_data(m, offset + size, MIN(offset + CONSTANT_ALIGNMENT, m->method->size),
+			  "padding");
+}
+
+// Constants follow the code, and count as a part of it.
 static void mark_constants(struct marking *m)
 {
 	struct x86_insn insn;
 	size_t offset = 0;
-	for (; decode_at(m, offset, &insn); offset += insn.length) {
-		if (m->bytes.len < m->method->size && is_padding(m->bytes, offset))
-			break;
+	uint64_t furthest_jump = 0, base = m->method->address;
+	while (decode_at(m, offset, &insn)) {
+		offset += insn.length;
 		uint64_t address;
+		if (x86_branch_target(&insn, &address) && address - base < m->bytes.len)
+			furthest_jump = MAX(furthest_jump, address - base);
 		if (insn.mnemonic != ZYDIS_MNEMONIC_LEA && x86_memory_address(&insn, &address) &&
-		    address >= insn.address + insn.length)
-			m->bytes.len = MIN(m->bytes.len, address - m->method->address);
+		    address >= base + offset && address < base + m->method->size) {
+			m->bytes.len = MIN(m->bytes.len, address - base);
+			mark_constant(m, &insn, address - base);
+		}
+		bool may_be_last = insn.flow != X86_FLOW_NEXT && furthest_jump < offset;
+		if (may_be_last && m->bytes.len < m->method->size &&
+		    m->bytes.len - offset < CONSTANT_ALIGNMENT)
+			break;
 	}
+	mark_data(m, offset, m->bytes.len, "padding");
 	m->bytes.len = offset;
-	if (offset < m->method->size)
-		code_marks_add(m->out, (struct code_mark){(uint32_t)offset,
-							  m->method->size - (uint32_t)offset,
-							  MARK_DATA, "constants"});
+}
+
+// A switch loads the address of a table that lies outside the method, and points back into it.
+static void mark_cases(struct marking *m)
+{
+	struct x86_insn insn;
+	struct strbuf text = {0};
+	for (size_t offset = 0; decode_at(m, offset, &insn); offset += insn.length) {
+		uint64_t table = (uint64_t)insn.operands[1].value;
+		if (insn.operands[1].kind != X86_IMMEDIATE || !mono_is_jump_table(m->mono, table))
+			continue;
+		for (unsigned i = 0; i < CASES_MAX; i++) {
+			uint64_t start = mono_word(m->mono, table, 8 * i) - m->method->address;
+			if (start >= m->bytes.len)
+				break;
+			strbuf_truncate(&text, 0);
+			strbuf_printf(&text, "entry %u of the jump table", i);
+			mark(m, start, MARK_COMMENT, text.data);
+		}
+	}
+	strbuf_deinit(&text);
 }
 
 static void read_jit_handlers(struct marking *m, struct mono_handlers *out)
@@ -125,21 +177,20 @@ struct wrapper_walk {
 	int64_t lmf; // its offset in the frame
 };
 
-// The record is found by the store of rsp into it, which is the last such store: the prologue saves
-// rsp among the registers too.
+// The record is found by the first store of rsp, in the prologue. Handlers store rsp too.
 static bool find_lmf(const struct marking *m, struct wrapper_walk *walk)
 {
 	struct x86_insn insn;
-	bool found = false;
-	for (size_t offset = 0; decode_at(m, offset, &insn); offset += insn.length) {
+	for (size_t offset = 0; decode_at(m, offset, &insn) && insn.flow == X86_FLOW_NEXT;
+	     offset += insn.length) {
 		if (insn.mnemonic == ZYDIS_MNEMONIC_MOV && insn.operands[0].kind == X86_MEMORY &&
 		    insn.operands[1].reg == ZYDIS_REGISTER_RSP) {
 			walk->frame_register = x86_gpr_of(insn.operands[0].base);
 			walk->lmf = insn.operands[0].value - LMF_RSP;
-			found = true;
+			return true;
 		}
 	}
-	return found;
+	return false;
 }
 
 static struct value register_value(const struct wrapper_walk *walk, ZydisRegister reg)
@@ -198,7 +249,7 @@ static const char *describe_store(const struct wrapper_walk *walk, const struct 
 	case LMF_RBP:
 		return "fills the MonoLMF: rbp";
 	case LMF_RSP:
-		return "fills the MonoLMF: rsp, below which the call leaves its return address";
+		return "fills the MonoLMF: rsp";
 	default:
 		break;
 	}
@@ -260,6 +311,7 @@ void mono_read_marks(struct runtime *rt, const struct method *method, struct byt
 		return;
 	mark_domain(&m);
 	mark_constants(&m);
+	mark_cases(&m);
 	mark_handlers(&m);
 	if (method->kind == KIND_WRAPPER)
 		mark_transition(&m);

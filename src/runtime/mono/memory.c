@@ -9,7 +9,6 @@ enum {
 	VIEW_SIZE_MAX = 1 << 29,
 	HASH_NODES_MAX = 1 << 22,
 	HASH_CHAIN_MAX = 4096,
-	SHORT_TEXT_MAX = 64,
 };
 
 bool mono_read_words(struct mono *mono, uint64_t address, size_t count, struct mono_words *out)
@@ -28,7 +27,7 @@ bool mono_read_words(struct mono *mono, uint64_t address, size_t count, struct m
 
 bool mono_text_is(struct mono *mono, uint64_t record, uint64_t offset, const char *text)
 {
-	char found[SHORT_TEXT_MAX];
+	char found[MONO_NAME_MAX];
 	size_t size = strlen(text) + 1;
 	return size <= sizeof(found) &&
 	       target_read(mono->target, mono_word(mono, record, offset), found, size) &&

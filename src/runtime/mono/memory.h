@@ -9,7 +9,7 @@ struct mono_words {
 
 // Appends `count` words. On failure it appends nothing.
 bool mono_read_words(struct mono *mono, uint64_t address, size_t count, struct mono_words *out);
-// Whether a field points to exactly this text, which is short.
+// Whether a field points to exactly this text.
 bool mono_text_is(struct mono *mono, uint64_t record, uint64_t offset, const char *text);
 
 // The value in a GHashTable whose keys are pointers, or 0.

@@ -7,6 +7,7 @@
 #include "runtime/mono/names.h"
 #include "runtime/mono/records.h"
 #include "runtime/mono/roots.h"
+#include "runtime/mono/sharing.h"
 #include "runtime/mono/stubs.h"
 
 enum { ADDRESS_BITS = 48 };
@@ -171,9 +172,7 @@ struct mono_origin mono_code_origin(struct mono *mono, const struct mono_code *c
 {
 	struct mono_origin origin = {0};
 	if (code->aot) {
-		struct method_name name = {0};
-		mono_aot_name_method(mono, code->aot, code->start->index, &name, &origin);
-		method_name_deinit(&name);
+		origin = mono_aot_origin(mono, code->aot, code->start->index);
 	} else if (code->method && mono_wrapper_of(mono, code->method) == WRAPPER_NONE) {
 		origin.image =
 			mono_image_of_class(mono, mono_word(mono, code->method, MONO_METHOD_CLASS));
@@ -189,7 +188,7 @@ bool mono_name_code(struct runtime *rt, const struct method *method, struct meth
 	if (!mono_code_of(mono, method, &code))
 		return false;
 	if (code.aot)
-		return mono_aot_name_method(mono, code.aot, code.start->index, name, NULL);
+		return mono_aot_name_method(mono, code.aot, code.start->index, name);
 	if (code.method)
 		return mono_name_method(mono, code.method, name);
 	strbuf_add(&name->qualifier, "trampoline");
@@ -210,7 +209,8 @@ static uint64_t find_precompiled(struct mono *mono, uint64_t method)
 	const struct mono_image *image =
 		mono_image_of_class(mono, mono_word(mono, method, MONO_METHOD_CLASS));
 	if (!image || mono_wrapper_of(mono, method) != WRAPPER_NONE ||
-	    mono_method_is(mono, method, MONO_IS_INSTANCE))
+	    (mono_method_is(mono, method, MONO_IS_INSTANCE) &&
+	     !mono_takes_only_references(mono, method)))
 		return 0;
 	return mono_aot_code_of(mono, image, TOKEN_ROW(mono_u32(mono, method, MONO_METHOD_TOKEN)));
 }
@@ -235,6 +235,11 @@ uint64_t mono_find_code(struct mono *mono, uint64_t method, uint64_t caller)
 	struct mono_entry entry;
 	if (mono_entry_of_method(mono, domain, method, &entry))
 		return entry.start;
+	uint64_t shared = mono_method_is(mono, method, MONO_IS_INSTANCE)
+				  ? mono_find_shared_code(mono, domain, method)
+				  : 0;
+	if (shared)
+		return shared;
 	// Only the root domain runs precompiled code.
 	return domain == target_u64(mono->target, mono->root_domain)
 		       ? find_precompiled(mono, method)

@@ -47,6 +47,7 @@ struct mono {
 	struct bytemap texts;
 	struct map class_names;		    // names.c: by MonoClass
 	struct map images;		    // image.c: struct mono_image by MonoImage
+	struct map instances;		    // sharing.c: by their generic MonoMethod
 	VEC(struct mono_aot *) aot_modules; // aot.c
 	struct map modules_seen;	    // aot.c: the ELF modules that it has looked at
 	struct mono_search helpers;	    // helpers.c: the array of MonoJitICallInfo

@@ -8,7 +8,7 @@
 #include "runtime/mono/names.h"
 #include "runtime/mono/records.h"
 #include "runtime/mono/roots.h"
-#include "runtime/mono/table.h"
+#include "runtime/mono/stubs.h"
 
 enum { SHARED_SLOTS_MAX = 1024 };
 
@@ -237,9 +237,17 @@ bool mono_name_reference(struct runtime *rt, enum reference_use use, uint64_t va
 	if (!mapping)
 		return false;
 	bool is_code = mapping->prot & PROT_EXEC;
+	const struct mono_aot *aot = is_code ? mono_aot_at(mono, value) : NULL;
+	if (aot)
+		return mono_aot_plt_entry_at(aot, value) == value &&
+		       mono_aot_spell_patch(mono, aot, mono_aot_plt_details(mono, aot, value), out);
+	if (is_code && use != USE_CALL && mono_is_jump_table(mono, value)) {
+		strbuf_add(out, "jump table");
+		return true;
+	}
 	// A native function is best known by its own symbol, and Mono's code is a method or stub.
-	if (is_code && (!target_module_at(mono->target, value) || mono_aot_at(mono, value) ||
-			native_name_at(rt->env->native, value)))
+	if (is_code &&
+	    (!target_module_at(mono->target, value) || native_name_at(rt->env->native, value)))
 		return false;
 	const union map_value *known = map_find(&indexed(mono)->names, value);
 	if (known) {

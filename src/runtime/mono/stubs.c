@@ -5,7 +5,7 @@
 #include "runtime/mono/names.h"
 #include "runtime/mono/records.h"
 
-enum { FORWARDER_LENGTH_MAX = 3, OBJECT_HEADER_SIZE = 16, PLT_JUMP_SIZE = 6 };
+enum { FORWARDER_LENGTH_MAX = 3, OBJECT_HEADER_SIZE = 16, WRAPPER_DATA_MAX = 256 };
 
 #define GENERIC_PREFIX "generic_trampoline_"
 
@@ -153,21 +153,39 @@ static bool follow_plt(struct mono *mono, const struct mono_aot *aot, uint64_t a
 {
 	struct x86_insn jump;
 	uint64_t slot;
-	if (address < aot->plt_start || address >= aot->plt_end)
-		return false;
-	hop->start = address - (address - aot->plt_start) % AOT_PLT_ENTRY_SIZE;
-	if (!mono_decode(mono, hop->start, &jump) || !x86_memory_address(&jump, &slot))
+	hop->start = mono_aot_plt_entry_at(aot, address);
+	if (!hop->start || !mono_decode(mono, hop->start, &jump) ||
+	    !x86_memory_address(&jump, &slot))
 		return false;
 	strbuf_add(&hop->what, "PLT entry");
 	hop->next = target_u64(mono->target, slot);
 	struct specific resolver;
-	if (!hop->next ||
-	    (read_specific(mono, hop->next, &resolver) && strcmp(resolver.kind, "aot_plt") == 0)) {
-		hop->next = 0;
-		uint32_t details = mono_u32(mono, hop->start, PLT_JUMP_SIZE);
-		mono_aot_spell_patch(mono, aot, mono_aot_blob_at(aot, details), &hop->destination);
-	}
+	if (hop->next &&
+	    !(read_specific(mono, hop->next, &resolver) && strcmp(resolver.kind, "aot_plt") == 0))
+		return true;
+	struct reader details = mono_aot_plt_details(mono, aot, hop->start);
+	strbuf_add(&hop->what, ", not bound yet, for ");
+	if (!mono_aot_spell_patch(mono, aot, details, &hop->what))
+		strbuf_add_char(&hop->what, '?');
+	hop->next = mono_aot_callee(mono, aot, details);
 	return true;
+}
+
+// The wrapper of a delegate that has a target object keeps no record of its method. It is named
+// after it, though, and its IL refers to it.
+static uint64_t callback_method(struct mono *mono, uint64_t wrapper)
+{
+	uint64_t found = mono_word(mono, mono_wrapper_info(mono, wrapper), WRAPPER_INFO_SUBJECT);
+	struct strbuf name = {0};
+	mono_text(mono, wrapper, MONO_METHOD_NAME, &name);
+	for (uint32_t token = 2; !found && token < WRAPPER_DATA_MAX; token++) {
+		uint64_t datum = mono_method_datum(mono, wrapper, token);
+		if (mono_is_method(mono, datum) &&
+		    mono_text_is(mono, datum, MONO_METHOD_NAME, strbuf_text(&name)))
+			found = datum;
+	}
+	strbuf_deinit(&name);
+	return found;
 }
 
 // The start of a native-to-managed wrapper is what Marshal.GetFunctionPointerForDelegate() gives.
@@ -177,7 +195,7 @@ static bool follow_callback(struct mono *mono, uint64_t wrapper, struct hop *hop
 	if (mono_wrapper_of(mono, wrapper) != WRAPPER_NATIVE_TO_MANAGED)
 		return false;
 	uint64_t info = mono_wrapper_info(mono, wrapper);
-	hop->next = mono_find_code(mono, mono_word(mono, info, WRAPPER_INFO_SUBJECT), hop->start);
+	hop->next = mono_find_code(mono, callback_method(mono, wrapper), hop->start);
 	if (!hop->next)
 		return false;
 	strbuf_add(&hop->what, "native-to-managed wrapper");
@@ -228,7 +246,16 @@ bool mono_is_bare_stub(struct mono *mono, uint64_t address)
 {
 	const struct mono_aot *aot = mono_aot_at(mono, address);
 	if (aot)
-		return address >= aot->plt_start && address < aot->plt_end;
+		return mono_aot_plt_entry_at(aot, address);
 	struct specific specific;
 	return read_specific(mono, address, &specific);
+}
+
+bool mono_is_jump_table(struct mono *mono, uint64_t address)
+{
+	struct mono_entry entry;
+	uint64_t first = address % 8 == 0 ? mono_word(mono, address, 0) : 0;
+	return first && !target_module_at(mono->target, address) &&
+	       mono_owns(&mono->base, address) && mono_entry_at(mono, first, &entry) &&
+	       first != entry.start;
 }

@@ -9,5 +9,7 @@ bool mono_follow(struct runtime *rt, uint64_t address, unsigned state, struct ho
 void mono_name_trampoline(struct mono *mono, const struct mono_entry *entry, struct strbuf *out);
 // Whether `address` starts a stub that is in no table, and leaves the stack as its caller left it.
 bool mono_is_bare_stub(struct mono *mono, uint64_t address);
+// Whether the table of a switch starts at `address`.
+bool mono_is_jump_table(struct mono *mono, uint64_t address);
 // The instruction at an address of the target.
 bool mono_decode(struct mono *mono, uint64_t address, struct x86_insn *ret);

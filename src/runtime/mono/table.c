@@ -8,7 +8,18 @@ enum {
 	RUNNING_COPIES_MAX = 4,
 	LOOKUP_ATTEMPTS_MAX = 3,
 	CHAIN_MAX = 4096,
+	CALL_OPCODE = 0xe8,
+	CALL_SIZE = 5,
 };
+
+// One has an entry in the name of its method, though it is only a call, a size and an argument.
+static bool is_jump_trampoline(struct mono *mono, const struct mono_entry *entry)
+{
+	uint32_t argument_size = entry->size - CALL_SIZE - 1;
+	return (argument_size == 4 || argument_size == 8) &&
+	       mono_u8(mono, entry->start, 0) == CALL_OPCODE &&
+	       mono_u8(mono, entry->start, CALL_SIZE) == argument_size;
+}
 
 bool mono_read_entry(struct mono *mono, uint64_t info, struct mono_entry *ret)
 {
@@ -22,7 +33,7 @@ bool mono_read_entry(struct mono *mono, uint64_t info, struct mono_entry *ret)
 	memcpy(&ret->size, record + JIT_INFO_CODE_SIZE, sizeof(ret->size));
 	memcpy(&ret->flags, record + JIT_INFO_FLAGS, sizeof(ret->flags));
 	return ret->owner && ret->start && ret->size - 1 < CODE_SIZE_MAX &&
-	       ret->start + ret->size > ret->start;
+	       ret->start + ret->size > ret->start && !is_jump_trampoline(mono, ret);
 }
 
 // 0 for a table that was freed, since the allocator overwrites its first word.

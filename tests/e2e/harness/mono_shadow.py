@@ -1,0 +1,62 @@
+"""Stops fixtures/mono/Shadow.cs at random moments, and compares each walk with its own record."""
+import os
+import random
+import re
+import signal
+import struct
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from . import Process, jitglass_json, mono
+
+RECORD_WORDS = 16
+
+
+@dataclass
+class Tally:
+    walks: int = 0
+    incomplete: list = field(default_factory=list)  # threads, as `stack --json` has them
+    wrong: list = field(default_factory=list)  # (thread, what its record says)
+
+
+def stop(pid):
+    os.kill(pid, signal.SIGSTOP)
+    for task in Path(f"/proc/{pid}/task").iterdir():
+        while (task / "stat").read_text().rpartition(") ")[2][0] != "T":
+            time.sleep(0.0002)
+
+
+def agrees(thread, steps, record):
+    count, unwinding, *numbers = record
+    names = [re.match(r"Walker\.(\w+)", frame["name"] or "") for frame in thread["frames"][::-1]]
+    walked = [name[1] for name in names if name and name[1] in steps]
+    kept = [steps[number % len(steps)] for number in numbers[:count + 1]]
+    if not thread["complete"]:  # its outer frames are missing
+        return " ".join(walked) in " ".join(kept)
+    return walked == kept[:len(walked)] and (unwinding or len(walked) >= count)
+
+
+def compare_walks(version, stops, threads, seed=1):
+    tally = Tally()
+    pauses = random.Random(seed)
+    program = mono.compiled(mono.SOURCES / "Shadow.cs")
+    with Process(mono.runtime(version).program, program, threads, ready="ready",
+                 env=mono.ENV) as target, open(f"/proc/{target.pid}/mem", "rb", 0) as memory:
+        steps = target.facts("steps")[0]
+        records = {name: int(address) for name, address in target.facts("shadow")}
+        for _ in range(stops):
+            os.kill(target.pid, signal.SIGCONT)
+            time.sleep(pauses.uniform(0.001, 0.006))
+            stop(target.pid)
+            for thread in jitglass_json("stack", target.pid)["threads"]:
+                if thread["name"] not in records:
+                    continue
+                data = os.pread(memory.fileno(), 4 * RECORD_WORDS, records[thread["name"]])
+                record = struct.unpack(f"{RECORD_WORDS}i", data)
+                tally.walks += 1
+                if not thread["complete"]:
+                    tally.incomplete.append(thread)
+                if not agrees(thread, steps, record):
+                    tally.wrong.append((thread, record))
+    return tally

@@ -16,6 +16,7 @@ struct mono_release {
 	unsigned aot_version, helper_count;
 	unsigned aot_info;	 // in MonoAotModule
 	unsigned emitted_tokens; // in MonoDynamicImage
+	bool saves_fault_on_stack;
 };
 
 struct mono_domains {

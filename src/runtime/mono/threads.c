@@ -16,10 +16,8 @@ enum {
 	CONTEXT_RSP = 4,
 	CONTEXT_RBP = 5,
 	CONTEXT_RIP = 16,
-	// mini/exceptions-amd64.c
-	RED_ZONE = 128,
 	FORGED_CONTEXT = 32,
-	FORGED_FRAME_MAX = 1024,
+	FORGED_GAP_MAX = 1024,
 	SIGNAL_FRAME_SEARCH_WORDS = 2048,
 	SIGNAL_INFO_AFTER_REGISTERS = 264, // in the kernel's struct rt_sigframe
 };
@@ -162,27 +160,46 @@ static void find_fault(struct mono *mono, uint64_t state, uint64_t context, stru
 	}
 }
 
+// Whether the registers are those of a fault from which `forged` was made.
+static bool is_forged_from(const struct frame_state *forged, const struct registers *real)
+{
+	return real->value[CPU_RIP] == frame_pc(forged) &&
+	       real->value[CPU_RSP] - frame_sp(forged) < FORGED_GAP_MAX;
+}
+
+// For a bad access, 6.8 copies the registers into the gap, and 6.12 into the thread's state.
+// Returns where they are, or 0.
+static uint64_t find_access_context(struct mono *mono, struct capture *capture, uint64_t state,
+				    const struct frame_state *forged, struct registers *ret)
+{
+	struct capture probe = *capture; // a miss is no reason to copy more of the stack
+	uint64_t context = frame_sp(forged) + FORGED_CONTEXT;
+	if (!mono->release->saves_fault_on_stack) {
+		probe = (struct capture){.still = mono->target};
+		context = state + JIT_TLS_ACCESS_CONTEXT;
+	}
+	return read_context(&probe, context, ret) && is_forged_from(forged, ret) ? context : 0;
+}
+
 // Mono's signal handlers return into a function of its own, as if the faulting instruction had
-// called it from lower down. The real registers are in that gap, or in the thread's state.
+// called it, but from lower down on the stack (mini/exceptions-amd64.c).
 static bool mend_forged_caller(struct runtime *rt, struct capture *capture,
 			       const struct anchors *anchors, struct frame_state *caller,
 			       struct fault *fault)
 {
-	uint64_t pc = frame_pc(caller), sp = frame_sp(caller), context = sp + FORGED_CONTEXT;
 	const uint64_t *words = anchors->words;
 	struct registers real = {0};
-	uint64_t missed = capture->missed;
-	bool copied = read_context(capture, context, &real) && real.value[CPU_RIP] == pc &&
-		      real.value[CPU_RSP] - context - RED_ZONE < FORGED_FRAME_MAX;
-	capture->missed = missed;
-	if (copied) {
+	uint64_t context =
+		find_access_context(mono_of(rt), capture, words[ANCHOR_STATE], caller, &real);
+	if (context) {
 		find_fault(mono_of(rt), words[ANCHOR_STATE], context, fault);
-	} else if (words[ANCHOR_FAULT_RIP] == pc && words[ANCHOR_FAULT_RSP] - sp <= RED_ZONE) {
+	} else {
 		real = caller->registers;
+		registers_set(&real, CPU_RIP, words[ANCHOR_FAULT_RIP]);
 		registers_set(&real, CPU_RSP, words[ANCHOR_FAULT_RSP]);
 		registers_set(&real, CPU_RBP, words[ANCHOR_FAULT_RBP]);
-	} else {
-		return false;
+		if (!is_forged_from(caller, &real))
+			return false;
 	}
 	*caller = (struct frame_state){real, false};
 	return true;

@@ -72,7 +72,7 @@ static void print_line(struct out *out, const struct diff_line *line)
 		[LINE_ADDED] = {"+", STYLE_GOOD},
 	};
 	if (line->label)
-		out_line(out, STYLE_LABEL, "  %s:", line->label);
+		out_line(out, STYLE_LABEL, "%s %s:", looks[line->change].sign, line->label);
 	out_line(out, looks[line->change].style, "%s     %s", looks[line->change].sign, line->text);
 }
 

@@ -158,7 +158,8 @@ const showMethod = (() => {
     const facts = [method.module, method.kind, method.tier !== method.kind && method.tier, method.fate,
       `${plural(method.size, "byte")} at ${method.address}`,
       method.samples && index.samples.rate && plural(method.samples, "sample")];
-    const versions = methods.filter((other) => other !== method && other.name === method.name && other.tier !== method.tier);
+    const versions = methods.filter((other) => other.name === method.name && other.tier !== method.tier)
+      .sort((a, b) => a.id - b.id);
     return element("div", { class: "title" }, element("h2", {}, method.name),
       element("div", { class: "bar" },
         element("span", { class: "dim" }, facts.filter(Boolean).join(" \u00b7 ")),

@@ -24,7 +24,10 @@ const showFlame = (() => {
       let node = complete ? root : descend(root, "[incomplete]", "unknown", count);
       for (const frame of frames.reverse()) {
         const [name, kind, module, method] = samples.frames[frame];
-        node = descend(node, name ?? `[${module ?? "unknown"}]`, kind, count);
+        const label = name ?? `[${module ?? "unknown"}]`;
+        // A run of nameless frames in one library says no more than one does.
+        if (name === null && node.name === label) continue;
+        node = descend(node, label, kind, count);
         if (methodById.has(method)) node.methods.set(method, (node.methods.get(method) ?? 0) + count);
       }
     }

@@ -1,4 +1,4 @@
-/* global index, element, byId, plural, swatch, methodLink */
+/* global index, element, byId, hex, plural, swatch, methodLink */
 /* exported showThreads, showPins */
 // The threads, with equal stacks shown once, and the pinned handles.
 
@@ -13,7 +13,7 @@ function showThreads() {
     element("span", { class: "dim" }, `#${number}`),
     element("span", {}, swatch(frame.kind), frame.kind),
     element("span", { class: "dim" }, frame.via),
-    element("span", { title: frame.address }, methodLink(method, frame.name ?? `? at ${frame.address}`)),
+    element("span", { title: frame.address }, methodLink(method, frame.name ?? (frame.module ? `${frame.module}+0x${hex(frame.offset)}` : `? at ${frame.address}`))),
     element("span", { class: "dim" }, frame.line ? `${frame.file.split(/[/\\]/).at(-1)}:${frame.line}` : frame.module));
   byId("threads").replaceChildren(...[...groups.values()].map(({ threads, methods }) => {
     const [first] = threads;

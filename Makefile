@@ -15,7 +15,6 @@ test:
 	ctest --test-dir build/test -j $(JOBS) --output-on-failure
 
 demo: all
-	@scripts/setup demo
 	@scripts/demo
 
 bench: all

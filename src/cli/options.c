@@ -27,7 +27,7 @@ static const struct option_spec common_options[] = {
 	{"output", "FILE", "where the output goes; - is standard output", 'o'},
 	{"color", "auto|always|never", "when to use colour; NO_COLOR is honoured", 0},
 	{"sysroot", "DIR", "where a core's libraries and assemblies are", 0},
-	{"dac", "PATH", ".NET's debugging library, or `none` to do without it", 0},
+	{"dac", "PATH|none", ".NET's debugging library: only read, for the names of helpers", 0},
 	{"help", NULL, "show this help", 'h'},
 	{0},
 };

@@ -144,7 +144,7 @@ static bool is_dotted_tail(struct span tail, struct span whole, bool any_case)
 	       (any_case ? strncasecmp : strncmp)(start, tail.start, tail.len) == 0;
 }
 
-// Other tools print Int32 where C# has int, and users paste that.
+// Other tools print Int32 where C# has int, and users paste that. A signature has only `ref`.
 static struct span keyword_for(struct span type)
 {
 	static const char *const keywords[][2] = {
@@ -157,6 +157,7 @@ static struct span keyword_for(struct span type)
 		{"System.String", "string"},   {"System.Object", "object"},
 		{"System.IntPtr", "nint"},     {"System.UIntPtr", "nuint"},
 		{"System.Decimal", "decimal"},
+		{"out", "ref"}, {"in", "ref"},
 	};
 	for (size_t i = 0; i < ARRAY_LEN(keywords); i++)
 		if (is_dotted_tail(type, (struct span){keywords[i][0], strlen(keywords[i][0])},

@@ -50,6 +50,7 @@ TEST(parameters_pick_an_overload)
 	assert_match("Add (Int32, System.Int32)", "Calc.Add(int, int)", DIRECT);
 	assert_match("Add(int)", "Calc.Add(int, int)", NONE);
 	assert_match("Add(int)", "Calc.Add(uint)", NONE);
+	assert_match("Add(out int)", "Calc.Add(ref int)", DIRECT);
 	assert_match("Add()", "Calc.Add(int)", NONE);
 	assert_match("Add()", "Calc.Add()", DIRECT);
 	assert_match("Add(List<Order>)", "Calc.Add(System.Collections.Generic.List<Shop.Order>)",

@@ -177,13 +177,15 @@ static void print_comment(struct printer *printer, const char *text, bool *begun
 	*begun = true;
 }
 
-// With --diffable an operand that was an address is its name already.
-static bool names_itself(const struct listing_row *row)
+// With --diffable an operand that was an address is its name already, and a load through the
+// address that the row before has named need not name it again.
+static bool is_named_already(const struct listing *listing, const struct listing_row *row)
 {
-	for (size_t i = 0; i < row->insn.operand_count; i++)
+	for (size_t i = 0; listing->options.diffable && i < row->insn.operand_count; i++)
 		if (row->insn.operands[i].text)
 			return true;
-	return false;
+	return row != listing->rows.items && row->refers_to == row[-1].refers_to && !row->label &&
+	       row->insn.flow == X86_FLOW_NEXT && (row->insn.reads & row[-1].insn.writes);
 }
 
 // Of the samples in this method.
@@ -214,7 +216,8 @@ static void print_row(struct printer *printer, const struct listing_row *row)
 	out_pad_to(out, printer->text_column);
 	print_text(printer, row);
 	bool begun = false;
-	print_comment(printer, diffable && names_itself(row) ? NULL : row->refers_to, &begun);
+	print_comment(printer, is_named_already(printer->listing, row) ? NULL : row->refers_to,
+		      &begun);
 	print_comment(printer, row->note, &begun);
 	print_comment(printer, row->explanation, &begun);
 	out_newline(out);

@@ -46,7 +46,8 @@ TEST(the_pairs_are_a_longest_common_subsequence)
 		}
 		size_t a_len = random_below(&random, LENGTH_MAX + 1);
 		size_t b_len = random_below(&random, LENGTH_MAX + 1);
-		assert_int_equal(count_pairs(a, a_len, b, b_len), longest_common(a, a_len, b, b_len));
+		assert_int_equal(count_pairs(a, a_len, b, b_len),
+				 longest_common(a, a_len, b, b_len));
 	}
 }
 

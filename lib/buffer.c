@@ -13,11 +13,15 @@ bool jg_buffer_reserve(struct jg_buffer *buffer, size_t more)
 	if (capacity < buffer->size + more)
 		capacity = buffer->size + more;
 	// ELF, DWARF and jitdump all measure their parts in 32 bits.
-	uint8_t *data = buffer->size + more <= INT32_MAX ? realloc(buffer->data, capacity) : NULL;
+	bool fits = buffer->size + more <= INT32_MAX;
+	uint8_t *data = fits ? realloc(buffer->is_lent ? NULL : buffer->data, capacity) : NULL;
 	if (!data) {
 		buffer->failed = true;
 		return false;
 	}
+	if (buffer->is_lent)
+		memcpy(data, buffer->data, buffer->size);
+	buffer->is_lent = false;
 	buffer->data = data;
 	buffer->capacity = capacity;
 	return true;
@@ -25,7 +29,8 @@ bool jg_buffer_reserve(struct jg_buffer *buffer, size_t more)
 
 void jg_buffer_deinit(struct jg_buffer *buffer)
 {
-	free(buffer->data);
+	if (!buffer->is_lent)
+		free(buffer->data);
 	*buffer = (struct jg_buffer){0};
 }
 

@@ -11,7 +11,12 @@ struct jg_buffer {
 	uint8_t *data;
 	size_t size, capacity;
 	bool failed;
+	bool is_lent; // `data` is the caller's
 };
+
+// An empty buffer that needs malloc only when it outgrows `array`.
+#define JG_BUFFER_IN(array)                                                                        \
+	((struct jg_buffer){.data = (array), .capacity = sizeof(array), .is_lent = true})
 
 // Makes room for `more` bytes.
 bool jg_buffer_reserve(struct jg_buffer *buffer, size_t more);

@@ -2,45 +2,20 @@
 
 #include <stdlib.h>
 
+#include "descriptor.h"
 #include "failure.h"
 #include "object.h"
 
-// The protocol of gdb's manual, "JIT Compilation Interface".
-enum { JIT_NOACTION, JIT_REGISTER_FN, JIT_UNREGISTER_FN };
-
-struct jit_code_entry {
-	struct jit_code_entry *next_entry, *prev_entry;
-	void *symfile_addr;
-	uint64_t symfile_size;
-};
-
-struct jit_descriptor {
-	uint32_t version, action_flag;
-	struct jit_code_entry *relevant_entry, *first_entry;
-};
-
-// Weak and exported, so that a process ends up with one of each even if another JIT brings its
-// own: lldb reads only one descriptor, and gdb only the program's if that has one.
-#define SHARED_WITH_OTHER_JITS __attribute__((weak, visibility("default")))
-
-SHARED_WITH_OTHER_JITS struct jit_descriptor __jit_debug_descriptor = {.version = 1};
-
-void __jit_debug_register_code(void);
-SHARED_WITH_OTHER_JITS __attribute__((noinline)) void __jit_debug_register_code(void)
-{
-	__asm__ volatile("" ::: "memory"); // or the compiler would drop the call
-}
-
-// Objects fall into classes of under 8, 64, 512 and 4,096 functions, and a class that is full is
-// merged into one object. Withdrawing rewrites a whole object, so the last class is left to grow.
-enum { CLASS_FACTOR = 8, CLASS_COUNT = 4, OBJECT_FUNCTIONS_MAX = 8192 };
-static const size_t class_limits[CLASS_COUNT] = {8, 8, 8, 64};
+// Objects fall into ranks of under 8, 64, 512 and 4,096 functions, and the rest. A full rank is
+// merged into one object. Withdrawing rewrites a whole object, so large ones merge late or never.
+enum { RANK_FACTOR = 8, OBJECT_FUNCTIONS_MAX = 8192 };
+static const size_t rank_limits[JG_GDB_RANKS] = {8, 8, 8, 64, SIZE_MAX};
 
 struct jg_gdb_object {
 	struct jit_code_entry registration;
 	LIST_ENTRY(jg_gdb_object) link;
 	struct jg_entry_list entries;
-	size_t count;
+	unsigned rank;
 	bool is_outdated;
 };
 
@@ -80,6 +55,7 @@ static void destroy_objects(struct jg_gdb_objects *objects)
 		free(entry->symfile_addr);
 		free(object);
 	}
+	LIST_INIT(objects);
 }
 
 static void add_waiting(struct jg_gdb *gdb, struct jg_entry *entry)
@@ -89,6 +65,16 @@ static void add_waiting(struct jg_gdb *gdb, struct jg_entry *entry)
 	gdb->waiting_count++;
 }
 
+static void outdate(struct jg_gdb *gdb, struct jg_gdb_object *object)
+{
+	if (object->is_outdated)
+		return;
+	object->is_outdated = true;
+	gdb->rank_sizes[object->rank]--;
+	LIST_REMOVE(object, link);
+	LIST_INSERT_HEAD(&gdb->outdated, object, link);
+}
+
 void jg_gdb_add(struct jg_gdb *gdb, struct jg_entry *entry, const struct jg_entry *previous)
 {
 	add_waiting(gdb, entry);
@@ -96,62 +82,45 @@ void jg_gdb_add(struct jg_gdb *gdb, struct jg_entry *entry, const struct jg_entr
 	const struct jg_entry *next = entry->next[0];
 	if (previous && next && previous->object && previous->object == next->object &&
 	    next->address - jg_function_end(previous->function) < JG_PAGE_SIZE)
-		previous->object->is_outdated = true;
+		outdate(gdb, previous->object);
 }
 
 void jg_gdb_withdraw(struct jg_gdb *gdb, struct jg_entry *entry)
 {
 	LIST_REMOVE(entry, siblings);
 	if (entry->object)
-		entry->object->is_outdated = true;
+		outdate(gdb, entry->object);
 	else
 		gdb->waiting_count--;
 }
 
-// Makes the object's functions wait for a new one. It stays registered, among `replaced`.
-static void dissolve(struct jg_gdb *gdb, struct jg_gdb_object *object,
-		     struct jg_gdb_objects *replaced)
+// Makes the functions of the outdated objects wait for new ones.
+static void empty_outdated(struct jg_gdb *gdb)
 {
-	for (struct jg_entry *entry = LIST_FIRST(&object->entries), *next; entry; entry = next) {
-		next = LIST_NEXT(entry, siblings);
-		add_waiting(gdb, entry);
-	}
-	LIST_REMOVE(object, link);
-	LIST_INSERT_HEAD(replaced, object, link);
-}
-
-static unsigned size_class(size_t count)
-{
-	unsigned class = 0;
-	for (; count >= CLASS_FACTOR; count /= CLASS_FACTOR)
-		class += 1;
-	return class;
-}
-
-static void dissolve_outdated(struct jg_gdb *gdb, struct jg_gdb_objects *replaced)
-{
-	for (struct jg_gdb_object *object = LIST_FIRST(&gdb->objects), *next; object;
-	     object = next) {
-		next = LIST_NEXT(object, link);
-		if (object->is_outdated)
-			dissolve(gdb, object, replaced);
-	}
-}
-
-// Outdates the class that the waiting functions would fill. Returns whether there is one.
-static bool outdate_full_class(struct jg_gdb *gdb)
-{
-	unsigned class = size_class(gdb->waiting_count);
-	if (gdb->waiting_count == 0 || class >= CLASS_COUNT)
-		return false;
-	size_t peers = 0;
 	struct jg_gdb_object *object;
-	LIST_FOREACH (object, &gdb->objects, link)
-		peers += size_class(object->count) == class;
-	if (peers + 1 < class_limits[class])
+	LIST_FOREACH (object, &gdb->outdated, link)
+		for (struct jg_entry *entry; (entry = LIST_FIRST(&object->entries));) {
+			LIST_REMOVE(entry, siblings);
+			add_waiting(gdb, entry);
+		}
+}
+
+static unsigned rank_of(size_t count)
+{
+	unsigned rank = 0;
+	for (; count >= RANK_FACTOR && rank + 1 < JG_GDB_RANKS; count /= RANK_FACTOR)
+		rank++;
+	return rank;
+}
+
+// Outdates the rank that the waiting functions would fill. Returns whether there is one.
+static bool outdate_full_rank(struct jg_gdb *gdb)
+{
+	unsigned rank = rank_of(gdb->waiting_count);
+	if (gdb->waiting_count == 0 || gdb->rank_sizes[rank] + 1 < rank_limits[rank])
 		return false;
-	LIST_FOREACH (object, &gdb->objects, link)
-		object->is_outdated = size_class(object->count) == class;
+	while (!LIST_EMPTY(&gdb->ranks[rank]))
+		outdate(gdb, LIST_FIRST(&gdb->ranks[rank]));
 	return true;
 }
 
@@ -190,10 +159,9 @@ static int create_object(struct jg_gdb *gdb, struct jg_entry *const *entries, si
 		free(object);
 		return status;
 	}
-	void *trimmed = realloc(image.data, image.size);
-	object->registration.symfile_addr = trimmed ? trimmed : image.data;
+	object->registration.symfile_addr = image.data;
 	object->registration.symfile_size = image.size;
-	object->count = count;
+	object->rank = rank_of(count);
 	for (size_t i = 0; i < count; i++) {
 		LIST_REMOVE(entries[i], siblings);
 		LIST_INSERT_HEAD(&object->entries, entries[i], siblings);
@@ -226,17 +194,18 @@ static int create_objects(struct jg_gdb *gdb, struct jg_gdb_objects *fresh)
 
 int jg_gdb_flush(struct jg_gdb *gdb)
 {
-	struct jg_gdb_objects replaced = {0}, fresh = {0};
+	struct jg_gdb_objects fresh = {0};
 	do
-		dissolve_outdated(gdb, &replaced);
-	while (outdate_full_class(gdb));
+		empty_outdated(gdb);
+	while (outdate_full_rank(gdb));
 	int status = gdb->waiting_count > 0 ? create_objects(gdb, &fresh) : 0;
 
 	// The old go first: both debuggers lose track of an address that two objects claim.
-	destroy_objects(&replaced);
+	destroy_objects(&gdb->outdated);
 	for (struct jg_gdb_object *object = LIST_FIRST(&fresh), *next; object; object = next) {
 		next = LIST_NEXT(object, link);
-		LIST_INSERT_HEAD(&gdb->objects, object, link);
+		LIST_INSERT_HEAD(&gdb->ranks[object->rank], object, link);
+		gdb->rank_sizes[object->rank]++;
 		register_object(object);
 	}
 	return status;
@@ -244,5 +213,7 @@ int jg_gdb_flush(struct jg_gdb *gdb)
 
 void jg_gdb_deinit(struct jg_gdb *gdb)
 {
-	destroy_objects(&gdb->objects);
+	destroy_objects(&gdb->outdated);
+	for (unsigned rank = 0; rank < JG_GDB_RANKS; rank++)
+		destroy_objects(&gdb->ranks[rank]);
 }

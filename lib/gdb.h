@@ -4,10 +4,16 @@
 
 #include "index.h"
 
+enum { JG_GDB_RANKS = 5 };
+
+LIST_HEAD(jg_gdb_objects, jg_gdb_object);
+
 // Zero is empty.
 struct jg_gdb {
-	LIST_HEAD(jg_gdb_objects, jg_gdb_object) objects;
-	struct jg_entry_list waiting; // in no object yet
+	struct jg_gdb_objects ranks[JG_GDB_RANKS]; // by how many functions an object has
+	size_t rank_sizes[JG_GDB_RANKS];
+	struct jg_gdb_objects outdated; // still registered, until the next flush
+	struct jg_entry_list waiting;	// in no object yet
 	size_t waiting_count;
 };
 

@@ -7,7 +7,12 @@
 #include "debug_info.h"
 #include "failure.h"
 
-enum { CODE_SECTIONS_MAX = 65000, OP_INT3 = 0xcc };
+enum {
+	CODE_SECTIONS_MAX = 65000,
+	SMALL_PART_SIZE = 256, // enough for one usual function
+	PART_OVERHEAD = 24,    // its name and padding
+	OP_INT3 = 0xcc,
+};
 
 // The sections that follow those of the code. .strtab also names the sections.
 enum part { FRAME, INFO, ABBREV, LINE, RANGES, LOC, KINDS, SYMTAB, STRTAB, PART_COUNT };
@@ -129,6 +134,15 @@ static void add_dwarf(struct jg_buffer *parts, const struct jg_member *members, 
 	jg_line_writer_finish(&lines, &parts[LINE]);
 }
 
+// Saves growing the image part by part.
+static void reserve_image(struct writer *writer)
+{
+	size_t size = writer->sections.size + writer->segments.size;
+	for (enum part part = 0; part < PART_COUNT; part++)
+		size += writer->parts[part].size + sizeof(Elf64_Shdr) + PART_OVERHEAD;
+	jg_buffer_reserve(writer->image, size);
+}
+
 static void add_part(struct writer *writer, enum part part)
 {
 	const struct jg_buffer *bytes = &writer->parts[part];
@@ -188,6 +202,9 @@ int jg_object_write(const struct jg_member *members, size_t count, enum jg_objec
 		    struct jg_buffer *image)
 {
 	struct writer writer = {.is_file = format == JG_OBJECT_FILE, .image = image};
+	uint8_t room[PART_COUNT][SMALL_PART_SIZE];
+	for (enum part part = 0; part < PART_COUNT; part++)
+		writer.parts[part] = JG_BUFFER_IN(room[part]);
 	// Entry 0 of each table is empty.
 	jg_put_repeated(&writer.sections, 0, sizeof(Elf64_Shdr));
 	jg_put_repeated(&writer.parts[SYMTAB], 0, sizeof(Elf64_Sym));
@@ -198,6 +215,7 @@ int jg_object_write(const struct jg_member *members, size_t count, enum jg_objec
 	add_code(&writer, members, count);
 	bool fits = section_count(&writer) <= CODE_SECTIONS_MAX;
 	add_dwarf(writer.parts, members, count);
+	reserve_image(&writer);
 	for (enum part part = 0; part < PART_COUNT; part++)
 		add_part(&writer, part);
 	add_headers(&writer);

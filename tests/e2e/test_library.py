@@ -286,4 +286,4 @@ class Installed(Case):
         run("cmake", "--build", folder)
         for kind in ("jitglass", "static"):
             self.assertIn("seconds", run(folder / f"with_{kind}", 10, 3).stdout)
-        self.assertIn("__jit_debug_descriptor", run("nm", "-D", folder / "with_static").stdout)
+            self.assertIn("V __jit_debug_descriptor", run("nm", "-D", folder / f"with_{kind}").stdout)

@@ -32,7 +32,7 @@ static void write_operand(void *arg, enum reference_use use, uint64_t value, str
 	WRITE_ROW(writer, OPERANDS, operands, value, schema_word(WORDS_USE, use),
 		  repeats ? NULL : found.name, writer_method(writer, found.method));
 	if (use != USE_MEMORY)
-		writer_note_stub(writer, value, 1);
+		writer_note_stub(writer, value);
 }
 
 static void write_positions(struct writer *writer, uint32_t id,
@@ -153,9 +153,12 @@ static void write_method(struct method_writer *methods, uint32_t id, bool whole)
 		row.code_gap = writer_gap(writer, PART_CODE, write_listing(methods, method, &row));
 		row.il_gap = writer_gap(writer, PART_IL, write_il(methods, method, id));
 	}
-	// A wrapper may lead on to another method.
-	if (whole && !method->code.freed)
-		writer_note_stub(writer, method->code.address, method->code.size);
+	// A wrapper may lead on to another method: from its entry alone, or from all of it.
+	if (whole && (method->code.kind == KIND_WRAPPER || method->code.kind == KIND_STUB) &&
+	    !method->code.freed && method->code.size) {
+		writer_note_stub(writer, method->code.address);
+		writer_note_stub(writer, method->code.address + method->code.size - 1);
+	}
 	writer_insert(writer, DB_METHODS, &row);
 }
 

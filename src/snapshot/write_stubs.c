@@ -8,14 +8,10 @@ static bool find_stub(struct writer *writer, uint64_t address, struct place *ret
 	return !err && ret->hop_count > 0;
 }
 
-// `size` is what the asker takes the stub's size to be; only what answers alike is believed.
+// The stub reaches at least `size` bytes from the place's address on.
 static void add_stub(struct writer *writer, const struct place *place, uint32_t size)
 {
-	uint64_t start = place->hops[0].address, last = place->address;
-	struct place at_end;
-	if (size > 1 && find_stub(writer, last + size - 1, &at_end) &&
-	    at_end.hops[0].address == start)
-		last += size - 1;
+	uint64_t start = place->hops[0].address, last = place->address + size - 1;
 	bool is_new;
 	union map_value *index = map_insert(&writer->stub_indexes, start, &is_new);
 	if (is_new) {
@@ -30,11 +26,11 @@ static void add_stub(struct writer *writer, const struct place *place, uint32_t 
 		stub->size = MAX(stub->size, (uint32_t)(last - start + 1));
 }
 
-void writer_note_stub(struct writer *writer, uint64_t address, uint32_t size)
+void writer_note_stub(struct writer *writer, uint64_t address)
 {
 	struct place place;
 	if (find_stub(writer, address, &place))
-		add_stub(writer, &place, size);
+		add_stub(writer, &place, 1);
 }
 
 // Whether the way goes in one step to the start of a method, as most do.

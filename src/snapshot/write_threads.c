@@ -28,7 +28,7 @@ static void write_frame(struct writer *writer, pid_t tid, uint32_t number,
 	};
 	writer_insert(writer, DB_FRAMES, &row);
 	if (frame->kind == KIND_STUB)
-		writer_note_stub(writer, frame->address, 1);
+		writer_note_stub(writer, frame->address);
 }
 
 struct error *write_stacks(struct writer *writer)

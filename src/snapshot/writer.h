@@ -43,7 +43,7 @@ void write_methods(struct writer *writer, const struct method_list *listed);
 void write_source_lines(struct writer *writer);
 
 // Notes the stub at `address`, if there is one, and the methods that it leads to.
-void writer_note_stub(struct writer *writer, uint64_t address, uint32_t size);
+void writer_note_stub(struct writer *writer, uint64_t address);
 // Notes the stubs that the runtimes list, where they lead to code that is saved already.
 void writer_note_listed_stubs(struct writer *writer);
 void write_stubs(struct writer *writer);

@@ -238,7 +238,8 @@ static void visit_templates(struct dotnet *dn, const struct dotnet_section *sect
 	     page += 2 * STUB_PAGE_SIZE)
 		for (uint64_t stub = page; stub + STUB_SIZE <= page + STUB_PAGE_SIZE;
 		     stub += STUB_SIZE)
-			if (stub_word(dn, stub, 0))
+			// A precode that was set aside, but is not in use yet, leads to itself.
+			if (stub_word(dn, stub, 0) && stub_word(dn, stub, 0) != stub)
 				visit(arg, stub, STUB_SIZE);
 }
 

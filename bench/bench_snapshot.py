@@ -1,0 +1,31 @@
+"""The time and size of a snapshot of 20,000 small methods, beside gcore's."""
+import tempfile
+from pathlib import Path
+from typing import Iterator
+
+from measure import Row, cost, time_ratio
+from harness import JITGLASS, dotnet, mono, require
+
+METHODS = 20_000
+BYTES_EACH_MAX = 300
+
+
+def compare(runtime: str, pid: int) -> Iterator[Row]:
+    with tempfile.TemporaryDirectory() as folder:
+        snapshot = Path(folder) / "snapshot"
+        ours = cost([JITGLASS, "snapshot", pid, "-o", snapshot])
+        peer = cost([require("gcore"), "-o", Path(folder) / "core", pid], runs=3)
+        size, core_size = snapshot.stat().st_size, (Path(folder) / f"core.{pid}").stat().st_size
+    yield time_ratio(f"snapshot of 20,000 methods, {runtime}", ours.wall, "gcore", peer.wall,
+                     at_most=1 / 3)
+    yield Row(f"its size, {runtime}", f"{size / 1e6:.2f} MB", f"gcore: {core_size / 1e6:.0f} MB",
+              f"{size / METHODS:.0f} bytes a method", f"at most {BYTES_EACH_MAX}",
+              size / METHODS <= BYTES_EACH_MAX)
+
+
+def rows() -> Iterator[Row]:
+    with dotnet.start(dotnet.NEWEST, "Target", "--many", METHODS) as target:
+        yield from compare(".NET", target.pid)
+    with mono.Target() as target:
+        target.command(f"emit {METHODS}")
+        yield from compare("Mono", target.pid)

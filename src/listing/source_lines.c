@@ -47,12 +47,15 @@ const char *source_line(struct source_lines *lines, struct program *program, con
 		return NULL;
 	const char *start = index->text + index->starts[number - 1];
 	const char *end = index->text + index->starts[number];
-	while (!lines->keeps_indentation && start < end && isspace((uint8_t)*start))
-		start++;
 	while (start < end && isspace((uint8_t)end[-1]))
 		end--;
 	strbuf_truncate(&lines->line, 0);
-	for (; start < end && (lines->line.len < LINE_SHOWN_MAX || (*start & 0xc0) == 0x80);
+	for (; start < end && isspace((uint8_t)*start); start++)
+		if (lines->keeps_indentation && lines->line.len < LINE_SHOWN_MAX)
+			strbuf_add(&lines->line, *start == '\t' ? "    " : " ");
+	// Indentation does not count, so that a snapshot's line is cut where the original was.
+	size_t limit = lines->line.len + LINE_SHOWN_MAX;
+	for (; start < end && (lines->line.len < limit || (*start & 0xc0) == 0x80);
 	     start++)
 		strbuf_add_bytes(&lines->line, *start == '\t' ? "    " : start,
 				 *start == '\t' ? 4 : 1);

@@ -4,6 +4,9 @@
 #include "base/map.h"
 #include "program/program.h"
 
+// Lines this near to one that has code go with it, so that the source reads as a whole.
+enum { SOURCE_GAP_MAX = 6 };
+
 // Zero is empty.
 struct source_lines {
 	bool keeps_indentation;

@@ -31,7 +31,8 @@ struct error *program_collect_artifacts(struct program *program, struct artifact
 
 bool program_is_record(struct program *program)
 {
-	return live_program_of(program)->record.len != 0;
+	const struct live_program *live = live_program_of(program);
+	return live && live->record.len != 0;
 }
 
 enum memory_kind program_memory_at(struct program *program, uint64_t address)

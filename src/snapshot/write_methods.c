@@ -229,19 +229,23 @@ static int ascending(const void *left, const void *right)
 	return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
 }
 
-// Only the lines that have code: a snapshot is sent to others, and whole files are not needed.
+// Only the lines that have code, and the few between them that a report shows: a snapshot is sent
+// to others, and whole files are not needed.
 void write_source_lines(struct writer *writer)
 {
-	struct source_lines source = {0};
+	struct source_lines source = {.keeps_indentation = true};
 	vec_sort(&writer->source_lines, ascending);
+	uint64_t previous = 0;
 	vec_each (key, &writer->source_lines) {
-		if (key != writer->source_lines.items && key[-1] == *key)
-			continue;
-		uint32_t file = (uint32_t)(*key >> 32), line = (uint32_t)*key;
-		const char *text =
-			source_line(&source, writer->program, writer->paths.items[file - 1], line);
-		if (text)
-			WRITE_ROW(writer, SOURCE_LINES, source_lines, file, line, text);
+		bool is_near = *key >> 32 == previous >> 32 && *key - previous <= SOURCE_GAP_MAX;
+		for (uint64_t next = is_near ? previous + 1 : *key; next <= *key; next++) {
+			uint32_t file = (uint32_t)(next >> 32), line = (uint32_t)next;
+			const char *text = source_line(&source, writer->program,
+						       writer->paths.items[file - 1], line);
+			if (text)
+				WRITE_ROW(writer, SOURCE_LINES, source_lines, file, line, text);
+		}
+		previous = *key;
 	}
 	source_lines_deinit(&source);
 }

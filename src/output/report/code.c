@@ -2,9 +2,6 @@
 
 #include "listing/il_spans.h"
 
-// Lines this near to one that has code are shown too, so that the source reads as a whole.
-enum { SOURCE_GAP_MAX = 6 };
-
 struct source_place {
 	const char *file;
 	uint32_t line;

@@ -56,6 +56,7 @@ static const struct program_source live_source = {
 	.close = live_close,
 	.require_runtime = live_require_runtime,
 	.list_methods = live_list_methods,
+	.list_replaced = live_list_replaced,
 	.method_at = live_method_at,
 	.function_at = live_function_at,
 	.name_method = live_name_method,

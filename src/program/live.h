@@ -48,6 +48,8 @@ enum code_kind live_kind_of_module(const struct live_program *live, const struct
 // The entries of the source table, from the live_*.c files, il.c and pins.c.
 struct error *live_list_methods(struct program *program, bool with_precompiled,
 				struct method_list *out);
+void live_list_replaced(struct program *program, const struct method_list *methods,
+			struct method_list *out);
 void live_confirm_methods(struct program *program, struct method_list *list);
 void live_each_declared(struct program *program, bool (*wanted)(void *arg, const char *method),
 			name_visit_fn *visit, void *arg);

@@ -59,6 +59,7 @@ struct collection {
 	struct method_list *out;
 	struct map seen; // by id: a runtime may report precompiled code both ways
 	bool with_precompiled;
+	const struct map *only_handles; // may be NULL
 };
 
 static void add_once(struct collection *into, struct program_method *method)
@@ -73,6 +74,7 @@ static void collect(void *arg, const struct method *code)
 {
 	struct collection *into = arg;
 	if ((code->kind == KIND_PRECOMPILED && !into->with_precompiled) ||
+	    (into->only_handles && !map_find(into->only_handles, code->handle)) ||
 	    is_owned_by_earlier(into->live, into->runtime, code->address))
 		return;
 	struct program_method *method = live_intern_method(into->live, into->runtime, code);
@@ -113,6 +115,32 @@ struct error *live_list_methods(struct program *program, bool with_precompiled,
 		return failure;
 	notices_partial_error(live->env.notices, failure);
 	return NULL;
+}
+
+static bool may_replace_precompiled(enum tier tier)
+{
+	return tier == TIER_1 || tier == TIER_1_INSTRUMENTED || tier == TIER_0_INSTRUMENTED;
+}
+
+void live_list_replaced(struct program *program, const struct method_list *methods,
+			struct method_list *out)
+{
+	struct live_program *live = live_program_of(program);
+	vec_each (runtime, &live->runtimes) {
+		struct runtime *rt = (*runtime)->rt;
+		struct map handles = {0};
+		vec_each (method, methods)
+			if (live_runtime_of(*method) == rt &&
+			    may_replace_precompiled(program_method_version(program, *method).tier))
+				map_insert(&handles, (*method)->code.handle, NULL);
+		struct collection into = {live, *runtime, out, .with_precompiled = true,
+					  .only_handles = &handles};
+		if (handles.len && rt->ops->each_precompiled)
+			notices_partial_error(live->env.notices,
+					      rt->ops->each_precompiled(rt, collect, &into));
+		map_deinit(&into.seen);
+		map_deinit(&handles);
+	}
 }
 
 // Leaves the name in live->text.

@@ -73,6 +73,12 @@ struct error *program_list_methods(struct program *program, bool with_precompile
 	return NULL;
 }
 
+void program_list_replaced(struct program *program, const struct method_list *methods,
+			   struct method_list *out)
+{
+	program->source->list_replaced(program, methods, out);
+}
+
 void program_warn_of_missing_precompiled(struct program *program)
 {
 	if (program->info.lacks_precompiled)

@@ -59,6 +59,9 @@ struct error *program_require_runtime(struct program *program);
 // Fills `out` with what was compiled at run time and, if asked, what was precompiled, by address.
 struct error *program_list_methods(struct program *program, bool with_precompiled,
 				   struct method_list *out);
+// Appends the precompiled versions that any of `methods` replaced. Cheaper than listing them all.
+void program_list_replaced(struct program *program, const struct method_list *methods,
+			   struct method_list *out);
 // Warns that an answer is partial, if it is about all precompiled methods and some are missing.
 void program_warn_of_missing_precompiled(struct program *program);
 // A running process frees code and reuses its address. This keeps the names and bytes of such

@@ -15,6 +15,8 @@ struct program_source {
 	// In any order.
 	struct error *(*list_methods)(struct program *program, bool with_precompiled,
 				      struct method_list *out);
+	void (*list_replaced)(struct program *program, const struct method_list *methods,
+			      struct method_list *out);
 	struct program_method *(*method_at)(struct program *program, uint64_t address);
 	struct program_method *(*function_at)(struct program *program, uint64_t address);
 	// Sets the method's name and module. Not asked for a method that is `named` already.

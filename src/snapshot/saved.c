@@ -72,6 +72,19 @@ static struct error *list_methods(struct program *program, bool with_precompiled
 	return NULL;
 }
 
+static void list_replaced(struct program *program, const struct method_list *methods,
+			  struct method_list *out)
+{
+	struct map handles = {0};
+	vec_each (method, methods)
+		map_insert(&handles, (*method)->code.handle, NULL);
+	vec_each (method, &program->methods)
+		if ((*method)->code.kind == KIND_PRECOMPILED &&
+		    map_find(&handles, (*method)->code.handle))
+			vec_push(out, *method);
+	map_deinit(&handles);
+}
+
 static struct program_method *code_at(struct program *program, uint64_t address, bool is_native)
 {
 	const struct method_list *present = &saved_of(program)->present;
@@ -267,6 +280,7 @@ const struct program_source saved_source = {
 	.close = close_saved,
 	.require_runtime = require_runtime,
 	.list_methods = list_methods,
+	.list_replaced = list_replaced,
 	.method_at = method_at,
 	.function_at = function_at,
 	.read_code = read_code,

@@ -99,19 +99,14 @@ static uint32_t runtime_id(struct program *program, const struct program_runtime
 	return 0;
 }
 
-struct family_key {
-	const struct program_runtime *runtime;
-	uint64_t handle;
-};
-
 // The first saved version of the same method, or 0 if that is this one.
 static uint32_t version_of(struct method_writer *methods, const struct program_method *method,
 			   uint32_t id)
 {
-	struct family_key key = {method->runtime, method->code.handle};
+	const uint64_t key[] = {(uintptr_t)method->runtime, method->code.handle};
 	bool is_new;
 	struct bytemap_entry *first =
-		bytemap_insert(&methods->first_versions, &key, sizeof(key), &is_new);
+		bytemap_insert(&methods->first_versions, key, sizeof(key), &is_new);
 	if (is_new)
 		first->value.number = id;
 	return is_new ? 0 : (uint32_t)first->value.number;
@@ -162,31 +157,14 @@ static void write_method(struct method_writer *methods, uint32_t id, bool whole)
 	writer_insert(writer, DB_METHODS, &row);
 }
 
-static bool may_replace_precompiled(enum tier tier)
-{
-	return tier == TIER_1 || tier == TIER_1_INSTRUMENTED || tier == TIER_0_INSTRUMENTED;
-}
-
 // `disasm --tier all` and `diff` show the precompiled version of a method that was compiled again.
 static void add_replaced_versions(struct writer *writer, const struct method_list *listed)
 {
-	struct bytemap families = {0};
-	vec_each (method, listed) {
-		struct family_key key = {(*method)->runtime, (*method)->code.handle};
-		if (may_replace_precompiled(program_method_version(writer->program, *method).tier))
-			bytemap_insert(&families, &key, sizeof(key), NULL);
-	}
-	struct method_list all = {0};
-	if (families.len)
-		error_destroy(program_list_methods(writer->program, true, &all));
-	vec_each (method, &all) {
-		struct family_key key = {(*method)->runtime, (*method)->code.handle};
-		if ((*method)->code.kind == KIND_PRECOMPILED &&
-		    bytemap_find(&families, &key, sizeof(key)))
-			writer_method(writer, *method);
-	}
-	vec_deinit(&all);
-	bytemap_deinit(&families);
+	struct method_list replaced = {0};
+	program_list_replaced(writer->program, listed, &replaced);
+	vec_each (method, &replaced)
+		writer_method(writer, *method);
+	vec_deinit(&replaced);
 }
 
 static void method_writer_deinit(struct method_writer *methods)

@@ -77,6 +77,8 @@ uint32_t writer_gap(struct writer *writer, enum part part, struct error *err)
 
 static int begin_database(struct writer *writer)
 {
+	// Spares each allocation a lock. It has no effect once SQLite is in use.
+	sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
 	int result = sqlite3_open_v2(":memory:", &writer->db,
 				     SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL);
 	char *sql = xasprintf("PRAGMA application_id = %d; PRAGMA user_version = %d;"

@@ -107,11 +107,12 @@ class Dotnet(SameAnswers, unittest.TestCase):
     def test_the_rest_is_said_to_be_missing(self):
         heap = self.process.facts("pinned")[0][-1]
         for words, status in ((["addr", heap], 2), (["methods", "--all"], 0), (["verify"], 2),
-                              (["disasm", "System.Guid.ParseExact"], 1), (["lint"], 2),
+                              (["disasm", "System.Guid.ParseExact"], 1),
                               (["il", "--stack", "Rich"], None)):
             with self.subTest(words):
                 done = jitglass(words[0], self.snapshot, *words[1:], status=status)
-                self.assertRegex(done.stderr, "not in (the|a) snapshot")
+                self.assertIn("not in the snapshot", done.stderr)
+        self.assertIn("does not hold", jitglass("lint", self.snapshot, status=2).stderr)
 
     def test_no_source(self):
         bare = scratch(self) / "bare"

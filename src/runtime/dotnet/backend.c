@@ -38,6 +38,7 @@ static void close_runtime(struct runtime *rt)
 	vec_each (module, &dn->modules)
 		dotnet_module_destroy(*module);
 	vec_deinit(&dn->modules);
+	bytemap_deinit(&dn->member_offsets);
 	map_deinit(&dn->modules_by_address);
 	map_deinit(&dn->threads);
 	strbuf_deinit(&dn->scratch);

@@ -21,6 +21,7 @@ struct dotnet {
 	uint64_t globals; // g_dacTable
 	char build_stamp[BUILD_STAMP_SIZE];
 	struct strbuf scratch;
+	struct bytemap member_offsets; // by class and name
 
 	struct map modules_by_address;
 	VEC(struct dotnet_module *) modules; // also those that are gone, which others may point to

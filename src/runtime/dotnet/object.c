@@ -114,9 +114,9 @@ static const char *without_prefix(const char *name)
 	return name + (name[0] == '_' ? 1 : text_starts_with(name, "m_") ? 2 : 0);
 }
 
-uint64_t dotnet_member_address(struct dotnet *dn, uint64_t object, const char *name)
+// 0 if the type has no such field.
+static uint32_t member_offset(struct dotnet *dn, uint64_t table, const char *name)
 {
-	uint64_t table = dotnet_object_type(dn, object);
 	for (int depth = 0; table && depth < BASE_CLASSES_MAX; depth++) {
 		struct dotnet_fields fields = dotnet_fields_of(dn, table);
 		for (struct dotnet_field field;
@@ -124,10 +124,31 @@ uint64_t dotnet_member_address(struct dotnet *dn, uint64_t object, const char *n
 			if (strcmp(without_prefix(
 					   metadata_string(fields.md, COL_FIELD_NAME, field.row)),
 				   name) == 0)
-				return object + OBJECT_FIELDS + field.offset;
+				return OBJECT_FIELDS + field.offset;
 		table = dotnet_word(dn, table + dn->layout.table_parent);
 	}
 	return 0;
+}
+
+static bool is_in_core_library(struct dotnet *dn, uint64_t table)
+{
+	struct dotnet_type type;
+	return dotnet_read_type(dn, table, &type) && type.element == ELEMENT_CLASS &&
+	       strcmp(type.module->assembly, DOTNET_CORE_LIBRARY) == 0;
+}
+
+uint64_t dotnet_member_address(struct dotnet *dn, uint64_t object, const char *name)
+{
+	uint64_t table = dotnet_object_type(dn, object);
+	if (!table)
+		return 0;
+	// A class of the core library is never unloaded, so its offsets hold for good.
+	const uint64_t key[] = {dotnet_class_of(dn, table), hash_bytes(name, strlen(name))};
+	const struct bytemap_entry *known = bytemap_find(&dn->member_offsets, key, sizeof(key));
+	uint64_t offset = known ? known->value.number : member_offset(dn, table, name);
+	if (!known && is_in_core_library(dn, table))
+		bytemap_insert(&dn->member_offsets, key, sizeof(key), NULL)->value.number = offset;
+	return offset ? object + offset : 0;
 }
 
 uint64_t dotnet_member(struct dotnet *dn, uint64_t object, const char *name)

@@ -5,58 +5,26 @@
 
 enum { CHATTER_LENGTH_MAX = 4096 };
 
+// clang-format off
 static const char *const patterns[] = {
 	// Mail, Markdown and shells.
-	"On * wrote:",
-	"```*",
-	"~~~*",
-	"...",
-	"[[]...]",
-	"$ *",
+	"On * wrote:", "```*", "~~~*", "...", "[[]...]", "$ *",
+	// jitglass disasm.
+	"*, [0-9]* byte* at 0x*", "also compiled at *", "0x*  ->  *",
 	// objdump.
-	"*: *file format *",
-	"Disassembly of section *",
-	"In archive *:",
-	"[0-9a-f]* <*>:",
-	"*():",
-	"/*:[0-9]*",
-	"*: R_X86_64_*",
-	"*: R_386_*",
+	"*: *file format *", "Disassembly of section *", "In archive *:", "[0-9a-f]* <*>:", "*():",
+	"/*:[0-9]*", "*: R_X86_64_*", "*: R_386_*",
 	// gdb and lldb.
-	"(gdb)*",
-	"(lldb)*",
-	"Dump of assembler code *",
-	"End of assembler dump*",
-	"Address range 0x*:",
-	"*`*:",
-	"[1-9]\t*",
-	"[1-9][0-9]\t*",
-	"[1-9][0-9][0-9]\t*",
-	"[1-9][0-9][0-9][0-9]\t*",
-	"*.[ch]:",
-	"*.cpp:",
+	"(gdb)*", "(lldb)*", "Dump of assembler code *", "End of assembler dump*",
+	"Address range 0x*:", "*`*:", "*.[ch]:", "*.cpp:",
 	// WinDbg and SOS.
-	"[0-9]*:[0-9][0-9][0-9]*>*",
-	"*kd>*",
-	"!u *",
-	"*!*:",
-	"*[*][*] WARNING: *",
-	"* JIT generated code",
-	"preJIT generated code",
-	"Unmanaged code",
-	"Begin *, size *",
-	"* region begin*",
-	"Hot region:",
-	"Cold region:",
-	"* @ [0-9]*:",
-	"ilAddr is *",
-	"IL_[0-9a-f]*: *",
-	"Flow analysis was incomplete*",
-	// mono -v.
-	"Method * emitted at *",
-	"[*][*][*]*",
-	"<BB>:*",
+	"[0-9]*:[0-9][0-9][0-9]*>*", "*kd>*", "!u *", "*!*:", "*JIT generated code",
+	"Unmanaged code", "Begin *, size *", "* region begin*", "Hot region:", "Cold region:",
+	"* @ [0-9]*:", "ilAddr is *", "IL_[0-9a-f]*: *", "Flow analysis was incomplete*",
+	// mono -v, and WinDbg's warnings.
+	"Method * emitted at *", "[*][*][*]*", "<BB>:*",
 };
+// clang-format on
 
 bool is_tool_chatter(const char *line)
 {

@@ -76,15 +76,11 @@ static struct error *not_text(size_t line, char c)
 		"to translate raw machine code, make it hex first: od -An -v -tx1 FILE");
 }
 
-struct error *paste_split(struct bytes input, struct strbuf *text, struct paste_lines *lines)
+// Splits the text where it is; the lines only get shorter.
+static struct error *split_text(char *text, size_t len, struct paste_lines *lines)
 {
-	if (starts_as_utf16(input, false) || starts_as_utf16(input, true))
-		decode_utf16(input, starts_as_utf16(input, true), text);
-	else
-		strbuf_add_bytes(text, input.data, input.len);
-	strbuf_add(text, "");
-	char *start = text->data, *to = start;
-	for (const char *from = start, *end = start + text->len; from < end;) {
+	char *start = text, *to = text;
+	for (const char *from = start, *end = text + len; from < end;) {
 		unsigned char c = (unsigned char)*from;
 		if ((c >= ' ' && c < 0x80) || c == '\t') {
 			*to++ = *from++;
@@ -104,6 +100,30 @@ struct error *paste_split(struct bytes input, struct strbuf *text, struct paste_
 		}
 	}
 	return to > start ? end_line(start, to, lines) : NULL;
+}
+
+struct error *paste_split(struct bytes input, struct arena *arena, struct paste_lines *lines)
+{
+	struct strbuf decoded = {0};
+	if (starts_as_utf16(input, false) || starts_as_utf16(input, true)) {
+		decode_utf16(input, starts_as_utf16(input, true), &decoded);
+		input = (struct bytes){(const uint8_t *)decoded.data, decoded.len};
+	}
+	char *text = arena_memdup(arena, input.len ? input.data : (const void *)"", input.len);
+	strbuf_deinit(&decoded);
+	TRY(split_text(text, input.len, lines));
+	lines->text = lines->with_tabs = text;
+	if (memchr(text, '\t', input.len))
+		lines->with_tabs = arena_memdup(arena, text, input.len);
+	for (size_t i = 0; i < input.len; i++)
+		if (text[i] == '\t')
+			text[i] = ' ';
+	return NULL;
+}
+
+const char *paste_original(const struct paste_lines *lines, size_t index)
+{
+	return lines->with_tabs + (lines->items[index] - lines->text);
 }
 
 const char *paste_unquote(const char *line)

@@ -8,6 +8,7 @@
 
 // Each pass may push more branches out of reach; after this many, all are made long.
 enum { GROWTH_PASSES_MAX = 12 };
+enum { SHORT_BRANCH_LENGTH_MAX = 4 }; // with two prefixes
 
 struct section {
 	struct translation *translation;
@@ -118,7 +119,16 @@ static bool target_of(const struct section *section, const struct entry *entry, 
 	*ret = entry->target;
 	if (entry->steps)
 		return address_by_steps(section, entry, ret);
-	return !entry->value_name || value_of(section, entry->value_name, ret);
+	const char *name = entry->value_name;
+	if (!name || (*name != '.' && *name != '$') || !strchr("+-", name[1]))
+		return !name || value_of(section, name, ret);
+	// From the instruction itself: .+18 in GNU as, $+18 elsewhere.
+	struct scanner s = {.at = name[1] ? name + 2 : "0"};
+	uint64_t distance;
+	if (!scan_number(&s, false, &distance) || *s.at)
+		return false;
+	*ret = entry->address + (name[1] == '-' ? -distance : distance);
+	return true;
 }
 
 // The room up to the next offset that the listing gives, or 0.
@@ -139,7 +149,8 @@ static bool grow_branches(struct section *section, bool all)
 	for (struct entry *entry = section->first; entry < section->end; entry++) {
 		struct x86_insn insn;
 		uint64_t target;
-		if (!entry->is_branch || entry->has_own_bytes || entry->length > 4)
+		if (!entry->is_branch || entry->has_own_bytes ||
+		    entry->length > SHORT_BRANCH_LENGTH_MAX)
 			continue;
 		bool is_known = target_of(section, entry, &target);
 		int64_t distance = (int64_t)(target - entry->address - entry->length);
@@ -196,16 +207,21 @@ static bool patch_instruction(struct section *section, struct entry *entry)
 	return is_complete;
 }
 
+static uint64_t decoded_target(const struct translation *translation, const struct entry *entry)
+{
+	struct x86_insn insn;
+	entry_decode(translation, entry, &insn);
+	return (uint64_t)insn.operands[0].value;
+}
+
 static void patch(struct section *section, struct entry *entry)
 {
 	uint64_t value = 0;
 	if (entry->kind == ENTRY_DATA && entry->value_name) {
 		entry->lacks_bytes = !value_of(section, entry->value_name, &value);
 		memcpy(entry->bytes, &value, entry->length);
-	} else if (entry->has_own_bytes && entry->is_branch) {
-		struct x86_insn insn;
-		entry_decode(section->translation, entry, &insn);
-		x86_branch_target(&insn, &entry->target);
+	} else if (entry->has_own_bytes) {
+		entry->target = entry->is_branch ? decoded_target(section->translation, entry) : 0;
 	} else if (entry->is_branch || entry->recovers_fn || entry->value_name ||
 		   entry->memory_name) {
 		entry->lacks_bytes = !patch_instruction(section, entry) && entry_is_code(entry);
@@ -249,6 +265,16 @@ static void link_branch(struct section *section, struct entry *entry)
 	entry->value_name = name ? name : target->label;
 }
 
+// loop and jrcxz have no long form, so an address would be out of their reach once the code before
+// them is assembled to another length.
+static void name_by_distance(struct translation *translation, struct entry *entry)
+{
+	struct x86_insn unused;
+	if (entry->length <= SHORT_BRANCH_LENGTH_MAX && !make_long(translation, entry, &unused))
+		entry->value_name = arena_printf(&translation->arena, ".%+" PRId64,
+						 (int64_t)(entry->target - entry->address));
+}
+
 static void place_section(struct section *section)
 {
 	bool has_code = false;
@@ -267,6 +293,9 @@ static void place_section(struct section *section)
 		patch(section, entry);
 		if (entry->is_branch)
 			link_branch(section, entry);
+		if (entry->is_branch && !entry->value_name &&
+		    section->translation->from == NOTATION_HEX)
+			name_by_distance(section->translation, entry);
 	}
 	for (struct entry *entry = section->first; entry < section->end; entry++)
 		if (entry->is_bare_word && !entry->is_referenced)

@@ -1,7 +1,7 @@
 // Clozure CL's listings, in the layouts of all its versions, with the REPL's text around them.
 #include "translate/reading.h"
 
-enum { FORM_LINES_MAX = 64, PROMPT_LENGTH_MAX = 40 };
+enum { FORM_LINES_MAX = 64, FORM_LENGTH_MAX = 4096, PROMPT_LENGTH_MAX = 40 };
 
 // "? ", "1 > " in a break loop, and "CL-USER> " in an editor. The result is what follows, or NULL.
 static const char *after_prompt(const char *line)
@@ -12,22 +12,33 @@ static const char *after_prompt(const char *line)
 	return line[len] == '>' && len < PROMPT_LENGTH_MAX ? line + len + 1 : NULL;
 }
 
+// NULL at the end of the listing.
+static const char *line_ahead(const struct reading *r, size_t distance)
+{
+	return r->index + distance < r->lines->len ? reading_line(r, r->index + distance) : NULL;
+}
+
+static bool is_whole_object(const char *text)
+{
+	return scan_lisp_object(&(struct scanner){.at = text}, "");
+}
+
 // Joins the lines of a form that `text` opens but does not close, which a mailer or the pretty
 // printer broke. The result is the number of further lines, or 0 if they do not close it.
 static size_t join_form(const struct reading *r, const char *text, struct strbuf *joined)
 {
+	if (is_whole_object(text))
+		return 0;
 	strbuf_truncate(joined, 0);
 	strbuf_add(joined, text);
-	for (size_t more = 0; more < FORM_LINES_MAX && joined->len < PASTE_LINE_MAX;) {
-		struct scanner s = {.at = joined->data};
-		if (scan_lisp_object(&s, ""))
-			return more;
-		const char *next =
-			r->index + ++more < r->lines->len ? reading_line(r, r->index + more) : NULL;
+	for (size_t more = 1; more < FORM_LINES_MAX && joined->len < FORM_LENGTH_MAX; more++) {
+		const char *next = line_ahead(r, more);
 		if (!next)
 			break;
 		strbuf_add_char(joined, ' ');
 		strbuf_add(joined, next);
+		if (strchr(next, ')') && is_whole_object(joined->data))
+			return more;
 	}
 	return 0;
 }
@@ -37,8 +48,7 @@ static void read_prompt(struct reading *r, const char *typed, struct strbuf *joi
 {
 	size_t more = *scan_after_blanks(typed) == '(' ? join_form(r, typed, joined) : 0;
 	bool prints_value = !strcasestr(typed, "disassemble") && *typed;
-	const char *value =
-		r->index + more + 1 < r->lines->len ? reading_line(r, r->index + more + 1) : NULL;
+	const char *value = line_ahead(r, more + 1);
 	more += prints_value && value && *value && !strchr("(;[", *value) && !after_prompt(value);
 	reading_add_comment(r, r->scanner.at);
 	while (more--)
@@ -52,17 +62,34 @@ static bool take_leading_offset(struct scanner *s, uint64_t *ret)
 	struct scanner ahead = {.at = scan_after_blanks(s->at + 1)};
 	if ((open != '[' && open != '+') ||
 	    !scan_digits(&ahead, strspn(ahead.at, "0123456789"), 10, ret) ||
-	    !scan_take(&ahead, open == '[' ? ']' : ':'))
+	    !(open == '[' ? scan_take(&ahead, ']') : *ahead.at == ' ' || scan_take(&ahead, ':')))
 		return false;
 	s->at = ahead.at;
 	return true;
 }
 
-// The verbose mode's bytes tell nothing that the form does not.
-static void skip_bytes(struct scanner *s)
+// The result is their number. The verbose mode has only the first four on the form's line.
+static size_t take_bytes(struct scanner *s, uint8_t bytes[X86_MAX_LENGTH])
 {
-	while (scan_peek(s) && scan_hex_length(s->at) == 2 && strchr(" \t", s->at[2]))
-		s->at += 2;
+	size_t len = 0;
+	for (; len < X86_MAX_LENGTH && scan_peek(s) && scan_hex_length(s->at) == 2 &&
+	       strchr(" ", s->at[2]);
+	     s->at += 2)
+		bytes[len++] = scan_hex_byte(s->at);
+	return len;
+}
+
+// Where all of an instruction's bytes are shown, they are better than our own encoding.
+static void use_bytes(struct reading *r, size_t first, const uint8_t *bytes, size_t len)
+{
+	struct x86_insn insn;
+	if (!len || r->out->entries.len != first + 1 || !x86_decode(bytes, len, 0, &insn) ||
+	    insn.length != len || insn.mnemonic != r->statement.insn.mnemonic)
+		return;
+	struct entry *entry = vec_last(&r->out->entries);
+	memcpy(entry->bytes, bytes, len);
+	entry->length = insn.length;
+	entry->has_own_bytes = true;
 }
 
 static bool read_label(struct reading *r)
@@ -115,7 +142,8 @@ static bool read_code(struct reading *r)
 	size_t first = r->out->entries.len;
 	uint64_t offset;
 	bool has_offset = take_leading_offset(s, &offset);
-	skip_bytes(s);
+	uint8_t bytes[X86_MAX_LENGTH];
+	size_t len = take_bytes(s, bytes);
 	bool parsed = !scan_peek(s) || *s->at == '(' || *s->at == ';' || read_label(r);
 	has_offset = has_offset || take_leading_offset(s, &offset);
 	while (parsed && scan_peek(s) == '(')
@@ -126,6 +154,7 @@ static bool read_code(struct reading *r)
 		r->out->entries.len = first;
 		return false;
 	}
+	use_bytes(r, first, bytes, len);
 	r->out->has_decimal_offsets |= has_offset;
 	r->attempted++;
 	reading_end_line(r, first, has_offset ? &offset : NULL);
@@ -162,7 +191,8 @@ void read_ccl(struct reading *r)
 			read_prompt(r, after_prompt(line), &joined);
 		else if (strcasecmp(line, "nil") == 0 ||
 			 strncasecmp(line, "(disassemble ", strlen("(disassemble ")) == 0 ||
-			 (!strchr("([+L", *line) && is_tool_chatter(line)))
+			 (!strchr("([+", *line) && !scan_is_digit(line[1]) &&
+			  is_tool_chatter(line)))
 			reading_add_comment(r, line);
 		else if (!read_code(r) && !read_broken_form(r, line, &joined))
 			reading_add_problem(r);

@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "translate/reading.h"
+#include "x86/lookup.h"
 
 enum { COLUMN_BYTES_MAX = 32 };
 
@@ -17,6 +18,7 @@ struct columns {
 struct context {
 	bool had_address;
 	bool names_method; // SOS puts a method's name on the line after its heading
+	bool is_in_dump;   // of gdb, where a line that starts with a number is source code
 	bool is_in_log;	   // among the other things that a JIT prints
 };
 
@@ -52,7 +54,7 @@ bool take_address_column(struct scanner *s, bool is_expected, uint64_t *ret)
 		skip_symbol(s);
 		if (scan_take(s, ':')) // as after a label, which may be a word such as "add"
 			found = is_expected || strcspn(digits, "0123456789") < len ||
-				*s->at == '\t';
+				scan_hex_length(scan_after_blanks(s->at)) == 2;
 		else
 			found = is_spaced &&
 				(is_marked || (is_expected && (len == 8 || len == 16)));
@@ -63,14 +65,24 @@ bool take_address_column(struct scanner *s, bool is_expected, uint64_t *ret)
 	return false;
 }
 
-// Some words are hex and yet no bytes: fadd, and db or dd before a number.
-static bool is_hex_mnemonic(const char *word, bool follows_address)
+static bool is_at_mnemonic(const char *text)
 {
-	if (strncasecmp(word, "db ", 3) != 0 && strncasecmp(word, "dd ", 3) != 0 &&
-	    strncasecmp(word, "db\t", 3) != 0 && strncasecmp(word, "dd\t", 3) != 0)
-		return strncasecmp(word, "fadd", 4) == 0;
-	const char *next = scan_after_blanks(word + 2);
-	bool is_byte = scan_hex_length(next) == 2 && strchr(" \t", next[2]);
+	struct scanner s = {.at = text};
+	struct x86_spelling unused;
+	char word[SCAN_WORD_MAX];
+	scan_peek_word(&s, "", word);
+	return x86_lookup_mnemonic(word, X86_MODE_64, &unused);
+}
+
+// Some words are hex and yet no bytes: fadd or addb before an operand, db or dd before a number.
+static bool is_hex_mnemonic(const char *word, size_t len, bool follows_address)
+{
+	const char *next = scan_after_blanks(word + len);
+	if (len == 4)
+		return scan_is_letter(*word) && is_at_mnemonic(word) && !is_at_mnemonic(next);
+	if (len != 2 || (strncasecmp(word, "db", 2) != 0 && strncasecmp(word, "dd", 2) != 0))
+		return false;
+	bool is_byte = scan_hex_length(next) == 2 && strchr(" ", next[2]);
 	return !is_byte && (scan_is_digit(*next) || !follows_address);
 }
 
@@ -79,8 +91,8 @@ static void take_bytes(struct scanner *s, struct columns *columns)
 	for (;;) {
 		const char *word = scan_after_blanks(s->at);
 		size_t len = scan_hex_length(word);
-		if (!len || len % 2 || !strchr(" \t", word[len]) ||
-		    is_hex_mnemonic(word, columns->has_address) ||
+		if (!len || len % 2 || !strchr(" ", word[len]) ||
+		    is_hex_mnemonic(word, len, columns->has_address) ||
 		    columns->len + len / 2 > COLUMN_BYTES_MAX)
 			return;
 		for (size_t i = 0; i < len; i += 2)
@@ -145,7 +157,7 @@ static bool take_label(struct reading *r)
 	if (*start == '"' && strstr(start + 1, "\":"))
 		end = strstr(++start, "\":");
 	else if (end == start || scan_is_digit(*start) ||
-		 (!is_data && (*end != ':' || (end[1] && !strchr(" \t;#", end[1])))))
+		 (!is_data && (*end != ':' || (end[1] && !strchr(" ;#", end[1])))))
 		return false;
 	reading_add(r, ENTRY_LABEL)->label = arena_memdup(s->arena, start, (size_t)(end - start));
 	s->at = end + strspn(end, "\":");
@@ -236,7 +248,10 @@ static void read_line(struct reading *r, struct context *context)
 		r->index += more_lines;
 	} else {
 		r->out->entries.len = first;
-		if (context->names_method || is_tool_chatter(line))
+		bool is_source = context->is_in_dump && scan_is_digit(*line) &&
+				 strchr(" ", line[strspn(line, "0123456789")]);
+		context->is_in_dump |= fnmatch("Dump of assembler code *", line, FNM_CASEFOLD) == 0;
+		if (context->names_method || is_source || is_tool_chatter(line))
 			reading_add_comment(r, line);
 		else
 			reading_add_problem(r);

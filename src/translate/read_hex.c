@@ -1,9 +1,10 @@
 // Bytes in hex: plain, as source code, or as a dump with addresses. Instructions may cross lines.
 #include "base/map.h"
+#include "base/text.h"
 #include "translate/reading.h"
 #include "x86/ccl.h"
 
-enum { INPUT_ECHO_MAX = 256, TRAP_ANCHOR_SIZE = 4 };
+enum { INPUT_ECHO_MAX = 256, CHARACTERS_MAX = 256, TRAP_ANCHOR_SIZE = 4 };
 
 // A line's part of the bytes.
 struct piece {
@@ -71,7 +72,8 @@ static bool is_at_characters(const struct scanner *s, size_t count)
 	const char *rest = scan_after_blanks(s->at);
 	if (*rest == '|')
 		return true;
-	return count && rest - s->at >= 2 && strlen(rest) <= count &&
+	return count && rest - s->at >= 2 &&
+	       strnlen(rest, CHARACTERS_MAX + 1) <= MIN(count, CHARACTERS_MAX) &&
 	       !(count % 8 == 0 && scan_hex_length(rest) == 2 && count < 16 &&
 		 strchr(" ", rest[2]));
 }
@@ -86,9 +88,15 @@ static bool take_bytes(struct scanner *s, bool is_dump, struct strbuf *bytes)
 	for (;;) {
 		if (is_dump && is_at_characters(s, bytes->len - start))
 			s->at += strlen(s->at);
-		while (is_separator(*s->at) ||
-		       (s->at[0] == 'b' && s->at[1] && strchr("\"'", s->at[1]) && s->at[2] == '\\'))
+		while (is_separator(*s->at) || text_starts_with(s->at, "b\"\\") ||
+		       text_starts_with(s->at, "b'\\"))
 			s->at++;
+		const char *comment_end =
+			text_starts_with(s->at, "/*") ? strstr(s->at, "*/") : NULL;
+		if (comment_end && comment_end[2]) {
+			s->at = comment_end + 2;
+			continue;
+		}
 		if (!*s->at || is_comment_start(s->at))
 			return true;
 		if (!take_word(s, bytes))

@@ -23,7 +23,7 @@ const char *reading_line(const struct reading *r, size_t index)
 	const char *text = paste_unquote(r->lines->items[index]);
 	if (!r->is_commented_out || !*text)
 		return text;
-	return is_comment_start(text) ? comment_body(text) : NULL;
+	return is_comment_start(text) ? paste_unquote(comment_body(text)) : NULL;
 }
 
 bool reading_start_line(struct reading *r)
@@ -53,7 +53,7 @@ static uint32_t column_of(const char *line, const char *at)
 
 struct entry *reading_add(struct reading *r, enum entry_kind kind)
 {
-	vec_push(&r->out->entries, (struct entry){.input = r->lines->items[r->index],
+	vec_push(&r->out->entries, (struct entry){.input = paste_original(r->lines, r->index),
 						  .line = (uint32_t)r->index + 1,
 						  .kind = (uint8_t)kind});
 	return vec_last(&r->out->entries);
@@ -68,7 +68,7 @@ void reading_add_problem(struct reading *r)
 {
 	struct entry *entry = reading_add(r, ENTRY_ERROR);
 	entry_fail(r->out, entry, arena_strdup(&r->out->arena, r->scanner.problem));
-	entry->column = column_of(entry->input, r->scanner.problem_at);
+	entry->column = column_of(r->lines->items[r->index], r->scanner.problem_at);
 	r->attempted++;
 }
 

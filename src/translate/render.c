@@ -135,7 +135,8 @@ static void render_lisp_name(struct strbuf *out, const struct translation *trans
 	entry_decode(translation, entry, &insn);
 	if (ccl_subprimitive_of(&insn) && !entry->explanation)
 		strbuf_printf(out, CCL_SUBPRIMITIVE_PREFIX "%s", ccl_subprimitive_of(&insn));
-	else if (entry->recovers_fn || ccl_trap_decode(entry->bytes, entry->length, &trap))
+	else if ((ccl_recovers_fn(&insn) && !entry->memory_name) ||
+		 ccl_trap_decode(entry->bytes, entry->length, &trap))
 		x86_print(out, &insn, X86_SYNTAX_CCL_LISP);
 }
 
@@ -143,13 +144,20 @@ void render_remark(struct strbuf *out, const struct translation *translation,
 		   const struct entry *entry)
 {
 	size_t start = out->len;
-	if (entry->kind == ENTRY_INSTRUCTION && translation->from == NOTATION_CCL &&
-	    translation->to != NOTATION_CCL && translation->is_lisp)
+	bool is_to_ccl = translation->to == NOTATION_CCL;
+	const char *comment =
+		entry_is_code(entry) || entry->kind == ENTRY_LABEL ? entry->comment : NULL;
+	if (entry_is_code(entry) && (is_to_ccl ? comment != NULL : translation->is_lisp))
 		render_lisp_name(out, translation, entry);
-	if (!entry->comment || !(entry_is_code(entry) || entry->kind == ENTRY_LABEL))
-		return;
-	strbuf_add(out, out->len > start ? "; " : "");
-	strbuf_add(out, entry->comment);
+	// On the way back to CCL, the comment may be that name.
+	if (comment && out->len > start && strcmp(out->data + start, comment) == 0)
+		comment = NULL;
+	if (is_to_ccl && out->len > start)
+		strbuf_truncate(out, start);
+	if (comment) {
+		strbuf_add(out, out->len > start ? "; " : "");
+		strbuf_add(out, comment);
+	}
 }
 
 void render_offset(struct strbuf *out, const struct translation *translation,

@@ -164,7 +164,7 @@ struct error *translate(struct bytes input, const struct translate_options *opti
 {
 	struct paste_lines lines = {0};
 	*ret = (struct translation){.to = options->to ? options->to : NOTATION_INTEL};
-	struct error *err = paste_split(input, &ret->text, &lines);
+	struct error *err = paste_split(input, &ret->arena, &lines);
 	if (!err)
 		err = translate_lines(&lines, options, ret);
 	vec_deinit(&lines);
@@ -174,6 +174,5 @@ struct error *translate(struct bytes input, const struct translate_options *opti
 void translation_deinit(struct translation *translation)
 {
 	vec_deinit(&translation->entries);
-	strbuf_deinit(&translation->text);
 	arena_deinit(&translation->arena);
 }

@@ -65,8 +65,7 @@ struct translation {
 	const char *convention;	  // a sentence about arguments, if there are explanations
 	size_t error_count;
 	VEC(struct entry) entries;
-	struct strbuf text; // that the entries point into
-	struct arena arena;
+	struct arena arena; // holds all texts
 };
 
 // A line that is not understood becomes an entry; only input that is no listing is an error.

@@ -1,0 +1,53 @@
+"""`translate` beside objdump, and on a listing of a million lines."""
+import re
+import subprocess
+import tempfile
+from pathlib import Path
+from typing import Iterator
+
+from measure import Row, cost, time_ratio
+
+from harness import JITGLASS
+
+LINES = 1_000_000
+
+
+def output_of(*command: object) -> str:
+    return subprocess.run([str(word) for word in command], check=True, capture_output=True,
+                          text=True).stdout
+
+
+def libc_text(folder: Path) -> Path:
+    found = re.search(r"/\S*/libc\.so\.6", Path("/proc/self/maps").read_text())
+    assert found
+    output_of("objcopy", "-Obinary", "-j.text", found[0], folder / "libc.bin")
+    return folder / "libc.bin"
+
+
+def scaling(folder: Path, hex_file: Path, syntax: str) -> Iterator[Row]:
+    lines = output_of(JITGLASS, "translate", hex_file, "--to", syntax).splitlines(True)
+    costs = []
+    for count in (LINES // 10, LINES):
+        listing = folder / "listing.txt"
+        listing.write_text("".join((lines * (count // len(lines) + 1))[:count]))
+        costs.append(cost([JITGLASS, "translate", listing, "--explain"], runs=3))
+    small, large = costs
+    yield time_ratio(f"translate --explain, a million lines of {syntax}", large.cpu,
+                     "a tenth of them", small.cpu, 12)
+    ratio = large.peak_mb / small.peak_mb
+    yield Row("its memory", f"{large.peak_mb:.0f} MB",
+              f"a tenth of them: {small.peak_mb:.0f} MB", f"{ratio:.3g}x", "at most 12x",
+              ratio <= 12)
+
+
+def rows() -> Iterator[Row]:
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        code = libc_text(folder)
+        hex_file = folder / "libc.hex"
+        hex_file.write_text(code.read_bytes().hex("\n", 32))
+        ours = cost([JITGLASS, "translate", hex_file], runs=3)
+        peer = cost(["objdump", "-D", "-bbinary", "-mi386:x86-64", code], runs=3)
+        yield time_ratio("translate libc's code from hex", ours.cpu, "objdump", peer.cpu, 1)
+        for syntax in ("ccl", "att"):
+            yield from scaling(folder, hex_file, syntax)

@@ -1,0 +1,8 @@
+// Listings in AT&T syntax.
+#include "support/translate.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	translate_every_way(NOTATION_ATT, data, size);
+	return 0;
+}

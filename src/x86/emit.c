@@ -225,11 +225,32 @@ static size_t write_instruction(const struct x86_insn *draft, struct x86_choices
 	return len;
 }
 
+// Zydis 4.0 cannot encode these two, but they are bndcl and bndmk without the prefix f3.
+static size_t write_bound_table_access(const struct x86_insn *draft, struct x86_choices choices,
+				       uint8_t *bytes)
+{
+	bool stores = draft->mnemonic == M(BNDSTX);
+	struct x86_insn other = *draft;
+	other.mnemonic = stores ? M(BNDMK) : M(BNDCL);
+	other.operands[0] = draft->operands[stores];
+	other.operands[1] = draft->operands[!stores];
+	size_t len = write_instruction(&other, choices, bytes);
+	uint8_t *prefix = memchr(bytes, 0xf3, len);
+	if (!prefix || other.operands[1].kind != X86_MEMORY)
+		return 0;
+	memmove(prefix, prefix + 1, --len - (size_t)(prefix - bytes));
+	return len;
+}
+
 bool x86_emit(const struct x86_insn *draft, struct x86_choices choices, struct x86_insn *ret)
 {
 	uint8_t bytes[2 * X86_MAX_LENGTH];
 	size_t prefixes_len = write_prefixes(draft, bytes);
-	size_t len = prefixes_len + write_instruction(draft, choices, bytes + prefixes_len);
+	size_t len = prefixes_len;
+	if (draft->mnemonic == M(BNDLDX) || draft->mnemonic == M(BNDSTX))
+		len += write_bound_table_access(draft, choices, bytes + len);
+	else
+		len += write_instruction(draft, choices, bytes + len);
 	return len > prefixes_len &&
 	       x86_decode_mode(draft->mode, bytes, len, draft->address, ret) && ret->length == len;
 }

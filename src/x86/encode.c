@@ -122,7 +122,8 @@ static enum x86_encoding_result encode_as_written(const struct x86_insn *draft,
 	if (memory < 0)
 		return encode_any_sign(draft, ret) ? X86_ENCODED : X86_NO_SUCH_FORM;
 	unsigned size = draft->operands[memory].size;
-	if (draft->mnemonic == M(LEA))
+	if (draft->mnemonic == M(LEA) || draft->mnemonic == M(BNDLDX) ||
+	    draft->mnemonic == M(BNDSTX))
 		return encode_sized(draft, memory, 0, ret) ? X86_ENCODED : X86_NO_SUCH_FORM;
 	if (!size)
 		return encode_any_size(draft, memory, ret);

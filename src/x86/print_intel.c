@@ -48,7 +48,7 @@ static void add_memory(struct strbuf *out, const struct x86_insn *insn,
 		strbuf_add(out, " ptr ");
 	}
 	// Without a segment, GNU as takes a bare address for a constant where one could stand.
-	bool is_bare = !memory->base && !memory->index && insn->broadcast;
+	bool is_bare = !memory->base && !memory->index && (insn->broadcast || insn->mask);
 	if (memory->segment || is_bare) {
 		x86_add_register(out, memory->segment ? memory->segment : ZYDIS_REGISTER_DS);
 		strbuf_add_char(out, ':');

@@ -40,6 +40,7 @@ static void close_runtime(struct runtime *rt)
 	vec_deinit(&dn->modules);
 	bytemap_deinit(&dn->member_offsets);
 	map_deinit(&dn->modules_by_address);
+	map_deinit(&dn->fcalls);
 	map_deinit(&dn->threads);
 	strbuf_deinit(&dn->scratch);
 	free(dn);

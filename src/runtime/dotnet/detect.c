@@ -1,7 +1,6 @@
 #include "runtime/dotnet/detect.h"
 
 #include <stdio.h>
-#include <sys/mman.h>
 
 #include "runtime/dotnet/codemap.h"
 #include "runtime/dotnet/tables.h"

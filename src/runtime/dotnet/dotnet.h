@@ -2,6 +2,8 @@
 // metadata: nothing runs in the target, and none of the runtime's code runs here.
 #pragma once
 
+#include <sys/mman.h>
+
 #include "base/map.h"
 #include "runtime/dotnet/layout.h"
 
@@ -28,6 +30,7 @@ struct dotnet {
 	struct map threads;		     // the runtime's Thread for each thread id
 	uint64_t threads_listed_ns;
 	// Each of these is made when it is first needed.
+	struct map fcalls; // from code to MethodDesc
 	struct dotnet_helpers *helpers;
 	struct dotnet_statics *statics;
 	struct dotnet_il *il;
@@ -76,6 +79,12 @@ static inline uint64_t dotnet_global_address(const struct dotnet *dn, uint32_t i
 static inline uint64_t dotnet_global(const struct dotnet *dn, uint32_t index)
 {
 	return dotnet_word(dn, dotnet_global_address(dn, index));
+}
+
+static inline bool dotnet_is_code(const struct dotnet *dn, uint64_t address)
+{
+	const struct mapping *mapping = target_mapping_at(dn->target, address);
+	return mapping && (mapping->prot & PROT_EXEC);
 }
 
 // Whether a number is worth a look as the address of one of the runtime's structures.

@@ -9,7 +9,6 @@ enum {
 	ENTRY_CODE = 8,
 	ENTRY_METHOD = 16,
 	CODE_DATA_PRECODE = 8,
-	FCALL_MEMBERS_SIZE = 8, // its entry point follows
 };
 
 // Before .NET 10 one of the globals is a hash table from code to method. An entry proves itself,
@@ -31,28 +30,68 @@ static uint64_t find_in_hash(struct dotnet *dn, uint64_t address)
 	return 0;
 }
 
-// From .NET 10 on, the entry point or precode of an FCall that is in use leads to its code.
-static uint64_t find_by_entry(struct dotnet *dn, uint64_t address)
+// The runtime's table of FCalls has each one's bare name after its address.
+static void read_listed_name(struct dotnet *dn, uint64_t address, struct strbuf *out)
+{
+	const struct module *runtime = dn->base.module;
+	size_t count;
+	const struct mapping *mappings = target_mappings(dn->target, &count);
+	for (const struct mapping *m = mappings; m < mappings + count && !out->len; m++) {
+		if (m->start <= runtime->start || m->end > runtime->end || m->prot != PROT_READ)
+			continue;
+		for (uint64_t at = m->start; at < m->end && !out->len; at += WORD_SIZE) {
+			if (dotnet_word(dn, at) != address)
+				continue;
+			uint64_t name = dotnet_word(dn, at + WORD_SIZE);
+			if (target_module_at(dn->target, name) == runtime &&
+			    !dotnet_is_code(dn, name))
+				target_read_string(dn->target, name, DOTNET_NAME_MAX, out);
+		}
+	}
+}
+
+static bool leads_to(struct dotnet *dn, uint64_t method, uint64_t address)
+{
+	uint64_t data = dotnet_word(dn, method + dn->layout.method_code_data);
+	uint64_t precode = dotnet_word(dn, data + CODE_DATA_PRECODE);
+	return dotnet_word(dn, dotnet_precode_slot(precode)) == address;
+}
+
+// From .NET 10 on, the precode of an FCall leads to its code, unless only stubs have called it.
+// Then its name must do, if no other FCall has the same.
+static uint64_t find_in_core_library(struct dotnet *dn, uint64_t address)
 {
 	struct dotnet_module *core = dotnet_module_named(dn, DOTNET_CORE_LIBRARY);
 	const struct metadata *md = dotnet_module_load(dn, core);
-	for (uint32_t row = 1; md && row <= metadata_rows(md, TABLE_METHOD); row++) {
-		if (!(metadata_cell(md, COL_METHOD_IMPL_FLAGS, row) & IMPL_INTERNAL_CALL))
-			continue;
-		uint64_t method = dotnet_method_of_row(dn, core, row);
-		uint64_t data = dotnet_word(dn, method + dn->layout.method_code_data);
-		uint64_t precode = dotnet_word(dn, data + CODE_DATA_PRECODE);
-		uint64_t entry =
-			dotnet_word(dn, method + dn->layout.method_size + FCALL_MEMBERS_SIZE);
-		if (entry == address || dotnet_word(dn, dotnet_precode_slot(precode)) == address)
-			return method;
-	}
-	return 0;
+	VEC(uint32_t) rows = {0};
+	for (uint32_t row = 1; md && row <= metadata_rows(md, TABLE_METHOD); row++)
+		if (metadata_cell(md, COL_METHOD_IMPL_FLAGS, row) & IMPL_INTERNAL_CALL)
+			vec_push(&rows, row);
+	uint64_t found = 0;
+	vec_each (row, &rows)
+		if (!found && leads_to(dn, dotnet_method_of_row(dn, core, *row), address))
+			found = dotnet_method_of_row(dn, core, *row);
+	struct strbuf name = {0};
+	size_t namesakes = 0;
+	if (!found)
+		read_listed_name(dn, address, &name);
+	vec_each (row, &rows)
+		if (name.len && strcmp(metadata_string(md, COL_METHOD_NAME, *row), name.data) == 0)
+			found = namesakes++ ? 0 : dotnet_method_of_row(dn, core, *row);
+	strbuf_deinit(&name);
+	vec_deinit(&rows);
+	return found;
 }
 
 uint64_t dotnet_fcall_at(struct dotnet *dn, uint64_t address)
 {
 	if (!dn->base.module || target_module_at(dn->target, address) != dn->base.module)
 		return 0;
-	return dn->layout.major < 10 ? find_in_hash(dn, address) : find_by_entry(dn, address);
+	// The runtime has noted an FCall by the time that code calls it, so a miss is final too.
+	bool added;
+	union map_value *known = map_insert(&dn->fcalls, address, &added);
+	if (added)
+		known->number = dn->layout.major < 10 ? find_in_hash(dn, address)
+						      : find_in_core_library(dn, address);
+	return known->number;
 }

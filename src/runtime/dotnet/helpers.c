@@ -1,7 +1,5 @@
 #include "runtime/dotnet/helpers.h"
 
-#include <sys/mman.h>
-
 #include "base/file.h"
 #include "base/text.h"
 #include "runtime/dotnet/codemap.h"
@@ -185,8 +183,7 @@ const char *dotnet_helper_at(struct dotnet *dn, uint64_t address)
 {
 	// A helper that is written in C# goes by its own name.
 	struct dotnet_section section;
-	const struct mapping *mapping = target_mapping_at(dn->target, address);
-	if (!mapping || !(mapping->prot & PROT_EXEC) || dotnet_section_at(dn, address, &section))
+	if (!dotnet_is_code(dn, address) || dotnet_section_at(dn, address, &section))
 		return NULL;
 	if (!dn->helpers && !library_of_jit(dn))
 		return NULL;

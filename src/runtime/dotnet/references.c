@@ -1,7 +1,5 @@
 #include "runtime/dotnet/references.h"
 
-#include <sys/mman.h>
-
 #include "runtime/dotnet/fcalls.h"
 #include "runtime/dotnet/fixups.h"
 #include "runtime/dotnet/helpers.h"
@@ -34,17 +32,11 @@ static bool name_pinvoke_slot(struct dotnet *dn, uint64_t slot, struct strbuf *o
 	return false;
 }
 
-static bool is_code(struct dotnet *dn, uint64_t address)
-{
-	const struct mapping *mapping = target_mapping_at(dn->target, address);
-	return mapping && (mapping->prot & PROT_EXEC);
-}
-
 static bool name_slot(struct dotnet *dn, uint64_t slot, struct strbuf *out)
 {
 	uint64_t code = dotnet_word(dn, slot);
 	return dotnet_spell_method(dn, dotnet_precode_slot_method(dn, slot), out) ||
-	       (is_code(dn, code) &&
+	       (dotnet_is_code(dn, code) &&
 		(name_pinvoke_slot(dn, slot, out) || name_callee(dn, code, out)));
 }
 

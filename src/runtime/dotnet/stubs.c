@@ -1,8 +1,6 @@
 // Precodes and call counters (vm/amd64/thunktemplates.S, datacontracts/PrecodeStubs.md).
 #include "runtime/dotnet/stubs.h"
 
-#include <sys/mman.h>
-
 #include "runtime/dotnet/precompiled.h"
 #include "runtime/dotnet/versions.h"
 

@@ -1,7 +1,5 @@
 // From a pointer for native callers to its delegate, and from a delegate to its method. Following
 // the jumps would never get there: they lead into the runtime, or to a stub that many share.
-#include <sys/mman.h>
-
 #include "runtime/dotnet/object.h"
 #include "runtime/dotnet/stubs.h"
 
@@ -49,8 +47,7 @@ bool follow_delegate(struct dotnet *dn, uint64_t delegate, struct hop *hop)
 		return false;
 	// A slot that holds the type of a delegate starts as the delegate would.
 	uint64_t code = dotnet_word(dn, delegate + DELEGATE_CODE);
-	const struct mapping *mapping = target_mapping_at(dn->target, code);
-	if (!mapping || !(mapping->prot & PROT_EXEC))
+	if (!dotnet_is_code(dn, code))
 		return false;
 	hop->start = delegate;
 	bool is_multicast = follow_multicast(dn, delegate, hop);

@@ -2,7 +2,9 @@
 import functools
 import json
 import shutil
+import sys
 import tempfile
+import unittest
 from pathlib import Path
 
 from . import CACHE, FIXTURES, Process, built, missing, run
@@ -95,3 +97,13 @@ class DotnetProcess(Process):
 def start(version, program="Target", *args, ready="READY", **options):
     """Runs a fixture until it has printed `ready`. The options are those of Process."""
     return DotnetProcess(*command(version, program, *args), ready=ready, **options)
+
+
+def on_each_version(mixin):
+    """A decorator that makes a test case of `mixin` for each version, beside it in its module."""
+    for version in VERSIONS:
+        name = f"{mixin.__name__}{version}"
+        members = {"version": version, "__module__": mixin.__module__}
+        setattr(sys.modules[mixin.__module__], name,
+                type(name, (mixin, unittest.TestCase), members))
+    return mixin

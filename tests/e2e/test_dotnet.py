@@ -155,8 +155,8 @@ class Kinds:
         grow = "System.Collections.Generic.List<System.__Canon>.AddWithResize(System.__Canon)"
         self.assertEqual([method["name"] for method in self.disasm("--tier", "precompiled", grow)],
                          [grow])
-        self.assertIn("; finally funclet", jitglass("disasm", "--tier", "precompiled", self.pid,
-                                                    "System.IO.File.ReadAllText").stdout)
+        self.assertRegex(jitglass("disasm", "--tier", "precompiled", self.pid,
+                                  "System.IO.File.ReadAllBytes").stdout, "; (finally|fault) funclet")
 
     def test_il_of_code_without_a_file(self):
         text = jitglass("disasm", "--il", self.pid, "Tokens", "Raw", "Triple", "Halve").stdout

@@ -141,7 +141,7 @@ class Deployments(unittest.TestCase):
         host = hosts[-1] if hosts else missing("the SDK's single-file host")
         framework = dotnet.sdk().parents[1] / "shared" / "Microsoft.NETCore.App" / host.parts[-5]
         files = {file.name: file.read_bytes()
-                 for file in (dotnet.build("Target"), *framework.glob("System*.dll"))}
+                 for file in (dotnet.build("Target"), *framework.glob("*.dll"))}
         files["Target.runtimeconfig.json"] = json.dumps({"runtimeOptions": {
             "includedFrameworks": [{"name": "Microsoft.NETCore.App", "version": framework.name}],
             "configProperties": {"System.Globalization.Invariant": True}}}).encode()

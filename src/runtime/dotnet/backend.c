@@ -47,12 +47,14 @@ static void close_runtime(struct runtime *rt)
 }
 
 // Stubs that are in no section still come from the runtime's one allocator of executable memory.
+// .NET 10 logs some under the address of a view, through which it wrote them, that is gone.
 static bool owns(struct runtime *rt, uint64_t address)
 {
 	struct dotnet_section section;
 	const struct mapping *mapping = target_mapping_at(rt->env->target, address);
-	return dotnet_section_at(dotnet_of(rt), address, &section) ||
-	       (mapping && strstr(mapping->path, "memfd:doublemapper"));
+	return !dotnet_is_code(dotnet_of(rt), address) ||
+	       strstr(mapping->path, "memfd:doublemapper") ||
+	       dotnet_section_at(dotnet_of(rt), address, &section);
 }
 
 const struct runtime_ops dotnet_ops = {

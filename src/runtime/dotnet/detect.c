@@ -17,7 +17,7 @@ enum {
 	ROWS_CHECKED = 1 << 16,
 };
 
-// A single-file program has the runtime linked into its executable, which is mapped first.
+// A single-file program has the runtime linked into its executable.
 static const struct module *find_runtime(const struct runtime_env *env)
 {
 	const struct module *library = target_module_named(env->target, DOTNET_LIBRARY);
@@ -26,10 +26,11 @@ static const struct module *find_runtime(const struct runtime_env *env)
 	size_t count;
 	const struct module *const *modules = target_modules(env->target, &count);
 	struct native_symbol unused;
-	return count && modules[0]->is_elf &&
-			       native_find_symbol(env->native, modules[0], GLOBALS_SYMBOL, &unused)
-		       ? modules[0]
-		       : NULL;
+	for (size_t i = 0; i < count; i++)
+		if (modules[i]->is_elf && !strstr(modules[i]->name, ".so") &&
+		    native_find_symbol(env->native, modules[i], GLOBALS_SYMBOL, &unused))
+			return modules[i];
+	return NULL;
 }
 
 static struct error *explain_missing(struct target *target, const struct module *module,
@@ -63,12 +64,29 @@ static bool read_build_stamp(struct target *target, const struct module *module,
 	return found || dotnet_find_build_stamp(file, ret);
 }
 
+struct descriptor_globals {
+	struct dotnet *dn;
+	uint64_t table;
+};
+
+static bool find_global(void *arg, uint32_t place, uint32_t *ret)
+{
+	const struct descriptor_globals *globals = arg;
+	uint64_t address = dotnet_word(globals->dn, globals->table + (uint64_t)place * WORD_SIZE);
+	for (*ret = 0; address && *ret < DOTNET_GLOBALS_SEARCHED; ++*ret)
+		if (dotnet_global_address(globals->dn, *ret) == address)
+			return true;
+	return false;
+}
+
 static struct error *apply_descriptor(struct dotnet *dn)
 {
 	struct {
 		char magic[sizeof(DESCRIPTOR_MAGIC)];
 		uint32_t flags, size;
 		uint64_t json;
+		uint32_t global_count, padding;
+		uint64_t globals;
 	} descriptor;
 	struct native_symbol symbol;
 	if (!native_find_symbol(dn->base.env->native, dn->base.module, DESCRIPTOR_SYMBOL,
@@ -80,7 +98,8 @@ static struct error *apply_descriptor(struct dotnet *dn)
 	struct error *err = NULL;
 	if (descriptor.size <= DESCRIPTOR_SIZE_MAX &&
 	    dotnet_read_bytes(dn, descriptor.json, descriptor.size, &json))
-		err = dotnet_layout_apply(&dn->layout, bytes_of(&json));
+		err = dotnet_layout_apply(&dn->layout, bytes_of(&json), find_global,
+					  &(struct descriptor_globals){dn, descriptor.globals});
 	strbuf_deinit(&json);
 	return err;
 }
@@ -128,6 +147,17 @@ static struct error *check_code_map(struct dotnet *dn)
 	return err;
 }
 
+static bool is_starting(struct dotnet *dn, uint64_t domain)
+{
+	struct dotnet_sections sections = {0};
+	error_destroy(domain ? dotnet_read_sections(dn, &sections) : NULL);
+	bool has_code = false;
+	vec_each (section, &sections)
+		has_code |= section->kind != SECTION_STUBS;
+	vec_deinit(&sections);
+	return !has_code;
+}
+
 struct error *dotnet_check_layout(struct dotnet *dn)
 {
 	uint64_t first_global;
@@ -136,8 +166,7 @@ struct error *dotnet_check_layout(struct dotnet *dn)
 	struct dotnet_module *core = NULL;
 	dotnet_each_module(dn, keep_first, &core);
 	uint64_t domain = dotnet_global(dn, dn->layout.global_domain);
-	if (target_kind(dn->target) == TARGET_PROCESS &&
-	    (!domain || !target_u32(dn->target, domain + dn->layout.domain_assemblies)))
+	if (!core && target_kind(dn->target) == TARGET_PROCESS && is_starting(dn, domain))
 		return error_hint(error_new(ERR_UNAVAILABLE, "it is still starting"),
 				  "Try again in a moment.");
 	TRY(check_code_map(dn));

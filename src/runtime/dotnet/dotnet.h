@@ -9,7 +9,8 @@
 
 enum {
 	WORD_SIZE = 8,
-	DOTNET_NAME_MAX = 16384, // bytes of a name or path in the target
+	DOTNET_GLOBALS_SEARCHED = 96, // the table has some more, and is followed by vtables
+	DOTNET_NAME_MAX = 16384,      // bytes of a name or path in the target
 };
 
 #define DOTNET_LIBRARY "libcoreclr.so"
@@ -30,6 +31,8 @@ struct dotnet {
 	struct map threads;		     // the runtime's Thread for each thread id
 	uint64_t threads_listed_ns;
 	// Each of these is made when it is first needed.
+	uint64_t cookie;
+	bool cookie_is_known;
 	struct map fcalls; // from code to MethodDesc
 	struct dotnet_helpers *helpers;
 	struct dotnet_statics *statics;

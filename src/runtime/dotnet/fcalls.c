@@ -1,9 +1,9 @@
 #include "runtime/dotnet/fcalls.h"
 
+#include "runtime/dotnet/library.h"
 #include "runtime/dotnet/stubs.h"
 
 enum {
-	GLOBALS_SEARCHED = 128,
 	HASH_BUCKETS = 127,
 	CHAIN_MAX = 16,
 	ENTRY_CODE = 8,
@@ -15,7 +15,7 @@ enum {
 // so there is no need to know which global that is.
 static uint64_t find_in_hash(struct dotnet *dn, uint64_t address)
 {
-	for (uint32_t global = 0; global < GLOBALS_SEARCHED; global++) {
+	for (uint32_t global = 0; global < DOTNET_GLOBALS_SEARCHED; global++) {
 		uint64_t table = dotnet_global_address(dn, global);
 		uint64_t entry = dotnet_word(dn, table + address % HASH_BUCKETS * WORD_SIZE);
 		for (int links = 0; dotnet_is_pointer(entry) && links < CHAIN_MAX; links++) {
@@ -33,21 +33,13 @@ static uint64_t find_in_hash(struct dotnet *dn, uint64_t address)
 // The runtime's table of FCalls has each one's bare name after its address.
 static void read_listed_name(struct dotnet *dn, uint64_t address, struct strbuf *out)
 {
-	const struct module *runtime = dn->base.module;
-	size_t count;
-	const struct mapping *mappings = target_mappings(dn->target, &count);
-	for (const struct mapping *m = mappings; m < mappings + count && !out->len; m++) {
-		if (m->start <= runtime->start || m->end > runtime->end || m->prot != PROT_READ)
-			continue;
-		for (uint64_t at = m->start; at < m->end && !out->len; at += WORD_SIZE) {
-			if (dotnet_word(dn, at) != address)
-				continue;
-			uint64_t name = dotnet_word(dn, at + WORD_SIZE);
-			if (target_module_at(dn->target, name) == runtime &&
-			    !dotnet_is_code(dn, name))
-				target_read_string(dn->target, name, DOTNET_NAME_MAX, out);
-		}
-	}
+	struct library_copy runtime = dotnet_copy_library(dn, dn->base.module);
+	for (uint64_t at = runtime.base; at - runtime.base < runtime.len && !out->len;
+	     at += WORD_SIZE)
+		if (library_word(&runtime, at) == address)
+			strbuf_add(out, library_string(&runtime,
+						       library_word(&runtime, at + WORD_SIZE)));
+	free(runtime.data);
 }
 
 static bool leads_to(struct dotnet *dn, uint64_t method, uint64_t address)

@@ -45,7 +45,8 @@ static struct error *read_segment(struct dotnet *dn, uint64_t segment, enum hand
 static struct error *read_tables(struct dotnet *dn, enum handle_type type, struct map *seen,
 				 struct dotnet_handle_list *out)
 {
-	uint64_t gc = dotnet_global(dn, dn->layout.global_gc);
+	// Its entry among the globals comes right before the domain's.
+	uint64_t gc = dotnet_global(dn, dn->layout.global_domain - 1);
 	if (dotnet_word(dn, gc + GC_GENERATION_COUNT) != GENERATIONS)
 		return error_new(ERR_UNSUPPORTED, "the collector's layout is not the known one");
 	// The map's first bucket is the only one since application domains were dropped.

@@ -3,13 +3,11 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "runtime/dotnet/codemap.h"
+#include "runtime/dotnet/library.h"
 
 #define HELPER_PREFIX "CORINFO_HELP_"
 
-enum {
-	HELPERS_MAX = 512,
-	LIBRARY_SIZE_MAX = 1 << 28,
-};
+enum { HELPERS_MAX = 512 };
 
 struct dotnet_helpers {
 	struct map by_address;
@@ -109,22 +107,11 @@ static const struct module *library_of_jit(struct dotnet *dn)
 	return is_built_in ? runtime : target_module_named(dn->target, "libclrjit.so");
 }
 
-// From memory, which also serves where the file was replaced by an update.
 static void read_names_of_jit(struct dotnet *dn, struct dotnet_helpers *helpers)
 {
-	const struct module *jit = library_of_jit(dn);
-	if (jit->end - jit->start > LIBRARY_SIZE_MAX)
-		return;
-	uint8_t *copy = xcalloc(jit->end - jit->start, 1);
-	size_t count;
-	const struct mapping *mappings = target_mappings(dn->target, &count);
-	for (const struct mapping *m = mappings; m < mappings + count; m++)
-		if (m->start >= jit->start && m->end <= jit->end && *m->path &&
-		    (m->start == jit->start || !(m->prot & PROT_EXEC)))
-			target_read_some(dn->target, m->start, copy + (m->start - jit->start),
-					 m->end - m->start);
-	read_names(helpers, (struct bytes){copy, jit->end - jit->start}, jit->start);
-	free(copy);
+	struct library_copy jit = dotnet_copy_library(dn, library_of_jit(dn));
+	read_names(helpers, (struct bytes){jit.data, jit.len}, jit.base);
+	free(jit.data);
 }
 
 // The debugging library has the same table. It is read as data, and never loaded.
@@ -163,10 +150,11 @@ static struct dotnet_helpers *read_helpers(struct dotnet *dn)
 {
 	struct dotnet_helpers *helpers = xcalloc(1, sizeof(*helpers));
 	find_names(dn, helpers);
+	struct library_copy runtime = dotnet_copy_library(dn, dn->base.module);
 	uint64_t fixed = dotnet_global_address(dn, dn->layout.global_helpers);
 	uint64_t chosen = dotnet_global_address(dn, dn->layout.global_dynamic_helpers);
 	for (size_t i = 0; i < helpers->names.len; i++) {
-		uint64_t address = dotnet_word(dn, fixed + i * WORD_SIZE);
+		uint64_t address = library_word(&runtime, fixed + i * WORD_SIZE);
 		// A small number is a place, from 1, among the helpers that are chosen at start-up.
 		if (address && address <= HELPERS_MAX)
 			address = dotnet_word(dn, chosen + (address - 1) * WORD_SIZE);
@@ -176,6 +164,7 @@ static struct dotnet_helpers *read_helpers(struct dotnet *dn)
 		if (added && address)
 			value->text = helpers->names.items[i];
 	}
+	free(runtime.data);
 	return helpers;
 }
 

@@ -64,7 +64,21 @@ static struct error *check_contracts(const json_t *versions)
 	return NULL;
 }
 
-struct error *dotnet_layout_apply(struct dotnet_layout *layout, struct bytes json)
+// A field is `offset` or `[offset, type]`; a global that is a pointer is `[[place], type]`.
+static bool find_number(const json_t *root, const struct member *member, uint32_t *ret)
+{
+	const json_t *owner =
+		*member->type ? json_object_get(json_object_get(root, "types"), member->type)
+			      : json_object_get(root, "globals");
+	const json_t *value = json_object_get(owner, member->field);
+	while (json_is_array(value))
+		value = json_array_get(value, 0);
+	*ret = (uint32_t)json_integer_value(value);
+	return json_is_integer(value) && *ret < OFFSET_MAX;
+}
+
+struct error *dotnet_layout_apply(struct dotnet_layout *layout, struct bytes json,
+				  global_find_fn *find_global, void *arg)
 {
 	json_error_t problem;
 	json_t *root =
@@ -72,15 +86,12 @@ struct error *dotnet_layout_apply(struct dotnet_layout *layout, struct bytes jso
 	if (!root)
 		return error_new(ERR_MALFORMED, "its contract descriptor is no JSON: %s",
 				 problem.text);
-	const json_t *types = json_object_get(root, "types");
-	for (size_t i = 0; i < ARRAY_LEN(members); i++) {
-		const json_t *field =
-			json_object_get(json_object_get(types, members[i].type), members[i].field);
-		if (json_is_array(field)) // [offset, type]
-			field = json_array_get(field, 0);
-		json_int_t offset = json_integer_value(field);
-		if (json_is_integer(field) && offset >= 0 && offset < OFFSET_MAX)
-			set_member(layout, &members[i], (uint32_t)offset);
+	for (const struct member *member = members; member < members + ARRAY_LEN(members);
+	     member++) {
+		uint32_t number;
+		if (find_number(root, member, &number) &&
+		    (*member->type || find_global(arg, number, &number)))
+			set_member(layout, member, number);
 	}
 	struct error *err = check_contracts(json_object_get(root, "contracts"));
 	json_decref(root);

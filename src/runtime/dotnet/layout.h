@@ -7,16 +7,16 @@
 enum { DOTNET_OLDEST = 8, DOTNET_NEWEST = 10 };
 
 // The member; its value in .NET 8, 9 and 10 (0 where the version lacks it); and its type and field
-// in the descriptor, if it is there. The structures are those of src/coreclr/vm.
+// in the descriptor, if it is there (a global has no type).
+// The structures are those of src/coreclr/vm.
 // clang-format off
 #define DOTNET_LAYOUT(X) \
 	/* Entries of g_dacTable, each the address of a global (inc/dacvars.h) */ \
-	X(global_code_map,         0,    0,    0,    "", "") \
+	X(global_code_map,         0,    0,    0,    "", "ExecutionManagerCodeRangeMapAddress") \
 	X(global_helpers,          6,    6,    6,    "", "") \
 	X(global_dynamic_helpers,  7,    7,    7,    "", "") \
-	X(global_threads,          16,   16,   15,   "", "") \
-	X(global_gc,               20,   20,   19,   "", "") \
-	X(global_domain,           21,   21,   20,   "", "") \
+	X(global_threads,          16,   16,   15,   "", "ThreadStore") \
+	X(global_domain,           21,   21,   20,   "", "AppDomain") \
 	/* codeman.h */ \
 	X(fragment_next,           0,    0,    0,    "RangeSectionFragment", "Next") \
 	X(fragment_section,        24,   24,   24,   "RangeSectionFragment", "RangeSection") \
@@ -118,4 +118,8 @@ bool dotnet_find_build_stamp(struct bytes bytes, char ret[BUILD_STAMP_SIZE]);
 // The built-in numbers of a version from DOTNET_OLDEST to DOTNET_NEWEST.
 struct dotnet_layout dotnet_layout_of(unsigned major);
 // Takes over the numbers in the descriptor's JSON. A contract that we do not know is an error.
-struct error *dotnet_layout_apply(struct dotnet_layout *layout, struct bytes json);
+// It gives globals by their place in a table of its own: find_global() turns that into an entry of
+// g_dacTable, or fails.
+typedef bool global_find_fn(void *arg, uint32_t place, uint32_t *ret);
+struct error *dotnet_layout_apply(struct dotnet_layout *layout, struct bytes json,
+				  global_find_fn *find_global, void *arg);

@@ -3,6 +3,7 @@
 #include "runtime/dotnet/fcalls.h"
 #include "runtime/dotnet/fixups.h"
 #include "runtime/dotnet/helpers.h"
+#include "runtime/dotnet/library.h"
 #include "runtime/dotnet/object.h"
 #include "runtime/dotnet/statics.h"
 #include "runtime/dotnet/stubs.h"
@@ -116,6 +117,10 @@ bool dotnet_name_reference(struct runtime *rt, enum reference_use use, uint64_t 
 	struct dotnet *dn = dotnet_of(rt);
 	if (use == USE_CALL)
 		return name_callee(dn, value, out);
+	if (use == USE_VALUE && value && value == dotnet_stack_cookie(dn)) {
+		strbuf_add(out, "stack cookie");
+		return true;
+	}
 	if (name_import(dn, value, out))
 		return true;
 	return use == USE_CALL_SLOT ? name_slot(dn, value, out) : name_data(dn, use, value, out);

@@ -1,0 +1,95 @@
+#include "runtime/dotnet/library.h"
+
+#include "target/elf_view.h"
+
+enum { LIBRARY_SIZE_MAX = 1 << 28 };
+
+static void relocate(const struct elf_view *elf, uint64_t bias, struct library_copy *copy)
+{
+	Elf64_Shdr section;
+	if (!elf_view_find_section(elf, ".rela.dyn", &section))
+		return;
+	struct bytes table = elf_view_contents(elf, &section);
+	for (struct reader r = reader_of(table.data, table.len); reader_left(&r);) {
+		uint64_t offset = reader_u64(&r) + bias - copy->base;
+		uint64_t type = ELF64_R_TYPE(reader_u64(&r));
+		uint64_t value = reader_u64(&r) + bias;
+		if (type == R_X86_64_RELATIVE && offset <= copy->len - sizeof(value))
+			memcpy(copy->data + offset, &value, sizeof(value));
+	}
+}
+
+// createdump leaves out the constants that hold pointers. They are made again as the loader did.
+static void restore_constants(struct dotnet *dn, const struct module *module,
+			      struct library_copy *copy)
+{
+	struct bytes file = {0};
+	struct elf_view elf;
+	Elf64_Phdr segment;
+	error_destroy(target_module_file(dn->target, module, &file));
+	if (!elf_view_init(&elf, file) || !elf_view_find_segment(&elf, PT_GNU_RELRO, &segment))
+		return;
+	struct bytes constants = elf_view_range(&elf, segment.p_offset, segment.p_filesz);
+	uint64_t offset = segment.p_vaddr + module->bias - copy->base;
+	if (!constants.len || offset > copy->len || constants.len > copy->len - offset ||
+	    target_read(dn->target, copy->base + offset, copy->data + offset, constants.len))
+		return;
+	memcpy(copy->data + offset, constants.data, constants.len);
+	relocate(&elf, module->bias, copy);
+}
+
+// From memory, which also serves where an update has replaced the file.
+struct library_copy dotnet_copy_library(struct dotnet *dn, const struct module *module)
+{
+	size_t size = module ? module->end - module->start : 0;
+	if (size < WORD_SIZE || size > LIBRARY_SIZE_MAX)
+		return (struct library_copy){0};
+	struct library_copy copy = {xcalloc(size, 1), size, module->start};
+	size_t count;
+	const struct mapping *mappings = target_mappings(dn->target, &count);
+	// Older linkers put constants into the first segment, together with the code.
+	for (const struct mapping *m = mappings; m < mappings + count; m++)
+		if (m->start >= module->start && m->end <= module->end && *m->path &&
+		    (m->start == module->start || !(m->prot & PROT_EXEC)))
+			target_read_some(dn->target, m->start, copy.data + (m->start - copy.base),
+					 m->end - m->start);
+	if (target_kind(dn->target) == TARGET_CORE)
+		restore_constants(dn, module, &copy);
+	return copy;
+}
+
+static struct reader reader_at(const struct library_copy *library, uint64_t address)
+{
+	struct reader r = reader_of(library->data, library->len);
+	reader_seek(&r, address - library->base);
+	return r;
+}
+
+uint64_t library_word(const struct library_copy *library, uint64_t address)
+{
+	struct reader r = reader_at(library, address);
+	return reader_u64(&r);
+}
+
+const char *library_string(const struct library_copy *library, uint64_t address)
+{
+	struct reader r = reader_at(library, address);
+	return reader_string(&r);
+}
+
+// Its place among the globals changes between patch releases, but it is the only one that is
+// read-only and starts with a number other than zero.
+uint64_t dotnet_stack_cookie(struct dotnet *dn)
+{
+	for (uint32_t i = 0; !dn->cookie_is_known && !dn->cookie && i < DOTNET_GLOBALS_SEARCHED;
+	     i++) {
+		uint64_t address = dotnet_global_address(dn, i);
+		const struct mapping *mapping = target_mapping_at(dn->target, address);
+		uint64_t value = dotnet_word(dn, address);
+		if (mapping && mapping->prot == PROT_READ && (uint32_t)value &&
+		    !target_mapping_at(dn->target, value))
+			dn->cookie = value;
+	}
+	dn->cookie_is_known = true;
+	return dn->cookie;
+}

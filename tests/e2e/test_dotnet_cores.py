@@ -67,9 +67,10 @@ class Cores:
             assert_shows_add(self, core, *self.thunks)
 
     def test_core_without_the_code_map(self):
-        error = jitglass_json("methods", self.mini, status=2)["error"]
-        self.assertIn("code map", error["message"])
-        self.assertIn("--withheap", error["hint"])
+        # By chance some of the map may be there, which gives a partial list.
+        done = jitglass("methods", self.mini, status=(0, 2))
+        self.assertRegex(done.stderr, r"code map[^$]*--withheap")
+        self.assertTrue(done.returncode == 2 or "partial" in done.stderr)
 
     def test_cut_off(self):
         cut = scratch(self) / "cut"

@@ -68,11 +68,13 @@ class Live:
     def test_stopped_without_diagnostics_on_the_server_collector(self):
         env = {"DOTNET_EnableDiagnostics": "0", "DOTNET_gcServer": "1",
                "DOTNET_EnableWriteXorExecute": "0"}
-        with dotnet.start(self.version, env=env) as target:
+        with dotnet.start(self.version, "Target", "--invalid", env=env) as target:
             os.kill(target.pid, signal.SIGSTOP)
             wait_until(lambda: set(thread_status(target.pid, "State").values()) == {"T"},
                        "it has stopped")
             assert_shows_add(self, target.pid, *thunks_of(target))
+            self.assertIn("the JIT refused it",
+                          jitglass("disasm", target.pid, "Broken", status=1).stderr)
             handle = int(target.facts("pinned handle ")[0][0], 16) & ~1
             self.assertIn((hex(handle), "byte[]"), [(pin["handle"], pin["type"]) for pin in
                                                     jitglass_json("pins", target.pid)["pins"]])

@@ -94,12 +94,13 @@ struct error *dotnet_each_method(struct runtime *rt, method_visit_fn *visit, voi
 					    ? dotnet_each_body(dn, section, visit_body, &listing)
 					    : NULL;
 		if (err && !failure && !is_gone(dn, section))
-			failure = error_wrap(err, "cannot list the code at 0x%" PRIx64,
+			failure = error_wrap(err, "cannot read .NET's code map at 0x%" PRIx64,
 					     section->begin);
 		else
 			error_destroy(err);
 	}
 	vec_deinit(&sections);
+	dotnet_advise_on_core(dn, failure);
 	if (!failure && listing.unreadable && target_kind(dn->target) != TARGET_PROCESS)
 		failure = error_new(
 			ERR_UNREADABLE,

@@ -126,6 +126,13 @@ struct error *dotnet_read_sections(struct dotnet *dn, struct dotnet_sections *ou
 	return error_wrap(err, "cannot read .NET's code map");
 }
 
+void dotnet_advise_on_core(struct dotnet *dn, struct error *err)
+{
+	if (err && err->code == ERR_UNREADABLE && target_kind(dn->target) == TARGET_CORE)
+		error_hint(err, "Write a core with the heaps: createdump --withheap, "
+				"DOTNET_DbgMiniDumpType=2, or gcore.");
+}
+
 static bool read_heap(struct dotnet *dn, const struct dotnet_section *section, struct heap *ret)
 {
 	*ret = (struct heap){

@@ -21,6 +21,9 @@ bool dotnet_section_at(struct dotnet *dn, uint64_t address, struct dotnet_sectio
 // Appends each once, by address.
 struct error *dotnet_read_sections(struct dotnet *dn, struct dotnet_sections *out);
 
+// If `err`, which may be NULL, says that a core lacks part of the map, gives it the remedy.
+void dotnet_advise_on_core(struct dotnet *dn, struct error *err);
+
 // A RUNTIME_FUNCTION: the main part of a body, or one funclet. All three count from the `begin` of
 // the section, and `unwind` leads to a Windows x64 UNWIND_INFO.
 struct dotnet_function {

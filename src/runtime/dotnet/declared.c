@@ -1,6 +1,6 @@
 #include "runtime/dotnet/declared.h"
 
-#include "runtime/dotnet/methoddesc.h"
+#include "runtime/dotnet/resolver.h"
 
 enum { IMPL_NO_INLINING = 8 };
 
@@ -41,10 +41,30 @@ static void search_module(void *arg, struct dotnet_module *module)
 	}
 }
 
+// A DynamicMethod that the JIT refused is in no code map, but its resolver lives on.
+static void search_dynamic_methods(struct search *search)
+{
+	struct dotnet *dn = search->dn;
+	struct dotnet_handle_list resolvers = {0};
+	error_destroy(dotnet_find_resolvers(dn, &resolvers));
+	vec_each (handle, &resolvers) {
+		struct method_desc desc;
+		method_name_clear(&search->name);
+		if (dotnet_read_method(dn, dotnet_resolver_method(dn, *handle), &desc) &&
+		    dotnet_name_method(dn, &desc, &search->name) &&
+		    search->wanted(search->arg, strbuf_text(&search->name.method)))
+			search->visit(search->arg, &search->name,
+				      "it is not compiled yet, or the JIT refused it; `jitglass "
+				      "verify` checks its IL");
+	}
+	vec_deinit(&resolvers);
+}
+
 void dotnet_each_declared(struct runtime *rt, bool (*wanted)(void *arg, const char *method),
 			  name_visit_fn *visit, void *arg)
 {
 	struct search search = {.dn = dotnet_of(rt), .wanted = wanted, .visit = visit, .arg = arg};
 	dotnet_each_module(search.dn, search_module, &search);
+	search_dynamic_methods(&search);
 	method_name_deinit(&search.name);
 }

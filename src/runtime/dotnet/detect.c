@@ -141,9 +141,7 @@ static struct error *check_code_map(struct dotnet *dn)
 	if (!err && (!sections.len || !dotnet_section_at(dn, sections.items[0].begin, &found)))
 		err = unknown_layout("the code map does not find its own ranges");
 	vec_deinit(&sections);
-	if (err && err->code == ERR_UNREADABLE && target_kind(dn->target) == TARGET_CORE)
-		error_hint(err, "Make a core with the heaps: createdump --withheap, or "
-				"DOTNET_DbgMiniDumpType=2.");
+	dotnet_advise_on_core(dn, err);
 	return err;
 }
 

@@ -1,6 +1,7 @@
 #include "launch/tracer.h"
 
 #include <errno.h>
+#include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -355,6 +356,8 @@ void tracer_kill_all(struct tracer *tracer)
 	struct wait_limit limit = patience();
 	while (kill_each(tracer) && collect(tracer, limit))
 		continue;
+	while (waitpid(-1, NULL, __WALL | WNOHANG) > 0)
+		continue;
 }
 
 static struct error *seize(pid_t pid)
@@ -374,6 +377,8 @@ struct error *tracer_start(struct tracer *tracer, char *const *words, char *cons
 {
 	*tracer = (struct tracer){.first.channel = -1};
 	own_signals_open(&tracer->signals);
+	// Orphans come to us, since a container's first process may never reap them.
+	prctl(PR_SET_CHILD_SUBREAPER, 1);
 	struct spawn_options options = {
 		.words = words,
 		.environment = environment,

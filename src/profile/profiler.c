@@ -58,7 +58,7 @@ static bool has_unknown_frame(const struct stack_frames *frames)
 static void on_sample(void *arg, struct capture *capture, uint64_t time_ns)
 {
 	struct profiler *profiler = arg;
-	struct walked_stack walked = {capture->tid, time_ns, &profiler->frames, false, false};
+	struct walked_stack walked = {capture->tid, time_ns, &profiler->frames, .count = 1};
 	walked.complete = program_walk(profiler->program, capture, walked.frames);
 	if ((!walked.complete || has_unknown_frame(walked.frames)) && refresh(profiler))
 		walked.complete = program_walk(profiler->program, capture, walked.frames);
@@ -79,14 +79,21 @@ static void sample_threads(void *arg)
 	enum thread_choice choice = profiler->perf	     ? THREADS_WAITING
 				    : profiler->options.wall ? THREADS_ALL
 							     : THREADS_RUNNING;
+	// Ticks that we were too late for are lost. But perf misses none, and the waiting threads
+	// must keep up with it for their shares to be right: there the late tick stands for them.
+	uint64_t due = 1 + (clock_now_ns() - profiler->next_tick_ns) / period_of(profiler);
+	uint64_t weight = profiler->perf ? due : 1;
+	profiler->program->samples.lost += due - weight;
+	profiler->next_tick_ns += due * period_of(profiler);
+
 	struct stacks stacks = {0};
 	look(profiler);
 	uint64_t time_ns = clock_now_ns();
 	struct error *err = program_sample_threads(profiler->program, choice, &stacks);
 	bool all_known = true;
 	vec_each (thread, &stacks) {
-		struct walked_stack walked = {thread->tid, time_ns, &thread->frames,
-					      thread->complete, thread->waiting};
+		struct walked_stack walked = {thread->tid,	time_ns,	 &thread->frames,
+					      thread->complete, thread->waiting, weight};
 		all_known &= thread->complete && !has_unknown_frame(&thread->frames);
 		tally_add(&profiler->tally, &walked);
 	}
@@ -106,11 +113,6 @@ static void tick(struct profiler *profiler)
 				    profiler);
 	else
 		sample_threads(profiler);
-	// Ticks that were missed are not made up for: they would all see the same moment.
-	uint64_t period = period_of(profiler);
-	uint64_t missed = (clock_now_ns() - profiler->next_tick_ns) / period;
-	profiler->next_tick_ns += (missed + 1) * period;
-	profiler->program->samples.lost += missed;
 }
 
 uint64_t profiler_poll(struct profiler *profiler)

@@ -120,7 +120,7 @@ void tally_add(struct tally *tally, const struct walked_stack *walked)
 				  .frames = tally->stack.items,
 				  .complete = walked->complete && has_room,
 				  .waiting = walked->waiting,
-				  .count = 1,
+				  .count = walked->count,
 			  });
 }
 

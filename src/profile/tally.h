@@ -17,6 +17,7 @@ struct walked_stack {
 	uint64_t time_ns; // before the program's current look
 	struct stack_frames *frames;
 	bool complete, waiting;
+	uint64_t count; // of samples that it stands for
 };
 
 void tally_add(struct tally *tally, const struct walked_stack *walked);

@@ -125,7 +125,7 @@ struct error *program_visit_il(struct program *program, struct il_visitor visito
 	struct live_program *live = live_program_of(program);
 	if (!live)
 		return lacks_metadata(program);
-	if (visitor.method && live->lifetimes.remembered.len)
+	if (visitor.module && live->lifetimes.remembered.len)
 		notices_warn(live->env.notices,
 			     "%s freed %zu methods earlier, and their IL with them",
 			     program->info.title, live->lifetimes.remembered.len);

@@ -7,7 +7,8 @@ import time
 import unittest
 from pathlib import Path
 
-from harness import FIXTURES, JITGLASS, Process, dotnet, jitglass, jitglass_json, mono, scratch
+from harness import (FIXTURES, JITGLASS, Process, built, dotnet, jitglass, jitglass_json, mono,
+                     require, run, scratch)
 
 SPLIT = FIXTURES / "profile" / "Split.cs"
 RATE = ("--rate", "999")
@@ -58,8 +59,8 @@ class AnyRuntime:
         result = self.profile("split 700", *RATE)
         self.assert_split(result)
         self.assertGreaterEqual(result["complete"], 0.99 * result["samples"])
-        [run] = [row for row in result["methods"] if row["name"] == "Split.Run(string[])"]
-        self.assertGreater(run["total"], 0.9 * result["samples"])
+        [caller] = [row for row in result["methods"] if row["name"] == "Split.Run(string[])"]
+        self.assertGreater(caller["total"], 0.9 * result["samples"])
 
         rows = result["hottest"]["instructions"]
         last = max(i for i, row in enumerate(rows) if row["text"].startswith("j"))
@@ -136,6 +137,17 @@ class Mono(AnyRuntime, unittest.TestCase):
 
 
 class Refusals(unittest.TestCase):
+    def test_it_falls_back_to_pauses_where_perf_events_are_denied(self):
+        source = FIXTURES / "profile" / "deny_perf.c"
+        deny = built("deny-perf", [source], lambda folder: run(
+            require("cc"), "-o", folder / "deny", source)) / "deny"
+        with Process("sh", "-c", "echo ready; while :; do :; done", ready="ready") as busy:
+            result = json.loads(run(deny, JITGLASS, "profile", "--json", "-d", "0.2",
+                                    busy.pid).stdout)
+        self.assertEqual(result["sampler"], "pause")
+        self.assertGreater(result["complete"], 0)
+        self.assertIn("brief pauses", result["warnings"][0])
+
     def test_an_idle_process_gets_advice(self):
         with Process("sh", "-c", "echo ready; read line", ready="ready") as idle:
             done = jitglass("profile", idle.pid, "-d", "0.1")

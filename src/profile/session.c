@@ -46,7 +46,7 @@ struct error *profile_process(struct program *program, const struct profile_opti
 
 struct candidate {
 	struct launch_process process;
-	uint64_t seen_ns;
+	uint64_t begin_ns;
 	struct program *program; // NULL until it has settled
 	struct profiler *profiler;
 	bool present;
@@ -81,7 +81,8 @@ static void update_candidates(struct session *session)
 	for (size_t cursor = 0; launch_next_process(session->launch, &cursor, &process);) {
 		if (!find_candidate(session, process.number))
 			vec_push(&session->candidates,
-				 (struct candidate){.process = process, .seen_ns = clock_now_ns()});
+				 (struct candidate){.process = process,
+						    .begin_ns = clock_now_ns() + SETTLING_NS});
 		find_candidate(session, process.number)->present = true;
 	}
 	size_t kept = 0;
@@ -133,12 +134,13 @@ static uint64_t poll_candidates(struct session *session)
 	update_candidates(session);
 	uint64_t due = clock_now_ns() + DISCOVERY_GAP_NS;
 	vec_each (candidate, &session->candidates) {
-		uint64_t settled = candidate->seen_ns + SETTLING_NS;
-		if (!candidate->profiler && clock_now_ns() >= settled)
+		if (!candidate->profiler && clock_now_ns() >= candidate->begin_ns) {
 			error_destroy(begin(session, candidate));
-		if (candidate->profiler)
-			settled = profiler_poll(candidate->profiler);
-		due = MIN(due, MAX(settled, clock_now_ns() + NS_PER_US));
+			candidate->begin_ns = UINT64_MAX; // what cannot be read is not tried again
+		}
+		uint64_t next = candidate->profiler ? profiler_poll(candidate->profiler)
+						    : candidate->begin_ns;
+		due = MIN(due, next);
 	}
 	return due;
 }

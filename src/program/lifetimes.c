@@ -116,16 +116,9 @@ void program_watch_code(struct program *program)
 // A runtime reuses address, size and handle all at once, and programs reuse names.
 static bool is_unchanged(struct live_program *live, struct program_method *method)
 {
-	if (!live_method_is_there(live, method))
-		return false;
-	if (!method->kept_code || !method->code.dynamic)
-		return true;
-	uint8_t *now = xmalloc((size_t)method->code.size + 1);
-	struct error *err = live_read_code(&live->base, method, now);
-	bool same = !err && memcmp(now, method->kept_code, method->code.size) == 0;
-	error_destroy(err);
-	free(now);
-	return same;
+	bool bytes_are_fixed = method->code.dynamic && !method->runtime->ops->patches_calls;
+	return live_method_is_there(live, method) &&
+	       (!bytes_are_fixed || live_has_kept_code(live, method));
 }
 
 static void retire(struct live_program *live, struct program_method *method)
@@ -135,27 +128,36 @@ static void retire(struct live_program *live, struct program_method *method)
 	method->code.died_ns = live->lifetimes.look_ns;
 }
 
-static void keep_native_code(struct live_program *live, struct program_method *function)
+// Only now, with its name and bytes read, is it known which method this is.
+static struct sighting first_sighting(struct live_program *live, struct program_method *method,
+				      bool address_was_used)
 {
-	enum { FUNCTION_SIZE_MAX = 1 << 20 };
-	if (function->kept_code || function->code.size > FUNCTION_SIZE_MAX)
-		return;
-	uint8_t *code = arena_alloc(&live->base.arena, function->code.size, 1);
-	if (target_read(live->env.target, function->code.address, code, function->code.size))
-		function->kept_code = code;
+	struct sighting seen = {.method = method, .since_ns = method->code.born_ns};
+	// Other code gets addresses that nothing has had.
+	if (seen.since_ns || !(method->code.dynamic || address_was_used))
+		return seen;
+	live_keep_method(&live->base, method);
+	seen.since_ns = clock_now_ns() - TOO_SOON_TO_REPLACE_NS;
+	return seen;
 }
 
-static void remember(struct live_program *live, struct sighting *seen)
+// The rest is slower to read, and may by then be a successor's.
+static bool is_copy_of(const struct kept_code *copy, const struct program_method *method)
 {
-	struct program_method *method = seen->method;
+	return !method->code.dynamic || !method->kept_code ||
+	       (copy->name && method->name && strcmp(copy->name, method->name) == 0 &&
+		(!copy->bytes || memcmp(copy->bytes, method->kept_code, method->code.size) == 0));
+}
+
+static void remember(struct live_program *live, struct program_method *method)
+{
 	// New code may come from an assembly that was mapped a moment ago.
-	if (!live->lifetimes.mappings_fresh)
+	if (!live->lifetimes.mappings_fresh && !method->code.dynamic)
 		read_mappings(live);
 	const struct kept_code *copy =
 		kept_list_copy(&live->lifetimes.copies, live_runtime_of(method), &method->code);
-	if (copy)
+	if (copy && is_copy_of(copy, method))
 		take_copy(method, copy);
-	seen->remembered = true;
 	vec_push(&live->lifetimes.remembered, method);
 }
 
@@ -164,33 +166,27 @@ struct program_method *program_method_then(struct program *program, struct progr
 {
 	struct live_program *live = live_program_of(program);
 	if (!found->runtime) {
-		keep_native_code(live, found);
+		live_keep_method(program, found);
 		return found;
 	}
-	uint64_t now = live->lifetimes.look_ns;
 	struct sighting *seen = sighting_at(live, found->code.address);
-	struct program_method *before = seen->method;
-	if (before == found && found->code.dynamic && seen->checked_ns != now &&
-	    !is_unchanged(live, found)) {
+	bool checked = seen->method == found && seen->checked_ns == live->lifetimes.look_ns;
+	if (!checked && found->code.dynamic && found->named && !is_unchanged(live, found)) {
 		retire(live, found);
-		*seen = (struct sighting){0};
 		found = program_method_at(program, found->code.address);
-		return found && found->code.dynamic ? program_method_then(program, found, time_ns)
-						    : NULL;
+		if (!found)
+			return NULL;
+		seen = sighting_at(live, found->code.address);
 	}
-	if (before != found) {
-		if (before)
-			retire(live, before);
-		// Other code gets addresses that nothing has had, unless we saw otherwise.
-		bool may_be_new = found->code.dynamic || before;
-		*seen = (struct sighting){
-			.method = found, .since_ns = may_be_new ? now - TOO_SOON_TO_REPLACE_NS : 0};
-		if (found->code.born_ns)
-			seen->since_ns = found->code.born_ns;
+	if (seen->method != found) {
+		if (seen->method)
+			retire(live, seen->method);
+		*seen = first_sighting(live, found, seen->method);
 	}
-	seen->checked_ns = now;
+	seen->checked_ns = live->lifetimes.look_ns;
 	if (!seen->remembered)
-		remember(live, seen);
+		remember(live, found);
+	seen->remembered = true;
 	return time_ns >= seen->since_ns ? found : NULL;
 }
 

@@ -40,6 +40,10 @@ struct program_method *live_intern_method(struct live_program *live, struct live
 void live_forget_method(struct live_program *live, const struct program_method *method);
 // Whether the runtime still has `method` under its name, as far as the page cache shows.
 bool live_method_is_there(struct live_program *live, struct program_method *method);
+// Reads its name and bytes now, unless that was done before.
+void live_keep_method(struct program *program, struct program_method *method);
+// Whether the bytes that were kept, if any, are still those at its address.
+bool live_has_kept_code(struct live_program *live, struct program_method *method);
 // Names the frames, and adds those of inlined calls.
 void live_name_stacks(struct live_program *live, struct stacks *stacks);
 // KIND_RUNTIME or KIND_NATIVE.

@@ -181,7 +181,7 @@ static bool may_vanish(const struct program_method *method)
 	return method->code.dynamic && !method->code.freed && !method->kept;
 }
 
-static void keep(struct program *program, struct program_method *method)
+void live_keep_method(struct program *program, struct program_method *method)
 {
 	program_method_name(program, method);
 	if (method->kept_code || method->code.size > KEPT_CODE_MAX)
@@ -192,7 +192,7 @@ static void keep(struct program *program, struct program_method *method)
 	error_destroy(err);
 }
 
-static bool has_kept_code(struct live_program *live, struct program_method *method)
+bool live_has_kept_code(struct live_program *live, struct program_method *method)
 {
 	if (!method->kept_code)
 		return true;
@@ -212,15 +212,15 @@ void live_confirm_methods(struct program *program, struct method_list *list)
 		return;
 	vec_each (method, list)
 		if (may_vanish(*method))
-			keep(program, *method);
+			live_keep_method(program, *method);
 	target_flush(target);
 	size_t confirmed = 0;
 	vec_each (method, list) {
 		bool is_there = !may_vanish(*method) || live_method_is_there(live, *method);
 		// A runtime that patches the calls in its code has changed only the bytes.
-		if (is_there && may_vanish(*method) && !has_kept_code(live, *method)) {
+		if (is_there && may_vanish(*method) && !live_has_kept_code(live, *method)) {
 			(*method)->kept_code = NULL;
-			keep(program, *method);
+			live_keep_method(program, *method);
 			target_flush(target);
 			is_there = live_method_is_there(live, *method);
 		}

@@ -48,8 +48,10 @@ typedef void stub_visit_fn(void *arg, uint64_t address, uint32_t size);
 typedef void name_visit_fn(void *arg, const struct method_name *name, const char *reason);
 
 struct runtime_ops {
-	const char *name;  // in JSON
-	const char *title; // for people
+	const char *name;   // in JSON
+	const char *title;  // for people
+	bool patches_calls; // in code that is running, so that the same method has other bytes
+			    // later
 
 	// An absent runtime is success with *ret == NULL. One that is there but cannot be read is
 	// an error. `ps` opens every process, so this must be cheap, and must never pause.

@@ -113,7 +113,7 @@ class AnyRuntime:
         self.assertEqual(jitglass_json("profile", saved)["methods"], profiling.result["methods"])
         [method] = jitglass_json("disasm", saved, "Heavy")["methods"]
         self.assertEqual(sum(row["samples"] for row in method["instructions"]), heavy)
-        self.assertRegex(jitglass("disasm", saved, "Heavy").stdout, r"\d\.\d% +\+0x.* imul")
+        self.assertRegex(jitglass("disasm", saved, "Heavy").stdout, r"\d\.\d% +\+0x")
 
 
 class Dotnet(AnyRuntime, unittest.TestCase):

@@ -48,6 +48,7 @@ static struct error *open_mono(const struct runtime_env *env, struct runtime **r
 const struct runtime_ops mono_ops = {
 	.name = "mono",
 	.title = "Mono",
+	.patches_calls = true,
 	.idioms = &mono_idioms,
 	.open = open_mono,
 	.close = close_mono,

@@ -12,6 +12,8 @@ enum {
 	LINE_WIDTH = 100,
 	CYCLE_MAX = 16,	 // frames that repeat as a whole
 	REPEATS_MIN = 8, // fewer are easier to read as they are
+	NAMELESS_MIN = 3,
+	NAME_WIDTH_MIN = 14,
 	SIGNAL_NAME_SIZE = 24,
 };
 
@@ -69,7 +71,8 @@ static void print_extent(struct out *out, const struct stack_frame *frame)
 		out_printf(out, STYLE_DIM, "%6s%8s", frame->inlined ? "" : "?", "");
 }
 
-static void print_frame(struct printer *p, const struct stack_frame *frame, size_t index)
+// All before the name. Returns the column of the location.
+static size_t print_prefix(struct printer *p, const struct stack_frame *frame, size_t index)
 {
 	struct out *out = p->out;
 	out_printf(out, STYLE_DIM, "  #%-*zu  ", (int)p->index_width, index);
@@ -79,7 +82,13 @@ static void print_frame(struct printer *p, const struct stack_frame *frame, size
 	if (p->has_via)
 		out_printf(out, STYLE_BRANCH, "%-7s  ",
 			   frame->via ? frame_via_name(frame->via) : "");
-	size_t location_column = out->column + p->name_width + 2;
+	return out->column + p->name_width + 2;
+}
+
+static void print_frame(struct printer *p, const struct stack_frame *frame, size_t index)
+{
+	struct out *out = p->out;
+	size_t location_column = print_prefix(p, frame, index);
 	out_text(out, frame->method ? STYLE_NAME : STYLE_PLAIN, spell_name(p, frame));
 	if (frame->module || frame->line) {
 		out_text(out, STYLE_PLAIN, " ");
@@ -123,10 +132,30 @@ static size_t repeated_from(const struct stack_frames *frames, size_t index, siz
 	return 0;
 }
 
+// A stripped runtime's frames say little, one by one.
+static size_t nameless_from(const struct stack_frames *frames, size_t index)
+{
+	const struct stack_frame *first = &frames->items[index], *frame = first;
+	while (frame < frames->items + frames->len && frame->kind == KIND_RUNTIME && !frame->name &&
+	       frame->module == first->module && frame->via == first->via &&
+	       frame->origin == ORIGIN_UNWIND_DATA)
+		frame++;
+	return frame - first >= NAMELESS_MIN ? (size_t)(frame - first) : 0;
+}
+
+static void print_nameless(struct printer *p, const struct stack_frame *first, size_t index,
+			   size_t count)
+{
+	size_t location_column = print_prefix(p, first, index);
+	out_printf(p->out, STYLE_DIM, "? (%zu frames)", count);
+	out_pad_to(p->out, location_column);
+	out_line(p->out, STYLE_DIM, "%s", first->module ? first->module : "");
+}
+
 static void measure(struct printer *p, const struct stack_frames *frames)
 {
 	p->has_via = false;
-	p->name_width = 0;
+	p->name_width = NAME_WIDTH_MIN;
 	p->index_width = (size_t)snprintf(NULL, 0, "%zu", frames->len - (frames->len > 0));
 	vec_each (frame, frames) {
 		size_t width = out_width(spell_name(p, frame));
@@ -136,7 +165,7 @@ static void measure(struct printer *p, const struct stack_frames *frames)
 	}
 }
 
-static void print_frames(struct printer *p, const struct thread_stack *stack)
+static void print_frames(struct printer *p, const struct thread_stack *stack, bool crashed)
 {
 	const struct stack_frames *frames = &stack->frames;
 	measure(p, frames);
@@ -147,6 +176,12 @@ static void print_frames(struct printer *p, const struct thread_stack *stack)
 				 "  #%zu to #%zu: the last %zu frame%s, %zu more times", i,
 				 i + repeated - 1, cycle, text_plural(cycle), repeated / cycle);
 			i += repeated - 1;
+			continue;
+		}
+		size_t nameless = p->verbose || crashed ? 0 : nameless_from(frames, i);
+		if (nameless) {
+			print_nameless(p, &frames->items[i], i, nameless);
+			i += nameless - 1;
 			continue;
 		}
 		if (i == 0 || !frames->items[i - 1].inlined)
@@ -259,7 +294,8 @@ void stacks_print(struct out *out, const struct stacks *stacks, bool verbose)
 		if (i > 0)
 			out_newline(out);
 		print_heading(out, stacks, next, i);
-		print_frames(&printer, &stacks->items[i]);
+		print_frames(&printer, &stacks->items[i],
+			     stacks->items[i].tid == stacks->crashed_tid);
 	}
 	if (paused) {
 		out_newline(out);

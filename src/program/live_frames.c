@@ -17,7 +17,7 @@ struct namer {
 	struct inlined_calls inlined;
 };
 
-static void name_by_place(struct program *program, struct stack_frame *frame)
+static void name_stub(struct program *program, struct stack_frame *frame)
 {
 	struct place place;
 	struct error *err = program_place_at(program, frame->address - frame->after_call, &place);
@@ -43,7 +43,7 @@ void program_name_frame(struct program *program, struct stack_frame *frame)
 		frame->module = module->name;
 		frame->offset = frame->address - symbol.address;
 	} else if (frame->kind == KIND_STUB) {
-		name_by_place(program, frame);
+		name_stub(program, frame);
 	}
 	if (!frame->method && !frame->name && module) {
 		frame->module = module->name;
@@ -55,14 +55,15 @@ void program_name_frame(struct program *program, struct stack_frame *frame)
 static void name_runtime_entry(struct live_program *live, struct stack_frame *frame)
 {
 	struct cfi_program entry;
+	struct place place;
 	if (!native_cfi_at(live->env.native, frame->address - frame->after_call, &entry))
 		return;
-	struct stack_frame start = {.address = entry.start};
-	name_by_place(&live->base, &start);
-	if (start.name && start.offset == 0) {
-		frame->name = start.name;
+	struct error *err = program_place_at(&live->base, entry.start, &place);
+	if (!err && place.name && place.hop_count == 0) {
+		frame->name = place.name;
 		frame->offset = frame->address - entry.start;
 	}
+	error_destroy(err);
 }
 
 static void locate_in_method(struct namer *namer, struct stack_frame *frame, uint64_t pc)

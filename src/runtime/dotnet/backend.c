@@ -10,6 +10,7 @@
 #include "runtime/dotnet/launch.h"
 #include "runtime/dotnet/marks.h"
 #include "runtime/dotnet/positions.h"
+#include "runtime/dotnet/qcalls.h"
 #include "runtime/dotnet/references.h"
 #include "runtime/dotnet/statics.h"
 #include "runtime/dotnet/stubs.h"
@@ -35,6 +36,7 @@ static void close_runtime(struct runtime *rt)
 	dotnet_il_destroy(dn->il);
 	dotnet_statics_destroy(dn->statics);
 	dotnet_helpers_destroy(dn->helpers);
+	dotnet_qcalls_destroy(dn->qcalls);
 	vec_each (module, &dn->modules)
 		dotnet_module_destroy(*module);
 	vec_deinit(&dn->modules);

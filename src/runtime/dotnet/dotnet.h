@@ -35,6 +35,7 @@ struct dotnet {
 	bool cookie_is_known;
 	struct map fcalls; // from code to MethodDesc
 	struct dotnet_helpers *helpers;
+	struct dotnet_qcalls *qcalls;
 	struct dotnet_statics *statics;
 	struct dotnet_il *il;
 };

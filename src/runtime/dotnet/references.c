@@ -5,6 +5,7 @@
 #include "runtime/dotnet/helpers.h"
 #include "runtime/dotnet/library.h"
 #include "runtime/dotnet/object.h"
+#include "runtime/dotnet/qcalls.h"
 #include "runtime/dotnet/statics.h"
 #include "runtime/dotnet/stubs.h"
 
@@ -14,6 +15,8 @@ enum { PINVOKE_DESC_SIZE_MAX = 64 };
 static bool name_callee(struct dotnet *dn, uint64_t address, struct strbuf *out)
 {
 	const char *helper = dotnet_helper_at(dn, address);
+	if (!helper)
+		helper = dotnet_qcall_at(dn, address);
 	if (helper)
 		strbuf_add(out, helper);
 	return helper || dotnet_spell_method(dn, dotnet_precode_method(dn, address), out) ||

@@ -41,24 +41,6 @@ static void prepare_runtimes(struct live_program *live)
 	live->stacks_prepared = true;
 }
 
-static void note_crash(struct survey *survey, struct thread *thread, struct fault on_stack)
-{
-	struct crash crash = target_crash(survey->live->env.target);
-	if (crash.tid != thread->tid)
-		return;
-	struct fault *fault = &survey->out->fault;
-	if (on_stack.signal)
-		*fault = on_stack;
-	for (size_t i = 0; i < survey->live->runtimes.len; i++) {
-		struct runtime *rt = survey->live->runtimes.items[i]->rt;
-		struct fault recorded;
-		if (rt->ops->stack && rt->ops->stack->first_fault &&
-		    rt->ops->stack->first_fault(rt, &thread->capture,
-						&anchors_of(survey, thread)[i], &recorded))
-			*fault = recorded;
-	}
-}
-
 // Asks for a larger copy, or for one of another stack. False if there is no more to ask for.
 static bool want_memory(struct target *target, struct thread *thread, uint64_t address)
 {
@@ -119,7 +101,8 @@ static void walk_thread(struct survey *survey, struct thread *thread, struct thr
 	walk_run(&walk);
 	stack->complete = walk.complete;
 	stack->stop_reason = walk.complete ? NULL : explain_stop(survey, thread, &walk);
-	note_crash(survey, thread, walk.fault);
+	if (thread->tid == survey->out->crashed_tid && walk.fault.signal)
+		survey->out->fault = walk.fault;
 	bool wants_pause = walk.lacked_registers && !was_paused;
 	thread->may_pause |= wants_pause;
 	thread->wanted =

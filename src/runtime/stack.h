@@ -74,10 +74,6 @@ struct runtime_stack_ops {
 				   const struct anchors *anchors, struct frame_state *caller,
 				   struct fault *fault);
 	enum frame_via (*via)(struct runtime *rt, const struct call_out *call);
-	// The fault that a crashed thread met first, where the runtime has a record of it. Without
-	// one the walker takes it from the outermost signal frame on the stack.
-	bool (*first_fault)(struct runtime *rt, struct capture *capture,
-			    const struct anchors *anchors, struct fault *ret);
 	// Appends the calls that are inlined at `address`. The texts last as long as the runtime.
 	void (*inlined_at)(struct runtime *rt, const struct method *method, uint64_t address,
 			   struct inlined_calls *out);

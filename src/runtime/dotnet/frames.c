@@ -8,6 +8,7 @@
 #include "native/unwind.h"
 #include "runtime/dotnet/stubs.h"
 #include "runtime/dotnet/unwind.h"
+#include "x86/insn.h"
 
 enum {
 	THREADS_MAX = 1 << 17,
@@ -21,10 +22,13 @@ enum {
 	// A TransitionBlock: six argument registers, six callee-saved ones, the return address.
 	BLOCK_SAVED_REGISTERS = 48,
 	BLOCK_RETURN_ADDRESS = 96,
+	// A FaultingExceptionFrame: the faulting address among its first fields, then a CONTEXT.
+	FAULT_FIELDS = 16,
+	FAULT_REGISTERS = 32 + 0x78,
 };
 
 enum { ANCHOR_FIRST_FRAME };
-enum frame_type { FRAME_OTHER, FRAME_INLINED_CALL, FRAME_FROM_STUB };
+enum frame_type { FRAME_OTHER, FRAME_INLINED_CALL, FRAME_FROM_STUB, FRAME_FAULT };
 
 static bool is_managed(struct dotnet *dn, uint64_t return_address)
 {
@@ -187,6 +191,22 @@ static bool read_stub_frame(struct dotnet *dn, struct capture *capture, struct t
 	return true;
 }
 
+static bool read_fault_frame(struct dotnet *dn, struct capture *capture, struct transition *record)
+{
+	uint64_t fields[2], values[X86_GPR_COUNT + 1];
+	if (!capture_read(capture, record->address + FAULT_FIELDS, fields, sizeof(fields)) ||
+	    !capture_read(capture, record->address + FAULT_REGISTERS, values, sizeof(values)))
+		return false;
+	uint64_t pc = values[X86_GPR_COUNT];
+	if ((fields[0] != pc && fields[1] != pc) || !is_managed(dn, pc + 1))
+		return false;
+	for (unsigned i = 0; i < X86_GPR_COUNT; i++)
+		registers_set(&record->frame.registers, dotnet_register(i), values[i]);
+	registers_set(&record->frame.registers, CPU_RIP, pc);
+	record->frame.after_call = false;
+	return true;
+}
+
 static void read_transitions(struct runtime *rt, struct capture *capture,
 			     const struct anchors *anchors, struct transitions *out)
 {
@@ -200,8 +220,35 @@ static void read_transitions(struct runtime *rt, struct capture *capture,
 			record.detail = FRAME_INLINED_CALL;
 		else if (read_stub_frame(dn, capture, &record))
 			record.detail = FRAME_FROM_STUB;
+		else if (read_fault_frame(dn, capture, &record))
+			record.detail = FRAME_FAULT;
 		vec_push(out, record);
 	}
+}
+
+// The handler of a fault is called through a forged frame, which gives the faulting rip. After a
+// stack overflow it runs on a stack of its own, so the rsp must come from the fault's Frame.
+static bool mend_forged_caller(struct runtime *rt, struct capture *capture,
+			       const struct anchors *anchors, struct frame_state *caller,
+			       struct fault *fault)
+{
+	(void)fault; // the Frame has neither the signal nor the address
+	struct dotnet *dn = dotnet_of(rt);
+	if (!anchors->words[ANCHOR_FIRST_FRAME] || !is_managed(dn, frame_pc(caller) + 1))
+		return false;
+	struct transitions records = {0};
+	read_transitions(rt, capture, anchors, &records);
+	const struct frame_state *faulting = NULL;
+	// The Frame lies among the handler's own frames: of several, it is the nearest below.
+	vec_each (record, &records)
+		if (record->detail == FRAME_FAULT && record->address < frame_sp(caller) &&
+		    frame_pc(&record->frame) == frame_pc(caller))
+			faulting = &record->frame;
+	bool found = faulting != NULL;
+	if (found)
+		*caller = *faulting;
+	vec_deinit(&records);
+	return found;
 }
 
 static bool owns_module(struct runtime *rt, const struct module *module)
@@ -235,5 +282,6 @@ const struct runtime_stack_ops dotnet_stack_ops = {
 	.read_anchors = read_anchors,
 	.read_transitions = read_transitions,
 	.via = via,
+	.mend_forged_caller = mend_forged_caller,
 	.owns_module = owns_module,
 };

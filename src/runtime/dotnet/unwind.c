@@ -24,11 +24,14 @@ enum {
 	REX_W = 0x48,
 };
 
-// From the numbers in instructions, which the unwind data uses too.
-static const enum cpu_register dwarf_number[X86_GPR_COUNT] = {
-	CPU_RAX, CPU_RCX, CPU_RDX, CPU_RBX, CPU_RSP, CPU_RBP, CPU_RSI, CPU_RDI,
-	CPU_R8,	 CPU_R9,  CPU_R10, CPU_R11, CPU_R12, CPU_R13, CPU_R14, CPU_R15,
-};
+enum cpu_register dotnet_register(unsigned number)
+{
+	static const enum cpu_register in_order[X86_GPR_COUNT] = {
+		CPU_RAX, CPU_RCX, CPU_RDX, CPU_RBX, CPU_RSP, CPU_RBP, CPU_RSI, CPU_RDI,
+		CPU_R8,	 CPU_R9,  CPU_R10, CPU_R11, CPU_R12, CPU_R13, CPU_R14, CPU_R15,
+	};
+	return in_order[number];
+}
 
 struct unwinder {
 	struct target *target;
@@ -42,9 +45,9 @@ static void restore(struct unwinder *u, unsigned number, uint64_t address)
 {
 	uint64_t value;
 	if (capture_u64(u->capture, address, &value))
-		registers_set(&u->state.registers, dwarf_number[number], value);
+		registers_set(&u->state.registers, dotnet_register(number), value);
 	else
-		registers_forget(&u->state.registers, dwarf_number[number]);
+		registers_forget(&u->state.registers, dotnet_register(number));
 }
 
 static void pop(struct unwinder *u, unsigned number)
@@ -55,8 +58,8 @@ static void pop(struct unwinder *u, unsigned number)
 
 static void set_sp_from(struct unwinder *u, unsigned number, uint64_t offset)
 {
-	if (registers_have(&u->state.registers, dwarf_number[number]))
-		u->sp = u->state.registers.value[dwarf_number[number]] + offset;
+	if (registers_have(&u->state.registers, dotnet_register(number)))
+		u->sp = u->state.registers.value[dotnet_register(number)] + offset;
 	else
 		u->outcome = STEP_NO_REGISTER;
 }

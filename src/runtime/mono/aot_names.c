@@ -58,7 +58,12 @@ static struct mono_image *image_by_number(struct decoder *d, uint32_t number)
 	if (number >= mono_u32(d->mono, d->aot->record, AOT_IMAGE_COUNT))
 		return NULL;
 	uint64_t images = mono_word(d->mono, d->aot->record, AOT_IMAGES);
-	return mono_image_at(d->mono, mono_word(d->mono, images, 8 * (uint64_t)number));
+	uint64_t used = mono_word(d->mono, images, 8 * (uint64_t)number);
+	if (used)
+		return mono_image_at(d->mono, used);
+	uint64_t names = mono_word(d->mono, d->aot->record, AOT_IMAGE_NAMES);
+	return mono_image_named(
+		d->mono, mono_kept_text(d->mono, names, AOT_IMAGE_NAME_SIZE * (uint64_t)number));
 }
 
 static struct speller speller_of(struct decoder *d, struct mono_image *image)

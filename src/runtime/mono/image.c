@@ -1,36 +1,30 @@
 #include "runtime/mono/image.h"
 
+#include <strings.h>
+
 #include "base/text.h"
 #include "cil/mdb.h"
 #include "cil/pdb.h"
 #include "runtime/mono/roots.h"
 
-enum { ASSEMBLIES_MAX = 1 << 16 };
-
-static const char *interned_text(struct mono *mono, uint64_t record, uint64_t offset)
-{
-	struct strbuf text = {0};
-	bool found = mono_text(mono, record, offset, &text);
-	const char *interned = found ? bytemap_intern(&mono->texts, strbuf_text(&text)) : NULL;
-	strbuf_deinit(&text);
-	return interned;
-}
+enum { ASSEMBLIES_MAX = 1 << 16, MODULES_MAX = 4096 };
 
 struct mono_image *mono_image_at(struct mono *mono, uint64_t address)
 {
 	const union map_value *known = map_find(&mono->images, address);
 	if (known)
 		return known->pointer;
-	const char *name = interned_text(mono, address, IMAGE_NAME);
-	if (!name)
+	const char *name = mono_kept_text(mono, address, IMAGE_NAME);
+	if (!*name)
 		return NULL;
 	struct mono_image *image = arena_new(&mono->arena, struct mono_image);
 	image->address = address;
+	image->assembly = mono_kept_text(mono, address, IMAGE_ASSEMBLY_NAME);
 	image->emitted = mono_u8(mono, address, IMAGE_BITS) & IMAGE_IS_DYNAMIC;
 	// One that came from bytes is called "data-ADDRESS".
 	image->path = !image->emitted && name[0] == '/' ? name : NULL;
-	const char *declared = image->path ? NULL : interned_text(mono, address, IMAGE_MODULE_NAME);
-	image->name = path_basename(declared ? declared : name);
+	const char *declared = image->path ? "" : mono_kept_text(mono, address, IMAGE_MODULE_NAME);
+	image->name = path_basename(*declared ? declared : name);
 	map_insert(&mono->images, address, NULL)->pointer = image;
 	return image;
 }
@@ -108,6 +102,27 @@ void mono_image_lines(struct mono *mono, struct mono_image *image, uint32_t row,
 		mdb_read_lines(image->mdb, row, out);
 }
 
+static void add_once(struct mono *mono, uint64_t address, struct map *seen, struct mono_images *out)
+{
+	struct mono_image *image = mono_image_at(mono, address);
+	bool added = false;
+	if (image)
+		map_insert(seen, address, &added);
+	if (added)
+		vec_push(out, image);
+}
+
+// An AssemblyBuilder's code is never in its main module.
+static void add_assembly(struct mono *mono, uint64_t assembly, struct map *seen,
+			 struct mono_images *out)
+{
+	uint64_t main = mono_word(mono, assembly, ASSEMBLY_IMAGE);
+	add_once(mono, main, seen, out);
+	uint64_t modules = mono_word(mono, main, IMAGE_MODULES);
+	for (uint32_t i = 0; i < MIN(mono_u32(mono, main, IMAGE_MODULE_COUNT), MODULES_MAX); i++)
+		add_once(mono, mono_word(mono, modules, 8 * i), seen, out);
+}
+
 void mono_list_images(struct mono *mono, struct mono_images *out)
 {
 	struct mono_domains domains = {0};
@@ -116,19 +131,24 @@ void mono_list_images(struct mono *mono, struct mono_images *out)
 	vec_each (domain, &domains) {
 		uint64_t link = mono_word(mono, *domain, DOMAIN_ASSEMBLIES);
 		for (unsigned i = 0; link && i < ASSEMBLIES_MAX; i++) {
-			uint64_t assembly = mono_word(mono, link, LIST_ITEM);
-			struct mono_image *image =
-				mono_image_at(mono, mono_word(mono, assembly, ASSEMBLY_IMAGE));
-			bool added = false;
-			if (image)
-				map_insert(&seen, image->address, &added);
-			if (added)
-				vec_push(out, image);
+			add_assembly(mono, mono_word(mono, link, LIST_ITEM), &seen, out);
 			link = mono_word(mono, link, LIST_NEXT);
 		}
 	}
 	map_deinit(&seen);
 	vec_deinit(&domains);
+}
+
+struct mono_image *mono_image_named(struct mono *mono, const char *assembly)
+{
+	struct mono_images images = {0};
+	struct mono_image *found = NULL;
+	mono_list_images(mono, &images);
+	for (size_t i = 0; i < images.len && !found; i++)
+		if (strcasecmp(images.items[i]->assembly, assembly) == 0)
+			found = images.items[i];
+	vec_deinit(&images);
+	return found;
 }
 
 void mono_images_deinit(struct mono *mono)

@@ -7,10 +7,11 @@
 #include "runtime/mono/memory.h"
 
 struct mono_image {
-	uint64_t address; // of the MonoImage
-	const char *name; // "Shop.dll"
-	const char *path; // NULL if it was loaded from bytes, or emitted
-	bool emitted;	  // by an AssemblyBuilder: it has no bytes
+	uint64_t address;     // of the MonoImage
+	const char *name;     // "Shop.dll"
+	const char *assembly; // "Shop"
+	const char *path;     // NULL if it was loaded from bytes, or emitted
+	bool emitted;	      // by an AssemblyBuilder: it has no bytes
 
 	// Filled by mono_image_metadata().
 	bool opened;
@@ -37,8 +38,10 @@ struct mono_images {
 	VEC_OF(struct mono_image *);
 };
 
-// Appends the main module of each assembly of each domain, once.
+// Appends each module of each domain, once.
 void mono_list_images(struct mono *mono, struct mono_images *out);
+// The main module of a loaded assembly, or NULL.
+struct mono_image *mono_image_named(struct mono *mono, const char *assembly);
 // For the callbacks of cil/: `arg` is the struct mono.
 bool mono_map_file(void *arg, const char *path, struct bytes *ret);
 void mono_images_deinit(struct mono *mono);

@@ -285,6 +285,8 @@ enum {
 	IMAGE_NAME = 32,
 	IMAGE_ASSEMBLY_NAME = 48,
 	IMAGE_MODULE_NAME = 56,
+	IMAGE_MODULES = 1152,
+	IMAGE_MODULE_COUNT = 1160,
 	IMAGE_AOT_MODULE = 1192,
 	IMAGE_PROPERTIES = 1480, // points to a GHashTable of GHashTables
 	ASSEMBLY_IMAGE = 96,
@@ -293,6 +295,8 @@ enum {
 // MonoAotModule (mini/aot-runtime.c) and its MonoAotFileInfo (mini/aot-runtime.h)
 enum {
 	AOT_GOT = 8,
+	AOT_IMAGE_NAMES = 64, // MonoAssemblyName, each of which starts with its simple name
+	AOT_IMAGE_NAME_SIZE = 80,
 	AOT_IMAGES = 88,
 	AOT_IMAGE_COUNT = 96,
 	AOT_CODE_START = 128,

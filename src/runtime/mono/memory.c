@@ -25,6 +25,15 @@ bool mono_read_words(struct mono *mono, uint64_t address, size_t count, struct m
 	return true;
 }
 
+const char *mono_kept_text(struct mono *mono, uint64_t record, uint64_t offset)
+{
+	struct strbuf text = {0};
+	mono_text(mono, record, offset, &text);
+	const char *kept = bytemap_intern(&mono->texts, strbuf_text(&text));
+	strbuf_deinit(&text);
+	return kept;
+}
+
 bool mono_text_is(struct mono *mono, uint64_t record, uint64_t offset, const char *text)
 {
 	char found[MONO_NAME_MAX];

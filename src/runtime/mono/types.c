@@ -1,7 +1,5 @@
 #include "runtime/mono/types.h"
 
-#include <strings.h>
-
 #include "cil/decode_type.h"
 #include "runtime/mono/records.h"
 #include "runtime/mono/roots.h"
@@ -10,15 +8,6 @@ enum { CONSTRAINTS_MAX = 256, STRING_UNITS_MAX = 1 << 20, TYPE_STEPS_MAX = 1 << 
 
 static const struct cil_item unreadable_item = {.kind = ITEM_UNREADABLE};
 
-static const char *kept_text(struct mono *mono, uint64_t record, uint64_t offset)
-{
-	struct strbuf text = {0};
-	mono_text(mono, record, offset, &text);
-	const char *kept = bytemap_intern(&mono->texts, strbuf_text(&text));
-	strbuf_deinit(&text);
-	return kept;
-}
-
 struct cil_module *mono_module_of(struct mono *mono, struct mono_image *image)
 {
 	if (!image->module && mono_image_metadata(mono, image))
@@ -26,7 +15,7 @@ struct cil_module *mono_module_of(struct mono *mono, struct mono_image *image)
 						  image->path, &image->module));
 	if (!image->module) {
 		image->module = cil_world_add_metadata(mono->world, NULL, image->name);
-		image->module->assembly = kept_text(mono, image->address, IMAGE_ASSEMBLY_NAME);
+		image->module->assembly = image->assembly;
 	}
 	return image->module;
 }
@@ -34,16 +23,8 @@ struct cil_module *mono_module_of(struct mono *mono, struct mono_image *image)
 static struct cil_module *find_assembly(void *arg, const struct cil_module *from, const char *name)
 {
 	(void)from;
-	struct mono *mono = arg;
-	struct mono_images images = {0};
-	struct cil_module *found = NULL;
-	mono_list_images(mono, &images);
-	for (size_t i = 0; i < images.len && !found; i++)
-		if (strcasecmp(kept_text(mono, images.items[i]->address, IMAGE_ASSEMBLY_NAME),
-			       name) == 0)
-			found = mono_module_of(mono, images.items[i]);
-	vec_deinit(&images);
-	return found;
+	struct mono_image *image = mono_image_named(arg, name);
+	return image ? mono_module_of(arg, image) : NULL;
 }
 
 const struct cil_type *mono_cil_unreadable(struct mono *mono)
@@ -92,7 +73,7 @@ static struct cil_params params_of(struct mono *mono, uint64_t container)
 		while (len < CONSTRAINTS_MAX && mono_word(mono, constraints, 8 * len))
 			len++;
 		params[i] =
-			(struct cil_param){kept_text(mono, record, GENERIC_PARAMETER_NAME),
+			(struct cil_param){mono_kept_text(mono, record, GENERIC_PARAMETER_NAME),
 					   mono_u16(mono, record, GENERIC_PARAMETER_FLAGS),
 					   mono_cil_types(mono, constraints, len, MONO_CLASS_TYPE)};
 	}
@@ -109,8 +90,8 @@ static const struct cil_type *type_in_field(struct mono *mono, uint64_t class, u
 static void describe_class(struct mono *mono, uint64_t record, struct cil_class *class)
 {
 	uint32_t bits = mono_u32(mono, record, MONO_CLASS_BITS);
-	class->space = kept_text(mono, record, MONO_CLASS_NAMESPACE);
-	class->name = kept_text(mono, record, MONO_CLASS_NAME);
+	class->space = mono_kept_text(mono, record, MONO_CLASS_NAMESPACE);
+	class->name = mono_kept_text(mono, record, MONO_CLASS_NAME);
 	class->flags = mono_u32(mono, record, MONO_CLASS_FLAGS);
 	class->value_type = bits & MONO_CLASS_IS_VALUE;
 	const struct cil_type *outer = type_in_field(mono, record, MONO_CLASS_OUTER);
@@ -276,7 +257,7 @@ struct cil_item mono_cil_method(struct mono *mono, uint64_t method, const struct
 		return (struct cil_item){.kind = ITEM_METHOD, .method = found};
 	struct cil_method parts = {
 		.owner = owner,
-		.name = kept_text(mono, definition, MONO_METHOD_NAME),
+		.name = mono_kept_text(mono, definition, MONO_METHOD_NAME),
 		.flags = mono_u16(mono, definition, MONO_METHOD_FLAGS),
 		.impl_flags = mono_u16(mono, definition, MONO_METHOD_IMPL_FLAGS),
 		.declared = mono_cil_signature(mono,
@@ -307,7 +288,7 @@ struct cil_item mono_cil_field(struct mono *mono, uint64_t field, const struct c
 					  place + MONO_FIELD_TYPE);
 		found = cil_field_make(
 			(struct cil_field){.owner = owner,
-					   .name = kept_text(mono, field, MONO_FIELD_NAME),
+					   .name = mono_kept_text(mono, field, MONO_FIELD_NAME),
 					   .flags = mono_u16(mono, type, MONO_TYPE_FIELD_FLAGS),
 					   .declared = mono_cil_type(mono, type)});
 	}

@@ -68,8 +68,10 @@ class Target(Process):
     def __init__(self, version="6.8", embedded=False, options=(), env=None, **popen):
         self.runtime = runtime(version)
         self.folder = target_folder()
+        # What Mono itself prints must not be cut in two by the program's own lines.
+        buffering = [require("stdbuf"), "-oL"] if options else []
         start = ([self.folder / "host", self.runtime.library] if embedded
-                 else [self.runtime.program, *options])
+                 else [*buffering, self.runtime.program, *options])
         super().__init__(*start, self.folder / "Target.exe", ready="ready",
                          env={**ENV, **(env or {})}, **popen)
         self.settle()

@@ -5,26 +5,12 @@ import re
 import signal
 import struct
 import time
-from dataclasses import dataclass, field
-from pathlib import Path
 
 from . import Process, jitglass_json, mono
+from .shadow import Tally
+from .stacks import thread_status, wait_until
 
 RECORD_WORDS = 16
-
-
-@dataclass
-class Tally:
-    walks: int = 0
-    incomplete: list = field(default_factory=list)  # threads, as `stack --json` has them
-    wrong: list = field(default_factory=list)  # (thread, what its record says)
-
-
-def stop(pid):
-    os.kill(pid, signal.SIGSTOP)
-    for task in Path(f"/proc/{pid}/task").iterdir():
-        while (task / "stat").read_text().rpartition(") ")[2][0] != "T":
-            time.sleep(0.0002)
 
 
 def agrees(thread, steps, record):
@@ -48,15 +34,18 @@ def compare_walks(version, stops, threads, seed=1):
         for _ in range(stops):
             os.kill(target.pid, signal.SIGCONT)
             time.sleep(pauses.uniform(0.001, 0.006))
-            stop(target.pid)
+            os.kill(target.pid, signal.SIGSTOP)
+            wait_until(lambda: set(thread_status(target.pid, "State").values()) <= set("TZX"),
+                       "the process has stopped")
             for thread in jitglass_json("stack", target.pid)["threads"]:
                 if thread["name"] not in records:
                     continue
                 data = os.pread(memory.fileno(), 4 * RECORD_WORDS, records[thread["name"]])
                 record = struct.unpack(f"{RECORD_WORDS}i", data)
                 tally.walks += 1
+                tally.places.add(thread["frames"][0]["address"])
                 if not thread["complete"]:
                     tally.incomplete.append(thread)
                 if not agrees(thread, steps, record):
-                    tally.wrong.append((thread, record))
+                    tally.wrong.append((record, thread))
     return tally

@@ -24,11 +24,12 @@ def without_type_arguments(name):
 def in_csharp(name):
     """One of Mono's own names as jitglass spells it, but for type arguments."""
     kind, owner, method, parameters = re.fullmatch(
-        r"(?:\(wrapper (\S+)\) )?(.*?):(.*) \((.*)\)", without_type_arguments(name)).groups()
+        r"(?:\(wrapper (\S+)\) )?\S+ (.*?):(.*) \((.*)\)", without_type_arguments(name)).groups()
     parameters = re.sub(r"[\w.]+", lambda word: CSHARP.get(word[0], word[0]), parameters)
     parameters = ", ".join("ref " + each[:-1] if each.endswith("&") else each
                            for each in re.split(r",(?![,\]])", parameters))
-    spelled = f"{KEYWORDS.get(owner, owner)}.{method}({parameters})".replace("/", ".")
+    owner, parameters = KEYWORDS.get(owner, owner).replace("/", "."), parameters.replace("/", ".")
+    spelled = f"{owner}.{method}({parameters})"
     return f"({kind}) {spelled}" if kind else spelled
 
 
@@ -50,7 +51,6 @@ def references(method):
 
 
 class Mono68(unittest.TestCase):
-    maxDiff = None
     VERSION = "6.8"
 
     @classmethod
@@ -83,17 +83,18 @@ class Mono68(unittest.TestCase):
                   (method["size"], without_type_arguments(method["name"]))
                   for method in self.methods if method["kind"] != "stub"}
         self.assertGreater(len(expected), 1000)
-        self.assertEqual(sorted(expected.items() ^ listed.items())[:6], [])
+        self.assertEqual(sorted(expected.items() ^ listed.items())[:9], [])
 
     def test_every_line_of_the_jitmap_is_code_of_that_size(self):
-        rows = [line.split(maxsplit=2) for line in self.perf_map.read_text().splitlines()]
-        mapped = {(int(address, 16), int(size, 16)) for address, size, _ in rows}
+        # The file's end is still in Mono's buffer.
+        rows = [line.split(maxsplit=2) for line in self.perf_map.read_text().splitlines()[:-1]]
         listed = {(int(method["address"], 16), method["size"]) for method in self.methods}
+        self.assertGreater(len(rows), 0.9 * len(listed))
         self.assertEqual({method["runtime"] for method in self.methods}, {"mono"})
-        self.assertEqual([m['name'] for m in self.methods if (int(m['address'],16),m['size']) not in mapped], [])
+        absent = {name for address, size, name in rows
+                  if (int(address, 16), int(size, 16)) not in listed}
         # Mono's table leaves out the few stubs that have no unwind data.
-        self.assertEqual([name for address, size, name in rows if ":" in name
-                          and (int(address, 16), int(size, 16)) not in listed], [])
+        self.assertLessEqual(absent, {"call_filter", "restore_context", "(null)"})
 
     def test_bytes_are_those_at_the_reported_range(self):
         emitted = self.emitted()

@@ -53,8 +53,6 @@ static void enter(struct decoder *d, struct reader *r)
 
 static struct mono_image *image_by_number(struct decoder *d, uint32_t number)
 {
-	if (number == 0)
-		return d->aot->image;
 	if (number >= mono_u32(d->mono, d->aot->record, AOT_IMAGE_COUNT))
 		return NULL;
 	uint64_t images = mono_word(d->mono, d->aot->record, AOT_IMAGES);
@@ -192,10 +190,12 @@ static struct definition add_class(struct decoder *d, struct reader *r, bool as_
 	enum class_reference kind = mono_aot_value(r);
 	if (kind >= CLASS_BY_ROW && kind <= CLASS_BY_SPEC) {
 		found.token = mono_aot_value(r);
-		if (kind != CLASS_BY_SPEC)
+		found.image = d->aot->image;
+		if (kind != CLASS_BY_SPEC) {
 			found.token = TOKEN(TABLE_TYPE_DEF, found.token);
-		found.image =
-			image_by_number(d, kind == CLASS_BY_ROW_AND_IMAGE ? mono_aot_value(r) : 0);
+			found.image =
+				image_by_number(d, kind == CLASS_BY_ROW ? 0 : mono_aot_value(r));
+		}
 		struct speller speller = speller_of(d, found.image);
 		(as_owner ? spell_declaring_type : spell_type)(&speller, found.token, out);
 	} else if (kind == CLASS_INSTANCE) {

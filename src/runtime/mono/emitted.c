@@ -88,6 +88,48 @@ static const struct cil_type *type_of(struct resolving *r, uint64_t object)
 	return type;
 }
 
+static const char *text_of(struct resolving *r, uint64_t string)
+{
+	struct strbuf units = {0}, text = {0};
+	mono_read_string(r->mono, string, MONO_NAME_MAX, &units);
+	utf8_add_utf16(&text, strbuf_text(&units), units.len / 2);
+	const char *kept = bytemap_intern(&r->mono->texts, strbuf_text(&text));
+	strbuf_deinit(&units);
+	strbuf_deinit(&text);
+	return kept;
+}
+
+static struct cil_param param_of(struct resolving *r, uint64_t builder)
+{
+	struct cil_type_list constraints = {0};
+	const struct cil_types *interfaces = types_of(r, field(r, builder, "iface_constraints"));
+	for (size_t i = 0; i < interfaces->len; i++)
+		vec_push(&constraints, interfaces->items[i]);
+	uint64_t base = field(r, builder, "base_type");
+	if (base || !builder) // without a builder this is an unknown type
+		vec_push(&constraints, type_of(r, base));
+	return (struct cil_param){builder ? text_of(r, field(r, builder, "name")) : "?",
+				  (uint16_t)field(r, builder, "attrs"),
+				  mono_cil_take(r->mono, &constraints)};
+}
+
+struct cil_params mono_emitted_params(struct mono *mono, const struct mono_image *image,
+				      uint32_t token, uint32_t count)
+{
+	if (count == 0 || count > LIST_LENGTH_MAX || !image->emitted)
+		return (struct cil_params){0};
+	struct resolving r = {.mono = mono};
+	struct map tokens = {0};
+	mono_read_emitted_tokens(mono, image, &tokens);
+	const union map_value *owner = map_find(&tokens, token);
+	uint64_t builders = owner ? field(&r, owner->number, "generic_params") : 0;
+	map_deinit(&tokens);
+	struct cil_param *params = arena_alloc(&mono->world->arena, count, sizeof(*params));
+	for (uint32_t i = 0; i < count; i++)
+		params[i] = param_of(&r, mono_word(mono, builders, ARRAY_DATA + 8 * i));
+	return (struct cil_params){params, count};
+}
+
 static struct cil_item signature_item(struct resolving *r, uint64_t helper)
 {
 	uint32_t managed = (uint32_t)field(r, helper, "callConv");
@@ -107,15 +149,11 @@ static struct cil_item signature_item(struct resolving *r, uint64_t helper)
 
 static struct cil_item array_method_item(struct resolving *r, uint64_t object)
 {
-	struct strbuf units = {0}, name = {0};
-	mono_read_string(r->mono, field(r, object, "name"), MONO_NAME_MAX, &units);
-	utf8_add_utf16(&name, strbuf_text(&units), units.len / 2);
+	const char *name = text_of(r, field(r, object, "name"));
 	const struct cil_type *array = type_of(r, field(r, object, "parent"));
 	uint32_t count = types_of(r, field(r, object, "parameters"))->len;
 	const struct cil_method *method =
-		array->inner ? cil_array_method(array, strbuf_text(&name), count) : NULL;
-	strbuf_deinit(&units);
-	strbuf_deinit(&name);
+		array->inner ? cil_array_method(array, name, count) : NULL;
 	return (struct cil_item){.kind = method ? ITEM_METHOD : ITEM_UNREADABLE, .method = method};
 }
 

@@ -7,6 +7,9 @@
 // Fills the empty `out` with the object of each token.
 void mono_read_emitted_tokens(struct mono *mono, const struct mono_image *image, struct map *out);
 struct cil_item mono_cil_item_of_object(struct mono *mono, uint64_t object);
+// The `count` generic parameters of a TypeDef or MethodDef. Only its builder has their constraints.
+struct cil_params mono_emitted_params(struct mono *mono, const struct mono_image *image,
+				      uint32_t token, uint32_t count);
 // Appends the methods of the types that have been created.
 void mono_list_emitted_methods(struct mono *mono, const struct mono_image *image,
 			       struct mono_words *out);

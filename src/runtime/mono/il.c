@@ -307,8 +307,7 @@ static void list_dynamic(struct mono *mono, struct mono_words *out)
 	struct mono_images images = {0};
 	mono_list_domains(mono, &domains);
 	vec_each (domain, &domains)
-		mono_hash_list(mono, mono_word(mono, *domain, DOMAIN_DYNAMIC_METHODS),
-			       HASH_NODE_KEY, out);
+		mono_hash_keys(mono, mono_word(mono, *domain, DOMAIN_DYNAMIC_METHODS), out);
 	mono_list_images(mono, &images);
 	vec_each (image, &images)
 		if ((*image)->emitted)

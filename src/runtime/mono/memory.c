@@ -59,7 +59,7 @@ uint64_t mono_hash_find(struct mono *mono, uint64_t table, uint64_t key)
 	return 0;
 }
 
-void mono_hash_list(struct mono *mono, uint64_t table, unsigned field, struct mono_words *out)
+void mono_hash_keys(struct mono *mono, uint64_t table, struct mono_words *out)
 {
 	struct mono_words buckets = {0};
 	mono_read_words(mono, mono_word(mono, table, HASH_BUCKETS),
@@ -67,8 +67,8 @@ void mono_hash_list(struct mono *mono, uint64_t table, unsigned field, struct mo
 	vec_each (bucket, &buckets) {
 		uint64_t node = *bucket;
 		for (unsigned i = 0; node && i < HASH_CHAIN_MAX && out->len < HASH_NODES_MAX; i++) {
-			uint64_t item = mono_word(mono, node, field);
-			vec_push(out, item);
+			uint64_t key = mono_word(mono, node, HASH_NODE_KEY);
+			vec_push(out, key);
 			node = mono_word(mono, node, HASH_NODE_NEXT);
 		}
 	}

@@ -16,8 +16,7 @@ bool mono_text_is(struct mono *mono, uint64_t record, uint64_t offset, const cha
 
 // The value in a GHashTable whose keys are pointers, or 0.
 uint64_t mono_hash_find(struct mono *mono, uint64_t table, uint64_t key);
-// Appends one field of each node: HASH_NODE_KEY or HASH_NODE_VALUE.
-void mono_hash_list(struct mono *mono, uint64_t table, unsigned field, struct mono_words *out);
+void mono_hash_keys(struct mono *mono, uint64_t table, struct mono_words *out);
 
 // Bytes that never change, from their file where there is one. They last as long as `mono`.
 // A `size` of 0 means up to the end of the mapping. Empty if they cannot be read.

@@ -1,10 +1,11 @@
 #include "runtime/mono/types.h"
 
 #include "cil/decode_type.h"
+#include "runtime/mono/emitted.h"
 #include "runtime/mono/records.h"
 #include "runtime/mono/roots.h"
 
-enum { CONSTRAINTS_MAX = 256, STRING_UNITS_MAX = 1 << 20, TYPE_STEPS_MAX = 1 << 16 };
+enum { STRING_UNITS_MAX = 1 << 20, TYPE_STEPS_MAX = 1 << 16 };
 
 static const struct cil_item unreadable_item = {.kind = ITEM_UNREADABLE};
 
@@ -62,24 +63,6 @@ static const struct cil_types *arguments_of(struct mono *mono, uint64_t argument
 			      mono_u16(mono, arguments, GENERIC_ARGUMENTS_COUNT), 0);
 }
 
-static struct cil_params params_of(struct mono *mono, uint64_t container)
-{
-	uint32_t count = mono_u16(mono, container, GENERIC_CONTAINER_COUNT);
-	struct cil_param *params = arena_alloc(&mono->world->arena, count, sizeof(*params));
-	uint64_t record = mono_word(mono, container, GENERIC_CONTAINER_PARAMETERS);
-	for (uint32_t i = 0; i < count; i++, record += GENERIC_PARAMETER_SIZE) {
-		uint64_t constraints = mono_word(mono, record, GENERIC_PARAMETER_CONSTRAINTS);
-		size_t len = 0;
-		while (len < CONSTRAINTS_MAX && mono_word(mono, constraints, 8 * len))
-			len++;
-		params[i] =
-			(struct cil_param){mono_kept_text(mono, record, GENERIC_PARAMETER_NAME),
-					   mono_u16(mono, record, GENERIC_PARAMETER_FLAGS),
-					   mono_cil_types(mono, constraints, len, MONO_CLASS_TYPE)};
-	}
-	return (struct cil_params){params, count};
-}
-
 // NULL for a null class.
 static const struct cil_type *type_in_field(struct mono *mono, uint64_t class, unsigned field)
 {
@@ -98,9 +81,9 @@ static void describe_class(struct mono *mono, uint64_t record, struct cil_class 
 	class->enclosing = outer ? outer->class : NULL;
 	struct cil_class_details *details = &class->details;
 	details->byref_like = bits & MONO_CLASS_IS_BYREF_LIKE;
-	if (mono_u8(mono, record, MONO_CLASS_KIND) == MONO_CLASS_GENERIC)
-		details->params =
-			params_of(mono, mono_word(mono, record, MONO_CLASS_GENERIC_CONTAINER));
+	details->params = mono_emitted_params(
+		mono, mono_image_of_class(mono, record), mono_u32(mono, record, MONO_CLASS_TOKEN),
+		mono_u16(mono, mono_class_arguments(mono, record), GENERIC_ARGUMENTS_COUNT));
 	details->base = type_in_field(mono, record, MONO_CLASS_PARENT);
 	details->interfaces =
 		mono_cil_types(mono, mono_word(mono, record, MONO_CLASS_INTERFACES),
@@ -217,24 +200,6 @@ static const struct cil_type *owner_type(struct mono *mono, uint64_t class)
 	return type->element == ELEMENT_CLASS ? cil_typical_type(type->class) : type;
 }
 
-// An image keeps the generic parameters of its methods among other properties of its members.
-static uint64_t container_of_method(struct mono *mono, uint64_t method,
-				    const struct mono_image *image)
-{
-	struct mono_words tables = {0}, values = {0};
-	uint64_t properties = mono_word(mono, mono_word(mono, image->address, IMAGE_PROPERTIES), 0);
-	mono_hash_list(mono, properties, HASH_NODE_VALUE, &tables);
-	vec_each (table, &tables)
-		mono_hash_list(mono, *table, HASH_NODE_VALUE, &values);
-	uint64_t found = 0;
-	vec_each (value, &values)
-		if (mono_word(mono, *value, GENERIC_CONTAINER_OWNER) == method)
-			found = *value;
-	vec_deinit(&tables);
-	vec_deinit(&values);
-	return found;
-}
-
 struct cil_item mono_cil_method(struct mono *mono, uint64_t method, const struct cil_type *owner,
 				const struct cil_types *arguments)
 {
@@ -265,8 +230,8 @@ struct cil_item mono_cil_method(struct mono *mono, uint64_t method, const struct
 		.arguments = arguments,
 		.module = module,
 	};
-	if (mono_method_is(mono, definition, MONO_IS_GENERIC))
-		parts.params = params_of(mono, container_of_method(mono, definition, image));
+	parts.params = mono_emitted_params(mono, image, TOKEN(TABLE_METHOD, row),
+					   parts.declared->generic_count);
 	return (struct cil_item){.kind = ITEM_METHOD, .method = cil_method_make(parts)};
 }
 

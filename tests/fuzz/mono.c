@@ -1,0 +1,124 @@
+// The Mono back end on a damaged process. The input is its memory from BASE on, which starts with
+// the runtime's variables: the root domain, the list of domains and their count.
+#include "runtime/mono/mono.h"
+
+#include <sys/mman.h>
+
+#include "runtime/il.h"
+#include "runtime/pins.h"
+#include "runtime/stack.h"
+
+enum { BASE = 0x10000, ADDRESSES_MAX = 512, METHODS_MAX = 16 };
+
+struct visit {
+	struct runtime *rt;
+	struct capture capture;
+	unsigned methods;
+};
+
+static void read_code(struct runtime *rt, const struct method *method)
+{
+	uint8_t code[256];
+	struct method cut = *method;
+	cut.size = (uint32_t)target_read_some(rt->env->target, method->address, code,
+					      MIN(method->size, sizeof(code)));
+	struct code_marks marks = {0};
+	rt->ops->read_marks(rt, &cut, (struct bytes){code, cut.size}, &marks);
+	code_marks_deinit(&marks);
+	struct code_positions positions = {0};
+	rt->ops->read_positions(rt, method, true, &positions);
+	code_positions_deinit(&positions);
+	struct cil_code il = {0};
+	error_destroy(rt->ops->il->read(rt, method, &il));
+	cil_code_deinit(&il);
+}
+
+static struct frame_state frame_at(uint64_t pc)
+{
+	struct frame_state frame = {0};
+	registers_set(&frame.registers, CPU_RIP, pc);
+	registers_set(&frame.registers, CPU_RSP, BASE);
+	registers_set(&frame.registers, CPU_RBP, BASE + 16);
+	return frame;
+}
+
+static void visit_method(void *arg, const struct method *method)
+{
+	struct visit *visit = arg;
+	struct runtime *rt = visit->rt;
+	if (visit->methods++ >= METHODS_MAX)
+		return;
+	struct method_name name = {0};
+	rt->ops->name_method(rt, method, &name);
+	method_name_deinit(&name);
+	read_code(rt, method);
+	struct frame_state frame = frame_at(method->address + method->size / 2), caller;
+	rt->ops->stack->step(rt, method, &visit->capture, &frame, &caller);
+	rt->ops->stack->via(rt, &(struct call_out){.method = method, .frame = &frame});
+}
+
+static void visit_address(struct visit *visit, uint64_t address)
+{
+	struct runtime *rt = visit->rt;
+	struct hop hop = {0};
+	rt->ops->follow(rt, address, 0, &hop);
+	rt->ops->name_reference(rt, USE_VALUE, address, &hop.what);
+	strbuf_deinit(&hop.what);
+	strbuf_deinit(&hop.destination);
+	struct frame_state frame = frame_at(address), caller;
+	rt->ops->stack->step_stub(rt, &visit->capture, &frame, &caller);
+}
+
+static void visit_thread(struct visit *visit)
+{
+	const struct runtime_stack_ops *ops = visit->rt->ops->stack;
+	struct anchors anchors = {0};
+	struct transitions transitions = {0};
+	struct frame_state frame = frame_at(BASE);
+	struct fault fault;
+	ops->read_anchors(visit->rt, &visit->capture, &anchors);
+	ops->read_transitions(visit->rt, &visit->capture, &anchors, &transitions);
+	ops->mend_forged_caller(visit->rt, &visit->capture, &anchors, &frame, &fault);
+	vec_deinit(&transitions);
+}
+
+static void ignore_pin(void *arg, const struct pin *pin)
+{
+	(void)arg;
+	(void)pin;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	static const struct mono_release release = {.helper_count = 8};
+	static const struct module module = {.start = BASE, .end = BASE + 64, .name = "mono"};
+	struct notices notices = {0};
+	struct runtime_env env = {.target = target_create_image(), .notices = &notices};
+	// Twice, since data is not looked for in executable memory, nor code in any other.
+	for (unsigned copy = 0; copy < 2 && size < BASE; copy++) {
+		uint64_t start = BASE << copy;
+		int prot = PROT_READ | PROT_WRITE | (copy ? PROT_EXEC : 0);
+		target_image_add(env.target,
+				 &(struct mapping){start, start + size, 0, prot, "", false}, data);
+	}
+	env.native = native_create(env.target, &notices);
+	struct mono *mono = xcalloc(1, sizeof(*mono));
+	*mono = (struct mono){.base = {.ops = &mono_ops, .env = &env, .module = &module},
+			      .target = env.target,
+			      .release = &release,
+			      .root_domain = BASE,
+			      .domain_list = BASE + 8,
+			      .domain_count = BASE + 16};
+	struct visit visit = {&mono->base, {.still = env.target, .thread_pointer = BASE + 64}, 0};
+	error_destroy(mono_ops.each_method(visit.rt, visit_method, &visit));
+	error_destroy(mono_ops.each_precompiled(visit.rt, visit_method, &visit));
+	error_destroy(mono_ops.pins->each_pin(visit.rt, ignore_pin, NULL));
+	visit_thread(&visit);
+	for (size_t i = 0; i < MIN(size / 8, ADDRESSES_MAX); i++)
+		visit_address(&visit, target_u64(env.target, BASE + 8 * i));
+	mono_ops.close(visit.rt);
+	native_destroy(env.native);
+	target_destroy(env.target);
+	notices_deinit(&notices);
+	return 0;
+}

@@ -5,7 +5,7 @@ from typing import Iterator
 from measure import Row, cost, duration, time_ratio
 
 from harness import FIXTURES, JITGLASS, dotnet, jitglass_json, require
-from harness.shadow import random_stops
+from harness.shadow import Tally, random_stops
 from harness.stacks import Native
 
 THREADS = 64
@@ -32,13 +32,10 @@ def median_pause(pid: int) -> Row:
                "median", f"at most {duration(PAUSE_LIMIT)}", median <= PAUSE_LIMIT)
 
 
-def random_moments() -> Iterator[Row]:
-    tallies = [random_stops(version, -(-STOPS // len(dotnet.VERSIONS)), seed=1)
-               for version in dotnet.VERSIONS]
+def shadow_rows(measure: str, tallies: list[Tally]) -> Iterator[Row]:
     walks = sum(tally.walks for tally in tallies)
     complete = walks - sum(len(tally.incomplete) for tally in tallies)
     wrong = sum(len(tally.wrong) for tally in tallies)
-    measure = f"stack, busy .NET threads at {STOPS} random stops"
     yield Row(f"{measure}: complete walks", f"{complete} of {walks}", "",
               f"{complete / walks:.2%}", "at least 99%", complete >= 0.99 * walks)
     yield Row(f"{measure}: wrong walks", f"{wrong} of {walks}", "shadow stack", str(wrong), "0",
@@ -53,4 +50,6 @@ def rows() -> Iterator[Row]:
     pool = dotnet.build(FIXTURES / "stack" / "Pool.cs")
     with dotnet.start(dotnet.NEWEST, pool, THREADS) as target:
         yield from against_peers(".NET", target.pid)
-    yield from random_moments()
+    tallies = [random_stops(version, -(-STOPS // len(dotnet.VERSIONS)), seed=1)
+               for version in dotnet.VERSIONS]
+    yield from shadow_rows(f"stack, busy .NET threads at {STOPS} random stops", tallies)

@@ -329,6 +329,55 @@ void spell_method(const struct speller *speller, uint32_t row, struct spelled_me
 	spell_parameters(&inside, metadata_blob(md, COL_METHOD_SIGNATURE, row), out.parameters);
 }
 
+static void read_arguments(const struct metadata *md, struct reader *r, struct argument_list *out)
+{
+	for (uint32_t left = reader_compressed(r); left > 0 && !r->failed; left--) {
+		struct strbuf argument = {0};
+		spell_signature_type(&(struct speller){.md = md}, r, &argument);
+		vec_push(out, strbuf_take(&argument));
+	}
+}
+
+static void spell_member_reference(struct speller speller, uint32_t row, struct spelled_method out)
+{
+	const struct metadata *md = speller.md;
+	uint32_t parent = metadata_token(md, COL_MEMBER_REF_PARENT, row);
+	struct argument_list arguments = {0};
+	spell_declaring_type(&speller, parent, out.type);
+	struct bytes blob = metadata_blob(md, COL_TYPE_SPEC_SIGNATURE, TOKEN_ROW(parent));
+	struct reader r = reader_of(blob.data, blob.len);
+	if (TOKEN_TABLE(parent) == TABLE_TYPE_SPEC &&
+	    signature_read_element(&r) == ELEMENT_INSTANCE) {
+		signature_read_element(&r);
+		signature_read_token(&r);
+		read_arguments(md, &r, &arguments);
+	}
+	speller.type_arguments = arguments_of(&arguments);
+	strbuf_add(out.method, metadata_string(md, COL_MEMBER_REF_NAME, row));
+	add_list(speller.method_arguments, out.type_arguments);
+	spell_parameters(&speller, metadata_blob(md, COL_MEMBER_REF_SIGNATURE, row),
+			 out.parameters);
+	argument_list_deinit(&arguments);
+}
+
+void spell_method_token(const struct metadata *md, uint32_t token, struct spelled_method out)
+{
+	struct argument_list arguments = {0};
+	if (TOKEN_TABLE(token) == TABLE_METHOD_SPEC) {
+		struct bytes blob = metadata_blob(md, COL_METHOD_SPEC_ARGUMENTS, TOKEN_ROW(token));
+		struct reader r = reader_of(blob.data, blob.len);
+		reader_u8(&r);
+		read_arguments(md, &r, &arguments);
+		token = metadata_token(md, COL_METHOD_SPEC_METHOD, TOKEN_ROW(token));
+	}
+	struct speller speller = {.md = md, .method_arguments = arguments_of(&arguments)};
+	if (TOKEN_TABLE(token) == TABLE_MEMBER_REF)
+		spell_member_reference(speller, TOKEN_ROW(token), out);
+	else
+		spell_method(&speller, TOKEN_ROW(token), out);
+	argument_list_deinit(&arguments);
+}
+
 void spell_method_whole(const struct speller *speller, uint32_t row, struct strbuf *out)
 {
 	struct strbuf method = {0}, arguments = {0}, parameters = {0};

@@ -28,7 +28,9 @@ struct spelled_method {
 
 // A MethodDef row, with the speller's arguments; `type` and `method` need not be set.
 void spell_method(const struct speller *speller, uint32_t row, struct spelled_method out);
-// The same as one text: `Shop.Cache<T>.Add<U>(T, ref U)`.
+// A MethodDef, MemberRef or MethodSpec, with the arguments that the token itself gives.
+void spell_method_token(const struct metadata *md, uint32_t token, struct spelled_method out);
+// A MethodDef row as one text: `Shop.Cache<T>.Add<U>(T, ref U)`.
 void spell_method_whole(const struct speller *speller, uint32_t row, struct strbuf *out);
 // A TypeDef, TypeRef or TypeSpec. The first two take the speller's `type_arguments` as their own.
 // spell_type() gives `int` where spell_declaring_type() gives `System.Int32`.

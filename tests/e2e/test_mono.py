@@ -83,7 +83,7 @@ class Mono68(unittest.TestCase):
                   (method["size"], without_type_arguments(method["name"]))
                   for method in self.methods if method["kind"] != "stub"}
         self.assertGreater(len(expected), 1000)
-        self.assertEqual(sorted(expected.items() ^ listed.items())[:9], [])
+        self.assertEqual(sorted(expected.items() ^ listed.items()), [])
 
     def test_every_line_of_the_jitmap_is_code_of_that_size(self):
         # The file's end is still in Mono's buffer.
@@ -269,7 +269,7 @@ class Precompiled(unittest.TestCase):
                 self.assertIn(re.sub(r"\W+", "_", bare).strip("_"), symbols[address])
         for name in ("Shop.Cache<int>.Entry<long>.Swap<double>(int, long, double)",
                      "Shop.Cache<T_REF>.Entry<U_REF>.Swap<V_REF>(T_REF, U_REF, V_REF)",
-                     "System.Collections.Generic.List<Shop.Point>.Add(Shop.Point)"):
+                     "System.Collections.Generic.List<Shop.Point>.Sort(System.Comparison<Shop.Point>)"):
             self.assertIn(name, found.values())
         self.assertIn(r'"a \"quoted\" text"', references(shown["Shop.Shapes.Literal()"]))
         self.assertIn("Shop.Shapes.NeverCalled(int)", references(shown["Shop.Shapes.Rarely(bool)"]))

@@ -3,6 +3,7 @@
 
 #include "runtime/mono/helpers.h"
 #include "runtime/mono/names.h"
+#include "runtime/mono/types.h"
 
 enum { STEPS_MAX = 4096 };
 
@@ -35,7 +36,7 @@ struct decoder {
 	unsigned depth, steps;
 };
 
-// A TypeDef or a MethodDef.
+// A token and its module.
 struct definition {
 	struct mono_image *image;
 	uint32_t token;
@@ -254,9 +255,11 @@ static void name_row(struct decoder *d, struct reader *r, struct definition meth
 	struct context context = {0};
 	if (method.is_instance)
 		read_context(d, r, &context, &speller);
-	r->failed |= !speller.md || TOKEN_TABLE(method.token) != TABLE_METHOD;
-	if (!r->failed)
-		mono_name_row(&speller, TOKEN_ROW(method.token), name);
+	r->failed |= !speller.md || !metadata_has(speller.md, method.token);
+	if (!r->failed && TOKEN_TABLE(method.token) == TABLE_METHOD)
+		spell_method(&speller, TOKEN_ROW(method.token), mono_parts_of(name));
+	else if (!r->failed)
+		spell_method_token(speller.md, method.token, mono_parts_of(name));
 	context_deinit(&context);
 }
 
@@ -435,10 +438,10 @@ static void name_own_row(const struct metadata *md, uint32_t row, struct method_
 	struct context context = {0};
 	list_shared_parameters(md, type, &context.lists[0]);
 	list_shared_parameters(md, TOKEN(TABLE_METHOD, row), &context.lists[1]);
-	mono_name_row(&(struct speller){.md = md,
-					.type_arguments = mono_spelled_view(&context.lists[0]),
-					.method_arguments = mono_spelled_view(&context.lists[1])},
-		      row, name);
+	spell_method(&(struct speller){.md = md,
+				       .type_arguments = mono_spelled_view(&context.lists[0]),
+				       .method_arguments = mono_spelled_view(&context.lists[1])},
+		     row, mono_parts_of(name));
 	context_deinit(&context);
 }
 
@@ -463,7 +466,11 @@ struct mono_origin mono_aot_origin(struct mono *mono, const struct mono_aot *aot
 		return (struct mono_origin){aot->image, index + 1};
 	struct reader r = mono_aot_extra_method(aot, index);
 	struct definition found = skip_method(&(struct decoder){.mono = mono, .aot = aot}, &r);
-	return (struct mono_origin){r.failed ? NULL : found.image, TOKEN_ROW(found.token)};
+	if (r.failed || !found.image)
+		return (struct mono_origin){0};
+	if (TOKEN_TABLE(found.token) != TABLE_METHOD)
+		return mono_resolve_origin(mono, found.image, found.token);
+	return (struct mono_origin){found.image, TOKEN_ROW(found.token)};
 }
 
 void mono_aot_spell_class(struct mono *mono, const struct mono_aot *aot, uint32_t offset,
@@ -596,7 +603,8 @@ uint64_t mono_aot_callee(struct mono *mono, const struct mono_aot *aot, struct r
 	if (mono_aot_value(&r) != PATCH_OF_CALL)
 		return 0;
 	struct definition callee = skip_method(&(struct decoder){.mono = mono, .aot = aot}, &r);
-	if (r.failed || !callee.image || callee.is_instance)
+	if (r.failed || !callee.image || callee.is_instance ||
+	    TOKEN_TABLE(callee.token) != TABLE_METHOD)
 		return 0;
 	return mono_aot_code_of(mono, callee.image, TOKEN_ROW(callee.token));
 }

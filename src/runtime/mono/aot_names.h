@@ -4,12 +4,6 @@
 
 #include "runtime/mono/aot.h"
 
-// Where a method is declared. `image` is NULL for a wrapper.
-struct mono_origin {
-	struct mono_image *image;
-	uint32_t row;
-};
-
 enum mono_wrapper mono_aot_wrapper_of(const struct mono_aot *aot, uint32_t index);
 struct mono_origin mono_aot_origin(struct mono *mono, const struct mono_aot *aot, uint32_t index);
 // Fills the empty `name`.

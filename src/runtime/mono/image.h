@@ -25,6 +25,12 @@ struct mono_image {
 	struct cil_module *module; // types.c fills this
 };
 
+// Where a method is declared. `image` is NULL for a wrapper.
+struct mono_origin {
+	struct mono_image *image;
+	uint32_t row;
+};
+
 // NULL if there is no image at the address. It lasts as long as `mono`.
 struct mono_image *mono_image_at(struct mono *mono, uint64_t address);
 struct mono_image *mono_image_of_class(struct mono *mono, uint64_t class);

@@ -151,12 +151,11 @@ void mono_spell_field(struct mono *mono, uint64_t field, struct strbuf *out)
 		strbuf_add_char(out, '?');
 }
 
-void mono_name_row(const struct speller *speller, uint32_t row, struct method_name *name)
+struct spelled_method mono_parts_of(struct method_name *name)
 {
-	spell_method(speller, row,
-		     (struct spelled_method){&name->type, &name->method, &name->type_arguments,
-					     &name->parameters});
 	name->has_parameters = true;
+	return (struct spelled_method){&name->type, &name->method, &name->type_arguments,
+				       &name->parameters};
 }
 
 static void spell_own_arguments(struct naming *naming, uint64_t method, struct mono_spelled *out)
@@ -178,10 +177,10 @@ static bool name_from_metadata(struct naming *naming, uint64_t method, struct me
 	struct mono_spelled of_type = {0}, of_method = {0};
 	spell_arguments(naming, mono_class_arguments(mono, class), &of_type);
 	spell_own_arguments(naming, method, &of_method);
-	mono_name_row(&(struct speller){.md = md,
-					.type_arguments = mono_spelled_view(&of_type),
-					.method_arguments = mono_spelled_view(&of_method)},
-		      TOKEN_ROW(token), name);
+	spell_method(&(struct speller){.md = md,
+				       .type_arguments = mono_spelled_view(&of_type),
+				       .method_arguments = mono_spelled_view(&of_method)},
+		     TOKEN_ROW(token), mono_parts_of(name));
 	mono_spelled_deinit(&of_type);
 	mono_spelled_deinit(&of_method);
 	return true;

@@ -16,8 +16,8 @@ bool mono_spell_method(struct mono *mono, uint64_t method, struct strbuf *out);
 enum { MONO_LITERAL_MAX = 120 }; // UTF-16 units that are shown of a string
 
 void mono_spell_literal(struct bytes units, struct strbuf *out);
-// Fills in all but the qualifier and the module, from metadata.
-void mono_name_row(const struct speller *speller, uint32_t row, struct method_name *name);
+// For cil/spell.h to fill in all but the qualifier and the module.
+struct spelled_method mono_parts_of(struct method_name *name);
 // Empty for WRAPPER_NONE.
 const char *mono_wrapper_name(enum mono_wrapper wrapper);
 

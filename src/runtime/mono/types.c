@@ -194,6 +194,19 @@ struct error *mono_open_world(struct mono *mono)
 	return NULL;
 }
 
+struct mono_origin mono_resolve_origin(struct mono *mono, struct mono_image *image, uint32_t token)
+{
+	struct error *err = mono_open_world(mono);
+	struct cil_item item =
+		err ? unreadable_item : cil_item_of_token(mono_module_of(mono, image), token);
+	error_destroy(err);
+	if (item.kind != ITEM_METHOD || !item.method->row)
+		return (struct mono_origin){0};
+	struct mono_image *home = mono_image_named(mono, item.method->module->assembly);
+	return (struct mono_origin){home && home->module == item.method->module ? home : NULL,
+				    item.method->row};
+}
+
 static const struct cil_type *owner_type(struct mono *mono, uint64_t class)
 {
 	const struct cil_type *type = mono_cil_type(mono, mono_class_type(class));

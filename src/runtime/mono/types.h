@@ -9,6 +9,9 @@
 struct error *mono_open_world(struct mono *mono);
 struct cil_module *mono_module_of(struct mono *mono, struct mono_image *image);
 
+// Where the method of a MemberRef or MethodSpec is declared. This opens the world itself.
+struct mono_origin mono_resolve_origin(struct mono *mono, struct mono_image *image, uint32_t token);
+
 // An unreadable type or signature has a flaw.
 const struct cil_type *mono_cil_type(struct mono *mono, uint64_t type);
 const struct cil_type *mono_cil_unreadable(struct mono *mono);

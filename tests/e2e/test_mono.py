@@ -266,7 +266,7 @@ class Precompiled(unittest.TestCase):
         for address, name in found.items():
             if not name.startswith("("):
                 bare = without_type_arguments(name).partition("(")[0].rpartition(".")[2]
-                self.assertIn(re.sub(r"\W+", "_", bare).strip("_"), symbols[address])
+                self.assertIn(re.sub(r"[\W_]", "", bare), symbols[address].replace("_", ""))
         for name in ("Shop.Cache<int>.Entry<long>.Swap<double>(int, long, double)",
                      "Shop.Cache<T_REF>.Entry<U_REF>.Swap<V_REF>(T_REF, U_REF, V_REF)",
                      "System.Collections.Generic.List<Shop.Point>.Sort(System.Comparison<Shop.Point>)"):

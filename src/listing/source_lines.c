@@ -55,8 +55,7 @@ const char *source_line(struct source_lines *lines, struct program *program, con
 			strbuf_add(&lines->line, *start == '\t' ? "    " : " ");
 	// Indentation does not count, so that a snapshot's line is cut where the original was.
 	size_t limit = lines->line.len + LINE_SHOWN_MAX;
-	for (; start < end && (lines->line.len < limit || (*start & 0xc0) == 0x80);
-	     start++)
+	for (; start < end && (lines->line.len < limit || (*start & 0xc0) == 0x80); start++)
 		strbuf_add_bytes(&lines->line, *start == '\t' ? "    " : start,
 				 *start == '\t' ? 4 : 1);
 	strbuf_add(&lines->line, start < end ? "..." : "");

@@ -85,13 +85,11 @@ static const char no_method[] = "it has no method";
 
 const char *load_il(struct loader *loader, const void *data)
 {
-	struct db_il *row = arena_memdup(&loader->saved->base.arena, data, sizeof(*row));
+	const struct db_il *row = data;
 	struct saved_method *method = owner(loader, row->method);
 	if (!method)
 		return no_method;
-	row->locals = loader_copy(loader, row->locals);
-	row->instructions = loader_copy(loader, row->instructions);
-	method->il = row;
+	method->il = sql_table_copy_row(&snapshot_tables[DB_IL], row, &loader->saved->base.arena);
 	return NULL;
 }
 

@@ -19,6 +19,22 @@ static const struct {
 	[SQL_BYTES_OR_NULL] = {"BLOB", SQLITE_BLOB, true, 0, 0, 0},
 };
 
+void *sql_table_copy_row(const struct sql_table *table, const void *row, struct arena *arena)
+{
+	char *copy = arena_memdup(arena, row, table->row_size);
+	for (size_t i = 0; i < table->column_count; i++) {
+		void *field = copy + table->columns[i].offset;
+		int storage = types[table->columns[i].type].storage;
+		const char **text = field;
+		struct bytes *bytes = field;
+		if (storage == SQLITE_TEXT)
+			*text = arena_strdup(arena, *text);
+		else if (storage == SQLITE_BLOB && bytes->data)
+			bytes->data = arena_memdup(arena, bytes->data, bytes->len);
+	}
+	return copy;
+}
+
 int sql_table_create(sqlite3 *db, const struct sql_table *table)
 {
 	struct strbuf sql = {0};

@@ -5,6 +5,7 @@
 #include <sqlite3.h>
 #include <stddef.h>
 
+#include "base/arena.h"
 #include "base/error.h"
 #include "base/reader.h"
 
@@ -43,6 +44,9 @@ struct sql_table {
 	const struct sql_column *columns;
 	size_t column_count, row_size;
 };
+
+// With its texts and bytes.
+void *sql_table_copy_row(const struct sql_table *table, const void *row, struct arena *arena);
 
 // These three return SQLite's result code.
 int sql_table_create(sqlite3 *db, const struct sql_table *table);

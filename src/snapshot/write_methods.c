@@ -1,6 +1,7 @@
 // Methods are saved in three rings. Those that were compiled at run time, are on a stack or were
 // sampled come whole. So does what they call. What that calls in turn is only named: going on
 // would take in most of a framework.
+#include "base/text.h"
 #include "listing/listing.h"
 #include "listing/source_lines.h"
 #include "program/samples.h"
@@ -16,6 +17,7 @@ struct method_writer {
 	struct listing listing;
 	struct il_text il;
 	struct strbuf locals, instructions;
+	size_t unread; // methods whose code should have been there
 };
 
 static void write_operand(void *arg, enum reference_use use, uint64_t value, struct reference found)
@@ -145,7 +147,9 @@ static void write_method(struct method_writer *methods, uint32_t id, bool whole)
 		.died_ns = method->code.died_ns,
 	};
 	if (whole) {
-		row.code_gap = writer_gap(writer, PART_CODE, write_listing(methods, method, &row));
+		struct error *err = write_listing(methods, method, &row);
+		methods->unread += err && err->code != ERR_UNAVAILABLE;
+		row.code_gap = writer_gap(writer, PART_CODE, err);
 		row.il_gap = writer_gap(writer, PART_IL, write_il(methods, method, id));
 	}
 	// A wrapper may lead on to another method: from its entry alone, or from all of it.
@@ -193,12 +197,17 @@ void write_methods(struct writer *writer, const struct method_list *listed)
 	for (unsigned ring = 0; ring <= WHOLE_RINGS; ring++) {
 		if (ring == WHOLE_RINGS)
 			writer_note_listed_stubs(writer);
-		for (size_t end = writer->methods.len; written < end && !writer->failure;) {
+		for (size_t end = writer->methods.len; written < end;) {
 			notices_progress(program_info(writer->program)->notices, "saving methods",
 					 written, writer->methods.len);
 			write_method(&methods, ++written, ring < WHOLE_RINGS);
 		}
 	}
+	if (methods.unread)
+		notices_partial(
+			program_info(writer->program)->notices,
+			"the code of %zu method%s could not be read; `jitglass disasm` says why",
+			methods.unread, text_plural(methods.unread));
 	method_writer_deinit(&methods);
 }
 

@@ -1,4 +1,4 @@
-// Makes the database in memory, and takes the program's parts in turn.
+// Takes the program's parts in turn, and numbers what several of them refer to.
 #include "snapshot/writer.h"
 
 #include <time.h>
@@ -8,9 +8,7 @@
 
 void writer_insert(struct writer *writer, enum table_id table, const void *row)
 {
-	if (!writer->failure)
-		writer->failure =
-			sql_table_insert(writer->inserts[table], &snapshot_tables[table], row);
+	database_insert(writer->database, table, row);
 	writer->row_counts[table]++;
 }
 
@@ -75,53 +73,9 @@ uint32_t writer_gap(struct writer *writer, enum part part, struct error *err)
 	return id;
 }
 
-static int begin_database(struct writer *writer)
-{
-	// Spares each allocation a lock. It has no effect once SQLite is in use.
-	sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
-	int result = sqlite3_open_v2(":memory:", &writer->db,
-				     SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL);
-	char *sql = xasprintf("PRAGMA application_id = %d; PRAGMA user_version = %d;"
-			      "PRAGMA journal_mode = OFF; BEGIN",
-			      SNAPSHOT_APPLICATION_ID, SNAPSHOT_FORMAT);
-	if (!result)
-		result = sqlite3_exec(writer->db, sql, NULL, NULL, NULL);
-	free(sql);
-	for (size_t i = 0; i < DB_TABLE_COUNT && !result; i++)
-		result = sql_table_create(writer->db, &snapshot_tables[i]);
-	for (size_t i = 0; i < DB_TABLE_COUNT && !result; i++)
-		result = sql_table_prepare_insert(writer->db, &snapshot_tables[i],
-						  &writer->inserts[i]);
-	return result;
-}
-
-static struct error *end_database(struct writer *writer, struct snapshot *ret)
-{
-	if (!writer->failure)
-		writer->failure = sqlite3_exec(writer->db, "COMMIT", NULL, NULL, NULL);
-	if (writer->failure)
-		return error_new(ERR_SYSTEM, "cannot make the snapshot: %s",
-				 sqlite3_errstr(writer->failure));
-	sqlite3_int64 size = 0;
-	const uint8_t *data = sqlite3_serialize(writer->db, "main", &size, 0);
-	if (!data)
-		return error_new(ERR_LIMIT, "cannot hold a snapshot of %lld MB in memory",
-				 size >> 20);
-	*ret = (struct snapshot){
-		.file = {data, (size_t)size},
-		.methods = writer->row_counts[DB_METHODS],
-		.stubs = writer->row_counts[DB_STUBS],
-		.threads = writer->row_counts[DB_THREADS],
-		.pins = writer->row_counts[DB_PINS],
-	};
-	return NULL;
-}
-
 static void writer_deinit(struct writer *writer)
 {
-	for (size_t i = 0; i < DB_TABLE_COUNT; i++)
-		sqlite3_finalize(writer->inserts[i]);
-	sqlite3_close(writer->db);
+	database_destroy(writer->database);
 	vec_deinit(&writer->methods);
 	map_deinit(&writer->method_ids);
 	bytemap_deinit(&writer->modules);
@@ -202,11 +156,19 @@ static struct error *write_parts(struct writer *writer, const struct snapshot_op
 struct error *snapshot_create(struct program *program, const struct snapshot_options *options,
 			      struct snapshot *ret)
 {
-	struct writer writer = {.program = program};
-	writer.failure = begin_database(&writer);
+	struct writer writer = {.program = program, .database = database_create()};
+	struct bytes file = {0};
 	struct error *err = write_parts(&writer, options);
 	if (!err)
-		err = end_database(&writer, ret);
+		err = database_finish(writer.database, &file);
+	if (!err)
+		*ret = (struct snapshot){
+			.file = file,
+			.methods = writer.row_counts[DB_METHODS],
+			.stubs = writer.row_counts[DB_STUBS],
+			.threads = writer.row_counts[DB_THREADS],
+			.pins = writer.row_counts[DB_PINS],
+		};
 	writer_deinit(&writer);
 	return err;
 }

@@ -3,7 +3,7 @@
 
 #include "base/map.h"
 #include "program/program.h"
-#include "snapshot/schema.h"
+#include "snapshot/database.h"
 
 struct noted_stub {
 	struct place place; // whose first hop is the stub
@@ -12,10 +12,8 @@ struct noted_stub {
 
 struct writer {
 	struct program *program;
-	sqlite3 *db;
-	sqlite3_stmt *inserts[DB_TABLE_COUNT];
+	struct database *database;
 	size_t row_counts[DB_TABLE_COUNT];
-	int failure; // SQLite's first, after which nothing is written
 
 	struct method_list methods;	     // the id of each is its index + 1
 	struct map method_ids;		     // by the program's id

@@ -38,20 +38,26 @@ void target_flush(struct target *target)
 		target->cache->generation++;
 }
 
-static const uint8_t *page_at(struct target *target, uint64_t address)
+// Kept out of line, so that a hit costs its caller only a few instructions.
+__attribute__((noinline)) static void fill_page(struct target *target, struct cached_page *page,
+						uint64_t number)
+{
+	if (!page->data)
+		page->data = xmalloc(TARGET_PAGE_SIZE);
+	page->number = number;
+	page->generation = target->cache->generation;
+	page->readable = target->ops->read(target, number * TARGET_PAGE_SIZE, page->data,
+					   TARGET_PAGE_SIZE) == TARGET_PAGE_SIZE;
+}
+
+static inline const uint8_t *page_at(struct target *target, uint64_t address)
 {
 	uint64_t number = address / TARGET_PAGE_SIZE;
 	// Neighbours never collide, and regions that are aligned alike start at different slots.
 	uint64_t slot = number + (number / CACHE_PAGES * UINT64_C(0x9e3779b97f4a7c15) >> 52);
 	struct cached_page *page = &target->cache->pages[slot % CACHE_PAGES];
-	if (page->number != number || page->generation != target->cache->generation) {
-		if (!page->data)
-			page->data = xmalloc(TARGET_PAGE_SIZE);
-		page->number = number;
-		page->generation = target->cache->generation;
-		page->readable = target->ops->read(target, number * TARGET_PAGE_SIZE, page->data,
-						   TARGET_PAGE_SIZE) == TARGET_PAGE_SIZE;
-	}
+	if (page->number != number || page->generation != target->cache->generation)
+		fill_page(target, page, number);
 	return page->readable ? page->data : NULL;
 }
 

@@ -30,35 +30,26 @@ foreach(kind static shared)
   set_target_properties(jitglass_${kind} PROPERTIES OUTPUT_NAME jitglass)
 endforeach()
 
+# Debuggers must find the descriptor in a stripped program too.
+set(export_descriptor
+    "-Wl,--export-dynamic-symbol=__jit_debug_descriptor,--export-dynamic-symbol=__jit_debug_register_code")
+target_link_options(jitglass_static INTERFACE ${export_descriptor})
+set_target_properties(jitglass_static PROPERTIES EXPORT_NAME static)
+add_library(jitglass::static ALIAS jitglass_static)
+
 # nodelete: other JITs may have bound to its descriptor.
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 target_link_options(jitglass_shared PRIVATE -Wl,--version-script=${exports},-z,nodelete)
-set_target_properties(jitglass_shared PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0
-                      LINK_DEPENDS ${exports})
-
-# Debuggers must find the descriptor in the program, also when that is stripped.
-set(keep_descriptor -Wl,--undefined=__jit_debug_descriptor)
-set(export_descriptor -Wl,--export-dynamic-symbol=__jit_debug_descriptor)
-string(APPEND export_descriptor ,--export-dynamic-symbol=__jit_debug_register_code)
-add_library(jitglass_descriptor STATIC descriptor.c)
-set_target_properties(jitglass_descriptor PROPERTIES POSITION_INDEPENDENT_CODE ON)
-
-# What users link: jitglass::jitglass, or jitglass::static.
-add_library(jitglass_dynamic INTERFACE)
-target_link_libraries(jitglass_dynamic INTERFACE jitglass_descriptor jitglass_shared)
-target_link_options(jitglass_dynamic INTERFACE ${keep_descriptor})
-target_link_options(jitglass_static INTERFACE ${export_descriptor})
-set_target_properties(jitglass_dynamic PROPERTIES EXPORT_NAME jitglass)
-set_target_properties(jitglass_static PROPERTIES EXPORT_NAME static)
-add_library(jitglass::jitglass ALIAS jitglass_dynamic)
-add_library(jitglass::static ALIAS jitglass_static)
+set_target_properties(jitglass_shared PROPERTIES EXPORT_NAME jitglass VERSION ${PROJECT_VERSION}
+                      SOVERSION 0 LINK_DEPENDS ${exports})
+add_library(jitglass::jitglass ALIAS jitglass_shared)
 
 file(RELATIVE_PATH include_from_lib ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
 configure_file(jitglass.pc.in jitglass.pc @ONLY)
 write_basic_package_version_file(jitglass-config-version.cmake COMPATIBILITY SameMajorVersion)
 
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/jitglass)
-install(TARGETS jitglass_static jitglass_shared jitglass_descriptor jitglass_dynamic EXPORT jitglass)
+install(TARGETS jitglass_static jitglass_shared EXPORT jitglass)
 install(DIRECTORY ${include_dir}/jitglass TYPE INCLUDE)
 install(EXPORT jitglass NAMESPACE jitglass:: FILE jitglass-config.cmake DESTINATION ${package_dir})
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/jitglass-config-version.cmake DESTINATION ${package_dir})

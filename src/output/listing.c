@@ -184,7 +184,8 @@ static bool is_named_already(const struct listing *listing, const struct listing
 	for (size_t i = 0; listing->options.diffable && i < row->insn.operand_count; i++)
 		if (row->insn.operands[i].text)
 			return true;
-	return row != listing->rows.items && row->refers_to == row[-1].refers_to && !row->label &&
+	return row != listing->rows.items && row->refers_to && row[-1].refers_to &&
+	       strcmp(row->refers_to, row[-1].refers_to) == 0 && !row->label &&
 	       row->insn.flow == X86_FLOW_NEXT && (row->insn.reads & row[-1].insn.writes);
 }
 

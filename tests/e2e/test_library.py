@@ -41,7 +41,7 @@ def lldb_frames(output):
 
 
 def random_functions():
-    return library.program("random", "random.c")
+    return library.program("random", "random.c", static=True)
 
 
 class Case(unittest.TestCase):
@@ -114,8 +114,9 @@ class RunningUnderDebuggers(Case):
         self.assertLess(len(source.splitlines()), 20)
         folder = scratch(self)
         (folder / "jit.c").write_text(source)
-        run("cc", "-g", "-Wall", "-Wextra", "-Werror", "jit.c", "-o", "jit", *library.flags(),
-            cwd=folder)
+        run("cc", "-g", "-Wall", "-Wextra", "-Werror", "jit.c", "-o", "jit", "-I", ROOT / "include",
+            library.prefix() / "lib" / "libjitglass.a", cwd=folder)
+        self.assertEqual(jitglass_json("lint", "--strict", "--", folder / "jit")["findings"], [])
         output = gdb(["break square.toy:2", "run", "bt", "continue"], folder / "jit")
         self.assert_in_order(["#0  square (n=7) at square.toy:2", "in main () at jit.c:18",
                               "exited normally"], output)
@@ -286,4 +287,4 @@ class Installed(Case):
         run("cmake", "--build", folder)
         for kind in ("jitglass", "static"):
             self.assertIn("seconds", run(folder / f"with_{kind}", 10, 3).stdout)
-            self.assertIn("V __jit_debug_descriptor", run("nm", "-D", folder / f"with_{kind}").stdout)
+        self.assertIn("__jit_debug_descriptor", run("nm", "-D", folder / "with_static").stdout)

@@ -164,7 +164,7 @@ class SavedProfile(unittest.TestCase):
         listed = jitglass_json("disasm", path, "Shop.Total", "--tier", "all")["methods"]
         self.assertEqual(sum(row["samples"] for each in listed for row in each["instructions"]),
                          next(each["self"] for each in live["methods"]
-                              if each["name"].startswith("Shop.Total")))
+                              if (each["name"] or "").startswith("Shop.Total")))
         self.assertEqual(jitglass_json("stack", path)["crash"]["fault_address"], "0x8")
 
 

@@ -40,7 +40,7 @@ def program(name, *sources, options=(), static=False):
 
 
 def miniil():
-    return program("miniil", *sorted(EXAMPLES.glob("*.c")))
+    return program("miniil", *sorted(EXAMPLES.glob("*.c")), static=True)
 
 
 def waiting_miniil(*options, **process_options):

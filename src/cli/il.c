@@ -98,8 +98,12 @@ static struct error *show_word(struct il_run *run, struct program *program, stru
 	// Not every program has IL beyond that of its compiled methods: a snapshot has none.
 	if (!err && !(methods.len && selector_address_of(word->compiled, methods.items[0])))
 		error_destroy(il_select_fileless(word->declared, program));
-	if (!err && !methods.len)
-		error_destroy(il_select_in_files(word->declared, program));
+	struct error *unsought =
+		err || methods.len ? NULL : il_select_in_files(word->declared, program);
+	if (unsought && unsought->code == ERR_UNAVAILABLE)
+		notices_partial(run->call->notices,
+				"IL that was never compiled is not in the snapshot");
+	error_destroy(unsought);
 	word->matched |= methods.len || il_selector_all_matched(word->declared);
 	vec_deinit(&methods);
 	return err;

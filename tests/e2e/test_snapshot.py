@@ -92,7 +92,7 @@ class SameAnswers:
 
 
 class Dotnet(SameAnswers, unittest.TestCase):
-    names, managed_status = ["Rich", "Target.*"], 0
+    names, managed_status = ["Rich", "Target.Main", "Target.P*", "Target.S*"], 0
 
     @staticmethod
     def start():
@@ -108,7 +108,7 @@ class Dotnet(SameAnswers, unittest.TestCase):
         heap = self.process.facts("pinned")[0][-1]
         for words, status in ((["addr", heap], 2), (["methods", "--all"], 0), (["verify"], 2),
                               (["disasm", "System.Guid.ParseExact"], 1),
-                              (["il", "--stack", "Rich"], None)):
+                              (["il", "--stack", "Rich"], 2), (["il", "NeverCalled"], 1)):
             with self.subTest(words):
                 done = jitglass(words[0], self.snapshot, *words[1:], status=status)
                 self.assertIn("not in the snapshot", done.stderr)
@@ -122,7 +122,7 @@ class Dotnet(SameAnswers, unittest.TestCase):
 
 
 class Mono(SameAnswers, unittest.TestCase):
-    names, managed_status = ["Target.*"], 0
+    names, managed_status = ["Target.Main", "Target.P*", "Target.S*"], 0
 
     @staticmethod
     def start():

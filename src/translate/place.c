@@ -120,9 +120,9 @@ static bool target_of(const struct section *section, const struct entry *entry, 
 	if (entry->steps)
 		return address_by_steps(section, entry, ret);
 	const char *name = entry->value_name;
-	if (!name || (*name != '.' && *name != '$') || !strchr("+-", name[1]))
+	if (!name || *name != '.' || !strchr("+-", name[1]))
 		return !name || value_of(section, name, ret);
-	// From the instruction itself: .+18 in GNU as, $+18 elsewhere.
+	// From the instruction itself: .+18.
 	struct scanner s = {.at = name[1] ? name + 2 : "0"};
 	uint64_t distance;
 	if (!scan_number(&s, false, &distance) || *s.at)

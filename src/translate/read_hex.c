@@ -78,13 +78,21 @@ static bool is_at_characters(const struct scanner *s, size_t count)
 		 strchr(" ", rest[2]));
 }
 
+// unsigned char code[] = {
+static void skip_declaration(struct scanner *s)
+{
+	const char *equals = s->at + strcspn(s->at, "=;#/\"'{|:");
+	if (*equals != '=' || scan_is_digit(*s->at))
+		return;
+	const char *value = scan_after_blanks(equals + 1);
+	if (strchr("{[\"'", value[*value == 'b']))
+		s->at = value;
+}
+
 static bool take_bytes(struct scanner *s, bool is_dump, struct strbuf *bytes)
 {
 	size_t start = bytes->len;
-	const char *assignment = strchr(s->at, '=');
-	if (!is_dump && assignment && assignment < s->at + strcspn(s->at, ";#/\"'{") &&
-	    (scan_is_letter(*s->at) || *s->at == '_'))
-		s->at = assignment + 1; // unsigned char code[] = {
+	skip_declaration(s);
 	for (;;) {
 		if (is_dump && is_at_characters(s, bytes->len - start))
 			s->at += strlen(s->at);

@@ -67,7 +67,7 @@ const char *x86_parser_take_name(struct x86_parser *p)
 			s->at = end + 1;
 			return arena_memdup(s->arena, start + 1, (size_t)(end - start - 1));
 		}
-	} else if (end > start) {
+	} else if (end > start && *start != '$') {
 		s->at = end;
 		return scan_copy_from(s, start);
 	}
@@ -89,8 +89,7 @@ static void take_target_note(struct x86_parser *p)
 	s->at++;
 }
 
-// WinDbg follows a name with its address: ntdll!NtClose+0x12 (00007ffb`0e1a0372).
-static bool take_named_address(struct x86_parser *p, uint64_t *ret)
+bool x86_parser_take_named_address(struct x86_parser *p, uint64_t *ret)
 {
 	const char *start = p->s->at;
 	const char *open = strstr(start, " (");
@@ -151,12 +150,14 @@ bool x86_parser_take_target(struct x86_parser *p)
 		take_target_note(p);
 		return true;
 	}
-	if (take_named_address(p, address))
+	if (x86_parser_take_named_address(p, address))
 		return true;
 	if (first == '"')
 		target->text = x86_parser_take_name(p);
 	else if (scan_is_name_char(first) || first == '<' || first == '?')
 		target->text = take_long_name(s);
+	if (first == '$' && strchr("+-", target->text[1])) // "here", which GNU as spells with a dot
+		target->text = arena_printf(s->arena, ".%s", target->text + 1);
 	return target->text || scan_fail_expected(s, "a label or an address");
 }
 
@@ -206,7 +207,7 @@ void x86_parser_fold_addend(struct x86_parser *p, struct x86_operand *operand)
 	operand->value = 0;
 }
 
-static bool parse_data(struct x86_parser *p, bool is_att)
+static bool parse_data(struct x86_parser *p)
 {
 	struct scanner *s = p->s;
 	p->statement->kind = X86_DATA;
@@ -214,14 +215,13 @@ static bool parse_data(struct x86_parser *p, bool is_att)
 		struct x86_operand item = {.kind = X86_IMMEDIATE};
 		bool is_negative = scan_take(s, '-');
 		uint64_t value = 0;
-		if (!is_negative && !scan_is_digit(scan_peek(s)) &&
-		    (s->at[scan_hex_length(s->at)] | 0x20) != 'h') {
+		if (!is_negative && !scan_is_at_number(s)) {
 			const char *start = s->at;
 			if (!x86_parser_take_name(p) ||
 			    (scan_take(s, '-') && !x86_parser_take_name(p)))
 				return false;
 			item.text = scan_copy_from(s, start);
-		} else if (!scan_number(s, is_att, &value)) {
+		} else if (!scan_number(s, p->mnemonic[0] == '.', &value)) {
 			return false;
 		}
 		item.value = (int64_t)(is_negative ? -value : value);
@@ -248,6 +248,15 @@ static const char *take_prefixes(struct x86_parser *p)
 	}
 }
 
+// WinDbg ends the current line with what it will do: [br=1], or ds:002b:0018ff44=00000001.
+static void skip_debugger_state(struct scanner *s)
+{
+	bool is_memory = scan_peek(s) && strncasecmp(s->at + 1, "s:", 2) == 0 && strchr(s->at, '=');
+	if (is_memory || strncasecmp(s->at, "[br=", strlen("[br=")) == 0 ||
+	    strcasecmp(s->at, "Branch") == 0)
+		s->at += strlen(s->at);
+}
+
 static bool parse_linear(struct x86_parser *p, bool is_att)
 {
 	struct scanner *s = p->s;
@@ -262,7 +271,7 @@ static bool parse_linear(struct x86_parser *p, bool is_att)
 	statement->item_size = x86_lookup_data(p->mnemonic);
 	if (statement->item_size) {
 		s->at = end;
-		return parse_data(p, is_att);
+		return parse_data(p);
 	}
 	if ((p->mnemonic[0] == '.' && scan_is_letter(p->mnemonic[1])) ||
 	    strcmp(p->mnemonic, "align") == 0) {
@@ -278,7 +287,7 @@ static bool parse_linear(struct x86_parser *p, bool is_att)
 	for (bool more = !x86_at_end(s->at); more; more = scan_take(s, ','))
 		if (!(is_att ? x86_parse_att_operand(p) : x86_parse_intel_operand(p)))
 			return false;
-	scan_peek(s);
+	skip_debugger_state(s);
 	if (!x86_at_end(s->at))
 		return scan_fail_expected(s, "a comma or the end of the instruction");
 	return x86_parser_finish(p, is_att);

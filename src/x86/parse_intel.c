@@ -43,8 +43,7 @@ static bool take_term(struct x86_parser *p, struct x86_operand *operand, bool is
 		return take_scale(p, &number) && add_register(p, operand, at, reg, number);
 	if (scan_take_word(s, "riz") || scan_take_word(s, "eiz")) // objdump's "no index"
 		return take_scale(p, &number);
-	if (!is_negative && !operand->text && !scan_is_digit(*at) &&
-	    at[scan_hex_length(at)] != '`') {
+	if (!is_negative && !operand->text && !scan_is_at_number(s)) {
 		operand->text = x86_parser_take_name(p);
 		return operand->text;
 	}
@@ -210,6 +209,11 @@ static bool take_immediate(struct x86_parser *p, struct x86_operand *operand)
 	bool is_offset = scan_take_word(s, "offset");
 	if (is_offset && scan_take_word(s, "flat"))
 		scan_take(s, ':');
+	uint64_t address;
+	if (is_offset && scan_peek(s) && x86_parser_take_named_address(p, &address)) {
+		operand->value = (int64_t)address;
+		return true;
+	}
 	if (!take_sum(p, operand))
 		return false;
 	if (scan_peek(s) == '[') // name[rip], -8[rbp]

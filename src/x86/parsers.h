@@ -29,6 +29,9 @@ bool x86_parser_is_branch(const struct x86_parser *p);
 ZydisRegister x86_parser_take_register(struct x86_parser *p);
 // Takes a label, a quoted name or a Lisp constant. The result lasts as long as the arena.
 const char *x86_parser_take_name(struct x86_parser *p);
+// WinDbg follows a name with its address: ntdll!NtClose+0x12 (00007ffb`0e1a0372). The name becomes
+// the note. False, with no problem, if that is not next.
+bool x86_parser_take_named_address(struct x86_parser *p, uint64_t *ret);
 // Takes the rest of a branch, where names are as debuggers and JITs print them.
 bool x86_parser_take_target(struct x86_parser *p);
 // Takes any number of {k1}, {z}, {1to8} and {rn-sae}.

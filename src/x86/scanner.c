@@ -102,7 +102,16 @@ bool scan_address(struct scanner *s, uint64_t *ret)
 	return true;
 }
 
-bool scan_number(struct scanner *s, bool has_octal, uint64_t *ret)
+bool scan_is_at_number(struct scanner *s)
+{
+	if (scan_is_digit(scan_peek(s)))
+		return true;
+	size_t len = strspn(s->at, "0123456789ABCDEF");
+	return s->at[scan_hex_length(s->at)] == '`' ||
+	       (len >= 2 && (s->at[len] | 0x20) == 'h' && !scan_is_name_char(s->at[len + 1]));
+}
+
+bool scan_number(struct scanner *s, bool is_gnu, uint64_t *ret)
 {
 	scan_peek(s);
 	const char *start = s->at;
@@ -111,13 +120,13 @@ bool scan_number(struct scanner *s, bool has_octal, uint64_t *ret)
 	size_t len = scan_hex_length(digits);
 	if (digits[len] == '`')
 		return scan_address(s, ret) || scan_fail_expected(s, "a number");
-	bool has_suffix = !has_prefix && (digits[len] | 0x20) == 'h';
+	bool has_suffix = !has_prefix && !is_gnu && (digits[len] | 0x20) == 'h';
 	if (!len || scan_is_name_char(digits[len + has_suffix]))
 		return scan_fail_expected(s, "a number");
 	// Debuggers print addresses in hex, at full width, with no mark.
-	bool is_address =
-		(len == 8 || len == 16) && (digits[0] == '0' || strspn(digits, "0123456789") < len);
-	unsigned base = has_octal && digits[0] == '0' ? 8 : 10;
+	bool is_address = !is_gnu && (len == 8 || len == 16) &&
+			  (digits[0] == '0' || strspn(digits, "0123456789") < len);
+	unsigned base = is_gnu && digits[0] == '0' ? 8 : 10;
 	s->at = digits;
 	if (!scan_digits(s, len, has_prefix || has_suffix || is_address ? 16 : base, ret))
 		return false;

@@ -83,9 +83,11 @@ bool scan_take_word(struct scanner *s, const char *word);
 size_t scan_hex_length(const char *text);
 // Takes hex digits, with 0x or WinDbg's backtick or neither. False, with no problem, for others.
 bool scan_address(struct scanner *s, uint64_t *ret);
-// Takes a number without a sign: 12, 0x1f, 1Fh, or hex that could be nothing else. 010 is eight if
-// `has_octal`.
-bool scan_number(struct scanner *s, bool has_octal, uint64_t *ret);
+// Whether a number is next, and not a name. .NET 7 writes F0H with no 0 before it.
+bool scan_is_at_number(struct scanner *s);
+// Takes a number without a sign: 12 or 0x1f. For GNU tools 010 is eight; the others have 1Fh too,
+// and addresses in hex with no mark.
+bool scan_number(struct scanner *s, bool is_gnu, uint64_t *ret);
 // Takes `len` digits.
 bool scan_digits(struct scanner *s, size_t len, unsigned base, uint64_t *ret);
 // Takes any object as Lisp prints it. Outside lists, an atom also ends at any of `stops`.

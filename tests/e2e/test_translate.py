@@ -103,6 +103,21 @@ class DebuggerLayouts(unittest.TestCase):
         self.assertRegex(att, r"call 0x7ff61a2b1100 .*demo!Lookup")
         self.assertRegex(att, r"mov 0x1fec\(%rip\),%rcx .*demo!table")
 
+    def test_single_lines_are_read_in_the_right_syntax(self):
+        for line, meaning in (
+            ("push $5", "push 5"), ("push 5", "push 5"), ("addb $1,(%rax)", "add byte ptr [rax], 1"),
+            ("mov eax, FFH", "mov eax, 0xff"), ("jmp $+2", "jmp .+2"), ("fadd st1", "fadd st(0), st(1)"),
+            ("mov rax, QWORD PTR table[rip]", "mov rax, [rip+table]"),
+            ("mov rcx,offset clr!g (000007fe`9abc0090)", "mov rcx, 0x7fe9abc0090"),
+            ("mov eax,dword ptr [rcx] ds:00000000`0018ff44=00000001", "mov eax, [rcx]"),
+            ("000007fe`9abc0090 jne 000007fe`9abc00a0 [br=1]", "jne 0x7fe9abc00a0"),
+            ("vpbroadcastb ymm0, ymm1", "vpbroadcastb ymm0, xmm1"),
+            ("idiv edx:eax, ecx", "idiv ecx"),
+        ):
+            with self.subTest(line):
+                self.assertEqual(bare(line), [meaning])
+        self.assertEqual(to_hex("nop\nadd rax, 48\njne SHORT -2 instr")[2], "75fa")
+
     def test_objdump_gdb_and_our_own_output(self):
         program = scratch(self) / "sum"
         run(require("cc"), "-O1", "-g", "-xc", "-", "-o", program, input=SOURCE)

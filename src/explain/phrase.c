@@ -48,11 +48,10 @@ static void add_address(struct strbuf *out, const struct x86_operand *memory, bo
 
 void phrase_add_operand(struct strbuf *out, const struct x86_operand *operand, bool lisp_names)
 {
+	bool is_lisp_constant = operand->text && operand->text[0] == '\'';
 	if (operand->kind == X86_REGISTER) {
 		phrase_add_register(out, operand->reg, lisp_names);
-	} else if (operand->text && operand->text[0] == '\'') { // a Lisp constant
-		strbuf_add(out, operand->text);
-	} else if (operand->kind == X86_MEMORY) {
+	} else if (operand->kind == X86_MEMORY && !is_lisp_constant) {
 		if (operand->segment)
 			strbuf_printf(out, "%s:", ZydisRegisterGetString(operand->segment));
 		strbuf_add_char(out, '[');

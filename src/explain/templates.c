@@ -14,9 +14,9 @@
 	V(name##PS, text), V(name##PD, text), V(P##name, text), [M(VP##name##D)] = (text),         \
 								[M(VP##name##Q)] = (text)
 #define FUSED(order, text)                                                                         \
-	[M(VFMADD##order##SS)] = text " (float)", [M(VFMADD##order##SD)] = text " (double)",       \
-	[M(VFMADD##order##PS)] = text ", for each float",                                          \
-	[M(VFMADD##order##PD)] = text ", for each double"
+	[M(VFMADD##order##SS)] = (text " (float)"), [M(VFMADD##order##SD)] = (text " (double)"),   \
+	[M(VFMADD##order##PS)] = (text ", for each float"),                                        \
+	[M(VFMADD##order##PD)] = (text ", for each double")
 #define STRING(name, text)                                                                         \
 	[M(name##B)] = (text), [M(name##W)] = (text), [M(name##D)] = (text), [M(name##Q)] = (text)
 #define COPY "$0 = $1"

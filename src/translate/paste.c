@@ -82,18 +82,18 @@ static struct error *split_text(char *text, size_t len, struct paste_lines *line
 	char *start = text, *to = text;
 	for (const char *from = start, *end = text + len; from < end;) {
 		unsigned char c = (unsigned char)*from;
-		if ((c >= ' ' && c < 0x80) || c == '\t') {
-			*to++ = *from++;
+		size_t invisible = c < ' ' || c >= 0x80 ? invisible_length(from) : 0;
+		if (invisible) {
+			from += invisible;
 		} else if (c == '\n' || c == '\r') {
 			from += line_end_length(from);
 			TRY(end_line(start, to, lines));
 			start = ++to;
-		} else if (invisible_length(from)) {
-			from += invisible_length(from);
-		} else if (text_starts_with(from, "\u00a0")) { // web pages keep columns with these
+		} else if (c >= 0x80 &&
+			   text_starts_with(from, "\u00a0")) { // as web pages keep columns
 			*to++ = ' ';
 			from += strlen("\u00a0");
-		} else if (c >= 0x80) {
+		} else if (c >= ' ' || c == '\t') {
 			*to++ = *from++;
 		} else {
 			return not_text(lines->len + 1, *from);

@@ -39,7 +39,8 @@ const char *x86_data_name(unsigned size)
 }
 
 #define CONDITION(zydis, usual)                                                                    \
-	[M(J##zydis)] = "j" usual, [M(SET##zydis)] = "set" usual, [M(CMOV##zydis)] = "cmov" usual
+	[M(J##zydis)] = ("j" usual), [M(SET##zydis)] = ("set" usual),                              \
+	[M(CMOV##zydis)] = ("cmov" usual)
 
 const char *x86_intel_name(ZydisMnemonic mnemonic)
 {

@@ -131,6 +131,7 @@ class RealCompilers(unittest.TestCase):
             hardware = jitglass(*at, "--syntax", "ccl").stdout
             self.assertIn("(% rdi)", hardware)
             self.assertIn("(% arg_y)", jitglass(*at, "--syntax", "ccl", "--lisp-names").stdout)
-            for listing in (jitglass(*at).stdout, jitglass(*at, "--syntax", "att").stdout, hardware):
+            att = jitglass(*at, "--syntax", "att").stdout
+            for listing in (jitglass(*at).stdout, att, hardware):
                 with self.subTest(listing):
                     self.assertEqual(to_hex(listing), [row["bytes"] for row in rows])

@@ -105,8 +105,10 @@ class DebuggerLayouts(unittest.TestCase):
 
     def test_single_lines_are_read_in_the_right_syntax(self):
         for line, meaning in (
-            ("push $5", "push 5"), ("push 5", "push 5"), ("addb $1,(%rax)", "add byte ptr [rax], 1"),
-            ("mov eax, FFH", "mov eax, 0xff"), ("jmp $+2", "jmp .+2"), ("fadd st1", "fadd st(0), st(1)"),
+            ("push $5", "push 5"), ("push 5", "push 5"),
+            ("addb $1,(%rax)", "add byte ptr [rax], 1"),
+            ("mov eax, FFH", "mov eax, 0xff"), ("jmp $+2", "jmp .+2"),
+            ("fadd st1", "fadd st(0), st(1)"),
             ("mov rax, QWORD PTR table[rip]", "mov rax, [rip+table]"),
             ("mov rcx,offset clr!g (000007fe`9abc0090)", "mov rcx, 0x7fe9abc0090"),
             ("mov eax,dword ptr [rcx] ds:00000000`0018ff44=00000001", "mov eax, [rcx]"),

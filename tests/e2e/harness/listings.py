@@ -32,13 +32,15 @@ def objdump(path, *options):
 
 def objdump_bytes(folder, codes, bits=64):
     (folder / "code.bin").write_bytes(bytes.fromhex("".join(codes)))
-    return objdump(folder / "code.bin", "-D", "-bbinary", "-mi386:x86-64" if bits == 64 else "-mi386")
+    machine = "i386:x86-64" if bits == 64 else "i386"
+    return objdump(folder / "code.bin", "-D", "-bbinary", "-m", machine)
 
 
 def assemble(folder, lines, syntax, bits=64):
     """What GNU as makes of the lines, as objdump reads it."""
     heading = ".intel_syntax noprefix\n" if syntax == "intel" else ""
-    run(require("as"), f"--{bits}", "-o", folder / "code.o", input=heading + "\n".join(lines) + "\n")
+    source = heading + "\n".join(lines) + "\n"
+    run(require("as"), f"--{bits}", "-o", folder / "code.o", input=source)
     return objdump(folder / "code.o")
 
 

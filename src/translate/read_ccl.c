@@ -59,9 +59,10 @@ static void read_prompt(struct reading *r, const char *typed, struct strbuf *joi
 static bool take_leading_offset(struct scanner *s, uint64_t *ret)
 {
 	char open = scan_peek(s);
+	if (open != '[' && open != '+')
+		return false;
 	struct scanner ahead = {.at = scan_after_blanks(s->at + 1)};
-	if ((open != '[' && open != '+') ||
-	    !scan_digits(&ahead, strspn(ahead.at, "0123456789"), 10, ret) ||
+	if (!scan_digits(&ahead, strspn(ahead.at, "0123456789"), 10, ret) ||
 	    !(open == '[' ? scan_take(&ahead, ']') : *ahead.at == ' ' || scan_take(&ahead, ':')))
 		return false;
 	s->at = ahead.at;

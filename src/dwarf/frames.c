@@ -25,10 +25,11 @@ static void read_section(struct object *object, const char *name, struct range_i
 	for (uint64_t offset = 0; (kind = fde_read(&data, offset, &fde)) != FDE_END;
 	     offset = fde.next) {
 		if (kind == FDE_DAMAGED) {
-			object_fault(object, PART_FRAMES,
-				     "the entry at %s+0x%" PRIx64
-				     " is cut off, or has no sound CIE",
-				     name, offset);
+			bool is_cut_off = fde.next == UINT64_MAX;
+			object_fault(object, is_cut_off ? PART_FRAMES : PART_CIES,
+				     "the entry at %s+0x%" PRIx64 " %s", name, offset,
+				     is_cut_off ? "runs past the section's end"
+						: "has no sound CIE");
 			return;
 		}
 		if (kind != FDE_FUNCTION)

@@ -123,7 +123,7 @@ static void add_variable(struct info_reader *reader, const struct entry *entry,
 	};
 	owner->variables = variable;
 	reader->unit->has_variables = true;
-	reader->unit->has_location_lists |= has_list;
+
 	reader->unit->is_optimised |=
 		has_list || found.has_constant || is_register(variable->expression);
 }
@@ -171,8 +171,10 @@ static void read_children(struct info_reader *reader)
 		vec_push(&reader->scopes, NULL);
 	while (reader->scopes.len && offset < source->end) {
 		struct entry entry;
-		if (!entry_read(&reader->entries, source, &offset, &entry))
+		if (!entry_read(&reader->entries, source, &offset, &entry)) {
+			reader->unit->has_damaged_entries = true;
 			return;
+		}
 		struct debug_subprogram *owner =
 			take_entry(reader, &entry, *vec_last(&reader->scopes));
 		if (!entry.tag)

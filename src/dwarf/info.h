@@ -15,8 +15,9 @@ struct debug_unit {
 	bool is_in_aranges;
 	bool is_split;		// its entries are in a file of their own
 	bool has_stray_entries; // after a root that says it has no children
-	bool is_optimised;	// as far as its entries show
-	bool has_location_lists;
+	bool has_damaged_entries;
+	bool is_optimised; // as far as its entries show
+
 	bool has_variables;
 };
 

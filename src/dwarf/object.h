@@ -19,7 +19,8 @@ enum object_part {
 	PART_INFO, // .debug_info, and what it refers to
 	PART_ARANGES,
 	PART_LINES,
-	PART_FRAMES,
+	PART_FRAMES, // the lengths of their entries
+	PART_CIES,
 	PART_COUNT,
 };
 

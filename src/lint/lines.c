@@ -138,7 +138,7 @@ static void check_prologue(struct function_check *check, const struct debug_unit
 				RANGE_ARGS(check->function->range), parameter->name);
 }
 
-static void check_rows(struct function_check *check, const struct line_table *table,
+static void check_rows(struct function_check *check, const struct debug_unit *unit,
 		       const struct row_summary *rows)
 {
 	if (rows->without_file)
@@ -146,7 +146,7 @@ static void check_rows(struct function_check *check, const struct line_table *ta
 				"The row at 0x%" PRIx64
 				" uses file %u, which its DWARF %u table does not have.",
 				rows->without_file->address, rows->without_file->file,
-				table->version);
+				unit->lines->version);
 	if (rows->gap.end)
 		report_function(check, GAP,
 				"No row covers " RANGE_FORMAT " of the code at " RANGE_FORMAT ".",
@@ -160,7 +160,8 @@ static void check_rows(struct function_check *check, const struct line_table *ta
 		report_function(check, UNSORTED,
 				"The row at 0x%" PRIx64 " follows one with a greater address.",
 				rows->backward->address);
-	if (!rows->has_statement)
+	// An optimiser leaves parts, such as cold paths, in which no statement starts.
+	if (!rows->has_statement && !unit->is_optimised)
 		report_function(check, NO_STATEMENT,
 				"No row of " RANGE_FORMAT
 				" has is_stmt, and gdb puts a breakpoint on a "
@@ -184,7 +185,7 @@ void check_lines(struct function_check *check, const struct debug_unit *unit)
 	} else if (!rows.with_line) {
 		report_no_rows(check, unit->lines);
 	} else {
-		check_rows(check, unit->lines, &rows);
+		check_rows(check, unit, &rows);
 		if (!rows.has_prologue_end)
 			check_prologue(check, unit);
 	}

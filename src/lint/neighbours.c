@@ -104,6 +104,7 @@ static void report(struct findings *findings, struct verdict verdict,
 {
 	struct site site = culprit->site;
 	site.function = victim->name;
+	verdict.is_warning = site.is_file; // files may never have been registered together
 	char *other = spell_object(victim->object);
 	char *cause = xasprintf("%s %s at " RANGE_FORMAT ", which is described by %s.", claim,
 				victim->name, RANGE_ARGS(victim->range), other);

@@ -7,8 +7,7 @@ static const struct verdict WRONG_MACHINE = {
 	.mend = "Set e_machine to EM_X86_64 (62).",
 	.llvm_mend = "take the target triple from sys::getProcessTriple()."};
 static const struct verdict NO_FUNCTIONS = {
-	RULE_NO_FUNCTIONS, .gdb = LOSS_NAME | LOSS_BREAKPOINTS,
-	.lldb = LOSS_NAME | LOSS_BREAKPOINTS,
+	RULE_NO_FUNCTIONS, .gdb = LOSS_NAME | LOSS_SOURCE, .lldb = LOSS_NAME | LOSS_SOURCE,
 	.mend = "Give each function an STT_FUNC symbol in .symtab.",
 	.llvm_mend = "functions with private linkage get no symbol; use internal linkage."};
 static const struct verdict NO_ADDRESS = {
@@ -25,7 +24,7 @@ static const struct verdict NOT_EXECUTABLE = {
 	.mend = "Set SHF_EXECINSTR as well as SHF_ALLOC on the section."};
 static const struct verdict MISREAD_SYMBOL = {
 	RULE_SYMBOL_ADDRESS, .gdb = LOSS_NAME | LOSS_BREAKPOINTS,
-	.lldb = LOSS_NAME | LOSS_STACK | LOSS_BREAKPOINTS, .concerns = TOOL_GDB | TOOL_LLDB,
+	.lldb = LOSS_NAME | LOSS_STACK | LOSS_BREAKPOINTS,
 	.mend = "In ET_REL make st_value an offset into the section; in ET_EXEC and ET_DYN, an "
 		"address."};
 static const struct verdict SECTIONLESS_SYMBOL = {
@@ -33,8 +32,8 @@ static const struct verdict SECTIONLESS_SYMBOL = {
 	.mend = "Put the symbol in an allocated section that covers the code; SHT_NOBITS will do."};
 
 static const struct verdict DAMAGE[PART_COUNT] = {
-	[PART_SYMBOLS] = {RULE_DAMAGED_SYMBOLS, .gdb = LOSS_NAME | LOSS_BREAKPOINTS,
-			  .lldb = LOSS_NAME | LOSS_BREAKPOINTS,
+	[PART_SYMBOLS] = {RULE_DAMAGED_SYMBOLS, .gdb = LOSS_NAME | LOSS_SOURCE,
+			  .lldb = LOSS_NAME | LOSS_SOURCE, .concerns = TOOL_GDB | TOOL_LLDB,
 			  .mend = "Link .symtab to a string table that holds every name."},
 	[PART_RELOCATIONS] = {RULE_DAMAGED_RELOCATIONS, .gdb = LOSS_SOURCE, .lldb = LOSS_SOURCE,
 			      .mend = "Write the final addresses, and leave the relocations out."},
@@ -48,19 +47,36 @@ static const struct verdict DAMAGE[PART_COUNT] = {
 		 .lldb = LOSS_LINE | LOSS_BREAKPOINTS,
 		 .mend = "Check DW_AT_stmt_list, and the table's unit_length and header_length."},
 	[PART_FRAMES] = {RULE_DAMAGED_UNWIND_DATA, .gdb = LOSS_STACK, .lldb = LOSS_STACK,
-			 .mend = "Check each entry's length, and its CIE pointer: a distance back "
-				 "in .eh_frame, an offset in .debug_frame."},
+			 .mend = "Make each entry's length count the bytes after itself."},
+	[PART_CIES] = {RULE_DAMAGED_UNWIND_DATA, .gdb = LOSS_ALL, .lldb = LOSS_STACK,
+		       .mend = "An FDE's CIE pointer is a distance back in .eh_frame, and an "
+			       "offset in .debug_frame; gdb 13 aborts on a wrong one."},
 };
 
-static void report_damage(struct object_check *check, enum object_part part)
+static bool is_relocated(const struct object *object, const char *name)
 {
-	const struct description *description = check->description;
+	const struct object_section *section = object_section_named(object, name);
+	return section && section->has_relocations;
+}
+
+static struct verdict judge_damage(const struct description *description, enum object_part part)
+{
+	const struct object *object = &description->object;
 	struct verdict verdict = DAMAGE[part];
+	if (part == PART_SYMBOLS && description->info.subprogram_ranges.len)
+		return losing(verdict, 0, 0);
+	if (part == PART_RELOCATIONS &&
+	    (is_relocated(object, ".eh_frame") || is_relocated(object, ".debug_frame")))
+		return losing(verdict, LOSS_SOURCE | LOSS_STACK, LOSS_SOURCE | LOSS_STACK);
+	// gdb meets a bad entry only when it expands the unit, and each command then fails.
+	vec_each (unit, &description->info.units)
+		if (part == PART_INFO && (*unit)->has_damaged_entries)
+			return losing(verdict, LOSS_ALL, LOSS_VARS);
 	vec_each (function, &description->functions)
-		if (part == PART_FRAMES && variables_need_cfa(function->subprogram))
-			verdict = losing(verdict, LOSS_STACK | LOSS_VARS, LOSS_STACK | LOSS_VARS);
-	const char *fault = description->object.faults[part];
-	report_object(check, verdict, "%c%s.", fault[0] == 't' ? 'T' : fault[0], fault + 1);
+		if ((part == PART_FRAMES || part == PART_CIES) &&
+		    variables_need_cfa(function->subprogram))
+			return losing(verdict, verdict.gdb | LOSS_VARS, verdict.lldb | LOSS_VARS);
+	return verdict;
 }
 
 static const struct object_section *first_code_section(const struct object *object)
@@ -83,7 +99,8 @@ bool check_whole_object(struct object_check *check)
 			object->machine);
 	for (enum object_part part = 0; part < PART_COUNT; part++)
 		if (object->faults[part])
-			report_damage(check, part);
+			report_object(check, judge_damage(check->description, part),
+				      "The object is damaged: %s.", object->faults[part]);
 	const struct object_section *code = first_code_section(object);
 	if (code && !check->description->functions.len && !object->faults[PART_SYMBOLS])
 		report_object(check, NO_FUNCTIONS,
@@ -141,7 +158,9 @@ static void check_symbol(struct function_check *check)
 	if (section && section->address < OBJECT_ADDRESS_MIN && !is_needed)
 		return;
 	if (symbol->address != function->range.start)
-		report_function(check, is_needed ? MISREAD_SYMBOL : losing(MISREAD_SYMBOL, 0, 0),
+		report_function(check,
+				is_needed ? MISREAD_SYMBOL
+					  : losing(MISREAD_SYMBOL, LOSS_BREAKPOINTS, 0),
 				"The code is at 0x%" PRIx64 ", but the st_value 0x%" PRIx64
 				" puts its symbol at 0x%" PRIx64 ".",
 				function->range.start, symbol->value, symbol->address);

@@ -1,6 +1,7 @@
 // The rules of units and subprograms. From an address gdb must first reach a unit: through
 // .debug_aranges if that lists the unit, else through the unit's own range, else through those of
 // its subprograms. Only then does it look at lines and variables.
+#include "base/text.h"
 #include "lint/check.h"
 
 static const char LLVM_SUBPROGRAM[] =
@@ -189,7 +190,9 @@ static bool check_high_pc(struct function_check *check, bool is_found)
 	if (!is_misformed(extent) && extent->kind != EXTENT_ADDRESS_AS_LENGTH)
 		return false;
 	unsigned gdb = !is_found ? LOSS_SOURCE : is_misformed(&subprogram->extent) ? LOSS_VARS : 0;
-	unsigned lldb = subprogram->extent.kind == EXTENT_LENGTH_AS_ADDRESS ? LOSS_VARS : 0;
+	unsigned lldb = subprogram->extent.kind == EXTENT_LENGTH_AS_ADDRESS   ? LOSS_VARS
+			: subprogram->extent.kind == EXTENT_ADDRESS_AS_LENGTH ? LOSS_BREAKPOINTS
+									      : 0;
 	const char *fault = extent->kind == EXTENT_LENGTH_AS_ADDRESS
 				    ? "has the form of an address, but holds a length"
 			    : extent->kind == EXTENT_ADDRESS_AS_LENGTH
@@ -247,10 +250,21 @@ static const struct debug_unit *check_with_subprogram(struct function_check *che
 	return is_found ? subprogram->unit : NULL;
 }
 
+// Helpers that a compiler makes up, and never describes: C++ thunks and TLS wrappers, and LLVM's
+// own.
+static bool has_no_source(const struct object_function *function)
+{
+	static const char *const prefixes[] = {"_ZT", "__clang_", "__llvm_", "__orc_", "__lljit"};
+	for (size_t i = 0; i < ARRAY_LEN(prefixes); i++)
+		if (!function->subprogram && text_starts_with(function->name, prefixes[i]))
+			return true;
+	return false;
+}
+
 const struct debug_unit *check_units(struct function_check *check)
 {
 	const struct description *description = check->in->description;
-	if (description->object.faults[PART_INFO])
+	if (description->object.faults[PART_INFO] || has_no_source(check->function))
 		return NULL;
 	if (description->info.units.len)
 		return check->function->subprogram ? check_with_subprogram(check)

@@ -6,6 +6,7 @@ enum {
 	WORD = 8,
 	PADDING_MAX = 15,	// that a symbol's size may include, and its FDE not
 	ROWS_CHECKED_MAX = 512, // of one function; each is found by running its FDE from the start
+	HOST_FRAME_MIN = 64,
 	OP_BYTES_PER_ITEM = 256,
 };
 
@@ -19,13 +20,17 @@ static const struct verdict STRAY_FDE = {
 		"sh_addr of .eh_frame, which must then be set."};
 static const struct verdict SHORT_FDE = {
 	RULE_UNWIND_RANGE, .mend = "Make the FDE's address_range the function's size."};
-static const struct verdict BAD_OPS = {
-	RULE_DAMAGED_UNWIND_DATA,
-	.mend = "Write only standard DW_CFA ops, and pad with DW_CFA_nop."};
+static const struct verdict BAD_OPS = {RULE_DAMAGED_UNWIND_DATA, .gdb = LOSS_ALL,
+				       .mend = "Write only standard DW_CFA ops, and pad with "
+					       "DW_CFA_nop; gdb 13 aborts on others."};
 static const struct verdict WRONG_CFA = {
 	RULE_UNWIND_MISMATCH,
 	.mend = "After each instruction that moves the CFA's register, say so: the CFA is rsp "
 		"before the call that entered the function."};
+static const struct verdict HOSTS_CFA = {
+	RULE_UNWIND_MISMATCH, .concerns = TOOL_GDB | TOOL_LLDB,
+	.mend = "The FDE describes a larger frame around this code, which is true only if it is "
+		"entered by a jump. If it is called, describe its own frame."};
 static const struct verdict WRONG_SAVE = {RULE_UNWIND_MISMATCH,
 					  .mend = "Say with DW_CFA_offset where the return address "
 						  "(register 16) and rbp (6) are stored."};
@@ -194,12 +199,24 @@ static enum lie find_lie(const struct stack_use *stack, const struct stack_point
 	return LIE_NONE;
 }
 
+// A JIT whose code runs in its interpreter's frame may give every stub that frame, in one row.
+static bool describes_host(const struct function_check *check, const struct stack_point *point,
+			   const struct cfi_row *row)
+{
+	return !check->function->subprogram && row->start <= check->live.start &&
+	       row->end >= check->live.end &&
+	       row->cfa.offset > HOST_FRAME_MIN - (int64_t)point->rsp.offset;
+}
+
 static void report_lie(struct function_check *check, const struct stack_point *point,
 		       const struct cfi_row *row, int64_t cfa, enum lie lie)
 {
 	const char *base = row->cfa.number == CPU_RBP ? "rbp" : "rsp";
 	if (lie == LIE_CFA_OFFSET)
-		report_function(check, lost_by(check, WRONG_CFA, true, true),
+		report_function(check,
+				describes_host(check, point, row)
+					? HOSTS_CFA
+					: lost_by(check, WRONG_CFA, true, true),
 				"At 0x%" PRIx64 " the FDE says that the CFA is %s%+" PRId64
 				", but the code has made it %s%+" PRId64 ".",
 				point->address, base, row->cfa.offset, base,
@@ -232,7 +249,8 @@ static bool find_true_cfa(struct row_cache *cache, int64_t *ret)
 	    row->cfa.offset != (int32_t)row->cfa.offset)
 		return false;
 	*ret = row->cfa.offset;
-	return true;
+	// One row for all of it is meant for its body, and tells nothing of the entry.
+	return row->end < cache->check->live.end || *ret == WORD;
 }
 
 // A table need be true only at calls. Without calls it is wrong if it is right nowhere.
@@ -259,7 +277,8 @@ static void compare_with_code(struct function_check *check)
 void check_unwinding(struct function_check *check)
 {
 	struct object *object = &check->in->description->object;
-	if (object->faults[PART_FRAMES] || object->machine != EM_X86_64)
+	if (object->faults[PART_FRAMES] || object->faults[PART_CIES] ||
+	    object->machine != EM_X86_64)
 		return;
 	struct uncovered uncovered = find_uncovered(check);
 	if (uncovered.address)
@@ -273,7 +292,7 @@ void check_unwinding(struct function_check *check)
 	struct cfi_fault fault;
 	if (!cfi_row_at(&entry->program, check->live.end - 1, &row, &fault)) {
 		report_function(
-			check, lost_by(check, BAD_OPS, true, true),
+			check, BAD_OPS,
 			"The %s for " RANGE_FORMAT " has %s: 0x%02x, at byte %zu of its ops.",
 			fault.in_initial_ops ? "CIE" : "FDE", RANGE_ARGS(check->function->range),
 			fault.reason, fault.op, fault.offset);

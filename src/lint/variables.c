@@ -134,10 +134,13 @@ void check_variables(struct function_check *check)
 				"function has a DW_AT_location, so all are shown as optimised out.",
 				first->name, first->offset);
 	if (untyped)
-		report_function(check, NO_TYPE, "%s at .debug_info+0x%" PRIx64 " has %s.",
-				untyped->name, untyped->offset,
-				untyped->has_type ? "a DW_AT_type that leads to no entry"
-						  : "no DW_AT_type");
+		// On a dangling reference gdb gives up the unit, and fails each command that needs
+		// it.
+		report_function(
+			check, untyped->has_type ? losing(NO_TYPE, LOSS_ALL, LOSS_VARS) : NO_TYPE,
+			"%s at .debug_info+0x%" PRIx64 " has %s.", untyped->name, untyped->offset,
+			untyped->has_type ? "a DW_AT_type that leads to no entry"
+					  : "no DW_AT_type");
 	if (!lldb_knows(subprogram->unit->language))
 		report_function(check, UNKNOWN_LANGUAGE,
 				"Its unit's DW_AT_language is 0x%" PRIx64

@@ -96,13 +96,29 @@ static bool returns_through(struct walk *walk, const struct frame_state *frame, 
 	       walk_follows_call(walk->live, frame_pc(caller));
 }
 
+// An interpreter that a JIT has generated, as Java's, pushes return addresses that follow no call.
+// They are believed where they lead from known code to known code, and the chain of frames goes on.
+static bool links_generated_code(struct walk *walk, const struct frame_state *frame,
+				 const struct frame_state *caller, uint64_t saved_rbp)
+{
+	struct program *program = &walk->live->base;
+	uint64_t next;
+	return frame->after_call && saved_rbp >= frame_sp(caller) && saved_rbp % 8 == 0 &&
+	       program_method_at(program, frame_lookup_pc(frame)) &&
+	       program_method_at(program, frame_lookup_pc(caller)) &&
+	       capture_u64(walk->capture, saved_rbp + 8, &next) && walk_is_code(walk->live, next);
+}
+
 static bool by_frame_pointer(struct walk *walk, const struct frame_state *frame,
 			     struct frame_state *caller)
 {
 	uint64_t rbp = frame->registers.value[CPU_RBP], saved;
 	if (!registers_have(&frame->registers, CPU_RBP) || rbp < frame_sp(frame) || rbp % 8 != 0 ||
-	    !capture_u64(walk->capture, rbp, &saved) ||
-	    !returns_through(walk, frame, rbp + 8, caller))
+	    !capture_u64(walk->capture, rbp, &saved))
+		return false;
+	*caller = (struct frame_state){0};
+	if (!returns_through(walk, frame, rbp + 8, caller) &&
+	    !links_generated_code(walk, frame, caller, saved))
 		return false;
 	registers_set(&caller->registers, CPU_RBP, saved);
 	return true;

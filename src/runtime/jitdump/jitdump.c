@@ -140,7 +140,13 @@ static struct error *catch_up(struct ledger *ledger, bool thorough)
 	log_file_measure(&dump->file, thorough);
 	if (!thorough && dump->next && dump->file.size == old_size)
 		return NULL;
-	return error_wrap(read_records(dump, absent_ns), "cannot read all of %s", dump->file.path);
+	struct error *err = read_records(dump, absent_ns);
+	if (thorough && !err && dump->next < dump->file.size)
+		notices_warn(ledger->base.env->notices,
+			     "%s ends inside a record: the JIT buffers what it writes, so its "
+			     "newest code may be missing",
+			     dump->file.path);
+	return error_wrap(err, "cannot read all of %s", dump->file.path);
 }
 
 static struct runtime *create(const struct runtime_env *env, struct log_file file, bool is_mapped)
@@ -246,6 +252,16 @@ static bool jitdump_read_code(struct runtime *rt, const struct method *method, u
 	return kept.len >= method->size;
 }
 
+// Node.js 20 writes stray bytes for the names of some scripts.
+static bool is_path(const char *text)
+{
+	uint32_t character = 0;
+	for (size_t left = strlen(text), len; left; left -= len, text += len)
+		if ((len = utf8_decode(text, left, &character)) == 0 || character < ' ')
+			return false;
+	return character != 0;
+}
+
 static int compare_positions(const void *left, const void *right)
 {
 	const struct code_position *a = left;
@@ -274,7 +290,8 @@ static void jitdump_read_positions(struct runtime *rt, const struct method *meth
 		if (at >= method->size || !row.line || (at < 0 && out->len))
 			continue;
 		if (row.file != source && (!source || strcmp(row.file, source) != 0))
-			position.file = arena_strdup(&out->texts, row.file);
+			position.file =
+				is_path(row.file) ? arena_strdup(&out->texts, row.file) : NULL;
 		source = row.file;
 		position.offset = (uint32_t)MAX(at, 0);
 		position.line = row.line;

@@ -1,0 +1,179 @@
+"""Real JITs through the GDB JIT interface, jitdumps and perf maps, against gdb and their files."""
+import os
+import re
+import unittest
+from pathlib import Path
+
+from harness import Process, built, jitglass, jitglass_json, require, run, scratch
+from harness.jits import (ADDRESS, SOURCES, Jitdump, chain_ir, claimed, host, host_command, objects,
+                          remove_perf_files, rules, waiting_host)
+from harness.stacks import gdb
+
+
+def methods(target, *what):
+    return jitglass_json("methods", target, *what)["methods"]
+
+
+def instructions(target, what):
+    return jitglass_json("disasm", "--source", target, what)["methods"][0]["instructions"]
+
+
+def thread_under(pid, name):
+    """The thread that has a frame whose name contains `name`."""
+    threads = jitglass_json("stack", pid)["threads"]
+    return next(thread for thread in threads
+                if any(name in (frame["name"] or "") for frame in thread["frames"]))
+
+
+def jit_frames(thread):
+    return [(frame["name"], frame["file"] and Path(frame["file"]).name, frame["line"])
+            for frame in thread["frames"] if frame["kind"] == "jit"]
+
+
+def gdb_frames(pid, source):
+    output = gdb("-p", pid, "-ex", "bt 12").stdout
+    found = re.findall(r"^#\d+ +(?:0x\w+ in )?(\S+) \(.*\) at (\S+):(\d+)$", output, re.M)
+    return [(name, source, int(line)) for name, file, line in found if file.endswith(source)]
+
+
+def perf_map(pid):
+    lines = Path(f"/tmp/perf-{pid}.map").read_text().splitlines()
+    return {(int(start, 16), int(size, 16), name)
+            for start, size, name in (line.split(" ", 2) for line in lines)}
+
+
+def listed(found):
+    return {(int(method["address"], 16), method["size"], method["name"]) for method in found}
+
+
+class RealJits(unittest.TestCase):
+    def start(self, program, *args, **options):
+        folder = scratch(self)
+        process = Process(require(program), *args, ready="ready", cwd=folder,
+                          env={"JITDUMPDIR": str(folder)}, **options)
+        self.addCleanup(remove_perf_files, process.pid)
+        self.addCleanup(process.close)
+        return process.pid
+
+    def test_lli_stacks_equal_gdbs(self):
+        for kind, options in [("mcjit", ["-O0", "-gdwarf-4"]), ("orc", ["-O2", "-gdwarf-5"])]:
+            with self.subTest(kind):
+                pid = self.start("lli", f"-jit-kind={kind}", chain_ir(*options))
+                thread = thread_under(pid, "with_array")
+                self.assertTrue(thread["complete"])
+                self.assertEqual(jit_frames(thread), gdb_frames(pid, "chain.c"))
+                self.assertEqual([(each["name"], each["runtime"]) for each in methods(pid)],
+                                 [(name, "gdbjit") for name in
+                                  ("await_input", "leaf", "main", "recurse", "with_array")])
+                # The object's own copy of the code lacks its relocations.
+                self.assertIn("await_input",
+                              [each["refers_to"] for each in instructions(pid, "with_array")])
+
+    def test_php(self):
+        settings = ["enable_cli=1", "jit_buffer_size=16M", "jit=function", "jit_debug=0x100",
+                    "file_update_protection=0"]
+        pid = self.start("php", *[f"-dopcache.{each}" for each in settings], SOURCES / "hot.php")
+        thread = thread_under(pid, "JIT$blocked")
+        self.assertTrue(thread["complete"])
+        self.assertEqual(jit_frames(thread), gdb_frames(pid, "hot.php"))
+        self.assertEqual(claimed(jitglass_json("lint", pid), "gdb"), {"vars"})
+
+    def test_node_with_a_jitdump(self):
+        pid = self.start("node", "--perf-prof", SOURCES / "hot.js")
+        lines = [each["line"] for each in instructions(pid, "hot")]
+        self.assertTrue(lines[0] and set(lines) <= set(range(4, 10)), lines)
+        self.assertTrue(thread_under(pid, "JSEntry")["complete"])
+
+    def test_node_with_a_perf_map(self):
+        pid = self.start("node", "--perf-basic-prof", SOURCES / "hot.js")
+        found = methods(pid, "hot")
+        self.assertLessEqual(listed(found), perf_map(pid))
+        place, = jitglass_json("addr", pid, hex(int(found[0]["address"], 16) + 3))["addresses"]
+        self.assertEqual((place["name"], place["offset"]), (found[0]["name"], 3))
+
+    def test_node_is_told_its_flag(self):
+        pid = self.start("node", SOURCES / "hot.js")
+        self.assertIn("--perf-prof", jitglass("methods", pid, status=2).stderr)
+
+    def test_erlang(self):
+        pid = self.start("erl", "+JPperf", "true", "+S1", "-noshell", "-eval",
+                         'io:format("ready~n"), io:get_line(""), halt().')
+        report = jitglass_json("methods", pid, "lists:reverse/1")
+        self.assertEqual([each["runtime"] for each in report["methods"]], ["jitdump"])
+        (address, size, name), = listed(report["methods"])
+        self.assertIn((address, size, f"${name}"), perf_map(pid))
+        self.assertIn("not ELF objects", report["warnings"][0])
+        self.assertEqual({each["file"] for each in instructions(pid, "lists:reverse/1")},
+                         {"lists.erl"})
+
+    def test_java(self):
+        source = SOURCES / "Hot.java"
+        classes = built("jit-java", [source],
+                        lambda folder: run(require("javac"), "-d", folder, source))
+        pid = self.start("java", "-Xbatch", "-XX:TieredStopAtLevel=1", "-XX:+PreserveFramePointer",
+                         "-cp", classes, "Hot")
+        self.assertIn("Compiler.perfmap", jitglass("methods", pid, status=2).stderr)
+        run(require("jcmd"), pid, "Compiler.perfmap")
+        self.assertEqual(listed(methods(pid)), perf_map(pid))
+        self.assertEqual({each["name"] for each in methods(pid, "Hot.hot")}, {"int Hot.hot(int)"})
+        self.assertTrue(thread_under(pid, "Interpreter")["complete"])
+
+
+class MadeUp(unittest.TestCase):
+    def test_frames_that_only_unwind_data_crosses(self):
+        for case in ("ok_dwarf2", "ok_dwarf5", "rel_relocs", "eh_textrel", "ok_split", "no_symtab"):
+            with self.subTest(case), waiting_host(objects() / f"{case}.o") as process:
+                thread = thread_under(process.pid, "main")
+                self.assertEqual(jit_frames(thread),
+                                 [("jit_inner", "demo.toy", 22), ("jit_outer", "demo.toy", 12)])
+
+    def test_a_stripped_program(self):
+        with waiting_host(objects() / "ok.o", program=host("stripped", "-s")) as process:
+            self.assertEqual(listed(methods(process.pid)),
+                             {(ADDRESS, 33, "jit_outer"), (ADDRESS + 64, 30, "jit_inner")})
+
+    def test_a_cycle_gives_a_partial_list(self):
+        with waiting_host(objects() / "ok.o", options=["--fault", "cycle"]) as process:
+            report = jitglass_json("methods", process.pid)
+        self.assertEqual((len(report["methods"]), report["partial"]), (2, True))
+        self.assertIn("cycle", report["warnings"][0])
+
+    def test_a_launch_keeps_the_code_of_an_unregistered_object(self):
+        method, = jitglass_json("disasm", "jit_inner", "--",
+                                *host_command(objects() / "ok_nobits.o", "-"))["methods"]
+        self.assertTrue(method["freed"])
+        self.assertEqual(bytes.fromhex("".join(each["bytes"] for each in method["instructions"])),
+                         (objects() / "code.bin").read_bytes()[64:94])
+
+    def test_an_object_file_alone(self):
+        lines = [each["line"] for each in instructions(objects() / "ok.o", "jit_inner")]
+        self.assertEqual(lines, [20] * 4 + [21] * 2 + [22] + [23] * 3)
+
+    def test_a_jitdump_alone(self):
+        path = scratch(self) / "dump"
+        dump = Jitdump().load("old", ADDRESS).lines(ADDRESS, [(0, 7), (1, 9)])
+        dump.load("new", ADDRESS, b"\x55\x5d\xc3").record(99, b"unknown")
+        path.write_bytes(dump.load("moved", ADDRESS + 16).move(ADDRESS + 16, ADDRESS + 32).data)
+        self.assertEqual([(each["name"], int(each["address"], 16) - ADDRESS, each["freed"])
+                          for each in methods(path, "--sort", "address")],
+                         [("old", 0, True), ("new", 0, False), ("moved", 16, True),
+                          ("moved", 32, False)])
+        self.assertEqual([(each["text"], each["line"]) for each in instructions(path, "new")],
+                         [("push rbp", 7), ("pop rbp", 9), ("ret", 9)])
+        os.truncate(path, path.stat().st_size - 1)
+        self.assertTrue(jitglass_json("methods", path)["partial"])
+
+    def test_perf_files_of_a_process(self):
+        with waiting_host() as process:
+            self.addCleanup(remove_perf_files, process.pid)
+            path = Path(f"/tmp/perf-{process.pid}.map")
+            path.write_text("7000000 10 left_over\n")
+            self.assertIn("earlier process", jitglass("methods", process.pid, status=2).stderr)
+            path.write_text(f"{ADDRESS:x} 21 old\n0x{ADDRESS:x} 0x21 a name\n7000000 10 no_code\n"
+                            f"{ADDRESS + 64:x} 1e unfinish")
+            self.assertEqual([(each["name"], each["freed"]) for each in methods(process.pid)],
+                             [("a name", False), ("old", True)])
+            path.unlink()
+            Path(f"/tmp/jit-{process.pid}.dump").write_bytes(Jitdump().load("f", ADDRESS).data)
+            self.assertEqual(rules(jitglass_json("lint", process.pid, status=1), "error"),
+                             {"jitdump-not-mapped"})

@@ -1,0 +1,103 @@
+#include "support/records.h"
+
+#include <stdio.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "lint/lint.h"
+#include "runtime/gdbjit/state.h"
+
+enum { CODE_READ_MAX = 1 << 16 };
+
+static void exercise_method(struct program *program, struct program_method *method)
+{
+	struct strbuf code = {0};
+	struct code_positions positions = {0};
+	program_method_name(program, method);
+	if (method->code.size <= CODE_READ_MAX)
+		error_destroy(program_method_code(program, method, &code));
+	program_method_positions(program, method, true, &positions);
+	program_method_at(program, method->code.address);
+	code_positions_deinit(&positions);
+	strbuf_deinit(&code);
+}
+
+static size_t exercise_program(struct program *program)
+{
+	struct method_list methods = {0};
+	error_destroy(program_list_methods(program, true, &methods));
+	vec_each (method, &methods)
+		exercise_method(program, *method);
+	struct lint lint = {0};
+	error_destroy(lint_program(&lint, program));
+	lint_finish(&lint);
+	lint_deinit(&lint);
+	size_t count = methods.len;
+	vec_deinit(&methods);
+	return count;
+}
+
+size_t exercise_record(struct bytes file)
+{
+	int fd = memfd_create("record", 0);
+	file_write_all(fd, file.data, file.len);
+	char path[32];
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
+	struct notices notices = {0};
+	struct program *program = NULL;
+	error_destroy(program_open_record(path, &notices, &program));
+	size_t count = program ? exercise_program(program) : 0;
+	program_destroy(program);
+	notices_deinit(&notices);
+	close(fd);
+	return count;
+}
+
+struct stepper {
+	struct runtime *rt;
+	size_t count;
+};
+
+static void step_out(void *arg, const struct method *method)
+{
+	struct stepper *stepper = arg;
+	struct runtime *rt = stepper->rt;
+	struct capture capture = {.still = rt->env->target};
+	struct frame_state frame = {0};
+	struct frame_state caller;
+	struct inlined_calls calls = {0};
+	registers_set(&frame.registers, CPU_RIP, method->address + method->size / 2);
+	registers_set(&frame.registers, CPU_RSP, LIST_IMAGE_BASE);
+	rt->ops->stack->step(rt, method, &capture, &frame, &caller);
+	rt->ops->stack->inlined_at(rt, method, frame_pc(&frame), &calls);
+	vec_deinit(&calls);
+	stepper->count++;
+}
+
+size_t exercise_list(struct bytes memory)
+{
+	struct notices notices = {0};
+	struct runtime_env env = {.target = target_create_image(), .notices = &notices};
+	struct mapping mapping = {.start = LIST_IMAGE_BASE,
+				  .end = LIST_IMAGE_BASE + memory.len,
+				  .prot = PROT_READ | PROT_WRITE,
+				  .path = ""};
+	target_image_add(env.target, &mapping, memory.data);
+	env.native = native_create(env.target, &notices);
+	struct module module = {.path = "/jit", .name = "jit"};
+	struct gdbjit *jit = gdbjit_create(&env);
+	vec_push(&jit->descriptors,
+		 (struct descriptor){.address = LIST_IMAGE_BASE, .module = &module});
+
+	struct stepper stepper = {.rt = &jit->ledger.base};
+	struct artifacts artifacts = {0};
+	error_destroy(stepper.rt->ops->each_method(stepper.rt, step_out, &stepper));
+	error_destroy(stepper.rt->ops->artifacts->collect(stepper.rt, &artifacts));
+	artifacts_deinit(&artifacts);
+	stepper.rt->ops->close(stepper.rt);
+	native_destroy(env.native);
+	target_destroy(env.target);
+	notices_deinit(&notices);
+	return stepper.count;
+}

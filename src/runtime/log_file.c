@@ -30,6 +30,17 @@ void log_file_close(struct log_file *file)
 	strbuf_deinit(&file->buffer);
 }
 
+// The folder in /proc takes the time of its first use, which a launch makes at once.
+bool log_file_is_of_launch(const struct log_file *file, struct target *target)
+{
+	char *folder = xasprintf("/proc/%d", target_pid(target));
+	struct stat process;
+	struct stat status;
+	bool is_known = stat(folder, &process) == 0 && fstat(file->fd, &status) == 0;
+	free(folder);
+	return is_known && status.st_mtime >= process.st_mtime;
+}
+
 void log_file_measure(struct log_file *file, bool thorough)
 {
 	uint64_t now = clock_now_ns();

@@ -17,6 +17,8 @@ struct log_file {
 struct error *log_file_open(struct target *target, const char *path, struct log_file *ret);
 struct log_file log_file_of(const char *path, struct bytes whole);
 void log_file_close(struct log_file *file);
+// Whether it was written since jitglass started the process, and so is not an earlier one's.
+bool log_file_is_of_launch(const struct log_file *file, struct target *target);
 
 // Takes the size again: at once if `thorough`, else not within a moment of the last time.
 void log_file_measure(struct log_file *file, bool thorough);

@@ -42,6 +42,12 @@ def perf_map(pid):
             for start, size, name in (line.split(" ", 2) for line in lines)}
 
 
+def php_arguments(debug_flags):
+    settings = ["enable_cli=1", "jit_buffer_size=16M", "jit=function", f"jit_debug={debug_flags}",
+                "file_update_protection=0"]
+    return [*[f"-dopcache.{each}" for each in settings], SOURCES / "hot.php"]
+
+
 def listed(found):
     return {(int(method["address"], 16), method["size"], method["name"]) for method in found}
 
@@ -69,10 +75,14 @@ class RealJits(unittest.TestCase):
                 self.assertIn("await_input",
                               [each["refers_to"] for each in instructions(pid, "with_array")])
 
+    def test_php_that_has_unmapped_its_code_by_the_end(self):
+        for flag, runtime in [(0x100, "gdbjit"), (0x20, "jitdump"), (0x10, "perfmap")]:
+            method, = methods("JIT$hot", "--", require("php"), *php_arguments(flag))
+            remove_perf_files(method["pid"])
+            self.assertEqual(method["runtime"], runtime)
+
     def test_php(self):
-        settings = ["enable_cli=1", "jit_buffer_size=16M", "jit=function", "jit_debug=0x100",
-                    "file_update_protection=0"]
-        pid = self.start("php", *[f"-dopcache.{each}" for each in settings], SOURCES / "hot.php")
+        pid = self.start("php", *php_arguments(0x100))
         thread = thread_under(pid, "JIT$blocked")
         self.assertTrue(thread["complete"])
         self.assertEqual(jit_frames(thread), gdb_frames(pid, "hot.php"))

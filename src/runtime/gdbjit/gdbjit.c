@@ -10,10 +10,11 @@ static const char FOREIGN_NOTE[] = "entries of the GDB JIT interface are skipped
 				   "objects, but in a format of the JIT's own";
 
 // libjitglass adds a section with one byte for each symbol.
-static enum code_kind kind_of(struct object *object, const struct object_function *function)
+static enum code_kind kind_of(struct bytes marks, const struct object *object,
+			      const struct object_function *function)
 {
 	static const enum code_kind kinds[] = {KIND_JIT, KIND_WRAPPER, KIND_STUB};
-	struct bytes marks = object_contents(object, ".jitglass.kinds");
+
 	size_t index = function->symbol ? (size_t)(function->symbol - object->symbols) : SIZE_MAX;
 	return index < marks.len && marks.data[index] < ARRAY_LEN(kinds) ? kinds[marks.data[index]]
 									 : KIND_JIT;
@@ -30,6 +31,7 @@ static void enter_functions(struct gdbjit *jit, const struct jit_object *object)
 		notices_partial(notices, "object %u cannot be read: %s; `jitglass lint` tells more",
 				object->artifact.number, err->message);
 	error_destroy(err);
+	struct bytes marks = object_contents(&description.object, ".jitglass.kinds");
 	vec_each (function, &description.functions) {
 		if (function->range.start < OBJECT_ADDRESS_MIN && !jit->is_file) {
 			notices_partial(notices,
@@ -43,7 +45,7 @@ static void enter_functions(struct gdbjit *jit, const struct jit_object *object)
 			arena_strdup(&jit->ledger.arena, function->name), object->born_ns);
 		if (!code)
 			continue;
-		code->base.code.kind = kind_of(&description.object, function);
+		code->base.code.kind = kind_of(marks, &description.object, function);
 		code->object = object->artifact.number - 1;
 		code->function = (uint32_t)(function - description.functions.items);
 	}

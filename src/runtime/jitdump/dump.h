@@ -18,14 +18,12 @@ struct jitdump {
 	struct ledger ledger;
 	struct log_file file;
 	bool is_mapped; // executable, which is how perf learns of it
-	bool is_closed; // by a record that says so
+	bool is_closed; // by a record that says so, or perhaps by a program that is ending
 	struct jitdump_header header;
 	uint64_t next; // the offset of the first unread record; 0 before the header is read
 
-	// The offsets of records that wait for their load.
-	struct map waiting_lines; // by the code's address
-	uint64_t waiting_unwind;
-	int64_t bias_votes; // above 0 if rows carry JITDUMP_ROW_BIAS
+	struct map waiting_lines; // the offsets of records that wait for their load, by its address
+	int64_t bias_votes;	  // above 0 if rows carry JITDUMP_ROW_BIAS
 };
 
 enum jitdump_step jitdump_record_at(struct jitdump *dump, uint64_t offset,

@@ -5,11 +5,12 @@
 
 #include "base/text.h"
 #include "runtime/jitdump/dump.h"
+#include "runtime/launch.h"
 
 struct dumped_code {
 	struct ledger_entry base;
-	uint64_t code, lines, unwind; // offsets in the file; the last two of records, or 0
-	uint64_t loaded_at;	      // the address that its records speak of; it may have moved
+	uint64_t code, lines; // offsets in the file; the second of a record, or 0
+	uint64_t loaded_at;   // the address that its records speak of; it may have moved
 };
 
 enum jitdump_step jitdump_record_at(struct jitdump *dump, uint64_t offset,
@@ -65,12 +66,12 @@ static bool enter_load(struct jitdump *dump, const struct jitdump_record *record
 		code->code = dump->next + JITDUMP_PREFIX_SIZE +
 			     (size_t)(load.code.data - record->body.data);
 		code->lines = lines ? lines->number : 0;
-		code->unwind = dump->waiting_unwind;
+
 		if (lines)
 			vote_on_bias(dump, code);
 	}
 	map_remove(&dump->waiting_lines, load.address);
-	dump->waiting_unwind = 0;
+
 	return true;
 }
 
@@ -86,8 +87,7 @@ static void enter_move(struct jitdump *dump, const struct jitdump_record *record
 	struct dumped_code *code = ledger_add(&dump->ledger, sizeof(*code), move.to,
 					      old->base.code.size, old->base.name, time);
 	if (code)
-		*code = (struct dumped_code){code->base, old->code, old->lines, old->unwind,
-					     old->loaded_at};
+		*code = (struct dumped_code){code->base, old->code, old->lines, old->loaded_at};
 }
 
 static void enter(struct jitdump *dump, const struct jitdump_record *record, uint64_t time)
@@ -100,8 +100,7 @@ static void enter(struct jitdump *dump, const struct jitdump_record *record, uin
 		enter_move(dump, record, time);
 	else if (record->id == JITDUMP_LINES && jitdump_read_lines(record->body, &lines))
 		map_insert(&dump->waiting_lines, lines.address, NULL)->number = dump->next;
-	else if (record->id == JITDUMP_UNWIND)
-		dump->waiting_unwind = dump->next;
+
 	else if (record->id == JITDUMP_CLOSE)
 		dump->is_closed = true;
 }
@@ -177,19 +176,30 @@ static bool describes_target(struct runtime *rt)
 	       ledger_may_be_code(rt->env, (*vec_last(&dump->ledger.entries))->code.address);
 }
 
-static struct runtime *open_unmapped(const struct runtime_env *env, const char *folder)
+static bool is_of_launch(struct runtime *rt)
 {
-	if (!folder)
-		return NULL;
-	char *path = xasprintf("%s/jit-%d.dump", folder, target_inner_pid(env->target));
-	struct log_file file;
-	struct error *err = log_file_open(env->target, path, &file);
-	struct runtime *rt = err ? NULL : create(env, file, false);
-	error_destroy(err);
-	free(path);
-	if (!rt || describes_target(rt))
-		return rt;
-	jitdump_close(rt);
+	return log_file_is_of_launch(&((struct jitdump *)rt)->file, rt->env->target);
+}
+
+static struct runtime *open_unmapped(const struct runtime_env *env,
+				     bool (*is_wanted)(struct runtime *rt))
+{
+	const char *const folders[] = {target_getenv(env->target, "JITDUMPDIR"),
+				       target_getenv(env->target, "PWD"), "/tmp"};
+	for (size_t i = 0; i < ARRAY_LEN(folders); i++) {
+		if (!folders[i])
+			continue;
+		char *path = xasprintf("%s/jit-%d.dump", folders[i], target_inner_pid(env->target));
+		struct log_file file;
+		struct error *err = log_file_open(env->target, path, &file);
+		struct runtime *rt = err ? NULL : create(env, file, false);
+		error_destroy(err);
+		free(path);
+		if (rt && is_wanted(rt))
+			return rt;
+		if (rt)
+			jitdump_close(rt);
+	}
 	return NULL;
 }
 
@@ -215,11 +225,7 @@ static struct error *jitdump_open(const struct runtime_env *env, struct runtime 
 {
 	const struct mapping *mapping = find_mapping(env->target);
 	if (!mapping) {
-		const char *const folders[] = {target_getenv(env->target, "JITDUMPDIR"),
-					       target_getenv(env->target, "PWD"), "/tmp"};
-		*ret = NULL;
-		for (size_t i = 0; i < ARRAY_LEN(folders) && !*ret; i++)
-			*ret = open_unmapped(env, folders[i]);
+		*ret = open_unmapped(env, describes_target);
 		return NULL;
 	}
 	struct log_file file;
@@ -304,6 +310,22 @@ static void jitdump_read_positions(struct runtime *rt, const struct method *meth
 	vec_sort(out, compare_positions);
 }
 
+// A program that is ending may have unmapped the file, and its code too.
+static void hand_over(struct launch_watch *watch, struct runtime *rt)
+{
+	(void)watch;
+	((struct jitdump *)rt)->is_closed = true;
+}
+
+static struct runtime *revive(struct launch_watch *watch, const struct runtime_env *env)
+{
+	struct runtime *rt = open_unmapped(env, is_of_launch);
+	if (rt)
+		hand_over(watch, rt);
+	return rt;
+}
+
+static const struct runtime_launch_ops launch_ops = {.hand_over = hand_over, .revive = revive};
 static const struct runtime_artifact_ops artifact_ops = {jitdump_collect};
 
 const struct runtime_ops jitdump_ops = {
@@ -317,5 +339,6 @@ const struct runtime_ops jitdump_ops = {
 	.open_file = jitdump_open_file,
 	.read_code = jitdump_read_code,
 	.read_positions = jitdump_read_positions,
+	.launch = &launch_ops,
 	.artifacts = &artifact_ops,
 };

@@ -104,13 +104,3 @@ bool jitdump_next_row(struct jitdump_lines *lines, struct jitdump_row *ret)
 	ret->file = lines->file;
 	return !lines->rows.failed;
 }
-
-bool jitdump_read_unwind(struct bytes body, struct bytes *ret)
-{
-	struct reader r = reader_of(body.data, body.len);
-	uint64_t size = reader_u64(&r);
-	uint64_t search_table_size = reader_u64(&r); // the .eh_frame_hdr at the end of the data
-	reader_u64(&r);				     // how much of it is mapped
-	*ret = (struct bytes){reader_take(&r, size), size - search_table_size};
-	return !r.failed && search_table_size <= size;
-}

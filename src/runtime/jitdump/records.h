@@ -65,5 +65,3 @@ bool jitdump_read_load(struct bytes body, struct jitdump_load *ret);
 bool jitdump_read_move(struct bytes body, struct jitdump_move *ret);
 bool jitdump_read_lines(struct bytes body, struct jitdump_lines *ret);
 bool jitdump_next_row(struct jitdump_lines *lines, struct jitdump_row *ret);
-// The .eh_frame of an unwind record, which is taken to lie after the code, aligned to 8 bytes.
-bool jitdump_read_unwind(struct bytes body, struct bytes *ret);

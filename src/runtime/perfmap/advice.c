@@ -32,7 +32,7 @@ static const struct {
 	 "plug-in and modules that have debug information."},
 };
 
-const char *perfmap_advise(const struct runtime_env *env)
+const char *advise_known_jit(const struct runtime_env *env)
 {
 	size_t count;
 	const struct module *const *modules = target_modules(env->target, &count);

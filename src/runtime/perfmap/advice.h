@@ -4,4 +4,4 @@
 #include "runtime/runtime.h"
 
 // NULL for a target that is none of them.
-const char *perfmap_advise(const struct runtime_env *env);
+const char *advise_known_jit(const struct runtime_env *env);

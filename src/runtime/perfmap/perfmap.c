@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "runtime/artifacts.h"
+#include "runtime/launch.h"
 #include "runtime/ledger.h"
 #include "runtime/log_file.h"
 #include "runtime/perfmap/advice.h"
@@ -141,27 +142,63 @@ static bool is_left_over(const struct runtime_env *env, struct log_file *file)
 	return probe.lines && !probe.lines_in_code;
 }
 
+static struct error *open_map(const struct runtime_env *env, struct log_file *ret)
+{
+	char *path = xasprintf("/tmp/perf-%d.map", target_inner_pid(env->target));
+	struct error *err = log_file_open(env->target, path, ret);
+	free(path);
+	return err;
+}
+
+static bool try_open_map(const struct runtime_env *env, struct log_file *ret)
+{
+	struct error *err = open_map(env, ret);
+	bool is_open = !err;
+	error_destroy(err);
+	return is_open;
+}
+
 static struct error *perfmap_open(const struct runtime_env *env, struct runtime **ret)
 {
 	*ret = NULL;
-	char *path = xasprintf("/tmp/perf-%d.map", target_inner_pid(env->target));
 	struct log_file file;
-	struct error *err = log_file_open(env->target, path, &file);
-	free(path);
+	struct error *err = open_map(env, &file);
 	if (err && err->code != ERR_NOT_FOUND)
 		return error_wrap(err, "cannot read the perf map of %s", target_title(env->target));
-	if (err) {
+	if (err)
 		error_destroy(err);
-	} else if (is_left_over(env, &file)) {
-		notices_warn(env->notices,
-			     "%s is ignored: it names no executable memory of %s, so an earlier "
-			     "process may have left it",
-			     file.path, target_title(env->target));
+	else if (is_left_over(env, &file))
 		log_file_close(&file);
-	} else {
+	else
 		*ret = create(env, file);
-	}
 	return NULL;
+}
+
+static const char *perfmap_advise(const struct runtime_env *env)
+{
+	const char *advice = advise_known_jit(env);
+	struct log_file file;
+	if (advice || !try_open_map(env, &file))
+		return advice;
+	log_file_close(&file);
+	return "The perf map under its id names none of its executable memory, so an earlier "
+	       "process may have left it.";
+}
+
+// A program that is ending may have unmapped all its code.
+static struct runtime *revive(struct launch_watch *watch, const struct runtime_env *env)
+{
+	(void)watch;
+	struct log_file file;
+	if (!try_open_map(env, &file))
+		return NULL;
+	if (!log_file_is_of_launch(&file, env->target)) {
+		log_file_close(&file);
+		return NULL;
+	}
+	struct runtime *rt = create(env, file);
+	((struct ledger *)rt)->hides_unmapped = false;
+	return rt;
 }
 
 // The format has no magic: most of the first lines must fit it.
@@ -187,7 +224,8 @@ static void check_entry(struct perfmap *map, const struct ledger_entry *entry,
 			       "A later line covers 0x%" PRIx64 "-0x%" PRIx64 " too. A map has no "
 			       "times, so perf gives all samples there to one of the two.",
 			       code->address, code->address + code->size);
-	else if (!ledger_may_be_code(map->ledger.base.env, code->address))
+	else if (map->ledger.hides_unmapped &&
+		 !ledger_may_be_code(map->ledger.base.env, code->address))
 		artifacts_flaw(out, FLAW_MAP_NOT_CODE, place,
 			       "0x%" PRIx64 "-0x%" PRIx64 " is not in executable memory.",
 			       code->address, code->address + code->size);
@@ -211,6 +249,7 @@ static struct error *perfmap_collect(struct runtime *rt, struct artifacts *out)
 	return NULL;
 }
 
+static const struct runtime_launch_ops launch_ops = {.revive = revive};
 static const struct runtime_artifact_ops artifact_ops = {perfmap_collect};
 
 const struct runtime_ops perfmap_ops = {
@@ -223,5 +262,6 @@ const struct runtime_ops perfmap_ops = {
 	.name_method = ledger_name_method,
 	.open_file = perfmap_open_file,
 	.advise = perfmap_advise,
+	.launch = &launch_ops,
 	.artifacts = &artifact_ops,
 };

@@ -21,10 +21,9 @@ static const struct verdict VERDICTS[FLAW_KIND_COUNT] = {
 				      .mend = SHARE_DESCRIPTOR},
 	[FLAW_DESCRIPTOR_DOUBLED] = {RULE_DESCRIPTOR_DOUBLED, .lldb = LOSS_ALL,
 				     .mend = SHARE_DESCRIPTOR},
-	[FLAW_DESCRIPTOR_IN_LIBRARY] =
-		{RULE_DESCRIPTOR_IN_LIBRARY, .lldb = LOSS_ALL,
-		 .mend = "Start the program under lldb instead of attaching, or define the "
-			 "descriptor and the hook in the program and export them."},
+	[FLAW_DESCRIPTOR_IN_LIBRARY] = {RULE_DESCRIPTOR_IN_LIBRARY, .lldb = LOSS_ALL,
+					.mend = "Start the program under lldb instead of "
+						"attaching, or link the JIT statically."},
 	[FLAW_DESCRIPTOR_VERSION] =
 		{RULE_DESCRIPTOR_VERSION, .gdb = LOSS_ALL,
 		 .mend = "Initialise the descriptor's version to 1, statically."},

@@ -117,6 +117,7 @@ class Registration(unittest.TestCase):
     def test_descriptors_in_libraries(self):
         for name, link, define, rule, gdb in [
                 ("libonly.so", [], [], "descriptor-in-library", set()),
+                ("libinterposed.so", [], ["-DOWN_DESCRIPTOR"], "descriptor-in-library", set()),
                 ("libbound.so", ["-Wl,-Bsymbolic"], ["-DOWN_DESCRIPTOR"], "descriptor-doubled",
                  EVERYTHING)]:
             library = host(name, "-shared", "-fPIC", "-Dmain=host_main", *link)

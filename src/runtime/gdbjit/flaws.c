@@ -33,27 +33,27 @@ static bool is_seen(const struct gdbjit *jit, const struct descriptor *descripto
 	return false;
 }
 
+static const struct descriptor *find_named(const struct gdbjit *jit, bool in_program)
+{
+	vec_each (descriptor, &jit->descriptors)
+		if (descriptor->has_symbol && descriptor->is_in_program == in_program)
+			return descriptor;
+	return NULL;
+}
+
 static void check_visibility(const struct gdbjit *jit, const struct descriptor *descriptor,
 			     struct artifacts *out)
 {
 	const char *name = descriptor->module->name;
-	const struct descriptor *rival = NULL;
-	vec_each (other, &jit->descriptors)
-		if (other->is_in_program && other->has_symbol)
-			rival = other;
+	// One on the other side: a library's if this is the program's, and the reverse.
+	const struct descriptor *rival = find_named(jit, !descriptor->is_in_program);
 	if (!is_seen(jit, descriptor))
 		artifacts_flaw(out, FLAW_DESCRIPTOR_HIDDEN, NOWHERE,
 			       "The descriptor is at 0x%" PRIx64 ", but %s has no symbol %s.",
 			       descriptor->address, name,
 			       descriptor->has_symbol ? HOOK_SYMBOL : DESCRIPTOR_SYMBOL);
-	else if (descriptor->is_in_program)
-		return;
-	else if (!rival)
-		artifacts_flaw(out, FLAW_DESCRIPTOR_IN_LIBRARY, NOWHERE,
-			       "The descriptor at 0x%" PRIx64
-			       " is in the library %s, and lldb misses it when it attaches.",
-			       descriptor->address, name);
-	else // gdb takes a library's global data for a copy of the program's
+	else if (!descriptor->is_in_program &&
+		 rival) // gdb takes a library's global data for a copy of the program's
 		artifacts_flaw(out,
 			       descriptor->is_local || rival->is_local ? FLAW_DESCRIPTOR_DOUBLED
 								       : FLAW_DESCRIPTOR_SHADOWED,
@@ -61,6 +61,11 @@ static void check_visibility(const struct gdbjit *jit, const struct descriptor *
 			       "%s registers with its own descriptor at 0x%" PRIx64
 			       ", but the one that is read is that of %s at 0x%" PRIx64 ".",
 			       name, descriptor->address, rival->module->name, rival->address);
+	else if (!descriptor->is_in_program || rival)
+		artifacts_flaw(out, FLAW_DESCRIPTOR_IN_LIBRARY, NOWHERE,
+			       "The library %s defines a descriptor, and lldb then misses the list "
+			       "at 0x%" PRIx64 " when it attaches.",
+			       rival ? rival->module->name : name, descriptor->address);
 }
 
 static void check_state(const struct gdbjit *jit, const struct descriptor *descriptor,

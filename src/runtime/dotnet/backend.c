@@ -8,6 +8,7 @@
 #include "runtime/dotnet/idioms.h"
 #include "runtime/dotnet/il.h"
 #include "runtime/dotnet/launch.h"
+#include "runtime/dotnet/library.h"
 #include "runtime/dotnet/marks.h"
 #include "runtime/dotnet/positions.h"
 #include "runtime/dotnet/qcalls.h"
@@ -20,12 +21,14 @@ struct dotnet *dotnet_create(const struct runtime_env *env, struct dotnet_layout
 			     uint64_t globals)
 {
 	struct dotnet *dn = xcalloc(1, sizeof(*dn));
+	const char *min_opts = target_getenv(env->target, "DOTNET_JITMinOpts");
 	*dn = (struct dotnet){
 		.base = {.ops = &dotnet_ops, .env = env},
 		.target = env->target,
 		.notices = env->notices,
 		.layout = layout,
 		.globals = globals,
+		.never_optimises = min_opts && strtoul(min_opts, NULL, 16),
 	};
 	return dn;
 }
@@ -37,6 +40,7 @@ static void close_runtime(struct runtime *rt)
 	dotnet_statics_destroy(dn->statics);
 	dotnet_helpers_destroy(dn->helpers);
 	dotnet_qcalls_destroy(dn->qcalls);
+	dotnet_library_destroy(dn->library);
 	vec_each (module, &dn->modules)
 		dotnet_module_destroy(*module);
 	vec_deinit(&dn->modules);

@@ -5,18 +5,6 @@
 #include "runtime/dotnet/fixups.h"
 #include "runtime/dotnet/versions.h"
 
-// A freed DynamicMethod passes on both its address and its MethodDesc, so its name counts too.
-static uint64_t handle_of(struct dotnet *dn, const struct method_desc *desc)
-{
-	enum { ADDRESS_BITS = 48 };
-	if (desc->kind != DESC_DYNAMIC)
-		return desc->address;
-	strbuf_truncate(&dn->scratch, 0);
-	dotnet_read_dynamic_name(dn, desc, &dn->scratch);
-	return desc->address ^ hash_bytes(strbuf_text(&dn->scratch), dn->scratch.len)
-				       << ADDRESS_BITS;
-}
-
 static bool is_dynamic(struct dotnet *dn, const struct method_desc *desc)
 {
 	if (desc->kind == DESC_DYNAMIC)
@@ -35,7 +23,7 @@ static bool method_of_body(struct dotnet *dn, const struct dotnet_body *body, st
 		.size = body->size,
 		.kind = desc.is_il_stub ? KIND_WRAPPER : KIND_JIT,
 		.dynamic = is_dynamic(dn, &desc),
-		.handle = handle_of(dn, &desc),
+		.handle = desc.address,
 		.detail = desc.address,
 	};
 	return true;
@@ -148,7 +136,7 @@ bool dotnet_find_code(struct dotnet *dn, const struct method *method, struct dot
 	return !method->freed && dotnet_body_at(dn, method->address, &ret->body) &&
 	       ret->body.address == method->address &&
 	       dotnet_read_method(dn, ret->body.method_desc, &ret->desc) &&
-	       handle_of(dn, &ret->desc) == method->handle;
+	       ret->desc.address == method->detail;
 }
 
 bool dotnet_definition_of(struct dotnet *dn, const struct dotnet_code *code,
@@ -170,7 +158,7 @@ bool dotnet_name_code(struct runtime *rt, const struct method *method, struct me
 		return dotnet_find_code(dn, method, &code) &&
 		       fixup_name_entry(dn, code.image, code.entry, name);
 	return dotnet_read_method(dn, method->detail, &code.desc) &&
-	       handle_of(dn, &code.desc) == method->handle &&
+
 	       dotnet_name_method(dn, &code.desc, name);
 }
 

@@ -23,7 +23,8 @@ struct dotnet {
 	struct dotnet_layout layout;
 	uint64_t globals; // g_dacTable
 	char build_stamp[BUILD_STAMP_SIZE];
-	struct strbuf scratch;
+	bool never_optimises;
+	struct strbuf scratch;	       // for a signature while it is spelled
 	struct bytemap member_offsets; // by class and name
 
 	struct map modules_by_address;
@@ -34,6 +35,7 @@ struct dotnet {
 	uint64_t cookie;
 	bool cookie_is_known;
 	struct map fcalls; // from code to MethodDesc
+	struct library_copy *library;
 	struct dotnet_helpers *helpers;
 	struct dotnet_qcalls *qcalls;
 	struct dotnet_statics *statics;

@@ -31,15 +31,11 @@ static uint64_t find_in_hash(struct dotnet *dn, uint64_t address)
 }
 
 // The runtime's table of FCalls has each one's bare name after its address.
-static void read_listed_name(struct dotnet *dn, uint64_t address, struct strbuf *out)
+static const char *listed_name(struct dotnet *dn, uint64_t address)
 {
-	struct library_copy runtime = dotnet_copy_library(dn, dn->base.module);
-	for (uint64_t at = runtime.base; at - runtime.base < runtime.len && !out->len;
-	     at += WORD_SIZE)
-		if (library_word(&runtime, at) == address)
-			strbuf_add(out, library_string(&runtime,
-						       library_word(&runtime, at + WORD_SIZE)));
-	free(runtime.data);
+	const struct library_copy *runtime = dotnet_runtime_library(dn);
+	uint64_t entry = library_find_word(runtime, address);
+	return entry ? library_string(runtime, library_word(runtime, entry + WORD_SIZE)) : "";
 }
 
 static bool leads_to(struct dotnet *dn, uint64_t method, uint64_t address)
@@ -63,14 +59,12 @@ static uint64_t find_in_core_library(struct dotnet *dn, uint64_t address)
 	vec_each (row, &rows)
 		if (!found && leads_to(dn, dotnet_method_of_row(dn, core, *row), address))
 			found = dotnet_method_of_row(dn, core, *row);
-	struct strbuf name = {0};
+	const char *name = found ? "" : listed_name(dn, address);
 	size_t namesakes = 0;
-	if (!found)
-		read_listed_name(dn, address, &name);
 	vec_each (row, &rows)
-		if (name.len && strcmp(metadata_string(md, COL_METHOD_NAME, *row), name.data) == 0)
+		if (*name && strcmp(metadata_string(md, COL_METHOD_NAME, *row), name) == 0)
 			found = namesakes++ ? 0 : dotnet_method_of_row(dn, core, *row);
-	strbuf_deinit(&name);
+
 	vec_deinit(&rows);
 	return found;
 }

@@ -133,6 +133,12 @@ static void read_types(struct decoder *d, struct scope scope, uint32_t count,
 	}
 }
 
+static void add_text(const struct decoder *d, const char *text, struct strbuf *out)
+{
+	if (!d->is_skipping)
+		strbuf_add(out, text);
+}
+
 static void add_named(struct decoder *d, struct scope scope, uint32_t token,
 		      const struct spelled_list *arguments, struct strbuf *out)
 {
@@ -176,7 +182,7 @@ static void read_element(struct decoder *d, struct scope scope, struct spelled_l
 		read_type(d, scope, arguments, out);
 		break;
 	case ELEMENT_CANONICAL:
-		strbuf_add(out, "System.__Canon");
+		add_text(d, "System.__Canon", out);
 		break;
 	case ELEMENT_CLASS:
 	case ELEMENT_VALUE_TYPE:
@@ -204,7 +210,7 @@ static void read_element(struct decoder *d, struct scope scope, struct spelled_l
 		break;
 	default:
 		d->r->failed |= !primitive_of(element);
-		strbuf_add(out, d->r->failed ? "?" : primitive_of(element)->csharp);
+		add_text(d, d->r->failed ? "?" : primitive_of(element)->csharp, out);
 	}
 }
 

@@ -60,43 +60,47 @@ bool spell_precompiled_helper(uint32_t number, struct strbuf *out)
 	return true;
 }
 
-// The C++ compiler wrote the table either as pointers, or as distances from its start.
+// The C++ compiler wrote the table either as pointers, or as 32-bit distances from its start.
 struct name_table {
-	struct bytes library;
-	size_t start, width;
-	uint64_t origin; // what an entry exceeds its name's place in `library` by
+	const struct library_copy *library;
+	uint64_t address;
+	bool is_relative;
 };
 
-static const char *name_in(const struct name_table *table, size_t index)
+static const char *name_in(struct name_table table, uint64_t index)
 {
-	struct reader r = reader_of(table->library.data, table->library.len);
-	reader_seek(&r, table->start + index * table->width);
-	uint64_t place = reader_uint(&r, table->width) - table->origin;
-	reader_seek(&r, table->width == sizeof(uint32_t) ? (uint32_t)place : place);
-	const char *name = reader_string(&r);
+	uint64_t address = library_word(
+		table.library,
+		table.address + index * (table.is_relative ? sizeof(int32_t) : WORD_SIZE));
+	if (table.is_relative)
+		address = table.address + (uint64_t)(int64_t)(int32_t)address;
+	const char *name = library_string(table.library, address);
 	return text_starts_with(name, HELPER_PREFIX) ? name : NULL;
 }
 
-// `library` is laid out as in memory, where it starts at `base`.
-static void read_names(struct dotnet_helpers *helpers, struct bytes library, uint64_t base)
+static struct name_table find_table(const struct library_copy *library, uint64_t first_name)
+{
+	struct name_table table = {library, library_find_word(library, first_name), false};
+	for (uint64_t at = library->base; !table.address && at - library->base < library->len;
+	     at += sizeof(int32_t))
+		if ((uint32_t)library_word(library, at) == (uint32_t)(first_name - at) &&
+		    name_in((struct name_table){library, at, true}, 1))
+			table = (struct name_table){library, at, true};
+	return table;
+}
+
+static void read_names(struct dotnet_helpers *helpers, const struct library_copy *library)
 {
 	static const char first[] = HELPER_PREFIX "UNDEF";
 	const uint8_t *found =
-		library.len ? memmem(library.data, library.len, first, sizeof(first)) : NULL;
-	uint64_t place = found ? (uint64_t)(found - library.data) : 0;
-	for (size_t at = 0; found && !helpers->names.len && at + WORD_SIZE <= library.len;
-	     at += sizeof(uint32_t)) {
-		uint64_t word;
-		memcpy(&word, library.data + at, sizeof(word));
-		struct name_table table = {library, at, WORD_SIZE, base};
-		if ((uint32_t)(word + at) == place)
-			table = (struct name_table){library, at, sizeof(uint32_t), -at};
-		else if (word != base + place)
-			continue;
-		for (const char *name; name_in(&table, 1) && helpers->names.len < HELPERS_MAX &&
-				       (name = name_in(&table, helpers->names.len));)
-			vec_push(&helpers->names, arena_strdup(&helpers->texts, name));
-	}
+		library->len ? memmem(library->data, library->len, first, sizeof(first)) : NULL;
+	if (!found)
+		return;
+	struct name_table table =
+		find_table(library, library->base + (uint64_t)(found - library->data));
+	for (const char *name;
+	     helpers->names.len < HELPERS_MAX && (name = name_in(table, helpers->names.len));)
+		vec_push(&helpers->names, arena_strdup(&helpers->texts, name));
 }
 
 // A single-file program has it built in. NULL early in a process's start.
@@ -110,8 +114,8 @@ static const struct module *library_of_jit(struct dotnet *dn)
 static void read_names_of_jit(struct dotnet *dn, struct dotnet_helpers *helpers)
 {
 	struct library_copy jit = dotnet_copy_library(dn, library_of_jit(dn));
-	read_names(helpers, (struct bytes){jit.data, jit.len}, jit.base);
-	free(jit.data);
+	read_names(helpers, &jit);
+	free(jit.owned);
 }
 
 // The debugging library has the same table. It is read as data, and never loaded.
@@ -123,7 +127,11 @@ static struct error *read_names_of_debug_library(struct dotnet *dn, struct dotne
 	TRY(file_map(path, &file));
 	bool matches = dotnet_find_build_stamp(file, stamp) && strcmp(stamp, dn->build_stamp) == 0;
 	if (matches)
-		read_names(helpers, file, 0);
+		// As if it were loaded so high that no pointer in the file can pass for one to a
+		// name.
+		read_names(helpers, &(struct library_copy){.data = file.data,
+							   .len = file.len,
+							   .base = UINT64_C(1) << 40});
 	file_unmap(&file);
 	if (matches)
 		return NULL;
@@ -150,11 +158,11 @@ static struct dotnet_helpers *read_helpers(struct dotnet *dn)
 {
 	struct dotnet_helpers *helpers = xcalloc(1, sizeof(*helpers));
 	find_names(dn, helpers);
-	struct library_copy runtime = dotnet_copy_library(dn, dn->base.module);
+	const struct library_copy *runtime = dotnet_runtime_library(dn);
 	uint64_t fixed = dotnet_global_address(dn, dn->layout.global_helpers);
 	uint64_t chosen = dotnet_global_address(dn, dn->layout.global_dynamic_helpers);
 	for (size_t i = 0; i < helpers->names.len; i++) {
-		uint64_t address = library_word(&runtime, fixed + i * WORD_SIZE);
+		uint64_t address = library_word(runtime, fixed + i * WORD_SIZE);
 		// A small number is a place, from 1, among the helpers that are chosen at start-up.
 		if (address && address <= HELPERS_MAX)
 			address = dotnet_word(dn, chosen + (address - 1) * WORD_SIZE);
@@ -164,7 +172,7 @@ static struct dotnet_helpers *read_helpers(struct dotnet *dn)
 		if (added && address)
 			value->text = helpers->names.items[i];
 	}
-	free(runtime.data);
+
 	return helpers;
 }
 

@@ -15,7 +15,7 @@ static void relocate(const struct elf_view *elf, uint64_t bias, struct library_c
 		uint64_t type = ELF64_R_TYPE(reader_u64(&r));
 		uint64_t value = reader_u64(&r) + bias;
 		if (type == R_X86_64_RELATIVE && offset <= copy->len - sizeof(value))
-			memcpy(copy->data + offset, &value, sizeof(value));
+			memcpy(copy->owned + offset, &value, sizeof(value));
 	}
 }
 
@@ -32,9 +32,9 @@ static void restore_constants(struct dotnet *dn, const struct module *module,
 	struct bytes constants = elf_view_range(&elf, segment.p_offset, segment.p_filesz);
 	uint64_t offset = segment.p_vaddr + module->bias - copy->base;
 	if (!constants.len || offset > copy->len || constants.len > copy->len - offset ||
-	    target_read(dn->target, copy->base + offset, copy->data + offset, constants.len))
+	    target_read(dn->target, copy->base + offset, copy->owned + offset, constants.len))
 		return;
-	memcpy(copy->data + offset, constants.data, constants.len);
+	memcpy(copy->owned + offset, constants.data, constants.len);
 	relocate(&elf, module->bias, copy);
 }
 
@@ -44,18 +44,35 @@ struct library_copy dotnet_copy_library(struct dotnet *dn, const struct module *
 	size_t size = module ? module->end - module->start : 0;
 	if (size < WORD_SIZE || size > LIBRARY_SIZE_MAX)
 		return (struct library_copy){0};
-	struct library_copy copy = {xcalloc(size, 1), size, module->start};
+	uint8_t *data = xcalloc(size, 1);
+	struct library_copy copy = {data, size, module->start, data};
 	size_t count;
 	const struct mapping *mappings = target_mappings(dn->target, &count);
 	// Older linkers put constants into the first segment, together with the code.
 	for (const struct mapping *m = mappings; m < mappings + count; m++)
 		if (m->start >= module->start && m->end <= module->end && *m->path &&
 		    (m->start == module->start || !(m->prot & PROT_EXEC)))
-			target_read_some(dn->target, m->start, copy.data + (m->start - copy.base),
+			target_read_some(dn->target, m->start, copy.owned + (m->start - copy.base),
 					 m->end - m->start);
 	if (target_kind(dn->target) == TARGET_CORE)
 		restore_constants(dn, module, &copy);
 	return copy;
+}
+
+const struct library_copy *dotnet_runtime_library(struct dotnet *dn)
+{
+	if (!dn->library) {
+		dn->library = xmalloc(sizeof(*dn->library));
+		*dn->library = dotnet_copy_library(dn, dn->base.module);
+	}
+	return dn->library;
+}
+
+void dotnet_library_destroy(struct library_copy *library)
+{
+	if (library)
+		free(library->owned);
+	free(library);
 }
 
 static struct reader reader_at(const struct library_copy *library, uint64_t address)
@@ -69,6 +86,15 @@ uint64_t library_word(const struct library_copy *library, uint64_t address)
 {
 	struct reader r = reader_at(library, address);
 	return reader_u64(&r);
+}
+
+// Pointers are near the end, so this way the untouched room of the code is not looked at.
+uint64_t library_find_word(const struct library_copy *library, uint64_t value)
+{
+	for (size_t i = library->len / WORD_SIZE; i-- > 0;)
+		if (memcmp(library->data + i * WORD_SIZE, &value, WORD_SIZE) == 0)
+			return library->base + i * WORD_SIZE;
+	return 0;
 }
 
 const char *library_string(const struct library_copy *library, uint64_t address)

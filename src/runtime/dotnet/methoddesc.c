@@ -158,10 +158,9 @@ void dotnet_name_row(const struct dotnet_module *module, uint32_t row,
 static void name_stored_parameters(struct dotnet *dn, const struct method_desc *desc,
 				   const struct speller *speller, struct method_name *name)
 {
-	struct strbuf signature = {0};
-	name->has_parameters = dotnet_read_stored_signature(dn, desc, &signature) &&
-			       spell_parameters(speller, bytes_of(&signature), &name->parameters);
-	strbuf_deinit(&signature);
+	strbuf_truncate(&dn->scratch, 0);
+	name->has_parameters = dotnet_read_stored_signature(dn, desc, &dn->scratch) &&
+			       spell_parameters(speller, bytes_of(&dn->scratch), &name->parameters);
 }
 
 static bool name_dynamic(struct dotnet *dn, const struct method_desc *desc,

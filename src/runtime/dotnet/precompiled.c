@@ -144,18 +144,13 @@ bool dotnet_precompiled_function_at(struct dotnet *dn, const struct dotnet_secti
 	return count && address - image->base < ret->end;
 }
 
+// Files the entry under its function, which sorts them.
 static void add_entry(struct dotnet_image *image, struct reader *r, struct image_entry entry)
 {
 	uint32_t number = packed_unsigned(r);
 	entry.function = number >> (number & ENTRY_HAS_FIXUPS ? 2 : 1);
 	if (!r->failed && entry.function < function_count(image))
-		vec_push(&image->entries, entry);
-}
-
-static int compare_entries(const void *a, const void *b)
-{
-	return COMPARE(((const struct image_entry *)a)->function,
-		       ((const struct image_entry *)b)->function);
+		image->entries.items[entry.function] = entry;
 }
 
 // The image leads from methods to code only, so the way back is built here.
@@ -164,6 +159,8 @@ static void index_entries(struct dotnet *dn, struct dotnet_image *image)
 	if (image->is_indexed)
 		return;
 	image->is_indexed = true;
+	image->entries.cap = function_count(image);
+	image->entries.items = xcalloc(image->entries.cap, sizeof(struct image_entry));
 	struct reader array = image_reader_at(image, image->entry_points.rva);
 	uint32_t rows =
 		MIN(packed_array_length(array), metadata_rows(&image->module->md, TABLE_METHOD));
@@ -179,17 +176,18 @@ static void index_entries(struct dotnet *dn, struct dotnet_image *image)
 		fixup_skip_method(dn, image, &r);
 		add_entry(image, &r, (struct image_entry){.signature = signature});
 	}
-	vec_sort(&image->entries, compare_entries);
+	for (size_t i = 0; i < image->entries.cap; i++)
+		if (image->entries.items[i].row || image->entries.items[i].signature)
+			image->entries.items[image->entries.len++] = image->entries.items[i];
 }
 
 static struct dotnet_function extent_of(const struct dotnet_image *image,
 					const struct image_entry *entry)
 {
-	const struct image_entry *next = entry, *end = image->entries.items + image->entries.len;
-	while (next < end && next->function == entry->function)
-		next++;
+
 	struct dotnet_function extent = function_at(image, entry->function);
-	uint32_t last = (next < end ? next->function : function_count(image)) - 1;
+	uint32_t last =
+		(entry < vec_last(&image->entries) ? entry[1].function : function_count(image)) - 1;
 	extent.end = MAX(extent.begin, function_at(image, last).end);
 	return extent;
 }

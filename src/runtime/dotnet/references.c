@@ -81,20 +81,14 @@ static bool name_handle(struct dotnet *dn, uint64_t handle, struct strbuf *out)
 	return dotnet_recognise_method(dn, handle, &desc) && dotnet_spell_desc(dn, &desc, out);
 }
 
-static void match_module(void *arg, struct dotnet_module *module)
-{
-	struct dotnet_module **wanted = arg;
-	if (module->address == (*wanted)->address)
-		*wanted = module;
-}
-
+// Only a module that was met before can be told from any other address.
 static bool name_module(struct dotnet *dn, uint64_t address, struct strbuf *out)
 {
-	struct dotnet_module unknown = {.address = address}, *module = &unknown;
-	dotnet_each_module(dn, match_module, &module);
-	if (module != &unknown)
+	const struct dotnet_module *module =
+		map_find(&dn->modules_by_address, address) ? dotnet_module_at(dn, address) : NULL;
+	if (module)
 		strbuf_printf(out, "module %s", module->name);
-	return module != &unknown;
+	return module;
 }
 
 // A static field comes before its contents, which the program may change. A slot that holds an

@@ -61,19 +61,13 @@ static struct versions read_versions(struct dotnet *dn, const struct method_desc
 	return versions;
 }
 
-static bool is_switched_on(struct dotnet *dn, const char *variable)
-{
-	const char *value = target_getenv(dn->target, variable);
-	return value && strtoul(value, NULL, 16) != 0;
-}
-
 // As MethodDesc::IsJitOptimizationDisabled() decides it.
 static enum tier untiered_tier(struct dotnet *dn, const struct method_desc *desc)
 {
 	struct dotnet_module *module = dotnet_method_module(dn, desc);
 	if (!module)
 		return TIER_UNKNOWN;
-	if (!module->is_optimised || is_switched_on(dn, "DOTNET_JITMinOpts"))
+	if (!module->is_optimised || dn->never_optimises)
 		return TIER_MINOPTS;
 	if (desc->kind == DESC_DYNAMIC)
 		return TIER_FULL;

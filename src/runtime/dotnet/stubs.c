@@ -75,7 +75,8 @@ uint64_t dotnet_precode_slot(uint64_t precode)
 
 uint64_t dotnet_precode_slot_method(struct dotnet *dn, uint64_t slot)
 {
-	return dotnet_precode_method(dn, slot - STUB_PAGE_SIZE);
+	uint64_t precode = slot - STUB_PAGE_SIZE;
+	return dotnet_is_code(dn, precode) ? dotnet_precode_method(dn, precode) : 0;
 }
 
 // Leads to the method's code without a stub's help, or ends the way at its name.

@@ -100,6 +100,8 @@ static bool grants(const struct use *use, const struct cil_class *owner, uint32_
 
 static bool class_is_visible(struct cil_class *from, const struct cil_class *class)
 {
+	if (class == from || (!class->enclosing && class->module == from->module))
+		return true;
 	// By the visibility bits of a class.
 	static const uint8_t access[] = {
 		ACCESS_ASSEMBLY,

@@ -153,6 +153,8 @@ const struct cil_class_details *cil_class_details(struct cil_class *class)
 
 const struct cil_type *cil_typical_type(struct cil_class *class)
 {
+	if (class->typical)
+		return class->typical;
 	struct cil_world *world = class->module->world;
 	VEC(const struct cil_type *) params = {0};
 	for (uint32_t i = 0; i < cil_class_details(class)->params.len; i++)
@@ -162,6 +164,8 @@ const struct cil_type *cil_typical_type(struct cil_class *class)
 			? cil_instance(class->type, cil_types_of(world, params.items, params.len))
 			: class->type;
 	vec_deinit(&params);
+	// A runtime may still be describing it.
+	class->typical = class->row ? type : NULL;
 	return type;
 }
 

@@ -33,6 +33,7 @@ struct cil_class {
 	struct cil_class_details details; // read through cil_class_details()
 
 	const struct cil_type *type; // with no arguments
+	const struct cil_type *typical;
 	bool detailed;
 };
 

@@ -44,6 +44,20 @@ static const struct cil_type *typical_owner(struct cil_module *module, enum colu
 	return class ? cil_typical_type(class) : cil_unknown_type(module->world, "?", &orphan);
 }
 
+// Many methods share one blob.
+static const struct cil_signature *signature_in(struct cil_module *module, enum column column,
+						uint32_t row)
+{
+	uint32_t offset = metadata_cell(&module->md, column, row);
+	const union map_value *known = map_find(&module->signatures, offset);
+	if (known)
+		return known->pointer;
+	const struct cil_signature *signature =
+		cil_decode_signature(module, metadata_blob_at(&module->md, offset));
+	map_insert(&module->signatures, offset, NULL)->pointer = (void *)signature;
+	return signature;
+}
+
 static struct cil_method *read_method(struct cil_module *module, uint32_t row)
 {
 	const struct metadata *md = &module->md;
@@ -52,8 +66,7 @@ static struct cil_method *read_method(struct cil_module *module, uint32_t row)
 		.name = metadata_string(md, COL_METHOD_NAME, row),
 		.flags = metadata_cell(md, COL_METHOD_FLAGS, row),
 		.impl_flags = metadata_cell(md, COL_METHOD_IMPL_FLAGS, row),
-		.declared =
-			cil_decode_signature(module, metadata_blob(md, COL_METHOD_SIGNATURE, row)),
+		.declared = signature_in(module, COL_METHOD_SIGNATURE, row),
 		.module = module,
 		.row = row,
 	};
@@ -286,8 +299,10 @@ static const void *read_member_ref(struct cil_module *module, uint32_t row, stru
 			module, (struct cil_field){.owner = owner,
 						   .name = name,
 						   .declared = cil_decode_field(module, blob)});
-	struct cil_method wanted = {
-		.owner = owner, .name = name, .declared = cil_decode_signature(module, blob)};
+	struct cil_method wanted = {.owner = owner,
+				    .name = name,
+				    .declared =
+					    signature_in(module, COL_MEMBER_REF_SIGNATURE, row)};
 	return resolve_method(module, wanted, vararg);
 }
 
@@ -350,8 +365,7 @@ struct cil_item cil_item_of_token(struct cil_module *module, uint32_t token)
 		return item_of_method_spec(module, token);
 	case TABLE_SIGNATURE:
 		item.kind = ITEM_SIGNATURE;
-		item.signature = cil_decode_signature(
-			module, metadata_blob(&module->md, COL_SIGNATURE_BLOB, row));
+		item.signature = signature_in(module, COL_SIGNATURE_BLOB, row);
 		return item;
 	default:
 		return (struct cil_item){.kind = ITEM_NONE};

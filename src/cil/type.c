@@ -169,11 +169,6 @@ const struct cil_signature *cil_signature_of(struct cil_signature parts)
 	return *slot;
 }
 
-const struct cil_flaw *cil_signature_flaw(const struct cil_signature *signature)
-{
-	return signature->result->flaw ? signature->result->flaw : signature->params->flaw;
-}
-
 static const struct cil_types *substitute_list(const struct cil_types *list,
 					       struct cil_arguments arguments)
 {

@@ -60,7 +60,10 @@ const struct cil_types *cil_types_of(struct cil_world *world, const struct cil_t
 				     size_t len);
 const struct cil_signature *cil_signature_of(struct cil_signature parts);
 // Of the result or of any parameter.
-const struct cil_flaw *cil_signature_flaw(const struct cil_signature *signature);
+static inline const struct cil_flaw *cil_signature_flaw(const struct cil_signature *signature)
+{
+	return signature->result->flaw ? signature->result->flaw : signature->params->flaw;
+}
 
 // What generic parameters stand for. Where a list is NULL, its parameters stay.
 struct cil_arguments {

@@ -27,6 +27,7 @@ void cil_world_destroy(struct cil_world *world)
 		for (size_t i = 0; i < TABLE_COUNT; i++)
 			free((void *)(*module)->resolved[i]);
 		map_deinit(&(*module)->type_names);
+		map_deinit(&(*module)->signatures);
 	}
 	vec_each (mapping, &world->mappings)
 		file_unmap(mapping);

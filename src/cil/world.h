@@ -33,6 +33,7 @@ struct cil_module {
 
 	void **resolved[TABLE_COUNT]; // by row
 	struct map type_names;
+	struct map signatures; // by their offset in the heap of blobs
 };
 
 // How a world reaches what is outside it. Every callback may be NULL.

@@ -31,10 +31,8 @@ static bool take_arguments(struct checker *c, const struct cil_signature *signat
 	const struct cil_types *params = signature->params;
 	if (!need_values(c, (size_t)params->len + with_instance))
 		return false;
-	for (uint32_t i = params->len; i-- > 0;) {
-		struct value value = pop(c);
-		check_fit(c, &value, params->items[i], SINK_PARAMETER);
-	}
+	for (uint32_t i = params->len; i-- > 0;)
+		check_fit(c, pop_in_place(c), params->items[i], SINK_PARAMETER);
 	c->now.depth -= with_instance;
 	struct value *first = &c->now.stack[c->now.depth];
 	*ret = (struct arguments){with_instance ? first : NULL, first, params->len + with_instance};

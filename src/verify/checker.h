@@ -20,8 +20,8 @@ enum step_marks {
 struct step {
 	struct cil_instruction at;
 	struct cil_item item; // what its token stands for
-	uint32_t block;
-	uint8_t prefixes; // enum cil_prefix, of those before it
+	uint32_t block;	      // that it starts, if it starts one
+	uint8_t prefixes;     // enum cil_prefix, of those before it
 	uint8_t marks;
 };
 
@@ -78,6 +78,7 @@ struct checker {
 
 	VEC(struct step) steps;
 	VEC(uint32_t) step_at; // by offset; NO_STEP inside an instruction
+	VEC(uint32_t) exits;   // the steps that end a block by themselves
 	VEC(struct block) blocks;
 	VEC(struct variable) variables;		    // the arguments, then the locals
 	const struct variable *followed[CELLS_MAX]; // by cell
@@ -104,12 +105,6 @@ void layout_make_blocks(struct checker *c);
 bool regions_check_control(struct checker *c);
 // Marks the instruction at `offset` as a place that control may be sent to; false if it is none.
 bool layout_mark_target(struct checker *c, int64_t offset);
-// The offsets that a step branches to; start `cursor` at 0.
-bool step_next_target(const struct checker *c, const struct step *step, uint32_t *cursor,
-		      int64_t *ret);
-bool step_falls_through(const struct step *step);
-// The variable that a step loads, stores or takes the address of; NULL if it does none of these.
-struct variable *step_variable(const struct checker *c, const struct step *step);
 
 // flow.c
 void flow_run(struct checker *c);
@@ -134,4 +129,61 @@ static inline const char *this_mnemonic(const struct checker *c)
 static inline struct block *block_at(const struct checker *c, int64_t offset)
 {
 	return &c->blocks.items[c->steps.items[c->step_at.items[offset]].block];
+}
+
+static inline bool step_falls_through(const struct step *step)
+{
+	switch (step->at.opcode->operation) {
+	case OP_BR:
+	case OP_LEAVE:
+	case OP_RET:
+	case OP_JMP:
+	case OP_THROW:
+	case OP_RETHROW:
+	case OP_ENDFINALLY:
+	case OP_ENDFILTER:
+		return false;
+	default:
+		return true;
+	}
+}
+
+static inline bool step_branches(const struct step *step)
+{
+	return step->at.opcode->operand >= OPERAND_BRANCH8 &&
+	       step->at.opcode->operand <= OPERAND_SWITCH;
+}
+
+// The offsets that a step branches to; start `cursor` at 0.
+static inline bool step_next_target(const struct checker *c, const struct step *step,
+				    uint32_t *cursor, int64_t *ret)
+{
+	bool is_switch = step->at.opcode->operand == OPERAND_SWITCH;
+	if (*cursor >= (is_switch ? step->at.operand : step_branches(step)))
+		return false;
+	*ret = is_switch ? cil_switch_target(c->code, &step->at, *cursor) : step->at.operand;
+	++*cursor;
+	return true;
+}
+
+static inline bool names_argument(enum cil_operation operation)
+{
+	return operation == OP_LDARG || operation == OP_LDARGA || operation == OP_STARG;
+}
+
+static inline bool names_local(enum cil_operation operation)
+{
+	return operation == OP_LDLOC || operation == OP_LDLOCA || operation == OP_STLOC;
+}
+
+// The variable that a step loads, stores or takes the address of; NULL if it does none of these.
+static inline struct variable *step_variable(const struct checker *c, const struct step *step)
+{
+	size_t index = (size_t)step->at.operand;
+	if (names_argument(step->at.opcode->operation))
+		return index < c->argument_count ? &c->variables.items[index] : NULL;
+	index += c->argument_count;
+	return names_local(step->at.opcode->operation) && index < c->variables.len
+		       ? &c->variables.items[index]
+		       : NULL;
 }

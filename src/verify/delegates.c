@@ -55,9 +55,10 @@ static void check_binding(struct checker *c, const struct cil_type *delegate,
 			has_this && i == 0 ? method->owner : params->items[i - has_this];
 		if (!closed || i > 0)
 			suits = passes_as(c, invoke->params->items[i - closed], param);
-		else if (target->kind == VALUE_OBJECT && target->type)
+		else
 			suits = (has_this || cil_is_reference(c->method, param)) &&
-				cil_is_subtype(c->method, target->type, param);
+				(target->kind != VALUE_OBJECT || !target->type ||
+				 cil_is_subtype(c->method, target->type, param));
 	}
 	if (suits || !trips(c, RULE_DELEGATE))
 		return;

@@ -45,7 +45,7 @@ static const char *hint_for(struct checker *c, enum rule rule, const struct valu
 			       type_text(c, type));
 	case RULE_MISSING_CONVERSION:
 		return text_of(c, "Insert `%s` after the number is loaded.",
-			       conversion_to(value_of_type(type).kind));
+			       conversion_to(kind_of_type(type)));
 	case RULE_MISSING_LOAD:
 		if (sink == SINK_INSTANCE && this_step(c)->at.opcode->operand == OPERAND_METHOD)
 			return text_of(c,
@@ -120,7 +120,8 @@ static void check_same_kind(struct checker *c, const struct value *value, const 
 {
 	if (value->kind == VALUE_OBJECT) {
 		// An object of a wider class may be right at run time; one made on the spot cannot.
-		if (value->type && !cil_is_subtype(c->method, value->type, type))
+		if (value->type && value->type != type &&
+		    !cil_is_subtype(c->method, value->type, type))
 			report_misfit(
 				c, value->flags & IS_EXACT ? RULE_TYPE_MISMATCH : RULE_MISSING_CAST,
 				value, type, sink);
@@ -137,10 +138,15 @@ static void check_same_kind(struct checker *c, const struct value *value, const 
 void check_fit(struct checker *c, const struct value *value, const struct cil_type *type,
 	       enum sink sink)
 {
+	// Most values are of the very type; only a box or a pointer can be, and not fit.
+	if (value->type == type && value->kind < VALUE_OBJECT)
+		return;
 	struct value place = value_of_type(type);
 	if (value->kind == VALUE_UNKNOWN || place.kind == VALUE_UNKNOWN)
 		return;
-	if (value->kind == place.kind)
+	if (type->element == ELEMENT_POINTER && kind_is_small_integer(value->kind))
+		report_misfit(c, RULE_UNMANAGED_POINTER, value, type, sink);
+	else if (value->kind == place.kind)
 		check_same_kind(c, value, &place, type, sink);
 	else if (value->kind == VALUE_BYREF && place.kind == VALUE_NATIVE)
 		check_untracking(c, value); // the table forbids it, but C# does it for "text"u8

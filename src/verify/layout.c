@@ -5,61 +5,6 @@
 
 enum { CODE_SIZE_MAX = 16 << 20, NO_CHECK_FLAGS = 7 };
 
-bool step_falls_through(const struct step *step)
-{
-	switch (step->at.opcode->operation) {
-	case OP_BR:
-	case OP_LEAVE:
-	case OP_RET:
-	case OP_JMP:
-	case OP_THROW:
-	case OP_RETHROW:
-	case OP_ENDFINALLY:
-	case OP_ENDFILTER:
-		return false;
-	default:
-		return true;
-	}
-}
-
-static bool step_branches(const struct step *step)
-{
-	return step->at.opcode->operand >= OPERAND_BRANCH8 &&
-	       step->at.opcode->operand <= OPERAND_SWITCH;
-}
-
-bool step_next_target(const struct checker *c, const struct step *step, uint32_t *cursor,
-		      int64_t *ret)
-{
-	bool is_switch = step->at.opcode->operand == OPERAND_SWITCH;
-	if (*cursor >= (is_switch ? step->at.operand : step_branches(step)))
-		return false;
-	*ret = is_switch ? cil_switch_target(c->code, &step->at, *cursor) : step->at.operand;
-	++*cursor;
-	return true;
-}
-
-static bool names_argument(enum cil_operation operation)
-{
-	return operation == OP_LDARG || operation == OP_LDARGA || operation == OP_STARG;
-}
-
-static bool names_local(enum cil_operation operation)
-{
-	return operation == OP_LDLOC || operation == OP_LDLOCA || operation == OP_STLOC;
-}
-
-struct variable *step_variable(const struct checker *c, const struct step *step)
-{
-	size_t index = (size_t)step->at.operand;
-	if (names_argument(step->at.opcode->operation))
-		return index < c->argument_count ? &c->variables.items[index] : NULL;
-	index += c->argument_count;
-	return names_local(step->at.opcode->operation) && index < c->variables.len
-		       ? &c->variables.items[index]
-		       : NULL;
-}
-
 static void check_variable(struct checker *c, const struct step *step)
 {
 	enum cil_operation operation = step->at.opcode->operation;
@@ -85,7 +30,8 @@ static void resolve_token(struct checker *c, struct step *step)
 	};
 	uint32_t token = (uint32_t)step->at.operand;
 	struct cil_item item = cil_code_item(c->code, token);
-	report_doubt(c);
+	if (c->world->doubt)
+		report_doubt(c);
 	bool any_member = step->at.opcode->operand == OPERAND_TOKEN;
 	enum cil_item_kind wanted = ITEM_TYPE + (step->at.opcode->operand - OPERAND_TYPE);
 	if (any_member ? item.kind >= ITEM_TYPE && item.kind <= ITEM_FIELD : item.kind == wanted)
@@ -180,6 +126,30 @@ static void report_undecodable(struct checker *c, uint32_t offset, enum decode_s
 	finding->offset = offset;
 }
 
+static bool is_yield(const struct checker *c, const struct step *step)
+{
+	enum cil_operation operation = step->at.opcode->operation;
+	return c->options.is_yield && step->item.kind == ITEM_METHOD &&
+	       (operation == OP_CALL || operation == OP_CALLVIRT || operation == OP_NEWOBJ) &&
+	       c->options.is_yield(c->options.arg, step->item.method);
+}
+
+static void examine_step(struct checker *c, struct step *step)
+{
+	if (step->at.opcode->operand >= OPERAND_TYPE) {
+		resolve_token(c, step);
+		// A yield point ends its block, so that what is alive there is known by block.
+		step->marks = is_yield(c, step) ? IS_YIELD : 0;
+	} else {
+		check_variable(c, step);
+	}
+	if (step->marks || step_branches(step) || !step_falls_through(step))
+		vec_push(&c->exits, c->step);
+	if (c->step > 0 && step[-1].at.opcode->operation == OP_PREFIX &&
+	    step->at.opcode->operation != OP_PREFIX)
+		attach_prefixes(c, step);
+}
+
 static bool decode_steps(struct checker *c)
 {
 	uint32_t size = (uint32_t)c->code->body.code.len;
@@ -195,12 +165,7 @@ static bool decode_steps(struct checker *c)
 			return false;
 		}
 		c->step = c->step_at.items[offset] = (uint32_t)c->steps.len++;
-		if (step->at.opcode->operand >= OPERAND_TYPE)
-			resolve_token(c, step);
-		else
-			check_variable(c, step);
-		if (step->at.opcode->operation != OP_PREFIX)
-			attach_prefixes(c, step);
+		examine_step(c, step);
 	}
 	return true;
 }
@@ -243,19 +208,12 @@ static void report_target(struct checker *c, int64_t target)
 		     after_prefix ? "is skipped" : "covers the target");
 }
 
-static bool is_yield(const struct checker *c, const struct step *step)
-{
-	enum cil_operation operation = step->at.opcode->operation;
-	return c->options.is_yield && step->item.kind == ITEM_METHOD &&
-	       (operation == OP_CALL || operation == OP_CALLVIRT || operation == OP_NEWOBJ) &&
-	       c->options.is_yield(c->options.arg, step->item.method);
-}
-
 static bool mark_targets(struct checker *c)
 {
 	bool sound = true;
 	c->steps.items[0].marks |= STARTS_BLOCK;
-	for (c->step = 0; c->step < c->steps.len; c->step++) {
+	vec_each (exit, &c->exits) {
+		c->step = *exit;
 		struct step *step = this_step(c);
 		int64_t target;
 		for (uint32_t cursor = 0; step_next_target(c, step, &cursor, &target);) {
@@ -264,11 +222,7 @@ static bool mark_targets(struct checker *c)
 				sound = false;
 			}
 		}
-		// A yield point ends its block, so that what is alive there is known by block.
-		if (is_yield(c, step))
-			step->marks |= IS_YIELD;
-		if (c->step + 1 < c->steps.len &&
-		    (step_branches(step) || !step_falls_through(step) || step->marks & IS_YIELD))
+		if (c->step + 1 < c->steps.len)
 			step[1].marks |= STARTS_BLOCK;
 	}
 	return sound;
@@ -294,10 +248,12 @@ bool layout_decode(struct checker *c)
 
 void layout_make_blocks(struct checker *c)
 {
-	for (uint32_t i = 0; i < c->steps.len; i++) {
-		if (c->steps.items[i].marks & STARTS_BLOCK)
-			vec_push(&c->blocks, (struct block){.first = i});
-		vec_last(&c->blocks)->end = i + 1;
-		c->steps.items[i].block = (uint32_t)c->blocks.len - 1;
+	uint32_t count = (uint32_t)c->steps.len;
+	struct step *steps = c->steps.items;
+	for (uint32_t first = 0, end; first < count; first = end) {
+		for (end = first + 1; end < count && !(steps[end].marks & STARTS_BLOCK);)
+			end++;
+		steps[first].block = (uint32_t)c->blocks.len;
+		vec_push(&c->blocks, (struct block){.first = first, .end = end});
 	}
 }

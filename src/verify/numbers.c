@@ -115,7 +115,7 @@ void step_convert(struct checker *c)
 {
 	struct value value = pop(c);
 	const struct cil_type *type = step_type(c);
-	enum value_kind kind = value_of_type(type).kind;
+	enum value_kind kind = kind_of_type(type);
 	bool holds_address = kind == VALUE_NATIVE || kind == VALUE_INT64;
 	if (holds_address && (value.kind == VALUE_BYREF || value.kind == VALUE_OBJECT)) {
 		check_untracking(c, &value);

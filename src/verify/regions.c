@@ -333,7 +333,9 @@ bool regions_check_control(struct checker *c)
 		return false;
 	}
 	vec_each (block, &c->blocks) {
-		for (c->step = block->first; c->step < block->end; c->step++)
+		// Outside all regions, only an instruction that ends its block can be out of place.
+		for (c->step = block->region ? block->first : block->end - 1; c->step < block->end;
+		     c->step++)
 			check_placement(c, block->region);
 		block->exits_badly = c->code->body.clauses.len && !check_exits(c, block);
 	}

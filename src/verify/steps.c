@@ -22,22 +22,30 @@ bool need_values(struct checker *c, size_t count)
 	return false;
 }
 
-struct value *push(struct checker *c, struct value value)
+static struct value *grow_stack(struct checker *c)
 {
-	struct value *top = &c->now.stack[c->now.depth++];
-	*top = value;
-	top->step = c->step;
-	top->flags |= IS_DIRECT;
-	if (c->now.depth > c->code->body.max_stack && !c->code->max_stack_is_unknown)
+	if (++c->now.depth > c->code->body.max_stack && !c->code->max_stack_is_unknown)
 		REPORT(c, RULE_STACK_OVERFLOW, NULL,
 		       "the stack grows to %u value%s, but .maxstack is %u", c->now.depth,
 		       text_plural(c->now.depth), c->code->body.max_stack);
+	return &c->now.stack[c->now.depth - 1];
+}
+
+struct value *push(struct checker *c, struct value value)
+{
+	struct value *top = grow_stack(c);
+	*top = value;
+	top->step = c->step;
+	top->flags |= IS_DIRECT;
 	return top;
 }
 
 struct value *push_type(struct checker *c, const struct cil_type *type)
 {
-	struct value *top = push(c, value_of_type(type));
+	struct value *top = grow_stack(c);
+	*top = value_of_type(type);
+	top->step = c->step;
+	top->flags = IS_DIRECT;
 	if (top->kind == VALUE_BYREF)
 		top->origin = origin_here(c, INTO_UNKNOWN);
 	if (top->kind == VALUE_OBJECT || top->kind == VALUE_BYREF)
@@ -53,18 +61,10 @@ struct value *push_element(struct checker *c, enum element element)
 	return push_type(c, cil_primitive(c->world, element));
 }
 
-struct value pop_raw(struct checker *c)
+void report_uninitialized(struct checker *c, const struct value *value)
 {
-	return c->now.stack[--c->now.depth];
-}
-
-struct value pop(struct checker *c)
-{
-	struct value value = pop_raw(c);
-	if (value.flags & IS_UNINITIALIZED)
-		REPORT(c, RULE_THIS_UNINITIALIZED, &value,
-		       "%s uses this before the base constructor has run", this_mnemonic(c));
-	return value;
+	REPORT(c, RULE_THIS_UNINITIALIZED, value,
+	       "%s uses this before the base constructor has run", this_mnemonic(c));
 }
 
 void check_stack_empty(struct checker *c, const char *where)

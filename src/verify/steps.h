@@ -11,12 +11,30 @@ bool need_values(struct checker *c, size_t count);
 struct value *push(struct checker *c, struct value value);
 struct value *push_type(struct checker *c, const struct cil_type *type);
 struct value *push_element(struct checker *c, enum element element);
-// After need_values(). Only pop_raw() lets an uninitialized `this` pass.
-struct value pop(struct checker *c);
-struct value pop_raw(struct checker *c);
+void report_uninitialized(struct checker *c, const struct value *value);
 void check_stack_empty(struct checker *c, const char *where);
 // The type of the step's token, or the one that its opcode implies.
 const struct cil_type *step_type(struct checker *c);
+
+// After need_values(). What was popped holds until the next push.
+static inline struct value *pop_in_place(struct checker *c)
+{
+	struct value *value = &c->now.stack[--c->now.depth];
+	if (value->flags & IS_UNINITIALIZED)
+		report_uninitialized(c, value);
+	return value;
+}
+
+static inline struct value pop(struct checker *c)
+{
+	return *pop_in_place(c);
+}
+
+// The same, but an uninitialized `this` may pass.
+static inline struct value pop_raw(struct checker *c)
+{
+	return c->now.stack[--c->now.depth];
+}
 
 // fit.c: whether a value may be used in some way. Each reports what does not fit.
 enum sink {

@@ -2,7 +2,7 @@
 
 #include "cil/format.h"
 
-struct value value_of_type(const struct cil_type *type)
+enum value_kind kind_of_type(const struct cil_type *type)
 {
 	static const uint8_t kinds[ELEMENT_METHOD_VAR + 1] = {
 		[ELEMENT_BOOLEAN] = VALUE_INT32,  [ELEMENT_CHAR] = VALUE_INT32,
@@ -18,17 +18,14 @@ struct value value_of_type(const struct cil_type *type)
 		[ELEMENT_VAR] = VALUE_STRUCT,	  [ELEMENT_METHOD_VAR] = VALUE_STRUCT,
 		[ELEMENT_BYREF] = VALUE_BYREF,	  [ELEMENT_TYPED_REFERENCE] = VALUE_STRUCT,
 	};
-	struct value value = {.type = type};
 	if (cil_doubt(type->world, type->flaw))
-		return value;
-	const struct cil_type *plain = type->class ? cil_underlying(type) : type;
-	if (plain->class)
-		value.kind = plain->class->value_type ? VALUE_STRUCT : VALUE_OBJECT;
-	else if (plain->element < ARRAY_LEN(kinds))
-		value.kind = kinds[plain->element];
-	if (type->element == ELEMENT_BYREF)
-		value.type = type->inner;
-	return value;
+		return VALUE_UNKNOWN;
+	if (type->class && !type->class->value_type)
+		return VALUE_OBJECT;
+	type = type->class ? cil_underlying(type) : type;
+	if (type->class)
+		return VALUE_STRUCT;
+	return type->element < ARRAY_LEN(kinds) ? kinds[type->element] : VALUE_UNKNOWN;
 }
 
 bool pointees_agree(const struct cil_type *a, const struct cil_type *b)

@@ -69,7 +69,14 @@ static inline bool kind_is_number(enum value_kind kind)
 }
 
 // What a variable of this type is on the stack. An unknown type leaves the world's doubt.
-struct value value_of_type(const struct cil_type *type);
+enum value_kind kind_of_type(const struct cil_type *type);
+
+static inline struct value value_of_type(const struct cil_type *type)
+{
+	enum value_kind kind = kind_of_type(type);
+	return (struct value){.type = kind == VALUE_BYREF ? type->inner : type, .kind = kind};
+}
+
 // I.8.7.2: whether a pointer to the one is a pointer to the other.
 bool pointees_agree(const struct cil_type *a, const struct cil_type *b);
 // Returns whether `into` changed. The most dangerous place decides which instruction is blamed.

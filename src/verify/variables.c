@@ -62,7 +62,8 @@ void variables_check(struct checker *c)
 			       variable_text(c, variable));
 		else if (variable > c->variables.items || !has_this(c))
 			check_type(c, variable->type);
-		report_doubt(c);
+		if (c->world->doubt)
+			report_doubt(c);
 		if (holds_managed_pointer(c, variable))
 			follow(c, variable);
 	}

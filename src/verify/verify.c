@@ -13,6 +13,7 @@ void checker_destroy(struct checker *c)
 	vec_deinit(&c->result.stacks);
 	vec_deinit(&c->steps);
 	vec_deinit(&c->step_at);
+	vec_deinit(&c->exits);
 	vec_deinit(&c->blocks);
 	vec_deinit(&c->variables);
 	vec_deinit(&c->queue);
@@ -33,7 +34,7 @@ static void start(struct checker *c, const struct cil_code *code,
 	c->options = *options;
 	c->result.verdict = VERDICT_OK;
 	c->result.findings.len = c->result.stacks.len = 0;
-	c->steps.len = c->blocks.len = c->variables.len = 0;
+	c->steps.len = c->exits.len = c->blocks.len = c->variables.len = 0;
 	c->step = 0;
 	c->rules_tripped = 0;
 	c->recording = true;

@@ -49,7 +49,7 @@ static bool update_block(struct checker *c, const struct liveness *live, const s
 	const struct step *last = &c->steps.items[block->end - 1];
 	enum cil_operation operation = last->at.opcode->operation;
 	uint64_t *out = row_of(c, live->out, block);
-	int64_t target;
+	int64_t target = 0;
 	for (uint32_t cursor = 0; step_next_target(c, last, &cursor, &target); c->fuel--)
 		unite(out, row_of(c, live->in, block_at(c, target)), live->words);
 	if (step_falls_through(last) && block->end < c->steps.len)

@@ -1,0 +1,60 @@
+// An assembly's file: its headers, metadata, names, IL and embedded PDB, and the checker over them.
+#include "cil/pdb.h"
+#include "program/il_select.h"
+#include "verify/verify.h"
+
+struct tools {
+	struct checker *checker;
+	struct il_text text;
+	struct pdb *pdb;
+	struct il_lines lines;
+};
+
+static bool is_yield(void *arg, const struct cil_method *method)
+{
+	(void)arg;
+	return method->name[0] == 'Y';
+}
+
+static bool map_nothing(void *arg, const char *path, struct bytes *ret)
+{
+	(void)arg;
+	(void)path;
+	(void)ret;
+	return false;
+}
+
+static void examine(void *arg, struct il_found *found)
+{
+	struct tools *tools = arg;
+	il_found_name(found);
+	if (tools->pdb)
+		pdb_read_lines(tools->pdb, found->row, &tools->lines);
+	if (!found->code)
+		return;
+	il_text_of_code(found->code, &tools->text);
+	checker_run(tools->checker, found->code,
+		    &(struct check_options){.is_yield = is_yield, .with_stacks = true});
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	struct cil_world *world = cil_world_create(NULL);
+	struct cil_module *module;
+	struct error *err =
+		cil_world_add_image(world, (struct bytes){data, size}, PE_FILE, NULL, &module);
+	if (!err) {
+		struct tools tools = {.checker = checker_create()};
+		err = pdb_find(&module->pe, NULL, map_nothing, NULL, &tools.pdb);
+		struct il_selector *all = il_selector_create(NULL, 0, false, examine, &tools);
+		il_select_in_module(all, module);
+		il_selector_destroy(all);
+		checker_destroy(tools.checker);
+		il_text_deinit(&tools.text);
+		pdb_destroy(tools.pdb);
+		vec_deinit(&tools.lines);
+	}
+	error_destroy(err);
+	cil_world_destroy(world);
+	return 0;
+}

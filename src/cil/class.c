@@ -242,6 +242,10 @@ static struct cil_class *find_class(struct cil_module *module, struct class_name
 				    const struct cil_flaw **flaw)
 {
 	for (unsigned hops = 0; module; hops++) {
+		// References may lead to two core libraries, but a program runs with one.
+		if (module->is_core && !name.outer && module != module->world->core &&
+		    look_up(module->world->core, name))
+			module = module->world->core;
 		uint32_t token = hops < FORWARDS_MAX ? look_up(module, name) : 0;
 		if (TOKEN_TABLE(token) == TABLE_TYPE_DEF)
 			return cil_class_at(module, TOKEN_ROW(token));

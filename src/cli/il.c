@@ -1,6 +1,6 @@
 #include "output/il.h"
+#include "cli/method_option.h"
 #include "cli/references.h"
-#include "cli/subject.h"
 #include "program/il_select.h"
 #include "program/select.h"
 
@@ -189,8 +189,8 @@ static struct error *run_il(struct invocation *call)
 
 static const struct option_spec options[] = {
 	{"stack", NULL, "show the types on the evaluation stack at each instruction", 0},
-	{"exact", NULL, "leave out a method's state machine, lambdas and local functions", 0},
-	REFERENCE_OPTION,
+	OPTION_EXACT,
+	OPTION_REFERENCE,
 	{0},
 };
 

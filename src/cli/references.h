@@ -4,10 +4,11 @@
 #include "cli/command.h"
 #include "verify/assembly.h"
 
-#define REFERENCE_OPTION                                                                           \
+#define OPTION_REFERENCE                                                                           \
 	{                                                                                          \
 		"reference", "PATH",                                                               \
-			"an assembly that the IL refers to, or a folder of them; repeatable", 'r'  \
+			"an assembly that the IL refers to, or a folder of them; may be repeated", \
+			'r'                                                                        \
 	}
 
 // A path that does not exist is an error: a slip would otherwise show only as unchecked bodies.

@@ -1,8 +1,8 @@
 #include <sched.h>
 
 #include "base/text.h"
+#include "cli/method_option.h"
 #include "cli/references.h"
-#include "cli/subject.h"
 #include "output/verdicts.h"
 
 enum { JOBS_MAX = 256 };
@@ -28,6 +28,7 @@ static struct error *read_survey_options(struct invocation *call, struct survey_
 	TRY(option_integer(call, "jobs", 1, JOBS_MAX, &jobs));
 	options->jobs = (unsigned)jobs;
 	options->notices = call->notices;
+	options->exact = option_given(call, "exact");
 	options->all_routine = call->json || options->methods.len || option_given(call, "sarif") ||
 			       option_given(call, "strict") || option_given(call, "all");
 	return option_references(call, &options->references);
@@ -175,12 +176,14 @@ static struct error *run_verify(struct invocation *call)
 }
 
 static const struct option_spec options[] = {
-	{"method", "WHAT", "check only the methods of this name; repeatable", 0},
-	REFERENCE_OPTION,
+	OPTION_METHOD,
+	OPTION_EXACT,
+	OPTION_REFERENCE,
 	{"strict", NULL, "fail for unverifiable IL too", 0},
 	{"all", NULL, "show every unverifiable finding, however many there are", 0},
-	{"yield", "WHAT", "report pointers that are alive at calls of this method; repeatable", 0},
-	{"ignore", "RULE", "let this rule's findings pass; repeatable", 0},
+	{"yield", "WHAT", "report pointers that are alive at calls of this method; may be repeated",
+	 0},
+	{"ignore", "RULE", "let this rule's findings pass; may be repeated", 0},
 	{"baseline", "FILE", "let the findings in this earlier JSON pass", 0},
 	{"allow-unchecked", NULL, "do not fail for bodies whose references are missing", 0},
 	{"sarif", NULL, "write a SARIF 2.1.0 log", 0},

@@ -1,5 +1,7 @@
 #include "output/verdicts.h"
 
+#include <ctype.h>
+
 #include "base/text.h"
 #include "output/sarif.h"
 
@@ -11,6 +13,20 @@ enum style verdict_style(enum verdict verdict)
 	return verdict == VERDICT_OK	    ? STYLE_GOOD
 	       : verdict >= VERDICT_INVALID ? STYLE_ERROR
 					    : STYLE_WARNING;
+}
+
+// A sentence to a line.
+static void print_hint(struct out *out, const char *hint)
+{
+	bool quoted = false;
+	for (const char *at = hint; *at; at++) {
+		quoted ^= *at == '`';
+		if (at[1] &&
+		    !(at[0] == '.' && at[1] == ' ' && isupper((unsigned char)at[2]) && !quoted))
+			continue;
+		out_line(out, STYLE_PLAIN, "  %.*s", (int)(at + 1 - hint), hint);
+		hint = at + 2;
+	}
 }
 
 static void print_details(struct out *out, const struct finding *finding)
@@ -38,7 +54,7 @@ static void print_details(struct out *out, const struct finding *finding)
 		}
 		out_newline(out);
 	}
-	out_line(out, STYLE_PLAIN, "  %s", finding->hint);
+	print_hint(out, finding->hint);
 }
 
 static void print_finding(struct out *out, const struct survey_part *part,
@@ -136,6 +152,7 @@ static void put_finding(struct json *json, const struct survey_part *part,
 	json_begin_object(json, NULL);
 	json_put_string(json, "module", found->module);
 	json_put_string(json, "method", found->method);
+	json_put_int_if(json, "token", found->token, found->token);
 	json_put_int(json, "il_offset", finding->offset);
 	json_put_string(json, "file", found->file);
 	json_put_int_if(json, "line", found->file, found->line);

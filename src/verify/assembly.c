@@ -12,22 +12,41 @@ static void search_beside(struct cil_world *world, const char *path)
 	free(folder);
 }
 
-// One runtime only: two core libraries would make two of every type.
+static bool shares_a_folder(const struct cil_world *world, const struct word_list *folders)
+{
+	vec_each (folder, folders)
+		vec_each (place, &world->search_path)
+			if (strcmp(*folder, *place) == 0)
+				return true;
+	return false;
+}
+
+// One runtime only, since two would make two of every type. Best is one that the file lies in or
+// that -r names; next, the one that the file was built for.
 static void search_libraries(struct cil_world *world, const struct compile_subject *subject)
 {
-	struct word_list folders = {0};
-	for (int any = 0; any <= 1; any++) {
-		for (const struct runtime_ops *const *ops = runtime_list; *ops && !folders.len;
-		     ops++) {
-			const struct runtime_launch_ops *launch = (*ops)->launch;
-			if (launch && launch->find_libraries &&
-			    (any || launch->is_home_of(subject)))
-				launch->find_libraries(subject, &folders);
+	struct word_list best = {0};
+	int best_rank = 0;
+	for (const struct runtime_ops *const *ops = runtime_list; *ops; ops++) {
+		const struct runtime_launch_ops *launch = (*ops)->launch;
+		if (!launch || !launch->find_libraries)
+			continue;
+		struct word_list folders = {0}, worse = best;
+		launch->find_libraries(subject, &folders);
+		int rank = !folders.len			      ? 0
+			   : shares_a_folder(world, &folders) ? 3
+							      : 1 + launch->is_home_of(subject);
+		if (rank > best_rank) {
+			best = folders;
+			best_rank = rank;
+		} else {
+			worse = folders;
 		}
+		word_list_deinit(&worse);
 	}
-	vec_each (folder, &folders)
+	vec_each (folder, &best)
 		cil_world_search(world, *folder);
-	word_list_deinit(&folders);
+	word_list_deinit(&best);
 }
 
 struct error *assembly_open(const char *path, const struct reference_list *references,

@@ -297,7 +297,7 @@ void step_new_object(struct checker *c)
 void step_jump(struct checker *c)
 {
 	const struct cil_method *method = this_step(c)->item.method;
-	if (check_method_operand(c, method) && !same_shape(method->signature, c->method->signature))
+	if (check_method_operand(c, method) && method->signature != c->method->signature)
 		REPORT_HINT(c, RULE_BAD_TAIL_CALL, "Load the arguments and use call.", NULL,
 			    "jmp leads to %s, whose signature differs from this method's",
 			    method_text(c, method));

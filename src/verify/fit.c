@@ -138,7 +138,7 @@ static void check_same_kind(struct checker *c, const struct value *value, const 
 void check_fit(struct checker *c, const struct value *value, const struct cil_type *type,
 	       enum sink sink)
 {
-	// Most values are of the very type; only a box or a pointer can be, and not fit.
+	// Most numbers are of the very type.
 	if (value->type == type && value->kind < VALUE_OBJECT)
 		return;
 	struct value place = value_of_type(type);

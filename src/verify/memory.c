@@ -8,14 +8,38 @@ static bool takes_any_reference(const struct checker *c)
 	return opcode->operand == OPERAND_NONE && opcode->detail == ELEMENT_OBJECT;
 }
 
+// In bytes; 0 unless it is a number whose size is the same on every machine.
+static unsigned size_of_number(const struct cil_type *type)
+{
+	static const uint8_t sizes[] = {[ELEMENT_I1] = 1, [ELEMENT_I2] = 2, [ELEMENT_I4] = 4,
+					[ELEMENT_I8] = 8, [ELEMENT_R4] = 4, [ELEMENT_R8] = 8};
+	enum element element = cil_verification_type(type)->element;
+	return element < ARRAY_LEN(sizes) ? sizes[element] : 0;
+}
+
+// Reading memory as another type can be correct. It cannot where a number is taken for a reference,
+// or the reverse, nor where it reaches beyond the variable whose address was just taken.
+static bool surely_corrupts(const struct checker *c, const struct value *address,
+			    const struct cil_type *type)
+{
+	unsigned has = size_of_number(address->type), wanted = size_of_number(type);
+	if ((has && cil_is_reference(c->method, type)) ||
+	    (wanted && cil_is_reference(c->method, address->type)))
+		return true;
+	return has && wanted > has && address->flags & IS_DIRECT &&
+	       step_variable(c, &c->steps.items[address->step]) &&
+	       address->origin.step == address->step && address->origin.places == INTO_FRAME;
+}
+
 static void report_pointee(struct checker *c, const struct value *address,
 			   const struct cil_type *type)
 {
-	if (trips(c, RULE_POINTER_TYPE))
+	enum rule rule =
+		surely_corrupts(c, address, type) ? RULE_POINTEE_MISMATCH : RULE_POINTER_TYPE;
+	if (trips(c, rule))
 		finding_expect(c,
-			       report(c, RULE_POINTER_TYPE, address,
-				      "%s treats what %s points to as %s", this_mnemonic(c),
-				      a_value(c, address), a_type(c, type)),
+			       report(c, rule, address, "%s treats what %s points to as %s",
+				      this_mnemonic(c), a_value(c, address), a_type(c, type)),
 			       type_text(c, cil_type_around(ELEMENT_BYREF, type)));
 }
 

@@ -20,7 +20,7 @@ enum rule_flags {
 
 // clang-format off
 #define RULES(X) /* id, name, verdict, flags, summary, hint */ \
-	X(BAD_BODY, "bad-body", INVALID, 0, "The body is empty, or its header cannot be read", \
+	X(BAD_BODY, "bad-body", INVALID, 0, "The body is empty, or its header or signature is malformed", \
 	  "Give the method a well-formed header and at least one instruction, such as ret or throw.") \
 	X(BAD_OPCODE, "bad-opcode", INVALID, 0, "Bytes are no instruction, or one is cut off", \
 	  "Check that the instruction before was given an operand of the size that its opcode takes.") \
@@ -78,6 +78,8 @@ enum rule_flags {
 	  "Keep it in a local: only a byref-like type (a ref struct) may have such a field.") \
 	X(BYREF_LIKE_ON_HEAP, "byref-like-on-heap", INVALID, 0, "A byref-like value is boxed, or is made an array element or type argument", \
 	  "Keep the value in locals and arguments; copy what it points to if that must live on the heap.") \
+	X(POINTEE_MISMATCH, "pointee-mismatch", INVALID, 0, "A load or store overruns its variable, or mixes references and numbers", \
+	  "Use ldobj or stobj with the type that the pointer points to, and convert the value.") \
 	X(ARRAY_ELEMENT, "array-element", INVALID, 0, "The instruction does not suit the array's elements", \
 	  "Use ldelem, stelem or ldelema with the array's own element type.") \
 	X(BAD_FIELD, "bad-field", INVALID, 0, "The instruction does not suit the field", \

@@ -12,6 +12,7 @@ struct survey_options {
 	struct reference_list references;
 	VEC(const char *) methods, yields; // the user's words; with no `methods`, all are checked
 	bool all_routine;		   // describe every unverifiable finding
+	bool exact; // `methods` leave out state machines, lambdas and local functions
 	unsigned jobs;
 	struct notices *notices;
 };
@@ -20,6 +21,7 @@ struct survey_finding {
 	struct finding finding;
 	const char *module; // its name; NULL if the method has none
 	const char *method;
+	uint32_t token;	  // of the method; 0 unless it is in an image
 	const char *file; // of the source; NULL if it is not known
 	uint32_t line;
 	const char *suppressed_by; // "ignore" or "baseline", or NULL; for the caller to set

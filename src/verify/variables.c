@@ -56,6 +56,13 @@ static void follow(struct checker *c, struct variable *variable)
 void variables_check(struct checker *c)
 {
 	c->step = c->cell_count = 0;
+	bool is_static = c->method->flags & MEMBER_STATIC;
+	if (c->method->row &&
+	    is_static == !!(c->method->signature->convention & CONVENTION_HAS_THIS))
+		REPORT_HINT(c, RULE_BAD_BODY,
+			    "Make the static flag and the signature's `instance` agree.", NULL,
+			    "the method is %s, but its signature %s this",
+			    is_static ? "static" : "not static", is_static ? "has" : "lacks");
 	vec_each (variable, &c->variables) {
 		if (variable->type->element == ELEMENT_VOID)
 			REPORT(c, RULE_BAD_TYPE, NULL, "%s has the type void",

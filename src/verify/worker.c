@@ -77,6 +77,7 @@ static void keep_findings(struct survey_worker *worker, struct il_found *found,
 	struct survey_finding kept = {
 		.module = arena_strdup(&part->texts, found->module_name),
 		.method = arena_strdup(&part->texts, il_found_name(found)),
+		.token = found->module ? TOKEN(TABLE_METHOD, found->row) : 0,
 	};
 	struct error *err =
 		symbols_read(&worker->symbols, found->module, found->row, part->is_file);
@@ -129,8 +130,8 @@ struct survey_worker *worker_create(const struct survey_options *options)
 	struct survey_worker *worker = xcalloc(1, sizeof(*worker));
 	worker->options = options;
 	worker->checker = checker_create();
-	worker->selector = il_selector_create(options->methods.items, options->methods.len, false,
-					      check_body, worker);
+	worker->selector = il_selector_create(options->methods.items, options->methods.len,
+					      options->exact, check_body, worker);
 	vec_each (word, &options->yields)
 		vec_push(&worker->yields, pattern_create(*word));
 	return worker;

@@ -65,15 +65,6 @@ class Live:
         self.assertEqual([found for found in self.result["findings"] if found["verdict"] == "invalid"
                           and cil.bare_name(found["method"]) not in labelled], [])
 
-    def test_a_pin_holds_for_its_object_until_it_is_overwritten(self):
-        rules = collections.defaultdict(list)
-        for found in self.findings(self.dynamic_owner):
-            rules[cil.bare_name(found["method"])].append(found["rule"])
-        self.assertEqual(rules["LendPinned"], ["pointer-to-native"])
-        self.assertEqual(rules["KeepUnpinned"], ["unpinned-pointer"])
-        self.assertEqual(rules["AfterUnpinning"], ["pointer-to-native", "unpinned-pointer"])
-        self.assertEqual(rules["PinsAnother"], ["unpinned-pointer"])
-
     def test_il_shows_a_method_that_did_not_compile(self):
         method, = jitglass_json("il", self.process.pid, f"{self.dynamic_owner}Check(int)",
                                 "--stack")["methods"]
@@ -102,6 +93,16 @@ class Dotnet(Live, unittest.TestCase):
     @classmethod
     def command(cls, *args):
         return dotnet.command(cls.version, dotnet.build(SOURCE), *args)
+
+    # Mono itself ignores `pinned` in code that it builds at run time.
+    def test_a_pin_holds_for_its_object_until_it_is_overwritten(self):
+        rules = collections.defaultdict(list)
+        for found in self.findings(self.dynamic_owner):
+            rules[cil.bare_name(found["method"])].append(found["rule"])
+        self.assertEqual(rules["LendPinned"], ["pointer-to-native"])
+        self.assertEqual(rules["KeepUnpinned"], ["unpinned-pointer"])
+        self.assertEqual(rules["AfterUnpinning"], ["pointer-to-native", "unpinned-pointer"])
+        self.assertEqual(rules["PinsAnother"], ["unpinned-pointer"])
 
 
 class OldestDotnet(Dotnet):

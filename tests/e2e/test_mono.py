@@ -267,7 +267,8 @@ class Precompiled(unittest.TestCase):
             if not name.startswith("("):
                 bare = without_type_arguments(name).partition("(")[0].rpartition(".")[2]
                 self.assertIn(re.sub(r"[\W_]", "", bare), symbols[address].replace("_", ""))
-        for name in ("Shop.Cache<int>.Entry<long>.Swap<double>(int, long, double)",
+        for name in ("System.Nullable<int>.GetValueOrDefault(int)",
+                     "(delegate-invoke) System.Comparison<Shop.Point>.Invoke",
                      "Shop.Cache<T_REF>.Entry<U_REF>.Swap<V_REF>(T_REF, U_REF, V_REF)",
                      "System.Collections.Generic.List<Shop.Point>.Sort(System.Comparison<Shop.Point>)"):
             self.assertIn(name, found.values())

@@ -6,6 +6,7 @@
 #include "runtime/mono/methods.h"
 #include "runtime/mono/names.h"
 #include "runtime/mono/records.h"
+#include "runtime/mono/references.h"
 #include "runtime/mono/stubs.h"
 
 enum { CONSTANT_ALIGNMENT = 16, CASES_MAX = 4096 };
@@ -46,6 +47,7 @@ static void mark_constant(struct marking *m, const struct x86_insn *user, size_t
 	size_t size = MIN(user->operands[1].size, m->method->size - offset);
 	double value = 0;
 	float single = 0;
+	uint64_t pointer = 0;
 	struct strbuf text = {0};
 	if (user->mnemonic == ZYDIS_MNEMONIC_MOVSD && size == sizeof(value)) {
 		memcpy(&value, m->bytes.data + offset, size);
@@ -53,6 +55,9 @@ static void mark_constant(struct marking *m, const struct x86_insn *user, size_t
 	} else if (user->mnemonic == ZYDIS_MNEMONIC_MOVSS && size == sizeof(single)) {
 		memcpy(&single, m->bytes.data + offset, size);
 		strbuf_printf(&text, "%.*g", FLT_DIG + 1, single);
+	} else if (size == sizeof(pointer)) {
+		memcpy(&pointer, m->bytes.data + offset, size);
+		mono_name_reference(&m->mono->base, USE_VALUE, pointer, &text);
 	}
 	if (text.len)
 		mark(m, user->address - m->method->address, MARK_COMMENT, text.data);

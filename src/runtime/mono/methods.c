@@ -136,6 +136,21 @@ struct error *mono_each_precompiled(struct runtime *rt, method_visit_fn *visit, 
 	return NULL;
 }
 
+// Pages that were read at different times can hide an entry without looking damaged, so a miss is
+// believed only on fresh ones.
+static bool find_entry(struct mono *mono, uint64_t address, struct mono_entry *ret)
+{
+	if (mono_entry_at(mono, address, ret))
+		return true;
+	const struct mapping *mapping = target_mapping_at(mono->target, address);
+	bool may_be_code = !mapping || (~mapping->prot & (PROT_WRITE | PROT_EXEC)) == 0;
+	if (target_kind(mono->target) != TARGET_PROCESS || !may_be_code ||
+	    mono_is_bare_stub(mono, address))
+		return false;
+	target_flush(mono->target);
+	return mono_entry_at(mono, address, ret);
+}
+
 bool mono_method_at(struct runtime *rt, uint64_t address, struct method *ret)
 {
 	struct mono *mono = mono_of(rt);
@@ -148,7 +163,7 @@ bool mono_method_at(struct runtime *rt, uint64_t address, struct method *ret)
 	}
 	const struct module *module = target_module_at(mono->target, address);
 	struct mono_entry entry;
-	if ((module && module->is_elf) || !mono_entry_at(mono, address, &entry))
+	if ((module && module->is_elf) || !find_entry(mono, address, &entry))
 		return false;
 	*ret = method_of_entry(mono, &entry);
 	return true;

@@ -106,13 +106,22 @@ static void prefer_jit_code(struct method_list *list)
 		list->len = kept;
 }
 
+// A wrapper goes by the name of the method that it wraps, which may itself be precompiled.
+static bool only_wrappers(const struct method_list *list)
+{
+	vec_each (method, list)
+		if ((*method)->code.kind != KIND_WRAPPER)
+			return false;
+	return true;
+}
+
 static struct error *find_by_name(struct search *search, struct word *word, struct method_list *out)
 {
 	enum precompiled_use precompiled = search->selector->options.precompiled;
 	bool with_precompiled = precompiled == PRECOMPILED_ALWAYS;
 	struct method_list found[2] = {0};
 	struct error *err = match_all(search, word, with_precompiled, found);
-	if (!err && !found[0].len && precompiled == PRECOMPILED_IF_NO_OTHER) {
+	if (!err && only_wrappers(&found[0]) && precompiled == PRECOMPILED_IF_NO_OTHER) {
 		with_precompiled = true;
 		err = match_all(search, word, true, found);
 		prefer_jit_code(&found[1]);

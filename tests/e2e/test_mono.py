@@ -269,9 +269,12 @@ class Precompiled(unittest.TestCase):
                 self.assertIn(re.sub(r"[\W_]", "", bare), symbols[address].replace("_", ""))
         for name in ("System.Nullable<int>.GetValueOrDefault(int)",
                      "(delegate-invoke) System.Comparison<Shop.Point>.Invoke",
+                     "Shop.Cache<T_REF>.Entry<U_INT>.Swap<V_REF>(T_REF, U_INT, V_REF)",
                      "Shop.Cache<T_REF>.Entry<U_REF>.Swap<V_REF>(T_REF, U_REF, V_REF)",
                      "System.Collections.Generic.List<Shop.Point>.Sort(System.Comparison<Shop.Point>)"):
             self.assertIn(name, found.values())
+        self.assertEqual([shown[name + "Shop.Shapes.Locked()"]["kind"]
+                          for name in ("", "(synchronized) ")], ["precompiled", "wrapper"])
         self.assertIn(r'"a \"quoted\" text"', references(shown["Shop.Shapes.Literal()"]))
         self.assertIn("Shop.Shapes.NeverCalled(int)", references(shown["Shop.Shapes.Rarely(bool)"]))
         self.assertIn("static Shop.Shapes.counter", references(shown["Shop.Shapes.Statics()"]))

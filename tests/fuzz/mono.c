@@ -98,8 +98,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	for (unsigned copy = 0; copy < 2 && size < BASE; copy++) {
 		uint64_t start = BASE << copy;
 		int prot = PROT_READ | PROT_WRITE | (copy ? PROT_EXEC : 0);
-		target_image_add(env.target,
-				 &(struct mapping){start, start + size, 0, prot, "", false}, data);
+		struct mapping mapping = {.start = start, .end = start + size, .prot = prot};
+		target_image_add(env.target, &mapping, data);
 	}
 	env.native = native_create(env.target, &notices);
 	struct mono *mono = xcalloc(1, sizeof(*mono));

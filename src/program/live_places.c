@@ -123,9 +123,7 @@ static struct place follow(struct live_program *live, struct position at, unsign
 		for (size_t i = 0; rt && depth < BRANCH_DEPTH_MAX && i < hop.branches.len; i++)
 			follow(live, (struct position){hop.branches.items[i], hop.next_state, rt},
 			       depth + 1, hops);
-		strbuf_deinit(&hop.what);
-		strbuf_deinit(&hop.destination);
-		vec_deinit(&hop.branches);
+		hop_deinit(&hop);
 		if (rt && hop.next) {
 			at = (struct position){hop.next, hop.next_state, rt};
 			continue;

@@ -25,3 +25,10 @@ const struct runtime_ops *runtime_named(const char *name)
 			return *ops;
 	return NULL;
 }
+
+void hop_deinit(struct hop *hop)
+{
+	strbuf_deinit(&hop->what);
+	strbuf_deinit(&hop->destination);
+	vec_deinit(&hop->branches);
+}

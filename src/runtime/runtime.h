@@ -42,6 +42,8 @@ struct hop {
 	VEC(uint64_t) branches;
 };
 
+void hop_deinit(struct hop *hop);
+
 // The method or name is lent for the length of the call.
 typedef void method_visit_fn(void *arg, const struct method *method);
 typedef void stub_visit_fn(void *arg, uint64_t address, uint32_t size);

@@ -24,7 +24,9 @@ enum {
 	BLOCK_RETURN_ADDRESS = 96,
 	// A FaultingExceptionFrame: the faulting address among its first fields, then a CONTEXT.
 	FAULT_FIELDS = 16,
+	FAULT_CODE_SEGMENT = 32 + 0x38,
 	FAULT_REGISTERS = 32 + 0x78,
+	USER_CODE_SEGMENT = 0x33,
 };
 
 enum { ANCHOR_FIRST_FRAME };
@@ -55,7 +57,11 @@ static bool is_stub(struct dotnet *dn, uint64_t pc)
 	struct dotnet_section section;
 	if (dotnet_section_at(dn, pc, &section))
 		return section.kind != SECTION_CODE_HEAP || dotnet_in_stub_block(dn, &section, pc);
-	return dn->base.ops->owns(&dn->base, pc);
+	struct hop hop = {0};
+	bool found =
+		dn->base.ops->owns(&dn->base, pc) || dotnet_follow(&dn->base, pc, AT_CODE, &hop);
+	hop_deinit(&hop);
+	return found;
 }
 
 static bool is_return_address(struct dotnet *dn, uint64_t address)
@@ -81,7 +87,7 @@ static enum step step_hijack_helper(struct dotnet *dn, struct capture *capture,
 	uint64_t slot = frame_sp(frame) + (uint64_t)row.cfa.offset - 2 * WORD_SIZE;
 	enum step step = frame_return_through(capture, frame, slot, caller);
 	// A sample has no anchors, through which the slot could have been mended.
-	return step == STEP_DONE && !is_managed(dn, frame_pc(caller)) ? STEP_BAD_DATA : step;
+	return step == STEP_DONE && frame_pc(caller) == helper.start ? STEP_BAD_DATA : step;
 }
 
 // Stubs make no calls and have no frame. Those that look up a method push a token or a cell first.
@@ -138,7 +144,7 @@ static void undo_hijack(struct dotnet *dn, uint64_t thread, struct capture *capt
 	for (uint64_t at = thread; at < thread + THREAD_SIZE_MAX && stack->len >= WORD_SIZE;
 	     at += WORD_SIZE) {
 		uint64_t real = dotnet_word(dn, at), slot = dotnet_word(dn, at + WORD_SIZE);
-		if (slot - stack->address > stack->len - WORD_SIZE || !is_managed(dn, real))
+		if (slot - stack->address > stack->len - WORD_SIZE || !is_return_address(dn, real))
 			continue;
 		memcpy(stack->data + (slot - stack->address), &real, sizeof(real));
 		return;
@@ -194,7 +200,11 @@ static bool read_stub_frame(struct dotnet *dn, struct capture *capture, struct t
 static bool read_fault_frame(struct dotnet *dn, struct capture *capture, struct transition *record)
 {
 	uint64_t fields[2], values[X86_GPR_COUNT + 1];
-	if (!capture_read(capture, record->address + FAULT_FIELDS, fields, sizeof(fields)) ||
+	uint16_t segment;
+	if (!capture_read(capture, record->address + FAULT_CODE_SEGMENT, &segment,
+			  sizeof(segment)) ||
+	    segment != USER_CODE_SEGMENT ||
+	    !capture_read(capture, record->address + FAULT_FIELDS, fields, sizeof(fields)) ||
 	    !capture_read(capture, record->address + FAULT_REGISTERS, values, sizeof(values)))
 		return false;
 	uint64_t pc = values[X86_GPR_COUNT];

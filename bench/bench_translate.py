@@ -1,36 +1,40 @@
 """`translate` beside objdump, and on a listing of a million lines."""
+import itertools
 import re
-import subprocess
 import tempfile
 from pathlib import Path
 from typing import Iterator
 
 from measure import Row, cost, time_ratio
 
-from harness import JITGLASS
+from harness import JITGLASS, run
 
 LINES = 1_000_000
 
 
-def output_of(*command: object) -> str:
-    return subprocess.run([str(word) for word in command], check=True, capture_output=True,
-                          text=True).stdout
+def lines_for_ever(path: Path) -> Iterator[str]:
+    while True:
+        with open(path) as lines:
+            yield from lines
 
 
 def libc_text(folder: Path) -> Path:
     found = re.search(r"/\S*/libc\.so\.6", Path("/proc/self/maps").read_text())
     assert found
-    output_of("objcopy", "-Obinary", "-j.text", found[0], folder / "libc.bin")
+    run("objcopy", "-Obinary", "-j.text", found[0], folder / "libc.bin")
     return folder / "libc.bin"
 
 
 def scaling(folder: Path, hex_file: Path, syntax: str) -> Iterator[Row]:
-    lines = output_of(JITGLASS, "translate", hex_file, "--to", syntax).splitlines(True)
+    # A child's peak memory starts from this process's, so the lines stay in files.
+    libc = folder / "libc.txt"
+    run(JITGLASS, "translate", hex_file, "--to", syntax, "-o", libc)
     costs = []
     for count in (LINES // 10, LINES):
         listing = folder / "listing.txt"
-        listing.write_text("".join((lines * (count // len(lines) + 1))[:count]))
-        costs.append(cost([JITGLASS, "translate", listing, "--explain"], runs=3))
+        with open(listing, "w") as out:
+            out.writelines(itertools.islice(lines_for_ever(libc), count))
+        costs.append(cost([JITGLASS, "translate", listing, "--explain"], runs=2))
     small, large = costs
     yield time_ratio(f"translate --explain, a million lines of {syntax}", large.cpu,
                      "a tenth of them", small.cpu, 12)

@@ -78,8 +78,12 @@ static void assign_addresses(struct section *section)
 		entry->address = next;
 		if (!entry_is_code(entry))
 			continue;
-		for (; waiting <= entry; waiting++)
+		for (; waiting < entry; waiting++) {
 			waiting->address = next;
+			waiting->target_entry =
+				(uint32_t)(entry - section->translation->entries.items);
+		}
+		waiting++;
 		next += entry->length;
 	}
 }
@@ -241,28 +245,35 @@ static struct entry *code_at(const struct section *section, uint64_t address)
 	return low < section->end && low->address == address ? low : NULL;
 }
 
-// Points a branch at its entry, and makes a label for it if it has only a number.
+// A label that the listing has just before the code, or else one of our own.
+static const char *label_for(const struct section *section, struct entry *code)
+{
+	if (code > section->first && code[-1].kind == ENTRY_LABEL) {
+		code[-1].is_referenced = true;
+		return code[-1].label;
+	}
+	if (!code->label)
+		code->label = arena_printf(&section->translation->arena, "L%" PRIu64,
+					   code->address - section->origin);
+	return code->label;
+}
+
+// Points a branch at its entry, and gives it a label if it has only a number.
 static void link_branch(struct section *section, struct entry *entry)
 {
-	struct translation *translation = section->translation;
+	struct entry *entries = section->translation->entries.items;
 	struct entry *target = entry->value_name ? find_label(section, entry->value_name)
 						 : code_at(section, entry->target);
-	const char *name = NULL;
-	for (; target && target < section->end && !entry_is_code(target); target++)
-		if (target->kind == ENTRY_LABEL && !name) {
-			name = target->label;
-			target->is_referenced = true;
-		}
-	if (!target || target == section->end ||
-	    (!entry->value_name && !entry->steps && !target->has_address))
+	if (target && entry->value_name)
+		target->is_referenced = true;
+	if (target && !entry_is_code(target))
+		target = target->target_entry ? &entries[target->target_entry] : NULL;
+	// Without addresses in the listing, ours are no ground to say what a number points at.
+	if (!target || (!entry->value_name && !entry->steps && !target->has_address))
 		return;
-	entry->target_entry = (uint32_t)(target - translation->entries.items);
-	if (entry->value_name)
-		return;
-	if (!name && !target->label)
-		target->label = arena_printf(&translation->arena, "L%" PRIu64,
-					     target->address - section->origin);
-	entry->value_name = name ? name : target->label;
+	entry->target_entry = (uint32_t)(target - entries);
+	if (!entry->value_name)
+		entry->value_name = label_for(section, target);
 }
 
 // loop and jrcxz have no long form, so an address would be out of their reach once the code before

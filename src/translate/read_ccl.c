@@ -23,6 +23,15 @@ static bool is_whole_object(const char *text)
 	return scan_lisp_object(&(struct scanner){.at = text}, "");
 }
 
+// Saves going through all the lines before it again.
+static bool may_close(const char *line)
+{
+	int depth = 0;
+	for (; *line && depth >= 0 && !strchr("\"|\\", *line); line++)
+		depth += (*line == '(') - (*line == ')');
+	return depth < 0 || *line;
+}
+
 // Joins the lines of a form that `text` opens but does not close, which a mailer or the pretty
 // printer broke. The result is the number of further lines, or 0 if they do not close it.
 static size_t join_form(const struct reading *r, const char *text, struct strbuf *joined)
@@ -37,7 +46,7 @@ static size_t join_form(const struct reading *r, const char *text, struct strbuf
 			break;
 		strbuf_add_char(joined, ' ');
 		strbuf_add(joined, next);
-		if (strchr(next, ')') && is_whole_object(joined->data))
+		if (may_close(next) && is_whole_object(joined->data))
 			return more;
 	}
 	return 0;

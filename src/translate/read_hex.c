@@ -1,6 +1,5 @@
 // Bytes in hex: plain, as source code, or as a dump with addresses. Instructions may cross lines.
 #include "base/map.h"
-#include "base/text.h"
 #include "translate/reading.h"
 #include "x86/ccl.h"
 
@@ -20,9 +19,11 @@ struct run {
 	struct map trap_offsets; // in Lisp code, traps that a branch leads to
 };
 
-static bool is_separator(char c)
+static bool is_separator(const char *text)
 {
-	return c && strchr(" \t,\"'{}[]-:+", c);
+	if (scan_hex_digit(*text) >= 0) // but for the b of Python's b"\x8d"
+		return text[0] == 'b' && (text[1] == '"' || text[1] == '\'') && text[2] == '\\';
+	return *text && strchr(" ,\"'{}[]-:+", *text);
 }
 
 // Takes 8d, 8d0437, 0x8d, 0x4, \x8d or 8Dh.
@@ -96,11 +97,10 @@ static bool take_bytes(struct scanner *s, bool is_dump, struct strbuf *bytes)
 	for (;;) {
 		if (is_dump && is_at_characters(s, bytes->len - start))
 			s->at += strlen(s->at);
-		while (is_separator(*s->at) || text_starts_with(s->at, "b\"\\") ||
-		       text_starts_with(s->at, "b'\\"))
+		while (is_separator(s->at))
 			s->at++;
 		const char *comment_end =
-			text_starts_with(s->at, "/*") ? strstr(s->at, "*/") : NULL;
+			s->at[0] == '/' && s->at[1] == '*' ? strstr(s->at, "*/") : NULL;
 		if (comment_end && comment_end[2]) {
 			s->at = comment_end + 2;
 			continue;

@@ -163,9 +163,13 @@ void render_remark(struct strbuf *out, const struct translation *translation,
 void render_offset(struct strbuf *out, const struct translation *translation,
 		   const struct entry *entry)
 {
-	bool is_ccl = translation->to == NOTATION_CCL;
-	if (entry->has_address && translation->has_decimal_offsets)
-		strbuf_printf(out, "[%" PRIu64 "]", entry->address);
-	else if (entry->has_address)
-		strbuf_printf(out, is_ccl ? "[#x%" PRIX64 "]" : "[0x%" PRIx64 "]", entry->address);
+	if (!entry->has_address)
+		return;
+	strbuf_add_char(out, '[');
+	if (translation->has_decimal_offsets)
+		strbuf_add_decimal(out, (int64_t)entry->address);
+	else
+		strbuf_printf(out, translation->to == NOTATION_CCL ? "#x%" PRIX64 : "0x%" PRIx64,
+			      entry->address);
+	strbuf_add_char(out, ']');
 }

@@ -41,7 +41,7 @@ struct entry {
 	uint64_t address;
 	uint64_t target; // of a branch
 	uint32_t line, column;
-	uint32_t target_entry; // the index of the entry that it branches to, or 0
+	uint32_t target_entry; // the index of the code that it branches to or stands before, or 0
 	uint8_t kind;	       // enum entry_kind
 	int16_t steps;	       // if not 0, the target is this many instructions from here
 	uint8_t item_size;     // of data

@@ -122,7 +122,8 @@ class DebuggerLayouts(unittest.TestCase):
 
     def test_objdump_gdb_and_our_own_output(self):
         program = scratch(self) / "sum"
-        run(require("cc"), "-O1", "-g", "-xc", "-", "-o", program, input=SOURCE)
+        program.with_suffix(".c").write_text(SOURCE)
+        run(require("cc"), "-O1", "-g", program.with_suffix(".c"), "-o", program)
         only = "--disassemble=sum"
         expected = [code for code, _ in objdump(program, only)]
         gdb = (require("gdb"), "-batch", "-nx", program)
@@ -132,6 +133,7 @@ class DebuggerLayouts(unittest.TestCase):
         listings += [run(*gdb, "-ex", f"set disassembly-flavor {flavour}", "-ex", command).stdout
                      for flavour, command in (("att", "disassemble sum"),
                                               ("intel", "disassemble /r sum"),
+                                              ("att", "disassemble /s sum"),
                                               ("att", f"x/{len(expected)}i sum"))]
         listings += [translate(listings[0], "--to", to) for to in ("intel", "att", "ccl")]
         for listing in listings:

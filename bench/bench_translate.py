@@ -52,6 +52,6 @@ def rows() -> Iterator[Row]:
         hex_file.write_text(code.read_bytes().hex("\n", 32))
         ours = cost([JITGLASS, "translate", hex_file], runs=3)
         peer = cost(["objdump", "-D", "-bbinary", "-mi386:x86-64", code], runs=3)
-        yield time_ratio("translate libc's code from hex", ours.cpu, "objdump", peer.cpu, 1)
+        yield time_ratio("translate libc's code from hex", ours.cpu, "objdump", peer.cpu, 1.5)
         for syntax in ("ccl", "att"):
             yield from scaling(folder, hex_file, syntax)

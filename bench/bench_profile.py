@@ -19,42 +19,41 @@ def work(target: Process, rounds: int) -> float:
     return int(target.send(f"split {rounds}", until="OK")[-1].split()[1]) / 1e6
 
 
-def profiled_work(target: Process, rounds: int) -> tuple[float, Any]:
-    profiler = subprocess.Popen([JITGLASS, "profile", "--json", "-d", "0", str(target.pid)],
-                                stdout=subprocess.PIPE)
+def profiled_work(target: Process, rounds: int, rate: int) -> tuple[float, Any]:
+    profiler = subprocess.Popen([JITGLASS, "profile", "--json", "-d", "0", "--rate", str(rate),
+                                 str(target.pid)], stdout=subprocess.PIPE)
     time.sleep(0.2)
     seconds = work(target, rounds)
     profiler.send_signal(signal.SIGINT)
     return seconds, json.loads(profiler.communicate()[0])
 
 
-def own_samples(profiles: list[Any], method: str) -> int:
-    return sum(row["self"] for profile in profiles for row in profile["methods"]
-               if f".{method}(" in (row["name"] or ""))
+def share(profile: Any, method: str) -> float:
+    own = sum(row["self"] for row in profile["methods"] if f".{method}(" in (row["name"] or ""))
+    return float(100 * own / profile["samples"])
 
 
 def runtime_rows(name: str, target: Process) -> Iterator[Row]:
     rounds = int(200 / work(target, 200))  # for about a second
-    alone, sampled, profiles = [], [], []
+    alone, sampled = [], []
     # In pairs, so that a change in the machine's speed touches both alike.
     for _ in range(PAIRS):
         alone.append(work(target, rounds))
-        seconds, profile = profiled_work(target, rounds)
-        sampled.append(seconds)
-        profiles.append(profile)
+        sampled.append(profiled_work(target, rounds, rate=99)[0])
     slowdown = statistics.median(ours / peer for ours, peer in zip(sampled, alone)) - 1
     yield Row(f"profile at 99 Hz: a busy {name} thread", duration(statistics.median(sampled)),
               f"not profiled: {duration(statistics.median(alone))}", f"{slowdown:+.2%}",
               "at most +1%", slowdown <= 0.01)
 
-    samples = sum(profile["samples"] for profile in profiles)
-    heavy, light = (100 * own_samples(profiles, method) / samples for method in ("Heavy", "Light"))
+    # Chance alone moves a share by 3 points unless there are some thousands of samples.
+    _, profile = profiled_work(target, 2500, rate=999)
+    heavy, light = share(profile, "Heavy"), share(profile, "Light")
     error = max(abs(heavy - 70), abs(light - 30))
     yield Row(f"profile: shares on {name}", f"{heavy:.1f}% and {light:.1f}%", "known: 70% and 30%",
               f"{error:.1f} points off", "at most 3", error <= 3)
-    complete = sum(profile["complete"] for profile in profiles) / samples
-    yield Row(f"profile: complete stacks on {name}", f"of {samples} samples", "", f"{complete:.1%}",
-              "at least 99%", complete >= 0.99)
+    complete = profile["complete"] / profile["samples"]
+    yield Row(f"profile: complete stacks on {name}", f"of {profile['samples']} samples", "",
+              f"{complete:.1%}", "at least 99%", complete >= 0.99)
 
 
 def memory_row(target: Process) -> Row:

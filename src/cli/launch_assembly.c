@@ -8,6 +8,8 @@
 
 #define PATIENCE_NS (30 * NS_PER_SECOND)
 enum { FAILURES_SHOWN_MAX = 10 };
+// A call in machine code may be one that is this many inlined calls further on in the IL.
+enum { INLINED_LEVELS = 4 };
 
 // Methods that were passed over for one reason.
 struct left_out {
@@ -22,6 +24,8 @@ struct job {
 	VEC(struct declared_word) words;
 	const struct declared_word *word; // at hand
 	struct compile_requests requests;
+	size_t named_count;   // of the first requests; the rest are what those call
+	struct map rows_seen; // by request_callee()
 	struct left_out generic, bodiless;
 	struct arena texts;
 };
@@ -93,6 +97,30 @@ static struct error *gather_requests(struct job *job, struct subject_words wante
 	return NULL;
 }
 
+static void request_callee(void *arg, uint32_t row)
+{
+	struct job *job = arg;
+	bool is_new;
+	map_insert(&job->rows_seen, row, &is_new);
+	if (is_new && metadata_cell(&job->assembly.md, COL_METHOD_RVA, row) &&
+	    !assembly_file_arity(&job->assembly, row))
+		vec_push(&job->requests, (struct compile_request){row, "", "a callee", NULL});
+}
+
+// --callees can follow only calls to code that is there.
+static struct error *request_callees(struct job *job)
+{
+	long depth = 0;
+	TRY(option_integer(job->call, "callees", 0, INT32_MAX, &depth));
+	job->named_count = job->requests.len;
+	size_t next = 0;
+	for (long level = 0; depth && level < depth + INLINED_LEVELS; level++)
+		for (size_t end = job->requests.len; next < end; next++)
+			assembly_file_each_callee(&job->assembly, job->requests.items[next].row,
+						  request_callee, job);
+	return NULL;
+}
+
 // Drops every method of the child that is not one of those asked for.
 static struct error *limit_to_requests(struct job *job, struct program *program, bool preselected)
 {
@@ -120,16 +148,18 @@ static struct error *limit_to_requests(struct job *job, struct program *program,
 // The first failure if there is no success; otherwise the failures become warnings.
 static struct error *report_failures(const struct job *job)
 {
+	const struct compile_requests named = {.items = job->requests.items,
+					       .len = job->named_count};
 	size_t failures = 0;
-	vec_each (request, &job->requests)
+	vec_each (request, &named)
 		failures += request->failure != NULL;
 	size_t shown = 0;
-	vec_each (request, &job->requests) {
+	vec_each (request, &named) {
 		if (!request->failure || shown++ >= FAILURES_SHOWN_MAX)
 			continue;
 		struct error *err = error_new(ERR_UNAVAILABLE, "cannot compile %s: %s",
 					      request->name, request->failure);
-		if (failures == job->requests.len)
+		if (failures == named.len)
 			return err;
 		notices_partial_error(job->call->notices, err);
 	}
@@ -185,6 +215,8 @@ struct error *launching_open_assembly(struct invocation *call, const char *path,
 	if (!err)
 		err = gather_requests(&job, wanted);
 	if (!err)
+		err = request_callees(&job);
+	if (!err)
 		err = compile(&job, &program);
 	if (!err) {
 		program->info.title = program->info.command = arena_strdup(&program->arena, path);
@@ -199,6 +231,7 @@ struct error *launching_open_assembly(struct invocation *call, const char *path,
 		declared_word_deinit(word);
 	vec_deinit(&job.words);
 	vec_deinit(&job.requests);
+	map_deinit(&job.rows_seen);
 	arena_deinit(&job.texts);
 	assembly_file_close(&job.assembly);
 	return err;

@@ -24,6 +24,6 @@ void launching_pass_over(struct invocation *call, const struct launch_moment *mo
 struct error *launching_finish(struct invocation *call, struct launch *launch, struct error *err);
 
 // Has a runtime compile the methods that `wanted` names (all, if it is empty) in a child, which
-// lasts as long as the program. Reads the options runtime, exact and dac.
+// lasts as long as the program. Reads the options runtime, exact, callees and dac.
 struct error *launching_open_assembly(struct invocation *call, const char *path,
 				      struct subject_words wanted, struct program **ret);

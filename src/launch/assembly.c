@@ -3,21 +3,20 @@
 #include <errno.h>
 
 #include "base/file.h"
-#include "cil/pe.h"
+#include "cil/code.h"
 
 struct error *assembly_file_open(const char *path, struct assembly_file *ret)
 {
 	struct assembly_file assembly = {.path = realpath(path, NULL)};
 	if (!assembly.path)
 		return error_errno(errno, "cannot open %s", path);
-	struct pe_image pe = {0};
+	struct pe_image *pe = &assembly.pe;
 	struct error *err = file_map(path, &assembly.file);
 	if (!err)
-		err = error_wrap(pe_open(assembly.file, PE_FILE, &pe), "%s", path);
+		err = error_wrap(pe_open(assembly.file, PE_FILE, pe), "%s", path);
 	if (!err)
-		err = error_wrap(metadata_open(pe_directory_bytes(&pe, pe.metadata), &assembly.md),
+		err = error_wrap(metadata_open(pe_directory_bytes(pe, pe->metadata), &assembly.md),
 				 "%s", path);
-	assembly.precompiled = pe.native_header.size;
 	if (err)
 		assembly_file_close(&assembly);
 	else
@@ -44,7 +43,7 @@ struct compile_subject assembly_file_describe(const struct assembly_file *assemb
 	// One that refers to no core library is one itself.
 	struct compile_subject subject = {
 		.path = assembly->path,
-		.precompiled = assembly->precompiled,
+		.precompiled = assembly->pe.native_header.size,
 		.core_library = name,
 		.core_version = (uint16_t)metadata_cell(md, COL_ASSEMBLY_VERSION_HIGH, 1),
 	};
@@ -96,4 +95,23 @@ unsigned assembly_file_arity(const struct assembly_file *assembly, uint32_t row)
 	uint32_t type = metadata_list_owner(md, COL_TYPE_DEF_METHODS, row);
 	return count_parameters(md, TOKEN(TABLE_TYPE_DEF, type)) +
 	       count_parameters(md, TOKEN(TABLE_METHOD, row));
+}
+
+void assembly_file_each_callee(const struct assembly_file *assembly, uint32_t row,
+			       void (*visit)(void *arg, uint32_t row), void *arg)
+{
+	uint32_t rva = metadata_cell(&assembly->md, COL_METHOD_RVA, row);
+	struct cil_code code = {0};
+	struct error *err = cil_body_read(pe_bytes_at(&assembly->pe, rva), &code.body);
+	struct cil_instruction instruction;
+	for (uint32_t offset = 0; !err && offset < code.body.code.len &&
+				  cil_decode(&code, offset, &instruction) == DECODED;
+	     offset += instruction.size) {
+		uint32_t token = (uint32_t)instruction.operand;
+		if (instruction.opcode->operand == OPERAND_METHOD &&
+		    TOKEN_TABLE(token) == TABLE_METHOD)
+			visit(arg, TOKEN_ROW(token));
+	}
+	error_destroy(err);
+	cil_body_deinit(&code.body);
 }

@@ -2,13 +2,14 @@
 #pragma once
 
 #include "cil/metadata.h"
+#include "cil/pe.h"
 #include "runtime/launch.h"
 
 struct assembly_file {
 	char *path; // absolute
 	struct bytes file;
+	struct pe_image pe;
 	struct metadata md;
-	bool precompiled;
 };
 
 struct error *assembly_file_open(const char *path, struct assembly_file *ret);
@@ -22,3 +23,6 @@ bool assembly_file_is_reference_only(const struct assembly_file *assembly);
 size_t assembly_file_find_debug_switch(const struct assembly_file *assembly);
 // The number of type arguments that a MethodDef row needs, those of its type included.
 unsigned assembly_file_arity(const struct assembly_file *assembly, uint32_t row);
+// Visits the MethodDef row of each call in that row's IL that stays inside the assembly.
+void assembly_file_each_callee(const struct assembly_file *assembly, uint32_t row,
+			       void (*visit)(void *arg, uint32_t row), void *arg);

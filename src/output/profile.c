@@ -8,7 +8,7 @@
 #include "output/method.h"
 #include "program/samples.h"
 
-enum { HOT_ROWS = 8, CONTEXT_ROWS = 3, KIND_COLUMN = 25, NAME_COLUMN = 38 };
+enum { HOT_ROWS = 8, WHOLE_ROWS_MAX = 30, CONTEXT_ROWS = 3, KIND_COLUMN = 25, NAME_COLUMN = 38 };
 
 struct totals {
 	uint64_t complete, unknown, waiting;
@@ -111,7 +111,7 @@ static void print_hot_code(struct out *out, struct program *program, struct prog
 	struct listing listing = {0};
 	if (build_listing(program, method, &listing)) {
 		struct source_lines source = {0};
-		bool *shown = mark_hot_rows(&listing);
+		bool *shown = listing.rows.len > WHOLE_ROWS_MAX ? mark_hot_rows(&listing) : NULL;
 		out_newline(out);
 		method_print_heading(out, program, method, false);
 		listing_print(out, program, &listing,

@@ -56,6 +56,9 @@ class AnyRuntime:
         self.assertIn("generic methods are left out", " ".join(result["warnings"]))
         self.assertEqual(list(folder.iterdir()), [])
 
+    def test_callees_are_compiled_too(self):
+        self.assertEqual(self.names("Outer", "--callees", "2")[-1], "Shop.Calc.Apart(int)")
+
     def test_generics_take_the_type_arguments_that_are_named(self):
         names = self.names("Larger<double>", "Cache<long>.Pick<Point>", "Cache<string>.Swap",
                            "Repeat<int>")

@@ -4,8 +4,9 @@
 //   Compile.exe FOLDER... ASSEMBLY      the folders are searched for what the assembly refers to
 //
 // Each line of input is a MethodDef token in hex, a space, and the type arguments of the method's
-// type and of the method, as C# writes them. Each gets a line "@jitglass done" or "@jitglass failed
-// REASON". Then comes "@jitglass ready", and the process waits to be read and ended.
+// type and of the method, as C# writes them. The replies are lines that start with
+// "@jitglass ": "loaded MVID"; for each method "done", "doubtful REASON" or "failed REASON"; and
+// "ready", after which the process waits to be read and ended.
 using System;
 using System.Collections.Generic;
 using System.IO;
@@ -106,6 +107,11 @@ static class Compile
             {
                 Prepare(module, request);
                 Reply("done");
+            }
+            catch (TypeInitializationException failure)
+            {
+                // A runtime that runs the static constructor mostly does so after compiling.
+                Reply("doubtful " + Explain(failure));
             }
             catch (Exception failure)
             {

@@ -221,12 +221,16 @@ static struct error *await_load(struct compiler *compiler, const struct assembly
 static struct error *await_methods(struct compiler *compiler, struct compile_requests *requests)
 {
 	static const char failed[] = "failed ";
+	static const char doubtful[] = "doubtful ";
 	const char *reply;
 	for (size_t i = 0; i < requests->len; i++) {
 		struct compile_request *request = &requests->items[i];
 		notices_progress(compiler->options.notices, "compiling", i, requests->len);
 		TRY(error_wrap(read_reply(compiler, &reply), "cannot compile %s", request->name));
 		request->failure = text_starts_with(reply, failed) ? reply + strlen(failed) : NULL;
+		if (text_starts_with(reply, doubtful))
+			notices_warn(compiler->options.notices, "code may be missing: %s",
+				     reply + strlen(doubtful));
 	}
 	return read_reply(compiler, &reply);
 }

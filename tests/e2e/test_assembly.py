@@ -12,6 +12,7 @@ CONSTANTS = {
     "Shop.Book.Weight()": 0x3333, "Shop.Book.Shop.IPriced.Price()": 0x4444,
     "Shop.Book.Cover.Thickness(int)": 0x5555, "Shop.Point.Sum()": 0x6666,
     "Shop.Point.Price()": 0x7777, "Shop.Point.GetHashCode()": 0x8888,
+    "Shop.Unready.Guess(int)": 0xbbbb,
 }
 
 

@@ -31,7 +31,7 @@ static const struct verdict HOSTS_CFA = {
 	RULE_UNWIND_MISMATCH, .concerns = TOOL_GDB | TOOL_LLDB,
 	.mend = "The FDE describes a larger frame around this code, which is true only if it is "
 		"entered by a jump. If it is called, describe its own frame."};
-static const struct verdict WRONG_SAVE = {RULE_UNWIND_MISMATCH,
+static const struct verdict WRONG_SAVE = {RULE_UNWIND_MISMATCH, .concerns = TOOL_GDB | TOOL_LLDB,
 					  .mend = "Say with DW_CFA_offset where the return address "
 						  "(register 16) and rbp (6) are stored."};
 static const struct verdict TEXT_RELATIVE = {
@@ -212,6 +212,8 @@ static void report_lie(struct function_check *check, const struct stack_point *p
 		       const struct cfi_row *row, int64_t cfa, enum lie lie)
 {
 	const char *base = row->cfa.number == CPU_RBP ? "rbp" : "rsp";
+	// The caller's rbp matters if its CFA counts from it, which is likely where this one does.
+	unsigned save_losses = lie != LIE_RBP || row->cfa.number == CPU_RBP ? LOSS_STACK : 0;
 	if (lie == LIE_CFA_OFFSET)
 		report_function(check,
 				describes_host(check, point, row)
@@ -229,7 +231,7 @@ static void report_lie(struct function_check *check, const struct stack_point *p
 				? "takes the CFA from rbp, which does not point into the frame"
 				: "has not defined the CFA");
 	else
-		report_function(check, losing(WRONG_SAVE, LOSS_STACK, LOSS_STACK),
+		report_function(check, losing(WRONG_SAVE, save_losses, save_losses),
 				"At 0x%" PRIx64 " %s is stored at CFA%+" PRId64
 				", and the FDE does not say so.",
 				point->address,

@@ -102,6 +102,14 @@ static bool has_generated_code(struct target *target)
 	return false;
 }
 
+static bool has_named(const struct descriptors *descriptors, const struct module *module)
+{
+	vec_each (descriptor, descriptors)
+		if (descriptor->module == module && descriptor->has_symbol)
+			return true;
+	return false;
+}
+
 // Its version is initialised, so a descriptor is in a module's .data.
 void descriptors_find_unnamed(const struct runtime_env *env, struct descriptors *out)
 {
@@ -113,7 +121,7 @@ void descriptors_find_unnamed(const struct runtime_env *env, struct descriptors 
 		if (!(mappings[i].prot & PROT_WRITE) || mappings[i].path[0] != '/')
 			continue;
 		const struct module *module = target_module_at(env->target, mappings[i].start);
-		if (module && module->is_elf)
+		if (module && module->is_elf && !has_named(out, module))
 			scan(env->target, &mappings[i], module, out);
 	}
 }

@@ -32,7 +32,7 @@ struct descriptors {
 
 // Those that have a symbol; a process may have one in each module.
 void descriptors_find_named(const struct runtime_env *env, struct descriptors *out);
-// Those of stripped modules, by their contents; one with an empty list cannot be told.
+// Adds those of the other modules, by their contents; one with an empty list cannot be told.
 void descriptors_find_unnamed(const struct runtime_env *env, struct descriptors *out);
 // All zero if it cannot be read.
 struct descriptor_state descriptor_read(struct target *target, uint64_t address);

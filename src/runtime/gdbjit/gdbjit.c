@@ -211,12 +211,8 @@ static struct error *gdbjit_open(const struct runtime_env *env, struct runtime *
 {
 	struct gdbjit *jit = gdbjit_create(env);
 	descriptors_find_named(env, &jit->descriptors);
+	descriptors_find_unnamed(env, &jit->descriptors);
 	bool is_used = any_is_of_use(env, &jit->descriptors);
-	if (!is_used) {
-		size_t named = jit->descriptors.len;
-		descriptors_find_unnamed(env, &jit->descriptors);
-		is_used = jit->descriptors.len > named;
-	}
 	*ret = is_used ? &jit->ledger.base : NULL;
 	if (!is_used)
 		gdbjit_close(&jit->ledger.base);

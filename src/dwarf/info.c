@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/text.h"
 #include "dwarf/entries.h"
 
 enum { ORIGIN_HOPS_MAX = 8 };
@@ -64,6 +65,11 @@ static struct inherited inherit(struct info_reader *reader, const struct entry *
 	return found;
 }
 
+static bool is_from_gcc(const struct debug_unit *unit)
+{
+	return unit->producer && text_starts_with(unit->producer, "GNU ");
+}
+
 static void index_extent(struct range_index *index, const struct extent *extent, const void *owner)
 {
 	for (size_t i = 0; i < extent->count; i++)
@@ -91,7 +97,8 @@ static struct debug_subprogram *add_subprogram(struct info_reader *reader,
 	};
 	vec_push(&reader->info->subprograms, subprogram);
 	index_extent(&reader->info->subprogram_ranges, &extent, subprogram);
-	reader->unit->is_optimised |= entry->call_all_calls.number != 0;
+	// LLVM says this only of optimised code; gcc also of any function that makes no call.
+	reader->unit->is_optimised |= entry->call_all_calls.number && !is_from_gcc(reader->unit);
 	return subprogram;
 }
 
@@ -230,6 +237,8 @@ static void read_unit(struct info_reader *reader, const struct entry_unit *sourc
 		.extent = extent_read(&reader->entries, source, root),
 		.is_split = root->dwo_name.class != FORM_ABSENT,
 	};
+	unit->is_optimised = is_from_gcc(unit) && strstr(unit->producer, " -O") &&
+			     !strstr(unit->producer, " -O0");
 	vec_push(&reader->info->units, unit);
 	map_insert(&reader->units, unit->offset, NULL)->pointer = unit;
 	index_extent(&reader->info->unit_ranges, &unit->extent, unit);

@@ -20,7 +20,7 @@ struct line_program {
 	struct line_row row; // the machine's registers
 	size_t sequence;     // the first row of the open one
 	VEC(struct line_row) rows;
-	bool marks_prologues;
+	bool marks_prologues, has_statements;
 };
 
 static const char *join(struct object *object, const char *folder, const char *name)
@@ -150,6 +150,7 @@ static void add_row(struct line_program *p)
 	p->row.order = (uint32_t)p->rows.len;
 	p->row.goes_back =
 		p->rows.len > p->sequence && vec_last(&p->rows)->address > p->row.address;
+	p->has_statements |= p->row.is_statement;
 	vec_push(&p->rows, p->row);
 	p->row.ends_prologue = false;
 }
@@ -281,6 +282,7 @@ struct line_table *line_table_read(struct object *object, uint64_t offset, const
 
 	struct line_table *table = arena_new(&object->arena, struct line_table);
 	table->version = p.form.version;
+	table->has_statements = p.has_statements;
 	table->marks_prologues = p.marks_prologues;
 	vec_sort(&p.rows, compare_rows);
 	object_keep(object, &p.rows, &table->rows, &table->row_count);

@@ -16,7 +16,7 @@ struct line_row {
 
 struct line_table {
 	uint16_t version;
-	bool marks_prologues;
+	bool marks_prologues, has_statements;
 	const char **files; // whole paths by their index; NULL where the index names none
 	size_t file_count;
 	// By address, as gdb keeps them: a row holds up to the next one.

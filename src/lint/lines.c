@@ -161,7 +161,7 @@ static void check_rows(struct function_check *check, const struct debug_unit *un
 				"The row at 0x%" PRIx64 " follows one with a greater address.",
 				rows->backward->address);
 	// An optimiser leaves parts, such as cold paths, in which no statement starts.
-	if (!rows->has_statement && !unit->is_optimised)
+	if (!rows->has_statement && !(unit->is_optimised && unit->lines->has_statements))
 		report_function(check, NO_STATEMENT,
 				"No row of " RANGE_FORMAT
 				" has is_stmt, and gdb puts a breakpoint on a "

@@ -1,5 +1,6 @@
 // The rules of the ELF object itself: whether its parts can be read, and whether its sections and
 // symbols put each function where the code is.
+#include "base/text.h"
 #include "lint/check.h"
 
 static const struct verdict WRONG_MACHINE = {
@@ -87,6 +88,41 @@ static const struct object_section *first_code_section(const struct object *obje
 	return NULL;
 }
 
+static const struct object_section *section_at(struct object *object, uint64_t address)
+{
+	for (size_t i = 0; i < object->section_count && object_spend(object, 1); i++) {
+		const struct object_section *section = &object->sections[i];
+		if (section->address &&
+		    range_holds(range_of(section->address, section->size), address))
+			return section;
+	}
+	return NULL;
+}
+
+static void check_for_nameless_code(struct object_check *check)
+{
+	struct description *description = check->description;
+	const struct object_section *code = first_code_section(&description->object);
+	if (code && !description->functions.len) {
+		report_object(check, NO_FUNCTIONS,
+			      "%s covers " RANGE_FORMAT
+			      ", but no symbol or subprogram names a function.",
+			      code->name, RANGE_ARGS(range_of(code->address, code->size)));
+		return;
+	}
+	if (!check->stray_frame)
+		return;
+	// A linker's .plt has an FDE and no symbol too, and debuggers name it by themselves.
+	struct range range =
+		range_of(check->stray_frame->program.start, check->stray_frame->program.size);
+	code = section_at(&description->object, range.start);
+	if (code && text_starts_with(code->name, ".text"))
+		report_object(check, NO_FUNCTIONS,
+			      "An FDE shows a function at " RANGE_FORMAT
+			      ", but no symbol or subprogram names it.",
+			      RANGE_ARGS(range));
+}
+
 bool check_whole_object(struct object_check *check)
 {
 	const struct object *object = &check->description->object;
@@ -101,24 +137,10 @@ bool check_whole_object(struct object_check *check)
 		if (object->faults[part])
 			report_object(check, judge_damage(check->description, part),
 				      "The object is damaged: %s.", object->faults[part]);
-	const struct object_section *code = first_code_section(object);
-	if (code && !check->description->functions.len && !object->faults[PART_SYMBOLS])
-		report_object(check, NO_FUNCTIONS,
-			      "%s covers " RANGE_FORMAT
-			      ", but no symbol or subprogram names a function.",
-			      code->name, RANGE_ARGS(range_of(code->address, code->size)));
+	if (!object->faults[PART_SYMBOLS] && !object->faults[PART_INFO] &&
+	    !object->faults[PART_RELOCATIONS])
+		check_for_nameless_code(check);
 	return !object->faults[PART_RELOCATIONS];
-}
-
-static const struct object_section *section_at(struct object *object, uint64_t address)
-{
-	for (size_t i = 0; i < object->section_count && object_spend(object, 1); i++) {
-		const struct object_section *section = &object->sections[i];
-		if (section->address &&
-		    range_holds(range_of(section->address, section->size), address))
-			return section;
-	}
-	return NULL;
 }
 
 static bool check_section(struct function_check *check, const struct object_section *section)

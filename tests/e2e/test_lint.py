@@ -172,6 +172,12 @@ class OtherProducers(unittest.TestCase):
             self.assertIn("DW_TAG_subprogram", error["message"])
             self.assertIn("setSubprogram", error["hint"])
 
+    def test_a_private_function_has_no_symbol(self):
+        program = scratch(self) / "private.ll"
+        program.write_text((SOURCES / "no_subprogram.ll").read_text()
+                           .replace("define i32 @work", "define private i32 @work"))
+        self.assertEqual(rules(self.lli(program, status=1), "error"), {"no-functions"})
+
     def test_sound_llvm_code(self):
         for kind, program in [("mcjit", SOURCES / "with_subprogram.ll"),
                               ("orc", chain_ir("-O2", "-gdwarf-5"))]:

@@ -174,13 +174,13 @@ static int create_object(struct jg_gdb *gdb, struct jg_entry *const *entries, si
 
 static int create_objects(struct jg_gdb *gdb, struct jg_gdb_objects *fresh)
 {
-	struct jg_entry **entries = malloc(gdb->waiting_count * sizeof(*entries)), *entry;
+	struct jg_entry **entries = malloc(gdb->waiting_count * sizeof(struct jg_entry *)), *entry;
 	if (!entries)
 		return jg_fail_memory();
 	size_t count = 0;
 	LIST_FOREACH (entry, &gdb->waiting, siblings)
 		entries[count++] = entry;
-	qsort(entries, count, sizeof(*entries), compare_entries);
+	qsort(entries, count, sizeof(struct jg_entry *), compare_entries);
 	int status = 0;
 	for (size_t first = 0; first < count && !status; first += OBJECT_FUNCTIONS_MAX) {
 		size_t left = count - first;

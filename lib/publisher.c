@@ -118,29 +118,29 @@ static char *choose_directory(const char *asked)
 	const char *directory = asked ? asked : secure_getenv("JITDUMPDIR");
 	if (!directory || !*directory)
 		directory = "/tmp";
-	// A child may fork after the program has changed its working directory.
+	// A child of fork may open its file after the working directory has changed.
 	char *absolute = realpath(directory, NULL);
 	return absolute ? absolute : strdup(directory);
 }
 
-int jitglass_create(const struct jitglass_options *given, struct jitglass_publisher **ret)
+int jitglass_create(const struct jitglass_options *options, struct jitglass_publisher **ret)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
-	struct jitglass_options options = {0};
+	struct jitglass_options known = {0};
 	if (!ret)
 		return jg_fail(EINVAL, "jitglass_create() has nowhere to put its result");
 	int status =
-		given ? import_struct("jitglass_options", given, &options, sizeof(options)) : 0;
-	if (status || (status = choose_outputs(options.outputs, &options.outputs)))
+		options ? import_struct("jitglass_options", options, &known, sizeof(known)) : 0;
+	if (status || (status = choose_outputs(known.outputs, &known.outputs)))
 		return status;
 	pthread_once(&once, add_fork_handlers);
 	struct jitglass_publisher *publisher = calloc(1, sizeof(*publisher));
 	if (fork_handlers_error || !publisher ||
-	    !(publisher->directory = choose_directory(options.directory))) {
+	    !(publisher->directory = choose_directory(known.directory))) {
 		free(publisher);
 		return jg_fail_memory();
 	}
-	publisher->outputs = options.outputs;
+	publisher->outputs = known.outputs;
 	TAILQ_INIT(&publisher->unflushed);
 
 	lock();
@@ -170,19 +170,20 @@ void jitglass_destroy(struct jitglass_publisher *publisher)
 	free(publisher);
 }
 
-int jitglass_add(struct jitglass_publisher *publisher, const struct jitglass_function *given)
+int jitglass_add(struct jitglass_publisher *publisher, const struct jitglass_function *function)
 {
-	if (!publisher || !given)
+	if (!publisher || !function)
 		return jg_fail(EINVAL, "jitglass_add() needs a publisher and a function");
 	struct jitglass_function description;
-	struct jg_function *function;
-	int status = import_struct("jitglass_function", given, &description, sizeof(description));
-	if (status || (status = jg_function_create(&description, &function)))
+	struct jg_function *copy;
+	int status =
+		import_struct("jitglass_function", function, &description, sizeof(description));
+	if (status || (status = jg_function_create(&description, &copy)))
 		return status;
 
 	struct jg_entry *entry, *previous;
 	lock();
-	status = jg_index_insert(&publisher->index, function, &entry, &previous);
+	status = jg_index_insert(&publisher->index, copy, &entry, &previous);
 	if (!status) {
 		TAILQ_INSERT_TAIL(&publisher->unflushed, entry, unflushed);
 		if (publisher->outputs & JITGLASS_OUTPUT_GDB)
@@ -190,7 +191,7 @@ int jitglass_add(struct jitglass_publisher *publisher, const struct jitglass_fun
 	}
 	unlock();
 	if (status)
-		free(function);
+		free(copy);
 	return status;
 }
 

@@ -3,7 +3,8 @@ import re
 import unittest
 from pathlib import Path
 
-from harness import BUILD, CACHE, ROOT, Process, built, jitglass_json, library, require, run, scratch
+from harness import (BUILD, CACHE, ROOT, Process, built, jitglass_json, library, require, run,
+                     scratch)
 from harness.library import FIBONACCI
 
 # From the innermost of the example's own frames outwards, while it waits.
@@ -70,7 +71,8 @@ class Example(Case):
         for opcode, result in dict(add=-12, sub=-22, mul=-85, div=-3, rem=-2).items():
             text += f"ldarg n;neg;ldc.i8 5;{opcode};call print;pop;"
             expected.append(result)
-        for opcode, taken in {"beq": 0, "bne.un": 1, "blt": 1, "bge": 0, "ble": 1, "bgt": 0}.items():
+        branches = {"beq": 0, "bne.un": 1, "blt": 1, "bge": 0, "ble": 1, "bgt": 0}
+        for opcode, taken in branches.items():
             text += (f"ldc.i8 1;ldc.i8 -1;ldarg n;{opcode} to_{opcode};dup;sub;"
                      f"to_{opcode}: call print;pop;")
             expected.append(taken)
@@ -246,7 +248,8 @@ class InProcess(Case):
                                           ROOT / "include", source, *(ROOT / "lib").glob("*.c"),
                                           "-o", folder / "threads"))
         # ThreadSanitizer's fixed layout does not survive the widest address randomisation.
-        fixed = ["setarch", "-R"] if run("setarch", "-R", "true", status=None).returncode == 0 else []
+        allowed = run("setarch", "-R", "true", status=None).returncode == 0
+        fixed = ["setarch", "-R"] if allowed else []
         done = run(*fixed, folder / "threads", env={"JITDUMPDIR": str(scratch(self))})
         self.assertEqual((done.stdout, done.stderr), ("0 wrong answers\n", ""))
 

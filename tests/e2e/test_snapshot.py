@@ -82,7 +82,7 @@ class SameAnswers:
     def test_addr(self):
         ranges = query(self.snapshot, "SELECT address, size FROM methods WHERE NOT freed AND size "
                                       "UNION SELECT address, size FROM stubs")
-        addresses = [hex(address) for start, size in ranges for address in (start, start + size - 1)]
+        addresses = [hex(at) for start, size in ranges for at in (start, start + size - 1)]
         self.assert_same("addr", "--json", *addresses)
         self.assert_same("addr", *addresses[::7])
 

@@ -18,7 +18,8 @@ static void print_methods(struct out *out, struct program *program)
 		method_print_heading(out, program, method, false);
 		struct error *err = listing_build(&listing, program, method, &options);
 		if (!err)
-			listing_print(out, program, &listing, &(struct listing_view){.source = &source});
+			listing_print(out, program, &listing,
+				      &(struct listing_view){.source = &source});
 		error_destroy(err);
 	}
 	source_lines_deinit(&source);

@@ -170,7 +170,8 @@ TEST(lookup_and_unwinder_follow_random_changes)
 		uint32_t slot = random_below(&random, SLOTS), stride = 1 + random_below(&random, 3);
 		for (uint32_t n = random_below(&random, 40); n > 0 && slot < SLOTS; n--) {
 			uint8_t *at = code + slot * SLOT_SIZE;
-			assert_int_equal(jitglass_withdraw(publisher, at), numbers[slot] ? 0 : -ENOENT);
+			assert_int_equal(jitglass_withdraw(publisher, at),
+					 numbers[slot] ? 0 : -ENOENT);
 			numbers[slot] = random_below(&random, 4) ? ++last : 0;
 			if (numbers[slot])
 				assert_int_equal(add_caller(publisher, at, last), 0);
@@ -210,7 +211,8 @@ TEST(a_forked_child_gets_files_of_its_own)
 	struct jitglass_publisher *publisher = create(JITGLASS_OUTPUT_PERF_MAP, NULL);
 	assert_int_equal(add_caller(publisher, code, 1) || jitglass_flush(publisher), 0);
 	pid_t child = fork();
-	int status = add_caller(publisher, code + SLOT_SIZE, child ? 2 : 3) || jitglass_flush(publisher);
+	int status =
+		add_caller(publisher, code + SLOT_SIZE, child ? 2 : 3) || jitglass_flush(publisher);
 	if (child == 0)
 		_exit(status);
 	assert_int_equal(status, 0);

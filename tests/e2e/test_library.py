@@ -147,6 +147,18 @@ class RunningUnderDebuggers(Case):
         self.assert_in_order([f"f{n}(n={n}) at callers.toy:{n}2" for n in (1, 3, 2, 7)], output)
 
 
+class BesideLlvm(Case):
+    def test_gdb_sees_both_jits_however_they_are_linked(self):
+        llvm = re.search(r"=> (\S*libLLVM\S*)", run("ldd", require("lli")).stdout)[1]
+        for name, static, first in (("static", True, []), ("before", False, library.flags()),
+                                    ("after", False, [])):
+            with self.subTest(name):
+                program = library.program(f"llvm-{name}", "with_llvm.c", static=static,
+                                          options=["-rdynamic", *first, llvm])
+                self.assertEqual(gdb_frames(gdb(["break stop_here", "run", "bt"], program)),
+                                 ["stop_here", "from_llvm", "f1", "main"])
+
+
 class Waiting(Case):
     @classmethod
     def setUpClass(cls):
@@ -269,7 +281,8 @@ class Installed(Case):
         shared = library.prefix() / "lib" / "libjitglass.so"
         header = (library.prefix() / "include" / "jitglass" / "jitglass.h").read_text()
         declared = re.findall(r"^\w.*\b(jitglass_\w+)\(", header, re.M)
-        self.assertCountEqual(run("nm", "-Dj", "--defined-only", shared).stdout.split(),
+        exported = run("nm", "-Dj", "--defined-only", shared).stdout
+        self.assertCountEqual(re.findall(r"^(\w+)@@JITGLASS_0$", exported, re.M),
                               declared + ["__jit_debug_descriptor", "__jit_debug_register_code"])
         needed = re.findall(r"NEEDED +(\S+)", run("objdump", "-p", shared).stdout)
         self.assertLessEqual(set(needed), {"libc.so.6", "ld-linux-x86-64.so.2"})

@@ -178,7 +178,8 @@ class Mono68(unittest.TestCase):
             self.assertEqual([each.splitlines()[0] for each in wrappers if mark not in each], [])
 
     def test_a_function_pointer_leads_to_its_dynamic_method(self):
-        [place] = jitglass_json("addr", self.target.pid, *self.target.facts("thunk")[0])["addresses"]
+        [[pointer]] = self.target.facts("thunk")
+        [place] = jitglass_json("addr", self.target.pid, pointer)["addresses"]
         self.assertIn("Fixture.Target.IntFunc", place["hops"][0]["what"])
         self.assertEqual(place["method"]["name"], "(dynamic-method) Fixture.Target.AddAnswer(int)")
 
@@ -271,7 +272,8 @@ class Precompiled(unittest.TestCase):
                      "(delegate-invoke) System.Comparison<Shop.Point>.Invoke",
                      "Shop.Cache<T_REF>.Entry<U_INT>.Swap<V_REF>(T_REF, U_INT, V_REF)",
                      "Shop.Cache<T_REF>.Entry<U_REF>.Swap<V_REF>(T_REF, U_REF, V_REF)",
-                     "System.Collections.Generic.List<Shop.Point>.Sort(System.Comparison<Shop.Point>)"):
+                     "System.Collections.Generic.List<Shop.Point>"
+                     ".Sort(System.Comparison<Shop.Point>)"):
             self.assertIn(name, found.values())
         self.assertEqual([shown[name + "Shop.Shapes.Locked()"]["kind"]
                           for name in ("", "(synchronized) ")], ["precompiled", "wrapper"])

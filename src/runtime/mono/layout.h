@@ -93,7 +93,6 @@ enum mono_method_bits {
 	MONO_WRAPPER_SHIFT = 2,
 	MONO_WRAPPER_MASK = 31,
 	MONO_IS_DYNAMIC = 1 << 9, // on the heap, to be freed: a DynamicMethod or a wrapper of one
-	MONO_IS_EMITTED = 1 << 10,
 	MONO_IS_GENERIC = 1 << 11,
 	MONO_IS_INSTANCE = 1 << 12,
 };
@@ -138,7 +137,6 @@ enum mono_wrapper {
 enum { WRAPPER_INFO_SUBTYPE = 0, WRAPPER_INFO_SUBJECT = 8, WRAPPER_INFO_DELEGATE = 16 };
 
 enum mono_wrapper_subtype {
-	SUBTYPE_NONE = 0,
 	SUBTYPE_ELEMENT_ADDRESS = 1,
 	SUBTYPE_STRING_CONSTRUCTOR = 2,
 	SUBTYPE_VIRTUAL_STELEMREF = 3,
@@ -259,15 +257,13 @@ enum {
 // Objects: metadata/object-internals.h
 enum {
 	OBJECT_COLLECTOR_BITS = 7, // in the pointer to the vtable
-	OBJECT_FORWARDED = 1,
 	STRING_LENGTH = 16,
 	STRING_UNITS = 20,
 	ARRAY_BOUNDS = 16,
 	ARRAY_LENGTH = 24,
 	ARRAY_DATA = 32,
 	ARRAY_BOUND_SIZE = 8,
-	REFLECTION_HANDLE = 16, // of a type, a method or a DynamicMethod
-	REFLECTION_FIELD_HANDLE = 24,
+	REFLECTION_HANDLE = 16, // the MonoType of a System.Type
 };
 
 // MonoImage and MonoAssembly: metadata/metadata-internals.h

@@ -1,15 +1,8 @@
 #include "program/walk.h"
 
-#include <signal.h>
-#include <sys/ucontext.h>
-
 #include "native/unwind.h"
 
 enum {
-	// The kernel's struct rt_sigframe (arch/x86/include/asm/sigframe.h), after its first word.
-	SIGNAL_REGISTERS_OFFSET = 40,
-	SIGNAL_INFO_OFFSET = 304,
-	TRAP_PAGE_FAULT = 14,
 	STACK_SWITCHES_MAX = 64, // a damaged stack could lead round in a circle through them
 	ENTRY_CODE_SIZE = 64,
 	ELF_ENTRY_OFFSET = 24,
@@ -146,32 +139,12 @@ static bool find_frame_pointer(struct walk *walk, const struct stack_frame *fram
 	return true;
 }
 
-// Without SA_SIGINFO the kernel leaves the siginfo unwritten, and only the trap number tells.
-static void read_signal_frame(struct walk *walk, uint64_t sp)
-{
-	gregset_t registers;
-	siginfo_t info;
-	if (!capture_read(walk->capture, sp + SIGNAL_REGISTERS_OFFSET, registers,
-			  sizeof(registers)) ||
-	    !capture_read(walk->capture, sp + SIGNAL_INFO_OFFSET, &info, sizeof(info)))
-		return;
-	bool has_info = info.si_signo > 0 && info.si_signo < NSIG && info.si_errno == 0 &&
-			info.si_code != 0;
-	bool is_fault = info.si_signo == SIGSEGV || info.si_signo == SIGBUS ||
-			info.si_signo == SIGILL || info.si_signo == SIGFPE;
-	if (has_info && is_fault && info.si_code > 0)
-		walk->fault = (struct fault){info.si_signo, info.si_code != SI_KERNEL,
-					     (uintptr_t)info.si_addr};
-	else if (!has_info && registers[REG_TRAPNO] == TRAP_PAGE_FAULT)
-		walk->fault = (struct fault){SIGSEGV, true, (uint64_t)registers[REG_CR2]};
-}
-
 // NULL if unwind data has given a caller that can be believed; otherwise what is wrong.
 static const char *check_caller(struct walk *walk, const struct stack_frame *frame,
 				struct frame_state *caller)
 {
 	if (!caller->after_call) {
-		read_signal_frame(walk, frame->sp);
+		signal_context_fault(walk->capture, frame->sp, &walk->fault);
 		return NULL; // the fault may be a jump to anywhere
 	}
 	if (!walk_is_code(walk->live, frame_lookup_pc(caller)))

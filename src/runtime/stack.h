@@ -5,7 +5,7 @@
 
 #include "native/lines.h"
 #include "runtime/runtime.h"
-#include "target/capture.h"
+#include "target/signal_frame.h"
 
 // How native code was entered from managed code.
 enum frame_via { VIA_NONE, VIA_ICALL, VIA_PINVOKE };
@@ -34,12 +34,6 @@ struct call_out {
 	const struct frame_state *frame;
 	uint64_t callee_pc;		     // 0 where the walk resumed from `transition`
 	const struct transition *transition; // that leads back to this frame, or NULL
-};
-
-struct fault {
-	int signal;
-	bool has_address;
-	uint64_t address;
 };
 
 struct runtime_stack_ops {

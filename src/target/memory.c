@@ -1,9 +1,11 @@
-// Reading a target's memory, through a direct-mapped cache of pages where a read is a system call.
+// Reading a target's memory, through a cache of pages where a read is a system call.
 #include "base/text.h"
 #include "target/backend.h"
 
 enum {
-	CACHE_PAGES = 4096,
+	CACHE_SETS = 1024,
+	CACHE_WAYS = 4,
+	CACHE_PAGES = CACHE_SETS * CACHE_WAYS,
 	UNCACHED_READ = 4 * TARGET_PAGE_SIZE, // from here on, one call is quicker than one a page
 };
 
@@ -14,8 +16,8 @@ struct cached_page {
 };
 
 struct page_cache {
-	uint64_t generation; // a page of an earlier one is stale
-	struct cached_page pages[CACHE_PAGES];
+	uint64_t generation;		       // a page of an earlier one is stale
+	struct cached_page pages[CACHE_PAGES]; // in each set, the last used first
 };
 
 struct page_cache *page_cache_create(void)
@@ -38,27 +40,43 @@ void target_flush(struct target *target)
 		target->cache->generation++;
 }
 
-// Kept out of line, so that a hit costs its caller only a few instructions.
-__attribute__((noinline)) static void fill_page(struct target *target, struct cached_page *page,
-						uint64_t number)
+static bool holds(const struct page_cache *cache, const struct cached_page *page, uint64_t number)
 {
-	if (!page->data)
-		page->data = xmalloc(TARGET_PAGE_SIZE);
-	page->number = number;
-	page->generation = target->cache->generation;
-	page->readable = target->ops->read(target, number * TARGET_PAGE_SIZE, page->data,
-					   TARGET_PAGE_SIZE) == TARGET_PAGE_SIZE;
+	return page->number == number && page->generation == cache->generation;
+}
+
+// Moves the page to the front of its set; one that is not there replaces a stale or the oldest one.
+// Kept out of line, so that a hit costs its caller only a few instructions.
+__attribute__((noinline)) static void bring_forward(struct target *target, struct cached_page *set,
+						    uint64_t number)
+{
+	const struct page_cache *cache = target->cache;
+	size_t way = 0;
+	while (way < CACHE_WAYS - 1 && set[way].generation == cache->generation &&
+	       set[way].number != number)
+		way++;
+	struct cached_page page = set[way];
+	if (!holds(cache, &page, number)) {
+		page = (struct cached_page){.number = number,
+					    .generation = cache->generation,
+					    .data = page.data ? page.data
+							      : xmalloc(TARGET_PAGE_SIZE)};
+		page.readable = target->ops->read(target, number * TARGET_PAGE_SIZE, page.data,
+						  TARGET_PAGE_SIZE) == TARGET_PAGE_SIZE;
+	}
+	memmove(set + 1, set, way * sizeof(*set));
+	set[0] = page;
 }
 
 static inline const uint8_t *page_at(struct target *target, uint64_t address)
 {
 	uint64_t number = address / TARGET_PAGE_SIZE;
-	// Neighbours never collide, and regions that are aligned alike start at different slots.
-	uint64_t slot = number + (number / CACHE_PAGES * UINT64_C(0x9e3779b97f4a7c15) >> 52);
-	struct cached_page *page = &target->cache->pages[slot % CACHE_PAGES];
-	if (page->number != number || page->generation != target->cache->generation)
-		fill_page(target, page, number);
-	return page->readable ? page->data : NULL;
+	// Neighbours never collide, and regions that are aligned alike start at different sets.
+	uint64_t index = number + (number / CACHE_SETS * UINT64_C(0x9e3779b97f4a7c15) >> 52);
+	struct cached_page *set = &target->cache->pages[index % CACHE_SETS * CACHE_WAYS];
+	if (!holds(target->cache, set, number))
+		bring_forward(target, set, number);
+	return set->readable ? set->data : NULL;
 }
 
 static size_t left_in_page(uint64_t address)

@@ -131,10 +131,16 @@ class Crashes(unittest.TestCase):
         self.assertEqual(folded(managed_methods(thread))[-2:], ["Measure", "Main"])
         self.assertEqual(above_managed(thread)[-1]["via"], "pinvoke")
 
+    def test_an_unhandled_null_reference_is_a_fault(self):
+        result = jitglass_json("stack", self.core_of("null"))
+        self.assertEqual((result["crash"]["signal"], result["crash"]["fault_address"]),
+                         (signal.SIGSEGV, "0x8"))
+        self.assertEqual(managed_methods(result["threads"][0])[-2:], ["Length", "Main"])
+
     def test_a_stack_overflow_is_walked_whole(self):
         text = jitglass("stack", self.core_of("overflow")).stdout.split("\n\n")[0]
-        self.assertRegex(text, r"crashed with SIG(?s:.*)Crash\.Overflow(?s:.*)\d{5} more times\n"
-                               r".*Crash\.Main")
+        self.assertRegex(text, r"crashed with SIGSEGV at (?s:.*)Crash\.Overflow(?s:.*)"
+                               r"\d{5} more times\n.*Crash\.Main")
         self.assertNotIn("stops early", text)
 
 

@@ -27,6 +27,7 @@ enum {
 	FAULT_CODE_SEGMENT = 32 + 0x38,
 	FAULT_REGISTERS = 32 + 0x78,
 	USER_CODE_SEGMENT = 0x33,
+	HANDLER_FRAMES_SIZE = 1024,
 };
 
 enum { ANCHOR_FIRST_FRAME };
@@ -236,16 +237,29 @@ static void read_transitions(struct runtime *rt, struct capture *capture,
 	}
 }
 
+// The kernel's signal frame is on yet another stack, but the handler's first frames point to it.
+static void find_fault(struct capture *capture, const struct frame_state *faulting,
+		       struct fault *ret)
+{
+	uint64_t context;
+	for (uint64_t depth = WORD_SIZE; capture->still && depth < HANDLER_FRAMES_SIZE &&
+					 capture_u64(capture, frame_sp(faulting) - depth, &context);
+	     depth += WORD_SIZE)
+		if (signal_context_pc(capture, context) == frame_pc(faulting) &&
+		    signal_context_fault(capture, context, ret))
+			return;
+}
+
 // The handler of a fault is called through a forged frame, which gives the faulting rip. After a
 // stack overflow it runs on a stack of its own, so the rsp must come from the fault's Frame.
 static bool mend_forged_caller(struct runtime *rt, struct capture *capture,
 			       const struct anchors *anchors, struct frame_state *caller,
 			       struct fault *fault)
 {
-	(void)fault; // the Frame has neither the signal nor the address
 	struct dotnet *dn = dotnet_of(rt);
 	if (!anchors->words[ANCHOR_FIRST_FRAME] || !is_managed(dn, frame_pc(caller) + 1))
 		return false;
+	find_fault(capture, caller, fault);
 	struct transitions records = {0};
 	read_transitions(rt, capture, anchors, &records);
 	const struct frame_state *faulting = NULL;

@@ -1,0 +1,15 @@
+// What the kernel leaves on a stack for a signal handler: a ucontext_t, and a siginfo_t after it.
+#pragma once
+
+#include "target/capture.h"
+
+struct fault {
+	int signal;
+	bool has_address;
+	uint64_t address;
+};
+
+// The rip that the context at this address was saved for; 0 if it cannot be read.
+uint64_t signal_context_pc(struct capture *capture, uint64_t context);
+// Sets `ret` only if the signal was a fault of the interrupted instruction.
+bool signal_context_fault(struct capture *capture, uint64_t context, struct fault *ret);

@@ -61,7 +61,8 @@ class Stacks:
                           if thread["frames"] and not thread["complete"]], [])
 
     def test_native_frames_agree_with_gdb(self):
-        theirs = gdb_frames(scratch(self), "-iex", "set debug-file-directory", "-p", self.target.pid)
+        theirs = gdb_frames(scratch(self), "-iex", "set debug-file-directory",
+                            "-p", self.target.pid)
         for thread in (self.sorter, self.sleeper):
             ours = [int(frame["address"], 16) for frame in above_managed(thread)
                     if not frame["inlined"]]

@@ -134,13 +134,26 @@ static bool is_unsafe(uint32_t c)
 	       (c >= 0x2028 && c <= 0x202e) || (c >= 0x2066 && c <= 0x2069);
 }
 
+// Eight bytes at a time: adding 1 sets the top bit from 0x7f up, and taking a space away, below it.
+static size_t count_printable(const char *text, size_t len)
+{
+	const uint64_t ones = UINT64_MAX / 0xff;
+	size_t count = 0;
+	for (uint64_t word; len - count >= sizeof(word); count += sizeof(word)) {
+		memcpy(&word, text + count, sizeof(word));
+		if ((word | (word + ones) | (word - ones * ' ')) & ones * 0x80)
+			break;
+	}
+	while (text[count] >= ' ' && text[count] < 0x7f)
+		count++;
+	return count;
+}
+
 size_t text_add_escaped(struct strbuf *out, const char *text)
 {
 	size_t width = 0;
 	for (const char *end = text + strlen(text); text < end;) {
-		size_t plain = 0;
-		while (text[plain] >= ' ' && text[plain] < 0x7f)
-			plain++;
+		size_t plain = count_printable(text, (size_t)(end - text));
 		strbuf_add_bytes(out, text, plain);
 		text += plain;
 		width += plain;

@@ -39,7 +39,9 @@ static void decode_rows(struct listing *listing)
 	for (size_t offset = 0; offset < listing->code.len;) {
 		vec_reserve(&listing->rows, listing->rows.len + 1);
 		struct listing_row *row = &listing->rows.items[listing->rows.len++];
-		*row = (struct listing_row){.offset = (uint32_t)offset, .target_row = NO_ROW};
+		// The instruction is most of a row, and is about to be filled in whole.
+		memset(&row->offset, 0, sizeof(*row) - offsetof(struct listing_row, offset));
+		row->offset = (uint32_t)offset;
 		for (; mark < listing->marks.len && listing->marks.items[mark].offset <= offset;
 		     mark++) {
 			const struct code_mark *here = &listing->marks.items[mark];
@@ -58,7 +60,8 @@ static void decode_rows(struct listing *listing)
 			row->insn = (struct x86_insn){.address = address, .length = (uint8_t)len};
 			memcpy(row->insn.bytes, code + offset, len);
 		} else {
-			x86_decode(code + offset, boundary - offset, address, &row->insn);
+			x86_cache_decode(&listing->decoded, code + offset, boundary - offset,
+					 address, &row->insn);
 		}
 		row->position = code_position_at(&listing->positions, row->offset);
 		offset += row->insn.length;
@@ -189,9 +192,14 @@ void listing_deinit(struct listing *listing)
 	code_marks_deinit(&listing->marks);
 	arena_deinit(&listing->texts);
 	strbuf_deinit(&listing->scratch);
+	x86_cache_deinit(&listing->decoded);
 }
 
 bool listing_row_is_padding(const struct listing_row *row)
 {
-	return row->insn.mnemonic == ZYDIS_MNEMONIC_NOP;
+	const struct x86_insn *insn = &row->insn;
+	return insn->mnemonic == ZYDIS_MNEMONIC_NOP ||
+	       (insn->mnemonic == ZYDIS_MNEMONIC_XCHG &&
+		insn->operands[0].reg == ZYDIS_REGISTER_AX &&
+		insn->operands[1].reg == ZYDIS_REGISTER_AX);
 }

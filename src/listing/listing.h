@@ -2,6 +2,7 @@
 #pragma once
 
 #include "program/program.h"
+#include "x86/cache.h"
 #include "x86/print.h"
 
 struct listing_options {
@@ -46,6 +47,7 @@ struct listing {
 	struct code_marks marks;
 	struct arena texts;
 	struct strbuf scratch;
+	struct x86_cache decoded;
 	// If set, is told of every question to program_reference(), with the answer.
 	void (*on_reference)(void *arg, enum reference_use use, uint64_t value,
 			     struct reference found);

@@ -16,24 +16,23 @@ struct printer {
 	struct il_spans spans;
 	struct map spans_seen;
 	int32_t il_shown;
-	struct strbuf scratch;
 };
 
 // Offsets are written as the syntax's own tools write them.
-static const char *spell_offset(struct printer *printer, uint32_t offset)
+static const struct strbuf *spell_offset(struct printer *printer, uint32_t offset)
 {
-	struct strbuf *text = &printer->scratch;
+	struct strbuf *text = &printer->out->scratch;
 	bool is_decimal = offset < 10 || x86_syntax_is_ccl(printer->listing->options.syntax);
 	strbuf_truncate(text, 0);
-	strbuf_add(text, is_decimal ? "+" : "+0x");
+	strbuf_add_bytes(text, "+0x", is_decimal ? 1 : 3);
 	if (is_decimal)
 		strbuf_add_decimal(text, offset);
 	else
 		strbuf_add_hex(text, offset, 1);
-	return text->data;
+	return text;
 }
 
-static const char *spell_bytes(struct printer *printer, const struct x86_insn *insn)
+static void print_bytes(struct out *out, const struct x86_insn *insn)
 {
 	char text[3 * X86_MAX_LENGTH];
 	for (size_t i = 0; i < insn->length; i++) {
@@ -41,9 +40,7 @@ static const char *spell_bytes(struct printer *printer, const struct x86_insn *i
 		text[3 * i + 1] = "0123456789abcdef"[insn->bytes[i] & 15];
 		text[3 * i + 2] = ' ';
 	}
-	strbuf_truncate(&printer->scratch, 0);
-	strbuf_add_bytes(&printer->scratch, text, 3 * (size_t)insn->length - 1);
-	return printer->scratch.data;
+	out_own_text(out, STYLE_DIM, text, 3 * (size_t)insn->length - 1);
 }
 
 static void lay_out(struct printer *printer)
@@ -54,7 +51,7 @@ static void lay_out(struct printer *printer)
 		longest = MAX(longest, MIN(row->insn.length, BYTES_ALIGNED_MAX));
 	uint32_t last = listing->rows.len ? vec_last(&listing->rows)->offset : 0;
 	printer->offset_column = 2 + (listing->samples ? SHARE_WIDTH : 0);
-	printer->bytes_column = printer->offset_column + strlen(spell_offset(printer, last)) + 3;
+	printer->bytes_column = printer->offset_column + spell_offset(printer, last)->len + 3;
 	printer->text_column = listing->options.diffable ? DIFFABLE_INDENT
 							 : printer->bytes_column + 3 * longest + 2;
 }
@@ -210,9 +207,10 @@ static void print_row(struct printer *printer, const struct listing_row *row)
 			out_text(out, STYLE_WARNING, ">");
 		print_share(printer, row);
 		out_pad_to(out, printer->offset_column);
-		out_text(out, STYLE_DIM, spell_offset(printer, row->offset));
+		const struct strbuf *offset = spell_offset(printer, row->offset);
+		out_own_text(out, STYLE_DIM, offset->data, offset->len);
 		out_pad_to(out, printer->bytes_column);
-		out_text(out, STYLE_DIM, spell_bytes(printer, &row->insn));
+		print_bytes(out, &row->insn);
 	}
 	out_pad_to(out, printer->text_column);
 	print_text(printer, row);
@@ -254,7 +252,6 @@ void listing_print(struct out *out, struct program *program, const struct listin
 	}
 	il_spans_deinit(&printer.spans);
 	map_deinit(&printer.spans_seen);
-	strbuf_deinit(&printer.scratch);
 }
 
 static void put_row(struct json *json, const struct listing_row *row, bool profiled)

@@ -145,22 +145,37 @@ size_t out_width(const char *text)
 	return width;
 }
 
-void out_text(struct out *out, enum style style, const char *text)
+static void begin_style(struct out *out, enum style style)
 {
 	static const char *const codes[] = {
-		[STYLE_HEADING] = "\033[1m",   [STYLE_DIM] = "\033[2m",
-		[STYLE_NAME] = "\033[1;36m",   [STYLE_LABEL] = "\033[33m",
-		[STYLE_MNEMONIC] = "\033[94m", [STYLE_BRANCH] = "\033[35m",
-		[STYLE_COMMENT] = "\033[36m",  [STYLE_SOURCE] = "\033[32m",
-		[STYLE_GOOD] = "\033[32m",     [STYLE_WARNING] = "\033[1;33m",
-		[STYLE_ERROR] = "\033[1;31m",
+		[STYLE_PLAIN] = "\033[0m",	[STYLE_HEADING] = "\033[1m",
+		[STYLE_DIM] = "\033[2m",	[STYLE_NAME] = "\033[1;36m",
+		[STYLE_LABEL] = "\033[33m",	[STYLE_MNEMONIC] = "\033[94m",
+		[STYLE_BRANCH] = "\033[35m",	[STYLE_COMMENT] = "\033[36m",
+		[STYLE_SOURCE] = "\033[32m",	[STYLE_GOOD] = "\033[32m",
+		[STYLE_WARNING] = "\033[1;33m", [STYLE_ERROR] = "\033[1;31m",
 	};
-	bool coloured = out->colour && codes[style] && *text;
+	strbuf_add(&out->buffer, codes[style]);
+}
+
+void out_text(struct out *out, enum style style, const char *text)
+{
+	bool coloured = out->colour && style != STYLE_PLAIN && *text;
 	if (coloured)
-		strbuf_add(&out->buffer, codes[style]);
+		begin_style(out, style);
 	out->column += text_add_escaped(&out->buffer, text);
 	if (coloured)
-		strbuf_add(&out->buffer, "\033[0m");
+		begin_style(out, STYLE_PLAIN);
+}
+
+void out_own_text(struct out *out, enum style style, const char *text, size_t len)
+{
+	if (out->colour)
+		begin_style(out, style);
+	strbuf_add_bytes(&out->buffer, text, len);
+	out->column += len;
+	if (out->colour)
+		begin_style(out, STYLE_PLAIN);
 }
 
 static PRINTF_LIKE(3, 0) void out_vprintf(struct out *out, enum style style, const char *format,

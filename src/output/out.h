@@ -50,6 +50,8 @@ void out_raw(struct out *out, const char *text);
 
 // Within one line: control characters, newlines too, and invalid UTF-8 are shown as escapes.
 void out_text(struct out *out, enum style style, const char *text);
+// Quicker, for printable ASCII that we made ourselves.
+void out_own_text(struct out *out, enum style style, const char *text, size_t len);
 void out_printf(struct out *out, enum style style, const char *format, ...) PRINTF_LIKE(3, 4);
 // out_printf(), then the end of the line.
 void out_line(struct out *out, enum style style, const char *format, ...) PRINTF_LIKE(3, 4);

@@ -21,7 +21,8 @@ COPIES = 20  # the file is given this often, so that start-up does not count
 def against_pedump() -> Iterator[Row]:
     mscorlib = mono.runtime().framework / "mscorlib.dll"
     pedump = [require("pedump"), "--verify", "code", mscorlib]
-    yield time_ratio("verify, Mono's mscorlib, CPU time", cost([JITGLASS, "verify", mscorlib], runs=9).cpu,
+    yield time_ratio("verify, Mono's mscorlib, CPU time",
+                     cost([JITGLASS, "verify", mscorlib], runs=9).cpu,
                      "pedump", cost(pedump, statuses=(2, 3)).cpu, 1 / 3)
     ours = jitglass_json("verify", mscorlib)["summary"]["unverifiable"]
     theirs = run(*pedump, status=None).stdout.count("In method:")
@@ -65,7 +66,8 @@ def growth() -> Row:
 def rows() -> Iterator[Row]:
     yield from against_pedump()
     yield sweep("the .NET framework", [dotnet.framework()])
-    yield sweep("the C# and F# compilers", [dotnet.sdk() / "Roslyn" / "bincore", dotnet.sdk() / "FSharp"])
+    yield sweep("the C# and F# compilers",
+                [dotnet.sdk() / "Roslyn" / "bincore", dotnet.sdk() / "FSharp"])
     yield sweep("Mono's class library", sorted(mono.runtime().framework.glob("*.dll")))
     yield cores_used()
     yield growth()

@@ -234,7 +234,7 @@ static uint32_t encode_token(enum column column, uint32_t token)
 	if (schema[column].kind < CODED_FIRST)
 		return TOKEN_ROW(token);
 	const struct coding *coding = &codings[schema[column].kind - CODED_FIRST];
-	const uint8_t *tag = memchr(coding->tables, TOKEN_TABLE(token), coding->count);
+	const uint8_t *tag = memchr(coding->tables, (int)TOKEN_TABLE(token), coding->count);
 	return tag ? TOKEN_ROW(token) << coding->tag_bits | (uint32_t)(tag - coding->tables)
 		   : UINT32_MAX;
 }

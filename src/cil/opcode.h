@@ -114,7 +114,7 @@ struct cil_opcode {
 	uint8_t operand;   // enum cil_operand
 	uint8_t operation; // enum cil_operation
 	// An implied operand, the element that is loaded, stored or converted to, or as above.
-	int8_t detail;
+	int16_t detail;
 };
 
 // Indexed by the opcode's byte; from OPCODE_TWO_BYTES on, by the byte that follows 0xfe.

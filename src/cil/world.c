@@ -1,5 +1,6 @@
 #include "cil/world.h"
 
+#include <dirent.h>
 #include <strings.h>
 
 #include "base/file.h"
@@ -154,21 +155,44 @@ static void try_file(struct cil_world *world, const char *path, const char *name
 	error_destroy(err);
 }
 
+static void try_folder(struct cil_world *world, const char *folder, const char *name,
+		       struct search_result *result)
+{
+	static const char *const endings[] = {".dll", ".exe", ""};
+	for (size_t i = 0; !result->module && i < ARRAY_LEN(endings); i++) {
+		char *path = xasprintf("%s/%s%s", folder, name, endings[i]);
+		try_file(world, path, name, result);
+		free(path);
+	}
+}
+
+static void try_cache(struct cil_world *world, const char *cache, const char *name,
+		      struct search_result *result)
+{
+	char *folder = xasprintf("%s/%s", cache, name);
+	struct dirent **versions = NULL;
+	for (int i = scandir(folder, &versions, NULL, versionsort); i-- > 0;) {
+		char *version = xasprintf("%s/%s", folder, versions[i]->d_name);
+		try_folder(world, version, name, result);
+		free(version);
+		free(versions[i]);
+	}
+	free((void *)versions);
+	free(folder);
+}
+
 static struct search_result search(struct cil_world *world, const char *name)
 {
 	struct search_result result = {.module = find_loaded(world, name)};
-	static const char *const endings[] = {".dll", ".exe", ""};
 	// The name comes from the file under examination, and must not lead out of the folders.
-	bool is_plain = !strchr(name, '/');
+	bool is_plain = !strchr(name, '/') && name[0] != '.';
 	for (size_t i = 0; !result.module && is_plain && i < world->search_path.len; i++) {
 		const char *place = world->search_path.items[i];
 		if (names_a_file(place))
 			try_file(world, place, name, &result);
-		for (size_t k = 0; !result.module && k < ARRAY_LEN(endings); k++) {
-			char *path = xasprintf("%s/%s%s", place, name, endings[k]);
-			try_file(world, path, name, &result);
-			free(path);
-		}
+		else if (text_ends_with(place, "/gac"))
+			try_cache(world, place, name, &result);
+		try_folder(world, place, name, &result);
 	}
 	if (!result.module && !result.flaw)
 		result.flaw =

@@ -69,7 +69,8 @@ struct cil_world {
 // `loader` may be NULL.
 struct cil_world *cil_world_create(const struct cil_loader *loader);
 void cil_world_destroy(struct cil_world *world);
-// Appends a folder, or one assembly's file, to where references are looked for.
+// Appends a folder, or one assembly's file, to where references are looked for. A folder named gac
+// is a global assembly cache, NAME/VERSION/NAME.dll, of which the newest version is taken.
 void cil_world_search(struct cil_world *world, const char *path);
 
 // A runtime adds its core library first. The bytes must outlive the world; texts are copied.

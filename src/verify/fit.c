@@ -144,14 +144,14 @@ void check_fit(struct checker *c, const struct value *value, const struct cil_ty
 	struct value place = value_of_type(type);
 	if (value->kind == VALUE_UNKNOWN || place.kind == VALUE_UNKNOWN)
 		return;
-	if (type->element == ELEMENT_POINTER && kind_is_small_integer(value->kind))
+	if ((type->element == ELEMENT_POINTER && kind_is_small_integer(value->kind)) ||
+	    (place.kind == VALUE_BYREF && value->kind == VALUE_NATIVE))
 		report_misfit(c, RULE_UNMANAGED_POINTER, value, type, sink);
 	else if (value->kind == place.kind)
 		check_same_kind(c, value, &place, type, sink);
 	else if (value->kind == VALUE_BYREF && place.kind == VALUE_NATIVE)
 		check_untracking(c, value); // the table forbids it, but C# does it for "text"u8
-	else if (value->kind == VALUE_NATIVE && place.kind == VALUE_BYREF)
-		report_misfit(c, RULE_UNMANAGED_POINTER, value, type, sink);
+
 	else if (!kind_is_small_integer(value->kind) || !kind_is_small_integer(place.kind))
 		report_misfit(c, diagnose(c, value, &place, sink), value, type, sink);
 }

@@ -4,7 +4,7 @@
 
 #include "cil/format.h"
 
-enum { FINDINGS_MAX = 200 }; // of one body and verdict
+enum { FINDINGS_MAX = 20000 }; // of one body; beyond it, each rule is reported once
 
 static_assert(RULE_COUNT <= 64, "rules_tripped has a bit for each rule");
 
@@ -23,12 +23,10 @@ bool trips(struct checker *c, enum rule rule)
 	c->rules_tripped |= UINT64_C(1) << rule;
 	if (info->verdict != VERDICT_HAZARD)
 		c->result.verdict = MAX(c->result.verdict, info->verdict);
-	if (again && (info->flags & ONCE || c->result.findings.len >= FINDINGS_MAX) &&
-	    info->verdict != VERDICT_HAZARD)
+	if (again && (info->flags & ONCE || c->result.findings.len >= FINDINGS_MAX))
 		return false;
-	if (info->verdict != VERDICT_UNVERIFIABLE)
-		return c->result.findings.len < FINDINGS_MAX * FINDINGS_MAX || !again;
-	return info->flags & NOTABLE || !c->options.skip_routine;
+	return info->verdict != VERDICT_UNVERIFIABLE || info->flags & NOTABLE ||
+	       !c->options.skip_routine;
 }
 
 static const char *take_scratch(struct checker *c)

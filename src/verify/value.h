@@ -74,7 +74,8 @@ enum value_kind kind_of_type(const struct cil_type *type);
 static inline struct value value_of_type(const struct cil_type *type)
 {
 	enum value_kind kind = kind_of_type(type);
-	return (struct value){.type = kind == VALUE_BYREF ? type->inner : type, .kind = kind};
+	return (struct value){.type = kind == VALUE_BYREF ? type->inner : type,
+			      .kind = (uint8_t)kind};
 }
 
 // I.8.7.2: whether a pointer to the one is a pointer to the other.

@@ -46,8 +46,8 @@ class Listing(unittest.TestCase):
         self.assertEqual([row["stack"] for row in method["instructions"]],
                          [[], ["int32"], [], ["Square"], [], ["Shape"]])
         text = jitglass("il", cil.cases_folder() / "ptrlocal-ldflda-int32.dll", "Spill*", "--stack")
-        self.assertRegex(text.stdout, r"ldflda +int32 Script::counter +\[int32&\]\n.*stloc.0 +\[\]\n"
-                                      r" +\^ invalid: .*\[pointer-in-integer\]")
+        self.assertRegex(text.stdout, r"ldflda +int32 Script::counter +\[int32&\]\n"
+                                      r".*stloc.0 +\[\]\n +\^ invalid: .*\[pointer-in-integer\]")
 
     def test_bytes_that_do_not_decode_are_shown(self):
         method, = jitglass_json("il", cil.assembled("rules"), "BadOpcode", "--stack")["methods"]
@@ -56,4 +56,5 @@ class Listing(unittest.TestCase):
 
     def test_no_match_says_why(self):
         self.assertIn("Guarded", jitglass("il", self.assembly, "Gaurded", status=1).stderr)
-        self.assertIn("abstract", jitglass("il", cil.assembled("rules"), "IDrawn.Draw", status=1).stderr)
+        done = jitglass("il", cil.assembled("rules"), "IDrawn.Draw", status=1)
+        self.assertIn("abstract", done.stderr)

@@ -73,11 +73,12 @@ class Answers(unittest.TestCase):
         self.assertIn("not JSON", verify(source, "--baseline", folder / "a.il", status=2).stderr)
 
     def test_sarif_follows_the_schema(self):
-        log = jitglass("verify", "--sarif", cil.assembled("rules"), mono.compiled(LINES, suffix=".dll"),
-                       "--ignore", "missing-box", status=1).stdout
+        log = jitglass("verify", "--sarif", "--ignore", "missing-box", cil.assembled("rules"),
+                       mono.compiled(LINES, suffix=".dll"), status=1).stdout
         self.assertEqual(sarif.faults(log), [])
         self.assertNotEqual(sarif.faults(log.replace('"error"', '"fatal"')), [])
-        levels = {result["ruleId"]: result["level"] for result in json.loads(log)["runs"][0]["results"]}
+        levels = {result["ruleId"]: result["level"]
+                  for result in json.loads(log)["runs"][0]["results"]}
         self.assertEqual((levels["stack-underflow"], levels["missing-cast"]), ("error", "note"))
 
 

@@ -62,7 +62,8 @@ class Live:
         lambdas = jitglass_json("verify", self.process.pid, "--method", "lambda_method*")
         self.assertGreaterEqual(lambdas["summary"]["methods"], 7)
         labelled = {case.method for case in cil.cases()}
-        self.assertEqual([found for found in self.result["findings"] if found["verdict"] == "invalid"
+        self.assertEqual([found for found in self.result["findings"]
+                          if found["verdict"] == "invalid"
                           and cil.bare_name(found["method"]) not in labelled], [])
 
     def test_il_shows_a_method_that_did_not_compile(self):

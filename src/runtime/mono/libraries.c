@@ -28,7 +28,7 @@ static bool try_prefix(const char *path, const char *end, struct word_list *fold
 	bool found = folders->len > before;
 	if (found) {
 		add_matches(prefix, "4.5/Facades", folders);
-		add_matches(prefix, "gac/*/*", folders);
+		add_matches(prefix, "gac", folders);
 	}
 	free(prefix);
 	return found;

@@ -7,12 +7,7 @@
 static struct error *lint_launched(struct invocation *call, struct program *program, void *arg)
 {
 	TRY(lint_program(arg, program));
-	if (call->json) {
-		json_begin_object(call->json, NULL);
-		json_put_int(call->json, "pid", program_info(program)->pid);
-		json_put_string(call->json, "command", program_info(program)->command);
-		json_end(call->json);
-	}
+	subject_put_process(call, program);
 	return NULL;
 }
 

@@ -168,3 +168,13 @@ void subject_print_process(struct invocation *call, struct program *program)
 	if (call->launch && !call->json)
 		out_line(call->out, STYLE_DIM, "Process %d: %s", info->pid, info->command);
 }
+
+void subject_put_process(struct invocation *call, struct program *program)
+{
+	if (!call->json)
+		return;
+	json_begin_object(call->json, NULL);
+	json_put_int(call->json, "pid", program_info(program)->pid);
+	json_put_string(call->json, "command", program_info(program)->command);
+	json_end(call->json);
+}

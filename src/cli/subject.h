@@ -39,3 +39,5 @@ struct error *subject_visit(struct invocation *call, const char *list_key, subje
 			    void *arg);
 // Where `-- PROGRAM` may give several processes, a line of text that says which one follows.
 void subject_print_process(struct invocation *call, struct program *program);
+// With --json, adds the process to the open array, for a command whose results come after it.
+void subject_put_process(struct invocation *call, struct program *program);

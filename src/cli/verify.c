@@ -55,12 +55,7 @@ static struct error *read_policy(struct invocation *call, struct policy *policy)
 static struct error *check_launched(struct invocation *call, struct program *program, void *survey)
 {
 	TRY(survey_check_program(survey, program));
-	if (call->json) {
-		json_begin_object(call->json, NULL);
-		json_put_int(call->json, "pid", program_info(program)->pid);
-		json_put_string(call->json, "command", program_info(program)->command);
-		json_end(call->json);
-	}
+	subject_put_process(call, program);
 	return NULL;
 }
 

@@ -17,18 +17,22 @@ static unsigned size_of_number(const struct cil_type *type)
 	return element < ARRAY_LEN(sizes) ? sizes[element] : 0;
 }
 
-// Reading memory as another type can be correct. It cannot where a number is taken for a reference,
-// or the reverse, nor where it reaches beyond the variable whose address was just taken.
+// Reading memory as another type can be correct, and generated stubs use uint8& as an untyped
+// pointer. But of a variable whose address was just taken, the true type is known.
 static bool surely_corrupts(const struct checker *c, const struct value *address,
 			    const struct cil_type *type)
 {
+	enum cil_operation maker = address->flags & IS_DIRECT
+					   ? c->steps.items[address->step].at.opcode->operation
+					   : OP_NOP;
+	bool in_frame = maker == OP_LDLOCA || maker == OP_LDARGA;
 	unsigned has = size_of_number(address->type), wanted = size_of_number(type);
-	if ((has && cil_is_reference(c->method, type)) ||
-	    (wanted && cil_is_reference(c->method, address->type)))
-		return true;
-	return has && wanted > has && address->flags & IS_DIRECT &&
-	       step_variable(c, &c->steps.items[address->step]) &&
-	       address->origin.step == address->step && address->origin.places == INTO_FRAME;
+	if (!in_frame &&
+	    (has == 1 || (maker != OP_LDFLDA && maker != OP_LDSFLDA && maker != OP_LDELEMA)))
+		return false;
+	return (has && cil_is_reference(c->method, type)) ||
+	       (wanted && cil_is_reference(c->method, address->type)) ||
+	       (in_frame && has && wanted > has);
 }
 
 static void report_pointee(struct checker *c, const struct value *address,

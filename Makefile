@@ -5,7 +5,7 @@ JOBS ?= $(shell nproc)
 
 all:
 	@scripts/setup build
-	@cmake -S . -B build --log-level=WARNING $(CMAKE_OPTIONS)
+	@cmake -S . -B build --log-level=WARNING
 	@cmake --build build -j $(JOBS)
 
 test:

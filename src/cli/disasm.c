@@ -297,7 +297,7 @@ const struct command disasm_command = {
 		"Given an assembly, a runtime compiles the methods, optimised, and calls none.",
 	.examples = "jitglass disasm 4711 Add\n"
 		    "jitglass disasm 4711 0x7f3c5a2b3024\n"
-		    "jitglass disasm core.4711 'Cart.Total(int)' --tier all --source\n"
+		    "jitglass disasm core.4711 'Cart.Tax(long)' --tier all --source\n"
 		    "jitglass disasm Add -- dotnet App.dll\n"
 		    "jitglass disasm Shop.dll Cart.Total --il",
 	.options = options,

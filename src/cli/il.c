@@ -203,7 +203,7 @@ const struct command il_command = {
 		"process it also finds a method that was never called, or failed to compile.\n"
 		"An assembly is only read: no runtime is needed, and none of its code runs.",
 	.examples = "jitglass il 4711 Add\n"
-		    "jitglass il Shop.dll 'Cart.Total(int)' --stack\n"
+		    "jitglass il Shop.dll 'Cart.Tax(long)' --stack\n"
 		    "jitglass il 'lambda_method*' -- dotnet App.dll",
 	.options = options,
 	.launches = true,

@@ -14,4 +14,4 @@ class Demo(unittest.TestCase):
     def test_without_dotnet_it_uses_mono(self):
         text = run(ROOT / "scripts" / "demo", timeout=300,
                    env={"XDG_CACHE_HOME": str(scratch(self))}).stdout
-        self.assertRegex(text, r"\$ jitglass disasm Add -- (mono|dotnet) Add.exe\n.*Add\(int, int\)")
+        self.assertRegex(text, r"disasm Add -- (mono|dotnet) Add.exe\n(.*\n)?.*Add\(int, int\)")

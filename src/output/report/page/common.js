@@ -13,8 +13,18 @@ function data(name, id) {
 
 const index = data("index", 0);
 const methods = index.methods.map(
-  ([id, name, kind, tier, size, address, module, samples, fate]) =>
-    ({ id, name: name ?? "?", kind, tier, size, address, module, samples, fate }));
+  ([id, name, kind, tier, size, address, module, samples, fate]) => ({
+    id,
+    name: name ?? "?",
+    kind,
+    tier,
+    size,
+    address,
+    module,
+    samples,
+    fate,
+  }),
+);
 const methodById = new Map(methods.map((method) => [method.id, method]));
 
 function fill(node, attributes, children) {
@@ -42,7 +52,7 @@ function hex(number, digits = 1) {
 }
 
 function percent(part, whole) {
-  return `${(100 * part / whole).toFixed(1)}%`;
+  return `${((100 * part) / whole).toFixed(1)}%`;
 }
 
 function plural(count, noun) {
@@ -50,11 +60,14 @@ function plural(count, noun) {
 }
 
 function heat(samples, most) {
-  return samples ? `rgba(var(--heat), ${(0.1 + 0.45 * samples / most).toFixed(2)})` : null;
+  return samples ? `rgba(var(--heat), ${(0.1 + (0.45 * samples) / most).toFixed(2)})` : null;
 }
 
 function swatch(kind) {
-  return element("span", { class: "swatch", style: `background: var(--${kind === "dynamic" ? "jit" : kind})` });
+  return element("span", {
+    class: "swatch",
+    style: `background: var(--${kind === "dynamic" ? "jit" : kind})`,
+  });
 }
 
 // Plain text where the page does not have the method.

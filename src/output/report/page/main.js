@@ -7,7 +7,12 @@
   const tabs = [
     { id: "methods", title: "Methods", wanted: methods.length },
     { id: "flame", title: "Flame graph", wanted: index.samples.total, show: showFlame },
-    { id: "threads", title: `Threads (${index.threads.length})`, wanted: index.threads.length, show: showThreads },
+    {
+      id: "threads",
+      title: `Threads (${index.threads.length})`,
+      wanted: index.threads.length,
+      show: showThreads,
+    },
     { id: "pins", title: `Pins (${index.pins.length})`, wanted: index.pins.length, show: showPins },
   ].filter((tab) => tab.wanted);
 
@@ -27,13 +32,22 @@
     }
   }
 
-  for (const tab of tabs) byId("tabs").append(tab.link = element("a", { href: `#${tab.id}` }, tab.title));
+  for (const tab of tabs)
+    byId("tabs").append((tab.link = element("a", { href: `#${tab.id}` }, tab.title)));
   document.title = `jitglass: ${index.title}`;
-  byId("about").textContent = [index.title, ...index.runtimes, index.command].filter(Boolean).join(" \u00b7 ");
+  byId("about").textContent = [index.title, ...index.runtimes, index.command]
+    .filter(Boolean)
+    .join(" \u00b7 ");
   byId("warnings").hidden = !index.warnings.length;
   byId("warnings").append(
-    element("summary", {}, index.partial && "This report is partial: ", plural(index.warnings.length, "warning")),
-    ...index.warnings.map((warning) => element("div", {}, warning)));
+    element(
+      "summary",
+      {},
+      index.partial && "This report is partial: ",
+      plural(index.warnings.length, "warning"),
+    ),
+    ...index.warnings.map((warning) => element("div", {}, warning)),
+  );
 
   const { classList } = document.documentElement;
   const prefersDark = matchMedia("(prefers-color-scheme: dark)");

@@ -12,7 +12,8 @@ const table = (() => {
     { title: "Tier", compare: (a, b) => collator.compare(tierOf(a), tierOf(b)) },
     { title: "Size", numeric: true, compare: (a, b) => b.size - a.size },
   ];
-  if (profiled) columns.push({ title: "Self", numeric: true, compare: (a, b) => b.samples - a.samples });
+  if (profiled)
+    columns.push({ title: "Self", numeric: true, compare: (a, b) => b.samples - a.samples });
 
   const scroller = byId("scroller");
   let order = { column: columns.at(profiled ? -1 : 0), reversed: false };
@@ -20,15 +21,25 @@ const table = (() => {
   let chosen = null;
 
   function row(method, position) {
-    return element("a", {
-      class: `method${method === chosen ? " chosen" : ""}`, href: `#method-${method.id}`,
-      style: `top: ${position * ROW_HEIGHT}px`, title: method.name, tabindex: -1,
-    },
-    element("span", { class: method.fate && "dim" }, swatch(method.kind), method.name),
-    element("span", { class: "dim" }, tierOf(method)),
-    element("span", { class: "number" }, String(method.size)),
-    profiled && element("span", { class: "number" },
-      method.samples ? percent(method.samples, index.samples.total) : ""));
+    return element(
+      "a",
+      {
+        class: `method${method === chosen ? " chosen" : ""}`,
+        href: `#method-${method.id}`,
+        style: `top: ${position * ROW_HEIGHT}px`,
+        title: method.name,
+        tabindex: -1,
+      },
+      element("span", { class: method.fate && "dim" }, swatch(method.kind), method.name),
+      element("span", { class: "dim" }, tierOf(method)),
+      element("span", { class: "number" }, String(method.size)),
+      profiled &&
+        element(
+          "span",
+          { class: "number" },
+          method.samples ? percent(method.samples, index.samples.total) : "",
+        ),
+    );
   }
 
   function draw() {
@@ -40,12 +51,13 @@ const table = (() => {
   function matcher(query) {
     if (/^0x[0-9a-f]+$/.test(query)) {
       const address = BigInt(query);
-      return (method) => address >= BigInt(method.address) &&
-        address < BigInt(method.address) + BigInt(method.size);
+      return (method) =>
+        address >= BigInt(method.address) && address < BigInt(method.address) + BigInt(method.size);
     }
     const words = query.split(/[\s*]+/);
     return (method) => {
-      method.searchText ??= `${method.name} ${method.kind} ${method.tier ?? ""} ${method.module ?? ""}`.toLowerCase();
+      method.searchText ??=
+        `${method.name} ${method.kind} ${method.tier ?? ""} ${method.module ?? ""}`.toLowerCase();
       return words.every((word) => method.searchText.includes(word));
     };
   }
@@ -61,20 +73,32 @@ const table = (() => {
   function sort() {
     const { column, reversed } = order;
     methods.sort((a, b) => (reversed ? column.compare(b, a) : column.compare(a, b)) || a.id - b.id);
-    byId("columns").replaceChildren(...columns.map((each) => element("button", {
-      class: each.numeric && "number",
-      click() {
-        order = { column: each, reversed: each === column && !reversed };
-        sort();
-      },
-    }, each.title, each === column && (Boolean(each.numeric) === reversed ? " \u25b4" : " \u25be"))));
+    byId("columns").replaceChildren(
+      ...columns.map((each) =>
+        element(
+          "button",
+          {
+            class: each.numeric && "number",
+            click() {
+              order = { column: each, reversed: each === column && !reversed };
+              sort();
+            },
+          },
+          each.title,
+          each === column && (Boolean(each.numeric) === reversed ? " \u25b4" : " \u25be"),
+        ),
+      ),
+    );
     filter();
   }
 
   function choose(method) {
     chosen = method;
     const top = shown.indexOf(method) * ROW_HEIGHT;
-    if (top >= 0 && (top < scroller.scrollTop || top + ROW_HEIGHT > scroller.scrollTop + scroller.clientHeight)) {
+    if (
+      top >= 0 &&
+      (top < scroller.scrollTop || top + ROW_HEIGHT > scroller.scrollTop + scroller.clientHeight)
+    ) {
       scroller.scrollTop = top - scroller.clientHeight / 2;
     }
     draw();

@@ -44,6 +44,7 @@ enum { DOTNET_OLDEST = 8, DOTNET_NEWEST = 10 };
 	X(assembly_module,         0,    0,    16,   "Assembly", "Module") \
 	X(allocator_call_counts,   2344, 2664, 1992, "", "") \
 	/* ceeload.h, peimage.h, readytoruninfo.h */ \
+	X(module_references,       40,   40,   40,   "Module", "ManifestModuleReferencesMap") \
 	X(module_allocator,        248,  248,  176,  "Module", "LoaderAllocator") \
 	X(module_simple_name,      264,  264,  192,  "Module", "SimpleName") \
 	X(module_file,             272,  280,  216,  "Module", "PEAssembly") \

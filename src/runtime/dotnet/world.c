@@ -1,13 +1,34 @@
 #include "runtime/dotnet/world.h"
 
 #include <inttypes.h>
+#include <strings.h>
 
 #include "runtime/dotnet/object.h"
+#include "runtime/dotnet/tables.h"
+
+// Several load contexts may each have an assembly of one name. NULL if `from` has not used it yet.
+static struct dotnet_module *bound_module(struct dotnet *dn, const struct cil_module *from,
+					  const char *name)
+{
+	const struct dotnet_module *referrer = NULL;
+	vec_each (module, &dn->modules)
+		if ((*module)->cil == from)
+			referrer = *module;
+	for (uint32_t row = 1; referrer && row <= metadata_rows(&from->md, TABLE_ASSEMBLY_REF);
+	     row++)
+		if (strcmp(metadata_string(&from->md, COL_ASSEMBLY_REF_NAME, row), name) == 0)
+			return dotnet_module_at(
+				dn,
+				dotnet_row_map_find(
+					dn, referrer->address + dn->layout.module_references, row));
+	return NULL;
+}
 
 static struct cil_module *find_assembly(void *arg, const struct cil_module *from, const char *name)
 {
-	(void)from;
-	struct dotnet_module *module = dotnet_module_named(arg, name);
+	struct dotnet_module *module = bound_module(arg, from, name);
+	if (!module || strcasecmp(module->assembly, name) != 0)
+		module = dotnet_module_named(arg, name);
 	return dotnet_module_load(arg, module) ? dotnet_cil_module(arg, module) : NULL;
 }
 

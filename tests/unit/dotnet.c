@@ -1,0 +1,129 @@
+#include "runtime/dotnet/packed.h"
+#include "support/dotnet_image.h"
+#include "support/unit.h"
+
+static struct fake_dotnet *open_fake(unsigned major)
+{
+	struct fake_dotnet *fake = fake_dotnet_create(major);
+	fake_dotnet_open(fake);
+	return fake;
+}
+
+static uint64_t start_of_method_at(struct runtime *rt, uint64_t address)
+{
+	struct method method;
+	return rt->ops->method_at(rt, address, &method) ? method.address : 0;
+}
+
+static void add_size(void *arg, const struct method *method)
+{
+	*(size_t *)arg += method->size;
+}
+
+TEST(every_byte_of_a_heap_belongs_to_the_right_method)
+{
+	for (unsigned major = DOTNET_OLDEST; major <= DOTNET_NEWEST; major++) {
+		struct fake_dotnet *fake = open_fake(major);
+		for (uint64_t address = FAKE_HEAP - 8; address < FAKE_HEAP + 0x810; address++)
+			assert_int_equal(start_of_method_at(fake->rt, address),
+					 address - FAKE_SMALL < 4		  ? FAKE_SMALL
+					 : address - FAKE_LARGE < FAKE_LARGE_SIZE ? FAKE_LARGE
+										  : 0);
+		size_t total = 0;
+		assert_ok(fake->rt->ops->each_method(fake->rt, add_size, &total));
+		assert_int_equal(total, 4 + FAKE_LARGE_SIZE);
+		fake_dotnet_destroy(fake);
+	}
+}
+
+TEST(both_forms_of_il_map_are_read)
+{
+	for (unsigned major = DOTNET_OLDEST; major <= DOTNET_NEWEST; major++) {
+		struct fake_dotnet *fake = open_fake(major);
+		struct method method;
+		struct code_positions positions = {0};
+		assert_true(fake->rt->ops->method_at(fake->rt, FAKE_SMALL, &method));
+		fake->rt->ops->read_positions(fake->rt, &method, true, &positions);
+		assert_int_equal(positions.len, 2);
+		assert_int_equal(code_position_at(&positions, 2)->il_offset, 0);
+		assert_int_equal(code_position_at(&positions, 3)->il_offset, 2);
+		code_positions_deinit(&positions);
+		fake_dotnet_destroy(fake);
+	}
+}
+
+static void assert_leads(struct runtime *rt, uint64_t address, uint64_t start, uint64_t next)
+{
+	struct hop hop = {0};
+	assert_true(rt->ops->follow(rt, address, 0, &hop));
+	assert_int_equal(hop.start, start);
+	assert_int_equal(hop.next, next);
+	strbuf_deinit(&hop.what);
+}
+
+TEST(stubs_lead_on_and_a_call_is_named_after_its_method)
+{
+	struct fake_dotnet *fake = open_fake(DOTNET_NEWEST);
+	assert_leads(fake->rt, FAKE_PRECODE + 6, FAKE_PRECODE, FAKE_SMALL);
+	assert_leads(fake->rt, FAKE_STUB, FAKE_STUB, FAKE_LARGE);
+	struct strbuf name = {0};
+	assert_true(fake->rt->ops->name_reference(fake->rt, USE_CALL_SLOT, FAKE_PRECODE + 0x4000,
+						  &name));
+	assert_string_equal(name.data, "DynamicClass.Small(int, string[])");
+	strbuf_deinit(&name);
+	fake_dotnet_destroy(fake);
+}
+
+static bool add_hundred(void *arg, uint32_t place, uint32_t *ret)
+{
+	(void)arg;
+	*ret = place + 100;
+	return true;
+}
+
+static struct error *apply(struct dotnet_layout *layout, const char *json)
+{
+	return dotnet_layout_apply(layout, (struct bytes){(const uint8_t *)json, strlen(json)},
+				   add_hundred, NULL);
+}
+
+TEST(the_descriptor_outranks_the_built_in_layout)
+{
+	struct dotnet_layout layout = dotnet_layout_of(10);
+	assert_ok(apply(&layout,
+			"{\"types\":{\"Module\":{\"Flags\":16,\"PEAssembly\":[24,\"pointer\"]}},"
+			"\"globals\":{\"AppDomain\":[[1],\"pointer\"]}}"));
+	assert_int_equal(layout.module_flags, 16);
+	assert_int_equal(layout.module_file, 24);
+	assert_int_equal(layout.global_domain, 101);
+	assert_int_equal(layout.module_types, dotnet_layout_of(10).module_types);
+	assert_error(apply(&layout, "{\"contracts\":{\"ExecutionManager\":3}}"), ERR_UNSUPPORTED);
+	assert_error(apply(&layout, "{"), ERR_MALFORMED);
+}
+
+TEST(packed_numbers_have_five_lengths)
+{
+	static const uint8_t data[] = {0xfe, 0x01, 0x02, 0x03, 0x00, 0x02, 0x07, 0,
+				       0,    0x02, 0x0f, 0xff, 0xff, 0xff, 0xff, 0x1f};
+	struct reader r = reader_of(data, sizeof(data));
+	assert_int_equal(packed_unsigned(&r), 127);
+	assert_int_equal(packed_unsigned(&r), 1 << 7);
+	assert_int_equal(packed_unsigned(&r), 1 << 14);
+	assert_int_equal(packed_unsigned(&r), 1 << 21);
+	assert_int_equal(packed_unsigned(&r), UINT32_MAX);
+	assert_false(r.failed);
+	packed_unsigned(&r);
+	assert_true(r.failed);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(every_byte_of_a_heap_belongs_to_the_right_method),
+		cmocka_unit_test(both_forms_of_il_map_are_read),
+		cmocka_unit_test(stubs_lead_on_and_a_call_is_named_after_its_method),
+		cmocka_unit_test(the_descriptor_outranks_the_built_in_layout),
+		cmocka_unit_test(packed_numbers_have_five_lengths),
+	};
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -11,7 +11,8 @@ static void damage(struct fake_dotnet *fake, struct reader *r)
 		size_t offset = reader_u16(r) * sizeof(uint32_t) % (FAKE_SIZE - WORD_SIZE);
 		uint8_t form = reader_u8(r);
 		size_t size = form % WORD_SIZE + 1;
-		uint64_t value = form & 0x80 ? (uint64_t)FAKE_BASE + reader_u16(r) : reader_uint(r, size);
+		uint64_t value =
+			form & 0x80 ? (uint64_t)FAKE_BASE + reader_u16(r) : reader_uint(r, size);
 		memcpy(fake->memory + offset, &value, form & 0x80 ? WORD_SIZE : size);
 	}
 }

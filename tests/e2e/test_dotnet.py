@@ -102,6 +102,12 @@ class Kinds:
         self.assertEqual((places["uncalled"]["name"], places["uncalled"]["method"]),
                          ("Shop.Kinds.Uncalled(int)", None))
 
+    def test_thunk_of_a_collected_delegate(self):
+        place, = jitglass_json("addr", self.pid,
+                               dict(self.target.facts("thunk "))["collected"])["addresses"]
+        self.assertEqual([hop["what"] for hop in place["hops"]],
+                         ["native-call thunk whose delegate was collected"])
+
     def test_call_counter(self):
         entry = dict(self.target.facts("entry "))["First"]
 
@@ -121,6 +127,11 @@ class Kinds:
             self.assertIn("Shop.IPriced.Price(int)", self.operands(caller))
         self.assertIn("System.StubHelpers.StubHelpers.SetLastError()",
                       self.operands("IL_STUB_PInvoke"))
+
+    def test_string_literals_are_taken_for_nothing_else(self):
+        source = (FIXTURES / "dotnet" / "Kinds.cs").read_text()
+        body = source[source.index("static void Stubs()"):source.index("static void EmitType")]
+        self.assertLessEqual(set(re.findall(r'"[\w-]+"', body)), set(self.operands("Kinds.Stubs")))
 
     def test_calls_are_named(self):
         for what in (("--tier", "all", "*"), ("--tier", "precompiled", "System.Text.String*")):

@@ -5,7 +5,10 @@
 enum {
 	// MethodDescs lie in chunks, whose header holds what they share.
 	CHUNK_HEADER_SIZE = 24,
-	CHUNK_SIZE = 16, // in words, less one
+	CHUNK_NEXT = 8,
+	CHUNK_SIZE = 16,  // in words, less one
+	CHUNK_COUNT = 17, // less one
+	CHUNK_INDEX = 2,  // in a MethodDesc: how many words come before it
 	CHUNK_ROW_HIGH = 18,
 	ROW_PART_BITS = 12,
 	ROW_PART_MASK = 0xfff,
@@ -55,18 +58,36 @@ bool dotnet_read_method(struct dotnet *dn, uint64_t address, struct method_desc 
 	       dotnet_is_method_table(dn, ret->owner);
 }
 
+// A real chunk starts with a MethodDesc, and has room for as many as it counts.
+static bool is_in_chunk(struct dotnet *dn, const struct method_desc *desc)
+{
+	uint64_t first = desc->address -
+			 (uint64_t)target_u8(dn->target, desc->address + CHUNK_INDEX) * WORD_SIZE;
+	uint64_t chunk = first - CHUNK_HEADER_SIZE, next = dotnet_word(dn, chunk + CHUNK_NEXT);
+	return target_u8(dn->target, first + CHUNK_INDEX) == 0 &&
+	       target_u8(dn->target, chunk + CHUNK_COUNT) <=
+		       target_u8(dn->target, chunk + CHUNK_SIZE) &&
+	       (!next || dotnet_is_method_table(dn, dotnet_word(dn, next)));
+}
+
 bool dotnet_recognise_method(struct dotnet *dn, uint64_t address, struct method_desc *ret)
 {
 	struct dotnet_type owner;
 	if (!dotnet_read_method(dn, address, ret) || !dotnet_read_type(dn, ret->owner, &owner))
 		return false;
 	if (ret->kind == DESC_DYNAMIC) // these belong to a class that has no metadata
-		return owner.element == ELEMENT_CLASS && owner.row == 0;
+		return owner.element == ELEMENT_CLASS && owner.row == 0 && is_in_chunk(dn, ret);
 	if (ret->kind == DESC_ARRAY)
-		return owner.element != ELEMENT_CLASS;
+		return owner.element != ELEMENT_CLASS && is_in_chunk(dn, ret) &&
+		       dotnet_word(dn, address + dn->layout.method_signature);
+	// The module lists all methods but instances and stubs.
 	const struct metadata *md = dotnet_module_load(dn, owner.module);
-	return md && owner.row &&
-	       metadata_list_owner(md, COL_TYPE_DEF_METHODS, ret->row) == owner.row;
+	bool is_listed =
+		!owner.arguments.count && ret->kind != DESC_INSTANTIATED && !ret->is_unboxing;
+	if (!md || (is_listed ? dotnet_method_of_row(dn, owner.module, ret->row) != address
+			      : !is_in_chunk(dn, ret)))
+		return false;
+	return owner.row && metadata_list_owner(md, COL_TYPE_DEF_METHODS, ret->row) == owner.row;
 }
 
 struct dotnet_module *dotnet_method_module(struct dotnet *dn, const struct method_desc *desc)

@@ -68,13 +68,13 @@ bool dotnet_read_field(struct dotnet *dn, uint64_t address, struct dotnet_field 
 {
 	struct dotnet_type owner;
 	if (!dotnet_is_pointer(address) || !decode_field(dn, address, ret) || !ret->row ||
-	    (ret->element != ELEMENT_CLASS && ret->element != ELEMENT_VALUE_TYPE &&
-	     ret->element != ELEMENT_POINTER && ret->element != ELEMENT_BYREF &&
-	     ret->element != ELEMENT_FUNCTION && !primitive_of(ret->element)) ||
 	    !dotnet_read_type(dn, ret->owner, &owner) || owner.element != ELEMENT_CLASS)
 		return false;
-	const struct metadata *md = dotnet_module_load(dn, owner.module);
-	return md && metadata_list_owner(md, COL_TYPE_DEF_FIELDS, ret->row) == owner.row;
+	// Each instance of a generic type has its own copies of the static fields.
+	struct dotnet_fields fields = dotnet_fields_of(dn, ret->owner);
+	bool is_listed = (address - fields.next) / FIELD_DESC_SIZE < fields.left;
+	return fields.md && (is_listed || (ret->is_static && owner.arguments.count)) &&
+	       metadata_list_owner(fields.md, COL_TYPE_DEF_FIELDS, ret->row) == owner.row;
 }
 
 bool dotnet_spell_field(struct dotnet *dn, uint64_t owner, uint32_t row, struct strbuf *out)

@@ -71,13 +71,17 @@ static bool name_object(struct dotnet *dn, uint64_t object, struct strbuf *out)
 static bool name_handle(struct dotnet *dn, uint64_t handle, struct strbuf *out)
 {
 	struct dotnet_field field;
-	struct method_desc desc;
 	if (dotnet_is_type_handle(dn, handle)) {
 		dotnet_spell_type(dn, handle, out);
 		return true;
 	}
-	if (dotnet_read_field(dn, handle, &field))
-		return dotnet_spell_field(dn, field.owner, field.row, out);
+	return dotnet_read_field(dn, handle, &field) &&
+	       dotnet_spell_field(dn, field.owner, field.row, out);
+}
+
+static bool name_method_handle(struct dotnet *dn, uint64_t handle, struct strbuf *out)
+{
+	struct method_desc desc;
 	return dotnet_recognise_method(dn, handle, &desc) && dotnet_spell_desc(dn, &desc, out);
 }
 
@@ -101,7 +105,8 @@ static bool name_data(struct dotnet *dn, enum reference_use use, uint64_t addres
 		return false;
 	if (mapping->prot & PROT_EXEC)
 		return use == USE_VALUE && name_callee(dn, address, out);
-	if (use == USE_VALUE && (name_handle(dn, address, out) || name_object(dn, address, out)))
+	if (use == USE_VALUE && (name_handle(dn, address, out) || name_object(dn, address, out) ||
+				 name_method_handle(dn, address, out)))
 		return true;
 	return dotnet_spell_static(dn, address, out) || name_slot(dn, address, out) ||
 	       name_object(dn, dotnet_word(dn, address), out) ||

@@ -31,7 +31,8 @@ enum {
 #define FIXUP_PRECODE "ff25 fa3f0000 4c8b15 fb3f0000 ff25 fd3f0000"
 #define STUB_PRECODE "4c8b15 f93f0000 ff25 fb3f0000"
 #define CALL_COUNTER "488b05 f93f0000 66ff08 7406 ff25 f63f0000"
-#define OLD_NATIVE_THUNK "49ba ................ 48b8 ................ 48ffe0"
+// It loads r10, or rdi once its delegate has been collected.
+#define OLD_NATIVE_THUNK ".... ................ 48b8 ................ 48ffe0"
 
 static unsigned hex_digit(char digit)
 {

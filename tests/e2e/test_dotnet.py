@@ -167,7 +167,8 @@ class Kinds:
         self.assertEqual([method["name"] for method in self.disasm("--tier", "precompiled", grow)],
                          [grow])
         self.assertRegex(jitglass("disasm", "--tier", "precompiled", self.pid,
-                                  "System.IO.File.ReadAllBytes").stdout, "; (finally|fault) funclet")
+                                  "System.IO.File.ReadAllBytes").stdout,
+                         "; (finally|fault) funclet")
 
     def test_il_of_code_without_a_file(self):
         text = jitglass("disasm", "--il", self.pid, "Tokens", "Raw", "Triple", "Halve").stdout

@@ -40,7 +40,7 @@ struct dotnet_body {
 typedef void body_visit_fn(void *arg, const struct dotnet_body *body);
 
 bool dotnet_body_at(struct dotnet *dn, uint64_t address, struct dotnet_body *ret);
-struct error *dotnet_each_body(struct dotnet *dn, const struct dotnet_section *heap,
+struct error *dotnet_each_body(struct dotnet *dn, const struct dotnet_section *section,
 			       body_visit_fn *visit, void *arg);
 // Whether `address` is in one of the blocks of a code heap that hold stubs.
 bool dotnet_in_stub_block(struct dotnet *dn, const struct dotnet_section *heap, uint64_t address);

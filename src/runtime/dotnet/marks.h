@@ -5,5 +5,5 @@
 #include "runtime/runtime.h"
 
 // As runtime_ops.read_marks.
-void dotnet_read_marks(struct runtime *rt, const struct method *method, struct bytes code,
+void dotnet_read_marks(struct runtime *rt, const struct method *method, struct bytes bytes,
 		       struct code_marks *out);

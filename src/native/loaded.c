@@ -53,7 +53,10 @@ static uint64_t count_symbols(struct target *target, const struct dynamic_tags *
 	if (last < first_hashed)
 		return first_hashed;
 	uint64_t chains = buckets + 4 * bucket_count;
-	while (last < SYMBOLS_MAX && !(target_u32(target, chains + 4 * (last - first_hashed)) & 1))
+	uint32_t link;
+	while (last < SYMBOLS_MAX &&
+	       target_read(target, chains + 4 * (last - first_hashed), &link, sizeof(link)) &&
+	       !(link & 1))
 		last++;
 	return last + 1;
 }

@@ -180,9 +180,7 @@ const char *dotnet_helper_at(struct dotnet *dn, uint64_t address)
 {
 	// A helper that is written in C# goes by its own name.
 	struct dotnet_section section;
-	// createdump may leave out the page of the write barriers, mapping and all.
-	bool is_data = target_mapping_at(dn->target, address) && !dotnet_is_code(dn, address);
-	if (is_data || dotnet_section_at(dn, address, &section))
+	if (dotnet_section_at(dn, address, &section))
 		return NULL;
 	if (!dn->helpers && !library_of_jit(dn))
 		return NULL;

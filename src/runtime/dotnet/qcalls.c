@@ -2,7 +2,7 @@
 // Nothing exported leads to that, so it is found by its shape.
 #include "runtime/dotnet/qcalls.h"
 
-#include <sys/mman.h>
+#include "runtime/dotnet/library.h"
 
 enum {
 	ENTRY_SIZE = 2 * WORD_SIZE,
@@ -16,20 +16,15 @@ struct dotnet_qcalls {
 	struct arena names;
 };
 
-static bool is_code(struct dotnet *dn, uint64_t address)
-{
-	const struct mapping *mapping = target_mapping_at(dn->target, address);
-	return mapping && (mapping->prot & PROT_EXEC);
-}
-
 // Replaces `name` with that of the entry at `at`, if there is one.
 static bool read_entry(struct dotnet *dn, uint64_t at, struct strbuf *name)
 {
 	static const char letters[] =
 		"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_";
-	uint64_t text = dotnet_word(dn, at), function = dotnet_word(dn, at + WORD_SIZE);
+	const struct library_copy *runtime = dotnet_runtime_library(dn);
+	uint64_t text = library_word(runtime, at), function = library_word(runtime, at + WORD_SIZE);
 	strbuf_truncate(name, 0);
-	return text >= dn->base.module->start && text < at && is_code(dn, function) &&
+	return text >= dn->base.module->start && text < at && dotnet_is_code(dn, function) &&
 	       target_read_string(dn->target, text, QCALL_NAME_MAX, name) && name->len > 1 &&
 	       strspn(name->data, letters) == name->len;
 }
@@ -45,8 +40,9 @@ static void read_table(struct dotnet *dn, struct dotnet_qcalls *qcalls, uint64_t
 	}
 	for (uint64_t at = start; at < end && read_entry(dn, at, &name); at += ENTRY_SIZE) {
 		bool is_new;
-		union map_value *known =
-			map_insert(&qcalls->by_address, dotnet_word(dn, at + WORD_SIZE), &is_new);
+		union map_value *known = map_insert(
+			&qcalls->by_address,
+			library_word(dotnet_runtime_library(dn), at + WORD_SIZE), &is_new);
 		known->text = is_new ? arena_strdup(&qcalls->names, name.data) : NULL;
 	}
 	strbuf_deinit(&name);
@@ -55,7 +51,7 @@ static void read_table(struct dotnet *dn, struct dotnet_qcalls *qcalls, uint64_t
 const char *dotnet_qcall_at(struct dotnet *dn, uint64_t address)
 {
 	if (!dn->base.module || target_module_at(dn->target, address) != dn->base.module ||
-	    !is_code(dn, address))
+	    !dotnet_is_code(dn, address))
 		return NULL;
 	if (!dn->qcalls) {
 		dn->qcalls = xcalloc(1, sizeof(*dn->qcalls));

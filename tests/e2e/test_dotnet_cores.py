@@ -63,7 +63,10 @@ class Cores:
         for core in self.cores:
             result = jitglass_json("methods", core)
             self.assertEqual((result["methods"], result["warnings"]), (self.methods, []), core)
-            self.assertEqual(view(core), self.live, core)
+            views = view(core), self.live
+            if (self.version, core.name) == (8, "heap"):  # it lacks the cells of interface calls
+                views = [re.sub(r"(r11.*?) +; .*", r"\1", text) for text in views]
+            self.assertEqual(*views, core)
             assert_shows_add(self, core, *self.thunks)
 
     def test_core_without_the_code_map(self):

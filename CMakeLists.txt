@@ -80,6 +80,8 @@ if(NOT JITGLASS_TESTS)
   set_target_properties(core jitglass PROPERTIES INTERPROCEDURAL_OPTIMIZATION ON)
 endif()
 
+add_subdirectory(packaging)
+
 if(JITGLASS_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -1,7 +1,10 @@
 # A front for CMake. Each target first installs what it lacks (scripts/setup).
 JOBS ?= $(shell nproc)
+PREFIX ?= /usr/local
+# A regular expression for the names of the tests to run.
+TESTS ?= .
 
-.PHONY: all test demo bench fuzz clean
+.PHONY: all test demo bench fuzz install uninstall package clean
 
 all:
 	@scripts/setup build
@@ -10,9 +13,11 @@ all:
 
 test:
 	@scripts/setup test
-	@cmake -S . -B build/test --log-level=WARNING -DJITGLASS_TESTS=ON -DJITGLASS_SANITIZE=ON
+	@cmake -S . -B build/test --log-level=WARNING -DJITGLASS_TESTS=ON -DJITGLASS_SANITIZE=ON \
+		$(CMAKE_OPTIONS)
 	@cmake --build build/test -j $(JOBS)
-	ctest --test-dir build/test -j $(JOBS) --output-on-failure
+	ctest --test-dir build/test -j $(JOBS) --output-on-failure --no-tests=error -R '$(TESTS)'
+	@scripts/left-out build/test
 
 demo: all
 	@scripts/demo
@@ -20,6 +25,16 @@ demo: all
 bench: all
 	@scripts/setup bench
 	@python3 bench/run.py
+
+install: all
+	@scripts/install '$(PREFIX)'
+
+uninstall: all
+	@scripts/install '$(PREFIX)' --remove
+
+package: all
+	@scripts/setup package
+	@scripts/package
 
 clean:
 	rm -rf build

@@ -51,6 +51,8 @@ struct command {
 
 // NULL-ended, in the order of the help.
 extern const struct command *const command_list[];
+// Stands in until the real command is known, so that the common options parse without one.
+extern const struct command no_command;
 
 // `name` must be an option of the command, or a common one. The last of several wins.
 bool option_given(const struct invocation *call, const char *name);

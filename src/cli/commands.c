@@ -36,3 +36,5 @@ const struct command *const command_list[] = {
 	NULL,
 	// clang-format on
 };
+
+const struct command no_command = {.name = "COMMAND", .arguments = "..."};

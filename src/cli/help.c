@@ -1,8 +1,27 @@
 #include "cli/help.h"
 
-#include "cli/options.h"
-
 enum { SUMMARY_COLUMN = 13, OPTION_HELP_COLUMN = 26 };
+
+const struct help_overview help_overview = {
+	.summary = "shows what a JIT did, from outside its process or core",
+	.usage = "jitglass COMMAND [OPTIONS] TARGET [WHAT...]\n"
+		 "jitglass COMMAND [OPTIONS] [WHAT...] -- PROGRAM [ARGUMENT...]",
+	.words = "TARGET is a process id, a core, a snapshot, a jitdump, a JIT's ELF object or\n"
+		 "an assembly. WHAT is an address, or a name such as Add, Calc.Add(int, int)\n"
+		 "or 'Shop.*'.",
+	.examples = "jitglass ps\n"
+		    "jitglass disasm 4711 Add\n"
+		    "jitglass disasm Add -- dotnet App.dll\n"
+		    "jitglass stack core.4711",
+	.exit_codes = "0 done; 1 done, and the answer is no; 2 could not do it.",
+};
+
+const char *const help_group_headings[OPTION_GROUPS] = {
+	[OPTIONS_OWN] = "Options:",
+	[OPTIONS_LAUNCH] = "With `-- PROGRAM` in place of TARGET:",
+	[OPTIONS_COMPILE] = "With an assembly as TARGET:",
+	[OPTIONS_COMMON] = "Common options:",
+};
 
 static void print_lines(struct out *out, size_t indent, const char *text)
 {
@@ -22,17 +41,11 @@ static void print_heading(struct out *out, const char *heading)
 
 void help_print_overview(struct out *out)
 {
-	out_line(out, STYLE_PLAIN,
-		 "jitglass shows what a JIT did, from outside its process or core.");
+	out_line(out, STYLE_PLAIN, "jitglass %s.", help_overview.summary);
 	print_heading(out, "Usage:");
-	print_lines(out, 2,
-		    "jitglass COMMAND [OPTIONS] TARGET [WHAT...]\n"
-		    "jitglass COMMAND [OPTIONS] [WHAT...] -- PROGRAM [ARGUMENT...]");
+	print_lines(out, 2, help_overview.usage);
 	out_newline(out);
-	print_lines(out, 2,
-		    "TARGET is a process id, a core, a snapshot, a jitdump, a JIT's ELF object or\n"
-		    "an assembly. WHAT is an address, or a name such as Add, Calc.Add(int, int)\n"
-		    "or 'Shop.*'.");
+	print_lines(out, 2, help_overview.words);
 	print_heading(out, "Commands:");
 	for (const struct command *const *command = command_list; *command; command++) {
 		out_pad_to(out, 2);
@@ -41,16 +54,11 @@ void help_print_overview(struct out *out)
 		out_line(out, STYLE_PLAIN, "%s", (*command)->summary);
 	}
 	print_heading(out, "Examples:");
-	print_lines(out, 2,
-		    "jitglass ps\n"
-		    "jitglass disasm 4711 Add\n"
-		    "jitglass disasm Add -- dotnet App.dll\n"
-		    "jitglass stack core.4711");
+	print_lines(out, 2, help_overview.examples);
 	out_newline(out);
-	print_lines(
-		out, 0,
-		"Exit codes: 0 done; 1 done, and the answer is no; 2 could not do it.\n"
-		"`jitglass COMMAND --help` has each command's options; --version, the version.");
+	out_line(out, STYLE_PLAIN, "Exit codes: %s", help_overview.exit_codes);
+	out_line(out, STYLE_PLAIN,
+		 "`jitglass COMMAND --help` has each command's options; --version, the version.");
 }
 
 static void print_option(struct out *out, const struct option_spec *spec)
@@ -68,12 +76,6 @@ static void print_option(struct out *out, const struct option_spec *spec)
 
 void help_print_command(struct out *out, const struct command *command)
 {
-	static const char *const headings[OPTION_GROUPS] = {
-		[OPTIONS_OWN] = "Options:",
-		[OPTIONS_LAUNCH] = "With `-- PROGRAM` in place of TARGET:",
-		[OPTIONS_COMPILE] = "With an assembly as TARGET:",
-		[OPTIONS_COMMON] = "Common options:",
-	};
 	out_text(out, STYLE_HEADING, "Usage:");
 	out_line(out, STYLE_PLAIN, " jitglass %s [OPTIONS] %s", command->name, command->arguments);
 	out_newline(out);
@@ -81,7 +83,7 @@ void help_print_command(struct out *out, const struct command *command)
 	for (enum option_group group = OPTIONS_OWN; group < OPTION_GROUPS; group++) {
 		const struct option_spec *spec = options_of(command, group);
 		if (spec->name)
-			print_heading(out, headings[group]);
+			print_heading(out, help_group_headings[group]);
 		for (; spec->name; spec++)
 			print_option(out, spec);
 	}

@@ -1,19 +1,17 @@
 // Finds the command, runs it, and reports its warnings and its error in text or JSON.
 #include <signal.h>
-#include <stdio.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/text.h"
+#include "cli/complete.h"
 #include "cli/help.h"
+#include "cli/manual.h"
 #include "cli/options.h"
 #include "cli/progress.h"
 
 enum { JSON_SCHEMA = 1, TYPO_DISTANCE_MAX = 2 };
 enum colour_choice { COLOUR_AUTO, COLOUR_ALWAYS, COLOUR_NEVER };
-
-// Stands in until the real command is known, so that the common options parse without one.
-static const struct command no_command = {.name = "COMMAND", .arguments = "..."};
 
 static void exit_saying(const char *message)
 {
@@ -211,13 +209,32 @@ static enum exit_status dispatch(struct invocation *call, char **words)
 	return run(call, err);
 }
 
+// The options that stand in place of a command. False if `words` begins with none of them.
+static bool describe_self(struct out *out, char **words)
+{
+	if (!words[1] && (strcmp(words[0], "--version") == 0 || strcmp(words[0], "-V") == 0))
+		out_raw(out, "jitglass " JITGLASS_VERSION "\n");
+	else if (!words[1] && strcmp(words[0], "--manual") == 0)
+		manual_print(out, JITGLASS_VERSION);
+	else if (words[1] && strcmp(words[0], "--complete") == 0)
+		complete_print(out, words + 1);
+	else
+		return false;
+	return true;
+}
+
 int main(int argc, char **argv)
 {
 	alloc_set_failure_handler(on_out_of_memory);
 	survive_failed_writes();
-	if (argc == 2 && (strcmp(argv[1], "--version") == 0 || strcmp(argv[1], "-V") == 0))
-		return puts("jitglass " JITGLASS_VERSION) < 0 ? EXIT_FAILED : EXIT_DONE;
 	struct out out;
+	out_init(&out, STDOUT_FILENO);
+	if (argc > 1 && describe_self(&out, argv + 1)) {
+		struct error *unwritten = out_close(&out);
+		enum exit_status status = unwritten ? EXIT_FAILED : EXIT_DONE;
+		error_destroy(unwritten);
+		return (int)status;
+	}
 	struct notices notices = {0};
 	struct invocation call = {.command = &no_command, .out = &out, .notices = &notices};
 	enum exit_status status = dispatch(&call, argv + (argc > 0));

@@ -43,11 +43,6 @@ const struct option_spec *options_of(const struct command *command, enum option_
 	return command->options ? command->options : no_options;
 }
 
-#define each_option(spec, command)                                                                 \
-	for (enum option_group group = OPTIONS_OWN; group < OPTION_GROUPS; group++)                \
-		for (const struct option_spec *(spec) = options_of(command, group); (spec)->name;  \
-		     (spec)++)
-
 struct error *usage_error(const struct invocation *call, const char *format, ...)
 {
 	va_list args;

@@ -25,10 +25,9 @@ os.environ.setdefault("UBSAN_OPTIONS", "exitcode=99:print_stacktrace=1")
 
 def missing(what):
     """Skips the test for lack of `what`; in CI that is a failure."""
-    message = f"{what} is missing; scripts/setup test installs it"
     if os.environ.get("CI"):
-        raise AssertionError(message)
-    raise unittest.SkipTest(message)
+        raise AssertionError(f"{what} is missing; scripts/setup test installs it")
+    raise unittest.SkipTest(f"{what} is missing")  # scripts/left-out reads this
 
 
 def require(program):

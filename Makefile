@@ -1,5 +1,6 @@
 # A front for CMake. Each target first installs what it lacks (scripts/setup).
 JOBS ?= $(shell nproc)
+MAKEFLAGS += --no-print-directory
 PREFIX ?= /usr/local
 # A regular expression for the names of the tests to run.
 TESTS ?= .

@@ -35,7 +35,7 @@ _jitglass() {
 		;;&
 	target | process)
 		[[ $current == *[^0-9]* ]] || mapfile -t -O ${#COMPREPLY[@]} COMPREPLY < <(
-			"$tool" ps 2>/dev/null | sed -nE "s/^ {0,6}(${current}[0-9]*) +[^ 0-9].*/\1/p"
+			"$tool" ps 2>/dev/null | sed -nE 's/^ {0,6}([0-9]+) .*/\1/p' | grep "^$current"
 		)
 		;;
 	esac

@@ -36,6 +36,9 @@ struct region {
 	struct region *protects;		// of a filter or handler: its try block
 	struct region *handlers, *next_handler; // of a try block: its filters and handlers
 	unsigned depth;
+	// Of a finally block, by cell: which variables it assigns, and what they hold at its end.
+	bool *assigns;
+	struct origin *at_end;
 };
 
 // In a constructor of a class, whether the base constructor has run. A join may have both bits.
@@ -111,6 +114,13 @@ void flow_run(struct checker *c);
 // To be called when the variables or `this` have changed, which the handlers must learn.
 void flow_reach_handlers(struct checker *c);
 
+// Has the blocks that leave this try block run again.
+void flow_repeat_leaves(struct checker *c, const struct region *try);
+
+// finally.c: what a finally block does to the variables holds at the target of each leave.
+void finally_pass(struct checker *c, int64_t target);
+void finally_end(struct checker *c);
+
 // yield.c
 void yield_find_live(struct checker *c);
 // At a yield point, with the call's arguments taken off the stack.
@@ -129,6 +139,14 @@ static inline const char *this_mnemonic(const struct checker *c)
 static inline struct block *block_at(const struct checker *c, int64_t offset)
 {
 	return &c->blocks.items[c->steps.items[c->step_at.items[offset]].block];
+}
+
+// The finally block that a leave to `target` runs on its way out of `region`, or NULL.
+static inline struct region *finally_on_way(const struct region *region, int64_t target)
+{
+	bool runs = region->handlers && region->handlers->clause->kind == CLAUSE_FINALLY &&
+		    (target < region->start || target >= region->end);
+	return runs ? region->handlers : NULL;
 }
 
 static inline bool step_falls_through(const struct step *step)

@@ -56,8 +56,6 @@ static void check_holder(struct checker *c, const struct cil_field *field, struc
 		       "an inherited field is used before the base constructor has run");
 	if (field->flags & MEMBER_STATIC)
 		return;
-	if (operation == OP_STFLD)
-		check_writable(c, holder);
 	bool is_value = holder->kind != VALUE_OBJECT && holder->kind != VALUE_BYREF;
 	if (operation == OP_LDFLD && is_value && holder->kind != VALUE_UNKNOWN &&
 	    cil_is_value_type(field->owner) &&
@@ -104,6 +102,8 @@ void step_field(struct checker *c)
 		check_fit(c, &value, field->type, SINK_FIELD);
 		check_escape(c, &value, is_static ? INTO_STATIC : origin_inside(c, &holder).places,
 			     "stored in a field");
+		if (!is_static && value.origin.places && value_holds_pointer(c->method, &value))
+			variables_add_origin(c, &holder, value.origin);
 	} else if (operation == OP_LDFLDA || operation == OP_LDSFLDA) {
 		struct value *pointer = push_type(c, cil_type_around(ELEMENT_BYREF, field->type));
 		pointer->origin =
@@ -118,5 +118,7 @@ void step_field(struct checker *c)
 		if (loaded->kind == VALUE_OBJECT)
 			loaded->origin.root = (uint32_t)hash_number(
 				(uint64_t)this_step(c)->at.operand << 32 | holder.origin.root);
+		else if (!is_static)
+			origin_inherit(c, loaded, &holder);
 	}
 }

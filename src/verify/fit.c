@@ -27,6 +27,27 @@ static const char *action_text(struct checker *c, const struct cil_type *type, e
 	return text_of(c, "%s %s%s", words[sink][0], a_type(c, type), words[sink][1]);
 }
 
+// Whether no object but null is of both types.
+static bool are_unrelated(const struct checker *c, const struct cil_type *from,
+			  const struct cil_type *to)
+{
+	return !from->open && !to->open && !cil_is_interface(from) && !cil_is_interface(to) &&
+	       !(cil_is_array(from) && cil_is_array(to)) && !cil_is_subtype(c->method, to, from);
+}
+
+// The steps that a compiler takes unseen, and that an author of IL therefore forgets.
+static const char *mismatch_hint(struct checker *c, const struct value *value,
+				 const struct cil_type *type)
+{
+	if (value->type && cil_class_is(value->type->class, "RuntimeTypeHandle") &&
+	    cil_class_is(type->class, "Type"))
+		return "Call System.Type::GetTypeFromHandle after ldtoken.";
+	if (value->type != type && value->type == cil_without_nullable(type))
+		return text_of(c, "Wrap the value with newobj and the constructor of %s.",
+			       type_text(c, type));
+	return verify_rules[RULE_TYPE_MISMATCH].hint;
+}
+
 static const char *hint_for(struct checker *c, enum rule rule, const struct value *value,
 			    const struct cil_type *type, enum sink sink)
 {
@@ -34,18 +55,32 @@ static const char *hint_for(struct checker *c, enum rule rule, const struct valu
 	case RULE_MISSING_BOX:
 		return text_of(c, "Insert `box %s` after the value is loaded.",
 			       type_text(c, value->type));
+	case RULE_TYPE_MISMATCH:
+		return mismatch_hint(c, value, type);
+	case RULE_MISSING_ADDRESS:
+		if (value->kind == VALUE_OBJECT && value->type && value->type == type->inner &&
+		    cil_is_value_type(value->type))
+			return text_of(c, "Insert `unbox %s` after the object is loaded.",
+				       type_text(c, value->type));
+		return verify_rules[rule].hint;
 	case RULE_MISSING_UNBOX:
+		if (!value->type && kind_is_number(kind_of_type(type)))
+			return "Load a number with ldc: ldnull is for objects only.";
 		if (!value->type)
 			return text_of(c, "For a default value, use `initobj %s` on a local.",
 				       type_text(c, type));
 		return text_of(c, "Insert `unbox.any %s` after the object is loaded.",
 			       type_text(c, type));
 	case RULE_MISSING_CAST:
+		if (are_unrelated(c, value->type, type))
+			return "No cast can succeed, as neither class derives from the other. Load "
+			       "the right object, and check the order of the operands.";
 		return text_of(c, "Insert `castclass %s` after the object is loaded.",
 			       type_text(c, type));
 	case RULE_MISSING_CONVERSION:
 		return text_of(c, "Insert `%s` after the number is loaded.",
-			       conversion_to(kind_of_type(type)));
+			       type->element == ELEMENT_R4 ? "conv.r4"
+							   : conversion_to(kind_of_type(type)));
 	case RULE_MISSING_LOAD:
 		if (sink == SINK_INSTANCE && this_step(c)->at.opcode->operand == OPERAND_METHOD)
 			return text_of(c,

@@ -193,6 +193,16 @@ void flow_reach_handlers(struct checker *c)
 	}
 }
 
+void flow_repeat_leaves(struct checker *c, const struct region *try)
+{
+	const struct block *end = c->blocks.items + c->blocks.len;
+	for (struct block *block = block_at(c, try->start);
+	     block < end && c->steps.items[block->first].at.offset < try->end; block++, c->fuel--)
+		if (block->reached &&
+		    c->steps.items[block->end - 1].at.opcode->operation == OP_LEAVE)
+			enqueue(c, block);
+}
+
 static void check_caught(struct checker *c, const struct region *handler)
 {
 	if (c->code->body.max_stack == 0 && !c->code->max_stack_is_unknown)
@@ -267,6 +277,10 @@ static void run_block(struct checker *c, struct block *block)
 static void reach_successors(struct checker *c, struct block *block)
 {
 	const struct step *last = this_step(c);
+	if (last->at.opcode->operation == OP_LEAVE)
+		finally_pass(c, last->at.operand);
+	else if (last->at.opcode->operation == OP_ENDFINALLY)
+		finally_end(c);
 	int64_t target;
 	for (uint32_t cursor = 0; step_next_target(c, last, &cursor, &target);)
 		reach(c, block_at(c, target), &c->now);

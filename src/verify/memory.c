@@ -91,7 +91,7 @@ void step_load_indirect(struct checker *c)
 		push(c, (struct value){.kind = address.kind == VALUE_UNKNOWN ? VALUE_UNKNOWN
 									     : VALUE_OBJECT});
 	else
-		push_type(c, type);
+		origin_inherit(c, push_type(c, type), &address);
 }
 
 void step_store_indirect(struct checker *c)
@@ -112,7 +112,8 @@ void step_copy_object(struct checker *c)
 	const struct cil_type *type = step_type(c);
 	check_source(c, &source, type);
 	check_destination(c, &destination, type);
-	variables_overwrite(c, &destination, origin_here(c, INTO_UNKNOWN));
+	struct origin origin = variables_origin_within(c, &source);
+	variables_overwrite(c, &destination, origin.places ? origin : origin_here(c, INTO_UNKNOWN));
 }
 
 void step_init_object(struct checker *c)

@@ -85,7 +85,7 @@ static const struct cil_type *check_vector(struct checker *c, const struct value
 		REPORT_HINT(c, RULE_MISSING_CAST, "Insert castclass with the array's type first.",
 			    array, "%s is used as an array", a_value(c, array));
 	else
-		report_operand(c, array, "one-dimensional array");
+		report_operand(c, array, "array of one dimension");
 	return NULL;
 }
 

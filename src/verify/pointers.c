@@ -22,6 +22,14 @@ struct origin origin_inside(const struct checker *c, const struct value *base)
 	return origin;
 }
 
+void origin_inherit(const struct checker *c, struct value *loaded, const struct value *holder)
+{
+	struct origin within = variables_origin_within(c, holder);
+	if (within.places & (INTO_FRAME | INTO_FRAME_PERHAPS) &&
+	    value_holds_pointer(c->method, loaded))
+		loaded->origin = within;
+}
+
 // The constructors of the spans keep the pointer that they are given.
 static bool wraps_pointer(const struct step *step)
 {
@@ -45,7 +53,8 @@ struct origin origin_of_result(const struct checker *c, const struct value *argu
 		// A span's own address is passed to its methods, which return what it points to.
 		bool is_span = arguments[i].kind == VALUE_BYREF &&
 			       cil_is_byref_like(c->method, arguments[i].type);
-		if (!is_span && arguments[i].origin.places & (INTO_FRAME | INTO_FRAME_PERHAPS))
+		if (is_span ? variables_origin_within(c, &arguments[i]).places & INTO_FRAME
+			    : arguments[i].origin.places & (INTO_FRAME | INTO_FRAME_PERHAPS))
 			origin.places |= INTO_FRAME_PERHAPS;
 	}
 	return origin;
@@ -129,12 +138,15 @@ void report_pointer_in_integer(struct checker *c, const struct value *value, con
 		       places_text(value->origin.places), action);
 	finding_expect(c, finding, expected);
 	bool is_wide = strstr(expected, "64");
-	finding->hint = text_of(c, "%s %s If the value was meant, read it with `ldobj %s`.",
+	bool unboxed = value->flags & IS_DIRECT &&
+		       c->steps.items[value->step].at.opcode->operation == OP_UNBOX;
+	finding->hint = text_of(c, "%s %s If the value was meant, read it with `%s %s`%s.",
 				keeping_hint(c, value),
 				is_wide ? "The collector loses track of a pointer in an integer."
 					: "It would fit the integer only on 32 bits, and the "
 					  "collector loses track of it there.",
-				type_text(c, value->type));
+				unboxed ? "unbox.any" : "ldobj", type_text(c, value->type),
+				unboxed ? " in place of unbox" : "");
 }
 
 void report_pointer_in_field(struct checker *c, const struct value *value, const char *action,

@@ -70,6 +70,9 @@ struct origin origin_inside(const struct checker *c, const struct value *base);
 // Of a call's result, given its arguments.
 struct origin origin_of_result(const struct checker *c, const struct value *arguments,
 			       size_t count);
+// `loaded` comes out of `holder`, or out of what that points to, and so may lead into the frame
+// too.
+void origin_inherit(const struct checker *c, struct value *loaded, const struct value *holder);
 // A managed pointer or an object becomes a number as wide as an address.
 void check_untracking(struct checker *c, const struct value *value);
 // It is put where it does not fit at all. `action` is "stored in an int32 local" or the like.
@@ -97,6 +100,10 @@ void variables_check(struct checker *c);
 void variables_start(struct checker *c);
 // The whole of what `address` points to gets a new value, which came from `origin`.
 void variables_overwrite(struct checker *c, const struct value *address, struct origin origin);
+// One field of it does.
+void variables_add_origin(struct checker *c, const struct value *address, struct origin origin);
+// Of the pointers in a byref-like value, given it or its address; no places if that is not known.
+struct origin variables_origin_within(const struct checker *c, const struct value *holder);
 
 // The steps, named after their operations. Each finds its fixed operands on the stack.
 void step_load_variable(struct checker *c);

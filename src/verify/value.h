@@ -78,6 +78,12 @@ static inline struct value value_of_type(const struct cil_type *type)
 			      .kind = (uint8_t)kind};
 }
 
+static inline bool value_holds_pointer(const struct cil_method *within, const struct value *value)
+{
+	return value->kind == VALUE_BYREF ||
+	       (value->kind == VALUE_STRUCT && cil_is_byref_like(within, value->type));
+}
+
 // I.8.7.2: whether a pointer to the one is a pointer to the other.
 bool pointees_agree(const struct cil_type *a, const struct cil_type *b);
 // Returns whether `into` changed. The most dangerous place decides which instruction is blamed.

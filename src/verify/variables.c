@@ -199,15 +199,52 @@ void step_store_variable(struct checker *c)
 	set_cell(c, variable, origin);
 }
 
-void variables_overwrite(struct checker *c, const struct value *address, struct origin origin)
+// The variable that `address` was just taken of, or NULL.
+static const struct variable *addressed_variable(const struct checker *c,
+						 const struct value *address)
 {
 	if (address->kind != VALUE_BYREF || !(address->flags & IS_DIRECT))
-		return;
-	struct step *maker = &c->steps.items[address->step];
+		return NULL;
+	const struct step *maker = &c->steps.items[address->step];
 	enum cil_operation operation = maker->at.opcode->operation;
-	if (operation != OP_LDLOCA && operation != OP_LDARGA)
+	return operation == OP_LDLOCA || operation == OP_LDARGA ? step_variable(c, maker) : NULL;
+}
+
+// Whether the old value may be read between the step that took its address and this one.
+static bool may_be_read_since(struct checker *c, uint32_t maker, const struct variable *variable)
+{
+	if (maker > c->step ||
+	    (c->step > maker + 2 && c->steps.items[maker + 1].at.opcode->operation == OP_DUP))
+		return true;
+	for (uint32_t i = maker + 1; i < c->step; i++)
+		if (--c->fuel < 0 || step_variable(c, &c->steps.items[i]) == variable)
+			return true;
+	return false;
+}
+
+void variables_overwrite(struct checker *c, const struct value *address, struct origin origin)
+{
+	const struct variable *variable = addressed_variable(c, address);
+	if (!variable || !holds_managed_pointer(c, variable))
 		return;
-	maker->marks |= ONLY_WRITES;
-	if (holds_managed_pointer(c, step_variable(c, maker)))
-		set_cell(c, step_variable(c, maker), origin);
+	if (c->options.is_yield && !c->recording && !may_be_read_since(c, address->step, variable))
+		c->steps.items[address->step].marks |= ONLY_WRITES;
+	set_cell(c, variable, origin);
+}
+
+void variables_add_origin(struct checker *c, const struct value *address, struct origin origin)
+{
+	const struct variable *variable = addressed_variable(c, address);
+	if (!variable || variable->cell == NO_CELL || !origin.places)
+		return;
+	origin_merge(&origin, c->now.cells[variable->cell]);
+	set_cell(c, variable, origin);
+}
+
+struct origin variables_origin_within(const struct checker *c, const struct value *holder)
+{
+	const struct variable *variable = addressed_variable(c, holder);
+	if (variable && variable->cell != NO_CELL && holds_managed_pointer(c, variable))
+		return c->now.cells[variable->cell];
+	return holder->kind == VALUE_STRUCT ? holder->origin : (struct origin){0};
 }

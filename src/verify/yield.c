@@ -7,7 +7,9 @@ enum { LIVE_WORDS_MAX = 4 << 20 };
 struct liveness {
 	size_t words; // in a row
 	uint64_t *in, *out;
-	uint64_t *after; // for the first block of a finally: what is alive once that has ended
+	// For the first block of a finally: what is alive once that has ended, and what is alive at
+	// its start when an exception runs it, so that no code follows.
+	uint64_t *after, *unwinding;
 };
 
 static size_t row_words(const struct checker *c)
@@ -30,16 +32,37 @@ static uint64_t *row_of(const struct checker *c, uint64_t *rows, const struct bl
 	return rows + (size_t)(block - c->blocks.items) * row_words(c);
 }
 
-static void add_handlers(struct checker *c, const struct liveness *live, const struct block *block,
+// What the handlers of `try` and of the blocks around it read, should an exception come.
+static void add_handlers(struct checker *c, const struct liveness *live, const struct region *try,
 			 uint64_t *row)
 {
-	for (const struct region *try = block->region; try; try = try->parent) {
+	for (; try; try = try->parent) {
 		for (const struct region *handler = try->handlers; handler;
 		     handler = handler->next_handler) {
-			unite(row, row_of(c, live->in, block_at(c, handler->start)), live->words);
+			uint64_t *rows =
+				handler->kind == REGION_FINALLY ? live->unwinding : live->in;
+			unite(row, row_of(c, rows, block_at(c, handler->start)), live->words);
 			c->fuel--;
 		}
 	}
+}
+
+// What is alive at the target is alive at a leave, unless a finally block on the way writes it.
+static bool pass_finally_blocks(struct checker *c, const struct liveness *live,
+				const struct block *block, int64_t target, uint64_t *row)
+{
+	bool changed = false;
+	for (const struct region *try = block->region; try; try = try->parent, c->fuel--) {
+		const struct region *finally = finally_on_way(try, target);
+		if (!finally)
+			continue;
+		const struct block *first = block_at(c, finally->start);
+		changed |= unite(row_of(c, live->after, first),
+				 row_of(c, live->in, block_at(c, target)), live->words);
+		for (size_t i = 0; i < live->words; i++)
+			row[i] &= row_of(c, live->in, first)[i];
+	}
+	return changed;
 }
 
 // Returns whether anything that other blocks depend on has changed.
@@ -49,22 +72,19 @@ static bool update_block(struct checker *c, const struct liveness *live, const s
 	const struct step *last = &c->steps.items[block->end - 1];
 	enum cil_operation operation = last->at.opcode->operation;
 	uint64_t *out = row_of(c, live->out, block);
+	memset(out, 0, live->words * sizeof(*out));
 	int64_t target = 0;
 	for (uint32_t cursor = 0; step_next_target(c, last, &cursor, &target); c->fuel--)
 		unite(out, row_of(c, live->in, block_at(c, target)), live->words);
 	if (step_falls_through(last) && block->end < c->steps.len)
 		unite(out, row_of(c, live->in, block + 1), live->words);
-	// A finally block runs on the way of each leave out of its try block.
-	bool changed = false;
-	for (const struct region *try = block->region; operation == OP_LEAVE && try;
-	     try = try->parent)
-		if (try->handlers && try->handlers->clause->kind == CLAUSE_FINALLY &&
-		    (target < try->start || target >= try->end))
-			changed |= unite(row_of(c, live->after, block_at(c, try->handlers->start)),
-					 out, live->words);
-	if (operation == OP_ENDFINALLY && block->region)
+	bool changed = operation == OP_LEAVE && live->after &&
+		       pass_finally_blocks(c, live, block, target, out);
+	if (operation == OP_ENDFINALLY && block->region && live->after)
 		unite(out, row_of(c, live->after, block_at(c, block->region->start)), live->words);
-	add_handlers(c, live, block, out);
+	if (operation == OP_ENDFILTER && block->region)
+		add_handlers(c, live, block->region->protects, out);
+	add_handlers(c, live, block->region, out);
 	memcpy(row, out, live->words * sizeof(*row));
 	for (uint32_t i = block->end; i-- > block->first; c->fuel--) {
 		const struct step *step = &c->steps.items[i];
@@ -78,8 +98,17 @@ static bool update_block(struct checker *c, const struct liveness *live, const s
 		else
 			row[index / 64] |= UINT64_C(1) << index % 64;
 	}
-	add_handlers(c, live, block, row);
+	add_handlers(c, live, block->region, row);
 	return unite(row_of(c, live->in, block), row, live->words) || changed;
+}
+
+static void settle(struct checker *c, const struct liveness *live, uint64_t *row)
+{
+	for (bool changed = true; changed && c->fuel >= 0;) {
+		changed = false;
+		for (size_t i = c->blocks.len; i-- > 0;)
+			changed |= update_block(c, live, &c->blocks.items[i], row);
+	}
 }
 
 void yield_find_live(struct checker *c)
@@ -92,13 +121,12 @@ void yield_find_live(struct checker *c)
 		c->fuel = -1;
 	if (!yields || c->fuel < 0)
 		return;
-	uint64_t *rows = arena_alloc(&c->arena, 3 * total + words, sizeof(*rows));
-	struct liveness live = {words, rows, rows + total, rows + 2 * total};
-	for (bool changed = true; changed && c->fuel >= 0;) {
-		changed = false;
-		for (size_t i = c->blocks.len; i-- > 0;)
-			changed |= update_block(c, &live, &c->blocks.items[i], rows + 3 * total);
-	}
+	uint64_t *rows = arena_alloc(&c->arena, 4 * total + words, sizeof(*rows));
+	uint64_t *unwinding = rows + 3 * total, *scratch = rows + 4 * total;
+	struct liveness live = {words, rows, rows + total, rows + 2 * total, unwinding};
+	if (c->code->body.clauses.len)
+		settle(c, &(struct liveness){words, unwinding, live.out, NULL, unwinding}, scratch);
+	settle(c, &live, scratch);
 	c->live = live.out;
 }
 
@@ -123,18 +151,12 @@ static void report_alive(struct checker *c, const struct value *value, const cha
 		finding->hint = verify_rules[RULE_YIELD_STACK].hint;
 }
 
-static bool holds_pointer(const struct checker *c, const struct value *value)
-{
-	return value->kind == VALUE_BYREF ||
-	       (value->kind == VALUE_STRUCT && cil_is_byref_like(c->method, value->type));
-}
-
 void yield_check(struct checker *c)
 {
 	if (!c->recording)
 		return;
 	for (uint32_t i = 0; i < c->now.depth; i++)
-		if (holds_pointer(c, &c->now.stack[i]))
+		if (value_holds_pointer(c->method, &c->now.stack[i]))
 			report_alive(c, &c->now.stack[i], "on the evaluation stack");
 	const uint64_t *live = row_of(c, c->live, c->block);
 	for (size_t i = 0; i < c->variables.len; i++) {
@@ -146,7 +168,7 @@ void yield_check(struct checker *c)
 		if (variable->cell != NO_CELL)
 			value.origin = c->now.cells[variable->cell];
 		value.step = value.origin.places ? value.origin.step : NO_STEP;
-		if (holds_pointer(c, &value))
+		if (value_holds_pointer(c->method, &value))
 			report_alive(c, &value, text_of(c, "in %s", variable_text(c, variable)));
 	}
 }

@@ -72,6 +72,14 @@ class Rules(unittest.TestCase):
         self.assertIn("into the heap", finding["message"])
         self.assertIn("repeat ldelema", finding["hint"])
 
+    def test_a_hint_suits_the_values_at_hand(self):
+        found = by_method(self.findings)
+        for method, words in (("ShapeForString", "No cast can succeed"),
+                              ("HandleForType", "GetTypeFromHandle"), ("NotWrapped", "newobj"),
+                              ("BoxForAddress", "`unbox Point`"),
+                              ("UnboxForValue", "`unbox.any int32`")):
+            self.assertIn(words, found[method][0]["hint"])
+
     def test_an_origin_flows_through_fields_locals_and_joins(self):
         found = by_method(self.findings)
         self.assertEqual(found["ReturnsFieldOfLocal"][0]["origin_il_offset"], 0)

@@ -5,7 +5,8 @@
 #include "program/live.h"
 #include "target/threads.h"
 
-struct error *launching_start(struct invocation *call, double seconds, struct launch **ret)
+static struct error *start(struct invocation *call, double seconds, bool at_refusals,
+			   struct launch **ret)
 {
 	double after = 0;
 	TRY(option_seconds(call, "after", &after));
@@ -14,12 +15,18 @@ struct error *launching_start(struct invocation *call, double seconds, struct la
 		.words = call->launch,
 		.after_ns = MAX((uint64_t)(after * NS_PER_SECOND), option_given(call, "after")),
 		.keep_running = option_given(call, "keep-running"),
+		.at_refusals = at_refusals,
 		.process_filter = option_text(call, "process"),
 		.notices = call->notices,
 	};
 	// The terminal is the program's too.
 	call->notices->show_progress = NULL;
 	return launch_start(&options, ret);
+}
+
+struct error *launching_start(struct invocation *call, double seconds, struct launch **ret)
+{
+	return start(call, seconds, false, ret);
 }
 
 bool launching_await(struct launch *launch, struct launch_moment *ret)
@@ -116,17 +123,39 @@ static struct error *visit_moment(struct invocation *call, const struct launch_m
 	return err;
 }
 
+static struct error *visit_refusal(struct invocation *call, pid_t pid, subject_visit_fn *visit,
+				   void *arg)
+{
+	struct program *program;
+	TRY(subject_open_process(call, pid, &program));
+	struct error *err = visit(call, program, arg);
+	program_destroy(program);
+	return err;
+}
+
 struct error *launching_visit(struct invocation *call, const char *list_key,
 			      subject_visit_fn *visit, void *arg)
 {
+	return launching_visit_refusals(call, list_key, visit, NULL, arg);
+}
+
+struct error *launching_visit_refusals(struct invocation *call, const char *list_key,
+				       subject_visit_fn *visit, subject_visit_fn *refused,
+				       void *arg)
+{
 	struct launch *launch;
-	TRY(launching_start(call, 0, &launch));
+	TRY(start(call, 0, refused != NULL, &launch));
 	if (call->json && list_key)
 		json_begin_array(call->json, list_key);
 	struct error *failure = NULL;
 	bool answered = false;
 	struct launch_moment moment;
 	while (!call->out->failure && launching_await(launch, &moment)) {
+		if (refused && moment.at_refusal) {
+			notices_partial_error(call->notices,
+					      visit_refusal(call, moment.pid, refused, arg));
+			continue;
+		}
 		if (answered && !list_key) {
 			launching_pass_over(call, &moment);
 			continue;

@@ -11,6 +11,11 @@
 struct error *launching_visit(struct invocation *call, const char *list_key,
 			      subject_visit_fn *visit, void *arg);
 
+// The same, with a visit by `refused` each time that a JIT gives up on a method before that.
+struct error *launching_visit_refusals(struct invocation *call, const char *list_key,
+				       subject_visit_fn *visit, subject_visit_fn *refused,
+				       void *arg);
+
 // The same in steps, for a command that has work to do while the program runs. It is looked at
 // after `seconds` at the latest, unless that is 0.
 struct error *launching_start(struct invocation *call, double seconds, struct launch **ret);

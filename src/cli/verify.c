@@ -1,6 +1,7 @@
 #include <sched.h>
 
 #include "base/text.h"
+#include "cli/launching.h"
 #include "cli/method_option.h"
 #include "cli/references.h"
 #include "output/verdicts.h"
@@ -59,6 +60,12 @@ static struct error *check_launched(struct invocation *call, struct program *pro
 	return NULL;
 }
 
+static struct error *check_refused(struct invocation *call, struct program *program, void *survey)
+{
+	(void)call;
+	return survey_check_early(survey, program);
+}
+
 static struct error *add_target(struct invocation *call, struct survey *survey, const char *word)
 {
 	enum subject_kind kind = SUBJECT_OTHER_FILE;
@@ -88,7 +95,8 @@ static void note_failure(struct invocation *call, struct error **first, struct e
 static struct error *check_targets(struct invocation *call, struct survey *survey)
 {
 	if (call->launch)
-		return subject_visit(call, "processes", check_launched, survey);
+		return launching_visit_refusals(call, "processes", check_launched, check_refused,
+						survey);
 	struct error *first = NULL;
 	vec_each (word, &call->words)
 		note_failure(call, &first, add_target(call, survey, *word));

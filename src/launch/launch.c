@@ -5,6 +5,8 @@
 #include "base/clock.h"
 #include "launch/folder.h"
 
+enum { REFUSALS_MAX = 100 };
+
 // Our notes on a traced process, since its last exec.
 struct member {
 	struct process_watch *watch; // made when it is first needed
@@ -19,7 +21,7 @@ struct launch {
 	struct error *failure;
 	uint64_t look_at_ns; // by --after
 	struct launch_outcome outcome;
-	unsigned exec_count;
+	unsigned exec_count, refusal_count;
 
 	struct traced_process *on_show; // held for the look that is under way
 	bool saw_jit;
@@ -48,9 +50,12 @@ static struct member *member_of(struct traced_process *process)
 static struct process_watch *watch_of(struct launch *launch, struct traced_process *process)
 {
 	struct member *member = member_of(process);
-	if (!member->watch && !process->gone)
-		member->watch = process_watch_create(process->pid, !member->number,
-						     launch->folder.path, launch->options.notices);
+	if (member->watch || process->gone)
+		return member->watch;
+	member->watch = process_watch_create(process->pid, !member->number, launch->folder.path,
+					     launch->options.notices);
+	if (member->watch && launch->options.at_refusals)
+		process_watch_refusals(member->watch);
 	return member->watch;
 }
 
@@ -174,11 +179,34 @@ static void on_exec(struct launch *launch, const struct trace_event *event)
 		process_watch_scan(watch, event->process, event->tid);
 }
 
+static bool on_refusal(struct launch *launch, struct traced_process *process,
+		       struct launch_moment *ret)
+{
+	enum process_role role;
+	if (launch->refusal_count > REFUSALS_MAX || !find_role(launch, process, &role) ||
+	    (role != ROLE_JIT && !launch->options.process_filter))
+		return false;
+	if (launch->refusal_count++ == REFUSALS_MAX) {
+		notices_partial(
+			launch->options.notices,
+			"the JIT refused over %d methods; later ones are seen only if they are "
+			"alive at the end",
+			REFUSALS_MAX);
+		return false;
+	}
+	tracer_hold(&launch->tracer, process);
+	launch->on_show = process;
+	*ret = (struct launch_moment){.pid = process->pid, .has_jit = true, .at_refusal = true};
+	return true;
+}
+
 static bool on_breakpoint(struct launch *launch, const struct trace_event *event,
 			  struct launch_moment *ret)
 {
 	struct process_watch *watch = watch_of(launch, event->process);
 	enum stop_verdict verdict = watch ? process_watch_stop(watch, event) : STOP_GO_ON;
+	if (verdict == STOP_REFUSED)
+		return on_refusal(launch, event->process, ret);
 	return verdict != STOP_GO_ON &&
 	       on_ending(launch, event, verdict == STOP_CRASHED ? REASON_CRASH : REASON_EXIT, ret);
 }

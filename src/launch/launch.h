@@ -10,6 +10,7 @@ struct launch_options {
 	char *const *words;	    // NULL-ended
 	uint64_t after_ns;	    // look after this long; 0 for no limit
 	bool keep_running;	    // what still runs at the end is let go, not ended
+	bool at_refusals;	    // also look whenever a JIT refuses a method
 	const char *process_filter; // only processes whose command line has this; may be NULL
 	struct notices *notices;
 };
@@ -28,6 +29,7 @@ struct launch_moment {
 	unsigned number; // as in struct launch_process
 	enum launch_reason reason;
 	bool has_jit;
+	bool at_refusal;  // the process runs on, and its last moment is yet to come
 	pid_t tid;	  // that got the signal
 	siginfo_t signal; // si_signo is 0 unless a signal is about to end the process
 	struct process_watch *watch;

@@ -5,6 +5,9 @@
 // The loader calls this empty function around every change to its list of libraries.
 static const char LOADER_HOOK[] = "_dl_debug_state";
 
+// In place of an index among a runtime's stop functions.
+static const size_t REFUSAL_FUNCTION = SIZE_MAX;
+
 struct runtime_watch {
 	const struct runtime_ops *ops;
 	struct launch_watch view;
@@ -19,6 +22,7 @@ struct process_watch {
 	VEC(struct runtime_watch) runtimes; // those that take part in launching
 	VEC(struct span) scanned;	    // the modules whose breakpoints are set
 	struct kept_list freed;
+	bool wants_refusals;
 };
 
 struct process_watch *process_watch_create(pid_t pid, bool forked, const char *folder,
@@ -61,6 +65,11 @@ void process_watch_destroy(struct process_watch *watch)
 	free(watch);
 }
 
+void process_watch_refusals(struct process_watch *watch)
+{
+	watch->wants_refusals = true;
+}
+
 static void break_at(struct process_watch *watch, struct traced_process *process, pid_t tid,
 		     const struct module *module, const char *name, struct breakpoint breakpoint)
 {
@@ -86,6 +95,11 @@ static void scan_module(struct process_watch *watch, struct traced_process *proc
 		for (size_t i = 0; names && names[i]; i++)
 			break_at(watch, process, tid, module, names[i],
 				 (struct breakpoint){.owner = runtime->ops, .function = i});
+		if (watch->wants_refusals && runtime->ops->launch->refusal_function)
+			break_at(watch, process, tid, module,
+				 runtime->ops->launch->refusal_function,
+				 (struct breakpoint){.owner = runtime->ops,
+						     .function = REFUSAL_FUNCTION});
 	}
 }
 
@@ -146,6 +160,13 @@ enum stop_verdict process_watch_stop(struct process_watch *watch, const struct t
 		.module = target_module_at(watch->env.target, event->breakpoint.address),
 	};
 	thread_read_call(event->tid, &stop);
+	if (stop.function == REFUSAL_FUNCTION) {
+		const struct module *caller =
+			target_module_at(watch->env.target, stop.return_address);
+		return caller && strcmp(caller->name, runtime->ops->launch->refusal_module) == 0
+			       ? STOP_REFUSED
+			       : STOP_GO_ON;
+	}
 	return stop.module ? runtime->ops->launch->stopped(&runtime->view, &stop) : STOP_GO_ON;
 }
 

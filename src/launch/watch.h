@@ -11,6 +11,8 @@ struct process_watch *process_watch_create(pid_t pid, bool forked, const char *f
 					   struct notices *notices);
 void process_watch_destroy(struct process_watch *watch);
 
+// Has the scans that follow also stop where a JIT refuses a method.
+void process_watch_refusals(struct process_watch *watch);
 // Sets the breakpoints of the modules that came since the last call.
 void process_watch_scan(struct process_watch *watch, struct traced_process *process, pid_t tid);
 enum stop_verdict process_watch_stop(struct process_watch *watch, const struct trace_event *event);

@@ -1,5 +1,6 @@
 #include "program/il.h"
 
+#include "base/text.h"
 #include "cil/format.h"
 #include "program/live.h"
 
@@ -126,9 +127,9 @@ struct error *program_visit_il(struct program *program, struct il_visitor visito
 	if (!live)
 		return lacks_metadata(program);
 	if (visitor.module && live->lifetimes.remembered.len)
-		notices_warn(live->env.notices,
-			     "%s freed %zu methods earlier, and their IL with them",
-			     program->info.title, live->lifetimes.remembered.len);
+		notices_warn(live->env.notices, "%s freed %zu method%s earlier, whose IL is gone",
+			     program->info.title, live->lifetimes.remembered.len,
+			     text_plural(live->lifetimes.remembered.len));
 	bool any = false;
 	vec_each (runtime, &live->runtimes) {
 		struct runtime *rt = (*runtime)->rt;

@@ -51,6 +51,7 @@ enum stop_verdict {
 	STOP_GO_ON,
 	STOP_ENDING,  // the runtime is about to take itself apart: look now
 	STOP_CRASHED, // an exception that nothing handles
+	STOP_REFUSED, // the JIT gives up on a method, whose IL may be gone by the final look
 };
 
 // What a runtime needs to know of an assembly whose methods it is to compile.
@@ -69,6 +70,9 @@ struct runtime_launch_ops {
 	// during a stop, and would pass unseen: name functions that are called one at a time.
 	const char *const *stop_functions;
 	enum stop_verdict (*stopped)(struct launch_watch *watch, const struct launch_stop *stop);
+	// The JIT calls `refusal_function` from `refusal_module` to give up on a method. Others
+	// call it too, which is slow, so it is watched only on request.
+	const char *refusal_function, *refusal_module;
 	// Whether the process is a compiler or build tool that comes with the runtime.
 	bool (*is_tool)(struct launch_watch *watch);
 	// At the final look, `rt` has just been opened on the process, and no method has been

@@ -132,12 +132,23 @@ void survey_check_files(struct survey *survey)
 	vec_deinit(&queue.jobs);
 }
 
-struct error *survey_check_program(struct survey *survey, struct program *program)
+static struct error *check_program(struct survey *survey, struct program *program, bool is_early)
 {
 	const struct program_info *info = program_info(program);
 	struct survey_part *part = add_part(survey, info->title);
 	part->pid = info->pid;
+	part->is_early = is_early;
 	return worker_check_program(own_worker(survey), part, program);
+}
+
+struct error *survey_check_program(struct survey *survey, struct program *program)
+{
+	return check_program(survey, program, false);
+}
+
+struct error *survey_check_early(struct survey *survey, struct program *program)
+{
+	return check_program(survey, program, true);
 }
 
 struct error *survey_check_words(struct survey *survey)

@@ -32,6 +32,7 @@ struct survey_part {
 	char *title; // a file's path, or "process 4711"
 	pid_t pid;   // 0 for a file
 	bool is_file;
+	bool is_early;		       // only its invalid bodies count
 	bool in_folder;		       // it was not named itself
 	size_t bodies[VERDICT_HAZARD]; // by verdict
 	size_t yield_calls;
@@ -54,6 +55,9 @@ struct error *survey_add_folder(struct survey *survey, const char *path, bool re
 void survey_check_files(struct survey *survey);
 // Checks the IL that has no file, and any other method that the options name.
 struct error *survey_check_program(struct survey *survey, struct program *program);
+// The same for a process that will be checked again. Its invalid bodies, which may be gone by then,
+// are kept now and not a second time.
+struct error *survey_check_early(struct survey *survey, struct program *program);
 // ERR_NO_MATCH if one of the options' `methods` has matched nothing.
 struct error *survey_check_words(struct survey *survey);
 void survey_deinit(struct survey *survey);

@@ -15,6 +15,8 @@ struct survey_worker {
 	struct survey_part *part;
 	struct symbols symbols;
 	struct map is_yield; // by cil_method
+	// Invalid bodies by process, name and IL: how many were kept early, and met in this part.
+	struct map kept_early, met;
 };
 
 static void spell_callee(const struct cil_method *method, struct strbuf *out)
@@ -105,12 +107,31 @@ static void keep_unreadable(struct survey_worker *worker, struct il_found *found
 	keep_findings(worker, found, &finding, 1);
 }
 
+// Whether an invalid body is one that an earlier part has; if not, an early part now takes it.
+static bool was_kept_early(struct survey_worker *worker, struct il_found *found)
+{
+	const struct survey_part *part = worker->part;
+	if (part->is_file || (!part->is_early && worker->kept_early.len == 0))
+		return false;
+	const char *name = il_found_name(found);
+	struct bytes il = found->code->body.code;
+	uint64_t key = hash_number(hash_bytes(name, strlen(name)) + (uint64_t)part->pid) ^
+		       hash_bytes(il.data, il.len);
+	bool is_new;
+	union map_value *kept = map_insert(&worker->kept_early, key, &is_new);
+	if (++map_insert(&worker->met, key, &is_new)->number <= kept->number)
+		return true;
+	kept->number += part->is_early;
+	return false;
+}
+
 static void check_body(void *arg, struct il_found *found)
 {
 	struct survey_worker *worker = arg;
 	struct survey_part *part = worker->part;
 	if (!found->code) {
-		keep_unreadable(worker, found);
+		if (!part->is_early)
+			keep_unreadable(worker, found);
 		return;
 	}
 	struct check_options options = {
@@ -119,7 +140,12 @@ static void check_body(void *arg, struct il_found *found)
 		.skip_routine = !worker->options->all_routine &&
 				part->bodies[VERDICT_UNVERIFIABLE] >= ROUTINE_BODIES_MAX,
 	};
+	size_t yield_calls = part->yield_calls;
 	const struct check_result *result = checker_run(worker->checker, found->code, &options);
+	if (result->verdict == VERDICT_INVALID ? was_kept_early(worker, found) : part->is_early) {
+		part->yield_calls = yield_calls;
+		return;
+	}
 	part->bodies[result->verdict]++;
 	if (result->findings.len)
 		keep_findings(worker, found, result->findings.items, result->findings.len);
@@ -147,6 +173,7 @@ void worker_destroy(struct survey_worker *worker)
 		pattern_destroy(*pattern);
 	vec_deinit(&worker->yields);
 	strbuf_deinit(&worker->name);
+	map_deinit(&worker->kept_early);
 	free(worker);
 }
 
@@ -190,6 +217,7 @@ struct error *worker_check_program(struct survey_worker *worker, struct survey_p
 	if (!err)
 		err = il_select_in_files(worker->selector, program);
 	end_part(worker);
+	map_deinit(&worker->met);
 	return err;
 }
 

@@ -82,6 +82,12 @@ class Live:
                          (f"{self.dynamic_owner}Broken()", 1, "stack-underflow"))
         self.assertEqual(finding["pid"], result["processes"][0]["pid"])
 
+    def test_refused_methods_that_became_garbage_are_each_reported_once(self):
+        result = jitglass_json("verify", "--", *self.command("garbage"), env=mono.ENV, status=1)
+        self.assertCountEqual([cil.bare_name(found["method"]) for found in result["findings"]],
+                              ["First", "Second"])
+        self.assertEqual((result["summary"]["methods"], len(result["processes"])), (2, 1))
+
     def test_a_program_with_no_such_il_is_no_pass(self):
         done = jitglass("verify", "--", *self.command(), env=mono.ENV, status=2)
         self.assertIn("no IL to check", done.stderr)

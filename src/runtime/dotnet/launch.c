@@ -129,6 +129,9 @@ static struct error *prepare_compiler(const struct compile_subject *subject,
 
 const struct runtime_launch_ops dotnet_launch_ops = {
 	.prepare = prepare,
+	// BADCODE (jit/error.cpp) raises an exception, which the PAL throws as one of C++.
+	.refusal_function = "__cxa_throw",
+	.refusal_module = "libclrjit.so",
 	.is_tool = is_tool,
 	.hand_over = dotnet_keep_freed_code,
 	.clean_up = clean_up,

@@ -37,5 +37,12 @@ package: all
 	@scripts/setup package
 	@scripts/package
 
+fuzz:
+	@scripts/setup fuzz
+	@cmake -S . -B build/fuzz --log-level=WARNING -DCMAKE_C_COMPILER=clang -DJITGLASS_TESTS=ON \
+		-DJITGLASS_SANITIZE=ON -DJITGLASS_FUZZ=ON
+	@cmake --build build/fuzz -j $(JOBS) --target fuzzers
+	@scripts/fuzz
+
 clean:
 	rm -rf build

@@ -1,10 +1,6 @@
 // A core, plain or compressed: opened, searched for runtimes, and walked.
-#include <stdio.h>
-#include <sys/mman.h>
-#include <unistd.h>
-
-#include "base/file.h"
 #include "program/stacks.h"
+#include "support/input_file.h"
 
 static void walk(struct target *target, struct notices *notices)
 {
@@ -21,19 +17,16 @@ static void walk(struct target *target, struct notices *notices)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	int fd = memfd_create("core", 0);
-	file_write_all(fd, data, size);
-	char path[32];
-	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
+	struct input_file input = input_file_of(data, size);
 	struct notices notices = {0};
 	// The files that the core names are looked for among the seeds, and nowhere else.
 	struct target_options options = {TESTS_DIR "/fuzz/corpus/native_module", &notices};
 	struct target *target = NULL;
-	struct error *err = target_open_core(path, &options, &target);
+	struct error *err = target_open_core(input.path, &options, &target);
 	if (!err)
 		walk(target, &notices);
 	error_destroy(err);
 	notices_deinit(&notices);
-	close(fd);
+	close(input.fd);
 	return 0;
 }

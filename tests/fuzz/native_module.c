@@ -1,11 +1,7 @@
 // An ELF module, once with its file and once from memory alone: symbols, unwind data and lines.
-#include <stdio.h>
-#include <sys/mman.h>
-#include <unistd.h>
-
-#include "base/file.h"
 #include "native/lines.h"
 #include "native/unwind.h"
+#include "support/input_file.h"
 
 enum { BASE = 0x400000, ADDRESSES = 64 };
 
@@ -37,12 +33,9 @@ static void ask_about(const char *path, const uint8_t *data, size_t size)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	int fd = memfd_create("module", 0);
-	file_write_all(fd, data, size);
-	char path[32];
-	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
-	ask_about(path, data, size);
-	close(fd);
-	ask_about(path, data, size);
+	struct input_file input = input_file_of(data, size);
+	ask_about(input.path, data, size);
+	close(input.fd);
+	ask_about(input.path, data, size);
 	return 0;
 }

@@ -1,12 +1,8 @@
 #include "support/records.h"
 
-#include <stdio.h>
-#include <sys/mman.h>
-#include <unistd.h>
-
-#include "base/file.h"
 #include "lint/lint.h"
 #include "runtime/gdbjit/state.h"
+#include "support/input_file.h"
 
 enum { CODE_READ_MAX = 1 << 16 };
 
@@ -40,17 +36,14 @@ static size_t exercise_program(struct program *program)
 
 size_t exercise_record(struct bytes file)
 {
-	int fd = memfd_create("record", 0);
-	file_write_all(fd, file.data, file.len);
-	char path[32];
-	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
+	struct input_file input = input_file_of(file.data, file.len);
 	struct notices notices = {0};
 	struct program *program = NULL;
-	error_destroy(program_open_record(path, &notices, &program));
+	error_destroy(program_open_record(input.path, &notices, &program));
 	size_t count = program ? exercise_program(program) : 0;
 	program_destroy(program);
 	notices_deinit(&notices);
-	close(fd);
+	close(input.fd);
 	return count;
 }
 

@@ -9,8 +9,8 @@
 // A format is written from the samples or from the methods, or fills a folder.
 struct format {
 	bool is_binary;
-	void (*write_samples)(struct out *out, struct program *program,
-			      const struct samples *samples);
+	struct error *(*write_samples)(struct out *out, struct program *program,
+				       const struct samples *samples);
 	struct error *(*write_methods)(struct out *out, struct program *program,
 				       const struct method_list *methods);
 	// Takes the place of write_methods() when there is no --method.
@@ -63,7 +63,7 @@ static struct error *write_chosen_samples(struct export_run *run, struct program
 		if (!ids.len || passes_through(samples, stack, &ids))
 			vec_push(&view.stacks, *stack);
 	if (!err)
-		run->format->write_samples(&run->file, program, &view);
+		err = run->format->write_samples(&run->file, program, &view);
 	vec_deinit(&view.stacks);
 	map_deinit(&ids);
 	vec_deinit(&methods);

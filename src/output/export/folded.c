@@ -17,7 +17,7 @@ static int by_key(const void *left, const void *right)
 		      (*(struct bytemap_entry *const *)right)->key);
 }
 
-void folded_write(struct out *out, struct program *program, const struct samples *samples)
+struct error *folded_write(struct out *out, struct program *program, const struct samples *samples)
 {
 	(void)program;
 	struct bytemap counts = {0}; // stacks that differ only in offset or thread are one line
@@ -44,4 +44,5 @@ void folded_write(struct out *out, struct program *program, const struct samples
 	bytemap_deinit(&counts);
 	strbuf_deinit(&line);
 	strbuf_deinit(&label);
+	return NULL;
 }

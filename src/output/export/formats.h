@@ -6,11 +6,12 @@
 #include "program/samples.h"
 
 // Brendan Gregg's folded stacks: `outer;inner COUNT`.
-void folded_write(struct out *out, struct program *program, const struct samples *samples);
+struct error *folded_write(struct out *out, struct program *program, const struct samples *samples);
 // A gzipped profile.proto.
-void pprof_write(struct out *out, struct program *program, const struct samples *samples);
+struct error *pprof_write(struct out *out, struct program *program, const struct samples *samples);
 // As `perf script` prints samples with their call chains.
-void perf_script_write(struct out *out, struct program *program, const struct samples *samples);
+struct error *perf_script_write(struct out *out, struct program *program,
+				const struct samples *samples);
 
 // As /tmp/perf-PID.map.
 struct error *perfmap_write(struct out *out, struct program *program,

@@ -6,6 +6,8 @@
 #include "output/export/formats.h"
 #include "output/export/labels.h"
 
+enum { FRAMES_MAX = 50000000 }; // a line each: several gigabytes, which no viewer loads
+
 static void print_chain(struct out *out, const struct samples *samples,
 			const struct sample_stack *stack, struct strbuf *label)
 {
@@ -23,8 +25,26 @@ static void print_chain(struct out *out, const struct samples *samples,
 	out_newline(out);
 }
 
-void perf_script_write(struct out *out, struct program *program, const struct samples *samples)
+static struct error *check_size(const struct samples *samples)
 {
+	uint64_t left = FRAMES_MAX;
+	vec_each (stack, &samples->stacks) {
+		if (stack->count > left / stack->depth)
+			return error_hint(
+				error_new(ERR_LIMIT,
+					  "the samples have more than %d frames in all, which is "
+					  "too many for perf-script",
+					  FRAMES_MAX),
+				"Use --format folded or pprof, which write each stack once.");
+		left -= stack->count * stack->depth;
+	}
+	return NULL;
+}
+
+struct error *perf_script_write(struct out *out, struct program *program,
+				const struct samples *samples)
+{
+	TRY(check_size(samples));
 	uint64_t period_ns = samples->rate_hz ? NS_PER_SECOND / samples->rate_hz : 1;
 	uint64_t *clocks = xcalloc(samples->threads.len, sizeof(*clocks));
 	struct strbuf label = {0};
@@ -42,4 +62,5 @@ void perf_script_write(struct out *out, struct program *program, const struct sa
 	}
 	strbuf_deinit(&label);
 	free(clocks);
+	return NULL;
 }

@@ -196,7 +196,7 @@ static void write_gzipped(struct out *out, const struct strbuf *data)
 	deflateEnd(&stream);
 }
 
-void pprof_write(struct out *out, struct program *program, const struct samples *samples)
+struct error *pprof_write(struct out *out, struct program *program, const struct samples *samples)
 {
 	struct writer writer = {0};
 	uint64_t period_ns = samples->rate_hz ? NS_PER_SECOND / samples->rate_hz : 0;
@@ -217,4 +217,5 @@ void pprof_write(struct out *out, struct program *program, const struct samples 
 	strbuf_deinit(&writer.label);
 	bytemap_deinit(&writer.strings);
 	bytemap_deinit(&writer.functions);
+	return NULL;
 }

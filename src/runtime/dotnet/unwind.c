@@ -159,7 +159,8 @@ static bool finish_epilogue(struct unwinder *u, uint64_t start, uint64_t end)
 			return false;
 		pc += insn.length;
 		const struct x86_operand *first = &insn.operands[0], *second = &insn.operands[1];
-		if (insn.mnemonic == ZYDIS_MNEMONIC_POP && first->kind == X86_REGISTER) {
+		if (insn.mnemonic == ZYDIS_MNEMONIC_POP && first->kind == X86_REGISTER &&
+		    x86_gpr_of(first->reg) != X86_NO_GPR) {
 			pop(&trial, (unsigned)x86_gpr_of(first->reg));
 		} else if (insn.mnemonic == ZYDIS_MNEMONIC_ADD &&
 			   first->reg == ZYDIS_REGISTER_RSP && second->kind == X86_IMMEDIATE) {

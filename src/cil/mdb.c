@@ -9,6 +9,7 @@ enum {
 	MDB_MAJOR_VERSION = 50,
 	SOURCE_ENTRY_SIZE = 8,
 	METHOD_ENTRY_SIZE = 12,
+	SOURCE_NAME_MAX = 4096,
 	HIDDEN_LINE = 0xfeefee,
 };
 
@@ -97,7 +98,9 @@ static const char *source_name(struct mdb *mdb, uint32_t number)
 	uint64_t entry = (uint64_t)(number - 1) * SOURCE_ENTRY_SIZE;
 	struct reader r = reader_at(mdb, table_word(mdb->sources, entry + 4));
 	struct reader name = reader_sub(&r, reader_uleb(&r));
-	return name.failed ? NULL : bytemap_insert(&mdb->names, name.data, name.len, NULL)->key;
+	return name.failed || name.len > SOURCE_NAME_MAX
+		       ? NULL
+		       : bytemap_insert(&mdb->names, name.data, name.len, NULL)->key;
 }
 
 // Methods are sorted by token. 0 if this one has no lines.

@@ -11,9 +11,9 @@
 enum {
 	CODEVIEW_SIGNATURE = 0x53445352, // "RSDS"
 	EMBEDDED_SIGNATURE = 0x4244504d, // "MPDB"
-	INFLATED_MAX = 256 << 20,
+	INFLATED_MAX = 256 << 20,	 // of a PDB and all its sources together
 	DEFLATE_RATIO_MAX = 1032,
-	DOCUMENT_NAME_MAX = 4096,
+	DOCUMENT_NAME_MAX = 4096, // bytes, and parts
 };
 
 // 0E8A571B-6926-466E-B4AD-8AB04611F5FE
@@ -25,20 +25,23 @@ struct pdb {
 	struct metadata md;
 	struct bytes mapping; // if it was mapped here
 	struct arena arena;
+	size_t inflated;
 	struct map names, sources; // by Document row
+	struct bytemap documents;  // rows by name; filled when a source is first asked for
 };
 
 // A size, then a raw deflate stream. Empty if it does not inflate to just that size.
-static struct bytes inflate_sized(struct reader *r, struct arena *arena)
+static struct bytes inflate_sized(struct pdb *pdb, struct reader *r)
 {
 	uint32_t size = reader_u32(r);
 	size_t len = reader_left(r);
 	z_stream stream = {
 		.next_in = reader_take(r, len), .avail_in = (uInt)len, .avail_out = size};
-	if (size > INFLATED_MAX || size > len * DEFLATE_RATIO_MAX || r->failed ||
+	if (size > INFLATED_MAX - pdb->inflated || size > len * DEFLATE_RATIO_MAX || r->failed ||
 	    inflateInit2(&stream, -MAX_WBITS) != Z_OK)
 		return (struct bytes){0};
-	uint8_t *data = stream.next_out = arena_alloc(arena, size + 1, 1);
+	pdb->inflated += size;
+	uint8_t *data = stream.next_out = arena_alloc(&pdb->arena, size + 1, 1);
 	bool whole = inflate(&stream, Z_FINISH) == Z_STREAM_END && stream.avail_out == 0;
 	inflateEnd(&stream);
 	return (struct bytes){data, whole ? size : 0};
@@ -76,7 +79,7 @@ static struct error *open_embedded(struct bytes entry, struct pdb **ret)
 	struct pdb *pdb = xcalloc(1, sizeof(*pdb));
 	struct reader r = reader_of(entry.data, entry.len);
 	r.failed = reader_u32(&r) != EMBEDDED_SIGNATURE;
-	struct error *err = read_metadata(pdb, inflate_sized(&r, &pdb->arena));
+	struct error *err = read_metadata(pdb, inflate_sized(pdb, &r));
 	return conclude(pdb, error_wrap(err, "cannot read the embedded PDB"), ret);
 }
 
@@ -140,6 +143,7 @@ void pdb_destroy(struct pdb *pdb)
 	file_unmap(&pdb->mapping);
 	map_deinit(&pdb->names);
 	map_deinit(&pdb->sources);
+	bytemap_deinit(&pdb->documents);
 	arena_deinit(&pdb->arena);
 	free(pdb);
 }
@@ -154,7 +158,7 @@ static const char *document_name(struct pdb *pdb, uint32_t row)
 	struct reader r = reader_of(blob.data, blob.len);
 	char separator = (char)reader_u8(&r);
 	struct strbuf name = {0};
-	while (reader_left(&r) && name.len < DOCUMENT_NAME_MAX) {
+	while (reader_left(&r) && MAX(name.len, r.pos) < DOCUMENT_NAME_MAX) {
 		struct bytes part = metadata_blob_at(&pdb->md, reader_compressed(&r));
 		strbuf_add_bytes(&name, part.data, MIN(part.len, DOCUMENT_NAME_MAX));
 		if (separator && reader_left(&r))
@@ -208,23 +212,32 @@ static struct bytes read_source(struct pdb *pdb, uint32_t document)
 		struct bytes blob = metadata_blob(&pdb->md, COL_CUSTOM_DEBUG_VALUE, row);
 		struct reader r = reader_of(blob.data, blob.len), plain = r;
 		if (reader_u32(&plain) != 0) // the size when inflated; 0 if it is not compressed
-			return inflate_sized(&r, &pdb->arena);
+			return inflate_sized(pdb, &r);
 		return (struct bytes){plain.data + plain.pos, reader_left(&plain)};
 	}
 	return (struct bytes){0};
 }
 
+static void index_documents(struct pdb *pdb)
+{
+	// Backwards, so that the first of two namesakes stays.
+	for (uint32_t row = metadata_rows(&pdb->md, TABLE_DOCUMENT); row; row--) {
+		const char *name = document_name(pdb, row);
+		bytemap_insert(&pdb->documents, name, strlen(name), NULL)->value.number = row;
+	}
+}
+
 struct bytes pdb_embedded_source(struct pdb *pdb, const char *file)
 {
-	for (uint32_t row = 1; row <= metadata_rows(&pdb->md, TABLE_DOCUMENT); row++) {
-		if (strcmp(document_name(pdb, row), file) != 0)
-			continue;
-		union map_value *known = map_insert(&pdb->sources, row, NULL);
-		if (!known->pointer) {
-			struct bytes text = read_source(pdb, row);
-			known->pointer = arena_memdup(&pdb->arena, &text, sizeof(text));
-		}
-		return *(const struct bytes *)known->pointer;
+	if (!pdb->documents.len)
+		index_documents(pdb);
+	const struct bytemap_entry *document = bytemap_find(&pdb->documents, file, strlen(file));
+	if (!document)
+		return (struct bytes){0};
+	union map_value *known = map_insert(&pdb->sources, document->value.number, NULL);
+	if (!known->pointer) {
+		struct bytes text = read_source(pdb, (uint32_t)document->value.number);
+		known->pointer = arena_memdup(&pdb->arena, &text, sizeof(text));
 	}
-	return (struct bytes){0};
+	return *(const struct bytes *)known->pointer;
 }

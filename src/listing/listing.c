@@ -1,11 +1,12 @@
 // Cuts a method's bytes into rows, and gives them labels and texts.
 #include "listing/listing.h"
 
+#include "base/text.h"
 #include "listing/explanations.h"
 #include "listing/references.h"
 #include "program/samples.h"
 
-enum { DATA_ROW_SIZE = 8 };
+enum { DATA_ROW_SIZE = 8, JOINED_MAX = 1000 };
 
 static int by_offset(const void *left, const void *right)
 {
@@ -16,9 +17,14 @@ static int by_offset(const void *left, const void *right)
 
 static const char *joined(struct listing *listing, const char *first, const char *second)
 {
-	if (first && second)
-		return arena_printf(&listing->texts, "%s; %s", first, second);
-	return first ? first : second;
+	if (!first || !second)
+		return first ? first : second;
+	// Each text is a copy of the one before, so thousands would take the square of their size.
+	if (strlen(first) >= JOINED_MAX)
+		return text_ends_with(first, "...")
+			       ? first
+			       : arena_printf(&listing->texts, "%s; ...", first);
+	return arena_printf(&listing->texts, "%s; %s", first, second);
 }
 
 // Where the next region or data begins, which no instruction may cross.

@@ -1,7 +1,7 @@
 // What a module's memory tells when its file was deleted, replaced or left on another machine.
 #include "native/module.h"
 
-enum { DYNAMIC_TAGS_MAX = 1024, SYMBOLS_MAX = 1 << 21, NAMES_MAX = 128 << 20 };
+enum { DYNAMIC_TAGS_MAX = 1024, SYMBOLS_MAX = 1 << 21, NAMES_MAX = 128 << 20, COPY_MAX = 1 << 30 };
 
 struct dynamic_tags {
 	uint64_t symbols, names, names_size, hash, gnu_hash;
@@ -38,6 +38,11 @@ static struct dynamic_tags read_tags(struct target *target, const struct module 
 	return tags;
 }
 
+static bool read_word(struct target *target, uint64_t address, uint32_t *ret)
+{
+	return target_read_some(target, address, ret, sizeof(*ret)) == sizeof(*ret);
+}
+
 // Only the hash tables tell how many symbols there are. GNU's has them end with its last chain.
 static uint64_t count_symbols(struct target *target, const struct dynamic_tags *tags)
 {
@@ -48,15 +53,17 @@ static uint64_t count_symbols(struct target *target, const struct dynamic_tags *
 	uint64_t buckets =
 		tags->gnu_hash + 16 + 8 * (uint64_t)target_u32(target, tags->gnu_hash + 8);
 	uint64_t last = 0;
-	for (uint64_t i = 0; i < bucket_count; i++)
-		last = MAX(last, target_u32(target, buckets + 4 * i));
+	uint32_t word;
+	for (uint64_t i = 0; i < bucket_count; i++) {
+		if (!read_word(target, buckets + 4 * i, &word))
+			return 0;
+		last = MAX(last, word);
+	}
 	if (last < first_hashed)
 		return first_hashed;
 	uint64_t chains = buckets + 4 * bucket_count;
-	uint32_t link;
-	while (last < SYMBOLS_MAX &&
-	       target_read(target, chains + 4 * (last - first_hashed), &link, sizeof(link)) &&
-	       !(link & 1))
+	while (last < SYMBOLS_MAX && read_word(target, chains + 4 * (last - first_hashed), &word) &&
+	       !(word & 1))
 		last++;
 	return last + 1;
 }
@@ -66,6 +73,12 @@ static struct bytes copy_range(struct native *native, const struct module *modul
 {
 	if (address < module->start || address >= module->end || len > module->end - address)
 		return (struct bytes){0};
+	// A core may claim a far larger module than it holds.
+	uint64_t held = TARGET_PAGE_SIZE;
+	while (held < MIN(len, COPY_MAX) &&
+	       read_word(native->target, address + held, &(uint32_t){0}))
+		held *= 2;
+	len = MIN(len, held);
 	uint8_t *copy = arena_alloc(&native->arena, len, 1);
 	return (struct bytes){copy, target_read_some(native->target, address, copy, len)};
 }

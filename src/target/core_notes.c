@@ -9,6 +9,7 @@ enum {
 	STRINGS_MAX = 1 << 16,
 	STRING_MAX = 128 << 10, // the kernel's own limit on one argument
 	STARTUP_TEXT_MAX = 8 << 20,
+	VECTOR_SIZE_MAX = 4096,	    // the kernel's has under 1,000 bytes
 	VECTOR_DISTANCE_MAX = 4096, // from the auxiliary vector up to its random bytes
 };
 
@@ -96,7 +97,8 @@ void core_read_notes(struct core *core, struct bytes notes)
 		else if (note.type == NT_FILE)
 			read_files(core, &note.body);
 		else if (note.type == NT_AUXV)
-			core->auxiliary_vector = (struct bytes){note.body.data, note.body.len};
+			core->auxiliary_vector =
+				(struct bytes){note.body.data, MIN(note.body.len, VECTOR_SIZE_MAX)};
 	}
 }
 

@@ -85,10 +85,11 @@ struct bytes elf_view_contents(const struct elf_view *elf, const Elf64_Shdr *sec
 struct bytes elf_view_build_id(const struct elf_view *elf)
 {
 	Elf64_Phdr segment;
+	size_t note_bytes = 0; // bounded, as many headers could name the same notes
 	for (size_t i = 0; elf_view_segment(elf, i, &segment); i++) {
-		if (segment.p_type != PT_NOTE)
-			continue;
 		struct bytes data = elf_view_range(elf, segment.p_offset, segment.p_filesz);
+		if (segment.p_type != PT_NOTE || (note_bytes += data.len) > elf->file.len)
+			continue;
 		struct reader notes = reader_of(data.data, data.len);
 		for (struct elf_note note; elf_next_note(&notes, &note);)
 			if (note.type == NT_GNU_BUILD_ID && strcmp(note.owner, "GNU") == 0)

@@ -264,6 +264,19 @@ class Untrusted(unittest.TestCase):
         path = self.edited("UPDATE il SET instructions = '5 nop' || char(10) || '1 ret'")
         self.assertIn("is damaged", jitglass("il", path, "Half", status=2).stderr)
 
+    def test_a_forged_count_of_samples(self):
+        path = self.edited("UPDATE samples SET count = 5000000000")
+        done = jitglass("export", path, "--format", "perf-script", status=2)
+        self.assertIn("too many for perf-script", done.stderr)
+        self.assertEqual(done.stdout, "")
+
+    def test_a_great_many_marks_at_one_place(self):
+        path = self.edited("""
+            WITH RECURSIVE n(i) AS (SELECT 100 UNION ALL SELECT i + 1 FROM n WHERE i < 30000)
+            INSERT INTO marks SELECT id, i, 0, NULL, 'comment', 'note' FROM n, methods
+            WHERE id = (SELECT min(id) FROM methods WHERE name LIKE '%Half%')""")
+        self.assertIn("note; note; ...\n", jitglass("disasm", path, "Half").stdout)
+
     def test_additions_by_users_and_later_versions(self):
         path = self.edited("""
             CREATE VIEW big AS SELECT * FROM methods WHERE size > 100;

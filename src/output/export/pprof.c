@@ -32,6 +32,8 @@ struct writer {
 	struct strbuf profile;
 	struct bytemap strings, functions;
 	struct strbuf label;
+	VEC(struct code_positions) positions;
+	struct map positions_by_method; // indexes
 };
 
 static void put_varint(struct strbuf *message, uint64_t value)
@@ -109,20 +111,33 @@ static uint64_t location_id(uint32_t frame, bool is_caller)
 	return 2 * (uint64_t)frame + is_caller + 1;
 }
 
+// Read once for each method, as a large one has thousands of locations.
+static const struct code_positions *positions_of(struct writer *writer, struct program *program,
+						 uint32_t method)
+{
+	bool is_new;
+	union map_value *index = map_insert(&writer->positions_by_method, method, &is_new);
+	if (is_new) {
+		struct code_positions positions = {0};
+		if (method != SAMPLE_NO_METHOD)
+			program_method_positions(program, program_method_by_id(program, method),
+						 true, &positions);
+		index->number = writer->positions.len;
+		vec_push(&writer->positions, positions);
+	}
+	return &writer->positions.items[index->number];
+}
+
 static void put_location(struct writer *writer, struct program *program,
 			 const struct sample_frame *frame, uint64_t id, bool is_caller)
 {
-	struct code_positions positions = {0};
-	if (frame->method != SAMPLE_NO_METHOD)
-		program_method_positions(program, program_method_by_id(program, frame->method),
-					 true, &positions);
 	const struct code_position *at =
-		code_position_at(&positions, frame->offset - (is_caller && frame->offset));
+		code_position_at(positions_of(writer, program, frame->method),
+				 frame->offset - (is_caller && frame->offset));
 	struct strbuf line = {0};
 	put_number(&line, LINE_FUNCTION,
 		   function_id(writer, frame, at && at->line ? at->file : NULL));
 	put_number(&line, LINE_NUMBER, at ? at->line : 0);
-	code_positions_deinit(&positions);
 	struct strbuf message = {0};
 	put_number(&message, LOCATION_ID, id);
 	put_number(&message, LOCATION_MAPPING, THE_MAPPING);
@@ -217,5 +232,9 @@ struct error *pprof_write(struct out *out, struct program *program, const struct
 	strbuf_deinit(&writer.label);
 	bytemap_deinit(&writer.strings);
 	bytemap_deinit(&writer.functions);
+	vec_each (positions, &writer.positions)
+		code_positions_deinit(positions);
+	vec_deinit(&writer.positions);
+	map_deinit(&writer.positions_by_method);
 	return NULL;
 }

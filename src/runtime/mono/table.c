@@ -63,7 +63,7 @@ static enum lookup find_in_chunk(struct mono *mono, uint64_t chunk, uint64_t add
 {
 	uint64_t infos[CHUNK_CAPACITY];
 	uint32_t count = mono_u32(mono, chunk, CHUNK_COUNT);
-	if (count > CHUNK_CAPACITY ||
+	if (!chunk || count > CHUNK_CAPACITY ||
 	    !target_read(mono->target, chunk + CHUNK_ENTRIES, infos, 8 * count))
 		return LOOKUP_TORN;
 	uint32_t low = 0;

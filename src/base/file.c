@@ -2,9 +2,12 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdatomic.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+static atomic_bool lacked_addresses;
 
 static struct error *require_regular(const struct stat *status, const char *name)
 {
@@ -35,6 +38,8 @@ struct error *file_map_fd(int fd, const char *name, struct bytes *ret)
 	TRY(require_regular(&status, name));
 	size_t len = (size_t)status.st_size;
 	void *data = len ? mmap(NULL, len, PROT_READ, MAP_PRIVATE, fd, 0) : NULL;
+	if (data == MAP_FAILED && errno == ENOMEM)
+		lacked_addresses = true;
 	if (data == MAP_FAILED)
 		return error_errno(errno, "cannot map %s", name);
 	*ret = (struct bytes){data, len};
@@ -50,6 +55,11 @@ struct error *file_map(const char *path, struct bytes *ret)
 	return err;
 }
 
+bool file_map_lacked_addresses(void)
+{
+	return lacked_addresses;
+}
+
 void file_unmap(struct bytes *file)
 {
 	if (file->len)
@@ -59,8 +69,12 @@ void file_unmap(struct bytes *file)
 
 struct error *file_read_fd(int fd, const char *name, size_t limit, struct strbuf *out)
 {
+	// A regular file that is too large is refused unread.
+	struct stat status;
+	bool is_regular = fstat(fd, &status) == 0 && S_ISREG(status.st_mode);
+	bool may_fit = !is_regular || (size_t)status.st_size <= limit;
 	char chunk[32 * 1024];
-	for (size_t total = 0; total <= limit;) {
+	for (size_t total = 0; may_fit && total <= limit;) {
 		ssize_t got = read(fd, chunk, sizeof(chunk));
 		if (got == 0)
 			return NULL;

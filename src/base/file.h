@@ -10,6 +10,9 @@ struct error *file_open_regular(const char *path, int *ret);
 // The mapping outlives `fd`. An empty file gives empty bytes. `name` is for messages.
 struct error *file_map_fd(int fd, const char *name, struct bytes *ret);
 struct error *file_map(const char *path, struct bytes *ret);
+// Whether any file was too large for the addresses left to us. Most callers do without a file that
+// they cannot have, and would hide that.
+bool file_map_lacked_addresses(void);
 void file_unmap(struct bytes *file);
 // Appends all that `fd` gives; more than `limit` bytes is ERR_LIMIT.
 struct error *file_read_fd(int fd, const char *name, size_t limit, struct strbuf *out);

@@ -12,6 +12,7 @@ struct option_spec {
 	char letter; // its short form, or 0
 };
 
+enum { JSON_SCHEMA = 1 };
 enum exit_status { EXIT_DONE, EXIT_ANSWER_NO, EXIT_FAILED };
 
 struct given_option {

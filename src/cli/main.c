@@ -5,24 +5,14 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "cli/complete.h"
+#include "cli/fatal.h"
 #include "cli/help.h"
 #include "cli/manual.h"
 #include "cli/options.h"
 #include "cli/progress.h"
 
-enum { JSON_SCHEMA = 1, TYPO_DISTANCE_MAX = 2 };
+enum { TYPO_DISTANCE_MAX = 2 };
 enum colour_choice { COLOUR_AUTO, COLOUR_ALWAYS, COLOUR_NEVER };
-
-static void exit_saying(const char *message)
-{
-	file_write_all(STDERR_FILENO, message, strlen(message));
-	_exit(EXIT_FAILED);
-}
-
-static void on_out_of_memory(void)
-{
-	exit_saying("jitglass: out of memory\n");
-}
 
 static void on_write_signal(int number)
 {
@@ -156,6 +146,10 @@ static enum exit_status run(struct invocation *call, struct error *err)
 	if (!err)
 		err = call->command->run(call);
 	progress_clear();
+	if (file_map_lacked_addresses())
+		notices_partial(
+			call->notices,
+			"there was too little memory to read every file; raise `ulimit -v`");
 	if (call->json)
 		finish_json(call, err);
 	// A failure leaves an older file alone, unless the JSON that reports it was asked for
@@ -177,6 +171,16 @@ static enum exit_status run(struct invocation *call, struct error *err)
 	return call->status;
 }
 
+static enum exit_status finish_text(struct invocation *call, enum exit_status status)
+{
+	struct error *err = out_close(call->out);
+	if (!err)
+		return status;
+	print_problems(call, err);
+	error_destroy(err);
+	return EXIT_FAILED;
+}
+
 static enum exit_status show_help(struct invocation *call, int fd)
 {
 	out_init(call->out, fd);
@@ -185,8 +189,7 @@ static enum exit_status show_help(struct invocation *call, int fd)
 		help_print_overview(call->out);
 	else
 		help_print_command(call->out, call->command);
-	out_abandon(call->out);
-	return fd == STDOUT_FILENO ? EXIT_DONE : EXIT_FAILED;
+	return finish_text(call, fd == STDOUT_FILENO ? EXIT_DONE : EXIT_FAILED);
 }
 
 static enum exit_status dispatch(struct invocation *call, char **words)
@@ -225,19 +228,15 @@ static bool describe_self(struct out *out, char **words)
 
 int main(int argc, char **argv)
 {
-	alloc_set_failure_handler(on_out_of_memory);
 	survive_failed_writes();
 	struct out out;
 	out_init(&out, STDOUT_FILENO);
-	if (argc > 1 && describe_self(&out, argv + 1)) {
-		struct error *unwritten = out_close(&out);
-		enum exit_status status = unwritten ? EXIT_FAILED : EXIT_DONE;
-		error_destroy(unwritten);
-		return (int)status;
-	}
 	struct notices notices = {0};
 	struct invocation call = {.command = &no_command, .out = &out, .notices = &notices};
-	enum exit_status status = dispatch(&call, argv + (argc > 0));
+	fatal_install_handlers(&call);
+	enum exit_status status = argc > 1 && describe_self(&out, argv + 1)
+					  ? finish_text(&call, EXIT_DONE)
+					  : dispatch(&call, argv + (argc > 0));
 	vec_deinit(&call.words);
 	vec_deinit(&call.options);
 	notices_deinit(&notices);

@@ -1,7 +1,5 @@
 #include "translate/translate.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -18,12 +16,7 @@ static struct error *read_input(const char *path, struct strbuf *input)
 	if (!path)
 		return file_read_fd(STDIN_FILENO, "standard input", TRANSLATE_INPUT_MAX, input);
 	// Not only regular files: <(objdump -d a.out) is a pipe.
-	int fd = open(path, O_RDONLY | O_CLOEXEC);
-	if (fd < 0)
-		return error_errno(errno, "cannot open %s", path);
-	struct error *err = file_read_fd(fd, path, TRANSLATE_INPUT_MAX, input);
-	close(fd);
-	return err;
+	return file_read(path, TRANSLATE_INPUT_MAX, input);
 }
 
 static const struct runtime_idioms *choose_idioms(const struct invocation *call)

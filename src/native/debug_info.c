@@ -77,6 +77,8 @@ static struct debug_file open_file(struct native *native, const struct elf_view 
 		point_at(converted, contents);
 	}
 	opened.dwarf = opened.elf ? dwarf_begin_elf(opened.elf, DWARF_C_READ, NULL) : NULL;
+	if (opened.dwarf)
+		dwarf_new_oom_handler(opened.dwarf, (Dwarf_OOM)alloc_fail);
 	return opened;
 }
 

@@ -89,6 +89,7 @@ void native_unpack_ahead(struct native *native, const struct elf_view *elf, cons
 	// The thread must not take the SIGCHLD that ends a pause.
 	sigset_t all, before;
 	sigfillset(&all);
+	sigdelset(&all, SIGBUS); // which a file that is cut raises in the thread that reads it
 	pthread_sigmask(SIG_SETMASK, &all, &before);
 	if (pthread_create(&job->thread, NULL, run_unpacking, job) == 0)
 		native->ahead = job;

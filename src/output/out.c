@@ -64,6 +64,7 @@ void out_flush(struct out *out)
 {
 	if (out->before_write)
 		out->before_write();
+	out->has_written |= out->buffer.len > 0;
 	if (!out->failure)
 		out->failure = file_write_all(out->fd, out->buffer.data, out->buffer.len);
 	strbuf_truncate(&out->buffer, 0);

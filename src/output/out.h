@@ -27,6 +27,7 @@ struct out {
 	int fd;
 	int failure; // the first errno; a long loop may stop early once it is set
 	bool colour;
+	bool has_written;	    // something has left the buffer
 	void (*before_write)(void); // may be NULL
 	size_t column;		    // of the current line, in characters
 	char *path, *temporary_path;

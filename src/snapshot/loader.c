@@ -239,9 +239,9 @@ static struct error *check_schema(sqlite3 *db)
 		result = sqlite3_exec(db, sql, refuse_computed_column, &message, NULL);
 		free(sql);
 	}
-	struct error *err = result ? error_new(ERR_MALFORMED, "%s",
-					       message.len ? message.data : sqlite3_errmsg(db))
-				   : NULL;
+	struct error *err = message.len ? error_new(ERR_MALFORMED, "%s", message.data)
+			    : result	? sql_failure(db)
+					: NULL;
 	strbuf_deinit(&message);
 	return err;
 }
@@ -257,9 +257,8 @@ struct error *snapshot_open_bytes(struct bytes file, const char *title, struct n
 
 	sqlite3 *db = NULL;
 	size_t checks_left = 1 + file.len * STEPS_PER_BYTE / STEPS_PER_CHECK;
-	struct error *err = open_defensively(file, &checks_left, &db)
-				    ? error_new(ERR_MALFORMED, "%s", sqlite3_errmsg(db))
-				    : check_schema(db);
+	struct error *err =
+		open_defensively(file, &checks_left, &db) ? sql_failure(db) : check_schema(db);
 	if (!err)
 		err = load_tables(db, file.len, saved);
 	sqlite3_close(db);

@@ -180,6 +180,13 @@ static int prepare_select(sqlite3 *db, const struct sql_table *table, sqlite3_st
 	return prepare(db, &sql, ret);
 }
 
+struct error *sql_failure(sqlite3 *db)
+{
+	if (sqlite3_errcode(db) == SQLITE_NOMEM)
+		alloc_fail();
+	return error_new(ERR_MALFORMED, "%s", sqlite3_errmsg(db));
+}
+
 struct error *sql_table_each_row(sqlite3 *db, const struct sql_table *table, size_t *budget,
 				 row_visit_fn *visit, void *arg)
 {
@@ -196,7 +203,7 @@ struct error *sql_table_each_row(sqlite3 *db, const struct sql_table *table, siz
 		error_wrap(err, "row %zu of %s", number, table->name);
 	}
 	if (!err && result != SQLITE_DONE)
-		err = error_new(ERR_MALFORMED, "table %s: %s", table->name, sqlite3_errmsg(db));
+		err = error_wrap(sql_failure(db), "table %s", table->name);
 	free(row);
 	sqlite3_finalize(select);
 	return err;

@@ -54,6 +54,9 @@ int sql_table_prepare_insert(sqlite3 *db, const struct sql_table *table, sqlite3
 // A row whose key is taken is left out.
 int sql_table_insert(sqlite3_stmt *insert, const struct sql_table *table, const void *row);
 
+// Why the last reading of `db` failed. A lack of memory is not blamed on the file.
+struct error *sql_failure(sqlite3 *db);
+
 // The row, its texts and its bytes are lent. Returns what is wrong with it, or NULL.
 typedef const char *row_visit_fn(void *arg, const void *row);
 

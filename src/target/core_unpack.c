@@ -7,6 +7,7 @@
 #define ZLIB_CONST
 #include <zlib.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 #include "base/file.h"
 #include "target/core.h"
@@ -31,7 +32,10 @@ static size_t unpack_zstd(struct unpacker *u, uint8_t *out)
 	ZSTD_inBuffer in = {u->packed.data, u->packed.len, u->packed.pos};
 	ZSTD_outBuffer chunk = {out, CHUNK, 0};
 	while (!u->ended && chunk.pos < CHUNK) {
-		u->damaged = ZSTD_isError(ZSTD_decompressStream(u->zstd, &chunk, &in));
+		size_t result = ZSTD_decompressStream(u->zstd, &chunk, &in);
+		if (ZSTD_getErrorCode(result) == ZSTD_error_memory_allocation)
+			alloc_fail();
+		u->damaged = ZSTD_isError(result);
 		u->ended = u->damaged || (in.pos == in.size && chunk.pos < CHUNK);
 	}
 	u->packed.pos = in.pos;
@@ -47,6 +51,8 @@ static size_t unpack_gzip(struct unpacker *u, uint8_t *out)
 		gzip->next_in = u->packed.data + u->packed.pos;
 		gzip->avail_in = (uInt)MIN(reader_left(&u->packed), CHUNK);
 		int result = inflate(gzip, Z_NO_FLUSH);
+		if (result == Z_MEM_ERROR)
+			alloc_fail();
 		u->packed.pos = (size_t)(gzip->next_in - u->packed.data);
 		// Another member may follow, or padding.
 		if (result == Z_STREAM_END && reader_left(&u->packed) && *gzip->next_in)

@@ -130,6 +130,11 @@ class Output(unittest.TestCase):
         os.close(writer)
         self.assertEqual((done.returncode, done.stderr), (0, b""))
 
+    def test_help_that_cannot_be_written_is_an_error(self):
+        for option in "--help", "--version":
+            done = run("sh", "-c", '"$@" >/dev/full', "sh", JITGLASS, option, status=2)
+            self.assertIn("No space left", done.stderr)
+
     def test_a_full_disk_is_an_error_that_loses_nothing(self):
         self.assertIn("No space left",
                       jitglass("methods", shop.profile(), "-o", "/dev/full", status=2).stderr)

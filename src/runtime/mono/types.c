@@ -50,6 +50,9 @@ const struct cil_types *mono_cil_types(struct mono *mono, uint64_t array, size_t
 		const struct cil_type *type =
 			mono_cil_type(mono, mono_word(mono, array, 8 * i) + offset);
 		vec_push(&list, type);
+		// The count is as doubtful then, and lists nest.
+		if (type->flaw && type->flaw->kind == FLAW_UNREADABLE)
+			break;
 	}
 	return mono_cil_take(mono, &list);
 }

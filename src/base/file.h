@@ -16,6 +16,7 @@ bool file_map_lacked_addresses(void);
 void file_unmap(struct bytes *file);
 // Appends all that `fd` gives; more than `limit` bytes is ERR_LIMIT.
 struct error *file_read_fd(int fd, const char *name, size_t limit, struct strbuf *out);
+// Any kind of file, so that the user may name a pipe, such as <(objdump -d a.out).
 struct error *file_read(const char *path, size_t limit, struct strbuf *out);
 // Returns 0 or an errno.
 int file_write_all(int fd, const void *data, size_t len);

@@ -54,6 +54,14 @@ void notices_partial_error(struct notices *notices, struct error *err)
 	notices_warn_error(notices, err);
 }
 
+void notices_keep_first(struct notices *notices, struct error **first, struct error *err)
+{
+	if (*first)
+		notices_partial_error(notices, err);
+	else
+		*first = err;
+}
+
 void notices_progress(struct notices *notices, const char *what, size_t done, size_t total)
 {
 	if (notices->show_progress)

@@ -19,6 +19,8 @@ void notices_partial(struct notices *notices, const char *format, ...) PRINTF_LI
 // Consume `err`, which may be NULL.
 void notices_warn_error(struct notices *notices, struct error *err);
 void notices_partial_error(struct notices *notices, struct error *err);
+// For work that goes on after a failure: the first is kept, and a later one is a partial error.
+void notices_keep_first(struct notices *notices, struct error **first, struct error *err);
 // Cheap enough for any loop. `total` is 0 when it is not known.
 void notices_progress(struct notices *notices, const char *what, size_t done, size_t total);
 void notices_deinit(struct notices *notices);

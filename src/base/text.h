@@ -9,6 +9,15 @@ enum { UNICODE_REPLACEMENT = 0xfffd };
 
 bool text_starts_with(const char *text, const char *prefix);
 bool text_ends_with(const char *text, const char *suffix);
+
+// The value of a hex digit in either case, or -1.
+static inline int text_hex_digit(char c)
+{
+	if (c >= '0' && c <= '9')
+		return c - '0';
+	return (c | 0x20) >= 'a' && (c | 0x20) <= 'f' ? (c | 0x20) - 'a' + 10 : -1;
+}
+
 // "s" unless `count` is one.
 const char *text_plural(size_t count);
 // The edits that turn one text into the other, ignoring case; only their first 127 bytes count.

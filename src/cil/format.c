@@ -60,8 +60,8 @@ static void add_head(const struct cil_method *within, const struct cil_signature
 	cil_format_type(within, signature->result, out);
 }
 
-void cil_format_signature(const struct cil_method *within, const struct cil_signature *signature,
-			  struct strbuf *out)
+static void format_signature(const struct cil_method *within, const struct cil_signature *signature,
+			     struct strbuf *out)
 {
 	add_head(within, signature, out);
 	add_list(within, signature->params, signature->fixed_count, "()", out);
@@ -101,7 +101,7 @@ void cil_format_type(const struct cil_method *within, const struct cil_type *typ
 		break;
 	case ELEMENT_FUNCTION:
 		strbuf_add(out, "method ");
-		cil_format_signature(within, type->signature, out);
+		format_signature(within, type->signature, out);
 		break;
 	default:
 		strbuf_add(out, primitive_of(type->element)->ilasm);
@@ -154,7 +154,7 @@ void cil_format_token(const struct cil_code *code, uint32_t token, struct strbuf
 		cil_format_field(code->method, item.field, out);
 		break;
 	case ITEM_SIGNATURE:
-		cil_format_signature(code->method, item.signature, out);
+		format_signature(code->method, item.signature, out);
 		break;
 	case ITEM_STRING:
 		utf8_add_utf16_literal(out, item.string.data, item.string.len / 2);
@@ -164,7 +164,8 @@ void cil_format_token(const struct cil_code *code, uint32_t token, struct strbuf
 	}
 }
 
-void cil_format_label(int64_t offset, struct strbuf *out)
+// `IL_002a`
+static void format_label(int64_t offset, struct strbuf *out)
 {
 	strbuf_add(out, offset < 0 ? "IL_-" : "IL_");
 	strbuf_add_hex(out, (uint64_t)llabs(offset), 4);
@@ -197,14 +198,14 @@ void cil_format_operand(const struct cil_code *code, const struct cil_instructio
 	if (kind >= OPERAND_TYPE) {
 		cil_format_token(code, (uint32_t)instruction->operand, out);
 	} else if (kind == OPERAND_BRANCH8 || kind == OPERAND_BRANCH32) {
-		cil_format_label(instruction->operand, out);
+		format_label(instruction->operand, out);
 	} else if (kind == OPERAND_F32 || kind == OPERAND_F64) {
 		add_float(instruction->operand, kind == OPERAND_F32, out);
 	} else if (kind == OPERAND_SWITCH) {
 		strbuf_add_char(out, '(');
 		for (uint32_t i = 0; i < instruction->operand; i++) {
 			strbuf_add(out, i ? ", " : "");
-			cil_format_label(cil_switch_target(code, instruction, i), out);
+			format_label(cil_switch_target(code, instruction, i), out);
 		}
 		strbuf_add_char(out, ')');
 	} else if (kind != OPERAND_NONE) {

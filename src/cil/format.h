@@ -14,12 +14,8 @@ void cil_format_method(const struct cil_method *within, const struct cil_method 
 // `int32 Shop.Order::count`
 void cil_format_field(const struct cil_method *within, const struct cil_field *field,
 		      struct strbuf *out);
-void cil_format_signature(const struct cil_method *within, const struct cil_signature *signature,
-			  struct strbuf *out);
 // Nothing if the instruction has no operand.
 void cil_format_operand(const struct cil_code *code, const struct cil_instruction *instruction,
 			struct strbuf *out);
 // What a token stands for, or the token in hex if that is not known.
 void cil_format_token(const struct cil_code *code, uint32_t token, struct strbuf *out);
-// `IL_002a`
-void cil_format_label(int64_t offset, struct strbuf *out);

@@ -3,6 +3,7 @@
 
 #include <stdint.h>
 
+#include "base/sorted.h"
 #include "base/vec.h"
 
 // Holds from `il_offset` up to the next one.
@@ -20,13 +21,6 @@ struct il_lines {
 // The line of `il_offset`; NULL if it has none, or is hidden.
 static inline const struct il_line *il_line_at(const struct il_lines *lines, uint32_t il_offset)
 {
-	size_t low = 0, high = lines->len;
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		if (lines->items[middle].il_offset <= il_offset)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low > 0 && lines->items[low - 1].line ? &lines->items[low - 1] : NULL;
+	size_t after = BISECT(i, lines->len, lines->items[i].il_offset <= il_offset);
+	return after && lines->items[after - 1].line ? &lines->items[after - 1] : NULL;
 }

@@ -1,6 +1,7 @@
 #include "cil/mdb.h"
 
 #include "base/map.h"
+#include "base/sorted.h"
 #include "cil/metadata.h"
 
 #define MDB_MAGIC UINT64_C(0x45e82623fd7fa614)
@@ -106,18 +107,11 @@ static const char *source_name(struct mdb *mdb, uint32_t number)
 // Methods are sorted by token. 0 if this one has no lines.
 static uint32_t find_line_program(const struct mdb *mdb, uint32_t token)
 {
-	size_t low = 0, high = mdb->methods.len / METHOD_ENTRY_SIZE;
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		uint32_t found = table_word(mdb->methods, middle * METHOD_ENTRY_SIZE);
-		if (found == token)
-			return table_word(mdb->methods, middle * METHOD_ENTRY_SIZE + 8);
-		if (found < token)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return 0;
+	size_t count = mdb->methods.len / METHOD_ENTRY_SIZE;
+	size_t at = BISECT(i, count, table_word(mdb->methods, i * METHOD_ENTRY_SIZE) < token);
+	if (at == count || table_word(mdb->methods, at * METHOD_ENTRY_SIZE) != token)
+		return 0;
+	return table_word(mdb->methods, at * METHOD_ENTRY_SIZE + 8);
 }
 
 struct line_machine {

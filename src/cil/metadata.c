@@ -1,5 +1,7 @@
 #include "cil/metadata.h"
 
+#include "base/sorted.h"
+
 enum {
 	METADATA_SIGNATURE = 0x424a5342,
 	HEAPS_HAVE_EXTRA_DATA = 0x40,
@@ -242,15 +244,8 @@ static uint32_t encode_token(enum column column, uint32_t token)
 // In a column that ascends: the first row whose cell is at least `value`.
 static uint32_t lower_bound(const struct metadata *md, enum column column, uint32_t value)
 {
-	uint32_t low = 1, high = metadata_rows(md, schema[column].table) + 1;
-	while (low < high) {
-		uint32_t middle = low + (high - low) / 2;
-		if (metadata_cell(md, column, middle) < value)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	uint32_t rows = metadata_rows(md, schema[column].table);
+	return 1 + (uint32_t)BISECT(i, rows, metadata_cell(md, column, (uint32_t)i + 1) < value);
 }
 
 uint32_t metadata_find(const struct metadata *md, enum column column, uint32_t token,

@@ -5,10 +5,8 @@ enum {
 	PE_SIGNATURE = 0x4550,
 	OPTIONAL_MAGIC_32 = 0x10b,
 	OPTIONAL_MAGIC_64 = 0x20b,
-	OPTIONAL_IMAGE_SIZE = 56,
 	OPTIONAL_DIRECTORY_COUNT_32 = 92,
 	OPTIONAL_DIRECTORY_COUNT_64 = 108,
-	DIRECTORY_EXCEPTIONS = 3,
 	DIRECTORY_DEBUG = 6,
 	DIRECTORY_CLI = 14,
 	SECTION_SIZE = 40,
@@ -79,13 +77,10 @@ static struct error *read_optional_header(struct pe_image *pe, struct reader r,
 	uint16_t magic = reader_u16(&r);
 	if (magic != OPTIONAL_MAGIC_32 && magic != OPTIONAL_MAGIC_64)
 		return error_new(ERR_MALFORMED, "the PE header has the unknown magic 0x%x", magic);
-	reader_seek(&r, OPTIONAL_IMAGE_SIZE);
-	pe->image_size = reader_u32(&r);
 	reader_seek(&r, magic == OPTIONAL_MAGIC_32 ? OPTIONAL_DIRECTORY_COUNT_32
 						   : OPTIONAL_DIRECTORY_COUNT_64);
 	uint64_t count = reader_u32(&r);
 	struct reader directories = reader_sub(&r, MIN(count * 8, reader_left(&r)));
-	pe->exceptions = read_directory(directories, DIRECTORY_EXCEPTIONS * 8);
 	pe->debug = read_directory(directories, DIRECTORY_DEBUG * 8);
 	*cli = read_directory(directories, DIRECTORY_CLI * 8);
 	if (!cli->rva)
@@ -106,8 +101,7 @@ static struct error *read_headers(struct pe_image *pe, struct pe_directory *cli)
 		return error_new(ERR_UNSUPPORTED, "it is not a .NET assembly: it has no PE header");
 	reader_u16(&r); // the machine
 	size_t section_count = reader_u16(&r);
-	pe->timestamp = reader_u32(&r);
-	reader_take(&r, 8); // the COFF symbols
+	reader_take(&r, 12); // the time stamp and the COFF symbols
 	uint16_t optional_size = reader_u16(&r);
 	reader_u16(&r); // the characteristics
 	if (section_count > SECTIONS_MAX)

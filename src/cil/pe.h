@@ -17,8 +17,7 @@ struct pe_directory {
 struct pe_image {
 	struct bytes bytes, sections;
 	enum pe_layout layout;
-	uint32_t timestamp, image_size;
-	struct pe_directory exceptions, debug, metadata;
+	struct pe_directory debug, metadata;
 	struct pe_directory native_header; // READYTORUN_HEADER; zero in an image of IL only
 };
 

@@ -14,10 +14,6 @@ struct spelling {
 	unsigned depth, steps;
 };
 
-struct argument_list {
-	VEC_OF(char *);
-};
-
 static void add_signature_type(struct spelling *s, struct reader *r, struct strbuf *out);
 
 const char *spell_keyword(const char *space, const char *name)
@@ -54,12 +50,17 @@ void spell_name_level(const char *name, bool innermost, struct spelled_arguments
 	arguments->len -= count;
 }
 
-static struct spelled_arguments arguments_of(const struct argument_list *list)
+void spelled_list_add(struct spelled_list *list, struct strbuf *text)
+{
+	vec_push(list, strbuf_take(text));
+}
+
+struct spelled_arguments spelled_list_view(const struct spelled_list *list)
 {
 	return (struct spelled_arguments){(const char *const *)list->items, list->len};
 }
 
-static void argument_list_deinit(struct argument_list *list)
+void spelled_list_deinit(struct spelled_list *list)
 {
 	vec_each (text, list)
 		free(*text);
@@ -69,7 +70,7 @@ static void argument_list_deinit(struct argument_list *list)
 // `given`, or else the names of the owner's parameters, which go to `names`.
 static struct spelled_arguments arguments_or_names(const struct metadata *md, uint32_t owner,
 						   struct spelled_arguments given,
-						   struct argument_list *names)
+						   struct spelled_list *names)
 {
 	if (given.len || !md)
 		return given;
@@ -77,7 +78,7 @@ static struct spelled_arguments arguments_or_names(const struct metadata *md, ui
 	while (names->len < ARGUMENTS_MAX &&
 	       (row = metadata_find(md, COL_GENERIC_PARAM_OWNER, owner, row)))
 		vec_push(names, xstrdup(metadata_string(md, COL_GENERIC_PARAM_NAME, row)));
-	return arguments_of(names);
+	return spelled_list_view(names);
 }
 
 struct type_name {
@@ -137,7 +138,7 @@ static void add_token(struct spelling *s, uint32_t token, struct spelled_argumen
 static void add_parameter(const struct speller *speller, bool of_method, uint32_t index,
 			  struct strbuf *out)
 {
-	struct argument_list names = {0};
+	struct spelled_list names = {0};
 	struct spelled_arguments arguments = arguments_or_names(
 		speller->md, of_method ? speller->method : speller->type,
 		of_method ? speller->method_arguments : speller->type_arguments, &names);
@@ -145,7 +146,7 @@ static void add_parameter(const struct speller *speller, bool of_method, uint32_
 		strbuf_add(out, arguments.items[index]);
 	else
 		strbuf_printf(out, "%s%u", of_method ? "!!" : "!", index);
-	argument_list_deinit(&names);
+	spelled_list_deinit(&names);
 }
 
 static void add_handle(const struct speller *speller, uint64_t handle, struct strbuf *out)
@@ -160,13 +161,13 @@ static void add_instance(struct spelling *s, struct reader *r, struct strbuf *ou
 {
 	bool by_handle = signature_read_element(r) == ELEMENT_HANDLE;
 	uint64_t definition = by_handle ? reader_u64(r) : signature_read_token(r);
-	struct argument_list list = {0};
+	struct spelled_list list = {0};
 	for (uint32_t left = reader_compressed(r); left > 0 && !r->failed; left--) {
 		struct strbuf argument = {0};
 		add_signature_type(s, r, &argument);
-		vec_push(&list, strbuf_take(&argument));
+		spelled_list_add(&list, &argument);
 	}
-	struct spelled_arguments arguments = arguments_of(&list);
+	struct spelled_arguments arguments = spelled_list_view(&list);
 	if (by_handle) {
 		// The handle is the definition's, which is spelled with its parameters.
 		struct strbuf name = {0};
@@ -179,7 +180,7 @@ static void add_instance(struct spelling *s, struct reader *r, struct strbuf *ou
 	} else {
 		add_token(s, (uint32_t)definition, arguments, false, out);
 	}
-	argument_list_deinit(&list);
+	spelled_list_deinit(&list);
 }
 
 // The result's type goes to `result`.
@@ -297,11 +298,11 @@ bool spell_parameters(const struct speller *speller, struct bytes signature, str
 static void add_outermost(const struct speller *speller, uint32_t token, bool keywords,
 			  struct strbuf *out)
 {
-	struct argument_list names = {0};
+	struct spelled_list names = {0};
 	add_token(&(struct spelling){.speller = speller}, token,
 		  arguments_or_names(speller->md, token, speller->type_arguments, &names), keywords,
 		  out);
-	argument_list_deinit(&names);
+	spelled_list_deinit(&names);
 }
 
 void spell_type(const struct speller *speller, uint32_t token, struct strbuf *out)
@@ -322,19 +323,19 @@ void spell_method(const struct speller *speller, uint32_t row, struct spelled_me
 	inside.type = TOKEN(TABLE_TYPE_DEF, metadata_list_owner(md, COL_TYPE_DEF_METHODS, row));
 	spell_declaring_type(&inside, inside.type, out.type);
 	strbuf_add(out.method, metadata_string(md, COL_METHOD_NAME, row));
-	struct argument_list names = {0};
+	struct spelled_list names = {0};
 	add_list(arguments_or_names(md, inside.method, inside.method_arguments, &names),
 		 out.type_arguments);
-	argument_list_deinit(&names);
+	spelled_list_deinit(&names);
 	spell_parameters(&inside, metadata_blob(md, COL_METHOD_SIGNATURE, row), out.parameters);
 }
 
-static void read_arguments(const struct metadata *md, struct reader *r, struct argument_list *out)
+static void read_arguments(const struct metadata *md, struct reader *r, struct spelled_list *out)
 {
 	for (uint32_t left = reader_compressed(r); left > 0 && !r->failed; left--) {
 		struct strbuf argument = {0};
 		spell_signature_type(&(struct speller){.md = md}, r, &argument);
-		vec_push(out, strbuf_take(&argument));
+		spelled_list_add(out, &argument);
 	}
 }
 
@@ -342,7 +343,7 @@ static void spell_member_reference(struct speller speller, uint32_t row, struct 
 {
 	const struct metadata *md = speller.md;
 	uint32_t parent = metadata_token(md, COL_MEMBER_REF_PARENT, row);
-	struct argument_list arguments = {0};
+	struct spelled_list arguments = {0};
 	spell_declaring_type(&speller, parent, out.type);
 	struct bytes blob = metadata_blob(md, COL_TYPE_SPEC_SIGNATURE, TOKEN_ROW(parent));
 	struct reader r = reader_of(blob.data, blob.len);
@@ -352,17 +353,17 @@ static void spell_member_reference(struct speller speller, uint32_t row, struct 
 		signature_read_token(&r);
 		read_arguments(md, &r, &arguments);
 	}
-	speller.type_arguments = arguments_of(&arguments);
+	speller.type_arguments = spelled_list_view(&arguments);
 	strbuf_add(out.method, metadata_string(md, COL_MEMBER_REF_NAME, row));
 	add_list(speller.method_arguments, out.type_arguments);
 	spell_parameters(&speller, metadata_blob(md, COL_MEMBER_REF_SIGNATURE, row),
 			 out.parameters);
-	argument_list_deinit(&arguments);
+	spelled_list_deinit(&arguments);
 }
 
 void spell_method_token(const struct metadata *md, uint32_t token, struct spelled_method out)
 {
-	struct argument_list arguments = {0};
+	struct spelled_list arguments = {0};
 	if (TOKEN_TABLE(token) == TABLE_METHOD_SPEC) {
 		struct bytes blob = metadata_blob(md, COL_METHOD_SPEC_ARGUMENTS, TOKEN_ROW(token));
 		struct reader r = reader_of(blob.data, blob.len);
@@ -370,12 +371,12 @@ void spell_method_token(const struct metadata *md, uint32_t token, struct spelle
 		read_arguments(md, &r, &arguments);
 		token = metadata_token(md, COL_METHOD_SPEC_METHOD, TOKEN_ROW(token));
 	}
-	struct speller speller = {.md = md, .method_arguments = arguments_of(&arguments)};
+	struct speller speller = {.md = md, .method_arguments = spelled_list_view(&arguments)};
 	if (TOKEN_TABLE(token) == TABLE_MEMBER_REF)
 		spell_member_reference(speller, TOKEN_ROW(token), out);
 	else
 		spell_method(&speller, TOKEN_ROW(token), out);
-	argument_list_deinit(&arguments);
+	spelled_list_deinit(&arguments);
 }
 
 void spell_method_whole(const struct speller *speller, uint32_t row, struct strbuf *out)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/strbuf.h"
+#include "base/vec.h"
 #include "cil/signature.h"
 
 // Type arguments that are already spelled.
@@ -10,6 +11,16 @@ struct spelled_arguments {
 	const char *const *items;
 	size_t len;
 };
+
+// The same, owned. Zero is empty.
+struct spelled_list {
+	VEC_OF(char *);
+};
+
+// Takes the text out of `text`.
+void spelled_list_add(struct spelled_list *list, struct strbuf *text);
+struct spelled_arguments spelled_list_view(const struct spelled_list *list);
+void spelled_list_deinit(struct spelled_list *list);
 
 struct speller {
 	const struct metadata *md; // may be NULL, for signatures that hold no token

@@ -69,10 +69,7 @@ static struct error *explain_all(struct invocation *call, struct program *progra
 	subject_print_process(call, program);
 	for (size_t i = 0; i < addresses->words.len && !call->out->failure; i++) {
 		struct error *err = explain_one(call, program, addresses->words.items[i]);
-		if (first)
-			notices_partial_error(call->notices, err);
-		else
-			first = err;
+		notices_keep_first(call->notices, &first, err);
 	}
 	return first;
 }

@@ -1,4 +1,5 @@
 #include "output/diff.h"
+#include "cli/code_options.h"
 #include "cli/method_option.h"
 
 enum { CONTEXT_DEFAULT = 3, CONTEXT_MAX = 1000000 };
@@ -40,7 +41,7 @@ static struct error *compare(struct invocation *call, struct program *after, voi
 	struct diff_run *run = arg;
 	struct changes changes = {
 		.programs = {run->before ? run->before : after, after},
-		.syntax = (enum x86_syntax)option_choice(call, "syntax", X86_SYNTAX_INTEL),
+		.syntax = option_syntax(call),
 	};
 	struct error *err =
 		changes_find(&changes, run->methods.selector, run->methods.words.len > 0);
@@ -78,7 +79,7 @@ static const struct option_spec options[] = {
 	OPTION_EXACT,
 	{"summary", NULL, "only the table of sizes", 0},
 	{"context", "N", "equal instructions shown around each change; 3 unless given", 'U'},
-	{"syntax", "intel|att|ccl", "Intel's, AT&T's or Clozure CL's", 0},
+	OPTION_SYNTAX,
 	{0},
 };
 

@@ -1,3 +1,4 @@
+#include "cli/code_options.h"
 #include "cli/method_option.h"
 #include "output/listing.h"
 #include "output/method.h"
@@ -174,10 +175,7 @@ static struct error *show_queue(struct disasm *run)
 			vec_each (row, &run->listing.rows)
 				if (row->callee)
 					enqueue(run, row->callee, 0);
-		if (failure)
-			notices_partial_error(run->call->notices, err);
-		else
-			failure = err;
+		notices_keep_first(run->call->notices, &failure, err);
 	}
 	if (run->shown == shown_before)
 		return failure;
@@ -244,7 +242,7 @@ static struct error *run_disasm(struct invocation *call)
 					 "'*' selects every method");
 	struct disasm run = {
 		.call = call,
-		.options.syntax = (enum x86_syntax)option_choice(call, "syntax", X86_SYNTAX_INTEL),
+		.options.syntax = option_syntax(call),
 		.options.explained = option_given(call, "explain"),
 		.options.diffable = option_given(call, "diffable"),
 		.options.with_positions = option_given(call, "il"),
@@ -276,9 +274,9 @@ static struct error *run_disasm(struct invocation *call)
 
 static const struct option_spec options[] = {
 	{"tier", "TIER|all", "the version at that tier, or every version", 0},
-	{"syntax", "intel|att|ccl", "Intel's, AT&T's or Clozure CL's", 0},
+	OPTION_SYNTAX,
 	{"lisp-names", NULL, "with --syntax ccl, Lisp's names for the registers", 0},
-	{"explain", NULL, "say in words what each instruction does", 0},
+	OPTION_EXPLAIN,
 	{"il", NULL, "show the IL that each part was compiled from", 0},
 	{"source", NULL, "show the source lines", 0},
 	{"diffable", NULL, "leave out all that differs between two runs", 0},

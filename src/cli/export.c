@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "cli/method_option.h"
 #include "output/export/formats.h"
-#include "output/objects.h"
+#include "output/export/objects.h"
 #include "profile/moment.h"
 
 // A format is written from the samples or from the methods, or fills a folder.

@@ -52,10 +52,7 @@ static void show(struct il_run *run, const char *name, const char *module,
 static void fail(struct il_run *run, struct error *err, const char *name)
 {
 	error_wrap(err, "cannot show the IL of %s", name ? name : "a method");
-	if (run->failure)
-		notices_partial_error(run->call->notices, err);
-	else
-		run->failure = err;
+	notices_keep_first(run->call->notices, &run->failure, err);
 }
 
 static void show_found(void *arg, struct il_found *found)

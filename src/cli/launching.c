@@ -2,7 +2,6 @@
 
 #include "base/clock.h"
 #include "program/lifetimes.h"
-#include "program/live.h"
 #include "target/threads.h"
 
 static struct error *start(struct invocation *call, double seconds, bool at_refusals,
@@ -40,9 +39,8 @@ bool launching_await(struct launch *launch, struct launch_moment *ret)
 void launching_inform(struct program *program, const struct launch_moment *moment)
 {
 	if (moment->signal.si_signo)
-		target_set_crash(live_program_of(program)->env.target, moment->tid,
-				 moment->signal.si_signo, moment->signal.si_code,
-				 (uintptr_t)moment->signal.si_addr);
+		target_set_crash(program_target(program), moment->tid, moment->signal.si_signo,
+				 moment->signal.si_code, (uintptr_t)moment->signal.si_addr);
 }
 
 void launching_pass_over(struct invocation *call, const struct launch_moment *moment)
@@ -169,10 +167,8 @@ struct error *launching_visit_refusals(struct invocation *call, const char *list
 		}
 		if (err && err->code == ERR_NO_JIT && (answered || failure))
 			error_destroy(err);
-		else if (failure)
-			notices_partial_error(call->notices, err);
 		else
-			failure = err;
+			notices_keep_first(call->notices, &failure, err);
 	}
 	if (answered) {
 		notices_partial_error(call->notices, failure);

@@ -56,10 +56,7 @@ static struct error *lint_targets(struct invocation *call, struct lint *lint)
 		if (!err)
 			err = kind == SUBJECT_FOLDER ? lint_folder(call, *word, lint)
 						     : lint_one(call, *word, lint);
-		if (first)
-			notices_partial_error(call->notices, err);
-		else
-			first = err;
+		notices_keep_first(call->notices, &first, err);
 	}
 	return first;
 }

@@ -6,7 +6,7 @@
 #include "cli/launching.h"
 #include "cli/saving.h"
 #include "profile/session.h"
-#include "program/live.h"
+#include "program/samples.h"
 
 enum { DEFAULT_RATE_HZ = 99, RATE_MAX_HZ = 10000, DEFAULT_SECONDS = 10, DEFAULT_TOP = 20 };
 
@@ -48,7 +48,7 @@ static struct error *profile_running(struct invocation *call, struct program *pr
 {
 	TRY(profile_process(program, &request->options,
 			    (uint64_t)(request->seconds * NS_PER_SECOND)));
-	if (target_alive(live_program_of(program)->env.target))
+	if (target_alive(program_target(program)))
 		return report(call, program, request);
 	// Each read that fails from here on would give a warning of its own.
 	struct notices earlier = *call->notices;
@@ -65,8 +65,8 @@ static struct error *profile_running(struct invocation *call, struct program *pr
 static struct error *profile_target(struct invocation *call, struct program *program, void *arg)
 {
 	const struct request *request = arg;
-	const struct live_program *live = live_program_of(program);
-	if (live && target_kind(live->env.target) == TARGET_PROCESS)
+	const struct target *target = program_target(program);
+	if (target && target_kind(target) == TARGET_PROCESS)
 		return profile_running(call, program, request);
 	if (!program_samples(program))
 		return error_hint(

@@ -126,16 +126,15 @@ static void show_if_jit(struct survey *survey, pid_t pid)
 	// What is wrong with one process among hundreds is no news to someone who asks for a list.
 	struct notices unwanted = {0};
 	struct target *target = NULL;
-	struct program *program = NULL;
 	struct error *err =
 		target_open_process(pid, &(struct target_options){.notices = &unwanted}, &target);
-	if (!err)
-		err = program_open_target(target, "none", &unwanted, &program);
-	if (!err)
+	if (!err) {
+		struct program *program = program_open_target(target, "none", &unwanted);
 		show(survey, program, false);
+		program_destroy(program);
+	}
 	survey->denied += err && err->code == ERR_DENIED;
 	error_destroy(err);
-	program_destroy(program);
 	notices_deinit(&unwanted);
 }
 
@@ -171,13 +170,8 @@ static struct error *run_ps(struct invocation *call)
 	if (!call->words.len)
 		return show_all(&survey);
 	struct error *first = NULL;
-	vec_each (word, &call->words) {
-		struct error *err = show_named(&survey, *word);
-		if (first)
-			notices_partial_error(call->notices, err);
-		else
-			first = err;
-	}
+	vec_each (word, &call->words)
+		notices_keep_first(call->notices, &first, show_named(&survey, *word));
 	return first;
 }
 

@@ -1,6 +1,7 @@
 #include "output/report/report.h"
 
 #include "base/text.h"
+#include "cli/code_options.h"
 #include "cli/method_option.h"
 #include "profile/moment.h"
 
@@ -39,7 +40,7 @@ static struct error *write_report(struct invocation *call, struct program *progr
 		struct report report = {
 			.program = program,
 			.methods = &methods,
-			.syntax = (enum x86_syntax)option_choice(call, "syntax", X86_SYNTAX_INTEL),
+			.syntax = option_syntax(call),
 			.samples = program_samples(program) ? program_samples(program) : &moment,
 			.stacks = &stacks,
 			.pins = &pins,
@@ -79,7 +80,7 @@ static struct error *run_report(struct invocation *call)
 static const struct option_spec options[] = {
 	OPTION_METHOD,
 	OPTION_EXACT,
-	{"syntax", "intel|att|ccl", "Intel's, AT&T's or Clozure CL's", 0},
+	OPTION_SYNTAX,
 	{0},
 };
 

@@ -80,7 +80,8 @@ struct error *subject_open_process(struct invocation *call, pid_t pid, struct pr
 	struct target_options options = {option_text(call, "sysroot"), call->notices};
 	struct target *target = NULL;
 	TRY(target_open_process(pid, &options, &target));
-	return program_open_target(target, option_text(call, "dac"), call->notices, ret);
+	*ret = program_open_target(target, option_text(call, "dac"), call->notices);
+	return NULL;
 }
 
 static struct error *open_numbered(struct invocation *call, const char *word, struct program **ret)
@@ -97,7 +98,8 @@ static struct error *open_core(struct invocation *call, const char *path, struct
 	struct target_options options = {option_text(call, "sysroot"), call->notices};
 	struct target *target = NULL;
 	TRY(target_open_core(path, &options, &target));
-	return program_open_target(target, option_text(call, "dac"), call->notices, ret);
+	*ret = program_open_target(target, option_text(call, "dac"), call->notices);
+	return NULL;
 }
 
 static struct error *open_other_file(struct invocation *call, const char *path,

@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "cli/code_options.h"
 #include "cli/command.h"
 #include "output/translation.h"
 #include "runtime/runtime.h"
@@ -15,7 +16,6 @@ static struct error *read_input(const char *path, struct strbuf *input)
 {
 	if (!path)
 		return file_read_fd(STDIN_FILENO, "standard input", TRANSLATE_INPUT_MAX, input);
-	// Not only regular files: <(objdump -d a.out) is a pipe.
 	return file_read(path, TRANSLATE_INPUT_MAX, input);
 }
 
@@ -87,7 +87,7 @@ static struct error *run_translate(struct invocation *call)
 static const struct option_spec options[] = {
 	{"from", "auto|hex|intel|att|ccl", "the listing's syntax; by default it is found", 0},
 	{"to", "hex|intel|att|ccl", "the syntax to write; by default Intel's", 0},
-	{"explain", NULL, "say in words what each instruction does", 0},
+	OPTION_EXPLAIN,
 	{"bare", NULL, "print instructions and labels only, one a line", 0},
 	{"bits", "32|64", "by default 64, unless the listing's own bytes show 32", 0},
 	{"runtime", "dotnet|mono|ccl|none", "whose idioms to explain, if the listing does not show",

@@ -83,15 +83,6 @@ static struct error *add_target(struct invocation *call, struct survey *survey, 
 	return err;
 }
 
-// Of several targets, a bad one does not stop the others. `first` keeps its error for the end.
-static void note_failure(struct invocation *call, struct error **first, struct error *err)
-{
-	if (*first)
-		notices_partial_error(call->notices, err);
-	else
-		*first = err;
-}
-
 static struct error *check_targets(struct invocation *call, struct survey *survey)
 {
 	if (call->launch)
@@ -99,7 +90,7 @@ static struct error *check_targets(struct invocation *call, struct survey *surve
 						survey);
 	struct error *first = NULL;
 	vec_each (word, &call->words)
-		note_failure(call, &first, add_target(call, survey, *word));
+		notices_keep_first(call->notices, &first, add_target(call, survey, *word));
 	survey_check_files(survey);
 	vec_each (entry, &survey->parts) {
 		struct survey_part *part = *entry;
@@ -108,7 +99,7 @@ static struct error *check_targets(struct invocation *call, struct survey *surve
 		if (part->err && part->in_folder && part->err->code == ERR_UNSUPPORTED)
 			notices_warn_error(call->notices, part->err);
 		else
-			note_failure(call, &first, part->err);
+			notices_keep_first(call->notices, &first, part->err);
 		part->err = part->lines_err = NULL;
 	}
 	return first;

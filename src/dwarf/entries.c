@@ -47,7 +47,7 @@ static const struct map *read_abbreviations(struct entries *entries, uint64_t of
 }
 
 // NULL for an attribute that is not kept.
-static struct form_value *slot_of(struct entry *entry, uint64_t name)
+static struct form_value *slot_of(struct debug_entry *entry, uint64_t name)
 {
 	switch (name) {
 #define AS_CASE(attribute)                                                                         \
@@ -69,12 +69,12 @@ static struct form_value *slot_of(struct entry *entry, uint64_t name)
 }
 
 bool entry_read(struct entries *entries, const struct entry_unit *unit, uint64_t *offset,
-		struct entry *ret)
+		struct debug_entry *ret)
 {
 	struct object *object = entries->object;
 	struct reader r = reader_of(entries->info.data, unit->end);
 	reader_seek(&r, *offset);
-	*ret = (struct entry){.offset = *offset};
+	*ret = (struct debug_entry){.offset = *offset};
 	uint64_t code = reader_uleb(&r);
 	if (code) {
 		const union map_value *found = map_find(unit->abbreviations, code);
@@ -198,7 +198,7 @@ static int compare_offset_to_unit(const void *key, const void *item)
 }
 
 bool entry_follow(struct entries *entries, const struct entry_unit **unit,
-		  struct form_value reference, struct entry *ret)
+		  struct form_value reference, struct debug_entry *ret)
 {
 	uint64_t offset = reference.number;
 	const struct entry_unit *holder = NULL;

@@ -31,7 +31,7 @@
 	X(addr_base)                                                                               \
 	X(rnglists_base)
 
-struct entry {
+struct debug_entry {
 	uint64_t offset; // in .debug_info
 	uint64_t tag;	 // 0 for the entry that ends a list of children
 	bool has_children;
@@ -46,7 +46,7 @@ struct entry_unit {
 	uint64_t children; // where the entries after the root start
 	struct form_context form;
 	const struct map *abbreviations; // by code
-	struct entry root;
+	struct debug_entry root;
 };
 
 struct entries {
@@ -62,10 +62,10 @@ void entries_deinit(struct entries *entries);
 
 // Reads the entry at *offset, and moves that on. False after a fault.
 bool entry_read(struct entries *entries, const struct entry_unit *unit, uint64_t *offset,
-		struct entry *ret);
+		struct debug_entry *ret);
 // Reads the entry that `reference` names, and sets *unit to the one that holds it.
 bool entry_follow(struct entries *entries, const struct entry_unit **unit,
-		  struct form_value reference, struct entry *ret);
+		  struct form_value reference, struct debug_entry *ret);
 // NULL if the value is absent or, which is a fault, names no text.
 const char *entry_text(struct entries *entries, const struct entry_unit *unit,
 		       struct form_value value);

@@ -107,7 +107,7 @@ static struct extent read_list(struct entries *entries, const struct entry_unit 
 }
 
 struct extent extent_read(struct entries *entries, const struct entry_unit *unit,
-			  const struct entry *entry)
+			  const struct debug_entry *entry)
 {
 	if (!entry->high_pc.class && entry->ranges.class)
 		return read_list(entries, unit, entry->ranges);

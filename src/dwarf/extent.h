@@ -4,7 +4,7 @@
 #include "dwarf/ranges.h"
 
 struct entries;
-struct entry;
+struct debug_entry;
 struct entry_unit;
 
 enum extent_kind {
@@ -24,5 +24,5 @@ struct extent {
 };
 
 struct extent extent_read(struct entries *entries, const struct entry_unit *unit,
-			  const struct entry *entry);
+			  const struct debug_entry *entry);
 bool extent_holds(const struct extent *extent, uint64_t address);

@@ -28,17 +28,17 @@ struct inherited {
 static bool type_exists(struct entries *entries, const struct entry_unit *unit,
 			struct form_value type)
 {
-	struct entry entry;
+	struct debug_entry entry;
 	return type.class == FORM_ELSEWHERE || entry_follow(entries, &unit, type, &entry);
 }
 
-static struct inherited inherit(struct info_reader *reader, const struct entry *first)
+static struct inherited inherit(struct info_reader *reader, const struct debug_entry *first)
 {
 	struct entries *entries = &reader->entries;
 	const struct entry_unit *unit = reader->source;
 	struct inherited found = {0};
-	struct entry origin;
-	const struct entry *entry = first;
+	struct debug_entry origin;
+	const struct debug_entry *entry = first;
 	for (int hops = 0; hops < ORIGIN_HOPS_MAX; hops++, entry = &origin) {
 		if (!found.name)
 			found.name = entry_text(entries, unit, entry->name);
@@ -77,7 +77,7 @@ static void index_extent(struct range_index *index, const struct extent *extent,
 }
 
 static struct debug_subprogram *add_subprogram(struct info_reader *reader,
-					       const struct entry *entry)
+					       const struct debug_entry *entry)
 {
 	struct extent extent = extent_read(&reader->entries, reader->source, entry);
 	if (!extent.count && (entry->declaration.number || entry->inlined.number))
@@ -109,7 +109,7 @@ static bool is_register(struct bytes expression)
 		expression.data[0] == DW_OP_regx);
 }
 
-static void add_variable(struct info_reader *reader, const struct entry *entry,
+static void add_variable(struct info_reader *reader, const struct debug_entry *entry,
 			 struct debug_subprogram *owner)
 {
 	struct inherited found = inherit(reader, entry);
@@ -135,7 +135,7 @@ static void add_variable(struct info_reader *reader, const struct entry *entry,
 		has_list || found.has_constant || is_register(variable->expression);
 }
 
-static void add_inlined_call(struct info_reader *reader, const struct entry *entry,
+static void add_inlined_call(struct info_reader *reader, const struct debug_entry *entry,
 			     struct debug_subprogram *owner)
 {
 	struct inherited names = inherit(reader, entry);
@@ -153,7 +153,8 @@ static void add_inlined_call(struct info_reader *reader, const struct entry *ent
 }
 
 // Returns the function that the entry's children are part of.
-static struct debug_subprogram *take_entry(struct info_reader *reader, const struct entry *entry,
+static struct debug_subprogram *take_entry(struct info_reader *reader,
+					   const struct debug_entry *entry,
 					   struct debug_subprogram *owner)
 {
 	if (entry->tag == DW_TAG_subprogram)
@@ -177,7 +178,7 @@ static void read_children(struct info_reader *reader)
 	if (source->root.has_children)
 		vec_push(&reader->scopes, NULL);
 	while (reader->scopes.len && offset < source->end) {
-		struct entry entry;
+		struct debug_entry entry;
 		if (!entry_read(&reader->entries, source, &offset, &entry)) {
 			reader->unit->has_damaged_entries = true;
 			return;
@@ -209,7 +210,7 @@ static void index_rows(struct range_index *index, const struct debug_unit *unit)
 
 static void read_lines(struct info_reader *reader)
 {
-	const struct entry *root = &reader->source->root;
+	const struct debug_entry *root = &reader->source->root;
 	if (!root->stmt_list.class)
 		return;
 	bool added;
@@ -225,7 +226,7 @@ static void read_lines(struct info_reader *reader)
 
 static void read_unit(struct info_reader *reader, const struct entry_unit *source)
 {
-	const struct entry *root = &source->root;
+	const struct debug_entry *root = &source->root;
 	if (!root->tag || root->tag == DW_TAG_type_unit)
 		return;
 	struct debug_unit *unit = arena_new(&reader->object->arena, struct debug_unit);

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/sorted.h"
 #include "dwarf/forms.h"
 
 enum { PATH_BYTES_PER_ITEM = 16 };
@@ -298,14 +299,5 @@ const char *line_table_file(const struct line_table *table, uint64_t index)
 
 size_t line_table_seek(const struct line_table *table, uint64_t address)
 {
-	size_t low = 0;
-	size_t high = table->row_count;
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		if (table->rows[middle].address < address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return BISECT(i, table->row_count, table->rows[i].address < address);
 }

@@ -1,5 +1,7 @@
 #include "dwarf/ranges.h"
 
+#include "base/sorted.h"
+
 void range_index_add(struct range_index *index, struct range range, const void *owner)
 {
 	struct indexed_range item = {range, owner, index->len};
@@ -29,16 +31,7 @@ void range_index_sort(struct range_index *index)
 
 size_t range_index_rank(const struct range_index *index, uint64_t address)
 {
-	size_t low = 0;
-	size_t high = index->len;
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		if (index->items[middle].range.start <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return BISECT(i, index->len, index->items[i].range.start <= address);
 }
 
 const struct indexed_range *range_index_find(const struct range_index *index, uint64_t address)

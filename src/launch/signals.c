@@ -8,11 +8,6 @@
 #include "base/clock.h"
 #include "target/procfs.h"
 
-static uint64_t signal_mask(const char *status, const char *name)
-{
-	return strtoull(procfs_field(status, name), NULL, 16);
-}
-
 bool task_status_read(pid_t tid, struct task_status *ret)
 {
 	struct strbuf file = {0};
@@ -21,9 +16,9 @@ bool task_status_read(pid_t tid, struct task_status *ret)
 	*ret = (struct task_status){
 		.process = (pid_t)procfs_number(status, "Tgid"),
 		.parent = (pid_t)procfs_number(status, "PPid"),
-		.pending = signal_mask(status, "SigPnd"),
-		.ignored = signal_mask(status, "SigIgn"),
-		.caught = signal_mask(status, "SigCgt"),
+		.pending = procfs_mask(status, "SigPnd"),
+		.ignored = procfs_mask(status, "SigIgn"),
+		.caught = procfs_mask(status, "SigCgt"),
 	};
 	strbuf_deinit(&file);
 	return ret->process != 0;

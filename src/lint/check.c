@@ -1,9 +1,9 @@
 #include "lint/check.h"
 
-static void report(struct findings *findings, const struct verdict *verdict,
+static void report(struct findings *findings, const struct lint_verdict *verdict,
 		   const struct site *site, const char *format, va_list args) PRINTF_LIKE(4, 0);
 
-static void report(struct findings *findings, const struct verdict *verdict,
+static void report(struct findings *findings, const struct lint_verdict *verdict,
 		   const struct site *site, const char *format, va_list args)
 {
 	char *cause = xvasprintf(format, args);
@@ -11,7 +11,7 @@ static void report(struct findings *findings, const struct verdict *verdict,
 	free(cause);
 }
 
-void report_object(struct object_check *check, struct verdict verdict, const char *format, ...)
+void report_object(struct object_check *check, struct lint_verdict verdict, const char *format, ...)
 {
 	va_list args;
 	va_start(args, format);
@@ -19,7 +19,8 @@ void report_object(struct object_check *check, struct verdict verdict, const cha
 	va_end(args);
 }
 
-void report_function(struct function_check *check, struct verdict verdict, const char *format, ...)
+void report_function(struct function_check *check, struct lint_verdict verdict, const char *format,
+		     ...)
 {
 	const struct debug_subprogram *subprogram = check->function->subprogram;
 	if (subprogram && !subprogram->variables) {

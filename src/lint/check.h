@@ -28,14 +28,14 @@ struct function_check {
 	struct range live;
 };
 
-void report_object(struct object_check *check, struct verdict verdict, const char *format, ...)
+void report_object(struct object_check *check, struct lint_verdict verdict, const char *format, ...)
 	PRINTF_LIKE(3, 4);
 // Variables that a subprogram does not declare are not reported as lost.
-void report_function(struct function_check *check, struct verdict verdict, const char *format, ...)
-	PRINTF_LIKE(3, 4);
+void report_function(struct function_check *check, struct lint_verdict verdict, const char *format,
+		     ...) PRINTF_LIKE(3, 4);
 
 // The same verdict, with other losses.
-static inline struct verdict losing(struct verdict verdict, unsigned gdb, unsigned lldb)
+static inline struct lint_verdict losing(struct lint_verdict verdict, unsigned gdb, unsigned lldb)
 {
 	verdict.gdb = gdb;
 	verdict.lldb = lldb;

@@ -17,7 +17,7 @@ const char *loss_name(unsigned loss)
 	return LOSS_NAMES[__builtin_ctz(loss)];
 }
 
-static struct finding *find_or_add(struct findings *findings, struct finding first)
+static struct lint_finding *find_or_add(struct findings *findings, struct lint_finding first)
 {
 	const struct site *site = &first.site;
 	// The files of one run count as one source.
@@ -40,7 +40,7 @@ static struct finding *find_or_add(struct findings *findings, struct finding fir
 	return &findings->items[entry->value.number];
 }
 
-static void count(struct findings *findings, struct finding *finding, const struct site *site,
+static void count(struct findings *findings, struct lint_finding *finding, const struct site *site,
 		  size_t times)
 {
 	if (!site->object || site->object != finding->last_object) {
@@ -57,8 +57,8 @@ static void count(struct findings *findings, struct finding *finding, const stru
 			arena_strdup(&findings->texts, site->function);
 }
 
-void findings_add(struct findings *findings, const struct verdict *verdict, const struct site *site,
-		  size_t times, const char *cause)
+void findings_add(struct findings *findings, const struct lint_verdict *verdict,
+		  const struct site *site, size_t times, const char *cause)
 {
 	if (findings->is_ignored[verdict->rule])
 		return;
@@ -74,7 +74,7 @@ void findings_add(struct findings *findings, const struct verdict *verdict, cons
 	for (size_t i = 0; i < ARRAY_LEN(shares); i++) {
 		if (loses_any ? !shares[i].loses : i > 0 || !verdict->concerns)
 			continue;
-		struct finding finding = {
+		struct lint_finding finding = {
 			.rule = verdict->rule,
 			.is_error = !verdict->is_warning && shares[i].loses &&
 				    shares[i].affects != TOOL_LLDB,
@@ -91,7 +91,7 @@ void findings_add(struct findings *findings, const struct verdict *verdict, cons
 
 void findings_put_errors_first(struct findings *findings)
 {
-	VEC(struct finding) warnings = {0};
+	VEC(struct lint_finding) warnings = {0};
 	size_t placed = 0;
 	vec_each (finding, findings) {
 		if (finding->is_error)
@@ -137,7 +137,7 @@ static void add_set(struct strbuf *out, unsigned set, const char *const *names)
 	}
 }
 
-static void add_functions(struct strbuf *out, const struct finding *finding)
+static void add_functions(struct strbuf *out, const struct lint_finding *finding)
 {
 	size_t named = MIN(finding->name_count, HEADLINE_NAMES_MAX);
 	size_t rest = finding->function_count - named;
@@ -149,7 +149,7 @@ static void add_functions(struct strbuf *out, const struct finding *finding)
 		strbuf_printf(out, " and %zu more", rest);
 }
 
-void finding_spell_headline(const struct finding *finding, struct strbuf *out)
+void finding_spell_headline(const struct lint_finding *finding, struct strbuf *out)
 {
 	if (!finding->loses) {
 		strbuf_add(out, lint_rule_summary(finding->rule));
@@ -166,7 +166,7 @@ void finding_spell_headline(const struct finding *finding, struct strbuf *out)
 	add_functions(out, finding);
 }
 
-void finding_spell_hint(const struct finding *finding, struct strbuf *out)
+void finding_spell_hint(const struct lint_finding *finding, struct strbuf *out)
 {
 	strbuf_add(out, finding->mend);
 	if (finding->llvm_mend)

@@ -25,7 +25,7 @@ const char *tool_name(unsigned tool);
 const char *loss_name(unsigned loss);
 
 // How a fault is judged.
-struct verdict {
+struct lint_verdict {
 	enum lint_rule rule;
 	bool is_warning;	  // so is anything that neither gdb nor perf loses
 	unsigned gdb, lldb, perf; // what each loses
@@ -46,7 +46,7 @@ struct site {
 
 enum { FINDING_NAMES_MAX = 8 };
 
-struct finding {
+struct lint_finding {
 	enum lint_rule rule;
 	bool is_error;
 	unsigned affects, loses;
@@ -62,7 +62,7 @@ struct finding {
 
 // Zero is empty.
 struct findings {
-	VEC_OF(struct finding);
+	VEC_OF(struct lint_finding);
 	bool is_ignored[LINT_RULE_COUNT];
 	struct bytemap by_kind;
 	struct arena texts;
@@ -70,14 +70,14 @@ struct findings {
 
 // Makes one finding for the tools that lose the same, and one each for those that differ.
 // `times` is the number of occurrences that this one stands for.
-void findings_add(struct findings *findings, const struct verdict *verdict, const struct site *site,
-		  size_t times, const char *cause);
+void findings_add(struct findings *findings, const struct lint_verdict *verdict,
+		  const struct site *site, size_t times, const char *cause);
 // Nothing may be added after this.
 void findings_put_errors_first(struct findings *findings);
 size_t findings_count_errors(const struct findings *findings);
 void findings_deinit(struct findings *findings);
 
 // "gdb and lldb lose the variables of square and cube"
-void finding_spell_headline(const struct finding *finding, struct strbuf *out);
+void finding_spell_headline(const struct lint_finding *finding, struct strbuf *out);
 // The mend, then that in LLVM's terms.
-void finding_spell_hint(const struct finding *finding, struct strbuf *out);
+void finding_spell_hint(const struct lint_finding *finding, struct strbuf *out);

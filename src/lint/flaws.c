@@ -12,7 +12,7 @@ static const char WHOLE_RECORDS[] =
 static const char WHOLE_LINES[] = "Write START and SIZE in hex, replace newlines in names, and "
 				  "write each line with one write().";
 
-static const struct verdict VERDICTS[FLAW_KIND_COUNT] = {
+static const struct lint_verdict VERDICTS[FLAW_KIND_COUNT] = {
 	[FLAW_DESCRIPTOR_HIDDEN] =
 		{RULE_DESCRIPTOR_HIDDEN, .gdb = LOSS_ALL, .lldb = LOSS_ALL,
 		 .mend = "Export __jit_debug_descriptor and __jit_debug_register_code from the "

@@ -6,30 +6,30 @@
 
 enum { LINE_AND_BREAKPOINTS = LOSS_LINE | LOSS_BREAKPOINTS };
 
-static const struct verdict NO_TABLE = {
+static const struct lint_verdict NO_TABLE = {
 	RULE_NO_LINE_TABLE, .gdb = LINE_AND_BREAKPOINTS, .lldb = LINE_AND_BREAKPOINTS,
 	.mend = "Give the unit a DW_AT_stmt_list, with the offset of its table in .debug_line."};
-static const struct verdict NO_ROWS = {
+static const struct lint_verdict NO_ROWS = {
 	RULE_LINE_COVERAGE, .gdb = LINE_AND_BREAKPOINTS, .lldb = LINE_AND_BREAKPOINTS,
 	.mend = "Add rows for the function, from a DW_LNE_set_address with its run-time address.",
 	.llvm_mend = "give its instructions locations, with IRBuilder::SetCurrentDebugLocation()."};
-static const struct verdict GAP = {RULE_LINE_COVERAGE, .gdb = LINE_AND_BREAKPOINTS,
-				   .lldb = LINE_AND_BREAKPOINTS,
-				   .mend = "Start the rows at the function's start, and advance to "
-					   "its end before DW_LNE_end_sequence."};
-static const struct verdict BAD_FILE = {RULE_LINE_FILE, .gdb = LINE_AND_BREAKPOINTS,
-					.lldb = LINE_AND_BREAKPOINTS,
-					.mend = "Files count from 1 before DWARF 5 and from 0 in "
-						"it, and a sequence starts with file 1 in both."};
-static const struct verdict UNENDED = {
+static const struct lint_verdict GAP = {
+	RULE_LINE_COVERAGE, .gdb = LINE_AND_BREAKPOINTS, .lldb = LINE_AND_BREAKPOINTS,
+	.mend = "Start the rows at the function's start, and advance to "
+		"its end before DW_LNE_end_sequence."};
+static const struct lint_verdict BAD_FILE = {
+	RULE_LINE_FILE, .gdb = LINE_AND_BREAKPOINTS, .lldb = LINE_AND_BREAKPOINTS,
+	.mend = "Files count from 1 before DWARF 5 and from 0 in "
+		"it, and a sequence starts with file 1 in both."};
+static const struct lint_verdict UNENDED = {
 	RULE_LINE_SEQUENCE, .lldb = LINE_AND_BREAKPOINTS,
 	.mend = "Advance to the end of the code, and add DW_LNE_end_sequence."};
-static const struct verdict UNSORTED = {RULE_LINE_SEQUENCE, .lldb = LOSS_LINE,
-					.mend = "Sort the rows of each sequence by address."};
-static const struct verdict NO_STATEMENT = {
+static const struct lint_verdict UNSORTED = {RULE_LINE_SEQUENCE, .lldb = LOSS_LINE,
+					     .mend = "Sort the rows of each sequence by address."};
+static const struct lint_verdict NO_STATEMENT = {
 	RULE_NO_STATEMENT, .gdb = LOSS_BREAKPOINTS,
 	.mend = "Set default_is_stmt to 1 in the table's header."};
-static const struct verdict NO_PROLOGUE_END = {
+static const struct lint_verdict NO_PROLOGUE_END = {
 	RULE_NO_PROLOGUE_END, .gdb = LOSS_BREAKPOINTS,
 	.mend = "Put DW_LNS_set_prologue_end before the first row after the prologue."};
 
@@ -128,7 +128,7 @@ static void check_prologue(struct function_check *check, const struct debug_unit
 	    (unit->producer && text_starts_with(unit->producer, "clang ")))
 		return;
 	const struct debug_variable *parameter = find_spilled_parameter(subprogram);
-	struct verdict verdict = NO_PROLOGUE_END;
+	struct lint_verdict verdict = NO_PROLOGUE_END;
 	verdict.is_warning = !check->in->marks_prologues;
 	if (parameter)
 		report_function(check, verdict,

@@ -4,15 +4,15 @@
 #include "lint/flaws.h"
 #include "program/artifacts.h"
 
-static const struct verdict UNREADABLE = {
+static const struct lint_verdict UNREADABLE = {
 	RULE_OBJECT_UNREADABLE, .gdb = LOSS_ALL, .lldb = LOSS_ALL,
 	.mend = "Register a whole 64-bit ELF object, with a symfile_size that includes its section "
 		"headers."};
-static const struct verdict NOT_MAPPED = {
+static const struct lint_verdict NOT_MAPPED = {
 	RULE_CODE_NOT_MAPPED, .concerns = TOOL_GDB | TOOL_LLDB,
 	.mend = "Give the addresses at which the code runs, and unregister an object before its "
 		"code is unmapped."};
-static const struct verdict NOT_EXECUTABLE = {
+static const struct lint_verdict NOT_EXECUTABLE = {
 	RULE_CODE_NOT_MAPPED, .concerns = TOOL_GDB | TOOL_LLDB,
 	.mend = "If the code is written through one mapping and run through another, give the "
 		"addresses of the second."};

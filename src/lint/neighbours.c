@@ -9,15 +9,15 @@ enum {
 	COMPARISONS_MAX = 1 << 26,
 };
 
-static const struct verdict STALE = {
+static const struct lint_verdict STALE = {
 	RULE_STALE_OBJECT, .gdb = LOSS_NAME | LOSS_LINE,
 	.mend = "Unregister an object before the memory of its code is used again.",
 	.llvm_mend = "call notifyFreeingObject() on the listener, as removing a module's "
 		     "ResourceTracker does."};
-static const struct verdict ENCLOSING = {RULE_ENCLOSING_RANGE,
-					 .mend = "Claim only the functions themselves: a section "
-						 "for each, and DW_AT_ranges on the unit."};
-static const struct verdict TOO_MANY = {
+static const struct lint_verdict ENCLOSING = {
+	RULE_ENCLOSING_RANGE, .mend = "Claim only the functions themselves: a section "
+				      "for each, and DW_AT_ranges on the unit."};
+static const struct lint_verdict TOO_MANY = {
 	RULE_TOO_MANY_OBJECTS, .concerns = TOOL_GDB,
 	.mend = "Put many functions in one object, and keep to a few hundred objects.",
 	.llvm_mend = "compile several functions in one module."};
@@ -98,7 +98,7 @@ static char *spell_object(const struct neighbour *object)
 }
 
 // The finding is the culprit's, and names the victim.
-static void report(struct findings *findings, struct verdict verdict,
+static void report(struct findings *findings, struct lint_verdict verdict,
 		   const struct neighbour *culprit, const struct neighbour_function *victim,
 		   char *claim)
 {

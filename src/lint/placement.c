@@ -3,36 +3,36 @@
 #include "base/text.h"
 #include "lint/check.h"
 
-static const struct verdict WRONG_MACHINE = {
+static const struct lint_verdict WRONG_MACHINE = {
 	RULE_WRONG_MACHINE, .gdb = LOSS_VARS | LOSS_STACK,
 	.mend = "Set e_machine to EM_X86_64 (62).",
 	.llvm_mend = "take the target triple from sys::getProcessTriple()."};
-static const struct verdict NO_FUNCTIONS = {
+static const struct lint_verdict NO_FUNCTIONS = {
 	RULE_NO_FUNCTIONS, .gdb = LOSS_NAME | LOSS_SOURCE, .lldb = LOSS_NAME | LOSS_SOURCE,
 	.mend = "Give each function an STT_FUNC symbol in .symtab.",
 	.llvm_mend = "functions with private linkage get no symbol; use internal linkage."};
-static const struct verdict NO_ADDRESS = {
+static const struct lint_verdict NO_ADDRESS = {
 	RULE_SECTION_ADDRESS, .gdb = LOSS_ALL, .lldb = LOSS_ALL,
 	.mend = "Set sh_addr of each allocated section to where it is loaded: a debugger adds "
 		"nothing to it.",
 	.llvm_mend = "register the copy that LoadedObjectInfo::getObjectForDebug() gives, not the "
 		     "compiler's output."};
-static const struct verdict NOT_ALLOCATED = {
+static const struct lint_verdict NOT_ALLOCATED = {
 	RULE_SECTION_FLAGS, .gdb = LOSS_ALL,
 	.mend = "Set SHF_ALLOC and SHF_EXECINSTR on the section."};
-static const struct verdict NOT_EXECUTABLE = {
+static const struct lint_verdict NOT_EXECUTABLE = {
 	RULE_SECTION_FLAGS, .gdb = LOSS_LINE | LOSS_VARS,
 	.mend = "Set SHF_EXECINSTR as well as SHF_ALLOC on the section."};
-static const struct verdict MISREAD_SYMBOL = {
+static const struct lint_verdict MISREAD_SYMBOL = {
 	RULE_SYMBOL_ADDRESS, .gdb = LOSS_NAME | LOSS_BREAKPOINTS,
 	.lldb = LOSS_NAME | LOSS_STACK | LOSS_BREAKPOINTS,
 	.mend = "In ET_REL make st_value an offset into the section; in ET_EXEC and ET_DYN, an "
 		"address."};
-static const struct verdict SECTIONLESS_SYMBOL = {
+static const struct lint_verdict SECTIONLESS_SYMBOL = {
 	RULE_SYMBOL_ADDRESS, .gdb = LOSS_NAME | LOSS_BREAKPOINTS,
 	.mend = "Put the symbol in an allocated section that covers the code; SHT_NOBITS will do."};
 
-static const struct verdict DAMAGE[PART_COUNT] = {
+static const struct lint_verdict DAMAGE[PART_COUNT] = {
 	[PART_SYMBOLS] = {RULE_DAMAGED_SYMBOLS, .gdb = LOSS_NAME | LOSS_SOURCE,
 			  .lldb = LOSS_NAME | LOSS_SOURCE, .concerns = TOOL_GDB | TOOL_LLDB,
 			  .mend = "Link .symtab to a string table that holds every name."},
@@ -60,10 +60,11 @@ static bool is_relocated(const struct object *object, const char *name)
 	return section && section->has_relocations;
 }
 
-static struct verdict judge_damage(const struct description *description, enum object_part part)
+static struct lint_verdict judge_damage(const struct description *description,
+					enum object_part part)
 {
 	const struct object *object = &description->object;
-	struct verdict verdict = DAMAGE[part];
+	struct lint_verdict verdict = DAMAGE[part];
 	if (part == PART_SYMBOLS && description->info.subprogram_ranges.len)
 		return losing(verdict, 0, 0);
 	if (part == PART_RELOCATIONS &&
@@ -149,7 +150,7 @@ static bool check_section(struct function_check *check, const struct object_sect
 	bool is_placed = function->range.start >= OBJECT_ADDRESS_MIN;
 	bool has_source = check->in->description->info.units.len;
 	// gdb makes do with the addresses in the DWARF.
-	struct verdict unplaced = losing(NO_ADDRESS, is_placed ? 0 : LOSS_ALL, LOSS_ALL);
+	struct lint_verdict unplaced = losing(NO_ADDRESS, is_placed ? 0 : LOSS_ALL, LOSS_ALL);
 	if (section && section->address < OBJECT_ADDRESS_MIN &&
 	    (!is_placed || function->subprogram))
 		report_function(check, unplaced,

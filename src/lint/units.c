@@ -7,7 +7,7 @@
 static const char LLVM_SUBPROGRAM[] =
 	"create a DISubprogram, attach it with setSubprogram(), and call DIBuilder::finalize().";
 
-static const struct verdict NO_DWARF = {
+static const struct lint_verdict NO_DWARF = {
 	RULE_NO_DEBUG_INFO,
 	.is_warning = true,
 	.gdb = LOSS_SOURCE,
@@ -15,39 +15,39 @@ static const struct verdict NO_DWARF = {
 	.mend = "Add .debug_info, with a unit and a subprogram for each function, and .debug_line.",
 	.llvm_mend = "describe the module with DIBuilder, and give it the flag \"Debug Info "
 		     "Version\", without which LLVM drops all debug information."};
-static const struct verdict LINES_WITHOUT_UNIT = {
+static const struct lint_verdict LINES_WITHOUT_UNIT = {
 	RULE_NO_DEBUG_INFO, .gdb = LOSS_SOURCE, .lldb = LOSS_SOURCE,
 	.mend = "Add a DW_TAG_compile_unit with the code's range and a DW_AT_stmt_list."};
-static const struct verdict NO_SUBPROGRAM = {
+static const struct lint_verdict NO_SUBPROGRAM = {
 	RULE_NO_SUBPROGRAM, .gdb = LOSS_SOURCE, .lldb = LOSS_SOURCE,
 	.mend = "Add a DW_TAG_subprogram with its name and range, and line rows, to a unit whose "
 		"range covers it.",
 	.llvm_mend = LLVM_SUBPROGRAM};
-static const struct verdict ONLY_LINES = {
+static const struct lint_verdict ONLY_LINES = {
 	RULE_NO_SUBPROGRAM, .gdb = LOSS_VARS, .lldb = LOSS_VARS,
 	.mend = "Add a DW_TAG_subprogram with its name, DW_AT_low_pc and DW_AT_high_pc.",
 	.llvm_mend = "give the DICompileUnit the emission kind FullDebug, and each function a "
 		     "DISubprogram."};
-static const struct verdict CHILDLESS_UNIT = {
+static const struct lint_verdict CHILDLESS_UNIT = {
 	RULE_UNIT_CHILDREN, .gdb = LOSS_VARS, .lldb = LOSS_VARS,
 	.mend = "Set DW_CHILDREN_yes in the unit's abbreviation, and end its children with one 0."};
-static const struct verdict UNIT_RANGE = {RULE_UNIT_RANGE, .gdb = LOSS_LINE | LOSS_VARS,
-					  .lldb = LOSS_LINE | LOSS_VARS,
-					  .mend = "Make the unit's range cover all its functions, "
-						  "with DW_AT_ranges if they lie apart."};
-static const struct verdict ARANGES = {
+static const struct lint_verdict UNIT_RANGE = {
+	RULE_UNIT_RANGE, .gdb = LOSS_LINE | LOSS_VARS, .lldb = LOSS_LINE | LOSS_VARS,
+	.mend = "Make the unit's range cover all its functions, "
+		"with DW_AT_ranges if they lie apart."};
+static const struct lint_verdict ARANGES = {
 	RULE_ARANGES, .gdb = LOSS_LINE | LOSS_VARS, .lldb = LOSS_SOURCE,
 	.mend = "List the function in .debug_aranges, or leave that section out."};
-static const struct verdict HIGH_PC = {
+static const struct lint_verdict HIGH_PC = {
 	RULE_HIGH_PC, .concerns = TOOL_GDB | TOOL_LLDB,
 	.mend = "Write DW_AT_high_pc as the end address with DW_FORM_addr or, from DWARF 4 on, as "
 		"the length with a data form."};
-static const struct verdict SUBPROGRAM_RANGE = {
+static const struct lint_verdict SUBPROGRAM_RANGE = {
 	RULE_SUBPROGRAM_RANGE, .gdb = LOSS_VARS, .lldb = LOSS_VARS,
 	.concerns = TOOL_GDB | TOOL_LLDB,
 	.mend = "Give the subprogram the function's run-time addresses, as DW_AT_low_pc and "
 		"DW_AT_high_pc."};
-static const struct verdict SUBPROGRAM_NAME = {
+static const struct lint_verdict SUBPROGRAM_NAME = {
 	RULE_SUBPROGRAM_NAME, .gdb = LOSS_VARS, .lldb = LOSS_NAME | LOSS_VARS,
 	.mend = "Give the subprogram a DW_AT_name.",
 	.llvm_mend = "pass a name to DIBuilder::createFunction()."};
@@ -100,7 +100,8 @@ static bool is_reached(const struct function_check *check, const struct debug_un
 }
 
 // Without a symbol, the name goes with the subprogram.
-static struct verdict with_name(const struct function_check *check, struct verdict verdict)
+static struct lint_verdict with_name(const struct function_check *check,
+				     struct lint_verdict verdict)
 {
 	if (!check->function->symbol)
 		return losing(verdict, verdict.gdb ? verdict.gdb | LOSS_NAME : 0,
@@ -164,7 +165,7 @@ static const struct debug_unit *check_without_subprogram(struct function_check *
 	}
 	if (!is_found)
 		report_unreached(check, unit);
-	struct verdict verdict = ONLY_LINES;
+	struct lint_verdict verdict = ONLY_LINES;
 	verdict.is_warning = !check->in->has_variables;
 	if (unit->has_stray_entries)
 		report_function(check, CHILDLESS_UNIT,
@@ -213,7 +214,7 @@ static bool check_subprogram_range(struct function_check *check, bool is_found)
 	bool holds_start = extent_holds(extent, check->live.start);
 	if (holds_start && extent_holds(extent, check->live.end - 1))
 		return false;
-	struct verdict verdict = SUBPROGRAM_RANGE;
+	struct lint_verdict verdict = SUBPROGRAM_RANGE;
 	// For a unit with no range, lldb falls back on the line table.
 	if (!is_found)
 		verdict = losing(verdict, LOSS_SOURCE,

@@ -10,40 +10,42 @@ enum {
 	OP_BYTES_PER_ITEM = 256,
 };
 
-static const struct verdict NO_FDE = {RULE_NO_UNWIND_DATA,
-				      .mend = "Add an FDE for it to .eh_frame or .debug_frame, or "
-					      "begin it with `push rbp; mov rbp, rsp`.",
-				      .llvm_mend = "give the function the attribute uwtable."};
-static const struct verdict STRAY_FDE = {
+static const struct lint_verdict NO_FDE = {
+	RULE_NO_UNWIND_DATA,
+	.mend = "Add an FDE for it to .eh_frame or .debug_frame, or "
+		"begin it with `push rbp; mov rbp, rsp`.",
+	.llvm_mend = "give the function the attribute uwtable."};
+static const struct lint_verdict STRAY_FDE = {
 	RULE_UNWIND_RANGE, .concerns = TOOL_GDB | TOOL_LLDB,
 	.mend = "Give the FDE the function's run-time address. A pc-relative one counts from the "
 		"sh_addr of .eh_frame, which must then be set."};
-static const struct verdict SHORT_FDE = {
+static const struct lint_verdict SHORT_FDE = {
 	RULE_UNWIND_RANGE, .mend = "Make the FDE's address_range the function's size."};
-static const struct verdict BAD_OPS = {RULE_DAMAGED_UNWIND_DATA, .gdb = LOSS_ALL,
-				       .mend = "Write only standard DW_CFA ops, and pad with "
-					       "DW_CFA_nop; gdb 13 aborts on others."};
-static const struct verdict WRONG_CFA = {
+static const struct lint_verdict BAD_OPS = {RULE_DAMAGED_UNWIND_DATA, .gdb = LOSS_ALL,
+					    .mend = "Write only standard DW_CFA ops, and pad with "
+						    "DW_CFA_nop; gdb 13 aborts on others."};
+static const struct lint_verdict WRONG_CFA = {
 	RULE_UNWIND_MISMATCH,
 	.mend = "After each instruction that moves the CFA's register, say so: the CFA is rsp "
 		"before the call that entered the function."};
-static const struct verdict HOSTS_CFA = {
+static const struct lint_verdict HOSTS_CFA = {
 	RULE_UNWIND_MISMATCH, .concerns = TOOL_GDB | TOOL_LLDB,
 	.mend = "The FDE describes a larger frame around this code, which is true only if it is "
 		"entered by a jump. If it is called, describe its own frame."};
-static const struct verdict WRONG_SAVE = {RULE_UNWIND_MISMATCH, .concerns = TOOL_GDB | TOOL_LLDB,
-					  .mend = "Say with DW_CFA_offset where the return address "
-						  "(register 16) and rbp (6) are stored."};
-static const struct verdict TEXT_RELATIVE = {
+static const struct lint_verdict WRONG_SAVE = {
+	RULE_UNWIND_MISMATCH, .concerns = TOOL_GDB | TOOL_LLDB,
+	.mend = "Say with DW_CFA_offset where the return address "
+		"(register 16) and rbp (6) are stored."};
+static const struct lint_verdict TEXT_RELATIVE = {
 	RULE_UNWIND_ENCODING,
 	.mend = "Encode the FDE's address as DW_EH_PE_absptr, or use .debug_frame."};
-static const struct verdict UNRELOCATED = {
+static const struct lint_verdict UNRELOCATED = {
 	RULE_UNWIND_ENCODING, .mend = "Write the FDE's final address, or use .debug_frame.",
 	.llvm_mend = "give the function the attribute \"frame-pointer\"=\"all\"."};
 
 // Which of the two lose the callers, and with them the variables that are found from the CFA.
-static struct verdict lost_by(const struct function_check *check, struct verdict verdict, bool gdb,
-			      bool lldb)
+static struct lint_verdict lost_by(const struct function_check *check, struct lint_verdict verdict,
+				   bool gdb, bool lldb)
 {
 	unsigned losses =
 		LOSS_STACK | (variables_need_cfa(check->function->subprogram) ? LOSS_VARS : 0);
@@ -108,7 +110,7 @@ static void report_uncovered(struct function_check *check, struct uncovered foun
 				stray->is_pc_relative ? " pc-relative" : "nother",
 				RANGE_ARGS(range_of(stray->program.start, stray->program.size)));
 	} else {
-		struct verdict verdict =
+		struct lint_verdict verdict =
 			lost_by(check, NO_FDE, found.defeats_gdb, found.defeats_lldb);
 		verdict.is_warning = !check->in->description->frames.len || !check->stack.end;
 		report_function(check, verdict, "No FDE covers " RANGE_FORMAT ", %s.",

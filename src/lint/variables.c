@@ -6,23 +6,23 @@
 
 enum { LANG_RENDERSCRIPT = 0x8e57 };
 
-static const struct verdict NO_FRAME_BASE = {
+static const struct lint_verdict NO_FRAME_BASE = {
 	RULE_FRAME_BASE, .gdb = LOSS_VARS, .lldb = LOSS_VARS,
 	.mend = "Give the subprogram the DW_AT_frame_base DW_OP_call_frame_cfa, and count offsets "
 		"from the CFA."};
-static const struct verdict FALSE_FRAME_BASE = {
+static const struct lint_verdict FALSE_FRAME_BASE = {
 	RULE_FRAME_BASE, .gdb = LOSS_VARS, .lldb = LOSS_VARS,
 	.mend = "Keep rbp as the frame pointer, or use DW_OP_call_frame_cfa as the frame base."};
-static const struct verdict NO_LOCATION = {
+static const struct lint_verdict NO_LOCATION = {
 	RULE_VARIABLE_LOCATION, .gdb = LOSS_VARS, .lldb = LOSS_VARS,
 	.mend = "Give each variable a DW_AT_location.",
 	.llvm_mend = "call DIBuilder::insertDeclare() or insertDbgValueIntrinsic() for each."};
-static const struct verdict NO_TYPE = {
+static const struct lint_verdict NO_TYPE = {
 	RULE_VARIABLE_TYPE, .gdb = LOSS_VARS, .lldb = LOSS_VARS,
 	.mend = "Give each variable a DW_AT_type that refers to a type's entry, counted from the "
 		"unit's start.",
 	.llvm_mend = "pass a DIType to createAutoVariable() and createParameterVariable()."};
-static const struct verdict UNKNOWN_LANGUAGE = {
+static const struct lint_verdict UNKNOWN_LANGUAGE = {
 	RULE_UNIT_LANGUAGE, .lldb = LOSS_VARS,
 	.mend = "Say DW_LANG_C99, or leave DW_AT_language out.",
 	.llvm_mend = "pass dwarf::DW_LANG_C99 to DIBuilder::createCompileUnit()."};

@@ -27,7 +27,7 @@ void flow_build(struct flow *flow, const struct listing *listing)
 		if (!i || !is_reached || row->label || row->region || ends_block(row - 1)) {
 			if (i && is_reached)
 				vec_last(flow)->next = (int32_t)flow->len;
-			vec_push(flow, (struct block){i, i, NO_BLOCK, NO_BLOCK});
+			vec_push(flow, (struct flow_block){i, i, NO_BLOCK, NO_BLOCK});
 		}
 		vec_last(flow)->end_row = i + 1;
 		block_of[i] = (int32_t)flow->len - 1;

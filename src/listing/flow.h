@@ -5,7 +5,7 @@
 
 enum { NO_BLOCK = -1 };
 
-struct block {
+struct flow_block {
 	uint32_t first_row, end_row;
 	int32_t next;	// that it runs on into, or NO_BLOCK
 	int32_t target; // that its last instruction branches to, or NO_BLOCK
@@ -13,7 +13,7 @@ struct block {
 
 // Zero is empty.
 struct flow {
-	VEC_OF(struct block);
+	VEC_OF(struct flow_block);
 };
 
 // Replaces the contents of `flow`. Data, and the padding after a jump, are in no block.

@@ -1,6 +1,7 @@
 // Cuts a method's bytes into rows, and gives them labels and texts.
 #include "listing/listing.h"
 
+#include "base/sorted.h"
 #include "base/text.h"
 #include "listing/explanations.h"
 #include "listing/references.h"
@@ -74,19 +75,12 @@ static void decode_rows(struct listing *listing)
 	}
 }
 
-int32_t listing_row_at(const struct listing *listing, uint64_t offset)
+// The row that starts at `offset`, or NO_ROW.
+static int32_t row_at(const struct listing *listing, uint64_t offset)
 {
-	size_t low = 0;
-	size_t high = listing->rows.len;
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		if (listing->rows.items[middle].offset < offset)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	bool found = low < listing->rows.len && listing->rows.items[low].offset == offset;
-	return found ? (int32_t)low : NO_ROW;
+	size_t row = BISECT(i, listing->rows.len, listing->rows.items[i].offset < offset);
+	bool found = row < listing->rows.len && listing->rows.items[row].offset == offset;
+	return found ? (int32_t)row : NO_ROW;
 }
 
 // The row that `row` branches to or takes the address of, and the operand that says so.
@@ -106,7 +100,7 @@ static int32_t local_target(const struct listing *listing, const struct listing_
 	} else {
 		return NO_ROW;
 	}
-	return listing_row_at(listing, address - start);
+	return row_at(listing, address - start);
 }
 
 // Labels count up in the order of the code, so that they stay put when sizes change. Clozure CL's

@@ -57,7 +57,5 @@ struct listing {
 struct error *listing_build(struct listing *listing, struct program *program,
 			    struct program_method *method, const struct listing_options *options);
 void listing_deinit(struct listing *listing);
-// The row that starts at `offset`, or NO_ROW.
-int32_t listing_row_at(const struct listing *listing, uint64_t offset);
 // Whether the row only aligns what follows.
 bool listing_row_is_padding(const struct listing_row *row);

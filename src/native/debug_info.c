@@ -121,10 +121,10 @@ static bool find_shared_file(struct native *native, const struct elf_view *file,
 	return elf_view_init(ret, shared);
 }
 
-struct debug_info *debug_info_of(struct native *native, struct native_module *module)
+struct native_debug_info *debug_info_of(struct native *native, struct native_module *module)
 {
 	if (!module->debug_info) {
-		struct debug_info *info = module->debug_info = xcalloc(1, sizeof(*info));
+		struct native_debug_info *info = module->debug_info = xcalloc(1, sizeof(*info));
 		const struct elf_view *file = file_with_dwarf(native, module);
 		struct elf_view shared;
 		if (file)
@@ -137,7 +137,7 @@ struct debug_info *debug_info_of(struct native *native, struct native_module *mo
 	return module->debug_info->own.dwarf ? module->debug_info : NULL;
 }
 
-void debug_info_destroy(struct debug_info *info)
+void debug_info_destroy(struct native_debug_info *info)
 {
 	if (!info)
 		return;

@@ -15,12 +15,12 @@ struct unit_range {
 	Dwarf_Off unit;
 };
 
-struct debug_info {
+struct native_debug_info {
 	struct debug_file own, shared;
 	bool units_listed; // only for addresses that .debug_aranges does not cover
 	VEC(struct unit_range) units;
 };
 
 // NULL if the module has none.
-struct debug_info *debug_info_of(struct native *native, struct native_module *module);
-void debug_info_destroy(struct debug_info *info);
+struct native_debug_info *debug_info_of(struct native *native, struct native_module *module);
+void debug_info_destroy(struct native_debug_info *info);

@@ -6,7 +6,7 @@
 
 enum { SCOPE_DEPTH_MAX = 256, UNIT_RANGES_MAX = 1 << 22 };
 
-static void list_units(struct debug_info *info)
+static void list_units(struct native_debug_info *info)
 {
 	Dwarf_Off offset = 0, next;
 	size_t header_size;
@@ -26,7 +26,7 @@ static void list_units(struct debug_info *info)
 }
 
 // clang writes no .debug_aranges.
-static bool find_unit(struct debug_info *info, uint64_t address, Dwarf_Die *ret)
+static bool find_unit(struct native_debug_info *info, uint64_t address, Dwarf_Die *ret)
 {
 	if (dwarf_addrdie(info->own.dwarf, address, ret))
 		return true;
@@ -102,7 +102,7 @@ struct native_line native_line_at(struct native *native, uint64_t address,
 	struct native_line found = {0};
 	struct native_module *module =
 		native_module_of(native, target_module_at(native->target, address));
-	struct debug_info *info = module ? debug_info_of(native, module) : NULL;
+	struct native_debug_info *info = module ? debug_info_of(native, module) : NULL;
 	Dwarf_Die unit;
 	if (!info || !find_unit(info, address - module->module->bias, &unit))
 		return found;

@@ -39,8 +39,8 @@ struct native_module {
 	bool indexed;
 	VEC(struct indexed_symbol) symbols; // by address
 	struct frame_section frames[2];
-	struct debug_info *debug_info; // NULL until it is asked for
-	struct map rows;	       // an address to its struct cfi_row
+	struct native_debug_info *debug_info; // NULL until it is asked for
+	struct map rows;		      // an address to its struct cfi_row
 };
 
 struct native {

@@ -1,4 +1,5 @@
 // Symbols by name, straight from the tables, and by address, from a sorted index of a module.
+#include "base/sorted.h"
 #include "native/module.h"
 
 enum {
@@ -216,20 +217,14 @@ bool native_symbol_at(struct native *native, uint64_t address, struct native_sym
 	if (!module->indexed)
 		build_index(native, module);
 	uint64_t bias = module->module->bias;
-	size_t low = 0;
-	for (size_t high = module->symbols.len; low < high;) {
-		size_t middle = low + (high - low) / 2;
-		if (module->symbols.items[middle].address <= address - bias)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	if (low == 0)
+	size_t after =
+		BISECT(i, module->symbols.len, module->symbols.items[i].address <= address - bias);
+	if (after == 0)
 		return false;
-	struct indexed_symbol *symbol = &module->symbols.items[low - 1];
+	struct indexed_symbol *symbol = &module->symbols.items[after - 1];
 	uint64_t size = symbol->size, offset = address - bias - symbol->address;
 	// Assembly often states no size. Only a full table shows where the next function starts.
-	if (size == 0 && symbol->is_function && low < module->symbols.len &&
+	if (size == 0 && symbol->is_function && after < module->symbols.len &&
 	    (module->has_debug_file || nth_table(native, module, 1).entries.len))
 		size = MIN(symbol[1].address - symbol->address, UNSIZED_REACH);
 	if (offset != 0 && offset >= size)

@@ -3,6 +3,7 @@
 
 #include <dwarf.h>
 
+#include "base/sorted.h"
 #include "native/module.h"
 
 enum {
@@ -84,17 +85,11 @@ static struct fde_place nth_place(const struct frame_section *section, size_t n)
 
 static bool find_fde(const struct frame_section *section, uint64_t address, struct cfi_program *ret)
 {
-	size_t low = 0, high = section->table.len ? section->table.len / 8 : section->index.len;
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		if (nth_place(section, middle).start <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
+	size_t count = section->table.len ? section->table.len / 8 : section->index.len;
+	size_t after = BISECT(i, count, nth_place(section, i).start <= address);
 	struct fde fde;
-	if (!low ||
-	    fde_read(&section->data, nth_place(section, low - 1).offset, &fde) != FDE_FUNCTION)
+	if (!after ||
+	    fde_read(&section->data, nth_place(section, after - 1).offset, &fde) != FDE_FUNCTION)
 		return false;
 	*ret = fde.program;
 	return address - ret->start < ret->size;

@@ -98,14 +98,10 @@ void il_print(struct out *out, const struct il_view *view)
 
 static void put_stack(struct json *json, const char *key, const struct stack_text *stack)
 {
-	if (!stack || !stack->known) {
+	if (stack && stack->known)
+		json_put_strings(json, key, stack->items, stack->len);
+	else
 		json_put_null(json, key);
-		return;
-	}
-	json_begin_array(json, key);
-	for (size_t i = 0; i < stack->len; i++)
-		json_put_string(json, NULL, stack->items[i]);
-	json_end(json);
 }
 
 static void put_handler(struct json *json, const struct il_handler_row *handler)

@@ -142,6 +142,14 @@ void json_put_string(struct json *json, const char *key, const char *text)
 		strbuf_add(buf, "null");
 }
 
+void json_put_strings(struct json *json, const char *key, const char *const *texts, size_t count)
+{
+	json_begin_array(json, key);
+	for (size_t i = 0; i < count; i++)
+		json_put_string(json, NULL, texts[i]);
+	json_end(json);
+}
+
 void json_put_address(struct json *json, const char *key, uint64_t address)
 {
 	struct strbuf *buf = begin_item(json, key);

@@ -28,6 +28,8 @@ void json_put_int_if(struct json *json, const char *key, bool known, int64_t val
 void json_put_double(struct json *json, const char *key, double value);
 // NULL gives null. Invalid UTF-8 becomes U+FFFD.
 void json_put_string(struct json *json, const char *key, const char *text);
+// An array of them.
+void json_put_strings(struct json *json, const char *key, const char *const *texts, size_t count);
 // As "0x7f3c59e81a40".
 void json_put_address(struct json *json, const char *key, uint64_t address);
 // null for 0.

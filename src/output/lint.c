@@ -5,13 +5,13 @@
 
 enum { SUMMARY_COLUMN = 24 };
 
-static const char *severity_name(const struct finding *finding)
+static const char *severity_name(const struct lint_finding *finding)
 {
 	return finding->is_error ? "error" : "warning";
 }
 
 // "object 3 and 999 more", "process 4711", or a file's path.
-static void spell_place(const struct finding *finding, bool with_source, struct strbuf *out)
+static void spell_place(const struct lint_finding *finding, bool with_source, struct strbuf *out)
 {
 	const struct site *site = &finding->site;
 	bool is_numbered = site->object && !site->is_file;
@@ -25,7 +25,7 @@ static void spell_place(const struct finding *finding, bool with_source, struct 
 		strbuf_printf(out, " (%zu times)", finding->count);
 }
 
-static void print_finding(struct out *out, const struct finding *finding, bool with_source)
+static void print_finding(struct out *out, const struct lint_finding *finding, bool with_source)
 {
 	struct strbuf text = {0};
 	spell_place(finding, with_source, &text);
@@ -39,7 +39,7 @@ static void print_finding(struct out *out, const struct finding *finding, bool w
 	strbuf_deinit(&text);
 }
 
-static void print_details(struct out *out, const struct finding *finding)
+static void print_details(struct out *out, const struct lint_finding *finding)
 {
 	bool is_one_of_many = finding->function_count > 1;
 	out_line(out, STYLE_PLAIN, "  %s%s%s", is_one_of_many ? finding->functions[0] : "",
@@ -86,15 +86,7 @@ static void put_set(struct json *json, const char *key, unsigned set, const char
 	json_end(json);
 }
 
-static void put_texts(struct json *json, const char *key, const char *const *texts, size_t count)
-{
-	json_begin_array(json, key);
-	for (size_t i = 0; i < count; i++)
-		json_put_string(json, NULL, texts[i]);
-	json_end(json);
-}
-
-static char *spell_message(const struct finding *finding)
+static char *spell_message(const struct lint_finding *finding)
 {
 	struct strbuf text = {0};
 	finding_spell_headline(finding, &text);
@@ -102,7 +94,7 @@ static char *spell_message(const struct finding *finding)
 	return strbuf_take(&text);
 }
 
-static void put_finding(struct json *json, const struct finding *finding)
+static void put_finding(struct json *json, const struct lint_finding *finding)
 {
 	char *message = spell_message(finding);
 	struct strbuf hint = {0};
@@ -117,9 +109,9 @@ static void put_finding(struct json *json, const struct finding *finding)
 	json_put_string(json, "hint", hint.data);
 	json_put_int(json, "count", (int64_t)finding->count);
 	json_put_int(json, "function_count", (int64_t)finding->function_count);
-	put_texts(json, "functions", finding->functions, finding->name_count);
+	json_put_strings(json, "functions", finding->functions, finding->name_count);
 	json_put_string(json, "source", finding->site.source);
-	put_texts(json, "files", finding->files.items, finding->files.len);
+	json_put_strings(json, "files", finding->files.items, finding->files.len);
 	json_put_int_if(json, "pid", finding->site.pid, finding->site.pid);
 	json_end(json);
 	free(message);
@@ -139,7 +131,7 @@ void lint_put_keys(struct json *json, const struct lint *lint)
 	json_end(json);
 }
 
-static void put_result(struct json *json, const struct finding *finding)
+static void put_result(struct json *json, const struct lint_finding *finding)
 {
 	char *message = spell_message(finding);
 	struct strbuf hint = {0};

@@ -1,18 +1,11 @@
 #include "profile/moment.h"
 
+#include "profile/frame.h"
+
 static uint32_t add_frame(struct samples *samples, const struct stack_frame *frame)
 {
 	const struct program_method *method = frame->inlined ? NULL : frame->method;
-	return samples_add_frame(
-		samples,
-		(struct sample_frame){
-			.address = frame->address,
-			.method = method ? method->id : SAMPLE_NO_METHOD,
-			.offset = method ? (uint32_t)(frame->address - method->code.address) : 0,
-			.kind = frame->kind,
-			.name = frame->name,
-			.module = frame->module,
-		});
+	return samples_add_frame(samples, sample_frame_of(frame, method));
 }
 
 void samples_of_stacks(const struct stacks *stacks, struct samples *out)

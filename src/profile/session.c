@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "program/live.h"
+#include "program/source.h"
 
 // A shell script's short-lived processes are not worth the setting up.
 #define SETTLING_NS (2 * NS_PER_MS)
@@ -22,7 +22,7 @@ struct error *profile_process(struct program *program, const struct profile_opti
 {
 	int wake_fd;
 	TRY(open_wake_fd(&wake_fd));
-	struct target *target = live_program_of(program)->env.target;
+	struct target *target = program_target(program);
 	struct own_signals signals;
 	own_signals_open(&signals);
 	struct profiler *profiler = profiler_start(program, options, wake_fd, NULL);
@@ -109,12 +109,11 @@ static struct error *open_process(pid_t pid, const char *debug_library, struct p
 	struct target *target;
 	struct error *err =
 		target_open_process(pid, &(struct target_options){.notices = notices}, &target);
-	if (!err)
-		err = program_open_target(target, debug_library, notices, ret);
 	if (err) {
 		destroy_notices(notices);
 		return err;
 	}
+	*ret = program_open_target(target, debug_library, notices);
 	(*ret)->release = destroy_notices;
 	(*ret)->release_arg = notices;
 	return NULL;

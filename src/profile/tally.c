@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "listing/listing.h"
+#include "profile/frame.h"
 #include "program/lifetimes.h"
 #include "program/live.h"
 #include "target/procfs.h"
@@ -39,14 +40,7 @@ static struct sample_frame describe(struct program *program, struct stack_frame 
 		if (method && !frame->after_call)
 			program_method_then(program, method, time_ns);
 	}
-	return (struct sample_frame){
-		.address = frame->address,
-		.method = method ? method->id : SAMPLE_NO_METHOD,
-		.offset = method ? (uint32_t)(frame->address - method->code.address) : 0,
-		.kind = frame->kind,
-		.name = frame->name,
-		.module = frame->module,
-	};
+	return sample_frame_of(frame, method);
 }
 
 static uint32_t frame_index(struct tally *tally, struct stack_frame *frame, uint64_t time_ns)

@@ -1,7 +1,8 @@
 #include "program/address.h"
 
-#include <ctype.h>
 #include <strings.h>
+
+#include "base/text.h"
 
 enum { BARE_HEX_DIGITS_MIN = 8 };
 
@@ -12,9 +13,8 @@ static bool parse_digits(const char *text, unsigned base, uint64_t *ret)
 	for (const char *at = text; *at; at++) {
 		if (*at == '`' && base == 16 && at > text && strlen(at) == 9)
 			continue;
-		int c = tolower((uint8_t)*at);
-		unsigned digit = (unsigned)(isdigit(c) ? c - '0' : c - 'a' + 10);
-		if (!isxdigit(c) || digit >= base || __builtin_mul_overflow(value, base, &value) ||
+		unsigned digit = (unsigned)text_hex_digit(*at); // beyond any base if it is none
+		if (digit >= base || __builtin_mul_overflow(value, base, &value) ||
 		    __builtin_add_overflow(value, digit, &value))
 			return false;
 	}

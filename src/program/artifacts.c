@@ -37,7 +37,7 @@ bool program_is_record(struct program *program)
 
 enum memory_kind program_memory_at(struct program *program, uint64_t address)
 {
-	struct target *target = live_program_of(program)->env.target;
+	struct target *target = program_target(program);
 	const struct mapping *mapping = target_mapping_at(target, address);
 	if (mapping)
 		return mapping->prot & PROT_EXEC ? MEMORY_CODE : MEMORY_DATA;
@@ -51,7 +51,7 @@ bool program_read_memory(struct program *program, uint64_t address, size_t size,
 {
 	strbuf_truncate(out, 0);
 	strbuf_add_repeated(out, '\0', size);
-	return target_read(live_program_of(program)->env.target, address, out->data, size);
+	return target_read(program_target(program), address, out->data, size);
 }
 
 const char *program_demangle(struct program *program, const char *name)

@@ -53,8 +53,7 @@ static enum match match_name(const struct declared_word *word, struct pattern *p
 			     const char *name)
 {
 	enum match match = pattern_match(pattern, name);
-	bool generated = match == MATCH_GENERATED || match == MATCH_GENERATED_ANY_CASE;
-	return generated && word->exact ? MATCH_NONE : match;
+	return match_is_generated(match) && word->exact ? MATCH_NONE : match;
 }
 
 bool declared_word_matches(struct declared_word *word, const char *name)

@@ -80,6 +80,12 @@ struct live_program *live_program_of(struct program *program)
 	return program->source == &live_source ? (struct live_program *)program : NULL;
 }
 
+struct target *program_target(struct program *program)
+{
+	const struct live_program *live = live_program_of(program);
+	return live ? live->env.target : NULL;
+}
+
 static struct live_program *create(struct target *target, const char *debug_library,
 				   struct notices *notices)
 {
@@ -161,15 +167,14 @@ static const char *find_advice(const struct runtime_env *env)
 	return advice;
 }
 
-struct error *program_open_target(struct target *target, const char *debug_library,
-				  struct notices *notices, struct program **ret)
+struct program *program_open_target(struct target *target, const char *debug_library,
+				    struct notices *notices)
 {
 	struct live_program *live = create(target, debug_library, notices);
 	live_open_runtimes(live);
 	if (!live->runtimes.len)
 		live->base.info.advice = find_advice(&live->env);
-	*ret = &live->base;
-	return NULL;
+	return &live->base;
 }
 
 struct error *program_open_record(const char *path, struct notices *notices, struct program **ret)

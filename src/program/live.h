@@ -33,9 +33,6 @@ struct live_runtime *live_find_runtime(const struct live_program *live,
 				       const struct runtime_ops *ops);
 // NULL for a native function.
 struct runtime *live_runtime_of(const struct program_method *method);
-// The program's one method for `code`, which `runtime` (NULL for native code) has reported.
-struct program_method *live_intern_method(struct live_program *live, struct live_runtime *runtime,
-					  const struct method *code);
 // From now on, code that looks the same as `method` is taken for a new method.
 void live_forget_method(struct live_program *live, const struct program_method *method);
 // Whether the runtime still has `method` under its name, as far as the page cache shows.

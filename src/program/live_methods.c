@@ -18,8 +18,9 @@ static struct bytemap_entry *entry_for(struct live_program *live,
 	return bytemap_insert(&live->known_methods, &key, sizeof(key), NULL);
 }
 
-struct program_method *live_intern_method(struct live_program *live, struct live_runtime *runtime,
-					  const struct method *code)
+// The program's one method for `code`, which `runtime` (NULL for native code) has reported.
+static struct program_method *intern_method(struct live_program *live, struct live_runtime *runtime,
+					    const struct method *code)
 {
 	const struct program_runtime *base = runtime ? &runtime->base : NULL;
 	struct bytemap_entry *entry = entry_for(live, base, code);
@@ -77,7 +78,7 @@ static void collect(void *arg, const struct method *code)
 	    (into->only_handles && !map_find(into->only_handles, code->handle)) ||
 	    is_owned_by_earlier(into->live, into->runtime, code->address))
 		return;
-	struct program_method *method = live_intern_method(into->live, into->runtime, code);
+	struct program_method *method = intern_method(into->live, into->runtime, code);
 	method->code.freed |= code->freed;
 	if (code->died_ns)
 		method->code.died_ns = code->died_ns;
@@ -96,10 +97,7 @@ struct error *live_list_methods(struct program *program, bool with_precompiled,
 		struct error *err = rt->ops->each_method(rt, collect, &into);
 		if (!err && with_precompiled && rt->ops->each_precompiled)
 			err = rt->ops->each_precompiled(rt, collect, &into);
-		if (failure)
-			notices_partial_error(live->env.notices, err);
-		else
-			failure = err;
+		notices_keep_first(live->env.notices, &failure, err);
 	}
 	vec_each (method, &live->lifetimes.remembered)
 		if (with_precompiled || (*method)->code.kind != KIND_PRECOMPILED)
@@ -250,7 +248,7 @@ struct program_method *live_method_at(struct program *program, uint64_t address)
 		struct runtime *rt = (*runtime)->rt;
 		struct method code;
 		if (rt->ops->method_at(rt, address, &code))
-			return live_intern_method(live, *runtime, &code);
+			return intern_method(live, *runtime, &code);
 		if (rt->ops->owns && rt->ops->owns(rt, address))
 			break;
 	}
@@ -271,7 +269,7 @@ struct program_method *live_function_at(struct program *program, uint64_t addres
 		.kind = live_kind_of_module(live, module),
 		.handle = symbol.address,
 	};
-	struct program_method *function = live_intern_method(live, NULL, &code);
+	struct program_method *function = intern_method(live, NULL, &code);
 	function->name = symbol.name;
 	function->module = module->name;
 	function->version.current = ANSWER_YES;
@@ -295,7 +293,7 @@ void live_read_version(struct program *program, struct program_method *method)
 
 struct error *live_read_code(struct program *program, struct program_method *method, uint8_t *out)
 {
-	struct target *target = live_program_of(program)->env.target;
+	struct target *target = program_target(program);
 	struct runtime *rt = live_runtime_of(method);
 	const struct method *code = &method->code;
 	if (rt && rt->ops->read_code && rt->ops->read_code(rt, code, out))

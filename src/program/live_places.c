@@ -192,12 +192,6 @@ static const char *name_native_data(struct live_program *live, uint64_t address)
 		live, &(struct place){.name = symbol.name, .offset = address - symbol.address});
 }
 
-static bool is_executable(struct live_program *live, uint64_t address)
-{
-	const struct mapping *mapping = target_mapping_at(live->env.target, address);
-	return mapping && (mapping->prot & PROT_EXEC);
-}
-
 struct reference live_reference(struct program *program, enum reference_use use, uint64_t value)
 {
 	struct live_program *live = live_program_of(program);
@@ -207,7 +201,7 @@ struct reference live_reference(struct program *program, enum reference_use use,
 	const char *name = ask_runtimes(live, use, value);
 	uint64_t code = use == USE_CALL_SLOT ? target_u64(live->env.target, value) : value;
 	if (use == USE_CALL || (use == USE_CALL_SLOT && code) ||
-	    (use == USE_VALUE && !name && is_executable(live, code)))
+	    (use == USE_VALUE && !name && target_is_executable(live->env.target, code)))
 		found = refer_to_code(live, code);
 	if (name)
 		found.name = name;

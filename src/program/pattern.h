@@ -19,6 +19,11 @@ enum match {
 	MATCH_DIRECT,
 };
 
+static inline bool match_is_generated(enum match match)
+{
+	return match == MATCH_GENERATED || match == MATCH_GENERATED_ANY_CASE;
+}
+
 enum match pattern_match(struct pattern *pattern, const char *name);
 // False if no method with this bare name ("Add") can match directly; much cheaper than spelling.
 bool pattern_may_match_method(const struct pattern *pattern, const char *method);

@@ -89,8 +89,8 @@ static struct error *match_all(struct search *search, struct word *word, bool wi
 					 i, all->len);
 		const char *name = program_method_name(search->program, all->items[i]);
 		enum match match = pattern_match(word->pattern, name ? name : "?");
-		bool generated = match == MATCH_GENERATED || match == MATCH_GENERATED_ANY_CASE;
-		if (match != MATCH_NONE && !(generated && search->selector->options.exact))
+		if (match != MATCH_NONE &&
+		    !(match_is_generated(match) && search->selector->options.exact))
 			vec_push(&found[match < MATCH_GENERATED], all->items[i]);
 	}
 	return NULL;

@@ -1,4 +1,5 @@
-// Where a program's answers come from. Only program/ and the sources themselves include this.
+// Where a program's answers come from. This is for program/, the sources, and code that makes or
+// fills a program; what only asks questions includes program.h.
 #pragma once
 
 #include "base/map.h"

@@ -1,8 +1,7 @@
 // What the x86-64 code itself tells about a frame, where unwind data or registers are lacking.
-#include <sys/mman.h>
 
 #include "program/walk.h"
-#include "x86/insn.h"
+#include "runtime/instruction.h"
 
 enum {
 	CALL_LENGTH_MAX = 7, // without prefixes
@@ -16,8 +15,8 @@ enum {
 // A core may not say which mappings were executable, and a list of mappings may be out of date.
 bool walk_is_code(struct live_program *live, uint64_t address)
 {
-	const struct mapping *mapping = target_mapping_at(live->env.target, address);
-	return (mapping && (mapping->prot & PROT_EXEC)) || program_method_at(&live->base, address);
+	return target_is_executable(live->env.target, address) ||
+	       program_method_at(&live->base, address);
 }
 
 // Of `call r/m64`, from its ModRM byte and the byte after that. 0 if it is another instruction.
@@ -53,13 +52,6 @@ bool walk_follows_call(struct live_program *live, uint64_t address)
 	return false;
 }
 
-static bool decode_at(struct live_program *live, uint64_t address, struct x86_insn *ret)
-{
-	uint8_t code[X86_MAX_LENGTH];
-	size_t len = target_read_some(live->env.target, address, code, sizeof(code));
-	return len && x86_decode(code, len, address, ret);
-}
-
 static bool is_move(const struct x86_insn *insn, ZydisRegister to, ZydisRegister from)
 {
 	return insn->mnemonic == ZYDIS_MNEMONIC_MOV && insn->operands[0].reg == to &&
@@ -76,8 +68,8 @@ static uint64_t frame_setup_end(struct live_program *live, struct code_range cod
 {
 	struct x86_insn insn;
 	bool pushed = false;
-	for (uint64_t at = 0;
-	     at < MIN(code.size, PROLOGUE_MAX) && decode_at(live, code.start + at, &insn);
+	for (uint64_t at = 0; at < MIN(code.size, PROLOGUE_MAX) &&
+			      instruction_at(live->env.target, code.start + at, &insn);
 	     at += insn.length) {
 		if (pushed && is_move(&insn, ZYDIS_REGISTER_RBP, ZYDIS_REGISTER_RSP))
 			return insn.address + insn.length;
@@ -130,7 +122,8 @@ static uint64_t frameless_return_slot(struct walk *walk, struct code_range code,
 {
 	struct x86_insn insn;
 	if (!walk_is_code(walk->live, frame_pc(frame)) ||
-	    !decode_at(walk->live, frame_pc(frame), &insn) || insn.bytes[0] == OPCODE_RET)
+	    !instruction_at(walk->live->env.target, frame_pc(frame), &insn) ||
+	    insn.bytes[0] == OPCODE_RET)
 		return frame_sp(frame);
 	if (is_move(&insn, ZYDIS_REGISTER_RBP, ZYDIS_REGISTER_RSP))
 		return frame_sp(frame) + 8;
@@ -177,7 +170,7 @@ bool walk_derive_frame_pointer(struct live_program *live, struct code_range code
 	bool in_prologue = true;
 	struct x86_insn insn;
 	for (uint64_t at = setup_end; at - code.start < code.size; at += insn.length) {
-		if (!decode_at(live, at, &insn))
+		if (!instruction_at(live->env.target, at, &insn))
 			return false;
 		int64_t growth = stack_growth(&insn);
 		if (growth < 0 || (growth > 0 && !in_prologue))

@@ -1,7 +1,6 @@
 #include "runtime/ledger.h"
 
 #include <search.h>
-#include <sys/mman.h>
 
 // Current entries are disjoint, so those that overlap may count as equal.
 static int compare_entries(const void *left, const void *right)
@@ -69,8 +68,7 @@ bool ledger_may_be_code(const struct runtime_env *env, uint64_t address)
 {
 	size_t count;
 	target_mappings(env->target, &count);
-	const struct mapping *mapping = target_mapping_at(env->target, address);
-	return !count || (mapping && (mapping->prot & PROT_EXEC));
+	return !count || target_is_executable(env->target, address);
 }
 
 static void keep_entry(void *entry)

@@ -1,5 +1,7 @@
 #include "runtime/method.h"
 
+#include "base/sorted.h"
+
 const char *code_kind_name(enum code_kind kind)
 {
 	static const char *const names[KIND_COUNT] = {
@@ -81,16 +83,8 @@ void method_name_spell(const struct method_name *name, struct strbuf *out)
 const struct code_position *code_position_at(const struct code_positions *positions,
 					     uint32_t offset)
 {
-	size_t low = 0;
-	size_t high = positions->len;
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		if (positions->items[middle].offset <= offset)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low ? &positions->items[low - 1] : NULL;
+	size_t after = BISECT(i, positions->len, positions->items[i].offset <= offset);
+	return after ? &positions->items[after - 1] : NULL;
 }
 
 void code_positions_deinit(struct code_positions *positions)

@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 
+#include "base/sorted.h"
 #include "snapshot/il_columns.h"
 
 // Methods may nest, as a stub in a block of stubs does.
@@ -88,14 +89,7 @@ static void list_replaced(struct program *program, const struct method_list *met
 static struct program_method *code_at(struct program *program, uint64_t address, bool is_native)
 {
 	const struct method_list *present = &saved_of(program)->present;
-	size_t after = 0;
-	for (size_t high = present->len; after < high;) {
-		size_t middle = after + (high - after) / 2;
-		if (present->items[middle]->code.address <= address)
-			after = middle + 1;
-		else
-			high = middle;
-	}
+	size_t after = BISECT(i, present->len, present->items[i]->code.address <= address);
 	for (size_t i = after; i > 0 && after - i < NESTED_MAX; i--) {
 		struct program_method *method = present->items[i - 1];
 		if (address - method->code.address < method->code.size &&

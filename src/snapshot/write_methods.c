@@ -1,6 +1,7 @@
 // Methods are saved in three rings. Those that were compiled at run time, are on a stack or were
 // sampled come whole. So does what they call. What that calls in turn is only named: going on
 // would take in most of a framework.
+#include "base/sorted.h"
 #include "base/text.h"
 #include "listing/listing.h"
 #include "listing/source_lines.h"
@@ -211,17 +212,12 @@ void write_methods(struct writer *writer, const struct method_list *listed)
 	method_writer_deinit(&methods);
 }
 
-static int ascending(const void *left, const void *right)
-{
-	return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
-}
-
 // Only the lines that have code, and the few between them that a report shows: a snapshot is sent
 // to others, and whole files are not needed.
 void write_source_lines(struct writer *writer)
 {
 	struct source_lines source = {.keeps_indentation = true};
-	vec_sort(&writer->source_lines, ascending);
+	vec_sort(&writer->source_lines, compare_u64);
 	uint64_t previous = 0;
 	vec_each (key, &writer->source_lines) {
 		bool is_near = *key >> 32 == previous >> 32 && *key - previous <= SOURCE_GAP_MAX;

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/sorted.h"
 #include "base/text.h"
 
 enum { FILES_NAMED_MAX = 5 };
@@ -15,15 +16,8 @@ enum { FILES_NAMED_MAX = 5 };
 // The first segment that ends after `address`, or NULL.
 static const struct core_segment *segment_from(const struct core *core, uint64_t address)
 {
-	size_t low = 0;
-	for (size_t high = core->segments.len; low < high;) {
-		size_t middle = low + (high - low) / 2;
-		if (core->segments.items[middle].end <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low < core->segments.len ? &core->segments.items[low] : NULL;
+	size_t at = BISECT(i, core->segments.len, core->segments.items[i].end <= address);
+	return at < core->segments.len ? &core->segments.items[at] : NULL;
 }
 
 static struct bytes stored_at(const struct core *core, uint64_t address)

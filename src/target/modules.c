@@ -1,6 +1,7 @@
 // Groups a target's mappings into the loads of files that they belong to.
 #include <sys/mman.h>
 
+#include "base/sorted.h"
 #include "base/text.h"
 #include "target/backend.h"
 #include "target/elf_view.h"
@@ -114,18 +115,10 @@ const struct module *const *target_modules(struct target *target, size_t *count)
 
 const struct module *target_module_at(struct target *target, uint64_t address)
 {
-	size_t low = 0, high;
-	const struct module *const *modules = target_modules(target, &high);
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		if (address < modules[middle]->start)
-			high = middle;
-		else if (address >= modules[middle]->end)
-			low = middle + 1;
-		else
-			return modules[middle];
-	}
-	return NULL;
+	size_t count;
+	const struct module *const *modules = target_modules(target, &count);
+	size_t after = BISECT(i, count, modules[i]->start <= address);
+	return after && address < modules[after - 1]->end ? modules[after - 1] : NULL;
 }
 
 const struct module *target_module_named(struct target *target, const char *name)

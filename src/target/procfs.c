@@ -48,6 +48,11 @@ long procfs_number(const char *status, const char *name)
 	return strtol(procfs_field(status, name), NULL, 10);
 }
 
+uint64_t procfs_mask(const char *status, const char *name)
+{
+	return strtoull(procfs_field(status, name), NULL, 16);
+}
+
 long procfs_last_number(const char *status, const char *name)
 {
 	const char *field = procfs_field(status, name);
@@ -68,11 +73,6 @@ void procfs_list_threads(int folder, struct tid_list *out)
 		if (isdigit((unsigned char)entry->d_name[0]))
 			vec_push(out, (pid_t)strtol(entry->d_name, NULL, 10));
 	closedir(tasks);
-}
-
-static uint64_t capabilities(const char *status, const char *set)
-{
-	return strtoull(procfs_field(status, set), NULL, 16);
 }
 
 // The kernel wants the real, effective and saved ids all to be ours.
@@ -106,7 +106,7 @@ static struct error *denial_cause(int folder, const char *theirs, const char *ou
 	const char *as_root = geteuid() == 0 ? "Give jitglass CAP_SYS_PTRACE; in Docker, start the "
 					       "container with --cap-add SYS_PTRACE."
 					     : "Run jitglass with sudo.";
-	bool capable = capabilities(ours, "CapEff") >> CAP_SYS_PTRACE & 1;
+	bool capable = procfs_mask(ours, "CapEff") >> CAP_SYS_PTRACE & 1;
 	long scope = yama_scope();
 	unsigned long id;
 	if (scope == 3)
@@ -118,7 +118,7 @@ static struct error *denial_cause(int folder, const char *theirs, const char *ou
 	if (!capable && !ids_are(theirs, "Gid", getgid(), &id))
 		return error_hint(error_new(ERR_DENIED, "it runs in another group (gid %lu)", id),
 				  "%s", as_root);
-	if (!capable && (capabilities(theirs, "CapPrm") & ~capabilities(ours, "CapPrm")))
+	if (!capable && (procfs_mask(theirs, "CapPrm") & ~procfs_mask(ours, "CapPrm")))
 		return error_hint(error_new(ERR_DENIED, "it has capabilities that jitglass lacks"),
 				  "%s", as_root);
 	if (!capable && is_undumpable(folder))

@@ -16,6 +16,8 @@ int procfs_read(int folder, struct strbuf *out, const char *format, ...) PRINTF_
 // What follows "NAME:" in a status file, up to the end of the file; "" if it has no such line.
 const char *procfs_field(const char *status, const char *name);
 long procfs_number(const char *status, const char *name);
+// A set of signals or capabilities.
+uint64_t procfs_mask(const char *status, const char *name);
 // The last number of the line: of "NSpid", the id in the innermost namespace. 0 if there is none.
 long procfs_last_number(const char *status, const char *name);
 // Replaces `out` with the threads of the process whose folder this is, the first thread first.

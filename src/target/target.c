@@ -1,7 +1,9 @@
 #include "target/backend.h"
 
 #include <inttypes.h>
+#include <sys/mman.h>
 
+#include "base/sorted.h"
 #include "base/text.h"
 
 void target_destroy(struct target *target)
@@ -119,17 +121,15 @@ const struct mapping *target_mappings(struct target *target, size_t *count)
 
 const struct mapping *target_mapping_at(struct target *target, uint64_t address)
 {
-	for (size_t low = 0, high = target->mappings.len; low < high;) {
-		size_t middle = low + (high - low) / 2;
-		const struct mapping *mapping = &target->mappings.items[middle];
-		if (address < mapping->start)
-			high = middle;
-		else if (address >= mapping->end)
-			low = middle + 1;
-		else
-			return mapping;
-	}
-	return NULL;
+	const struct mapping *mappings = target->mappings.items;
+	size_t after = BISECT(i, target->mappings.len, mappings[i].start <= address);
+	return after && address < mappings[after - 1].end ? &mappings[after - 1] : NULL;
+}
+
+bool target_is_executable(struct target *target, uint64_t address)
+{
+	const struct mapping *mapping = target_mapping_at(target, address);
+	return mapping && (mapping->prot & PROT_EXEC);
 }
 
 struct error *target_explain_unreadable(struct target *target, uint64_t address)

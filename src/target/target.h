@@ -86,6 +86,7 @@ struct error *target_explain_unreadable(struct target *target, uint64_t address)
 const struct mapping *target_mappings(struct target *target, size_t *count);
 const struct module *const *target_modules(struct target *target, size_t *count);
 const struct mapping *target_mapping_at(struct target *target, uint64_t address);
+bool target_is_executable(struct target *target, uint64_t address);
 const struct module *target_module_at(struct target *target, uint64_t address);
 const struct module *target_module_named(struct target *target, const char *name);
 

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/map.h"
+#include "base/sorted.h"
 #include "x86/encode.h"
 #include "x86/scanner.h"
 
@@ -234,15 +235,10 @@ static void patch(struct section *section, struct entry *entry)
 
 static struct entry *code_at(const struct section *section, uint64_t address)
 {
-	struct entry *low = section->first, *high = section->end;
-	while (low < high) {
-		struct entry *middle = low + (high - low) / 2;
-		if (middle->address < address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low < section->end && low->address == address ? low : NULL;
+	size_t count = (size_t)(section->end - section->first);
+	struct entry *entry =
+		section->first + BISECT(i, count, section->first[i].address < address);
+	return entry < section->end && entry->address == address ? entry : NULL;
 }
 
 // A label that the listing has just before the code, or else one of our own.

@@ -59,7 +59,7 @@ bool take_address_column(struct scanner *s, bool is_expected, uint64_t *ret)
 			found = is_spaced &&
 				(is_marked || (is_expected && (len == 8 || len == 16)));
 	}
-	if (found && scan_peek(s) && !is_comment_start(s->at))
+	if (found && scan_peek(s) && !scan_is_comment(s->at))
 		return true;
 	s->at = start;
 	return false;
@@ -206,7 +206,7 @@ static bool read_statement(struct reading *r, const struct columns *columns)
 	statement->has_hex_targets = columns->has_address;
 	bool parsed = x86_parse(s, r->out->from == NOTATION_ATT ? X86_SYNTAX_ATT : X86_SYNTAX_INTEL,
 				statement);
-	if (parsed && scan_peek(s) && !is_comment_start(s->at))
+	if (parsed && scan_peek(s) && !scan_is_comment(s->at))
 		parsed = scan_fail_expected(s, "the end of the line");
 	bool is_instruction = parsed && statement->kind == X86_INSTRUCTION;
 	bool is_whole = is_one_instruction(r->out->mode, columns, &insn);
@@ -240,7 +240,7 @@ static void read_line(struct reading *r, struct context *context)
 	struct columns columns = {0};
 	take_columns(r, context, &columns);
 	size_t more_lines = columns.has_address && columns.len ? take_more_bytes(r, &columns) : 0;
-	if (!columns.len && take_label(r) && (!scan_peek(s) || is_comment_start(s->at))) {
+	if (!columns.len && take_label(r) && (!scan_peek(s) || scan_is_comment(s->at))) {
 		reading_end_line(r, first, NULL);
 	} else if (read_statement(r, &columns)) {
 		context->had_address = columns.has_address;

@@ -21,7 +21,7 @@ struct run {
 
 static bool is_separator(const char *text)
 {
-	if (scan_hex_digit(*text) >= 0) // but for the b of Python's b"\x8d"
+	if (text_hex_digit(*text) >= 0) // but for the b of Python's b"\x8d"
 		return text[0] == 'b' && (text[1] == '"' || text[1] == '\'') && text[2] == '\\';
 	return *text && strchr(" ,\"'{}[]-:+", *text);
 }
@@ -43,7 +43,7 @@ static bool take_word(struct scanner *s, struct strbuf *bytes)
 		len--;
 	}
 	if (len == 1 && (has_prefix || has_suffix))
-		strbuf_add_char(bytes, (char)scan_hex_digit(*digits));
+		strbuf_add_char(bytes, (char)text_hex_digit(*digits));
 	else if (len % 2)
 		return scan_fail(s, s->at, "an odd number of hex digits");
 	for (size_t i = 0; i + 1 < len; i += 2)
@@ -105,7 +105,7 @@ static bool take_bytes(struct scanner *s, bool is_dump, struct strbuf *bytes)
 			s->at = comment_end + 2;
 			continue;
 		}
-		if (!*s->at || is_comment_start(s->at))
+		if (!*s->at || scan_is_comment(s->at))
 			return true;
 		if (!take_word(s, bytes))
 			return false;

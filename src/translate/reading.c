@@ -4,15 +4,9 @@
 
 enum { DATA_BYTES_PER_ENTRY = 8, OPCODE_FWAIT = 0x9b };
 
-bool is_comment_start(const char *text)
-{
-	return *text == ';' || *text == '#' ||
-	       (text[0] == '/' && (text[1] == '/' || text[1] == '*'));
-}
-
 const char *comment_body(const char *text)
 {
-	if (!is_comment_start(text))
+	if (!scan_is_comment(text))
 		return text;
 	return scan_after_blanks(text +
 				 (*text == '/' ? 2 : strspn(text, *text == ';' ? ";" : "#")));
@@ -23,7 +17,7 @@ const char *reading_line(const struct reading *r, size_t index)
 	const char *text = paste_unquote(r->lines->items[index]);
 	if (!r->is_commented_out || !*text)
 		return text;
-	return is_comment_start(text) ? paste_unquote(comment_body(text)) : NULL;
+	return scan_is_comment(text) ? paste_unquote(comment_body(text)) : NULL;
 }
 
 bool reading_start_line(struct reading *r)
@@ -36,7 +30,7 @@ bool reading_start_line(struct reading *r)
 		reading_add_comment(r, paste_unquote(r->lines->items[r->index]));
 	else if (!*text)
 		reading_add(r, ENTRY_BLANK);
-	else if (is_comment_start(text))
+	else if (scan_is_comment(text))
 		reading_add_comment(r, text);
 	else
 		return true;
@@ -171,7 +165,8 @@ void reading_end_line(struct reading *r, size_t first, const uint64_t *address)
 		last->comment = note ? note : comment;
 }
 
-void reading_finish(struct reading *r)
+// Reports prefixes that no instruction followed.
+static void reading_finish(struct reading *r)
 {
 	if (!r->statement.prefixes)
 		return;

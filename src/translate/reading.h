@@ -48,10 +48,7 @@ void reading_add_statement(struct reading *r);
 // Gives the entries from `first` on the rest of the line: a comment, which may start with their
 // [offset], and the statement's note. `address` is one from before the instruction, or NULL.
 void reading_end_line(struct reading *r, size_t first, const uint64_t *address);
-// Reports prefixes that no instruction followed.
-void reading_finish(struct reading *r);
 
-bool is_comment_start(const char *text);
 // The text of a comment without its mark.
 const char *comment_body(const char *text);
 // Whether the line is a heading, a prompt or the like, from a tool whose listings we take.

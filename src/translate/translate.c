@@ -78,7 +78,7 @@ static enum notation notation_by_looks(const struct paste_lines *lines)
 {
 	vec_each (line, lines) {
 		const char *text = paste_unquote(*line);
-		if (!*text || is_comment_start(text))
+		if (!*text || scan_is_comment(text))
 			continue;
 		if (*text == '(')
 			return NOTATION_CCL;

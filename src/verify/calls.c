@@ -60,7 +60,7 @@ static void push_result(struct checker *c, const struct cil_type *type,
 
 static void check_tail_call(struct checker *c, const struct arguments *arguments)
 {
-	const struct step *step = this_step(c);
+	const struct il_step *step = this_step(c);
 	if (!(step->prefixes & PREFIX_TAIL))
 		return;
 	if (c->step + 1 >= c->steps.len || step[1].at.opcode->operation != OP_RET)
@@ -80,9 +80,10 @@ static void check_tail_call(struct checker *c, const struct arguments *arguments
 	}
 }
 
-const struct cil_type *constrained_type(const struct checker *c)
+// The type after `constrained.`, which the current step has.
+static const struct cil_type *constrained_type(const struct checker *c)
 {
-	const struct step *step = this_step(c);
+	const struct il_step *step = this_step(c);
 	while (step->at.opcode->operation != OP_PREFIX ||
 	       step->at.opcode->detail != PREFIX_CONSTRAINED)
 		step--;
@@ -101,7 +102,7 @@ bool skips_override(const struct cil_method *method, const struct value *instanc
 
 static void check_dispatch(struct checker *c, const struct cil_method *method)
 {
-	const struct step *step = this_step(c);
+	const struct il_step *step = this_step(c);
 	bool is_virtual_call = step->at.opcode->operation == OP_CALLVIRT;
 	bool is_static = !(method->signature->convention & CONVENTION_HAS_THIS);
 	bool constrained = step->prefixes & PREFIX_CONSTRAINED;
@@ -203,7 +204,7 @@ static void check_receiver(struct checker *c, const struct cil_method *method,
 
 void step_call(struct checker *c)
 {
-	const struct step *step = this_step(c);
+	const struct il_step *step = this_step(c);
 	const struct cil_method *method = step->item.method;
 	bool known = check_method_operand(c, method);
 	if (known)
@@ -249,7 +250,7 @@ void step_call_indirect(struct checker *c)
 	       "calli trusts that a pointer leads to code of its signature");
 	if (function.kind != VALUE_NATIVE)
 		report_operand(c, &function, "function pointer");
-	const struct step *maker =
+	const struct il_step *maker =
 		function.flags & IS_DIRECT ? &c->steps.items[function.step] : NULL;
 	if (maker &&
 	    (maker->at.opcode->operation == OP_LDFTN ||

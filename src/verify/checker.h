@@ -17,7 +17,7 @@ enum step_marks {
 };
 
 // One instruction.
-struct step {
+struct il_step {
 	struct cil_instruction at;
 	struct cil_item item; // what its token stands for
 	uint32_t block;	      // that it starts, if it starts one
@@ -79,7 +79,7 @@ struct checker {
 	struct arena arena; // for one body
 	struct strbuf scratch;
 
-	VEC(struct step) steps;
+	VEC(struct il_step) steps;
 	VEC(uint32_t) step_at; // by offset; NO_STEP inside an instruction
 	VEC(uint32_t) exits;   // the steps that end a block by themselves
 	VEC(struct block) blocks;
@@ -126,7 +126,7 @@ void yield_find_live(struct checker *c);
 // At a yield point, with the call's arguments taken off the stack.
 void yield_check(struct checker *c);
 
-static inline struct step *this_step(const struct checker *c)
+static inline struct il_step *this_step(const struct checker *c)
 {
 	return &c->steps.items[c->step];
 }
@@ -149,7 +149,7 @@ static inline struct region *finally_on_way(const struct region *region, int64_t
 	return runs ? region->handlers : NULL;
 }
 
-static inline bool step_falls_through(const struct step *step)
+static inline bool step_falls_through(const struct il_step *step)
 {
 	switch (step->at.opcode->operation) {
 	case OP_BR:
@@ -166,14 +166,14 @@ static inline bool step_falls_through(const struct step *step)
 	}
 }
 
-static inline bool step_branches(const struct step *step)
+static inline bool step_branches(const struct il_step *step)
 {
 	return step->at.opcode->operand >= OPERAND_BRANCH8 &&
 	       step->at.opcode->operand <= OPERAND_SWITCH;
 }
 
 // The offsets that a step branches to; start `cursor` at 0.
-static inline bool step_next_target(const struct checker *c, const struct step *step,
+static inline bool step_next_target(const struct checker *c, const struct il_step *step,
 				    uint32_t *cursor, int64_t *ret)
 {
 	bool is_switch = step->at.opcode->operand == OPERAND_SWITCH;
@@ -195,7 +195,7 @@ static inline bool names_local(enum cil_operation operation)
 }
 
 // The variable that a step loads, stores or takes the address of; NULL if it does none of these.
-static inline struct variable *step_variable(const struct checker *c, const struct step *step)
+static inline struct variable *step_variable(const struct checker *c, const struct il_step *step)
 {
 	size_t index = (size_t)step->at.operand;
 	if (names_argument(step->at.opcode->operation))

@@ -3,7 +3,7 @@
 
 void step_function(struct checker *c)
 {
-	const struct step *step = this_step(c);
+	const struct il_step *step = this_step(c);
 	const struct cil_method *method = step->item.method;
 	bool is_virtual = step->at.opcode->operation == OP_LDVIRTFTN;
 	bool is_static = !(method->signature->convention & CONVENTION_HAS_THIS);
@@ -76,7 +76,7 @@ static void check_binding(struct checker *c, const struct cil_type *delegate,
 void check_delegate(struct checker *c, const struct cil_type *delegate, const struct value *target,
 		    const struct value *function)
 {
-	const struct step *step = this_step(c);
+	const struct il_step *step = this_step(c);
 	uint32_t before = c->step - c->block->first;
 	enum cil_operation maker = before >= 1 ? step[-1].at.opcode->operation : OP_NOP;
 	if (maker != OP_LDFTN &&

@@ -276,7 +276,7 @@ static void run_block(struct checker *c, struct block *block)
 
 static void reach_successors(struct checker *c, struct block *block)
 {
-	const struct step *last = this_step(c);
+	const struct il_step *last = this_step(c);
 	if (last->at.opcode->operation == OP_LEAVE)
 		finally_pass(c, last->at.operand);
 	else if (last->at.opcode->operation == OP_ENDFINALLY)

@@ -5,7 +5,7 @@
 
 enum { CODE_SIZE_MAX = 16 << 20, NO_CHECK_FLAGS = 7 };
 
-static void check_variable(struct checker *c, const struct step *step)
+static void check_variable(struct checker *c, const struct il_step *step)
 {
 	enum cil_operation operation = step->at.opcode->operation;
 	bool is_argument = names_argument(operation);
@@ -21,7 +21,7 @@ static void check_variable(struct checker *c, const struct step *step)
 }
 
 // A token of the wrong kind is left as ITEM_NONE.
-static void resolve_token(struct checker *c, struct step *step)
+static void resolve_token(struct checker *c, struct il_step *step)
 {
 	static const char *const nouns[] = {
 		[ITEM_NONE] = "nothing",	  [ITEM_TYPE] = "a type",
@@ -46,7 +46,7 @@ static void resolve_token(struct checker *c, struct step *step)
 }
 
 // III.2
-static unsigned prefixes_allowed(const struct step *step)
+static unsigned prefixes_allowed(const struct il_step *step)
 {
 	switch (step->at.opcode->operation) {
 	case OP_LDFLD:
@@ -86,7 +86,7 @@ static unsigned prefixes_allowed(const struct step *step)
 }
 
 // The step is the last so far, and no prefix. Findings go to the prefix that is at fault.
-static void attach_prefixes(struct checker *c, struct step *step)
+static void attach_prefixes(struct checker *c, struct il_step *step)
 {
 	uint32_t last = c->step;
 	while (c->step > 0 && c->steps.items[c->step - 1].at.opcode->operation == OP_PREFIX) {
@@ -126,7 +126,7 @@ static void report_undecodable(struct checker *c, uint32_t offset, enum decode_s
 	finding->offset = offset;
 }
 
-static bool is_yield(const struct checker *c, const struct step *step)
+static bool is_yield(const struct checker *c, const struct il_step *step)
 {
 	enum cil_operation operation = step->at.opcode->operation;
 	return c->options.is_yield && step->item.kind == ITEM_METHOD &&
@@ -134,7 +134,7 @@ static bool is_yield(const struct checker *c, const struct step *step)
 	       c->options.is_yield(c->options.arg, step->item.method);
 }
 
-static void examine_step(struct checker *c, struct step *step)
+static void examine_step(struct checker *c, struct il_step *step)
 {
 	if (step->at.opcode->operand >= OPERAND_TYPE) {
 		resolve_token(c, step);
@@ -157,8 +157,8 @@ static bool decode_steps(struct checker *c)
 	memset(c->step_at.items, 0xff, size * sizeof(uint32_t));
 	for (uint32_t offset = 0; offset < size; offset += this_step(c)->at.size) {
 		vec_reserve(&c->steps, c->steps.len + 1);
-		struct step *step = &c->steps.items[c->steps.len];
-		*step = (struct step){0};
+		struct il_step *step = &c->steps.items[c->steps.len];
+		*step = (struct il_step){0};
 		enum decode_status status = cil_decode(c->code, offset, &step->at);
 		if (status != DECODED) {
 			report_undecodable(c, offset, status);
@@ -214,7 +214,7 @@ static bool mark_targets(struct checker *c)
 	c->steps.items[0].marks |= STARTS_BLOCK;
 	vec_each (exit, &c->exits) {
 		c->step = *exit;
-		struct step *step = this_step(c);
+		struct il_step *step = this_step(c);
 		int64_t target;
 		for (uint32_t cursor = 0; step_next_target(c, step, &cursor, &target);) {
 			if (!layout_mark_target(c, target)) {
@@ -249,7 +249,7 @@ bool layout_decode(struct checker *c)
 void layout_make_blocks(struct checker *c)
 {
 	uint32_t count = (uint32_t)c->steps.len;
-	struct step *steps = c->steps.items;
+	struct il_step *steps = c->steps.items;
 	for (uint32_t first = 0, end; first < count; first = end) {
 		for (end = first + 1; end < count && !(steps[end].marks & STARTS_BLOCK);)
 			end++;

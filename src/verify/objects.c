@@ -100,7 +100,7 @@ void step_array_length(struct checker *c)
 static void check_element_type(struct checker *c, const struct value *array,
 			       const struct cil_type *actual, const struct cil_type *named)
 {
-	const struct step *step = this_step(c);
+	const struct il_step *step = this_step(c);
 	enum rule rule = RULE_ARRAY_ELEMENT;
 	if (pointees_agree(actual, named))
 		return;
@@ -123,7 +123,7 @@ static void check_element_type(struct checker *c, const struct value *array,
 
 void step_element(struct checker *c)
 {
-	const struct step *step = this_step(c);
+	const struct il_step *step = this_step(c);
 	enum cil_operation operation = step->at.opcode->operation;
 	struct value value = operation == OP_STELEM ? pop(c) : (struct value){0};
 	struct value index = pop(c), array = pop(c);

@@ -31,7 +31,7 @@ void origin_inherit(const struct checker *c, struct value *loaded, const struct 
 }
 
 // The constructors of the spans keep the pointer that they are given.
-static bool wraps_pointer(const struct step *step)
+static bool wraps_pointer(const struct il_step *step)
 {
 	const struct cil_method *method = step->item.kind == ITEM_METHOD ? step->item.method : NULL;
 	return method && method->owner && strcmp(method->name, ".ctor") == 0 &&
@@ -41,7 +41,7 @@ static bool wraps_pointer(const struct step *step)
 
 struct origin origin_of_result(const struct checker *c, const struct value *arguments, size_t count)
 {
-	const struct step *step = this_step(c);
+	const struct il_step *step = this_step(c);
 	const struct cil_type *owner =
 		step->item.kind == ITEM_METHOD ? step->item.method->owner : NULL;
 	if (count > 0 && owner && cil_is_array(owner))

@@ -265,7 +265,7 @@ static const struct region *nearest_handler(const struct region *region)
 
 static void check_placement(struct checker *c, const struct region *region)
 {
-	const struct step *step = this_step(c);
+	const struct il_step *step = this_step(c);
 	const struct region *handler = NULL;
 	const char *where = NULL, *hint = NULL;
 	switch (step->at.opcode->operation) {
@@ -310,7 +310,7 @@ static void check_placement(struct checker *c, const struct region *region)
 static bool check_exits(struct checker *c, const struct block *block)
 {
 	c->step = block->end - 1;
-	const struct step *last = this_step(c);
+	const struct il_step *last = this_step(c);
 	bool sound = true;
 	int64_t target;
 	for (uint32_t cursor = 0; sound && step_next_target(c, last, &cursor, &target);)

@@ -80,7 +80,7 @@ void check_stack_empty(struct checker *c, const char *where)
 
 const struct cil_type *step_type(struct checker *c)
 {
-	const struct step *step = this_step(c);
+	const struct il_step *step = this_step(c);
 	if (step->at.opcode->operand != OPERAND_TYPE)
 		return cil_primitive(c->world, (enum element)step->at.opcode->detail);
 	check_type_operand(c, step->item.type);
@@ -276,7 +276,7 @@ static const struct {
 
 void step_run(struct checker *c)
 {
-	const struct step *step = this_step(c);
+	const struct il_step *step = this_step(c);
 	const struct cil_opcode *opcode = step->at.opcode;
 	// The layout has reported a token that is of no use; what the step does is then unknown.
 	if (opcode->operand >= OPERAND_TYPE && step->item.kind == ITEM_NONE)

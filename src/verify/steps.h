@@ -144,5 +144,3 @@ void check_delegate(struct checker *c, const struct cil_type *delegate, const st
 		    const struct value *function);
 // Whether calling `method` on `instance` without dispatch could skip an override.
 bool skips_override(const struct cil_method *method, const struct value *instance);
-// The type after `constrained.`, which the current step has.
-const struct cil_type *constrained_type(const struct checker *c);

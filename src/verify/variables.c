@@ -205,7 +205,7 @@ static const struct variable *addressed_variable(const struct checker *c,
 {
 	if (address->kind != VALUE_BYREF || !(address->flags & IS_DIRECT))
 		return NULL;
-	const struct step *maker = &c->steps.items[address->step];
+	const struct il_step *maker = &c->steps.items[address->step];
 	enum cil_operation operation = maker->at.opcode->operation;
 	return operation == OP_LDLOCA || operation == OP_LDARGA ? step_variable(c, maker) : NULL;
 }

@@ -69,7 +69,7 @@ static bool pass_finally_blocks(struct checker *c, const struct liveness *live,
 static bool update_block(struct checker *c, const struct liveness *live, const struct block *block,
 			 uint64_t *row)
 {
-	const struct step *last = &c->steps.items[block->end - 1];
+	const struct il_step *last = &c->steps.items[block->end - 1];
 	enum cil_operation operation = last->at.opcode->operation;
 	uint64_t *out = row_of(c, live->out, block);
 	memset(out, 0, live->words * sizeof(*out));
@@ -87,7 +87,7 @@ static bool update_block(struct checker *c, const struct liveness *live, const s
 	add_handlers(c, live, block->region, out);
 	memcpy(row, out, live->words * sizeof(*row));
 	for (uint32_t i = block->end; i-- > block->first; c->fuel--) {
-		const struct step *step = &c->steps.items[i];
+		const struct il_step *step = &c->steps.items[i];
 		const struct variable *variable = step_variable(c, step);
 		if (!variable)
 			continue;

@@ -154,7 +154,6 @@ static void add_operand(struct x86_insn *insn, const ZydisDecodedInstruction *in
 {
 	struct x86_operand *to = &insn->operands[insn->operand_count++];
 	to->size = from->size / 8;
-	to->is_read = from->actions & ZYDIS_OPERAND_ACTION_MASK_READ;
 	to->is_written = from->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE;
 	switch (from->type) {
 	case ZYDIS_OPERAND_TYPE_REGISTER:

@@ -58,7 +58,7 @@ struct x86_operand {
 	uint8_t scale;
 	bool has_displacement; // one is encoded, even if it is zero
 	bool is_extended;      // an immediate that the processor sign-extends to `size`
-	bool is_read, is_written;
+	bool is_written;
 	ZydisRegister reg;
 	ZydisRegister segment; // only where a prefix overrides the default
 	ZydisRegister base, index;

@@ -51,6 +51,5 @@ static inline bool x86_is_segment(ZydisRegister reg)
 // At the end of the line, or at a comment.
 static inline bool x86_at_end(const char *text)
 {
-	return !*text || *text == ';' || *text == '#' ||
-	       (text[0] == '/' && (text[1] == '/' || text[1] == '*'));
+	return !*text || scan_is_comment(text);
 }

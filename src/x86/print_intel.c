@@ -2,7 +2,8 @@
 #include "x86/names.h"
 #include "x86/printers.h"
 
-void x86_add_intel_address(struct strbuf *out, const struct x86_operand *memory)
+// What stands between Intel's brackets.
+static void add_address(struct strbuf *out, const struct x86_operand *memory)
 {
 	if (memory->base)
 		x86_add_register(out, memory->base);
@@ -54,7 +55,7 @@ static void add_memory(struct strbuf *out, const struct x86_insn *insn,
 		strbuf_add_char(out, ':');
 	}
 	strbuf_add_char(out, '[');
-	x86_add_intel_address(out, memory);
+	add_address(out, memory);
 	strbuf_add_char(out, ']');
 	x86_add_broadcast(out, insn);
 }

@@ -17,8 +17,6 @@ void x86_add_number(struct strbuf *out, uint64_t value);
 void x86_add_signed_number(struct strbuf *out, int64_t value);
 // As CCL prints it: decimal up to 100, else #x.
 void x86_add_lisp_number(struct strbuf *out, int64_t value, bool is_signed);
-// What stands between Intel's brackets.
-void x86_add_intel_address(struct strbuf *out, const struct x86_operand *memory);
 // Each prefix, and a space after it.
 void x86_add_prefixes(struct strbuf *out, const struct x86_insn *insn, bool is_ccl);
 // {k1}{z}; `sigil` goes before the register.

@@ -55,7 +55,7 @@ bool scan_take_word(struct scanner *s, const char *word)
 size_t scan_hex_length(const char *text)
 {
 	size_t len = 0;
-	while (scan_hex_digit(text[len]) >= 0)
+	while (text_hex_digit(text[len]) >= 0)
 		len++;
 	return len;
 }
@@ -64,7 +64,7 @@ bool scan_digits(struct scanner *s, size_t len, unsigned base, uint64_t *ret)
 {
 	uint64_t value = 0;
 	for (size_t i = 0; i < len; i++) {
-		int digit = scan_hex_digit(s->at[i]);
+		int digit = text_hex_digit(s->at[i]);
 		if (digit < 0 || (unsigned)digit >= base)
 			return scan_fail_expected(s, "a number");
 		if (__builtin_mul_overflow(value, base, &value) ||

@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 #include "base/arena.h"
+#include "base/text.h"
 
 enum { SCAN_WORD_MAX = 48, SCAN_NESTING_MAX = 200 };
 
@@ -26,6 +27,12 @@ static inline bool scan_is_letter(char c)
 	return (c | 0x20) >= 'a' && (c | 0x20) <= 'z';
 }
 
+static inline bool scan_is_comment(const char *text)
+{
+	return *text == ';' || *text == '#' ||
+	       (text[0] == '/' && (text[1] == '/' || text[1] == '*'));
+}
+
 // Of a label or another name. Bytes above ASCII are parts of letters.
 static inline bool scan_is_name_char(char c)
 {
@@ -33,18 +40,10 @@ static inline bool scan_is_name_char(char c)
 	       c == '$' || (c & 0x80);
 }
 
-// The value of a hex digit, or -1.
-static inline int scan_hex_digit(char c)
-{
-	if (scan_is_digit(c))
-		return c - '0';
-	return (c | 0x20) >= 'a' && (c | 0x20) <= 'f' ? (c | 0x20) - 'a' + 10 : -1;
-}
-
 // Of two hex digits.
 static inline uint8_t scan_hex_byte(const char *digits)
 {
-	return (uint8_t)(scan_hex_digit(digits[0]) * 16 + scan_hex_digit(digits[1]));
+	return (uint8_t)(text_hex_digit(digits[0]) * 16 + text_hex_digit(digits[1]));
 }
 
 static inline const char *scan_after_blanks(const char *text)

@@ -5,12 +5,9 @@
 static void walk(struct target *target, struct notices *notices)
 {
 	target_getenv(target, "HOME");
-	struct program *program = NULL;
+	struct program *program = program_open_target(target, "none", notices);
 	struct stacks stacks = {0};
-	struct error *err = program_open_target(target, "none", notices, &program);
-	if (!err)
-		err = program_stacks(program, 0, &stacks);
-	error_destroy(err);
+	error_destroy(program_stacks(program, 0, &stacks));
 	stacks_deinit(&stacks);
 	program_destroy(program);
 }

@@ -35,7 +35,7 @@ static void print_name(struct graph *graph, struct program_method *method)
 		out_printf(graph->out, STYLE_PLAIN, "  [%s]", tier);
 }
 
-static void print_block(struct graph *graph, const struct block *block, size_t index)
+static void print_block(struct graph *graph, const struct flow_block *block, size_t index)
 {
 	struct out *out = graph->out;
 	uint32_t id = graph->listing.method->id;

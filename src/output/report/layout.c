@@ -21,8 +21,8 @@ enum {
 	POINTS_PER_INCH = 72
 };
 
-static void add_box(struct strbuf *source, const struct listing *listing, const struct block *block,
-		    size_t index)
+static void add_box(struct strbuf *source, const struct listing *listing,
+		    const struct flow_block *block, size_t index)
 {
 	size_t columns = 0;
 	for (uint32_t i = block->first_row; i < block->end_row; i++) {
@@ -47,7 +47,7 @@ void graph_request_add(struct graph_requests *requests, const struct listing *li
 	for (size_t i = 0; i < flow->len; i++)
 		add_box(&source, listing, &flow->items[i], i);
 	for (size_t i = 0; i < flow->len; i++) {
-		const struct block *block = &flow->items[i];
+		const struct flow_block *block = &flow->items[i];
 		if (block->next != NO_BLOCK)
 			strbuf_printf(&source, "%zu->%d[weight=3];", i, block->next);
 		if (block->target != NO_BLOCK && block->target != block->next)

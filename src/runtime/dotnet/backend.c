@@ -58,7 +58,7 @@ static bool owns(struct runtime *rt, uint64_t address)
 {
 	struct dotnet_section section;
 	const struct mapping *mapping = target_mapping_at(rt->env->target, address);
-	return !dotnet_is_code(dotnet_of(rt), address) ||
+	return !target_is_executable(dotnet_of(rt)->target, address) ||
 	       strstr(mapping->path, "memfd:doublemapper") ||
 	       dotnet_section_at(dotnet_of(rt), address, &section);
 }

@@ -87,12 +87,6 @@ static inline uint64_t dotnet_global(const struct dotnet *dn, uint32_t index)
 	return dotnet_word(dn, dotnet_global_address(dn, index));
 }
 
-static inline bool dotnet_is_code(const struct dotnet *dn, uint64_t address)
-{
-	const struct mapping *mapping = target_mapping_at(dn->target, address);
-	return mapping && (mapping->prot & PROT_EXEC);
-}
-
 // Whether a number is worth a look as the address of one of the runtime's structures.
 static inline bool dotnet_is_pointer(uint64_t value)
 {

@@ -1,8 +1,6 @@
 // The structures are those of vm/threads.h and vm/frames.h (datacontracts/StackWalk.md).
 #include "runtime/dotnet/frames.h"
 
-#include <sys/mman.h>
-
 #include "base/clock.h"
 #include "base/text.h"
 #include "native/unwind.h"
@@ -68,9 +66,8 @@ static bool is_stub(struct dotnet *dn, uint64_t pc)
 static bool is_return_address(struct dotnet *dn, uint64_t address)
 {
 	const struct module *module = target_module_at(dn->target, address);
-	const struct mapping *mapping = target_mapping_at(dn->target, address);
 	if (module && module->is_elf)
-		return mapping && (mapping->prot & PROT_EXEC);
+		return target_is_executable(dn->target, address);
 	return is_managed(dn, address);
 }
 

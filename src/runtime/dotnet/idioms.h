@@ -1,3 +1,4 @@
+// What .NET's JIT means by its sequences of instructions, for --explain.
 #pragma once
 
 #include "runtime/idioms.h"

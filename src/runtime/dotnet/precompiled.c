@@ -1,5 +1,6 @@
 #include "runtime/dotnet/precompiled.h"
 
+#include "base/sorted.h"
 #include "runtime/dotnet/fixups.h"
 #include "runtime/dotnet/methoddesc.h"
 #include "runtime/dotnet/packed.h"
@@ -123,15 +124,8 @@ static struct dotnet_function function_at(const struct dotnet_image *image, uint
 // How many functions begin at or before `rva`.
 static uint32_t functions_up_to(const struct dotnet_image *image, uint64_t rva)
 {
-	uint32_t low = 0, high = function_count(image);
-	while (low < high) {
-		uint32_t middle = low + (high - low) / 2;
-		if (function_at(image, middle).begin <= rva)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return (uint32_t)BISECT(i, function_count(image),
+				function_at(image, (uint32_t)i).begin <= rva);
 }
 
 bool dotnet_precompiled_function_at(struct dotnet *dn, const struct dotnet_section *section,
@@ -200,15 +194,8 @@ const struct image_entry *image_entry_at(struct dotnet *dn, struct dotnet_image 
 	    address - image->base >= function_at(image, function_count(image) - 1).end)
 		return NULL;
 	index_entries(dn, image);
-	size_t low = 0, high = image->entries.len;
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		if (image->entries.items[middle].function < functions)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	const struct image_entry *entry = low ? &image->entries.items[low - 1] : NULL;
+	size_t after = BISECT(i, image->entries.len, image->entries.items[i].function < functions);
+	const struct image_entry *entry = after ? &image->entries.items[after - 1] : NULL;
 	return entry && address - image->base < extent_of(image, entry).end ? entry : NULL;
 }
 

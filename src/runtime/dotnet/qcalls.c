@@ -24,7 +24,8 @@ static bool read_entry(struct dotnet *dn, uint64_t at, struct strbuf *name)
 	const struct library_copy *runtime = dotnet_runtime_library(dn);
 	uint64_t text = library_word(runtime, at), function = library_word(runtime, at + WORD_SIZE);
 	strbuf_truncate(name, 0);
-	return text >= dn->base.module->start && text < at && dotnet_is_code(dn, function) &&
+	return text >= dn->base.module->start && text < at &&
+	       target_is_executable(dn->target, function) &&
 	       target_read_string(dn->target, text, QCALL_NAME_MAX, name) && name->len > 1 &&
 	       strspn(name->data, letters) == name->len;
 }
@@ -51,7 +52,7 @@ static void read_table(struct dotnet *dn, struct dotnet_qcalls *qcalls, uint64_t
 const char *dotnet_qcall_at(struct dotnet *dn, uint64_t address)
 {
 	if (!dn->base.module || target_module_at(dn->target, address) != dn->base.module ||
-	    !dotnet_is_code(dn, address))
+	    !target_is_executable(dn->target, address))
 		return NULL;
 	if (!dn->qcalls) {
 		dn->qcalls = xcalloc(1, sizeof(*dn->qcalls));

@@ -40,7 +40,7 @@ static bool name_slot(struct dotnet *dn, uint64_t slot, struct strbuf *out)
 {
 	uint64_t code = dotnet_word(dn, slot);
 	return dotnet_spell_method(dn, dotnet_precode_slot_method(dn, slot), out) ||
-	       (dotnet_is_code(dn, code) &&
+	       (target_is_executable(dn->target, code) &&
 		(name_pinvoke_slot(dn, slot, out) || name_callee(dn, code, out)));
 }
 

@@ -1,6 +1,7 @@
 // Precodes and call counters (vm/amd64/thunktemplates.S, datacontracts/PrecodeStubs.md).
 #include "runtime/dotnet/stubs.h"
 
+#include "base/text.h"
 #include "runtime/dotnet/precompiled.h"
 #include "runtime/dotnet/versions.h"
 
@@ -34,11 +35,6 @@ enum {
 // It loads r10, or rdi once its delegate has been collected.
 #define OLD_NATIVE_THUNK ".... ................ 48b8 ................ 48ffe0"
 
-static unsigned hex_digit(char digit)
-{
-	return (unsigned)(digit <= '9' ? digit - '0' : digit - 'a' + 10);
-}
-
 bool dotnet_code_matches(struct dotnet *dn, uint64_t address, const char *pattern)
 {
 	uint8_t code[PATTERN_SIZE_MAX];
@@ -46,8 +42,8 @@ bool dotnet_code_matches(struct dotnet *dn, uint64_t address, const char *patter
 		target_read_some(dn->target, address, code, MIN(strlen(pattern) / 2, sizeof(code)));
 	for (size_t i = 0; *pattern; i++, pattern += 2) {
 		pattern += *pattern == ' ';
-		if (i >= size || (*pattern != '.' &&
-				  code[i] != (hex_digit(pattern[0]) << 4 | hex_digit(pattern[1]))))
+		if (i >= size || (*pattern != '.' && code[i] != (text_hex_digit(pattern[0]) * 16 +
+								 text_hex_digit(pattern[1]))))
 			return false;
 	}
 	return true;
@@ -77,7 +73,7 @@ uint64_t dotnet_precode_slot(uint64_t precode)
 uint64_t dotnet_precode_slot_method(struct dotnet *dn, uint64_t slot)
 {
 	uint64_t precode = slot - STUB_PAGE_SIZE;
-	return dotnet_is_code(dn, precode) ? dotnet_precode_method(dn, precode) : 0;
+	return target_is_executable(dn->target, precode) ? dotnet_precode_method(dn, precode) : 0;
 }
 
 // Leads to the method's code without a stub's help, or ends the way at its name.

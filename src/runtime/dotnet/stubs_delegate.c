@@ -47,7 +47,7 @@ bool follow_delegate(struct dotnet *dn, uint64_t delegate, struct hop *hop)
 		return false;
 	// A slot that holds the type of a delegate starts as the delegate would.
 	uint64_t code = dotnet_word(dn, delegate + DELEGATE_CODE);
-	if (!dotnet_is_code(dn, code))
+	if (!target_is_executable(dn->target, code))
 		return false;
 	hop->start = delegate;
 	bool is_multicast = follow_multicast(dn, delegate, hop);

@@ -213,23 +213,6 @@ bool dotnet_type_is(struct dotnet *dn, uint64_t handle, const char *name)
 	return md && strcmp(metadata_string(md, COL_TYPE_DEF_NAME, type.row), name) == 0;
 }
 
-void spelled_list_add(struct spelled_list *list, struct strbuf *text)
-{
-	vec_push(list, strbuf_take(text));
-}
-
-struct spelled_arguments spelled_list_view(const struct spelled_list *list)
-{
-	return (struct spelled_arguments){(const char *const *)list->items, list->len};
-}
-
-void spelled_list_deinit(struct spelled_list *list)
-{
-	vec_each (text, list)
-		free(*text);
-	vec_deinit(list);
-}
-
 // The speller knows how C# writes types that are made of others. So such a type is handed to it
 // as a signature, in which the parts are generic parameters that stand for their texts.
 static void spell_composed(struct strbuf *signature, struct spelled_arguments parts,

@@ -49,16 +49,6 @@ bool dotnet_read_type(struct dotnet *dn, uint64_t handle, struct dotnet_type *re
 // Whether it is the core library's type of this name, in any namespace.
 bool dotnet_type_is(struct dotnet *dn, uint64_t handle, const char *name);
 
-// Texts that are owned, as a speller borrows them.
-struct spelled_list {
-	VEC_OF(char *);
-};
-
-// Takes the text out of `text`.
-void spelled_list_add(struct spelled_list *list, struct strbuf *text);
-struct spelled_arguments spelled_list_view(const struct spelled_list *list);
-void spelled_list_deinit(struct spelled_list *list);
-
 // As in C#, with "?" for what cannot be read.
 void dotnet_spell_type(struct dotnet *dn, uint64_t handle, struct strbuf *out);
 void dotnet_spell_types(struct dotnet *dn, struct dotnet_handles handles, struct spelled_list *out);

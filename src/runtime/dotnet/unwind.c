@@ -1,6 +1,6 @@
 #include "runtime/dotnet/unwind.h"
 
-#include "x86/insn.h"
+#include "runtime/instruction.h"
 
 enum unwind_op {
 	UNWIND_PUSH,
@@ -152,10 +152,8 @@ static bool finish_epilogue(struct unwinder *u, uint64_t start, uint64_t end)
 	struct unwinder trial = *u;
 	uint64_t pc = frame_pc(&u->state);
 	for (int count = 0; count < EPILOGUE_MAX; count++) {
-		uint8_t code[X86_MAX_LENGTH];
 		struct x86_insn insn;
-		size_t len = target_read_some(u->target, pc, code, sizeof(code));
-		if (!len || !x86_decode(code, len, pc, &insn))
+		if (!instruction_at(u->target, pc, &insn))
 			return false;
 		pc += insn.length;
 		const struct x86_operand *first = &insn.operands[0], *second = &insn.operands[1];

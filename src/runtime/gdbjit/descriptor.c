@@ -18,12 +18,6 @@ bool descriptor_is_used(struct descriptor_state state)
 	return state.first_entry || (state.relevant_entry && state.action == ACTION_REGISTER);
 }
 
-static bool is_executable(struct target *target, uint64_t address)
-{
-	const struct mapping *mapping = target_mapping_at(target, address);
-	return mapping && (mapping->prot & PROT_EXEC);
-}
-
 // Such a format names the code's address near its start, as Erlang's does. What free() leaves of an
 // ELF header does too, but still has its e_ehsize.
 bool image_is_foreign(struct target *target, struct bytes start)
@@ -34,7 +28,7 @@ bool image_is_foreign(struct target *target, struct bytes start)
 	if (object_has_magic(start) || reader_u16(&size) == sizeof(Elf64_Ehdr))
 		return false;
 	while (reader_left(&header))
-		if (is_executable(target, reader_u64(&header)))
+		if (target_is_executable(target, reader_u64(&header)))
 			return true;
 	return false;
 }

@@ -1,5 +1,6 @@
 #include "runtime/mono/aot.h"
 
+#include "base/sorted.h"
 #include "runtime/mono/table.h"
 
 enum detail_flags {
@@ -200,15 +201,8 @@ void mono_aot_deinit(struct mono *mono)
 
 const struct mono_aot_start *mono_aot_start_at(const struct mono_aot *aot, uint64_t address)
 {
-	size_t low = 0, high = aot->starts.len;
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		if (aot->starts.items[middle].address <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low && address < aot->code_end ? &aot->starts.items[low - 1] : NULL;
+	size_t after = BISECT(i, aot->starts.len, aot->starts.items[i].address <= address);
+	return after && address < aot->code_end ? &aot->starts.items[after - 1] : NULL;
 }
 
 uint64_t mono_aot_plt_entry_at(const struct mono_aot *aot, uint64_t address)

@@ -21,7 +21,7 @@ struct aot_definition {
 
 // The arguments of a type, and those of a method.
 struct aot_context {
-	struct mono_spelled lists[2];
+	struct spelled_list lists[2];
 };
 
 // Counts a level of nesting; the caller lowers `depth` again.

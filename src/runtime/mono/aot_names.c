@@ -60,12 +60,12 @@ static struct reader elsewhere(struct aot_decoder *d, struct reader *r)
 	return there;
 }
 
-static void read_arguments(struct aot_decoder *d, struct reader *r, struct mono_spelled *out)
+static void read_arguments(struct aot_decoder *d, struct reader *r, struct spelled_list *out)
 {
 	for (uint32_t left = mono_aot_value(r); left > 0 && !r->failed; left--) {
 		struct strbuf text = {0};
 		aot_add_class(d, r, false, &text);
-		vec_push(out, strbuf_take(&text));
+		spelled_list_add(out, &text);
 	}
 }
 
@@ -88,12 +88,12 @@ struct aot_definition aot_skip_method(struct aot_decoder *d, struct reader *r)
 static void add_instance(struct aot_decoder *d, struct aot_definition generic,
 			 struct reader *arguments, struct strbuf *out)
 {
-	struct mono_spelled spelled = {0};
+	struct spelled_list spelled = {0};
 	read_arguments(d, arguments, &spelled);
 	struct speller speller = aot_speller(d, generic.image);
-	speller.type_arguments = mono_spelled_view(&spelled);
+	speller.type_arguments = spelled_list_view(&spelled);
 	spell_type(&speller, generic.token, out);
-	mono_spelled_deinit(&spelled);
+	spelled_list_deinit(&spelled);
 }
 
 static void add_rank(uint32_t rank, struct strbuf *out)
@@ -214,14 +214,14 @@ void aot_read_context(struct aot_decoder *d, struct reader *r, struct aot_contex
 			read_arguments(d, &there, &context->lists[i]);
 		}
 	}
-	speller->type_arguments = mono_spelled_view(&context->lists[0]);
-	speller->method_arguments = mono_spelled_view(&context->lists[1]);
+	speller->type_arguments = spelled_list_view(&context->lists[0]);
+	speller->method_arguments = spelled_list_view(&context->lists[1]);
 }
 
 void aot_context_deinit(struct aot_context *context)
 {
 	for (unsigned i = 0; i < ARRAY_LEN(context->lists); i++)
-		mono_spelled_deinit(&context->lists[i]);
+		spelled_list_deinit(&context->lists[i]);
 }
 
 static void name_row(struct aot_decoder *d, struct reader *r, struct aot_definition method,
@@ -399,7 +399,7 @@ enum mono_wrapper mono_aot_wrapper_of(const struct mono_aot *aot, uint32_t index
 }
 
 static void list_shared_parameters(const struct metadata *md, uint32_t owner,
-				   struct mono_spelled *out)
+				   struct spelled_list *out)
 {
 	uint32_t row = 0;
 	while (out->len < STEPS_MAX &&
@@ -416,8 +416,8 @@ static void name_own_row(const struct metadata *md, uint32_t row, struct method_
 	list_shared_parameters(md, type, &context.lists[0]);
 	list_shared_parameters(md, TOKEN(TABLE_METHOD, row), &context.lists[1]);
 	spell_method(&(struct speller){.md = md,
-				       .type_arguments = mono_spelled_view(&context.lists[0]),
-				       .method_arguments = mono_spelled_view(&context.lists[1])},
+				       .type_arguments = spelled_list_view(&context.lists[0]),
+				       .method_arguments = spelled_list_view(&context.lists[1])},
 		     row, mono_parts_of(name));
 	aot_context_deinit(&context);
 }

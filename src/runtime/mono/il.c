@@ -1,5 +1,6 @@
 #include "runtime/mono/il.h"
 
+#include "base/sorted.h"
 #include "runtime/mono/emitted.h"
 #include "runtime/mono/helpers.h"
 #include "runtime/mono/methods.h"
@@ -316,11 +317,6 @@ static void list_dynamic(struct mono *mono, struct mono_words *out)
 	vec_deinit(&images);
 }
 
-static int compare_words(const void *a, const void *b)
-{
-	return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
-}
-
 static struct error *each_dynamic(struct runtime *rt, il_visit_fn *visit, void *arg)
 {
 	struct mono *mono = mono_of(rt);
@@ -329,7 +325,7 @@ static struct error *each_dynamic(struct runtime *rt, il_visit_fn *visit, void *
 	struct method_name name = {0};
 	struct cil_code code = {0};
 	list_dynamic(mono, &methods);
-	vec_sort(&methods, compare_words); // roughly the order in which they were made
+	vec_sort(&methods, compare_u64); // roughly the order in which they were made
 	for (size_t i = 0; i < methods.len; i++) {
 		uint64_t method = methods.items[i];
 		method_name_clear(&name);

@@ -8,6 +8,7 @@
 #include "runtime/mono/records.h"
 #include "runtime/mono/references.h"
 #include "runtime/mono/stubs.h"
+#include "x86/insn.h"
 
 enum { CONSTANT_ALIGNMENT = 16, CASES_MAX = 4096 };
 

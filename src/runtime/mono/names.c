@@ -15,13 +15,6 @@ struct naming {
 
 static void add_type(struct naming *naming, uint64_t type, struct strbuf *out);
 
-void mono_spelled_deinit(struct mono_spelled *list)
-{
-	vec_each (text, list)
-		free(*text);
-	vec_deinit(list);
-}
-
 const char *mono_wrapper_name(enum mono_wrapper wrapper)
 {
 #define AS_NAME(id, name) name,
@@ -30,14 +23,14 @@ const char *mono_wrapper_name(enum mono_wrapper wrapper)
 	return wrapper < WRAPPER_COUNT ? names[wrapper] : "wrapper";
 }
 
-static void spell_arguments(struct naming *naming, uint64_t arguments, struct mono_spelled *out)
+static void spell_arguments(struct naming *naming, uint64_t arguments, struct spelled_list *out)
 {
 	struct mono_words types = {0};
 	mono_read_arguments(naming->mono, arguments, &types);
 	vec_each (type, &types) {
 		struct strbuf text = {0};
 		add_type(naming, *type, &text);
-		vec_push(out, strbuf_take(&text));
+		spelled_list_add(out, &text);
 	}
 	vec_deinit(&types);
 }
@@ -62,11 +55,11 @@ static void add_levels(struct mono *mono, uint64_t class, unsigned depth,
 static void add_named(struct naming *naming, uint64_t definition, uint64_t arguments,
 		      struct strbuf *out)
 {
-	struct mono_spelled spelled = {0};
+	struct spelled_list spelled = {0};
 	spell_arguments(naming, arguments, &spelled);
-	struct spelled_arguments left = mono_spelled_view(&spelled);
+	struct spelled_arguments left = spelled_list_view(&spelled);
 	add_levels(naming->mono, definition, 0, &left, out);
-	mono_spelled_deinit(&spelled);
+	spelled_list_deinit(&spelled);
 }
 
 static void add_owner(struct naming *naming, uint64_t class, struct strbuf *out)
@@ -158,7 +151,7 @@ struct spelled_method mono_parts_of(struct method_name *name)
 				       &name->parameters};
 }
 
-static void spell_own_arguments(struct naming *naming, uint64_t method, struct mono_spelled *out)
+static void spell_own_arguments(struct naming *naming, uint64_t method, struct spelled_list *out)
 {
 	if (mono_method_is(naming->mono, method, MONO_IS_INSTANCE))
 		spell_arguments(naming, mono_word(naming->mono, method, MONO_METHOD_ARGUMENTS),
@@ -174,15 +167,15 @@ static bool name_from_metadata(struct naming *naming, uint64_t method, struct me
 	const struct metadata *md = mono_image_metadata(mono, mono_image_of_class(mono, class));
 	if (!md || !metadata_has(md, token) || mono_wrapper_of(mono, method) != WRAPPER_NONE)
 		return false;
-	struct mono_spelled of_type = {0}, of_method = {0};
+	struct spelled_list of_type = {0}, of_method = {0};
 	spell_arguments(naming, mono_class_arguments(mono, class), &of_type);
 	spell_own_arguments(naming, method, &of_method);
 	spell_method(&(struct speller){.md = md,
-				       .type_arguments = mono_spelled_view(&of_type),
-				       .method_arguments = mono_spelled_view(&of_method)},
+				       .type_arguments = spelled_list_view(&of_type),
+				       .method_arguments = spelled_list_view(&of_method)},
 		     TOKEN_ROW(token), mono_parts_of(name));
-	mono_spelled_deinit(&of_type);
-	mono_spelled_deinit(&of_method);
+	spelled_list_deinit(&of_type);
+	spelled_list_deinit(&of_method);
 	return true;
 }
 
@@ -191,13 +184,13 @@ static void name_from_memory(struct naming *naming, uint64_t method, struct meth
 	struct mono *mono = naming->mono;
 	add_owner(naming, mono_word(mono, method, MONO_METHOD_CLASS), &name->type);
 	mono_text(mono, method, MONO_METHOD_NAME, &name->method);
-	struct mono_spelled arguments = {0};
+	struct spelled_list arguments = {0};
 	spell_own_arguments(naming, method, &arguments);
 	vec_each (argument, &arguments) {
 		strbuf_add(&name->type_arguments, name->type_arguments.len ? ", " : "");
 		strbuf_add(&name->type_arguments, *argument);
 	}
-	mono_spelled_deinit(&arguments);
+	spelled_list_deinit(&arguments);
 	struct strbuf encoded = {0};
 	mono_encode_signature(mono, mono_word(mono, method, MONO_METHOD_SIGNATURE), &encoded);
 	name->has_parameters =

@@ -20,15 +20,3 @@ void mono_spell_literal(struct bytes units, struct strbuf *out);
 struct spelled_method mono_parts_of(struct method_name *name);
 // Empty for WRAPPER_NONE.
 const char *mono_wrapper_name(enum mono_wrapper wrapper);
-
-// Type arguments, spelled. Zero is empty.
-struct mono_spelled {
-	VEC_OF(char *);
-};
-
-static inline struct spelled_arguments mono_spelled_view(const struct mono_spelled *list)
-{
-	return (struct spelled_arguments){(const char *const *)list->items, list->len};
-}
-
-void mono_spelled_deinit(struct mono_spelled *list);

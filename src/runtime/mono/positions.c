@@ -1,6 +1,7 @@
 #include "runtime/mono/positions.h"
 
 #include "cil/pdb.h"
+#include "runtime/instruction.h"
 #include "runtime/mono/methods.h"
 #include "runtime/mono/stubs.h"
 
@@ -115,7 +116,7 @@ static void add_epilogue(struct mono *mono, const struct method *method, uint32_
 	add_position(out, offset, IL_EPILOGUE);
 	struct x86_insn insn;
 	for (unsigned i = 0; i < EPILOGUE_LENGTH_MAX; i++) {
-		if (!mono_decode(mono, method->address + offset, &insn))
+		if (!instruction_at(mono->target, method->address + offset, &insn))
 			break;
 		offset += insn.length;
 		if (insn.flow == X86_FLOW_RETURN)

@@ -1,6 +1,7 @@
 #include "runtime/mono/stubs.h"
 
 #include "base/text.h"
+#include "runtime/instruction.h"
 #include "runtime/mono/methods.h"
 #include "runtime/mono/names.h"
 #include "runtime/mono/records.h"
@@ -8,13 +9,6 @@
 enum { FORWARDER_LENGTH_MAX = 3, OBJECT_HEADER_SIZE = 16, WRAPPER_DATA_MAX = 256 };
 
 #define GENERIC_PREFIX "generic_trampoline_"
-
-bool mono_decode(struct mono *mono, uint64_t address, struct x86_insn *ret)
-{
-	uint8_t code[X86_MAX_LENGTH];
-	size_t len = target_read_some(mono->target, address, code, sizeof(code));
-	return len > 0 && x86_decode(code, len, address, ret);
-}
 
 // A specific trampoline calls a generic one, and is followed by a size and an argument for it.
 struct specific {
@@ -27,7 +21,7 @@ static bool read_specific(struct mono *mono, uint64_t address, struct specific *
 	struct x86_insn call;
 	struct mono_entry generic;
 	uint64_t callee;
-	if (!mono_decode(mono, address, &call) || call.flow != X86_FLOW_CALL ||
+	if (!instruction_at(mono->target, address, &call) || call.flow != X86_FLOW_CALL ||
 	    !x86_branch_target(&call, &callee) || !mono_entry_at(mono, callee, &generic) ||
 	    generic.start != callee || !(generic.flags & JIT_IS_TRAMPOLINE))
 		return false;
@@ -98,7 +92,8 @@ static bool read_forwarder(struct mono *mono, uint64_t address, struct forwarder
 	struct x86_insn insn;
 	const struct x86_operand *to = &insn.operands[0], *from = &insn.operands[1];
 	enum x86_gpr loaded = X86_NO_GPR;
-	for (unsigned i = 0; i < FORWARDER_LENGTH_MAX && mono_decode(mono, address, &insn); i++) {
+	for (unsigned i = 0;
+	     i < FORWARDER_LENGTH_MAX && instruction_at(mono->target, address, &insn); i++) {
 		enum x86_gpr gpr = x86_gpr_of(to->reg);
 		if (insn.flow == X86_FLOW_JUMP && to->kind == X86_REGISTER)
 			return gpr == loaded;
@@ -128,7 +123,7 @@ static bool read_forwarder(struct mono *mono, uint64_t address, struct forwarder
 static bool is_method_table_stub(struct mono *mono, uint64_t address)
 {
 	struct x86_insn insn;
-	for (unsigned i = 0; i < 2 && mono_decode(mono, address, &insn); i++) {
+	for (unsigned i = 0; i < 2 && instruction_at(mono->target, address, &insn); i++) {
 		if (insn.mnemonic == ZYDIS_MNEMONIC_CMP && (insn.reads >> X86_R10 & 1))
 			return true;
 		address += insn.length;
@@ -154,7 +149,7 @@ static bool follow_plt(struct mono *mono, const struct mono_aot *aot, uint64_t a
 	struct x86_insn jump;
 	uint64_t slot;
 	hop->start = mono_aot_plt_entry_at(aot, address);
-	if (!hop->start || !mono_decode(mono, hop->start, &jump) ||
+	if (!hop->start || !instruction_at(mono->target, hop->start, &jump) ||
 	    !x86_memory_address(&jump, &slot))
 		return false;
 	strbuf_add(&hop->what, "PLT entry");

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "runtime/mono/table.h"
-#include "x86/insn.h"
 
 bool mono_follow(struct runtime *rt, uint64_t address, unsigned state, struct hop *hop);
 // Its own name, or for the many that have none, one by what its code does.
@@ -11,5 +10,3 @@ void mono_name_trampoline(struct mono *mono, const struct mono_entry *entry, str
 bool mono_is_bare_stub(struct mono *mono, uint64_t address);
 // Whether the table of a switch starts at `address`.
 bool mono_is_jump_table(struct mono *mono, uint64_t address);
-// The instruction at an address of the target.
-bool mono_decode(struct mono *mono, uint64_t address, struct x86_insn *ret);

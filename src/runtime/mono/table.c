@@ -1,5 +1,6 @@
 #include "runtime/mono/table.h"
 
+#include "base/sorted.h"
 #include "runtime/mono/roots.h"
 
 enum {
@@ -66,16 +67,9 @@ static enum lookup find_in_chunk(struct mono *mono, uint64_t chunk, uint64_t add
 	if (!chunk || count > CHUNK_CAPACITY ||
 	    !target_read(mono->target, chunk + CHUNK_ENTRIES, infos, 8 * count))
 		return LOOKUP_TORN;
-	uint32_t low = 0;
-	for (uint32_t high = count; low < high;) {
-		uint32_t middle = (low + high) / 2;
-		if (address < code_end(mono, infos[middle]))
-			high = middle;
-		else
-			low = middle + 1;
-	}
-	for (; low < count; low++) {
-		if (!mono_read_entry(mono, infos[low], ret))
+	size_t at = BISECT(i, count, code_end(mono, infos[i]) <= address);
+	for (; at < count; at++) {
+		if (!mono_read_entry(mono, infos[at], ret))
 			continue;
 		if (end <= ret->start)
 			return LOOKUP_ABSENT;
@@ -92,17 +86,12 @@ static enum lookup find_in_domain(struct mono *mono, uint64_t domain, uint64_t a
 	uint32_t count = chunk_count(mono, domain, table);
 	if (count == 0)
 		return LOOKUP_TORN;
-	uint32_t low = 0;
-	for (uint32_t high = count - 1; low < high;) {
-		uint32_t middle = (low + high) / 2;
-		if (address < mono_word(mono, chunk_at(mono, table, middle), CHUNK_CODE_END))
-			high = middle;
-		else
-			low = middle + 1;
-	}
+	uint32_t at = (uint32_t)BISECT(
+		i, count - 1,
+		mono_word(mono, chunk_at(mono, table, (uint32_t)i), CHUNK_CODE_END) <= address);
 	enum lookup result = LOOKUP_NEXT_CHUNK;
-	for (; low < count && result == LOOKUP_NEXT_CHUNK; low++)
-		result = find_in_chunk(mono, chunk_at(mono, table, low), address, end, ret);
+	for (; at < count && result == LOOKUP_NEXT_CHUNK; at++)
+		result = find_in_chunk(mono, chunk_at(mono, table, at), address, end, ret);
 	ret->domain = domain;
 	return result;
 }

@@ -3,6 +3,7 @@
 #include "runtime/mono/unwind.h"
 
 #include "native/cfi.h"
+#include "runtime/instruction.h"
 #include "runtime/mono/methods.h"
 #include "runtime/mono/stubs.h"
 
@@ -92,7 +93,7 @@ static bool is_leaving(struct mono *mono, const struct method *method, uint64_t 
 {
 	struct x86_insn insn;
 	uint64_t destination;
-	return mono_decode(mono, pc, &insn) &&
+	return instruction_at(mono->target, pc, &insn) &&
 	       (insn.flow == X86_FLOW_RETURN ||
 		(insn.flow == X86_FLOW_JUMP && x86_branch_target(&insn, &destination) &&
 		 destination - method->address >= method->size));
@@ -212,7 +213,7 @@ enum step mono_step_stub(struct runtime *rt, struct capture *capture,
 	struct run run = {.capture = capture, .registers = frame->registers};
 	run.registers.valid &= 1 << CPU_RIP | 1 << CPU_RSP | 1 << CPU_RBP;
 	struct x86_insn insn;
-	for (unsigned i = 0; i < STUB_LENGTH_MAX && mono_decode(mono, pc, &insn); i++) {
+	for (unsigned i = 0; i < STUB_LENGTH_MAX && instruction_at(mono->target, pc, &insn); i++) {
 		if (insn.flow == X86_FLOW_RETURN) {
 			struct frame_state last = {run.registers, false};
 			return frame_return_through(capture, &last, frame_sp(&last), caller);

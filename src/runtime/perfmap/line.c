@@ -2,6 +2,8 @@
 
 #include <ctype.h>
 
+#include "base/text.h"
+
 static int peek(const struct reader *r)
 {
 	return reader_left(r) ? r->data[r->pos] : 0;
@@ -21,8 +23,7 @@ static bool read_hex(struct reader *r, uint64_t *ret)
 		r->pos += 2;
 	size_t start = r->pos;
 	for (*ret = 0; isxdigit(peek(r)) && *ret >> 60 == 0; r->pos++)
-		*ret = *ret << 4 |
-		       (uint64_t)(isdigit(peek(r)) ? peek(r) - '0' : tolower(peek(r)) - 'a' + 10);
+		*ret = *ret << 4 | (uint64_t)text_hex_digit((char)peek(r));
 	return r->pos > start;
 }
 

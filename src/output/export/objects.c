@@ -1,4 +1,4 @@
-#include "output/objects.h"
+#include "output/export/objects.h"
 
 #include <errno.h>
 #include <sys/stat.h>

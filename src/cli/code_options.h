@@ -1,0 +1,20 @@
+// The options of the commands that show machine code.
+#pragma once
+
+#include "cli/command.h"
+#include "x86/print.h"
+
+#define OPTION_EXPLAIN                                                                             \
+	{                                                                                          \
+		"explain", NULL, "say in words what each instruction does", 0                      \
+	}
+// The choices are in the order of enum x86_syntax.
+#define OPTION_SYNTAX                                                                              \
+	{                                                                                          \
+		"syntax", "intel|att|ccl", "Intel's, AT&T's or Clozure CL's", 0                    \
+	}
+
+static inline enum x86_syntax option_syntax(const struct invocation *call)
+{
+	return (enum x86_syntax)option_choice(call, "syntax", X86_SYNTAX_INTEL);
+}

@@ -1,0 +1,72 @@
+"""Holds the source to what docs/architecture.md says of it."""
+import re
+import unittest
+
+from harness import ROOT
+
+SRC = ROOT / "src"
+PAGE = (ROOT / "docs" / "architecture.md").read_text()
+FOLDERS = re.findall(r"^\| `(\w+)/` \|", PAGE, re.MULTILINE)
+SOURCES = {path.relative_to(SRC): path.read_text() for path in SRC.rglob("*.[ch]")}
+RUNTIMES = {path.name for path in (SRC / "runtime").iterdir() if path.is_dir()}
+# These two are also file formats, which .NET writes, `lint` has rules for and `export` makes.
+FORMATS = {"jitdump", "perfmap"}
+LINES_MAX = 800
+
+
+def includes(text):
+    return re.findall(r'^#include "(.*)"', text, re.MULTILINE)
+
+
+def code_of(text):
+    """Without comments and sentences. A text of one word stays, since it may be compared."""
+    return re.sub(r"""//.*|'(?:\\.|[^'\\])'|"(?:\\.|[^"\\])*\"""",
+                  lambda found: found[0] if re.fullmatch(r'"\w+"', found[0]) else "", text)
+
+
+CODE = {path: code_of(text) for path, text in SOURCES.items()}
+
+
+class Architecture(unittest.TestCase):
+    def test_the_table_has_every_folder(self):
+        self.assertCountEqual(FOLDERS, {path.parts[0] for path in SOURCES})
+
+    def test_a_folder_includes_only_those_above_it(self):
+        order = ["lib", *FOLDERS]
+        self.assertEqual([f"{path} includes {header}"
+                          for path, text in SOURCES.items() for header in includes(text)
+                          if order.index(header.split("/")[0]) > order.index(path.parts[0])], [])
+
+    def test_the_library_includes_nothing_of_the_tool(self):
+        self.assertEqual([f"{path.name} includes {header}"
+                          for path in (ROOT / "lib").glob("*.[ch]")
+                          for header in includes(path.read_text())
+                          if header.split("/")[0] in FOLDERS], [])
+
+    def test_no_runtime_is_named_outside_its_folder(self):
+        found = []
+        for path, text in SOURCES.items():
+            if str(path) == "runtime/runtime.c":
+                continue
+            headers, code = set(includes(text)) - {"runtime/jitdump/records.h"}, CODE[path].lower()
+            for name in RUNTIMES - {path.parent.name}:
+                named = rf'{name}_ops|"{name}"' if name in FORMATS else rf"{name}(?![a-z])"
+                if re.search(named, code) or any(f"runtime/{name}/" in each for each in headers):
+                    found.append(f"{path} names {name}")
+        self.assertEqual(found, [])
+
+    def test_only_the_commands_print_or_exit(self):
+        pattern = r"\b(?:v?f?printf|f?puts|putchar|perror|exit)\(|\bstd(?:out|err)\b"
+        self.assertEqual([str(path) for path, code in CODE.items()
+                          if path.parts[0] != "cli" and re.search(pattern, code)], [])
+
+    def test_no_file_is_too_long(self):
+        self.assertEqual([str(path) for path, text in SOURCES.items()
+                          if text.count("\n") > LINES_MAX], [])
+
+    def test_every_file_that_the_page_names_exists(self):
+        paths = re.findall(r"`(\w+/[\w/]*(?:\.\w+)?)`", PAGE)
+        self.assertGreater(len(paths), 50)
+        places = (ROOT, SRC, SRC / "runtime", SRC / "output", ROOT / "tests" / "e2e")
+        self.assertEqual([path for path in paths if "NAME" not in path
+                          and not any((place / path).exists() for place in places)], [])

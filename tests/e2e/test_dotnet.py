@@ -2,14 +2,10 @@
 import re
 from pathlib import Path
 
-from harness import FIXTURES, dotnet, jitglass, jitglass_json, scratch
+from harness import FIXTURES, dotnet, jitglass, jitglass_json, line_of, scratch, wait_until
 from harness.dotnet_oracles import calls_of, logging_into, perf_map
-from harness.stacks import wait_until
 
-
-def line_of(fixture, marker):
-    lines = (FIXTURES / "dotnet" / fixture).read_text().splitlines()
-    return next(number for number, line in enumerate(lines, 1) if marker in line)
+SOURCES = FIXTURES / "dotnet"
 
 
 @dotnet.on_each_version
@@ -129,7 +125,7 @@ class Kinds:
                       self.operands("IL_STUB_PInvoke"))
 
     def test_string_literals_are_taken_for_nothing_else(self):
-        source = (FIXTURES / "dotnet" / "Kinds.cs").read_text()
+        source = (SOURCES / "Kinds.cs").read_text()
         body = source[source.index("static void Stubs()"):source.index("static void EmitType")]
         self.assertLessEqual(set(re.findall(r'"[\w-]+"', body)), set(self.operands("Kinds.Stubs")))
 
@@ -150,8 +146,9 @@ class Kinds:
         rows = self.disasm("--source", "Operands")[0]["instructions"]
         literal = next(row for row in rows if "literal" in (row["refers_to"] or ""))
         self.assertEqual((Path(literal["file"]).name, literal["line"]),
-                         ("Kinds.cs", line_of("Kinds.cs", "statement: label")))
-        self.assertIn(f"Plugin.cs:{line_of('Plugin.cs', 'statement: halve')}  return x / 2;",
+                         ("Kinds.cs", line_of(SOURCES / "Kinds.cs", "statement: label")))
+        halve = line_of(SOURCES / "Plugin.cs", "statement: halve")
+        self.assertIn(f"Plugin.cs:{halve}  return x / 2;",
                       jitglass("disasm", "--source", self.pid, "Plugin.Halve").stdout)
 
     def test_precompiled(self):

@@ -1,13 +1,10 @@
 """The main job, on processes that are large, stopped, busy, or set up in unusual ways."""
-import os
-import signal
 import subprocess
 import threading
 import unittest
 
-from harness import JITGLASS, dotnet, jitglass, jitglass_json, scratch
+from harness import JITGLASS, dotnet, freeze, jitglass, jitglass_json, scratch, thread_status
 from harness.dotnet_oracles import disassembling_into, jit_listings, jitdump, logging_into
-from harness.stacks import thread_status, wait_until
 
 ADD = ["lea eax, [rdi+rsi]", "ret"]
 
@@ -69,9 +66,7 @@ class Live:
         env = {"DOTNET_EnableDiagnostics": "0", "DOTNET_gcServer": "1",
                "DOTNET_EnableWriteXorExecute": "0"}
         with dotnet.start(self.version, "Target", "--invalid", env=env) as target:
-            os.kill(target.pid, signal.SIGSTOP)
-            wait_until(lambda: set(thread_status(target.pid, "State").values()) == {"T"},
-                       "it has stopped")
+            freeze(target.pid)
             assert_shows_add(self, target.pid, *thunks_of(target))
             self.assertIn("the JIT refused it",
                           jitglass("disasm", target.pid, "Broken", status=1).stderr)

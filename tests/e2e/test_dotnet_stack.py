@@ -4,9 +4,10 @@ import re
 import signal
 import unittest
 
-from harness import FIXTURES, dotnet, jitglass, jitglass_json, run, scratch
+from harness import (FIXTURES, dotnet, jitglass, jitglass_json, run, scratch, thread_status,
+                     wait_until)
 from harness.shadow import agrees, random_stops
-from harness.stacks import by_tid, dumping_into, gdb_frames, names, thread_status, wait_until
+from harness.stacks import by_tid, dumping_into, gdb_frames, names
 
 MANAGED = ("jit", "precompiled", "wrapper")
 

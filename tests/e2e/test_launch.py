@@ -3,12 +3,11 @@ import json
 import os
 import signal
 import subprocess
-import time
 import unittest
 from pathlib import Path
 
 from harness import (FIXTURES, JITGLASS, Process, built, dotnet, jitglass, jitglass_json, mono,
-                     require, run, scratch)
+                     require, run, scratch, wait_until)
 
 SOURCES = FIXTURES / "launch"
 
@@ -17,14 +16,6 @@ def native():
     source = SOURCES / "native.c"
     return built("launch-native", [source], lambda folder: run(
         require("cc"), "-O1", "-pthread", "-o", folder / "native", source, "-ldl")) / "native"
-
-
-def wait_until(condition, what):
-    deadline = time.monotonic() + 60
-    while not condition():
-        if time.monotonic() > deadline:
-            raise AssertionError(f"it never came about that {what}")
-        time.sleep(0.01)
 
 
 def is_alive(pid):

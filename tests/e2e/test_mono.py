@@ -4,7 +4,7 @@ import shutil
 import unittest
 from pathlib import Path
 
-from harness import Process, jitglass, jitglass_json, missing, mono, require, run, scratch
+from harness import Process, jitglass, jitglass_json, line_of, missing, mono, require, run, scratch
 
 EMITTED = re.compile(r"Method (.*) emitted at (0x\w+) to 0x\w+ \(code length (\d+)\)")
 CSHARP = {"single": "float", "int16": "short", "uint16": "ushort", "intptr": "IntPtr",
@@ -13,6 +13,8 @@ KEYWORDS = {"object": "System.Object", "string": "System.String", "int": "System
             "uint": "System.UInt32", "long": "System.Int64", "ulong": "System.UInt64",
             "bool": "System.Boolean", "char": "System.Char", "byte": "System.Byte",
             "intptr": "System.IntPtr", "uintptr": "System.UIntPtr", "double": "System.Double"}
+
+SHAPES = mono.SOURCES / "Shapes.cs"
 
 
 def without_type_arguments(name):
@@ -31,11 +33,6 @@ def in_csharp(name):
     owner, parameters = KEYWORDS.get(owner, owner).replace("/", "."), parameters.replace("/", ".")
     spelled = f"{owner}.{method}({parameters})"
     return f"({kind}) {spelled}" if kind else spelled
-
-
-def line_of(source, text):
-    lines = (mono.SOURCES / source).read_text().splitlines()
-    return next(number for number, line in enumerate(lines, 1) if text in line)
 
 
 def methods(target, *arguments):
@@ -205,7 +202,7 @@ class Mono68(unittest.TestCase):
             [row] = [row for row in rows if row["text"].startswith("call")
                      and (row["refers_to"] or "").endswith(f"Shapes.{callee}()")]
             self.assertEqual((Path(row["file"]).name, row["line"]),
-                             ("Shapes.cs", line_of("Shapes.cs", f"        {callee}();")))
+                             ("Shapes.cs", line_of(SHAPES, f"        {callee}();")))
 
 
 class Mono612(Mono68):
@@ -307,11 +304,11 @@ class Symbols(unittest.TestCase):
     def test_portable_pdb(self):
         shapes = mono.compiled(mono.SOURCES / "Shapes.cs", suffix=".dll", compiler=mono.csc)
         lines, _ = self.lines_of_run(self.folder_with(shapes, shapes.with_suffix(".pdb")))
-        self.assertEqual(lines["Shop.Shapes.TypeOf()"], line_of("Shapes.cs", "        TypeOf();"))
+        self.assertEqual(lines["Shop.Shapes.TypeOf()"], line_of(SHAPES, "        TypeOf();"))
 
     def test_the_finer_map_of_debug(self):
         lines, _ = self.lines_of_run(mono.target_folder(), "--debug")
-        self.assertEqual(lines["Shop.Shapes.TypeOf()"], line_of("Shapes.cs", "        TypeOf();"))
+        self.assertEqual(lines["Shop.Shapes.TypeOf()"], line_of(SHAPES, "        TypeOf();"))
 
     def test_an_mdb_of_another_build_is_refused(self):
         folder = self.folder_with(mono.target_folder() / "Shapes.dll")

@@ -3,12 +3,11 @@ import json
 import os
 import signal
 import subprocess
-import time
 import unittest
 from pathlib import Path
 
 from harness import (FIXTURES, JITGLASS, Process, built, dotnet, jitglass, jitglass_json, mono,
-                     require, run, scratch)
+                     require, run, scratch, wait_until)
 
 SPLIT = FIXTURES / "profile" / "Split.cs"
 RATE = ("--rate", "999")
@@ -30,8 +29,8 @@ class Profiling:
     def __enter__(self):
         # It waits in ppoll only once it is sampling.
         call = Path(f"/proc/{self.popen.pid}/syscall")
-        while self.popen.poll() is None and not call.read_text().startswith("271 "):
-            time.sleep(0.005)
+        wait_until(lambda: self.popen.poll() is not None or call.read_text().startswith("271 "),
+                   "it samples")
         return self
 
     def __exit__(self, *exception):

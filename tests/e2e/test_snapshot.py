@@ -1,18 +1,15 @@
 """A snapshot answers as its target did, is written safely, and is not trusted when read."""
 import json
-import os
 import random
 import re
 import resource
 import shutil
-import signal
 import sqlite3
-import time
 import unittest
 from contextlib import closing
 from pathlib import Path
 
-from harness import FIXTURES, ROOT, dotnet, jitglass, jitglass_json, library, mono, scratch
+from harness import FIXTURES, ROOT, dotnet, freeze, jitglass, jitglass_json, library, mono, scratch
 
 FORMAT_1 = FIXTURES / "snapshot" / "format-1.jitglass"
 
@@ -24,14 +21,6 @@ def query(path, sql):
 
 def tables(path):
     return [name for name, in query(path, "SELECT name FROM sqlite_master WHERE type = 'table'")]
-
-
-def freeze(pid):
-    """Stops a fixture, so that its JIT changes nothing between two commands."""
-    os.kill(pid, signal.SIGSTOP)
-    for task in Path(f"/proc/{pid}/task").iterdir():
-        while (task / "stat").read_text().rpartition(")")[2].split()[0] != "T":
-            time.sleep(0.002)
 
 
 class SameAnswers:

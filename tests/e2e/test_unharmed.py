@@ -11,8 +11,9 @@ import time
 import unittest
 from pathlib import Path
 
-from harness import JITGLASS, jitglass, jitglass_json, require, run, scratch
-from harness.stacks import Native, by_tid, names, native_program, thread_status, wait_until
+from harness import (JITGLASS, jitglass, jitglass_json, require, run, scratch, thread_status,
+                     wait_until)
+from harness.stacks import Native, by_tid, names, native_program
 
 LIBC = ctypes.CDLL(None, use_errno=True)
 PTRACE_SEIZE = 0x4206

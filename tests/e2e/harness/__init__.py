@@ -4,10 +4,13 @@ import hashlib
 import json
 import os
 import queue
+import re
 import shutil
+import signal
 import subprocess
 import tempfile
 import threading
+import time
 import unittest
 from pathlib import Path
 
@@ -75,6 +78,39 @@ def built(name, sources, build):
             build(folder)
             (folder / ".done").touch()
     return folder
+
+
+def wait_until(condition, what, timeout=60):
+    deadline = time.monotonic() + timeout
+    while not condition():
+        if time.monotonic() > deadline:
+            raise AssertionError(f"timed out waiting until {what}")
+        time.sleep(0.005)
+
+
+def thread_status(pid, field):
+    """One field of each thread's status file, by thread id."""
+    values = {}
+    for tid in os.listdir(f"/proc/{pid}/task"):
+        try:
+            status = Path(f"/proc/{pid}/task/{tid}/status").read_text()
+        except OSError:
+            continue
+        values[int(tid)] = re.search(rf"^{field}:\s*(\S+)", status, re.M)[1]
+    return values
+
+
+def freeze(pid):
+    """Stops a fixture, and waits until each of its threads stands still."""
+    os.kill(pid, signal.SIGSTOP)
+    wait_until(lambda: set(thread_status(pid, "State").values()) <= set("TZX"),
+               "the process has stopped")
+
+
+def line_of(path, text):
+    """The number of the file's first line that holds `text`."""
+    lines = path.read_text().splitlines()
+    return next(number for number, line in enumerate(lines, 1) if text in line)
 
 
 class Process:

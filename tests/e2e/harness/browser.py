@@ -1,5 +1,4 @@
 """Headless Chromium, driven through its debugging pipe."""
-import base64
 import json
 import os
 import select
@@ -107,9 +106,6 @@ class Browser:
         self.evaluate(f"document.querySelector({json.dumps(selector)}).select()")
         self.call("Input.insertText", text=text)
         self.settle()
-
-    def screenshot(self, path):
-        path.write_bytes(base64.b64decode(self.call("Page.captureScreenshot")["data"]))
 
     def close(self):
         os.killpg(self._process.pid, signal.SIGKILL)

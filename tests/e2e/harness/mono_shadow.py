@@ -6,9 +6,8 @@ import signal
 import struct
 import time
 
-from . import Process, jitglass_json, mono
+from . import Process, freeze, jitglass_json, mono
 from .shadow import Tally
-from .stacks import thread_status, wait_until
 
 RECORD_WORDS = 16
 
@@ -34,9 +33,7 @@ def compare_walks(version, stops, threads, seed=1):
         for _ in range(stops):
             os.kill(target.pid, signal.SIGCONT)
             time.sleep(pauses.uniform(0.001, 0.006))
-            os.kill(target.pid, signal.SIGSTOP)
-            wait_until(lambda: set(thread_status(target.pid, "State").values()) <= set("TZX"),
-                       "the process has stopped")
+            freeze(target.pid)
             for thread in jitglass_json("stack", target.pid)["threads"]:
                 if thread["name"] not in records:
                     continue

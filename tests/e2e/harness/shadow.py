@@ -7,8 +7,8 @@ import struct
 import time
 from dataclasses import dataclass, field
 
-from . import FIXTURES, dotnet, jitglass_json
-from .stacks import by_tid, thread_status, wait_until
+from . import FIXTURES, dotnet, freeze, jitglass_json
+from .stacks import by_tid
 
 
 @dataclass
@@ -62,9 +62,7 @@ def random_stops(version, stops, seed, env=None):
         names = {int(number): name for number, name in target.facts("method ")}
         for _ in range(stops):
             time.sleep(moments.uniform(0.002, 0.015))
-            os.kill(target.pid, signal.SIGSTOP)
-            wait_until(lambda: set(thread_status(target.pid, "State").values()) <= set("TZX"),
-                       "the process has stopped")
+            freeze(target.pid)
             _check(target, memory.fileno(), names, tally)
             os.kill(target.pid, signal.SIGCONT)
     return tally

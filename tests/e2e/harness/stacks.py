@@ -1,12 +1,10 @@
 """The native fixture for stacks, cores of any process, and gdb's view of its threads."""
-import os
 import re
 import resource
-import time
 import unittest
 from pathlib import Path
 
-from . import FIXTURES, Process, built, require, run
+from . import FIXTURES, Process, built, require, run, thread_status, wait_until
 
 SOURCE = FIXTURES / "stack" / "native.c"
 
@@ -16,26 +14,6 @@ def native_program(*flags):
         run(require("gcc"), "-D_GNU_SOURCE", "-O2", "-g", "-pthread", *flags, SOURCE,
             "-o", folder / "native")
     return built("stack-native" + re.sub(r"\W", "_", "".join(flags)), [SOURCE], build) / "native"
-
-
-def wait_until(condition, what, timeout=60):
-    deadline = time.monotonic() + timeout
-    while not condition():
-        if time.monotonic() > deadline:
-            raise AssertionError(f"timed out waiting until {what}")
-        time.sleep(0.005)
-
-
-def thread_status(pid, field):
-    """One field of each thread's status file, by thread id."""
-    values = {}
-    for tid in os.listdir(f"/proc/{pid}/task"):
-        try:
-            status = Path(f"/proc/{pid}/task/{tid}/status").read_text()
-        except OSError:
-            continue
-        values[int(tid)] = re.search(rf"^{field}:\s*(\S+)", status, re.M)[1]
-    return values
 
 
 class Native(Process):

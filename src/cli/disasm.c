@@ -58,25 +58,12 @@ static void enqueue_versions(struct disasm *run, struct program_method *const *v
 	run->tiers_passed_over |= passed_over;
 }
 
-static bool is_only_precompiled(const struct disasm *run, struct program_method *newest)
-{
-	return newest->code.kind == KIND_PRECOMPILED && !selector_address_of(run->selector, newest);
-}
-
-// `--tier all` widens the versions, not the methods: it adds the precompiled version of a method
-// that was compiled again, but not the framework's every method of that name.
 static void enqueue_selected(struct disasm *run, struct method_list *selected)
 {
-	bool any_compiled = false;
-	vec_each (method, selected)
-		any_compiled |= (*method)->code.kind != KIND_PRECOMPILED;
 	versions_sort(run->program, selected);
 	for (size_t first = 0, count; first < selected->len; first += count) {
 		count = versions_count(selected, first);
-		struct program_method *const *versions = selected->items + first;
-		if (run->tier != ALL_TIERS || !any_compiled ||
-		    !is_only_precompiled(run, versions[count - 1]))
-			enqueue_versions(run, versions, count);
+		enqueue_versions(run, selected->items + first, count);
 	}
 }
 
@@ -254,9 +241,10 @@ static struct error *run_disasm(struct invocation *call)
 		run.options.syntax = X86_SYNTAX_CCL_LISP;
 	TRY(parse_tier(call, &run.tier));
 	TRY(option_integer(call, "callees", 0, CALLEE_DEPTH_MAX, &run.callee_depth));
-	bool wants_precompiled = run.tier == ALL_TIERS || run.tier == TIER_PRECOMPILED;
 	struct selector_options options = {
-		.precompiled = wants_precompiled ? PRECOMPILED_ALWAYS : PRECOMPILED_IF_NO_OTHER,
+		.precompiled =
+			run.tier == TIER_PRECOMPILED ? PRECOMPILED_ALWAYS : PRECOMPILED_IF_NO_OTHER,
+		.replaced_versions = run.tier == ALL_TIERS,
 		.native_functions = true,
 		.exact = option_given(call, "exact"),
 	};

@@ -31,6 +31,25 @@ struct miss no_match_for_address(const struct place *place)
 	return (struct miss){error_hint(err, "`jitglass addr` tells more about it."), RANK_REASON};
 }
 
+static char *and_more(size_t count)
+{
+	return count > 1 ? xasprintf(" (and %zu more)", count - 1) : xstrdup("");
+}
+
+struct miss no_match_but_precompiled(struct program *program, const char *word,
+				     const struct method_list *precompiled)
+{
+	struct error *err =
+		error_new(ERR_NO_MATCH, "nothing that %s compiled at run time matches '%s'",
+			  program_info(program)->title, word);
+	const char *first = program_method_name(program, precompiled->items[0]);
+	char *others = and_more(precompiled->len);
+	error_hint(err, "%s%s is precompiled: --all lists such methods.", first ? first : "?",
+		   others);
+	free(others);
+	return (struct miss){err, RANK_REASON};
+}
+
 struct declared_search {
 	struct pattern *pattern;
 	char *name, *reason; // of the best match so far
@@ -65,8 +84,7 @@ static bool hint_at_declaration(struct program *program, struct pattern *pattern
 	program_each_declared(program, is_wanted, note_declared, &search);
 	if (!search.name)
 		return false;
-	char *others =
-		search.count > 1 ? xasprintf(" (and %zu more)", search.count - 1) : xstrdup("");
+	char *others = and_more(search.count);
 	error_hint(err, "%s%s is declared, but has no code: %s.", search.name, others,
 		   search.reason ? search.reason : "it was never called, or only inlined");
 	free(others);

@@ -180,6 +180,12 @@ bool pattern_may_match_method(const struct pattern *pattern, const char *method)
 	return strcasestr(method, pattern->method_word) != NULL;
 }
 
+bool pattern_is_qualified_glob(const struct pattern *pattern)
+{
+	const char *glob = strbuf_text(&pattern->glob);
+	return strpbrk(glob, "*?") && glob + strspn(glob, "*?.") < name_last_part(glob);
+}
+
 size_t pattern_distance(struct pattern *pattern, const char *name)
 {
 	const char *wanted = *pattern->method_word ? pattern->method_word : pattern->longest_word;

@@ -27,5 +27,7 @@ static inline bool match_is_generated(enum match match)
 enum match pattern_match(struct pattern *pattern, const char *name);
 // False if no method with this bare name ("Add") can match directly; much cheaper than spelling.
 bool pattern_may_match_method(const struct pattern *pattern, const char *method);
+// Whether it has a wildcard, and names a type or a namespace too: `String.*`, but not `*Add*`.
+bool pattern_is_qualified_glob(const struct pattern *pattern);
 // How many slips of the keyboard would explain `name` not matching; SIZE_MAX if it is unlike.
 size_t pattern_distance(struct pattern *pattern, const char *name);

@@ -62,6 +62,7 @@ struct error *program_require_runtime(struct program *program);
 struct error *program_list_methods(struct program *program, bool with_precompiled,
 				   struct method_list *out);
 // Appends the precompiled versions that any of `methods` replaced. Cheaper than listing them all.
+// The two lists may be one.
 void program_list_replaced(struct program *program, const struct method_list *methods,
 			   struct method_list *out);
 // Warns that an answer is partial, if it is about all precompiled methods and some are missing.

@@ -115,25 +115,60 @@ static bool only_wrappers(const struct method_list *list)
 	return true;
 }
 
+static bool any_precompiled(const struct method_list *list)
+{
+	vec_each (method, list)
+		if ((*method)->code.kind == KIND_PRECOMPILED)
+			return true;
+	return false;
+}
+
+// `Add` and `*Add*` match hundreds of the framework's precompiled methods, which are rarely meant.
+static bool turns_to_precompiled(const struct word *word, const struct method_list *compiled)
+{
+	return only_wrappers(compiled) || pattern_is_qualified_glob(word->pattern);
+}
+
+static struct miss explain_miss(struct search *search, struct word *word, bool with_precompiled)
+{
+	struct method_list found[2] = {0};
+	if (!with_precompiled)
+		error_destroy(match_all(search, word, true, found));
+	struct method_list *precompiled = &found[!found[0].len];
+	struct miss miss =
+		precompiled->len
+			? no_match_but_precompiled(search->program, word->text, precompiled)
+			: no_match_for_name(search->program, word->text, word->pattern,
+					    &search->lists[with_precompiled]);
+	vec_deinit(&found[0]);
+	vec_deinit(&found[1]);
+	return miss;
+}
+
 static struct error *find_by_name(struct search *search, struct word *word, struct method_list *out)
 {
 	enum precompiled_use precompiled = search->selector->options.precompiled;
 	bool with_precompiled = precompiled == PRECOMPILED_ALWAYS;
 	struct method_list found[2] = {0};
 	struct error *err = match_all(search, word, with_precompiled, found);
-	if (!err && only_wrappers(&found[0]) && precompiled == PRECOMPILED_IF_NO_OTHER) {
+	if (!err && precompiled == PRECOMPILED_IF_NO_OTHER &&
+	    turns_to_precompiled(word, &found[0])) {
 		with_precompiled = true;
 		err = match_all(search, word, true, found);
-		prefer_jit_code(&found[1]);
+		if (!pattern_is_qualified_glob(word->pattern))
+			prefer_jit_code(&found[1]);
 	}
 	bool any_case = !found[0].len;
 	*out = found[any_case];
 	vec_deinit(&found[!any_case]);
+	if (search->selector->options.replaced_versions && !with_precompiled)
+		program_list_replaced(search->program, out, out);
 	method_list_sort_by_name(search->program, out);
 	program_confirm_methods(search->program, out);
+	if (pattern_is_qualified_glob(word->pattern) && any_precompiled(out))
+		program_warn_of_missing_precompiled(search->program);
 	if (!err && !out->len && !word->matched)
-		note_miss(word, no_match_for_name(search->program, word->text, word->pattern,
-						  &search->lists[with_precompiled]));
+		note_miss(word, explain_miss(search, word, with_precompiled));
 	return err;
 }
 

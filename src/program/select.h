@@ -3,12 +3,14 @@
 
 #include "program/program.h"
 
+// A glob that names a type or a namespace takes precompiled methods even where others match.
 enum precompiled_use { PRECOMPILED_NEVER, PRECOMPILED_IF_NO_OTHER, PRECOMPILED_ALWAYS };
 
 struct selector_options {
 	enum precompiled_use precompiled;
-	bool native_functions; // an address may select one
-	bool exact;	       // no state machines, lambdas and local functions
+	bool replaced_versions; // the precompiled code of a method that was compiled again too
+	bool native_functions;	// an address may select one
+	bool exact;		// no state machines, lambdas and local functions
 };
 
 // Remembers, across the processes of one run, which words have matched.

@@ -38,7 +38,7 @@ bool launching_await(struct launch *launch, struct launch_moment *ret)
 
 void launching_inform(struct program *program, const struct launch_moment *moment)
 {
-	if (moment->signal.si_signo)
+	if (moment->signal.si_signo || moment->reason == REASON_CRASH)
 		target_set_crash(program_target(program), moment->tid, moment->signal.si_signo,
 				 moment->signal.si_code, (uintptr_t)moment->signal.si_addr);
 }

@@ -30,7 +30,7 @@ struct launch_moment {
 	enum launch_reason reason;
 	bool has_jit;
 	bool at_refusal;  // the process runs on, and its last moment is yet to come
-	pid_t tid;	  // that got the signal
+	pid_t tid;	  // that got the signal, or did not handle an exception
 	siginfo_t signal; // si_signo is 0 unless a signal is about to end the process
 	struct process_watch *watch;
 };

@@ -214,6 +214,12 @@ static void print_thread_id(struct out *out, enum style style, const struct thre
 static void print_crash(struct out *out, const struct fault *fault)
 {
 	char name[SIGNAL_NAME_SIZE];
+	if (!fault->signal) {
+		out_text(out, STYLE_ERROR,
+			 ", did not handle an exception; the frames that threw it "
+			 "are only in the runtime's own report");
+		return;
+	}
 	out_printf(out, STYLE_ERROR, ", crashed with %s", signal_name(fault->signal, name));
 	if (fault->has_address)
 		out_printf(out, STYLE_ERROR, " at address 0x%" PRIx64, fault->address);
@@ -365,8 +371,13 @@ void stacks_put_summary(struct json *json, const struct stacks *stacks)
 	char name[SIGNAL_NAME_SIZE];
 	json_begin_object(json, "crash");
 	json_put_int(json, "tid", stacks->crashed_tid);
-	json_put_int(json, "signal", stacks->fault.signal);
-	json_put_string(json, "signal_name", signal_name(stacks->fault.signal, name));
+	if (stacks->fault.signal) {
+		json_put_int(json, "signal", stacks->fault.signal);
+		json_put_string(json, "signal_name", signal_name(stacks->fault.signal, name));
+	} else {
+		json_put_null(json, "signal");
+		json_put_null(json, "signal_name");
+	}
 	if (stacks->fault.has_address)
 		json_put_address(json, "fault_address", stacks->fault.address);
 	else

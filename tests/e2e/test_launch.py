@@ -179,6 +179,11 @@ class ManagedPrograms:
                 self.assertEqual(result["program"]["stopped_by"], "crash")
                 self.assertEqual(len(result["methods"]), 1)
 
+    def test_the_thread_that_threw_is_the_crashed_one(self):
+        result = self.look("stack", [], "throw-in-thread")
+        self.assertNotEqual(result["crash"]["tid"], result["program"]["pid"])
+        self.assertIsNone(result["crash"]["fault_address"])
+
     def test_a_native_crash_shows_its_first_fault(self):
         result = self.look("stack", [], "fault")
         self.assertEqual(result["program"]["stopped_by"], "crash")

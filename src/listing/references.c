@@ -165,8 +165,10 @@ static void name_row(struct naming *naming, struct listing_row *row)
 	for (size_t i = 0; i < insn->operand_count; i++) {
 		struct x86_operand *operand = &insn->operands[i];
 		struct reference found = {0};
-		if (operand->text)
-			continue; // a label
+		// A label says all, unless it is that of a slot to branch through.
+		bool is_label = operand->text;
+		if (is_label && !(is_branch && operand->kind == X86_MEMORY))
+			continue;
 		if (is_branch)
 			found = name_branch(naming, insn);
 		else
@@ -175,7 +177,7 @@ static void name_row(struct naming *naming, struct listing_row *row)
 			row->refers_to = found.name;
 		if (is_branch)
 			row->callee = found.method;
-		if (naming->listing->options.diffable)
+		if (naming->listing->options.diffable && !is_label)
 			hide_address(naming->listing, operand, found.name);
 	}
 }

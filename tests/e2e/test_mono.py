@@ -192,6 +192,15 @@ class Mono68(unittest.TestCase):
                          ("stub", self.shapes["Shop.Shapes.Rarely(bool)"]["address"]))
         self.assertEqual((uncompiled["kind"], uncompiled["method"]), ("stub", None))
 
+    def test_a_snapshot_knows_the_pointer_that_ldftn_gave(self):
+        saved = scratch(self) / "saved"
+        with Process(self.target.runtime.program, mono.compiled(mono.SOURCES / "Pointer.cs"),
+                     ready="READY") as target:
+            [[pointer]] = target.facts("pointer")
+            jitglass("snapshot", target.pid, "-o", saved)
+        [place] = jitglass_json("addr", saved, pointer)["addresses"]
+        self.assertEqual((place["kind"], place["method"]["name"]), ("stub", "Pointer.Late()"))
+
     def test_a_method_without_code_is_explained(self):
         done = jitglass("disasm", self.target.pid, "Shapes.NeverCalled", status=1)
         self.assertIn("Shop.Shapes.NeverCalled(int) is declared", done.stderr)

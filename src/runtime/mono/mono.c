@@ -63,6 +63,7 @@ const struct runtime_ops mono_ops = {
 	.embedded_source = mono_embedded_source,
 	.read_marks = mono_read_marks,
 	.follow = mono_follow,
+	.each_stub = mono_each_stub,
 	.name_reference = mono_name_reference,
 	.il = &mono_il_ops,
 	.stack = &mono_stack_ops,

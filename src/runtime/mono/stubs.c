@@ -237,6 +237,20 @@ bool mono_follow(struct runtime *rt, uint64_t address, unsigned state, struct ho
 	return true;
 }
 
+// A jump trampoline is what `ldftn` gives for a method that has no code yet.
+void mono_each_stub(struct runtime *rt, stub_visit_fn *visit, void *arg)
+{
+	struct mono *mono = mono_of(rt);
+	struct mono_words infos = {0};
+	error_destroy(mono_copy_tables(mono, &infos));
+	vec_each (info, &infos) {
+		struct mono_entry entry;
+		if (mono_read_jump_trampoline(mono, *info, &entry))
+			visit(arg, entry.start, 1);
+	}
+	vec_deinit(&infos);
+}
+
 bool mono_is_bare_stub(struct mono *mono, uint64_t address)
 {
 	const struct mono_aot *aot = mono_aot_at(mono, address);

@@ -22,7 +22,7 @@ static bool is_jump_trampoline(struct mono *mono, const struct mono_entry *entry
 	       mono_u8(mono, entry->start, CALL_SIZE) == argument_size;
 }
 
-bool mono_read_entry(struct mono *mono, uint64_t info, struct mono_entry *ret)
+static bool read_record(struct mono *mono, uint64_t info, struct mono_entry *ret)
 {
 	uint8_t record[JIT_INFO_SEQUENCE_POINTS];
 	if (!target_read(mono->target, info, record, sizeof(record)))
@@ -34,7 +34,17 @@ bool mono_read_entry(struct mono *mono, uint64_t info, struct mono_entry *ret)
 	memcpy(&ret->size, record + JIT_INFO_CODE_SIZE, sizeof(ret->size));
 	memcpy(&ret->flags, record + JIT_INFO_FLAGS, sizeof(ret->flags));
 	return ret->owner && ret->start && ret->size - 1 < CODE_SIZE_MAX &&
-	       ret->start + ret->size > ret->start && !is_jump_trampoline(mono, ret);
+	       ret->start + ret->size > ret->start;
+}
+
+bool mono_read_entry(struct mono *mono, uint64_t info, struct mono_entry *ret)
+{
+	return read_record(mono, info, ret) && !is_jump_trampoline(mono, ret);
+}
+
+bool mono_read_jump_trampoline(struct mono *mono, uint64_t info, struct mono_entry *ret)
+{
+	return read_record(mono, info, ret) && is_jump_trampoline(mono, ret);
 }
 
 // 0 for a table that was freed, since the allocator overwrites its first word.

@@ -15,6 +15,7 @@ struct mono_entry {
 
 // False for a tombstone, for a jump trampoline, and for what cannot be an entry.
 bool mono_read_entry(struct mono *mono, uint64_t info, struct mono_entry *ret);
+bool mono_read_jump_trampoline(struct mono *mono, uint64_t info, struct mono_entry *ret);
 // An entry of any domain that has code from `address` up to `end`.
 bool mono_entry_within(struct mono *mono, uint64_t address, uint64_t end, struct mono_entry *ret);
 

@@ -32,6 +32,8 @@ void program_name_frame(struct program *program, struct stack_frame *frame)
 {
 	struct live_program *live = live_program_of(program);
 	uint64_t pc = frame->address - frame->after_call;
+	if (!frame->method)
+		pc = target_original_address(live->env.target, pc);
 	const struct module *module = target_module_at(live->env.target, pc);
 	struct native_symbol symbol;
 	if (frame->method) {
@@ -41,13 +43,14 @@ void program_name_frame(struct program *program, struct stack_frame *frame)
 	} else if (native_symbol_at(live->env.native, pc, &symbol)) {
 		frame->name = symbol.name;
 		frame->module = module->name;
-		frame->offset = frame->address - symbol.address;
+		frame->offset = pc + frame->after_call - symbol.address;
 	} else if (frame->kind == KIND_STUB) {
 		name_stub(program, frame);
 	}
 	if (!frame->method && !frame->name && module) {
 		frame->module = module->name;
-		frame->offset = frame->address - (module->is_elf ? module->bias : module->start);
+		frame->offset =
+			pc + frame->after_call - (module->is_elf ? module->bias : module->start);
 	}
 }
 

@@ -49,7 +49,8 @@ static void describe_native(struct live_program *live, struct place *place)
 		place->kind = KIND_UNMAPPED;
 		return;
 	}
-	const struct module *module = target_module_at(target, place->address);
+	uint64_t original = target_original_address(target, place->address);
+	const struct module *module = target_module_at(target, original);
 	bool is_code = mapping->prot & PROT_EXEC;
 	bool is_elf = module && module->is_elf;
 	place->kind = !is_code ? KIND_DATA
@@ -59,16 +60,16 @@ static void describe_native(struct live_program *live, struct place *place)
 			: *mapping->path ? bytemap_intern(&live->base.texts, mapping->path)
 					 : NULL;
 	struct native_symbol symbol;
-	if (is_elf && native_symbol_at(live->env.native, place->address, &symbol)) {
+	if (is_elf && native_symbol_at(live->env.native, original, &symbol)) {
 		place->name = symbol.name;
-		place->offset = place->address - symbol.address;
+		place->offset = original - symbol.address;
 		return;
 	}
 	place->name = ask_runtimes(live, is_code ? USE_CALL : USE_VALUE, place->address);
 	if (place->name && place->kind == KIND_UNKNOWN)
 		place->kind = KIND_RUNTIME; // a helper that it copied out of its library
 	if (!place->name && module)
-		place->offset = place->address - module->start;
+		place->offset = original - module->start;
 }
 
 // What is at `address`, taking no hop.

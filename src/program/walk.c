@@ -95,7 +95,9 @@ static struct stack_frame classify(struct walk *walk, const struct frame_state *
 				    .sp = frame_sp(state),
 				    .after_call = state->after_call,
 				    .method = program_method_at(&walk->live->base, pc)};
-	const struct module *module = target_module_at(walk->live->env.target, pc);
+	struct target *target = walk->live->env.target;
+	const struct module *module =
+		frame.method ? NULL : target_module_at(target, target_original_address(target, pc));
 	if (frame.method)
 		frame.kind = frame.method->code.kind;
 	else if (module && module->is_elf)

@@ -133,3 +133,21 @@ const struct module *target_module_named(struct target *target, const char *name
 			best = modules[i];
 	return best;
 }
+
+uint64_t target_original_address(struct target *target, uint64_t address)
+{
+	const struct module *part = target_module_at(target, address);
+	const struct mapping *copy = target_mapping_at(target, address);
+	if (!part || part->is_elf || !copy || !(copy->prot & PROT_EXEC))
+		return address;
+	uint64_t offset = copy->file_offset + (address - copy->start);
+	vec_each (mapping, &target->mappings) {
+		if (mapping->path != copy->path || !(mapping->prot & PROT_EXEC) ||
+		    offset - mapping->file_offset >= mapping->end - mapping->start)
+			continue;
+		const struct module *module = target_module_at(target, mapping->start);
+		if (module && module->is_elf)
+			return mapping->start + (offset - mapping->file_offset);
+	}
+	return address;
+}

@@ -89,6 +89,9 @@ const struct mapping *target_mapping_at(struct target *target, uint64_t address)
 bool target_is_executable(struct target *target, uint64_t address);
 const struct module *target_module_at(struct target *target, uint64_t address);
 const struct module *target_module_named(struct target *target, const char *name);
+// For code in a second mapping of part of an ELF module, as V8 makes of its built-ins, the address
+// of the same byte in the module itself. Any other address is returned as it is.
+uint64_t target_original_address(struct target *target, uint64_t address);
 
 // Opens a regular file that the target names, inside its root, or under a core's sysroot.
 struct error *target_open_file(struct target *target, const char *path, int *ret);

@@ -93,6 +93,10 @@ class RealJits(unittest.TestCase):
         lines = [each["line"] for each in instructions(pid, "hot")]
         self.assertTrue(lines[0] and set(lines) <= set(range(4, 10)), lines)
         self.assertTrue(thread_under(pid, "JSEntry")["complete"])
+        # V8 calls its built-ins in a second mapping of the program's file.
+        callees = [each["refers_to"] for each in instructions(pid, "hot")
+                   if each["text"].startswith("call 0x")]
+        self.assertTrue(callees and all(name.startswith("Builtin") for name in callees), callees)
 
     def test_node_with_a_perf_map(self):
         pid = self.start("node", "--perf-basic-prof", SOURCES / "hot.js")

@@ -1,4 +1,5 @@
 """Every kind of .NET code, stub and operand, in one process of each version."""
+import os
 import re
 from pathlib import Path
 
@@ -166,6 +167,26 @@ class Kinds:
         self.assertRegex(jitglass("disasm", "--tier", "precompiled", self.pid,
                                   "System.IO.File.ReadAllBytes").stdout,
                          "; (finally|fault) funclet")
+
+    def test_a_bound_import_leads_to_a_helper_stub(self):
+        slots = [int(row["address"], 16) + 6
+                 + int.from_bytes(bytes.fromhex(row["bytes"])[2:], "little")
+                 for method in self.disasm("--tier", "precompiled", "System.Reflection.Emit.Dyn*")
+                 for row in method["instructions"]
+                 if row["bytes"].startswith("ff15") and row["refers_to"].startswith("new ")]
+        with open(f"/proc/{self.pid}/mem", "rb", buffering=0) as memory:
+            bound = {hex(int.from_bytes(os.pread(memory.fileno(), 8, slot), "little"))
+                     for slot in slots}
+        self.assertEqual({place["hops"][0]["what"]
+                          for place in jitglass_json("addr", self.pid, *bound)["addresses"]},
+                         {"ReadyToRun helper stub", "thunk that binds an import"})
+
+    def test_only_a_glob_that_names_a_type_mixes_in_precompiled_code(self):
+        for what, kinds in (("Pri*", {"jit"}), ("*.Pri*", {"jit"}),
+                            ("CastHelpers.*", {"jit", "precompiled"})):
+            self.assertEqual({method["kind"] for method in self.disasm(what)}, kinds, what)
+        self.assertIn("PadLeft(int) (and 1 more) is precompiled: --all",
+                      jitglass("methods", self.pid, "String.PadLeft", status=1).stderr)
 
     def test_il_of_code_without_a_file(self):
         text = jitglass("disasm", "--il", self.pid, "Tokens", "Raw", "Triple", "Halve").stdout

@@ -20,7 +20,8 @@ enum {
 	WORD_SPAN = BUCKET_SIZE * NIBBLES_PER_WORD,
 	CODE_ALIGNMENT = 4,
 	NIBBLE_START_MAX = 8,
-	STUB_KIND_MAX = 15, // stands before a block of stubs, in place of a pointer to a header
+	STUB_KIND_HELPER = 3, // STUB_CODE_BLOCK_DYNAMICHELPER in vm/codeman.h
+	STUB_KIND_MAX = 15,   // stands before a block of stubs, in place of a pointer to a header
 	FUNCTIONS_MAX = 1 << 16,
 };
 
@@ -128,7 +129,13 @@ struct error *dotnet_read_sections(struct dotnet *dn, struct dotnet_sections *ou
 
 void dotnet_advise_on_core(struct dotnet *dn, struct error *err)
 {
-	if (err && err->code == ERR_UNREADABLE && target_kind(dn->target) == TARGET_CORE)
+	if (!err || err->code != ERR_UNREADABLE || target_kind(dn->target) != TARGET_CORE)
+		return;
+	// createdump finds the code through the debugging library, which a single file lacks.
+	if (dn->base.module && strcmp(dn->base.module->name, DOTNET_LIBRARY) != 0)
+		error_hint(err, "Write a full core of a single-file program: createdump --full, "
+				"DOTNET_DbgMiniDumpType=4, or gcore.");
+	else
 		error_hint(err, "Write a core with the heaps: createdump --withheap, "
 				"DOTNET_DbgMiniDumpType=2, or gcore.");
 }
@@ -268,12 +275,15 @@ struct error *dotnet_each_body(struct dotnet *dn, const struct dotnet_section *s
 	return NULL;
 }
 
-bool dotnet_in_stub_block(struct dotnet *dn, const struct dotnet_section *heap, uint64_t address)
+enum stub_block dotnet_stub_block_at(struct dotnet *dn, const struct dotnet_section *heap,
+				     uint64_t address)
 {
 	uint64_t block = block_before(dn, heap, address);
 	uint64_t kind;
-	return block && target_read(dn->target, block - WORD_SIZE, &kind, sizeof(kind)) &&
-	       kind <= STUB_KIND_MAX;
+	if (!block || !target_read(dn->target, block - WORD_SIZE, &kind, sizeof(kind)) ||
+	    kind > STUB_KIND_MAX)
+		return NO_STUB_BLOCK;
+	return kind == STUB_KIND_HELPER ? BLOCK_OF_HELPERS : BLOCK_OF_OTHER_STUBS;
 }
 
 bool dotnet_function_at(struct dotnet *dn, uint64_t address, uint64_t *base,

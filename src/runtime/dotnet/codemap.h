@@ -42,8 +42,11 @@ typedef void body_visit_fn(void *arg, const struct dotnet_body *body);
 bool dotnet_body_at(struct dotnet *dn, uint64_t address, struct dotnet_body *ret);
 struct error *dotnet_each_body(struct dotnet *dn, const struct dotnet_section *section,
 			       body_visit_fn *visit, void *arg);
-// Whether `address` is in one of the blocks of a code heap that hold stubs.
-bool dotnet_in_stub_block(struct dotnet *dn, const struct dotnet_section *heap, uint64_t address);
+// Some blocks of a code heap hold stubs. Helpers are those made for the imports of precompiled
+// code.
+enum stub_block { NO_STUB_BLOCK, BLOCK_OF_HELPERS, BLOCK_OF_OTHER_STUBS };
+enum stub_block dotnet_stub_block_at(struct dotnet *dn, const struct dotnet_section *heap,
+				     uint64_t address);
 // The function that covers `address`, in JIT or ReadyToRun code, and what it counts from.
 bool dotnet_function_at(struct dotnet *dn, uint64_t address, uint64_t *base,
 			struct dotnet_function *ret);

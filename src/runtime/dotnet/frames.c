@@ -55,7 +55,8 @@ static bool is_stub(struct dotnet *dn, uint64_t pc)
 {
 	struct dotnet_section section;
 	if (dotnet_section_at(dn, pc, &section))
-		return section.kind != SECTION_CODE_HEAP || dotnet_in_stub_block(dn, &section, pc);
+		return section.kind != SECTION_CODE_HEAP ||
+		       dotnet_stub_block_at(dn, &section, pc) != NO_STUB_BLOCK;
 	struct hop hop = {0};
 	bool found =
 		dn->base.ops->owns(&dn->base, pc) || dotnet_follow(&dn->base, pc, AT_CODE, &hop);

@@ -174,9 +174,15 @@ static bool follow_in_heap(struct dotnet *dn, const struct dotnet_section *heap,
 	struct dotnet_body body;
 	if (dotnet_body_at(dn, address, &body))
 		return address == body.address && follow_il_stub(dn, &body, hop);
-	if (!dotnet_in_stub_block(dn, heap, address))
+	enum stub_block block = dotnet_stub_block_at(dn, heap, address);
+	if (block == NO_STUB_BLOCK)
 		return false;
-	if (!follow_dispatch_stub(dn, address, hop) && !follow_linked_stub(dn, address, hop))
+	if (block == BLOCK_OF_HELPERS) {
+		// One that only adds an argument and jumps would pass for an instantiating stub.
+		follow_linked_stub(dn, address, hop);
+		strbuf_truncate(&hop->what, 0);
+		strbuf_add(&hop->what, "ReadyToRun helper stub");
+	} else if (!follow_dispatch_stub(dn, address, hop) && !follow_linked_stub(dn, address, hop))
 		strbuf_add(&hop->what, "runtime stub");
 	return true;
 }

@@ -3,7 +3,7 @@ import tempfile
 from pathlib import Path
 from typing import Iterator
 
-from measure import Row, cost, duration, time_ratio
+from measure import Row, cost, duration, peak_mb, time_ratio
 
 from harness import FIXTURES, JITGLASS, dotnet, jitglass_json, require
 from harness.dotnet_oracles import calls_of
@@ -46,7 +46,7 @@ def growth(pid: int, few: float) -> Iterator[Row]:
 
 
 def memory(pid: int) -> Row:
-    peak = cost([JITGLASS, "disasm", pid, "*"], runs=1).peak_mb
+    peak = peak_mb([JITGLASS, "disasm", pid, "*"])
     return Row(f"disasm, all of {METHODS} methods: memory", f"{peak:.0f} MB", "", f"{peak:.0f} MB",
                f"under {MEMORY_LIMIT_MB} MB", peak < MEMORY_LIMIT_MB)
 

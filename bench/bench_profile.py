@@ -6,7 +6,7 @@ import subprocess
 import time
 from typing import Any, Iterator
 
-from measure import Row, cost, duration
+from measure import Row, duration, peak_mb
 
 from harness import FIXTURES, JITGLASS, Process, dotnet, mono
 
@@ -58,8 +58,8 @@ def runtime_rows(name: str, target: Process) -> Iterator[Row]:
 
 def memory_row(target: Process) -> Row:
     target.send("split 100000000")
-    short, long = (cost([JITGLASS, "profile", target.pid, "--rate", 999, "-d", seconds],
-                        runs=1).peak_mb for seconds in (2, 16))
+    short, long = (peak_mb([JITGLASS, "profile", target.pid, "--rate", 999, "-d", seconds])
+                   for seconds in (2, 16))
     return Row("profile: memory after 16 s at 999 Hz", f"{long:.1f} MB",
                f"after 2 s: {short:.1f} MB", f"{long / short:.3g}x", "at most 1.05x",
                long / short <= 1.05)

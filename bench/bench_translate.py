@@ -5,7 +5,7 @@ import tempfile
 from pathlib import Path
 from typing import Iterator
 
-from measure import Row, cost, time_ratio
+from measure import Row, cost, peak_mb, time_ratio
 
 from harness import JITGLASS, run
 
@@ -26,21 +26,21 @@ def libc_text(folder: Path) -> Path:
 
 
 def scaling(folder: Path, hex_file: Path, syntax: str) -> Iterator[Row]:
-    # A child's peak memory starts from this process's, so the lines stay in files.
     libc = folder / "libc.txt"
     run(JITGLASS, "translate", hex_file, "--to", syntax, "-o", libc)
-    costs = []
+    seconds, peaks = [], []
     for count in (LINES // 10, LINES):
         listing = folder / "listing.txt"
         with open(listing, "w") as out:
             out.writelines(itertools.islice(lines_for_ever(libc), count))
-        costs.append(cost([JITGLASS, "translate", listing, "--explain"], runs=2))
-    small, large = costs
-    yield time_ratio(f"translate --explain, a million lines of {syntax}", large.cpu,
-                     "a tenth of them", small.cpu, 12)
-    ratio = large.peak_mb / small.peak_mb
-    yield Row("its memory", f"{large.peak_mb:.0f} MB",
-              f"a tenth of them: {small.peak_mb:.0f} MB", f"{ratio:.3g}x", "at most 12x",
+        command = [JITGLASS, "translate", listing, "--explain"]
+        seconds.append(cost(command, runs=1 if count == LINES else 3).cpu)
+        peaks.append(peak_mb(command))
+    yield time_ratio(f"translate --explain, a million lines of {syntax}", seconds[1],
+                     "a tenth of them", seconds[0], 12)
+    ratio = peaks[1] / peaks[0]
+    yield Row(f"translate --explain, a million lines of {syntax}: memory", f"{peaks[1]:.0f} MB",
+              f"a tenth of them: {peaks[0]:.0f} MB", f"{ratio:.3g}x", "at most 12x",
               ratio <= 12)
 
 

@@ -25,7 +25,6 @@ class Row:
 class Cost:
     wall: float  # seconds
     cpu: float
-    peak_mb: float
 
 
 def cost(command: Sequence[object], runs: int = 5, statuses: Sequence[int] = (0,)) -> Cost:
@@ -40,10 +39,16 @@ def cost(command: Sequence[object], runs: int = 5, statuses: Sequence[int] = (0,
         child.returncode = os.waitstatus_to_exitcode(status)
         if child.returncode not in statuses:
             raise RuntimeError(f"{command} exited with {child.returncode}")
-        costs.append(Cost(wall, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024))
+        costs.append(Cost(wall, usage.ru_utime + usage.ru_stime))
     return Cost(statistics.median(each.wall for each in costs),
-                statistics.median(each.cpu for each in costs),
-                max(each.peak_mb for each in costs))
+                statistics.median(each.cpu for each in costs))
+
+
+def peak_mb(command: Sequence[object]) -> float:
+    """Through GNU time, because a child of this process starts out with our own peak."""
+    done = subprocess.run(["time", "-f", "%M", *map(str, command)], stdin=subprocess.DEVNULL,
+                          stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, check=True)
+    return int(done.stderr.split()[-1]) / 1024
 
 
 def duration(seconds: float) -> str:

@@ -18,7 +18,8 @@ def compare(runtime: str, pid: int) -> Iterator[Row]:
         size, core_size = snapshot.stat().st_size, (Path(folder) / f"core.{pid}").stat().st_size
     yield time_ratio(f"snapshot of 20,000 methods, {runtime}", ours.wall, "gcore", peer.wall,
                      at_most=1 / 3)
-    yield Row(f"snapshot of 20,000 methods, {runtime}: size", f"{size / 1e6:.2f} MB", f"gcore: {core_size / 1e6:.0f} MB",
+    yield Row(f"snapshot of 20,000 methods, {runtime}: size", f"{size / 1e6:.2f} MB",
+              f"gcore: {core_size / 1e6:.0f} MB",
               f"{size / METHODS:.0f} bytes a method", f"at most {BYTES_EACH_MAX}",
               size / METHODS <= BYTES_EACH_MAX)
 

@@ -4,6 +4,7 @@ import re
 import shutil
 import signal
 import unittest
+from pathlib import Path
 
 from harness import BUILD, FIXTURES, ROOT, dotnet, jitglass, library, require, run, scratch, shop
 
@@ -35,8 +36,7 @@ class Commands(unittest.TestCase):
         cls.folder = scratch(cls)
         cls.shop = cls.enterClassContext(shop.start())
         cls.jit = cls.enterClassContext(library.waiting_miniil("--jitdump", cwd=cls.folder))
-        cls.dump = next(line.split()[-1] for line in open(f"/proc/{cls.jit.pid}/maps")
-                        if line.endswith(".dump\n"))
+        cls.dump = re.search(r"/\S*\.dump", Path(f"/proc/{cls.jit.pid}/maps").read_text())[0]
         cls.addClassCleanup(os.unlink, cls.dump)
         run(dotnet.framework() / "createdump", "-h", "-f", cls.folder / "core", cls.shop.pid)
         os.kill(cls.shop.pid, signal.SIGSTOP)  # it would only take CPU time from the rest

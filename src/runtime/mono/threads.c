@@ -18,6 +18,7 @@ enum {
 	CONTEXT_RIP = 16,
 	FORGED_CONTEXT = 32,
 	FORGED_GAP_MAX = 1024,
+	RED_ZONE_GAP_MAX = 128 + 16, // with its alignment
 	SIGNAL_FRAME_SEARCH_WORDS = 2048,
 	SIGNAL_INFO_AFTER_REGISTERS = 264, // in the kernel's struct rt_sigframe
 };
@@ -161,10 +162,11 @@ static void find_fault(struct mono *mono, uint64_t state, uint64_t context, stru
 }
 
 // Whether the registers are those of a fault from which `forged` was made.
-static bool is_forged_from(const struct frame_state *forged, const struct registers *real)
+static bool is_forged_from(const struct frame_state *forged, const struct registers *real,
+			   uint64_t gap_max)
 {
 	return real->value[CPU_RIP] == frame_pc(forged) &&
-	       real->value[CPU_RSP] - frame_sp(forged) < FORGED_GAP_MAX;
+	       real->value[CPU_RSP] - frame_sp(forged) <= gap_max;
 }
 
 // For a bad access, 6.8 copies the registers into the gap, and 6.12 into the thread's state.
@@ -178,7 +180,9 @@ static uint64_t find_access_context(struct mono *mono, struct capture *capture, 
 		probe = (struct capture){.still = mono->target};
 		context = state + JIT_TLS_ACCESS_CONTEXT;
 	}
-	return read_context(&probe, context, ret) && is_forged_from(forged, ret) ? context : 0;
+	return read_context(&probe, context, ret) && is_forged_from(forged, ret, FORGED_GAP_MAX)
+		       ? context
+		       : 0;
 }
 
 // Mono's signal handlers return into a function of its own, as if the faulting instruction had
@@ -188,18 +192,18 @@ static bool mend_forged_caller(struct runtime *rt, struct capture *capture,
 			       struct fault *fault)
 {
 	const uint64_t *words = anchors->words;
-	struct registers real = {0};
-	uint64_t context =
-		find_access_context(mono_of(rt), capture, words[ANCHOR_STATE], caller, &real);
-	if (context) {
-		find_fault(mono_of(rt), words[ANCHOR_STATE], context, fault);
-	} else {
-		real = caller->registers;
-		registers_set(&real, CPU_RIP, words[ANCHOR_FAULT_RIP]);
-		registers_set(&real, CPU_RSP, words[ANCHOR_FAULT_RSP]);
-		registers_set(&real, CPU_RBP, words[ANCHOR_FAULT_RBP]);
-		if (!is_forged_from(caller, &real))
+	struct registers real = caller->registers;
+	registers_set(&real, CPU_RIP, words[ANCHOR_FAULT_RIP]);
+	registers_set(&real, CPU_RSP, words[ANCHOR_FAULT_RSP]);
+	registers_set(&real, CPU_RBP, words[ANCHOR_FAULT_RBP]);
+	// This record goes first: the other one keeps any earlier exception, which the same
+	// instruction may have raised at another depth.
+	if (!is_forged_from(caller, &real, RED_ZONE_GAP_MAX)) {
+		uint64_t context = find_access_context(mono_of(rt), capture, words[ANCHOR_STATE],
+						       caller, &real);
+		if (!context)
 			return false;
+		find_fault(mono_of(rt), words[ANCHOR_STATE], context, fault);
 	}
 	*caller = (struct frame_state){real, false};
 	return true;

@@ -63,10 +63,15 @@ int jg_perf_file_write(struct jg_perf_file *file)
 	return status;
 }
 
-void jg_perf_file_close(struct jg_perf_file *file)
+void jg_perf_file_leave(struct jg_perf_file *file)
 {
 	if (file->pid)
 		close(file->fd);
 	file->pid = 0;
+}
+
+void jg_perf_file_close(struct jg_perf_file *file)
+{
+	jg_perf_file_leave(file);
 	jg_buffer_deinit(&file->unwritten);
 }

@@ -19,4 +19,6 @@ struct jg_perf_file {
 int jg_perf_file_open(struct jg_perf_file *file, int flags);
 // Appends what is unwritten, or else nothing.
 int jg_perf_file_write(struct jg_perf_file *file);
+// Closes it but keeps its memory, which is async-signal-safe.
+void jg_perf_file_leave(struct jg_perf_file *file);
 void jg_perf_file_close(struct jg_perf_file *file);

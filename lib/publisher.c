@@ -62,6 +62,9 @@ static void unlock_in_child(void)
 	struct jitglass_publisher *publisher;
 	LIST_FOREACH (publisher, &publishers, link) {
 		jg_index_forget_readers(&publisher->index);
+		// Now, since a daemon goes on to close every descriptor and reuse the numbers.
+		jg_perf_file_leave(&publisher->jitdump.file);
+		jg_perf_file_leave(&publisher->perf_map);
 		publisher->lacks_files = true;
 	}
 	unlock();

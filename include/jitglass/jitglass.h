@@ -132,7 +132,8 @@ struct jitglass_function {
 	uint32_t struct_size;
 	uint32_t kind; // enum jitglass_kind
 	const char *name;
-	const void *code; // where it runs; readable from jitglass_add() to the next flush
+	// Where it runs. It is read up to the next flush, and by a forked child for its jitdump.
+	const void *code;
 	uint32_t code_size;
 	uint32_t frame; // enum jitglass_frame
 	const char *file;

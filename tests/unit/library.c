@@ -196,7 +196,7 @@ static char *map_path(pid_t pid)
 static void assert_map(pid_t pid, const uint8_t *code, uint32_t second_number)
 {
 	char expected[128], text[128] = {0};
-	snprintf(expected, sizeof(expected), "%lx 14 f1\n%lx 14 f%u\n", (uintptr_t)code,
+	snprintf(expected, sizeof(expected), "%lx 14 f1 \n%lx 14 f%u \n", (uintptr_t)code,
 		 (uintptr_t)code + SLOT_SIZE, second_number);
 	int fd = open(map_path(pid), O_RDONLY);
 	assert_true(read(fd, text, sizeof(text) - 1) > 0);
@@ -220,6 +220,30 @@ TEST(a_forked_child_gets_files_of_its_own)
 	assert_int_equal(status, 0);
 	assert_map(getpid(), code, 2);
 	assert_map(child, code, 3);
+	jitglass_destroy(publisher);
+}
+
+TEST(a_daemon_keeps_the_descriptors_that_it_opens)
+{
+	struct jitglass_publisher *publisher = create(JITGLASS_OUTPUT_PERF_MAP, NULL);
+	pid_t child = fork();
+	if (child == 0) {
+		enum { FIRST = 3, END = 64 };
+		int pipe_ends[2];
+		struct stat status;
+		int failed = pipe(pipe_ends);
+		for (int fd = FIRST; fd < END; fd++)
+			dup2(pipe_ends[0], fd);
+		failed |= jitglass_flush(publisher);
+		for (int fd = FIRST; fd < END; fd++)
+			failed |= fstat(fd, &status) != 0 || !S_ISFIFO(status.st_mode);
+		_exit(failed != 0);
+	}
+	int status;
+	assert_int_equal(waitpid(child, &status, 0), child);
+	unlink(map_path(child));
+	unlink(map_path(getpid()));
+	assert_int_equal(status, 0);
 	jitglass_destroy(publisher);
 }
 
@@ -326,6 +350,7 @@ int main(void)
 		cmocka_unit_test(takes_newer_structs_that_ask_for_nothing_new),
 		cmocka_unit_test(lookup_and_unwinder_follow_random_changes),
 		cmocka_unit_test(a_forked_child_gets_files_of_its_own),
+		cmocka_unit_test(a_daemon_keeps_the_descriptors_that_it_opens),
 		cmocka_unit_test(files_are_never_written_through_links_or_cut_in_a_record),
 		cmocka_unit_test(an_object_file_holds_code_lines_and_moving_variables),
 	};

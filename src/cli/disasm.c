@@ -115,6 +115,8 @@ static void print_method(struct disasm *run, struct program_method *method)
 		.il = read_il(run, method),
 		.marked_address = print_way(run, method),
 	};
+	if (run->options.diffable) // without its address, a name could be taken for an instruction
+		out_text(out, STYLE_DIM, listing_comment_sign(run->options.syntax));
 	method_print_heading(out, run->program, method, run->options.diffable);
 	unsigned other_tiers = (unsigned)map_find(&run->queued, method->id)->number;
 	if (other_tiers && run->tier == RUNNING_TIERS && !run->options.diffable) {

@@ -50,6 +50,20 @@ static void report_errors(struct invocation *call, const struct translation *tra
 	call->status = EXIT_ANSWER_NO;
 }
 
+static void warn_of_contradictions(struct invocation *call, const struct translation *translation)
+{
+	size_t count = 0;
+	uint32_t first_line = 0;
+	vec_each (entry, &translation->entries)
+		if (entry->contradicts_text && count++ == 0)
+			first_line = entry->line;
+	if (count)
+		notices_warn(call->notices,
+			     "the bytes and the text disagree on %zu line%s, first on line %u: the "
+			     "bytes were translated; remove them to translate the text",
+			     count, text_plural(count), first_line);
+}
+
 static struct error *run_translate(struct invocation *call)
 {
 	if (call->words.len > 1)
@@ -78,6 +92,8 @@ static struct error *run_translate(struct invocation *call)
 		translation_put_keys(call->json, &translation, option_given(call, "bare"));
 	else if (!err)
 		translation_print(call->out, &translation, option_given(call, "bare"));
+	if (!err)
+		warn_of_contradictions(call, &translation);
 	if (!err && translation.error_count)
 		report_errors(call, &translation, name);
 	translation_deinit(&translation);

@@ -56,9 +56,14 @@ static void lay_out(struct printer *printer)
 							 : printer->bytes_column + 3 * longest + 2;
 }
 
+const char *listing_comment_sign(enum x86_syntax syntax)
+{
+	return syntax == X86_SYNTAX_ATT ? "# " : "; ";
+}
+
 static const char *comment_sign(const struct printer *printer)
 {
-	return printer->listing->options.syntax == X86_SYNTAX_ATT ? "# " : "; ";
+	return listing_comment_sign(printer->listing->options.syntax);
 }
 
 static void print_source(struct printer *printer, const struct code_position *position)

@@ -10,13 +10,13 @@ static const char *const patterns[] = {
 	// Mail, Markdown and shells.
 	"On * wrote:", "```*", "~~~*", "...", "[[]...]", "$ *",
 	// jitglass disasm.
-	"*, [0-9]* byte* at 0x*", "also compiled at *", "0x*  ->  *",
+	"*, [0-9]* byte* at 0x*", "also compiled at *", "0x*  ->  *", "Process [0-9]*: *",
 	// objdump.
 	"*: *file format *", "Disassembly of section *", "In archive *:", "[0-9a-f]* <*>:", "*():",
-	"/*:[0-9]*", "*: R_X86_64_*", "*: R_386_*",
+	"/*:[0-9]*", "*:* R_X86_64_*", "*:* R_386_*", "<*>:",
 	// gdb and lldb.
 	"(gdb)*", "(lldb)*", "Dump of assembler code *", "End of assembler dump*",
-	"Address range 0x*:", "*`*:", "*.[ch]:", "*.cpp:",
+	"Address range 0x*:", "*`*:", "*.[ch]:", "*.cpp:", "Current executable set to *",
 	// WinDbg and SOS.
 	"[0-9]*:[0-9][0-9][0-9]*>*", "*kd>*", "!u *", "*!*:", "*JIT generated code",
 	"Unmanaged code", "Begin *, size *", "* region begin*", "Hot region:", "Cold region:",

@@ -22,17 +22,23 @@ static void mark_sections(struct translation *translation)
 {
 	struct bytemap labels = {0};
 	struct entry *after_code = translation->entries.items;
+	// Since the last label. Code after it may branch ahead to a label that repeats.
+	struct entry *blank = NULL;
 	uint64_t last_address = 0;
 	vec_each (entry, &translation->entries) {
 		bool is_repeated = entry->kind == ENTRY_LABEL &&
 				   bytemap_find(&labels, entry->label, strlen(entry->label));
 		if (is_repeated || (entry->has_address && entry->address < last_address)) {
-			after_code->starts_section = true;
+			(blank ? blank : after_code)->starts_section = true;
 			last_address = 0;
 			bytemap_deinit(&labels);
 		}
 		if (entry->kind == ENTRY_LABEL)
 			bytemap_insert(&labels, entry->label, strlen(entry->label), NULL);
+		if (entry->kind == ENTRY_BLANK)
+			blank = entry;
+		else if (entry->kind == ENTRY_LABEL || entry->has_address)
+			blank = NULL;
 		if (entry->has_address)
 			last_address = entry->address;
 		if (entry_is_code(entry))

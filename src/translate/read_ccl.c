@@ -90,13 +90,19 @@ static size_t take_bytes(struct scanner *s, uint8_t bytes[X86_MAX_LENGTH])
 }
 
 // Where all of an instruction's bytes are shown, they are better than our own encoding.
-static void use_bytes(struct reading *r, size_t first, const uint8_t *bytes, size_t len)
+static void use_bytes(struct reading *r, size_t first, const uint8_t *bytes, size_t len,
+		      const char *form)
 {
 	struct x86_insn insn;
 	if (!len || r->out->entries.len != first + 1 || !x86_decode(bytes, len, 0, &insn) ||
-	    insn.length != len || insn.mnemonic != r->statement.insn.mnemonic)
+	    insn.length != len || insn.flow == X86_FLOW_TRAP ||
+	    vec_last(&r->out->entries)->kind != ENTRY_INSTRUCTION)
 		return;
 	struct entry *entry = vec_last(&r->out->entries);
+	if (!reading_check_bytes(r, &insn, form)) {
+		entry->memory_name = entry->value_name = NULL;
+		entry->is_branch = insn.operands[0].kind == X86_TARGET;
+	}
 	memcpy(entry->bytes, bytes, len);
 	entry->length = insn.length;
 	entry->has_own_bytes = true;
@@ -156,6 +162,7 @@ static bool read_code(struct reading *r)
 	size_t len = take_bytes(s, bytes);
 	bool parsed = !scan_peek(s) || *s->at == '(' || *s->at == ';' || read_label(r);
 	has_offset = has_offset || take_leading_offset(s, &offset);
+	const char *form = scan_after_blanks(s->at);
 	while (parsed && scan_peek(s) == '(')
 		parsed = read_form(r);
 	if (parsed && scan_peek(s) && *s->at != ';')
@@ -164,7 +171,7 @@ static bool read_code(struct reading *r)
 		r->out->entries.len = first;
 		return false;
 	}
-	use_bytes(r, first, bytes, len);
+	use_bytes(r, first, bytes, len, form);
 	r->out->has_decimal_offsets |= has_offset;
 	r->attempted++;
 	reading_end_line(r, first, has_offset ? &offset : NULL);
@@ -190,6 +197,15 @@ static bool read_broken_form(struct reading *r, const char *line, struct strbuf 
 	return true;
 }
 
+// A heading may start like a form: "(trampoline) unbox".
+static void add_other_line(struct reading *r, const char *line)
+{
+	if (is_tool_chatter(line))
+		reading_add_comment(r, line);
+	else
+		reading_add_problem(r);
+}
+
 void read_ccl(struct reading *r)
 {
 	struct strbuf joined = {0};
@@ -205,7 +221,7 @@ void read_ccl(struct reading *r)
 			  is_tool_chatter(line)))
 			reading_add_comment(r, line);
 		else if (!read_code(r) && !read_broken_form(r, line, &joined))
-			reading_add_problem(r);
+			add_other_line(r, line);
 	}
 	r->out->is_lisp = !r->statement.has_hardware_names;
 	strbuf_deinit(&joined);

@@ -19,15 +19,39 @@ struct context {
 	bool had_address;
 	bool names_method; // SOS puts a method's name on the line after its heading
 	bool is_in_dump;   // of gdb, where a line that starts with a number is source code
+	bool is_in_symbol; // of objdump, where a line without an address is source code
 	bool is_in_log;	   // among the other things that a JIT prints
 };
 
-// The name in <main+4> may hold more brackets.
-static void skip_symbol(struct scanner *s)
+// The name in <main+4> may hold more brackets. objdump --prefix-addresses puts no colon after it.
+static bool skip_symbol(struct scanner *s)
 {
-	const char *end = scan_peek(s) == '<' ? strstr(s->at, ">:") : NULL;
+	if (scan_peek(s) != '<')
+		return false;
+	const char *end = strstr(s->at, ">:");
+	end = end ? end : strstr(s->at, "> ");
 	if (end)
 		s->at = end + 1;
+	return end;
+}
+
+// What objdump --visualize-jumps draws after the address.
+static void skip_jump_lines(struct scanner *s)
+{
+	const char *end = s->at + strspn(s->at, " |/\\-+>,'X");
+	if (end > s->at && end[-1] == ' ' && !is_comment_start(scan_after_blanks(s->at)))
+		s->at = end;
+}
+
+// lldb writes an address in a file as a.out[0x1150].
+static bool take_address(struct scanner *s, uint64_t *ret)
+{
+	struct scanner inner = {.at = s->at + strcspn(s->at, "[ ")};
+	if (!text_starts_with(inner.at, "[0x") || !scan_take(&inner, '[') ||
+	    !scan_address(&inner, ret) || !text_starts_with(inner.at, "] <+"))
+		return scan_address(s, ret);
+	s->at = inner.at + 1;
+	return true;
 }
 
 // Skips the arrow at the current instruction, or the line number that WinDbg may put first.
@@ -46,18 +70,19 @@ bool take_address_column(struct scanner *s, bool is_expected, uint64_t *ret)
 	skip_margin(s);
 	bool is_offset = scan_take(s, '+');
 	const char *digits = scan_after_blanks(s->at);
-	bool found = scan_address(s, ret);
+	bool found = take_address(s, ret);
 	if (found) {
 		size_t len = (size_t)(s->at - digits);
 		bool is_marked = is_offset || scan_hex_length(digits) < len;
 		bool is_spaced = scan_after_blanks(s->at) > s->at;
-		skip_symbol(s);
+		is_marked |= skip_symbol(s);
 		if (scan_take(s, ':')) // as after a label, which may be a word such as "add"
 			found = is_expected || strcspn(digits, "0123456789") < len ||
 				scan_hex_length(scan_after_blanks(s->at)) == 2;
 		else
 			found = is_spaced &&
 				(is_marked || (is_expected && (len == 8 || len == 16)));
+		skip_jump_lines(s);
 	}
 	if (found && scan_peek(s) && !scan_is_comment(s->at))
 		return true;
@@ -174,7 +199,8 @@ static bool is_same_instruction(const struct x86_insn *a, const struct x86_insn 
 }
 
 // The bytes say exactly what the instruction is; the text adds its names.
-static void add_from_bytes(struct reading *r, const struct columns *columns, bool has_text)
+// `text` is NULL unless it was read as an instruction, which ends at the scanner.
+static void add_from_bytes(struct reading *r, const struct columns *columns, const char *text)
 {
 	const struct x86_insn *written = &r->statement.insn;
 	struct x86_insn insn;
@@ -182,9 +208,11 @@ static void add_from_bytes(struct reading *r, const struct columns *columns, boo
 	r->statement.prefixes = 0;
 	for (size_t done = 0; done < columns->len; done += entry->length)
 		entry = reading_add_decoded(r, columns->bytes + done, columns->len - done);
-	if (!has_text || !is_one_instruction(r->out->mode, columns, &insn))
+	if (!text || !is_one_instruction(r->out->mode, columns, &insn))
 		return;
 	r->agreeing += is_same_instruction(&insn, written);
+	if (!reading_check_bytes(r, &insn, text))
+		return;
 	for (unsigned i = 0; i < written->operand_count; i++) {
 		const struct x86_operand *operand = &written->operands[i];
 		if (!operand->text || scan_is_digit(operand->text[0]))
@@ -215,7 +243,7 @@ static bool read_statement(struct reading *r, const struct columns *columns)
 		columns->has_address && columns->len &&
 		(parsed ? statement->kind == X86_PREFIXES : !*text || strstr(text, "(bad)"));
 	if (is_whole || is_stray) {
-		add_from_bytes(r, columns, is_instruction);
+		add_from_bytes(r, columns, is_instruction ? text : NULL);
 		if (!parsed)
 			s->at = text + strcspn(text, ";#");
 	} else if (!parsed) {
@@ -250,6 +278,9 @@ static void read_line(struct reading *r, struct context *context)
 		r->out->entries.len = first;
 		bool is_source = context->is_in_dump && scan_is_digit(*line) &&
 				 strchr(" ", line[strspn(line, "0123456789")]);
+		is_source |= context->is_in_symbol && !columns.has_address;
+		context->is_in_symbol |=
+			scan_hex_length(line) >= 8 && fnmatch("* <*>:", line, 0) == 0;
 		context->is_in_dump |= fnmatch("Dump of assembler code *", line, FNM_CASEFOLD) == 0;
 		if (context->names_method || is_source || is_tool_chatter(line))
 			reading_add_comment(r, line);

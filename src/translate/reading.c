@@ -125,6 +125,63 @@ void reading_add_statement(struct reading *r)
 	}
 }
 
+// A listing may show an address as it is once the code is loaded, and bytes from before that.
+static bool has_other_number(const struct x86_operand *decoded, const struct x86_operand *written)
+{
+	bool may_be_address = decoded->kind == X86_TARGET || decoded->base == ZYDIS_REGISTER_RIP;
+	return !may_be_address && !written->text && decoded->value != written->value;
+}
+
+static bool is_padding(const struct x86_insn *insn)
+{
+	return insn->mnemonic == ZYDIS_MNEMONIC_NOP ||
+	       (insn->mnemonic == ZYDIS_MNEMONIC_XCHG &&
+		insn->operands[0].reg == insn->operands[1].reg);
+}
+
+// Tools write one instruction under another's name: xchg ax, ax as nop; int3 as int 3; and a
+// comparison into a mask with its predicate in the mnemonic.
+static bool may_be_alias(const struct x86_insn *decoded, const struct x86_insn *written)
+{
+	if (is_padding(decoded))
+		return is_padding(written);
+	if (decoded->mnemonic == ZYDIS_MNEMONIC_INT3)
+		return written->mnemonic == ZYDIS_MNEMONIC_INT && written->operands[0].value == 3;
+	return ZydisRegisterGetClass(decoded->operands[0].reg) == ZYDIS_REGCLASS_MASK &&
+	       decoded->operand_count == written->operand_count + 1;
+}
+
+static bool contradicts(const struct x86_insn *decoded, const struct x86_insn *written)
+{
+	if (may_be_alias(decoded, written))
+		return false;
+	bool commutes = decoded->mnemonic == ZYDIS_MNEMONIC_XCHG ||
+			decoded->mnemonic == ZYDIS_MNEMONIC_TEST;
+	bool is_swapped = commutes && decoded->operands[0].reg != written->operands[0].reg &&
+			  decoded->operands[1].kind != X86_IMMEDIATE;
+	for (unsigned i = 0; i < X86_MAX_OPERANDS; i++) {
+		const struct x86_operand *a = &decoded->operands[i];
+		const struct x86_operand *b = &written->operands[is_swapped && i < 2 ? 1 - i : i];
+		bool is_named = b->text || a->base == ZYDIS_REGISTER_RIP;
+		if (a->kind != b->kind || a->reg != b->reg || has_other_number(a, b) ||
+		    (a->kind == X86_MEMORY && a->size != b->size) ||
+		    (!is_named && (a->base != b->base || a->index != b->index ||
+				   (a->index && a->scale != b->scale))))
+			return true;
+	}
+	return decoded->mnemonic != written->mnemonic;
+}
+
+bool reading_check_bytes(struct reading *r, const struct x86_insn *decoded, const char *text)
+{
+	if (!contradicts(decoded, &r->statement.insn))
+		return true;
+	vec_last(&r->out->entries)->contradicts_text = true;
+	r->statement.note = arena_printf(&r->out->arena, "by its bytes; the text was: %s",
+					 scan_copy_from(&r->scanner, text));
+	return false;
+}
+
 // Takes [12], [0x401126] or [#x401126] from the start of a comment, and drops a label's [@27].
 static bool take_offset(struct reading *r, const char **comment, uint64_t *ret)
 {

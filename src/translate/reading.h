@@ -45,6 +45,9 @@ void reading_add_problem(struct reading *r);
 struct entry *reading_add_decoded(struct reading *r, const uint8_t *bytes, size_t len);
 // Adds r->statement, which may give several entries or none.
 void reading_add_statement(struct reading *r);
+// Whether the last entry's own bytes, `decoded`, are r->statement, which was read from `text` up to
+// the scanner. If not, marks the entry and keeps the text as the statement's note.
+bool reading_check_bytes(struct reading *r, const struct x86_insn *decoded, const char *text);
 // Gives the entries from `first` on the rest of the line: a comment, which may start with their
 // [offset], and the statement's note. `address` is one from before the instruction, or NULL.
 void reading_end_line(struct reading *r, size_t first, const uint64_t *address);

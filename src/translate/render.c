@@ -33,7 +33,9 @@ static bool is_plain_name(const char *name)
 static const char *spell_name(const struct translation *translation, const char *name,
 			      struct strbuf *storage)
 {
-	if (!name || *name == '\'' || is_plain_name(name))
+	struct scanner placeholder = {.at = name};
+	if (!name || *name == '\'' || is_plain_name(name) ||
+	    (scan_placeholder(&placeholder) && !*placeholder.at))
 		return name;
 	if (translation->to == NOTATION_CCL && strpbrk(name, " ():;,'`\"#"))
 		strbuf_printf(storage, "|%s|", name);

@@ -47,14 +47,15 @@ struct entry {
 	uint8_t item_size;     // of data
 	uint8_t length;
 	uint8_t bytes[X86_MAX_LENGTH];
-	bool has_address : 1;	 // the listing gives it, or its bytes do
-	bool has_own_bytes : 1;	 // from the listing, not from our encoder
-	bool lacks_bytes : 1;	 // a name in it has no known value
-	bool is_branch : 1;	 // to `target`, or to `value_name`
-	bool recovers_fn : 1;	 // as in struct x86_statement
-	bool is_bare_word : 1;	 // a label only if something refers to it
-	bool is_referenced : 1;	 // of a label
-	bool starts_section : 1; // addresses and labels begin anew, as for another function
+	bool has_address : 1;	   // the listing gives it, or its bytes do
+	bool has_own_bytes : 1;	   // from the listing, not from our encoder
+	bool contradicts_text : 1; // those bytes are not what the line's text says
+	bool lacks_bytes : 1;	   // a name in it has no known value
+	bool is_branch : 1;	   // to `target`, or to `value_name`
+	bool recovers_fn : 1;	   // as in struct x86_statement
+	bool is_bare_word : 1;	   // a label only if something refers to it
+	bool is_referenced : 1;	   // of a label
+	bool starts_section : 1;   // addresses and labels begin anew, as for another function
 };
 
 struct translation {

@@ -59,6 +59,8 @@ const char *x86_parser_take_name(struct x86_parser *p)
 	char word[SCAN_WORD_MAX];
 	const char *end = scan_peek_word(s, "", word);
 	const char *start = s->at;
+	if (scan_placeholder(s))
+		return scan_copy_from(s, start);
 	if (*start == '\'')
 		return scan_lisp_object(s, "],") ? scan_copy_from(s, start) : NULL;
 	if (*start == '"') {
@@ -94,7 +96,11 @@ bool x86_parser_take_named_address(struct x86_parser *p, uint64_t *ret)
 	const char *start = p->s->at;
 	const char *open = strstr(start, " (");
 	struct scanner inner = {.at = open ? open + 2 : ""};
-	if (scan_hex_length(inner.at) < 8 || !scan_address(&inner, ret) || !scan_take(&inner, ')'))
+	size_t len = scan_hex_length(inner.at);
+	bool has_suffix = (inner.at[len] | 0x20) == 'h'; // as in Visual Studio
+	if (len < 8 ||
+	    !(has_suffix ? scan_number(&inner, false, ret) : scan_address(&inner, ret)) ||
+	    !scan_take(&inner, ')'))
 		return false;
 	p->s->at = open;
 	p->statement->note = scan_copy_from(p->s, start);
@@ -150,10 +156,12 @@ bool x86_parser_take_target(struct x86_parser *p)
 		take_target_note(p);
 		return true;
 	}
-	if (x86_parser_take_named_address(p, address))
+	if (first != '<' && x86_parser_take_named_address(p, address))
 		return true;
 	if (first == '"')
 		target->text = x86_parser_take_name(p);
+	else if (scan_placeholder(s))
+		target->text = scan_copy_from(s, start);
 	else if (scan_is_name_char(first) || first == '<' || first == '?')
 		target->text = take_long_name(s);
 	if (first == '$' && strchr("+-", target->text[1])) // "here", which GNU as spells with a dot
@@ -257,6 +265,17 @@ static void skip_debugger_state(struct scanner *s)
 		s->at += strlen(s->at);
 }
 
+// Those of GNU as start with a dot; the others are NASM's.
+static bool is_directive(const char *word)
+{
+	static const char *const words[] = {"align",  "bits",	"default",
+					    "extern", "global", "section"};
+	for (size_t i = 0; i < ARRAY_LEN(words); i++)
+		if (strcmp(word, words[i]) == 0)
+			return true;
+	return word[0] == '.' && scan_is_letter(word[1]);
+}
+
 static bool parse_linear(struct x86_parser *p, bool is_att)
 {
 	struct scanner *s = p->s;
@@ -273,8 +292,7 @@ static bool parse_linear(struct x86_parser *p, bool is_att)
 		s->at = end;
 		return parse_data(p);
 	}
-	if ((p->mnemonic[0] == '.' && scan_is_letter(p->mnemonic[1])) ||
-	    strcmp(p->mnemonic, "align") == 0) {
+	if (is_directive(p->mnemonic)) {
 		statement->kind = X86_DIRECTIVE;
 		s->at += strlen(s->at);
 		return true;

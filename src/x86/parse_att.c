@@ -60,7 +60,9 @@ static bool take_memory(struct x86_parser *p, struct x86_operand *memory)
 // GNU as takes an indirect branch without its star too.
 static bool is_at_target(struct scanner *s)
 {
-	return scan_peek(s) != '$' && !memchr(s->at, '%', strcspn(s->at, " \t#;"));
+	struct scanner after_name = *s;
+	scan_placeholder(&after_name);
+	return scan_peek(s) != '$' && !memchr(after_name.at, '%', strcspn(after_name.at, " \t#;"));
 }
 
 bool x86_parse_att_operand(struct x86_parser *p)

@@ -59,7 +59,7 @@ static bool take_number(struct scanner *s, int64_t *ret)
 static const char *take_label(struct scanner *s)
 {
 	const char *start = scan_after_blanks(s->at);
-	if (*start == '(' || !scan_lisp_object(s, "")) {
+	if (!scan_placeholder(s) && (*start == '(' || !scan_lisp_object(s, ""))) {
 		scan_fail_expected(s, "a label");
 		return NULL;
 	}
@@ -110,6 +110,10 @@ static bool take_value(struct x86_parser *p, struct x86_operand *operand)
 		return take_number(s, &operand->value) &&
 		       (!__builtin_mul_overflow(operand->value, CCL_FIXNUM_ONE, &operand->value) ||
 			scan_fail(s, start, "the number is no fixnum"));
+	}
+	if (scan_placeholder(s)) {
+		operand->text = scan_copy_from(s, start);
+		return true;
 	}
 	if (!scan_lisp_object(s, ""))
 		return false;

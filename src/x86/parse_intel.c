@@ -103,6 +103,11 @@ static bool take_place(struct x86_parser *p, struct x86_operand *memory)
 	if (is_relative)
 		scan_take(s, '@');
 	const char *name = scan_after_blanks(s->at);
+	struct scanner placeholder = {.at = name};
+	if (scan_placeholder(&placeholder) && *placeholder.at == ']') {
+		s->at = start;
+		return false;
+	}
 	const char *odd = name + strcspn(name, ":!(<]");
 	bool is_segment = odd - name == 2 && *odd == ':' && (name[1] | 0x20) == 's';
 	if (name >= close || scan_is_digit(*name) || memchr(name, '\'', (size_t)(close - name)) ||

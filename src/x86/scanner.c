@@ -200,6 +200,35 @@ bool scan_lisp_object(struct scanner *s, const char *stops)
 	return s->at > start || scan_fail_expected(s, "a Lisp object");
 }
 
+// The end of an operand, or the registers of an address in AT&T's or CCL's syntax.
+static bool may_follow_name(const char *text)
+{
+	text = scan_after_blanks(text);
+	return strchr(",;#])", *text) || (text[0] == '(' && (text[1] == '%' || text[1] == ','));
+}
+
+bool scan_placeholder(struct scanner *s)
+{
+	if (scan_peek(s) != '<')
+		return false;
+	int depth = 0;
+	bool is_quoted = false;
+	for (const char *at = s->at; *at; at++) {
+		is_quoted ^= *at == '"';
+		if (is_quoted) {
+			at += *at == '\\' && at[1];
+			continue;
+		}
+		depth += (*at == '<') - (*at == '>');
+		// Brackets need not pair off in a name: operator<<, operator->().
+		if (*at == '>' && (depth <= 0 || !strchr(at + 1, '>')) && may_follow_name(at + 1)) {
+			s->at = at + 1;
+			return true;
+		}
+	}
+	return false;
+}
+
 char *scan_copy_from(struct scanner *s, const char *start)
 {
 	const char *end = s->at;

@@ -91,5 +91,8 @@ bool scan_number(struct scanner *s, bool is_gnu, uint64_t *ret);
 bool scan_digits(struct scanner *s, size_t len, unsigned base, uint64_t *ret);
 // Takes any object as Lisp prints it. Outside lists, an atom also ends at any of `stops`.
 bool scan_lisp_object(struct scanner *s, const char *stops);
+// Takes a name between angle brackets, as `disasm --diffable` puts in place of an address. False,
+// with no problem, if none is next.
+bool scan_placeholder(struct scanner *s);
 // A copy of the text from `start` to the cursor, without blanks at its end.
 char *scan_copy_from(struct scanner *s, const char *start);

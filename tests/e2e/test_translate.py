@@ -98,6 +98,7 @@ class DebuggerLayouts(unittest.TestCase):
         listing = (SAMPLES / "windbg.txt").read_text()
         self.assertEqual(to_hex(listing), printed_bytes(listing))
         att = translate(listing, "--to", "att")
+        self.assertNotIn("the text was", att)
         self.assertIn("mov $0x87654321,%eax", att)
         self.assertRegex(att, r"je L25 (.*\n)+L25:\n +add \$0x28,%rsp +# \[0x7ff61a2b1019\]")
         self.assertRegex(att, r"call 0x7ff61a2b1100 .*demo!Lookup")
@@ -114,6 +115,7 @@ class DebuggerLayouts(unittest.TestCase):
             ("mov eax,dword ptr [rcx] ds:00000000`0018ff44=00000001", "mov eax, [rcx]"),
             ("000007fe`9abc0090 jne 000007fe`9abc00a0 [br=1]", "jne 0x7fe9abc00a0"),
             ("vpbroadcastb ymm0, ymm1", "vpbroadcastb ymm0, xmm1"),
+            ("00007FF6A1B2100D  jne  main+2Ah (07FF6A1B21100h)", "jne 0x7ff6a1b21100"),
             ("idiv edx:eax, ecx", "idiv ecx"),
         ):
             with self.subTest(line):
@@ -129,16 +131,31 @@ class DebuggerLayouts(unittest.TestCase):
         gdb = (require("gdb"), "-batch", "-nx", program)
         listings = [run("objdump", only, *options, program).stdout for options in (
             (), ("-Mintel",), ("--no-show-raw-insn",), ("--no-show-raw-insn", "-Mintel"),
-            ("-Msuffix", "--no-show-raw-insn"), ("-l",), ("--disassembler-color=on",))]
+            ("-Msuffix", "--no-show-raw-insn"), ("-l",), ("--disassembler-color=on",), ("-S",),
+            ("--prefix-addresses",), ("--visualize-jumps",))]
         listings += [run(*gdb, "-ex", f"set disassembly-flavor {flavour}", "-ex", command).stdout
                      for flavour, command in (("att", "disassemble sum"),
                                               ("intel", "disassemble /r sum"),
                                               ("att", "disassemble /s sum"),
                                               ("att", f"x/{len(expected)}i sum"))]
+        listings += [run(require("lldb"), "-x", "-b", "-o", "disassemble -n sum", program).stdout]
         listings += [translate(listings[0], "--to", to) for to in ("intel", "att", "ccl")]
         for listing in listings:
             with self.subTest(listing[-200:]):
                 self.assertEqual(to_hex(listing), expected)
+                self.assertEqual(jitglass_json("translate", input=listing)["warnings"], [])
+
+    def test_diffable_names_and_labels(self):
+        forms = {"intel": "mov rsi, {0}\ncall qword ptr [rip+{0}]\njmp {0}",
+                 "att": "mov ${0},%rsi\ncall *{0}(%rip)\njmp {0}",
+                 "ccl": "(movq ($ {0}) (% arg_z))\n(lisp-call (@ {0} (% rip)))\n(jmp {0})"}
+        for name in ("<address>", '<"a;b\\">, %#">', "<(alloc) List<int[]>.<Main>$(int, T)>",
+                     "<operator<<(A&, int)>", "<A::operator->()>"):
+            for source, target in (("intel", "att"), ("att", "ccl"), ("ccl", "intel")):
+                with self.subTest(name, source=source):
+                    self.assertEqual(bare(forms[source].format(name), "--to", target),
+                                     forms[target].format(name).splitlines())
+        self.assertEqual(to_hex("; f\n nop\nL1:\n ret\n\n; g\n jmp L1\n nop\nL1:\n ret")[2], "eb01")
 
     def test_hex_in_every_spelling(self):
         for text in ("8d0437c3", "8D 04 37 C3", "8d,04,37,c3", "0x8d, 0x4, 0x37, 0xc3",
@@ -194,6 +211,15 @@ class Mistakes(unittest.TestCase):
                           for row in result["lines"]],
                          [(1, "push rbp", "55", None), (2, None, None, "unknown register 'arg_q'"),
                           (3, "ret", "c3", None)])
+
+    def test_text_that_its_bytes_contradict_is_kept_and_reported(self):
+        for text in ("mov eax, [rdi+9]", "mov ecx, [rdi+8]", "add eax, [rdi+8]",
+                     "(movl (@ 8 (% rsi)) (% eax))"):
+            with self.subTest(text):
+                result = jitglass_json("translate", input=f"+0: 8b 47 08  {text}")
+                self.assertEqual(result["lines"][0]["text"], "mov eax, [rdi+8]")
+                self.assertIn(text, result["lines"][0]["comment"])
+                self.assertIn("disagree on 1 line", result["warnings"][0])
 
     def test_each_mistake_is_named(self):
         for syntax, line, message in (

@@ -231,6 +231,13 @@ class Perf(Case):
         self.assertLessEqual(lines, set(range(line_of(".method Fibonacci(n)"),
                                               line_of(".method Term(index)"))))
 
+    def test_jitdump_alone_gives_stacks(self):
+        with Process(library.program("jitdump-only", "jitdump_only.c"), ready="ready",
+                     env={"JITDUMPDIR": str(scratch(self))}) as process:
+            thread, = jitglass_json("stack", process.pid)["threads"]
+        self.assert_run(["wait_for_input", "f2", "call_second", "f1", "main"],
+                        [frame["name"] or "?" for frame in thread["frames"]])
+
     def test_map_gives_names(self):
         folder = self.record("--perf-map")
         pid = self.perf(folder, "script", "-F", "pid").split()[0]

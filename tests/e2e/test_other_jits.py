@@ -120,6 +120,20 @@ class RealJits(unittest.TestCase):
         self.assertEqual({each["file"] for each in instructions(pid, "lists:reverse/1")},
                          {"lists.erl"})
 
+    def test_erlang_frames(self):
+        source = SOURCES / "nested.erl"
+        beams = built("jit-erlang", [source],
+                      lambda folder: run(require("erlc"), "-o", folder, source))
+        pid = self.start("erl", "+JPperf", "true", "+S1", "-noshell", "-pa", beams, "-s", "nested")
+        # A process has frames on a scheduler only while it runs, which is nearly always.
+        for _ in range(50):
+            frames = [frame for thread in jitglass_json("stack", pid)["threads"]
+                      for frame in jit_frames(thread) if frame[1] == "nested.erl"]
+            if len(frames) == 4:
+                break
+        self.assertEqual([(name, line) for name, _, line in frames[1:]],
+                         [("nested:inner/1", 12), ("nested:outer/1", 9), ("nested:start/0", 6)])
+
     def test_java(self):
         source = SOURCES / "Hot.java"
         classes = built("jit-java", [source],

@@ -6,12 +6,20 @@
 #include "runtime/jitdump/records.h"
 #include "runtime/ledger.h"
 #include "runtime/log_file.h"
+#include "runtime/stack.h"
 
 enum {
 	JITDUMP_RECORD_MAX = 256 << 20,
 	// Old versions of perf expect each row's address to be too great by the offset of the code
 	// in the ELF file that they make of it. V8 and LLVM 14 oblige.
 	JITDUMP_ROW_BIAS = 0x40,
+};
+
+struct dumped_code {
+	struct ledger_entry base;
+	uint64_t code;		// an offset in the file
+	uint64_t lines, unwind; // the offsets of its records, or 0
+	uint64_t loaded_at;	// the address that its records speak of; it may have moved
 };
 
 struct jitdump {
@@ -23,12 +31,14 @@ struct jitdump {
 	uint64_t next; // the offset of the first unread record; 0 before the header is read
 
 	struct map waiting_lines; // the offsets of records that wait for their load, by its address
+	uint64_t waiting_unwind;  // the offset of a record for the next load, or 0
 	int64_t bias_votes;	  // above 0 if rows carry JITDUMP_ROW_BIAS
 };
 
 enum jitdump_step jitdump_record_at(struct jitdump *dump, uint64_t offset,
 				    struct jitdump_record *ret);
 struct error *jitdump_collect(struct runtime *rt, struct artifacts *out);
+extern const struct runtime_stack_ops jitdump_stack_ops;
 
 static inline uint64_t jitdump_bias(const struct jitdump *dump)
 {

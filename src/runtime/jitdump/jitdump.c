@@ -7,12 +7,6 @@
 #include "runtime/jitdump/dump.h"
 #include "runtime/launch.h"
 
-struct dumped_code {
-	struct ledger_entry base;
-	uint64_t code, lines; // offsets in the file; the second of a record, or 0
-	uint64_t loaded_at;   // the address that its records speak of; it may have moved
-};
-
 enum jitdump_step jitdump_record_at(struct jitdump *dump, uint64_t offset,
 				    struct jitdump_record *ret)
 {
@@ -55,6 +49,8 @@ static uint64_t time_of(const struct jitdump *dump, const struct jitdump_record 
 static bool enter_load(struct jitdump *dump, const struct jitdump_record *record, uint64_t time)
 {
 	struct jitdump_load load;
+	uint64_t unwind = dump->waiting_unwind;
+	dump->waiting_unwind = 0;
 	if (!jitdump_read_load(record->body, &load))
 		return false;
 	struct dumped_code *code =
@@ -66,12 +62,11 @@ static bool enter_load(struct jitdump *dump, const struct jitdump_record *record
 		code->code = dump->next + JITDUMP_PREFIX_SIZE +
 			     (size_t)(load.code.data - record->body.data);
 		code->lines = lines ? lines->number : 0;
-
+		code->unwind = unwind;
 		if (lines)
 			vote_on_bias(dump, code);
 	}
 	map_remove(&dump->waiting_lines, load.address);
-
 	return true;
 }
 
@@ -87,7 +82,8 @@ static void enter_move(struct jitdump *dump, const struct jitdump_record *record
 	struct dumped_code *code = ledger_add(&dump->ledger, sizeof(*code), move.to,
 					      old->base.code.size, old->base.name, time);
 	if (code)
-		*code = (struct dumped_code){code->base, old->code, old->lines, old->loaded_at};
+		*code = (struct dumped_code){code->base, old->code, old->lines, old->unwind,
+					     old->loaded_at};
 }
 
 static void enter(struct jitdump *dump, const struct jitdump_record *record, uint64_t time)
@@ -100,7 +96,8 @@ static void enter(struct jitdump *dump, const struct jitdump_record *record, uin
 		enter_move(dump, record, time);
 	else if (record->id == JITDUMP_LINES && jitdump_read_lines(record->body, &lines))
 		map_insert(&dump->waiting_lines, lines.address, NULL)->number = dump->next;
-
+	else if (record->id == JITDUMP_UNWIND)
+		dump->waiting_unwind = dump->next;
 	else if (record->id == JITDUMP_CLOSE)
 		dump->is_closed = true;
 }
@@ -339,6 +336,7 @@ const struct runtime_ops jitdump_ops = {
 	.open_file = jitdump_open_file,
 	.read_code = jitdump_read_code,
 	.read_positions = jitdump_read_positions,
+	.stack = &jitdump_stack_ops,
 	.launch = &launch_ops,
 	.artifacts = &artifact_ops,
 };

@@ -90,6 +90,17 @@ bool jitdump_read_lines(struct bytes body, struct jitdump_lines *ret)
 	return !ret->rows.failed;
 }
 
+// The specification puts .eh_frame_hdr first, but perf (genelf.c) and the writers have it last.
+bool jitdump_read_unwind(struct bytes body, struct bytes *ret_eh_frame)
+{
+	struct reader r = reader_of(body.data, body.len);
+	uint64_t size = reader_u64(&r);
+	uint64_t header_size = reader_u64(&r);
+	reader_u64(&r); // how much of it perf takes to be mapped
+	*ret_eh_frame = (struct bytes){reader_take(&r, size), size - header_size};
+	return !r.failed && header_size <= size;
+}
+
 bool jitdump_next_row(struct jitdump_lines *lines, struct jitdump_row *ret)
 {
 	if (!lines->left)

@@ -64,4 +64,5 @@ struct jitdump_row {
 bool jitdump_read_load(struct bytes body, struct jitdump_load *ret);
 bool jitdump_read_move(struct bytes body, struct jitdump_move *ret);
 bool jitdump_read_lines(struct bytes body, struct jitdump_lines *ret);
+bool jitdump_read_unwind(struct bytes body, struct bytes *ret_eh_frame);
 bool jitdump_next_row(struct jitdump_lines *lines, struct jitdump_row *ret);

@@ -24,6 +24,11 @@ static const struct lint_verdict VERDICTS[FLAW_KIND_COUNT] = {
 	[FLAW_DESCRIPTOR_IN_LIBRARY] = {RULE_DESCRIPTOR_IN_LIBRARY, .lldb = LOSS_ALL,
 					.mend = "Start the program under lldb instead of "
 						"attaching, or link the JIT statically."},
+	[FLAW_DESCRIPTOR_ALSO_IN_LIBRARY] =
+		{RULE_DESCRIPTOR_IN_LIBRARY, .lldb = LOSS_ALL,
+		 .mend = "Start the program under lldb instead of attaching, or leave the "
+			 "program's as the only definition: link that library statically, or only "
+			 "declare the two symbols in it."},
 	[FLAW_DESCRIPTOR_VERSION] =
 		{RULE_DESCRIPTOR_VERSION, .gdb = LOSS_ALL,
 		 .mend = "Initialise the descriptor's version to 1, statically."},
@@ -57,6 +62,10 @@ static const struct lint_verdict VERDICTS[FLAW_KIND_COUNT] = {
 	[FLAW_DUMP_NOT_MAPPED] =
 		{RULE_JITDUMP_NOT_MAPPED, .perf = NAME_AND_LINE,
 		 .mend = "Map one page of the file with PROT_READ | PROT_EXEC and MAP_PRIVATE."},
+	[FLAW_DUMP_NAME] = {RULE_JITDUMP_NOT_MAPPED, .perf = NAME_AND_LINE,
+			    .mend = "Name the file jit-PID.dump, with the id that getpid() gives."},
+	[FLAW_DUMP_CLOSED_EARLY] = {RULE_JITDUMP_RECORD, .perf = NAME_AND_LINE,
+				    .mend = "Write JIT_CODE_CLOSE last, or not at all."},
 	[FLAW_DUMP_DAMAGED] = {RULE_JITDUMP_RECORD, .perf = NAME_AND_LINE, .mend = WHOLE_RECORDS},
 	[FLAW_DUMP_CUT_OFF] = {RULE_JITDUMP_RECORD, .perf = NAME_AND_LINE,
 			       .mend = "Flush the file before the process ends, and write each "
@@ -68,7 +77,7 @@ static const struct lint_verdict VERDICTS[FLAW_KIND_COUNT] = {
 				     "nanoseconds, and record with `perf record -k mono`."},
 	[FLAW_DUMP_NO_LINES] = {RULE_JITDUMP_NO_LINES, .is_warning = true, .perf = LOSS_LINE,
 				.mend = "Write a JIT_CODE_DEBUG_INFO record before each load."},
-	[FLAW_DUMP_LINES_DAMAGED] = {RULE_JITDUMP_LINES, .perf = LOSS_LINE,
+	[FLAW_DUMP_LINES_DAMAGED] = {RULE_JITDUMP_LINES, .perf = NAME_AND_LINE,
 				     .mend = "Make nr_entry the number of rows, and end each row's "
 					     "file name with a NUL."},
 	[FLAW_DUMP_LINES_ORDER] =
@@ -79,9 +88,17 @@ static const struct lint_verdict VERDICTS[FLAW_KIND_COUNT] = {
 	[FLAW_DUMP_LINES_BIASED] = {RULE_JITDUMP_LINE_BIAS, .is_warning = true, .perf = LOSS_LINE,
 				    .mend = "Write the rows' true addresses; perf 6.1 shows no "
 					    "line, or a wrong one, for these."},
+	[FLAW_DUMP_LINES_UNENDED] =
+		{RULE_JITDUMP_LINE_COVERAGE, .is_warning = true, .perf = LOSS_LINE,
+		 .mend = "Repeat the last row at the address where the code ends."},
+	[FLAW_DUMP_LINES_UNSORTED] = {RULE_JITDUMP_LINE_COVERAGE, .is_warning = true,
+				      .perf = LOSS_LINE,
+				      .mend = "Write the rows in the order of their addresses."},
 	[FLAW_MAP_SYNTAX] = {RULE_PERFMAP_SYNTAX, .perf = LOSS_NAME, .mend = WHOLE_LINES},
 	[FLAW_MAP_CUT_OFF] = {RULE_PERFMAP_SYNTAX, .is_warning = true, .perf = LOSS_NAME,
 			      .mend = WHOLE_LINES},
+	[FLAW_MAP_SHORT_NAME] = {RULE_PERFMAP_SYNTAX, .is_warning = true, .perf = LOSS_NAME,
+				 .mend = "Put spaces after a short name."},
 	[FLAW_MAP_NOT_CODE] = {RULE_PERFMAP_RANGE, .concerns = TOOL_PERF,
 			       .mend = "Empty the map when the process starts, and list only "
 				       "addresses at which code runs."},

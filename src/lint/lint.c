@@ -33,6 +33,18 @@ static bool is_from_llvm(const struct object *object)
 	       !object_section_named(object, ".shstrtab");
 }
 
+// A linker describes its stubs with an FDE, and gives them no symbols.
+static bool is_linker_stub(const struct object *object, struct range code)
+{
+	static const char *const names[] = {".plt", ".plt.got", ".plt.sec"};
+	for (size_t i = 0; i < ARRAY_LEN(names); i++) {
+		const struct object_section *section = object_section_named(object, names[i]);
+		if (section && code.start - section->address < section->size)
+			return true;
+	}
+	return false;
+}
+
 static void survey(struct object_check *check)
 {
 	const struct description *description = check->description;
@@ -48,7 +60,8 @@ static void survey(struct object_check *check)
 		for (; left && function->range.end <= frame->range.start; left--)
 			function++;
 		if (!check->stray_frame &&
-		    (!left || !range_overlaps(function->range, frame->range)))
+		    (!left || !range_overlaps(function->range, frame->range)) &&
+		    !is_linker_stub(&description->object, frame->range))
 			check->stray_frame = frame->owner;
 	}
 }

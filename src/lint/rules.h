@@ -58,6 +58,7 @@
 	X(RULE_JITDUMP_NO_LINES, "jitdump-no-lines", "the jitdump has no line records")            \
 	X(RULE_JITDUMP_LINES, "jitdump-lines", "a line record is damaged or misplaced")            \
 	X(RULE_JITDUMP_LINE_BIAS, "jitdump-line-bias", "line addresses are 0x40 too great")        \
+	X(RULE_JITDUMP_LINE_COVERAGE, "jitdump-line-coverage", "rows leave code without a line")   \
 	X(RULE_PERFMAP_SYNTAX, "perfmap-syntax", "a line of the perf map is malformed")            \
 	X(RULE_PERFMAP_RANGE, "perfmap-range", "a line of the perf map names no code")             \
 	X(RULE_PERFMAP_OVERLAP, "perfmap-overlap", "lines of the perf map overlap")

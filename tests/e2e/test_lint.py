@@ -127,6 +127,8 @@ class Registration(unittest.TestCase):
             with self.subTest(name), waiting_host(self.ok, program=loader) as process:
                 report = lint(process.pid)
                 self.assertEqual((rules(report), claimed(report, "gdb")), ({rule}, gdb))
+                self.assertEqual("only definition" in report["findings"][0]["hint"],
+                                 name == "libinterposed.so")
 
     def test_a_list_that_keeps_changing_is_not_blamed(self):
         with waiting_host(self.ok, self.ok, options=["--churn"]) as process:
@@ -203,7 +205,7 @@ class PerfFiles(unittest.TestCase):
                          expected)
 
     def test_jitdumps(self):
-        rows = [(0, 1), (2, 2)]
+        rows = [(0, 1), (2, 2), (4, 2)]
 
         def sound(**header):
             return Jitdump(**header).lines(ADDRESS, rows).load("f", ADDRESS, index=1)
@@ -214,7 +216,14 @@ class PerfFiles(unittest.TestCase):
         self.check(Jitdump().load("f", ADDRESS).data, [("jitdump-no-lines", "warning")])
         self.check(Jitdump().lines(ADDRESS, [(64, 1)]).load("f", ADDRESS).data,
                    [("jitdump-line-bias", "warning")])
+        for gappy in (rows[:2], [rows[1], rows[0], rows[2]]):
+            self.check(Jitdump().lines(ADDRESS, gappy).load("f", ADDRESS).data,
+                       [("jitdump-line-coverage", "warning")])
+        timeless = sound()
+        timeless.time = -1000
         for data, rule in [
+                (timeless.load("g", other, index=2).data, "clock"),
+                (sound().record(3, b"").load("g", other).data, "record"),
                 (sound(version=2).data, "header"), (sound(flags=2).data, "header"),
                 (sound().data[:20], "header"), (sound().load("g", other).data[:-2], "record"),
                 (sound().data + bytes(16), "record"), (sound().record(0, bytes(9)).data, "record"),
@@ -227,9 +236,11 @@ class PerfFiles(unittest.TestCase):
                 self.check(data, [(f"jitdump-{rule}", "error")])
 
     def test_perf_maps(self):
-        self.check(b"100000 10 f\n0x100010 0x10 g h\n", [])
-        self.check(b"100000 10 f\nrest of a name\n", [("perfmap-syntax", "error")])
-        self.check(b"100000 10 f\n100008 10 g\n", [("perfmap-overlap", "warning")])
+        self.check(b"100000 10 fun\n0x100010 0x10 g h\n", [])
+        self.check(b"100000 10 fn\n", [("perfmap-syntax", "warning")])
+        self.check(b"100000 10 fn \n", [])
+        self.check(b"100000 10 fun\nrest of a name\n", [("perfmap-syntax", "error")])
+        self.check(b"100000 10 fun\n100008 10 gun\n", [("perfmap-overlap", "warning")])
 
 
 class Command(unittest.TestCase):

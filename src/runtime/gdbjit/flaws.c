@@ -62,7 +62,9 @@ static void check_visibility(const struct gdbjit *jit, const struct descriptor *
 			       ", but the one that is read is that of %s at 0x%" PRIx64 ".",
 			       name, descriptor->address, rival->module->name, rival->address);
 	else if (!descriptor->is_in_program || rival)
-		artifacts_flaw(out, FLAW_DESCRIPTOR_IN_LIBRARY, NOWHERE,
+		artifacts_flaw(out,
+			       rival ? FLAW_DESCRIPTOR_ALSO_IN_LIBRARY : FLAW_DESCRIPTOR_IN_LIBRARY,
+			       NOWHERE,
 			       "The library %s defines a descriptor, and lldb then misses the list "
 			       "at 0x%" PRIx64 " when it attaches.",
 			       rival ? rival->module->name : name, descriptor->address);

@@ -16,6 +16,7 @@ struct review {
 	struct artifact_flaw place;
 	struct map indexes; // of the loads so far
 	uint64_t lines;	    // the offset of the record that the next load would take, or 0
+	uint64_t close;	    // the offset of the first close record, or 0
 	size_t loads, line_records;
 };
 
@@ -35,6 +36,14 @@ static void check_header(struct review *review)
 		artifacts_flaw(review->out, FLAW_DUMP_NOT_MAPPED, review->place,
 			       "The process has no executable mapping of the file, which is how "
 			       "perf learns of it.");
+	// A forked child also maps its parent's file, which has the parent's id in its header too.
+	char *name = xasprintf("jit-%u.dump", dump->header.pid);
+	if (target_kind(target) == TARGET_PROCESS &&
+	    dump->header.pid == (uint32_t)target_inner_pid(target) &&
+	    strcmp(path_basename(dump->file.path), name) != 0)
+		artifacts_flaw(review->out, FLAW_DUMP_NAME, review->place,
+			       "perf passes over a mapped file unless its name is %s.", name);
+	free(name);
 }
 
 static void check_rows(struct review *review, struct jitdump_lines lines,
@@ -44,8 +53,11 @@ static void check_rows(struct review *review, struct jitdump_lines lines,
 	uint64_t bias = jitdump_bias(review->dump);
 	size_t inside = 0;
 	struct jitdump_row row = {0};
-	while (jitdump_next_row(&lines, &row))
+	bool goes_back = false;
+	for (uint64_t previous = 0; jitdump_next_row(&lines, &row); previous = row.address) {
 		inside += row.address - bias - lines.address <= size;
+		goes_back |= row.address < previous;
+	}
 	if (lines.rows.failed)
 		artifacts_flaw(review->out, FLAW_DUMP_LINES_DAMAGED, place,
 			       "The line record at offset %" PRIu64 " ends before the last of its "
@@ -62,6 +74,15 @@ static void check_rows(struct review *review, struct jitdump_lines lines,
 			       "The rows of the code at 0x%" PRIx64 " have 0x%x added to their "
 			       "addresses, as only old versions of perf expect.",
 			       lines.address, JITDUMP_ROW_BIAS);
+	else if (goes_back)
+		artifacts_flaw(review->out, FLAW_DUMP_LINES_UNSORTED, place,
+			       "The rows of the code at 0x%" PRIx64 " go back to a lower address.",
+			       lines.address);
+	else if (declared && row.address < lines.address + size)
+		artifacts_flaw(review->out, FLAW_DUMP_LINES_UNENDED, place,
+			       "perf ends the table at the last row, so 0x%" PRIx64 "-0x%" PRIx64
+			       " has no line.",
+			       row.address, lines.address + size);
 }
 
 // perf gives a line record to the next load, whatever address that has. `load` may be NULL.
@@ -99,7 +120,13 @@ static void settle_lines(struct review *review, const struct jitdump_load *load)
 static void check_clock(struct review *review, const struct jitdump_record *record)
 {
 	const struct jitdump *dump = review->dump;
-	if (!(dump->header.flags & JITDUMP_FLAG_CPU_COUNTER) && record->time > UPTIME_MAX_NS)
+	if (dump->header.flags & JITDUMP_FLAG_CPU_COUNTER)
+		return;
+	if (record->time == 0)
+		artifacts_flaw(review->out, FLAW_DUMP_CLOCK, review->place,
+			       "A load's time is 0, so the later mapping of the code's memory "
+			       "seems to replace it.");
+	else if (record->time > UPTIME_MAX_NS)
 		artifacts_flaw(review->out, FLAW_DUMP_CLOCK, review->place,
 			       "A load's time is %" PRIu64
 			       ", which is not CLOCK_MONOTONIC, so every "
@@ -133,6 +160,12 @@ static void check_load(struct review *review, const struct jitdump_record *recor
 	if (!load.name[0] && load.code.len)
 		artifacts_flaw(review->out, FLAW_DUMP_DAMAGED, review->place,
 			       "The load at 0x%" PRIx64 " has an empty name.", load.address);
+	if (review->close)
+		artifacts_flaw(review->out, FLAW_DUMP_CLOSED_EARLY, place,
+			       "The load at 0x%" PRIx64
+			       " follows the close record at offset %" PRIu64
+			       ", where perf stops reading.",
+			       load.address, review->close);
 	check_clock(review, record);
 	settle_lines(review, &load);
 }
@@ -151,6 +184,8 @@ static void check_records(struct review *review)
 			settle_lines(review, NULL);
 			review->lines = offset;
 			review->line_records++;
+		} else if (record.id == JITDUMP_CLOSE && !review->close) {
+			review->close = offset;
 		}
 	}
 	if (step == JITDUMP_BAD_SIZE)

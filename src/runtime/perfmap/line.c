@@ -37,5 +37,9 @@ bool perfmap_read_line(struct bytes text, struct perfmap_line *ret)
 	    !skip_blanks(&r))
 		return false;
 	ret->name = (struct bytes){r.data + r.pos, reader_left(&r)};
+	ret->is_too_short = ret->name.len < PERFMAP_NAME_MIN;
+	while (ret->name.len && ret->name.len <= PERFMAP_NAME_MIN &&
+	       ret->name.data[ret->name.len - 1] == ' ')
+		ret->name.len--;
 	return peek(&r) && ret->size <= UINT32_MAX && ret->address + ret->size >= ret->address;
 }

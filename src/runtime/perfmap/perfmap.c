@@ -21,6 +21,11 @@ struct perfmap {
 	size_t line_count, bad_line_count, first_bad_line;
 };
 
+struct mapped_code {
+	struct ledger_entry base;
+	bool is_skipped_by_perf;
+};
+
 // Splits off the first whole line.
 static bool next_line(struct bytes *text, struct bytes *ret)
 {
@@ -49,9 +54,13 @@ static void enter(struct perfmap *map, struct bytes text, uint64_t born_ns)
 	}
 	const char *name = arena_memdup(&map->ledger.arena, line.name.data, line.name.len);
 	const struct ledger_entry *known = ledger_find(&map->ledger, line.address, 1);
-	if (!known || known->code.address != line.address || known->code.size != line.size ||
-	    strcmp(known->name, name) != 0)
-		ledger_add(&map->ledger, sizeof(*known), line.address, line.size, name, born_ns);
+	if (known && known->code.address == line.address && known->code.size == line.size &&
+	    strcmp(known->name, name) == 0)
+		return;
+	struct mapped_code *code =
+		ledger_add(&map->ledger, sizeof(*code), line.address, line.size, name, born_ns);
+	if (code)
+		code->is_skipped_by_perf = line.is_too_short;
 }
 
 // An unfinished last line is left for the next time.
@@ -219,6 +228,10 @@ static void check_entry(struct perfmap *map, const struct ledger_entry *entry,
 {
 	const struct method *code = &entry->code;
 	struct artifact_flaw place = {.file = map->file.path, .function = entry->name};
+	if (((const struct mapped_code *)entry)->is_skipped_by_perf)
+		artifacts_flaw(out, FLAW_MAP_SHORT_NAME, place,
+			       "perf 6.1 skips a line whose name has fewer than %d bytes.",
+			       PERFMAP_NAME_MIN);
 	if (code->freed)
 		artifacts_flaw(out, FLAW_MAP_OVERLAP, place,
 			       "A later line covers 0x%" PRIx64 "-0x%" PRIx64 " too. A map has no "

@@ -5,7 +5,7 @@
 #include "translate/reading.h"
 #include "x86/lookup.h"
 
-enum { COLUMN_BYTES_MAX = 32 };
+enum { COLUMN_BYTES_MAX = 32, SOURCE_LOOKAHEAD = 40 };
 
 struct columns {
 	bool has_address;
@@ -19,7 +19,8 @@ struct context {
 	bool had_address;
 	bool names_method; // SOS puts a method's name on the line after its heading
 	bool is_in_dump;   // of gdb, where a line that starts with a number is source code
-	bool is_in_symbol; // of objdump, where a line without an address is source code
+	bool is_in_symbol; // of objdump
+	bool has_source;   // objdump -S: a line without an address is source code
 	bool is_in_log;	   // among the other things that a JIT prints
 };
 
@@ -260,6 +261,17 @@ static bool read_statement(struct reading *r, const struct columns *columns)
 	return true;
 }
 
+// Whether this line or one soon after it ends as those of C and its like do.
+static bool is_source_ahead(const struct reading *r)
+{
+	for (size_t i = r->index; i < MIN(r->lines->len, r->index + SOURCE_LOOKAHEAD); i++) {
+		const char *line = r->lines->items[i];
+		if (text_ends_with(line, ";") || text_ends_with(line, "{"))
+			return true;
+	}
+	return false;
+}
+
 static void read_line(struct reading *r, struct context *context)
 {
 	struct scanner *s = &r->scanner;
@@ -278,7 +290,10 @@ static void read_line(struct reading *r, struct context *context)
 		r->out->entries.len = first;
 		bool is_source = context->is_in_dump && scan_is_digit(*line) &&
 				 strchr(" ", line[strspn(line, "0123456789")]);
-		is_source |= context->is_in_symbol && !columns.has_address;
+		if (context->is_in_symbol && !columns.has_address) {
+			context->has_source = context->has_source || is_source_ahead(r);
+			is_source |= context->has_source;
+		}
 		context->is_in_symbol |=
 			scan_hex_length(line) >= 8 && fnmatch("* <*>:", line, 0) == 0;
 		context->is_in_dump |= fnmatch("Dump of assembler code *", line, FNM_CASEFOLD) == 0;

@@ -212,6 +212,10 @@ class Mistakes(unittest.TestCase):
                          [(1, "push rbp", "55", None), (2, None, None, "unknown register 'arg_q'"),
                           (3, "ret", "c3", None)])
 
+    def test_a_stray_line_in_objdump_is_not_taken_for_source(self):
+        rows = entries("0000000000000000 <f>:\n 0:\t55\tpush %rbp\nfrob\n 1:\tc3\tret", status=1)
+        self.assertEqual([row["line"] for row in rows if row["error"]], [3])
+
     def test_text_that_its_bytes_contradict_is_kept_and_reported(self):
         for text in ("mov eax, [rdi+9]", "mov ecx, [rdi+8]", "add eax, [rdi+8]",
                      "(movl (@ 8 (% rsi)) (% eax))"):

@@ -40,7 +40,7 @@ static bool skip_symbol(struct scanner *s)
 static void skip_jump_lines(struct scanner *s)
 {
 	const char *end = s->at + strspn(s->at, " |/\\-+>,'X");
-	if (end > s->at && end[-1] == ' ' && !is_comment_start(scan_after_blanks(s->at)))
+	if (end > s->at && end[-1] == ' ' && !scan_is_comment(scan_after_blanks(s->at)))
 		s->at = end;
 }
 

@@ -1,13 +1,12 @@
 """`translate` beside objdump, and on a listing of a million lines."""
 import itertools
-import re
 import tempfile
 from pathlib import Path
 from typing import Iterator
 
 from measure import Row, cost, peak_mb, time_ratio
 
-from harness import JITGLASS, run
+from harness import JITGLASS, loaded_libc, run
 
 LINES = 1_000_000
 
@@ -19,9 +18,7 @@ def lines_for_ever(path: Path) -> Iterator[str]:
 
 
 def libc_text(folder: Path) -> Path:
-    found = re.search(r"/\S*/libc\.so\.6", Path("/proc/self/maps").read_text())
-    assert found
-    run("objcopy", "-Obinary", "-j.text", found[0], folder / "libc.bin")
+    run("objcopy", "-Obinary", "-j.text", loaded_libc(), folder / "libc.bin")
     return folder / "libc.bin"
 
 

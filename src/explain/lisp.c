@@ -6,8 +6,7 @@
 #include "explain/lisp_words.h"
 #include "explain/phrase.h"
 #include "x86/ccl.h"
-
-#define M(name) ZYDIS_MNEMONIC_##name
+#include "x86/shorthand.h"
 
 enum {
 	TAG_MASK = 7,

@@ -3,8 +3,7 @@
 #include "x86/names.h"
 #include "x86/printers.h"
 #include "x86/scanner.h"
-
-#define M(name) ZYDIS_MNEMONIC_##name
+#include "x86/shorthand.h"
 
 void phrase_add_register(struct strbuf *out, ZydisRegister reg, bool lisp_names)
 {

@@ -1,7 +1,7 @@
 // The phrase for each instruction that compilers commonly emit.
 #include "explain/phrase.h"
+#include "x86/shorthand.h"
 
-#define M(name) ZYDIS_MNEMONIC_##name
 // An SSE instruction and its AVX form.
 #define V(name, text) [M(name)] = (text), [M(V##name)] = (text)
 #define FLOATS(name, text)                                                                         \

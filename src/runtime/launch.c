@@ -29,20 +29,6 @@ void launch_setup_set(struct launch_setup *setup, const char *name, const char *
 	}
 }
 
-void word_list_take(struct word_list *list, char *word)
-{
-	vec_reserve(list, list->len + 2);
-	list->items[list->len++] = word;
-	list->items[list->len] = NULL;
-}
-
-void word_list_deinit(struct word_list *list)
-{
-	vec_each (word, list)
-		free(*word);
-	vec_deinit(list);
-}
-
 void launch_setup_init(struct launch_setup *setup, const char *folder)
 {
 	*setup = (struct launch_setup){.folder = folder};

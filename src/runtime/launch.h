@@ -2,15 +2,8 @@
 // record of what happened before the final look, and a way to compile an assembly.
 #pragma once
 
+#include "base/word_list.h"
 #include "runtime/kept.h"
-
-// Owned texts, followed by a NULL, as exec() takes them.
-struct word_list {
-	VEC_OF(char *);
-};
-
-void word_list_take(struct word_list *list, char *word);
-void word_list_deinit(struct word_list *list);
 
 // How a child is to be started.
 struct launch_setup {

@@ -3,8 +3,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
-
-#define M(name) ZYDIS_MNEMONIC_##name
+#include "x86/shorthand.h"
 
 // An address or an immediate that needs 64 bits, to be overwritten.
 #define WIDE_64 INT64_C(0x1000000000000000)

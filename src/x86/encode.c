@@ -4,8 +4,7 @@
 #include "x86/emit.h"
 #include "x86/names.h"
 #include "x86/respell.h"
-
-#define M(name) ZYDIS_MNEMONIC_##name
+#include "x86/shorthand.h"
 
 static bool encode_any_encoding(const struct x86_insn *draft, struct x86_insn *ret)
 {

@@ -5,8 +5,7 @@
 #include "base/map.h"
 #include "base/text.h"
 #include "x86/names.h"
-
-#define M(name) ZYDIS_MNEMONIC_##name
+#include "x86/shorthand.h"
 
 enum { PREDICATE_COUNT = 32 };
 

@@ -1,6 +1,6 @@
 #include "x86/names.h"
 
-#define M(name) ZYDIS_MNEMONIC_##name
+#include "x86/shorthand.h"
 
 const struct x86_prefix_name x86_prefix_names[] = {
 	{"{vex}", X86_VEX},

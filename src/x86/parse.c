@@ -2,8 +2,7 @@
 #include <inttypes.h>
 
 #include "x86/parsers.h"
-
-#define M(name) ZYDIS_MNEMONIC_##name
+#include "x86/shorthand.h"
 
 bool x86_parser_take_mnemonic(struct x86_parser *p, const char *end)
 {

@@ -6,8 +6,7 @@
 #include "x86/names.h"
 #include "x86/parsers.h"
 #include "x86/printers.h"
-
-#define M(name) ZYDIS_MNEMONIC_##name
+#include "x86/shorthand.h"
 
 static void reverse_operands(struct x86_insn *draft)
 {

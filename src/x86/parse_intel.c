@@ -2,8 +2,7 @@
 #include <inttypes.h>
 
 #include "x86/parsers.h"
-
-#define M(name) ZYDIS_MNEMONIC_##name
+#include "x86/shorthand.h"
 
 static bool add_register(struct x86_parser *p, struct x86_operand *memory, const char *at,
 			 ZydisRegister reg, uint64_t scale)

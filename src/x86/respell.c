@@ -1,8 +1,7 @@
 #include "x86/respell.h"
 
 #include "x86/names.h"
-
-#define M(name) ZYDIS_MNEMONIC_##name
+#include "x86/shorthand.h"
 
 static void insert_operand(struct x86_insn *draft, unsigned index, struct x86_operand operand)
 {

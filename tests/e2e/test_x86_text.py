@@ -1,9 +1,8 @@
 """Single instructions, in every syntax and back, judged by binutils and by CCL's own output."""
 import re
 import unittest
-from pathlib import Path
 
-from harness import scratch
+from harness import loaded_libc, scratch
 from harness.listings import SAMPLES, assemble, bare, meaning, objdump, objdump_bytes, to_hex
 
 # Forms that libc lacks or has few of, in AT&T syntax.
@@ -34,10 +33,6 @@ push %ebp; pusha; inc %eax; daa; aam $10; mov 0x1234,%eax; mov %eax,0xfffffff0(%
 lea (%bx,%si),%ax; bound %eax,(%ebx); ljmp $8,$0x1000; call *0x1234; pushf; ret $8; les (%eax),%ebx
 rep stosl; push %ds; fildll (%esp); vaddps (%eax),%ymm1,%ymm2; cmpxchg8b (%edi)
 """
-
-
-def loaded_libc():
-    return re.search(r"/\S*/libc\.so\.6", Path("/proc/self/maps").read_text())[0]
 
 
 def instructions(lines):

@@ -1,7 +1,5 @@
 #include "runtime/dotnet/installed.h"
 
-#include <glob.h>
-
 #include "base/file.h"
 #include "base/text.h"
 
@@ -15,12 +13,11 @@ static unsigned major_of(const char *folder)
 // The newest version in `framework` of exactly `major` if there is one, else of any later.
 static char *choose_version(const char *framework, unsigned major)
 {
-	char *pattern = xasprintf("%s/[0-9]*", framework);
-	glob_t found = {0};
-	glob(pattern, GLOB_ONLYDIR, NULL, &found);
+	struct word_list versions = {0};
+	word_list_add_paths(&versions, GLOB_ONLYDIR, "%s/[0-9]*", framework);
 	const char *best = NULL;
-	for (size_t i = 0; i < found.gl_pathc; i++) {
-		const char *folder = found.gl_pathv[i];
+	vec_each (version, &versions) {
+		const char *folder = *version;
 		if (major_of(folder) < MAX(major, DOTNET_OLDEST_SUPPORTED))
 			continue;
 		int exactness = best ? (major_of(folder) == major) - (major_of(best) == major) : 1;
@@ -28,25 +25,22 @@ static char *choose_version(const char *framework, unsigned major)
 			best = folder;
 	}
 	char *chosen = best ? xstrdup(best) : NULL;
-	globfree(&found);
-	free(pattern);
+	word_list_deinit(&versions);
 	return chosen;
 }
 
 static void add_other_frameworks(struct dotnet_installation *installation)
 {
-	char *pattern = xasprintf("%s/shared/*", installation->root);
-	glob_t found = {0};
-	glob(pattern, GLOB_ONLYDIR, NULL, &found);
-	for (size_t i = 0; i < found.gl_pathc; i++) {
-		if (text_ends_with(found.gl_pathv[i], RUNTIME_FRAMEWORK))
+	struct word_list frameworks = {0};
+	word_list_add_paths(&frameworks, GLOB_ONLYDIR, "%s/shared/*", installation->root);
+	vec_each (framework, &frameworks) {
+		if (text_ends_with(*framework, RUNTIME_FRAMEWORK))
 			continue;
-		char *folder = choose_version(found.gl_pathv[i], major_of(installation->version));
+		char *folder = choose_version(*framework, major_of(installation->version));
 		if (folder)
-			vec_push(&installation->frameworks, folder);
+			word_list_take(&installation->frameworks, folder);
 	}
-	globfree(&found);
-	free(pattern);
+	word_list_deinit(&frameworks);
 }
 
 // Takes over both texts; `folder` may be NULL.
@@ -58,7 +52,7 @@ static bool settle_on(char *root, char *folder, struct dotnet_installation *ret)
 	}
 	*ret = (struct dotnet_installation){.root = root,
 					    .version = xstrdup(path_basename(folder))};
-	vec_push(&ret->frameworks, folder);
+	word_list_take(&ret->frameworks, folder);
 	add_other_frameworks(ret);
 	return true;
 }
@@ -101,13 +95,13 @@ static bool try_usual_places(unsigned major, struct dotnet_installation *ret)
 		"/opt/dotnet",	     "~/.dotnet",
 		own_version,	     "~/.cache/jitglass/dotnet*/lib/dotnet",
 	};
-	glob_t found = {0};
+	struct word_list roots = {0};
 	for (size_t i = 0; i < ARRAY_LEN(places); i++)
-		glob(places[i], GLOB_TILDE | (i ? GLOB_APPEND : 0), NULL, &found);
+		word_list_add_paths(&roots, GLOB_TILDE, "%s", places[i]);
 	bool settled = false;
-	for (size_t i = 0; i < found.gl_pathc && !settled; i++)
-		settled = try_root(found.gl_pathv[i], major, ret);
-	globfree(&found);
+	for (size_t i = 0; i < roots.len && !settled; i++)
+		settled = try_root(roots.items[i], major, ret);
+	word_list_deinit(&roots);
 	free(own_version);
 	return settled;
 }
@@ -120,9 +114,7 @@ bool dotnet_installation_find(unsigned major, const char *path, struct dotnet_in
 
 void dotnet_installation_deinit(struct dotnet_installation *installation)
 {
-	vec_each (folder, &installation->frameworks)
-		free(*folder);
-	vec_deinit(&installation->frameworks);
+	word_list_deinit(&installation->frameworks);
 	free(installation->root);
 	free(installation->version);
 }

@@ -3,14 +3,15 @@
 
 #include <stdbool.h>
 
-#include "base/vec.h"
+#include "base/word_list.h"
 
 enum { DOTNET_OLDEST_SUPPORTED = 8 };
 
 struct dotnet_installation {
-	char *root;		// holds the `dotnet` program
-	char *version;		// "10.0.0"
-	VEC(char *) frameworks; // the folders of that version's libraries, the runtime's own first
+	char *root;    // holds the `dotnet` program
+	char *version; // "10.0.0"
+	struct word_list
+		frameworks; // the folders of that version's libraries, the runtime's own first
 };
 
 // Looks in DOTNET_ROOT, in PATH and in the usual places, and takes the first that has version

@@ -1,6 +1,5 @@
 #include "runtime/dotnet/launch.h"
 
-#include <glob.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -51,16 +50,14 @@ static void clean_up(struct launch_watch *watch)
 		return;
 	static const char *const prefixes[] = {"dotnet-diagnostic", "clr-debug-pipe"};
 	const char *folder = target_getenv(target, "TMPDIR");
-	for (size_t i = 0; i < ARRAY_LEN(prefixes); i++) {
-		char *pattern = xasprintf("%s/%s-%d-[0-9]*", folder && *folder ? folder : "/tmp",
-					  prefixes[i], target_pid(target));
-		glob_t found = {0};
-		glob(pattern, 0, NULL, &found);
-		for (size_t j = 0; j < found.gl_pathc; j++)
-			unlink(found.gl_pathv[j]);
-		globfree(&found);
-		free(pattern);
-	}
+	struct word_list leftovers = {0};
+	for (size_t i = 0; i < ARRAY_LEN(prefixes); i++)
+		word_list_add_paths(&leftovers, 0, "%s/%s-%d-[0-9]*",
+				    folder && *folder ? folder : "/tmp", prefixes[i],
+				    target_pid(target));
+	vec_each (path, &leftovers)
+		unlink(*path);
+	word_list_deinit(&leftovers);
 }
 
 static bool is_home_of(const struct compile_subject *subject)

@@ -1,7 +1,7 @@
 // The idioms of Mono's JIT, as mono/mini/method-to-ir.c and mini-amd64.c make them in Mono 6.
 #include "runtime/mono/idioms.h"
 
-#define M(name) ZYDIS_MNEMONIC_##name
+#include "x86/shorthand.h"
 
 enum { STRING_LENGTH_OFFSET = 0x10, ARRAY_LENGTH_OFFSET = 0x18, CARD_SHIFT = 9 };
 

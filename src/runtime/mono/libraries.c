@@ -1,20 +1,13 @@
 #include "runtime/mono/libraries.h"
 
-#include <glob.h>
-
 #include "base/file.h"
 
 #define LIBRARY_ROOT "/lib/mono/"
 
 static void add_matches(const char *prefix, const char *rest, struct word_list *folders)
 {
-	char *pattern = xasprintf("%s" LIBRARY_ROOT "%s", prefix, rest);
-	glob_t found = {0};
-	glob(pattern, GLOB_ONLYDIR | GLOB_TILDE, NULL, &found);
-	for (size_t i = 0; i < found.gl_pathc; i++)
-		word_list_take(folders, xstrdup(found.gl_pathv[i]));
-	globfree(&found);
-	free(pattern);
+	word_list_add_paths(folders, GLOB_ONLYDIR | GLOB_TILDE, "%s" LIBRARY_ROOT "%s", prefix,
+			    rest);
 }
 
 // The installation is what comes before `end` in `path`.

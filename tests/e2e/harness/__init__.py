@@ -113,6 +113,11 @@ def line_of(path, text):
     return next(number for number, line in enumerate(lines, 1) if text in line)
 
 
+def loaded_libc():
+    """A large body of compiled code that every machine has."""
+    return re.search(r"/\S*/libc\.so\.6", Path("/proc/self/maps").read_text())[0]
+
+
 class Process:
     """A child that is driven line by line, and ended by its id. A context manager."""
 

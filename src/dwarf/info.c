@@ -232,7 +232,6 @@ static void read_unit(struct info_reader *reader, const struct entry_unit *sourc
 	struct debug_unit *unit = arena_new(&reader->object->arena, struct debug_unit);
 	*unit = (struct debug_unit){
 		.offset = source->offset,
-		.version = source->form.version,
 		.language = root->language.number,
 		.producer = entry_text(&reader->entries, source, root->producer),
 		.extent = extent_read(&reader->entries, source, root),

@@ -7,7 +7,6 @@
 
 struct debug_unit {
 	uint64_t offset;
-	uint16_t version;
 	uint64_t language;
 	const char *producer; // NULL if it has none
 	struct extent extent;

@@ -38,7 +38,7 @@ struct process_watch *process_watch_create(pid_t pid, bool forked, const char *f
 	struct process_watch *watch = xcalloc(1, sizeof(*watch));
 	watch->env = (struct runtime_env){
 		.target = target,
-		.native = native_create(target, notices),
+		.native = native_create(target),
 		.notices = notices,
 		.debug_library = "none",
 	};

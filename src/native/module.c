@@ -10,11 +10,10 @@
 
 enum { VDSO_MAX = 1 << 20, BUILD_ID_MAX = 64 };
 
-struct native *native_create(struct target *target, struct notices *notices)
+struct native *native_create(struct target *target)
 {
 	struct native *native = xcalloc(1, sizeof(*native));
 	native->target = target;
-	native->notices = notices;
 	return native;
 }
 

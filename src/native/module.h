@@ -45,7 +45,6 @@ struct native_module {
 
 struct native {
 	struct target *target;
-	struct notices *notices;
 	struct map modules;		// struct module to struct native_module
 	VEC(struct bytes) own_mappings; // unpacked sections, and debug files of this machine
 	struct unpacking *ahead;	// on another thread, or NULL

@@ -12,7 +12,7 @@ struct native_symbol {
 	bool is_local; // in its module; only native_find_symbol() tells
 };
 
-struct native *native_create(struct target *target, struct notices *notices);
+struct native *native_create(struct target *target);
 void native_destroy(struct native *native);
 
 // A symbol that `module` defines, in .dynsym or .symtab, local ones too. Cheap: it builds no

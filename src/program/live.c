@@ -99,7 +99,7 @@ static struct live_program *create(struct target *target, const char *debug_libr
 	};
 	live->env = (struct runtime_env){
 		.target = target,
-		.native = native_create(target, notices),
+		.native = native_create(target),
 		.notices = notices,
 		.debug_library = debug_library,
 	};

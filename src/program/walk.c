@@ -23,7 +23,7 @@ static void read_transitions(struct walk *walk)
 		records.len = 0;
 		stack_ops_of(rt)->read_transitions(rt, walk->capture, &walk->anchors[i], &records);
 		vec_each (record, &records)
-			vec_push(&walk->transitions, (struct walk_transition){*record, rt, false});
+			vec_push(&walk->transitions, (struct walk_transition){*record, false});
 	}
 	vec_deinit(&records);
 }
@@ -294,7 +294,6 @@ static enum frame_via via_from(struct walk *walk, size_t index)
 		return VIA_NONE;
 	struct call_out call = {
 		.method = &frame->method->code,
-		.frame = &walk->states.items[index],
 		.callee_pc = frame->origin == ORIGIN_TRANSITION ? 0 : frames[callee - 1].address,
 		.transition = transition_to(walk, frame),
 	};
@@ -323,8 +322,6 @@ void walk_run(struct walk *walk)
 	for (bool more = true; more;) {
 		struct stack_frame frame = classify(walk, &state);
 		frame.origin = origin;
-		if (walk->anchors)
-			vec_push(&walk->states, state);
 		more = advance(walk, &frame, &state, &origin);
 		vec_push(walk->frames, frame);
 		switches += frame_sp(&state) <= frame.sp;
@@ -335,7 +332,6 @@ void walk_run(struct walk *walk)
 	}
 	if (walk->anchors)
 		assign_vias(walk);
-	vec_deinit(&walk->states);
 	vec_deinit(&walk->transitions);
 }
 

@@ -8,7 +8,6 @@ enum { FRAMES_MAX = 1 << 19 }; // a stack of 8 MB cannot hold more
 
 struct walk_transition {
 	struct transition record;
-	struct runtime *rt;
 	bool passed;
 };
 
@@ -25,7 +24,6 @@ struct walk {
 	uint64_t lacked_memory;	 // likewise: the first address that was missed, or 0
 	struct fault fault;	 // of the outermost signal frame that stands for one
 
-	VEC(struct frame_state) states; // one for each frame
 	VEC(struct walk_transition) transitions;
 };
 

@@ -28,10 +28,9 @@ struct transitions {
 	VEC_OF(struct transition);
 };
 
-// A managed frame, and the native frame that it called, directly or through stubs.
+// A managed method, and the native frame that it called, directly or through stubs.
 struct call_out {
 	const struct method *method;
-	const struct frame_state *frame;
 	uint64_t callee_pc;		     // 0 where the walk resumed from `transition`
 	const struct transition *transition; // that leads back to this frame, or NULL
 };

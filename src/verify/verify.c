@@ -58,8 +58,7 @@ static void check_body(struct checker *c)
 	variables_declare(c);
 	bool sound = layout_decode(c) && regions_check_clauses(c);
 	for (size_t i = 0; c->options.with_stacks && i < c->steps.len; i++)
-		vec_push(&c->result.stacks,
-			 (struct instruction_stacks){.offset = c->steps.items[i].at.offset});
+		vec_push(&c->result.stacks, (struct instruction_stacks){0});
 	if (!sound)
 		return;
 	layout_make_blocks(c);

@@ -30,7 +30,6 @@ struct stack_text {
 };
 
 struct instruction_stacks {
-	uint32_t offset;
 	struct stack_text before, after;
 };
 

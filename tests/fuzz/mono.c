@@ -54,7 +54,7 @@ static void visit_method(void *arg, const struct method *method)
 	read_code(rt, method);
 	struct frame_state frame = frame_at(method->address + method->size / 2), caller;
 	rt->ops->stack->step(rt, method, &visit->capture, &frame, &caller);
-	rt->ops->stack->via(rt, &(struct call_out){.method = method, .frame = &frame});
+	rt->ops->stack->via(rt, &(struct call_out){.method = method});
 }
 
 static void visit_address(struct visit *visit, uint64_t address)
@@ -101,7 +101,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		struct mapping mapping = {.start = start, .end = start + size, .prot = prot};
 		target_image_add(env.target, &mapping, data);
 	}
-	env.native = native_create(env.target, &notices);
+	env.native = native_create(env.target);
 	struct mono *mono = xcalloc(1, sizeof(*mono));
 	*mono = (struct mono){.base = {.ops = &mono_ops, .env = &env, .module = &module},
 			      .target = env.target,

@@ -11,8 +11,7 @@ static void ask_about(const char *path, const uint8_t *data, size_t size)
 	struct mapping mapping = {
 		.start = BASE, .end = BASE + size, .prot = PROT_READ, .path = path};
 	target_image_add(target, &mapping, data);
-	struct notices notices = {0};
-	struct native *native = native_create(target, &notices);
+	struct native *native = native_create(target);
 	struct native_symbol symbol;
 	native_find_symbol(native, target_module_at(target, BASE), "outer", &symbol);
 	struct inlined_calls inlined = {0};
@@ -27,7 +26,6 @@ static void ask_about(const char *path, const uint8_t *data, size_t size)
 	}
 	vec_deinit(&inlined);
 	native_destroy(native);
-	notices_deinit(&notices);
 	target_destroy(target);
 }
 

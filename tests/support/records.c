@@ -77,7 +77,7 @@ size_t exercise_list(struct bytes memory)
 				  .prot = PROT_READ | PROT_WRITE,
 				  .path = ""};
 	target_image_add(env.target, &mapping, memory.data);
-	env.native = native_create(env.target, &notices);
+	env.native = native_create(env.target);
 	struct module module = {.path = "/jit", .name = "jit"};
 	struct gdbjit *jit = gdbjit_create(&env);
 	vec_push(&jit->descriptors,

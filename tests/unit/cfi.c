@@ -37,7 +37,7 @@ TEST(rows_of_libc_equal_those_of_libdw)
 	struct notices notices = {0};
 	struct target *target;
 	assert_ok(target_open_process(getpid(), &(struct target_options){NULL, &notices}, &target));
-	struct native *native = native_create(target, &notices);
+	struct native *native = native_create(target);
 	const struct module *libc = target_module_named(target, "libc.so.6");
 	int fd = open(libc->path, O_RDONLY);
 	elf_version(EV_CURRENT);

@@ -54,7 +54,7 @@ TEST(reads_stop_at_unreadable_memory_and_are_cached_until_a_flush)
 TEST(symbols_agree_with_the_dynamic_linker)
 {
 	struct target *target = open_process(getpid());
-	struct native *native = native_create(target, &notices);
+	struct native *native = native_create(target);
 	const struct module *libc = target_module_named(target, "libc.so.6");
 	uint64_t address = (uintptr_t)dlsym(dlopen("libc.so.6", RTLD_NOW), "getpid");
 	struct native_symbol symbol;

@@ -95,10 +95,14 @@ static void print_frame(struct printer *p, const struct stack_frame *frame, size
 		out_pad_to(out, location_column);
 		print_location(out, frame);
 	}
-	if (frame->origin == ORIGIN_FRAME_POINTER || frame->origin == ORIGIN_STACK_TOP)
+	static const char *const guessed_from[ORIGIN_COUNT] = {
+		[ORIGIN_FRAME_POINTER] = "frame pointer",
+		[ORIGIN_STACK_TOP] = "top of the stack",
+		[ORIGIN_EPILOGUE] = "callee's code",
+	};
+	if (guessed_from[frame->origin])
 		out_printf(out, STYLE_WARNING, "  (guessed from the %s)",
-			   frame->origin == ORIGIN_STACK_TOP ? "top of the stack"
-							     : "frame pointer");
+			   guessed_from[frame->origin]);
 	if (p->verbose && frame->transition)
 		out_printf(out, STYLE_COMMENT, "  transition record at 0x%" PRIx64,
 			   frame->transition);

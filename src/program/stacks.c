@@ -11,6 +11,7 @@ const char *frame_origin_name(enum frame_origin origin)
 		[ORIGIN_TRANSITION] = "transition",
 		[ORIGIN_FRAME_POINTER] = "frame-pointer",
 		[ORIGIN_STACK_TOP] = "stack-top",
+		[ORIGIN_EPILOGUE] = "epilogue",
 	};
 	return names[origin];
 }

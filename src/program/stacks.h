@@ -12,6 +12,7 @@ enum frame_origin {
 	ORIGIN_TRANSITION,    // from a runtime's record: frames before it may be missing
 	ORIGIN_FRAME_POINTER, // its callee has no unwind data: a frame before it may be missing
 	ORIGIN_STACK_TOP, // its callee has no unwind data, and a call's return address is on top
+	ORIGIN_EPILOGUE,  // its callee has no unwind data, but its code shows what it pops
 	ORIGIN_COUNT,
 };
 

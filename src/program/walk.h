@@ -30,7 +30,7 @@ struct walk {
 // Replaces the frames. The first four fields are set, and the rest zero.
 void walk_run(struct walk *walk);
 
-// The rest is what walk.c asks of walk_guess.c.
+// The rest is what walk.c asks of walk_guess.c and walk_epilogue.c.
 
 // The extent of the function or method that a frame is in; `size` is 0 if it is not known.
 struct code_range {
@@ -40,6 +40,11 @@ struct code_range {
 bool walk_is_code(struct live_program *live, uint64_t address);
 // Whether the bytes before `address` are a call instruction.
 bool walk_follows_call(struct live_program *live, uint64_t address);
+// Whether `slot` holds a return address. If so, `caller` is the frame that it leads to.
+bool walk_returns_through(struct walk *walk, const struct frame_state *frame, uint64_t slot,
+			  struct frame_state *caller);
+bool walk_by_epilogue(struct walk *walk, const struct frame_state *frame,
+		      struct frame_state *caller);
 // For code with no unwind data. Each result is checked to be a return address.
 bool walk_guess_caller(struct walk *walk, struct code_range code, const struct frame_state *frame,
 		       struct frame_state *caller, enum frame_origin *origin);

@@ -78,8 +78,8 @@ static uint64_t frame_setup_end(struct live_program *live, struct code_range cod
 	return 0;
 }
 
-static bool returns_through(struct walk *walk, const struct frame_state *frame, uint64_t slot,
-			    struct frame_state *caller)
+bool walk_returns_through(struct walk *walk, const struct frame_state *frame, uint64_t slot,
+			  struct frame_state *caller)
 {
 	if (frame_return_through(walk->capture, frame, slot, caller) != STEP_DONE)
 		return false;
@@ -109,7 +109,7 @@ static bool by_frame_pointer(struct walk *walk, const struct frame_state *frame,
 	    !capture_u64(walk->capture, rbp, &saved))
 		return false;
 	*caller = (struct frame_state){0};
-	if (!returns_through(walk, frame, rbp + 8, caller) &&
+	if (!walk_returns_through(walk, frame, rbp + 8, caller) &&
 	    !links_generated_code(walk, frame, caller, saved))
 		return false;
 	registers_set(&caller->registers, CPU_RBP, saved);
@@ -136,7 +136,13 @@ bool walk_guess_caller(struct walk *walk, struct code_range code, const struct f
 {
 	uint64_t slot = frame->after_call ? 0 : frameless_return_slot(walk, code, frame);
 	*origin = ORIGIN_STACK_TOP;
-	if (slot && returns_through(walk, frame, slot, caller))
+	if (slot && walk_returns_through(walk, frame, slot, caller))
+		return true;
+	*origin = ORIGIN_EPILOGUE;
+	// Generated code need not keep the ABI, and a frame pointer is quicker to follow.
+	if (!program_method_at(&walk->live->base, frame_lookup_pc(frame)) &&
+	    target_module_at(walk->live->env.target, frame_lookup_pc(frame)) &&
+	    !frame_setup_end(walk->live, code) && walk_by_epilogue(walk, frame, caller))
 		return true;
 	*origin = ORIGIN_FRAME_POINTER;
 	return by_frame_pointer(walk, frame, caller);

@@ -2,8 +2,9 @@
 import shutil
 import unittest
 
-from harness import jitglass, jitglass_json, require, run, scratch
-from harness.stacks import SOURCE, Native, by_tid, gdb_frames, names, native_program
+from harness import Process, jitglass, jitglass_json, library, require, run, scratch
+from harness.stacks import (Native, SOURCE, by_tid, gdb_frames, names, native_program,
+                            thread_status, wait_until)
 
 WALKABLE = ("inlined", "signalled", "deep", "sized_at_run_time", "polling", "pooled")
 HARD = ("generated_with_frame", "generated_without_frame", "smashed")
@@ -119,6 +120,18 @@ class WaysToBuild(unittest.TestCase):
 
     def test_static_with_only_compressed_debug_frame(self):
         self.check(native_program("-static", "-gz", "-fno-asynchronous-unwind-tables"))
+
+    def test_without_unwind_data_or_frame_pointers_the_code_shows_the_callers(self):
+        program = library.program("miniil-bare", *library.EXAMPLES.glob("*.c"), static=True,
+                                  options=["-O1", "-g0", "-fno-asynchronous-unwind-tables"])
+        with Process(program, "--wait", library.FIBONACCI, ready="ready") as jit:
+            wait_until(lambda: "R" not in thread_status(jit.pid, "State").values(), "it waits")
+            [thread] = jitglass_json("stack", jit.pid)["threads"]
+        at = names(thread).index("checkpoint")
+        self.assertEqual(names(thread)[at + 1:at + 9],
+                         ["pinvoke_checkpoint", "Term", "callback_Term", "sum_over",
+                          "pinvoke_sum_over", "Main", "callback_Main", "main"])
+        self.assertEqual(thread["frames"][at + 5]["found_by"], "epilogue")
 
     def test_separate_debug_file(self):
         program = shutil.copy(native_program(), scratch(self))

@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 
 #include "runtime/il.h"
+#include "runtime/mono/types.h"
 #include "runtime/pins.h"
 #include "runtime/stack.h"
 
@@ -67,6 +68,20 @@ static void visit_address(struct visit *visit, uint64_t address)
 	strbuf_deinit(&hop.destination);
 	struct frame_state frame = frame_at(address), caller;
 	rt->ops->stack->step_stub(rt, &visit->capture, &frame, &caller);
+	struct mono *mono = mono_of(rt);
+	if (!mono->world)
+		return;
+	mono_cil_type(mono, address);
+	mono_cil_method(mono, address, NULL, NULL);
+	mono_cil_field(mono, address, NULL);
+}
+
+// No input holds a mscorlib, without which neither IL nor types would be read.
+static void lend_core_library(struct mono *mono)
+{
+	error_destroy(mono_open_world(mono));
+	if (mono->world && !mono->world->core)
+		mono->world->core = cil_world_add_metadata(mono->world, NULL, "mscorlib");
 }
 
 static void visit_thread(struct visit *visit)
@@ -109,6 +124,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 			      .root_domain = BASE,
 			      .domain_list = BASE + 8,
 			      .domain_count = BASE + 16};
+	lend_core_library(mono);
 	struct visit visit = {&mono->base, {.still = env.target, .thread_pointer = BASE + 64}, 0};
 	error_destroy(mono_ops.each_method(visit.rt, visit_method, &visit));
 	error_destroy(mono_ops.each_precompiled(visit.rt, visit_method, &visit));

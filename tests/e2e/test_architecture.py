@@ -67,6 +67,6 @@ class Architecture(unittest.TestCase):
     def test_every_file_that_the_page_names_exists(self):
         paths = re.findall(r"`(\w+/[\w/]*(?:\.\w+)?)`", PAGE)
         self.assertGreater(len(paths), 50)
-        places = (ROOT, SRC, SRC / "runtime", SRC / "output", ROOT / "tests" / "e2e")
+        places = (ROOT, ROOT / "tests" / "e2e", SRC, *(SRC / folder for folder in FOLDERS))
         self.assertEqual([path for path in paths if "NAME" not in path
                           and not any((place / path).exists() for place in places)], [])

@@ -1,6 +1,6 @@
 #include "output/il.h"
 #include "cli/method_option.h"
-#include "cli/references.h"
+#include "cli/reference_option.h"
 #include "program/il_select.h"
 #include "program/select.h"
 

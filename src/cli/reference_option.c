@@ -1,4 +1,4 @@
-#include "cli/references.h"
+#include "cli/reference_option.h"
 
 #include <errno.h>
 #include <unistd.h>

@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "cli/launching.h"
 #include "cli/method_option.h"
-#include "cli/references.h"
+#include "cli/reference_option.h"
 #include "output/verdicts.h"
 
 enum { JOBS_MAX = 256 };

@@ -1,13 +1,35 @@
 #include "base/alloc.h"
 
+#include <malloc.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 static void (*failure_handler)(void);
 
 void alloc_set_failure_handler(void (*handler)(void))
 {
 	failure_handler = handler;
+}
+
+// Has malloc() take one large stretch of address space now, and keep it. Only the parts that get
+// used become memory. If any step fails, the heap simply stays as it was.
+void alloc_prefer_huge_pages(void)
+{
+	enum { HUGE_PAGE = 2 << 20, BLOCK_MAX = 32 << 20, STRETCH = 128 << 20 };
+	enum { USUAL_PAD = 128 << 10 };
+	mallopt(M_MMAP_THRESHOLD, BLOCK_MAX);
+	mallopt(M_TRIM_THRESHOLD, 2 * STRETCH);
+	mallopt(M_TOP_PAD, STRETCH);
+	uintptr_t start = ((uintptr_t)sbrk(0) / HUGE_PAGE + 1) * HUGE_PAGE;
+	void *volatile block = malloc(HUGE_PAGE / 4); // volatile, or the call is optimised away
+	free(block);
+	mallopt(M_TOP_PAD, USUAL_PAD);
+	uintptr_t end = (uintptr_t)sbrk(0);
+	if (end > start)
+		madvise((void *)start, end - start, MADV_HUGEPAGE);
 }
 
 void alloc_fail(void)

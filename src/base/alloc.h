@@ -15,6 +15,8 @@
 
 // The handler must not return. Without one, failure aborts.
 void alloc_set_failure_handler(void (*handler)(void));
+// For a command that fills tens of megabytes at once: page faults would take a third of its time.
+void alloc_prefer_huge_pages(void);
 _Noreturn void alloc_fail(void);
 
 void *xmalloc(size_t size);

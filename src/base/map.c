@@ -4,8 +4,8 @@
 
 uint64_t hash_number(uint64_t value)
 {
-	value = (value ^ value >> 32) * 0x9e3779b97f4a7c15U; // 2^64 divided by the golden ratio
-	value = (value ^ value >> 29) * 0x9e3779b97f4a7c15U;
+	value = (value ^ value >> 32) * HASH_MULTIPLIER;
+	value = (value ^ value >> 29) * HASH_MULTIPLIER;
 	return value ^ value >> 32;
 }
 

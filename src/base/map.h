@@ -50,5 +50,7 @@ struct bytemap_entry *bytemap_insert(struct bytemap *map, const void *key, size_
 const char *bytemap_intern(struct bytemap *map, const char *text);
 void bytemap_deinit(struct bytemap *map);
 
+#define HASH_MULTIPLIER UINT64_C(0x9e3779b97f4a7c15) // 2^64 divided by the golden ratio
+
 uint64_t hash_number(uint64_t value);
 uint64_t hash_bytes(const void *data, size_t len);

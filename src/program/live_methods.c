@@ -1,6 +1,7 @@
 // Methods as the runtimes report them: each body once, named when it is first asked for.
 #include <inttypes.h>
 
+#include "base/id_map.h"
 #include "program/live.h"
 
 enum { KEPT_CODE_MAX = 16 << 20 };
@@ -58,7 +59,7 @@ struct collection {
 	struct live_program *live;
 	struct live_runtime *runtime;
 	struct method_list *out;
-	struct map seen; // by id: a runtime may report precompiled code both ways
+	struct id_map seen; // by id: a runtime may report precompiled code both ways
 	bool with_precompiled;
 	const struct map *only_handles; // may be NULL
 };
@@ -66,7 +67,7 @@ struct collection {
 static void add_once(struct collection *into, struct program_method *method)
 {
 	bool is_new;
-	map_insert(&into->seen, method->id, &is_new);
+	id_map_insert(&into->seen, method->id, &is_new);
 	if (is_new)
 		vec_push(into->out, method);
 }
@@ -102,8 +103,8 @@ struct error *live_list_methods(struct program *program, bool with_precompiled,
 	vec_each (method, &live->lifetimes.remembered)
 		if (with_precompiled || (*method)->code.kind != KIND_PRECOMPILED)
 			add_once(&into, *method);
-	size_t found = into.seen.len;
-	map_deinit(&into.seen);
+	bool found = into.seen.len > 0;
+	id_map_deinit(&into.seen);
 	if (!target_alive(live->env.target)) {
 		error_destroy(failure);
 		failure = error_new(ERR_NO_PROCESS, "%s exited while it was read",
@@ -136,7 +137,7 @@ void live_list_replaced(struct program *program, const struct method_list *metho
 		if (handles.len && rt->ops->each_precompiled)
 			notices_partial_error(live->env.notices,
 					      rt->ops->each_precompiled(rt, collect, &into));
-		map_deinit(&into.seen);
+		id_map_deinit(&into.seen);
 		map_deinit(&handles);
 	}
 }

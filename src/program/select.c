@@ -1,6 +1,6 @@
 #include "program/select.h"
 
-#include "base/map.h"
+#include "base/id_map.h"
 #include "program/address.h"
 #include "program/no_match.h"
 
@@ -14,7 +14,7 @@ struct word {
 struct selector {
 	struct selector_options options;
 	VEC(struct word) words;
-	struct map addresses; // by the id of each selected method; 0 for a name
+	struct id_map addresses; // by the id of each selected method; 0 for a name
 };
 
 // One application to one program. Methods are listed only once a name needs them.
@@ -45,7 +45,7 @@ void selector_destroy(struct selector *selector)
 		error_destroy(word->miss.err);
 	}
 	vec_deinit(&selector->words);
-	map_deinit(&selector->addresses);
+	id_map_deinit(&selector->addresses);
 	free(selector);
 }
 
@@ -214,7 +214,7 @@ static struct error *apply_word(struct search *search, struct word *word, struct
 	vec_each (method, &found) {
 		bool is_new;
 		union map_value *selected_by =
-			map_insert(&search->selector->addresses, (*method)->id, &is_new);
+			id_map_insert(&search->selector->addresses, (*method)->id, &is_new);
 		if (address)
 			selected_by->number = address;
 		if (is_new)
@@ -227,7 +227,7 @@ static struct error *apply_word(struct search *search, struct word *word, struct
 struct error *selector_apply(struct selector *selector, struct program *program,
 			     struct method_list *out)
 {
-	map_deinit(&selector->addresses);
+	id_map_deinit(&selector->addresses);
 	bool preselected = program_info(program)->preselected;
 	vec_each (word, &selector->words)
 		word->matched |= preselected;
@@ -248,7 +248,7 @@ struct error *selector_apply(struct selector *selector, struct program *program,
 
 uint64_t selector_address_of(const struct selector *selector, const struct program_method *method)
 {
-	const union map_value *address = map_find(&selector->addresses, method->id);
+	const union map_value *address = id_map_find(&selector->addresses, method->id);
 	return address ? address->number : 0;
 }
 

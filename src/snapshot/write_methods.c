@@ -1,6 +1,7 @@
 // Methods are saved in three rings. Those that were compiled at run time, are on a stack or were
 // sampled come whole. So does what they call. What that calls in turn is only named: going on
 // would take in most of a framework.
+#include "base/id_map.h"
 #include "base/sorted.h"
 #include "base/text.h"
 #include "listing/listing.h"
@@ -13,7 +14,7 @@ enum { WHOLE_RINGS = 2 };
 
 struct method_writer {
 	struct writer *writer;
-	struct map listed;	       // by the program's id
+	struct id_map listed;	       // by the program's id
 	struct bytemap first_versions; // by runtime and handle: the id
 	struct listing listing;
 	struct il_text il;
@@ -120,8 +121,8 @@ static bool is_listed(const struct method_writer *methods, const struct program_
 {
 	const struct samples *samples = program_samples(methods->writer->program);
 	return method->runtime &&
-	       (map_find(&methods->listed, method->id) || method->code.kind == KIND_PRECOMPILED ||
-		(samples && method->kept));
+	       (id_map_find(&methods->listed, method->id) ||
+		method->code.kind == KIND_PRECOMPILED || (samples && method->kept));
 }
 
 static void write_method(struct method_writer *methods, uint32_t id, bool whole)
@@ -174,7 +175,7 @@ static void add_replaced_versions(struct writer *writer, const struct method_lis
 
 static void method_writer_deinit(struct method_writer *methods)
 {
-	map_deinit(&methods->listed);
+	id_map_deinit(&methods->listed);
 	bytemap_deinit(&methods->first_versions);
 	listing_deinit(&methods->listing);
 	il_text_deinit(&methods->il);
@@ -190,7 +191,7 @@ void write_methods(struct writer *writer, const struct method_list *listed)
 	};
 	vec_each (method, listed) {
 		writer_method(writer, *method);
-		map_insert(&methods.listed, (*method)->id, NULL);
+		id_map_insert(&methods.listed, (*method)->id, NULL);
 	}
 	add_replaced_versions(writer, listed);
 

@@ -53,7 +53,7 @@ static void consider_stub(void *arg, uint64_t address, uint32_t size)
 		return;
 	bool is_plain = place.hop_count == 1 || is_direct(writer, &place);
 	if (!is_plain || map_find(&writer->stub_indexes, place.hops[0].address) ||
-	    (place.method && map_find(&writer->method_ids, place.method->id)))
+	    (place.method && id_map_find(&writer->method_ids, place.method->id)))
 		add_stub(writer, &place, size);
 }
 

@@ -17,7 +17,7 @@ uint32_t writer_method(struct writer *writer, struct program_method *method)
 	if (!method)
 		return 0;
 	bool is_new;
-	union map_value *id = map_insert(&writer->method_ids, method->id, &is_new);
+	union map_value *id = id_map_insert(&writer->method_ids, method->id, &is_new);
 	if (is_new) {
 		vec_push(&writer->methods, method);
 		id->number = writer->methods.len;
@@ -77,7 +77,7 @@ static void writer_deinit(struct writer *writer)
 {
 	database_destroy(writer->database);
 	vec_deinit(&writer->methods);
-	map_deinit(&writer->method_ids);
+	id_map_deinit(&writer->method_ids);
 	bytemap_deinit(&writer->modules);
 	bytemap_deinit(&writer->files);
 	bytemap_deinit(&writer->gaps);

@@ -1,6 +1,7 @@
 // What the files that write a snapshot share.
 #pragma once
 
+#include "base/id_map.h"
 #include "base/map.h"
 #include "program/program.h"
 #include "snapshot/database.h"
@@ -16,7 +17,7 @@ struct writer {
 	size_t row_counts[DB_TABLE_COUNT];
 
 	struct method_list methods;	     // the id of each is its index + 1
-	struct map method_ids;		     // by the program's id
+	struct id_map method_ids;	     // by the program's id
 	struct bytemap modules, files, gaps; // their ids
 	struct map operands[USE_MEMORY + 1]; // those that are written, by value
 	struct map stub_indexes;	     // by address

@@ -54,8 +54,9 @@ struct target {
 	struct map modules_by_start; // all that were ever listed
 
 	struct page_cache *cache; // NULL where reading is only copying
-	struct bytemap files;	  // path to struct mapped_file
-	struct map module_files;  // module to struct mapped_file
+	uint64_t flushes;
+	struct bytemap files;	 // path to struct mapped_file
+	struct map module_files; // module to struct mapped_file
 	VEC(struct mapped_file *) open_files;
 	struct bytemap texts;
 	struct arena arena;

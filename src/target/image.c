@@ -56,4 +56,5 @@ void target_image_add(struct target *image, const struct mapping *mapping, const
 		arena_memdup(&image->arena, data, mapping->end - mapping->start);
 	target_add_mapping(image, *mapping);
 	target_sort_mappings(image);
+	target_flush(image);
 }

@@ -3,80 +3,101 @@
 #include "target/backend.h"
 
 enum {
-	CACHE_SETS = 1024,
-	CACHE_WAYS = 4,
-	CACHE_PAGES = CACHE_SETS * CACHE_WAYS,
-	UNCACHED_READ = 4 * TARGET_PAGE_SIZE, // from here on, one call is quicker than one a page
+	CACHE_PAGES = 12288, // 48 MB, of which only what gets used is memory
+	INDEX_BITS = 15,
+	INDEX_SIZE = 1 << INDEX_BITS,
+	READ_AHEAD_MAX = 8,		      // pages
+	UNCACHED_READ = 4 * TARGET_PAGE_SIZE, // from here on, a read would only crowd the cache
 };
 
 struct cached_page {
-	uint64_t number, generation;
-	bool readable;
-	uint8_t *data;
+	uint64_t number;
+	uint64_t generation; // an entry of an earlier one is free
+	const uint8_t *data; // NULL if it cannot be read
 };
 
+// Pages are stored in the order of reading, so that one call can fetch several. A full cache is
+// flushed.
 struct page_cache {
-	uint64_t generation;		       // a page of an earlier one is stale
-	struct cached_page pages[CACHE_PAGES]; // in each set, the last used first
+	size_t used;
+	struct cached_page index[INDEX_SIZE];
+	uint8_t (*pages)[TARGET_PAGE_SIZE];
 };
 
 struct page_cache *page_cache_create(void)
 {
 	struct page_cache *cache = xcalloc(1, sizeof(*cache));
-	cache->generation = 1;
+	cache->pages = xreallocarray(NULL, CACHE_PAGES, TARGET_PAGE_SIZE);
 	return cache;
 }
 
 void page_cache_destroy(struct page_cache *cache)
 {
-	for (size_t i = 0; cache && i < CACHE_PAGES; i++)
-		free(cache->pages[i].data);
+	if (cache)
+		free(cache->pages);
 	free(cache);
 }
 
 void target_flush(struct target *target)
 {
+	target->flushes++;
 	if (target->cache)
-		target->cache->generation++;
+		target->cache->used = 0;
 }
 
-static bool holds(const struct page_cache *cache, const struct cached_page *page, uint64_t number)
+uint64_t target_generation(const struct target *target)
 {
-	return page->number == number && page->generation == cache->generation;
+	return target->flushes + 1;
 }
 
-// Moves the page to the front of its set; one that is not there replaces a stale or the oldest one.
+// The page's entry, or the free one where it belongs.
+static inline struct cached_page *entry_of(const struct target *target, uint64_t number)
+{
+	struct cached_page *index = target->cache->index;
+	size_t i = number * HASH_MULTIPLIER >> (64 - INDEX_BITS);
+	while (index[i].number != number && index[i].generation == target_generation(target))
+		i = (i + 1) % INDEX_SIZE;
+	return &index[i];
+}
+
+static bool holds(const struct target *target, uint64_t number)
+{
+	return entry_of(target, number)->generation == target_generation(target);
+}
+
+// A walk through memory is likely to go on for as long as it has lasted.
+static size_t pages_worth_reading(const struct target *target, uint64_t number)
+{
+	size_t count = 1;
+	while (count < READ_AHEAD_MAX && holds(target, number - count - 1) &&
+	       holds(target, number - count) && !holds(target, number + count))
+		count++;
+	return count;
+}
+
 // Kept out of line, so that a hit costs its caller only a few instructions.
-__attribute__((noinline)) static void bring_forward(struct target *target, struct cached_page *set,
-						    uint64_t number)
+__attribute__((noinline)) static const uint8_t *fetch_page(struct target *target, uint64_t number)
 {
-	const struct page_cache *cache = target->cache;
-	size_t way = 0;
-	while (way < CACHE_WAYS - 1 && set[way].generation == cache->generation &&
-	       set[way].number != number)
-		way++;
-	struct cached_page page = set[way];
-	if (!holds(cache, &page, number)) {
-		page = (struct cached_page){.number = number,
-					    .generation = cache->generation,
-					    .data = page.data ? page.data
-							      : xmalloc(TARGET_PAGE_SIZE)};
-		page.readable = target->ops->read(target, number * TARGET_PAGE_SIZE, page.data,
-						  TARGET_PAGE_SIZE) == TARGET_PAGE_SIZE;
-	}
-	memmove(set + 1, set, way * sizeof(*set));
-	set[0] = page;
+	struct page_cache *cache = target->cache;
+	size_t wanted = pages_worth_reading(target, number);
+	if (cache->used + wanted > CACHE_PAGES)
+		target_flush(target);
+	size_t got = target->ops->read(target, number * TARGET_PAGE_SIZE, cache->pages[cache->used],
+				       wanted * TARGET_PAGE_SIZE) /
+		     TARGET_PAGE_SIZE;
+	for (size_t i = 0; i < MAX(got, 1); i++, cache->used++)
+		*entry_of(target, number + i) =
+			(struct cached_page){number + i, target_generation(target),
+					     got ? cache->pages[cache->used] : NULL};
+	return entry_of(target, number)->data;
 }
 
 static inline const uint8_t *page_at(struct target *target, uint64_t address)
 {
 	uint64_t number = address / TARGET_PAGE_SIZE;
-	// Neighbours never collide, and regions that are aligned alike start at different sets.
-	uint64_t index = number + (number / CACHE_SETS * UINT64_C(0x9e3779b97f4a7c15) >> 52);
-	struct cached_page *set = &target->cache->pages[index % CACHE_SETS * CACHE_WAYS];
-	if (!holds(target->cache, set, number))
-		bring_forward(target, set, number);
-	return set->readable ? set->data : NULL;
+	const struct cached_page *page = entry_of(target, number);
+	return page->generation == target_generation(target) ? page->data
+							     : fetch_page(target, number);
 }
 
 static size_t left_in_page(uint64_t address)
@@ -109,20 +130,26 @@ size_t target_read_own(struct target *target, uint64_t address, void *out, size_
 	return target_read_some(target, address, out, len);
 }
 
+// Most reads are of a few bytes of one page.
+static inline bool read_whole(struct target *target, uint64_t address, void *out, size_t len)
+{
+	if (!target->cache || !len || len > left_in_page(address))
+		return target_read_some(target, address, out, len) == len;
+	const uint8_t *page = page_at(target, address);
+	if (page)
+		memcpy(out, page + address % TARGET_PAGE_SIZE, len);
+	return page;
+}
+
 bool target_read(struct target *target, uint64_t address, void *out, size_t len)
 {
-	return target_read_some(target, address, out, len) == len;
+	return read_whole(target, address, out, len);
 }
 
 static inline uint64_t read_number(struct target *target, uint64_t address, size_t size)
 {
 	uint64_t value = 0;
-	if (!target->cache || size > left_in_page(address))
-		return target_read(target, address, &value, size) ? value : 0;
-	const uint8_t *page = page_at(target, address);
-	if (page)
-		memcpy(&value, page + address % TARGET_PAGE_SIZE, size);
-	return value;
+	return read_whole(target, address, &value, size) ? value : 0;
 }
 
 uint8_t target_u8(struct target *target, uint64_t address)

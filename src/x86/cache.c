@@ -112,7 +112,11 @@ bool x86_cache_decode(struct x86_cache *cache, const uint8_t *code, size_t len, 
 			remember(cache, ret);
 		return decoded;
 	}
-	*ret = *form;
+	// In parts, since the compiler copies so large a struct with a slow string instruction.
+	memcpy(ret, form, offsetof(struct x86_insn, operands));
+	for (size_t i = 0; i < X86_MAX_OPERANDS; i++)
+		ret->operands[i] =
+			i < form->operand_count ? form->operands[i] : (struct x86_operand){0};
 	ret->address = address;
 	unsigned head = head_length(form);
 	for (unsigned i = head; i < form->length; i++)

@@ -1,4 +1,5 @@
-#include "base/map.h"
+#include "base/id_map.h"
+#include "base/memo.h"
 #include "base/reader.h"
 #include "base/text.h"
 #include "support/random.h"
@@ -49,6 +50,28 @@ TEST(a_map_agrees_with_an_array)
 	map_deinit(&map);
 }
 
+TEST(an_id_map_holds_only_the_ids_that_were_added)
+{
+	struct id_map map = {0};
+	bool added;
+	id_map_insert(&map, 100, &added)->number = 7;
+	assert_true(added);
+	assert_null(id_map_find(&map, 99));
+	assert_null(id_map_find(&map, 101));
+	assert_int_equal(id_map_insert(&map, 100, &added)->number, 7);
+	assert_false(added);
+	id_map_deinit(&map);
+}
+
+TEST(a_memo_gives_no_answer_to_another_question_or_from_another_generation)
+{
+	static struct memo memo;
+	memo_put(&memo, (struct memo_key){1, 2, 1}, (union map_value){7});
+	assert_int_equal(memo_find(&memo, (struct memo_key){1, 2, 1})->number, 7);
+	assert_null(memo_find(&memo, (struct memo_key){2, 1, 1}));
+	assert_null(memo_find(&memo, (struct memo_key){1, 2, 2}));
+}
+
 TEST(utf16_becomes_utf8)
 {
 	static const uint16_t units[] = {'a', 0xe9, 0xd83d, 0xde00, 0xd800, '"', '\n'};
@@ -85,6 +108,9 @@ int main(void)
 		cmocka_unit_test(a_failed_reader_stays_failed),
 		cmocka_unit_test(leb_numbers_decode),
 		cmocka_unit_test(a_map_agrees_with_an_array),
+		cmocka_unit_test(an_id_map_holds_only_the_ids_that_were_added),
+		cmocka_unit_test(
+			a_memo_gives_no_answer_to_another_question_or_from_another_generation),
 		cmocka_unit_test(utf16_becomes_utf8),
 		cmocka_unit_test(a_terminal_gets_no_control_character),
 		cmocka_unit_test(numbers_are_written_whole),

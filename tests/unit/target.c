@@ -24,6 +24,29 @@ static struct target *open_process(pid_t pid)
 	return target;
 }
 
+TEST(a_walk_through_more_than_the_cache_holds_reads_each_page_rightly)
+{
+	enum { PAGES = 20000, MARKED = 97, HOLE = 1000 };
+	const size_t page = TARGET_PAGE_SIZE;
+	char *pages = mmap(NULL, PAGES * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
+			   -1, 0);
+	for (uint32_t i = 0; i < PAGES; i += MARKED)
+		memcpy(pages + i * page, &i, sizeof(i));
+	mprotect(pages + HOLE * page, page, PROT_NONE);
+	struct target *target = open_process(getpid());
+	uint64_t generation = target_generation(target);
+	for (uint32_t i = 0; i < PAGES; i++) {
+		uint32_t mark = 0;
+		assert_int_equal(
+			target_read(target, (uintptr_t)pages + i * page, &mark, sizeof(mark)),
+			i != HOLE);
+		assert_int_equal(mark, i % MARKED ? 0 : i);
+	}
+	assert_int_not_equal(target_generation(target), generation);
+	target_destroy(target);
+	munmap(pages, PAGES * page);
+}
+
 TEST(reads_stop_at_unreadable_memory_and_are_cached_until_a_flush)
 {
 	const size_t page = TARGET_PAGE_SIZE;
@@ -152,6 +175,7 @@ TEST(every_thread_stands_still_while_paused_and_then_runs_on)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_walk_through_more_than_the_cache_holds_reads_each_page_rightly),
 		cmocka_unit_test(reads_stop_at_unreadable_memory_and_are_cached_until_a_flush),
 		cmocka_unit_test(symbols_agree_with_the_dynamic_linker),
 		cmocka_unit_test(paths_stay_inside_their_root_and_lead_only_to_regular_files),

@@ -1,3 +1,4 @@
+#include "base/id_map.h"
 #include "cli/code_options.h"
 #include "cli/method_option.h"
 #include "output/listing.h"
@@ -22,13 +23,13 @@ struct disasm {
 	struct source_lines source;
 	struct il_text il;
 	struct method_list queue; // what is to be shown; callees join its end
-	struct map queued;	  // by id: the tiers of its other versions, as above
+	struct id_map queued;	  // by id: the tiers of its other versions, as above
 };
 
 static void enqueue(struct disasm *run, struct program_method *method, unsigned other_tiers)
 {
 	bool is_new;
-	union map_value *entry = map_insert(&run->queued, method->id, &is_new);
+	union map_value *entry = id_map_insert(&run->queued, method->id, &is_new);
 	if (!is_new)
 		return;
 	entry->number = other_tiers;
@@ -118,7 +119,7 @@ static void print_method(struct disasm *run, struct program_method *method)
 	if (run->options.diffable) // without its address, a name could be taken for an instruction
 		out_text(out, STYLE_DIM, listing_comment_sign(run->options.syntax));
 	method_print_heading(out, run->program, method, run->options.diffable);
-	unsigned other_tiers = (unsigned)map_find(&run->queued, method->id)->number;
+	unsigned other_tiers = (unsigned)id_map_find(&run->queued, method->id)->number;
 	if (other_tiers && run->tier == RUNNING_TIERS && !run->options.diffable) {
 		char *tiers = spell_tiers(other_tiers);
 		out_line(out, STYLE_DIM, "  also compiled at %s: see --tier all", tiers);
@@ -193,7 +194,7 @@ static struct error *disassemble(struct invocation *call, struct program *progra
 		err = show_queue(run);
 	vec_deinit(&selected);
 	vec_deinit(&run->queue);
-	map_deinit(&run->queued);
+	id_map_deinit(&run->queued);
 	source_lines_deinit(&run->source);
 	return err;
 }
@@ -225,6 +226,7 @@ static struct error *explain_missing_tier(const struct disasm *run)
 
 static struct error *run_disasm(struct invocation *call)
 {
+	alloc_prefer_huge_pages();
 	struct subject_words what = subject_rest(call);
 	if (!what.len)
 		return usage_error(call, "disasm needs a target, and a name or an address; "

@@ -66,6 +66,7 @@ static struct error *list_methods(struct invocation *call, struct program *progr
 
 static struct error *run_methods(struct invocation *call)
 {
+	alloc_prefer_huge_pages();
 	struct subject_words what = subject_rest(call);
 	struct selector_options options = {
 		.precompiled = option_given(call, "all") ? PRECOMPILED_ALWAYS : PRECOMPILED_NEVER,

@@ -43,6 +43,7 @@ static struct error *save(struct invocation *call, struct program *program, void
 
 static struct error *run_snapshot(struct invocation *call)
 {
+	alloc_prefer_huge_pages();
 	const char *path = option_text(call, "output");
 	if (subject_rest(call).len)
 		return usage_error(call, "snapshot takes one target; name the file with -o");

@@ -45,6 +45,8 @@ static void close_runtime(struct runtime *rt)
 		dotnet_module_destroy(*module);
 	vec_deinit(&dn->modules);
 	bytemap_deinit(&dn->member_offsets);
+	bytemap_deinit(&dn->texts);
+	free(dn->recent_code);
 	map_deinit(&dn->modules_by_address);
 	map_deinit(&dn->fcalls);
 	map_deinit(&dn->threads);

@@ -23,6 +23,8 @@ enum {
 	STUB_KIND_HELPER = 3, // STUB_CODE_BLOCK_DYNAMICHELPER in vm/codeman.h
 	STUB_KIND_MAX = 15,   // stands before a block of stubs, in place of a pointer to a header
 	FUNCTIONS_MAX = 1 << 16,
+
+	RECENT_SECTIONS = 4,
 };
 
 #define HEAP_SIZE_MAX (UINT64_C(1) << 32)
@@ -30,6 +32,24 @@ enum {
 struct heap {
 	uint64_t base, end, map;
 };
+
+// One address is asked about several times in a row, and the next one is seldom far from it.
+struct dotnet_recent_code {
+	uint64_t generation;
+	struct dotnet_section sections[RECENT_SECTIONS];
+	size_t sections_found;
+	struct dotnet_body body;
+};
+
+static struct dotnet_recent_code *recent_code(struct dotnet *dn)
+{
+	uint64_t generation = target_generation(dn->target);
+	if (!dn->recent_code)
+		dn->recent_code = xcalloc(1, sizeof(*dn->recent_code));
+	if (dn->recent_code->generation != generation)
+		*dn->recent_code = (struct dotnet_recent_code){.generation = generation};
+	return dn->recent_code;
+}
 
 static uint64_t map_pointer(struct dotnet *dn, uint64_t address)
 {
@@ -53,7 +73,7 @@ static bool read_section(struct dotnet *dn, uint64_t fragment, struct dotnet_sec
 	return ret->begin && ret->begin < ret->end;
 }
 
-bool dotnet_section_at(struct dotnet *dn, uint64_t address, struct dotnet_section *ret)
+static bool find_section(struct dotnet *dn, uint64_t address, struct dotnet_section *ret)
 {
 	uint64_t node = dotnet_global_address(dn, dn->layout.global_code_map);
 	for (int level = MAP_LEVELS - 1; level >= 0 && node; level--) {
@@ -66,6 +86,20 @@ bool dotnet_section_at(struct dotnet *dn, uint64_t address, struct dotnet_sectio
 		node = map_pointer(dn, node + dn->layout.fragment_next);
 	}
 	return false;
+}
+
+bool dotnet_section_at(struct dotnet *dn, uint64_t address, struct dotnet_section *ret)
+{
+	struct dotnet_recent_code *recent = recent_code(dn);
+	for (size_t i = 0; i < RECENT_SECTIONS; i++) {
+		*ret = recent->sections[i];
+		if (address - ret->begin < ret->end - ret->begin)
+			return true;
+	}
+	if (!find_section(dn, address, ret))
+		return false;
+	recent->sections[recent->sections_found++ % RECENT_SECTIONS] = *ret;
+	return true;
 }
 
 struct map_walk {
@@ -233,9 +267,16 @@ static bool body_in_section(struct dotnet *dn, const struct dotnet_section *sect
 
 bool dotnet_body_at(struct dotnet *dn, uint64_t address, struct dotnet_body *ret)
 {
+	struct dotnet_recent_code *recent = recent_code(dn);
+	*ret = recent->body;
+	if (ret->size && address == ret->address)
+		return true;
 	struct dotnet_section section;
-	return dotnet_section_at(dn, address, &section) &&
-	       body_in_section(dn, &section, address, ret);
+	if (!dotnet_section_at(dn, address, &section) ||
+	    !body_in_section(dn, &section, address, ret))
+		return false;
+	recent->body = *ret;
+	return true;
 }
 
 static struct error *visit_block(struct dotnet *dn, const struct dotnet_section *section,

@@ -4,7 +4,7 @@
 
 #include <sys/mman.h>
 
-#include "base/map.h"
+#include "base/memo.h"
 #include "runtime/dotnet/layout.h"
 
 enum {
@@ -26,6 +26,11 @@ struct dotnet {
 	bool never_optimises;
 	struct strbuf scratch;	       // for a signature while it is spelled
 	struct bytemap member_offsets; // by class and name
+
+	// What was worked out from the target's memory, for as long as that is cached.
+	struct memo method_tables, members, type_names;
+	struct bytemap texts; // those of type_names
+	struct dotnet_recent_code *recent_code;
 
 	struct map modules_by_address;
 	VEC(struct dotnet_module *) modules; // also those that are gone, which others may point to
@@ -57,6 +62,12 @@ static inline struct dotnet *dotnet_of(struct runtime *rt)
 static inline uint64_t dotnet_word(const struct dotnet *dn, uint64_t address)
 {
 	return target_u64(dn->target, address);
+}
+
+static inline struct memo_key dotnet_memo_key(const struct dotnet *dn, uint64_t subject,
+					      uint64_t detail)
+{
+	return (struct memo_key){subject, detail, target_generation(dn->target)};
 }
 
 // Appends all of the bytes, or none.

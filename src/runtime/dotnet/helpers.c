@@ -115,7 +115,7 @@ static void read_names_of_jit(struct dotnet *dn, struct dotnet_helpers *helpers)
 {
 	struct library_copy jit = dotnet_copy_library(dn, library_of_jit(dn));
 	read_names(helpers, &jit);
-	free(jit.owned);
+	library_copy_deinit(&jit);
 }
 
 // The debugging library has the same table. It is read as data, and never loaded.

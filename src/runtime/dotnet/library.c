@@ -44,7 +44,11 @@ struct library_copy dotnet_copy_library(struct dotnet *dn, const struct module *
 	size_t size = module ? module->end - module->start : 0;
 	if (size < WORD_SIZE || size > LIBRARY_SIZE_MAX)
 		return (struct library_copy){0};
-	uint8_t *data = xcalloc(size, 1);
+	// Not from the heap, so that the room of the code never becomes memory.
+	uint8_t *data =
+		mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	if (data == MAP_FAILED)
+		alloc_fail();
 	struct library_copy copy = {data, size, module->start, data};
 	size_t count;
 	const struct mapping *mappings = target_mappings(dn->target, &count);
@@ -59,6 +63,12 @@ struct library_copy dotnet_copy_library(struct dotnet *dn, const struct module *
 	return copy;
 }
 
+void library_copy_deinit(struct library_copy *library)
+{
+	if (library->owned)
+		munmap(library->owned, library->len);
+}
+
 const struct library_copy *dotnet_runtime_library(struct dotnet *dn)
 {
 	if (!dn->library) {
@@ -71,7 +81,7 @@ const struct library_copy *dotnet_runtime_library(struct dotnet *dn)
 void dotnet_library_destroy(struct library_copy *library)
 {
 	if (library)
-		free(library->owned);
+		library_copy_deinit(library);
 	free(library);
 }
 

@@ -11,8 +11,9 @@ struct library_copy {
 	uint8_t *owned; // the same as `data`, or NULL
 };
 
-// `module` may be NULL, for an empty copy. The caller frees `owned`.
+// `module` may be NULL, for an empty copy.
 struct library_copy dotnet_copy_library(struct dotnet *dn, const struct module *module);
+void library_copy_deinit(struct library_copy *library);
 // 0 outside the copy.
 uint64_t library_word(const struct library_copy *library, uint64_t address);
 // The address of the last aligned word that has this value, or 0.

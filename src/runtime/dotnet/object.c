@@ -137,17 +137,27 @@ static bool is_in_core_library(struct dotnet *dn, uint64_t table)
 	       strcmp(type.module->assembly, DOTNET_CORE_LIBRARY) == 0;
 }
 
-uint64_t dotnet_member_address(struct dotnet *dn, uint64_t object, const char *name)
+// A class of the core library is never unloaded, so its offsets hold for good.
+static uint64_t lasting_member_offset(struct dotnet *dn, uint64_t table, const char *name)
 {
-	uint64_t table = dotnet_object_type(dn, object);
-	if (!table)
-		return 0;
-	// A class of the core library is never unloaded, so its offsets hold for good.
 	const uint64_t key[] = {dotnet_class_of(dn, table), hash_bytes(name, strlen(name))};
 	const struct bytemap_entry *known = bytemap_find(&dn->member_offsets, key, sizeof(key));
 	uint64_t offset = known ? known->value.number : member_offset(dn, table, name);
 	if (!known && is_in_core_library(dn, table))
 		bytemap_insert(&dn->member_offsets, key, sizeof(key), NULL)->value.number = offset;
+	return offset;
+}
+
+uint64_t dotnet_member_address(struct dotnet *dn, uint64_t object, const char *name)
+{
+	uint64_t table = dotnet_object_type(dn, object);
+	if (!table)
+		return 0;
+	struct memo_key key = dotnet_memo_key(dn, table, (uintptr_t)name);
+	const union map_value *known = memo_find(&dn->members, key);
+	uint64_t offset = known ? known->number : lasting_member_offset(dn, table, name);
+	if (!known)
+		memo_put(&dn->members, key, (union map_value){offset});
 	return offset ? object + offset : 0;
 }
 

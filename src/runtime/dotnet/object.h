@@ -34,7 +34,7 @@ bool dotnet_object_is(struct dotnet *dn, uint64_t object, const char *core_type)
 // As the garbage collector counts it; 0 if no object is there.
 uint64_t dotnet_object_size(struct dotnet *dn, uint64_t object);
 // The address of an instance field, or 0. `name` goes without its prefix "_" or "m_", which
-// changes between versions.
+// changes between versions, and is a string literal.
 uint64_t dotnet_member_address(struct dotnet *dn, uint64_t object, const char *name);
 // The value of a field that is a reference, a pointer, or a struct around one; or 0.
 uint64_t dotnet_member(struct dotnet *dn, uint64_t object, const char *name);

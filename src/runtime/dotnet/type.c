@@ -57,10 +57,16 @@ bool dotnet_is_method_table(struct dotnet *dn, uint64_t address)
 {
 	if (!dotnet_is_pointer(address))
 		return false;
+	struct memo_key key = dotnet_memo_key(dn, address, 0);
+	const union map_value *known = memo_find(&dn->method_tables, key);
+	if (known)
+		return known->number;
 	uint64_t canonical = canonical_table(dn, address);
 	uint64_t class = dotnet_word(dn, canonical + dn->layout.table_class);
-	return dotnet_is_pointer(class) &&
-	       dotnet_word(dn, class + dn->layout.class_table) == canonical;
+	bool is_table = dotnet_is_pointer(class) &&
+			dotnet_word(dn, class + dn->layout.class_table) == canonical;
+	memo_put(&dn->method_tables, key, (union map_value){is_table});
+	return is_table;
 }
 
 uint32_t dotnet_virtual_count(struct dotnet *dn, uint64_t table)
@@ -299,7 +305,16 @@ static void add_type(struct spelling *s, uint64_t handle, struct strbuf *out)
 
 void dotnet_spell_type(struct dotnet *dn, uint64_t handle, struct strbuf *out)
 {
+	struct memo_key key = dotnet_memo_key(dn, handle, 0);
+	const union map_value *known = memo_find(&dn->type_names, key);
+	if (known) {
+		strbuf_add(out, known->text);
+		return;
+	}
+	size_t start = out->len;
 	add_type(&(struct spelling){.dn = dn}, handle, out);
+	memo_put(&dn->type_names, key,
+		 (union map_value){.text = bytemap_intern(&dn->texts, strbuf_text(out) + start)});
 }
 
 void dotnet_spell_types(struct dotnet *dn, struct dotnet_handles handles, struct spelled_list *out)

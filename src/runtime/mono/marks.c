@@ -30,7 +30,8 @@ static bool decode_at(const struct marking *m, size_t offset, struct x86_insn *r
 {
 	if (offset >= m->bytes.len)
 		return false;
-	x86_decode(m->bytes.data + offset, m->bytes.len - offset, m->method->address + offset, ret);
+	x86_cache_decode(&m->mono->decoded, m->bytes.data + offset, m->bytes.len - offset,
+			 m->method->address + offset, ret);
 	return true;
 }
 

@@ -19,11 +19,17 @@ static uint64_t handle_of(struct mono *mono, const struct mono_entry *entry)
 	if ((entry->flags & JIT_IS_TRAMPOLINE) ||
 	    !mono_method_is(mono, entry->owner, MONO_IS_DYNAMIC))
 		return entry->owner;
+	struct memo_key key = {entry->owner, 0, target_generation(mono->target)};
+	const union map_value *known = memo_find(&mono->handles, key);
+	if (known)
+		return known->number;
 	struct strbuf name = {0};
 	mono_text(mono, entry->owner, MONO_METHOD_NAME, &name);
 	uint64_t hash = hash_bytes(strbuf_text(&name), name.len) | 1;
 	strbuf_deinit(&name);
-	return entry->owner | hash << ADDRESS_BITS;
+	uint64_t handle = entry->owner | hash << ADDRESS_BITS;
+	memo_put(&mono->handles, key, (union map_value){handle});
+	return handle;
 }
 
 static bool can_be_freed(const struct method *method)

@@ -21,6 +21,8 @@ static void close_mono(struct runtime *rt)
 	mono_references_destroy(mono->references);
 	mono_aot_deinit(mono);
 	mono_images_deinit(mono);
+	x86_cache_deinit(&mono->decoded);
+	free(mono->last_lookup);
 	map_deinit(&mono->instances);
 	map_deinit(&mono->class_names);
 	bytemap_deinit(&mono->texts);

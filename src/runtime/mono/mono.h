@@ -1,9 +1,10 @@
 // The state of the Mono back end, which its files share.
 #pragma once
 
-#include "base/map.h"
+#include "base/memo.h"
 #include "runtime/mono/layout.h"
 #include "runtime/runtime.h"
+#include "x86/cache.h"
 
 enum {
 	MONO_NAME_MAX = 4096,
@@ -46,14 +47,17 @@ struct mono {
 	// Each of these is filled by one file, when it is first needed.
 	struct arena arena;
 	struct bytemap texts;
-	struct map class_names;		    // names.c: by MonoClass
-	struct map images;		    // image.c: struct mono_image by MonoImage
-	struct map instances;		    // sharing.c: by their generic MonoMethod
-	VEC(struct mono_aot *) aot_modules; // aot.c
-	struct map modules_seen;	    // aot.c: the ELF modules that it has looked at
-	struct mono_search helpers;	    // helpers.c: the array of MonoJitICallInfo
-	struct mono_references *references; // references.c
-	struct cil_world *world;	    // types.c, as are the next two
+	struct x86_cache decoded;	      // for marks.c and positions.c
+	struct memo handles;		      // methods.c: by MonoMethod
+	struct mono_last_lookup *last_lookup; // table.c
+	struct map class_names;		      // names.c: by MonoClass
+	struct map images;		      // image.c: struct mono_image by MonoImage
+	struct map instances;		      // sharing.c: by their generic MonoMethod
+	VEC(struct mono_aot *) aot_modules;   // aot.c
+	struct map modules_seen;	      // aot.c: the ELF modules that it has looked at
+	struct mono_search helpers;	      // helpers.c: the array of MonoJitICallInfo
+	struct mono_references *references;   // references.c
+	struct cil_world *world;	      // types.c, as are the next two
 	unsigned type_depth, type_steps;
 	struct mono_il *il;		 // il.c
 	struct mono_search unwind_cache; // unwind.c: the variable

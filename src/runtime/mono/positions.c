@@ -1,7 +1,6 @@
 #include "runtime/mono/positions.h"
 
 #include "cil/pdb.h"
-#include "runtime/instruction.h"
 #include "runtime/mono/methods.h"
 #include "runtime/mono/stubs.h"
 
@@ -116,7 +115,10 @@ static void add_epilogue(struct mono *mono, const struct method *method, uint32_
 	add_position(out, offset, IL_EPILOGUE);
 	struct x86_insn insn;
 	for (unsigned i = 0; i < EPILOGUE_LENGTH_MAX; i++) {
-		if (!instruction_at(mono->target, method->address + offset, &insn))
+		uint8_t code[X86_MAX_LENGTH];
+		uint64_t address = method->address + offset;
+		size_t len = target_read_some(mono->target, address, code, sizeof(code));
+		if (!len || !x86_cache_decode(&mono->decoded, code, len, address, &insn))
 			break;
 		offset += insn.length;
 		if (insn.flow == X86_FLOW_RETURN)

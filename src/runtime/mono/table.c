@@ -106,7 +106,8 @@ static enum lookup find_in_domain(struct mono *mono, uint64_t domain, uint64_t a
 	return result;
 }
 
-bool mono_entry_within(struct mono *mono, uint64_t address, uint64_t end, struct mono_entry *ret)
+static bool find_in_domains(struct mono *mono, uint64_t address, uint64_t end,
+			    struct mono_entry *ret)
 {
 	struct mono_domains domains = {0};
 	mono_list_domains(mono, &domains);
@@ -120,6 +121,28 @@ bool mono_entry_within(struct mono *mono, uint64_t address, uint64_t end, struct
 	}
 	vec_deinit(&domains);
 	return result == LOOKUP_FOUND;
+}
+
+// One method is asked about several times in a row.
+struct mono_last_lookup {
+	uint64_t address, end, generation;
+	struct mono_entry found;
+};
+
+bool mono_entry_within(struct mono *mono, uint64_t address, uint64_t end, struct mono_entry *ret)
+{
+	if (!mono->last_lookup)
+		mono->last_lookup = xcalloc(1, sizeof(*mono->last_lookup));
+	struct mono_last_lookup *last = mono->last_lookup;
+	uint64_t generation = target_generation(mono->target);
+	if (last->address == address && last->end == end && last->generation == generation) {
+		*ret = last->found;
+		return true;
+	}
+	if (!find_in_domains(mono, address, end, ret))
+		return false;
+	*last = (struct mono_last_lookup){address, end, generation, *ret};
+	return true;
 }
 
 bool mono_entry_of_method(struct mono *mono, uint64_t domain, uint64_t method,

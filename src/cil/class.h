@@ -35,6 +35,7 @@ struct cil_class {
 	const struct cil_type *type; // with no arguments
 	const struct cil_type *typical;
 	bool detailed;
+	const struct named_rows *methods, *fields; // read through cil/namesakes.h
 };
 
 // NULL if there is no such TypeDef row.

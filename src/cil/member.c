@@ -2,6 +2,7 @@
 
 #include "cil/decode_type.h"
 #include "cil/format.h"
+#include "cil/namesakes.h"
 
 enum { BASES_MAX = 1024, ARRAY_PARAMS_MAX = 64 };
 
@@ -120,15 +121,13 @@ const struct cil_method *cil_find_method(const struct cil_type *owner, const cha
 					 const struct cil_signature *declared)
 {
 	struct cil_class *class = cil_class_of(owner);
-	if (!class)
-		return NULL;
-	const struct metadata *md = &class->module->md;
-	struct row_list methods = metadata_list(md, COL_TYPE_DEF_METHODS, class->row);
-	for (uint32_t row; (row = metadata_list_next(md, &methods));)
-		if (strcmp(metadata_string(md, COL_METHOD_NAME, row), name) == 0 &&
-		    (!declared ||
-		     cil_method_at(class->module, row, NULL, NULL)->declared == declared))
+	struct named_rows methods = cil_methods_named(class, name);
+	for (size_t i = 0; i < methods.len; i++) {
+		uint32_t row = methods.items[i].row;
+		if (!declared ||
+		    cil_method_at(class->module, row, NULL, NULL)->declared == declared)
 			return cil_method_at(class->module, row, owner, NULL);
+	}
 	return NULL;
 }
 
@@ -136,14 +135,12 @@ static const struct cil_field *find_field(const struct cil_type *owner, const ch
 					  const struct cil_type *declared)
 {
 	struct cil_class *class = cil_class_of(owner);
-	if (!class)
-		return NULL;
-	const struct metadata *md = &class->module->md;
-	struct row_list fields = metadata_list(md, COL_TYPE_DEF_FIELDS, class->row);
-	for (uint32_t row; (row = metadata_list_next(md, &fields));)
-		if (strcmp(metadata_string(md, COL_FIELD_NAME, row), name) == 0 &&
-		    cil_field_at(class->module, row, NULL)->declared == declared)
+	struct named_rows fields = cil_fields_named(class, name);
+	for (size_t i = 0; i < fields.len; i++) {
+		uint32_t row = fields.items[i].row;
+		if (cil_field_at(class->module, row, NULL)->declared == declared)
 			return cil_field_at(class->module, row, owner);
+	}
 	return NULL;
 }
 

@@ -122,6 +122,24 @@ static struct error *read_tables(struct metadata *md, struct reader r, unsigned 
 	return NULL;
 }
 
+// Mono's ilasm and Reflection.Emit sort their tables, and do not say so.
+static void notice_sorted_tables(struct metadata *md)
+{
+	static const enum column keys[] = {COL_INTERFACE_IMPL_CLASS, COL_ATTRIBUTE_PARENT,
+					   COL_NESTED_CLASS_INNER, COL_GENERIC_PARAM_OWNER,
+					   COL_CONSTRAINT_PARAM};
+	for (size_t i = 0; i < ARRAY_LEN(keys); i++) {
+		enum table table = schema[keys[i]].table;
+		if (md->sorted >> table & 1)
+			continue;
+		uint32_t row = 1, rows = metadata_rows(md, table);
+		while (row < rows &&
+		       metadata_cell(md, keys[i], row) <= metadata_cell(md, keys[i], row + 1))
+			row++;
+		md->sorted |= (uint64_t)(row >= rows) << table;
+	}
+}
+
 static void read_pdb_stream(struct metadata *md, struct reader r)
 {
 	md->pdb_id = reader_take(&r, PDB_ID_SIZE);
@@ -166,6 +184,7 @@ struct error *metadata_open(struct bytes root, struct metadata *ret)
 	if (!tables.len)
 		return error_new(ERR_MALFORMED, "its metadata has no tables");
 	TRY(read_tables(&md, reader_of(tables.data, tables.len), index_widths));
+	notice_sorted_tables(&md);
 	*ret = md;
 	return NULL;
 }

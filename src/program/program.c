@@ -59,7 +59,13 @@ static int by_address(const void *left, const void *right)
 
 void method_list_sort_by_address(struct method_list *list)
 {
-	vec_sort(list, by_address);
+	// A runtime that walks its code heaps gives them in order.
+	size_t sorted = 1;
+	while (sorted < list->len &&
+	       by_address(&list->items[sorted - 1], &list->items[sorted]) <= 0)
+		sorted++;
+	if (sorted < list->len)
+		vec_sort(list, by_address);
 }
 
 struct error *program_list_methods(struct program *program, bool with_precompiled,

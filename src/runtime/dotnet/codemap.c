@@ -92,9 +92,10 @@ bool dotnet_section_at(struct dotnet *dn, uint64_t address, struct dotnet_sectio
 {
 	struct dotnet_recent_code *recent = recent_code(dn);
 	for (size_t i = 0; i < RECENT_SECTIONS; i++) {
-		*ret = recent->sections[i];
-		if (address - ret->begin < ret->end - ret->begin)
+		if (address >= recent->sections[i].begin && address < recent->sections[i].end) {
+			*ret = recent->sections[i];
 			return true;
+		}
 	}
 	if (!find_section(dn, address, ret))
 		return false;
@@ -268,9 +269,10 @@ static bool body_in_section(struct dotnet *dn, const struct dotnet_section *sect
 bool dotnet_body_at(struct dotnet *dn, uint64_t address, struct dotnet_body *ret)
 {
 	struct dotnet_recent_code *recent = recent_code(dn);
-	*ret = recent->body;
-	if (ret->size && address == ret->address)
+	if (recent->body.size && address == recent->body.address) {
+		*ret = recent->body;
 		return true;
+	}
 	struct dotnet_section section;
 	if (!dotnet_section_at(dn, address, &section) ||
 	    !body_in_section(dn, &section, address, ret))

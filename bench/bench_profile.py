@@ -4,9 +4,10 @@ import signal
 import statistics
 import subprocess
 import time
+from pathlib import Path
 from typing import Any, Iterator
 
-from measure import Row, duration, peak_mb
+from measure import Row, duration
 
 from harness import FIXTURES, JITGLASS, Process, dotnet, mono
 
@@ -56,12 +57,18 @@ def runtime_rows(name: str, target: Process) -> Iterator[Row]:
               f"{complete:.1%}", "at least 99%", complete >= 0.99)
 
 
+def peak_after(pid: int, seconds: float) -> float:
+    time.sleep(seconds)
+    return int(Path(f"/proc/{pid}/status").read_text().partition("VmHWM:")[2].split()[0]) / 1024
+
+
 def memory_row(target: Process) -> Row:
+    """While it samples. The names that it loads at the end depend on where samples fell."""
     target.send("split 100000000")
-    short, long = (peak_mb([JITGLASS, "profile", target.pid, "--rate", 999, "-d", seconds])
-                   for seconds in (2, 16))
-    return Row("profile: memory after 16 s at 999 Hz", f"{long:.1f} MB",
-               f"after 2 s: {short:.1f} MB", f"{long / short:.3g}x", "at most 1.05x",
+    with Process(JITGLASS, "profile", target.pid, "--rate", 999, "-d", 0) as profiler:
+        short, long = peak_after(profiler.pid, 4), peak_after(profiler.pid, 16)
+    return Row("profile: memory after 20 s at 999 Hz", f"{long:.1f} MB",
+               f"after 4 s: {short:.1f} MB", f"{long / short:.3g}x", "at most 1.05x",
                long / short <= 1.05)
 
 

@@ -43,7 +43,10 @@ struct value *push(struct checker *c, struct value value)
 struct value *push_type(struct checker *c, const struct cil_type *type)
 {
 	struct value *top = grow_stack(c);
-	*top = value_of_type(type);
+	// Field by field: a copy of value_of_type() stalls the processor on this hot path.
+	top->kind = (uint8_t)kind_of_type(type);
+	top->type = top->kind == VALUE_BYREF ? type->inner : type;
+	top->origin = (struct origin){0};
 	top->step = c->step;
 	top->flags = IS_DIRECT;
 	if (top->kind == VALUE_BYREF)

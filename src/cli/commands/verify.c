@@ -157,6 +157,7 @@ static struct error *run_verify(struct invocation *call)
 					 "id, a core, or `-- PROGRAM`");
 	if (call->json && option_given(call, "sarif"))
 		return usage_error(call, "--sarif and --json cannot be given together");
+	alloc_prefer_huge_pages();
 	struct survey survey = {0};
 	struct policy policy = {0};
 	struct error *err = read_survey_options(call, &survey.options);

@@ -1,5 +1,6 @@
 """One method and all methods of a .NET process with 20,000, against gdb and objdump."""
 import tempfile
+import time
 from pathlib import Path
 from typing import Iterator
 
@@ -22,7 +23,16 @@ def one_method(version: int, pid: int) -> Row:
     return time_ratio(f"disasm, one method of {METHODS} on .NET {version}", ours, "gdb", gdb, 0.2)
 
 
+def wait_for_tiering(pid: int) -> None:
+    """The runtime goes on compiling after the work ends; both tools must get the same code."""
+    before, now = -1, 0
+    while now != before:
+        time.sleep(1)
+        before, now = now, len(jitglass_json("methods", pid)["methods"])
+
+
 def all_methods(what: str, pid: int) -> Iterator[Row]:
+    wait_for_tiering(pid)
     methods = jitglass_json("disasm", pid, "*")["methods"]
     rows = [row for method in methods for row in method["instructions"]]
     ours = cost([JITGLASS, "disasm", pid, "*"])

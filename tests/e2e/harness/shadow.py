@@ -13,6 +13,7 @@ from .stacks import by_tid
 
 @dataclass
 class Tally:
+    stops: int = 0
     walks: int = 0
     incomplete: list = field(default_factory=list)  # threads, as jitglass gave them
     wrong: list = field(default_factory=list)  # (shadow, thread)
@@ -54,15 +55,30 @@ def _check(target, memory, names, tally):
             tally.wrong.append((shadow, thread))
 
 
-def random_stops(version, stops, seed, env=None):
-    """Each stop gives a walk of every busy thread."""
-    moments, tally = random.Random(seed), Tally()
-    with dotnet.start(version, dotnet.build(FIXTURES / "stack" / "Busy.cs"), env=env) as target, \
-            open(f"/proc/{target.pid}/mem", "rb") as memory:
+def _stop_until_done(target, stops, moments, tally):
+    with open(f"/proc/{target.pid}/mem", "rb") as memory:
         names = {int(number): name for number, name in target.facts("method ")}
-        for _ in range(stops):
+        while tally.stops < stops:
             time.sleep(moments.uniform(0.002, 0.015))
             freeze(target.pid)
             _check(target, memory.fileno(), names, tally)
+            tally.stops += 1
             os.kill(target.pid, signal.SIGCONT)
-    return tally
+
+
+def random_stops(version, stops, seed, env=None):
+    """Each stop gives a walk of every busy thread.
+
+    .NET 10 dies of a SIGSEGV once in some thousands of stops of this fixture, under SIGSTOP
+    and SIGCONT alone, with no jitglass. So one such death starts the fixture again.
+    """
+    moments, tally = random.Random(seed), Tally()
+    program = dotnet.build(FIXTURES / "stack" / "Busy.cs")
+    for may_die in (True, False):
+        with dotnet.start(version, program, env=env) as target:
+            try:
+                _stop_until_done(target, stops, moments, tally)
+                return tally
+            except (AssertionError, OSError):
+                if not may_die or target.popen.poll() != -signal.SIGSEGV:
+                    raise

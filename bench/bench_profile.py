@@ -12,7 +12,7 @@ from measure import Row, duration
 from harness import FIXTURES, JITGLASS, Process, dotnet, mono
 
 SPLIT = FIXTURES / "profile" / "Split.cs"
-PAIRS = 9
+PAIRS = 41
 
 
 def work(target: Process, rounds: int) -> float:
@@ -35,7 +35,7 @@ def share(profile: Any, method: str) -> float:
 
 
 def runtime_rows(name: str, target: Process) -> Iterator[Row]:
-    rounds = int(200 / work(target, 200))  # for about a second
+    rounds = int(0.4 * 200 / work(target, 200))  # for about 0.4 s
     alone, sampled = [], []
     # In pairs, so that a change in the machine's speed touches both alike.
     for _ in range(PAIRS):
@@ -63,13 +63,13 @@ def peak_after(pid: int, seconds: float) -> float:
 
 
 def memory_row(target: Process) -> Row:
-    """While it samples. The names that it loads at the end depend on where samples fell."""
+    """Growth with time shows in every span. A library's first sample loads its symbols in one."""
     target.send("split 100000000")
     with Process(JITGLASS, "profile", target.pid, "--rate", 999, "-d", 0) as profiler:
-        short, long = peak_after(profiler.pid, 4), peak_after(profiler.pid, 16)
-    return Row("profile: memory after 20 s at 999 Hz", f"{long:.1f} MB",
-               f"after 4 s: {short:.1f} MB", f"{long / short:.3g}x", "at most 1.05x",
-               long / short <= 1.05)
+        peaks = [peak_after(profiler.pid, 4) for _ in range(6)]
+    growth = statistics.median(after - before for before, after in zip(peaks, peaks[1:]))
+    return Row("profile at 999 Hz: median growth of memory in 4 s", f"{peaks[-1]:.1f} MB at 24 s",
+               f"{peaks[0]:.1f} MB at 4 s", f"{growth:+.2f} MB", "at most 0.1 MB", growth <= 0.1)
 
 
 def rows() -> Iterator[Row]:

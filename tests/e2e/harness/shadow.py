@@ -4,6 +4,8 @@ import random
 import re
 import signal
 import struct
+import subprocess
+import sys
 import time
 from dataclasses import dataclass, field
 
@@ -66,19 +68,27 @@ def _stop_until_done(target, stops, moments, tally):
             os.kill(target.pid, signal.SIGCONT)
 
 
+def _died_of_sigsegv(target):
+    try:
+        return target.popen.wait(10) == -signal.SIGSEGV
+    except subprocess.TimeoutExpired:
+        return False
+
+
 def random_stops(version, stops, seed, env=None):
     """Each stop gives a walk of every busy thread.
 
     .NET 10 dies of a SIGSEGV once in some thousands of stops of this fixture, under SIGSTOP
-    and SIGCONT alone, with no jitglass. So one such death starts the fixture again.
+    and SIGCONT alone, with no jitglass. So such a death starts the fixture again.
     """
     moments, tally = random.Random(seed), Tally()
     program = dotnet.build(FIXTURES / "stack" / "Busy.cs")
-    for may_die in (True, False):
+    for restarts_left in (3, 2, 1, 0):
         with dotnet.start(version, program, env=env) as target:
             try:
                 _stop_until_done(target, stops, moments, tally)
                 return tally
-            except (AssertionError, OSError):
-                if not may_die or target.popen.poll() != -signal.SIGSEGV:
+            except (AssertionError, LookupError, OSError, struct.error):
+                if not restarts_left or not _died_of_sigsegv(target):
                     raise
+                print(f".NET {version} died after {tally.stops} stops", file=sys.stderr)

@@ -68,11 +68,11 @@ def _stop_until_done(target, stops, moments, tally):
             os.kill(target.pid, signal.SIGCONT)
 
 
-def _died_of_sigsegv(target):
+def _exit_status(target):
     try:
-        return target.popen.wait(10) == -signal.SIGSEGV
+        return target.popen.wait(10)
     except subprocess.TimeoutExpired:
-        return False
+        return None
 
 
 def random_stops(version, stops, seed, env=None):
@@ -89,6 +89,7 @@ def random_stops(version, stops, seed, env=None):
                 _stop_until_done(target, stops, moments, tally)
                 return tally
             except (AssertionError, LookupError, OSError, struct.error):
-                if not restarts_left or not _died_of_sigsegv(target):
+                status = _exit_status(target)
+                print(f".NET {version}, stop {tally.stops}: exit status {status}", file=sys.stderr)
+                if not restarts_left or status != -signal.SIGSEGV:
                     raise
-                print(f".NET {version} died after {tally.stops} stops", file=sys.stderr)

@@ -7,6 +7,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/file_uses.h"
+
 static atomic_bool lacked_addresses;
 
 static struct error *require_regular(const struct stat *status, const char *name)
@@ -26,6 +28,7 @@ struct error *file_open_regular(const char *path, int *ret)
 	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
 	if (fd < 0)
 		return error_errno(errno, "cannot open %s", path);
+	file_note_input(fd, path);
 	*ret = fd;
 	return NULL;
 }
@@ -36,6 +39,7 @@ struct error *file_map_fd(int fd, const char *name, struct bytes *ret)
 	if (fstat(fd, &status) < 0)
 		return error_errno(errno, "cannot read %s", name);
 	TRY(require_regular(&status, name));
+	file_note_input(fd, name);
 	size_t len = (size_t)status.st_size;
 	void *data = len ? mmap(NULL, len, PROT_READ, MAP_PRIVATE, fd, 0) : NULL;
 	if (data == MAP_FAILED && errno == ENOMEM)
@@ -73,6 +77,8 @@ struct error *file_read_fd(int fd, const char *name, size_t limit, struct strbuf
 	struct stat status;
 	bool is_regular = fstat(fd, &status) == 0 && S_ISREG(status.st_mode);
 	bool may_fit = !is_regular || (size_t)status.st_size <= limit;
+	if (is_regular && status.st_size) // leaves out the many files of /proc
+		file_note_input(fd, name);
 	char chunk[32 * 1024];
 	for (size_t total = 0; may_fit && total <= limit;) {
 		ssize_t got = read(fd, chunk, sizeof(chunk));

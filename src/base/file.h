@@ -1,4 +1,4 @@
-// Whole files, mapped read-only or read from a stream.
+// Whole files, mapped read-only or read from a stream. Each is noted as an input of the run.
 #pragma once
 
 #include "base/error.h"

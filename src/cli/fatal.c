@@ -22,13 +22,16 @@ static _Noreturn void exit_saying(enum error_code code, const char *message, con
 	while (atomic_flag_test_and_set(&taken)) // another thread is saying it
 		pause();
 	char text[1024];
-	if (running->json && !running->out->has_written && !running->out->path) {
+	const struct out *out = running->out;
+	if (running->json && (out->temporary_path || !out->written)) {
 		snprintf(text, sizeof(text),
 			 "{\"schema\": %d, \"partial\": false, \"warnings\": [], \"error\": "
 			 "{\"code\": \"%s\", \"message\": \"%s\", \"hint\": \"%s\"}}\n",
 			 JSON_SCHEMA, error_code_name(code), message, hint);
-		file_write_all(running->out->fd, text, strlen(text));
+		file_write_all(out->temporary_path ? STDOUT_FILENO : out->fd, text, strlen(text));
 	}
+	if (out->temporary_exists)
+		unlink(out->temporary_path);
 	progress_clear();
 	snprintf(text, sizeof(text), "jitglass: %s%s%.800s\n  %s\n", message, *path ? ": " : "",
 		 path, hint);

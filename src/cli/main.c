@@ -101,6 +101,13 @@ static void print_problems(const struct invocation *call, const struct error *er
 	out_abandon(&out);
 }
 
+static void begin_json(struct json *json)
+{
+	*json = (struct json){.out = json->out};
+	json_begin_object(json, NULL);
+	json_put_int(json, "schema", JSON_SCHEMA);
+}
+
 static void finish_json(const struct invocation *call, const struct error *err)
 {
 	struct json *json = call->json;
@@ -119,13 +126,67 @@ static void finish_json(const struct invocation *call, const struct error *err)
 	json_end_to(json, 0);
 }
 
+// What the command line names as input counts as such from the start, and even if only a started
+// program opens it. The command's own words cannot be told from names of methods here.
+static void note_named_inputs(const struct invocation *call)
+{
+	vec_each (given, &call->options) {
+		const struct option_spec *spec = given->spec;
+		bool is_output =
+			strcmp(spec->name, "output") == 0 || strcmp(spec->name, "save") == 0;
+		if (given->value && !is_output &&
+		    (text_starts_with(spec->value, "FILE") ||
+		     text_starts_with(spec->value, "PATH")))
+			file_note_input_path(given->value);
+	}
+	if (!call->launch)
+		return;
+	file_note_input(STDIN_FILENO, "standard input");
+	bool is_in_path = !strchr(call->launch[0], '/');
+	char *program = is_in_path ? file_find_program(call->launch[0]) : NULL;
+	if (program)
+		file_note_input_path(program);
+	free(program);
+	for (char **word = call->launch + is_in_path; *word; word++) {
+		const char *value = strchr(*word, '='); // --config=FILE
+		// The program's standard output is not ours.
+		if (!out_is_standard(*word))
+			file_note_input_path(*word);
+		if (value && !out_is_standard(value + 1))
+			file_note_input_path(value + 1);
+	}
+}
+
 static struct error *open_output(struct invocation *call)
 {
 	const char *path = option_text(call, "output");
+	note_named_inputs(call);
 	if (!call->command->makes_file)
 		return out_open(call->out, path);
-	out_init(call->out, path && strcmp(path, "-") == 0 ? STDERR_FILENO : STDOUT_FILENO);
+	if (!out_is_standard(path))
+		return out_open(call->out, NULL);
+	out_init(call->out, path ? STDERR_FILENO : STDOUT_FILENO);
 	return NULL;
+}
+
+// A failure leaves an older file alone, so the JSON that reports it goes to standard output.
+static struct error *close_output(struct invocation *call, struct error *err)
+{
+	bool is_file = call->out->temporary_path;
+	if (err && call->json && is_file && !out_divert(call->out))
+		begin_json(call->json);
+	if (call->json)
+		finish_json(call, err);
+	if (err)
+		return out_finish(call->out, err);
+	err = out_close(call->out);
+	if (err && call->json && is_file) {
+		error_destroy(out_open(call->out, NULL));
+		begin_json(call->json);
+		finish_json(call, err);
+		out_abandon(call->out);
+	}
+	return err;
 }
 
 // `err` is what went wrong before the command could run, or NULL.
@@ -134,13 +195,12 @@ static enum exit_status run(struct invocation *call, struct error *err)
 	if (!err)
 		err = open_output(call);
 	if (err)
-		out_init(call->out, STDOUT_FILENO);
+		error_destroy(out_open(call->out, NULL));
 	prepare_output(call, call->out);
 	struct json json = {.out = call->out};
 	if (option_given(call, "json")) {
 		call->json = &json;
-		json_begin_object(&json, NULL);
-		json_put_int(&json, "schema", JSON_SCHEMA);
+		begin_json(&json);
 	}
 	progress_start(call->notices);
 	if (!err)
@@ -150,19 +210,13 @@ static enum exit_status run(struct invocation *call, struct error *err)
 		notices_partial(
 			call->notices,
 			"there was too little memory to read every file; raise `ulimit -v`");
-	if (call->json)
-		finish_json(call, err);
-	// A failure leaves an older file alone, unless the JSON that reports it was asked for
-	// there.
-	if (err && err->code != ERR_NO_MATCH && !call->json) {
-		out_abandon(call->out);
-	} else {
-		struct error *unwritten = out_close(call->out);
-		if (unwritten) {
-			error_destroy(err);
-			err = unwritten;
-		}
+	// Any other failure may only follow from this one.
+	struct error *clash = file_check_uses();
+	if (clash) {
+		error_destroy(err);
+		err = clash;
 	}
+	err = close_output(call, err);
 	print_problems(call, err);
 	if (err)
 		call->status = err->code == ERR_NO_MATCH ? EXIT_ANSWER_NO : EXIT_FAILED;

@@ -1,20 +1,10 @@
 #include "cli/saving.h"
 
-#include <sys/stat.h>
 #include <unistd.h>
 
-static bool is_same_file(const char *a, const char *b)
+struct error *saving_begin(struct saving *saving, const char *path)
 {
-	struct stat first, second;
-	return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
-	       first.st_ino == second.st_ino;
-}
-
-struct error *saving_begin(struct saving *saving, const struct invocation *call, const char *path)
-{
-	if (!call->launch && call->words.len && is_same_file(call->words.items[0], path))
-		return usage_error(call, "the snapshot would replace its own target, %s", path);
-	if (strcmp(path, "-") == 0 && isatty(STDOUT_FILENO))
+	if (out_is_standard(path) && isatty(STDOUT_FILENO))
 		return error_hint(
 			error_new(ERR_USAGE, "a snapshot cannot be written to a terminal"),
 			"Redirect it, and give `kubectl exec` or `ssh` no -t.");

@@ -11,7 +11,7 @@ struct saving {
 };
 
 // Comes first, so that a path that cannot be written costs no work.
-struct error *saving_begin(struct saving *saving, const struct invocation *call, const char *path);
+struct error *saving_begin(struct saving *saving, const char *path);
 // Completes the file. `ret` tells what it holds; its bytes are gone.
 struct error *saving_write(struct saving *saving, struct program *program,
 			   const struct snapshot_options *options, struct snapshot *ret);

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/file_uses.h"
 #include "cli/launching.h"
 #include "snapshot/snapshot.h"
 
@@ -122,6 +123,8 @@ struct error *subject_open(struct invocation *call, const char *word, struct sub
 {
 	enum subject_kind kind = SUBJECT_OTHER_FILE;
 	TRY(subject_identify(word, &kind));
+	if (kind != SUBJECT_OTHER_FILE) // which a folder's reader may yet pass over
+		TRY(file_check_uses());
 	switch (kind) {
 	case SUBJECT_PROCESS:
 		return open_numbered(call, word, ret);
@@ -157,7 +160,9 @@ struct error *subject_visit(struct invocation *call, const char *list_key, subje
 	TRY(subject_open(call, call->words.items[0], subject_rest(call), &program));
 	if (call->json && list_key)
 		json_begin_array(call->json, list_key);
-	struct error *err = visit(call, program, arg);
+	struct error *err = file_check_uses();
+	if (!err)
+		err = visit(call, program, arg);
 	if (call->json)
 		json_end_to(call->json, 1);
 	program_destroy(program);

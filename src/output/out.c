@@ -1,131 +1,14 @@
 #include "output/out.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <stdio.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
-#include "base/file.h"
 #include "base/text.h"
 
 enum { FLUSH_SIZE = 64 * 1024 };
-
-void out_init(struct out *out, int fd)
-{
-	*out = (struct out){.fd = fd};
-}
-
-// A file with no name vanishes even if we are killed; not every file system has them.
-static int create_temporary(struct out *out)
-{
-	char *folder = xasprintf("%.*s.", (int)(path_basename(out->path) - out->path), out->path);
-	out->temporary_path = xasprintf("%s/.jitglass-%d-%d.tmp", folder, getpid(), out->fd);
-	int fd = open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
-	free(folder);
-	out->temporary_exists = fd < 0 || access("/proc/self/fd", X_OK) < 0;
-	if (!out->temporary_exists)
-		return fd;
-	if (fd >= 0)
-		close(fd);
-	fd = open(out->temporary_path, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666);
-	out->temporary_exists = fd >= 0;
-	return fd;
-}
-
-struct error *out_open(struct out *out, const char *path)
-{
-	out_init(out, STDOUT_FILENO);
-	if (!path || strcmp(path, "-") == 0)
-		return NULL;
-	struct stat old;
-	bool exists = stat(path, &old) == 0;
-	if ((exists && !S_ISREG(old.st_mode)) || text_starts_with(path, "/dev/std") ||
-	    text_starts_with(path, "/dev/fd/")) {
-		out->path = xstrdup(path);
-		out->fd = open(path, O_WRONLY | O_APPEND | O_CLOEXEC | O_NOCTTY);
-	} else {
-		// A link is written through, not replaced.
-		out->path = exists ? realpath(path, NULL) : NULL;
-		if (!out->path)
-			out->path = xstrdup(path);
-		out->fd = exists && access(path, W_OK) < 0 ? -1 : create_temporary(out);
-		if (exists && out->fd >= 0)
-			fchmod(out->fd, old.st_mode & 0777);
-	}
-	if (out->fd >= 0)
-		return NULL;
-	struct error *err = error_errno(errno, "cannot write %s", path);
-	out_abandon(out);
-	return err;
-}
-
-void out_flush(struct out *out)
-{
-	if (out->before_write)
-		out->before_write();
-	out->has_written |= out->buffer.len > 0;
-	if (!out->failure)
-		out->failure = file_write_all(out->fd, out->buffer.data, out->buffer.len);
-	strbuf_truncate(&out->buffer, 0);
-}
-
-static int give_name(struct out *out)
-{
-	if (fdatasync(out->fd) < 0 && errno != EINVAL)
-		return errno;
-	if (!out->temporary_exists) {
-		char self[32];
-		snprintf(self, sizeof(self), "/proc/self/fd/%d", out->fd);
-		if (linkat(AT_FDCWD, self, AT_FDCWD, out->temporary_path, AT_SYMLINK_FOLLOW) < 0)
-			return errno;
-	}
-	out->temporary_exists = rename(out->temporary_path, out->path) < 0;
-	return out->temporary_exists ? errno : 0;
-}
-
-struct error *out_close(struct out *out)
-{
-	out_flush(out);
-	if (!out->failure && out->temporary_path)
-		out->failure = give_name(out);
-	struct error *err = NULL;
-	// A reader that left, as `head` does, has all that it wanted.
-	if (out->failure && out->failure != EPIPE)
-		err = error_errno(out->failure, "cannot write %s",
-				  out->path ? out->path : "to standard output");
-	out_abandon(out);
-	return err;
-}
-
-struct error *out_finish(struct out *out, struct error *failure)
-{
-	if (!failure)
-		return out_close(out);
-	out_abandon(out);
-	return failure;
-}
-
-void out_abandon(struct out *out)
-{
-	out_flush(out);
-	if (out->temporary_exists)
-		unlink(out->temporary_path);
-	if (out->path && out->fd >= 0)
-		close(out->fd);
-	strbuf_deinit(&out->buffer);
-	strbuf_deinit(&out->scratch);
-	free(out->path);
-	free(out->temporary_path);
-	out_init(out, -1);
-}
 
 void out_write(struct out *out, const void *data, size_t len)
 {
 	if (len >= FLUSH_SIZE) {
 		out_flush(out);
-		if (!out->failure)
-			out->failure = file_write_all(out->fd, data, len);
+		out_send(out, data, len);
 		return;
 	}
 	strbuf_add_bytes(&out->buffer, data, len);

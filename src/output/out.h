@@ -1,10 +1,13 @@
 // A buffered destination for results. Write errors are sticky, and reported when it is closed.
+// Every file that a command makes is written through one, which refuses to write to an input of
+// the run or to another of its outputs (base/file_uses.h).
 // Text from a target reaches a terminal only through out_text() and out_printf(), which escape it.
 #pragma once
 
 #include <stdbool.h>
 
 #include "base/error.h"
+#include "base/file_uses.h"
 #include "base/strbuf.h"
 
 enum style {
@@ -27,23 +30,35 @@ struct out {
 	int fd;
 	int failure; // the first errno; a long loop may stop early once it is set
 	bool colour;
-	bool has_written;	    // something has left the buffer
+	uint64_t written;	    // bytes that have left the buffer
+	uint64_t size_before;	    // of the file behind a stream
+	struct file_use *use;	    // may be NULL
 	void (*before_write)(void); // may be NULL
 	size_t column;		    // of the current line, in characters
-	char *path, *temporary_path;
-	bool temporary_exists; // under that name; until then the file has none
+	char *path;		    // NULL for a descriptor that we did not open
+	char *temporary_path;	    // NULL for a stream
+	bool temporary_exists;	    // under that name; until then the file has none
 };
 
 void out_init(struct out *out, int fd);
-// NULL or "-" is standard output. A regular file is written under a temporary name, and takes its
-// own only in out_close(), so that a failure leaves the old file and no half of a new one.
+// Whether `path` means standard output, as NULL and "-" do.
+bool out_is_standard(const char *path);
+// A regular file is written under a temporary name, and takes its own only in out_close(), so that
+// a failure leaves the old file and no half of a new one.
 struct error *out_open(struct out *out, const char *path);
+// Does all of out_close() that can run out of room, so that several files can appear together.
+struct error *out_complete(struct out *out);
 struct error *out_close(struct out *out);
 // Closes it after success; after `failure`, abandons it and returns that.
 struct error *out_finish(struct out *out, struct error *failure);
 // Drops a file that is not wanted after all; a stream is flushed.
 void out_abandon(struct out *out);
+// Drops a file, and goes on with standard output. What the file had is copied there; false if that
+// was lost.
+bool out_divert(struct out *out);
 void out_flush(struct out *out);
+// Writes past the buffer, which must be empty.
+void out_send(struct out *out, const void *data, size_t len);
 
 // Bytes as they are: for binary formats, and for text that is already escaped for its format.
 void out_write(struct out *out, const void *data, size_t len);

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/file_uses.h"
 #include "target/backend.h"
 #include "target/elf_view.h"
 
@@ -77,7 +78,9 @@ struct error *open_in_root(int root, const char *path, int *ret)
 
 struct error *target_open_file(struct target *target, const char *path, int *ret)
 {
-	return target->ops->open_file(target, path, ret);
+	TRY(target->ops->open_file(target, path, ret));
+	file_note_input(*ret, path);
+	return NULL;
 }
 
 static struct error *map_and_close(int fd, const char *path, struct bytes *ret)

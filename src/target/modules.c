@@ -1,6 +1,8 @@
 // Groups a target's mappings into the loads of files that they belong to.
 #include <sys/mman.h>
+#include <unistd.h>
 
+#include "base/file_uses.h"
 #include "base/sorted.h"
 #include "base/text.h"
 #include "target/backend.h"
@@ -81,13 +83,25 @@ static size_t measure_module(struct target *target, size_t index, struct module 
 	return (size_t)(last - mappings) + 1;
 }
 
+// A mapped file is an input even if it is only read through the target's memory.
+static void note_as_input(struct target *target, const char *path)
+{
+	int fd = -1;
+	if (path[0] == '/' && file_outputs_exist())
+		error_destroy(target_open_file(target, path, &fd));
+	if (fd >= 0)
+		close(fd);
+}
+
 // Callers keep pointers to modules, so one that is still loaded keeps its struct.
 static const struct module *keep_module(struct target *target, const struct module *found)
 {
 	union map_value *slot = map_insert(&target->modules_by_start, found->start, NULL);
 	struct module *module = slot->pointer;
-	if (!module || module->path != found->path)
+	if (!module || module->path != found->path) {
 		slot->pointer = module = arena_new(&target->arena, struct module);
+		note_as_input(target, found->path);
+	}
 	*module = *found;
 	return module;
 }

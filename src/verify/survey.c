@@ -7,6 +7,7 @@
 #include <strings.h>
 #include <sys/stat.h>
 
+#include "base/file_uses.h"
 #include "base/text.h"
 #include "verify/worker.h"
 
@@ -41,6 +42,7 @@ static struct survey_worker *own_worker(struct survey *survey)
 
 void survey_add_file(struct survey *survey, const char *path)
 {
+	file_note_input_path(path);
 	add_part(survey, path)->is_file = true;
 }
 

@@ -139,7 +139,7 @@ class ExampleJit(SameAnswers, unittest.TestCase):
 
     def test_refusals(self):
         self.assertIn("needs -o", jitglass("snapshot", self.process.pid, status=2).stderr)
-        self.assertIn("its own target",
+        self.assertIn("an input of this command",
                       jitglass("snapshot", self.snapshot, "-o", self.snapshot, status=2).stderr)
 
 

@@ -62,6 +62,9 @@ static struct error *run_diff(struct invocation *call)
 		return usage_error(call, "diff takes one target or two; methods follow --method");
 	struct diff_run run = {.context = CONTEXT_DEFAULT};
 	TRY(option_integer(call, "context", 0, CONTEXT_MAX, &run.context));
+	// A fault of the second target is found before the first is compiled.
+	if (call->words.len == SIDES)
+		TRY(subject_identify(call->words.items[1], &(enum subject_kind){0}));
 	method_option_init(&run.methods, call, PRECOMPILED_ALWAYS);
 	struct error *err = NULL;
 	if (targets == SIDES)

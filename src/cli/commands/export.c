@@ -1,10 +1,14 @@
+#include <fnmatch.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/text.h"
+#include "base/word_list.h"
 #include "cli/method_option.h"
 #include "output/export/formats.h"
 #include "output/export/objects.h"
 #include "profile/moment.h"
+#include "target/target.h"
 
 // A format is written from the samples or from the methods, or fills a folder.
 struct format {
@@ -90,11 +94,40 @@ static struct error *export_samples(struct export_run *run, struct program *prog
 	return err;
 }
 
+static bool is_open_in(pid_t pid, const char *path)
+{
+	struct stat file, open_file;
+	if (stat(path, &file) < 0)
+		return false;
+	struct word_list descriptors = {0};
+	word_list_add_paths(&descriptors, 0, "/proc/%d/fd/*", pid);
+	bool found = false;
+	vec_each (descriptor, &descriptors)
+		found |= stat(*descriptor, &open_file) == 0 && open_file.st_dev == file.st_dev &&
+			 open_file.st_ino == file.st_ino;
+	word_list_deinit(&descriptors);
+	return found;
+}
+
+// perf wants a process's map at the path where we read one too, so the last export is an input of
+// the next. It may be renewed, unless the process writes that map, or has no other record of its
+// code.
+static void allow_renewing_perf_map(struct program *program, const char *path)
+{
+	struct target *target = program_target(program);
+	if (path && fnmatch("perf-*.map", path_basename(path), 0) == 0 && target &&
+	    target_kind(target) == TARGET_PROCESS && program_info(program)->runtimes.len > 1 &&
+	    !is_open_in(target_pid(target), path))
+		file_allow_replacing(path);
+}
+
 static struct error *export_program(struct invocation *call, struct program *program, void *arg)
 {
-	(void)call;
 	struct export_run *run = arg;
 	const struct format *format = run->format;
+	if (format->write_methods == perfmap_write)
+		allow_renewing_perf_map(program, option_text(call, "output"));
+	TRY(file_check_uses());
 	if (format->write_samples)
 		return export_samples(run, program);
 	struct method_list methods = {0};
@@ -127,7 +160,7 @@ static struct error *fill_folder(struct invocation *call, struct program *progra
 static struct error *export_folder(struct invocation *call, struct export_run *run,
 				   const char *path)
 {
-	if (!path || strcmp(path, "-") == 0)
+	if (out_is_standard(path))
 		return usage_error(call, "say which folder to fill, with -o FOLDER");
 	if (option_given(call, "method"))
 		return usage_error(call, "objects are written whole, so --method does not apply");

@@ -1,6 +1,7 @@
 #include <dirent.h>
 #include <errno.h>
 
+#include "base/file_uses.h"
 #include "cli/subject.h"
 #include "output/lint.h"
 
@@ -31,10 +32,12 @@ static struct error *lint_folder(struct invocation *call, const char *folder, st
 		char *path = xasprintf("%s/%s", folder, entries[i]->d_name);
 		struct error *err =
 			entries[i]->d_name[0] == '.' ? NULL : lint_one(call, path, lint);
-		if (err && err->code == ERR_UNSUPPORTED)
+		if (err && err->code == ERR_UNSUPPORTED) {
+			file_allow_replacing(path); // it may be the last run's report
 			error_destroy(err);
-		else
+		} else {
 			notices_partial_error(call->notices, err);
+		}
 		free(path);
 		free(entries[i]);
 	}

@@ -123,7 +123,7 @@ static struct error *run_profile(struct invocation *call)
 	if (path && strcmp(path, "-") == 0 && call->out->fd == STDOUT_FILENO)
 		return usage_error(call, "with `--save -`, send the table elsewhere with -o FILE");
 	if (path) {
-		TRY(saving_begin(&saving, call, path));
+		TRY(saving_begin(&saving, path));
 		request.saving = &saving;
 	}
 	struct error *err = call->launch ? profile_program(call, &request)

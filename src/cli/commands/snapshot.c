@@ -50,7 +50,7 @@ static struct error *run_snapshot(struct invocation *call)
 	if (!path)
 		return usage_error(call, "snapshot needs -o FILE, or `-o -` for standard output");
 	struct saving saving = {0};
-	TRY(saving_begin(&saving, call, path));
+	TRY(saving_begin(&saving, path));
 	struct error *err = subject_visit(call, NULL, save, &saving);
 	saving_deinit(&saving);
 	return err;

@@ -91,6 +91,11 @@ static struct error *check_targets(struct invocation *call, struct survey *surve
 	struct error *first = NULL;
 	vec_each (word, &call->words)
 		notices_keep_first(call->notices, &first, add_target(call, survey, *word));
+	struct error *clash = file_check_uses();
+	if (clash) {
+		error_destroy(first);
+		return clash;
+	}
 	survey_check_files(survey);
 	vec_each (entry, &survey->parts) {
 		struct survey_part *part = *entry;

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/file_uses.h"
 #include "base/text.h"
 #include "runtime/artifacts.h"
 #include "runtime/launch.h"
@@ -174,12 +175,14 @@ static struct error *perfmap_open(const struct runtime_env *env, struct runtime 
 	struct error *err = open_map(env, &file);
 	if (err && err->code != ERR_NOT_FOUND)
 		return error_wrap(err, "cannot read the perf map of %s", target_title(env->target));
-	if (err)
+	if (err) {
 		error_destroy(err);
-	else if (is_left_over(env, &file))
+	} else if (is_left_over(env, &file)) {
+		file_allow_replacing_fd(file.fd);
 		log_file_close(&file);
-	else
+	} else {
 		*ret = create(env, file);
+	}
 	return NULL;
 }
 

@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include "base/vec.h"
+#include "snapshot/contents.h"
 
 enum { BATCH_ROWS = 2048 };
 
@@ -24,6 +25,7 @@ struct database {
 	struct batch full;
 	sqlite3 *db;
 	sqlite3_stmt *inserts[DB_TABLE_COUNT];
+	struct sql_sums sums[DB_TABLE_COUNT];
 	int failure; // SQLite's first, after which nothing is written
 };
 
@@ -57,11 +59,14 @@ struct database *database_create(void)
 static void *insert_batch(void *arg)
 {
 	struct database *database = arg;
-	vec_each (queued, &database->full)
-		if (!database->failure)
-			database->failure =
-				sql_table_insert(database->inserts[queued->table],
-						 &snapshot_tables[queued->table], queued->row);
+	for (size_t i = 0; i < database->full.len && !database->failure; i++) {
+		struct queued_row queued = database->full.items[i];
+		const struct sql_table *table = &snapshot_tables[queued.table];
+		database->failure =
+			sql_table_insert(database->inserts[queued.table], table, queued.row);
+		if (sqlite3_changes(database->db))
+			sql_sums_add(&database->sums[queued.table], table, queued.row);
+	}
 	return NULL;
 }
 
@@ -99,6 +104,8 @@ struct error *database_finish(struct database *database, struct bytes *ret)
 {
 	hand_over(database);
 	await_inserter(database);
+	if (!database->failure)
+		database->failure = contents_write(database->db, database->sums);
 	if (!database->failure)
 		database->failure = sqlite3_exec(database->db, "COMMIT", NULL, NULL, NULL);
 	if (database->failure)

@@ -1,9 +1,8 @@
 // Opens a snapshot, which may come from anyone, and loads its tables in turn.
 #include "snapshot/loader.h"
 
-#include <strings.h>
-
 #include "base/file.h"
+#include "snapshot/contents.h"
 #include "snapshot/snapshot.h"
 
 enum {
@@ -13,6 +12,9 @@ enum {
 	STEPS_PER_BYTE = 50,
 	STEPS_PER_CHECK = 10000,
 };
+
+// Offsets in the header.
+enum { PAGE_SIZE_AT = 16, WRITE_VERSION_AT = 18, PAGES_AT = 28, FORMAT_AT = 60, ID_AT = 68 };
 
 void *loader_find(struct loader *loader, enum table_id table, uint64_t id)
 {
@@ -98,14 +100,16 @@ static row_load_fn *const row_loaders[DB_TABLE_COUNT] = {SNAPSHOT_TABLES(AS_LOAD
 
 struct table_load {
 	struct loader *loader;
-	row_load_fn *load;
+	enum table_id table;
+	struct sql_sums found;
 };
 
 static const char *load_row(void *arg, const void *row)
 {
-	struct table_load *table = arg;
-	const char *fault = table->load(table->loader, row);
-	return table->loader->dangling ? table->loader->dangling : fault;
+	struct table_load *load = arg;
+	sql_sums_add(&load->found, &snapshot_tables[load->table], row);
+	const char *fault = row_loaders[load->table](load->loader, row);
+	return load->loader->dangling ? load->loader->dangling : fault;
 }
 
 static int by_address(const void *left, const void *right)
@@ -116,42 +120,24 @@ static int by_address(const void *left, const void *right)
 						  : COMPARE(a->id, b->id);
 }
 
-static struct error *load_tables(sqlite3 *db, size_t file_size, struct saved_program *saved)
+static uint32_t header_word(struct bytes file, size_t offset)
 {
-	struct loader loader = {.saved = saved};
-	struct error *err = NULL;
-	for (size_t i = 0; i < DB_TABLE_COUNT && !err; i++)
-		err = sql_table_each_row(db, &snapshot_tables[i], &file_size, load_row,
-					 &(struct table_load){&loader, row_loaders[i]});
-	if (!err && !saved->base.info.command)
-		err = error_new(ERR_MALFORMED, "table snapshot is empty");
-	vec_sort(&saved->present, by_address);
-	for (size_t i = 0; i < DB_TABLE_COUNT; i++)
-		map_deinit(&loader.rows[i]);
-	vec_deinit(&loader.sample_frames);
-	return err;
+	uint32_t word;
+	memcpy(&word, file.data + offset, sizeof(word));
+	return be32toh(word);
 }
 
 // Reads the header itself (sqlite.org/fileformat.html), so that SQLite sees only snapshots.
 static struct error *check_header(struct bytes file, const char *title)
 {
 	static const char magic[] = "SQLite format 3";
-	enum {
-		PAGE_SIZE_AT = 16,
-		WRITE_VERSION_AT = 18,
-		PAGES_AT = 28,
-		FORMAT_AT = 60,
-		ID_AT = 68
-	};
 	if (file.len < HEADER_SIZE || memcmp(file.data, magic, sizeof(magic)) != 0)
 		return error_new(ERR_MALFORMED, "%s is damaged: it has no whole SQLite header",
 				 title);
-	uint32_t words[HEADER_SIZE / 4];
-	memcpy(words, file.data, sizeof(words));
-	if (be32toh(words[ID_AT / 4]) != SNAPSHOT_APPLICATION_ID)
+	if (header_word(file, ID_AT) != SNAPSHOT_APPLICATION_ID)
 		return error_new(ERR_UNSUPPORTED, "%s is an SQLite database, but not a snapshot",
 				 title);
-	uint32_t format = be32toh(words[FORMAT_AT / 4]);
+	uint32_t format = header_word(file, FORMAT_AT);
 	if (format > SNAPSHOT_FORMAT)
 		return error_hint(error_new(ERR_UNSUPPORTED,
 					    "%s is a snapshot of format %u, which is newer than "
@@ -161,7 +147,7 @@ static struct error *check_header(struct bytes file, const char *title)
 	if (format == 0)
 		return error_new(ERR_MALFORMED, "%s is damaged: it has no format number", title);
 	uint64_t size =
-		(uint64_t)(be32toh(words[PAGE_SIZE_AT / 4]) >> 16) * be32toh(words[PAGES_AT / 4]);
+		(uint64_t)(header_word(file, PAGE_SIZE_AT) >> 16) * header_word(file, PAGES_AT);
 	if (size > file.len)
 		return error_hint(error_new(ERR_TRUNCATED, "%s is cut off: it has %zu of %zu bytes",
 					    title, file.len, (size_t)size),
@@ -204,19 +190,12 @@ static int open_defensively(struct bytes file, size_t *checks_left, sqlite3 **db
 
 // sqlite3_exec() callbacks, which give a message and stop at the first bad row.
 
-// The columns are type and name. A user's own tables, indexes and views do no harm.
-static int refuse_active_object(void *message, int count, char **values, char **names)
+// The one column is the message.
+static int refuse_row(void *message, int count, char **values, char **names)
 {
 	(void)count, (void)names;
-	const char *type = values[0] ? values[0] : "", *name = values[1] ? values[1] : "";
-	bool is_ours = false;
-	for (size_t i = 0; i < DB_TABLE_COUNT; i++)
-		is_ours |= strcasecmp(name, snapshot_tables[i].name) == 0;
-	if (strcmp(type, "trigger") == 0)
-		strbuf_printf(message, "it has a trigger, %.80s", name);
-	else if (is_ours && strcmp(type, "table") != 0)
-		strbuf_printf(message, "%s is a %.20s, and no table", name, type);
-	return ((struct strbuf *)message)->len > 0;
+	strbuf_printf(message, "%.120s", values[0] ? values[0] : "its schema has a gap");
+	return 1;
 }
 
 static int refuse_computed_column(void *message, int count, char **values, char **names)
@@ -228,26 +207,83 @@ static int refuse_computed_column(void *message, int count, char **values, char 
 	return ((struct strbuf *)message)->len > 0;
 }
 
-// Reading a table must run nothing that the file supplies.
-static struct error *check_schema(sqlite3 *db)
+// Consumes `sql`.
+static struct error *check_rows(sqlite3 *db, char *sql, sqlite3_callback refuse)
 {
 	struct strbuf message = {0};
-	int result = sqlite3_exec(db, "SELECT type, name FROM sqlite_master", refuse_active_object,
-				  &message, NULL);
-	for (size_t i = 0; i < DB_TABLE_COUNT && !result; i++) {
-		char *sql = xasprintf("PRAGMA table_xinfo(%s)", snapshot_tables[i].name);
-		result = sqlite3_exec(db, sql, refuse_computed_column, &message, NULL);
-		free(sql);
-	}
+	int result = sqlite3_exec(db, sql, refuse, &message, NULL);
 	struct error *err = message.len ? error_new(ERR_MALFORMED, "%s", message.data)
 			    : result	? sql_failure(db)
 					: NULL;
 	strbuf_deinit(&message);
+	free(sql);
 	return err;
 }
 
-struct error *snapshot_open_bytes(struct bytes file, const char *title, struct notices *notices,
-				  struct program **ret)
+// Reading a table must run nothing that the file supplies. A user's own tables, indexes and views
+// do no harm.
+static struct error *check_table(sqlite3 *db, const struct sql_table *table)
+{
+	TRY(check_rows(
+		db,
+		xasprintf("SELECT iif(type = 'trigger', 'it has a trigger, ' || name, "
+			  "name || ' is a ' || type || ', and no table') FROM sqlite_master "
+			  "WHERE type = 'trigger' OR (lower(name) = '%s' AND type != 'table')",
+			  table->name),
+		refuse_row));
+	return check_rows(db, xasprintf("PRAGMA table_xinfo(%s)", table->name),
+			  refuse_computed_column);
+}
+
+static struct error *read_contents(sqlite3 *db, uint32_t format, size_t *budget,
+				   struct contents *out)
+{
+	if (format > 1) {
+		TRY(check_table(db, &contents_table));
+		return contents_read(db, budget, out);
+	}
+	contents_of_format_1(out);
+	// One changed bit must not switch the checksums off.
+	return check_rows(db,
+			  xasprintf("SELECT 'it claims format 1, which has no checksums' "
+				    "FROM sqlite_master WHERE name = '%s'",
+				    contents_table.name),
+			  refuse_row);
+}
+
+static struct error *load_table(sqlite3 *db, const struct contents *contents, size_t *budget,
+				struct table_load *load)
+{
+	const struct sql_table *table = &snapshot_tables[load->table];
+	if (!contents->columns[load->table])
+		return NULL;
+	TRY(check_table(db, table));
+	TRY(sql_table_each_row(db, table, contents->columns[load->table], budget, load_row, load));
+	return contents_check(contents, load->table, &load->found);
+}
+
+static struct error *load_tables(sqlite3 *db, struct bytes file, enum checksum_use checksums,
+				 struct saved_program *saved)
+{
+	struct loader loader = {.saved = saved};
+	struct contents contents = {0};
+	size_t budget = file.len;
+	struct error *err = read_contents(db, header_word(file, FORMAT_AT), &budget, &contents);
+	contents.has_sums &= checksums == CHECKSUMS_CHECKED;
+	for (enum table_id i = 0; i < DB_TABLE_COUNT && !err; i++)
+		err = load_table(db, &contents, &budget,
+				 &(struct table_load){.loader = &loader, .table = i});
+	if (!err && !saved->base.info.command)
+		err = error_new(ERR_MALFORMED, "table snapshot is empty");
+	vec_sort(&saved->present, by_address);
+	for (size_t i = 0; i < DB_TABLE_COUNT; i++)
+		map_deinit(&loader.rows[i]);
+	vec_deinit(&loader.sample_frames);
+	return err;
+}
+
+struct error *snapshot_open_bytes(struct bytes file, const char *title, enum checksum_use checksums,
+				  struct notices *notices, struct program **ret)
 {
 	TRY(check_header(file, title));
 	struct saved_program *saved = xcalloc(1, sizeof(*saved));
@@ -257,10 +293,9 @@ struct error *snapshot_open_bytes(struct bytes file, const char *title, struct n
 
 	sqlite3 *db = NULL;
 	size_t checks_left = 1 + file.len * STEPS_PER_BYTE / STEPS_PER_CHECK;
-	struct error *err =
-		open_defensively(file, &checks_left, &db) ? sql_failure(db) : check_schema(db);
-	if (!err)
-		err = load_tables(db, file.len, saved);
+	struct error *err = open_defensively(file, &checks_left, &db)
+				    ? sql_failure(db)
+				    : load_tables(db, file, checksums, saved);
 	sqlite3_close(db);
 	if (err) {
 		program_destroy(&saved->base);
@@ -276,7 +311,7 @@ struct error *snapshot_open(const char *path, struct notices *notices, struct pr
 {
 	struct bytes file;
 	TRY(file_map(path, &file));
-	struct error *err = snapshot_open_bytes(file, path, notices, ret);
+	struct error *err = snapshot_open_bytes(file, path, CHECKSUMS_CHECKED, notices, ret);
 	file_unmap(&file);
 	return err;
 }

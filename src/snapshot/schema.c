@@ -5,7 +5,8 @@
 #define AS_COLUMN(row, type, name, references)                                                     \
 	{#name, SQL_##type, offsetof(struct row, name), references},
 #define AS_COLUMNS(NAME, name, key)                                                                \
-	static const struct sql_column name##_columns[] = {NAME##_COLUMNS(AS_COLUMN, db_##name)};
+	static const struct sql_column name##_columns[] = {NAME##_COLUMNS(AS_COLUMN, db_##name)};  \
+	_Static_assert(ARRAY_LEN(name##_columns) <= SQL_COLUMNS_MAX, "too many columns");
 #define AS_TABLE(NAME, name, key)                                                                  \
 	{#name, key, name##_columns, ARRAY_LEN(name##_columns), sizeof(struct db_##name)},
 

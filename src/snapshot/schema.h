@@ -1,12 +1,14 @@
-// Format 1. Every later version must read it, so nothing here may change its meaning. A new table
-// or column must be one that a reader can do without; anything else needs a new format.
+// The tables of a snapshot. Every later version must read them, so nothing here may change its
+// meaning. A new table or column must be one that a reader can do without; anything else needs a
+// new format. A new column goes last in its table. In a file that lacks it, it reads as 0 or NULL
+// (-1 if it is signed), and a table that is lacking has no rows. Checksums cover both unasked.
 #pragma once
 
 #include "snapshot/sql_table.h"
 
 enum {
 	SNAPSHOT_APPLICATION_ID = 0x6a676c73, // "jgls"
-	SNAPSHOT_FORMAT = 1,		      // PRAGMA user_version
+	SNAPSHOT_FORMAT = 2,		      // PRAGMA user_version
 };
 
 // R is the row's struct. Then come a column's type, its name, and the table that it refers to.

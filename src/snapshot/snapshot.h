@@ -18,7 +18,10 @@ struct error *snapshot_create(struct program *program, const struct snapshot_opt
 			      struct snapshot *ret);
 void snapshot_deinit(struct snapshot *snapshot);
 
+// A fuzzer would never get past the checksums.
+enum checksum_use { CHECKSUMS_CHECKED, CHECKSUMS_IGNORED };
+
 // Reads and checks all of it: `file` is not used afterwards. `title` names it in messages.
-struct error *snapshot_open_bytes(struct bytes file, const char *title, struct notices *notices,
-				  struct program **ret);
+struct error *snapshot_open_bytes(struct bytes file, const char *title, enum checksum_use checksums,
+				  struct notices *notices, struct program **ret);
 struct error *snapshot_open(const char *path, struct notices *notices, struct program **ret);

@@ -1,6 +1,12 @@
 #include "snapshot/sql_table.h"
 
+#include <endian.h>
+#include <libdeflate.h>
+
 #include "base/strbuf.h"
+#include "base/vec.h"
+
+enum { KEY_COLUMNS_MAX = 2 };
 
 static const struct {
 	const char *sql;
@@ -95,6 +101,39 @@ static void set_integer(enum sql_type type, void *field, int64_t value)
 		*(uint32_t *)field = (uint32_t)value;
 }
 
+static uint32_t crc_of_number(uint32_t crc, int64_t number)
+{
+	uint64_t bytes = htole64((uint64_t)number);
+	return libdeflate_crc32(crc, &bytes, sizeof(bytes));
+}
+
+static uint32_t crc_of_field(uint32_t crc, enum sql_type type, const void *field)
+{
+	if (types[type].storage == SQLITE_INTEGER)
+		return crc_of_number(crc, get_integer(type, field));
+	struct bytes value;
+	if (types[type].storage == SQLITE_TEXT) {
+		const char *text = *(const char *const *)field;
+		text = text || types[type].may_be_null ? text : "";
+		value = (struct bytes){(const uint8_t *)text, text ? strlen(text) : 0};
+	} else {
+		value = *(const struct bytes *)field;
+	}
+	crc = crc_of_number(crc, value.data ? (int64_t)value.len : -1);
+	return value.data ? libdeflate_crc32(crc, value.data, value.len) : crc;
+}
+
+void sql_sums_add(struct sql_sums *sums, const struct sql_table *table, const void *row)
+{
+	uint32_t crc = *table->key ? 0 : (uint32_t)sums->rows;
+	sums->rows++;
+	for (size_t i = 0; i < table->column_count; i++) {
+		const struct sql_column *column = &table->columns[i];
+		crc = crc_of_field(crc, column->type, (const char *)row + column->offset);
+		sums->sums[i] += (uint64_t)crc + 1;
+	}
+}
+
 static int bind_field(sqlite3_stmt *insert, int number, enum sql_type type, const void *field)
 {
 	if (types[type].storage == SQLITE_TEXT) {
@@ -153,11 +192,11 @@ static bool read_field(sqlite3_value *value, enum sql_type type, void *field, si
 	return true;
 }
 
-static struct error *read_row(sqlite3_stmt *select, const struct sql_table *table, size_t *budget,
-			      void *row)
+static struct error *read_row(sqlite3_stmt *select, const struct sql_table *table, size_t columns,
+			      size_t *budget, void *row)
 {
 	size_t size = 1;
-	for (size_t i = 0; i < table->column_count; i++) {
+	for (size_t i = 0; i < columns; i++) {
 		const struct sql_column *column = &table->columns[i];
 		if (!read_field(sqlite3_column_value(select, (int)i), column->type,
 				(char *)row + column->offset, &size))
@@ -170,10 +209,40 @@ static struct error *read_row(sqlite3_stmt *select, const struct sql_table *tabl
 	return NULL;
 }
 
-static int prepare_select(sqlite3 *db, const struct sql_table *table, sqlite3_stmt **ret)
+// SQLite takes the order of a file's pages on trust, and the checksums do not depend on it.
+// A key is a table's first column or two. `last` is that of the row before, and is updated.
+static bool is_in_order(const struct sql_table *table, const void *row,
+			int64_t last[KEY_COLUMNS_MAX])
+{
+	size_t count = !*table->key ? 0 : strchr(table->key, ',') ? KEY_COLUMNS_MAX : 1;
+	int order = 0;
+	for (size_t i = 0; i < count && types[table->columns[i].type].storage == SQLITE_INTEGER;
+	     i++) {
+		const struct sql_column *column = &table->columns[i];
+		int64_t value = get_integer(column->type, (const char *)row + column->offset);
+		order = order ? order : COMPARE(value, last[i]);
+		last[i] = value;
+	}
+	return order >= 0;
+}
+
+static void *create_null_row(const struct sql_table *table)
+{
+	char *row = xcalloc(1, table->row_size);
+	for (size_t i = 0; i < table->column_count; i++) {
+		const struct sql_column *column = &table->columns[i];
+		if (types[column->type].null_value)
+			set_integer(column->type, row + column->offset,
+				    types[column->type].null_value);
+	}
+	return row;
+}
+
+static int prepare_select(sqlite3 *db, const struct sql_table *table, size_t columns,
+			  sqlite3_stmt **ret)
 {
 	struct strbuf sql = {0};
-	for (size_t i = 0; i < table->column_count; i++)
+	for (size_t i = 0; i < columns; i++)
 		strbuf_printf(&sql, "%s %s", i ? "," : "SELECT", table->columns[i].name);
 	strbuf_printf(&sql, " FROM %s NOT INDEXED ORDER BY %s", table->name,
 		      *table->key ? table->key : "rowid");
@@ -187,16 +256,19 @@ struct error *sql_failure(sqlite3 *db)
 	return error_new(ERR_MALFORMED, "%s", sqlite3_errmsg(db));
 }
 
-struct error *sql_table_each_row(sqlite3 *db, const struct sql_table *table, size_t *budget,
-				 row_visit_fn *visit, void *arg)
+struct error *sql_table_each_row(sqlite3 *db, const struct sql_table *table, size_t columns,
+				 size_t *budget, row_visit_fn *visit, void *arg)
 {
 	sqlite3_stmt *select = NULL;
-	int result = prepare_select(db, table, &select);
-	void *row = xcalloc(1, table->row_size);
+	int result = prepare_select(db, table, columns, &select);
+	void *row = create_null_row(table);
+	int64_t key[KEY_COLUMNS_MAX] = {INT64_MIN, INT64_MIN};
 	struct error *err = NULL;
 	for (size_t number = 1; select && !err && (result = sqlite3_step(select)) == SQLITE_ROW;
 	     number++) {
-		err = read_row(select, table, budget, row);
+		err = read_row(select, table, columns, budget, row);
+		if (!err && !is_in_order(table, row, key))
+			err = error_new(ERR_MALFORMED, "it is out of order");
 		const char *fault = err ? NULL : visit(arg, row);
 		if (fault)
 			err = error_new(ERR_MALFORMED, "%s", fault);

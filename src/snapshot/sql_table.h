@@ -40,10 +40,21 @@ struct sql_column {
 
 struct sql_table {
 	const char *name;
-	const char *key; // its columns, or "" for the order of insertion
+	const char *key; // its first column or two, or "" for the order of insertion
 	const struct sql_column *columns;
 	size_t column_count, row_size;
 };
+
+enum { SQL_COLUMNS_MAX = 64 };
+
+// The checksums of a table's rows, which may come in any order if it has a key. sums[n] covers
+// columns 0 to n, so a reader that knows only the first few columns can check those. Zero is empty.
+struct sql_sums {
+	uint64_t rows;
+	uint64_t sums[SQL_COLUMNS_MAX];
+};
+
+void sql_sums_add(struct sql_sums *sums, const struct sql_table *table, const void *row);
 
 // With its texts and bytes.
 void *sql_table_copy_row(const struct sql_table *table, const void *row, struct arena *arena);
@@ -61,6 +72,7 @@ struct error *sql_failure(sqlite3 *db);
 typedef const char *row_visit_fn(void *arg, const void *row);
 
 // Visits the rows of an untrusted database in the order of their key. Each costs `*budget` its
-// size, so that a small file cannot pose as an endless one.
-struct error *sql_table_each_row(sqlite3 *db, const struct sql_table *table, size_t *budget,
-				 row_visit_fn *visit, void *arg);
+// size, so that a small file cannot pose as an endless one. Only the first `columns` are read; the
+// others are as if they were NULL.
+struct error *sql_table_each_row(sqlite3 *db, const struct sql_table *table, size_t columns,
+				 size_t *budget, row_visit_fn *visit, void *arg);

@@ -5,13 +5,17 @@ import re
 import resource
 import shutil
 import sqlite3
+import struct
 import unittest
+import zlib
 from contextlib import closing
 from pathlib import Path
 
 from harness import FIXTURES, ROOT, dotnet, freeze, jitglass, jitglass_json, library, mono, scratch
 
 FORMAT_1 = FIXTURES / "snapshot" / "format-1.jitglass"
+# No two looks at a process pause it for the same time.
+PAUSES = re.compile(r'(?<=pause_us":) ?\d+|(?<=at most )[\d.]+ ms')
 
 
 def query(path, sql):
@@ -37,7 +41,7 @@ class SameAnswers:
         live, saved = (jitglass(command, target, *args, status=status).stdout
                        for target in (self.process.pid, self.snapshot))
         self.assertTrue(live)
-        live, saved = (re.sub(r'(pause_us": ?)\d+', r"\1", text).replace("},", "},\n").splitlines()
+        live, saved = (PAUSES.sub("", text).replace("},", "},\n").splitlines()
                        for text in (live, saved))
         for ours, theirs in zip(saved, live):
             self.assertEqual(ours, theirs)
@@ -215,17 +219,125 @@ class FormatOne(unittest.TestCase):
             self.assertTrue(query(FORMAT_1, sql), sql)
 
 
+def edited_copy(case, original, sql):
+    path = scratch(case) / "edited"
+    shutil.copy(original, path)
+    with closing(sqlite3.connect(path)) as database:
+        database.executescript(sql)
+    return path
+
+
+def checksums(rows, columns, has_key):
+    """As the manual defines them. `columns` are rows of PRAGMA table_info."""
+    sums = [0] * len(columns)
+    for number, row in enumerate(rows):
+        crc = 0 if has_key else number
+        for index, ((_, name, kind, *_), value) in enumerate(zip(columns, row)):
+            data = value.encode() if isinstance(value, str) else value
+            if data is None:
+                is_signed = name in ("current", "max_stack", "il_offset")
+                data = 0 if kind == "INTEGER" and not is_signed else -1
+            crc = zlib.crc32(struct.pack("<q", data) if isinstance(data, int)
+                             else struct.pack("<q", len(data)) + data, crc)
+            sums[index] += crc + 1
+    return struct.pack(f"<{len(sums)}Q", *sums)
+
+
+def seal(path):
+    """Gives every table its checksums, as another version of jitglass would have."""
+    def row_of(table):
+        columns = database.execute(f"PRAGMA table_info({table})").fetchall()
+        rows = database.execute(f"SELECT * FROM {table}").fetchall()
+        return table, checksums(rows, columns, any(column[-1] for column in columns))
+
+    names = [name for name in tables(path) if name != "table_checksums"]
+    with closing(sqlite3.connect(path)) as database, database:
+        database.execute("CREATE TABLE IF NOT EXISTS table_checksums (name TEXT, sums BLOB)")
+        database.execute("DELETE FROM table_checksums")
+        for table in [*names, "table_checksums"]:
+            database.execute("INSERT INTO table_checksums VALUES (?, ?)", row_of(table))
+    return path
+
+
+class Checksums(unittest.TestCase):
+    @classmethod
+    def setUpClass(cls):
+        cls.sound = scratch(cls) / "sound"
+        jitglass("snapshot", FORMAT_1, "-o", cls.sound)
+
+    def assert_damaged(self, path, message=""):
+        done = jitglass("disasm", path, "Half", status=2)
+        self.assertIn("is damaged", done.stderr)
+        self.assertIn(message, done.stderr)
+        self.assertEqual(done.stdout, "")
+
+    def assert_sound(self, path):
+        self.assertEqual(*(jitglass_json("disasm", each, "*") for each in (path, self.sound)))
+
+    def test_a_changed_byte(self):
+        whole, path = self.sound.read_bytes(), scratch(self) / "damaged"
+        for old, new, message in [
+                (b"\x8b\xc7\xd1\xf8\xc3", b"\x8b\xc7\xd1\xe0\xc3", "methods.code does not match"),
+                (b"total += discount", b"total -= discount", "source_lines.text does not match"),
+                (b"DynamicClass.Half(int)", b"DynamicClass.Calf(int)", "methods.name does not"),
+                (whole[:64], whole[:63] + b"\1", "claims format 1")]:
+            with self.subTest(message):
+                self.assertIn(old, whole)
+                path.write_bytes(whole.replace(old, new))
+                self.assert_damaged(path, message)
+
+    def test_a_change_in_any_column_and_a_lost_row(self):
+        for table in tables(self.sound):
+            columns = query(self.sound, f"PRAGMA table_info({table})")
+            for _, name, kind, *_ in columns:
+                rows = query(self.sound, f"SELECT {name} FROM {table}")
+                new = {"INTEGER": f"({name} = 0 OR {name} ISNULL)", "TEXT": "'changed'",
+                       "BLOB": f"zeroblob(length({name}))"}[kind]
+                path = edited_copy(self, self.sound, f"UPDATE OR REPLACE {table} SET {name} = {new}")
+                if rows:
+                    with self.subTest(f"{table}.{name}"):
+                        self.assert_damaged(path)
+            first = columns[0][1]
+            if rows:
+                with self.subTest(table):
+                    self.assert_damaged(edited_copy(self, self.sound, f"""
+                        DELETE FROM {table} WHERE {first} = (SELECT max({first}) FROM {table})"""))
+
+    def test_rows_that_changed_places(self):
+        (page,), = query(self.sound, "SELECT rootpage FROM sqlite_master WHERE name = 'frames'")
+        data, path = bytearray(self.sound.read_bytes()), scratch(self) / "damaged"
+        start = (page - 1) * 4096
+        self.assertEqual(data[start], 10)  # a leaf, whose pointers to cells start at 8
+        data[start + 8:start + 12] = data[start + 10:start + 12] + data[start + 8:start + 10]
+        path.write_bytes(data)
+        self.assert_damaged(path, "of frames: it is out of order")
+
+    def test_users_may_add_to_it(self):
+        self.assert_sound(edited_copy(self, self.sound, """
+            CREATE VIEW big AS SELECT * FROM methods WHERE size > 100;
+            CREATE INDEX by_line ON positions (line, method, offset, il_offset, file);
+            CREATE TABLE notes AS SELECT name FROM methods;
+            ALTER TABLE methods ADD colour TEXT DEFAULT 'red';
+            ANALYZE; PRAGMA page_size = 1024; VACUUM"""))
+
+    def test_later_versions_may_add_to_it(self):
+        self.assert_sound(seal(edited_copy(self, self.sound, """
+            CREATE TABLE future (text TEXT); INSERT INTO future VALUES ('new');
+            ALTER TABLE methods ADD colour TEXT DEFAULT 'red'""")))
+
+    def test_earlier_versions_had_less(self):
+        path = seal(edited_copy(self, FORMAT_1, "PRAGMA user_version = 2"))
+        self.assertEqual(*(jitglass_json("disasm", each, "*") for each in (path, FORMAT_1)))
+
+
 class Untrusted(unittest.TestCase):
     def edited(self, sql):
-        path = scratch(self) / "edited"
-        shutil.copy(FORMAT_1, path)
-        with closing(sqlite3.connect(path)) as database:
-            database.executescript(sql)
-        return path
+        return edited_copy(self, FORMAT_1, sql)
 
     def test_newer_foreign_and_damaged_databases(self):
         for sql, message in [
-                ("PRAGMA user_version = 2", "format 2, which is newer"),
+                ("PRAGMA user_version = 3", "format 3, which is newer"),
+                ("PRAGMA user_version = 2", "no such table: table_checksums"),
                 ("PRAGMA application_id = 0", "an SQLite database, but not a snapshot"),
                 ("PRAGMA journal_mode = WAL", "WAL mode"),
                 ("DROP TABLE marks", "no such table: marks"),

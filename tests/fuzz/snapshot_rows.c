@@ -1,7 +1,7 @@
 // A sound database with forged values, which damage to a file's bytes seldom gives. The input is a
 // list of changes to a real snapshot: a table, a column, which rows, and what to store there.
-#include "base/file.h"
 #include "snapshot/schema.h"
+#include "snapshot/snapshot.h"
 #include "support/saved_program.h"
 
 enum { CHANGES_MAX = 16, EVERY_ROW = 0xf0 };
@@ -53,11 +53,25 @@ static void apply_change(sqlite3 *db, struct reader *r)
 	strbuf_deinit(&sql);
 }
 
+// Saved again, so that it has every table and column of today.
+static struct bytes sound_snapshot(void)
+{
+	static struct snapshot sound;
+	if (sound.file.data)
+		return sound.file;
+	struct notices notices = {0};
+	struct program *program = NULL;
+	if (snapshot_open(TESTS_DIR "/fixtures/snapshot/format-1.jitglass", &notices, &program) ||
+	    snapshot_create(program, &(struct snapshot_options){0}, &sound))
+		abort();
+	program_destroy(program);
+	notices_deinit(&notices);
+	return sound.file;
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	struct bytes sound;
-	if (file_map(TESTS_DIR "/fixtures/snapshot/format-1.jitglass", &sound))
-		abort();
+	struct bytes sound = sound_snapshot();
 	sqlite3 *db = NULL;
 	sqlite3_int64 len = (sqlite3_int64)sound.len;
 	sqlite3_open(":memory:", &db);
@@ -70,6 +84,5 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	const uint8_t *forged = sqlite3_serialize(db, "main", &len, SQLITE_SERIALIZE_NOCOPY);
 	exercise_snapshot((struct bytes){forged, (size_t)len}, sound);
 	sqlite3_close(db);
-	file_unmap(&sound);
 	return 0;
 }

@@ -139,9 +139,10 @@ void exercise_snapshot(struct bytes file, struct bytes earlier)
 	struct notices notices = {0};
 	struct program *program = NULL;
 	struct program *before = NULL;
-	error_destroy(snapshot_open_bytes(file, "input", &notices, &program));
+	error_destroy(snapshot_open_bytes(file, "input", CHECKSUMS_IGNORED, &notices, &program));
 	if (program) {
-		error_destroy(snapshot_open_bytes(earlier, "earlier", &notices, &before));
+		error_destroy(snapshot_open_bytes(earlier, "earlier", CHECKSUMS_CHECKED, &notices,
+						  &before));
 		exercise(program, before);
 	}
 	program_destroy(before);

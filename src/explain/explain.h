@@ -3,14 +3,15 @@
 #pragma once
 
 #include "base/arena.h"
+#include "explain/convention.h"
 #include "runtime/idioms.h"
-
-// The first two are the choices of --abi.
-enum explain_abi { EXPLAIN_SYSV, EXPLAIN_WINDOWS, EXPLAIN_LISP, EXPLAIN_STACK };
 
 struct explain_options {
 	const struct runtime_idioms *idioms; // may be NULL
-	enum explain_abi abi;
+	const struct calling_convention *convention;
+	// What each of its registers holds at the entry: "this", "argument 1", or "" for nothing.
+	// Where this is NULL, the arguments are numbered by register.
+	const char *incoming[CONVENTION_REGISTERS_MAX];
 	bool lisp_names;      // for registers
 	bool starts_function; // the first step is an entry point
 };
@@ -21,5 +22,3 @@ extern const struct runtime_idioms lisp_idioms;
 // Sets each step's explanation, or leaves it NULL.
 void explain_steps(struct code_step *steps, size_t count, const struct explain_options *options,
 		   struct arena *texts);
-// One line on where arguments and results are.
-const char *explain_convention(enum explain_abi abi);

@@ -21,6 +21,7 @@ struct tracer {
 	VEC(struct visited) visited;
 	VEC(uint32_t) pending; // offsets
 	struct stack_use *use;
+	bool meets_unknown_instruction;
 };
 
 static struct held plus(struct held held, int64_t amount)
@@ -140,9 +141,10 @@ static void flow_to(struct tracer *tracer, uint64_t address, const struct state 
 static void visit(struct tracer *tracer, uint32_t offset)
 {
 	struct x86_insn insn;
-	if (!x86_decode(tracer->code.data + offset, tracer->code.len - offset,
-			tracer->address + offset, &insn) ||
-	    insn.flow == X86_FLOW_TRAP)
+	bool is_decoded = x86_decode(tracer->code.data + offset, tracer->code.len - offset,
+				     tracer->address + offset, &insn);
+	tracer->meets_unknown_instruction |= x86_is_unknown(&insn);
+	if (!is_decoded || insn.flow == X86_FLOW_TRAP)
 		return;
 	struct visited *here = &tracer->visited.items[tracer->index[offset] - 1];
 	here->length = insn.length;
@@ -174,6 +176,9 @@ static void gather(const struct tracer *tracer, struct stack_use *use)
 		if (rsp.kind == HELD_STACK && at->length && !at->moves_rsp)
 			deepest = MIN(deepest, rsp.offset);
 	}
+	// It may make calls further on, so what was seen does not show that it is a leaf.
+	if (!has_calls && tracer->meets_unknown_instruction)
+		return;
 	for (size_t offset = 0; offset < tracer->code.len; offset++) {
 		const struct visited *at =
 			tracer->index[offset] ? &tracer->visited.items[tracer->index[offset] - 1]

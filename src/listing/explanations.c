@@ -8,7 +8,7 @@ void listing_explain(struct listing *listing, struct program *program)
 	const struct program_runtime *runtime = listing->method->runtime;
 	struct explain_options options = {
 		.idioms = runtime && runtime->ops ? runtime->ops->idioms : NULL,
-		.abi = EXPLAIN_SYSV,
+		.convention = &convention_sysv,
 		.lisp_names = listing->options.syntax == X86_SYNTAX_CCL_LISP,
 		// Code for on-stack replacement is entered in the middle of a frame.
 		.starts_function =
@@ -28,6 +28,7 @@ void listing_explain(struct listing *listing, struct program *program)
 	explain_steps(steps, count, &options, &listing->texts);
 	for (size_t i = 0; i < count; i++)
 		listing->rows.items[i].explanation = steps[i].explanation;
-	listing->convention = explain_convention(options.abi);
+	listing->convention = arena_printf(&listing->texts, "%s: %s", options.convention->title,
+					   options.convention->rules);
 	free(steps);
 }

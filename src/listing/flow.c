@@ -20,7 +20,8 @@ void flow_build(struct flow *flow, const struct listing *listing)
 		const struct listing_row *row = &rows[i];
 		bool is_filler = listing_row_is_padding(row) || row->insn.flow == X86_FLOW_TRAP;
 		block_of[i] = NO_BLOCK;
-		if (!row->insn.mnemonic || (is_filler && !is_reached && !row->label)) {
+		bool is_code = row->insn.mnemonic || (is_reached && x86_is_unknown(&row->insn));
+		if (!is_code || (is_filler && !is_reached && !row->label)) {
 			is_reached = false;
 			continue;
 		}

@@ -69,6 +69,9 @@ static void decode_rows(struct listing *listing)
 		} else {
 			x86_cache_decode(&listing->decoded, code + offset, boundary - offset,
 					 address, &row->insn);
+			if (row->insn.undecoded)
+				row->note = joined(listing, row->note,
+						   x86_undecoded_note(row->insn.undecoded));
 		}
 		row->position = code_position_at(&listing->positions, row->offset);
 		offset += row->insn.length;

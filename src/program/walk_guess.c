@@ -63,13 +63,20 @@ static bool pushes_rbp(const struct x86_insn *insn)
 	return insn->mnemonic == ZYDIS_MNEMONIC_PUSH && insn->operands[0].reg == ZYDIS_REGISTER_RBP;
 }
 
+// An unknown instruction will do, where only the place of certain others matters.
+static bool any_instruction_at(struct live_program *live, uint64_t address, struct x86_insn *ret)
+{
+	ret->undecoded = X86_DECODED;
+	return instruction_at(live->env.target, address, ret) || x86_is_unknown(ret);
+}
+
 // The address after `push rbp; mov rbp, rsp` near the start of the code, or 0.
 static uint64_t frame_setup_end(struct live_program *live, struct code_range code)
 {
 	struct x86_insn insn;
 	bool pushed = false;
-	for (uint64_t at = 0; at < MIN(code.size, PROLOGUE_MAX) &&
-			      instruction_at(live->env.target, code.start + at, &insn);
+	for (uint64_t at = 0;
+	     at < MIN(code.size, PROLOGUE_MAX) && any_instruction_at(live, code.start + at, &insn);
 	     at += insn.length) {
 		if (pushed && is_move(&insn, ZYDIS_REGISTER_RBP, ZYDIS_REGISTER_RSP))
 			return insn.address + insn.length;
@@ -122,8 +129,7 @@ static uint64_t frameless_return_slot(struct walk *walk, struct code_range code,
 {
 	struct x86_insn insn;
 	if (!walk_is_code(walk->live, frame_pc(frame)) ||
-	    !instruction_at(walk->live->env.target, frame_pc(frame), &insn) ||
-	    insn.bytes[0] == OPCODE_RET)
+	    !any_instruction_at(walk->live, frame_pc(frame), &insn) || insn.bytes[0] == OPCODE_RET)
 		return frame_sp(frame);
 	if (is_move(&insn, ZYDIS_REGISTER_RBP, ZYDIS_REGISTER_RSP))
 		return frame_sp(frame) + 8;

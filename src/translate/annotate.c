@@ -40,8 +40,8 @@ static const struct runtime_idioms *find_idioms(const struct translation *transl
 }
 
 // WinDbg's addresses have a backtick between their halves.
-static enum explain_abi find_abi(const struct translation *translation,
-				 const struct paste_lines *lines)
+static const struct calling_convention *find_abi(const struct translation *translation,
+						 const struct paste_lines *lines)
 {
 	static const char *const windows[] = {" on Windows", " - Windows", "0:000>", NULL};
 	vec_each (entry, &translation->entries) {
@@ -50,10 +50,10 @@ static enum explain_abi find_abi(const struct translation *translation,
 		const char *backtick = strchr(entry->input, '`');
 		if (entry->has_address && backtick &&
 		    strspn(backtick + 1, "0123456789abcdefABCDEF") == 8)
-			return EXPLAIN_WINDOWS;
+			return &convention_windows;
 		break;
 	}
-	return has_mark(lines, windows) ? EXPLAIN_WINDOWS : EXPLAIN_SYSV;
+	return has_mark(lines, windows) ? &convention_windows : &convention_sysv;
 }
 
 static const char *name_of(const struct entry *entry)
@@ -116,14 +116,15 @@ void annotate_entries(struct translation *translation, const struct paste_lines 
 {
 	struct explain_options how = {
 		.idioms = options->idioms ? options->idioms : find_idioms(translation, lines),
-		.abi = options->has_abi ? options->abi : find_abi(translation, lines),
+		.convention = options->abi ? options->abi : find_abi(translation, lines),
 		.lisp_names = translation->to == NOTATION_CCL,
 	};
 	if (translation->mode == X86_MODE_32)
-		how.abi = EXPLAIN_STACK;
+		how.convention = &convention_x86;
 	else if (how.idioms == &lisp_idioms)
-		how.abi = EXPLAIN_LISP;
-	translation->convention = explain_convention(how.abi);
+		how.convention = &convention_ccl;
+	translation->convention = arena_printf(&translation->arena, "%s: %s", how.convention->title,
+					       how.convention->rules);
 	struct part part = {0};
 	for (size_t next = 0; next < translation->entries.len;) {
 		size_t end = section_end(translation, next);

@@ -72,6 +72,7 @@ static struct entry *add_code(struct reading *r, const struct x86_insn *insn)
 	struct entry *entry = reading_add(r, is_data ? ENTRY_DATA : ENTRY_INSTRUCTION);
 	entry->item_size = 1;
 	entry->length = insn->length;
+	entry->undecoded = insn->undecoded;
 	entry->is_branch = insn->operands[0].kind == X86_TARGET;
 	memcpy(entry->bytes, insn->bytes, insn->length);
 	return entry;

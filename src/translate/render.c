@@ -156,6 +156,10 @@ void render_remark(struct strbuf *out, const struct translation *translation,
 		comment = NULL;
 	if (is_to_ccl && out->len > start)
 		strbuf_truncate(out, start);
+	if (entry->undecoded) {
+		strbuf_add(out, out->len > start ? "; " : "");
+		strbuf_add(out, x86_undecoded_note(entry->undecoded));
+	}
 	if (comment) {
 		strbuf_add(out, out->len > start ? "; " : "");
 		strbuf_add(out, comment);

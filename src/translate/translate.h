@@ -15,9 +15,8 @@ struct translate_options {
 	enum notation from, to;
 	unsigned bits; // 32, 64, or 0 for 64 unless the listing's bytes show otherwise
 	bool explain;
-	const struct runtime_idioms *idioms; // NULL: those of the runtime that the listing shows
-	bool has_abi;			     // otherwise it is found likewise
-	enum explain_abi abi;
+	const struct runtime_idioms *idioms;  // NULL: those of the runtime that the listing shows
+	const struct calling_convention *abi; // NULL: likewise
 };
 
 enum entry_kind {
@@ -46,6 +45,7 @@ struct entry {
 	int16_t steps;	       // if not 0, the target is this many instructions from here
 	uint8_t item_size;     // of data
 	uint8_t length;
+	uint8_t undecoded; // enum x86_undecoded, of data that was to be code
 	uint8_t bytes[X86_MAX_LENGTH];
 	bool has_address : 1;	   // the listing gives it, or its bytes do
 	bool has_own_bytes : 1;	   // from the listing, not from our encoder

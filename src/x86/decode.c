@@ -3,9 +3,9 @@
 #include <string.h>
 
 #include "base/alloc.h"
-#include "x86/insn.h"
+#include "x86/length.h"
 
-enum { PREFIX_CS = 0x2e, PREFIX_REP = 0xf3, OPCODE_NOP = 0x90 };
+enum { PREFIX_CS = 0x2e, PREFIX_REP = 0xf3, OPCODE_NOP = 0x90, OPCODE_PREFETCH = 0x18 };
 
 static ZydisDecoder decoders[2];
 static pthread_once_t decoders_once = PTHREAD_ONCE_INIT;
@@ -250,6 +250,18 @@ static void respell_two_byte_nop(struct x86_insn *insn)
 	insn->operands[1] = insn->operands[0];
 }
 
+// Whether Zydis 4.0 takes the bytes for something that they are not on today's processors.
+static bool is_mistaken(const ZydisDecodedInstruction *in)
+{
+	// These belong to a coprocessor, and APX has since taken MVEX's bit.
+	if (in->encoding == ZYDIS_INSTRUCTION_ENCODING_MVEX ||
+	    (in->meta.isa_ext >= ZYDIS_ISA_EXT_KNC && in->meta.isa_ext <= ZYDIS_ISA_EXT_KNCV))
+		return true;
+	// prefetchit0 and its kin were once reserved nops.
+	return in->mnemonic == ZYDIS_MNEMONIC_NOP && in->opcode == OPCODE_PREFETCH &&
+	       in->raw.modrm.mod != 3;
+}
+
 bool x86_decode_mode(enum x86_mode mode, const uint8_t *code, size_t len, uint64_t address,
 		     struct x86_insn *ret)
 {
@@ -258,14 +270,15 @@ bool x86_decode_mode(enum x86_mode mode, const uint8_t *code, size_t len, uint64
 	ZydisDecoderContext context;
 	pthread_once(&decoders_once, init_decoders);
 	const ZydisDecoder *decoder = &decoders[mode];
-	*ret = (struct x86_insn){.address = address, .mode = mode, .length = 1, .bytes = {code[0]}};
-	// MVEX belongs to a coprocessor; on any other processor those bytes are invalid.
+	*ret = (struct x86_insn){.address = address, .mode = mode};
 	if (ZYAN_FAILED(ZydisDecoderDecodeInstruction(decoder, &context, code, len, &in)) ||
-	    in.encoding == ZYDIS_INSTRUCTION_ENCODING_MVEX ||
-	    (in.meta.isa_ext >= ZYDIS_ISA_EXT_KNC && in.meta.isa_ext <= ZYDIS_ISA_EXT_KNCV) ||
-	    ZYAN_FAILED(
-		    ZydisDecoderDecodeOperands(decoder, &context, &in, operands, in.operand_count)))
+	    is_mistaken(&in) ||
+	    ZYAN_FAILED(ZydisDecoderDecodeOperands(decoder, &context, &in, operands,
+						   in.operand_count))) {
+		x86_measure(code, len, ret);
+		memcpy(ret->bytes, code, ret->length);
 		return false;
+	}
 	ret->length = in.length;
 	memcpy(ret->bytes, code, in.length);
 	ret->displacement_at = in.raw.disp.offset;
@@ -297,4 +310,16 @@ bool x86_decode_mode(enum x86_mode mode, const uint8_t *code, size_t len, uint64
 bool x86_decode(const uint8_t *code, size_t len, uint64_t address, struct x86_insn *ret)
 {
 	return x86_decode_mode(X86_MODE_64, code, len, address, ret);
+}
+
+const char *x86_undecoded_note(enum x86_undecoded undecoded)
+{
+	static const char *const notes[] = {
+		[X86_NO_INSTRUCTION] =
+			"no instruction starts with this byte; what follows may be data",
+		[X86_CUT_OFF] = "the start of an instruction that is cut off",
+		[X86_UNKNOWN] = "an unknown instruction",
+		[X86_UNKNOWN_APX] = "an unknown instruction, of APX",
+	};
+	return notes[undecoded];
 }

@@ -93,6 +93,15 @@ enum x86_rounding {
 	X86_ROUNDING_COUNT
 };
 
+// Why bytes that were to be code are none.
+enum x86_undecoded {
+	X86_DECODED,
+	X86_NO_INSTRUCTION, // one byte, with which none starts
+	X86_CUT_OFF,	    // all the bytes that were left
+	X86_UNKNOWN,	    // a whole instruction, by its form, which may be newer than the decoder
+	X86_UNKNOWN_APX,
+};
+
 struct x86_insn {
 	uint64_t address;
 	enum x86_mode mode;
@@ -112,6 +121,7 @@ struct x86_insn {
 	uint16_t reads;	      // bit (1 << enum x86_gpr) for each, implied ones too
 	uint16_t writes;
 	uint8_t length;
+	uint8_t undecoded; // enum x86_undecoded
 	uint8_t displacement_at,
 		immediate_at; // in `bytes`, or 0; a branch's distance is an immediate
 	uint8_t bytes[X86_MAX_LENGTH];
@@ -120,10 +130,14 @@ struct x86_insn {
 };
 
 // Decodes the instruction at the start of `code`; `len` is at least 1. If there is none, the result
-// is false and *ret is one byte of data, so that a listing can print it and go on.
+// is false and *ret is data, as long as an unknown instruction would be, so that a listing can
+// print it and go on with the next.
 bool x86_decode(const uint8_t *code, size_t len, uint64_t address, struct x86_insn *ret);
 bool x86_decode_mode(enum x86_mode mode, const uint8_t *code, size_t len, uint64_t address,
 		     struct x86_insn *ret);
+
+// Words for a value of enum x86_undecoded; NULL for X86_DECODED.
+const char *x86_undecoded_note(enum x86_undecoded undecoded);
 
 // The index of the first operand of that kind, or -1.
 int x86_find_operand(const struct x86_insn *insn, enum x86_operand_kind kind);
@@ -162,6 +176,12 @@ static inline bool x86_is_string(const struct x86_insn *insn)
 static inline bool x86_prefers_evex(ZydisMnemonic mnemonic)
 {
 	return mnemonic >= ZYDIS_MNEMONIC_VPDPBUSD && mnemonic <= ZYDIS_MNEMONIC_VPDPWSSDS;
+}
+
+// Whether it is an instruction of which only the length is known.
+static inline bool x86_is_unknown(const struct x86_insn *insn)
+{
+	return insn->undecoded == X86_UNKNOWN || insn->undecoded == X86_UNKNOWN_APX;
 }
 
 static inline bool x86_writes(const struct x86_insn *insn, enum x86_gpr gpr)

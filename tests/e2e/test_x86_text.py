@@ -2,7 +2,8 @@
 import re
 import unittest
 
-from harness import loaded_libc, scratch
+from harness import jitglass_json, loaded_libc, scratch
+from harness.jits import Jitdump
 from harness.listings import SAMPLES, assemble, bare, meaning, objdump, objdump_bytes, to_hex
 
 # Forms that libc lacks or has few of, in AT&T syntax.
@@ -90,6 +91,33 @@ class RoundTrips(unittest.TestCase):
         self.assertEqual(to_hex(text), expected)
         for syntax in ("att", "ccl"):
             self.assertEqual(to_hex("\n".join(bare(text, "--to", syntax))), expected)
+
+
+class UnknownInstructions(unittest.TestCase):
+    """APX, AVX10.2 and other recent extensions, as the assembler of binutils 2.46 encodes them."""
+    CODES = [code for line in (SAMPLES / "newer.tsv").read_text().splitlines()
+             for code in (line.split()[0], "90")]
+
+    def check(self, rows, note):
+        self.assertEqual([row["bytes"] for row in rows], self.CODES)
+        for row in rows[::2]:
+            self.assertRegex(row["text"], r"^\.byte ")
+            self.assertIn("an unknown instruction", row[note])
+
+    def test_translate_keeps_each_whole(self):
+        result = jitglass_json("translate", input="".join(self.CODES))
+        self.check(result["lines"], "comment")
+        self.assertIn("an unknown instruction, of APX", result["warnings"][0])
+
+    def test_disasm_keeps_each_whole(self):
+        path = scratch(self) / "jit.dump"
+        path.write_bytes(Jitdump().load("f", 0x10000, bytes.fromhex("".join(self.CODES))).data)
+        self.check(jitglass_json("disasm", path, "f")["methods"][0]["instructions"], "note")
+
+    def test_nothing_is_read_from_the_middle_of_what_does_not_decode(self):
+        self.assertEqual(bare("f0 01 c8 ff f8 c3 e8 00 00"),
+                         [".byte 0xf0, 0x01, 0xc8", ".byte 0xff, 0xf8", "ret",
+                          ".byte 0xe8, 0x00, 0x00"])
 
 
 class ClozureVectors(unittest.TestCase):

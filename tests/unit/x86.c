@@ -43,13 +43,13 @@ TEST(implied_registers_count_as_written)
 	assert_int_equal(DECODED("\x39\xd8").writes, 0);			   // cmp eax, ebx
 }
 
-TEST(a_cut_instruction_is_one_byte_of_data)
+TEST(a_cut_instruction_is_data_to_its_end)
 {
 	struct x86_insn insn;
 	struct strbuf text = {0};
 	assert_false(x86_decode((const uint8_t *)"\xe8\x00", 2, 0, &insn));
 	x86_print(&text, &insn, X86_SYNTAX_ATT);
-	assert_string_equal(text.data, ".byte 0xe8");
+	assert_string_equal(text.data, ".byte 0xe8, 0x00");
 	strbuf_deinit(&text);
 }
 
@@ -150,7 +150,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(branches_and_addresses),
 		cmocka_unit_test(implied_registers_count_as_written),
-		cmocka_unit_test(a_cut_instruction_is_one_byte_of_data),
+		cmocka_unit_test(a_cut_instruction_is_data_to_its_end),
 		cmocka_unit_test(random_64_bit_encodings_come_back),
 		cmocka_unit_test(random_32_bit_encodings_come_back),
 	};

@@ -30,6 +30,13 @@ static const struct runtime_idioms *choose_idioms(const struct invocation *call)
 	return strcmp(name, "ccl") == 0 ? &lisp_idioms : &none;
 }
 
+static const struct calling_convention *choose_abi(const struct invocation *call)
+{
+	static const struct calling_convention *const choices[] = {&convention_sysv,
+								   &convention_windows};
+	return option_given(call, "abi") ? choices[option_choice(call, "abi", 0)] : NULL;
+}
+
 static void report_errors(struct invocation *call, const struct translation *translation,
 			  const char *name)
 {
@@ -64,6 +71,19 @@ static void warn_of_contradictions(struct invocation *call, const struct transla
 			     count, text_plural(count), first_line);
 }
 
+static void warn_of_undecoded(struct invocation *call, const struct translation *translation)
+{
+	size_t count = 0;
+	const struct entry *first = NULL;
+	vec_each (entry, &translation->entries)
+		if (entry->undecoded && count++ == 0)
+			first = entry;
+	if (first)
+		notices_warn(call->notices,
+			     "bytes are shown as data in %zu place%s, first on line %u: %s", count,
+			     text_plural(count), first->line, x86_undecoded_note(first->undecoded));
+}
+
 static struct error *run_translate(struct invocation *call)
 {
 	if (call->words.len > 1)
@@ -77,8 +97,7 @@ static struct error *run_translate(struct invocation *call)
 		.bits = 32 * (unsigned)(option_choice(call, "bits", -1) + 1),
 		.explain = option_given(call, "explain"),
 		.idioms = choose_idioms(call),
-		.has_abi = option_given(call, "abi"),
-		.abi = (enum explain_abi)option_choice(call, "abi", EXPLAIN_SYSV),
+		.abi = choose_abi(call),
 	};
 	struct strbuf input = {0};
 	struct translation translation = {0};
@@ -92,8 +111,10 @@ static struct error *run_translate(struct invocation *call)
 		translation_put_keys(call->json, &translation, option_given(call, "bare"));
 	else if (!err)
 		translation_print(call->out, &translation, option_given(call, "bare"));
-	if (!err)
+	if (!err) {
 		warn_of_contradictions(call, &translation);
+		warn_of_undecoded(call, &translation);
+	}
 	if (!err && translation.error_count)
 		report_errors(call, &translation, name);
 	translation_deinit(&translation);

@@ -9,6 +9,7 @@
 #define WIDE_64 INT64_C(0x1000000000000000)
 
 enum { PREFIX_ADDRESS_SIZE = 0x67, PREFIX_REX = 0x40, PREFIX_REX_W = 0x48, MODRM_RAX_SIB = 0x04 };
+enum { MODRM_REGISTER = 0x38 };
 
 static ZydisOperandSizeHint size_hint(unsigned size)
 {
@@ -198,6 +199,16 @@ static size_t prefer_vector_movq(uint8_t *bytes, size_t len)
 	return len - 1;
 }
 
+// Zydis makes a long nop of 0f 18 /4, which has since become a prefetch. Assemblers make 0f 1f /0.
+static void prefer_plain_nop(uint8_t *bytes, size_t len)
+{
+	uint8_t *opcode = memmem(bytes, len, "\x0f\x18", 2);
+	if (opcode && opcode == memchr(bytes, 0x0f, len)) {
+		opcode[1] = 0x1f;
+		opcode[2] &= (uint8_t)~MODRM_REGISTER;
+	}
+}
+
 // Asks Zydis, and mends the encodings for which it cannot be asked. The result is the length, or 0.
 static size_t write_instruction(const struct x86_insn *draft, struct x86_choices choices,
 				uint8_t *bytes)
@@ -221,6 +232,8 @@ static size_t write_instruction(const struct x86_insn *draft, struct x86_choices
 		memcpy(bytes + len - 8, &draft->operands[draft->operands[0].reg ? 1 : 0].value, 8);
 	else if (draft->mnemonic == M(MOVQ) && x86_find_operand(draft, X86_MEMORY) >= 0)
 		len = prefer_vector_movq(bytes, len);
+	else if (draft->mnemonic == M(NOP))
+		prefer_plain_nop(bytes, len);
 	return len;
 }
 

@@ -24,8 +24,10 @@ struct job {
 	VEC(struct declared_word) words;
 	const struct declared_word *word; // at hand
 	struct compile_requests requests;
-	size_t named_count;   // of the first requests; the rest are what those call
-	struct map rows_seen; // by request_callee()
+	struct compiler *compiler; // the program owns it
+	size_t named_count;	   // of the first requests; the rest are what those call
+	struct map rows_seen;	   // by request_callee()
+	bool for_initializer;	   // as in the request whose callees are at hand
 	struct left_out generic, bodiless;
 	struct arena texts;
 };
@@ -45,8 +47,9 @@ static void request(void *arg, uint32_t row, const char *name)
 		leave_out(job, &job->bodiless, name, arity);
 	else if (arity == job->word->argument_count)
 		vec_push(&job->requests,
-			 (struct compile_request){row, job->word->type_arguments,
-						  arena_strdup(&job->texts, name), NULL});
+			 (struct compile_request){
+				 row, job->word->type_arguments, arena_strdup(&job->texts, name),
+				 assembly_file_is_initializer(&job->assembly, row), NULL});
 	else if (arity)
 		leave_out(job, &job->generic, name, arity);
 }
@@ -101,10 +104,11 @@ static void request_callee(void *arg, uint32_t row)
 {
 	struct job *job = arg;
 	bool is_new;
-	map_insert(&job->rows_seen, row, &is_new);
+	map_insert(&job->rows_seen, 2 * (uint64_t)row + job->for_initializer, &is_new);
 	if (is_new && metadata_cell(&job->assembly.md, COL_METHOD_RVA, row) &&
 	    !assembly_file_arity(&job->assembly, row))
-		vec_push(&job->requests, (struct compile_request){row, "", "a callee", NULL});
+		vec_push(&job->requests,
+			 (struct compile_request){row, "", "a callee", job->for_initializer, NULL});
 }
 
 // --callees can follow only calls to code that is there.
@@ -115,9 +119,11 @@ static struct error *request_callees(struct job *job)
 	job->named_count = job->requests.len;
 	size_t next = 0;
 	for (long level = 0; depth && level < depth + INLINED_LEVELS; level++)
-		for (size_t end = job->requests.len; next < end; next++)
+		for (size_t end = job->requests.len; next < end; next++) {
+			job->for_initializer = job->requests.items[next].for_initializer;
 			assembly_file_each_callee(&job->assembly, job->requests.items[next].row,
 						  request_callee, job);
+		}
 	return NULL;
 }
 
@@ -128,14 +134,20 @@ static struct error *limit_to_requests(struct job *job, struct program *program,
 	TRY(program_require_runtime(program));
 	TRY(program_list_methods(program, false, &methods));
 	const char *file = path_basename(job->assembly.path);
+	const char *initializers = compiler_initializers_module(job->compiler);
 	size_t kept = 0;
 	vec_each (method, &methods) {
 		const char *name = program_method_name(program, *method);
 		const char *module = program_method_module(program, *method);
+		if (!name || !module)
+			continue;
+		const char *home = text_ends_with(name, "..cctor()") ? initializers : file;
 		bool is_asked_for = false;
-		if (name && module && strcmp(module, file) == 0 && (*method)->code.kind == KIND_JIT)
+		if (strcmp(module, home) == 0 && (*method)->code.kind == KIND_JIT)
 			vec_each (word, &job->words)
 				is_asked_for = is_asked_for || declared_word_matches(word, name);
+		if (strcmp(module, initializers) == 0)
+			(*method)->module = bytemap_intern(&program->texts, file);
 		if (is_asked_for)
 			methods.items[kept++] = *method;
 	}
@@ -192,7 +204,7 @@ static struct error *compile(struct job *job, struct program **ret)
 		return err;
 	}
 	(*ret)->release = end_compiler;
-	(*ret)->release_arg = compiler;
+	(*ret)->release_arg = job->compiler = compiler;
 	return NULL;
 }
 

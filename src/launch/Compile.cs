@@ -1,12 +1,16 @@
 // Has the runtime compile methods of an assembly without calling them. The build embeds this
 // program in jitglass; it keeps to the class library that every runtime has.
 //
-//   Compile.exe FOLDER... ASSEMBLY      the folders are searched for what the assembly refers to
+//   Compile.exe FOLDER... REQUESTS ASSEMBLY INITIALIZERS
 //
-// Each line of input is a MethodDef token in hex, a space, and the type arguments of the method's
-// type and of the method, as C# writes them. The replies are lines that start with
-// "@jitglass ": "loaded MVID"; for each method "done", "doubtful REASON" or "failed REASON"; and
-// "ready", after which the process waits to be read and ended.
+// The folders hold the runtime's libraries. ASSEMBLY is an inert copy, and INITIALIZERS one that has
+// the code of its static constructors, which may be the same file. Each line of REQUESTS has three
+// parts: 0 or 1 for one of those two, a MethodDef token in hex, and the type arguments of the
+// method's type and of the method, as C# writes them.
+//
+// The replies are lines that start with "@jitglass ": "loaded MVID"; for each method "done",
+// "doubtful REASON" or "failed REASON"; and "ready", after which the process waits to be read and
+// ended. After "needs FILE" it waits for one byte, and then looks for a copy beside ASSEMBLY.
 using System;
 using System.Collections.Generic;
 using System.IO;
@@ -20,6 +24,7 @@ static class Compile
         | BindingFlags.Static | BindingFlags.Instance | BindingFlags.DeclaredOnly;
 
     static TextWriter replies;
+    static Stream answers;
 
     static void Reply(string text) =>
         replies.WriteLine("\n@jitglass " + text.Replace('\r', ' ').Replace('\n', ' ').Trim());
@@ -29,19 +34,29 @@ static class Compile
         var missing = failure as FileNotFoundException;
         if (missing?.FileName != null)
             return "it needs " + missing.FileName.Split(',')[0] + ", which is not beside the file";
+        if (failure is DllNotFoundException)
+            return "it makes a P/Invoke without a GC transition, for which the JIT would load and "
+                + "run a native library that is not the system's";
         if (failure is TypeInitializationException && failure.InnerException != null)
             return failure.Message + " " + Explain(failure.InnerException);
         return failure.Message;
     }
 
-    static Assembly FindReference(string[] folders, string name)
+    static Assembly FindReference(List<string> folders, string copies, string name)
     {
-        foreach (string folder in folders)
-            foreach (string extension in new[] { ".dll", ".exe" })
+        string stem = new AssemblyName(name).Name;
+        if (stem.Contains("/"))
+            return null;
+        foreach (string folder in new List<string>(folders) { copies })
+            foreach (string file in new[] { stem + ".dll", stem + ".exe" })
             {
-                string path = Path.Combine(folder, new AssemblyName(name).Name + extension);
-                if (File.Exists(path))
-                    return Assembly.LoadFrom(path);
+                if (folder == copies)
+                {
+                    Reply("needs " + file);
+                    answers.ReadByte();
+                }
+                if (File.Exists(Path.Combine(folder, file)))
+                    return Assembly.LoadFrom(Path.Combine(folder, file));
             }
         return null;
     }
@@ -69,11 +84,12 @@ static class Compile
         return all.Count > 0 ? ((MethodInfo)method).MakeGenericMethod(all.ToArray()) : method;
     }
 
-    static void Prepare(Module module, string request)
+    static void Prepare(Module[] modules, string request)
     {
-        int space = request.IndexOf(' ');
-        MethodBase method = module.ResolveMethod(Convert.ToInt32(request.Substring(0, space), 16));
-        Type[] arguments = new TypeNames(module.Assembly, request.Substring(space + 1)).ReadList();
+        string[] parts = request.Split(new[] { ' ' }, 3);
+        Module module = modules[int.Parse(parts[0])];
+        MethodBase method = module.ResolveMethod(Convert.ToInt32(parts[1], 16));
+        Type[] arguments = new TypeNames(module.Assembly, parts[2]).ReadList();
         method = Instantiate(method, arguments);
         // One runtime compiles on the first call and ignores the second. The other needs the
         // first before it prepares a virtual method.
@@ -84,15 +100,21 @@ static class Compile
 
     static int Main(string[] args)
     {
-        string[] requests = Console.In.ReadToEnd().Split(new[] { '\n' },
-                                                         StringSplitOptions.RemoveEmptyEntries);
+        int count = args.Length - 3;
+        List<string> folders = new List<string>(args).GetRange(0, count);
+        string[] requests = File.ReadAllLines(args[count]);
+        string file = args[count + 1], initializers = args[count + 2];
         replies = new StreamWriter(Console.OpenStandardOutput()) { AutoFlush = true };
-        string[] folders = new List<string>(args).GetRange(0, args.Length - 1).ToArray();
-        AppDomain.CurrentDomain.AssemblyResolve += (_, wanted) => FindReference(folders, wanted.Name);
-        Module module;
+        answers = Console.OpenStandardInput();
+        AppDomain.CurrentDomain.AssemblyResolve +=
+            (_, wanted) => FindReference(folders, Path.GetDirectoryName(file), wanted.Name);
+        var modules = new Module[2];
         try
         {
-            module = Load(args[args.Length - 1]).ManifestModule;
+            modules[0] = modules[1] = Load(file).ManifestModule;
+            // Unlike LoadFrom, this loads a second assembly of one name.
+            if (initializers != file)
+                modules[1] = Assembly.LoadFile(initializers).ManifestModule;
         }
         catch (Exception failure)
         {
@@ -100,17 +122,17 @@ static class Compile
             return 1;
         }
         // A runtime may have put a library of its own in the file's place.
-        Reply("loaded " + BitConverter.ToString(module.ModuleVersionId.ToByteArray()));
+        Reply("loaded " + BitConverter.ToString(modules[0].ModuleVersionId.ToByteArray()));
         foreach (string request in requests)
         {
             try
             {
-                Prepare(module, request);
+                Prepare(modules, request);
                 Reply("done");
             }
             catch (TypeInitializationException failure)
             {
-                // A runtime that runs the static constructor mostly does so after compiling.
+                // One of the runtime's own libraries; Mono mostly runs it after compiling.
                 Reply("doubtful " + Explain(failure));
             }
             catch (Exception failure)

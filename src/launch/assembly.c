@@ -81,6 +81,11 @@ size_t assembly_file_find_debug_switch(const struct assembly_file *assembly)
 	return (size_t)(value.data - assembly->file.data) + SWITCH_OFFSET;
 }
 
+bool assembly_file_is_initializer(const struct assembly_file *assembly, uint32_t row)
+{
+	return strcmp(metadata_string(&assembly->md, COL_METHOD_NAME, row), ".cctor") == 0;
+}
+
 static unsigned count_parameters(const struct metadata *md, uint32_t owner)
 {
 	unsigned count = 0;

@@ -21,6 +21,8 @@ bool assembly_file_is_reference_only(const struct assembly_file *assembly);
 // A debug build asks the JIT not to optimise. This is the offset in the file of the byte that
 // does so, or 0.
 size_t assembly_file_find_debug_switch(const struct assembly_file *assembly);
+// Whether a MethodDef row is a static constructor, or the module's initializer.
+bool assembly_file_is_initializer(const struct assembly_file *assembly, uint32_t row);
 // The number of type arguments that a MethodDef row needs, those of its type included.
 unsigned assembly_file_arity(const struct assembly_file *assembly, uint32_t row);
 // Visits the MethodDef row of each call in that row's IL that stays inside the assembly.

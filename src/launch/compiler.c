@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -11,6 +13,7 @@
 #include "base/text.h"
 #include "launch/folder.h"
 #include "launch/helper.h"
+#include "launch/inert.h"
 #include "launch/spawn.h"
 
 static const char REPLY_MARK[] = "@jitglass ";
@@ -21,7 +24,12 @@ struct compiler {
 	struct arena texts;
 	struct compiler_options options;
 	pid_t pid;
-	int output;	       // both of the child's streams
+	const char *home;   // the assembly's folder
+	const char *copies; // the folder of the inert copies
+	// The names of the assembly's copy, and of the one that has the code of its static
+	// constructors. They are the same where those are not emptied.
+	const char *file, *initializers_file;
+	int channel;	       // all three of the child's streams
 	struct strbuf unread;  // of its output
 	struct strbuf chatter; // the start of what it printed since its last reply
 };
@@ -31,67 +39,136 @@ static const char *path_in_folder(struct compiler *compiler, const char *name)
 	return arena_printf(&compiler->texts, "%s/%s", compiler->folder.path, name);
 }
 
-// Symbols are looked for beside the file that was loaded.
-static void link_symbols(struct compiler *compiler, const char *path)
+static const char *path_of_copy(struct compiler *compiler, const char *name)
+{
+	return arena_printf(&compiler->texts, "%s/%s", compiler->copies, name);
+}
+
+static const char *with_extension(struct compiler *compiler, const char *path, const char *ending)
 {
 	const char *dot = strrchr(path_basename(path), '.');
 	int stem = (int)(dot ? (size_t)(dot - path) : strlen(path));
-	const char *const files[] = {arena_printf(&compiler->texts, "%.*s.pdb", stem, path),
-				     arena_printf(&compiler->texts, "%s.mdb", path)};
-	for (size_t i = 0; i < ARRAY_LEN(files); i++)
-		if (symlink(files[i], path_in_folder(compiler, path_basename(files[i]))) != 0)
-			return;
+	return arena_printf(&compiler->texts, "%.*s%s", stem, path, ending);
 }
 
-// Gives the file to load: the assembly itself, or for a debug build a copy that may be optimised.
-static struct error *choose_file(struct compiler *compiler, const struct assembly_file *assembly,
-				 const char **ret)
+static struct error *copy_as(struct compiler *compiler, const struct assembly_file *assembly,
+			     struct inert_options options, const char *name)
 {
-	size_t debug_switch = assembly_file_find_debug_switch(assembly);
-	*ret = assembly->path;
-	if (!debug_switch)
-		return NULL;
-	notices_warn(
-		compiler->options.notices,
-		"%s is a debug build: the JIT was made to optimise it, but a release build has "
-		"tighter IL",
-		path_basename(assembly->path));
-	uint8_t *copy = xmemdup(assembly->file.data, assembly->file.len);
-	copy[debug_switch] &= (uint8_t)~1U;
-	*ret = path_in_folder(compiler, path_basename(assembly->path));
-	struct error *err = file_create(*ret, copy, assembly->file.len);
-	free(copy);
-	link_symbols(compiler, assembly->path);
-	return err;
+	const char *copy = path_of_copy(compiler, name);
+	TRY(inert_copy_create(assembly, options, copy));
+	// Symbols are looked for beside the file that was loaded. X.dll and X.exe want one link.
+	const char *const links[][2] = {
+		{with_extension(compiler, assembly->path, ".pdb"),
+		 with_extension(compiler, copy, ".pdb")},
+		{arena_printf(&compiler->texts, "%s.mdb", assembly->path),
+		 arena_printf(&compiler->texts, "%s.mdb", copy)},
+	};
+	for (size_t i = 0; i < ARRAY_LEN(links); i++)
+		if (symlink(links[i][0], links[i][1]) != 0 && errno != EEXIST)
+			return error_errno(errno, "cannot make %s", links[i][1]);
+	return NULL;
 }
 
-static struct error *open_requests(struct compiler *compiler,
-				   const struct compile_requests *requests, int *ret)
+static enum constructors constructors_for(const struct compiler *compiler)
+{
+	return compiler->options.runtime->launch->compiling_runs_constructors ? CONSTRUCTORS_EMPTIED
+									      : CONSTRUCTORS_KEPT;
+}
+
+static void copy_modules(struct compiler *compiler, const struct assembly_file *assembly);
+
+// Copies a file from beside the assembly, if there is one. The runtime tells who misses it.
+static void copy_neighbour(struct compiler *compiler, const char *name)
+{
+	const char *path = arena_printf(&compiler->texts, "%s%s", compiler->home, name);
+	if (!*name || strchr(name, '/') || access(path_of_copy(compiler, name), F_OK) == 0 ||
+	    access(path, F_OK) != 0)
+		return;
+	struct assembly_file neighbour;
+	struct error *err = assembly_file_open(path, &neighbour);
+	if (!err) {
+		err = copy_as(compiler, &neighbour,
+			      (struct inert_options){constructors_for(compiler), false}, name);
+		if (!err)
+			copy_modules(compiler, &neighbour);
+		assembly_file_close(&neighbour);
+	}
+	notices_warn_error(compiler->options.notices, err);
+}
+
+// The other files of an assembly of several, for which a runtime does not ask.
+static void copy_modules(struct compiler *compiler, const struct assembly_file *assembly)
+{
+	enum { FILE_HAS_NO_METADATA = 1 };
+	const struct metadata *md = &assembly->md;
+	for (uint32_t row = 1;
+	     metadata_rows(md, TABLE_ASSEMBLY) && row <= metadata_rows(md, TABLE_FILE); row++)
+		if (!(metadata_cell(md, COL_FILE_FLAGS, row) & FILE_HAS_NO_METADATA))
+			copy_neighbour(compiler, metadata_string(md, COL_FILE_NAME, row));
+}
+
+static bool needs_constructors(const struct compile_requests *requests)
+{
+	vec_each (request, requests)
+		if (request->for_initializer)
+			return true;
+	return false;
+}
+
+static struct error *copy_assembly(struct compiler *compiler, const struct assembly_file *assembly,
+				   const struct compile_requests *requests)
+{
+	const char *file = arena_strdup(&compiler->texts, path_basename(assembly->path));
+	compiler->file = compiler->initializers_file = file;
+	compiler->home = arena_printf(&compiler->texts, "%.*s",
+				      (int)(strlen(assembly->path) - strlen(file)), assembly->path);
+	compiler->copies = path_in_folder(compiler, "copies");
+	if (mkdir(compiler->copies, S_IRWXU) != 0)
+		return error_errno(errno, "cannot make %s", compiler->copies);
+	if (assembly_file_find_debug_switch(assembly))
+		notices_warn(compiler->options.notices,
+			     "%s is a debug build: the JIT was made to optimise it, but a release "
+			     "build has tighter IL",
+			     file);
+	enum constructors constructors = constructors_for(compiler);
+	TRY(copy_as(compiler, assembly, (struct inert_options){constructors, true}, file));
+	copy_modules(compiler, assembly);
+	// A runtime has only one core library, which is its own.
+	bool is_core = strcmp(assembly_file_describe(assembly).core_library,
+			      metadata_string(&assembly->md, COL_ASSEMBLY_NAME, 1)) == 0;
+	if (constructors == CONSTRUCTORS_KEPT || is_core || !needs_constructors(requests))
+		return NULL;
+	compiler->initializers_file = arena_printf(&compiler->texts, "initializers of %s", file);
+	return copy_as(compiler, assembly, (struct inert_options){CONSTRUCTORS_DEMOTED, true},
+		       compiler->initializers_file);
+}
+
+static struct error *write_requests(const struct compile_requests *requests, const char *path)
 {
 	struct strbuf text = {0};
 	vec_each (request, requests)
-		strbuf_printf(&text, "%x %s\n", TOKEN(TABLE_METHOD, request->row),
-			      request->type_arguments);
-	const char *path = path_in_folder(compiler, "requests");
+		strbuf_printf(&text, "%d %x %s\n", request->for_initializer,
+			      TOKEN(TABLE_METHOD, request->row), request->type_arguments);
 	struct error *err = file_create(path, text.data, text.len);
 	strbuf_deinit(&text);
-	return err ? err : file_open_regular(path, ret);
+	return err;
 }
 
 static struct error *run(struct compiler *compiler, const struct word_list *command,
-			 const struct launch_setup *setup, int input)
+			 const struct launch_setup *setup)
 {
 	int ends[2];
-	if (pipe2(ends, O_CLOEXEC) != 0)
-		return error_errno(errno, "cannot make a pipe");
-	compiler->output = ends[0];
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+		return error_errno(errno, "cannot make a socket pair");
+	compiler->channel = ends[0];
 	struct spawn_options options = {
 		.words = command->items,
 		.environment = setup->environment.items,
-		.input = input,
+		.input = ends[1],
 		.output = ends[1],
 		.error = ends[1],
 		.own_session = true,
+		.confined = true,
 	};
 	struct spawned child;
 	struct error *err = spawn_start(&options, &child);
@@ -124,11 +201,10 @@ static struct error *start_child(struct compiler *compiler, const struct assembl
 	subject.helper = path_in_folder(compiler, "jitglass-compile.exe");
 	if (!compiler->options.runtime)
 		compiler->options.runtime = home_of(&subject);
-	const char *file;
-	int input = -1;
+	const char *requests_file = path_in_folder(compiler, "requests");
 	TRY(file_create(subject.helper, compile_helper, compile_helper_size));
-	TRY(choose_file(compiler, assembly, &file));
-	TRY(open_requests(compiler, requests, &input));
+	TRY(copy_assembly(compiler, assembly, requests));
+	TRY(write_requests(requests, requests_file));
 
 	struct launch_setup setup;
 	launch_setup_init(&setup, compiler->folder.path);
@@ -136,14 +212,14 @@ static struct error *start_child(struct compiler *compiler, const struct assembl
 	struct error *err =
 		compiler->options.runtime->launch->prepare_compiler(&subject, &setup, &command);
 	if (!err) {
-		size_t folder_len = (size_t)(path_basename(assembly->path) - assembly->path);
-		word_list_take(&command, xstrndup(assembly->path, folder_len));
-		word_list_take(&command, xstrdup(file));
-		err = run(compiler, &command, &setup, input);
+		word_list_take(&command, xstrdup(requests_file));
+		word_list_take(&command, xstrdup(path_of_copy(compiler, compiler->file)));
+		word_list_take(&command,
+			       xstrdup(path_of_copy(compiler, compiler->initializers_file)));
+		err = run(compiler, &command, &setup);
 	}
 	word_list_deinit(&command);
 	launch_setup_deinit(&setup);
-	close(input);
 	return err;
 }
 
@@ -159,16 +235,13 @@ static struct error *explain_end(struct compiler *compiler)
 static struct error *read_more(struct compiler *compiler, uint64_t deadline_ns)
 {
 	uint64_t now = clock_now_ns();
-	struct pollfd output = {.fd = compiler->output, .events = POLLIN};
+	struct pollfd output = {.fd = compiler->channel, .events = POLLIN};
 	if (now >= deadline_ns || poll(&output, 1, (int)((deadline_ns - now) / NS_PER_MS)) == 0)
-		return error_hint(
-			error_new(ERR_TIMEOUT, "%s gave no answer in %g seconds",
-				  compiler->options.runtime->title,
-				  (double)compiler->options.patience_ns / NS_PER_SECOND),
-			"A module initializer or static constructor of the library may be "
-			"waiting for something.");
+		return error_new(ERR_TIMEOUT, "%s gave no answer in %g seconds",
+				 compiler->options.runtime->title,
+				 (double)compiler->options.patience_ns / NS_PER_SECOND);
 	char block[4096];
-	ssize_t got = TEMP_FAILURE_RETRY(read(compiler->output, block, sizeof(block)));
+	ssize_t got = TEMP_FAILURE_RETRY(read(compiler->channel, block, sizeof(block)));
 	if (got <= 0)
 		return explain_end(compiler);
 	if (compiler->unread.len > LINE_MAX_BYTES)
@@ -177,8 +250,8 @@ static struct error *read_more(struct compiler *compiler, uint64_t deadline_ns)
 	return NULL;
 }
 
-// The next reply, without its mark. Other lines are the library's or the runtime's own.
-static struct error *read_reply(struct compiler *compiler, const char **ret)
+// The next marked line, without its mark. Other lines are the runtime's own.
+static struct error *read_marked(struct compiler *compiler, const char **ret)
 {
 	uint64_t deadline = clock_now_ns() + compiler->options.patience_ns;
 	struct strbuf *unread = &compiler->unread;
@@ -199,6 +272,19 @@ static struct error *read_reply(struct compiler *compiler, const char **ret)
 		strbuf_truncate(unread, left);
 	}
 	return NULL;
+}
+
+// On the way, copies what the child asks for. Most of an application's folder is never needed.
+static struct error *read_reply(struct compiler *compiler, const char **ret)
+{
+	static const char needs[] = "needs ";
+	for (;;) {
+		TRY(read_marked(compiler, ret));
+		if (!text_starts_with(*ret, needs))
+			return NULL;
+		copy_neighbour(compiler, *ret + strlen(needs));
+		send(compiler->channel, "\n", 1, MSG_NOSIGNAL);
+	}
 }
 
 static struct error *await_load(struct compiler *compiler, const struct assembly_file *assembly)
@@ -241,7 +327,7 @@ struct error *compiler_start(const struct assembly_file *assembly,
 {
 	struct compiler *compiler = xcalloc(1, sizeof(*compiler));
 	compiler->options = *options;
-	compiler->output = -1;
+	compiler->channel = -1;
 	struct error *err = private_folder_init(&compiler->folder);
 	if (!err)
 		err = start_child(compiler, assembly, requests);
@@ -262,6 +348,11 @@ pid_t compiler_pid(const struct compiler *compiler)
 	return compiler->pid;
 }
 
+const char *compiler_initializers_module(const struct compiler *compiler)
+{
+	return compiler->initializers_file;
+}
+
 void compiler_destroy(struct compiler *compiler)
 {
 	if (!compiler)
@@ -270,8 +361,8 @@ void compiler_destroy(struct compiler *compiler)
 		kill(-compiler->pid, SIGKILL); // it leads a session of its own
 		TEMP_FAILURE_RETRY(waitpid(compiler->pid, NULL, 0));
 	}
-	if (compiler->output >= 0)
-		close(compiler->output);
+	if (compiler->channel >= 0)
+		close(compiler->channel);
 	private_folder_deinit(&compiler->folder);
 	strbuf_deinit(&compiler->unread);
 	strbuf_deinit(&compiler->chatter);

@@ -1,13 +1,38 @@
 #include "launch/spawn.h"
 
 #include <errno.h>
+#include <linux/landlock.h>
+#include <stdint.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/text.h"
 
 enum { EXIT_CANNOT_RUN = 127 };
+
+// A Landlock ruleset with no rule denies all that it handles. The numbers are those of
+// linux/landlock.h, which has only the first of them on older systems.
+static void confine(void)
+{
+	long version =
+		syscall(SYS_landlock_create_ruleset, NULL, 0, LANDLOCK_CREATE_RULESET_VERSION);
+	// The bits up to these are the rights to files in versions 1, 2, and 3 and later.
+	unsigned file_rights = version < 2 ? 13 : version < 3 ? 14 : 15;
+	uint64_t reading = LANDLOCK_ACCESS_FS_EXECUTE | LANDLOCK_ACCESS_FS_READ_FILE |
+			   LANDLOCK_ACCESS_FS_READ_DIR;
+	struct {
+		uint64_t files, network, scopes;
+	} denied = {
+		.files = ((1U << file_rights) - 1) & ~reading,
+		.network = version < 4 ? 0 : 3, // to bind and to connect TCP sockets
+		.scopes = version < 6 ? 0 : 3,	// abstract Unix sockets, and signals
+	};
+	long ruleset = syscall(SYS_landlock_create_ruleset, &denied, sizeof(denied), 0);
+	if (ruleset >= 0 && prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0)
+		syscall(SYS_landlock_restrict_self, ruleset, 0);
+}
 
 static _Noreturn void run_child(const struct spawn_options *options, int channel)
 {
@@ -23,6 +48,8 @@ static _Noreturn void run_child(const struct spawn_options *options, int channel
 	dup2(options->error, STDERR_FILENO);
 	if (options->blocked)
 		sigprocmask(SIG_SETMASK, options->blocked, NULL);
+	if (options->confined)
+		confine();
 	execvpe(options->words[0], options->words, options->environment);
 	int failure = errno;
 	send(channel, &failure, sizeof(failure), MSG_NOSIGNAL);

@@ -12,6 +12,7 @@ struct spawn_options {
 	int input, output, error; // become its standard streams
 	const sigset_t *blocked;  // its signal mask; NULL for ours
 	bool own_session;	  // away from the terminal, and ended when we end
+	bool confined; // it can change no file, use no TCP and signal nobody, where Landlock exists
 };
 
 struct spawned {

@@ -86,4 +86,6 @@ struct runtime_launch_ops {
 	// Appends the words that run `subject->helper` with full optimisation.
 	struct error *(*prepare_compiler)(const struct compile_subject *subject,
 					  struct launch_setup *setup, struct word_list *command);
+	// Its JIT runs static constructors, where another leaves that to the code that it makes.
+	bool compiling_runs_constructors;
 };

@@ -152,9 +152,21 @@ class Choices(unittest.TestCase):
         self.assertIn("needs Dependency", result["warnings"][0])
         self.assertEqual(len(result["methods"]), 1)
 
-    def test_a_library_that_ends_the_child_is_quoted(self):
-        file = dotnet.build(SOURCES / "Initializer.cs", options=("-optimize", "-target:library"))
-        self.assertIn("giving up", self.failure(file, "One", status=2))
+    def test_a_runtime_that_cannot_be_read_is_passed_over(self):
+        """An installation with .NET 9, and with a version from the future."""
+        root = scratch(self)
+        shutil.copy(dotnet.host(9), root)
+        (root / "host").symlink_to(dotnet.root(9) / "host")
+        frameworks = root / "shared" / "Microsoft.NETCore.App"
+        (frameworks / "99.0.0").mkdir(parents=True)
+        (frameworks / dotnet.framework(9).name).symlink_to(dotnet.framework(9))
+        self.assertIn(f".NET {dotnet.framework(9).name},",
+                      jitglass("disasm", dotnet_library(), "Add(int, int)",
+                               env={"DOTNET_ROOT": str(root)}).stdout)
+        (frameworks / dotnet.framework(9).name).unlink()
+        self.assertIn(f".NET {dotnet.framework(9).name},", jitglass(
+            "disasm", dotnet_library(), "Add(int, int)",
+            env={"DOTNET_ROOT": str(root), "PATH": f"{dotnet.root(9)}:/usr/bin:/bin"}).stdout)
 
     def test_a_cut_off_file_is_refused(self):
         file = scratch(self) / "Cut.dll"

@@ -2,23 +2,30 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "runtime/dotnet/layout.h"
 
 #define RUNTIME_FRAMEWORK "Microsoft.NETCore.App"
+
+struct majors {
+	unsigned wanted, newest;
+};
 
 static unsigned major_of(const char *folder)
 {
 	return (unsigned)strtoul(path_basename(folder), NULL, 10);
 }
 
-// The newest version in `framework` of exactly `major` if there is one, else of any later.
-static char *choose_version(const char *framework, unsigned major)
+// The newest version in `framework` of the wanted major if there is one, else of a later.
+static char *choose_version(const char *framework, struct majors majors)
 {
+	unsigned major = majors.wanted;
 	struct word_list versions = {0};
 	word_list_add_paths(&versions, GLOB_ONLYDIR, "%s/[0-9]*", framework);
 	const char *best = NULL;
 	vec_each (version, &versions) {
 		const char *folder = *version;
-		if (major_of(folder) < MAX(major, DOTNET_OLDEST_SUPPORTED))
+		if (major_of(folder) < MAX(major, DOTNET_OLDEST) ||
+		    major_of(folder) > majors.newest)
 			continue;
 		int exactness = best ? (major_of(folder) == major) - (major_of(best) == major) : 1;
 		if (exactness > 0 || (exactness == 0 && strverscmp(folder, best) > 0))
@@ -36,7 +43,8 @@ static void add_other_frameworks(struct dotnet_installation *installation)
 	vec_each (framework, &frameworks) {
 		if (text_ends_with(*framework, RUNTIME_FRAMEWORK))
 			continue;
-		char *folder = choose_version(*framework, major_of(installation->version));
+		unsigned major = major_of(installation->version);
+		char *folder = choose_version(*framework, (struct majors){major, major});
 		if (folder)
 			word_list_take(&installation->frameworks, folder);
 	}
@@ -57,12 +65,12 @@ static bool settle_on(char *root, char *folder, struct dotnet_installation *ret)
 	return true;
 }
 
-static bool try_root(const char *root, unsigned major, struct dotnet_installation *ret)
+static bool try_root(const char *root, struct majors majors, struct dotnet_installation *ret)
 {
 	if (!root || !*root)
 		return false;
 	char *framework = xasprintf("%s/shared/" RUNTIME_FRAMEWORK, root);
-	char *folder = choose_version(framework, major);
+	char *folder = choose_version(framework, majors);
 	free(framework);
 	return settle_on(xstrdup(root), folder, ret);
 }
@@ -74,21 +82,21 @@ static bool try_owner_of(const char *path, struct dotnet_installation *ret)
 				   xstrndup(path, (size_t)(path_basename(path) - 1 - path)), ret);
 }
 
-static bool try_path(unsigned major, struct dotnet_installation *ret)
+static bool try_path(struct majors majors, struct dotnet_installation *ret)
 {
 	char *host = file_find_program("dotnet");
 	if (!host)
 		return false;
 	*strrchr(host, '/') = '\0';
-	bool found = try_root(host, major, ret);
+	bool found = try_root(host, majors, ret);
 	free(host);
 	return found;
 }
 
-static bool try_usual_places(unsigned major, struct dotnet_installation *ret)
+static bool try_usual_places(struct majors majors, struct dotnet_installation *ret)
 {
 	// The last two are where scripts/setup installs.
-	char *own_version = xasprintf("~/.cache/jitglass/dotnet%u/lib/dotnet", major);
+	char *own_version = xasprintf("~/.cache/jitglass/dotnet%u/lib/dotnet", majors.wanted);
 	const char *const places[] = {
 		"/usr/lib/dotnet",   "/usr/lib64/dotnet",
 		"/usr/share/dotnet", "/usr/local/share/dotnet",
@@ -100,16 +108,18 @@ static bool try_usual_places(unsigned major, struct dotnet_installation *ret)
 		word_list_add_paths(&roots, GLOB_TILDE, "%s", places[i]);
 	bool settled = false;
 	for (size_t i = 0; i < roots.len && !settled; i++)
-		settled = try_root(roots.items[i], major, ret);
+		settled = try_root(roots.items[i], majors, ret);
 	word_list_deinit(&roots);
 	free(own_version);
 	return settled;
 }
 
-bool dotnet_installation_find(unsigned major, const char *path, struct dotnet_installation *ret)
+bool dotnet_installation_find(unsigned major, unsigned newest, const char *path,
+			      struct dotnet_installation *ret)
 {
-	return try_owner_of(path, ret) || try_root(getenv("DOTNET_ROOT"), major, ret) ||
-	       try_path(major, ret) || try_usual_places(major, ret);
+	struct majors majors = {major, newest};
+	return try_owner_of(path, ret) || try_root(getenv("DOTNET_ROOT"), majors, ret) ||
+	       try_path(majors, ret) || try_usual_places(majors, ret);
 }
 
 void dotnet_installation_deinit(struct dotnet_installation *installation)

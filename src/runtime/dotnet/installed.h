@@ -5,8 +5,6 @@
 
 #include "base/word_list.h"
 
-enum { DOTNET_OLDEST_SUPPORTED = 8 };
-
 struct dotnet_installation {
 	char *root;    // holds the `dotnet` program
 	char *version; // "10.0.0"
@@ -14,8 +12,9 @@ struct dotnet_installation {
 		frameworks; // the folders of that version's libraries, the runtime's own first
 };
 
-// Looks in DOTNET_ROOT, in PATH and in the usual places, and takes the first that has version
-// `major` or a later one: that very one if it is there, else its newest. A file that is part of an
-// installation (`path` may be NULL) gets that one.
-bool dotnet_installation_find(unsigned major, const char *path, struct dotnet_installation *ret);
+// Looks in DOTNET_ROOT, in PATH and in the usual places, and takes the first that has a version
+// from `major` to `newest`: `major` itself if it is there, else the latest. A file that is part of
+// an installation (`path` may be NULL) gets that one.
+bool dotnet_installation_find(unsigned major, unsigned newest, const char *path,
+			      struct dotnet_installation *ret);
 void dotnet_installation_deinit(struct dotnet_installation *installation);

@@ -1,11 +1,13 @@
 #include "runtime/dotnet/launch.h"
 
+#include <limits.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/text.h"
 #include "runtime/dotnet/installed.h"
 #include "runtime/dotnet/launch_freed.h"
+#include "runtime/dotnet/layout.h"
 
 // The runtime reads each of its settings under two prefixes.
 static bool is_set(const struct launch_setup *setup, const char *setting)
@@ -71,9 +73,10 @@ static void find_libraries(const struct compile_subject *subject, struct word_li
 	const char *sdk = strstr(subject->path, "/sdk/");
 	const char *end = sdk ? strchr(sdk + strlen("/sdk/"), '/') : NULL;
 	struct dotnet_installation installation;
-	if (!dotnet_installation_find(is_home_of(subject) ? subject->core_version : 0,
+	// Files can be read whatever their version.
+	if (!dotnet_installation_find(is_home_of(subject) ? subject->core_version : 0, UINT_MAX,
 				      subject->path, &installation) &&
-	    !dotnet_installation_find(0, NULL, &installation))
+	    !dotnet_installation_find(0, UINT_MAX, NULL, &installation))
 		return;
 	vec_each (folder, &installation.frameworks)
 		word_list_take(folders, xstrdup(*folder));
@@ -94,22 +97,42 @@ static struct error *write_configuration(const char *path, const char *version)
 	return err;
 }
 
+static struct error *explain_no_installation(unsigned major)
+{
+	if (major > DOTNET_NEWEST)
+		return error_hint(
+			error_new(ERR_UNSUPPORTED,
+				  "it is built for .NET %u, and only %d to %d can be read", major,
+				  DOTNET_OLDEST, DOTNET_NEWEST),
+			"Build it for net%d.0 too.", DOTNET_NEWEST);
+	unsigned oldest = MAX(major, DOTNET_OLDEST);
+	struct error *err =
+		oldest == DOTNET_NEWEST
+			? error_new(ERR_NOT_FOUND, "no .NET runtime of version %u is installed",
+				    oldest)
+			: error_new(ERR_NOT_FOUND,
+				    "no .NET runtime of version %u to %d is installed", oldest,
+				    DOTNET_NEWEST);
+	return error_hint(err, "Put its `dotnet` in PATH, or set DOTNET_ROOT. A later version "
+			       "cannot be read.");
+}
+
 static struct error *prepare_compiler(const struct compile_subject *subject,
 				      struct launch_setup *setup, struct word_list *command)
 {
 	unsigned major = is_home_of(subject) ? subject->core_version : 0;
 	struct dotnet_installation installation;
-	if (!dotnet_installation_find(major, subject->path, &installation))
-		return error_hint(error_new(ERR_NOT_FOUND,
-					    "no .NET runtime of version %u or later "
-					    "is installed",
-					    MAX(major, DOTNET_OLDEST_SUPPORTED)),
-				  "Put its `dotnet` in PATH, or set DOTNET_ROOT.");
+	if (!dotnet_installation_find(major, DOTNET_NEWEST, subject->path, &installation))
+		return explain_no_installation(major);
 	launch_setup_set(setup, "DOTNET_TieredCompilation", "0");
 	// This holds for the framework too, which then starts slowly.
 	if (subject->precompiled)
 		launch_setup_set(setup, "DOTNET_ReadyToRun", "0");
 	launch_setup_set(setup, "DOTNET_EnableDiagnostics", "0");
+	// These would have it load, and run, files other than the copies that it is given.
+	launch_setup_set(setup, "DOTNET_STARTUP_HOOKS", "");
+	launch_setup_set(setup, "DOTNET_ADDITIONAL_DEPS", "");
+	launch_setup_set(setup, "CORECLR_ENABLE_PROFILING", "0");
 
 	char *configuration = xasprintf("%s/runtimeconfig.json", setup->folder);
 	word_list_take(command, xasprintf("%s/dotnet", installation.root));

@@ -202,6 +202,9 @@ static struct error *prepare_compiler(const struct compile_subject *subject,
 				  "Install Mono, or try --runtime dotnet.");
 	launch_setup_set(setup, "MONO_DEBUG", "no-gdb-backtrace");
 	launch_setup_set(setup, "MONO_CRASH_NOFILE", "1");
+	launch_setup_set(setup, "MONO_DISABLE_SHARED_AREA", "1"); // a file in /dev/shm
+	// It would load files from there, in the place of the copies that it is given.
+	launch_setup_set(setup, "MONO_PATH", "");
 	word_list_take(command, mono);
 	word_list_take(command, xstrdup("--optimize=-aot")); // the JIT's code, never an image's
 	word_list_take(command, xstrdup(subject->helper));
@@ -217,4 +220,5 @@ const struct runtime_launch_ops mono_launch_ops = {
 	.is_home_of = is_home_of,
 	.find_libraries = mono_find_libraries,
 	.prepare_compiler = prepare_compiler,
+	.compiling_runs_constructors = true,
 };

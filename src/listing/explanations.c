@@ -12,7 +12,7 @@ void listing_explain(struct listing *listing, struct program *program)
 		.lisp_names = listing->options.syntax == X86_SYNTAX_CCL_LISP,
 		// Code for on-stack replacement is entered in the middle of a frame.
 		.starts_function =
-			program_method_version(program, listing->method).tier != TIER_OSR,
+			!tier_is_osr(program_method_version(program, listing->method).tier),
 	};
 	size_t count = listing->rows.len;
 	struct code_step *steps = xcalloc(count, sizeof(*steps));

@@ -38,6 +38,7 @@ static const char *tier_phrase(enum tier tier)
 		[TIER_MINOPTS] = "not optimised (minopts)",
 		[TIER_0] = "not optimised (tier0)",
 		[TIER_0_INSTRUMENTED] = "not optimised (tier0-instrumented)",
+		[TIER_OSR_MINOPTS] = "not optimised, for a running loop (osr-minopts)",
 		[TIER_OSR] = "optimised for a running loop (osr)",
 		[TIER_1_INSTRUMENTED] = "optimised (tier1-instrumented)",
 		[TIER_1] = "optimised (tier1)",
@@ -52,7 +53,7 @@ const char *method_fate(struct program *program, struct program_method *method)
 	if (method->code.freed)
 		return "freed";
 	// No call ever goes to OSR code, and it is not out of use for that.
-	return version.current == ANSWER_NO && version.tier != TIER_OSR ? "not current" : NULL;
+	return version.current == ANSWER_NO && !tier_is_osr(version.tier) ? "not current" : NULL;
 }
 
 static void print_fact(struct out *out, const char **separator, const char *fact)

@@ -118,7 +118,8 @@ struct error *live_list_methods(struct program *program, bool with_precompiled,
 
 static bool may_replace_precompiled(enum tier tier)
 {
-	return tier == TIER_1 || tier == TIER_1_INSTRUMENTED || tier == TIER_0_INSTRUMENTED;
+	return tier == TIER_1 || tier == TIER_1_INSTRUMENTED || tier == TIER_0_INSTRUMENTED ||
+	       tier == TIER_MINOPTS || tier == TIER_UNKNOWN;
 }
 
 void live_list_replaced(struct program *program, const struct method_list *methods,

@@ -25,6 +25,7 @@ const char *tier_name(enum tier tier)
 		[TIER_MINOPTS] = "minopts",
 		[TIER_0] = "tier0",
 		[TIER_0_INSTRUMENTED] = "tier0-instrumented",
+		[TIER_OSR_MINOPTS] = "osr-minopts",
 		[TIER_OSR] = "osr",
 		[TIER_1_INSTRUMENTED] = "tier1-instrumented",
 		[TIER_1] = "tier1",

@@ -29,6 +29,7 @@ enum tier {
 	TIER_MINOPTS,
 	TIER_0,
 	TIER_0_INSTRUMENTED,
+	TIER_OSR_MINOPTS, // entered from a running loop, but too large to optimise
 	TIER_OSR,
 	TIER_1_INSTRUMENTED,
 	TIER_1,
@@ -39,6 +40,11 @@ enum tier {
 const char *code_kind_name(enum code_kind kind);
 // NULL for TIER_UNKNOWN.
 const char *tier_name(enum tier tier);
+
+static inline bool tier_is_osr(enum tier tier)
+{
+	return tier == TIER_OSR || tier == TIER_OSR_MINOPTS;
+}
 
 struct method {
 	uint64_t address;

@@ -22,6 +22,8 @@ struct dotnet *dotnet_create(const struct runtime_env *env, struct dotnet_layout
 {
 	struct dotnet *dn = xcalloc(1, sizeof(*dn));
 	const char *min_opts = target_getenv(env->target, "DOTNET_JITMinOpts");
+	if (!min_opts)
+		min_opts = target_getenv(env->target, "COMPlus_JITMinOpts");
 	*dn = (struct dotnet){
 		.base = {.ops = &dotnet_ops, .env = env},
 		.target = env->target,

@@ -185,7 +185,9 @@ static void keep(struct launch_watch *watch, struct runtime *rt, const struct lo
 		struct kept_code *kept = kept_list_add(watch->freed, rt->ops, &method, &name,
 						       load->record.code.data);
 		if (kept)
-			kept->version.tier = tier;
+			// Code that is freed takes no part in tiering, though .NET 8 may log it as
+			// tier 1.
+			kept->version.tier = tier == TIER_1 ? TIER_FULL : tier;
 	}
 	method_name_deinit(&name);
 }

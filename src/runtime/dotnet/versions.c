@@ -1,5 +1,6 @@
 #include "runtime/dotnet/versions.h"
 
+#include "runtime/dotnet/jit_limits.h"
 #include "runtime/dotnet/tables.h"
 
 enum {
@@ -24,6 +25,7 @@ struct versions {
 	uint64_t wanted, active; // nodes, or 0
 	bool first_is_active;
 	bool is_rewritten; // a profiler gave it other IL, and each IL has an active version
+	bool wanted_is_rewritten;
 };
 
 static uint64_t versioning_state(struct dotnet *dn, const struct method_desc *desc)
@@ -51,11 +53,14 @@ static struct versions read_versions(struct dotnet *dn, const struct method_desc
 		target_u8(dn->target, state + at->versions_flags) & FIRST_IS_ACTIVE;
 	uint64_t node = dotnet_word(dn, state + at->versions_first);
 	for (int seen = 0; node && seen < VERSIONS_MAX; seen++) {
-		if (dotnet_word(dn, node + at->version_code) == wanted_code)
+		bool is_rewritten = dotnet_word(dn, node + at->version_il) != 0;
+		if (dotnet_word(dn, node + at->version_code) == wanted_code) {
 			versions.wanted = node;
+			versions.wanted_is_rewritten = is_rewritten;
+		}
 		if (target_u32(dn->target, node + at->version_flags) & VERSION_IS_ACTIVE)
 			versions.active = node;
-		versions.is_rewritten |= dotnet_word(dn, node + at->version_il) != 0;
+		versions.is_rewritten |= is_rewritten;
 		node = dotnet_word(dn, node + at->version_next);
 	}
 	return versions;
@@ -74,7 +79,12 @@ static enum tier untiered_tier(struct dotnet *dn, const struct method_desc *desc
 	const struct metadata *md = dotnet_module_load(dn, module);
 	if (!md)
 		return TIER_UNKNOWN;
-	return metadata_cell(md, COL_METHOD_IMPL_FLAGS, desc->row) & IMPL_NO_OPTIMISATION
+	// The JIT of .NET 8 spends no time on static constructors.
+	bool is_passed_over =
+		dn->layout.major == 8 &&
+		strcmp(metadata_string(md, COL_METHOD_NAME, desc->row), ".cctor") == 0;
+	return is_passed_over || (metadata_cell(md, COL_METHOD_IMPL_FLAGS, desc->row) &
+				  IMPL_NO_OPTIMISATION)
 		       ? TIER_MINOPTS
 		       : TIER_FULL;
 }
@@ -93,6 +103,27 @@ static enum tier first_tier(struct dotnet *dn, const struct method_desc *desc)
 		       : TIER_0;
 }
 
+// The runtime records what it asked the JIT for, which is not always what it got.
+static enum tier tier_delivered(struct dotnet *dn, const struct method_desc *desc, uint64_t address,
+				enum tier asked, bool is_rewritten)
+{
+	if (asked != TIER_FULL && asked != TIER_OSR && asked != TIER_1 &&
+	    asked != TIER_1_INSTRUMENTED)
+		return asked;
+	enum jit_request request = asked == TIER_OSR			   ? REQUEST_OSR
+				   : asked == TIER_FULL && desc->is_tiered ? REQUEST_OWN_CHOICE
+									   : REQUEST_PLAIN;
+	// The IL that a profiler gave it cannot be measured.
+	switch (is_rewritten ? ANSWER_UNKNOWN : dotnet_was_optimised(dn, desc, address, request)) {
+	case ANSWER_YES:
+		return asked;
+	case ANSWER_NO:
+		return asked == TIER_OSR ? TIER_OSR_MINOPTS : TIER_MINOPTS;
+	default:
+		return TIER_UNKNOWN;
+	}
+}
+
 struct method_version dotnet_version_of(struct dotnet *dn, const struct method_desc *desc,
 					uint64_t address)
 {
@@ -109,6 +140,8 @@ struct method_version dotnet_version_of(struct dotnet *dn, const struct method_d
 	} else {
 		return version; // it is being published just now
 	}
+	version.tier =
+		tier_delivered(dn, desc, address, version.tier, versions.wanted_is_rewritten);
 	version.current = !is_active		  ? ANSWER_NO
 			  : versions.is_rewritten ? ANSWER_UNKNOWN
 						  : ANSWER_YES;

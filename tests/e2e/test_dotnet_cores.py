@@ -1,4 +1,4 @@
-"""Cores of .NET processes, other ways to deploy the runtime, and runtimes that must be refused."""
+"""Cores of .NET processes, and other ways to deploy the runtime."""
 import hashlib
 import json
 import os
@@ -159,29 +159,3 @@ class Deployments(unittest.TestCase):
         for expected in ("CORINFO_HELP_NEWSFAST", "Target.Take(string, Target.Box)", "Target.dll",
                          "System.Private.CoreLib.dll, precompiled"):
             self.assertIn(expected, text)
-
-    def refusal(self, claimed):
-        """The error for a .NET 9 whose library says that it is of another version."""
-        root = scratch(self) / "dotnet"
-        framework = root / dotnet.framework(9).relative_to(dotnet.root(9))
-        for part in (dotnet.root(9) / "host", dotnet.framework(9)):
-            shutil.copytree(part, root / part.relative_to(dotnet.root(9)),
-                            copy_function=lambda source, copy: link_or_copy(Path(source), copy))
-        shutil.copy(dotnet.host(9), root)
-        library = framework / "libcoreclr.so"
-        data = library.read_bytes().replace(b"@(#)Version 9", b"@(#)Version %d" % claimed)
-        library.unlink()
-        library.write_bytes(data)
-        with dotnet.DotnetProcess(root / "dotnet", dotnet.build("Target"), ready="READY",
-                                  env={"LD_LIBRARY_PATH": str(dotnet.root(9).parent)}) as target:
-            return jitglass_json("methods", target.pid, status=2)["error"]
-
-    def test_unknown_version(self):
-        error = self.refusal(claimed=7)
-        self.assertEqual(error["code"], "unsupported")
-        self.assertIn("its version is 7.0", error["message"])
-
-    def test_unknown_layout(self):
-        error = self.refusal(claimed=8)
-        self.assertEqual(error["code"], "unsupported")
-        self.assertIn("layout is not the known one", error["message"])

@@ -84,7 +84,7 @@ static bool add_hundred(void *arg, uint32_t place, uint32_t *ret)
 static struct error *apply(struct dotnet_layout *layout, const char *json)
 {
 	return dotnet_layout_apply(layout, (struct bytes){(const uint8_t *)json, strlen(json)},
-				   add_hundred, NULL);
+				   &(struct descriptor_links){.find_global = add_hundred});
 }
 
 TEST(the_descriptor_outranks_the_built_in_layout)
@@ -99,6 +99,62 @@ TEST(the_descriptor_outranks_the_built_in_layout)
 	assert_int_equal(layout.module_types, dotnet_layout_of(10).module_types);
 	assert_error(apply(&layout, "{\"contracts\":{\"ExecutionManager\":3}}"), ERR_UNSUPPORTED);
 	assert_error(apply(&layout, "{"), ERR_MALFORMED);
+}
+
+static void assert_refused(const char *json, const char *cause)
+{
+	struct dotnet_layout layout = dotnet_layout_of(10);
+	struct error *err = apply(&layout, json);
+	assert_non_null(err);
+	assert_non_null(strstr(err->message, cause));
+	assert_error(err, ERR_UNSUPPORTED);
+}
+
+TEST(a_contract_is_known_by_a_number_or_a_string)
+{
+	struct dotnet_layout layout = dotnet_layout_of(10);
+	assert_ok(apply(&layout, "{\"contracts\":{\"Loader\":\"c1\",\"StackWalk\":\"c2\","
+				 "\"DebugInfo\":1,\"StressLog\":\"c7\"}}"));
+	assert_string_equal(layout.unknown_debug_info, "");
+	assert_refused("{\"contracts\":{\"Loader\":\"c2\"}}", "Loader contract has version \"c2\"");
+	assert_refused("{\"contracts\":{\"Loader\":\"n1\"}}", "\"n1\"");
+	assert_refused("{\"contracts\":{\"Loader\":\"\"}}", "Loader");
+	assert_refused("{\"contracts\":{\"Object\":0}}", "Object");
+	assert_refused("{\"contracts\":{\"Loader\":2,\"Thread\":2}}", "; its Thread contract");
+	assert_ok(apply(&layout, "{\"contracts\":{\"DebugInfo\":2}}"));
+	assert_string_equal(layout.unknown_debug_info, "2");
+	assert_ok(apply(&layout, "{\"contracts\":{\"DebugInfo\":\"c1\"}}"));
+	assert_string_equal(layout.unknown_debug_info, "\"c1\"");
+}
+
+TEST(a_number_that_cannot_be_followed_is_named)
+{
+	assert_refused("{\"types\":{\"Module\":{\"Flags\":4294967304}}}", "Module.Flags as 42");
+	assert_refused("{\"types\":{\"MethodDescChunk\":{\"!\":32}}}", "size of MethodDescChunk");
+	assert_refused("{\"globals\":{\"StubCodeBlockLast\":[\"0x1f\",\"uint8\"]}}",
+		       "StubCodeBlockLast");
+}
+
+static struct error *apply_collector(void *layout, uint32_t place)
+{
+	assert_int_equal(place, 45);
+	return apply(layout,
+		     "{\"types\":{\"HandleTable\":{\"SegmentList\":64},"
+		     "\"TableSegment\":{\"NextSegment\":2000}},\"contracts\":{\"GC\":\"c1\"}}");
+}
+
+TEST(patchpoints_and_the_handle_tables_are_described_too)
+{
+	static const char json[] = "{\"types\":{\"PatchpointInfo\":{\"!\":48,\"LocalCount\":24}},"
+				   "\"subDescriptors\":{\"GC\":[[45],\"pointer\"]}}";
+	struct dotnet_layout layout = dotnet_layout_of(10);
+	assert_ok(dotnet_layout_apply(
+		&layout, (struct bytes){(const uint8_t *)json, strlen(json)},
+		&(struct descriptor_links){add_hundred, apply_collector, &layout}));
+	assert_int_equal(layout.patchpoint_size, 48);
+	assert_int_equal(layout.patchpoint_locals, 24);
+	assert_int_equal(layout.handle_table_segments, 64);
+	assert_int_equal(layout.handle_segment_next, 2000);
 }
 
 TEST(packed_numbers_have_five_lengths)
@@ -123,6 +179,9 @@ int main(void)
 		cmocka_unit_test(both_forms_of_il_map_are_read),
 		cmocka_unit_test(stubs_lead_on_and_a_call_is_named_after_its_method),
 		cmocka_unit_test(the_descriptor_outranks_the_built_in_layout),
+		cmocka_unit_test(a_contract_is_known_by_a_number_or_a_string),
+		cmocka_unit_test(a_number_that_cannot_be_followed_is_named),
+		cmocka_unit_test(patchpoints_and_the_handle_tables_are_described_too),
 		cmocka_unit_test(packed_numbers_have_five_lengths),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -79,7 +79,17 @@ static bool find_global(void *arg, uint32_t place, uint32_t *ret)
 	return false;
 }
 
-static struct error *apply_descriptor(struct dotnet *dn)
+static struct error *apply_descriptor(struct dotnet *dn, uint64_t address, bool is_part);
+
+// The table holds the address of a variable, which is null until that part has started.
+static struct error *apply_part(void *arg, uint32_t place)
+{
+	const struct descriptor_globals *globals = arg;
+	uint64_t variable = dotnet_word(globals->dn, globals->table + (uint64_t)place * WORD_SIZE);
+	return apply_descriptor(globals->dn, dotnet_word(globals->dn, variable), true);
+}
+
+static struct error *apply_descriptor(struct dotnet *dn, uint64_t address, bool is_part)
 {
 	struct {
 		char magic[sizeof(DESCRIPTOR_MAGIC)];
@@ -88,18 +98,16 @@ static struct error *apply_descriptor(struct dotnet *dn)
 		uint32_t global_count, padding;
 		uint64_t globals;
 	} descriptor;
-	struct native_symbol symbol;
-	if (!native_find_symbol(dn->base.env->native, dn->base.module, DESCRIPTOR_SYMBOL,
-				&symbol) ||
-	    !target_read(dn->target, symbol.address, &descriptor, sizeof(descriptor)) ||
+	if (!target_read(dn->target, address, &descriptor, sizeof(descriptor)) ||
 	    memcmp(descriptor.magic, DESCRIPTOR_MAGIC, sizeof(descriptor.magic)) != 0)
 		return NULL;
+	struct descriptor_links links = {find_global, is_part ? NULL : apply_part,
+					 &(struct descriptor_globals){dn, descriptor.globals}};
 	struct strbuf json = {0};
 	struct error *err = NULL;
 	if (descriptor.size <= DESCRIPTOR_SIZE_MAX &&
 	    dotnet_read_bytes(dn, descriptor.json, descriptor.size, &json))
-		err = dotnet_layout_apply(&dn->layout, bytes_of(&json), find_global,
-					  &(struct descriptor_globals){dn, descriptor.globals});
+		err = dotnet_layout_apply(&dn->layout, bytes_of(&json), &links);
 	strbuf_deinit(&json);
 	return err;
 }
@@ -113,8 +121,7 @@ static void keep_first(void *arg, struct dotnet_module *module)
 
 static struct error *unknown_layout(const char *what)
 {
-	return error_hint(error_new(ERR_UNSUPPORTED, "its layout is not the known one: %s", what),
-			  "Use a released build of the runtime, or a newer jitglass.");
+	return error_new(ERR_UNSUPPORTED, "its layout is not the known one: %s", what);
 }
 
 // Some type of the core library must lead back to the module and row under which it is filed.
@@ -183,13 +190,13 @@ static struct error *attach(const struct runtime_env *env, const struct module *
 	unsigned long major = strtoul(stamp, &rest, 10);
 	unsigned long minor = strtoul(rest + (*rest == '.'), &rest, 10);
 	unsigned long patch = strtoul(rest + (*rest == '.'), &rest, 10) / BUILDS_PER_PATCH;
-	struct native_symbol globals;
+	struct native_symbol globals, descriptor;
+	// No descriptor gives all that is read here, so one does not make up for an unknown
+	// version.
 	if (major < DOTNET_OLDEST || major > DOTNET_NEWEST)
-		return error_hint(
-			error_new(ERR_UNSUPPORTED,
-				  "its version is %lu.%lu, and only %d to %d are known", major,
-				  minor, DOTNET_OLDEST, DOTNET_NEWEST),
-			"Run the program on one of those: dotnet --roll-forward can choose one.");
+		return error_new(ERR_UNSUPPORTED,
+				 "its version is %lu.%lu, and only %d to %d are known", major,
+				 minor, DOTNET_OLDEST, DOTNET_NEWEST);
 	if (!native_find_symbol(env->native, module, GLOBALS_SYMBOL, &globals))
 		return explain_missing(env->target, module, "symbol " GLOBALS_SYMBOL);
 	struct dotnet *dn = dotnet_create(env, dotnet_layout_of((unsigned)major), globals.address);
@@ -197,7 +204,8 @@ static struct error *attach(const struct runtime_env *env, const struct module *
 	snprintf(dn->base.version, sizeof(dn->base.version), "%lu.%lu.%lu", major, minor, patch);
 	snprintf(dn->build_stamp, sizeof(dn->build_stamp), "%s", stamp);
 	*ret = dn;
-	TRY(apply_descriptor(dn));
+	if (native_find_symbol(env->native, module, DESCRIPTOR_SYMBOL, &descriptor))
+		TRY(apply_descriptor(dn, descriptor.address, false));
 	return dotnet_check_layout(dn);
 }
 
@@ -216,5 +224,15 @@ struct error *dotnet_open(const struct runtime_env *env, struct runtime **ret)
 		*ret = &dn->base;
 	else if (dn)
 		dn->base.ops->close(&dn->base);
+	if (err && err->code == ERR_UNSUPPORTED)
+		error_hint(err,
+			   "Its code is then known only from a jitdump or perf map, which `-- "
+			   "PROGRAM` "
+			   "and DOTNET_PerfMapEnabled=1 switch on. They give names and code, but "
+			   "no IL, "
+			   "source lines, names of operands, unwind data or pins. For those, use a "
+			   "newer "
+			   "jitglass, or a released .NET %d to %d.",
+			   DOTNET_OLDEST, DOTNET_NEWEST);
 	return error_wrap(err, "cannot read the .NET runtime of %s", target_title(env->target));
 }

@@ -34,8 +34,8 @@ enum { DOTNET_OLDEST = 8, DOTNET_NEWEST = 10 };
 	X(header_function_count,   32,   32,   32,   "RealCodeHeader", "NumUnwindInfos") \
 	X(header_functions,        36,   36,   36,   "RealCodeHeader", "UnwindInfos") \
 	/* inc/patchpointinfo.h */ \
-	X(patchpoint_size,         32,   32,   40,   "", "") \
-	X(patchpoint_locals,       8,    8,    16,   "", "") \
+	X(patchpoint_size,         32,   32,   40,   "PatchpointInfo", "!") \
+	X(patchpoint_locals,       8,    8,    16,   "PatchpointInfo", "LocalCount") \
 	/* appdomain.hpp, loaderallocator.hpp */ \
 	X(domain_assemblies,       2544, 1824, 576,  "AppDomain", "DomainAssemblyList") \
 	X(domain_type_ids,         1696, 1552, 880,  "", "") \
@@ -101,12 +101,17 @@ enum { DOTNET_OLDEST = 8, DOTNET_NEWEST = 10 };
 	X(thread_id,               424,  296,  296,  "Thread", "OSId") \
 	X(call_frame_sp,           32,   24,   24,   "InlinedCallFrame", "CallSiteSP") \
 	/* gc/handletablepriv.h */ \
-	X(handle_table_segments,   48,   48,   56,   "", "") \
-	X(handle_segment_next,     1992, 1992, 1998, "", "")
+	X(handle_table_segments,   48,   48,   56,   "HandleTable", "SegmentList") \
+	X(handle_segment_next,     1992, 1992, 1998, "TableSegment", "NextSegment")
 // clang-format on
+
+enum { DESCRIPTOR_VALUE_SIZE = 24 };
 
 struct dotnet_layout {
 	unsigned major;
+	// The version of the DebugInfo contract, if the maps from code to IL cannot be read; or
+	// empty.
+	char unknown_debug_info[DESCRIPTOR_VALUE_SIZE];
 #define AS_MEMBER(name, ...) uint32_t name;
 	DOTNET_LAYOUT(AS_MEMBER)
 #undef AS_MEMBER
@@ -118,9 +123,17 @@ bool dotnet_find_build_stamp(struct bytes bytes, char ret[BUILD_STAMP_SIZE]);
 
 // The built-in numbers of a version from DOTNET_OLDEST to DOTNET_NEWEST.
 struct dotnet_layout dotnet_layout_of(unsigned major);
-// Takes over the numbers in the descriptor's JSON. A contract that we do not know is an error.
-// It gives globals by their place in a table of its own: find_global() turns that into an entry of
-// g_dacTable, or fails.
-typedef bool global_find_fn(void *arg, uint32_t place, uint32_t *ret);
+
+// A descriptor gives addresses by their place in a table of its own.
+struct descriptor_links {
+	// Turns a place into an entry of g_dacTable, or fails.
+	bool (*find_global)(void *arg, uint32_t place, uint32_t *ret);
+	// Applies the further descriptor that a place leads to. It may be NULL.
+	struct error *(*apply_part)(void *arg, uint32_t place);
+	void *arg;
+};
+
+// Takes over the numbers in a descriptor's JSON. A version of a contract that is not known is an
+// error, and so is a number that differs from one that is built in.
 struct error *dotnet_layout_apply(struct dotnet_layout *layout, struct bytes json,
-				  global_find_fn *find_global, void *arg);
+				  const struct descriptor_links *links);

@@ -117,6 +117,13 @@ static void read_map_of_body(struct dotnet *dn, const struct dotnet_body *body,
 	uint64_t info = dotnet_word(dn, body->header + at->header_debug_info);
 	if (!info)
 		return;
+	if (*at->unknown_debug_info) {
+		notices_partial(dn->notices,
+				"IL offsets and source lines are not shown: the DebugInfo contract "
+				"of this .NET has version %s, and only 1 is known",
+				at->unknown_debug_info);
+		return;
+	}
 	uint8_t flags = target_u8(dn->target, info++);
 	if (flags & HAS_PATCHPOINTS)
 		info += at->patchpoint_size +

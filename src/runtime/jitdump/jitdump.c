@@ -178,10 +178,11 @@ static bool is_of_launch(struct runtime *rt)
 	return log_file_is_of_launch(&((struct jitdump *)rt)->file, rt->env->target);
 }
 
-static struct runtime *open_unmapped(const struct runtime_env *env,
+// `first` is a folder to look in before the usual ones, or NULL.
+static struct runtime *open_unmapped(const struct runtime_env *env, const char *first,
 				     bool (*is_wanted)(struct runtime *rt))
 {
-	const char *const folders[] = {target_getenv(env->target, "JITDUMPDIR"),
+	const char *const folders[] = {first, target_getenv(env->target, "JITDUMPDIR"),
 				       target_getenv(env->target, "PWD"), "/tmp"};
 	for (size_t i = 0; i < ARRAY_LEN(folders); i++) {
 		if (!folders[i])
@@ -222,7 +223,7 @@ static struct error *jitdump_open(const struct runtime_env *env, struct runtime 
 {
 	const struct mapping *mapping = find_mapping(env->target);
 	if (!mapping) {
-		*ret = open_unmapped(env, describes_target);
+		*ret = open_unmapped(env, NULL, describes_target);
 		return NULL;
 	}
 	struct log_file file;
@@ -314,9 +315,26 @@ static void hand_over(struct launch_watch *watch, struct runtime *rt)
 	((struct jitdump *)rt)->is_closed = true;
 }
 
+static bool has_unreadable_runtime(const struct runtime_env *env)
+{
+	struct error *err = NULL;
+	for (const struct runtime_ops *const *ops = runtime_list; *ops != &jitdump_ops && !err;
+	     ops++) {
+		struct runtime *rt = NULL;
+		err = (*ops)->open(env, &rt);
+		if (!err && rt)
+			(*ops)->close(rt);
+	}
+	bool found = err;
+	error_destroy(err);
+	return found;
+}
+
+// A runtime that was told to log into the launch's folder uses that file itself, if it can be read.
 static struct runtime *revive(struct launch_watch *watch, const struct runtime_env *env)
 {
-	struct runtime *rt = open_unmapped(env, is_of_launch);
+	const char *folder = has_unreadable_runtime(env) ? watch->folder : NULL;
+	struct runtime *rt = open_unmapped(env, folder, is_of_launch);
 	if (rt)
 		hand_over(watch, rt);
 	return rt;

@@ -10,6 +10,7 @@
 #include "base/file_uses.h"
 #include "cli/launching.h"
 #include "snapshot/snapshot.h"
+#include "target/elf_cpu.h"
 
 static bool is_number(const char *word)
 {
@@ -81,6 +82,11 @@ struct error *subject_open_process(struct invocation *call, pid_t pid, struct pr
 	struct target_options options = {option_text(call, "sysroot"), call->notices};
 	struct target *target = NULL;
 	TRY(target_open_process(pid, &options, &target));
+	struct error *err = target_check_cpu(target);
+	if (err) {
+		target_destroy(target);
+		return err;
+	}
 	*ret = program_open_target(target, option_text(call, "dac"), call->notices);
 	return NULL;
 }
@@ -106,13 +112,18 @@ static struct error *open_core(struct invocation *call, const char *path, struct
 static struct error *open_other_file(struct invocation *call, const char *path,
 				     struct program **ret)
 {
+	struct bytes file;
+	TRY(file_map(path, &file));
+	struct error *err = elf_cpu_check_file(file, path);
+	file_unmap(&file);
+	TRY(err);
 	TRY(program_open_record(path, call->notices, ret));
 	if (*ret)
 		return NULL;
-	struct error *err = error_new(ERR_UNSUPPORTED,
-				      "%s is not a core, a snapshot, a jitdump, a JIT's ELF object "
-				      "or an assembly",
-				      path);
+	err = error_new(ERR_UNSUPPORTED,
+			"%s is not a core, a snapshot, a jitdump, a JIT's ELF object "
+			"or an assembly",
+			path);
 	if (access(path, X_OK) == 0 && call->command->launches)
 		error_hint(err, "To start it: jitglass %s ... -- %s", call->command->name, path);
 	return err;

@@ -1,4 +1,5 @@
 #include "dwarf/object.h"
+#include "target/elf_cpu.h"
 
 #include <inttypes.h>
 
@@ -58,7 +59,7 @@ static struct error *read_header(struct object *object, struct section_table *ta
 	uint8_t class = image.data[EI_CLASS];
 	uint8_t order = image.data[EI_DATA];
 	if (class == ELFCLASS32 || (class == ELFCLASS64 && order == ELFDATA2MSB))
-		return error_new(ERR_UNSUPPORTED, "it is not a 64-bit little-endian object");
+		return elf_cpu_check_file(image, "it");
 	if (class != ELFCLASS64 || order != ELFDATA2LSB || image.data[EI_VERSION] != EV_CURRENT)
 		return error_new(ERR_MALFORMED,
 				 "its e_ident has class %u, data %u and version %u, not 2, 1 and 1",

@@ -2,6 +2,7 @@
 // symbols put each function where the code is.
 #include "base/text.h"
 #include "lint/check.h"
+#include "target/elf_cpu.h"
 
 static const struct lint_verdict WRONG_MACHINE = {
 	RULE_WRONG_MACHINE, .gdb = LOSS_VARS | LOSS_STACK,
@@ -127,13 +128,14 @@ static void check_for_nameless_code(struct object_check *check)
 bool check_whole_object(struct object_check *check)
 {
 	const struct object *object = &check->description->object;
+	const char *cpu = elf_cpu_name(object->machine);
 	if (object->machine != EM_X86_64)
-		report_object(
-			check,
-			losing(WRONG_MACHINE, LOSS_STACK | (check->has_variables ? LOSS_VARS : 0),
-			       0),
-			"Its e_machine is %u, so gdb numbers its registers as another processor's.",
-			object->machine);
+		report_object(check,
+			      losing(WRONG_MACHINE,
+				     LOSS_STACK | (check->has_variables ? LOSS_VARS : 0), 0),
+			      "Its e_machine is %u (%s), so gdb numbers its registers as another "
+			      "processor's.",
+			      object->machine, cpu ? cpu : "unknown");
 	for (enum object_part part = 0; part < PART_COUNT; part++)
 		if (object->faults[part])
 			report_object(check, judge_damage(check->description, part),

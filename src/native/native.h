@@ -19,6 +19,9 @@ void native_destroy(struct native *native);
 // index. Where the file cannot be had, .dynsym is read from the target's memory.
 bool native_find_symbol(struct native *native, const struct module *module, const char *name,
 			struct native_symbol *ret);
+// The same, in .dynsym alone, which is small enough to search in every library.
+bool native_find_export(struct native *native, const struct module *module, const char *name,
+			struct native_symbol *ret);
 // The symbol that covers `address`; a PLT entry is "name@plt".
 bool native_symbol_at(struct native *native, uint64_t address, struct native_symbol *ret);
 // The name alone, or NULL.

@@ -53,12 +53,12 @@ static bool has_address(const Elf64_Sym *symbol)
 	       (is_function(symbol) || type == STT_OBJECT || type == STT_NOTYPE);
 }
 
-bool native_find_symbol(struct native *native, const struct module *module, const char *name,
-			struct native_symbol *ret)
+static bool find_by_name(struct native *native, const struct module *module, const char *name,
+			 int tables, struct native_symbol *ret)
 {
 	struct native_module *loaded = native_module_of(native, module);
 	size_t size = strlen(name) + 1;
-	for (int n = 0; loaded && n < TABLES_MAX; n++) {
+	for (int n = 0; loaded && n < tables; n++) {
 		struct symbol_table table = nth_table(native, loaded, n);
 		Elf64_Sym symbol;
 		for (size_t i = 0; symbol_in_table(table, i, &symbol); i++) {
@@ -75,6 +75,18 @@ bool native_find_symbol(struct native *native, const struct module *module, cons
 		}
 	}
 	return false;
+}
+
+bool native_find_symbol(struct native *native, const struct module *module, const char *name,
+			struct native_symbol *ret)
+{
+	return find_by_name(native, module, name, TABLES_MAX, ret);
+}
+
+bool native_find_export(struct native *native, const struct module *module, const char *name,
+			struct native_symbol *ret)
+{
+	return find_by_name(native, module, name, 1, ret);
 }
 
 // The name that a programmer would write: `read`, not `__libc_read` or `__GI___read`.

@@ -10,6 +10,7 @@
 #include "base/file.h"
 #include "base/sorted.h"
 #include "base/text.h"
+#include "target/elf_cpu.h"
 
 enum { FILES_NAMED_MAX = 5 };
 
@@ -312,12 +313,10 @@ static struct error *load(struct core *core, const char *path)
 	if (core->root < 0)
 		return error_errno(errno, "cannot open the sysroot %s", core->sysroot);
 	TRY(core_map(path, core->target.notices, &core->file));
+	TRY(elf_cpu_check_file(core->file, path));
 	struct elf_view elf;
 	if (!elf_view_init(&elf, core->file) || elf.header.e_type != ET_CORE)
 		return error_new(ERR_UNSUPPORTED, "%s is not a 64-bit ELF core", path);
-	if (elf.header.e_machine != EM_X86_64)
-		return error_new(ERR_UNSUPPORTED, "%s is a core of ELF machine %d, not of x86-64",
-				 path, elf.header.e_machine);
 	read_segments(core, &elf);
 	bool is_cut = core->whole_size > core->file.len;
 	// gcore writes the notes last, so a cut takes them first.

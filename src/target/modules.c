@@ -6,7 +6,10 @@
 #include "base/sorted.h"
 #include "base/text.h"
 #include "target/backend.h"
+#include "target/elf_cpu.h"
 #include "target/elf_view.h"
+
+enum { DYNAMIC_ENTRIES_MAX = 256 };
 
 static bool is_vdso(const struct mapping *mapping)
 {
@@ -29,6 +32,25 @@ static bool is_shared_memory(const struct mapping *mapping)
 	       (mapping->deleted && text_starts_with(mapping->path, "/dev/shm/"));
 }
 
+// A position-independent program has a library's type, and some libraries name a loader as it does.
+// The linker gives only a program the entry through which debuggers find the libraries.
+static bool is_program(struct target *target, const struct elf_view *elf, uint64_t bias)
+{
+	Elf64_Phdr segment;
+	if (elf->header.e_type == ET_EXEC)
+		return true;
+	if (!elf->header.e_entry || !elf_view_find_segment(elf, PT_DYNAMIC, &segment))
+		return false;
+	Elf64_Dyn entries[DYNAMIC_ENTRIES_MAX];
+	size_t len = target_read_own(target, bias + segment.p_vaddr, entries,
+				     MIN(segment.p_memsz, sizeof(entries)));
+	for (const Elf64_Dyn *entry = entries; entry < entries + len / sizeof(*entry); entry++)
+		if (entry->d_tag == DT_DEBUG ||
+		    (entry->d_tag == DT_FLAGS_1 && (entry->d_un.d_val & DF_1_PIE)))
+			return true;
+	return len == 0 && elf_view_find_segment(elf, PT_INTERP, &segment);
+}
+
 // If `first` starts an ELF file, fills the module's bias and where its segments end.
 static bool measure_elf(struct target *target, const struct mapping *first, struct module *module,
 			uint64_t *end)
@@ -44,6 +66,7 @@ static bool measure_elf(struct target *target, const struct mapping *first, stru
 	if (!elf_view_init(&elf, head) || !elf_view_find_segment(&elf, PT_LOAD, &segment))
 		return false;
 	module->bias = first->start - (segment.p_vaddr - segment.p_offset);
+	module->is_program = is_program(target, &elf, module->bias);
 	for (size_t i = 0; elf_view_segment(&elf, i, &segment); i++)
 		if (segment.p_type == PT_LOAD)
 			*end = MAX(*end, module->bias + segment.p_vaddr + segment.p_memsz);
@@ -146,6 +169,31 @@ const struct module *target_module_named(struct target *target, const char *name
 		    (!best || modules[i]->end - modules[i]->start > best->end - best->start))
 			best = modules[i];
 	return best;
+}
+
+bool module_is_library(const struct module *module, const char *stem)
+{
+	if (!text_starts_with(module->name, stem))
+		return false;
+	static const char version[] = "0123456789.";
+	const char *rest = module->name + strlen(stem);
+	if (*rest == '-')
+		return strcmp(rest + 1 + strspn(rest + 1, version), "so") == 0;
+	return text_starts_with(rest, ".so") && !rest[3 + strspn(rest + 3, version)];
+}
+
+// The kernel gives a process the vDSO of its own kind. Without one, its first ELF file tells.
+struct error *target_check_cpu(struct target *target)
+{
+	const struct module *vdso = target_module_named(target, "[vdso]");
+	size_t count = 1;
+	const struct module *const *modules = vdso ? &vdso : target_modules(target, &count);
+	for (size_t i = 0; i < count && !modules[i]->is_elf; i++) {
+		uint8_t start[sizeof(Elf32_Ehdr)];
+		size_t len = target_read_own(target, modules[i]->start, start, sizeof(start));
+		TRY(elf_cpu_check_file((struct bytes){start, len}, target->title));
+	}
+	return NULL;
 }
 
 uint64_t target_original_address(struct target *target, uint64_t address)

@@ -30,6 +30,7 @@ struct module {
 	const char *path;
 	const char *name; // the last part of `path`
 	bool is_elf;	  // .NET also maps PE files
+	bool is_program;  // an executable and not a library, whatever its name
 };
 
 struct target_options {
@@ -91,6 +92,10 @@ const struct mapping *target_mapping_at(struct target *target, uint64_t address)
 bool target_is_executable(struct target *target, uint64_t address);
 const struct module *target_module_at(struct target *target, uint64_t address);
 const struct module *target_module_named(struct target *target, const char *name);
+// Whether its file is STEM.so, with or without a version: libc.so.6 and libc-2.31.so are "libc".
+bool module_is_library(const struct module *module, const char *stem);
+// An error that names the CPU, if the process is not an x86-64 one.
+struct error *target_check_cpu(struct target *target);
 // For code in a second mapping of part of an ELF module, as V8 makes of its built-ins, the address
 // of the same byte in the module itself. Any other address is returned as it is.
 uint64_t target_original_address(struct target *target, uint64_t address);

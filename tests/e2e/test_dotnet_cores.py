@@ -149,7 +149,7 @@ class Deployments(unittest.TestCase):
         files["Target.runtimeconfig.json"] = json.dumps({"runtimeOptions": {
             "includedFrameworks": [{"name": "Microsoft.NETCore.App", "version": framework.name}],
             "configProperties": {"System.Globalization.Invariant": True}}}).encode()
-        program = scratch(self) / "Target"
+        program = scratch(self) / "farm.sorter"  # named like a library
         bundle(host.read_bytes(), files, program)
         env = {"LD_LIBRARY_PATH": str(dotnet.sdk().parents[2])}
         with dotnet.DotnetProcess(program, ready="READY", env=env) as target:

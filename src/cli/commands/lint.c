@@ -1,5 +1,6 @@
 #include <dirent.h>
 #include <errno.h>
+#include <sys/stat.h>
 
 #include "base/file_uses.h"
 #include "cli/subject.h"
@@ -12,16 +13,33 @@ static struct error *lint_launched(struct invocation *call, struct program *prog
 	return NULL;
 }
 
-static struct error *lint_one(struct invocation *call, const char *word, struct lint *lint)
+// An object that names another CPU is opened here all the same: a rule is about that.
+static struct error *open_if_record(struct invocation *call, const char *word, struct program **ret)
+{
+	enum subject_kind kind;
+	TRY(subject_identify(word, &kind));
+	return kind == SUBJECT_OTHER_FILE ? program_open_record(word, call->notices, ret) : NULL;
+}
+
+// In a folder, files of other kinds are passed over.
+static struct error *lint_one(struct invocation *call, const char *word, bool is_in_folder,
+			      struct lint *lint)
 {
 	struct program *program = NULL;
-	TRY(subject_open(call, word, (struct subject_words){0}, &program));
-	struct error *err = lint_program(lint, program);
+	TRY(open_if_record(call, word, &program));
+	struct error *err =
+		program ? NULL : subject_open(call, word, (struct subject_words){0}, &program);
+	if (err && err->code == ERR_UNSUPPORTED && is_in_folder) {
+		file_allow_replacing(word); // it may be the last run's report
+		error_destroy(err);
+		return NULL;
+	}
+	TRY(err);
+	err = lint_program(lint, program);
 	program_destroy(program);
 	return err;
 }
 
-// Files of other kinds are passed over.
 static struct error *lint_folder(struct invocation *call, const char *folder, struct lint *lint)
 {
 	struct dirent **entries;
@@ -30,14 +48,10 @@ static struct error *lint_folder(struct invocation *call, const char *folder, st
 		return error_errno(errno, "cannot list %s", folder);
 	for (int i = 0; i < count; i++) {
 		char *path = xasprintf("%s/%s", folder, entries[i]->d_name);
-		struct error *err =
-			entries[i]->d_name[0] == '.' ? NULL : lint_one(call, path, lint);
-		if (err && err->code == ERR_UNSUPPORTED) {
-			file_allow_replacing(path); // it may be the last run's report
-			error_destroy(err);
-		} else {
-			notices_partial_error(call->notices, err);
-		}
+		struct stat status;
+		if (entries[i]->d_name[0] != '.' &&
+		    (stat(path, &status) < 0 || S_ISREG(status.st_mode)))
+			notices_partial_error(call->notices, lint_one(call, path, true, lint));
 		free(path);
 		free(entries[i]);
 	}
@@ -58,7 +72,7 @@ static struct error *lint_targets(struct invocation *call, struct lint *lint)
 		struct error *err = subject_identify(*word, &kind);
 		if (!err)
 			err = kind == SUBJECT_FOLDER ? lint_folder(call, *word, lint)
-						     : lint_one(call, *word, lint);
+						     : lint_one(call, *word, false, lint);
 		notices_keep_first(call->notices, &first, err);
 	}
 	return first;

@@ -93,7 +93,9 @@ static struct error *profile_program(struct invocation *call, const struct reque
 					   &moment, &program);
 	if (program) {
 		launching_inform(program, &moment);
-		err = report(call, program, request);
+		err = target_check_cpu(program_target(program));
+		if (!err)
+			err = report(call, program, request);
 		pass_on_notices(call->notices, program_info(program)->notices);
 		program_destroy(program);
 	}

@@ -128,7 +128,9 @@ static void show_if_jit(struct survey *survey, pid_t pid)
 	struct target *target = NULL;
 	struct error *err =
 		target_open_process(pid, &(struct target_options){.notices = &unwanted}, &target);
-	if (!err) {
+	if (!err && (err = target_check_cpu(target))) {
+		target_destroy(target);
+	} else if (!err) {
 		struct program *program = program_open_target(target, "none", &unwanted);
 		show(survey, program, false);
 		program_destroy(program);

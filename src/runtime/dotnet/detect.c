@@ -27,7 +27,7 @@ static const struct module *find_runtime(const struct runtime_env *env)
 	const struct module *const *modules = target_modules(env->target, &count);
 	struct native_symbol unused;
 	for (size_t i = 0; i < count; i++)
-		if (modules[i]->is_elf && !strstr(modules[i]->name, ".so") &&
+		if (modules[i]->is_program &&
 		    native_find_symbol(env->native, modules[i], GLOBALS_SYMBOL, &unused))
 			return modules[i];
 	return NULL;

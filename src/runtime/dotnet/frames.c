@@ -276,8 +276,8 @@ static bool mend_forged_caller(struct runtime *rt, struct capture *capture,
 static bool owns_module(struct runtime *rt, const struct module *module)
 {
 	(void)rt;
-	return text_starts_with(module->name, "libclrjit") ||
-	       text_starts_with(module->name, "libclrgc");
+	return module_is_library(module, "libclrjit") || module_is_library(module, "libclrgc") ||
+	       module_is_library(module, "libclrgcexp");
 }
 
 // A QCall goes out like a P/Invoke, but into the runtime. FCalls and helpers leave no Frame, and
@@ -292,9 +292,9 @@ static enum frame_via via(struct runtime *rt, const struct call_out *call)
 		return VIA_ICALL;
 	if (type == FRAME_INLINED_CALL)
 		return VIA_PINVOKE;
-	if (!callee || text_starts_with(callee->name, "libc.so"))
+	if (!callee || module_is_library(callee, "libc"))
 		return VIA_NONE;
-	return text_starts_with(callee->name, "libm.so") ? VIA_ICALL : VIA_PINVOKE;
+	return module_is_library(callee, "libm") ? VIA_ICALL : VIA_PINVOKE;
 }
 
 const struct runtime_stack_ops dotnet_stack_ops = {

@@ -33,12 +33,6 @@ bool image_is_foreign(struct target *target, struct bytes start)
 	return false;
 }
 
-// Libraries are named so by convention, and a program with such a name is no worse off.
-static bool is_program(const struct module *module)
-{
-	return !strstr(module->name, ".so");
-}
-
 void descriptors_find_named(const struct runtime_env *env, struct descriptors *out)
 {
 	size_t count;
@@ -48,7 +42,7 @@ void descriptors_find_named(const struct runtime_env *env, struct descriptors *o
 		if (modules[i]->is_elf &&
 		    native_find_symbol(env->native, modules[i], DESCRIPTOR_SYMBOL, &symbol))
 			vec_push(out, (struct descriptor){symbol.address, modules[i], true,
-							  symbol.is_local, is_program(modules[i])});
+							  symbol.is_local, modules[i]->is_program});
 	}
 }
 
@@ -78,7 +72,7 @@ static void scan(struct target *target, const struct mapping *mapping, const str
 				vec_push(out,
 					 (struct descriptor){.address = address,
 							     .module = module,
-							     .is_in_program = is_program(module)});
+							     .is_in_program = module->is_program});
 		}
 	}
 }

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "runtime/gdbjit/state.h"
+#include "target/elf_cpu.h"
 
 enum { PROBED_ENTRIES_MAX = 32 };
 
@@ -23,8 +24,14 @@ static enum code_kind kind_of(struct bytes marks, const struct object *object,
 static void enter_functions(struct gdbjit *jit, const struct jit_object *object)
 {
 	struct notices *notices = jit->ledger.base.env->notices;
+	struct error *err = elf_cpu_check_file(object->artifact.image, "a registered object");
+	if (err) {
+		error_destroy(jit->other_cpu);
+		jit->other_cpu = err;
+		return;
+	}
 	struct description description;
-	struct error *err = description_read(object->artifact.image, &description);
+	err = description_read(object->artifact.image, &description);
 	if (object->artifact.is_foreign)
 		notices_warn(notices, "%s", FOREIGN_NOTE);
 	else if (err && !jit->damaged_objects++)
@@ -136,7 +143,8 @@ static struct error *catch_up(struct ledger *ledger, bool thorough)
 		return NULL;
 	gdbjit_read_lists(jit);
 	enter_new_objects(jit);
-	return explain_broken_list(jit);
+	TRY(explain_broken_list(jit));
+	return error_copy(jit->other_cpu);
 }
 
 const struct object_function *gdbjit_function_of(struct runtime *rt, const struct method *method,
@@ -171,6 +179,7 @@ static void gdbjit_close(struct runtime *rt)
 		free(known->description);
 	}
 	vec_deinit(&jit->known);
+	error_destroy(jit->other_cpu);
 	ledger_deinit(&jit->ledger);
 	lists_deinit(&jit->lists);
 	registry_deinit(&jit->own_registry);

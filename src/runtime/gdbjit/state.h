@@ -28,7 +28,8 @@ struct gdbjit {
 	struct registry own_registry;
 	bool is_file;
 	size_t damaged_objects;
-	bool saw_every_call; // to the hook, since the process began
+	struct error *other_cpu; // why objects were left out, or NULL
+	bool saw_every_call;	 // to the hook, since the process began
 	VEC(struct known_object) known;
 };
 

@@ -230,6 +230,8 @@ static struct error *jitdump_open(const struct runtime_env *env, struct runtime 
 	struct error *err = mapping->deleted
 				    ? error_new(ERR_NOT_FOUND, "%s was deleted", mapping->path)
 				    : log_file_open(env->target, mapping->path, &file);
+	if (!err && (err = jitdump_check_cpu(log_file_view(&file, 0, JITDUMP_HEADER_SIZE), "it")))
+		log_file_close(&file);
 	if (err)
 		return error_wrap(err, "cannot read the jitdump of %s", target_title(env->target));
 	*ret = create(env, file, mapping->prot & PROT_EXEC);
@@ -239,6 +241,7 @@ static struct error *jitdump_open(const struct runtime_env *env, struct runtime 
 static struct error *jitdump_open_file(const struct runtime_env *env, const char *path,
 				       struct bytes file, struct runtime **ret)
 {
+	TRY(jitdump_check_cpu(file, path));
 	*ret = jitdump_has_magic(file) ? create(env, log_file_of(path, file), true) : NULL;
 	return NULL;
 }

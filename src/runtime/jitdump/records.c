@@ -1,4 +1,5 @@
 #include "runtime/jitdump/records.h"
+#include "target/elf_cpu.h"
 
 #include <byteswap.h>
 
@@ -12,6 +13,19 @@ bool jitdump_has_magic(struct bytes file)
 	struct reader r = reader_of(file.data, file.len);
 	uint32_t magic = reader_u32(&r);
 	return magic == MAGIC || magic == bswap_32(MAGIC);
+}
+
+struct error *jitdump_check_cpu(struct bytes file, const char *subject)
+{
+	struct reader r = reader_of(file.data, file.len);
+	bool is_swapped = reader_u32(&r) == bswap_32(MAGIC);
+	reader_u64(&r); // the version and the size
+	uint32_t machine = reader_u32(&r);
+	if (r.failed || !jitdump_has_magic(file))
+		return NULL;
+	return elf_cpu_check((struct elf_cpu){.machine = is_swapped ? bswap_32(machine) : machine,
+					      .is_big_endian = is_swapped},
+			     subject);
 }
 
 struct error *jitdump_read_header(struct bytes file, struct jitdump_header *ret)
@@ -29,8 +43,7 @@ struct error *jitdump_read_header(struct bytes file, struct jitdump_header *ret)
 	if (r.failed)
 		return error_new(ERR_TRUNCATED, "the header is cut off after %zu of its %d bytes",
 				 file.len, JITDUMP_HEADER_SIZE);
-	if (magic == bswap_32(MAGIC))
-		return error_new(ERR_UNSUPPORTED, "it was written on a big-endian machine");
+	TRY(jitdump_check_cpu(file, "it"));
 	if (magic != MAGIC)
 		return error_new(ERR_MALFORMED, "it starts with 0x%08x, not with the magic 0x%08x",
 				 magic, MAGIC);

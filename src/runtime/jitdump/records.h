@@ -17,6 +17,8 @@ struct jitdump_header {
 };
 
 bool jitdump_has_magic(struct bytes file);
+// An error that names the CPU, if the file is a jitdump of another one.
+struct error *jitdump_check_cpu(struct bytes file, const char *subject);
 struct error *jitdump_read_header(struct bytes file, struct jitdump_header *ret);
 
 enum jitdump_id { JITDUMP_LOAD, JITDUMP_MOVE, JITDUMP_LINES, JITDUMP_CLOSE, JITDUMP_UNWIND };

@@ -152,12 +152,12 @@ const struct module *mono_find_module(const struct runtime_env *env)
 	size_t count;
 	const struct module *const *modules = target_modules(env->target, &count);
 	for (size_t i = 0; i < count; i++) {
-		// Mono is in the program itself, or in a library that is named after it.
-		const char *name = modules[i]->name;
-		bool likely = modules[i]->is_elf && (strstr(name, "mono") || !strstr(name, ".so"));
+		// A program may keep Mono's symbols to itself; a library has to export them.
 		struct native_symbol symbol;
-		if (likely &&
-		    native_find_symbol(env->native, modules[i], "mono_get_root_domain", &symbol))
+		if (modules[i]->is_elf &&
+		    (modules[i]->is_program ? native_find_symbol : native_find_export)(
+			    env->native, modules[i], "mono_get_root_domain", &symbol) &&
+		    symbol.is_function)
 			return modules[i];
 	}
 	return NULL;

@@ -212,7 +212,7 @@ static bool mend_forged_caller(struct runtime *rt, struct capture *capture,
 static bool owns_module(struct runtime *rt, const struct module *module)
 {
 	(void)rt;
-	return text_starts_with(module->name, "libmono-native.so");
+	return module_is_library(module, "libmono-native");
 }
 
 const struct runtime_stack_ops mono_stack_ops = {

@@ -7,6 +7,8 @@ static const char NODE[] = "Node.js describes its code only when started with --
 static const char PHP[] = "PHP describes its code only when started with -d opcache.enable_cli=1 "
 			  "-d opcache.jit_buffer_size=64M -d opcache.jit_debug=0x100 (or 0x20 for "
 			  "a jitdump).";
+static const char LUAJIT[] = "LuaJIT describes its traces only when built with -DLUAJIT_USE_GDBJIT "
+			     "or -DLUAJIT_USE_PERFTOOLS.";
 static const char PYTHON[] = "Python 3.12 and later names its functions when started with -X perf.";
 
 static const struct {
@@ -20,10 +22,13 @@ static const struct {
 	{"libnode.so*", NODE},
 	{"beam*.smp", "Erlang describes its code only when started with +JPperf true."},
 	{"php", PHP},
-	{"php[0-9-]*", PHP},
+	{"php[0-9]*", PHP},
+	{"php-fpm*", PHP},
+	{"php-cgi*", PHP},
 	{"libphp*.so", PHP},
-	{"*luajit*", "LuaJIT describes its traces only when built with -DLUAJIT_USE_GDBJIT or "
-		     "-DLUAJIT_USE_PERFTOOLS."},
+	{"luajit", LUAJIT},
+	{"luajit-[0-9]*", LUAJIT},
+	{"libluajit[-.]*", LUAJIT},
 	{"python3.1[2-9]*", PYTHON},
 	{"libpython3.1[2-9]*", PYTHON},
 	{"libLLVM*",
@@ -38,7 +43,8 @@ const char *advise_known_jit(const struct runtime_env *env)
 	const struct module *const *modules = target_modules(env->target, &count);
 	for (size_t jit = 0; jit < ARRAY_LEN(KNOWN_JITS); jit++)
 		for (size_t i = 0; i < count; i++)
-			if (fnmatch(KNOWN_JITS[jit].module, modules[i]->name, 0) == 0)
+			if (modules[i]->is_elf &&
+			    fnmatch(KNOWN_JITS[jit].module, modules[i]->name, 0) == 0)
 				return KNOWN_JITS[jit].advice;
 	return NULL;
 }

@@ -1,0 +1,122 @@
+"""A file or a process is judged by what it holds: its CPU, and not its name."""
+import shutil
+import struct
+import unittest
+from pathlib import Path
+
+from harness import Process, jitglass, jitglass_json, jits, mono, require, run, scratch
+
+COMMANDS = (["methods"], ["disasm", "*"], ["addr", "0x1000"], ["diff"], ["report", "-o", "-"],
+            ["snapshot", "-o", "-"], ["export", "-f", "elf"], ["export", "-f", "dot"])
+# Prints a line, and waits for its input to end.
+I386 = """
+.globl _start
+_start: mov $4, %eax; mov $1, %ebx; mov $line, %ecx; mov $6, %edx; int $0x80
+        mov $3, %eax; mov $0, %ebx; mov %esp, %ecx; mov $1, %edx; int $0x80
+        mov $1, %eax; int $0x80
+line:   .ascii "ready\\n"
+"""
+
+
+class OtherCpus(unittest.TestCase):
+    def assert_refused(self, target, cpu, commands=COMMANDS):
+        for command, *rest in commands:
+            with self.subTest(cpu=cpu, command=command):
+                done = jitglass(command, target, *rest, status=2)
+                self.assertIn(f"is for {cpu}, and only x86-64", done.stderr)
+                self.assertEqual(done.stdout, "")
+
+    def compiled(self, triple):
+        path = scratch(self) / "add.o"
+        run(require("clang"), "-target", triple, "-c", "-x", "c", "-", "-o", path,
+            input="int add(int a, int b) { return a + b; }")
+        return path
+
+    def test_objects(self):
+        self.assert_refused(self.compiled("aarch64-linux-gnu"), "AArch64")
+        for triple, cpu in (("riscv64-linux-gnu", "RISC-V"), ("armv7-linux-gnueabi", "32-bit ARM"),
+                            ("i686-linux-gnu", "32-bit x86 (i386)"),
+                            ("x86_64-linux-gnux32", "32-bit x86-64 (x32)"),
+                            ("s390x-linux-gnu", "big-endian IBM S/390")):
+            self.assert_refused(self.compiled(triple), cpu, COMMANDS[:2])
+
+    def test_lint_names_the_cpu(self):
+        self.assertIn("(AArch64)", jitglass("lint", jits.objects() / "wrong_machine.o",
+                                            status=1).stdout)
+        self.assert_refused(self.compiled("i686-linux-gnu"), "32-bit x86 (i386)", [["lint"]])
+
+    def test_jitdumps(self):
+        path = scratch(self) / "jit.dump"
+        data = jits.Jitdump().load("add", 0x1000).data
+        path.write_bytes(data[:12] + struct.pack("<I", 183) + data[16:])
+        self.assert_refused(path, "AArch64", [*COMMANDS, ["lint"]])
+        self.assertIn("is for AArch64", jitglass("lint", path.parent, status=2).stderr)
+        path.write_bytes(struct.pack(">6I2Q", 0x4A695444, 1, 40, 21, 0, 77, 1, 0))
+        self.assert_refused(path, "big-endian PowerPC64", COMMANDS[:1])
+
+    def test_cores(self):
+        path = scratch(self) / "core"
+        for bits, order, machine, cpu in ((2, "<", 183, "AArch64"), (1, "<", 3, "32-bit x86 (i386)"),
+                                          (2, ">", 22, "big-endian IBM S/390"),
+                                          (2, "<", 999, "ELF machine 999")):
+            ident = b"\x7fELF" + bytes([bits, 1 + (order == ">"), 1]) + bytes(9)
+            path.write_bytes(ident + struct.pack(order + "HHI", 4, machine, 1) + bytes(40))
+            self.assert_refused(path, cpu, [["stack"]])
+
+    def test_registered_objects(self):
+        other = jits.objects() / "wrong_machine.o"
+        with jits.waiting_host(other) as host:
+            self.assert_refused(host.pid, "AArch64", [each for each in COMMANDS
+                                                      if each[0] != "addr"])
+        with jits.waiting_host(other, jits.objects() / "ok.o") as host:
+            result = jitglass_json("methods", host.pid)
+        self.assertEqual((len(result["methods"]), result["partial"]), (2, True))
+        self.assertIn("is for AArch64", result["warnings"][0])
+
+    def test_a_32_bit_process(self):
+        program = scratch(self) / "i386"
+        run(require("as"), "--32", "-o", f"{program}.o", input=I386)
+        run(require("ld"), "-m", "elf_i386", "-o", program, f"{program}.o")
+        try:
+            process = Process(program, ready="ready")
+        except OSError:
+            self.skipTest("this kernel runs no 32-bit programs")
+        with process:
+            self.addCleanup(jits.remove_perf_files, process.pid)
+            Path(f"/tmp/perf-{process.pid}.map").write_text("8049000 10 start\n")
+            self.assert_refused(process.pid, "32-bit x86 (i386)",
+                                [*COMMANDS, ["stack"], ["profile"], ["lint"], ["ps"]])
+            self.assertNotIn(process.pid,
+                             [each["pid"] for each in jitglass_json("ps")["processes"]])
+        for command in "stack", "profile":
+            self.assertIn("is for 32-bit x86", jitglass(command, "--", program, status=2).stderr)
+
+
+class Names(unittest.TestCase):
+    def assert_finds_mono(self, *start):
+        with Process(*start, mono.target_folder() / "Target.exe", ready="ready",
+                     env={**mono.ENV, "MONO_PATH": str(mono.runtime().framework),
+                          "MONO_CFG_DIR": "/etc"}) as process:
+            methods = jitglass_json("methods", process.pid, "Main")["methods"]
+        self.assertEqual({method["runtime"] for method in methods}, {"mono"})
+
+    def test_mono_in_a_program_named_like_a_library(self):
+        self.assert_finds_mono(shutil.copy(mono.runtime().program, scratch(self) / "farm.sorter"))
+
+    def test_mono_in_a_library_of_any_name(self):
+        self.assert_finds_mono(mono.target_folder() / "host",
+                               shutil.copy(mono.runtime().library, scratch(self) / "libfarm.so"))
+
+    def test_lint_tells_programs_from_libraries(self):
+        ok = jits.objects() / "ok.o"
+        for name, *options in (["farm.sorter"], ["fixed.so", "-no-pie"],
+                               ["static.so.1", "-static-pie"]):
+            with self.subTest(name), jits.waiting_host(
+                    ok, program=jits.host(name, *options)) as host:
+                self.assertEqual(jitglass_json("lint", host.pid)["findings"], [])
+        library = jits.host("addon.node", "-shared", "-fPIC", "-Dmain=host_main")
+        loader = scratch(self) / "loader"
+        run(require("cc"), "-o", loader, jits.SOURCES / "loader.c", library)
+        with jits.waiting_host(ok, program=loader) as host:
+            self.assertEqual(jits.rules(jitglass_json("lint", host.pid, status=None)),
+                             {"descriptor-in-library"})

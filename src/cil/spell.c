@@ -1,5 +1,6 @@
 #include "cil/spell.h"
 
+#include "base/text.h"
 #include "base/vec.h"
 
 enum {
@@ -183,14 +184,43 @@ static void add_instance(struct spelling *s, struct reader *r, struct strbuf *ou
 	spelled_list_deinit(&list);
 }
 
+// A function pointer has no Param rows, so C# marks its references with modifiers. This moves past
+// those and ELEMENT_BYREF, if one of them tells a direction.
+static void add_marked_direction(const struct metadata *md, struct reader *r, bool of_result,
+				 struct strbuf *out)
+{
+	struct reader ahead = *r;
+	const char *direction = NULL;
+	uint8_t element;
+	while ((element = reader_u8(&ahead)) == ELEMENT_REQUIRED_MODIFIER ||
+	       element == ELEMENT_OPTIONAL_MODIFIER) {
+		const char *name = type_name_of(md, signature_read_token(&ahead)).name;
+		if (strcmp(name, "OutAttribute") == 0)
+			direction = "out ";
+		else if (strcmp(name, "InAttribute") == 0)
+			direction = of_result ? "ref readonly " : "in ";
+		else if (strcmp(name, "RequiresLocationAttribute") == 0)
+			direction = "ref readonly ";
+	}
+	if (direction && element == ELEMENT_BYREF) {
+		strbuf_add(out, direction);
+		*r = ahead;
+	}
+}
+
 // The result's type goes to `result`.
 static void add_method_signature(struct spelling *s, struct reader *r, struct strbuf *result,
 				 struct strbuf *out)
 {
+	bool of_pointer = s->depth > 0;
 	struct signature_head head = signature_read_head(r);
+	if (of_pointer)
+		add_marked_direction(s->speller->md, r, true, result);
 	add_signature_type(s, r, result);
 	for (uint32_t i = 0; i < head.param_count && !r->failed; i++) {
 		strbuf_add(out, i ? ", " : "");
+		if (of_pointer)
+			add_marked_direction(s->speller->md, r, false, out);
 		add_signature_type(s, r, out);
 	}
 	if ((head.convention & CONVENTION_MASK) == CONVENTION_VARARG)
@@ -315,6 +345,69 @@ void spell_declaring_type(const struct speller *speller, uint32_t token, struct 
 	add_outermost(speller, token, false, out);
 }
 
+size_t spell_item_length(const char *list)
+{
+	size_t len = 0;
+	for (size_t depth = 0; list[len] && (depth || list[len] != ','); len++) {
+		depth += list[len] == '<' || list[len] == '[';
+		depth -= (list[len] == '>' || list[len] == ']') && depth;
+	}
+	return len;
+}
+
+bool spell_has_references(const struct strbuf *parameters)
+{
+	return strstr(strbuf_text(parameters), "ref ");
+}
+
+// `[In] ref` and `[In, Out] ref` of a P/Invoke stay `ref`, as in the source.
+static const char *direction_of(const struct metadata *md, uint32_t param)
+{
+	enum { PARAM_IN = 1, PARAM_OUT = 2 }; // II.23.1.13
+	uint32_t token = TOKEN(TABLE_PARAM, param);
+	if ((metadata_cell(md, COL_PARAM_FLAGS, param) & (PARAM_IN | PARAM_OUT)) == PARAM_OUT)
+		return "out";
+	if (metadata_find_attribute(md, token, "RequiresLocationAttribute", 0))
+		return "ref readonly";
+	return metadata_find_attribute(md, token, "IsReadOnlyAttribute", 0) ? "in" : "ref";
+}
+
+static const char *next_item(const char *item)
+{
+	item += spell_item_length(item);
+	return item + strspn(item, ", ");
+}
+
+void spell_directions(const struct metadata *md, uint32_t row, struct strbuf *parameters)
+{
+	if (!spell_has_references(parameters))
+		return;
+	struct bytes signature = metadata_blob(md, COL_METHOD_SIGNATURE, row);
+	struct reader r = reader_of(signature.data, signature.len);
+	struct signature_head head = signature_read_head(&r);
+	// Parameters count from 1. Those that a wrapper puts first get the numbers below that.
+	int64_t sequence = (int64_t)head.param_count + 1 +
+			   ((head.convention & CONVENTION_MASK) == CONVENTION_VARARG);
+	char *spelled = strbuf_take(parameters);
+	for (const char *item = spelled; *item; item = next_item(item))
+		sequence--;
+	struct row_list list = metadata_list(md, COL_METHOD_PARAMS, row);
+	uint32_t param = metadata_list_next(md, &list);
+	for (const char *item = spelled, *next; *item; item = next, sequence++) {
+		next = next_item(item);
+		while (param && metadata_cell(md, COL_PARAM_SEQUENCE, param) < sequence)
+			param = metadata_list_next(md, &list);
+		if (param && sequence > 0 &&
+		    metadata_cell(md, COL_PARAM_SEQUENCE, param) == sequence &&
+		    text_starts_with(item, "ref ") && !text_starts_with(item, "ref readonly ")) {
+			strbuf_add(parameters, direction_of(md, param));
+			item += strlen("ref");
+		}
+		strbuf_add_bytes(parameters, item, (size_t)(next - item));
+	}
+	free(spelled);
+}
+
 void spell_method(const struct speller *speller, uint32_t row, struct spelled_method out)
 {
 	const struct metadata *md = speller->md;
@@ -328,6 +421,7 @@ void spell_method(const struct speller *speller, uint32_t row, struct spelled_me
 		 out.type_arguments);
 	spelled_list_deinit(&names);
 	spell_parameters(&inside, metadata_blob(md, COL_METHOD_SIGNATURE, row), out.parameters);
+	spell_directions(md, row, out.parameters);
 }
 
 static void read_arguments(const struct metadata *md, struct reader *r, struct spelled_list *out)

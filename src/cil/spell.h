@@ -51,6 +51,13 @@ void spell_declaring_type(const struct speller *speller, uint32_t token, struct 
 void spell_signature_type(const struct speller *speller, struct reader *r, struct strbuf *out);
 // The parameters of a method's signature, without parentheses. False if it is malformed.
 bool spell_parameters(const struct speller *speller, struct bytes signature, struct strbuf *out);
+// A signature says only `ref`. This puts `out`, `in` and `ref readonly` into spelled `parameters`,
+// which end with those of a MethodDef row. spell_method() does so itself.
+void spell_directions(const struct metadata *md, uint32_t row, struct strbuf *parameters);
+// Whether spell_directions() has anything to look at, for callers to whom finding the row is dear.
+bool spell_has_references(const struct strbuf *parameters);
+// The length of the first type or parameter in a spelled list.
+size_t spell_item_length(const char *list);
 
 // For names that come from a runtime's memory: the keyword of a type, or NULL.
 const char *spell_keyword(const char *space, const char *name);

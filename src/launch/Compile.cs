@@ -146,7 +146,7 @@ static class Compile
     }
 }
 
-// Reads types as C# writes them: "int, List<Shop.Order>[], long?".
+// Reads types as C# writes them, but for tuples: "int, List<Shop.Order>[], long?".
 class TypeNames
 {
     static readonly Dictionary<string, Type> Keywords = new Dictionary<string, Type> {
@@ -156,6 +156,8 @@ class TypeNames
         { "ulong", typeof(ulong) }, { "nint", typeof(IntPtr) }, { "nuint", typeof(UIntPtr) },
         { "float", typeof(float) }, { "double", typeof(double) }, { "decimal", typeof(decimal) },
         { "string", typeof(string) }, { "object", typeof(object) },
+        // What the runtimes call the reference types that share one body.
+        { "System.__Canon", typeof(object) }, { "T_REF", typeof(object) },
     };
 
     readonly Assembly home;
@@ -185,26 +187,46 @@ class TypeNames
 
     Type ReadType()
     {
-        int start = position;
-        while (position < text.Length && "<>,[?".IndexOf(text[position]) < 0)
-            position++;
-        string name = text.Substring(start, position - start);
-        Type type;
-        if (Take("<"))
+        // Each level of a nested name has its own arguments: Dictionary<int, long>.Enumerator
+        string name = "";
+        var arguments = new List<Type>();
+        do
         {
-            Type[] arguments = ReadList();
+            int start = position;
+            while (position < text.Length && "<>,[?*".IndexOf(text[position]) < 0)
+                position++;
+            name += (name == "" ? "" : ".") + text.Substring(start, position - start);
+            if (!Take("<"))
+                break;
+            Type[] own = ReadList();
             Take(">");
-            type = Find(name + "`" + arguments.Length).MakeGenericType(arguments);
-        }
-        else if (!Keywords.TryGetValue(name, out type))
-        {
+            name += "`" + own.Length;
+            arguments.AddRange(own);
+        } while (Take("."));
+        Type type;
+        if (!Keywords.TryGetValue(name, out type))
             type = Find(name);
+        return ReadSuffixes(arguments.Count > 0 ? type.MakeGenericType(arguments.ToArray()) : type);
+    }
+
+    Type ReadSuffixes(Type type)
+    {
+        if (Take("?"))
+            return ReadSuffixes(type.IsValueType ? typeof(Nullable<>).MakeGenericType(type) : type);
+        if (Take("*"))
+            return ReadSuffixes(type.MakePointerType());
+        var ranks = new Stack<int>(); // the outermost array's comes first
+        while (Take("["))
+        {
+            int rank = 1;
+            while (Take(","))
+                rank++;
+            Take("]");
+            ranks.Push(rank);
         }
-        if (Take("?") && type.IsValueType)
-            type = typeof(Nullable<>).MakeGenericType(type);
-        while (Take("[]"))
-            type = type.MakeArrayType();
-        return type;
+        foreach (int rank in ranks)
+            type = rank == 1 ? type.MakeArrayType() : type.MakeArrayType(rank);
+        return ranks.Count > 0 ? ReadSuffixes(type) : type;
     }
 
     static Type[] LoadableTypes(Func<Assembly> load)

@@ -2,6 +2,7 @@
 
 #include "base/map.h"
 #include "listing/references.h"
+#include "program/name_parts.h"
 #include "program/versions.h"
 
 struct candidates {
@@ -61,6 +62,14 @@ static bool was_compiled(const struct program_method *method)
 	return method && method->code.kind != KIND_PRECOMPILED;
 }
 
+static void make_key(const char *name, struct strbuf *key)
+{
+	struct strbuf plain = {0};
+	name_without_directions(name, &plain);
+	name_without_addresses(strbuf_text(&plain), key);
+	strbuf_deinit(&plain);
+}
+
 // Namesakes, such as the DynamicMethods of one generator, are paired in the order of their
 // addresses, which is mostly that of their making.
 static void pair_by_name(const struct candidates spans[SIDES], struct candidates *out)
@@ -71,13 +80,13 @@ static void pair_by_name(const struct candidates spans[SIDES], struct candidates
 	vec_each (span, &spans[BEFORE])
 		vec_push(out, (struct method_change){span->name, {span->versions[AFTER], NULL}});
 	for (size_t i = out->len; i--;) {
-		name_without_addresses(out->items[i].name, &key);
+		make_key(out->items[i].name, &key);
 		union map_value *first = &bytemap_insert(&waiting, key.data, key.len, NULL)->value;
 		next_namesake[i] = first->number;
 		first->number = i + 1;
 	}
 	vec_each (span, &spans[AFTER]) {
-		name_without_addresses(span->name, &key);
+		make_key(span->name, &key);
 		union map_value *first = &bytemap_insert(&waiting, key.data, key.len, NULL)->value;
 		if (!first->number) {
 			vec_push(out,

@@ -2,6 +2,7 @@
 
 #include "base/map.h"
 #include "listing/align.h"
+#include "program/name_parts.h"
 
 // One side's rows, without the padding.
 struct column {
@@ -20,7 +21,7 @@ struct comparison {
 	struct column columns[SIDES];
 	struct map shown_labels; // the name shown for each shared number
 	uint32_t labels;
-	struct strbuf text;
+	struct strbuf text, key;
 };
 
 static const char *print_with_label(struct comparison *cmp, const struct column *column,
@@ -43,7 +44,9 @@ static uint64_t hash_row(struct comparison *cmp, const struct column *column,
 			insn.operands[i].text = "L";
 	strbuf_truncate(&cmp->text, 0);
 	x86_print(&cmp->text, &insn, column->listing->options.syntax);
-	return hash_bytes(cmp->text.data, cmp->text.len);
+	// One side may know a callee's `out` parameter only as `ref`.
+	name_without_directions(strbuf_text(&cmp->text), &cmp->key);
+	return hash_bytes(cmp->key.data, cmp->key.len);
 }
 
 static void fill_column(struct comparison *cmp, struct column *column,
@@ -191,6 +194,7 @@ void listing_diff_build(struct listing_diff *diff, const struct listing listings
 	}
 	map_deinit(&cmp.shown_labels);
 	strbuf_deinit(&cmp.text);
+	strbuf_deinit(&cmp.key);
 }
 
 void listing_diff_deinit(struct listing_diff *diff)

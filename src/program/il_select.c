@@ -95,9 +95,10 @@ void il_select_in_module(struct il_selector *selector, struct cil_module *module
 	selector->chosen = selector->words.len ? xcalloc(rows + 1, sizeof(bool)) : NULL;
 	vec_each (word, &selector->words) {
 		selector->word = word;
-		struct error *err = word->closed ? NULL
-						 : declared_select(&module->md, &word->declared,
-								   choose_row, selector);
+		struct error *err =
+			word->closed ? NULL
+				     : declared_select(&module->md, &module->pe, &word->declared,
+						       choose_row, selector);
 		note_miss(word, err, err && err->hint);
 	}
 	for (uint32_t row = 1; row <= rows; row++) {

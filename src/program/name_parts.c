@@ -100,9 +100,42 @@ static struct span source_name_of(struct span part, unsigned index)
 	return (struct span){0};
 }
 
+size_t name_closure_length(const char *name)
+{
+	if (!strchr(name, '@'))
+		return 0;
+	size_t found = 0;
+	for (size_t i = 0; name[i] && name[i] != '(';) {
+		bool is_mark = name[i] == '@' && isdigit((uint8_t)name[i + 1]);
+		i += name[i] == '<' ? name_group_length(name + i) : 1;
+		while (is_mark && (name_is_word_char(name[i]) || name[i] == '-'))
+			found = ++i;
+	}
+	return found;
+}
+
+// The dots of an explicit interface method's name are dashes in generated names.
+static void add_source_name(struct span name, struct strbuf *out)
+{
+	for (size_t i = 0; i < name.len; i++)
+		strbuf_add_bytes(out, name.start[i] == '-' ? "." : name.start + i, 1);
+}
+
+// Shapes.load@6 gives Shapes.load.
+static void add_closure_source(struct span closure, struct strbuf *out)
+{
+	const char *mark = memrchr(closure.start, '@', closure.len);
+	add_source_name((struct span){closure.start, (size_t)(mark - closure.start)}, out);
+}
+
 bool name_generated_from(const char *head, unsigned index, struct strbuf *out)
 {
 	strbuf_truncate(out, 0);
+	struct span closure = {head, name_closure_length(head)};
+	if (closure.len) {
+		add_closure_source(closure, out);
+		return index == 0;
+	}
 	while (*head) {
 		struct span part = {head, part_length(head)};
 		head += part.len + (head[part.len] == '.');
@@ -113,12 +146,35 @@ bool name_generated_from(const char *head, unsigned index, struct strbuf *out)
 			continue;
 		}
 		struct span name = source_name_of(part, index);
-		// The dots of an explicit interface method's name are dashes here.
-		for (size_t i = 0; i < name.len; i++)
-			strbuf_add_bytes(out, name.start[i] == '-' ? "." : name.start + i, 1);
+		add_source_name(name, out);
 		return name.len > 0;
 	}
 	return false;
+}
+
+// The length of the direction of a parameter at `text`, with its space; 0 if there is none.
+static size_t direction_length(const char *text)
+{
+	static const char *const directions[] = {"ref readonly ", "ref ", "out ", "in "};
+	for (size_t i = 0; i < ARRAY_LEN(directions); i++)
+		if (text_starts_with(text, directions[i]))
+			return strlen(directions[i]);
+	return 0;
+}
+
+void name_without_directions(const char *name, struct strbuf *out)
+{
+	strbuf_truncate(out, 0);
+	for (const char *at = name; *at;) {
+		size_t len = strcspn(at, "(<,");
+		len += at[len] != '\0';
+		len += at[len] == ' ';
+		strbuf_add_bytes(out, at, len);
+		at += len;
+		size_t direction = direction_length(at);
+		strbuf_add(out, direction ? "ref " : "");
+		at += direction;
+	}
 }
 
 // A dotted name, or one other character; empty at the end.
@@ -126,6 +182,11 @@ static struct span next_token(const char **text, const char *end)
 {
 	while (*text < end && **text == ' ')
 		(*text)++;
+	size_t direction = *text < end ? direction_length(*text) : 0;
+	if (direction) {
+		*text += direction;
+		return (struct span){"ref", strlen("ref")};
+	}
 	struct span token = {*text, 0};
 	while (*text + token.len < end &&
 	       (name_is_word_char(token.start[token.len]) || token.start[token.len] == '.'))
@@ -144,29 +205,19 @@ static bool is_dotted_tail(struct span tail, struct span whole, bool any_case)
 	       (any_case ? strncasecmp : strncmp)(start, tail.start, tail.len) == 0;
 }
 
-// Other tools print Int32 where C# has int, and users paste that. A signature has only `ref`.
+// Other tools print Int32 where C# has int, and users paste that.
 static struct span keyword_for(struct span type)
 {
 	static const char *const keywords[][2] = {
-		{"System.Boolean", "bool"},
-		{"System.Byte", "byte"},
-		{"System.SByte", "sbyte"},
-		{"System.Char", "char"},
-		{"System.Int16", "short"},
-		{"System.UInt16", "ushort"},
-		{"System.Int32", "int"},
-		{"System.UInt32", "uint"},
-		{"System.Int64", "long"},
-		{"System.UInt64", "ulong"},
-		{"System.Single", "float"},
-		{"System.Double", "double"},
-		{"System.String", "string"},
-		{"System.Object", "object"},
-		{"System.IntPtr", "nint"},
-		{"System.UIntPtr", "nuint"},
+		{"System.Boolean", "bool"},    {"System.Byte", "byte"},
+		{"System.SByte", "sbyte"},     {"System.Char", "char"},
+		{"System.Int16", "short"},     {"System.UInt16", "ushort"},
+		{"System.Int32", "int"},       {"System.UInt32", "uint"},
+		{"System.Int64", "long"},      {"System.UInt64", "ulong"},
+		{"System.Single", "float"},    {"System.Double", "double"},
+		{"System.String", "string"},   {"System.Object", "object"},
+		{"System.IntPtr", "nint"},     {"System.UIntPtr", "nuint"},
 		{"System.Decimal", "decimal"},
-		{"out", "ref"},
-		{"in", "ref"},
 	};
 	for (size_t i = 0; i < ARRAY_LEN(keywords); i++)
 		if (is_dotted_tail(type, (struct span){keywords[i][0], strlen(keywords[i][0])},

@@ -25,6 +25,12 @@ static inline bool match_is_generated(enum match match)
 }
 
 enum match pattern_match(struct pattern *pattern, const char *name);
+// The same for a name that still has its type parameters, where the pattern may have arguments.
+// What was adopted does not count.
+enum match pattern_match_declaration(struct pattern *pattern, const char *name);
+// From now on the methods of the F# closure in `name` match, as made out of a method that matched
+// like `match`. False if that is nothing new, or no closure.
+bool pattern_adopt(struct pattern *pattern, const char *name, enum match match);
 // False if no method with this bare name ("Add") can match directly; much cheaper than spelling.
 bool pattern_may_match_method(const struct pattern *pattern, const char *method);
 // Whether it has a wildcard, and names a type or a namespace too: `String.*`, but not `*Add*`.

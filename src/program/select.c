@@ -2,6 +2,7 @@
 
 #include "base/id_map.h"
 #include "program/address.h"
+#include "program/closures.h"
 #include "program/no_match.h"
 
 struct word {
@@ -87,6 +88,11 @@ static struct error *match_all(struct search *search, struct word *word, bool wi
 		if (i % 1024 == 0)
 			notices_progress(program_info(search->program)->notices, "matching names",
 					 i, all->len);
+		program_method_name(search->program, all->items[i]);
+	}
+	if (!search->selector->options.exact)
+		closures_adopt_in_program(word->pattern, search->program, all);
+	for (size_t i = 0; i < all->len; i++) {
 		const char *name = program_method_name(search->program, all->items[i]);
 		enum match match = pattern_match(word->pattern, name ? name : "?");
 		if (match != MATCH_NONE &&

@@ -3,6 +3,7 @@
 #include <jansson.h>
 
 #include "base/file.h"
+#include "program/name_parts.h"
 
 enum { BASELINE_SIZE_MAX = 1 << 30 };
 
@@ -10,7 +11,10 @@ enum { BASELINE_SIZE_MAX = 1 << 30 };
 static uint64_t *allowance(struct policy *policy, const char *module, const char *method,
 			   const char *rule)
 {
-	char *key = xasprintf("%s\n%s\n%s", module ? module : "", method ? method : "", rule);
+	struct strbuf name = {0};
+	name_without_directions(method ? method : "", &name);
+	char *key = xasprintf("%s\n%s\n%s", module ? module : "", strbuf_text(&name), rule);
+	strbuf_deinit(&name);
 	uint64_t *count = &bytemap_insert(&policy->baseline, key, strlen(key), NULL)->value.number;
 	free(key);
 	return count;

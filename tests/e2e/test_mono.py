@@ -23,6 +23,11 @@ def without_type_arguments(name):
     return re.sub(r"`\d+", "", name)
 
 
+def without_directions(name):
+    """Mono's own names have only `&`."""
+    return re.sub(r"(?<=[( ])(out|in|ref readonly) ", "ref ", name)
+
+
 def in_csharp(name):
     """One of Mono's own names as jitglass spells it, but for type arguments."""
     kind, owner, method, parameters = re.fullmatch(
@@ -77,7 +82,7 @@ class Mono68(unittest.TestCase):
         expected = {address: (size, in_csharp(name))
                     for address, (size, name) in self.emitted().items()}
         listed = {int(method["address"], 16):
-                  (method["size"], without_type_arguments(method["name"]))
+                  (method["size"], without_directions(without_type_arguments(method["name"])))
                   for method in self.methods if method["kind"] != "stub"}
         self.assertGreater(len(expected), 1000)
         self.assertEqual(sorted(expected.items() ^ listed.items()), [])
@@ -110,7 +115,7 @@ class Mono68(unittest.TestCase):
         self.assertEqual("".join(row["bytes"] for row in method["instructions"]), code)
 
     def test_names_are_spelled_as_in_csharp(self):
-        for name in ("Shop.Shapes.Parameters(ref int, ref Shop.Point, byte*, long[,], "
+        for name in ("Shop.Shapes.Parameters(ref int, out Shop.Point, byte*, long[,], "
                      "System.Collections.Generic.List<string>[], System.Nullable<int>)",
                      "Shop.Cache<int>.Entry<long>.Swap<double>(int, long, double)",
                      "Fixture.Target.Park<T_REF>(T_REF, int)",

@@ -82,6 +82,40 @@ TEST(a_method_brings_what_the_compiler_made_of_it)
 	assert_match("Load", "Shop.<LoadAll>d__0.MoveNext()", NONE);
 }
 
+TEST(a_direction_does_not_tell_overloads_apart)
+{
+	const char *name = "Calc.Add(out int, in int, ref readonly int)";
+	assert_match("Add(ref int, ref int, ref int)", name, DIRECT);
+	assert_match("Add(out int,in int,ref readonly Int32)", name, DIRECT);
+	assert_match("Add(int, int, int)", name, NONE);
+}
+
+TEST(short_forms_of_types_are_written_out)
+{
+	const char *name =
+		"Max<System.ValueTuple<int, Shop.Point>>(System.Nullable<int>[], string)";
+	assert_match("Max<(int,Point)>", name, DIRECT);
+	assert_match("Max<(int count, Shop.Point where)>", name, DIRECT);
+	assert_match("Max<(int,long)>", name, NONE);
+	assert_match("Max(int?[] counts, string? text)", name, DIRECT);
+	assert_match("Max(int[], string)", name, NONE);
+	assert_match("Max<int?>", "Max<int>(int)", NONE);
+	assert_match("Max<in?>", "Max<int>(int)", DIRECT);
+	assert_match("Max(Order?)", "Max(Shop.Order)", ANY_CASE);
+	char deep[4096] = "Max<";
+	memset(deep + 4, '(', sizeof(deep) - 5);
+	assert_match(deep, name, NONE);
+}
+
+TEST(a_closure_of_fsharp_goes_by_its_binding)
+{
+	assert_match("Shapes.load", "Shop.Shapes.load@6.MoveNext()", GENERATED);
+	assert_match("load", "Shop.Shapes.load@6-1<int>.Invoke(int)", GENERATED);
+	assert_match("walk", "Shop.Shapes.walk@21(int)", GENERATED);
+	assert_match("load", "Shop.Shapes.loadAll@24.Invoke(int)", NONE);
+	assert_match("load", "Builder.Start<Shop.Shapes.load@6>()", NONE);
+}
+
 TEST(other_jits_names_match_by_function)
 {
 	assert_match("hot", "JS:*hot /srv/app.js:3:13", DIRECT);
@@ -129,6 +163,9 @@ int main(void)
 		cmocka_unit_test(parameters_pick_an_overload),
 		cmocka_unit_test(type_arguments_may_be_left_out),
 		cmocka_unit_test(a_method_brings_what_the_compiler_made_of_it),
+		cmocka_unit_test(a_direction_does_not_tell_overloads_apart),
+		cmocka_unit_test(short_forms_of_types_are_written_out),
+		cmocka_unit_test(a_closure_of_fsharp_goes_by_its_binding),
 		cmocka_unit_test(other_jits_names_match_by_function),
 		cmocka_unit_test(every_printed_name_selects_its_method),
 		cmocka_unit_test(many_wildcards_do_not_backtrack),

@@ -237,6 +237,13 @@ static void name_row(struct aot_decoder *d, struct reader *r, struct aot_definit
 	else if (!r->failed)
 		spell_method_token(speller.md, method.token, mono_parts_of(name));
 	aot_context_deinit(&context);
+	if (r->failed || TOKEN_TABLE(method.token) == TABLE_METHOD ||
+	    !spell_has_references(&name->parameters))
+		return;
+	struct mono_origin origin = mono_resolve_origin(d->mono, method.image, method.token);
+	const struct metadata *home = mono_image_metadata(d->mono, origin.image);
+	if (home)
+		spell_directions(home, origin.row, &name->parameters);
 }
 
 static void read_parameters(struct aot_decoder *d, struct reader *r, struct method_name *name)

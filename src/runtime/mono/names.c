@@ -199,6 +199,24 @@ static void name_from_memory(struct naming *naming, uint64_t method, struct meth
 	strbuf_deinit(&encoded);
 }
 
+// A wrapper that has the name of what it wraps has its parameters too.
+static void add_directions(struct mono *mono, uint64_t method, struct method_name *name)
+{
+	if (!spell_has_references(&name->parameters))
+		return;
+	if (mono_wrapper_of(mono, method) != WRAPPER_NONE) {
+		method = mono_word(mono, mono_wrapper_info(mono, method), WRAPPER_INFO_SUBJECT);
+		if (!mono_is_method(mono, method) ||
+		    !mono_text_is(mono, method, MONO_METHOD_NAME, strbuf_text(&name->method)))
+			return;
+	}
+	const struct metadata *md = mono_image_metadata(
+		mono, mono_image_of_class(mono, mono_word(mono, method, MONO_METHOD_CLASS)));
+	if (md)
+		spell_directions(md, TOKEN_ROW(mono_u32(mono, method, MONO_METHOD_TOKEN)),
+				 &name->parameters);
+}
+
 bool mono_name_method(struct mono *mono, uint64_t method, struct method_name *name)
 {
 	uint64_t class = mono_word(mono, method, MONO_METHOD_CLASS);
@@ -207,8 +225,10 @@ bool mono_name_method(struct mono *mono, uint64_t method, struct method_name *na
 	struct naming naming = {.mono = mono};
 	bool described = mono_word(mono, method, MONO_METHOD_SIGNATURE) &&
 			 !mono_method_is(mono, method, MONO_IS_GENERIC);
-	if (described || !name_from_metadata(&naming, method, name))
+	if (described || !name_from_metadata(&naming, method, name)) {
 		name_from_memory(&naming, method, name);
+		add_directions(mono, method, name);
+	}
 	enum mono_wrapper wrapper = mono_wrapper_of(mono, method);
 	strbuf_add(&name->qualifier, mono_wrapper_name(wrapper));
 	const struct mono_image *image = mono_image_of_class(mono, class);

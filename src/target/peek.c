@@ -5,7 +5,19 @@
 
 #include "target/process.h"
 
-enum { PEEK_TRIES = 2, THREAD_DESCRIPTOR_MAX = 2304 };
+enum {
+	PEEK_TRIES = 2,
+	THREAD_DESCRIPTOR_MAX = 2304,
+	// The pause itself, a tracer's stop as the call is made again, and the wait.
+	SLEEPS_OF_A_PAUSE = 3,
+	WAITS_MAX = 1 << 16,
+};
+
+struct known_wait {
+	struct syscall call;
+	struct registers registers;
+	long last_sleep; // a thread that has slept more often is in a later wait
+};
 
 static enum thread_state state_of_letter(char letter)
 {
@@ -32,6 +44,8 @@ void process_describe_thread(const struct process *process, struct thread *threa
 	procfs_read(process->folder, status, "task/%d/status", thread->tid);
 	const char *text = strbuf_text(status), *name = procfs_field(text, "Name");
 	thread->state = state_of_letter(*procfs_field(text, "State"));
+	thread->sleeps = procfs_number(text, "voluntary_ctxt_switches");
+	thread->tracer = (pid_t)procfs_number(text, "TracerPid");
 	if (thread->state == THREAD_EXITED)
 		return;
 	size_t len = 0;
@@ -65,66 +79,92 @@ static uint64_t find_thread_pointer(struct target *target, pid_t tid)
 	return 0;
 }
 
-// "running", or "NUMBER [six arguments] SP PC", with no arguments if the number is -1.
-static bool parse_syscall_file(const char *text, long *number, struct registers *registers)
+bool process_read_syscall(const struct process *process, pid_t tid, struct syscall *ret)
 {
-	static const enum cpu_register order[] = {CPU_RDI, CPU_RSI, CPU_RDX, CPU_R10,
-						  CPU_R8,  CPU_R9,  CPU_RSP, CPU_RIP};
-	char *rest;
-	*number = strtol(text, &rest, 10);
-	if (rest == text)
-		return false;
-	for (size_t i = *number < 0 ? ARRAY_LEN(order) - 2 : 0; i < ARRAY_LEN(order); i++)
-		registers_set(registers, order[i], strtoull(rest, &rest, 16));
-	return registers->value[CPU_RIP] != 0;
+	struct strbuf text = {0};
+	procfs_read(process->folder, &text, "task/%d/syscall", tid);
+	bool waits = syscall_parse(strbuf_text(&text), ret);
+	strbuf_deinit(&text);
+	return waits;
 }
 
-struct peek {
-	struct process *process;
-	struct strbuf status, call, call_again;
-};
-
-static bool stood_still(struct peek *peek, pid_t tid)
+void process_note_wait(struct process *process, const struct thread *thread,
+		       const struct syscall *call)
 {
-	long switches = context_switches(&peek->status);
-	procfs_read(peek->process->folder, &peek->call_again, "task/%d/syscall", tid);
-	procfs_read(peek->process->folder, &peek->status, "task/%d/status", tid);
-	return strcmp(strbuf_text(&peek->call), strbuf_text(&peek->call_again)) == 0 &&
-	       switches == context_switches(&peek->status);
+	if (process->waits.len >= WAITS_MAX) {
+		map_deinit(&process->waits);
+		arena_deinit(&process->wait_storage);
+	}
+	union map_value *slot = map_insert(&process->waits, (uint64_t)thread->tid, NULL);
+	if (!slot->pointer)
+		slot->pointer = arena_new(&process->wait_storage, struct known_wait);
+	*(struct known_wait *)slot->pointer = (struct known_wait){
+		*call, thread->capture.registers, thread->sleeps + SLEEPS_OF_A_PAUSE};
 }
 
-static bool peek_once(struct peek *peek, struct thread *thread, thread_still_fn *still, void *arg)
+// A wait that was paused at each look would begin its timeout anew each time, and never end.
+static struct registers registers_in(struct process *process, const struct thread *thread,
+				     const struct syscall *call)
 {
-	struct target *target = &peek->process->target;
-	process_describe_thread(peek->process, thread, &peek->status);
-	if (thread->state == THREAD_RUNNING || thread->state == THREAD_EXITED)
-		return false;
-	struct capture found = {.tid = thread->tid, .inner_tid = thread->capture.inner_tid};
-	long number;
-	procfs_read(peek->process->folder, &peek->call, "task/%d/syscall", thread->tid);
-	if (!parse_syscall_file(strbuf_text(&peek->call), &number, &found.registers))
+	const union map_value *slot = map_find(&process->waits, (uint64_t)thread->tid);
+	const struct known_wait *known = slot ? slot->pointer : NULL;
+	if (known && thread->sleeps <= known->last_sleep &&
+	    memcmp(&known->call, call, sizeof(*call)) == 0)
+		return known->registers;
+	static const enum cpu_register order[SYSCALL_ARGUMENT_COUNT] = {CPU_RDI, CPU_RSI, CPU_RDX,
+									CPU_R10, CPU_R8,  CPU_R9};
+	struct registers registers = {0};
+	for (size_t i = 0; call->number >= 0 && i < ARRAY_LEN(order); i++)
+		registers_set(&registers, order[i], call->arguments[i]);
+	registers_set(&registers, CPU_RSP, call->sp);
+	registers_set(&registers, CPU_RIP, call->pc);
+	return registers;
+}
+
+static bool stood_still(struct process *process, pid_t tid, const struct syscall *call,
+			struct strbuf *status)
+{
+	long switches = context_switches(status);
+	struct syscall again;
+	bool waits = process_read_syscall(process, tid, &again);
+	procfs_read(process->folder, status, "task/%d/status", tid);
+	return waits && memcmp(call, &again, sizeof(again)) == 0 &&
+	       switches == context_switches(status);
+}
+
+static bool peek_once(struct process *process, struct thread *thread, struct strbuf *status,
+		      thread_still_fn *still, void *arg)
+{
+	struct target *target = &process->target;
+	struct syscall call;
+	if (!process_read_syscall(process, thread->tid, &call))
 		return false;
 	target_flush(target);
-	found.thread_pointer = find_thread_pointer(target, thread->tid);
+	struct capture found = {
+		.tid = thread->tid,
+		.inner_tid = thread->capture.inner_tid,
+		.registers = registers_in(process, thread, &call),
+		.thread_pointer = find_thread_pointer(target, thread->tid),
+	};
 	struct thread before = *thread;
-	thread->syscall = MAX(number, NO_SYSCALL);
+	thread->syscall = MAX(call.number, NO_SYSCALL);
 	thread_take_capture(target, thread, &found);
 	still(arg, thread);
-	bool held = stood_still(peek, thread->tid);
+	bool held = stood_still(process, thread->tid, &call, status);
 	capture_free_stacks(held ? &before.capture : &thread->capture);
 	if (!held)
 		*thread = before;
 	return held;
 }
 
-void process_peek_thread(struct process *process, struct thread *thread, thread_still_fn *still,
-			 void *arg)
+void process_peek_thread(struct process *process, struct thread *thread, struct strbuf *status,
+			 thread_still_fn *still, void *arg)
 {
-	struct peek peek = {.process = process};
-	for (int i = 0; i < PEEK_TRIES; i++)
-		if (peek_once(&peek, thread, still, arg) || thread->state == THREAD_RUNNING)
+	for (int i = 0; i < PEEK_TRIES; i++) {
+		if (i > 0)
+			process_describe_thread(process, thread, status);
+		if (thread->state == THREAD_RUNNING || thread->state == THREAD_EXITED ||
+		    peek_once(process, thread, status, still, arg))
 			break;
-	strbuf_deinit(&peek.status);
-	strbuf_deinit(&peek.call);
-	strbuf_deinit(&peek.call_again);
+	}
 }

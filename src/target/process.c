@@ -177,7 +177,9 @@ static void process_list_threads(struct target *target, struct threads *out)
 
 static void process_deinit(struct target *target)
 {
-	const struct process *process = (struct process *)target;
+	struct process *process = (struct process *)target;
+	map_deinit(&process->waits);
+	arena_deinit(&process->wait_storage);
 	const int fds[] = {process->pidfd, process->folder, process->root, process->memory};
 	for (size_t i = 0; i < ARRAY_LEN(fds); i++)
 		if (fds[i] >= 0)

@@ -26,6 +26,8 @@ struct thread {
 	char name[16]; // empty if it is not known
 	enum thread_state state;
 	long syscall;
+	long sleeps;  // how often it has given up the CPU
+	pid_t tracer; // the thread that traces it, or 0
 	bool captured;
 	struct capture capture;
 	uint64_t pause_ns;     // the longest

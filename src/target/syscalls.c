@@ -1,0 +1,193 @@
+#include "target/syscalls.h"
+
+#include <errno.h>
+#include <stddef.h>
+#include <stdlib.h>
+#include <sys/ptrace.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+#include <sys/user.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+
+// A restart makes a wait longer by the part that had passed. Up to here that is as small as the
+// delays of a busy scheduler.
+#define SHORT_TIMEOUT_NS (100 * NS_PER_MS)
+
+enum {
+	// The kernel's own result for "restart, unless a handler runs" (include/linux/errno.h).
+	ERESTARTNOHAND = 514,
+	// The flag of io_uring_enter() for a struct io_uring_getevents_arg, and its member `ts`.
+	URING_EXT_ARG = 1 << 3,
+	URING_ARG_TIMEOUT = 16,
+	// These make the time absolute, or put the struct where only the ring knows.
+	URING_NO_PLAIN_TIMEOUT = 1 << 5 | 1 << 6,
+};
+
+bool syscall_parse(const char *text, struct syscall *ret)
+{
+	// "running", or "NUMBER [six arguments] SP PC", with no arguments if the number is -1.
+	char *rest;
+	*ret = (struct syscall){.number = strtol(text, &rest, 10)};
+	for (size_t i = 0; ret->number >= 0 && i < SYSCALL_ARGUMENT_COUNT; i++)
+		ret->arguments[i] = strtoull(rest, &rest, 16);
+	ret->sp = strtoull(rest, &rest, 16);
+	ret->pc = strtoull(rest, &rest, 16);
+	return ret->pc != 0;
+}
+
+static bool read_memory(pid_t tid, uint64_t address, void *out, size_t len)
+{
+	struct iovec local = {out, len}, remote = {(void *)address, len};
+	return address && process_vm_readv(tid, &local, 1, &remote, 1, 0) == (ssize_t)len;
+}
+
+static uint64_t span_ns(int64_t seconds, int64_t ns)
+{
+	return (uint64_t)(seconds < INT32_MAX ? seconds : INT32_MAX) * NS_PER_SECOND + (uint64_t)ns;
+}
+
+static struct syscall_timeout timeout_at(pid_t tid, uint64_t address, long result)
+{
+	struct timespec span;
+	bool found = read_memory(tid, address, &span, sizeof(span));
+	return (struct syscall_timeout){found ? span_ns(span.tv_sec, span.tv_nsec) : 0, result};
+}
+
+struct syscall_timeout syscall_timeout(pid_t tid, const struct syscall *call)
+{
+	const uint64_t *arguments = call->arguments;
+	uint64_t address = 0;
+	switch (call->number) {
+	case SYS_epoll_wait:
+	case SYS_epoll_pwait:
+		return (struct syscall_timeout){
+			(int)arguments[3] > 0 ? (uint32_t)arguments[3] * NS_PER_MS : 0, 0};
+	case SYS_epoll_pwait2:
+		return timeout_at(tid, arguments[3], 0);
+	case SYS_io_getevents:
+	case SYS_io_pgetevents:
+		return timeout_at(tid, arguments[4], 0);
+	case SYS_rt_sigtimedwait:
+		return timeout_at(tid, arguments[2], -EAGAIN);
+	case SYS_semtimedop:
+		return timeout_at(tid, arguments[3], -EAGAIN);
+	case SYS_io_uring_enter:
+		if ((arguments[3] & (URING_EXT_ARG | URING_NO_PLAIN_TIMEOUT)) == URING_EXT_ARG)
+			read_memory(tid, arguments[4] + URING_ARG_TIMEOUT, &address,
+				    sizeof(address));
+		return timeout_at(tid, address, -ETIME);
+	default:
+		return (struct syscall_timeout){0};
+	}
+}
+
+// SO_RCVTIMEO or SO_SNDTIMEO; 0 for a call that waits for no socket.
+static int timeout_option(long number)
+{
+	switch (number) {
+	case SYS_read:
+	case SYS_readv:
+	case SYS_preadv2:
+	case SYS_recvfrom:
+	case SYS_recvmsg:
+	case SYS_recvmmsg:
+	case SYS_accept:
+	case SYS_accept4:
+		return SO_RCVTIMEO;
+	case SYS_write:
+	case SYS_writev:
+	case SYS_pwritev2:
+	case SYS_sendto:
+	case SYS_sendmsg:
+	case SYS_sendmmsg:
+	case SYS_sendfile:
+	case SYS_connect:
+		return SO_SNDTIMEO;
+	default:
+		return 0;
+	}
+}
+
+struct syscall_timeout syscall_socket_timeout(pid_t pid, const struct syscall *call)
+{
+	int option = timeout_option(call->number);
+	int process = option ? (int)syscall(SYS_pidfd_open, pid, 0) : -1;
+	if (process < 0)
+		return (struct syscall_timeout){0};
+	int fd = (int)syscall(SYS_pidfd_getfd, process, (int)call->arguments[0], 0);
+	close(process);
+	struct timeval span = {0};
+	int domain = 0;
+	if (fd >= 0) {
+		getsockopt(fd, SOL_SOCKET, option, &span, &(socklen_t){sizeof(span)});
+		getsockopt(fd, SOL_SOCKET, SO_DOMAIN, &domain, &(socklen_t){sizeof(domain)});
+		close(fd);
+	}
+	bool goes_on = call->number == SYS_connect && domain != AF_UNIX;
+	return (struct syscall_timeout){span_ns(span.tv_sec, span.tv_usec * (int64_t)NS_PER_US),
+					goes_on ? -EINPROGRESS : -EAGAIN};
+}
+
+// Whether it would return early, with a part of what was asked for.
+static bool is_cut_short(const struct syscall *call)
+{
+	const uint64_t *arguments = call->arguments;
+	switch (call->number) {
+	case SYS_recvfrom:
+		return arguments[3] & MSG_WAITALL;
+	case SYS_recvmsg:
+		return arguments[2] & MSG_WAITALL;
+	case SYS_io_getevents:
+	case SYS_io_pgetevents:
+		return arguments[1] > 1;
+	case SYS_io_uring_enter: // it has submitted something, or waits for several results
+		return (uint32_t)arguments[1] > 0 || (uint32_t)arguments[2] > 1;
+	case SYS_recvmmsg:
+	case SYS_splice:
+		return true;
+	default:
+		return false;
+	}
+}
+
+bool syscall_minds_stop(pid_t tid, const struct syscall *call)
+{
+	// A write may have sent a part. A connect() that is made again times out with EALREADY.
+	return call->number == SYS_close || timeout_option(call->number) == SO_SNDTIMEO ||
+	       is_cut_short(call) || syscall_timeout(tid, call).ns > SHORT_TIMEOUT_NS;
+}
+
+static struct user_regs_struct read_call(pid_t tid, struct syscall *ret)
+{
+	struct user_regs_struct r = {.orig_rax = UINT64_MAX};
+	ptrace(PTRACE_GETREGS, tid, NULL, &r);
+	*ret = (struct syscall){
+		(long)r.orig_rax, {r.rdi, r.rsi, r.rdx, r.r10, r.r8, r.r9}, r.rsp, r.rip};
+	return r;
+}
+
+long syscall_read(pid_t tid, struct syscall *ret)
+{
+	return (long)read_call(tid, ret).rax;
+}
+
+bool syscall_restart(pid_t tid, struct syscall *ret)
+{
+	enum { SEGMENT_OF_32_BIT_CODE = 0x23, CLOSE_IN_32_BIT_CODE = 6 };
+	struct user_regs_struct r = read_call(tid, ret);
+	// EINTR means that nothing was done. But close() has given up its descriptor all the same,
+	// and by now the number may be another file's.
+	long close_number = r.cs == SEGMENT_OF_32_BIT_CODE ? CLOSE_IN_32_BIT_CODE : SYS_close;
+	if ((long)r.rax != -EINTR || ret->number < 0 || ret->number == close_number)
+		return false;
+	syscall_set_result(tid, -ERESTARTNOHAND);
+	return true;
+}
+
+void syscall_set_result(pid_t tid, long result)
+{
+	ptrace(PTRACE_POKEUSER, tid, offsetof(struct user, regs.rax), result);
+}

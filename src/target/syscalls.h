@@ -1,0 +1,41 @@
+// What a ptrace stop does to the system call that a thread waits in, and how to hide that.
+// The kernel resumes most calls by itself. Some fail with EINTR (see signal(7)), and are made again
+// from their start; a few return early with a part of their work done.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+enum { SYSCALL_ARGUMENT_COUNT = 6 };
+
+struct syscall {
+	long number; // negative if the thread is in none
+	uint64_t arguments[SYSCALL_ARGUMENT_COUNT];
+	uint64_t sp, pc;
+};
+
+// From /proc/TID/syscall. False if the thread is running, or gone.
+bool syscall_parse(const char *text, struct syscall *ret);
+// Whether the thread, which waits in this call, could tell a stop even after syscall_restart().
+bool syscall_minds_stop(pid_t tid, const struct syscall *call);
+
+struct syscall_timeout {
+	uint64_t ns; // 0 if there is none
+	long result; // of the call when that time is up
+};
+
+// The timeout that a restart begins anew, as far as the call's arguments show it.
+struct syscall_timeout syscall_timeout(pid_t tid, const struct syscall *call);
+// That of the socket which the call waits for. It borrows the descriptor, which may change the
+// socket's cgroup, so it is only for a process that we started.
+struct syscall_timeout syscall_socket_timeout(pid_t pid, const struct syscall *call);
+
+// The rest are for a thread in a ptrace stop.
+
+// Gives the call that the thread is entering or leaving, and its result so far.
+long syscall_read(pid_t tid, struct syscall *ret);
+// If the call is about to fail with EINTR, has the kernel make it again instead, unless a signal's
+// handler runs first. True if it did.
+bool syscall_restart(pid_t tid, struct syscall *ret);
+void syscall_set_result(pid_t tid, long result);

@@ -4,20 +4,18 @@
 #include "program/lifetimes.h"
 #include "target/threads.h"
 
-static struct error *start(struct invocation *call, double seconds, bool at_refusals,
+// `options` has what depends on the command.
+static struct error *start(struct invocation *call, double seconds, struct launch_options options,
 			   struct launch **ret)
 {
 	double after = 0;
 	TRY(option_seconds(call, "after", &after));
 	after = after > 0 && seconds > 0 ? MIN(after, seconds) : MAX(after, seconds);
-	struct launch_options options = {
-		.words = call->launch,
-		.after_ns = MAX((uint64_t)(after * NS_PER_SECOND), option_given(call, "after")),
-		.keep_running = option_given(call, "keep-running"),
-		.at_refusals = at_refusals,
-		.process_filter = option_text(call, "process"),
-		.notices = call->notices,
-	};
+	options.words = call->launch;
+	options.after_ns = MAX((uint64_t)(after * NS_PER_SECOND), option_given(call, "after"));
+	options.keep_running = option_given(call, "keep-running");
+	options.process_filter = option_text(call, "process");
+	options.notices = call->notices;
 	// The terminal is the program's too.
 	call->notices->show_progress = NULL;
 	return launch_start(&options, ret);
@@ -25,7 +23,7 @@ static struct error *start(struct invocation *call, double seconds, bool at_refu
 
 struct error *launching_start(struct invocation *call, double seconds, struct launch **ret)
 {
-	return start(call, seconds, false, ret);
+	return start(call, seconds, (struct launch_options){.undisturbed = true}, ret);
 }
 
 bool launching_await(struct launch *launch, struct launch_moment *ret)
@@ -142,7 +140,7 @@ struct error *launching_visit_refusals(struct invocation *call, const char *list
 				       void *arg)
 {
 	struct launch *launch;
-	TRY(start(call, 0, refused != NULL, &launch));
+	TRY(start(call, 0, (struct launch_options){.at_refusals = refused != NULL}, &launch));
 	if (call->json && list_key)
 		json_begin_array(call->json, list_key);
 	struct error *failure = NULL;

@@ -16,8 +16,8 @@ struct error *launching_visit_refusals(struct invocation *call, const char *list
 				       subject_visit_fn *visit, subject_visit_fn *refused,
 				       void *arg);
 
-// The same in steps, for a command that has work to do while the program runs. It is looked at
-// after `seconds` at the latest, unless that is 0.
+// The same in steps, for a command that measures the program as it runs undisturbed. It is looked
+// at after `seconds` at the latest, unless that is 0.
 struct error *launching_start(struct invocation *call, double seconds, struct launch **ret);
 // Lets it run until a process is to be looked at. False when it is over.
 bool launching_await(struct launch *launch, struct launch_moment *ret);

@@ -7,8 +7,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { INT3 = 0xcc };
-
 static struct user_regs_struct read_registers(pid_t tid)
 {
 	struct user_regs_struct registers = {.orig_rax = UINT64_MAX};
@@ -22,11 +20,6 @@ void thread_read_call(pid_t tid, struct launch_stop *stop)
 	const uint64_t in_order[LAUNCH_ARGUMENT_COUNT] = {r.rdi, r.rsi, r.rdx, r.rcx, r.r8, r.r9};
 	memcpy(stop->arguments, in_order, sizeof(in_order));
 	stop->return_address = (uint64_t)ptrace(PTRACE_PEEKDATA, tid, r.rsp, NULL);
-}
-
-long thread_system_call(pid_t tid)
-{
-	return (long)read_registers(tid).orig_rax;
 }
 
 bool thread_write_byte(pid_t tid, uint64_t address, uint8_t value, uint8_t *old)
@@ -56,7 +49,7 @@ bool breakpoints_add(struct breakpoints *set, pid_t tid, struct breakpoint wante
 {
 	if (breakpoints_find(set, wanted.address))
 		return true;
-	wanted.armed = thread_write_byte(tid, wanted.address, INT3, &wanted.replaced);
+	wanted.armed = thread_write_byte(tid, wanted.address, BREAKPOINT_BYTE, &wanted.replaced);
 	if (wanted.armed)
 		vec_push(set, wanted);
 	return wanted.armed;
@@ -107,7 +100,7 @@ bool breakpoint_step_over(const struct breakpoint *breakpoint, pid_t tid, int *s
 			TEMP_FAILURE_RETRY(waitpid(tid, status, __WALL));
 	} while (*status == interrupted);
 
-	thread_write_byte(tid, breakpoint->address, INT3, NULL);
+	thread_write_byte(tid, breakpoint->address, BREAKPOINT_BYTE, NULL);
 	ptrace(PTRACE_SETSIGMASK, tid, sizeof(own_mask), &own_mask);
 	return *status == trapped;
 }

@@ -6,6 +6,8 @@
 
 #include "runtime/launch.h"
 
+enum { BREAKPOINT_BYTE = 0xcc }; // int3
+
 struct breakpoint {
 	uint64_t address;
 	uint8_t replaced;
@@ -35,6 +37,4 @@ bool breakpoint_step_over(const struct breakpoint *breakpoint, pid_t tid, int *s
 
 // Fills in the arguments and the return address, at a function's first instruction.
 void thread_read_call(pid_t tid, struct launch_stop *stop);
-// The system call that the thread is in, or -1.
-long thread_system_call(pid_t tid);
 bool thread_write_byte(pid_t tid, uint64_t address, uint8_t value, uint8_t *old);

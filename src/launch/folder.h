@@ -1,14 +1,11 @@
 // A private temporary folder that goes away however jitglass ends, SIGKILL included.
 #pragma once
 
-#include <sys/types.h>
-
-#include "base/error.h"
+#include "launch/survivor.h"
 
 struct private_folder {
 	char *path; // absolute; NULL until it is made
-	pid_t janitor;
-	int lifeline; // the janitor removes the folder once this is closed
+	struct survivor janitor;
 };
 
 struct error *private_folder_init(struct private_folder *folder);

@@ -1,17 +1,25 @@
 #include "launch/launch.h"
 
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "launch/folder.h"
+#include "launch/job.h"
 
 enum { REFUSALS_MAX = 100 };
+
+// After a SIGTERM that was passed on, the program has this long to end by itself.
+#define TERM_WAIT_NS (3 * NS_PER_SECOND)
+// A thread stays at its Debugger.Break() for this long, while the others end the process.
+#define BREAK_WAIT_NS (2 * NS_PER_SECOND)
 
 // Our notes on a traced process, since its last exec.
 struct member {
 	struct process_watch *watch; // made when it is first needed
 	unsigned number;	     // of its exec; 0 for a process that has only forked
 	bool settled;		     // its moment has come, whether it was looked at or not
+	bool had_jit;
 };
 
 struct launch {
@@ -19,7 +27,9 @@ struct launch {
 	struct private_folder folder;
 	struct tracer tracer;
 	struct error *failure;
-	uint64_t look_at_ns; // by --after
+	uint64_t look_at_ns; // by --after, or after a SIGTERM
+	bool terminated, ctrl_c;
+	pid_t breaker; // the thread that stands at a trap of its own, if it has others beside it
 	struct launch_outcome outcome;
 	unsigned exec_count, refusal_count;
 
@@ -56,6 +66,8 @@ static struct process_watch *watch_of(struct launch *launch, struct traced_proce
 					     launch->options.notices);
 	if (member->watch && launch->options.at_refusals)
 		process_watch_refusals(member->watch);
+	if (member->watch && launch->options.undisturbed)
+		process_watch_only_endings(member->watch);
 	return member->watch;
 }
 
@@ -83,7 +95,7 @@ static bool find_role(struct launch *launch, struct traced_process *process, enu
 	const char *filter = launch->options.process_filter;
 	if (!watch || (filter && !strstr(process_watch_command(watch), filter)))
 		return false;
-	*ret = process_watch_role(watch);
+	*ret = process_watch_role(watch, member_of(process)->had_jit);
 	return true;
 }
 
@@ -233,6 +245,34 @@ static void on_gone(struct launch *launch, struct traced_process *process)
 	// awaited.
 	if (!launch->tracer.root && (launch->outcome.looked || launch->tracer.processes.len == 0))
 		begin_closing(launch, REASON_EXIT);
+	else if (!launch->tracer.root && launch->terminated)
+		begin_closing(launch, REASON_INTERRUPT);
+}
+
+static void on_term(struct launch *launch)
+{
+	if (!launch->tracer.root)
+		begin_closing(launch, REASON_INTERRUPT);
+	launch->terminated = true;
+	launch->look_at_ns = MIN(launch->look_at_ns, clock_now_ns() + TERM_WAIT_NS);
+}
+
+// What a loose thread starts is not seen, so shells and build tools stay traced.
+static void on_costly(struct launch *launch, const struct trace_event *event)
+{
+	enum process_role role;
+	if (launch->options.undisturbed && member_of(event->process)->had_jit &&
+	    find_role(launch, event->process, &role) && role == ROLE_JIT)
+		tracer_loosen(event);
+}
+
+static void on_trap(struct launch *launch, const struct trace_event *event)
+{
+	// A runtime may trap once more on its way down from a crash.
+	if (member_of(event->process)->settled)
+		return;
+	begin_closing(launch, REASON_BREAK);
+	launch->breaker = event->process->threads.len > 1 ? event->tid : 0;
 }
 
 // True if a process is to be looked at.
@@ -241,15 +281,20 @@ static bool on_event(struct launch *launch, const struct trace_event *event,
 {
 	switch (event->kind) {
 	case TRACE_LIMIT:
-		begin_closing(launch, REASON_AFTER);
+		begin_closing(launch, launch->terminated ? REASON_INTERRUPT : REASON_AFTER);
+		return false;
+	case TRACE_TERM:
+		on_term(launch);
+		return false;
+	case TRACE_COSTLY:
+		on_costly(launch, event);
 		return false;
 	case TRACE_CTRL_C:
+		launch->ctrl_c = true;
 		begin_closing(launch, REASON_INTERRUPT);
 		return false;
 	case TRACE_TRAP:
-		// A runtime may trap once more on its way down from a crash.
-		if (!member_of(event->process)->settled)
-			begin_closing(launch, REASON_BREAK);
+		on_trap(launch, event);
 		return false;
 	case TRACE_EXEC:
 		on_exec(launch, event);
@@ -304,16 +349,16 @@ bool launch_next_process(const struct launch *launch, size_t *cursor, struct lau
 	return false;
 }
 
-void launch_while_paused(struct launch *launch, pid_t pid, void (*read)(void *arg), void *arg)
+void launch_note_jit(struct launch *launch, struct launch_process process)
 {
-	for (size_t i = 0; i < launch->tracer.processes.len; i++) {
-		struct traced_process *process = launch->tracer.processes.items[i];
-		if (process->pid != pid)
-			continue;
-		tracer_hold(&launch->tracer, process);
-		read(arg);
-		process->held = launch->closing;
-	}
+	vec_each (traced, &launch->tracer.processes)
+		if (member_of(*traced)->number == process.number)
+			member_of(*traced)->had_jit = true;
+}
+
+void launch_serve(struct launch *launch)
+{
+	tracer_serve(&launch->tracer);
 }
 
 static void launch_destroy(struct launch *launch)
@@ -335,6 +380,7 @@ struct error *launch_start(const struct launch_options *options, struct launch *
 
 	struct launch_setup setup;
 	launch_setup_init(&setup, folder.path);
+	setup.undisturbed = options->undisturbed;
 	for (const struct runtime_ops *const *ops = runtime_list; *ops; ops++)
 		if ((*ops)->launch && (*ops)->launch->prepare)
 			(*ops)->launch->prepare(&setup);
@@ -350,6 +396,35 @@ struct error *launch_start(const struct launch_options *options, struct launch *
 	return NULL;
 }
 
+// A request to end that the process has had already, or 0. A second may cut its clean-up short.
+static int request_received(const struct launch *launch, const struct traced_process *process)
+{
+	if (launch->terminated && process->pid == launch->tracer.root)
+		return SIGTERM;
+	bool typed = launch->tracer.signals.typed && getpgid(process->pid) == getpgrp();
+	return typed || traced_process_awaits(process, SIGINT) ? SIGINT : 0;
+}
+
+static void end_program(struct launch *launch)
+{
+	struct tracer *tracer = &launch->tracer;
+	// What came during the look is no answer to a wait that has not begun.
+	own_signals_wait(&tracer->signals, 0, (struct wait_limit){0, -1});
+	struct job job = {.session = getsid(0), .notices = launch->options.notices};
+	vec_each (process, &tracer->processes)
+		if (!(*process)->gone)
+			job_add(&job, (*process)->pid, request_received(launch, *process));
+	// The signal is there before any thread runs on.
+	job_ask(&job, launch->ctrl_c ? SIGINT : SIGTERM);
+	tracer_detach_all(tracer, launch->breaker);
+	bool impatient = false;
+	if (launch->breaker) {
+		job_await(&job, &tracer->signals, clock_now_ns() + BREAK_WAIT_NS, &impatient);
+		tracer_detach_thread(launch->breaker);
+	}
+	job_finish(&job, &tracer->signals, impatient);
+}
+
 struct error *launch_finish(struct launch *launch, struct launch_outcome *ret)
 {
 	struct tracer *tracer = &launch->tracer;
@@ -358,19 +433,21 @@ struct error *launch_finish(struct launch *launch, struct launch_outcome *ret)
 	vec_each (slot, &tracer->processes) {
 		struct traced_process *process = *slot;
 		struct process_watch *watch = member_of(process)->watch;
-		if (process->gone)
+		if (process->gone) {
 			note_exit_status(launch, process);
-		else if (watch && let_go)
+			continue;
+		}
+		if (watch)
 			process_watch_let_go(watch, traced_process_stopped_thread(process));
-		else if (watch)
+		if (watch && !let_go && getsid(process->pid) == getsid(0))
 			process_watch_clean_up(watch);
-		if (let_go && !process->gone && !launch->outcome.left_running)
+		if (let_go && !launch->outcome.left_running)
 			launch->outcome.left_running = process->pid;
 	}
 	if (let_go)
-		tracer_detach_all(tracer);
+		tracer_detach_all(tracer, 0);
 	else
-		tracer_kill_all(tracer);
+		end_program(launch);
 	*ret = launch->outcome;
 	struct error *err = launch->failure;
 	launch_destroy(launch);

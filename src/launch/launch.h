@@ -7,10 +7,13 @@
 struct launch;
 
 struct launch_options {
-	char *const *words;	    // NULL-ended
-	uint64_t after_ns;	    // look after this long; 0 for no limit
-	bool keep_running;	    // what still runs at the end is let go, not ended
-	bool at_refusals;	    // also look whenever a JIT refuses a method
+	char *const *words; // NULL-ended
+	uint64_t after_ns;  // look after this long; 0 for no limit
+	bool keep_running;  // what still runs at the end is let go, not ended
+	bool at_refusals;   // also look whenever a JIT refuses a method
+	// The program is to run as it would alone: nothing is switched on in it, no freed code is
+	// kept, and a JIT's thread that keeps stopping is no longer traced.
+	bool undisturbed;
 	const char *process_filter; // only processes whose command line has this; may be NULL
 	struct notices *notices;
 };
@@ -20,7 +23,7 @@ enum launch_reason {
 	REASON_CRASH,
 	REASON_BREAK,
 	REASON_AFTER,
-	REASON_INTERRUPT, // Ctrl-C
+	REASON_INTERRUPT, // Ctrl-C, or a SIGTERM that did not end the program
 };
 
 // A process to look at. Its threads stay stopped until the next call of launch_run().
@@ -50,7 +53,8 @@ struct error *launch_start(const struct launch_options *options, struct launch *
 // Lets the program run until a process is to be looked at, or until the limit.
 enum launch_step launch_run(struct launch *launch, struct wait_limit limit,
 			    struct launch_moment *ret);
-// Ends or lets go of whatever still runs. It fails if the program could not be started.
+// Ends whatever still runs, as launch/job.h says, or lets go of it. It fails if the program could
+// not be started.
 struct error *launch_finish(struct launch *launch, struct launch_outcome *ret);
 const char *launch_reason_name(enum launch_reason reason);
 
@@ -62,5 +66,7 @@ struct launch_process {
 
 // Between calls of launch_run(): each process that may yet be looked at. Start `cursor` at 0.
 bool launch_next_process(const struct launch *launch, size_t *cursor, struct launch_process *ret);
-// Stops all threads of one of them while `read` runs.
-void launch_while_paused(struct launch *launch, pid_t pid, void (*read)(void *arg), void *arg);
+// For a process whose JIT was seen, as nothing may be left of that at its end.
+void launch_note_jit(struct launch *launch, struct launch_process process);
+// Lets the threads go on that have stopped for nothing of note. For use during long work.
+void launch_serve(struct launch *launch);

@@ -8,10 +8,11 @@
 // From /proc/TID/status.
 struct task_status {
 	pid_t process, parent;
-	uint64_t pending, ignored, caught; // bit N-1 stands for signal N
+	uint64_t pending, shared_pending, ignored, caught; // bit N-1 stands for signal N
 };
 
 bool task_status_read(pid_t tid, struct task_status *ret);
+bool signal_mask_has(uint64_t mask, int number);
 bool task_has_pending(pid_t tid, int number);
 // Whether delivering the signal to that thread ends its process.
 bool signal_is_fatal(pid_t tid, int number);
@@ -23,6 +24,7 @@ bool signal_stops(int number);
 struct own_signals {
 	int fd;
 	sigset_t mask_before;
+	bool typed; // the last SIGINT came from the terminal, and so reached our whole group
 };
 
 void own_signals_open(struct own_signals *signals);
@@ -35,9 +37,15 @@ struct wait_limit {
 	int fd;
 };
 
-enum wake_reason { WAKE_OTHER, WAKE_FD, WAKE_INTERRUPT };
+// The later one is reported where several hold.
+enum wake_reason {
+	WAKE_OTHER,
+	WAKE_FD,
+	WAKE_PASSED_TERM, // SIGTERM was passed on to the program
+	WAKE_TERM,	  // a request to end, with no program to pass it on to
+	WAKE_CTRL_C,
+};
 
-// Also returns when a child has news. Ctrl-C is an interrupt. So is any other request to end,
-// unless there is a `program` to pass it on to.
-enum wake_reason own_signals_wait(const struct own_signals *signals, pid_t program,
+// Also returns when a child has news. Takes every signal that has come. `program` may be 0.
+enum wake_reason own_signals_wait(struct own_signals *signals, pid_t program,
 				  struct wait_limit limit);

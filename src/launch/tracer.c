@@ -1,6 +1,8 @@
 #include "launch/tracer.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
@@ -8,9 +10,17 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "target/procfs.h"
 
 // For a thread that the kernel will not stop or end: one in vfork(), or waiting for a disk.
 #define PATIENCE_NS (3 * NS_PER_SECOND)
+
+enum {
+	OPTIONS = PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK |
+		  PTRACE_O_TRACEEXEC | PTRACE_O_TRACEEXIT | PTRACE_O_TRACESYSGOOD,
+	SYSCALL_TRAP = SIGTRAP | 0x80,
+	COSTLY_STOPS = 50, // which take about a millisecond
+};
 
 static int event_of(int status)
 {
@@ -89,36 +99,96 @@ static void adopt(struct tracer *tracer, pid_t tid)
 	vec_push(&process->threads, (struct traced_thread){.tid = tid});
 }
 
-static void note_end(struct traced_process *process, struct traced_thread *thread, int status)
+// The threads that are started meanwhile come by themselves, once their creator is traced.
+static void retake(struct tracer *tracer, struct traced_process *process)
 {
-	if (thread->tid != process->pid) {
-		*thread = *vec_last(&process->threads);
-		process->threads.len--;
-		return;
+	char path[32];
+	snprintf(path, sizeof(path), "/proc/%d", process->pid);
+	int folder = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	struct tid_list tids = {0};
+	while (process->loose) {
+		process->loose = false;
+		procfs_list_threads(folder, &tids);
+		vec_each (tid, &tids) {
+			if (ptrace(PTRACE_SEIZE, *tid, NULL, (long)OPTIONS) != 0)
+				continue;
+			adopt(tracer, *tid);
+			process->loose = true;
+		}
 	}
-	// The first thread is the last to be reported.
+	vec_deinit(&tids);
+	if (folder >= 0)
+		close(folder);
+}
+
+static void remove_thread(struct traced_process *process, struct traced_thread *thread)
+{
+	*thread = *vec_last(&process->threads);
+	process->threads.len--;
+}
+
+static void note_end(struct tracer *tracer, pid_t tid, int status)
+{
+	struct traced_process *process = find_process(tracer, tid);
+	struct traced_thread *thread = find_thread(tracer, tid, &process);
+	if (thread)
+		remove_thread(process, thread);
+	// The first thread is the last to be reported; if it is loose, only to its parent.
+	if (!process ||
+	    (tid != process->pid && (process->threads.len || process->pid == tracer->root)))
+		return;
 	process->threads.len = 0;
 	process->gone = true;
 	process->exit_status = status;
+	if (tid == tracer->root)
+		tracer->root = 0;
+}
+
+static bool has_other_thread(const struct traced_process *process, pid_t tid)
+{
+	vec_each (other, &process->threads)
+		if (other->tid != tid && other->state != TRACEE_LEAVING &&
+		    event_of(other->status) != PTRACE_EVENT_EXIT)
+			return true;
+	return false;
+}
+
+static bool exits_alone(pid_t tid)
+{
+	struct syscall call;
+	syscall_read(tid, &call);
+	return call.number == SYS_exit;
 }
 
 static void note_stop(struct traced_process *process, struct traced_thread *thread, int status)
 {
 	pid_t tid = thread->tid;
 	int event = event_of(status);
-	*thread = (struct traced_thread){.tid = tid, .state = TRACEE_REPORTED, .status = status};
+	*thread = (struct traced_thread){.tid = tid,
+					 .state = TRACEE_REPORTED,
+					 .status = status,
+					 .restart = thread->restart,
+					 .routine_stops = thread->routine_stops};
 	if (event == PTRACE_EVENT_EXEC) {
+		thread->restart = (struct restart){0};
 		process->threads.items[0] = *thread;
 		process->threads.len = 1;
 		process->breakpoints.len = 0;
-		process->husk = false;
+		process->husk = process->loose = false;
+	} else if (event == PTRACE_EVENT_CLONE) {
+		thread->routine_stops++;
+	} else if (WSTOPSIG(status) == SYSCALL_TRAP) {
+		restart_at_syscall(&thread->restart, process->pid, tid);
 	} else if (event == PTRACE_EVENT_STOP) {
+		restart_at_stop(&thread->restart, process->pid, tid);
 		// Interrupted between a breakpoint and its signal, which must not outlast a detach.
 		if (breakpoints_behind(&process->breakpoints, tid) &&
 		    task_has_pending(tid, SIGTRAP) && ptrace(PTRACE_CONT, tid, NULL, 0) == 0)
 			thread->state = TRACEE_RUNNING;
 	} else if (event == 0 && WSTOPSIG(status) != SIGTRAP) {
 		thread->signal = WSTOPSIG(status);
+		thread->routine_stops++;
+		restart_at_stop(&thread->restart, process->pid, tid);
 	} else if (event == 0) {
 		thread->breakpoint = breakpoints_behind(&process->breakpoints, tid);
 		if (thread->breakpoint)
@@ -128,18 +198,15 @@ static void note_stop(struct traced_process *process, struct traced_thread *thre
 
 static void note_status(struct tracer *tracer, pid_t tid, int status)
 {
-	if (WIFSTOPPED(status))
-		adopt(tracer, tid);
+	if (!WIFSTOPPED(status)) {
+		note_end(tracer, tid, status);
+		return;
+	}
+	adopt(tracer, tid);
 	struct traced_process *process;
 	struct traced_thread *thread = find_thread(tracer, tid, &process);
 	if (!thread)
 		return;
-	if (!WIFSTOPPED(status)) {
-		note_end(process, thread, status);
-		if (tid == tracer->root)
-			tracer->root = 0;
-		return;
-	}
 	note_stop(process, thread, status);
 	int event = event_of(status);
 	unsigned long created;
@@ -147,6 +214,34 @@ static void note_status(struct tracer *tracer, pid_t tid, int status)
 	     event == PTRACE_EVENT_VFORK) &&
 	    ptrace(PTRACE_GETEVENTMSG, tid, NULL, &created) == 0)
 		adopt(tracer, (pid_t)created);
+	// Some thread has to show the end of the process.
+	if (event == PTRACE_EVENT_EXIT && process->loose && !has_other_thread(process, tid) &&
+	    exits_alone(tid))
+		retake(tracer, process);
+}
+
+// Stops the restarted calls whose time is up, and gives the time of the next.
+static uint64_t interrupt_overdue_calls(const struct tracer *tracer)
+{
+	uint64_t now = clock_now_ns(), next = UINT64_MAX;
+	vec_each (process, &tracer->processes)
+		vec_each (thread, &(*process)->threads) {
+			uint64_t deadline = thread->restart.deadline_ns;
+			if (deadline > now)
+				next = MIN(next, deadline);
+			else if (deadline && thread->state == TRACEE_RUNNING)
+				ptrace(PTRACE_INTERRUPT, thread->tid, NULL, 0);
+		}
+	return next;
+}
+
+static void brief_guardian(struct tracer *tracer)
+{
+	guardian_begin(&tracer->guardian);
+	vec_each (process, &tracer->processes)
+		if (!(*process)->gone)
+			guardian_add(&tracer->guardian, (*process)->pid, &(*process)->breakpoints);
+	guardian_commit(&tracer->guardian);
 }
 
 // Takes one status from the kernel, or waits a while for one. False once the limit is reached.
@@ -156,11 +251,13 @@ static bool collect(struct tracer *tracer, struct wait_limit limit)
 	pid_t tid = waitpid(-1, &status, __WALL | WNOHANG);
 	if (tid > 0)
 		note_status(tracer, tid, status);
+	brief_guardian(tracer);
+	uint64_t overdue_ns = interrupt_overdue_calls(tracer);
+	struct wait_limit wait = {tid > 0 ? 0 : MIN(limit.deadline_ns, overdue_ns), limit.fd};
 	// Asked after every status, so that Ctrl-C is known before the program's own SIGINT is.
-	enum wake_reason reason =
-		own_signals_wait(&tracer->signals, tracer->root,
-				 (struct wait_limit){tid > 0 ? 0 : limit.deadline_ns, limit.fd});
-	tracer->interrupted |= reason == WAKE_INTERRUPT;
+	enum wake_reason reason = own_signals_wait(&tracer->signals, tracer->root, wait);
+	tracer->interrupted |= reason == WAKE_CTRL_C;
+	tracer->terminated |= reason == WAKE_TERM || reason == WAKE_PASSED_TERM;
 	return reason != WAKE_FD && clock_now_ns() < limit.deadline_ns;
 }
 
@@ -184,8 +281,16 @@ static void resume(struct tracer *tracer, struct traced_process *process,
 		note_status(tracer, thread->tid, status);
 		return;
 	}
-	ptrace(in_group_stop(thread->status) ? PTRACE_LISTEN : PTRACE_CONT, thread->tid, NULL,
-	       (long)thread->signal);
+	if (thread->to_loosen) {
+		ptrace(PTRACE_DETACH, thread->tid, NULL, (long)thread->signal);
+		remove_thread(process, thread);
+		process->loose = true;
+		return;
+	}
+	ptrace(in_group_stop(thread->status) ? PTRACE_LISTEN
+	       : thread->restart.deadline_ns ? PTRACE_SYSCALL
+					     : PTRACE_CONT,
+	       thread->tid, NULL, (long)thread->signal);
 	bool leaving = event_of(thread->status) == PTRACE_EVENT_EXIT;
 	thread->state = leaving ? TRACEE_LEAVING : TRACEE_RUNNING;
 }
@@ -193,12 +298,19 @@ static void resume(struct tracer *tracer, struct traced_process *process,
 static bool ends_its_process(const struct traced_process *process,
 			     const struct traced_thread *thread)
 {
-	if (thread_system_call(thread->tid) != SYS_exit)
+	if (!exits_alone(thread->tid))
 		return true;
 	vec_each (other, &process->threads)
 		if (other != thread && other->state != TRACEE_LEAVING)
 			return false;
 	return true;
+}
+
+static bool is_costly(const struct traced_process *process, const struct traced_thread *thread,
+		      struct trace_event *ret)
+{
+	ret->kind = TRACE_COSTLY;
+	return thread->routine_stops % COSTLY_STOPS == 0 && has_other_thread(process, thread->tid);
 }
 
 // False if the stop needs no decision.
@@ -218,7 +330,9 @@ static bool describe_stop(struct traced_process *process, struct traced_thread *
 		ret->signal.si_signo = WIFSIGNALED((int)status) ? WTERMSIG((int)status) : 0;
 		return ends_its_process(process, thread);
 	}
-	if (event != 0)
+	if (event == PTRACE_EVENT_CLONE)
+		return is_costly(process, thread, ret);
+	if (event != 0 || WSTOPSIG(thread->status) == SYSCALL_TRAP)
 		return false;
 	if (thread->breakpoint) {
 		const struct breakpoint *hit =
@@ -229,7 +343,8 @@ static bool describe_stop(struct traced_process *process, struct traced_thread *
 	}
 	ptrace(PTRACE_GETSIGINFO, thread->tid, NULL, &ret->signal);
 	ret->kind = thread->signal ? TRACE_FATAL_SIGNAL : TRACE_TRAP;
-	return !thread->signal || signal_is_fatal(thread->tid, thread->signal);
+	return !thread->signal || signal_is_fatal(thread->tid, thread->signal) ||
+	       is_costly(process, thread, ret);
 }
 
 static bool take_departure(struct tracer *tracer, struct trace_event *ret)
@@ -264,10 +379,15 @@ struct trace_event tracer_next(struct tracer *tracer, struct wait_limit limit)
 {
 	destroy_process(tracer->departed);
 	tracer->departed = NULL;
+	brief_guardian(tracer);
 	for (bool within_limit = true;;) {
 		if (tracer->interrupted) {
 			tracer->interrupted = false;
 			return (struct trace_event){.kind = TRACE_CTRL_C};
+		}
+		if (tracer->terminated) {
+			tracer->terminated = false;
+			return (struct trace_event){.kind = TRACE_TERM};
 		}
 		struct trace_event event;
 		if (take_departure(tracer, &event))
@@ -286,6 +406,26 @@ struct trace_event tracer_next(struct tracer *tracer, struct wait_limit limit)
 			return (struct trace_event){.kind = TRACE_LIMIT};
 		}
 	}
+}
+
+void tracer_serve(struct tracer *tracer)
+{
+	int status;
+	for (pid_t tid; (tid = waitpid(-1, &status, __WALL | WNOHANG)) > 0;)
+		note_status(tracer, tid, status);
+	vec_each (process, &tracer->processes)
+		vec_each (thread, &(*process)->threads)
+			if (!(*process)->held && thread->state == TRACEE_REPORTED &&
+			    !thread->breakpoint &&
+			    !describe_stop(*process, thread, &(struct trace_event){0}))
+				resume(tracer, *process, thread);
+}
+
+void tracer_loosen(const struct trace_event *event)
+{
+	breakpoints_disarm(&event->process->breakpoints, event->tid);
+	vec_each (thread, &event->process->threads)
+		thread->to_loosen |= thread->tid == event->tid;
 }
 
 static void interrupt(struct traced_process *process)
@@ -307,6 +447,8 @@ static bool has_running_thread(const struct traced_process *process)
 void tracer_hold(struct tracer *tracer, struct traced_process *process)
 {
 	// A thread that is born meanwhile starts in a stop.
+	if (process->loose && !process->gone)
+		retake(tracer, process);
 	interrupt(process);
 	struct wait_limit limit = patience();
 	while (has_running_thread(process) && collect(tracer, limit))
@@ -319,52 +461,41 @@ void tracer_hold_all(struct tracer *tracer)
 		tracer_hold(tracer, tracer->processes.items[i]);
 }
 
-void tracer_detach_all(struct tracer *tracer)
+bool traced_process_awaits(const struct traced_process *process, int signal)
+{
+	vec_each (thread, &process->threads)
+		if (is_stopped(thread) && thread->signal == signal)
+			return true;
+	struct task_status status;
+	return task_status_read(process->pid, &status) &&
+	       signal_mask_has(status.shared_pending, signal);
+}
+
+void tracer_detach_all(struct tracer *tracer, pid_t kept)
 {
 	// Youngest first: a parent in vfork() stops only after its child has moved on.
 	for (size_t i = tracer->processes.len; i-- > 0;) {
 		struct traced_process *process = tracer->processes.items[i];
 		tracer_hold(tracer, process);
 		breakpoints_disarm(&process->breakpoints, traced_process_stopped_thread(process));
-		vec_each (thread, &process->threads)
-			ptrace(PTRACE_DETACH, thread->tid, NULL, (long)thread->signal);
+		vec_each (thread, &process->threads) {
+			if (thread->tid == kept) // it must not stop again as its process ends
+				ptrace(PTRACE_SETOPTIONS, kept, NULL, 0);
+			else
+				ptrace(PTRACE_DETACH, thread->tid, NULL, (long)thread->signal);
+		}
 		process->threads.len = 0;
 	}
 }
 
-// False if none was left.
-static bool kill_each(struct tracer *tracer)
+void tracer_detach_thread(pid_t tid)
 {
-	bool any = false;
-	vec_each (process, &tracer->processes) {
-		if ((*process)->gone)
-			continue;
-		any = true;
-		kill((*process)->pid, SIGKILL);
-		// One that is exiting already takes no more signals.
-		vec_each (thread, &(*process)->threads)
-			if (is_stopped(thread)) {
-				ptrace(PTRACE_CONT, thread->tid, NULL, 0);
-				thread->state = TRACEE_RUNNING;
-			}
-	}
-	return any;
-}
-
-void tracer_kill_all(struct tracer *tracer)
-{
-	struct wait_limit limit = patience();
-	while (kill_each(tracer) && collect(tracer, limit))
-		continue;
-	while (waitpid(-1, NULL, __WALL | WNOHANG) > 0)
-		continue;
+	ptrace(PTRACE_DETACH, tid, NULL, 0);
 }
 
 static struct error *seize(pid_t pid)
 {
-	const long options = PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK |
-			     PTRACE_O_TRACEEXEC | PTRACE_O_TRACEEXIT | PTRACE_O_EXITKILL;
-	if (ptrace(PTRACE_SEIZE, pid, NULL, options) == 0)
+	if (ptrace(PTRACE_SEIZE, pid, NULL, (long)OPTIONS) == 0)
 		return NULL;
 	struct error *err = error_errno(errno, "cannot trace the program");
 	kill(pid, SIGKILL);
@@ -387,10 +518,12 @@ struct error *tracer_start(struct tracer *tracer, char *const *words, char *cons
 		.error = STDERR_FILENO,
 		.blocked = &tracer->signals.mask_before,
 	};
+	TRY(guardian_start(&tracer->guardian));
 	TRY(spawn_start(&options, &tracer->first));
 	TRY(seize(tracer->first.pid));
 	tracer->root = tracer->first.pid;
 	adopt(tracer, tracer->root);
+	brief_guardian(tracer);
 	spawn_release(&tracer->first);
 	return NULL;
 }
@@ -403,5 +536,6 @@ void tracer_deinit(struct tracer *tracer)
 	destroy_process(tracer->departed);
 	if (tracer->first.channel >= 0)
 		close(tracer->first.channel);
+	guardian_dismiss(&tracer->guardian);
 	own_signals_close(&tracer->signals);
 }

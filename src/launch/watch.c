@@ -22,7 +22,7 @@ struct process_watch {
 	VEC(struct runtime_watch) runtimes; // those that take part in launching
 	VEC(struct span) scanned;	    // the modules whose breakpoints are set
 	struct kept_list freed;
-	bool wants_refusals;
+	bool wants_refusals, only_endings;
 };
 
 struct process_watch *process_watch_create(pid_t pid, bool forked, const char *folder,
@@ -70,6 +70,13 @@ void process_watch_refusals(struct process_watch *watch)
 	watch->wants_refusals = true;
 }
 
+void process_watch_only_endings(struct process_watch *watch)
+{
+	watch->only_endings = true;
+	vec_each (runtime, &watch->runtimes)
+		runtime->view.freed = NULL;
+}
+
 static void break_at(struct process_watch *watch, struct traced_process *process, pid_t tid,
 		     const struct module *module, const char *name, struct breakpoint breakpoint)
 {
@@ -89,10 +96,12 @@ static void break_at(struct process_watch *watch, struct traced_process *process
 static void scan_module(struct process_watch *watch, struct traced_process *process, pid_t tid,
 			const struct module *module)
 {
-	break_at(watch, process, tid, module, LOADER_HOOK, (struct breakpoint){0});
+	if (!watch->only_endings)
+		break_at(watch, process, tid, module, LOADER_HOOK, (struct breakpoint){0});
 	vec_each (runtime, &watch->runtimes) {
 		const char *const *names = runtime->ops->launch->stop_functions;
-		for (size_t i = 0; names && names[i]; i++)
+		size_t count = watch->only_endings ? runtime->ops->launch->ending_count : SIZE_MAX;
+		for (size_t i = 0; names && i < count && names[i]; i++)
 			break_at(watch, process, tid, module, names[i],
 				 (struct breakpoint){.owner = runtime->ops, .function = i});
 		if (watch->wants_refusals && runtime->ops->launch->refusal_function)
@@ -198,10 +207,10 @@ static bool holds_runtime(struct process_watch *watch)
 	return found;
 }
 
-enum process_role process_watch_role(struct process_watch *watch)
+enum process_role process_watch_role(struct process_watch *watch, bool had_jit)
 {
 	target_refresh(watch->env.target);
-	if (!holds_runtime(watch))
+	if (!had_jit && !holds_runtime(watch))
 		return ROLE_NATIVE;
 	vec_each (runtime, &watch->runtimes)
 		if (runtime->ops->launch->is_tool && runtime->ops->launch->is_tool(&runtime->view))

@@ -13,6 +13,8 @@ void process_watch_destroy(struct process_watch *watch);
 
 // Has the scans that follow also stop where a JIT refuses a method.
 void process_watch_refusals(struct process_watch *watch);
+// Has them stop only where a runtime ends, and not at the loading of libraries.
+void process_watch_only_endings(struct process_watch *watch);
 // Sets the breakpoints of the modules that came since the last call.
 void process_watch_scan(struct process_watch *watch, struct traced_process *process, pid_t tid);
 enum stop_verdict process_watch_stop(struct process_watch *watch, const struct trace_event *event);
@@ -23,7 +25,8 @@ enum process_role {
 	ROLE_JIT,
 };
 
-enum process_role process_watch_role(struct process_watch *watch);
+// `had_jit` says that a runtime is known to have been in it.
+enum process_role process_watch_role(struct process_watch *watch, bool had_jit);
 const char *process_watch_command(struct process_watch *watch);
 // Lets a runtime that was opened for the final look take up what was seen earlier. Where `rt` is
 // NULL, as nothing of it is left in the process, the result may be one that is made from that.

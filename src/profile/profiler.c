@@ -55,6 +55,13 @@ static bool has_unknown_frame(const struct stack_frames *frames)
 	return false;
 }
 
+// A launched program's threads must not stand still for as long as we work.
+static void serve(struct profiler *profiler)
+{
+	if (profiler->launch)
+		launch_serve(profiler->launch);
+}
+
 static void on_sample(void *arg, struct capture *capture, uint64_t time_ns)
 {
 	struct profiler *profiler = arg;
@@ -63,6 +70,7 @@ static void on_sample(void *arg, struct capture *capture, uint64_t time_ns)
 	if ((!walked.complete || has_unknown_frame(walked.frames)) && refresh(profiler))
 		walked.complete = program_walk(profiler->program, capture, walked.frames);
 	tally_add(&profiler->tally, &walked);
+	serve(profiler);
 }
 
 static void drain(struct profiler *profiler)
@@ -73,9 +81,8 @@ static void drain(struct profiler *profiler)
 	perf_sampler_drain(profiler->perf, on_sample, profiler);
 }
 
-static void sample_threads(void *arg)
+static void sample_threads(struct profiler *profiler)
 {
-	struct profiler *profiler = arg;
 	enum thread_choice choice = profiler->perf	     ? THREADS_WAITING
 				    : profiler->options.wall ? THREADS_ALL
 							     : THREADS_RUNNING;
@@ -90,6 +97,7 @@ static void sample_threads(void *arg)
 	look(profiler);
 	uint64_t time_ns = clock_now_ns();
 	struct error *err = program_sample_threads(profiler->program, choice, &stacks);
+	serve(profiler);
 	bool all_known = true;
 	vec_each (thread, &stacks) {
 		struct walked_stack walked = {thread->tid,	time_ns,	 &thread->frames,
@@ -106,22 +114,13 @@ static void sample_threads(void *arg)
 		error_destroy(err);
 }
 
-static void tick(struct profiler *profiler)
-{
-	if (profiler->launch)
-		launch_while_paused(profiler->launch, profiler->program->info.pid, sample_threads,
-				    profiler);
-	else
-		sample_threads(profiler);
-}
-
 uint64_t profiler_poll(struct profiler *profiler)
 {
 	drain(profiler);
 	if (profiler->perf && !profiler->options.wall)
 		return clock_now_ns() + IDLE_POLL_NS;
 	if (clock_now_ns() >= profiler->next_tick_ns)
-		tick(profiler);
+		sample_threads(profiler);
 	return profiler->next_tick_ns;
 }
 
@@ -143,8 +142,7 @@ struct profiler *profiler_start(struct program *program, const struct profile_op
 	struct profiler *profiler = xcalloc(1, sizeof(*profiler));
 	*profiler = (struct profiler){.program = program, .options = *options, .launch = launch};
 	profiler->tally.program = program;
-	// A launch can only stop all threads at once, and then there is nothing left for perf.
-	if (!options->by_pausing && !(launch && options->wall))
+	if (!options->by_pausing)
 		open_perf(profiler, wake_fd);
 	program_watch_code(program);
 

@@ -33,8 +33,8 @@ struct error *profile_process(struct program *program, const struct profile_opti
 				 (now - start) / NS_PER_SECOND, duration_ns / NS_PER_SECOND);
 		uint64_t due = profiler_poll(profiler);
 		if (profiler_failure(profiler) ||
-		    own_signals_wait(&signals, 0, (struct wait_limit){MIN(due, end), wake_fd}) ==
-			    WAKE_INTERRUPT)
+		    own_signals_wait(&signals, 0, (struct wait_limit){MIN(due, end), wake_fd}) >=
+			    WAKE_TERM)
 			break;
 	}
 	struct error *err = !target_alive(target) ? NULL : error_copy(profiler_failure(profiler));
@@ -140,6 +140,8 @@ static uint64_t poll_candidates(struct session *session)
 		uint64_t next = candidate->profiler ? profiler_poll(candidate->profiler)
 						    : candidate->begin_ns;
 		due = MIN(due, next);
+		if (candidate->program && program_info(candidate->program)->runtimes.len)
+			launch_note_jit(session->launch, candidate->process);
 	}
 	return due;
 }

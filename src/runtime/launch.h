@@ -9,6 +9,7 @@
 struct launch_setup {
 	const char *folder;	      // private, and removed afterwards
 	struct word_list environment; // "NAME=value"; starts as a copy of ours
+	bool undisturbed; // it is to be measured, so nothing that costs time may be switched on
 };
 
 void launch_setup_init(struct launch_setup *setup, const char *folder);
@@ -21,10 +22,11 @@ void launch_setup_set(struct launch_setup *setup, const char *name, const char *
 struct launch_watch {
 	// Flushed before each callback. Its mappings are those of the last library load.
 	const struct runtime_env *env;
-	const char *folder;	 // as in the setup
-	struct kept_list *freed; // copies that are put here show up at the final look
-	void *state;		 // the runtime's own; starts as NULL
-	bool forked; // it began as a copy of its parent, and so has a past that was not watched
+	const char *folder; // as in the setup
+	struct kept_list
+		*freed; // copies put here show up at the final look; NULL if none is wanted
+	void *state;	// the runtime's own; starts as NULL
+	bool forked;	// it began as a copy of its parent, and so has a past that was not watched
 	// The address of a flag that `prepare` had the runtime set, and that would harm a program
 	// which runs on without us: the byte is cleared before we detach. 0 if there is none.
 	uint64_t flag_to_clear;
@@ -62,6 +64,9 @@ struct runtime_launch_ops {
 	// NULL-ended names, looked up in every ELF module as it is loaded. The other threads run on
 	// during a stop, and would pass unseen: name functions that are called one at a time.
 	const char *const *stop_functions;
+	// So many of the first run only as the runtime ends. A program that is being measured stops
+	// at no others.
+	size_t ending_count;
 	enum stop_verdict (*stopped)(struct launch_watch *watch, const struct launch_stop *stop);
 	// The JIT calls `refusal_function` from `refusal_module` to give up on a method. Others
 	// call it too, which is slow, so it is watched only on request.

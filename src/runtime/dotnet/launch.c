@@ -20,6 +20,8 @@ static bool is_set(const struct launch_setup *setup, const char *setting)
 
 static void prepare(struct launch_setup *setup)
 {
+	if (setup->undisturbed)
+		return;
 	if (!is_set(setup, "DOTNET_TrackDynamicMethodDebugInfo"))
 		launch_setup_set(setup, "DOTNET_TrackDynamicMethodDebugInfo", "1");
 	if (is_set(setup, "DOTNET_PerfMapEnabled"))

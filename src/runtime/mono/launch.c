@@ -10,14 +10,14 @@
 static const char BREAK_OPTION[] = "native-debugger-break";
 enum { OPTIONS_SIZE = 128 }; // MonoDebugOptions is a run of flags, and this one is within these
 
-enum stop_function { AT_DOMAIN_END, AT_METHOD_FREED, AT_EXIT_CODE, AT_DEBUG_OPTION };
+enum stop_function { AT_DOMAIN_END, AT_EXIT_CODE, AT_METHOD_FREED, AT_DEBUG_OPTION };
 
 static const char *const stop_functions[] = {
 	// Dynamic methods are gone soon after this, and by the exit even the root domain is.
 	[AT_DOMAIN_END] = "mono_domain_finalize",
+	[AT_EXIT_CODE] = "mono_environment_exitcode_get",
 	// The first thing that mono_jit_free_method() does, with the method and its domain.
 	[AT_METHOD_FREED] = "mono_debug_remove_method",
-	[AT_EXIT_CODE] = "mono_environment_exitcode_get",
 	[AT_DEBUG_OPTION] = "mini_parse_debug_option",
 	NULL,
 };
@@ -33,8 +33,10 @@ static void prepare(struct launch_setup *setup)
 {
 	// gdb could not attach, since we have. This option must come second: see note_option().
 	const char *own = launch_setup_get(setup, "MONO_DEBUG");
-	char *options = xasprintf("%s%s%s,no-gdb-backtrace", own ? own : "", own && *own ? "," : "",
-				  BREAK_OPTION);
+	bool breaks = !setup->undisturbed; // only a stop can tell how to undo that option
+	char *options =
+		xasprintf("%s%s%s%sno-gdb-backtrace", own ? own : "", own && *own ? "," : "",
+			  breaks ? BREAK_OPTION : "", breaks ? "," : "");
 	launch_setup_set(setup, "MONO_DEBUG", options);
 	free(options);
 	launch_setup_set(setup, "MONO_CRASH_NOFILE", "1");
@@ -87,6 +89,8 @@ static enum stop_verdict end_domain(struct launch_watch *watch, uint64_t domain)
 	// If this Mono cannot be read, the look says why.
 	if (!mono || domain == target_u64(mono->target, mono->root_domain))
 		return STOP_ENDING;
+	if (!watch->freed)
+		return STOP_GO_ON;
 	struct mono_words infos = {0};
 	mono_copy_table(mono, domain, DOMAIN_JIT_TABLE, &infos);
 	uint64_t previous = 0; // an entry may be in two chunks of the table
@@ -214,6 +218,7 @@ static struct error *prepare_compiler(const struct compile_subject *subject,
 const struct runtime_launch_ops mono_launch_ops = {
 	.prepare = prepare,
 	.stop_functions = stop_functions,
+	.ending_count = AT_METHOD_FREED,
 	.stopped = stopped,
 	.is_tool = is_tool,
 	.forget = forget,

@@ -75,6 +75,10 @@ target_compile_definitions(jitglass PRIVATE JITGLASS_VERSION="${PROJECT_VERSION}
 target_compile_options(jitglass PRIVATE ${JITGLASS_STRICT})
 target_link_libraries(jitglass PRIVATE core)
 
+add_executable(bench_pauses EXCLUDE_FROM_ALL bench/pauses.c)
+target_compile_options(bench_pauses PRIVATE ${JITGLASS_STRICT})
+target_link_libraries(bench_pauses PRIVATE core)
+
 # Listings call small functions across files for each instruction. The tests link too often for this.
 if(NOT JITGLASS_TESTS)
   set_target_properties(core jitglass PROPERTIES INTERPROCEDURAL_OPTIMIZATION ON)

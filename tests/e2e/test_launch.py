@@ -8,6 +8,7 @@ from pathlib import Path
 
 from harness import (FIXTURES, JITGLASS, Process, built, dotnet, jitglass, jitglass_json, mono,
                      require, run, scratch, wait_until)
+from harness.stacks import is_alive
 
 SOURCES = FIXTURES / "launch"
 
@@ -16,13 +17,6 @@ def native():
     source = SOURCES / "native.c"
     return built("launch-native", [source], lambda folder: run(
         require("cc"), "-O1", "-pthread", "-o", folder / "native", source, "-ldl")) / "native"
-
-
-def is_alive(pid):
-    try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
-    except OSError:
-        return False
 
 
 def frame_names(result):
@@ -83,14 +77,16 @@ class NativePrograms(unittest.TestCase):
         self.assertEqual(ending(result), ("crash", 9, None))
         self.assertEqual(frame_names(result)[0], "write_through")
 
-    def test_after_ends_every_descendant(self):
-        pids = scratch(self) / "pids"
-        result = self.stack("--after", "0.5", "--", "sh", "-c",
-                            f"sleep 600 & echo $! > {pids}; wait")
+    def test_after_ends_the_program(self):
+        result = self.stack("--after", "0.2", "--", "sleep", "600")
         self.assertEqual(ending(result), ("after", None, None))
-        started = pids.read_text().split() if pids.exists() else []
-        for pid in [result["program"]["pid"], *started]:
-            self.assertFalse(is_alive(pid))
+        self.assertFalse(is_alive(result["program"]["pid"]))
+
+    def test_every_descendant_is_ended(self):
+        pid = scratch(self) / "pid"
+        result = self.stack("--", "sh", "-c", f"sleep 600 & echo $! > {pid}; kill -TRAP $$; wait")
+        self.assertEqual(ending(result), ("break", None, None))
+        self.assertFalse(is_alive(int(pid.read_text())))
 
     def test_keep_running_really_lets_go(self):
         tool, pid = self.start("--after", "0.3", "--keep-running")
@@ -109,7 +105,7 @@ class NativePrograms(unittest.TestCase):
 
     def test_a_request_to_end_is_passed_on(self):
         tool, _ = self.start()
-        tool.popen.terminate()
+        tool.popen.send_signal(signal.SIGHUP)
         self.assertEqual(tool.popen.wait(60), 0)
         self.assertEqual(ending(self.result()), ("exit", 42, None))
 
@@ -192,8 +188,7 @@ class ManagedPrograms:
 
     def test_a_break_ends_the_program(self):
         temporary = scratch(self)
-        result = self.look("stack", [], "break", temporary / "went-on",
-                           env={"TMPDIR": str(temporary)})
+        result = self.look("stack", [], "break", env={"TMPDIR": str(temporary)})
         self.assertEqual(ending(result), ("break", None, None))
         self.assertIn("Endings.Pause()", frame_names(result))
         self.assertFalse(is_alive(result["program"]["pid"]))

@@ -4,7 +4,7 @@ import signal
 import unittest
 
 from harness import jitglass_json, mono, mono_shadow, scratch
-from harness.stacks import dumping_into, gcore, gdb_frames
+from harness.stacks import dumping_into, gcore, gdb_frames, settle
 
 PARKED = ("icall", "pinvoke", "callback", "dynamic")
 MANAGED = ("jit", "precompiled", "wrapper")
@@ -50,6 +50,7 @@ class Mono68(unittest.TestCase):
         cls.target = mono.Target(cls.VERSION, cls.EMBEDDED)
         cls.addClassCleanup(cls.target.close)
         cls.target.command("host" if cls.EMBEDDED else "domain")
+        settle(cls.target.pid)  # the finalizer and the collector too
         cls.result = jitglass_json("stack", cls.target.pid)
         cls.threads = by_name(cls.result)
 
@@ -157,6 +158,7 @@ class Cores(unittest.TestCase):
         folder = scratch(self)
         with mono.Target(version, embedded, **dumping_into(folder)) as target:
             target.command("bytes")
+            settle(target.pid)
             live = {command: jitglass_json(command, target.pid)
                     for command in ("methods", "stack", "pins")}
             target.send("crash")
@@ -189,6 +191,7 @@ class Cores(unittest.TestCase):
 
     def test_gcore_equals_the_live_process(self):
         with mono.Target(env={"MALLOC_ARENA_MAX": "1"}) as target:
+            settle(target.pid)
             core = gcore(target.pid, scratch(self) / "core")
             target.settle()
             for command, view in (("methods", dict), ("pins", dict),

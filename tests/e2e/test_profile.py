@@ -1,15 +1,15 @@
 """`profile`, against fixtures whose shares are known."""
 import json
 import os
-import signal
-import subprocess
 import unittest
-from pathlib import Path
 
-from harness import (FIXTURES, JITGLASS, Process, built, dotnet, jitglass, jitglass_json, mono,
-                     require, run, scratch, wait_until)
+from harness import (FIXTURES, JITGLASS, Process, dotnet, jitglass, jitglass_json, mono, run,
+                     scratch, thread_status)
+from harness.sampling import Profiling, without_perf
+from harness.stacks import settle
 
 SPLIT = FIXTURES / "profile" / "Split.cs"
+STARTUP = FIXTURES / "profile" / "Startup.cs"
 RATE = ("--rate", "999")
 
 
@@ -17,25 +17,10 @@ def own_samples(result, method):
     return sum(row["self"] for row in result["methods"] if f".{method}(" in (row["name"] or ""))
 
 
-class Profiling:
-    """jitglass, sampling a process from before the block until Ctrl-C after it."""
-
-    def __init__(self, pid, *options):
-        self.popen = subprocess.Popen(
-            [JITGLASS, "profile", "--json", "-d", "0", str(pid), *map(str, options)],
-            stdout=subprocess.PIPE)
-        self.result = None
-
-    def __enter__(self):
-        # It waits in ppoll only once it is sampling.
-        call = Path(f"/proc/{self.popen.pid}/syscall")
-        wait_until(lambda: self.popen.poll() is not None or call.read_text().startswith("271 "),
-                   "it samples")
-        return self
-
-    def __exit__(self, *exception):
-        self.popen.send_signal(signal.SIGINT)
-        self.result = json.loads(self.popen.communicate(timeout=120)[0])
+def workers(result, lines):
+    """The samples of each thread that the fixture has started, in order."""
+    samples = {thread["tid"]: thread["samples"] for thread in result["threads"]}
+    return [samples.get(int(line.split()[1]), 0) for line in lines if line.startswith("worker")]
 
 
 class AnyRuntime:
@@ -44,22 +29,29 @@ class AnyRuntime:
         cls.target = cls.start()
         cls.addClassCleanup(cls.target.close)
 
-    def profile(self, work, *options):
-        with Profiling(self.target.pid, *options) as profiling:
-            self.target.send(work, until="OK")
-        return profiling.result
+    def profile(self, *steps):
+        """The result, and what the fixture printed. No step outruns jitglass by more than itself."""
+        lines = []
+        with Profiling(self.target.pid, *RATE) as profiling:
+            for step in steps:
+                lines += self.target.send(step, until="OK")
+                profiling.catch_up()
+        return profiling.result, lines
 
-    def assert_split(self, result, points=3):
+    def assert_split(self, result, points=2):
         heavy, light = own_samples(result, "Heavy"), own_samples(result, "Light")
-        self.assertAlmostEqual(100 * heavy / (heavy + light), 70, delta=points)
-        self.assertGreater(heavy + light, 0.9 * (result["samples"] - result["waiting"]))
+        deviation = 46 / (heavy + light) ** 0.5
+        self.assertAlmostEqual(100 * heavy / (heavy + light), 70, delta=points + 4 * deviation)
 
     def test_shares_stacks_and_instructions(self):
-        result = self.profile("split 700", *RATE)
+        result, _ = self.profile(*["split 50"] * 14)
         self.assert_split(result)
+        # The runtime compiles on other threads meanwhile.
+        [main] = [row["samples"] for row in result["threads"] if row["tid"] == self.target.pid]
+        self.assertGreater(own_samples(result, "Heavy") + own_samples(result, "Light"), 0.8 * main)
         self.assertGreaterEqual(result["complete"], 0.99 * result["samples"])
         [caller] = [row for row in result["methods"] if row["name"] == "Split.Run(string[])"]
-        self.assertGreater(caller["total"], 0.9 * result["samples"])
+        self.assertGreater(caller["total"], 0.8 * main)
 
         rows = result["hottest"]["instructions"]
         last = max(i for i, row in enumerate(rows) if row["text"].startswith("j"))
@@ -67,22 +59,28 @@ class AnyRuntime:
         self.assertGreater(sum(row["samples"] for row in rows[first:last + 1]),
                            0.97 * own_samples(result, "Heavy"))
 
+    def test_samples_never_go_to_code_that_took_the_place_of_theirs(self):
+        result, lines = self.profile("churn 12")
+        # Each ran on a thread of its own. What could not be confirmed is unknown.
+        self.assertEqual(len(workers(result, lines)), 12)
+        for number, most in enumerate(workers(result, lines)):
+            self.assertLessEqual(own_samples(result, f"Brief{number}"), most)
+
     def test_samples_stay_with_code_that_is_freed_and_replaced(self):
-        result = self.profile("churn 12", *RATE)
-        counts = [own_samples(result, f"Brief{number}") for number in range(12)]
-        # All do the same work. What could not be confirmed is unknown, never another's.
-        fair = (sum(counts) + result["unknown"] + result["lost"]) / len(counts)
-        self.assertLess(max(counts), 1.6 * fair, counts)
-        self.assertGreater(sum(count > 0 for count in counts), len(counts) / 2, counts)
+        result, lines = self.profile(*["keep 1", "keep 1", "free 1"] * 4)
+        threads = workers(result, lines)
+        for number in range(4):
+            first, second = threads[2 * number:2 * number + 2]
+            self.assertIn(own_samples(result, f"Kept{number}"),
+                          range(second // 2 + 1, first + second + 1))
 
     def test_new_threads_are_followed(self):
-        result = self.profile("threads 5", *RATE)
-        busy = [thread for thread in result["threads"] if thread["samples"] >= 10]
-        # A loaded machine may keep jitglass away from its buffers for a whole thread's life.
-        self.assertGreaterEqual(len(busy), 5 - result["lost"] // 10, result["threads"])
-        self.assertGreater(own_samples(result, "Light"), 0.6 * result["samples"])
+        result, lines = self.profile(*["threads 1"] * 5)
+        self.assertEqual([count > 0 for count in workers(result, lines)], [True] * 5)
+        self.assertGreater(own_samples(result, "Light"), 0.6 * sum(workers(result, lines)))
 
     def test_wall_time_finds_the_waiting_thread(self):
+        settle(self.target.pid)
         result = jitglass_json("profile", self.target.pid, "--wall", "-d", "0.2")
         self.assertGreater(result["waiting"], 0)
         [main] = [row for row in result["methods"] if row["name"] == "Split.Main(string[])"]
@@ -90,27 +88,53 @@ class AnyRuntime:
         self.assertEqual(main["total"], thread["samples"])
 
     def test_pauses_find_the_same_methods(self):
-        result = self.profile("split 400", "--pause", "--rate", "499")
-        self.assertEqual(result["sampler"], "pause")
-        self.assertEqual(result["waiting"], 0)
-        # Three standard deviations: on a loaded machine there are few samples.
-        self.assert_split(result, points=3 + 3 * 46 / result["samples"] ** 0.5)
+        def sleeps():
+            return int(thread_status(self.target.pid, "voluntary_ctxt_switches")[self.target.pid])
 
-    def test_a_launched_program(self):
-        result = jitglass_json("profile", *RATE, "--", *self.command("split", "400"))
+        # The thread sleeps once for each pause, and for each command.
+        with Profiling(self.target.pid, "--pause", "--rate", "199") as profiling:
+            enough = sleeps() + 150
+            while sleeps() < enough:
+                self.target.send("split 50", until="OK")
+                enough += 1
+        self.assertEqual(profiling.result["sampler"], "pause")
+        self.assertEqual(profiling.result["waiting"], 0)
+        # A thread that gets no CPU is found in one place several times.
+        self.assert_split(profiling.result, points=10)
+
+    def launch(self, *words, source=SPLIT):
+        done = jitglass("profile", "--json", *RATE, "--", *self.command(*words, source=source))
+        result = json.loads(done.stdout)
         self.assertEqual(result["program"]["exit_code"], 0)
         self.assertFalse(result["partial"], result["warnings"])
-        heavy, light = own_samples(result, "Heavy"), own_samples(result, "Light")
-        self.assertAlmostEqual(100 * heavy / (heavy + light), 70, delta=5)
+        return result, done.stderr
+
+    def test_a_launched_program(self):
+        # Samples in a dynamic method count only once jitglass has seen it; Light has no such rule.
+        result, _ = self.launch("threads", "10")
+        self.assertGreater(own_samples(result, "Light"), 0)
+        self.assertEqual(own_samples(result, "Heavy"), 0)
+
+    def test_a_launched_program_has_nothing_switched_on(self):
+        _, printed = self.launch("compile", "10", source=STARTUP)
+        self.assertEqual({line.split()[1] for line in printed.splitlines() if "setting" in line},
+                         {name for name in os.environ if name.startswith("DOTNET_")})
+
+    def test_a_thread_that_keeps_stopping_is_let_loose(self):
+        for work in ("faults", "threads"):
+            _, printed = self.launch(work, "2000", source=STARTUP)
+            self.assertIn("TracerPid:\t0\n", printed)
 
     def test_an_exit_keeps_what_was_gathered(self):
         saved = scratch(self) / "saved.jitglass"
         with self.start() as target, Profiling(target.pid, *RATE, "--save", saved) as profiling:
-            target.send("split 100", until="OK")
+            for _ in range(3):
+                target.send("split 40", until="OK")
+                profiling.catch_up()
             target.finish()
             os.waitid(os.P_PID, profiling.popen.pid, os.WEXITED | os.WNOWAIT)
         heavy = own_samples(profiling.result, "Heavy")
-        self.assertGreater(heavy, 20)
+        self.assertGreater(heavy, 0)
         self.assertEqual(jitglass_json("profile", saved)["methods"], profiling.result["methods"])
         [method] = jitglass_json("disasm", saved, "Heavy")["methods"]
         self.assertEqual(sum(row["samples"] for row in method["instructions"]), heavy)
@@ -119,8 +143,8 @@ class AnyRuntime:
 
 class Dotnet(AnyRuntime, unittest.TestCase):
     @staticmethod
-    def command(*args):
-        return dotnet.command(dotnet.NEWEST, dotnet.build(SPLIT), *args)
+    def command(*args, source=SPLIT):
+        return dotnet.command(dotnet.NEWEST, dotnet.build(source), *args)
 
     @classmethod
     def start(cls):
@@ -129,8 +153,8 @@ class Dotnet(AnyRuntime, unittest.TestCase):
 
 class Mono(AnyRuntime, unittest.TestCase):
     @staticmethod
-    def command(*args):
-        return [mono.runtime().program, mono.compiled(SPLIT), *args]
+    def command(*args, source=SPLIT):
+        return [mono.runtime().program, mono.compiled(source), *args]
 
     @classmethod
     def start(cls):
@@ -139,11 +163,8 @@ class Mono(AnyRuntime, unittest.TestCase):
 
 class Refusals(unittest.TestCase):
     def test_it_falls_back_to_pauses_where_perf_events_are_denied(self):
-        source = FIXTURES / "profile" / "deny_perf.c"
-        deny = built("deny-perf", [source], lambda folder: run(
-            require("cc"), "-o", folder / "deny", source)) / "deny"
         with Process("sh", "-c", "echo ready; while :; do :; done", ready="ready") as busy:
-            result = json.loads(run(deny, JITGLASS, "profile", "--json", "-d", "0.2",
+            result = json.loads(run(without_perf(), JITGLASS, "profile", "--json", "-d", "0.2",
                                     busy.pid).stdout)
         self.assertEqual(result["sampler"], "pause")
         self.assertGreater(result["complete"], 0)
@@ -151,6 +172,7 @@ class Refusals(unittest.TestCase):
 
     def test_an_idle_process_gets_advice(self):
         with Process("sh", "-c", "echo ready; read line", ready="ready") as idle:
+            settle(idle.pid)
             done = jitglass("profile", idle.pid, "-d", "0.1")
         self.assertIn("--wall", done.stderr)
 

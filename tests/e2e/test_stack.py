@@ -3,8 +3,7 @@ import shutil
 import unittest
 
 from harness import Process, jitglass, jitglass_json, library, require, run, scratch
-from harness.stacks import (Native, SOURCE, by_tid, gdb_frames, names, native_program,
-                            thread_status, wait_until)
+from harness.stacks import Native, SOURCE, by_tid, gdb_frames, names, native_program, settle
 
 WALKABLE = ("inlined", "signalled", "deep", "sized_at_run_time", "polling", "pooled")
 HARD = ("generated_with_frame", "generated_without_frame", "smashed")
@@ -125,7 +124,7 @@ class WaysToBuild(unittest.TestCase):
         program = library.program("miniil-bare", *library.EXAMPLES.glob("*.c"), static=True,
                                   options=["-O1", "-g0", "-fno-asynchronous-unwind-tables"])
         with Process(program, "--wait", library.FIBONACCI, ready="ready") as jit:
-            wait_until(lambda: "R" not in thread_status(jit.pid, "State").values(), "it waits")
+            settle(jit.pid)
             [thread] = jitglass_json("stack", jit.pid)["threads"]
         at = names(thread).index("checkpoint")
         self.assertEqual(names(thread)[at + 1:at + 9],

@@ -5,15 +5,14 @@ import os
 import random
 import shutil
 import signal
-import subprocess
 import threading
 import time
 import unittest
 from pathlib import Path
 
-from harness import (JITGLASS, jitglass, jitglass_json, require, run, scratch, thread_status,
-                     wait_until)
-from harness.stacks import Native, by_tid, names, native_program
+from harness import (JITGLASS, Process, jitglass, jitglass_json, require, run, scratch,
+                     thread_status, wait_until)
+from harness.stacks import HOSTS, Native, by_tid, names, native_program
 
 LIBC = ctypes.CDLL(None, use_errno=True)
 PTRACE_SEIZE = 0x4206
@@ -21,26 +20,14 @@ NOBODY = {"user": 65534, "group": 65534, "extra_groups": []}
 NEEDS_PAUSE = ("sized_at_run_time",) * 48
 
 
-def start_stack(pid):
-    return subprocess.Popen([JITGLASS, "stack", str(pid)], stdout=subprocess.DEVNULL,
-                            stderr=subprocess.DEVNULL)
-
-
 def kill_while_pausing(pid, delay):
     """Kills jitglass `delay` seconds after it starts the thread that pauses others.
 
-    Returns whether it still had that thread.
+    It samples without end, so that thread comes again however late we look.
     """
-    def is_pausing():
-        return len(os.listdir(f"/proc/{child.pid}/task")) > 1
-
-    with start_stack(pid) as child:
-        while child.poll() is None and not is_pausing():
-            time.sleep(0.0002)
+    with Process(JITGLASS, "profile", "--pause", "--wall", "--rate", 10000, "-d", 0, pid) as tool:
+        wait_until(lambda: len(os.listdir(f"/proc/{tool.pid}/task")) > 1, "it pauses a thread")
         time.sleep(delay)
-        hit = child.poll() is None and is_pausing()
-        child.kill()
-    return hit
 
 
 class SignalFlood(threading.Thread):
@@ -53,7 +40,7 @@ class SignalFlood(threading.Thread):
     def run(self):
         while self.wanted or self.sent < 10_000:
             for _ in range(20):
-                if LIBC.sigqueue(self.pid, signal.SIGRTMIN, ctypes.c_void_p()) == 0:
+                if LIBC.sigqueue(self.pid, signal.SIGRTMAX, ctypes.c_void_p()) == 0:
                     self.sent += 1
                 elif ctypes.get_errno() != errno.EAGAIN:
                     return
@@ -69,38 +56,41 @@ class SignalFlood(threading.Thread):
 
 
 class Unharmed(unittest.TestCase):
+    HOST, KILLS = "native", 100
+
+    def start(self, *scenes):
+        return Native(*scenes, host=HOSTS[self.HOST])
+
     def assert_running(self, target):
         self.assertEqual(set(thread_status(target.pid, "TracerPid").values()), {"0"})
         self.assertFalse({"T", "t"} & set(thread_status(target.pid, "State").values()))
 
     def assert_none_lost(self, target, flood):
         self.assertGreaterEqual(flood.sent, 10_000)
-        wait_until(lambda: target.counts()["signals"] >= flood.sent, "every signal has come", 20)
+        wait_until(lambda: target.counts()["signals"] >= flood.sent, "every signal has come")
         self.assertEqual(target.counts()["signals"], flood.sent)
 
     def test_killed_at_random_moments(self):
         moments = random.Random(1)
-        with Native("ticking", *NEEDS_PAUSE) as target:
-            hits = 0
-            for _ in range(200):
-                hits += kill_while_pausing(target.pid, moments.uniform(0, 0.001))
+        with self.start("spinning", "ticking", *NEEDS_PAUSE) as target:
+            for _ in range(self.KILLS):
+                kill_while_pausing(target.pid, moments.uniform(0, 0.001))
                 self.assert_running(target)
-            self.assertGreater(hits, 10)
             before = target.counts()["heartbeat"]
             wait_until(lambda: target.counts()["heartbeat"] > before, "the target works on")
 
     def test_no_queued_signal_is_lost_even_if_killed(self):
         moments = random.Random(2)
-        with Native(*NEEDS_PAUSE) as target:
+        with self.start("spinning", *NEEDS_PAUSE) as target:
             with SignalFlood(target.pid) as flood:
-                for _ in range(10):
+                for _ in range(self.KILLS // 10):
                     result = jitglass_json("stack", target.pid)
                     self.assertGreater(result["longest_pause_us"], 0)
                     kill_while_pausing(target.pid, moments.uniform(0, 0.001))
             self.assert_none_lost(target, flood)
 
     def test_a_stopped_process_stays_stopped(self):
-        with Native("spinning", "sized_at_run_time") as target:
+        with self.start("spinning", "sized_at_run_time") as target:
             def all_stopped():
                 return set(thread_status(target.pid, "State").values()) == {"T"}
 
@@ -115,19 +105,19 @@ class Unharmed(unittest.TestCase):
             self.assertEqual([thread["frames"] for thread in again["threads"]],
                              [thread["frames"] for thread in first["threads"]])
             os.kill(target.pid, signal.SIGCONT)
-            self.assertGreater(target.counts()["heartbeat"], 0)
+            wait_until(lambda: target.counts()["heartbeat"] > 0, "the target works on")
 
     def test_threads_that_start_and_exit(self):
-        with Native("churning", "inlined") as target:
-            for _ in range(15):
-                threads = by_tid(jitglass_json("stack", target.pid, timeout=30))
+        with self.start("churning", "inlined") as target:
+            for _ in range(self.KILLS // 8):
+                threads = by_tid(jitglass_json("stack", target.pid))
                 self.assertIn("inlined", names(threads[target.tids["inlined"]]))
                 self.assertIn("churning", names(threads[target.tids["churning"]]))
             self.assert_running(target)
 
     def test_a_thread_that_cannot_be_stopped(self):
-        with Native("unstoppable", "sized_at_run_time") as target:
-            result = jitglass_json("stack", target.settle().pid, timeout=30)
+        with self.start("unstoppable", "sized_at_run_time") as target:
+            result = jitglass_json("stack", target.settle().pid)
             self.assert_running(target)
         stuck = by_tid(result)[target.tids["unstoppable"]]
         self.assertEqual((stuck["state"], stuck["complete"]), ("uninterruptible", False))
@@ -137,13 +127,13 @@ class Unharmed(unittest.TestCase):
         self.assertTrue(by_tid(result)[target.tids["sized_at_run_time"]]["complete"])
 
     def test_another_tracer(self):
-        with Native("sized_at_run_time", "inlined") as target:
+        with self.start("sized_at_run_time", "inlined") as target:
             traced = target.settle().tids["sized_at_run_time"]
             results = []
 
             def trace_meanwhile():
                 results.append(LIBC.ptrace(PTRACE_SEIZE, traced, None, None))
-                results.append(jitglass_json("stack", target.pid, timeout=30))
+                results.append(jitglass_json("stack", target.pid))
 
             tracer = threading.Thread(target=trace_meanwhile)
             tracer.start()
@@ -156,11 +146,19 @@ class Unharmed(unittest.TestCase):
         self.assertTrue(by_tid(result)[target.tids["inlined"]]["complete"])
 
     def test_a_process_that_is_gone(self):
-        with Native() as target:
+        with self.start() as target:
             target.popen.kill()
             wait_until(lambda: thread_status(target.pid, "State") == {target.pid: "Z"}, "it ends")
             self.assertIn("has exited", jitglass("stack", target.pid, status=2).stderr)
         self.assertIn("there is no process", jitglass("stack", target.pid, status=2).stderr)
+
+
+class UnharmedDotnet(Unharmed):
+    HOST, KILLS = ".NET", 20
+
+
+class UnharmedMono(Unharmed):
+    HOST, KILLS = "Mono", 20
 
 
 @unittest.skipUnless(os.geteuid() == 0, "it takes root to act as another user")

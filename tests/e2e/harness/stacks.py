@@ -4,29 +4,58 @@ import resource
 import unittest
 from pathlib import Path
 
-from . import FIXTURES, Process, built, require, run, thread_status, wait_until
+from . import FIXTURES, built, dotnet, mono, require, run, thread_status, wait_until
 
 SOURCE = FIXTURES / "stack" / "native.c"
+HOST = FIXTURES / "stack" / "Host.cs"
+# What a native fixture can be run in. Each but the first gives the words that start a runtime.
+HOSTS = {"native": None,
+         ".NET": lambda: dotnet.command(dotnet.NEWEST, dotnet.build(HOST)),
+         "Mono": lambda: [mono.runtime().program, mono.compiled(HOST)]}
 
 
-def native_program(*flags):
+def native_program(*flags, source=SOURCE):
     def build(folder):
-        run(require("gcc"), "-D_GNU_SOURCE", "-O2", "-g", "-pthread", *flags, SOURCE,
-            "-o", folder / "native")
-    return built("stack-native" + re.sub(r"\W", "_", "".join(flags)), [SOURCE], build) / "native"
+        run(require("gcc"), "-D_GNU_SOURCE", "-O2", "-g", "-pthread", *flags, source,
+            "-o", folder / source.stem)
+    name = f"stack-{source.stem}" + re.sub(r"\W", "_", "".join(flags))
+    return built(name, [source], build) / source.stem
 
 
-class Native(Process):
-    """tests/fixtures/stack/native.c, with each of its scenes under way."""
+def is_alive(pid):
+    try:
+        return set(thread_status(pid, "State").values()) - set("ZX") != set()
+    except OSError:
+        return False
 
-    def __init__(self, *scenes, program=None, prefix=(), **options):
-        super().__init__(*prefix, program or native_program(), *scenes, ready="READY", **options)
+
+def settle(pid):
+    """Waits until every thread waits in a system call, and so not for a page or another thread."""
+    def calls():
+        return [Path(f"/proc/{pid}/task/{tid}/syscall").read_text()
+                for tid, state in thread_status(pid, "State").items() if state != "Z"]
+
+    def is_settled():
+        try:
+            first = calls()
+            return all(call[0].isdigit() for call in first) and calls() == first
+        except OSError:  # a thread has just exited
+            return False
+
+    wait_until(is_settled, "the threads wait")
+
+
+class Native(dotnet.DotnetProcess):
+    """tests/fixtures/stack/native.c, with each of its scenes under way, perhaps in one of HOSTS."""
+
+    def __init__(self, *scenes, program=None, prefix=(), host=None, source=SOURCE, **options):
+        words = ([*host(), native_program("-shared", "-fPIC", source=source)] if host
+                 else [program or native_program(source=source)])
+        super().__init__(*prefix, *words, *scenes, ready="READY", **options)
         self.tids = {name: int(tid) for name, tid in self.facts("thread ")}
 
     def settle(self, pid=None):
-        """Waits until every thread waits."""
-        wait_until(lambda: "R" not in thread_status(pid or self.pid, "State").values(),
-                   "the threads wait")
+        settle(pid or self.pid)
         return self
 
     def counts(self):

@@ -1,0 +1,38 @@
+"""What `profile -- PROGRAM` adds to the program's own CPU time."""
+import statistics
+from typing import Iterator, Sequence
+
+from measure import Row, duration
+
+from harness import FIXTURES, JITGLASS, dotnet, mono, run
+
+STARTUP = FIXTURES / "profile" / "Startup.cs"
+PAIRS = 61
+WORK = {"starts up and compiles": ("compile", 500), "catches null references": ("faults", 10000),
+        "starts threads": ("threads", 2000)}
+
+
+def cpu_time(*command: object) -> float:
+    """As the program itself reads it, at its end."""
+    done = run(*command)
+    [line] = [line for line in (done.stdout + done.stderr).splitlines() if line.startswith("cpu ")]
+    return int(line.split()[1]) / 1e9
+
+
+def overhead(measure: str, command: Sequence[object]) -> Row:
+    # In pairs, so that a change in the machine's speed touches both alike.
+    pairs = [(cpu_time(JITGLASS, "profile", "--", *command), cpu_time(*command))
+             for _ in range(PAIRS)]
+    profiled, alone = (statistics.median(times) for times in zip(*pairs))
+    more = statistics.median(ours / peer for ours, peer in pairs) - 1
+    return Row(measure, duration(profiled), f"alone: {duration(alone)}", f"{more:+.1%}",
+               "at most +5%", more <= 0.05)
+
+
+def rows() -> Iterator[Row]:
+    runtimes = {".NET": dotnet.command(dotnet.NEWEST, dotnet.build(STARTUP)),
+                "Mono": [mono.runtime().program, mono.compiled(STARTUP)]}
+    for what, arguments in WORK.items():
+        for name, command in runtimes.items():
+            yield overhead(f"profile --: CPU time of a {name} program that {what}",
+                           [*command, *arguments])

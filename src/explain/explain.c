@@ -5,9 +5,11 @@
 // How far a value is followed from where it is set to the call that takes it.
 enum { ARGUMENT_DISTANCE_MAX = 24 };
 
-static const char *argument_noun(const struct calling_convention *convention)
+static const char *argument_noun(const struct explain_options *options)
 {
-	return convention->is_positional ? "argument" : "integer argument";
+	if (options->numbers_registers)
+		return "argument register";
+	return options->convention->is_positional ? "argument" : "integer argument";
 }
 
 static void begin_clause(struct strbuf *out)
@@ -37,7 +39,7 @@ static void add_incoming(struct idiom_site site, const struct explain_options *o
 		if (holds)
 			strbuf_printf(out, " is %s", holds);
 		else
-			strbuf_printf(out, " is %s %u", argument_noun(convention), i + 1);
+			strbuf_printf(out, " is %s %u", argument_noun(options), i + 1);
 	}
 	*unread &= ~(reads | insn->writes);
 	if (insn->flow != X86_FLOW_NEXT && insn->flow != X86_FLOW_CONDITIONAL)
@@ -57,15 +59,16 @@ static bool is_only_for_call(struct idiom_site site, enum x86_gpr gpr)
 	return false;
 }
 
-static void add_outgoing(struct idiom_site site, const struct calling_convention *convention,
+static void add_outgoing(struct idiom_site site, const struct explain_options *options,
 			 struct strbuf *out)
 {
+	const struct calling_convention *convention = options->convention;
 	const struct x86_operand *destination = &site.step->insn.operands[0];
 	enum x86_gpr gpr = x86_gpr_of(destination->reg);
 	for (unsigned i = 0; destination->is_written && i < convention->register_count; i++) {
 		if (convention->registers[i] == gpr && is_only_for_call(site, gpr)) {
 			begin_clause(out);
-			strbuf_printf(out, "%s %u of the call", argument_noun(convention), i + 1);
+			strbuf_printf(out, "%s %u of the call", argument_noun(options), i + 1);
 		}
 	}
 }
@@ -90,7 +93,7 @@ void explain_steps(struct code_step *steps, size_t count, const struct explain_o
 			strbuf_add(&text, idiom.data);
 		}
 		add_incoming(site, options, &unread, &text);
-		add_outgoing(site, options->convention, &text);
+		add_outgoing(site, options, &text);
 		steps[i].explanation = text.len ? arena_strdup(texts, text.data) : NULL;
 	}
 	strbuf_deinit(&text);

@@ -12,6 +12,8 @@ struct explain_options {
 	// What each of its registers holds at the entry: "this", "argument 1", or "" for nothing.
 	// Where this is NULL, the arguments are numbered by register.
 	const char *incoming[CONVENTION_REGISTERS_MAX];
+	// A function or its callees may have hidden arguments, so numbers are those of registers.
+	bool numbers_registers;
 	bool lisp_names;      // for registers
 	bool starts_function; // the first step is an entry point
 };

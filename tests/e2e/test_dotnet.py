@@ -153,14 +153,14 @@ class Kinds:
                       jitglass("disasm", "--source", self.pid, "Plugin.Halve").stdout)
 
     def test_precompiled(self):
-        entry = dict(self.target.facts("entry "))["Concat"]
-        concat, = self.disasm("--il", entry)
-        self.assertEqual((concat["name"], concat["kind"], concat["module"]),
-                         ("System.String.Concat(string, string)", "precompiled",
+        entry = dict(self.target.facts("entry "))["Insert"]
+        insert, = self.disasm("--il", entry)
+        self.assertEqual((insert["name"], insert["kind"], insert["module"]),
+                         ("System.String.Insert(int, string)", "precompiled",
                           "System.Private.CoreLib.dll"))
-        self.assertIn(0, [row["il_offset"] for row in concat["instructions"]])
+        self.assertIn(0, [row["il_offset"] for row in insert["instructions"]])
         self.assertTrue(any("FastAllocateString" in (row["refers_to"] or "")
-                            for row in concat["instructions"]))
+                            for row in insert["instructions"]))
         grow = "System.Collections.Generic.List<System.__Canon>.AddWithResize(System.__Canon)"
         self.assertEqual([method["name"] for method in self.disasm("--tier", "precompiled", grow)],
                          [grow])

@@ -46,7 +46,10 @@ class Live:
         printed = scratch(self) / "listing"
         chosen = "Add Rich Plain Take Guarded Inliner Many TryFindNextPossibleStartingPosition"
         what = ["Target.*", "DynamicClass.*"]
-        with dotnet.start(self.version, env=disassembling_into(printed, chosen)) as target:
+        # Which methods reach a later tier, and when, depends on the speed of the machine.
+        still = {"DOTNET_TC_CallCounting": "0"}
+        env = {**still, **disassembling_into(printed, chosen)}
+        with dotnet.start(self.version, env=env) as target:
             ours = jitglass_json("disasm", "--tier", "all", target.pid, "*")["methods"]
             first = jitglass("disasm", "--diffable", target.pid, *what).stdout
             target.finish()
@@ -57,7 +60,7 @@ class Live:
         for name, rows in listings:
             self.assertIn("".join(code for code, _ in rows), map("".join, ours), name)
 
-        with dotnet.start(self.version) as target:
+        with dotnet.start(self.version, env=still) as target:
             self.assertEqual(jitglass("disasm", "--diffable", target.pid, *what).stdout, first)
         for generated in ("lambda_method", "Regex", '"hello from Rich"', "Target.Box"):
             self.assertIn(generated, first)

@@ -4,7 +4,8 @@ import shutil
 import unittest
 from pathlib import Path
 
-from harness import Process, jitglass, jitglass_json, line_of, missing, mono, require, run, scratch
+from harness import (Process, jitglass, jitglass_json, line_of, missing, mono, require, run,
+                     scratch, wait_until)
 
 EMITTED = re.compile(r"Method (.*) emitted at (0x\w+) to 0x\w+ \(code length (\d+)\)")
 CSHARP = {"single": "float", "int16": "short", "uint16": "ushort", "intptr": "IntPtr",
@@ -235,8 +236,9 @@ class Changing(unittest.TestCase):
                 left = [method["name"] for method in methods(target)]
                 self.assertIn("Fixture.Target.Main()", left)
                 self.assertNotIn("Fixture.Target.InSecondDomain()", left)
-                # A stale pointer on a stack may keep a few alive.
-                self.assertLess(sum(".Const" in name for name in left), 10)
+                # Another thread frees them, and a stale pointer on a stack may keep a few alive.
+                wait_until(lambda: sum(".Const" in (method["name"] or "")
+                                       for method in methods(target)) < 10, "they are freed")
 
     def test_the_table_is_read_while_a_thread_compiles_and_frees(self):
         with mono.Target() as target:

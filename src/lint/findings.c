@@ -33,6 +33,7 @@ static struct lint_finding *find_or_add(struct findings *findings, struct lint_f
 	if (is_new) {
 		first.cause = arena_strdup(&findings->texts, first.cause);
 		first.site.source = arena_strdup(&findings->texts, site->source);
+		first.site.command = arena_strdup(&findings->texts, site->command);
 		first.site.function = NULL; // it is kept in `functions`
 		entry->value.number = findings->len;
 		vec_push(findings, first);

@@ -36,10 +36,11 @@ struct lint_verdict {
 
 // Where a fault is.
 struct site {
-	const char *source; // "process 4711", or a file's path
-	pid_t pid;	    // 0 if there is no process
-	uint32_t object;    // its number; 0 if the fault is no object's
-	bool is_file;	    // `source` is the faulty file itself
+	const char *source;  // "process 4711", or a file's path
+	const char *command; // of the process
+	pid_t pid;	     // 0 if there is no process
+	uint32_t object;     // its number; 0 if the fault is no object's
+	bool is_file;	     // `source` is the faulty file itself
 	bool is_from_llvm;
 	const char *function; // NULL if the fault is no function's
 };

@@ -225,6 +225,7 @@ struct error *lint_program(struct lint *lint, struct program *program)
 		.lint = lint,
 		.program = program,
 		.site = {.source = info->title,
+			 .command = info->command,
 			 .pid = info->pid,
 			 .is_file = program_is_record(program)},
 	};

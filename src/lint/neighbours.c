@@ -64,6 +64,7 @@ void neighbourhood_add(struct neighbourhood *hood, const struct site *site,
 					 sizeof(*object->functions)),
 	};
 	object->site.source = arena_strdup(&hood->arena, site->source);
+	object->site.command = arena_strdup(&hood->arena, site->command);
 	vec_push(&hood->objects, object);
 	vec_each (function, &description->functions) {
 		if (function->range.start < OBJECT_ADDRESS_MIN)

@@ -131,39 +131,48 @@ void lint_put_keys(struct json *json, const struct lint *lint)
 	json_end(json);
 }
 
-static void put_result(struct json *json, const struct lint_finding *finding)
+static void put_result(struct sarif *log, const struct lint_finding *finding)
 {
+	const struct site *site = &finding->site;
 	char *message = spell_message(finding);
+	char *identity = xasprintf("%u %u %s", finding->affects, finding->loses, finding->mend);
 	struct strbuf hint = {0};
 	struct strbuf place = {0};
 	finding_spell_hint(finding, &hint);
 	spell_place(finding, true, &place);
-	sarif_put_result(json, &(struct sarif_result){
-				       .rule = lint_rule_name(finding->rule),
-				       .level = finding->is_error ? SARIF_ERROR : SARIF_WARNING,
-				       .message = message,
-				       .hint = hint.data,
-				       .file = finding->site.is_file ? finding->site.source : NULL,
-				       .logical_name = finding->name_count ? finding->functions[0]
-									   : place.data,
-			       });
+	sarif_put_result(log, &(struct sarif_result){
+				      .rule = lint_rule_name(finding->rule),
+				      .level = finding->is_error ? SARIF_ERROR : SARIF_WARNING,
+				      .message = message,
+				      .hint = hint.data,
+				      // A process's own files have another name in each run.
+				      .file = site->is_file && !site->pid ? site->source : NULL,
+				      .command = site->command,
+				      .logical_name = finding->name_count ? finding->functions[0]
+									  : place.data,
+				      .identity = identity,
+			      });
 	free(message);
+	free(identity);
 	strbuf_deinit(&hint);
 	strbuf_deinit(&place);
 }
 
 void lint_write_sarif(struct out *out, const struct lint *lint, bool is_complete)
 {
-	struct json json = {.out = out};
-	sarif_begin(&json);
+	static const char help[] =
+		"Each result says what gdb, lldb or perf loses of the JIT's code, "
+		"why, and how to mend it.";
+	struct sarif log = {.json.out = out};
+	sarif_begin(&log);
 	for (enum lint_rule rule = 0; rule < LINT_RULE_COUNT; rule++)
-		sarif_put_rule(&json,
+		sarif_put_rule(&log,
 			       &(struct sarif_rule){lint_rule_name(rule), lint_rule_summary(rule),
-						    NULL, SARIF_WARNING});
-	sarif_begin_results(&json);
+						    help, SARIF_WARNING});
+	sarif_begin_results(&log);
 	vec_each (finding, &lint->findings)
-		put_result(&json, finding);
-	sarif_end(&json, is_complete);
+		put_result(&log, finding);
+	sarif_end(&log, is_complete);
 }
 
 void lint_list_rules(struct out *out, struct json *json)

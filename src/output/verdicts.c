@@ -203,36 +203,54 @@ static enum sarif_level level_of(const struct rule_info *rule, bool strict)
 	return strict ? SARIF_ERROR : rule->flags & NOTABLE ? SARIF_WARNING : SARIF_NOTE;
 }
 
-static void put_result(struct json *json, const struct survey_part *part,
-		       const struct survey_finding *found, bool strict)
+static void put_result(struct sarif *log, const struct survey_part *part,
+		       const struct survey_finding *found, enum sarif_level level)
 {
 	const struct rule_info *rule = &verify_rules[found->finding.rule];
 	char *message = xasprintf("%s IL_%04x: %s: %s", found->method, found->finding.offset,
 				  verdict_name(rule->verdict), found->finding.message);
-	sarif_put_result(json,
+	char *identity = xasprintf("%s\n%s", found->module ? found->module : "", found->method);
+	sarif_put_result(log,
 			 &(struct sarif_result){
 				 .rule = rule->name,
-				 .level = level_of(rule, strict),
+				 .level = level,
 				 .message = message,
 				 .hint = found->finding.hint,
 				 .file = found->file || !part->is_file ? found->file : part->title,
+				 .command = part->command,
 				 .line = found->line,
 				 .logical_name = found->method,
-				 .suppressed_by = found->suppressed_by,
+				 .identity = identity,
 			 });
 	free(message);
+	free(identity);
+}
+
+// Suppressed findings are left out: GitHub would ignore the mark, and raise an alert for each.
+static void put_results(struct sarif *log, const struct verdicts *verdicts, enum sarif_level level)
+{
+	vec_each (part, &verdicts->survey->parts)
+		vec_each (found, &(*part)->findings)
+			if (!found->suppressed_by &&
+			    level_of(&verify_rules[found->finding.rule], verdicts->strict) == level)
+				put_result(log, *part, found, level);
 }
 
 void verdicts_write_sarif(struct out *out, const struct verdicts *verdicts, bool complete)
 {
-	struct json json = {.out = out};
-	sarif_begin(&json);
+	struct sarif log = {.json.out = out};
+	sarif_begin(&log);
 	for (const struct rule_info *rule = verify_rules; rule < verify_rules + RULE_COUNT; rule++)
-		sarif_put_rule(&json, &(struct sarif_rule){rule->name, rule->summary, rule->hint,
-							   level_of(rule, verdicts->strict)});
-	sarif_begin_results(&json);
-	vec_each (part, &verdicts->survey->parts)
-		vec_each (found, &(*part)->findings)
-			put_result(&json, *part, found, verdicts->strict);
-	sarif_end(&json, complete);
+		sarif_put_rule(&log, &(struct sarif_rule){rule->name, rule->summary, rule->hint,
+							  level_of(rule, verdicts->strict)});
+	sarif_begin_results(&log);
+	put_results(&log, verdicts, SARIF_ERROR);
+	put_results(&log, verdicts, SARIF_WARNING);
+	put_results(&log, verdicts, SARIF_NOTE);
+	if (log.result_count > SARIF_RESULTS_MAX)
+		notices_warn(verdicts->survey->options.notices,
+			     "the log has only the %d gravest of %zu findings, as GitHub takes no "
+			     "more; --json lists all",
+			     SARIF_RESULTS_MAX, log.result_count);
+	sarif_end(&log, complete);
 }

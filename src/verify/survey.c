@@ -139,6 +139,7 @@ static struct error *check_program(struct survey *survey, struct program *progra
 	const struct program_info *info = program_info(program);
 	struct survey_part *part = add_part(survey, info->title);
 	part->pid = info->pid;
+	part->command = arena_strdup(&part->texts, info->command);
 	part->is_early = is_early;
 	return worker_check_program(own_worker(survey), part, program);
 }

@@ -29,8 +29,9 @@ struct survey_finding {
 
 // What was found in one file or process.
 struct survey_part {
-	char *title; // a file's path, or "process 4711"
-	pid_t pid;   // 0 for a file
+	char *title;	     // a file's path, or "process 4711"
+	const char *command; // of a process
+	pid_t pid;	     // 0 for a file
 	bool is_file;
 	bool is_early;		       // only its invalid bodies count
 	bool in_folder;		       // it was not named itself

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from harness import (BUILD, CACHE, ROOT, Process, built, jitglass_json, library, require, run,
                      scratch)
+from harness.jits import await_input_read
 from harness.library import FIBONACCI
 
 # From the innermost of the example's own frames outwards, while it waits.
@@ -163,6 +164,7 @@ class Waiting(Case):
     @classmethod
     def setUpClass(cls):
         cls.process = cls.enterClassContext(library.waiting_miniil())
+        await_input_read(cls.process.pid)
         cls.core = scratch(cls) / "core"
         gdb([f"gcore {cls.core}"], "-p", cls.process.pid)
 
@@ -216,7 +218,7 @@ class Perf(Case):
         record = ["record", "-e", "cpu-clock:u", "-k", "mono", "-N", "-o", "perf.data"]
         if run(require("perf"), *record, "true", cwd=folder, status=None).returncode != 0:
             self.skipTest("perf events are denied here")
-        self.perf(folder, *record, library.miniil(), option, FIBONACCI, 33)
+        self.perf(folder, *record, library.miniil(), option, FIBONACCI, 35)
         return folder
 
     def test_jitdump_gives_names_and_lines(self):
@@ -234,6 +236,7 @@ class Perf(Case):
     def test_jitdump_alone_gives_stacks(self):
         with Process(library.program("jitdump-only", "jitdump_only.c"), ready="ready",
                      env={"JITDUMPDIR": str(scratch(self))}) as process:
+            await_input_read(process.pid)
             thread, = jitglass_json("stack", process.pid)["threads"]
         self.assert_run(["wait_for_input", "f2", "call_second", "f1", "main"],
                         [frame["name"] or "?" for frame in thread["frames"]])

@@ -1,13 +1,18 @@
 """Real JITs through the GDB JIT interface, jitdumps and perf maps, against gdb and their files."""
 import os
 import re
+import signal
+import time
 import unittest
 from pathlib import Path
 
-from harness import Process, built, jitglass, jitglass_json, require, run, scratch
-from harness.jits import (ADDRESS, SOURCES, Jitdump, chain_ir, claimed, host, host_command, objects,
-                          remove_perf_files, rules, waiting_host)
+from harness import Process, built, freeze, jitglass, jitglass_json, require, run, scratch, wait_until
+from harness.jits import (ADDRESS, SOURCES, Jitdump, await_input_read, chain_ir, claimed, host,
+                          host_command, objects, remove_perf_files, rules, waiting_host)
 from harness.stacks import gdb
+
+# Otherwise optimised code comes when another thread has got round to it.
+NODE_IN_ORDER = ["--no-concurrent-recompilation"]
 
 
 def methods(target, *what):
@@ -37,9 +42,20 @@ def gdb_frames(pid, source):
 
 
 def perf_map(pid):
-    lines = Path(f"/tmp/perf-{pid}.map").read_text().splitlines()
+    lines = Path(f"/tmp/perf-{pid}.map").read_text().split("\n")[:-1]  # the whole ones
     return {(int(start, 16), int(size, 16), name)
             for start, size, name in (line.split(" ", 2) for line in lines)}
+
+
+def freeze_within(pid, code):
+    """Stops the process at a moment when the kernel has a thread at one of these addresses."""
+    def is_there():
+        os.kill(pid, signal.SIGCONT)
+        time.sleep(0.001)
+        freeze(pid)
+        return any(int((task / "syscall").read_text().split()[-1], 16) in code
+                   for task in Path(f"/proc/{pid}/task").iterdir())
+    wait_until(is_there, "a thread is in the code")
 
 
 def php_arguments(debug_flags):
@@ -59,6 +75,8 @@ class RealJits(unittest.TestCase):
                           env={"JITDUMPDIR": str(folder)}, **options)
         self.addCleanup(remove_perf_files, process.pid)
         self.addCleanup(process.close)
+        if program != "erl":  # which polls its input
+            await_input_read(process.pid)
         return process.pid
 
     def test_lli_stacks_equal_gdbs(self):
@@ -89,7 +107,7 @@ class RealJits(unittest.TestCase):
         self.assertEqual(claimed(jitglass_json("lint", pid), "gdb"), {"vars"})
 
     def test_node_with_a_jitdump(self):
-        pid = self.start("node", "--perf-prof", SOURCES / "hot.js")
+        pid = self.start("node", *NODE_IN_ORDER, "--perf-prof", SOURCES / "hot.js")
         lines = [each["line"] for each in instructions(pid, "hot")]
         self.assertTrue(lines[0] and set(lines) <= set(range(4, 10)), lines)
         self.assertTrue(thread_under(pid, "JSEntry")["complete"])
@@ -99,7 +117,7 @@ class RealJits(unittest.TestCase):
         self.assertTrue(callees and all(name.startswith("Builtin") for name in callees), callees)
 
     def test_node_with_a_perf_map(self):
-        pid = self.start("node", "--perf-basic-prof", SOURCES / "hot.js")
+        pid = self.start("node", *NODE_IN_ORDER, "--perf-basic-prof", SOURCES / "hot.js")
         found = methods(pid, "hot")
         self.assertLessEqual(listed(found), perf_map(pid))
         place, = jitglass_json("addr", pid, hex(int(found[0]["address"], 16) + 3))["addresses"]
@@ -125,12 +143,11 @@ class RealJits(unittest.TestCase):
         beams = built("jit-erlang", [source],
                       lambda folder: run(require("erlc"), "-o", folder, source))
         pid = self.start("erl", "+JPperf", "true", "+S1", "-noshell", "-pa", beams, "-s", "nested")
-        # A process has frames on a scheduler only while it runs, which is nearly always.
-        for _ in range(50):
-            frames = [frame for thread in jitglass_json("stack", pid)["threads"]
-                      for frame in jit_frames(thread) if frame[1] == "nested.erl"]
-            if len(frames) == 4:
-                break
+        start, size, _ = next(line for line in perf_map(pid) if line[2] == "$nested:spin/1")
+        # A process has frames on a scheduler only while it runs.
+        freeze_within(pid, range(start + size // 4, start + size // 2))
+        frames = [frame for thread in jitglass_json("stack", pid)["threads"]
+                  for frame in jit_frames(thread) if frame[1] == "nested.erl"]
         self.assertEqual([(name, line) for name, _, line in frames[1:]],
                          [("nested:inner/1", 12), ("nested:outer/1", 9), ("nested:start/0", 6)])
 

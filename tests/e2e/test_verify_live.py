@@ -3,6 +3,7 @@ import collections
 import unittest
 
 from harness import Process, cil, dotnet, jitglass, jitglass_json, mono, require, run, scratch
+from harness.jits import await_input_read
 
 SOURCE = cil.SOURCES / "Emit.cs"
 # ILGenerator works .maxstack out itself, and no runtime loads a class with a byref field.
@@ -26,6 +27,7 @@ class Live:
                                            cil.cases_folder(), "wait"),
                               ready="READY", env={**mono.ENV, "DOTNET_EnableDiagnostics": "0"})
         cls.addClassCleanup(cls.process.close)
+        await_input_read(cls.process.pid)
         cls.result = jitglass_json("verify", cls.process.pid, "--yield", "Yield", status=1)
 
     def findings(self, owner):

@@ -5,7 +5,7 @@ import struct
 import sys
 from pathlib import Path
 
-from . import FIXTURES, Process, built, require, run
+from . import FIXTURES, Process, built, require, run, wait_until
 
 SOURCES = FIXTURES / "jits"
 ADDRESS = 0x200000000
@@ -47,6 +47,18 @@ def waiting_host(*files, options=(), program=None):
     """It waits in host_callback under jit_inner and jit_outer."""
     return Process(*host_command(*files, options=["--block", *options], program=program),
                    ready="ready")
+
+
+def await_input_read(pid):
+    """Waits until a thread is blocked in reading the process's input, and so stands still."""
+    def is_reading(task):
+        try:
+            number, descriptor, *_ = (task / "syscall").read_text().split()
+            return number == "0" and (task / "fd" / str(int(descriptor, 16))).samefile(task / "fd/0")
+        except (OSError, ValueError):  # it has ended, or runs
+            return False
+    wait_until(lambda: any(map(is_reading, Path(f"/proc/{pid}/task").iterdir())),
+               "the process reads its input")
 
 
 def observed():

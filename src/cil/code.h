@@ -16,7 +16,8 @@ struct cil_code {
 	// A runtime's own instructions, by the byte that follows 0xf0. A gap has no mnemonic.
 	const struct cil_opcode *private_opcodes;
 	size_t private_opcode_count;
-	bool skips_access_checks;  // as a DynamicMethod may
+	bool skips_access_checks; // as a DynamicMethod may
+	bool is_from_generator; // an ILGenerator worked out .maxstack, the branches and the clauses
 	bool max_stack_is_unknown; // the runtime did not keep it
 };
 

@@ -138,6 +138,8 @@ struct error *program_visit_il(struct program *program, struct il_visitor visito
 		any = true;
 		if (visitor.method)
 			TRY(rt->ops->il->each_dynamic(rt, visitor.method, visitor.arg));
+		if (visitor.draft)
+			rt->ops->il->each_draft(rt, visitor.draft, visitor.arg);
 		if (visitor.module)
 			TRY(rt->ops->il->each_module(rt, visitor.module, visitor.arg));
 	}

@@ -49,6 +49,7 @@ struct il_visitor {
 	// Each loaded module that has an image. May be NULL.
 	il_module_visit_fn *module;
 	void *arg;
+	draft_visit_fn *draft;
 };
 
 // ERR_UNSUPPORTED if none of the program's runtimes has IL.

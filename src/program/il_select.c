@@ -138,19 +138,24 @@ static void rank_dynamic(void *arg, const struct method_name *name, const struct
 			word->best = MATCH_GENERATED;
 }
 
+bool il_selector_takes(struct il_selector *selector, const char *name)
+{
+	bool chosen = selector->words.len == 0;
+	vec_each (word, &selector->words) {
+		word->declared.worst = word->best;
+		if (declared_word_matches(&word->declared, name))
+			chosen = word->matched = true;
+	}
+	return chosen;
+}
+
 static void visit_dynamic(void *arg, const struct method_name *name, const struct cil_code *code,
 			  const struct error *why)
 {
 	struct il_selector *selector = arg;
 	struct il_found found = {code, why, name->module.len ? name->module.data : NULL,
 				 .name = spell(selector, name)};
-	bool chosen = selector->words.len == 0;
-	vec_each (word, &selector->words) {
-		word->declared.worst = word->best;
-		if (declared_word_matches(&word->declared, found.name))
-			chosen = word->matched = true;
-	}
-	if (chosen)
+	if (il_selector_takes(selector, found.name))
 		selector->visit(selector->arg, &found);
 }
 
@@ -169,8 +174,9 @@ struct error *il_select_fileless(struct il_selector *selector, struct program *p
 	if (selector->words.len)
 		TRY(program_visit_il(program,
 				     (struct il_visitor){.method = rank_dynamic, .arg = selector}));
-	return program_visit_il(
-		program, (struct il_visitor){visit_dynamic, visit_fileless_module, selector});
+	return program_visit_il(program, (struct il_visitor){.method = visit_dynamic,
+							     .module = visit_fileless_module,
+							     .arg = selector});
 }
 
 static void visit_file_module(void *selector, struct cil_module *module)

@@ -28,6 +28,9 @@ void il_selector_destroy(struct il_selector *selector);
 void il_select_in_module(struct il_selector *selector, struct cil_module *module);
 // DynamicMethods, AssemblyBuilders' methods and assemblies that were loaded from bytes.
 struct error *il_select_fileless(struct il_selector *selector, struct program *program);
+// After that: whether the words name a method that it could not visit, which then counts as a
+// match.
+bool il_selector_takes(struct il_selector *selector, const char *name);
 // The program's other assemblies, for the words that have matched nothing so far.
 struct error *il_select_in_files(struct il_selector *selector, struct program *program);
 

@@ -109,7 +109,8 @@ static void check_dispatch(struct checker *c, const struct cil_method *method)
 	const char *fault = NULL, *hint = NULL;
 	if (is_virtual_call && is_static) {
 		fault = "static method";
-		hint = "Use call.";
+		hint = "Use call, and load no object.";
+		c->now.depth_in_doubt = true;
 	} else if (!is_virtual_call && constrained && !is_static) {
 		fault = "instance method";
 		hint = "Use callvirt after constrained.";
@@ -188,7 +189,10 @@ static void check_receiver(struct checker *c, const struct cil_method *method,
 		if (instance->kind == VALUE_OBJECT)
 			return;
 	}
+	unsigned faults = c->faults;
 	check_instance(c, instance, method->owner);
+	// The object may have been left out, and another value taken for it.
+	c->now.depth_in_doubt |= c->faults != faults;
 	if (is_constructor(method))
 		check_constructor_call(c, method, arguments);
 	else if (instance->flags & IS_UNINITIALIZED)
@@ -336,6 +340,7 @@ void step_return(struct checker *c)
 				       a_type(c, type));
 			finding_expect(c, finding, type_text(c, type));
 			finding->hint = "Load the result before ret.";
+			explain_missing_value(c, finding);
 		}
 		return;
 	}

@@ -14,6 +14,7 @@ enum step_marks {
 	IS_YIELD = 2,
 	// An ldloca whose pointer serves only to give the local a new value.
 	ONLY_WRITES = 4,
+	IS_FORWARD_TARGET = 8,
 };
 
 // One instruction.
@@ -49,6 +50,7 @@ struct state {
 	uint32_t depth;
 	struct origin *cells; // one for each variable that is followed
 	uint8_t this_state;
+	bool depth_in_doubt; // a fault on the way here may have left a value too many or too few
 };
 
 struct block {
@@ -68,6 +70,12 @@ struct variable {
 	const struct cil_type *type;
 	uint32_t cell; // where the origin of the pointer that it holds is followed
 	bool pinned;
+};
+
+// A supposition: from one offset to another, this opcode's operands were written with `size` bytes.
+struct resizing {
+	const struct cil_opcode *opcode; // NULL for none
+	uint32_t first, last, size;
 };
 
 struct checker {
@@ -96,7 +104,10 @@ struct checker {
 	int64_t fuel;
 	size_t saved_values;
 	bool recording, path_is_lost, must_restart;
-	uint64_t rules_tripped; // a bit for each
+	bool rules_tripped[RULE_COUNT];
+	unsigned faults; // how often an invalid rule was tripped, recording or not
+	struct resizing resizing;
+	struct checker *trial; // for the suppositions of resize.c
 	struct map reported;
 	uint64_t *live; // a row of bits for each block: the variables that may be read after it
 };
@@ -120,6 +131,15 @@ void flow_repeat_leaves(struct checker *c, const struct region *try);
 // finally.c: what a finally block does to the variables holds at the target of each leave.
 void finally_pass(struct checker *c, int64_t target);
 void finally_end(struct checker *c);
+
+// resize.c. The opcode at `offset`, whatever follows it, as if its operand were 0.
+bool decode_opcode(const struct cil_code *code, uint32_t offset, struct cil_instruction *ret);
+uint32_t operand_size(const struct cil_opcode *opcode);
+// Replaces `at` if c->resizing applies to the instruction at `offset`.
+bool resize_decode(const struct checker *c, uint32_t offset, struct cil_instruction *at);
+// For an invalid body: if one mistake in the size of an operand explains all its findings, keeps
+// only the first, which says so.
+void resize_explain(struct checker *c);
 
 // yield.c
 void yield_find_live(struct checker *c);

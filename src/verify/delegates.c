@@ -17,6 +17,7 @@ void step_function(struct checker *c)
 		else if (is_virtual && method->owner && check_object(c, &instance) &&
 			 !cil_is_value_type(method->owner))
 			check_instance(c, &instance, method->owner);
+		c->now.depth_in_doubt |= is_virtual && is_static;
 		if (!is_virtual && method->flags & METHOD_ABSTRACT &&
 		    !(step->prefixes & PREFIX_CONSTRAINED))
 			REPORT_HINT(c, RULE_BAD_CALL, "Use dup and ldvirtftn on the object.", NULL,

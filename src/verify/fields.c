@@ -73,14 +73,16 @@ static void check_field(struct checker *c, const struct cil_field *field, struct
 	enum cil_operation operation = this_step(c)->at.opcode->operation;
 	const char *name = field->name;
 	if (!holder && !(field->flags & MEMBER_STATIC))
-		REPORT(c, RULE_BAD_FIELD, NULL, "%s needs a static field, and %s is none",
-		       this_mnemonic(c), member_text(c, field->owner, name));
+		report_instance_field(c);
 	if (field->flags & FIELD_LITERAL)
 		REPORT_HINT(c, RULE_BAD_FIELD, "Load the constant's value with ldc or ldstr.", NULL,
 			    "%s is a constant, and has no storage",
 			    member_text(c, field->owner, name));
+	unsigned faults = c->faults;
 	if (holder)
 		check_holder(c, field, holder);
+	// The object may have been left out, and another value taken for it.
+	c->now.depth_in_doubt |= c->faults != faults;
 	check_access(c, field->owner, name, field->flags, holder);
 	check_declaration(c, field, stored);
 	if (operation != OP_LDFLD && operation != OP_LDSFLD)

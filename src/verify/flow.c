@@ -71,7 +71,7 @@ static void report_depths(struct checker *c, struct block *join, const struct st
 	struct detour detour = go_to_join(c, join);
 	const struct state *deeper = state->depth > join->entry.depth ? state : &join->entry;
 	uint32_t other = MIN(state->depth, join->entry.depth);
-	if (trips(c, RULE_JOIN_DEPTH)) {
+	if (!join->entry.depth_in_doubt && trips(c, RULE_JOIN_DEPTH)) {
 		struct finding *finding =
 			report(c, RULE_JOIN_DEPTH, &deeper->stack[deeper->depth - 1],
 			       "paths meet with %s on the stack on one, and %s on another",
@@ -94,10 +94,8 @@ static void report_unmerged(struct checker *c, const struct block *join, enum me
 	enum rule rule = result == NOT_MERGED ? RULE_JOIN_TYPE
 			 : pointers	      ? RULE_POINTER_TYPE
 					      : RULE_GENERIC_AS_OBJECT;
-	bool is_new;
-	map_insert(&c->reported, (uint64_t)rule << 32 | join->first, &is_new);
 	struct detour detour = go_to_join(c, join);
-	if (is_new && trips(c, rule)) {
+	if (is_new_cause(c, rule, join->first) && trips(c, rule)) {
 		struct finding *finding =
 			report(c, rule, second, "paths meet with %s on one and %s on another",
 			       a_value(c, first), a_value(c, second));
@@ -156,6 +154,8 @@ static void reach(struct checker *c, struct block *block, const struct state *st
 	}
 	bool changed = merge_stack(c, block, state) || state->this_state & ~block->entry.this_state;
 	block->entry.this_state |= state->this_state;
+	changed |= state->depth_in_doubt && !block->entry.depth_in_doubt;
+	block->entry.depth_in_doubt |= state->depth_in_doubt;
 	for (uint32_t i = 0; i < c->cell_count; i++)
 		changed |= origin_merge(&block->entry.cells[i], state->cells[i]);
 	if (changed)
@@ -220,6 +220,47 @@ static void check_caught(struct checker *c, const struct region *handler)
 		       token);
 }
 
+static const char *stack_words(struct checker *c)
+{
+	return c->now.depth == 1 ? a_value(c, c->now.stack) : count_text(c, c->now.depth);
+}
+
+// III.1.7.5 lets a JIT learn each stack in one pass, which Mono's does. .NET has struck it out.
+static void check_backward_entry(struct checker *c)
+{
+	const struct il_step *step = this_step(c);
+	if (c->step == 0 || step->marks & IS_FORWARD_TARGET || step_falls_through(step - 1) ||
+	    c->now.depth_in_doubt)
+		return;
+	const struct cil_module *core = c->world->core;
+	bool is_allowed = core && strcmp(core->assembly, "System.Private.CoreLib") == 0;
+	enum rule rule = is_allowed ? RULE_UNPORTABLE_BRANCH : RULE_BACKWARD_BRANCH;
+	if (!trips(c, rule))
+		return;
+	struct finding *finding =
+		report(c, rule, &c->now.stack[c->now.depth - 1],
+		       "code that only a backward branch reaches is entered with %s on the stack, "
+		       "which .NET allows, but ECMA-335 III.1.7.5 and Mono do not",
+		       stack_words(c));
+	finding_show(c, finding, c->block->reached_from, "branches back");
+}
+
+// The block is entered with values on the stack.
+static void check_entry_stack(struct checker *c)
+{
+	const struct region *region = c->block->region;
+	if (!region || region->start != this_step(c)->at.offset) {
+		check_backward_entry(c);
+	} else if (region->kind != REGION_TRY) {
+		check_caught(c, region);
+	} else if (!c->now.depth_in_doubt || !region->parent) {
+		REPORT(c, RULE_TRY_WITH_STACK, &c->now.stack[c->now.depth - 1],
+		       "a try block is entered with %s on the stack", stack_words(c));
+		// The values crowd the block's own, and are missed after it.
+		c->now.depth_in_doubt = true;
+	}
+}
+
 static void enter_block(struct checker *c, struct block *block)
 {
 	c->block = block;
@@ -229,22 +270,15 @@ static void enter_block(struct checker *c, struct block *block)
 	c->now.stack = c->stack_memory.items;
 	c->now.depth = block->entry.depth;
 	c->now.this_state = block->entry.this_state;
+	c->now.depth_in_doubt = block->entry.depth_in_doubt;
 	if (c->now.depth)
 		memcpy(c->now.stack, block->entry.stack, c->now.depth * sizeof(struct value));
 	if (c->cell_count)
 		memcpy(c->now.cells, block->entry.cells, c->cell_count * sizeof(struct origin));
 	c->fuel -= c->now.depth + (block->end - block->first);
+	if (c->now.depth)
+		check_entry_stack(c);
 	flow_reach_handlers(c);
-	const struct region *region = block->region;
-	if (!region || region->start != this_step(c)->at.offset || c->now.depth == 0)
-		return;
-	if (region->kind != REGION_TRY) {
-		check_caught(c, region);
-		return;
-	}
-	const struct value *top = &c->now.stack[c->now.depth - 1];
-	REPORT(c, RULE_TRY_WITH_STACK, top, "a try block is entered with %s on the stack",
-	       c->now.depth == 1 ? a_value(c, top) : count_text(c, c->now.depth));
 }
 
 static struct stack_text describe_stack(struct checker *c)
@@ -292,7 +326,7 @@ static void reach_successors(struct checker *c, struct block *block)
 static void settle(struct checker *c, bool may_restart)
 {
 	c->queue.len = 0;
-	c->must_restart = c->path_is_lost = false;
+	c->must_restart = c->path_is_lost = c->now.depth_in_doubt = false;
 	vec_each (block, &c->blocks)
 		block->reached = block->queued = block->tripped = false;
 	c->step = NO_STEP;

@@ -15,7 +15,8 @@ static void check_variable(struct checker *c, const struct il_step *step)
 		c->this_is_reassigned = true;
 	size_t count = is_argument ? c->argument_count : c->variables.len - c->argument_count;
 	const char *noun = is_argument ? "argument" : "local";
-	if ((size_t)step->at.operand >= count)
+	if ((size_t)step->at.operand >= count &&
+	    is_new_cause(c, RULE_BAD_VARIABLE, 2 * (uint32_t)step->at.operand + is_argument))
 		REPORT(c, RULE_BAD_VARIABLE, NULL, "there is no %s %d: the method has %zu %s%s",
 		       noun, (int)step->at.operand, count, noun, text_plural(count));
 }
@@ -113,6 +114,28 @@ static void attach_prefixes(struct checker *c, struct il_step *step)
 	c->step = last;
 }
 
+static struct finding *report_cut_off(struct checker *c, uint32_t offset)
+{
+	struct cil_instruction at;
+	if (!decode_opcode(c->code, offset, &at))
+		return report(c, RULE_BAD_OPCODE, NULL, "the body ends inside an opcode");
+	const char *name = at.opcode->mnemonic;
+	uint32_t needed = operand_size(at.opcode);
+	size_t left = c->code->body.code.len - offset - (at.size - needed);
+	struct finding *finding =
+		at.opcode->operand == OPERAND_SWITCH
+			? report(c, RULE_BAD_OPCODE, NULL,
+				 "the body ends inside the table of switch")
+			: report(c, RULE_BAD_OPCODE, NULL,
+				 "%s takes an operand of %u byte%s, but the body has only %zu left",
+				 name, needed, text_plural(needed), left);
+	finding->rows[0] = (struct excerpt_row){offset, name, "", "is cut off"};
+	finding->row_count = 1;
+	if (!c->code->is_from_generator)
+		finding->hint = text_of(c, "Give %s an operand of the size that it takes.", name);
+	return finding;
+}
+
 static void report_undecodable(struct checker *c, uint32_t offset, enum decode_status status)
 {
 	const uint8_t *at = c->code->body.code.data + offset;
@@ -120,7 +143,7 @@ static void report_undecodable(struct checker *c, uint32_t offset, enum decode_s
 		return;
 	struct finding *finding =
 		status == DECODE_CUT_OFF
-			? report(c, RULE_BAD_OPCODE, NULL, "the body ends inside an instruction")
+			? report_cut_off(c, offset)
 			: report(c, RULE_BAD_OPCODE, NULL, "0x%02x%s is no opcode", at[0],
 				 at[0] == 0xfe ? text_of(c, " 0x%02x", at[1]) : "");
 	finding->offset = offset;
@@ -160,12 +183,15 @@ static bool decode_steps(struct checker *c)
 		struct il_step *step = &c->steps.items[c->steps.len];
 		*step = (struct il_step){0};
 		enum decode_status status = cil_decode(c->code, offset, &step->at);
-		if (status != DECODED) {
+		bool is_resized = c->resizing.opcode && resize_decode(c, offset, &step->at);
+		if (status != DECODED && !is_resized) {
 			report_undecodable(c, offset, status);
 			return false;
 		}
 		c->step = c->step_at.items[offset] = (uint32_t)c->steps.len++;
-		examine_step(c, step);
+		// What a token that was left out would have stood for is not known.
+		if (!is_resized || step->at.opcode->operand < OPERAND_TYPE)
+			examine_step(c, step);
 	}
 	return true;
 }
@@ -184,7 +210,7 @@ bool layout_mark_target(struct checker *c, int64_t offset)
 
 static void report_target(struct checker *c, int64_t target)
 {
-	if (!trips(c, RULE_BAD_BRANCH))
+	if (!is_new_cause(c, RULE_BAD_BRANCH, (uint32_t)target) || !trips(c, RULE_BAD_BRANCH))
 		return;
 	if (target < 0 || (uint64_t)target >= c->code->body.code.len) {
 		bool at_end = (uint64_t)target == c->code->body.code.len;
@@ -220,6 +246,8 @@ static bool mark_targets(struct checker *c)
 			if (!layout_mark_target(c, target)) {
 				report_target(c, target);
 				sound = false;
+			} else if (target > step->at.offset) {
+				c->steps.items[c->step_at.items[target]].marks |= IS_FORWARD_TARGET;
 			}
 		}
 		if (c->step + 1 < c->steps.len)
@@ -238,12 +266,17 @@ bool layout_decode(struct checker *c)
 		       CODE_SIZE_MAX);
 	if (size == 0 || size > CODE_SIZE_MAX || !decode_steps(c))
 		return false;
+	bool sound = mark_targets(c);
+	c->step = (uint32_t)c->steps.len - 1;
+	// One ret mends both a branch to the end and the fall off it.
+	if (!sound && !is_new_cause(c, RULE_BAD_BRANCH, (uint32_t)size))
+		return false;
 	if (this_step(c)->at.opcode->operation == OP_PREFIX)
 		REPORT(c, RULE_BAD_PREFIX, NULL, "no instruction follows %s", this_mnemonic(c));
 	else if (step_falls_through(this_step(c)))
 		REPORT(c, RULE_FALLS_OFF_END, NULL, "control runs off the end of the body after %s",
 		       this_mnemonic(c));
-	return mark_targets(c);
+	return sound;
 }
 
 void layout_make_blocks(struct checker *c)

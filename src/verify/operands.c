@@ -139,7 +139,8 @@ static void check_owner(struct checker *c, const struct cil_type *owner)
 
 bool check_method_operand(struct checker *c, const struct cil_method *method)
 {
-	if (cil_doubt(c->world, method->flaw) ||
+	if ((method->flaw && report_wrong_convention(c, method)) ||
+	    cil_doubt(c->world, method->flaw) ||
 	    cil_doubt(c->world, cil_signature_flaw(method->signature)))
 		return false;
 	check_owner(c, method->owner);

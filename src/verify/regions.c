@@ -280,8 +280,10 @@ static void check_placement(struct checker *c, const struct region *region)
 			where = "outside a filter";
 		else if (step->at.offset + step->at.size != region->end)
 			where = "before the end of its filter";
-		hint = "Give each filter one endfilter, as its last instruction, and branch to "
-		       "that.";
+		hint = c->code->is_from_generator
+			       ? "Emit no Endfilter: BeginCatchBlock(null) ends a filter with one."
+			       : "Give each filter one endfilter, as its last instruction, and "
+				 "branch to that.";
 		break;
 	case OP_RETHROW:
 		handler = nearest_handler(region);

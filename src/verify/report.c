@@ -1,16 +1,20 @@
 #include "verify/report.h"
 
-#include <assert.h>
-
 #include "cil/format.h"
 
 enum { FINDINGS_MAX = 20000 }; // of one body; beyond it, each rule is reported once
 
-static_assert(RULE_COUNT <= 64, "rules_tripped has a bit for each rule");
+bool is_new_cause(struct checker *c, enum rule rule, uint32_t cause)
+{
+	bool is_new;
+	map_insert(&c->reported, (uint64_t)rule << 32 | cause, &is_new);
+	return is_new;
+}
 
 bool trips(struct checker *c, enum rule rule)
 {
 	const struct rule_info *info = &verify_rules[rule];
+	c->faults += info->verdict == VERDICT_INVALID && !c->world->doubt;
 	if (!c->recording) {
 		c->block->tripped = true;
 		return false;
@@ -19,8 +23,10 @@ bool trips(struct checker *c, enum rule rule)
 	if (c->path_is_lost ||
 	    (c->world->doubt && info->verdict != VERDICT_HAZARD && rule != RULE_STACK_UNDERFLOW))
 		return false;
-	bool again = c->rules_tripped >> rule & 1;
-	c->rules_tripped |= UINT64_C(1) << rule;
+	if (c->now.depth_in_doubt && info->flags & OF_DEPTH)
+		return false;
+	bool again = c->rules_tripped[rule];
+	c->rules_tripped[rule] = true;
 	if (info->verdict != VERDICT_HAZARD)
 		c->result.verdict = MAX(c->result.verdict, info->verdict);
 	if (again && (info->flags & ONCE || c->result.findings.len >= FINDINGS_MAX))
@@ -163,7 +169,7 @@ struct finding *report(struct checker *c, enum rule rule, const struct value *cu
 		.offset = c->step < c->steps.len ? this_step(c)->at.offset : 0,
 		.origin_offset = NO_OFFSET,
 		.message = take_scratch(c),
-		.hint = verify_rules[rule].hint,
+		.hint = verify_rule_hint(rule, c->code->is_from_generator),
 	};
 	finding_show(c, &finding, c->step, "");
 	if (culprit) {

@@ -5,6 +5,8 @@
 
 // Notes that the current step breaks `rule`. True if a finding is wanted now.
 bool trips(struct checker *c, enum rule rule);
+// Whether `rule` is asked about `cause` for the first time in this body.
+bool is_new_cause(struct checker *c, enum rule rule, uint32_t cause);
 // Adds a finding at the current step. `culprit` may be NULL. The pointer holds until the next.
 struct finding *report(struct checker *c, enum rule rule, const struct value *culprit,
 		       const char *format, ...) PRINTF_LIKE(4, 5);

@@ -16,6 +16,8 @@ enum verdict {
 enum rule_flags {
 	ONCE = 1,    // reported for its first place in a body only
 	NOTABLE = 2, // unverifiable, and likely to corrupt memory: always shown
+	OF_DEPTH =
+		4, // not reported where an earlier fault has left the depth of the stack in doubt
 };
 
 // clang-format off
@@ -26,6 +28,10 @@ enum rule_flags {
 	  "Check that the instruction before was given an operand of the size that its opcode takes.") \
 	X(BAD_BRANCH, "bad-branch-target", INVALID, 0, "A branch leads to no instruction's start", \
 	  "Compute branch distances again after inserting code, and use the long form (br, not br.s) beyond 127 bytes.") \
+	X(UNMARKED_LABEL, "unmarked-label", INVALID, 0, "An ILGenerator holds a branch to a label that is not marked", \
+	  "Call MarkLabel where the branch is to lead, on the ILGenerator that defined the label.") \
+	X(UNCLOSED_BLOCK, "unclosed-block", INVALID, 0, "An ILGenerator holds a try block that is not ended", \
+	  "Call EndExceptionBlock after the block's last handler.") \
 	X(BAD_PREFIX, "bad-prefix", INVALID, 0, "A prefix does not suit the instruction after it", \
 	  "Remove the prefix, or put it right before the instruction that it is meant for.") \
 	X(BAD_TOKEN, "bad-token", INVALID, 0, "A token stands for nothing, or for the wrong kind of thing", \
@@ -36,16 +42,18 @@ enum rule_flags {
 	  "Use a complete type that suits the instruction.") \
 	X(FALLS_OFF_END, "falls-off-end", INVALID, 0, "Control runs past the last instruction", \
 	  "End the body with ret, throw or a branch.") \
-	X(STACK_UNDERFLOW, "stack-underflow", INVALID, 0, "An instruction lacks an operand", \
-	  "Push the missing value first; an instance method or field also takes its object.") \
-	X(STACK_OVERFLOW, "stack-overflow", INVALID, ONCE, "The stack grows beyond .maxstack", \
+	X(STACK_UNDERFLOW, "stack-underflow", INVALID, OF_DEPTH, "An instruction lacks an operand", \
+	  "Push the missing value first.") \
+	X(STACK_OVERFLOW, "stack-overflow", INVALID, ONCE | OF_DEPTH, "The stack grows beyond .maxstack", \
 	  "Raise .maxstack, or let the writer compute it again.") \
-	X(STACK_NOT_EMPTY, "stack-not-empty", INVALID, 0, "Values are left where the stack must be empty", \
+	X(STACK_NOT_EMPTY, "stack-not-empty", INVALID, OF_DEPTH, "Values are left where the stack must be empty", \
 	  "Pop each value that is not needed, or keep it in a local.") \
-	X(JOIN_DEPTH, "join-depth", INVALID, 0, "Paths meet with stacks of different depths", \
+	X(JOIN_DEPTH, "join-depth", INVALID, OF_DEPTH, "Paths meet with stacks of different depths", \
 	  "Make every path push the same values. If code was inserted before a branch target, aim the branch at the new code.") \
 	X(JOIN_TYPE, "join-type", INVALID, 0, "Paths meet with values that have no common type", \
 	  "Convert or box the value on one path, so that both leave the same type.") \
+	X(BACKWARD_BRANCH, "backward-branch-stack", INVALID, 0, "Code that only a backward branch reaches is entered with values on the stack", \
+	  "Keep the values in locals across the branch, or lay the code out so that a forward branch reaches it first.") \
 	X(BAD_REGION, "bad-region", INVALID, 0, "Exception clauses are malformed, overlap or are out of order", \
 	  "Nest blocks wholly, on instruction boundaries, and list inner clauses before outer ones.") \
 	X(REGION_ENTRY, "region-entry", INVALID, 0, "Control enters a handler, or the middle of a try block", \
@@ -112,6 +120,8 @@ enum rule_flags {
 	  "Use a managed pointer, an array or a span if the code must be verifiable.") \
 	X(UNSAFE_INSTRUCTION, "unsafe-instruction", UNVERIFIABLE, 0, "The instruction is never verifiable", \
 	  "Use arrays, delegates and ordinary calls if the code must be verifiable.") \
+	X(UNPORTABLE_BRANCH, "unportable-branch", UNVERIFIABLE, 0, "As backward-branch-stack, in code for .NET, which allows it", \
+	  "If Mono must run the code too, keep the values in locals across the branch.") \
 	X(LOCALS_INIT, "locals-not-zeroed", UNVERIFIABLE, ONCE, "Locals are read in a method that does not zero them", \
 	  "Set the init flag (.locals init, InitLocals = true), or remove [SkipLocalsInit].") \
 	X(THIS_UNINITIALIZED, "uninitialized-this", UNVERIFIABLE, 0, "A constructor uses this, or returns, before the base constructor has run", \
@@ -162,5 +172,7 @@ struct rule_info {
 
 extern const struct rule_info verify_rules[RULE_COUNT];
 
+// The rule's hint, in the terms of an ILGenerator if the code is from one.
+const char *verify_rule_hint(enum rule rule, bool for_generator);
 bool verify_rule_named(const char *name, enum rule *ret);
 const char *verdict_name(enum verdict verdict);

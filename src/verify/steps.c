@@ -7,7 +7,8 @@ bool need_values(struct checker *c, size_t count)
 {
 	if (c->now.depth >= count)
 		return true;
-	if (trips(c, RULE_STACK_UNDERFLOW)) {
+	bool lacks_one = c->now.depth + 1 == count;
+	if (!(lacks_one && report_needless_object(c)) && trips(c, RULE_STACK_UNDERFLOW)) {
 		struct finding *finding = report(
 			c, RULE_STACK_UNDERFLOW, NULL, "%s needs %zu value%s, but the stack %s",
 			this_mnemonic(c), count, text_plural(count),
@@ -16,6 +17,8 @@ bool need_values(struct checker *c, size_t count)
 			finding_show_value(c, finding, &c->now.stack[i]);
 		if (c->now.depth == 0 && c->step > c->block->first)
 			finding_show(c, finding, c->step - 1, "leaves the stack empty");
+		if (lacks_one)
+			explain_missing_value(c, finding);
 	}
 	report_doubt(c);
 	c->path_is_lost = true;
@@ -72,13 +75,15 @@ void report_uninitialized(struct checker *c, const struct value *value)
 
 void check_stack_empty(struct checker *c, const char *where)
 {
-	if (c->now.depth == 0)
+	if (c->now.depth == 0 || !trips(c, RULE_STACK_NOT_EMPTY))
 		return;
 	const struct value *top = &c->now.stack[c->now.depth - 1];
-	REPORT(c, RULE_STACK_NOT_EMPTY, top, "%s left on the stack %s",
-	       c->now.depth == 1 ? text_of(c, "%s is", a_value(c, top))
-				 : text_of(c, "%u values are", c->now.depth),
-	       where);
+	struct finding *finding =
+		report(c, RULE_STACK_NOT_EMPTY, top, "%s left on the stack %s",
+		       c->now.depth == 1 ? text_of(c, "%s is", a_value(c, top))
+					 : text_of(c, "%u values are", c->now.depth),
+		       where);
+	explain_leftover(c, finding, top);
 }
 
 const struct cil_type *step_type(struct checker *c)

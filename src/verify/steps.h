@@ -93,6 +93,15 @@ bool check_field_operand(struct checker *c, const struct cil_field *field);
 void check_access(struct checker *c, const struct cil_type *owner, const char *name, uint32_t flags,
 		  const struct value *instance);
 
+// statics.c. The step is one value short: true, with a finding, if its member needs no object.
+bool report_needless_object(struct checker *c);
+void report_instance_field(struct checker *c);
+// True, with a finding, if a reference fails only in saying static or instance.
+bool report_wrong_convention(struct checker *c, const struct cil_method *reference);
+// These amend a finding of one value too few, or too many, if a member may be the reason.
+void explain_missing_value(struct checker *c, struct finding *finding);
+void explain_leftover(struct checker *c, struct finding *finding, const struct value *value);
+
 // variables.c
 void variables_declare(struct checker *c);
 void variables_check(struct checker *c);

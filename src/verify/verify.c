@@ -9,6 +9,7 @@ void checker_destroy(struct checker *c)
 {
 	if (!c)
 		return;
+	checker_destroy(c->trial);
 	vec_deinit(&c->result.findings);
 	vec_deinit(&c->result.stacks);
 	vec_deinit(&c->steps);
@@ -36,9 +37,9 @@ static void start(struct checker *c, const struct cil_code *code,
 	c->result.findings.len = c->result.stacks.len = 0;
 	c->steps.len = c->exits.len = c->blocks.len = c->variables.len = 0;
 	c->step = 0;
-	c->rules_tripped = 0;
+	memset(c->rules_tripped, 0, sizeof(c->rules_tripped));
 	c->recording = true;
-	c->path_is_lost = c->this_is_reassigned = false;
+	c->path_is_lost = c->this_is_reassigned = c->now.depth_in_doubt = false;
 	if (c->reported.len)
 		map_deinit(&c->reported);
 	arena_reset(&c->arena);
@@ -50,7 +51,27 @@ static int compare_findings(const void *left, const void *right)
 	const struct finding *a = left, *b = right;
 	if (a->offset != b->offset)
 		return COMPARE(a->offset, b->offset);
-	return a->rule != b->rule ? COMPARE(a->rule, b->rule) : strcmp(a->message, b->message);
+	if (a->rule != b->rule)
+		return COMPARE(a->rule, b->rule);
+	int order = strcmp(a->message, b->message);
+	return order ? order : COMPARE(a->origin_offset, b->origin_offset);
+}
+
+// Drops repeats, and an overflow of a .maxstack that ILGenerator worked out from faulty code.
+static void prune_findings(struct checker *c)
+{
+	bool is_miscounted = false;
+	vec_each (finding, &c->result.findings)
+		is_miscounted |= c->code->is_from_generator &&
+				 finding->rule != RULE_STACK_OVERFLOW &&
+				 verify_rules[finding->rule].verdict == VERDICT_INVALID;
+	struct finding *kept = c->result.findings.items;
+	size_t count = 0;
+	vec_each (finding, &c->result.findings)
+		if (!(is_miscounted && finding->rule == RULE_STACK_OVERFLOW) &&
+		    !(count && compare_findings(&kept[count - 1], finding) == 0))
+			kept[count++] = *finding;
+	c->result.findings.len = count;
 }
 
 static void check_body(struct checker *c)
@@ -74,5 +95,8 @@ const struct check_result *checker_run(struct checker *c, const struct cil_code 
 	start(c, code, options);
 	check_body(c);
 	vec_sort(&c->result.findings, compare_findings);
+	prune_findings(c);
+	if (c->result.verdict == VERDICT_INVALID && !c->resizing.opcode)
+		resize_explain(c);
 	return &c->result;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cil/code.h"
+#include "runtime/drafts.h"
 #include "verify/rules.h"
 
 enum { EXCERPT_ROWS_MAX = 4, NO_OFFSET = -1 };
@@ -53,3 +54,6 @@ struct checker *checker_create(void);
 void checker_destroy(struct checker *checker);
 const struct check_result *checker_run(struct checker *checker, const struct cil_code *code,
 				       const struct check_options *options);
+// Why a draft cannot be completed. It is unchecked, with no findings, unless it ends as a whole
+// method does: its generator may have been given up, or be at work.
+const struct check_result *checker_run_draft(struct checker *checker, const struct il_draft *draft);

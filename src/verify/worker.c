@@ -151,6 +151,26 @@ static void check_body(void *arg, struct il_found *found)
 		keep_findings(worker, found, result->findings.items, result->findings.len);
 }
 
+static void check_draft(void *arg, const struct il_draft *draft)
+{
+	struct survey_worker *worker = arg;
+	strbuf_truncate(&worker->name, 0);
+	method_name_spell(&draft->name, &worker->name);
+	struct il_found found = {.name = strbuf_text(&worker->name)};
+	if (!il_selector_takes(worker->selector, found.name))
+		return;
+	const struct check_result *result = checker_run_draft(worker->checker, draft);
+	if (result->verdict != VERDICT_INVALID) {
+		notices_warn(worker->options->notices,
+			     "%s is not checked: it was never completed, and its ILGenerator "
+			     "stops midway, with a label or a block open",
+			     found.name);
+		return;
+	}
+	worker->part->bodies[VERDICT_INVALID]++;
+	keep_findings(worker, &found, result->findings.items, result->findings.len);
+}
+
 struct survey_worker *worker_create(const struct survey_options *options)
 {
 	struct survey_worker *worker = xcalloc(1, sizeof(*worker));
@@ -214,6 +234,9 @@ struct error *worker_check_program(struct survey_worker *worker, struct survey_p
 			program, (struct il_visitor){.module = add_references, .arg = worker});
 	if (!err)
 		err = il_select_fileless(worker->selector, program);
+	if (!err && !part->is_early)
+		err = program_visit_il(program,
+				       (struct il_visitor){.draft = check_draft, .arg = worker});
 	if (!err)
 		err = il_select_in_files(worker->selector, program);
 	end_part(worker);

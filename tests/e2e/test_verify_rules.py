@@ -6,8 +6,10 @@ import unittest
 
 from harness import ROOT, cil, dotnet, jitglass, jitglass_json, mono, scratch
 
-# No line of IL brings these about; each has its own test here or in the unit tests.
-RULES_WITHOUT_IL = {"bad-body", "too-complex", "unreadable"}
+# No line of IL brings these about; each has its own test here, in test_verify_causes.py or
+# in the unit tests.
+RULES_WITHOUT_IL = {"bad-body", "too-complex", "unreadable", "unmarked-label", "unclosed-block",
+                    "unportable-branch"}
 
 
 def labels():

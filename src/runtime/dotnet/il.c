@@ -26,7 +26,9 @@ static struct error *read_row(struct dotnet *dn, struct dotnet_module *module, u
 	if (!dotnet_read_emitted_body(dn, module, metadata_cell(&module->md, COL_METHOD_RVA, row),
 				      body))
 		return error_new(ERR_UNREADABLE, "the memory that holds its IL cannot be read");
-	return cil_code_read_body(cil, row, bytes_of(body), code);
+	TRY(cil_code_read_body(cil, row, bytes_of(body), code));
+	code->is_from_generator = true;
+	return NULL;
 }
 
 static struct error *read_il(struct runtime *rt, const struct method *method, struct cil_code *out)
@@ -145,4 +147,5 @@ const struct runtime_il_ops dotnet_il_ops = {
 	.read = read_il,
 	.each_dynamic = each_dynamic,
 	.each_module = each_module,
+	.each_draft = dotnet_each_draft,
 };

@@ -293,6 +293,7 @@ static struct error *read_once(struct dotnet *dn, uint64_t resolver, struct cil_
 		.resolve = resolve,
 		.arg = dn,
 		.skips_access_checks = true,
+		.is_from_generator = !dotnet_member(dn, method, "dynamicILInfo"),
 	};
 	if (!code->method ||
 	    !dotnet_read_byte_array(dn, dotnet_member(dn, resolver, "code"), &il->body))

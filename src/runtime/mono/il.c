@@ -259,9 +259,10 @@ static struct error *read_from_memory(struct mono *mono, uint64_t method, struct
 		.resolve = resolve,
 		.arg = il,
 		.skips_access_checks = wrapper != WRAPPER_NONE,
+		.is_from_generator = wrapper == WRAPPER_NONE || wrapper == WRAPPER_DYNAMIC_METHOD,
 	};
 	read_clauses(il, header, &code->body);
-	if (wrapper != WRAPPER_NONE && wrapper != WRAPPER_DYNAMIC_METHOD) {
+	if (!code->is_from_generator) {
 		code->private_opcodes = private_opcodes;
 		code->private_opcode_count = ARRAY_LEN(private_opcodes);
 		index_wrapper(il, code);
@@ -359,4 +360,5 @@ const struct runtime_il_ops mono_il_ops = {
 	.read = read_il,
 	.each_dynamic = each_dynamic,
 	.each_module = each_module,
+	.each_draft = mono_each_draft,
 };

@@ -7,3 +7,4 @@
 extern const struct runtime_il_ops mono_il_ops;
 
 void mono_il_destroy(struct mono_il *il);
+void mono_each_draft(struct runtime *rt, draft_visit_fn *visit, void *arg);

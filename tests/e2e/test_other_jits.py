@@ -6,7 +6,8 @@ import time
 import unittest
 from pathlib import Path
 
-from harness import Process, built, freeze, jitglass, jitglass_json, require, run, scratch, wait_until
+from harness import (Process, built, freeze, jitglass, jitglass_json, require, run, scratch,
+                     wait_until)
 from harness.jits import (ADDRESS, SOURCES, Jitdump, await_input_read, chain_ir, claimed, host,
                           host_command, objects, remove_perf_files, rules, waiting_host)
 from harness.stacks import gdb

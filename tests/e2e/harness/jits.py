@@ -54,7 +54,7 @@ def await_input_read(pid):
     def is_reading(task):
         try:
             number, descriptor, *_ = (task / "syscall").read_text().split()
-            return number == "0" and (task / "fd" / str(int(descriptor, 16))).samefile(task / "fd/0")
+            return number == "0" and (task / f"fd/{int(descriptor, 16)}").samefile(task / "fd/0")
         except (OSError, ValueError):  # it has ended, or runs
             return False
     wait_until(lambda: any(map(is_reading, Path(f"/proc/{pid}/task").iterdir())),

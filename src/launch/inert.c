@@ -3,8 +3,9 @@
 #include "base/file.h"
 #include "base/text.h"
 
-// ECMA-335 II.23.1.5, II.23.1.10 and II.23.1.11
+// ECMA-335 II.23.1.5, II.23.1.10, II.23.1.11 and II.23.1.15
 enum {
+	CLASS_BEFORE_FIELD_INIT = 0x100000,
 	FIELD_HAS_RVA = 0x100,
 	METHOD_SPECIAL_NAMES = 0x1800,
 	IMPL_NO_INLINING = 8,
@@ -77,6 +78,32 @@ static void keep_from_inlining(const struct copy *copy, uint32_t type)
 	}
 }
 
+static bool skips_gc_transition(const struct metadata *md, uint32_t row)
+{
+	static const char convention[] = "CallConvSuppressGCTransition";
+	uint32_t method = TOKEN(TABLE_METHOD, row);
+	struct bytes conventions =
+		metadata_blob(md, COL_ATTRIBUTE_VALUE,
+			      metadata_find_attribute(md, method, "UnmanagedCallConvAttribute", 0));
+	return metadata_find_attribute(md, method, "SuppressGCTransitionAttribute", 0) ||
+	       (conventions.len &&
+		memmem(conventions.data, conventions.len, convention, strlen(convention)));
+}
+
+// The one static constructor that .NET runs as it compiles. It links a P/Invoke without a GC
+// transition at once, and first initialises its type unless that is beforefieldinit.
+static bool is_initialised_by_linking(const struct metadata *md, uint32_t type)
+{
+	if (metadata_cell(md, COL_TYPE_DEF_FLAGS, type) & CLASS_BEFORE_FIELD_INIT)
+		return false;
+	struct row_list methods = metadata_list(md, COL_TYPE_DEF_METHODS, type);
+	for (uint32_t row; (row = metadata_list_next(md, &methods));)
+		if ((metadata_cell(md, COL_METHOD_FLAGS, row) & METHOD_PINVOKE) &&
+		    skips_gc_transition(md, row))
+			return true;
+	return false;
+}
+
 static void disarm_initializers(const struct copy *copy, enum constructors constructors)
 {
 	uint32_t last_type = 0;
@@ -85,7 +112,8 @@ static void disarm_initializers(const struct copy *copy, enum constructors const
 			continue;
 		uint32_t type = metadata_list_owner(copy->md, COL_TYPE_DEF_METHODS, row);
 		bool of_module = type <= MODULE_TYPE_ROW;
-		if (!of_module && constructors == CONSTRUCTORS_KEPT)
+		if (!of_module && constructors == CONSTRUCTORS_KEPT &&
+		    !is_initialised_by_linking(copy->md, type))
 			continue;
 		if (!of_module && constructors == CONSTRUCTORS_EMPTIED)
 			empty_body(copy, row);

@@ -9,7 +9,7 @@
 
 // What becomes of static constructors. A module initializer is always demoted.
 enum constructors {
-	CONSTRUCTORS_KEPT,    // for a runtime that leaves them to the compiled code
+	CONSTRUCTORS_KEPT,    // for a runtime that leaves them to the compiled code, as a rule
 	CONSTRUCTORS_EMPTIED, // they do nothing, and other code still checks that they have run
 	CONSTRUCTORS_DEMOTED, // they keep their code, as plain methods that nothing calls
 };

@@ -52,6 +52,7 @@ class AnyRuntime:
                            "Generic<int>..cctor()": "0x4444", "Loops.Get(int)": "0x5555",
                            "Exits.Get(int)": "0x6666", "Crashes.Get(int)": "0x7777",
                            "Reader.OfNative()": "0x8888", "Exits..cctor()": "Exit",
+                           "Linked.Get()": "0x9999", "Linked..cctor()": "Trace.Leave",
                            "<Module>..cctor()": "Trace.Leave|Startup.Run"}.items():
             self.assertRegex(code[name], text, name)
 

@@ -4,11 +4,13 @@ import os
 import re
 import shutil
 import sqlite3
+import sys
 import unittest
 from pathlib import Path
 from xml.etree import ElementTree
 
-from harness import CACHE, jitglass, jitglass_json, missing, require, run, scratch, shop
+from harness import (CACHE, Process, jitglass, jitglass_json, jits, missing, mono, require, run,
+                     scratch, shop, speedscope, thread_status, wait_until)
 
 # How text formats write the awkward names.
 ESCAPED = [name.replace("\x1b", r"\x1b").replace("\x07", r"\x07").replace("\n", r"\n")
@@ -81,6 +83,70 @@ class Samples(unittest.TestCase):
         self.assertIn("holds no profile", done.stderr)
         self.assertEqual(sum(int(line.split()[-1]) for line in done.stdout.splitlines()),
                          len(os.listdir("/proc/self/task")))
+
+
+class Importers(unittest.TestCase):
+    """Every thread and frame of `stack` must come out of the viewers' importers."""
+
+    # Each names its thread, and waits.
+    THREADS = """if True:
+        import ctypes, sys, threading
+        def wait(name, named):
+            ctypes.CDLL(None).prctl(15, name.encode())
+            named.set()
+            threading.Event().wait()
+        for name in sys.argv[1:]:
+            named = threading.Event()
+            threading.Thread(target=wait, args=(name, named), daemon=True).start()
+            named.wait()
+        print("ready", flush=True)
+        sys.stdin.read()"""
+
+    def imported(self, pid):
+        """By thread id: its name and frames in speedscope, and its frames in `stack`."""
+        wait_until(lambda: "R" not in thread_status(pid, "State").values(), "its threads wait")
+        path = export(self, "perf-script", target=pid)
+        # The Firefox Profiler, which npm does not have, skips a frame that starts so.
+        self.assertNotRegex(path.read_text(), r"(?m)^\s+\w+\s+\(")
+        profiles = {}
+        for title, [frames] in speedscope.stacks(path).items():
+            name, tid = re.fullmatch(rf"(.*) pid: {pid} tid: (\d+)", title).groups()
+            profiles[int(tid)] = name, frames
+        threads = {thread["tid"]: [frame["name"] for frame in reversed(thread["frames"])]
+                   for thread in jitglass_json("stack", pid)["threads"]}
+        self.assertEqual({tid: len(frames) for tid, (_, frames) in profiles.items()},
+                         {tid: len(frames) for tid, frames in threads.items()})
+        self.folded, = speedscope.stacks(export(self, "folded", target=pid)).values()
+        return [(*profiles[tid], threads[tid]) for tid in sorted(threads)]
+
+    def test_mono_wrappers(self):
+        with mono.Target() as target:
+            pairs = {pair for _, theirs, ours in self.imported(target.pid)
+                     for pair in zip(theirs, ours) if pair[1]}
+        wrappers = {ours for _, ours in pairs if ours.startswith("(")}
+        self.assertGreater(len(wrappers), 2)
+        for theirs, ours in pairs:
+            self.assertEqual(theirs, re.sub(r"^\((.*?)\)", r"[\1]", ours))
+        self.assertLessEqual(wrappers, {name for stack in self.folded for name in stack})
+
+    def test_thread_names(self):
+        names = {"Worker 3": "Worker_3", "a 1/2 0.5: b": "a_1/2_0.5: b", "x": "x", "é": "é",
+                 "#1": r"\x231", " lead": "_lead", "{pool}": r"\x7bpool}", "7": "7",
+                 "": "[unknown]", "new\nline": r"new\nline", ".NET TP Worker": ".NET TP Worker",
+                 "wide\u30004": "wide_4", "the 1st": "the 1st"}
+        with Process(sys.executable, "-c", self.THREADS, *names, ready="ready") as process:
+            found = [name.rstrip() for name, _, _ in self.imported(process.pid)]
+        self.assertLessEqual(set(names.values()), set(found))
+
+    def test_frame_and_module_names(self):
+        program = shutil.copy(jits.host(), scratch(self) / "my host (1)")
+        renamed = scratch(self) / "renamed.o"
+        renamed.write_bytes((jits.objects() / "ok.o").read_bytes()
+                            .replace(b"jit_inner", b" (a) (b c").replace(b"jit_outer", b"(stub 1.5"))
+        with jits.waiting_host(renamed, program=program) as host:
+            [(_, frames, _)] = self.imported(host.pid)
+        self.assertLessEqual({"main", "[a] (b c", "[stub 1.5", "host_callback"}, set(frames))
+        self.assertLessEqual({" (a) (b c", "(stub_1.5"}, set(self.folded[0]))
 
 
 class Code(unittest.TestCase):

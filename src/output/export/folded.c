@@ -1,7 +1,16 @@
+#include <ctype.h>
 #include <inttypes.h>
 
 #include "output/export/formats.h"
 #include "output/export/labels.h"
+
+// flamegraph.pl would read a number at the end of the last frame as a second count.
+static void join_last_number(struct strbuf *line)
+{
+	char *space = line->len ? strrchr(line->data, ' ') : NULL;
+	if (space && isdigit((uint8_t)space[1]) && !space[1 + strspn(space + 1, "0123456789.")])
+		*space = '_';
+}
 
 // A semicolon would end the frame.
 static void add_frame(struct strbuf *line, const char *label)
@@ -9,6 +18,7 @@ static void add_frame(struct strbuf *line, const char *label)
 	strbuf_add(line, line->len ? ";" : "");
 	for (; *label; label++)
 		strbuf_add_bytes(line, *label == ';' ? "\\x3b" : label, *label == ';' ? 4 : 1);
+	join_last_number(line);
 }
 
 static int by_key(const void *left, const void *right)

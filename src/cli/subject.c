@@ -11,6 +11,7 @@
 #include "cli/launching.h"
 #include "snapshot/snapshot.h"
 #include "target/elf_cpu.h"
+#include "target/packing.h"
 
 static bool is_number(const char *word)
 {
@@ -25,17 +26,39 @@ static enum subject_kind kind_of_content(const uint8_t *start, size_t len)
 	} kinds[] = {
 		{"SQLite format 3", SUBJECT_SNAPSHOT},
 		{"MZ", SUBJECT_ASSEMBLY},
-		{"\x1f\x8b", SUBJECT_CORE},	    // gzip
-		{"\x28\xb5\x2f\xfd", SUBJECT_CORE}, // zstd
 	};
 	for (size_t i = 0; i < ARRAY_LEN(kinds); i++)
 		if (len >= strlen(kinds[i].magic) &&
 		    memcmp(start, kinds[i].magic, strlen(kinds[i].magic)) == 0)
 			return kinds[i].kind;
+	if (packing_of((struct bytes){start, len}))
+		return SUBJECT_CORE;
 	struct reader elf = reader_of(start, len);
 	const uint8_t *ident = reader_take(&elf, EI_NIDENT);
 	bool is_core = ident && memcmp(ident, ELFMAG, SELFMAG) == 0 && reader_u16(&elf) == ET_CORE;
 	return is_core ? SUBJECT_CORE : SUBJECT_OTHER_FILE;
+}
+
+// A word that can only be meant as a path is not taken for a misplaced name or program.
+static struct error *explain_absent(const char *word)
+{
+	struct stat status;
+	if (lstat(word, &status) == 0)
+		return error_new(ERR_NOT_FOUND,
+				 "cannot open %s: it is a link to a file that does not exist",
+				 word);
+	if (strchr(word, '/'))
+		return error_errno(ENOENT, "cannot open %s", word);
+	struct error *err = error_errno(ENOENT, "'%s' is neither a process id nor a file", word);
+	char *program = file_find_program(word);
+	if (program)
+		error_hint(err, "To start a program, put it after `--`.");
+	else
+		error_hint(
+			err,
+			"Check its name and folder. The target comes before the names of methods.");
+	free(program);
+	return err;
 }
 
 struct error *subject_identify(const char *word, enum subject_kind *ret)
@@ -46,10 +69,7 @@ struct error *subject_identify(const char *word, enum subject_kind *ret)
 		return NULL;
 	}
 	if (stat(word, &status) < 0 && errno == ENOENT)
-		return error_hint(
-			error_new(ERR_NOT_FOUND, "'%s' is neither a process id nor a file", word),
-			"The target comes first, and `jitglass ps` lists processes. "
-			"To start a program, put it after `--`.");
+		return explain_absent(word);
 	int fd = -1;
 	struct error *err = file_open_regular(word, &fd);
 	if (err && stat(word, &status) == 0 && S_ISDIR(status.st_mode)) {

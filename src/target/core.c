@@ -14,6 +14,10 @@
 
 enum { FILES_NAMED_MAX = 5 };
 
+#define FILE_LIST_HINT                                                                             \
+	"Linux leaves the list out when it is too long: write the core with gcore, or raise "      \
+	"kernel.core_file_note_size_limit."
+
 // The first segment that ends after `address`, or NULL.
 static const struct core_segment *segment_from(const struct core *core, uint64_t address)
 {
@@ -124,6 +128,14 @@ static struct error *core_explain(struct target *target, uint64_t address)
 		return cut_off(core);
 	struct bytes unused;
 	TRY(mapped_file_at(core, address, &unused));
+	if (core->lacks_file_list && !target_module_at(target, address) &&
+	    segment_from(core, address) && segment_from(core, address)->start <= address)
+		return error_hint(error_new(ERR_UNREADABLE,
+					    "%s leaves out the memory at 0x%" PRIx64
+					    ", and has no list of mapped files (NT_FILE) to say "
+					    "where else it is",
+					    target->title, address),
+				  FILE_LIST_HINT);
 	// createdump says nothing of the memory that it leaves out, so this may also be unmapped.
 	const char *how = target_mapping_at(target, address) ? "leaves out the" : "has no";
 	return error_hint(
@@ -143,6 +155,19 @@ static struct error *core_open_file(struct target *target, const char *path, int
 	struct error *flat = open_in_root(core->root, path_basename(path), ret);
 	error_destroy(flat ? flat : err);
 	return flat ? error_wrap(err, "under %s", core->sysroot) : NULL;
+}
+
+struct error *target_explain_unknown_files(const struct target *target)
+{
+	const struct core *core = (const struct core *)target;
+	if (target_kind(target) != TARGET_CORE)
+		return NULL;
+	if (core->lacks_file_list)
+		return error_hint(error_new(ERR_UNAVAILABLE,
+					    "%s has no list of its mapped files (NT_FILE)",
+					    target->title),
+				  FILE_LIST_HINT);
+	return error_copy(core->file_failure);
 }
 
 static void core_list_threads(struct target *target, struct threads *out)
@@ -173,6 +198,7 @@ static void core_deinit(struct target *target)
 	file_unmap(&core->file);
 	vec_deinit(&core->segments);
 	vec_deinit(&core->threads);
+	error_destroy(core->file_failure);
 	if (core->root >= 0)
 		close(core->root);
 }
@@ -302,7 +328,10 @@ static void check_libraries(struct core *core)
 		if (tally->count++ < FILES_NAMED_MAX)
 			strbuf_printf(&tally->names, "%s%s", tally->count > 1 ? ", " : "",
 				      modules[i]->path);
-		error_destroy(err);
+		if (core->file_failure)
+			error_destroy(err);
+		else
+			core->file_failure = err;
 	}
 	report_files(core, &missing, "are missing from");
 	report_files(core, &differing, "differ from those of");
@@ -326,6 +355,16 @@ static struct error *load(struct core *core, const char *path)
 		return error_new(ERR_MALFORMED, "%s describes no thread", path);
 	if (is_cut)
 		notices_partial_error(core->target.notices, cut_off(core));
+	core->lacks_file_list = core->target.mappings.len == 0;
+	if (core->lacks_file_list) {
+		core_find_loaded_files(core);
+		notices_partial(
+			core->target.notices,
+			"%s has no list of its mapped files (NT_FILE), so %s. " FILE_LIST_HINT,
+			path,
+			core->target.mappings.len ? "only the program and its libraries are known"
+						  : "none of them is known");
+	}
 	complete_mappings(core);
 	check_libraries(core);
 	return NULL;

@@ -25,11 +25,15 @@ struct core {
 	VEC(struct core_segment) segments; // by address
 	VEC(struct core_thread) threads;
 	struct bytes auxiliary_vector;
-	char name[16]; // of the first thread; a core has no others
+	bool lacks_file_list;	    // it has no NT_FILE note
+	struct error *file_failure; // of the first library that cannot be had, or NULL
+	char name[16];		    // of the first thread; a core has no others
 };
 
 // Takes threads, the crash, file mappings and the command from one note segment.
 void core_read_notes(struct core *core, struct bytes notes);
+// Adds the mappings of the program and its libraries, for a core whose notes list none.
+void core_find_loaded_files(struct core *core);
 // 0 if the auxiliary vector has no entry of this type.
 uint64_t core_auxiliary(const struct core *core, uint64_t type, size_t *index);
 // The whole command line and the environment, from the first thread's stack.

@@ -4,63 +4,64 @@
 #include <fcntl.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
-#define ZLIB_CONST
-#include <zlib.h>
-#include <zstd.h>
-#include <zstd_errors.h>
 
 #include "base/file.h"
 #include "target/core.h"
+#include "target/elf_cpu.h"
+#include "target/packing.h"
 
 enum {
 	CHUNK = 1 << 20,
-	GZIP_WINDOW = 16 + MAX_WBITS,
-	ZSTD_WINDOW_LOG_MAX = 31, // what `zstd --long=31` needs
 	SPACE_KEPT_FREE = 64 << 20,
 };
 #define UNPACKED_MAX (UINT64_C(1) << 40)
 
 struct unpacker {
+	const struct packing *packing;
 	struct reader packed;
-	z_stream gzip;
-	ZSTD_DStream *zstd; // NULL for gzip
+	void *decoder; // NULL between frames, so at the end of a whole file
 	bool ended, damaged;
 };
 
-static size_t unpack_zstd(struct unpacker *u, uint8_t *out)
+static size_t unpack_chunk(struct unpacker *u, uint8_t *data)
 {
-	ZSTD_inBuffer in = {u->packed.data, u->packed.len, u->packed.pos};
-	ZSTD_outBuffer chunk = {out, CHUNK, 0};
-	while (!u->ended && chunk.pos < CHUNK) {
-		size_t result = ZSTD_decompressStream(u->zstd, &chunk, &in);
-		if (ZSTD_getErrorCode(result) == ZSTD_error_memory_allocation)
-			alloc_fail();
-		u->damaged = ZSTD_isError(result);
-		u->ended = u->damaged || (in.pos == in.size && chunk.pos < CHUNK);
+	struct unpack_chunk chunk = {data, 0, CHUNK};
+	while (!u->ended && chunk.len < chunk.size) {
+		if (!u->decoder)
+			u->decoder = u->packing->create();
+		size_t before = u->packed.pos + chunk.len;
+		enum unpack_step step = u->packing->step(u->decoder, &u->packed, &chunk);
+		u->damaged = step == UNPACK_DAMAGED;
+		u->ended = u->damaged || u->packed.pos + chunk.len == before;
+		if (step != UNPACK_FRAME_END)
+			continue;
+		u->packing->destroy(u->decoder);
+		u->decoder = NULL;
+		// Another frame may follow, or padding.
+		while (reader_left(&u->packed) && !u->packed.data[u->packed.pos])
+			u->packed.pos++;
+		u->ended = !reader_left(&u->packed);
 	}
-	u->packed.pos = in.pos;
-	return chunk.pos;
+	return chunk.len;
 }
 
-static size_t unpack_gzip(struct unpacker *u, uint8_t *out)
+// The first chunk tells, so that nothing else is unpacked in vain.
+static struct error *check_start(const struct unpacker *u, struct bytes start, const char *path)
 {
-	z_stream *gzip = &u->gzip;
-	gzip->next_out = out;
-	gzip->avail_out = CHUNK;
-	while (!u->ended && gzip->avail_out) {
-		gzip->next_in = u->packed.data + u->packed.pos;
-		gzip->avail_in = (uInt)MIN(reader_left(&u->packed), CHUNK);
-		int result = inflate(gzip, Z_NO_FLUSH);
-		if (result == Z_MEM_ERROR)
-			alloc_fail();
-		u->packed.pos = (size_t)(gzip->next_in - u->packed.data);
-		// Another member may follow, or padding.
-		if (result == Z_STREAM_END && reader_left(&u->packed) && *gzip->next_in)
-			result = inflateReset(gzip);
-		u->ended = result != Z_OK;
-		u->damaged = result == Z_DATA_ERROR;
-	}
-	return CHUNK - gzip->avail_out;
+	struct elf_view elf;
+	TRY(elf_cpu_check_file(start, path));
+	if (u->damaged || (elf_view_init(&elf, start) && elf.header.e_type == ET_CORE))
+		return NULL;
+	if (start.len < sizeof(Elf64_Ehdr) && u->decoder)
+		return error_hint(
+			error_new(ERR_TRUNCATED, "%s is cut off: none of it can be unpacked", path),
+			"Copy it again.");
+	return error_hint(
+		error_new(ERR_UNSUPPORTED,
+			  "%s is compressed with %s, and what it holds is not a 64-bit ELF core",
+			  path, u->packing->name),
+		"Only a core is read compressed. Unpack a snapshot, a tar archive or any other "
+		"file first.");
 }
 
 static bool is_zero(const uint8_t *data, size_t len)
@@ -108,15 +109,18 @@ static struct error *unpack_into(struct unpacker *u, int fd, const char *path,
 	uint8_t *chunk = xmalloc(CHUNK);
 	uint64_t total = 0;
 	int failure = 0;
+	struct error *err = NULL;
 	while (!u->ended && !failure) {
-		size_t len = u->zstd ? unpack_zstd(u, chunk) : unpack_gzip(u, chunk);
-		// The start is enough for the caller to refuse what is no core.
-		u->ended |= total == 0 && (len < SELFMAG || memcmp(chunk, ELFMAG, SELFMAG) != 0);
+		size_t len = unpack_chunk(u, chunk);
+		err = total ? NULL : check_start(u, (struct bytes){chunk, len}, path);
+		if (err)
+			break;
 		failure = total > UNPACKED_MAX ? EFBIG : write_sparse(fd, total, chunk, len);
 		total += len;
 		notices_progress(notices, "unpacking the core", u->packed.pos, u->packed.len);
 	}
 	free(chunk);
+	TRY(err);
 	if (!failure && ftruncate(fd, (off_t)total) < 0)
 		failure = errno;
 	if (failure)
@@ -149,26 +153,14 @@ struct error *core_map(const char *path, struct notices *notices, struct bytes *
 {
 	struct bytes file;
 	TRY(file_map(path, &file));
-	struct unpacker u = {.packed = reader_of(file.data, file.len)};
-	struct reader head = u.packed;
-	uint32_t magic = reader_u32(&head);
-	struct error *err;
-	if (magic == ZSTD_MAGICNUMBER) {
-		u.zstd = ZSTD_createDStream();
-		if (!u.zstd)
-			alloc_fail();
-		ZSTD_DCtx_setParameter(u.zstd, ZSTD_d_windowLogMax, ZSTD_WINDOW_LOG_MAX);
-		err = unpack(&u, path, notices, ret);
-		ZSTD_freeDStream(u.zstd);
-	} else if ((uint16_t)magic == 0x8b1f) {
-		if (inflateInit2(&u.gzip, GZIP_WINDOW) != Z_OK)
-			alloc_fail();
-		err = unpack(&u, path, notices, ret);
-		inflateEnd(&u.gzip);
-	} else {
+	struct unpacker u = {.packing = packing_of(file), .packed = reader_of(file.data, file.len)};
+	if (!u.packing) {
 		*ret = file;
 		return NULL;
 	}
+	struct error *err = unpack(&u, path, notices, ret);
+	if (u.decoder)
+		u.packing->destroy(u.decoder);
 	file_unmap(&file);
 	return err;
 }

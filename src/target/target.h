@@ -84,6 +84,8 @@ bool target_read_utf16(struct target *target, uint64_t address, size_t max, stru
 // Why `address` cannot be read, with the remedy: the process has exited, the core is cut off or
 // leaves the page out, the mapped file is missing or differs, or nothing is mapped there.
 struct error *target_explain_unreadable(struct target *target, uint64_t address);
+// Why some of a core's program and libraries cannot be looked into, or NULL if all can.
+struct error *target_explain_unknown_files(const struct target *target);
 
 // Both lists are sorted by address.
 const struct mapping *target_mappings(struct target *target, size_t *count);

@@ -3,6 +3,7 @@ import gzip
 import re
 import shutil
 import signal
+import struct
 import unittest
 from pathlib import Path
 
@@ -10,6 +11,9 @@ from harness import jitglass, jitglass_json, require, run, scratch
 from harness.stacks import Native, by_tid, dumping_into, gcore, names, native_program
 
 SCENES = ("inlined", "signalled", "sized_at_run_time")
+NT_AUXV, NT_FILE = 6, 0x46494C45
+# systemd-coredump writes lz4 in linked blocks of 256 KB, and xz with a CRC64.
+PACKERS = (["gzip", "-1"], ["zstd", "-1"], ["lz4", "-B5", "-BD"], ["xz", "-0", "--check=crc64"])
 
 
 def frames_by_tid(result):
@@ -23,6 +27,22 @@ def crash(case, *commands):
             target.send(command)
         target.finish()
     return next(folder.iterdir())
+
+
+def without_notes(core, path, *types):
+    """A copy of a core in which the notes of these types have a type that means nothing."""
+    run("cp", "--sparse=always", core, path)
+    headers = run(require("readelf"), "-lW", path).stdout
+    offset, size = (int(field, 16) for field in
+                    re.search(r"NOTE +(\S+) +\S+ +\S+ +(\S+)", headers).groups())
+    with open(path, "r+b") as file:
+        file.seek(offset)
+        notes = file.read(size)
+        for kind in types:
+            notes = notes.replace(struct.pack("<I", kind) + b"CORE\0", b"NONECORE\0")
+        file.seek(offset)
+        file.write(notes)
+    return path
 
 
 class Cores(unittest.TestCase):
@@ -72,8 +92,52 @@ class Cores(unittest.TestCase):
         self.assert_like_live(jitglass_json("stack", packed))
         self.assertIn("TMPDIR", jitglass("stack", packed, status=2,
                                          env={"TMPDIR": str(self.folder / "absent")}).stderr)
-        packed.write_bytes(gzip.compress(b"no core" * 100))
-        self.assertIn("is not a 64-bit ELF core", jitglass("stack", packed, status=2).stderr)
+
+    def packed(self, packer, data):
+        path = self.folder / "packed"
+        path.write_bytes(run(require(packer[0]), *packer[1:], input=data, text=False).stdout)
+        return path
+
+    def test_each_packer_whole_cut_and_damaged(self):
+        for packer in PACKERS:
+            with self.subTest(packer[0]):
+                path = self.packed(packer, self.kernel.read_bytes())
+                self.assert_like_live(jitglass_json("stack", path))
+                whole = path.read_bytes()
+                for size in 20, len(whole) // 2:
+                    path.write_bytes(whole[:size])
+                    self.assertIn("is cut off", jitglass("stack", path, status=(0, 2)).stderr)
+                path.write_bytes(whole[:40] + b"\xff" * 200 + whole[240:])
+                self.assertIn("is damaged", jitglass("stack", path, status=2).stderr)
+
+    def test_a_packed_file_that_is_no_core(self):
+        for packer in PACKERS:
+            for data in b"", b"no core" * 100, self.program.read_bytes():
+                error = jitglass_json("stack", self.packed(packer, data), status=2)["error"]
+                self.assertIn(f"with {packer[0]}, and what it holds is not a", error["message"])
+                self.assertIn("Unpack", error["hint"])
+
+    def test_without_its_list_of_files(self):
+        for core in self.kernel, self.gcore:
+            result = jitglass_json("stack", without_notes(core, self.folder / "bare", NT_FILE))
+            self.assertEqual(frames_by_tid(result), frames_by_tid(jitglass_json("stack", core)))
+            self.assertTrue(result["partial"])
+            self.assertIn("NT_FILE", result["warnings"][0])
+
+    def test_without_any_way_to_its_files(self):
+        bare = without_notes(self.kernel, self.folder / "bare", NT_FILE, NT_AUXV)
+        result = jitglass_json("stack", bare)
+        self.assertEqual((by_tid(result).keys(), result["crash"]["fault_address"]),
+                         (by_tid(self.live).keys(), "0x1234"))
+
+    def test_a_path_that_does_not_exist(self):
+        for path in self.folder / "core.4711", "core.4711":
+            done = jitglass("stack", path, status=2)
+            self.assertIn("No such file", done.stderr)
+            self.assertNotIn("`--`", done.stderr)
+        (self.folder / "latest").symlink_to("gone")
+        self.assertIn("a link to a file that does not exist",
+                      jitglass("stack", self.folder / "latest", status=2).stderr)
 
     def test_cut_off(self):
         cut = self.folder / "cut"

@@ -172,6 +172,9 @@ static struct error *open_output(struct invocation *call)
 // A failure leaves an older file alone, so the JSON that reports it goes to standard output.
 static struct error *close_output(struct invocation *call, struct error *err)
 {
+	// The failure may have come before the targets were opened, and must not be added to one.
+	for (size_t i = 0; err && call->json && i < call->words.len; i++)
+		file_note_input_path(call->words.items[i]);
 	bool is_file = call->out->temporary_path;
 	if (err && call->json && is_file && !out_divert(call->out))
 		begin_json(call->json);

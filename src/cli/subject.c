@@ -8,6 +8,7 @@
 
 #include "base/file.h"
 #include "base/file_uses.h"
+#include "base/text.h"
 #include "cli/launching.h"
 #include "snapshot/snapshot.h"
 #include "target/elf_cpu.h"
@@ -47,18 +48,12 @@ static struct error *explain_absent(const char *word)
 		return error_new(ERR_NOT_FOUND,
 				 "cannot open %s: it is a link to a file that does not exist",
 				 word);
-	if (strchr(word, '/'))
+	// The kernel, gcore and systemd all begin a core's name so.
+	if (strchr(word, '/') || text_starts_with(word, "core"))
 		return error_errno(ENOENT, "cannot open %s", word);
-	struct error *err = error_errno(ENOENT, "'%s' is neither a process id nor a file", word);
-	char *program = file_find_program(word);
-	if (program)
-		error_hint(err, "To start a program, put it after `--`.");
-	else
-		error_hint(
-			err,
-			"Check its name and folder. The target comes before the names of methods.");
-	free(program);
-	return err;
+	return error_hint(error_errno(ENOENT, "'%s' is neither a process id nor a file", word),
+			  "The target comes first, and `jitglass ps` lists processes. "
+			  "To start a program, put it after `--`.");
 }
 
 struct error *subject_identify(const char *word, enum subject_kind *ret)

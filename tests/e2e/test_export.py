@@ -142,7 +142,8 @@ class Importers(unittest.TestCase):
         program = shutil.copy(jits.host(), scratch(self) / "my host (1)")
         renamed = scratch(self) / "renamed.o"
         renamed.write_bytes((jits.objects() / "ok.o").read_bytes()
-                            .replace(b"jit_inner", b" (a) (b c").replace(b"jit_outer", b"(stub 1.5"))
+                            .replace(b"jit_inner", b" (a) (b c")
+                            .replace(b"jit_outer", b"(stub 1.5"))
         with jits.waiting_host(renamed, program=program) as host:
             [(_, frames, _)] = self.imported(host.pid)
         self.assertLessEqual({"main", "[a] (b c", "[stub 1.5", "host_callback"}, set(frames))

@@ -56,7 +56,8 @@ class OtherCpus(unittest.TestCase):
 
     def test_cores(self):
         path = scratch(self) / "core"
-        for bits, order, machine, cpu in ((2, "<", 183, "AArch64"), (1, "<", 3, "32-bit x86 (i386)"),
+        for bits, order, machine, cpu in ((2, "<", 183, "AArch64"),
+                                          (1, "<", 3, "32-bit x86 (i386)"),
                                           (2, ">", 22, "big-endian IBM S/390"),
                                           (2, "<", 999, "ELF machine 999")):
             ident = b"\x7fELF" + bytes([bits, 1 + (order == ">"), 1]) + bytes(9)

@@ -79,6 +79,8 @@ class Inputs(InFolder):
         self.assert_refused("translate", "-o", "listing", shell="<listing")
         self.assert_refused("translate", "listing", shell=">>listing")
         self.assert_refused("translate", "listing", "--json", shell=">>listing")
+        self.assert_refused("translate", "listing", "--json", "--slip", shell=">>listing",
+                            cause="no option")
         self.assert_refused("translate", "listing", "-o", "/dev/fd/3", shell="3>>listing")
         self.assert_refused("report", self.snapshot, "-o", "-", shell=f">>{self.snapshot}")
 

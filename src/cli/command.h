@@ -42,8 +42,9 @@ struct command {
 	const char *description; // lines of at most 80 columns
 	const char *examples;	 // one command a line
 	const struct option_spec *options;
-	bool launches; // takes `-- PROGRAM`
-	bool compiles; // takes an assembly, and has a runtime compile its methods
+	bool launches;	       // takes `-- PROGRAM`
+	bool watches_mappings; // and needs to know which files that maps as code, which is slow
+	bool compiles;	       // takes an assembly, and has a runtime compile its methods
 	// -o names the thing that it makes, which it opens itself. Its `out` is standard output,
 	// or standard error when the thing goes there.
 	bool makes_file;

@@ -15,6 +15,7 @@ static struct error *start(struct invocation *call, double seconds, struct launc
 	options.after_ns = MAX((uint64_t)(after * NS_PER_SECOND), option_given(call, "after"));
 	options.keep_running = option_given(call, "keep-running");
 	options.process_filter = option_text(call, "process");
+	options.watches_mappings = call->command->watches_mappings;
 	options.notices = call->notices;
 	// The terminal is the program's too.
 	call->notices->show_progress = NULL;

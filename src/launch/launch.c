@@ -66,6 +66,8 @@ static struct process_watch *watch_of(struct launch *launch, struct traced_proce
 					     launch->options.notices);
 	if (member->watch && launch->options.at_refusals)
 		process_watch_refusals(member->watch);
+	if (member->watch && launch->options.watches_mappings)
+		process_watch_mappings(member->watch);
 	if (member->watch && launch->options.undisturbed)
 		process_watch_only_endings(member->watch);
 	return member->watch;
@@ -143,6 +145,8 @@ static bool on_ending(struct launch *launch, const struct trace_event *event,
 	member->settled = true;
 	if (!wanted)
 		return false;
+	if (event->kind != TRACE_BREAKPOINT)
+		process_watch_end(member->watch);
 	if (reason == REASON_CRASH)
 		launch->outcome.reason = reason;
 	show(launch, event->process, role, reason, ret);

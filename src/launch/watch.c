@@ -6,7 +6,7 @@
 static const char LOADER_HOOK[] = "_dl_debug_state";
 
 // In place of an index among a runtime's stop functions.
-static const size_t REFUSAL_FUNCTION = SIZE_MAX;
+static const size_t REFUSAL_FUNCTION = SIZE_MAX, MAPPING_FUNCTION = SIZE_MAX - 1;
 
 struct runtime_watch {
 	const struct runtime_ops *ops;
@@ -22,7 +22,7 @@ struct process_watch {
 	VEC(struct runtime_watch) runtimes; // those that take part in launching
 	VEC(struct span) scanned;	    // the modules whose breakpoints are set
 	struct kept_list freed;
-	bool wants_refusals, only_endings;
+	bool wants_refusals, wants_mappings, only_endings;
 };
 
 struct process_watch *process_watch_create(pid_t pid, bool forked, const char *folder,
@@ -77,20 +77,33 @@ void process_watch_only_endings(struct process_watch *watch)
 		runtime->view.freed = NULL;
 }
 
-static void break_at(struct process_watch *watch, struct traced_process *process, pid_t tid,
+void process_watch_mappings(struct process_watch *watch)
+{
+	watch->wants_mappings = true;
+}
+
+void process_watch_end(struct process_watch *watch)
+{
+	vec_each (runtime, &watch->runtimes)
+		runtime->view.has_ended = true;
+}
+
+static bool break_at(struct process_watch *watch, struct traced_process *process, pid_t tid,
 		     const struct module *module, const char *name, struct breakpoint breakpoint)
 {
 	struct native_symbol symbol;
 	if (!native_find_symbol(watch->env.native, module, name, &symbol))
-		return;
+		return false;
 	// A program may map an ELF file only to read it.
 	const struct mapping *mapping = target_mapping_at(watch->env.target, symbol.address);
 	if (!mapping || !(mapping->prot & PROT_EXEC))
-		return;
+		return false;
 	breakpoint.address = symbol.address;
-	if (!breakpoints_add(&process->breakpoints, tid, breakpoint))
-		notices_partial(watch->env.notices, "cannot stop process %d at %s in %s",
-				process->pid, name, module->name);
+	if (breakpoints_add(&process->breakpoints, tid, breakpoint))
+		return true;
+	notices_partial(watch->env.notices, "cannot stop process %d at %s in %s", process->pid,
+			name, module->name);
+	return false;
 }
 
 static void scan_module(struct process_watch *watch, struct traced_process *process, pid_t tid,
@@ -109,6 +122,11 @@ static void scan_module(struct process_watch *watch, struct traced_process *proc
 				 runtime->ops->launch->refusal_function,
 				 (struct breakpoint){.owner = runtime->ops,
 						     .function = REFUSAL_FUNCTION});
+		if (watch->wants_mappings && runtime->ops->launch->mapping &&
+		    break_at(watch, process, tid, module, "mmap",
+			     (struct breakpoint){.owner = runtime->ops,
+						 .function = MAPPING_FUNCTION}))
+			runtime->view.sees_mappings = !runtime->view.forked;
 	}
 }
 
@@ -169,6 +187,12 @@ enum stop_verdict process_watch_stop(struct process_watch *watch, const struct t
 		.module = target_module_at(watch->env.target, event->breakpoint.address),
 	};
 	thread_read_call(event->tid, &stop);
+	if (stop.function == MAPPING_FUNCTION) {
+		// mmap(address, size, protection, flags, fd, offset)
+		if (stop.arguments[2] & PROT_EXEC && !(stop.arguments[3] & MAP_ANONYMOUS))
+			runtime->ops->launch->mapping(&runtime->view, (int)stop.arguments[4]);
+		return STOP_GO_ON;
+	}
 	if (stop.function == REFUSAL_FUNCTION) {
 		const struct module *caller =
 			target_module_at(watch->env.target, stop.return_address);

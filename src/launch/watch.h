@@ -15,6 +15,10 @@ void process_watch_destroy(struct process_watch *watch);
 void process_watch_refusals(struct process_watch *watch);
 // Has them stop only where a runtime ends, and not at the loading of libraries.
 void process_watch_only_endings(struct process_watch *watch);
+// Likewise where a file is mapped.
+void process_watch_mappings(struct process_watch *watch);
+// The process will run no more of its code.
+void process_watch_end(struct process_watch *watch);
 // Sets the breakpoints of the modules that came since the last call.
 void process_watch_scan(struct process_watch *watch, struct traced_process *process, pid_t tid);
 enum stop_verdict process_watch_stop(struct process_watch *watch, const struct trace_event *event);

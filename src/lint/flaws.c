@@ -85,6 +85,12 @@ static const struct lint_verdict VERDICTS[FLAW_KIND_COUNT] = {
 		 .mend = "Write each line record just before its load, under one lock."},
 	[FLAW_DUMP_LINES_OUTSIDE] = {RULE_JITDUMP_LINES, .perf = LOSS_LINE,
 				     .mend = "Give each row its run-time address, not an offset."},
+	[FLAW_DUMP_LINES_STRAY] = {RULE_JITDUMP_LINES, .perf = LOSS_LINE,
+				   .mend = "Give a line record only the rows of its own code, from "
+					   "its start to its end."},
+	[FLAW_DUMP_LINES_NAME] = {RULE_JITDUMP_LINES, .perf = LOSS_LINE,
+				  .mend = "Write each file name up to its first NUL, from memory "
+					  "that is still alive."},
 	[FLAW_DUMP_LINES_BIASED] = {RULE_JITDUMP_LINE_BIAS, .is_warning = true, .perf = LOSS_LINE,
 				    .mend = "Write the rows' true addresses; perf 6.1 shows no "
 					    "line, or a wrong one, for these."},

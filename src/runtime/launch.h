@@ -27,6 +27,8 @@ struct launch_watch {
 		*freed; // copies put here show up at the final look; NULL if none is wanted
 	void *state;	// the runtime's own; starts as NULL
 	bool forked;	// it began as a copy of its parent, and so has a past that was not watched
+	bool sees_mappings; // `mapping` has been called for all that it mapped with libc's mmap()
+	bool has_ended;	    // it will run no more code, not even to flush a buffer
 	// The address of a flag that `prepare` had the runtime set, and that would harm a program
 	// which runs on without us: the byte is cleared before we detach. 0 if there is none.
 	uint64_t flag_to_clear;
@@ -71,6 +73,8 @@ struct runtime_launch_ops {
 	// The JIT calls `refusal_function` from `refusal_module` to give up on a method. Others
 	// call it too, which is slow, so it is watched only on request.
 	const char *refusal_function, *refusal_module;
+	// The process is about to map the file `fd` as code. This too is watched only on request.
+	void (*mapping)(struct launch_watch *watch, int fd);
 	// Whether the process is a compiler or build tool that comes with the runtime.
 	bool (*is_tool)(struct launch_watch *watch);
 	// At the final look, `rt` has just been opened on the process, and no method has been

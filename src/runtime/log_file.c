@@ -41,6 +41,11 @@ bool log_file_is_of_launch(const struct log_file *file, struct target *target)
 	return is_known && status.st_mtime >= process.st_mtime;
 }
 
+bool log_file_may_grow(const struct log_file *file, const struct target *target)
+{
+	return target_kind(target) == TARGET_PROCESS && !file->has_ended;
+}
+
 void log_file_measure(struct log_file *file, bool thorough)
 {
 	uint64_t now = clock_now_ns();

@@ -138,6 +138,7 @@ class RealJits(unittest.TestCase):
         self.assertIn("not ELF objects", report["warnings"][0])
         self.assertEqual({each["file"] for each in instructions(pid, "lists:reverse/1")},
                          {"lists.erl"})
+        self.assertNotIn("jitdump-lines", rules(jitglass_json("lint", pid, status=(0, 1))))
 
     def test_erlang_frames(self):
         source = SOURCES / "nested.erl"
@@ -219,6 +220,7 @@ class MadeUp(unittest.TestCase):
                             f"{ADDRESS + 64:x} 1e unfinish")
             self.assertEqual([(each["name"], each["freed"]) for each in methods(process.pid)],
                              [("a name", False), ("old", True)])
+            self.assertIn("no newline yet", jitglass("methods", process.pid).stderr)
             path.unlink()
             Path(f"/tmp/jit-{process.pid}.dump").write_bytes(Jitdump().load("f", ADDRESS).data)
             self.assertEqual(rules(jitglass_json("lint", process.pid, status=1), "error"),

@@ -155,5 +155,6 @@ const struct command lint_command = {
 		    "jitglass lint --strict --ignore jitdump-no-lines jit-4711.dump",
 	.options = options,
 	.launches = true,
+	.watches_mappings = true,
 	.run = run_lint,
 };

@@ -25,8 +25,10 @@ struct dumped_code {
 struct jitdump {
 	struct ledger ledger;
 	struct log_file file;
-	bool is_mapped; // executable, which is how perf learns of it
-	bool is_closed; // by a record that says so, or perhaps by a program that is ending
+	// Whether it is or was mapped as code, which is how perf learns of it. A mapping that is
+	// missing after the JIT has shut down tells nothing.
+	enum certainty was_mapped;
+	bool is_watched; // `was_mapped` holds for the whole run
 	struct jitdump_header header;
 	uint64_t next; // the offset of the first unread record; 0 before the header is read
 
@@ -39,6 +41,21 @@ enum jitdump_step jitdump_record_at(struct jitdump *dump, uint64_t offset,
 				    struct jitdump_record *ret);
 struct error *jitdump_collect(struct runtime *rt, struct artifacts *out);
 extern const struct runtime_stack_ops jitdump_stack_ops;
+
+// lines.c: the rows of a line record, as their writer meant them.
+struct jitdump_rows {
+	VEC_OF(struct jitdump_row); // without the bias; a `file` is NULL where it is no name
+	size_t outside;		    // the rows that perf puts outside the code
+	uint64_t first_outside;	    // the address of one, as it is written
+	bool is_cut_off;	    // not all rows could be read
+	bool has_nul_in_name;	    // so a reader that ends each name at a NUL goes astray
+};
+
+// `out` is empty. Its names point into the record.
+void jitdump_read_rows(const struct jitdump *dump, struct jitdump_lines lines, uint64_t code_size,
+		       struct jitdump_rows *out);
+void jitdump_read_positions(struct runtime *rt, const struct method *method, bool with_lines,
+			    struct code_positions *out);
 
 static inline uint64_t jitdump_bias(const struct jitdump *dump)
 {

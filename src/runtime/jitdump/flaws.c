@@ -32,7 +32,7 @@ static void check_header(struct review *review)
 		artifacts_flaw(review->out, FLAW_DUMP_HEADER, review->place,
 			       "The header's flags are 0x%" PRIx64 ", and perf knows only bit 0.",
 			       dump->header.flags);
-	if (target_kind(target) == TARGET_PROCESS && !dump->is_mapped && !dump->is_closed)
+	if (target_kind(target) == TARGET_PROCESS && dump->was_mapped == ANSWER_NO)
 		artifacts_flaw(review->out, FLAW_DUMP_NOT_MAPPED, review->place,
 			       "The process has no executable mapping of the file, which is how "
 			       "perf learns of it.");
@@ -46,43 +46,57 @@ static void check_header(struct review *review)
 	free(name);
 }
 
-static void check_rows(struct review *review, struct jitdump_lines lines,
-		       struct artifact_flaw place, uint64_t size)
+// What perf makes of rows that are all where they belong.
+static void check_coverage(struct review *review, const struct jitdump_rows *rows,
+			   struct artifact_flaw place, uint64_t start, uint64_t end)
 {
-	uint64_t declared = lines.left;
-	uint64_t bias = jitdump_bias(review->dump);
-	size_t inside = 0;
-	struct jitdump_row row = {0};
 	bool goes_back = false;
-	for (uint64_t previous = 0; jitdump_next_row(&lines, &row); previous = row.address) {
-		inside += row.address - bias - lines.address <= size;
-		goes_back |= row.address < previous;
-	}
-	if (lines.rows.failed)
-		artifacts_flaw(review->out, FLAW_DUMP_LINES_DAMAGED, place,
-			       "The line record at offset %" PRIu64 " ends before the last of its "
-			       "%" PRIu64 " rows.",
-			       review->lines, declared);
-	else if (declared && !inside)
-		artifacts_flaw(review->out, FLAW_DUMP_LINES_OUTSIDE, place,
-			       "The code is at 0x%" PRIx64 "-0x%" PRIx64
-			       ", and none of its rows is; "
-			       "the last is at 0x%" PRIx64 ".",
-			       lines.address, lines.address + size, row.address);
-	else if (bias)
+	for (size_t i = 1; i < rows->len; i++)
+		goes_back |= rows->items[i].address < rows->items[i - 1].address;
+	if (jitdump_bias(review->dump))
 		artifacts_flaw(review->out, FLAW_DUMP_LINES_BIASED, place,
 			       "The rows of the code at 0x%" PRIx64 " have 0x%x added to their "
 			       "addresses, as only old versions of perf expect.",
-			       lines.address, JITDUMP_ROW_BIAS);
+			       start, JITDUMP_ROW_BIAS);
 	else if (goes_back)
 		artifacts_flaw(review->out, FLAW_DUMP_LINES_UNSORTED, place,
 			       "The rows of the code at 0x%" PRIx64 " go back to a lower address.",
-			       lines.address);
-	else if (declared && row.address < lines.address + size)
+			       start);
+	else if (vec_last(rows)->address < end)
 		artifacts_flaw(review->out, FLAW_DUMP_LINES_UNENDED, place,
 			       "perf ends the table at the last row, so 0x%" PRIx64 "-0x%" PRIx64
 			       " has no line.",
-			       row.address, lines.address + size);
+			       vec_last(rows)->address, end);
+}
+
+static void check_rows(struct review *review, struct jitdump_lines lines,
+		       struct artifact_flaw place, uint64_t size)
+{
+	struct jitdump_rows rows = {0};
+	jitdump_read_rows(review->dump, lines, size, &rows);
+	uint64_t start = lines.address, end = start + size;
+	if (rows.has_nul_in_name)
+		artifacts_flaw(
+			review->out, FLAW_DUMP_LINES_NAME, place,
+			"A row's file name holds a NUL, so perf takes the rest of it for the "
+			"next row, and puts %zu of the %" PRIu64
+			" rows outside the code at 0x%" PRIx64 "-0x%" PRIx64 ".",
+			rows.outside, lines.left, start, end);
+	else if (rows.len + rows.outside < lines.left)
+		artifacts_flaw(review->out, FLAW_DUMP_LINES_DAMAGED, place,
+			       "The line record at offset %" PRIu64 " ends before the last of its "
+			       "%" PRIu64 " rows.",
+			       review->lines, lines.left);
+	else if (rows.outside)
+		artifacts_flaw(review->out,
+			       rows.len ? FLAW_DUMP_LINES_STRAY : FLAW_DUMP_LINES_OUTSIDE, place,
+			       "The code is at 0x%" PRIx64 "-0x%" PRIx64 ", and %zu of its %" PRIu64
+			       " rows %s outside it, the first at 0x%" PRIx64 ".",
+			       start, end, rows.outside, lines.left,
+			       rows.outside == 1 ? "lies" : "lie", rows.first_outside);
+	else if (rows.len)
+		check_coverage(review, &rows, place, start, end);
+	vec_deinit(&rows);
 }
 
 // perf gives a line record to the next load, whatever address that has. `load` may be NULL.
@@ -196,7 +210,7 @@ static void check_records(struct review *review)
 			       offset, record.size);
 	else if (offset == dump->file.size)
 		settle_lines(review, NULL);
-	else if (target_kind(dump->ledger.base.env->target) != TARGET_PROCESS)
+	else if (!log_file_may_grow(&dump->file, dump->ledger.base.env->target))
 		artifacts_flaw(review->out, FLAW_DUMP_CUT_OFF, review->place,
 			       "The file ends at %" PRIu64
 			       " bytes, inside the record at offset %" PRIu64 ".",

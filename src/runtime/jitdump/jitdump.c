@@ -1,11 +1,16 @@
 #include "runtime/jitdump/jitdump.h"
 
 #include <inttypes.h>
+#include <limits.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "base/text.h"
 #include "runtime/jitdump/dump.h"
 #include "runtime/launch.h"
+
+// A JIT opens its file as it starts, so it is looked for among the first descriptors only.
+enum { EARLY_FILES = 32 };
 
 enum jitdump_step jitdump_record_at(struct jitdump *dump, uint64_t offset,
 				    struct jitdump_record *ret)
@@ -98,15 +103,15 @@ static void enter(struct jitdump *dump, const struct jitdump_record *record, uin
 		map_insert(&dump->waiting_lines, lines.address, NULL)->number = dump->next;
 	else if (record->id == JITDUMP_UNWIND)
 		dump->waiting_unwind = dump->next;
-	else if (record->id == JITDUMP_CLOSE)
-		dump->is_closed = true;
+	else if (record->id == JITDUMP_CLOSE && dump->was_mapped == ANSWER_NO && !dump->is_watched)
+		dump->was_mapped = ANSWER_UNKNOWN;
 }
 
 static struct error *read_records(struct jitdump *dump, uint64_t absent_ns)
 {
-	bool is_growing = target_kind(dump->ledger.base.env->target) == TARGET_PROCESS;
+	const struct target *target = dump->ledger.base.env->target;
 	if (!dump->next) {
-		if (is_growing && dump->file.size < JITDUMP_HEADER_SIZE)
+		if (log_file_may_grow(&dump->file, target) && dump->file.size < JITDUMP_HEADER_SIZE)
 			return NULL;
 		TRY(jitdump_read_header(log_file_view(&dump->file, 0, JITDUMP_HEADER_SIZE),
 					&dump->header));
@@ -122,7 +127,7 @@ static struct error *read_records(struct jitdump *dump, uint64_t absent_ns)
 		return error_new(ERR_MALFORMED,
 				 "the record at offset %" PRIu64 " gives its size as %u",
 				 dump->next, record.size);
-	if (!is_growing && dump->next != dump->file.size)
+	if (target_kind(target) != TARGET_PROCESS && dump->next != dump->file.size)
 		return error_new(ERR_TRUNCATED, "it is cut off in the record at offset %" PRIu64,
 				 dump->next);
 	return NULL;
@@ -139,9 +144,10 @@ static struct error *catch_up(struct ledger *ledger, bool thorough)
 	struct error *err = read_records(dump, absent_ns);
 	if (thorough && !err && dump->next < dump->file.size)
 		notices_warn(ledger->base.env->notices,
-			     "%s ends inside a record: the JIT buffers what it writes, so its "
-			     "newest code may be missing",
-			     dump->file.path);
+			     "%s ends inside a record: %s, so its newest code may be missing",
+			     dump->file.path,
+			     dump->file.has_ended ? "the program ended before it wrote the rest"
+						  : "the JIT buffers what it writes");
 	return error_wrap(err, "cannot read all of %s", dump->file.path);
 }
 
@@ -151,7 +157,7 @@ static struct runtime *create(const struct runtime_env *env, struct log_file fil
 	dump->ledger.base = (struct runtime){.ops = &jitdump_ops, .env = env};
 	dump->ledger.catch_up = catch_up;
 	dump->file = file;
-	dump->is_mapped = is_mapped;
+	dump->was_mapped = is_mapped ? ANSWER_YES : ANSWER_NO;
 	return &dump->ledger.base;
 }
 
@@ -168,7 +174,7 @@ static void jitdump_close(struct runtime *rt)
 static bool describes_target(struct runtime *rt)
 {
 	struct jitdump *dump = (struct jitdump *)rt;
-	error_destroy(catch_up(&dump->ledger, true));
+	error_destroy(read_records(dump, 0));
 	return dump->ledger.entries.len &&
 	       ledger_may_be_code(rt->env, (*vec_last(&dump->ledger.entries))->code.address);
 }
@@ -179,26 +185,60 @@ static bool is_of_launch(struct runtime *rt)
 }
 
 // `first` is a folder to look in before the usual ones, or NULL.
+static bool is_jitdump_name(const char *path)
+{
+	return text_ends_with(path, ".dump") && text_starts_with(path_basename(path), "jit-");
+}
+
+// Where /proc/PID/NAME leads or, unless `number` is negative, NAME/NUMBER; NULL if nowhere.
+static char *read_proc_link(const struct target *target, const char *name, int number)
+{
+	if (target_kind(target) != TARGET_PROCESS)
+		return NULL;
+	char *link = number < 0 ? xasprintf("/proc/%d/%s", target_pid(target), name)
+				: xasprintf("/proc/%d/%s/%d", target_pid(target), name, number);
+	char path[PATH_MAX];
+	ssize_t len = readlink(link, path, sizeof(path));
+	free(link);
+	return len > 0 ? xstrndup(path, (size_t)len) : NULL;
+}
+
+static struct runtime *open_if(const struct runtime_env *env, const char *path,
+			       bool (*is_wanted)(struct runtime *rt))
+{
+	struct log_file file;
+	struct error *err = log_file_open(env->target, path, &file);
+	struct runtime *rt = err ? NULL : create(env, file, false);
+	error_destroy(err);
+	if (!rt || is_wanted(rt))
+		return rt;
+	jitdump_close(rt);
+	return NULL;
+}
+
+// `first` is a folder to look in before the usual ones, or NULL.
 static struct runtime *open_unmapped(const struct runtime_env *env, const char *first,
 				     bool (*is_wanted)(struct runtime *rt))
 {
-	const char *const folders[] = {first, target_getenv(env->target, "JITDUMPDIR"),
+	char *name = xasprintf("jit-%d.dump", target_inner_pid(env->target));
+	char *cwd = read_proc_link(env->target, "cwd", -1);
+	const char *const folders[] = {first, target_getenv(env->target, "JITDUMPDIR"), cwd,
 				       target_getenv(env->target, "PWD"), "/tmp"};
-	for (size_t i = 0; i < ARRAY_LEN(folders); i++) {
-		if (!folders[i])
-			continue;
-		char *path = xasprintf("%s/jit-%d.dump", folders[i], target_inner_pid(env->target));
-		struct log_file file;
-		struct error *err = log_file_open(env->target, path, &file);
-		struct runtime *rt = err ? NULL : create(env, file, false);
-		error_destroy(err);
+	struct runtime *rt = NULL;
+	for (size_t i = 0; !rt && i < ARRAY_LEN(folders); i++) {
+		char *path = folders[i] ? xasprintf("%s/%s", folders[i], name) : NULL;
+		rt = path ? open_if(env, path, is_wanted) : NULL;
 		free(path);
-		if (rt && is_wanted(rt))
-			return rt;
-		if (rt)
-			jitdump_close(rt);
 	}
-	return NULL;
+	for (int fd = 0; !rt && fd < EARLY_FILES; fd++) {
+		char *path = read_proc_link(env->target, "fd", fd);
+		if (path && strcmp(path_basename(path), name) == 0)
+			rt = open_if(env, path, is_wanted);
+		free(path);
+	}
+	free(cwd);
+	free(name);
+	return rt;
 }
 
 // A forked child also maps its parent's file, so one under its own id comes first.
@@ -209,10 +249,8 @@ static const struct mapping *find_mapping(struct target *target)
 	size_t count;
 	const struct mapping *mappings = target_mappings(target, &count);
 	for (size_t i = 0; i < count; i++) {
-		if (!text_ends_with(mappings[i].path, ".dump"))
-			continue;
-		const char *name = path_basename(mappings[i].path);
-		if (found ? strcmp(name, own_name) == 0 : text_starts_with(name, "jit-"))
+		if (is_jitdump_name(mappings[i].path) &&
+		    (!found || strcmp(path_basename(mappings[i].path), own_name) == 0))
 			found = &mappings[i];
 	}
 	free(own_name);
@@ -259,63 +297,33 @@ static bool jitdump_read_code(struct runtime *rt, const struct method *method, u
 	return kept.len >= method->size;
 }
 
-// Node.js 20 writes stray bytes for the names of some scripts.
-static bool is_path(const char *text)
+// The watch's state is the path of the jitdump that the process has mapped.
+static void note_mapping(struct launch_watch *watch, int fd)
 {
-	uint32_t character = 0;
-	for (size_t left = strlen(text), len; left; left -= len, text += len)
-		if ((len = utf8_decode(text, left, &character)) == 0 || character < ' ')
-			return false;
-	return character != 0;
+	char *path = read_proc_link(watch->env->target, "fd", fd);
+	if (!watch->state && path && is_jitdump_name(path))
+		watch->state = path;
+	else
+		free(path);
 }
 
-static int compare_positions(const void *left, const void *right)
+static void forget(struct launch_watch *watch)
 {
-	const struct code_position *a = left;
-	const struct code_position *b = right;
-	return COMPARE(a->offset, b->offset);
+	free(watch->state);
 }
 
-static void jitdump_read_positions(struct runtime *rt, const struct method *method, bool with_lines,
-				   struct code_positions *out)
-{
-	struct jitdump *dump = (struct jitdump *)rt;
-	const struct dumped_code *code = ledger_entry_of(rt, method);
-	// Rows that were written after their load are still waiting.
-	const union map_value *late = map_find(&dump->waiting_lines, code->loaded_at);
-	uint64_t offset = code->lines || !late ? code->lines : late->number;
-	struct jitdump_record record;
-	struct jitdump_lines lines;
-	if (!with_lines || !offset || jitdump_record_at(dump, offset, &record) != JITDUMP_WHOLE ||
-	    !jitdump_read_lines(record.body, &lines))
-		return;
-	const char *source = NULL;
-	struct code_position position = {.il_offset = IL_UNMAPPED};
-	for (struct jitdump_row row; jitdump_next_row(&lines, &row);) {
-		int64_t at = (int64_t)(row.address - jitdump_bias(dump) - code->loaded_at);
-		// Erlang starts with the row that was in force before the function.
-		if (at >= method->size || !row.line || (at < 0 && out->len))
-			continue;
-		if (row.file != source && (!source || strcmp(row.file, source) != 0))
-			position.file =
-				is_path(row.file) ? arena_strdup(&out->texts, row.file) : NULL;
-		source = row.file;
-		position.offset = (uint32_t)MAX(at, 0);
-		position.line = row.line;
-		if (out->len && vec_last(out)->offset == position.offset)
-			out->len--;
-		vec_push(out, position);
-	}
-	if (lines.rows.failed)
-		out->len = 0;
-	vec_sort(out, compare_positions);
-}
-
-// A program that is ending may have unmapped the file, and its code too.
 static void hand_over(struct launch_watch *watch, struct runtime *rt)
 {
-	(void)watch;
-	((struct jitdump *)rt)->is_closed = true;
+	struct jitdump *dump = (struct jitdump *)rt;
+	// A parent may go on writing the file that its forked child has inherited.
+	dump->file.has_ended = watch->has_ended && !watch->forked;
+	dump->is_watched = watch->sees_mappings;
+	if (watch->state || dump->was_mapped == ANSWER_YES)
+		dump->was_mapped = ANSWER_YES;
+	else if (watch->sees_mappings)
+		dump->was_mapped = ANSWER_NO;
+	else if (watch->has_ended)
+		dump->was_mapped = ANSWER_UNKNOWN;
 }
 
 static bool has_unreadable_runtime(const struct runtime_env *env)
@@ -333,17 +341,24 @@ static bool has_unreadable_runtime(const struct runtime_env *env)
 	return found;
 }
 
-// A runtime that was told to log into the launch's folder uses that file itself, if it can be read.
+// A program that is ending may have unmapped the file, and its code too. A runtime that was told to
+// log into the launch's folder uses that file itself, if it can be read.
 static struct runtime *revive(struct launch_watch *watch, const struct runtime_env *env)
 {
-	const char *folder = has_unreadable_runtime(env) ? watch->folder : NULL;
-	struct runtime *rt = open_unmapped(env, folder, is_of_launch);
+	const char *mapped = watch->state;
+	struct runtime *rt = mapped && !text_starts_with(mapped, watch->folder)
+				     ? open_if(env, mapped, is_of_launch)
+				     : NULL;
+	if (!rt)
+		rt = open_unmapped(env, has_unreadable_runtime(env) ? watch->folder : NULL,
+				   is_of_launch);
 	if (rt)
 		hand_over(watch, rt);
 	return rt;
 }
 
-static const struct runtime_launch_ops launch_ops = {.hand_over = hand_over, .revive = revive};
+static const struct runtime_launch_ops launch_ops = {
+	.mapping = note_mapping, .hand_over = hand_over, .revive = revive, .forget = forget};
 static const struct runtime_artifact_ops artifact_ops = {jitdump_collect};
 
 const struct runtime_ops jitdump_ops = {

@@ -19,6 +19,7 @@ struct perfmap {
 	uint64_t next;	      // the offset of the first unread line
 	uint64_t examined;    // the file's size when it was last read
 	bool is_in_long_line; // whose rest is skipped
+	bool lacks_newline;   // the last line was taken without one
 	size_t line_count, bad_line_count, first_bad_line;
 };
 
@@ -64,7 +65,7 @@ static void enter(struct perfmap *map, struct bytes text, uint64_t born_ns)
 		code->is_skipped_by_perf = line.is_too_short;
 }
 
-// An unfinished last line is left for the next time.
+// A line without its newline is left over.
 static void read_lines(struct perfmap *map, uint64_t born_ns)
 {
 	for (uint64_t start = UINT64_MAX; start != map->next;) {
@@ -86,6 +87,24 @@ static void read_lines(struct perfmap *map, uint64_t born_ns)
 	}
 }
 
+// While the file may grow, the rest of that line may yet come.
+static void settle_last_line(struct perfmap *map, uint64_t born_ns, bool thorough)
+{
+	const struct runtime_env *env = map->ledger.base.env;
+	if (map->next >= map->file.size || map->is_in_long_line)
+		return;
+	if (!log_file_may_grow(&map->file, env->target)) {
+		enter(map, log_file_view(&map->file, map->next, LINE_SIZE_MAX), born_ns);
+		map->next = map->file.size;
+		map->lacks_newline = true;
+	} else if (thorough) {
+		notices_warn(env->notices,
+			     "the last line of %s is left out: it has no newline yet, so its name "
+			     "may be incomplete",
+			     map->file.path);
+	}
+}
+
 static struct error *catch_up(struct ledger *ledger, bool thorough)
 {
 	struct perfmap *map = (struct perfmap *)ledger;
@@ -96,6 +115,7 @@ static struct error *catch_up(struct ledger *ledger, bool thorough)
 		map->next = map->line_count = map->bad_line_count = 0;
 	if (map->file.size != map->examined)
 		read_lines(map, born_ns);
+	settle_last_line(map, born_ns, thorough);
 	map->examined = map->file.size;
 	if (!thorough || !map->bad_line_count)
 		return NULL;
@@ -197,10 +217,14 @@ static const char *perfmap_advise(const struct runtime_env *env)
 	       "process may have left it.";
 }
 
+static void hand_over(struct launch_watch *watch, struct runtime *rt)
+{
+	((struct perfmap *)rt)->file.has_ended = watch->has_ended;
+}
+
 // A program that is ending may have unmapped all its code.
 static struct runtime *revive(struct launch_watch *watch, const struct runtime_env *env)
 {
-	(void)watch;
 	struct log_file file;
 	if (!try_open_map(env, &file))
 		return NULL;
@@ -210,6 +234,7 @@ static struct runtime *revive(struct launch_watch *watch, const struct runtime_e
 	}
 	struct runtime *rt = create(env, file);
 	((struct ledger *)rt)->hides_unmapped = false;
+	hand_over(watch, rt);
 	return rt;
 }
 
@@ -222,6 +247,8 @@ static struct error *perfmap_open_file(const struct runtime_env *env, const char
 	struct perfmap_line line;
 	for (struct bytes raw; next_line(&text, &raw) && !memchr(raw.data, '\0', raw.len);)
 		balance += perfmap_read_line(raw, &line) ? 3 : -1;
+	if (text.len == bytes.len && text.len && !memchr(text.data, '\0', text.len))
+		balance = perfmap_read_line(text, &line); // its only line has no newline
 	*ret = balance > 0 ? create(env, log_file_of(path, bytes)) : NULL;
 	return NULL;
 }
@@ -256,16 +283,16 @@ static struct error *perfmap_collect(struct runtime *rt, struct artifacts *out)
 		artifacts_flaw(out, FLAW_MAP_SYNTAX, place,
 			       "Line %zu is not of the form `START SIZE name`.",
 			       map->first_bad_line);
-	if (map->next < map->file.size && target_kind(rt->env->target) != TARGET_PROCESS)
+	if (map->lacks_newline)
 		artifacts_flaw(out, FLAW_MAP_CUT_OFF, place, "Line %zu, the last, has no newline.",
-			       map->line_count + 1);
+			       map->line_count);
 	vec_each (entry, &map->ledger.entries)
 		check_entry(map, *entry, out);
 	out->record_count += map->ledger.entries.len;
 	return NULL;
 }
 
-static const struct runtime_launch_ops launch_ops = {.revive = revive};
+static const struct runtime_launch_ops launch_ops = {.hand_over = hand_over, .revive = revive};
 static const struct runtime_artifact_ops artifact_ops = {perfmap_collect};
 
 const struct runtime_ops perfmap_ops = {

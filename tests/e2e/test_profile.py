@@ -1,11 +1,12 @@
 """`profile`, against fixtures whose shares are known."""
 import json
 import os
+import subprocess
 import unittest
 
-from harness import (FIXTURES, JITGLASS, Process, dotnet, jitglass, jitglass_json, mono, run,
-                     scratch, thread_status)
-from harness.sampling import Profiling, without_perf
+from harness import (FIXTURES, JITGLASS, Process, dotnet, jitglass, jitglass_json, mono, require,
+                     run, scratch, thread_status, wait_until)
+from harness.sampling import Profiling, is_idle, without_perf
 from harness.stacks import settle
 
 SPLIT = FIXTURES / "profile" / "Split.cs"
@@ -159,6 +160,27 @@ class Mono(AnyRuntime, unittest.TestCase):
     @classmethod
     def start(cls):
         return Process(*cls.command(), ready="READY")
+
+
+class OtherJits(unittest.TestCase):
+    def test_code_that_is_withdrawn_before_the_exit_keeps_its_samples(self):
+        # It works until jitglass has seen it do so, and tells gdb's interface of its code.
+        script = scratch(self) / "hot.php"
+        script.write_text("<?php function hot() { for ($i = 0; $i < 50000000; $i++); }\n"
+                          "while (fgets(STDIN)) { hot(); echo \"OK\\n\"; }")
+        settings = ("enable_cli=1", "jit_buffer_size=16M", "jit=function", "jit_debug=256",
+                    "file_update_protection=0")
+        output = scratch(self) / "output.json"
+        with Process(JITGLASS, "profile", "--json", "-o", output, *RATE, "--", "sh", "-c",
+                     '"$0" "$@"; true', require("php"), *[f"-dopcache.{each}" for each in settings],
+                     script, stderr=subprocess.STDOUT) as tool:
+            for _ in range(3):
+                tool.send("", until="OK")
+                wait_until(lambda: is_idle(tool.pid), "it has taken in each sample")
+            self.assertEqual(tool.finish(), 0)
+        result = json.loads(output.read_text())
+        self.assertNotEqual(result["pid"], result["program"]["pid"])
+        self.assertIn("JIT$hot", [row["name"] for row in result["methods"] if row["self"]])
 
 
 class Refusals(unittest.TestCase):

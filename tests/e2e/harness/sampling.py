@@ -24,6 +24,11 @@ def takes_signals(pid):
         return False
 
 
+def is_idle(pid):
+    """Whether `profile` waits for the next sample."""
+    return Path(f"/proc/{pid}/syscall").read_text().startswith(PPOLL)
+
+
 class Profiling:
     """jitglass, sampling a process from before the block until Ctrl-C after it."""
 
@@ -38,7 +43,7 @@ class Profiling:
         # With ticks it may never get to wait, but it makes one before it takes any signal.
         if self.by_ticks:
             return takes_signals(self.popen.pid)
-        return Path(f"/proc/{self.popen.pid}/syscall").read_text().startswith(PPOLL)
+        return is_idle(self.popen.pid)
 
     def catch_up(self):
         """With perf events, this waits until it has taken in each sample so far."""

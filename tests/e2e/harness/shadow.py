@@ -4,8 +4,6 @@ import random
 import re
 import signal
 import struct
-import subprocess
-import sys
 import time
 from dataclasses import dataclass, field
 
@@ -57,39 +55,30 @@ def _check(target, memory, names, tally):
             tally.wrong.append((shadow, thread))
 
 
-def _stop_until_done(target, stops, moments, tally):
+def _stop(target, delays, tally):
+    """Stops the fixture after each delay, and leaves it stopped."""
     with open(f"/proc/{target.pid}/mem", "rb") as memory:
         names = {int(number): name for number, name in target.facts("method ")}
-        while tally.stops < stops:
-            time.sleep(moments.uniform(0.002, 0.015))
+        for number, delay in enumerate(delays):
+            if number:
+                os.kill(target.pid, signal.SIGCONT)
+            time.sleep(delay)
             freeze(target.pid)
             _check(target, memory.fileno(), names, tally)
             tally.stops += 1
-            os.kill(target.pid, signal.SIGCONT)
-
-
-def _exit_status(target):
-    try:
-        return target.popen.wait(10)
-    except subprocess.TimeoutExpired:
-        return None
 
 
 def random_stops(version, stops, seed, env=None):
     """Each stop gives a walk of every busy thread.
 
-    .NET 10 dies of a SIGSEGV once in some thousands of stops of this fixture, under SIGSTOP
-    and SIGCONT alone, with no jitglass. So such a death starts the fixture again.
+    .NET 10 can die in its handler of null references when SIGSTOP and SIGCONT meet it, with no
+    jitglass near. So a fixture that makes those is stopped once, and never continued.
     """
     moments, tally = random.Random(seed), Tally()
     program = dotnet.build(FIXTURES / "stack" / "Busy.cs")
-    for restarts_left in (3, 2, 1, 0):
+    for _ in range(stops // 5):
         with dotnet.start(version, program, env=env) as target:
-            try:
-                _stop_until_done(target, stops, moments, tally)
-                return tally
-            except (AssertionError, LookupError, OSError, struct.error):
-                status = _exit_status(target)
-                print(f".NET {version}, stop {tally.stops}: exit status {status}", file=sys.stderr)
-                if not restarts_left or status != -signal.SIGSEGV:
-                    raise
+            _stop(target, [moments.uniform(0, 0.3)], tally)
+    with dotnet.start(version, program, "no-faults", env=env) as target:
+        _stop(target, [moments.uniform(0.002, 0.015) for _ in range(stops - tally.stops)], tally)
+    return tally

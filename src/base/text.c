@@ -1,6 +1,8 @@
 #include "base/text.h"
 
 #include <ctype.h>
+#include <math.h>
+#include <stdio.h>
 
 #include "base/reader.h"
 
@@ -176,4 +178,23 @@ size_t text_add_escaped(struct strbuf *out, const char *text)
 		text += MAX(len, 1);
 	}
 	return width;
+}
+
+void text_add_float(struct strbuf *out, uint64_t bits, bool single)
+{
+	union {
+		uint64_t bits;
+		float single;
+		double full;
+	} number = {bits};
+	double value = single ? number.single : number.full;
+	char text[32];
+	for (int digits = single ? 6 : 15; digits <= 17; digits++) {
+		snprintf(text, sizeof(text), "%.*g", digits, value);
+		if ((single ? strtof(text, NULL) : strtod(text, NULL)) == value)
+			break;
+	}
+	strbuf_add(out, text);
+	if (isfinite(value) && !strpbrk(text, ".e"))
+		strbuf_add(out, ".0");
 }

@@ -25,6 +25,9 @@ size_t text_distance(const char *a, const char *b);
 // What follows the last slash.
 const char *path_basename(const char *path);
 
+// Appends a float or a double, given by its bits, with the fewest digits that give it back.
+void text_add_float(struct strbuf *out, uint64_t bits, bool single);
+
 // The length of the valid UTF-8 character at `text`, or 0 if there is none.
 size_t utf8_decode(const char *text, size_t len, uint32_t *ret);
 void utf8_add(struct strbuf *out, uint32_t character);

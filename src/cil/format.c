@@ -1,8 +1,5 @@
 #include "cil/format.h"
 
-#include <math.h>
-#include <stdio.h>
-
 #include "base/text.h"
 
 static void add_class(const struct cil_class *class, unsigned depth, struct strbuf *out)
@@ -171,26 +168,6 @@ static void format_label(int64_t offset, struct strbuf *out)
 	strbuf_add_hex(out, (uint64_t)llabs(offset), 4);
 }
 
-// With the fewest digits that give the same number back.
-static void add_float(int64_t bits, bool single, struct strbuf *out)
-{
-	union {
-		int64_t bits;
-		float single;
-		double full;
-	} number = {bits};
-	double value = single ? number.single : number.full;
-	char text[32];
-	for (int digits = single ? 6 : 15; digits <= 17; digits++) {
-		snprintf(text, sizeof(text), "%.*g", digits, value);
-		if ((single ? strtof(text, NULL) : strtod(text, NULL)) == value)
-			break;
-	}
-	strbuf_add(out, text);
-	if (isfinite(value) && !strpbrk(text, ".e"))
-		strbuf_add(out, ".0");
-}
-
 void cil_format_operand(const struct cil_code *code, const struct cil_instruction *instruction,
 			struct strbuf *out)
 {
@@ -200,7 +177,7 @@ void cil_format_operand(const struct cil_code *code, const struct cil_instructio
 	} else if (kind == OPERAND_BRANCH8 || kind == OPERAND_BRANCH32) {
 		format_label(instruction->operand, out);
 	} else if (kind == OPERAND_F32 || kind == OPERAND_F64) {
-		add_float(instruction->operand, kind == OPERAND_F32, out);
+		text_add_float(out, (uint64_t)instruction->operand, kind == OPERAND_F32);
 	} else if (kind == OPERAND_SWITCH) {
 		strbuf_add_char(out, '(');
 		for (uint32_t i = 0; i < instruction->operand; i++) {

@@ -1,7 +1,9 @@
 #include "listing/changes.h"
 
 #include "base/map.h"
-#include "listing/references.h"
+#include "base/text.h"
+#include "listing/diffable.h"
+#include "program/il.h"
 #include "program/name_parts.h"
 #include "program/versions.h"
 
@@ -15,6 +17,45 @@ int64_t method_change_in_size(const struct method_change *method)
 	       (method->versions[BEFORE] ? method->versions[BEFORE]->code.size : 0);
 }
 
+static uint64_t hash_text(uint64_t hash, const char *text)
+{
+	return hash_number(hash) + (text ? hash_bytes(text, strlen(text)) : 0);
+}
+
+// 0 if it has none.
+static uint64_t hash_il(struct program *program, struct program_method *method)
+{
+	struct il_text il = {0};
+	uint64_t hash = 0;
+	error_destroy(program_method_il(program, method, &il));
+	vec_each (row, &il.rows)
+		hash = hash_text(hash_text(hash, row->opcode), row->operand);
+	il_text_deinit(&il);
+	return hash;
+}
+
+static bool has_run_values(const struct listing *listing)
+{
+	vec_each (row, &listing->rows)
+		if (row->id_operand ||
+		    (row->constant && row->constant->found.kind == CONSTANT_SEED))
+			return true;
+	return false;
+}
+
+static bool differs(const struct listing_diff *diff)
+{
+	return diff->removed || diff->added;
+}
+
+// An id does not tell what it stands for, but the IL does.
+static bool has_same_source(struct changes *changes, const struct method_change *method)
+{
+	uint64_t before = hash_il(changes->programs[BEFORE], method->versions[BEFORE]);
+	uint64_t after = hash_il(changes->programs[AFTER], method->versions[AFTER]);
+	return !before || !after || before == after;
+}
+
 struct error *changes_compare(struct changes *changes, const struct method_change *method)
 {
 	struct listing_options options = {.syntax = changes->syntax, .diffable = true};
@@ -22,7 +63,20 @@ struct error *changes_compare(struct changes *changes, const struct method_chang
 		TRY(error_wrap(listing_build(&changes->listings[side], changes->programs[side],
 					     method->versions[side], &options),
 			       "cannot read the code of %s", method->name));
-	listing_diff_build(&changes->diff, changes->listings);
+	struct match_rules rules = {.is_one_program =
+					    changes->programs[BEFORE] == changes->programs[AFTER]};
+	for (enum side side = BEFORE; side < SIDES; side++)
+		rules.lacks_constants[side] =
+			program_info(changes->programs[side])->lacks_constants;
+	listing_diff_build(&changes->diff, changes->listings, &rules);
+	if (differs(&changes->diff) && has_run_values(&changes->listings[BEFORE]) &&
+	    has_same_source(changes, method)) {
+		rules.is_same_source = true;
+		listing_diff_build(&changes->diff, changes->listings, &rules);
+	}
+	changes->is_same =
+		!differs(&changes->diff) || (rules.is_same_source && !rules.is_one_program &&
+					     listings_differ_by_seeds(changes->listings));
 	return NULL;
 }
 
@@ -109,9 +163,32 @@ static int largest_change_first(const void *left, const void *right)
 	return order ? order : strcmp(a->name, b->name);
 }
 
+static void warn_of_unread(const struct changes *changes, size_t count, const char *first)
+{
+	struct notices *notices = program_info(changes->programs[AFTER])->notices;
+	for (enum side side = BEFORE; side < SIDES; side++) {
+		const struct program_info *info = program_info(changes->programs[side]);
+		if (!info->lacks_constants)
+			continue;
+		notices_partial(
+			notices,
+			"%s holds code without its constants, so floats, vectors, tables and "
+			"the ends of long strings were not compared",
+			info->title);
+		count = 0;
+	}
+	if (count)
+		notices_partial(notices,
+				"the constants of %zu method%s could not be read and were not "
+				"compared, as in %s",
+				count, text_plural(count), first);
+}
+
 static void keep_changed(struct changes *changes, const struct candidates *pairs, bool by_name)
 {
 	struct notices *notices = program_info(changes->programs[AFTER])->notices;
+	size_t unread = 0;
+	const char *first_unread = NULL;
 	bool any_compiled = !by_name;
 	vec_each (pair, pairs)
 		any_compiled |=
@@ -128,11 +205,14 @@ static void keep_changed(struct changes *changes, const struct candidates *pairs
 		struct error *err = has_both ? changes_compare(changes, pair) : NULL;
 		if (err)
 			notices_partial_error(notices, err);
-		else if (has_both && !changes->diff.removed && !changes->diff.added)
+		else if (has_both && changes->is_same)
 			changes->unchanged++;
 		else
 			vec_push(&changes->methods, *pair);
+		if (!err && has_both && changes->diff.has_unread && !unread++)
+			first_unread = pair->name;
 	}
+	warn_of_unread(changes, unread, first_unread);
 	vec_sort(&changes->methods, largest_change_first);
 }
 

@@ -17,6 +17,7 @@ struct changes {
 	// Of the method that was last compared.
 	struct listing listings[SIDES];
 	struct listing_diff diff;
+	bool is_same;
 };
 
 // The selector must take precompiled code too: it is a method's oldest tier, and a method that one

@@ -1,24 +1,29 @@
-// Aligns two listings, so that addresses, padding and the numbers of labels make no difference.
+// Aligns two listings, so that addresses, padding and the numbers of labels make no difference,
+// but constants, jump tables and exception clauses do.
 #pragma once
 
-#include "listing/listing.h"
+#include "listing/row_match.h"
 
-enum side { BEFORE, AFTER, SIDES };
 enum line_change { LINE_SAME, LINE_REMOVED, LINE_ADDED };
 
 struct diff_line {
 	enum line_change change;
-	const char *label; // NULL if no branch goes here; both sides share one set
 	const char *text;
+	// These may be NULL. Both sides share one set of labels.
+	const char *label;
+	const char *region;  // that starts here
+	const char *comment; // a jump's cases, or the part of a constant that differs
 };
 
 // Zero is empty.
 struct listing_diff {
 	VEC(struct diff_line) lines;
 	size_t removed, added;
+	bool has_unread; // some constant could not be compared
 	struct arena texts;
 };
 
 // The listings must be diffable. The lines point into them.
-void listing_diff_build(struct listing_diff *diff, const struct listing listings[SIDES]);
+void listing_diff_build(struct listing_diff *diff, const struct listing listings[SIDES],
+			const struct match_rules *rules);
 void listing_diff_deinit(struct listing_diff *diff);

@@ -3,9 +3,13 @@
 
 #include "base/sorted.h"
 #include "base/text.h"
+#include "listing/cases.h"
+#include "listing/delegates.h"
+#include "listing/diffable.h"
 #include "listing/explanations.h"
 #include "listing/references.h"
 #include "program/samples.h"
+#include "runtime/idioms.h"
 
 enum { DATA_ROW_SIZE = 8, JOINED_MAX = 1000 };
 
@@ -66,6 +70,7 @@ static void decode_rows(struct listing *listing)
 			size_t len = MIN(MIN(data_end, boundary) - offset, DATA_ROW_SIZE);
 			row->insn = (struct x86_insn){.address = address, .length = (uint8_t)len};
 			memcpy(row->insn.bytes, code + offset, len);
+			row->is_pooled = true;
 		} else {
 			x86_cache_decode(&listing->decoded, code + offset, boundary - offset,
 					 address, &row->insn);
@@ -78,8 +83,7 @@ static void decode_rows(struct listing *listing)
 	}
 }
 
-// The row that starts at `offset`, or NO_ROW.
-static int32_t row_at(const struct listing *listing, uint64_t offset)
+int32_t listing_row_at(const struct listing *listing, uint64_t offset)
 {
 	size_t row = BISECT(i, listing->rows.len, listing->rows.items[i].offset < offset);
 	bool found = row < listing->rows.len && listing->rows.items[row].offset == offset;
@@ -103,12 +107,12 @@ static int32_t local_target(const struct listing *listing, const struct listing_
 	} else {
 		return NO_ROW;
 	}
-	return row_at(listing, address - start);
+	return listing_row_at(listing, address - start);
 }
 
 // Labels count up in the order of the code, so that they stay put when sizes change. Clozure CL's
 // are byte offsets.
-static void place_labels(struct listing *listing)
+static void place_labels(struct listing *listing, struct program *program)
 {
 	struct listing_row *rows = listing->rows.items;
 	int operand = 0;
@@ -119,7 +123,7 @@ static void place_labels(struct listing *listing)
 			rows[row->target_row].label = "";
 		any |= row->target_row != NO_ROW;
 	}
-	if (!any)
+	if (!listing_find_cases(listing, program) && !any)
 		return;
 	bool by_offsets = x86_syntax_is_ccl(listing->options.syntax) && !listing->options.diffable;
 	uint32_t count = 0;
@@ -176,9 +180,13 @@ struct error *listing_build(struct listing *listing, struct program *program,
 	if (options->with_positions || options->with_lines)
 		program_method_positions(program, method, options->with_lines, &listing->positions);
 	decode_rows(listing);
-	place_labels(listing);
+	place_labels(listing, program);
 	count_samples(listing, program_samples(program));
 	listing_name_references(listing, program);
+	listing_name_cases(listing);
+	listing_follow_delegates(listing, program);
+	if (options->diffable)
+		listing_hide_run_values(listing);
 	if (!options->without_texts)
 		print_rows(listing);
 	listing->convention = NULL;
@@ -196,6 +204,27 @@ void listing_deinit(struct listing *listing)
 	arena_deinit(&listing->texts);
 	strbuf_deinit(&listing->scratch);
 	x86_cache_deinit(&listing->decoded);
+}
+
+struct code_step *listing_steps(const struct listing *listing)
+{
+	struct code_step *steps = xcalloc(listing->rows.len, sizeof(*steps));
+	for (size_t i = 0; i < listing->rows.len; i++) {
+		const struct listing_row *row = &listing->rows.items[i];
+		steps[i] = (struct code_step){
+			.insn = row->insn,
+			.name = row->refers_to,
+			.target = row->target_row == NO_ROW ? NULL : &steps[row->target_row],
+			.is_join = row->label || row->region,
+		};
+	}
+	return steps;
+}
+
+const struct runtime_idioms *listing_idioms(const struct listing *listing)
+{
+	const struct program_runtime *runtime = listing->method->runtime;
+	return runtime && runtime->ops ? runtime->ops->idioms : NULL;
 }
 
 bool listing_row_is_padding(const struct listing_row *row)

@@ -1,6 +1,7 @@
 #include "listing/references.h"
 
-enum { LOWEST_ADDRESS = 0x10000, ADDRESS_DIGITS_MIN = 8 };
+#include "listing/constants.h"
+#include "listing/diffable.h"
 
 // JITs call far code through a register that they have just loaded, so registers are followed
 // from one label or call to the next.
@@ -15,14 +16,20 @@ struct naming {
 	struct register_value registers[X86_GPR_COUNT];
 };
 
-static struct reference ask(struct naming *naming, enum reference_use use, uint64_t value)
+struct reference listing_ask(struct listing *listing, struct program *program,
+			     enum reference_use use, uint64_t value)
 {
 	if (value < LOWEST_ADDRESS && use != USE_CALL)
 		return (struct reference){0};
-	struct reference found = program_reference(naming->program, use, value);
-	if (naming->listing->on_reference)
-		naming->listing->on_reference(naming->listing->on_reference_arg, use, value, found);
+	struct reference found = program_reference(program, use, value);
+	if (listing->on_reference)
+		listing->on_reference(listing->on_reference_arg, use, value, found);
 	return found;
+}
+
+static struct reference ask(struct naming *naming, enum reference_use use, uint64_t value)
+{
+	return listing_ask(naming->listing, naming->program, use, value);
 }
 
 static struct register_value value_of(const struct naming *naming, ZydisRegister reg)
@@ -116,45 +123,18 @@ static void follow_registers(struct naming *naming, const struct x86_insn *insn)
 		naming->registers[destination] = written;
 }
 
-// Heaps and libraries lie in the upper part of the 47 bits; masks have long runs of one bit.
-static bool looks_like_address(uint64_t value)
+static void find_constant(struct naming *naming, struct listing_row *row, uint8_t index,
+			  const char *name)
 {
-	int runs = __builtin_popcountll(value ^ value << 1);
-	return value >= UINT64_C(1) << 44 && value < UINT64_C(1) << 47 && runs > 4;
-}
-
-void name_without_addresses(const char *name, struct strbuf *out)
-{
-	strbuf_truncate(out, 0);
-	while (*name) {
-		bool is_number = name[0] == '0' && name[1] == 'x';
-		size_t digits = is_number ? strspn(name + 2, "0123456789abcdefABCDEF") : 0;
-		if (digits >= ADDRESS_DIGITS_MIN) {
-			strbuf_add(out, "0x?");
-			name += 2 + digits;
-		} else {
-			strbuf_add_char(out, *name++);
-		}
-	}
-}
-
-static const char *placeholder(struct listing *listing, const char *name)
-{
-	name_without_addresses(name ? name : "address", &listing->scratch);
-	return arena_printf(&listing->texts, "<%s>", strbuf_text(&listing->scratch));
-}
-
-static void hide_address(struct listing *listing, struct x86_operand *operand, const char *name)
-{
-	bool is_address = operand->kind == X86_TARGET;
-	if (operand->kind == X86_IMMEDIATE)
-		is_address = name || looks_like_address((uint64_t)operand->value);
-	if (operand->kind == X86_MEMORY)
-		is_address =
-			operand->base == ZYDIS_REGISTER_RIP ||
-			(!operand->base && !operand->segment && operand->value >= LOWEST_ADDRESS);
-	if (is_address)
-		operand->text = placeholder(listing, name);
+	const struct x86_operand *operand = &row->insn.operands[index];
+	struct operand_site site = {naming->listing, naming->program, row, index, name};
+	uint64_t address;
+	if (operand->kind != X86_MEMORY || !address_of(naming, &row->insn, operand, &address))
+		row->constant = constant_of_number(&site, (uint64_t)operand->value);
+	else if (row->insn.mnemonic != ZYDIS_MNEMONIC_LEA)
+		row->constant = constant_in_memory(&site, address);
+	else if (!operand->text)
+		row->constant = constant_of_number(&site, address);
 }
 
 static void name_row(struct naming *naming, struct listing_row *row)
@@ -162,24 +142,26 @@ static void name_row(struct naming *naming, struct listing_row *row)
 	struct x86_insn *insn = &row->insn;
 	bool is_branch = insn->flow == X86_FLOW_CALL || insn->flow == X86_FLOW_JUMP ||
 			 insn->flow == X86_FLOW_CONDITIONAL;
-	for (size_t i = 0; i < insn->operand_count; i++) {
+	for (uint8_t i = 0; i < insn->operand_count; i++) {
 		struct x86_operand *operand = &insn->operands[i];
 		struct reference found = {0};
 		// A label says all, unless it is that of a slot to branch through.
 		bool is_label = operand->text;
-		if (is_label && !(is_branch && operand->kind == X86_MEMORY))
-			continue;
-		if (is_branch)
+		if (is_branch && (!is_label || operand->kind == X86_MEMORY))
 			found = name_branch(naming, insn);
-		else
+		else if (!is_label)
 			found.name = name_operand(naming, insn, operand);
 		if (found.name)
 			row->refers_to = found.name;
 		if (is_branch)
 			row->callee = found.method;
+		else if (operand->kind != X86_REGISTER && !row->constant)
+			find_constant(naming, row, i, found.name);
 		if (naming->listing->options.diffable && !is_label)
-			hide_address(naming->listing, operand, found.name);
+			operand_hide_address(naming->listing, row, i, found.name);
 	}
+	if (row->constant && row->constant->text)
+		row->refers_to = row->constant->text;
 }
 
 void listing_name_references(struct listing *listing, struct program *program)

@@ -3,7 +3,10 @@
 
 #include "listing/listing.h"
 
-// Sets refers_to and callee, and for --diffable the operands' texts. Labels must be set.
+enum { LOWEST_ADDRESS = 0x10000 }; // Linux maps nothing below
+
+// Sets refers_to, callee and constant. Labels must be set.
 void listing_name_references(struct listing *listing, struct program *program);
-// Replaces `out` with the name, any address in it blanked, as in wrapper_native_0x?.
-void name_without_addresses(const char *name, struct strbuf *out);
+// As program_reference(), but tells the listing's observer.
+struct reference listing_ask(struct listing *listing, struct program *program,
+			     enum reference_use use, uint64_t value);

@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "output/listing.h"
+
 enum { NAME_COLUMN = 27 };
 
 static const char *change_name(const struct method_change *method)
@@ -61,7 +63,7 @@ void changes_print_summary(struct out *out, const struct changes *changes)
 		 changes->methods.len - added - removed, added, removed, changes->unchanged, total);
 }
 
-static void print_line(struct out *out, const struct diff_line *line)
+static void print_line(struct out *out, const struct diff_line *line, enum x86_syntax syntax)
 {
 	static const struct {
 		const char *sign;
@@ -71,9 +73,17 @@ static void print_line(struct out *out, const struct diff_line *line)
 		[LINE_REMOVED] = {"-", STYLE_ERROR},
 		[LINE_ADDED] = {"+", STYLE_GOOD},
 	};
+	const char *comment_sign = listing_comment_sign(syntax);
+	if (line->region)
+		out_line(out, looks[line->change].style, "%s %s%s", looks[line->change].sign,
+			 comment_sign, line->region);
 	if (line->label)
 		out_line(out, STYLE_LABEL, "%s %s:", looks[line->change].sign, line->label);
-	out_line(out, looks[line->change].style, "%s     %s", looks[line->change].sign, line->text);
+	out_printf(out, looks[line->change].style, "%s     %s", looks[line->change].sign,
+		   line->text);
+	if (line->comment)
+		out_printf(out, looks[line->change].style, "   %s%s", comment_sign, line->comment);
+	out_newline(out);
 }
 
 void changes_print_method(struct out *out, const struct changes *changes,
@@ -93,12 +103,12 @@ void changes_print_method(struct out *out, const struct changes *changes,
 		size_t tail = run_end < count ? context : 0;
 		if (run_end - i > head + tail + 1) {
 			for (size_t end = i + head; i < end; i++)
-				print_line(out, &lines[i]);
+				print_line(out, &lines[i], changes->syntax);
 			out_line(out, STYLE_DIM, "      ... %zu the same", run_end - tail - i);
 			i = run_end - tail;
 		}
 		for (; i <= run_end && i < count; i++)
-			print_line(out, &lines[i]);
+			print_line(out, &lines[i], changes->syntax);
 	}
 }
 
@@ -124,6 +134,8 @@ void changes_put_method(struct json *json, const struct changes *changes,
 		json_put_string(json, "change", line_changes[line->change]);
 		json_put_string(json, "label", line->label);
 		json_put_string(json, "text", line->text);
+		json_put_string(json, "region", line->region);
+		json_put_string(json, "comment", line->comment);
 		json_end(json);
 	}
 	json_end(json);

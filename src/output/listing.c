@@ -243,6 +243,9 @@ void listing_print(struct out *out, struct program *program, const struct listin
 				out_line(out, STYLE_DIM, "  ...");
 			continue;
 		}
+		// Its value stands in the instruction that reads it.
+		if (listing->options.diffable && row->is_pooled)
+			continue;
 		if (row->region)
 			out_line(out, STYLE_HEADING, "%s%s", comment_sign(&printer), row->region);
 		if (row->label)

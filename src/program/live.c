@@ -67,6 +67,7 @@ static const struct program_source live_source = {
 	.read_il = live_read_il,
 	.source_text = live_source_text,
 	.reference = live_reference,
+	.constant = live_constant,
 	.place_at = live_place_at,
 	.each_stub = live_each_stub,
 	.stacks = live_stacks,
@@ -183,6 +184,7 @@ struct error *program_open_record(const char *path, struct notices *notices, str
 	TRY(file_map(path, &file));
 	struct live_program *live = create(target_create_image(), NULL, notices);
 	live->record = file;
+	live->base.info.lacks_constants = true;
 	live->base.info.title = arena_strdup(&live->base.arena, path);
 	struct runtime *rt = NULL;
 	struct error *err = NULL;

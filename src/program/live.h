@@ -66,6 +66,7 @@ void live_read_marks(struct program *program, struct program_method *method, str
 struct error *live_read_il(struct program *program, struct program_method *method,
 			   struct il_text *out);
 struct reference live_reference(struct program *program, enum reference_use use, uint64_t value);
+struct code_constant live_constant(struct program *program, struct constant_query query);
 struct error *live_place_at(struct program *program, uint64_t address, struct place *ret);
 void live_each_stub(struct program *program, stub_visit_fn *visit, void *arg);
 struct error *live_stacks(struct program *program, pid_t only_tid, struct stacks *out);

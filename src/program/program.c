@@ -197,8 +197,24 @@ struct reference program_reference(struct program *program, enum reference_use u
 	return found;
 }
 
+struct code_constant program_constant(struct program *program, struct constant_query query)
+{
+	if (!program->source->constant)
+		return (struct code_constant){0};
+	const struct bytemap_entry *known =
+		bytemap_find(&program->constants, &query, sizeof(query));
+	if (known)
+		return *(struct code_constant *)known->value.pointer;
+	struct code_constant found = program->source->constant(program, query);
+	if (found.kind > CONSTANT_ADDRESS) // the others are many, and cheap to find again
+		bytemap_insert(&program->constants, &query, sizeof(query), NULL)->value.pointer =
+			arena_memdup(&program->arena, &found, sizeof(found));
+	return found;
+}
+
 void program_forget_references(struct program *program)
 {
+	bytemap_deinit(&program->constants);
 	for (size_t i = 0; i < ARRAY_LEN(program->references); i++)
 		map_deinit(&program->references[i]);
 }

@@ -44,6 +44,7 @@ struct program_info {
 	const char *command;
 	pid_t pid;		// 0 if there is none
 	bool lacks_precompiled; // it has only some of the precompiled methods, as a snapshot does
+	bool lacks_constants;	// it is a file that holds code, but not the data that code reads
 	bool preselected;	// it has only the methods that the user asked to have compiled
 	const char *advice;	// how to make a JIT that publishes nothing do so; may be NULL
 	struct notices *notices;
@@ -102,6 +103,9 @@ struct reference {
 };
 
 struct reference program_reference(struct program *program, enum reference_use use, uint64_t value);
+
+// The value behind an operand, if it is certainly a constant.
+struct code_constant program_constant(struct program *program, struct constant_query query);
 
 struct place_hop {
 	uint64_t address;

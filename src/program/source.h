@@ -43,6 +43,7 @@ struct program_source {
 	struct error *(*pins)(struct program *program, struct pins *out);
 
 	// These may be NULL.
+	struct code_constant (*constant)(struct program *program, struct constant_query query);
 	void (*each_stub)(struct program *program, stub_visit_fn *visit, void *arg);
 	void (*confirm_methods)(struct program *program, struct method_list *list);
 	void (*each_declared)(struct program *program,
@@ -59,6 +60,7 @@ struct program {
 	struct bytemap texts;		       // for names that repeat
 	struct method_list methods;	       // by id
 	struct map references[USE_MEMORY + 1]; // by value
+	struct bytemap constants;	       // by struct constant_query
 	struct map source_texts;	       // by the interned file name
 	struct samples samples;		       // its rate is 0 unless it was profiled
 	struct method_list only; // if not empty, all that program_list_methods() gives

@@ -69,3 +69,16 @@ bool idiom_ignores_flags(struct idiom_site site)
 	       next->category != ZYDIS_CATEGORY_CMOV && next->mnemonic != ZYDIS_MNEMONIC_SBB &&
 	       next->mnemonic != ZYDIS_MNEMONIC_ADC;
 }
+
+struct idiom_site idiom_writer(struct idiom_site site, ZydisRegister reg)
+{
+	enum { DISTANCE_MAX = 8 };
+	enum x86_gpr gpr = x86_gpr_of(reg);
+	for (int back = 1; back <= DISTANCE_MAX && !idiom_move(site, 1 - back).step->is_join;
+	     back++) {
+		const struct x86_insn *insn = idiom_insn(site, -back);
+		if (x86_writes(insn, gpr) || (insn->flow == X86_FLOW_CALL && gpr == X86_RAX))
+			return idiom_move(site, -back);
+	}
+	return idiom_move(site, (int)(site.end - site.first));
+}

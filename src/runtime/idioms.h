@@ -24,6 +24,12 @@ struct runtime_idioms {
 	const char *const *marks; // texts that only this runtime's listings hold; NULL-ended
 	// Appends what the step is for, or nothing.
 	void (*explain)(struct idiom_site site, struct strbuf *out);
+	// The operand whose immediate or displacement is a number that the runtime hands out in the
+	// order in which things are first used, so that it differs between runs; or NULL.
+	const struct x86_operand *(*find_id)(struct idiom_site site);
+	const char
+		*counter_helper; // part of the name of one that changes only a counter in the frame
+	int32_t delegate_entry;	 // the offset in a delegate that code calls through; 0 if none does
 };
 
 // A helper whose name holds `part`, in any case. A list ends with a NULL part.
@@ -45,6 +51,9 @@ static inline const struct x86_insn *idiom_insn(struct idiom_site site, int dist
 const char *idiom_helper_called(struct idiom_site site, const struct idiom_helper *helpers);
 // The same for the first call within a few steps from here, if no branch comes before it.
 const char *idiom_helper_ahead(struct idiom_site site, const struct idiom_helper *helpers);
+
+// The nearest earlier step that writes `reg`, if one is close by with no join between.
+struct idiom_site idiom_writer(struct idiom_site site, ZydisRegister reg);
 
 // Whether it is that instruction, with operands of those kinds.
 bool idiom_is(const struct x86_insn *insn, ZydisMnemonic mnemonic, enum x86_operand_kind first,

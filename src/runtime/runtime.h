@@ -29,6 +29,41 @@ enum reference_use {
 	USE_MEMORY,    // reads or writes there
 };
 
+// A question about what never changes behind a number in the code.
+struct constant_query {
+	enum constant_question {
+		ASK_VALUE,    // what is the number, as an immediate?
+		ASK_MEMORY,   // what are the `size` bytes at this address?
+		ASK_TEXT,     // what is all of the string literal that it is named after?
+		ASK_DELEGATE, // does the variable at this address hold one delegate for good?
+		ASK_RESULT,   // what does a call through this slot always give?
+	} question;
+	uint32_t size;
+	uint64_t value;
+};
+
+enum constant_kind {
+	CONSTANT_NONE,	    // nothing is known, or it may change
+	CONSTANT_NUMBER,    // it is no address
+	CONSTANT_ADDRESS,   // it is one
+	CONSTANT_SEED,	    // `bytes` name the random seed that it comes from
+	CONSTANT_TABLE,	    // it leads `number` bytes into `bytes`, which are a whole array's
+	CONSTANT_TEXT,	    // `bytes` are UTF-16
+	CONSTANT_READ_ONLY, // `bytes` are there; fewer than were asked for, if no more can be read
+	CONSTANT_AMID_CODE, // likewise, in memory that the JIT can still write code to
+	CONSTANT_UNREAD,    // such bytes are there, but cannot be read
+	CONSTANT_POINTER,   // it gives the address `number`
+	CONSTANT_CASES,	    // it leads to a jump table; `bytes` are 32-bit offsets in the method
+	CONSTANT_DELEGATE,  // for the code at `number`; if that is 0, the method that `bytes` name
+	CONSTANT_KINDS,
+};
+
+struct code_constant {
+	enum constant_kind kind;
+	struct bytes bytes;
+	uint64_t number;
+};
+
 // One step from a stub towards the code that it stands for.
 struct hop {
 	uint64_t start;	    // of the stub
@@ -105,6 +140,10 @@ struct runtime_ops {
 	// symbols.
 	bool (*name_reference)(struct runtime *rt, enum reference_use use, uint64_t value,
 			       struct strbuf *out);
+	// The constants that only the runtime knows. After it program/ goes by the protection of
+	// memory. Bytes that nothing else keeps go into `storage`.
+	struct code_constant (*find_constant)(struct runtime *rt, struct constant_query query,
+					      struct arena *storage);
 
 	const struct runtime_il_ops *il;	      // runtime/il.h
 	const struct runtime_stack_ops *stack;	      // runtime/stack.h

@@ -163,6 +163,27 @@ const char *load_operands(struct loader *loader, const void *data)
 	return NULL;
 }
 
+const char *load_constants(struct loader *loader, const void *data)
+{
+	const struct db_constants *row = data;
+	struct arena *arena = &loader->saved->base.arena;
+	struct constant_query query = {schema_value(WORDS_QUESTION, row->question, UINT8_MAX),
+				       row->size, row->value};
+	struct code_constant found = {
+		schema_value(WORDS_CONSTANT, row->kind, CONSTANT_NONE),
+		{arena_memdup(arena, row->bytes.data ? row->bytes.data : (const uint8_t *)"",
+			      row->bytes.len),
+		 row->bytes.len},
+		row->number};
+	bool is_read = found.kind == CONSTANT_READ_ONLY || found.kind == CONSTANT_AMID_CODE;
+	if ((is_read && (!found.bytes.len || found.bytes.len > query.size)) ||
+	    (found.kind == CONSTANT_SEED && !found.bytes.data[0]))
+		return "its bytes do not fit its kind";
+	bytemap_insert(&loader->saved->constants, &query, sizeof(query), NULL)->value.pointer =
+		arena_memdup(arena, &found, sizeof(found));
+	return NULL;
+}
+
 static bool add_hop(struct saved_program *saved, struct saved_stub *stub, struct place_hop hop)
 {
 	bool is_next = span_extend(&stub->hops, saved->hops.len);

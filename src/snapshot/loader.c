@@ -269,6 +269,7 @@ static struct error *load_tables(sqlite3 *db, struct bytes file, enum checksum_u
 	struct contents contents = {0};
 	size_t budget = file.len;
 	struct error *err = read_contents(db, header_word(file, FORMAT_AT), &budget, &contents);
+	saved->base.info.lacks_constants = !contents.columns[DB_CONSTANTS];
 	contents.has_sums &= checksums == CHECKSUMS_CHECKED;
 	for (enum table_id i = 0; i < DB_TABLE_COUNT && !err; i++)
 		err = load_table(db, &contents, &budget,

@@ -21,6 +21,6 @@ bool span_extend(struct span *span, size_t len);
 // Each takes a row of the table of its name, and returns what is wrong with it, or NULL.
 typedef const char *row_load_fn(struct loader *loader, const void *row);
 row_load_fn load_files, load_source_lines, load_methods, load_il, load_il_handlers, load_positions,
-	load_marks, load_operands, load_stubs, load_hops;
+	load_marks, load_operands, load_constants, load_stubs, load_hops;
 row_load_fn load_threads, load_crash, load_frames, load_pins, load_profile, load_sample_threads,
 	load_sample_sites, load_sample_frames, load_samples;

@@ -50,6 +50,7 @@ static void close_saved(struct program *program)
 	vec_deinit(&saved->hops);
 	for (size_t i = 0; i < ARRAY_LEN(saved->operands); i++)
 		map_deinit(&saved->operands[i]);
+	bytemap_deinit(&saved->constants);
 	bytemap_deinit(&saved->files);
 	vec_deinit(&saved->lines);
 	stacks_deinit(&saved->stacks);
@@ -195,6 +196,14 @@ static struct reference reference(struct program *program, enum reference_use us
 	return found ? *(const struct reference *)found->pointer : (struct reference){0};
 }
 
+static struct code_constant constant(struct program *program, struct constant_query query)
+{
+	const struct bytemap_entry *found =
+		bytemap_find(&saved_of(program)->constants, &query, sizeof(query));
+	return found ? *(const struct code_constant *)found->value.pointer
+		     : (struct code_constant){0};
+}
+
 static int compare_with_stub(const void *key, const void *item)
 {
 	uint64_t address = *(const uint64_t *)key;
@@ -283,6 +292,7 @@ const struct program_source saved_source = {
 	.read_marks = read_marks,
 	.source_text = source_text,
 	.reference = reference,
+	.constant = constant,
 	.place_at = place_at,
 	.each_stub = each_stub,
 	.stacks = read_stacks,

@@ -50,6 +50,7 @@ struct saved_program {
 	VEC(struct saved_stub) stubs; // by address
 	VEC(struct place_hop) hops;
 	struct map operands[USE_MEMORY + 1]; // by value: struct reference
+	struct bytemap constants;	     // by struct constant_query: struct code_constant
 	struct bytemap files;		     // by path: struct saved_file
 	VEC(struct saved_line) lines;
 	struct stacks stacks;

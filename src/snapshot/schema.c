@@ -23,6 +23,18 @@ static const char *const uses[] = {
 	[USE_VALUE] = "value",
 	[USE_MEMORY] = "memory",
 };
+static const char *const questions[] = {
+	[ASK_VALUE] = "value",	     [ASK_MEMORY] = "memory", [ASK_TEXT] = "text",
+	[ASK_DELEGATE] = "delegate", [ASK_RESULT] = "result",
+};
+static const char *const constants[CONSTANT_KINDS] = {
+	[CONSTANT_NUMBER] = "number",	    [CONSTANT_ADDRESS] = "address",
+	[CONSTANT_SEED] = "seed",	    [CONSTANT_TABLE] = "table",
+	[CONSTANT_TEXT] = "text",	    [CONSTANT_READ_ONLY] = "read-only",
+	[CONSTANT_AMID_CODE] = "amid-code", [CONSTANT_UNREAD] = "unread",
+	[CONSTANT_POINTER] = "pointer",	    [CONSTANT_CASES] = "cases",
+	[CONSTANT_DELEGATE] = "delegate",
+};
 static const char *const marks[] = {
 	[MARK_REGION] = "region",
 	[MARK_COMMENT] = "comment",
@@ -32,10 +44,16 @@ static const char *const marks[] = {
 static const char *const errors[] = {ERROR_CODES(AS_WORD)};
 
 static const unsigned word_counts[] = {
-	[WORDS_PART] = PART_COUNT,     [WORDS_ERROR] = ARRAY_LEN(errors),
-	[WORDS_KIND] = KIND_COUNT,     [WORDS_TIER] = TIER_COUNT,
-	[WORDS_USE] = ARRAY_LEN(uses), [WORDS_MARK] = ARRAY_LEN(marks),
-	[WORDS_VIA] = VIA_PINVOKE + 1, [WORDS_ORIGIN] = ORIGIN_COUNT,
+	[WORDS_PART] = PART_COUNT,
+	[WORDS_ERROR] = ARRAY_LEN(errors),
+	[WORDS_KIND] = KIND_COUNT,
+	[WORDS_TIER] = TIER_COUNT,
+	[WORDS_USE] = ARRAY_LEN(uses),
+	[WORDS_MARK] = ARRAY_LEN(marks),
+	[WORDS_VIA] = VIA_PINVOKE + 1,
+	[WORDS_ORIGIN] = ORIGIN_COUNT,
+	[WORDS_QUESTION] = ARRAY_LEN(questions),
+	[WORDS_CONSTANT] = CONSTANT_KINDS,
 };
 
 const char *schema_word(enum vocabulary vocabulary, unsigned value)
@@ -51,6 +69,10 @@ const char *schema_word(enum vocabulary vocabulary, unsigned value)
 		return tier_name(value);
 	case WORDS_USE:
 		return uses[value];
+	case WORDS_QUESTION:
+		return questions[value];
+	case WORDS_CONSTANT:
+		return constants[value];
 	case WORDS_MARK:
 		return marks[value];
 	case WORDS_VIA:

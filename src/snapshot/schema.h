@@ -109,6 +109,14 @@ enum {
 	X(R, TEXT_OR_NULL, name, "") \
 	X(R, SMALL_OR_NULL, method, "methods")
 
+#define CONSTANTS_COLUMNS(X, R) \
+	X(R, NUMBER, value, "") \
+	X(R, TEXT, question, "") \
+	X(R, SMALL_OR_NULL, size, "") \
+	X(R, TEXT, kind, "") \
+	X(R, NUMBER_OR_NULL, number, "") \
+	X(R, BYTES_OR_NULL, bytes, "")
+
 #define STUBS_COLUMNS(X, R) \
 	X(R, NUMBER, address, "") \
 	X(R, SMALL, size, "") \
@@ -214,6 +222,7 @@ enum {
 	X(POSITIONS, positions, "method, offset") \
 	X(MARKS, marks, "method, number") \
 	X(OPERANDS, operands, "value, use") \
+	X(CONSTANTS, constants, "") \
 	X(STUBS, stubs, "address") \
 	X(HOPS, hops, "stub, number") \
 	X(THREADS, threads, "") \
@@ -249,6 +258,8 @@ enum vocabulary {
 	WORDS_KIND,
 	WORDS_TIER,
 	WORDS_USE,
+	WORDS_QUESTION,
+	WORDS_CONSTANT,
 	WORDS_MARK,
 	WORDS_VIA,
 	WORDS_ORIGIN,

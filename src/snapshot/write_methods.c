@@ -39,6 +39,17 @@ static void write_operand(void *arg, enum reference_use use, uint64_t value, str
 		writer_note_stub(writer, value);
 }
 
+static void write_constant(void *arg, struct constant_query query, struct code_constant found)
+{
+	struct writer *writer = arg;
+	bool is_new;
+	bytemap_insert(&writer->constants, &query, sizeof(query), &is_new);
+	if (is_new)
+		WRITE_ROW(writer, CONSTANTS, constants, query.value,
+			  schema_word(WORDS_QUESTION, query.question), query.size,
+			  schema_word(WORDS_CONSTANT, found.kind), found.number, found.bytes);
+}
+
 static void write_positions(struct writer *writer, uint32_t id,
 			    const struct code_positions *positions)
 {
@@ -187,7 +198,9 @@ void write_methods(struct writer *writer, const struct method_list *listed)
 {
 	struct method_writer methods = {
 		.writer = writer,
-		.listing = {.on_reference = write_operand, .on_reference_arg = writer},
+		.listing = {.on_reference = write_operand,
+			    .on_constant = write_constant,
+			    .on_reference_arg = writer},
 	};
 	vec_each (method, listed) {
 		writer_method(writer, *method);

@@ -20,6 +20,7 @@ struct writer {
 	struct id_map method_ids;	     // by the program's id
 	struct bytemap modules, files, gaps; // their ids
 	struct map operands[USE_MEMORY + 1]; // those that are written, by value
+	struct bytemap constants;	     // likewise, by struct constant_query
 	struct map stub_indexes;	     // by address
 	VEC(struct noted_stub) stubs;
 	VEC(uint64_t) source_lines; // file << 32 | line

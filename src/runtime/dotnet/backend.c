@@ -1,5 +1,6 @@
 // The table of callbacks, and the life of the state behind it.
 #include "runtime/dotnet/code.h"
+#include "runtime/dotnet/constants.h"
 #include "runtime/dotnet/declared.h"
 #include "runtime/dotnet/detect.h"
 #include "runtime/dotnet/frames.h"
@@ -40,6 +41,7 @@ static void close_runtime(struct runtime *rt)
 	struct dotnet *dn = dotnet_of(rt);
 	dotnet_il_destroy(dn->il);
 	dotnet_statics_destroy(dn->statics);
+	seeds_deinit(&dn->seeds);
 	dotnet_helpers_destroy(dn->helpers);
 	dotnet_qcalls_destroy(dn->qcalls);
 	dotnet_library_destroy(dn->library);
@@ -86,6 +88,7 @@ const struct runtime_ops dotnet_ops = {
 	.follow = dotnet_follow,
 	.each_stub = dotnet_each_stub,
 	.name_reference = dotnet_name_reference,
+	.find_constant = dotnet_find_constant,
 	.stack = &dotnet_stack_ops,
 	.il = &dotnet_il_ops,
 	.pins = &dotnet_pin_ops,

@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 
 #include "base/memo.h"
+#include "runtime/class_library.h"
 #include "runtime/dotnet/layout.h"
 
 enum {
@@ -44,6 +45,7 @@ struct dotnet {
 	struct dotnet_helpers *helpers;
 	struct dotnet_qcalls *qcalls;
 	struct dotnet_statics *statics;
+	struct seeds seeds;
 	struct dotnet_il *il;
 };
 

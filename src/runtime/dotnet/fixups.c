@@ -17,6 +17,8 @@ enum {
 	SIGNATURE_OTHER_MODULE = 0x80,
 
 	FIXUP_OTHER_MODULE = 0x80,
+	FIXUP_STRING = 0x1b,
+	FIXUP_STATIC_REFERENCES = 0x23,
 	STEPS_MAX = 4096,
 };
 
@@ -51,7 +53,7 @@ static const struct {
 	[0x17] = {OPERAND_METHOD_ROW, ""},
 	[0x18] = {OPERAND_REFERENCE_ROW, ""},
 	[0x1a] = {OPERAND_HELPER, ""},
-	[0x1b] = {OPERAND_STRING, ""},
+	[FIXUP_STRING] = {OPERAND_STRING, ""},
 	[0x1c] = {OPERAND_TYPE, "new "},
 	[0x1d] = {OPERAND_TYPE, "new "},
 	[0x1e] = {OPERAND_TYPE, "is "},
@@ -59,7 +61,7 @@ static const struct {
 	[0x20] = {OPERAND_FIELD, ""},
 	[0x21] = {OPERAND_TYPE, "static constructor of "},
 	[0x22] = {OPERAND_TYPE, "statics of "},
-	[0x23] = {OPERAND_TYPE, "static references of "},
+	[FIXUP_STATIC_REFERENCES] = {OPERAND_TYPE, "static references of "},
 	[0x24] = {OPERAND_TYPE, "thread statics of "},
 	[0x25] = {OPERAND_TYPE, "thread static references of "},
 	[0x26] = {OPERAND_TYPE, "offset of the fields of "},
@@ -339,11 +341,24 @@ bool fixup_find_definition(struct dotnet *dn, const struct dotnet_image *image,
 	return member.scope.module && member.scope.md && TOKEN_TABLE(member.token) == TABLE_METHOD;
 }
 
+static size_t read_kind(struct decoder *d)
+{
+	size_t kind = reader_u8(d->r);
+	if (kind & FIXUP_OTHER_MODULE)
+		d->outer = read_scope(d);
+	return kind & ~(size_t)FIXUP_OTHER_MODULE;
+}
+
+static bool read_string(struct decoder *d, struct bytes *units)
+{
+	uint32_t token = TOKEN(TABLE_USER_STRING, TOKEN_ROW(reader_compressed(d->r)));
+	return d->outer.md && metadata_user_string(d->outer.md, token, units);
+}
+
 static bool spell_string(struct decoder *d, struct strbuf *out)
 {
 	struct bytes units;
-	uint32_t token = TOKEN(TABLE_USER_STRING, TOKEN_ROW(reader_compressed(d->r)));
-	if (!d->outer.md || !metadata_user_string(d->outer.md, token, &units))
+	if (!read_string(d, &units))
 		return false;
 	spell_literal(units, units.len / sizeof(uint16_t), out);
 	return true;
@@ -351,10 +366,7 @@ static bool spell_string(struct decoder *d, struct strbuf *out)
 
 static bool spell_fixup(struct decoder *d, struct strbuf *out)
 {
-	size_t kind = reader_u8(d->r);
-	if (kind & FIXUP_OTHER_MODULE)
-		d->outer = read_scope(d);
-	kind &= ~(size_t)FIXUP_OTHER_MODULE;
+	size_t kind = read_kind(d);
 	if (kind >= ARRAY_LEN(fixup_kinds) || !fixup_kinds[kind].operand || d->steps++ >= STEPS_MAX)
 		return false;
 	strbuf_add(out, fixup_kinds[kind].prefix);
@@ -398,4 +410,23 @@ bool fixup_spell_import(struct dotnet *dn, const struct dotnet_image *image, uin
 	if (!spelled)
 		strbuf_truncate(out, start);
 	return spelled;
+}
+
+bool fixup_read_string(struct dotnet *dn, const struct dotnet_image *image, uint32_t signature,
+		       struct bytes *units)
+{
+	struct reader r = image_reader_at(image, signature);
+	struct decoder d = decoder_of(dn, image, &r);
+	return read_kind(&d) == FIXUP_STRING && read_string(&d, units);
+}
+
+bool fixup_spell_statics_owner(struct dotnet *dn, const struct dotnet_image *image,
+			       uint32_t signature, struct strbuf *out)
+{
+	struct reader r = image_reader_at(image, signature);
+	struct decoder d = decoder_of(dn, image, &r);
+	if (read_kind(&d) != FIXUP_STATIC_REFERENCES)
+		return false;
+	read_type(&d, d.outer, NULL, out);
+	return !r.failed;
 }

@@ -173,9 +173,60 @@ static void explain(struct idiom_site site, struct strbuf *out)
 	strbuf_add(out, meaning_of(site));
 }
 
+enum {
+	DELEGATE_ENTRY = 24,
+	THREAD_ARRAYS_END = 24, // the last offset of an array, or its length, in a thread's data
+};
+
+static bool calls(struct idiom_site site, const char *part)
+{
+	return site.step->insn.flow == X86_FLOW_CALL && site.step->name &&
+	       strcasestr(site.step->name, part);
+}
+
+static bool holds_thread_data(struct idiom_site site, ZydisRegister reg)
+{
+	struct idiom_site writer = idiom_writer(site, reg);
+	if (idiom_is(&writer.step->insn, ZYDIS_MNEMONIC_MOV, X86_REGISTER, X86_REGISTER))
+		writer = idiom_writer(writer, writer.step->insn.operands[1].reg);
+	return calls(writer, "__tls_get_addr");
+}
+
+// A type's thread statics have an index in an array of the thread's, or from .NET 9 on may lie at
+// an offset in the thread's own data. A helper takes either; optimised code uses them inline.
+static const struct x86_operand *find_id(struct idiom_site site)
+{
+	const struct x86_insn *insn = &site.step->insn;
+	const struct x86_operand *to = &insn->operands[0], *from = &insn->operands[1];
+	if (idiom_is(insn, ZYDIS_MNEMONIC_MOV, X86_REGISTER, X86_IMMEDIATE))
+		return to->reg == ZYDIS_REGISTER_EDI && calls(idiom_move(site, 1), "ThreadStatic")
+			       ? from
+			       : NULL;
+	if (idiom_is(insn, ZYDIS_MNEMONIC_ADD, X86_REGISTER, X86_IMMEDIATE))
+		return holds_thread_data(site, to->reg) ? from : NULL;
+	int index = x86_find_operand(insn, X86_MEMORY);
+	if (index < 0)
+		return NULL;
+	const struct x86_operand *memory = &insn->operands[index];
+	if (holds_thread_data(site, memory->base)) {
+		bool checks_index = idiom_is(insn, ZYDIS_MNEMONIC_CMP, X86_MEMORY, X86_IMMEDIATE) &&
+				    memory->value <= THREAD_ARRAYS_END;
+		return checks_index ? from : memory->value > THREAD_ARRAYS_END ? memory : NULL;
+	}
+	struct idiom_site load = idiom_writer(site, memory->base);
+	const struct x86_operand *array = &load.step->insn.operands[1];
+	return array->kind == X86_MEMORY && array->value <= THREAD_ARRAYS_END &&
+			       holds_thread_data(load, array->base)
+		       ? memory
+		       : NULL;
+}
+
 const struct runtime_idioms dotnet_idioms = {
 	.marks = (const char *const[]){"CORINFO_HELP_", "; Assembly listing for method",
 				       "G_M000_IG", "JIT generated code", "clr!",
 				       "JIT_WriteBarrier", ".NET ", NULL},
 	.explain = explain,
+	.find_id = find_id,
+	.counter_helper = "patchpoint",
+	.delegate_entry = DELEGATE_ENTRY,
 };

@@ -254,6 +254,7 @@ void dotnet_module_destroy(struct dotnet_module *module)
 	dotnet_image_destroy(module->precompiled);
 	pdb_destroy(module->pdb);
 	error_destroy(module->problem);
+	vec_deinit(&module->field_data);
 	free(module->copy);
 	free(module->assembly);
 	free(module->path);

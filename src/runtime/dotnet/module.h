@@ -35,6 +35,7 @@ struct dotnet_module {
 	struct pdb *pdb;
 	bool pdb_is_known;
 	struct cil_module *cil;
+	struct field_data_index field_data;
 };
 
 typedef void module_visit_fn(void *arg, struct dotnet_module *module);

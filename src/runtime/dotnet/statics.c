@@ -21,6 +21,7 @@ enum {
 	GENERIC_ENTRY_SIZE = 16,
 	GENERIC_ENTRY_FLAGS = 8,
 	GENERIC_IS_COLLECTIBLE = 8,
+	TYPE_IS_INITIALISED = 1, // in the flags of both
 	OPTIONAL_GENERIC_INDEX = 8,
 
 	BOX_OVERHEAD = 16,    // header and MethodTable
@@ -33,19 +34,23 @@ struct static_place {
 	uint64_t address, owner; // a MethodTable
 	uint32_t size, row;
 	enum place_kind kind;
+	bool is_final; // a readonly field that holds an object, in a type that is initialised
 };
 
 struct dotnet_statics {
 	VEC_OF(struct static_place);
+	struct bytemap references; // their base, by the type's name; 0 for namesakes
+	bool is_complete, has_references;
 };
 
 struct bases {
 	uint64_t references, values;
+	bool is_initialised;
 };
 
 static void add_place(struct dotnet *dn, struct static_place place)
 {
-	if (place.address)
+	if (place.address && dn->statics && !dn->statics->is_complete)
 		vec_push(dn->statics, place);
 }
 
@@ -60,17 +65,20 @@ static struct bases bases_in_module(struct dotnet *dn, uint64_t table,
 		add_place(dn, (struct static_place){local, table, 1, .kind = PLACE_MODULE_STATICS});
 		// An emitted or collectible type's statics are elsewhere, and stay unnamed.
 		uint64_t references = dotnet_word(dn, local + LOCAL_REFERENCES);
-		return type->module->origin == MODULE_EMITTED ? (struct bases){0}
-							      : (struct bases){references, local};
+		uint8_t flags = target_u8(dn->target, local + LOCAL_TYPE_FLAGS + type->row - 1);
+		return type->module->origin == MODULE_EMITTED
+			       ? (struct bases){0}
+			       : (struct bases){references, local, flags & TYPE_IS_INITIALISED};
 	}
 	uint64_t index =
 		dotnet_word(dn, dotnet_optional_members(dn, table) + OPTIONAL_GENERIC_INDEX);
 	uint64_t entry = dotnet_word(dn, local + LOCAL_GENERIC_TYPES) + index * GENERIC_ENTRY_SIZE;
+	uint32_t flags = target_u32(dn->target, entry + GENERIC_ENTRY_FLAGS);
 	if (index >= dotnet_word(dn, local + LOCAL_GENERIC_COUNT) ||
-	    (target_u32(dn->target, entry + GENERIC_ENTRY_FLAGS) & GENERIC_IS_COLLECTIBLE))
+	    (flags & GENERIC_IS_COLLECTIBLE))
 		return (struct bases){0};
 	uint64_t block = dotnet_word(dn, entry);
-	return (struct bases){dotnet_word(dn, block), block};
+	return (struct bases){dotnet_word(dn, block), block, flags & TYPE_IS_INITIALISED};
 }
 
 static struct bases bases_of_type(struct dotnet *dn, uint64_t table)
@@ -81,35 +89,58 @@ static struct bases bases_of_type(struct dotnet *dn, uint64_t table)
 		return (struct bases){0};
 	add_place(dn, (struct static_place){auxiliary, table, 1, .kind = PLACE_FLAGS});
 	add_place(dn, (struct static_place){info, table, INFO_SIZE, .kind = PLACE_TYPE_STATICS});
-	return (struct bases){
-		dotnet_word(dn, info + INFO_REFERENCES) & ~(uint64_t)INFO_NOT_INITIALISED,
-		dotnet_word(dn, info + INFO_VALUES) & ~(uint64_t)INFO_NOT_INITIALISED};
+	uint64_t references = dotnet_word(dn, info + INFO_REFERENCES);
+	return (struct bases){references & ~(uint64_t)INFO_NOT_INITIALISED,
+			      dotnet_word(dn, info + INFO_VALUES) & ~(uint64_t)INFO_NOT_INITIALISED,
+			      !(references & INFO_NOT_INITIALISED)};
 }
 
-static void add_field(struct dotnet *dn, uint64_t table, struct bases bases,
-		      const struct dotnet_field *field)
+static struct bases bases_of(struct dotnet *dn, uint64_t table)
 {
-	bool is_struct = field->element == ELEMENT_VALUE_TYPE;
-	uint64_t base =
-		is_struct || field->element == ELEMENT_CLASS ? bases.references : bases.values;
+	struct dotnet_type type;
+	if (!dotnet_is_pointer(table) || !dotnet_read_type(dn, table, &type))
+		return (struct bases){0};
+	return dn->layout.major == 8 ? bases_in_module(dn, table, &type) : bases_of_type(dn, table);
+}
+
+// 0 if it has no place among the type's statics.
+static uint64_t address_of(struct bases bases, const struct dotnet_field *field)
+{
+	bool is_object = field->element == ELEMENT_VALUE_TYPE || field->element == ELEMENT_CLASS;
+	uint64_t base = is_object ? bases.references : bases.values;
 	if (!base || field->is_per_thread || field->is_in_image || field->offset >= OFFSET_MAX)
+		return 0;
+	return base + field->offset;
+}
+
+static void add_field(struct dotnet *dn, const struct metadata *md, uint64_t table,
+		      struct bases bases, const struct dotnet_field *field)
+{
+	struct static_place place = {
+		.address = address_of(bases, field),
+		.owner = table,
+		.size = 1,
+		.row = field->row,
+		.is_final = bases.is_initialised && field->element == ELEMENT_CLASS &&
+			    (metadata_cell(md, COL_FIELD_FLAGS, field->row) & FIELD_INIT_ONLY),
+	};
+	if (!place.address)
 		return;
-	struct static_place place = {base + field->offset, table, 1, field->row, PLACE_FIELD};
 	add_place(dn, place);
+	bool is_struct = field->element == ELEMENT_VALUE_TYPE;
 	// A struct lives in a box, and code has the address of its contents.
 	uint64_t box = is_struct ? dotnet_word(dn, place.address) : 0;
 	uint64_t size = dotnet_object_size(dn, box);
 	if (size > BOX_OVERHEAD && size < OFFSET_MAX)
 		add_place(dn, (struct static_place){box + WORD_SIZE, table,
 						    (uint32_t)size - BOX_OVERHEAD, field->row,
-						    PLACE_FIELD});
+						    .kind = PLACE_FIELD});
 }
 
 static void add_type(void *arg, uint64_t table)
 {
 	struct dotnet *dn = arg;
-	struct dotnet_type type;
-	if (!dotnet_is_pointer(table) || !dotnet_read_type(dn, table, &type))
+	if (!dotnet_is_pointer(table))
 		return;
 	struct dotnet_fields fields = dotnet_fields_of(dn, table);
 	struct bases bases;
@@ -118,10 +149,9 @@ static void add_type(void *arg, uint64_t table)
 		if (!field.is_static)
 			continue;
 		if (!has_bases)
-			bases = dn->layout.major == 8 ? bases_in_module(dn, table, &type)
-						      : bases_of_type(dn, table);
+			bases = bases_of(dn, table);
 		has_bases = true;
-		add_field(dn, table, bases, &field);
+		add_field(dn, fields.md, table, bases, &field);
 	}
 }
 
@@ -168,17 +198,76 @@ static bool spell_place(struct dotnet *dn, const struct static_place *place, str
 	return true;
 }
 
-bool dotnet_spell_static(struct dotnet *dn, uint64_t address, struct strbuf *out)
+static struct dotnet_statics *indexed(struct dotnet *dn)
 {
 	if (!dn->statics) {
 		dn->statics = xcalloc(1, sizeof(*dn->statics));
 		dotnet_each_module(dn, add_module, dn);
 		vec_sort(dn->statics, compare_places);
+		dn->statics->is_complete = true;
 	}
-	const struct static_place *place =
-		dn->statics->len ? bsearch(&address, dn->statics->items, dn->statics->len,
-					   sizeof(*place), find_place)
-				 : NULL;
+	return dn->statics;
+}
+
+static const struct static_place *place_at(struct dotnet *dn, uint64_t address)
+{
+	const struct dotnet_statics *statics = indexed(dn);
+	return statics->len ? bsearch(&address, statics->items, statics->len,
+				      sizeof(*statics->items), find_place)
+			    : NULL;
+}
+
+bool dotnet_static_is_final(struct dotnet *dn, uint64_t address)
+{
+	const struct static_place *place = place_at(dn, address);
+	return place && place->is_final;
+}
+
+uint64_t dotnet_static_address(struct dotnet *dn, const struct dotnet_module *module,
+			       uint32_t type_row, const char *name)
+{
+	uint64_t table =
+		dotnet_row_map_find(dn, module->address + dn->layout.module_types, type_row);
+	struct dotnet_fields fields = dotnet_fields_of(dn, table);
+	for (struct dotnet_field field; dotnet_fields_next(dn, &fields, &field);)
+		if (field.is_static &&
+		    strcmp(metadata_string(fields.md, COL_FIELD_NAME, field.row), name) == 0)
+			return address_of(bases_of(dn, table), &field);
+	return 0;
+}
+
+static void index_references(struct dotnet *dn, struct dotnet_statics *statics)
+{
+	struct strbuf name = {0};
+	uint64_t previous = 0;
+	statics->has_references = true;
+	vec_each (place, statics) {
+		if (place->kind != PLACE_FIELD || place->owner == previous)
+			continue;
+		previous = place->owner;
+		strbuf_truncate(&name, 0);
+		dotnet_spell_type(dn, place->owner, &name);
+		bool is_new;
+		union map_value *known =
+			&bytemap_insert(&statics->references, name.data, name.len, &is_new)->value;
+		uint64_t base = bases_of(dn, place->owner).references;
+		known->number = is_new || known->number == base ? base : 0;
+	}
+	strbuf_deinit(&name);
+}
+
+uint64_t dotnet_static_references_of(struct dotnet *dn, const char *type)
+{
+	struct dotnet_statics *statics = indexed(dn);
+	if (!statics->has_references)
+		index_references(dn, statics);
+	const struct bytemap_entry *known = bytemap_find(&statics->references, type, strlen(type));
+	return known ? known->value.number : 0;
+}
+
+bool dotnet_spell_static(struct dotnet *dn, uint64_t address, struct strbuf *out)
+{
+	const struct static_place *place = place_at(dn, address);
 	if (!place || !spell_place(dn, place, out))
 		return false;
 	if (place->kind == PLACE_FIELD && address > place->address)
@@ -188,7 +277,9 @@ bool dotnet_spell_static(struct dotnet *dn, uint64_t address, struct strbuf *out
 
 void dotnet_statics_destroy(struct dotnet_statics *statics)
 {
-	if (statics)
-		vec_deinit(statics);
+	if (!statics)
+		return;
+	bytemap_deinit(&statics->references);
+	vec_deinit(statics);
 	free(statics);
 }

@@ -17,3 +17,6 @@ bool mono_aot_spell_patch(struct mono *mono, const struct mono_aot *aot, struct 
 			  struct strbuf *out);
 // The precompiled code of the plain method that such a description names; 0 for anything else.
 uint64_t mono_aot_callee(struct mono *mono, const struct mono_aot *aot, struct reader r);
+// What a slot of the GOT leads to, if that is a constant.
+struct code_constant mono_aot_slot_constant(struct mono *mono, const struct mono_aot *aot,
+					    uint32_t slot, struct arena *storage);

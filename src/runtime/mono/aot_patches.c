@@ -2,7 +2,13 @@
 #include "runtime/mono/aot_decoder.h"
 #include "runtime/mono/aot_names.h"
 
-enum { PATCH_OF_CALL = 3 };
+enum {
+	PATCH_OF_CALL = 3,
+	PATCH_OF_SWITCH = 7,
+	PATCH_OF_STATIC = 14,
+	PATCH_OF_STRING = 15,
+	PATCH_OF_DATA = 27,
+};
 
 enum operand { NOTHING, A_METHOD, A_CLASS, A_FIELD, A_STRING, A_TYPE_TOKEN, A_HELPER, A_FETCH };
 
@@ -16,12 +22,12 @@ static const struct {
 	[4] = {"", A_METHOD, ""},
 	[5] = {"method ", A_METHOD, ""},
 	[6] = {"JIT helper ", A_HELPER, ""},
-	[7] = {"jump table", NOTHING, ""},
+	[PATCH_OF_SWITCH] = {"jump table", NOTHING, ""},
 	[10] = {"class ", A_CLASS, ""},
 	[12] = {"field ", A_FIELD, ""},
 	[13] = {"vtable of ", A_CLASS, ""},
-	[14] = {"static ", A_FIELD, ""},
-	[15] = {"", A_STRING, ""},
+	[PATCH_OF_STATIC] = {"static ", A_FIELD, ""},
+	[PATCH_OF_STRING] = {"", A_STRING, ""},
 	[17] = {"typeof(", A_TYPE_TOKEN, ")"},
 	[21] = {"interface id of ", A_CLASS, ""},
 	[22] = {"interface id of ", A_CLASS, ""},
@@ -57,11 +63,16 @@ static void add_field(struct aot_decoder *d, struct reader *r, struct strbuf *ou
 	strbuf_printf(out, ".%s", md ? metadata_string(md, COL_FIELD_NAME, row) : "?");
 }
 
-static void add_literal(struct aot_decoder *d, struct reader *r, struct strbuf *out)
+static bool read_literal(struct aot_decoder *d, struct reader *r, struct bytes *units)
 {
 	const struct metadata *md = aot_speller(d, aot_image(d, mono_aot_value(r))).md;
+	return md && metadata_user_string(md, TOKEN(TABLE_USER_STRING, mono_aot_value(r)), units);
+}
+
+static void add_literal(struct aot_decoder *d, struct reader *r, struct strbuf *out)
+{
 	struct bytes units;
-	if (md && metadata_user_string(md, TOKEN(TABLE_USER_STRING, mono_aot_value(r)), &units))
+	if (read_literal(d, r, &units))
 		mono_spell_literal(units, out);
 	else
 		r->failed = true;
@@ -131,4 +142,47 @@ uint64_t mono_aot_callee(struct mono *mono, const struct mono_aot *aot, struct r
 	    TOKEN_TABLE(callee.token) != TABLE_METHOD)
 		return 0;
 	return mono_aot_code_of(mono, callee.image, TOKEN_ROW(callee.token));
+}
+
+static struct code_constant read_cases(struct reader *r, struct arena *storage)
+{
+	uint32_t count = mono_aot_value(r);
+	if (count > reader_left(r))
+		return (struct code_constant){0};
+	uint32_t *offsets = arena_alloc(storage, count, sizeof(*offsets));
+	for (uint32_t i = 0; i < count; i++)
+		offsets[i] = mono_aot_value(r);
+	return (struct code_constant){
+		.kind = CONSTANT_CASES,
+		.bytes = {(const uint8_t *)offsets, count * sizeof(*offsets)}};
+}
+
+static const struct field_data *read_data(struct aot_decoder *d, struct reader *r, uint32_t type)
+{
+	struct strbuf unused = {0};
+	struct mono_image *image = type == PATCH_OF_DATA ? aot_image(d, mono_aot_value(r))
+							 : aot_add_class(d, r, true, &unused).image;
+	strbuf_deinit(&unused);
+	return field_data_of(mono_image_data(d->mono, image), TOKEN_ROW(mono_aot_value(r)));
+}
+
+struct code_constant mono_aot_slot_constant(struct mono *mono, const struct mono_aot *aot,
+					    uint32_t slot, struct arena *storage)
+{
+	struct aot_decoder d = {.mono = mono, .aot = aot};
+	struct reader r = mono_aot_slot_details(aot, slot);
+	uint32_t type = mono_aot_value(&r);
+	struct code_constant found = {0};
+	if (type == PATCH_OF_SWITCH)
+		found = read_cases(&r, storage);
+	if (type == PATCH_OF_STRING && read_literal(&d, &r, &found.bytes))
+		found.kind = CONSTANT_TEXT;
+	if (type == PATCH_OF_DATA || type == PATCH_OF_STATIC)
+		found = constant_of_field(read_data(&d, &r, type), 0,
+					  (struct constant_query){.question = ASK_VALUE});
+	// A slot is filled once, when a method that uses it first runs.
+	uint64_t content = mono_word(mono, aot->got, 8 * (uint64_t)slot);
+	if (type == PATCH_OF_STATIC && !found.kind && content)
+		found = (struct code_constant){.kind = CONSTANT_POINTER, .number = content};
+	return r.failed ? (struct code_constant){0} : found;
 }

@@ -1,6 +1,8 @@
 // The idioms of Mono's JIT, as mono/mini/method-to-ir.c and mini-amd64.c make them in Mono 6.
 #include "runtime/mono/idioms.h"
 
+#include "runtime/mono/layout.h"
+
 #include "x86/shorthand.h"
 
 enum { STRING_LENGTH_OFFSET = 0x10, ARRAY_LENGTH_OFFSET = 0x18, CARD_SHIFT = 9 };
@@ -114,7 +116,78 @@ static void explain(struct idiom_site site, struct strbuf *out)
 	strbuf_add(out, meaning_of(site));
 }
 
+// How many loads ago the register's value came from thread-local storage; 0 if it did not.
+static unsigned loads_from_thread(struct idiom_site site, ZydisRegister reg)
+{
+	enum { LOADS_MAX = 3 };
+	for (unsigned loads = 1; loads <= LOADS_MAX; loads++) {
+		site = idiom_writer(site, reg);
+		const struct x86_insn *insn = &site.step->insn;
+		if (!idiom_is(insn, ZYDIS_MNEMONIC_MOV, X86_REGISTER, X86_MEMORY))
+			return 0;
+		if (insn->operands[1].segment == ZYDIS_REGISTER_FS)
+			return loads;
+		reg = insn->operands[1].base;
+	}
+	return 0;
+}
+
+static bool was_loaded_from(struct idiom_site site, ZydisRegister reg, int64_t offset)
+{
+	return idiom_is_field(&idiom_writer(site, reg).step->insn.operands[1], offset);
+}
+
+// A test for an interface compares its id with the vtable's highest, then reads its bit.
+static bool compares_interface_id(struct idiom_site site)
+{
+	const struct x86_insn *insn = &site.step->insn;
+	return idiom_is(insn, ZYDIS_MNEMONIC_CMP, X86_REGISTER, X86_IMMEDIATE) &&
+	       was_loaded_from(site, insn->operands[0].reg, VTABLE_LAST_INTERFACE) &&
+	       idiom_insn(site, 1)->mnemonic == ZYDIS_MNEMONIC_JB;
+}
+
+static bool reads_interface_bits(struct idiom_site site)
+{
+	const struct x86_operand *from = &site.step->insn.operands[1];
+	return from->kind == X86_MEMORY && from->size == 1 &&
+	       was_loaded_from(site, from->base, VTABLE_INTERFACE_BITS) &&
+	       idiom_insn(site, 1)->mnemonic == ZYDIS_MNEMONIC_AND;
+}
+
+// A throw passes its distance from the check, which ids of another width change.
+static bool passes_throw_distance(struct idiom_site site)
+{
+	const struct x86_insn *insn = &site.step->insn;
+	if (!idiom_is(insn, ZYDIS_MNEMONIC_MOV, X86_REGISTER, X86_IMMEDIATE) ||
+	    insn->operands[0].reg != ZYDIS_REGISTER_ESI)
+		return false;
+	struct idiom_site next = idiom_move(site, 1);
+	if (next.step->insn.flow == X86_FLOW_JUMP)
+		next = idiom_follow(next);
+	const char *callee = idiom_move(next, 1).step->name;
+	return callee && strstr(callee, "throw_corlib_exception");
+}
+
+// A thread static is found by its thread, that thread's list of blocks, a block, and an offset.
+static const struct x86_operand *find_id(struct idiom_site site)
+{
+	enum { TO_BLOCKS = 2, TO_BLOCK = 3 };
+	const struct x86_insn *insn = &site.step->insn;
+	const struct x86_operand *to = &insn->operands[0], *from = &insn->operands[1];
+	int memory = x86_find_operand(insn, X86_MEMORY);
+	if (memory >= 0 && loads_from_thread(site, insn->operands[memory].base) >= TO_BLOCKS)
+		return &insn->operands[memory];
+	bool is_id = (idiom_is(insn, ZYDIS_MNEMONIC_ADD, X86_REGISTER, X86_IMMEDIATE) &&
+		      loads_from_thread(site, to->reg) == TO_BLOCK) ||
+		     compares_interface_id(site) || reads_interface_bits(site) ||
+		     (from->kind == X86_IMMEDIATE && reads_interface_bits(idiom_move(site, -1))) ||
+		     passes_throw_distance(site);
+	return is_id ? from : NULL;
+}
+
 const struct runtime_idioms mono_idioms = {
 	.marks = (const char *const[]){"*** ASM for ", "<BB>:", "(code length ", "Mono ", NULL},
 	.explain = explain,
+	.find_id = find_id,
+	.delegate_entry = DELEGATE_ENTRY,
 };

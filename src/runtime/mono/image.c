@@ -58,6 +58,15 @@ const struct metadata *mono_image_metadata(struct mono *mono, struct mono_image 
 	return metadata_rows(&image->md, TABLE_MODULE) ? &image->md : NULL;
 }
 
+const struct field_data_index *mono_image_data(struct mono *mono, struct mono_image *image)
+{
+	static const struct field_data_index none;
+	if (!mono_image_metadata(mono, image))
+		return &none;
+	field_data_index_build(&image->field_data, &image->pe, &image->md);
+	return &image->field_data;
+}
+
 bool mono_map_file(void *arg, const char *path, struct bytes *ret)
 {
 	const struct mono *mono = arg;
@@ -154,10 +163,11 @@ struct mono_image *mono_image_named(struct mono *mono, const char *assembly)
 void mono_images_deinit(struct mono *mono)
 {
 	for (size_t i = 0; i < mono->images.cap; i++) {
-		const struct mono_image *image = mono->images.slots[i].value.pointer;
+		struct mono_image *image = mono->images.slots[i].value.pointer;
 		if (mono->images.slots[i].used) {
 			pdb_destroy(image->pdb);
 			mdb_destroy(image->mdb);
+			vec_deinit(&image->field_data);
 		}
 	}
 	map_deinit(&mono->images);

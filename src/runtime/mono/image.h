@@ -22,7 +22,8 @@ struct mono_image {
 	struct pdb *pdb;
 	struct mdb *mdb;
 
-	struct cil_module *module; // types.c fills this
+	struct cil_module *module;	    // types.c fills this
+	struct field_data_index field_data; // and mono_image_data() this
 };
 
 // Where a method is declared. `image` is NULL for a wrapper.
@@ -36,13 +37,11 @@ struct mono_image *mono_image_at(struct mono *mono, uint64_t address);
 struct mono_image *mono_image_of_class(struct mono *mono, uint64_t class);
 // NULL if it has none that can be read. `image` may be NULL.
 const struct metadata *mono_image_metadata(struct mono *mono, struct mono_image *image);
+// Never NULL, though `image` may be.
+const struct field_data_index *mono_image_data(struct mono *mono, struct mono_image *image);
 // Replaces the contents of `out` with the lines of a MethodDef row.
 void mono_image_lines(struct mono *mono, struct mono_image *image, uint32_t row,
 		      struct il_lines *out);
-
-struct mono_images {
-	VEC_OF(struct mono_image *);
-};
 
 // Appends each module of each domain, once.
 void mono_list_images(struct mono *mono, struct mono_images *out);

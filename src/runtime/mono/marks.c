@@ -1,7 +1,5 @@
 #include "runtime/mono/marks.h"
 
-#include <float.h>
-
 #include "runtime/mono/helpers.h"
 #include "runtime/mono/methods.h"
 #include "runtime/mono/names.h"
@@ -47,17 +45,9 @@ static void mark_data(struct marking *m, size_t offset, size_t end, const char *
 static void mark_constant(struct marking *m, const struct x86_insn *user, size_t offset)
 {
 	size_t size = MIN(user->operands[1].size, m->method->size - offset);
-	double value = 0;
-	float single = 0;
 	uint64_t pointer = 0;
 	struct strbuf text = {0};
-	if (user->mnemonic == ZYDIS_MNEMONIC_MOVSD && size == sizeof(value)) {
-		memcpy(&value, m->bytes.data + offset, size);
-		strbuf_printf(&text, "%.*g", DBL_DIG, value);
-	} else if (user->mnemonic == ZYDIS_MNEMONIC_MOVSS && size == sizeof(single)) {
-		memcpy(&single, m->bytes.data + offset, size);
-		strbuf_printf(&text, "%.*g", FLT_DIG + 1, single);
-	} else if (size == sizeof(pointer)) {
+	if (size == sizeof(pointer) && user->mnemonic != ZYDIS_MNEMONIC_MOVSD) {
 		memcpy(&pointer, m->bytes.data + offset, size);
 		mono_name_reference(&m->mono->base, USE_VALUE, pointer, &text);
 	}

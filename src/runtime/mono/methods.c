@@ -252,7 +252,11 @@ static uint64_t domain_of_code(struct mono *mono, uint64_t address)
 
 uint64_t mono_find_code(struct mono *mono, uint64_t method, uint64_t caller)
 {
-	uint64_t domain = domain_of_code(mono, caller);
+	return mono_code_in_domain(mono, method, domain_of_code(mono, caller));
+}
+
+uint64_t mono_code_in_domain(struct mono *mono, uint64_t method, uint64_t domain)
+{
 	struct mono_entry entry;
 	if (mono_entry_of_method(mono, domain, method, &entry))
 		return entry.start;

@@ -30,3 +30,4 @@ struct mono_origin mono_code_origin(struct mono *mono, const struct mono_code *c
 // Where calls of a MonoMethod go, or 0 if it has no code of its own yet. `caller` is code of the
 // domain in question.
 uint64_t mono_find_code(struct mono *mono, uint64_t method, uint64_t caller);
+uint64_t mono_code_in_domain(struct mono *mono, uint64_t method, uint64_t domain);

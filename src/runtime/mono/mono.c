@@ -1,6 +1,7 @@
 // Mono 6.8 and 6.12, stand-alone or embedded, read with no symbols but the exported ones.
 #include "runtime/mono/mono.h"
 
+#include "runtime/mono/constants.h"
 #include "runtime/mono/idioms.h"
 #include "runtime/mono/il.h"
 #include "runtime/mono/launch.h"
@@ -19,6 +20,8 @@ static void close_mono(struct runtime *rt)
 	mono_il_destroy(mono->il);
 	cil_world_destroy(mono->world);
 	mono_references_destroy(mono->references);
+	seeds_deinit(&mono->seeds);
+	vec_deinit(&mono->loaded_images);
 	mono_aot_deinit(mono);
 	mono_images_deinit(mono);
 	x86_cache_deinit(&mono->decoded);
@@ -67,6 +70,7 @@ const struct runtime_ops mono_ops = {
 	.follow = mono_follow,
 	.each_stub = mono_each_stub,
 	.name_reference = mono_name_reference,
+	.find_constant = mono_find_constant,
 	.il = &mono_il_ops,
 	.stack = &mono_stack_ops,
 	.pins = &mono_pin_ops,

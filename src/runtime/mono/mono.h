@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/memo.h"
+#include "runtime/class_library.h"
 #include "runtime/mono/layout.h"
 #include "runtime/runtime.h"
 #include "x86/cache.h"
@@ -22,6 +23,10 @@ struct mono_release {
 
 struct mono_domains {
 	VEC_OF(uint64_t);
+};
+
+struct mono_images {
+	VEC_OF(struct mono_image *);
 };
 
 // Something that is found by a scan. It may not be there yet while Mono starts.
@@ -57,7 +62,9 @@ struct mono {
 	struct map modules_seen;	      // aot.c: the ELF modules that it has looked at
 	struct mono_search helpers;	      // helpers.c: the array of MonoJitICallInfo
 	struct mono_references *references;   // references.c
-	struct cil_world *world;	      // types.c, as are the next two
+	struct seeds seeds;		      // constants.c, as is the next
+	struct mono_images loaded_images;
+	struct cil_world *world; // types.c, as are the next two
 	unsigned type_depth, type_steps;
 	struct mono_il *il;		 // il.c
 	struct mono_search unwind_cache; // unwind.c: the variable

@@ -14,7 +14,7 @@ enum { SHARED_SLOTS_MAX = 1024 };
 
 // The static fields of one class in one domain.
 struct statics {
-	uint64_t start, size, class;
+	uint64_t start, size, class, vtable;
 };
 
 struct mono_references {
@@ -46,7 +46,8 @@ static void index_statics(struct mono *mono, uint64_t domain)
 	vec_each (vtable, &vtables) {
 		if (!(mono_u8(mono, *vtable, VTABLE_BITS) & VTABLE_HAS_STATICS))
 			continue;
-		struct statics statics = {.class = mono_word(mono, *vtable, VTABLE_CLASS)};
+		struct statics statics = {.class = mono_word(mono, *vtable, VTABLE_CLASS),
+					  .vtable = *vtable};
 		uint64_t slots = mono_u32(mono, statics.class, MONO_CLASS_VTABLE_SLOTS);
 		statics.start = mono_word(mono, *vtable, VTABLE_SLOTS + 8 * slots);
 		statics.size = mono_u32(mono, statics.class, MONO_CLASS_DATA_SIZE);
@@ -139,7 +140,7 @@ static int find_statics(const void *key, const void *item)
 	return address < statics->start ? -1 : address - statics->start >= statics->size;
 }
 
-static bool name_static(struct mono *mono, uint64_t address, struct strbuf *out)
+bool mono_static_at(struct mono *mono, uint64_t address, struct mono_static *ret)
 {
 	const struct mono_references *index = indexed(mono);
 	const struct statics *statics =
@@ -160,12 +161,34 @@ static bool name_static(struct mono *mono, uint64_t address, struct strbuf *out)
 		}
 		field += MONO_FIELD_SIZE;
 	}
-	if (!best)
+	*ret = (struct mono_static){best, inside, statics->vtable};
+	return best;
+}
+
+void mono_find_statics(struct mono *mono, const char *class, const char *name,
+		       struct mono_words *out)
+{
+	vec_each (statics, &indexed(mono)->statics) {
+		uint64_t field;
+		if (!mono_class_is_named(mono, statics->class, class))
+			continue;
+		for (uint32_t left = mono_class_fields(mono, statics->class, &field); left > 0;
+		     left--, field += MONO_FIELD_SIZE)
+			if (mono_text_is(mono, field, MONO_FIELD_NAME, name))
+				vec_push(out,
+					 statics->start + mono_u32(mono, field, MONO_FIELD_OFFSET));
+	}
+}
+
+static bool name_static(struct mono *mono, uint64_t address, struct strbuf *out)
+{
+	struct mono_static found;
+	if (!mono_static_at(mono, address, &found))
 		return false;
 	strbuf_add(out, "static ");
-	mono_spell_field(mono, best, out);
-	if (inside)
-		strbuf_printf(out, "+0x%" PRIx64, inside);
+	mono_spell_field(mono, found.field, out);
+	if (found.inside)
+		strbuf_printf(out, "+0x%" PRIx64, found.inside);
 	return true;
 }
 

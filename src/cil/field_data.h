@@ -1,0 +1,30 @@
+// The data that a compiler puts into an assembly for array initializers, ReadOnlySpan tables and
+// u8 literals: static fields with an RVA (ECMA-335 II.16.3). Only read-only fields count.
+#pragma once
+
+#include "base/vec.h"
+#include "cil/metadata.h"
+#include "cil/pe.h"
+
+struct field_data {
+	uint32_t row; // of the Field table
+	uint32_t rva;
+	struct bytes bytes; // in the image
+};
+
+// Zero is empty.
+struct field_data_index {
+	VEC_OF(struct field_data); // by RVA
+	const uint8_t *image;
+	bool is_built;
+};
+
+// Does nothing the second time.
+void field_data_index_build(struct field_data_index *index, const struct pe_image *pe,
+			    const struct metadata *md);
+// The field that covers `position`, or NULL. That is an RVA if `layout` is PE_MAPPED, and otherwise
+// an offset in the file. `inside` gets the offset in the field.
+const struct field_data *field_data_at(const struct field_data_index *index, enum pe_layout layout,
+				       uint64_t position, uint64_t *inside);
+// NULL if the field has none.
+const struct field_data *field_data_of(const struct field_data_index *index, uint32_t row);

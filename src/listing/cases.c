@@ -1,0 +1,275 @@
+#include "listing/cases.h"
+
+#include "listing/constants.h"
+
+enum {
+	SEQUENCE_MAX = 16, // instructions from the check of the index to the jump
+	CASES_MAX = 1 << 16,
+	CASES_NAMED_MAX = 64,
+	ENTRIES_PER_READ = 8,
+};
+
+struct value {
+	enum {
+		UNKNOWN,
+		INDEX,	     // below `count`, before any scaling
+		ADDRESS,     // `table`
+		ENTRY_PLACE, // `table`, plus an index
+		ENTRY,	     // read from there, plus `base`
+	} kind;
+	bool is_in_slot; // `table` is the address of a slot that points to it
+	bool is_signed;
+	uint16_t entry_size;
+	uint32_t count; // 0 if it is not known
+	uint64_t table, base;
+};
+
+struct switch_site {
+	struct listing *listing;
+	struct program *program;
+	struct value registers[X86_GPR_COUNT];
+};
+
+// A loop may load the table's address once, before it starts.
+static struct value only_value_of(const struct listing *listing, enum x86_gpr gpr)
+{
+	struct value value = {0};
+	vec_each (row, &listing->rows) {
+		if (!x86_writes(&row->insn, gpr) || row->insn.mnemonic == ZYDIS_MNEMONIC_POP)
+			continue;
+		if (value.kind || row->insn.mnemonic != ZYDIS_MNEMONIC_LEA ||
+		    !x86_memory_address(&row->insn, &value.table))
+			return (struct value){0};
+		value.kind = ADDRESS;
+	}
+	return value;
+}
+
+static struct value value_in(const struct switch_site *site, ZydisRegister reg)
+{
+	enum x86_gpr gpr = x86_gpr_of(reg);
+	return gpr == X86_NO_GPR ? (struct value){0} : site->registers[gpr];
+}
+
+static struct value entry_at(const struct switch_site *site, const struct x86_operand *memory)
+{
+	struct value place = value_in(site, memory->base), index = value_in(site, memory->index);
+	if (memory->index && memory->scale == memory->size) {
+		if (!memory->base)
+			place.kind = ADDRESS;
+		else if (!place.kind)
+			place = only_value_of(site->listing, x86_gpr_of(memory->base));
+		place.kind = place.kind == ADDRESS ? ENTRY_PLACE : UNKNOWN;
+		place.count = index.kind == INDEX ? index.count : 0;
+	} else if (memory->index) {
+		place.kind = UNKNOWN;
+	}
+	if (place.kind != ENTRY_PLACE || (memory->size != 4 && memory->size != 8) ||
+	    (place.is_in_slot && memory->value))
+		return (struct value){0};
+	place.kind = ENTRY;
+	place.table += (uint64_t)memory->value;
+	place.entry_size = memory->size;
+	return place;
+}
+
+static struct value sum_of(const struct switch_site *site, const struct x86_insn *insn)
+{
+	struct value a = value_in(site, insn->operands[0].reg);
+	struct value b = value_in(site, insn->operands[1].reg);
+	if (a.kind == ENTRY && !b.kind)
+		b = only_value_of(site->listing, x86_gpr_of(insn->operands[1].reg));
+	struct value address = a.kind == ADDRESS ? a : b, other = a.kind == ADDRESS ? b : a;
+	if (address.kind != ADDRESS || other.kind == ADDRESS || other.kind == ENTRY_PLACE)
+		return (struct value){0};
+	if (other.kind == ENTRY) {
+		other.base += address.table;
+		return address.is_in_slot ? (struct value){0} : other;
+	}
+	address.kind = ENTRY_PLACE;
+	address.count = other.count;
+	return address;
+}
+
+static struct value result_of(const struct switch_site *site, const struct x86_insn *insn)
+{
+	const struct x86_operand *from = &insn->operands[1];
+	struct value value = {ADDRESS, .table = (uint64_t)from->value};
+	switch (insn->mnemonic) {
+	case ZYDIS_MNEMONIC_LEA:
+		return x86_memory_address(insn, &value.table) ? value : (struct value){0};
+	case ZYDIS_MNEMONIC_SHL:
+		value = value_in(site, insn->operands[0].reg);
+		return value.kind == INDEX ? value : (struct value){0};
+	case ZYDIS_MNEMONIC_ADD:
+		return from->kind == X86_REGISTER ? sum_of(site, insn) : (struct value){0};
+	case ZYDIS_MNEMONIC_MOV:
+	case ZYDIS_MNEMONIC_MOVSXD:
+		if (from->kind != X86_MEMORY)
+			return from->kind == X86_IMMEDIATE ? value : value_in(site, from->reg);
+		value.is_in_slot = true;
+		if (x86_memory_address(insn, &value.table))
+			return value;
+		value = entry_at(site, from);
+		value.is_signed = insn->mnemonic == ZYDIS_MNEMONIC_MOVSXD;
+		return value;
+	default:
+		return (struct value){0};
+	}
+}
+
+static void note_bound(struct switch_site *site, const struct x86_insn *compare,
+		       const struct x86_insn *branch)
+{
+	enum x86_gpr gpr = x86_gpr_of(compare->operands[0].reg);
+	uint64_t limit = (uint64_t)compare->operands[1].value;
+	if (compare->mnemonic == ZYDIS_MNEMONIC_CMP && compare->operands[1].kind == X86_IMMEDIATE &&
+	    gpr != X86_NO_GPR && limit < CASES_MAX &&
+	    (branch->mnemonic == ZYDIS_MNEMONIC_JNBE || branch->mnemonic == ZYDIS_MNEMONIC_JNB))
+		site->registers[gpr] =
+			(struct value){INDEX, .count = (uint32_t)limit +
+						       (branch->mnemonic == ZYDIS_MNEMONIC_JNBE)};
+}
+
+static struct value destination_of(struct switch_site *site, const struct listing_row *jump)
+{
+	const struct listing_row *row = jump;
+	while (row > site->listing->rows.items && jump - row < SEQUENCE_MAX && !row->label &&
+	       (row[-1].insn.flow == X86_FLOW_NEXT || row[-1].insn.flow == X86_FLOW_CONDITIONAL))
+		row--;
+	memset(site->registers, 0, sizeof(site->registers));
+	for (; row < jump; row++) {
+		const struct x86_insn *insn = &row->insn;
+		struct value result = result_of(site, insn);
+		for (enum x86_gpr gpr = X86_RAX; gpr < X86_GPR_COUNT; gpr++)
+			if (x86_writes(insn, gpr))
+				site->registers[gpr] = gpr == x86_gpr_of(insn->operands[0].reg)
+							       ? result
+							       : (struct value){0};
+		note_bound(site, insn, &row[1].insn);
+	}
+	const struct x86_operand *operand = &jump->insn.operands[0];
+	return operand->kind == X86_MEMORY ? entry_at(site, operand) : value_in(site, operand->reg);
+}
+
+// Without a check of the index, a table ends where other data of the method begins, at the latest.
+static uint32_t room_for(const struct listing *listing, const struct value *entry)
+{
+	uint64_t room = (uint64_t)CASES_MAX * entry->entry_size;
+	vec_each (row, &listing->rows) {
+		uint64_t address = (uint64_t)row->insn.operands[1].value;
+		if ((x86_memory_address(&row->insn, &address) || row->insn.is_absolute64) &&
+		    address > entry->table)
+			room = MIN(room, address - entry->table);
+	}
+	return (uint32_t)(room / entry->entry_size);
+}
+
+struct case_rows {
+	VEC_OF(int32_t);
+};
+
+// False at the first entry that leads to no instruction of the method.
+static bool add_entries(const struct listing *listing, const struct value *entry,
+			struct bytes bytes, struct case_rows *out)
+{
+	for (struct reader r = reader_of(bytes.data, bytes.len); reader_left(&r);) {
+		uint64_t number = entry->entry_size == 8 ? reader_u64(&r) : reader_u32(&r);
+		if (entry->is_signed)
+			number = (uint64_t)x86_sign_extend((int64_t)number, entry->entry_size);
+		int32_t row = listing_row_at(listing,
+					     entry->base + number - listing->method->code.address);
+		if (r.failed || row == NO_ROW || (!number && !entry->count))
+			return false;
+		vec_push(out, row);
+	}
+	return bytes.len;
+}
+
+static void read_cases(struct switch_site *site, struct value entry, struct case_rows *out)
+{
+	struct listing *listing = site->listing;
+	if (entry.is_in_slot) {
+		struct code_constant found = listing_ask_constant(
+			listing, site->program,
+			(struct constant_query){ASK_MEMORY, sizeof(uint64_t), entry.table});
+		entry = (struct value){.entry_size = 4, .base = listing->method->code.address};
+		if (found.kind == CONSTANT_CASES && !add_entries(listing, &entry, found.bytes, out))
+			out->len = 0;
+		return;
+	}
+	uint32_t count = entry.count ? entry.count : room_for(listing, &entry);
+	for (bool goes_on = true; goes_on && out->len < count;) {
+		size_t wanted =
+			entry.count ? count - out->len : MIN(count - out->len, ENTRIES_PER_READ);
+		struct code_constant found = listing_ask_constant(
+			listing, site->program,
+			(struct constant_query){ASK_MEMORY, (uint32_t)wanted * entry.entry_size,
+						entry.table + out->len * entry.entry_size});
+		goes_on = (found.kind == CONSTANT_READ_ONLY || found.kind == CONSTANT_AMID_CODE) &&
+			  add_entries(listing, &entry, found.bytes, out);
+	}
+	if (out->len < entry.count)
+		out->len = 0;
+}
+
+bool listing_find_cases(struct listing *listing, struct program *program)
+{
+	struct switch_site site = {.listing = listing, .program = program};
+	struct case_rows found = {0};
+	bool any = false;
+	vec_each (row, &listing->rows) {
+		if (row->insn.flow != X86_FLOW_JUMP || row->insn.operands[0].kind == X86_TARGET)
+			continue;
+		struct value entry = destination_of(&site, row);
+		if (entry.kind != ENTRY)
+			continue;
+		found.len = 0;
+		read_cases(&site, entry, &found);
+		struct row_cases *cases = arena_alloc(&listing->texts, 1,
+						      sizeof(*cases) + found.len * sizeof(int32_t));
+		vec_each (target, &found) {
+			cases->rows[cases->count++] = *target;
+			listing->rows.items[*target].label = "";
+			any = true;
+		}
+		cases->table = entry.table;
+		row->cases = cases;
+	}
+	vec_deinit(&found);
+	return any;
+}
+
+// In an image it would be named by its offset, which changes with every build.
+static void name_table(struct listing *listing, uint64_t table)
+{
+	uint64_t address;
+	vec_each (row, &listing->rows) {
+		if (row->insn.mnemonic != ZYDIS_MNEMONIC_LEA ||
+		    !x86_memory_address(&row->insn, &address) || address != table ||
+		    listing_row_at(listing, address - listing->method->code.address) != NO_ROW)
+			continue;
+		row->refers_to = "jump table";
+		if (listing->options.diffable)
+			row->insn.operands[1].text = "<jump table>";
+	}
+}
+
+void listing_name_cases(struct listing *listing)
+{
+	struct strbuf *text = &listing->scratch;
+	vec_each (row, &listing->rows) {
+		if (!row->cases)
+			continue;
+		name_table(listing, row->cases->table);
+		if (!row->cases->count)
+			continue;
+		size_t named = listing->options.diffable ? CASES_MAX : CASES_NAMED_MAX;
+		strbuf_truncate(text, 0);
+		for (uint32_t i = 0; i < MIN(row->cases->count, named); i++)
+			strbuf_printf(text, "%s%s", i ? ", " : "cases: ",
+				      listing->rows.items[row->cases->rows[i]].label);
+		strbuf_add(text, row->cases->count > named ? ", ..." : "");
+		row->refers_to = arena_strdup(&listing->texts, text->data);
+	}
+}

@@ -1,0 +1,352 @@
+#include "listing/constants.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "base/text.h"
+#include "listing/references.h"
+
+enum { BYTES_SHOWN = 16, LETTERS_SHOWN = 60, LETTERS_BEFORE = 20, SHORT_NUMBER_LENGTH = 10 };
+
+// How the parts of a value are spelled.
+struct lanes {
+	unsigned size; // 0 if the instruction does not tell
+	bool are_floats;
+};
+
+bool looks_like_address(uint64_t value)
+{
+	int runs = __builtin_popcountll(value ^ value << 1);
+	return value >= UINT64_C(1) << 44 && value < UINT64_C(1) << 47 && runs > 4;
+}
+
+static bool is_in_code(const struct listing *listing, struct constant_query query)
+{
+	return query.question == ASK_MEMORY &&
+	       query.value - listing->method->code.address < listing->code.len;
+}
+
+static bool has_bytes_read(struct code_constant found)
+{
+	return found.kind == CONSTANT_READ_ONLY || found.kind == CONSTANT_AMID_CODE;
+}
+
+static struct code_constant look_up(const struct listing *listing, struct program *program,
+				    struct constant_query query)
+{
+	uint64_t offset = query.value - listing->method->code.address;
+	if (is_in_code(listing, query))
+		return (struct code_constant){
+			.kind = CONSTANT_AMID_CODE,
+			.bytes = {(const uint8_t *)listing->code.data + offset,
+				  MIN(query.size, listing->code.len - offset)}};
+	struct code_constant found = program_constant(program, query);
+	// What lay beside freed code has gone with it.
+	if (listing->method->code.freed && has_bytes_read(found))
+		return (struct code_constant){.kind = CONSTANT_UNREAD};
+	return found;
+}
+
+static void tell(struct listing *listing, struct constant_query query, struct code_constant found)
+{
+	if (found.kind && listing->on_constant && !is_in_code(listing, query))
+		listing->on_constant(listing->on_reference_arg, query, found);
+}
+
+struct code_constant listing_ask_constant(struct listing *listing, struct program *program,
+					  struct constant_query query)
+{
+	struct code_constant found = look_up(listing, program, query);
+	tell(listing, query, found);
+	return found;
+}
+
+static uint64_t lane_at(struct bytes bytes, size_t offset, unsigned size)
+{
+	uint64_t bits = 0;
+	memcpy(&bits, bytes.data + offset, MIN(size, bytes.len - offset));
+	return bits;
+}
+
+static double float_of(uint64_t bits, unsigned size)
+{
+	union {
+		uint64_t bits;
+		float single;
+		double full;
+	} number = {bits};
+	return size == sizeof(float) ? number.single : number.full;
+}
+
+static void spell_lane(uint64_t bits, struct lanes lanes, struct strbuf *out)
+{
+	int64_t whole = x86_sign_extend((int64_t)bits, lanes.size);
+	if (lanes.are_floats && isnan(float_of(bits, lanes.size))) {
+		strbuf_printf(out, "NaN(0x%" PRIx64 ")", bits);
+	} else if (lanes.are_floats) {
+		text_add_float(out, bits, lanes.size == sizeof(float));
+		if (text_ends_with(out->data, ".0"))
+			strbuf_truncate(out, out->len - strlen(".0"));
+	} else if (whole > -LOWEST_ADDRESS && whole < LOWEST_ADDRESS) {
+		strbuf_add_decimal(out, whole);
+	} else {
+		strbuf_printf(out, "0x%" PRIx64, bits);
+	}
+}
+
+static void spell_lanes(struct bytes bytes, struct lanes lanes, struct strbuf *out)
+{
+	bool is_vector = bytes.len > lanes.size;
+	strbuf_add(out, is_vector ? "{" : "");
+	for (size_t offset = 0; offset < bytes.len; offset += lanes.size) {
+		strbuf_add(out, offset ? ", " : "");
+		spell_lane(lane_at(bytes, offset, lanes.size), lanes, out);
+	}
+	strbuf_add(out, is_vector ? "}" : "");
+}
+
+// Whether each part is a float such as people write: of a moderate size, and with few digits.
+static bool has_plain_floats(struct bytes bytes, unsigned size)
+{
+	struct strbuf text = {0};
+	bool plain = bytes.len % size == 0;
+	for (size_t offset = 0; plain && offset < bytes.len; offset += size) {
+		uint64_t bits = lane_at(bytes, offset, size);
+		double magnitude = fabs(float_of(bits, size));
+		strbuf_truncate(&text, 0);
+		text_add_float(&text, bits, size == sizeof(float));
+		plain = !bits ||
+			(magnitude > 1e-9 && magnitude < 1e9 && text.len < SHORT_NUMBER_LENGTH);
+	}
+	strbuf_deinit(&text);
+	return plain;
+}
+
+static bool has_any(const char *name, const char *const *parts)
+{
+	while (*parts && !strstr(name, *parts))
+		parts++;
+	return *parts;
+}
+
+static unsigned size_of_letter(char letter)
+{
+	const char *letters = "bwdq", *found = letter ? strchr(letters, letter) : NULL;
+	return found ? 1U << (found - letters) : 0;
+}
+
+// Mnemonics end in the type of their operands, but a conversion has its source's before the "2".
+// Moves and logic of whole vectors serve for every type.
+static struct lanes lanes_of(const struct x86_insn *insn, size_t size)
+{
+	static const char *const untyped[] = {"movap", "movup", "movdq",  "and",   "or",
+					      "test",  "castf", "casti",  "ternl", "shuf",
+					      "blend", "perm",	"insert", NULL};
+	const char *name = ZydisMnemonicGetString(insn->mnemonic);
+	name += name[0] == 'v';
+	if (insn->category == ZYDIS_CATEGORY_X87_ALU)
+		return (struct lanes){size <= sizeof(double) ? (unsigned)size : 0, name[1] != 'i'};
+	if (text_starts_with(name, "pshufb"))
+		return (struct lanes){.size = 1};
+	if (has_any(name, untyped) || strlen(name) < 3)
+		return (struct lanes){0};
+	bool widens = text_starts_with(name, "pmovzx") || text_starts_with(name, "pmovsx");
+	const char *end = text_starts_with(name, "cvt") ? strchr(name, '2') : NULL;
+	const char *type = (end ? end : name + strlen(name)) - 2;
+	if (name[0] == 'p')
+		return (struct lanes){.size = size_of_letter(type[!widens])};
+	bool are_floats = (type[0] == 'p' || type[0] == 's') && (type[1] == 's' || type[1] == 'd');
+	return are_floats ? (struct lanes){type[1] == 's' ? 4 : 8, true} : (struct lanes){0};
+}
+
+// Whether it works on floats or vectors.
+static bool is_numeric(const struct x86_insn *insn)
+{
+	for (size_t i = 0; i < insn->operand_count; i++)
+		if (insn->operands[i].kind == X86_REGISTER && x86_is_vector(insn->operands[i].reg))
+			return true;
+	return insn->category == ZYDIS_CATEGORY_X87_ALU;
+}
+
+static void spell_read(const struct x86_insn *insn, struct bytes bytes, struct strbuf *out)
+{
+	struct lanes lanes = {.size = (unsigned)MIN(bytes.len, sizeof(uint64_t))};
+	if (is_numeric(insn))
+		lanes = lanes_of(insn, bytes.len);
+	// A JIT also loads integers with the instructions for floats. They would be denormals.
+	bool is_tiny = lanes.are_floats && insn->category != ZYDIS_CATEGORY_X87_ALU &&
+		       strstr(ZydisMnemonicGetString(insn->mnemonic), "broadcast") &&
+		       !has_plain_floats(bytes, lanes.size) &&
+		       !(fabs(float_of(lane_at(bytes, 0, lanes.size), lanes.size)) > 1e-30);
+	lanes.are_floats &= !is_tiny;
+	if (!lanes.size && has_plain_floats(bytes, sizeof(float)))
+		lanes = (struct lanes){sizeof(float), true};
+	else if (!lanes.size && has_plain_floats(bytes, sizeof(double)))
+		lanes = (struct lanes){sizeof(double), true};
+	else if (!lanes.size)
+		lanes = (struct lanes){.size = (unsigned)MIN(bytes.len, sizeof(uint32_t))};
+	spell_lanes(bytes, lanes, out);
+}
+
+// The length without the NUL that ends a u8 literal; 0 unless it is all printable ASCII.
+static size_t ascii_length(struct bytes bytes)
+{
+	size_t len = bytes.len - (bytes.len && !bytes.data[bytes.len - 1]);
+	for (size_t i = 0; i < len; i++)
+		if ((bytes.data[i] < ' ' && !memchr("\r\n\t", bytes.data[i], 3)) ||
+		    bytes.data[i] > '~')
+			return 0;
+	return len > 1 ? len : 0;
+}
+
+static void spell_letters(struct bytes bytes, size_t unit, size_t from, struct strbuf *out)
+{
+	size_t count = bytes.len / unit;
+	size_t first = MIN(from / unit, count);
+	first -= MIN(first, LETTERS_BEFORE);
+	uint16_t units[LETTERS_SHOWN];
+	size_t len = MIN(count - first, LETTERS_SHOWN);
+	for (size_t i = 0; i < len; i++)
+		units[i] = (uint16_t)lane_at(bytes, (first + i) * unit, (unsigned)unit);
+	strbuf_add(out, first ? "..." : "");
+	utf8_add_utf16_literal(out, units, len);
+	strbuf_printf(out, "%s%s", unit == 1 ? "u8" : "", first + len < count ? "..." : "");
+}
+
+void constant_spell_from(struct code_constant constant, size_t from, struct strbuf *out)
+{
+	struct bytes bytes = constant.bytes;
+	size_t letters = constant.kind == CONSTANT_TEXT ? bytes.len : ascii_length(bytes);
+	if (letters || constant.kind == CONSTANT_TEXT) {
+		spell_letters((struct bytes){bytes.data, letters},
+			      constant.kind == CONSTANT_TEXT ? sizeof(uint16_t) : 1, from, out);
+		return;
+	}
+	size_t first = from - from % (BYTES_SHOWN / 2), end = MIN(bytes.len, first + BYTES_SHOWN);
+	if (first)
+		strbuf_printf(out, "from byte %zu:", first);
+	else
+		strbuf_printf(out, "%zu byte%s:", bytes.len, text_plural(bytes.len));
+	for (size_t i = first; i < end; i++)
+		strbuf_printf(out, " %02x", bytes.data[i]);
+	strbuf_add(out, end < bytes.len ? " ..." : "");
+}
+
+static void spell_table(const struct operand_site *site, struct code_constant table,
+			struct strbuf *out)
+{
+	// A compiler names its data by a hash of the contents, and an offset in a file says as
+	// little.
+	if (site->name && !strstr(site->name, "<PrivateImplementationDetails") &&
+	    !strstr(site->name, "+0x"))
+		strbuf_printf(out, "%s, ", site->name);
+	if (table.number)
+		strbuf_printf(out, "byte %" PRIu64 " of ", table.number);
+	constant_spell_from(table, 0, out);
+}
+
+static const struct row_constant *keep(const struct operand_site *site, struct code_constant found)
+{
+	struct strbuf *text = &site->listing->scratch;
+	strbuf_truncate(text, 0);
+	if (found.kind == CONSTANT_SEED)
+		strbuf_add_bytes(text, found.bytes.data, found.bytes.len);
+	else if (found.kind == CONSTANT_TABLE)
+		spell_table(site, found, text);
+	else if (has_bytes_read(found))
+		spell_read(&site->row->insn, found.bytes, text);
+	struct row_constant *constant = arena_new(&site->listing->texts, struct row_constant);
+	*constant = (struct row_constant){
+		.found = found,
+		.operand = site->operand,
+		.text = text->len ? arena_strdup(&site->listing->texts, text->data) : NULL,
+		.name = site->name,
+	};
+	return constant;
+}
+
+static bool is_literal(const char *name)
+{
+	return name && name[0] == '"';
+}
+
+// A name has all of a short literal.
+static const struct row_constant *whole_literal(const struct operand_site *site, uint64_t value)
+{
+	if (!text_ends_with(site->name, "..."))
+		return NULL;
+	struct code_constant found = listing_ask_constant(
+		site->listing, site->program, (struct constant_query){ASK_TEXT, 0, value});
+	return keep(site, found.kind == CONSTANT_TEXT
+				  ? found
+				  : (struct code_constant){.kind = CONSTANT_UNREAD});
+}
+
+const struct row_constant *constant_of_number(const struct operand_site *site, uint64_t value)
+{
+	const struct x86_insn *insn = &site->row->insn;
+	if (value + LOWEST_ADDRESS < 2 * (uint64_t)LOWEST_ADDRESS)
+		return NULL;
+	if (is_literal(site->name))
+		return whole_literal(site, value);
+	struct constant_query query = {ASK_VALUE, 0, value};
+	struct code_constant found = program_constant(site->program, query);
+	// Of addresses and numbers, only those matter that do not look like what they are. One
+	// below 4 GB is often a number by chance, unless the code has room for a longer one.
+	bool is_wide = insn->operands[site->operand].kind == X86_IMMEDIATE && insn->is_absolute64;
+	bool is_plain = found.kind == CONSTANT_NUMBER ? !looks_like_address(value)
+						      : !is_wide || looks_like_address(value);
+	bool is_bare = found.kind == CONSTANT_NUMBER || found.kind == CONSTANT_ADDRESS;
+	if (is_bare ? is_plain || site->name
+		    : found.kind != CONSTANT_SEED && found.kind != CONSTANT_TABLE)
+		return NULL;
+	tell(site->listing, query, found);
+	return keep(site, found);
+}
+
+// Memory that holds code may hold variables too, such as counters.
+static bool is_written(const struct listing *listing, uint64_t address)
+{
+	uint64_t other;
+	vec_each (row, &listing->rows)
+		if (row->insn.operands[0].kind == X86_MEMORY && row->insn.operands[0].is_written &&
+		    x86_memory_address(&row->insn, &other) && other == address)
+			return true;
+	return false;
+}
+
+// Integers amid code may be variables, and a pointer is named after what it points to.
+static bool is_value(const struct operand_site *site, uint64_t address, struct code_constant found)
+{
+	const struct listing *listing = site->listing;
+	int32_t row = listing_row_at(listing, address - listing->method->code.address);
+	bool is_certain = found.kind == CONSTANT_READ_ONLY ||
+			  (row != NO_ROW && listing->rows.items[row].is_pooled);
+	if (is_numeric(&site->row->insn))
+		return is_certain || !is_written(listing, address);
+	return is_certain && !site->name &&
+	       !looks_like_address(lane_at(found.bytes, 0, sizeof(uint64_t)));
+}
+
+const struct row_constant *constant_in_memory(const struct operand_site *site, uint64_t address)
+{
+	const struct x86_insn *insn = &site->row->insn;
+	const struct x86_operand *operand = &insn->operands[site->operand];
+	if (operand->is_written || !operand->size || address < LOWEST_ADDRESS ||
+	    insn->mnemonic == ZYDIS_MNEMONIC_NOP)
+		return NULL;
+	if (is_literal(site->name))
+		return whole_literal(site, address);
+	struct constant_query query = {ASK_MEMORY, operand->size, address};
+	struct code_constant found = look_up(site->listing, site->program, query);
+	if (has_bytes_read(found) && found.bytes.len < operand->size)
+		found = (struct code_constant){.kind = CONSTANT_UNREAD};
+	bool counts = has_bytes_read(found)
+			      ? is_value(site, address, found)
+			      : found.kind == CONSTANT_TABLE ||
+					(found.kind == CONSTANT_UNREAD && !site->name);
+	if (!counts)
+		return NULL;
+	tell(site->listing, query, found);
+	return keep(site, found);
+}

@@ -1,0 +1,27 @@
+// The values behind a listing's operands: floats and vectors that the JIT put beside the code, the
+// contents of tables, whole strings, and hash seeds. Only what can never change counts.
+#pragma once
+
+#include "listing/listing.h"
+
+struct operand_site {
+	struct listing *listing;
+	struct program *program;
+	const struct listing_row *row;
+	uint8_t operand;
+	const char *name; // of what the operand refers to; may be NULL
+};
+
+// Both give NULL if there is nothing to tell. `value` is an immediate, a displacement, or an
+// address that is taken; `address` is one that the row reads or writes.
+const struct row_constant *constant_of_number(const struct operand_site *site, uint64_t value);
+const struct row_constant *constant_in_memory(const struct operand_site *site, uint64_t address);
+
+// As program_constant(), but tells the listing's observer, and reads what lies inside the method
+// from the listing's own bytes.
+struct code_constant listing_ask_constant(struct listing *listing, struct program *program,
+					  struct constant_query query);
+// Appends the part of a table or string that starts shortly before its byte `from`.
+void constant_spell_from(struct code_constant constant, size_t from, struct strbuf *out);
+// Heaps and libraries lie in the upper part of the 47 bits; masks have long runs of one bit.
+bool looks_like_address(uint64_t value);

@@ -1,0 +1,187 @@
+#include "listing/row_match.h"
+
+#include "base/map.h"
+#include "listing/references.h"
+#include "program/name_parts.h"
+
+static bool is_label(const struct x86_operand *operand)
+{
+	return operand->text && operand->text[0] == 'L';
+}
+
+static bool is_large(const struct x86_operand *operand)
+{
+	return operand->kind != X86_REGISTER &&
+	       (operand->value >= LOWEST_ADDRESS || operand->value <= -LOWEST_ADDRESS);
+}
+
+static bool has_value(const struct row_constant *constant)
+{
+	enum constant_kind kind = constant ? constant->found.kind : CONSTANT_NONE;
+	return kind == CONSTANT_TABLE || kind == CONSTANT_TEXT || kind == CONSTANT_READ_ONLY ||
+	       kind == CONSTANT_AMID_CODE;
+}
+
+// .NET calls a method directly if that has its last code by then, and otherwise through a slot.
+static bool calls_through_slot(const struct x86_insn *insn)
+{
+	return (insn->flow == X86_FLOW_CALL || insn->flow == X86_FLOW_JUMP) &&
+	       insn->operands[0].base == ZYDIS_REGISTER_RIP && !is_label(&insn->operands[0]);
+}
+
+uint64_t row_hash(const struct listing_row *row, bool shape_only, struct strbuf *scratch)
+{
+	struct x86_insn insn = row->insn;
+	insn.is_absolute64 = false;
+	if (shape_only && calls_through_slot(&insn))
+		insn.operands[0] = (struct x86_operand){X86_TARGET, .text = "?"};
+	for (struct x86_operand *operand = insn.operands;
+	     operand < insn.operands + insn.operand_count; operand++) {
+		// A reference to data within the method is a label too, but no branch.
+		if (is_label(operand))
+			operand->text = "L";
+		else if (shape_only && (operand->text || is_large(operand)))
+			operand->text = "?";
+	}
+	strbuf_truncate(scratch, 0);
+	x86_print(scratch, &insn, X86_SYNTAX_INTEL);
+	return hash_bytes(scratch->data, scratch->len);
+}
+
+// One side may know a callee's `out` parameter only as `ref`.
+static bool texts_equal(const char *a, const char *b)
+{
+	if (!a || !b || strcmp(a, b) == 0)
+		return !a == !b;
+	if (strchr(a, '"'))
+		return false;
+	struct strbuf plain[SIDES] = {0};
+	name_without_directions(a, &plain[BEFORE]);
+	name_without_directions(b, &plain[AFTER]);
+	bool equal = strcmp(strbuf_text(&plain[BEFORE]), strbuf_text(&plain[AFTER])) == 0;
+	strbuf_deinit(&plain[BEFORE]);
+	strbuf_deinit(&plain[AFTER]);
+	return equal;
+}
+
+static const struct row_constant *constant_at(const struct listing_row *row, size_t operand)
+{
+	return row->constant && row->constant->operand == operand ? row->constant : NULL;
+}
+
+static enum constant_kind kind_of(const struct row_constant *constant)
+{
+	return constant ? constant->found.kind : CONSTANT_NONE;
+}
+
+static enum match match_values(const struct code_constant *a, const struct code_constant *b)
+{
+	return a->number == b->number && a->bytes.len == b->bytes.len &&
+			       memcmp(a->bytes.data, b->bytes.data, a->bytes.len) == 0
+		       ? MATCH_SAME
+		       : MATCH_DIFFERENT;
+}
+
+// `known` is of one side, and the other has no constant there, or could not read it.
+static enum match match_unread(const struct row_constant *known, const struct listing_row *other,
+			       bool other_lacks_constants)
+{
+	const struct row_constant *unread = constant_at(other, known->operand);
+	if (!other_lacks_constants && kind_of(unread) != CONSTANT_UNREAD)
+		return MATCH_DIFFERENT;
+	const char *name = unread ? unread->name : other->refers_to;
+	return !known->name || !name || texts_equal(known->name, name) ? MATCH_UNREAD
+								       : MATCH_DIFFERENT;
+}
+
+static enum match match_operands(const struct listing_row *const rows[SIDES], size_t index,
+				 const struct match_rules *rules)
+{
+	const struct x86_operand *a = &rows[BEFORE]->insn.operands[index];
+	const struct x86_operand *b = &rows[AFTER]->insn.operands[index];
+	const struct row_constant *constants[SIDES] = {constant_at(rows[BEFORE], index),
+						       constant_at(rows[AFTER], index)};
+	if (has_value(constants[BEFORE]) && has_value(constants[AFTER]))
+		return match_values(&constants[BEFORE]->found, &constants[AFTER]->found);
+	if (rows[BEFORE]->id_operand == index + 1 && rows[AFTER]->id_operand == index + 1)
+		return a->value == b->value || rules->is_same_source ? MATCH_SAME : MATCH_DIFFERENT;
+	for (enum side side = BEFORE; side < SIDES; side++) {
+		enum constant_kind kind = kind_of(constants[side]);
+		if (has_value(constants[side]) ||
+		    (kind == CONSTANT_UNREAD && !has_value(constants[!side])))
+			return match_unread(constants[side], rows[!side],
+					    rules->lacks_constants[!side]);
+		if ((kind == CONSTANT_SEED || kind == CONSTANT_ADDRESS) &&
+		    rules->lacks_constants[!side] && !rows[!side]->refers_to)
+			return MATCH_UNREAD;
+	}
+	// A number may by chance be an address or a seed in one of the processes.
+	bool is_unnamed = !rows[BEFORE]->refers_to || !rows[AFTER]->refers_to;
+	if (a->value == b->value && (!a->text || !b->text) && is_unnamed)
+		return MATCH_SAME;
+	if (a->text || b->text)
+		return (is_label(a) && is_label(b)) || texts_equal(a->text, b->text)
+			       ? MATCH_SAME
+			       : MATCH_DIFFERENT;
+	return a->value == b->value ? MATCH_SAME : MATCH_DIFFERENT;
+}
+
+enum match rows_match(const struct listing_row *const rows[SIDES], const struct match_rules *rules)
+{
+	if (rules->is_one_program &&
+	    calls_through_slot(&rows[BEFORE]->insn) != calls_through_slot(&rows[AFTER]->insn))
+		return MATCH_DIFFERENT;
+	enum match worst = MATCH_SAME;
+	for (size_t i = 0; i < rows[BEFORE]->insn.operand_count; i++) {
+		enum match match = match_operands(rows, i, rules);
+		worst = MAX(worst, match);
+	}
+	const struct row_cases *a = rows[BEFORE]->cases, *b = rows[AFTER]->cases;
+	if (!a != !b || (a && a->count && b->count && a->count != b->count))
+		return MATCH_DIFFERENT;
+	return a && (!a->count || !b->count) ? MAX(worst, MATCH_UNREAD) : worst;
+}
+
+// What a row does, whatever registers and stack slots it uses. 0 for a move or the frame's upkeep.
+static uint64_t essence_of(const struct listing_row *row)
+{
+	const struct x86_insn *insn = &row->insn;
+	uint64_t hash = 0;
+	for (size_t i = 0; i < insn->operand_count; i++) {
+		const struct x86_operand *operand = &insn->operands[i];
+		const struct row_constant *constant = constant_at(row, i);
+		if (kind_of(constant) == CONSTANT_SEED || is_label(operand))
+			continue;
+		if (has_value(constant))
+			hash += hash_bytes(constant->found.bytes.data, constant->found.bytes.len);
+		else if (operand->text)
+			hash += hash_bytes(operand->text, strlen(operand->text));
+		else if (operand->kind == X86_IMMEDIATE)
+			hash += hash_number((uint64_t)operand->value + 1);
+		else if (operand->kind == X86_MEMORY && operand->value &&
+			 operand->base != ZYDIS_REGISTER_RSP && operand->base != ZYDIS_REGISTER_RBP)
+			hash += hash_number(~(uint64_t)operand->value);
+	}
+	if (row->is_pooled || listing_row_is_padding(row) ||
+	    (insn->flow == X86_FLOW_NEXT && x86_writes(insn, X86_RSP)))
+		return 0;
+	return insn->mnemonic == ZYDIS_MNEMONIC_MOV ? hash : hash_number(hash + insn->mnemonic);
+}
+
+bool listings_differ_by_seeds(const struct listing listings[SIDES])
+{
+	uint64_t sums[SIDES] = {0};
+	for (enum side side = BEFORE; side < SIDES; side++) {
+		bool has_seed = false;
+		vec_each (row, &listings[side].rows) {
+			sums[side] += essence_of(row);
+			if (kind_of(row->constant) != CONSTANT_SEED)
+				continue;
+			has_seed = true;
+			sums[side] += hash_bytes(row->constant->text, strlen(row->constant->text));
+		}
+		if (!has_seed)
+			return false;
+	}
+	return sums[BEFORE] == sums[AFTER];
+}

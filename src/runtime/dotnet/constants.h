@@ -1,0 +1,9 @@
+// What never changes behind an operand of .NET's code: the data of fields, whole string literals,
+// hash seeds, and the delegates in static readonly fields.
+#pragma once
+
+#include "runtime/dotnet/dotnet.h"
+
+// As runtime_ops.find_constant.
+struct code_constant dotnet_find_constant(struct runtime *rt, struct constant_query query,
+					  struct arena *storage);

@@ -31,7 +31,7 @@ class AnyRuntime:
         cls.addClassCleanup(cls.target.close)
 
     def profile(self, *steps):
-        """The result, and what the fixture printed. No step outruns jitglass by more than itself."""
+        """The result, and what the fixture printed. jitglass catches up after each step."""
         lines = []
         with Profiling(self.target.pid, *RATE) as profiling:
             for step in steps:

@@ -40,7 +40,8 @@ class Waits(unittest.TestCase):
                                for call, now in counts(target).items()), "each call times out")
 
     def assert_undisturbed(self, target):
-        self.assertEqual({call: row for call, row in counts(target).items() if row[0] or row[2]}, {})
+        disturbed = {call: row for call, row in counts(target).items() if row[0] or row[2]}
+        self.assertEqual(disturbed, {})
 
     def test_a_pause_fails_no_call(self):
         for name, host in HOSTS.items():

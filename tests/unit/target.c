@@ -4,16 +4,18 @@
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <sys/epoll.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "native/native.h"
 #include "support/unit.h"
-#include "target/backend.h"
+#include "target/process.h"
 
 static struct notices notices;
 
@@ -172,6 +174,42 @@ TEST(every_thread_stands_still_while_paused_and_then_runs_on)
 	target_destroy(target);
 }
 
+static void do_nothing(void *arg)
+{
+	(void)arg;
+}
+
+// The first is restarted. The second is left waiting, as its timeout would begin anew.
+TEST(a_pause_of_all_threads_fails_no_call)
+{
+	static const int timeouts_ms[] = {-1, 3600 * 1000};
+	for (size_t i = 0; i < ARRAY_LEN(timeouts_ms); i++) {
+		int ends[2], poller = epoll_create1(0);
+		assert_int_equal(pipe(ends), 0);
+		struct epoll_event event = {.events = EPOLLIN};
+		epoll_ctl(poller, EPOLL_CTL_ADD, ends[0], &event);
+		pid_t child = fork();
+		if (child == 0) {
+			prctl(PR_SET_PDEATHSIG, SIGKILL);
+			_exit(epoll_wait(poller, &event, 1, timeouts_ms[i]) == 1 ? 0 : 1);
+		}
+		struct target *target = open_process(child);
+		struct syscall call;
+		while (!process_read_syscall((struct process *)target, child, &call) ||
+		       call.number != SYS_epoll_wait)
+			clock_sleep_ns(NS_PER_MS);
+		assert_ok(target_while_paused(target, do_nothing, NULL));
+		assert_int_equal(write(ends[1], "", 1), 1);
+		int status;
+		waitpid(child, &status, 0);
+		assert_int_equal(status, 0);
+		target_destroy(target);
+		close(poller);
+		close(ends[0]);
+		close(ends[1]);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -180,6 +218,7 @@ int main(void)
 		cmocka_unit_test(symbols_agree_with_the_dynamic_linker),
 		cmocka_unit_test(paths_stay_inside_their_root_and_lead_only_to_regular_files),
 		cmocka_unit_test(every_thread_stands_still_while_paused_and_then_runs_on),
+		cmocka_unit_test(a_pause_of_all_threads_fails_no_call),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

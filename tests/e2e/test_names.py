@@ -77,6 +77,13 @@ class Dotnet10(CSharp, unittest.TestCase):
     def env(self):
         return {"DOTNET_ROOT": str(dotnet.root(self.version))}
 
+    def test_a_call_that_precompiled_code_has_not_made_yet_has_directions(self):
+        code = jitglass("disasm", self.process.pid, "System.Console.*", "System.TermInfo.*",
+                        "System.IO.StdInReader.*").stdout
+        calls = re.findall(r"\.(?:TryGetValue|TryParse|TryPop)\(.*\)", code)
+        self.assertTrue(calls)
+        self.assertEqual([call for call in calls if "out " not in call], [])
+
 
 class Dotnet8(Dotnet10):
     version = 8

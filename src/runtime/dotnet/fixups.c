@@ -2,6 +2,7 @@
 
 #include "runtime/dotnet/helpers.h"
 #include "runtime/dotnet/object.h"
+#include "runtime/dotnet/world.h"
 
 enum {
 	ELEMENT_NATIVE_LAYOUT = 0x3d,
@@ -23,16 +24,16 @@ enum {
 };
 
 enum operand {
-	OPERAND_NONE,
-	OPERAND_TYPE,
-	OPERAND_METHOD,
-	OPERAND_METHOD_ROW,
-	OPERAND_REFERENCE_ROW,
-	OPERAND_FIELD,
-	OPERAND_STRING,
-	OPERAND_HELPER,
-	OPERAND_FIXUP,
-	OPERAND_TYPE_AND_FIXUP,
+	TAKES_NONE,
+	TAKES_TYPE,
+	TAKES_METHOD,
+	TAKES_METHOD_ROW,
+	TAKES_REFERENCE_ROW,
+	TAKES_FIELD,
+	TAKES_STRING,
+	TAKES_HELPER,
+	TAKES_FIXUP,
+	TAKES_TYPE_AND_FIXUP,
 };
 
 // By ReadyToRunFixupKind.
@@ -40,38 +41,38 @@ static const struct {
 	enum operand operand;
 	const char *prefix;
 } fixup_kinds[] = {
-	[0x07] = {OPERAND_TYPE_AND_FIXUP, "generic lookup of "},
-	[0x08] = {OPERAND_FIXUP, "generic lookup of "},
-	[0x09] = {OPERAND_FIXUP, "generic lookup of "},
-	[0x10] = {OPERAND_TYPE, ""},
-	[0x11] = {OPERAND_METHOD, ""},
-	[0x12] = {OPERAND_FIELD, ""},
-	[0x13] = {OPERAND_METHOD, ""},
-	[0x14] = {OPERAND_METHOD_ROW, ""},
-	[0x15] = {OPERAND_REFERENCE_ROW, ""},
-	[0x16] = {OPERAND_METHOD, ""},
-	[0x17] = {OPERAND_METHOD_ROW, ""},
-	[0x18] = {OPERAND_REFERENCE_ROW, ""},
-	[0x1a] = {OPERAND_HELPER, ""},
-	[FIXUP_STRING] = {OPERAND_STRING, ""},
-	[0x1c] = {OPERAND_TYPE, "new "},
-	[0x1d] = {OPERAND_TYPE, "new "},
-	[0x1e] = {OPERAND_TYPE, "is "},
-	[0x1f] = {OPERAND_TYPE, "cast to "},
-	[0x20] = {OPERAND_FIELD, ""},
-	[0x21] = {OPERAND_TYPE, "static constructor of "},
-	[0x22] = {OPERAND_TYPE, "statics of "},
-	[FIXUP_STATIC_REFERENCES] = {OPERAND_TYPE, "static references of "},
-	[0x24] = {OPERAND_TYPE, "thread statics of "},
-	[0x25] = {OPERAND_TYPE, "thread static references of "},
-	[0x26] = {OPERAND_TYPE, "offset of the fields of "},
-	[0x27] = {OPERAND_FIELD, "offset of "},
-	[0x28] = {OPERAND_TYPE, ""},
-	[0x29] = {OPERAND_METHOD, ""},
-	[0x2c] = {OPERAND_METHOD, "new delegate for "},
-	[0x2d] = {OPERAND_TYPE, "declaring type of "},
-	[0x2e] = {OPERAND_METHOD, "native target of "},
-	[0x2f] = {OPERAND_METHOD, "native target of "},
+	[0x07] = {TAKES_TYPE_AND_FIXUP, "generic lookup of "},
+	[0x08] = {TAKES_FIXUP, "generic lookup of "},
+	[0x09] = {TAKES_FIXUP, "generic lookup of "},
+	[0x10] = {TAKES_TYPE, ""},
+	[0x11] = {TAKES_METHOD, ""},
+	[0x12] = {TAKES_FIELD, ""},
+	[0x13] = {TAKES_METHOD, ""},
+	[0x14] = {TAKES_METHOD_ROW, ""},
+	[0x15] = {TAKES_REFERENCE_ROW, ""},
+	[0x16] = {TAKES_METHOD, ""},
+	[0x17] = {TAKES_METHOD_ROW, ""},
+	[0x18] = {TAKES_REFERENCE_ROW, ""},
+	[0x1a] = {TAKES_HELPER, ""},
+	[FIXUP_STRING] = {TAKES_STRING, ""},
+	[0x1c] = {TAKES_TYPE, "new "},
+	[0x1d] = {TAKES_TYPE, "new "},
+	[0x1e] = {TAKES_TYPE, "is "},
+	[0x1f] = {TAKES_TYPE, "cast to "},
+	[0x20] = {TAKES_FIELD, ""},
+	[0x21] = {TAKES_TYPE, "static constructor of "},
+	[0x22] = {TAKES_TYPE, "statics of "},
+	[FIXUP_STATIC_REFERENCES] = {TAKES_TYPE, "static references of "},
+	[0x24] = {TAKES_TYPE, "thread statics of "},
+	[0x25] = {TAKES_TYPE, "thread static references of "},
+	[0x26] = {TAKES_TYPE, "offset of the fields of "},
+	[0x27] = {TAKES_FIELD, "offset of "},
+	[0x28] = {TAKES_TYPE, ""},
+	[0x29] = {TAKES_METHOD, ""},
+	[0x2c] = {TAKES_METHOD, "new delegate for "},
+	[0x2d] = {TAKES_TYPE, "declaring type of "},
+	[0x2e] = {TAKES_METHOD, "native target of "},
+	[0x2f] = {TAKES_METHOD, "native target of "},
 };
 
 // Where tokens have their meaning. `md` is NULL if it is not to be had; `module` also for the
@@ -256,7 +257,20 @@ static void member_deinit(struct member *member)
 	spelled_list_deinit(&member->method_arguments);
 }
 
-static bool name_member(const struct member *member, bool is_method, struct method_name *name)
+// A MemberRef does not say which parameters are `out`, but the method that it refers to does.
+static void add_directions(struct dotnet *dn, const struct member *member,
+			   struct strbuf *parameters)
+{
+	if (!member->scope.module || !spell_has_references(parameters))
+		return;
+	struct cil_item item =
+		cil_item_of_token(dotnet_cil_module(dn, member->scope.module), member->token);
+	if (item.kind == ITEM_METHOD && item.method->module && item.method->row)
+		spell_directions(&item.method->module->md, item.method->row, parameters);
+}
+
+static bool name_member(struct dotnet *dn, const struct member *member, bool is_method,
+			struct method_name *name)
 {
 	const struct metadata *md = member->scope.md;
 	uint32_t row = TOKEN_ROW(member->token);
@@ -288,14 +302,16 @@ static bool name_member(const struct member *member, bool is_method, struct meth
 	if (is_method)
 		spell_parameters(&speller, metadata_blob(md, COL_MEMBER_REF_SIGNATURE, row),
 				 &name->parameters);
+	add_directions(dn, member, &name->parameters);
 	return true;
 }
 
 // Consumes `member`.
-static bool spell_member(struct member member, bool is_method, struct strbuf *out)
+static bool spell_member(struct dotnet *dn, struct member member, bool is_method,
+			 struct strbuf *out)
 {
 	struct method_name name = {0};
-	bool named = name_member(&member, is_method, &name);
+	bool named = name_member(dn, &member, is_method, &name);
 	method_name_spell(&name, out);
 	method_name_deinit(&name);
 	member_deinit(&member);
@@ -324,7 +340,7 @@ bool fixup_name_entry(struct dotnet *dn, const struct dotnet_image *image,
 		      const struct image_entry *entry, struct method_name *name)
 {
 	struct member member = member_of_entry(dn, image, entry);
-	bool named = name_member(&member, true, name);
+	bool named = name_member(dn, &member, true, name);
 	strbuf_add(&name->module, image->module->name);
 	member_deinit(&member);
 	return named;
@@ -372,26 +388,27 @@ static bool spell_fixup(struct decoder *d, struct strbuf *out)
 	strbuf_add(out, fixup_kinds[kind].prefix);
 	size_t start = out->len;
 	enum operand operand = fixup_kinds[kind].operand;
-	enum table table = operand == OPERAND_METHOD_ROW ? TABLE_METHOD : TABLE_MEMBER_REF;
+	enum table table = operand == TAKES_METHOD_ROW ? TABLE_METHOD : TABLE_MEMBER_REF;
 	switch (operand) {
-	case OPERAND_TYPE:
+	case TAKES_TYPE:
 		read_type(d, d->outer, NULL, out);
 		return true;
-	case OPERAND_METHOD:
-		return spell_member(read_member(d, TABLE_METHOD), true, out);
-	case OPERAND_FIELD:
-		return spell_member(read_member(d, TABLE_FIELD), false, out);
-	case OPERAND_METHOD_ROW:
-	case OPERAND_REFERENCE_ROW:
+	case TAKES_METHOD:
+		return spell_member(d->dn, read_member(d, TABLE_METHOD), true, out);
+	case TAKES_FIELD:
+		return spell_member(d->dn, read_member(d, TABLE_FIELD), false, out);
+	case TAKES_METHOD_ROW:
+	case TAKES_REFERENCE_ROW:
 		return spell_member(
+			d->dn,
 			(struct member){.scope = d->outer,
 					.token = TOKEN(table, TOKEN_ROW(reader_compressed(d->r)))},
 			true, out);
-	case OPERAND_STRING:
+	case TAKES_STRING:
 		return spell_string(d, out);
-	case OPERAND_HELPER:
+	case TAKES_HELPER:
 		return spell_precompiled_helper(reader_compressed(d->r), out);
-	case OPERAND_TYPE_AND_FIXUP:
+	case TAKES_TYPE_AND_FIXUP:
 		read_type(d, d->outer, NULL, out);
 		strbuf_truncate(out, start);
 		return spell_fixup(d, out);

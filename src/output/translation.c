@@ -18,6 +18,8 @@ static bool is_shown(const struct translation *translation, const struct entry *
 {
 	if (entry_is_code(entry) || entry->kind == ENTRY_ERROR)
 		return true;
+	if (entry->is_optional && !entry->is_referenced)
+		return false;
 	return translation->to != NOTATION_HEX && (!bare || entry->kind == ENTRY_LABEL);
 }
 
@@ -31,6 +33,15 @@ static void print_pasted(struct printer *printer, enum style style)
 	strbuf_truncate(&printer->text, 0);
 }
 
+// Each line of a diff starts with its mark.
+static void print_margin(struct printer *printer, const struct entry *entry)
+{
+	static const char *const marks[] = {
+		[CHANGE_NONE] = " ", [CHANGE_REMOVED] = "-", [CHANGE_ADDED] = "+"};
+	if (printer->translation->outline.is_diff && (entry->change || entry->kind != ENTRY_BLANK))
+		out_text(printer->out, STYLE_PLAIN, marks[entry->change]);
+}
+
 // CCL gives a prefix a line of its own.
 static void print_code(struct printer *printer, const struct entry *entry)
 {
@@ -41,6 +52,7 @@ static void print_code(struct printer *printer, const struct entry *entry)
 		int len = (int)strcspn(rest, " ");
 		out_pad_to(printer->out, indent);
 		out_line(printer->out, STYLE_MNEMONIC, "%.*s", len, rest);
+		print_margin(printer, entry);
 		rest += len + 1;
 	}
 	if (indent)
@@ -79,14 +91,17 @@ static void print_comment(struct printer *printer, const struct entry *entry)
 static void print_entry(struct printer *printer, const struct entry *entry)
 {
 	const struct translation *translation = printer->translation;
+	print_margin(printer, entry);
 	if (entry_is_code(entry) && entry->label && translation->to != NOTATION_HEX) {
 		render_label(&printer->text, translation, entry);
 		print_pasted(printer, STYLE_LABEL);
 		out_newline(printer->out);
+		print_margin(printer, entry);
 	}
 	if (entry->kind == ENTRY_ERROR) {
 		strbuf_printf(&printer->text, "%s ??? %s", render_comment_mark(translation),
-			      paste_unquote(entry->input));
+			      paste_unquote(paste_unquote(entry->input) +
+					    (entry->change != CHANGE_NONE)));
 		print_pasted(printer, STYLE_ERROR);
 	} else {
 		render_text(&printer->text, translation, entry);
@@ -105,12 +120,15 @@ static void print_entry(struct printer *printer, const struct entry *entry)
 void translation_print(struct out *out, const struct translation *translation, bool bare)
 {
 	struct printer printer = {out, translation, bare || translation->to == NOTATION_HEX, {0}};
-	if (translation->convention && !printer.bare)
-		out_line(out, STYLE_DIM, "%s %s", render_comment_mark(translation),
-			 translation->convention);
-	vec_each (entry, &translation->entries)
+	size_t notes = printer.bare ? translation->conventions.len : 0;
+	vec_each (entry, &translation->entries) {
+		if (notes < translation->conventions.len &&
+		    (!notes || translation->conventions.items[notes].first_line < entry->line))
+			out_line(out, STYLE_DIM, "%s %s", render_comment_mark(translation),
+				 translation->conventions.items[notes++].sentence);
 		if (is_shown(translation, entry, bare) && !out->failure)
 			print_entry(&printer, entry);
+	}
 	strbuf_deinit(&printer.text);
 }
 
@@ -128,11 +146,14 @@ static void put_entry(struct json *json, const struct translation *translation,
 		[ENTRY_COMMENT] = "comment", [ENTRY_DIRECTIVE] = "directive",
 		[ENTRY_LABEL] = "label",     [ENTRY_INSTRUCTION] = "instruction",
 		[ENTRY_DATA] = "data",	     [ENTRY_ERROR] = "error"};
+	static const char *const changes[] = {
+		[CHANGE_REMOVED] = "removed", [CHANGE_ADDED] = "added"};
 	bool is_error = entry->kind == ENTRY_ERROR;
 	json_begin_object(json, NULL);
 	json_put_int(json, "line", entry->line);
 	json_put_string(json, "input", entry->input);
 	json_put_string(json, "kind", kinds[entry->kind]);
+	json_put_string(json, "change", changes[entry->change]);
 	render_text(text, translation, entry);
 	put_text(json, "text", text);
 	if (entry_is_code(entry) && !entry->lacks_bytes)
@@ -152,13 +173,27 @@ static void put_entry(struct json *json, const struct translation *translation,
 	json_end(json);
 }
 
+// Of the first code; a paste may have other parts further on.
+static void put_platform(struct json *json, const struct translation *translation)
+{
+	const struct entry *first = translation->entries.items;
+	while (first < vec_last(&translation->entries) && !entry_is_code(first))
+		first++;
+	const struct convention_note *note =
+		translation->conventions.len ? translation->conventions.items : NULL;
+	json_put_string(json, "layout", entry_part(translation, first)->layout->name);
+	json_put_string(json, "arch", first->mode == X86_MODE_32 ? "x86" : "x86-64");
+	json_put_int(json, "bits", 8 * x86_word_size(first->mode));
+	json_put_string(json, "abi", note && !note->is_guess ? note->convention->name : NULL);
+	json_put_string(json, "convention", note ? note->sentence : NULL);
+}
+
 void translation_put_keys(struct json *json, const struct translation *translation, bool bare)
 {
 	struct strbuf text = {0};
 	json_put_string(json, "from", notation_name(translation->from));
 	json_put_string(json, "to", notation_name(translation->to));
-	json_put_int(json, "bits", 8 * x86_word_size(translation->mode));
-	json_put_string(json, "convention", translation->convention);
+	put_platform(json, translation);
 	json_begin_array(json, "lines");
 	vec_each (entry, &translation->entries)
 		if (entry->kind != ENTRY_BLANK && is_shown(translation, entry, bare))

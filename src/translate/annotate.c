@@ -1,11 +1,15 @@
 #include "translate/annotate.h"
 
+#include <fnmatch.h>
+
+#include "explain/phrase.h"
 #include "runtime/runtime.h"
 #include "translate/place.h"
+#include "translate/signature.h"
 #include "x86/ccl.h"
 
-// A section is explained in parts of this many instructions, which bounds the memory.
-enum { STEPS_MAX = 16384, MARK_LINES_MAX = 5000 };
+// A section is explained in batches of this many instructions, which bounds the memory.
+enum { STEPS_MAX = 16384, MARK_LINES_MAX = 5000, PROLOGUE_STEPS_MAX = 64 };
 
 static bool has_mark(const struct paste_lines *lines, const char *const *marks)
 {
@@ -21,39 +25,107 @@ static bool starts_as_lisp(const struct translation *translation)
 	struct x86_insn insn;
 	vec_each (entry, &translation->entries) {
 		if (entry_is_code(entry)) {
-			entry_decode(translation, entry, &insn);
+			entry_decode(entry, &insn);
 			return ccl_recovers_fn(&insn);
 		}
 	}
 	return false;
 }
 
-static const struct runtime_idioms *find_idioms(const struct translation *translation,
-						const struct paste_lines *lines)
+static const struct runtime_idioms *find_idioms(const struct translation *translation)
 {
 	if (translation->is_lisp || starts_as_lisp(translation))
 		return &lisp_idioms;
 	for (const struct runtime_ops *const *ops = runtime_list; *ops; ops++)
-		if ((*ops)->idioms && has_mark(lines, (*ops)->idioms->marks))
+		if ((*ops)->idioms && has_mark(&translation->lines, (*ops)->idioms->marks))
 			return (*ops)->idioms;
 	return NULL;
 }
 
-// WinDbg's addresses have a backtick between their halves.
-static const struct calling_convention *find_abi(const struct translation *translation,
-						 const struct paste_lines *lines)
+// Windows' code saves rsi and rdi before it uses them, and has its first argument in rcx.
+static const struct calling_convention *
+guess_convention(const struct entry *entry, const struct entry *end, const struct layout *layout)
 {
-	static const char *const windows[] = {" on Windows", " - Windows", "0:000>", NULL};
-	vec_each (entry, &translation->entries) {
+	const unsigned kept_on_windows = 1U << X86_RSI | 1U << X86_RDI;
+	unsigned unread = UINT16_MAX, saved = 0, needed = 0;
+	for (int steps = 0; entry < end && steps < PROLOGUE_STEPS_MAX; entry++) {
+		struct x86_insn insn;
 		if (!entry_is_code(entry))
 			continue;
-		const char *backtick = strchr(entry->input, '`');
-		if (entry->has_address && backtick &&
-		    strspn(backtick + 1, "0123456789abcdefABCDEF") == 8)
-			return &convention_windows;
-		break;
+		entry_decode(entry, &insn);
+		steps++;
+		*(insn.mnemonic == ZYDIS_MNEMONIC_PUSH ? &saved : &needed) |=
+			registers_needed(&insn) & unread;
+		unread &= ~(unsigned)insn.writes;
+		if (insn.flow == X86_FLOW_CALL || insn.flow == X86_FLOW_JUMP)
+			break;
+		if (insn.flow == X86_FLOW_RETURN)
+			unread = UINT16_MAX;
 	}
-	return has_mark(lines, windows) ? &convention_windows : &convention_sysv;
+	if (needed & kept_on_windows & ~saved)
+		return &convention_sysv;
+	if (saved & kept_on_windows || needed & 1U << X86_RCX)
+		return &convention_windows;
+	return layout->convention ? layout->convention : &convention_sysv;
+}
+
+// Adds the note for the part whose first code is `code`, unless the last one says the same.
+static void choose_convention(struct translation *translation, const struct entry *code,
+			      bool is_lisp, const struct calling_convention *given)
+{
+	const struct part *part = entry_part(translation, code);
+	struct convention_note note = {.first_line = part->first_line,
+				       .convention = given ? given : part->platform.abi};
+	if (code->mode == X86_MODE_32)
+		note.convention = &convention_x86;
+	else if (is_lisp)
+		note.convention = &convention_ccl;
+	else if (part->layout->has_own_convention)
+		note.convention = part->layout->convention;
+	note.is_guess = !note.convention;
+	if (note.is_guess)
+		note.convention =
+			guess_convention(code, vec_last(&translation->entries) + 1, part->layout);
+	const struct convention_note *last =
+		translation->conventions.len ? vec_last(&translation->conventions) : NULL;
+	if (last && last->convention == note.convention && last->is_guess == note.is_guess)
+		return;
+	note.sentence =
+		arena_printf(&translation->arena, "%s%s: %s", note.convention->title,
+			     note.is_guess ? " (a guess: the listing does not say; see --abi)" : "",
+			     note.convention->rules);
+	vec_push(&translation->conventions, note);
+}
+
+// What stands before the first code of a section.
+struct opening {
+	const struct entry *code; // NULL if it has none
+	const char *heading;
+	bool may_be_entry; // as far as that shows
+};
+
+static struct opening read_opening(const struct translation *translation, size_t first, size_t end)
+{
+	struct opening opening = {.may_be_entry = !translation->outline.is_diff};
+	bool has_label = false;
+	for (const struct entry *entry = translation->entries.items + first; first < end;
+	     first++, entry++) {
+		if (entry_is_code(entry)) {
+			opening.code = entry;
+			break;
+		}
+		const struct layout *layout = entry_part(translation, entry)->layout;
+		if (entry->is_heading) {
+			opening.heading = entry->comment;
+			opening.may_be_entry = !strstr(entry->comment, "-OSR");
+		} else if (entry->kind == ENTRY_LABEL && layout->labels && !has_label) {
+			has_label = true;
+			opening.may_be_entry &=
+				layout->entry_label &&
+				fnmatch(layout->entry_label, entry->label, FNM_CASEFOLD) == 0;
+		}
+	}
+	return opening;
 }
 
 static const char *name_of(const struct entry *entry)
@@ -63,7 +135,7 @@ static const char *name_of(const struct entry *entry)
 	return entry->value_name ? entry->value_name : entry->comment;
 }
 
-struct part {
+struct batch {
 	VEC(struct code_step) steps;
 	VEC(uint32_t) entries; // the index of each step's
 };
@@ -73,26 +145,26 @@ static int compare_indexes(const void *a, const void *b)
 	return COMPARE(*(const uint32_t *)a, *(const uint32_t *)b);
 }
 
-static void link_steps(const struct translation *translation, struct part *part)
+static void link_steps(const struct translation *translation, struct batch *batch)
 {
-	for (size_t i = 0; i < part->steps.len; i++) {
-		const struct entry *entry = &translation->entries.items[part->entries.items[i]];
+	for (size_t i = 0; i < batch->steps.len; i++) {
+		const struct entry *entry = &translation->entries.items[batch->entries.items[i]];
 		const uint32_t *found =
-			bsearch(&entry->target_entry, part->entries.items, part->entries.len,
+			bsearch(&entry->target_entry, batch->entries.items, batch->entries.len,
 				sizeof(uint32_t), compare_indexes);
 		if (found && entry->target_entry)
-			part->steps.items[i].target =
-				&part->steps.items[found - part->entries.items];
+			batch->steps.items[i].target =
+				&batch->steps.items[found - batch->entries.items];
 	}
 }
 
 // The result is the index of the first entry that was left out.
-static size_t gather_part(const struct translation *translation, size_t first, size_t end,
-			  struct part *part)
+static size_t gather_batch(const struct translation *translation, size_t first, size_t end,
+			   struct batch *batch)
 {
 	bool follows_label = false;
-	part->steps.len = part->entries.len = 0;
-	for (; first < end && part->steps.len < STEPS_MAX; first++) {
+	batch->steps.len = batch->entries.len = 0;
+	for (; first < end && batch->steps.len < STEPS_MAX; first++) {
 		const struct entry *entry = &translation->entries.items[first];
 		// What a line that was not understood does is as unknown as where a label is
 		// reached from.
@@ -102,42 +174,60 @@ static size_t gather_part(const struct translation *translation, size_t first, s
 		if (!entry_is_code(entry))
 			continue;
 		struct code_step step = {.name = name_of(entry), .is_join = follows_label};
-		entry_decode(translation, entry, &step.insn);
-		vec_push(&part->steps, step);
-		vec_push(&part->entries, (uint32_t)first);
+		entry_decode(entry, &step.insn);
+		vec_push(&batch->steps, step);
+		vec_push(&batch->entries, (uint32_t)first);
 		follows_label = false;
 	}
-	link_steps(translation, part);
+	link_steps(translation, batch);
 	return first;
 }
 
-void annotate_entries(struct translation *translation, const struct paste_lines *lines,
-		      const struct translate_options *options)
+static void explain_section(struct translation *translation, size_t next, size_t end,
+			    struct explain_options *how, struct batch *batch)
 {
-	struct explain_options how = {
-		.idioms = options->idioms ? options->idioms : find_idioms(translation, lines),
-		.convention = options->abi ? options->abi : find_abi(translation, lines),
-		.lisp_names = translation->to == NOTATION_CCL,
-	};
-	if (translation->mode == X86_MODE_32)
-		how.convention = &convention_x86;
-	else if (how.idioms == &lisp_idioms)
-		how.convention = &convention_ccl;
-	translation->convention = arena_printf(&translation->arena, "%s: %s", how.convention->title,
-					       how.convention->rules);
-	struct part part = {0};
-	for (size_t next = 0; next < translation->entries.len;) {
-		size_t end = section_end(translation, next);
-		for (bool is_first = true; next < end; is_first = false) {
-			next = gather_part(translation, next, end, &part);
-			how.starts_function =
-				is_first && part.steps.len && part.steps.items[0].insn.address == 0;
-			explain_steps(part.steps.items, part.steps.len, &how, &translation->arena);
-			for (size_t i = 0; i < part.steps.len; i++)
-				translation->entries.items[part.entries.items[i]].explanation =
-					part.steps.items[i].explanation;
-		}
+	while (next < end) {
+		next = gather_batch(translation, next, end, batch);
+		explain_steps(batch->steps.items, batch->steps.len, how, &translation->arena);
+		for (size_t i = 0; i < batch->steps.len; i++)
+			translation->entries.items[batch->entries.items[i]].explanation =
+				batch->steps.items[i].explanation;
+		how->starts_function = false;
 	}
-	vec_deinit(&part.steps);
-	vec_deinit(&part.entries);
+}
+
+void annotate_entries(struct translation *translation, const struct translate_options *options)
+{
+	const struct runtime_idioms *marked =
+		options->idioms ? options->idioms : find_idioms(translation);
+	const struct part *part = NULL;
+	struct batch batch = {0};
+	translation->conventions.len = 0;
+	for (size_t first = 0, end; first < translation->entries.len; first = end) {
+		end = section_end(translation, first);
+		struct opening opening = read_opening(translation, first, end);
+		if (!opening.code)
+			continue;
+		if (part != entry_part(translation, opening.code))
+			choose_convention(translation, opening.code, marked == &lisp_idioms,
+					  options->abi);
+		part = entry_part(translation, opening.code);
+		struct explain_options how = {
+			.idioms = marked,
+			.convention = vec_last(&translation->conventions)->convention,
+			.lisp_names = translation->to == NOTATION_CCL,
+			.starts_function = opening.may_be_entry && opening.code->address == 0,
+			.numbers_registers = opening.heading,
+		};
+		if (!options->idioms && part->layout->runtime)
+			how.idioms = runtime_named(part->layout->runtime)->idioms;
+		else if (!options->idioms && part->layout->has_own_convention)
+			how.idioms = NULL;
+		if (opening.heading)
+			signature_name_registers(opening.heading, how.convention,
+						 &translation->arena, how.incoming);
+		explain_section(translation, first, end, &how, &batch);
+	}
+	vec_deinit(&batch.steps);
+	vec_deinit(&batch.entries);
 }

@@ -1,8 +1,6 @@
 // Explanations for a pasted listing, whose runtime and convention only its text can show.
 #pragma once
 
-#include "translate/paste.h"
 #include "translate/translate.h"
 
-void annotate_entries(struct translation *translation, const struct paste_lines *lines,
-		      const struct translate_options *options);
+void annotate_entries(struct translation *translation, const struct translate_options *options);

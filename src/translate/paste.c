@@ -16,18 +16,11 @@ static void decode_utf16(struct bytes input, bool is_big_endian, struct strbuf *
 	free(units);
 }
 
-// Without a byte-order mark, UTF-16 shows by the zero half of its first characters.
-static bool starts_as_utf16(struct bytes input, bool is_big_endian)
+// As PowerShell's `>` writes it.
+static bool has_utf16_mark(struct bytes input)
 {
-	const uint8_t *low = input.data + is_big_endian, *high = input.data + !is_big_endian;
-	if (input.len < 4)
-		return false;
-	if (low[0] == 0xff && high[0] == 0xfe)
-		return true;
-	for (size_t i = 0; i + 1 < MIN(input.len, 16); i += 2)
-		if (high[i] || low[i] < '\t')
-			return false;
-	return true;
+	return input.len >= 2 &&
+	       (memcmp(input.data, "\xff\xfe", 2) == 0 || memcmp(input.data, "\xfe\xff", 2) == 0);
 }
 
 // The length of what stands for nothing: a colour, a byte-order mark, a space of no width.
@@ -73,7 +66,8 @@ static struct error *not_text(size_t line, char c)
 		error_new(ERR_MALFORMED,
 			  "the input is binary, not a listing: line %zu holds the byte 0x%02x",
 			  line, (unsigned)c),
-		"to translate raw machine code, make it hex first: od -An -v -tx1 FILE");
+		"save text as UTF-8, or as UTF-16 with a byte-order mark; make raw machine code "
+		"hex first: od -An -v -tx1 FILE");
 }
 
 // Splits the text where it is; the lines only get shorter.
@@ -105,8 +99,8 @@ static struct error *split_text(char *text, size_t len, struct paste_lines *line
 struct error *paste_split(struct bytes input, struct arena *arena, struct paste_lines *lines)
 {
 	struct strbuf decoded = {0};
-	if (starts_as_utf16(input, false) || starts_as_utf16(input, true)) {
-		decode_utf16(input, starts_as_utf16(input, true), &decoded);
+	if (has_utf16_mark(input)) {
+		decode_utf16(input, input.data[0] == 0xfe, &decoded);
 		input = (struct bytes){(const uint8_t *)decoded.data, decoded.len};
 	}
 	char *text = arena_memdup(arena, input.len ? input.data : (const void *)"", input.len);

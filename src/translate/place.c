@@ -26,6 +26,12 @@ static void mark_sections(struct translation *translation)
 	struct entry *blank = NULL;
 	uint64_t last_address = 0;
 	vec_each (entry, &translation->entries) {
+		if (entry->starts_section) {
+			after_code = entry;
+			blank = NULL;
+			last_address = 0;
+			bytemap_deinit(&labels);
+		}
 		bool is_repeated = entry->kind == ENTRY_LABEL &&
 				   bytemap_find(&labels, entry->label, strlen(entry->label));
 		if (is_repeated || (entry->has_address && entry->address < last_address)) {
@@ -61,7 +67,7 @@ static struct entry *find_label(const struct section *section, const char *name)
 	return found ? found->value.pointer : NULL;
 }
 
-// A label that an excerpt does not hold may still say where it is: L105.
+// A label that an excerpt does not hold may still say where it is: L105, or SharpLab's L0069.
 static bool value_of(const struct section *section, const char *name, uint64_t *ret)
 {
 	struct entry *label = find_label(section, name);
@@ -71,7 +77,9 @@ static bool value_of(const struct section *section, const char *name, uint64_t *
 		return true;
 	}
 	struct scanner s = {.at = name + 1};
-	return (name[0] | 0x20) == 'l' && scan_digits(&s, strlen(s.at), 10, ret);
+	const struct layout *layout = entry_part(section->translation, section->end - 1)->layout;
+	return (name[0] | 0x20) == 'l' && !layout->has_counted_labels &&
+	       scan_digits(&s, strlen(s.at), layout->has_offset_labels ? 16 : 10, ret);
 }
 
 // Code follows the code before it, and a label has the address of the code after it.
@@ -101,11 +109,10 @@ static void store_bytes(struct entry *entry, const struct x86_insn *insn)
 	memcpy(entry->bytes, insn->bytes, insn->length);
 }
 
-static bool make_long(const struct translation *translation, const struct entry *entry,
-		      struct x86_insn *ret)
+static bool make_long(const struct entry *entry, struct x86_insn *ret)
 {
 	struct x86_insn draft;
-	entry_decode(translation, entry, &draft);
+	entry_decode(entry, &draft);
 	draft.operands[0].size = 4;
 	draft.operand_size = 0;
 	return x86_encode(&draft, ret) == X86_ENCODED && ret->length > entry->length;
@@ -167,8 +174,7 @@ static bool grow_branches(struct section *section, bool all)
 		int64_t distance = (int64_t)(target - entry->address - entry->length);
 		bool reaches = !all && is_known && distance == (int8_t)distance;
 		uint64_t room = room_of(section, entry);
-		if ((reaches && room <= entry->length) ||
-		    !make_long(section->translation, entry, &insn) ||
+		if ((reaches && room <= entry->length) || !make_long(entry, &insn) ||
 		    (reaches && room != insn.length))
 			continue;
 		store_bytes(entry, &insn);
@@ -198,7 +204,7 @@ static bool patch_instruction(struct section *section, struct entry *entry)
 	struct x86_insn insn;
 	uint64_t value, next = entry->address + entry->length;
 	bool is_complete = true;
-	entry_decode(section->translation, entry, &insn);
+	entry_decode(entry, &insn);
 	if (entry->recovers_fn)
 		is_complete = x86_patch(&insn, X86_MEMORY, (int64_t)-next);
 	if (entry->is_branch)
@@ -218,10 +224,10 @@ static bool patch_instruction(struct section *section, struct entry *entry)
 	return is_complete;
 }
 
-static uint64_t decoded_target(const struct translation *translation, const struct entry *entry)
+static uint64_t decoded_target(const struct entry *entry)
 {
 	struct x86_insn insn;
-	entry_decode(translation, entry, &insn);
+	entry_decode(entry, &insn);
 	return (uint64_t)insn.operands[0].value;
 }
 
@@ -232,7 +238,7 @@ static void patch(struct section *section, struct entry *entry)
 		entry->lacks_bytes = !value_of(section, entry->value_name, &value);
 		memcpy(entry->bytes, &value, entry->length);
 	} else if (entry->has_own_bytes) {
-		entry->target = entry->is_branch ? decoded_target(section->translation, entry) : 0;
+		entry->target = entry->is_branch ? decoded_target(entry) : 0;
 	} else if (entry->is_branch || entry->recovers_fn || entry->value_name ||
 		   entry->memory_name) {
 		entry->lacks_bytes = !patch_instruction(section, entry) && entry_is_code(entry);
@@ -283,7 +289,7 @@ static void link_branch(struct section *section, struct entry *entry)
 static void name_by_distance(struct translation *translation, struct entry *entry)
 {
 	struct x86_insn unused;
-	if (entry->length <= SHORT_BRANCH_LENGTH_MAX && !make_long(translation, entry, &unused))
+	if (entry->length <= SHORT_BRANCH_LENGTH_MAX && !make_long(entry, &unused))
 		entry->value_name = arena_printf(&translation->arena, ".%+" PRId64,
 						 (int64_t)(entry->target - entry->address));
 }

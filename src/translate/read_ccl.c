@@ -15,7 +15,9 @@ static const char *after_prompt(const char *line)
 // NULL at the end of the listing.
 static const char *line_ahead(const struct reading *r, size_t distance)
 {
-	return r->index + distance < r->lines->len ? reading_line(r, r->index + distance) : NULL;
+	return r->index + distance < r->outline->lines->len
+		       ? outline_line(r->outline, r->index + distance)
+		       : NULL;
 }
 
 static bool is_whole_object(const char *text)
@@ -61,7 +63,7 @@ static void read_prompt(struct reading *r, const char *typed, struct strbuf *joi
 	more += prints_value && value && *value && !strchr("(;[", *value) && !after_prompt(value);
 	reading_add_comment(r, r->scanner.at);
 	while (more--)
-		reading_add_comment(r, reading_line(r, ++r->index));
+		reading_add_comment(r, outline_line(r->outline, ++r->index));
 }
 
 // Takes the "[12]" of old versions, or the "+12: 48 c7 c6 28" of the verbose mode.

@@ -23,7 +23,7 @@ static bool is_separator(const char *text)
 {
 	if (text_hex_digit(*text) >= 0) // but for the b of Python's b"\x8d"
 		return text[0] == 'b' && (text[1] == '"' || text[1] == '\'') && text[2] == '\\';
-	return *text && strchr(" ,\"'{}[]-:+", *text);
+	return *text && strchr(" ,\"'{}[]-:+|", *text);
 }
 
 // Takes 8d, 8d0437, 0x8d, 0x4, \x8d or 8Dh.
@@ -71,8 +71,8 @@ static bool take_dump_address(struct scanner *s, uint64_t *ret)
 static bool is_at_characters(const struct scanner *s, size_t count)
 {
 	const char *rest = scan_after_blanks(s->at);
-	if (*rest == '|')
-		return true;
+	if (*rest == '|') // HotSpot puts bars between its bytes
+		return rest[1] != ' ' || scan_hex_length(rest + 2) < 2 || text_ends_with(rest, "|");
 	return count && rest - s->at >= 2 &&
 	       strnlen(rest, CHARACTERS_MAX + 1) <= MIN(count, CHARACTERS_MAX) &&
 	       !(count % 8 == 0 && scan_hex_length(rest) == 2 && count < 16 &&

@@ -1,36 +1,75 @@
 #include "translate/reading.h"
 
+#include "translate/signature.h"
 #include "x86/ccl.h"
 
 enum { DATA_BYTES_PER_ENTRY = 8, OPCODE_FWAIT = 0x9b };
 
-const char *comment_body(const char *text)
+static void enter_line(struct reading *r, const char *text)
 {
-	if (!scan_is_comment(text))
-		return text;
-	return scan_after_blanks(text +
-				 (*text == '/' ? 2 : strspn(text, *text == ';' ? ";" : "#")));
+	const struct part *part = r->part ? r->part : r->outline->parts.items;
+	while (part < vec_last(&r->outline->parts) && part[1].first_line <= r->index)
+		part++;
+	if (part != r->part) {
+		r->part = part;
+		r->is_in_log = part->starts_in_log;
+		r->statement.dialect = part->layout->dialect;
+		r->statement.mode = !part->platform.bits	? r->out->mode
+				    : part->platform.bits == 32 ? X86_MODE_32
+								: X86_MODE_64;
+		r->column_context = (struct column_context){.mode = r->statement.mode};
+		r->scanner.has_hex_numbers = part->has_hex_numbers;
+	}
+	r->scanner.at = text;
+	r->scanner.problem_at = NULL;
+	r->statement.note = NULL;
+	r->has_own_columns = false;
+	if (!text || !*text || !part->layout->take_columns)
+		return;
+	struct scanner s = {.at = text};
+	r->columns = (struct columns){0};
+	r->has_own_columns = part->layout->take_columns(&s, &r->column_context, &r->columns);
+	r->after_columns = scan_after_blanks(s.at);
 }
 
-const char *reading_line(const struct reading *r, size_t index)
+// Source code, and a JIT's tables. Where the listing lacks its columns, only the end of a line
+// tells.
+static bool is_prose(const struct reading *r, const char *text)
 {
-	const char *text = paste_unquote(r->lines->items[index]);
-	if (!r->is_commented_out || !*text)
-		return text;
-	return scan_is_comment(text) ? paste_unquote(comment_body(text)) : NULL;
+	if (!r->part->layout->has_prose)
+		return false;
+	if (strchr(";{}", text[strlen(text) - 1]) && !strstr(text, " ;"))
+		return true;
+	return r->part->has_columns &&
+	       (!is_at_mnemonic(text) || strpbrk(text, "=(") || text_ends_with(text, ":"));
+}
+
+static bool is_comment_line(struct reading *r, const char *text)
+{
+	const struct layout *layout = r->part->layout;
+	if (line_matches(text, layout->listing_starts) ||
+	    line_matches(text, layout->listing_ends)) {
+		r->is_in_log = !line_matches(text, layout->listing_starts);
+		return true;
+	}
+	if (r->is_in_log)
+		return true;
+	if (r->has_own_columns)
+		return !r->columns.len &&
+		       (!*r->after_columns || scan_is_comment(r->after_columns)) &&
+		       !r->columns.label;
+	return scan_is_comment(text) || is_prose(r, text);
 }
 
 bool reading_start_line(struct reading *r)
 {
-	const char *text = reading_line(r, r->index);
-	r->scanner.at = text;
-	r->scanner.problem_at = NULL;
-	r->statement.note = NULL;
+	const char *text = outline_line(r->outline, r->index);
+	enter_line(r, text);
 	if (!text)
-		reading_add_comment(r, paste_unquote(r->lines->items[r->index]));
+		reading_add_comment(r, paste_unquote(r->outline->lines->items[r->index]));
 	else if (!*text)
 		reading_add(r, ENTRY_BLANK);
-	else if (scan_is_comment(text))
+	else if (is_comment_line(r, text))
 		reading_add_comment(r, text);
 	else
 		return true;
@@ -47,22 +86,33 @@ static uint32_t column_of(const char *line, const char *at)
 
 struct entry *reading_add(struct reading *r, enum entry_kind kind)
 {
-	vec_push(&r->out->entries, (struct entry){.input = paste_original(r->lines, r->index),
-						  .line = (uint32_t)r->index + 1,
-						  .kind = (uint8_t)kind});
+	vec_push(&r->out->entries,
+		 (struct entry){.input = paste_original(r->outline->lines, r->index),
+				.line = (uint32_t)r->index + 1,
+				.kind = (uint8_t)kind,
+				.change = (uint8_t)outline_change(r->outline, r->index),
+				.mode = (uint8_t)r->statement.mode});
 	return vec_last(&r->out->entries);
 }
 
 void reading_add_comment(struct reading *r, const char *text)
 {
-	reading_add(r, ENTRY_COMMENT)->comment = text;
+	const struct layout *layout = r->part->layout;
+	struct entry *entry = reading_add(r, ENTRY_COMMENT);
+	entry->comment = text;
+	entry->is_heading = line_matches(text, layout->function_headings) ||
+			    (layout->has_signature_comments && text_starts_with(text, "; ") &&
+			     is_signature(text + 2));
+	// What lies between two hunks of a diff is not known.
+	entry->starts_section =
+		entry->is_heading || (r->outline->is_diff && text_starts_with(text, "@@"));
 }
 
 void reading_add_problem(struct reading *r)
 {
 	struct entry *entry = reading_add(r, ENTRY_ERROR);
 	entry_fail(r->out, entry, arena_strdup(&r->out->arena, r->scanner.problem));
-	entry->column = column_of(r->lines->items[r->index], r->scanner.problem_at);
+	entry->column = column_of(r->outline->lines->items[r->index], r->scanner.problem_at);
 	r->attempted++;
 }
 
@@ -84,10 +134,20 @@ struct entry *reading_add_decoded(struct reading *r, const uint8_t *bytes, size_
 	if (r->out->is_lisp)
 		ccl_decode(bytes, len, 0, &insn);
 	else
-		x86_decode_mode(r->out->mode, bytes, len, 0, &insn);
+		x86_decode_mode(r->statement.mode, bytes, len, 0, &insn);
 	struct entry *entry = add_code(r, &insn);
 	entry->has_own_bytes = true;
 	return entry;
+}
+
+void reading_add_bytes(struct reading *r, const uint8_t *bytes, size_t len, unsigned item_size)
+{
+	for (size_t done = 0; done < len; done += DATA_BYTES_PER_ENTRY) {
+		struct entry *entry = reading_add(r, ENTRY_DATA);
+		entry->item_size = (uint8_t)item_size;
+		entry->length = (uint8_t)MIN(len - done, DATA_BYTES_PER_ENTRY);
+		memcpy(entry->bytes, bytes + done, entry->length);
+	}
 }
 
 static void add_data(struct reading *r)
@@ -130,7 +190,9 @@ void reading_add_statement(struct reading *r)
 static bool has_other_number(const struct x86_operand *decoded, const struct x86_operand *written)
 {
 	bool may_be_address = decoded->kind == X86_TARGET || decoded->base == ZYDIS_REGISTER_RIP;
-	return !may_be_address && !written->text && decoded->value != written->value;
+	unsigned size = decoded->kind == X86_IMMEDIATE && decoded->size ? decoded->size : 8;
+	return !may_be_address && !written->text &&
+	       x86_truncate(decoded->value, size) != x86_truncate(written->value, size);
 }
 
 static bool is_padding(const struct x86_insn *insn)
@@ -152,10 +214,27 @@ static bool may_be_alias(const struct x86_insn *decoded, const struct x86_insn *
 	       decoded->operand_count == written->operand_count + 1;
 }
 
-static bool contradicts(const struct x86_insn *decoded, const struct x86_insn *written)
+// .NET's JIT names many a register by another of its widths.
+static bool is_other_register(ZydisRegister a, ZydisRegister b, bool is_width_loose)
+{
+	if (a == b || !is_width_loose || !a || !b)
+		return a != b;
+	return ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, a) !=
+	       ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, b);
+}
+
+static bool is_movd(const struct x86_insn *insn)
+{
+	return insn->mnemonic == ZYDIS_MNEMONIC_VMOVD || insn->mnemonic == ZYDIS_MNEMONIC_VMOVQ;
+}
+
+static bool contradicts(const struct x86_insn *decoded, const struct x86_insn *written,
+			enum x86_dialect dialect)
 {
 	if (may_be_alias(decoded, written))
 		return false;
+	bool is_loose = dialect == X86_DIALECT_RYUJIT &&
+			ZydisMnemonicGetString(decoded->mnemonic)[0] == 'v';
 	bool commutes = decoded->mnemonic == ZYDIS_MNEMONIC_XCHG ||
 			decoded->mnemonic == ZYDIS_MNEMONIC_TEST;
 	bool is_swapped = commutes && decoded->operands[0].reg != written->operands[0].reg &&
@@ -164,18 +243,21 @@ static bool contradicts(const struct x86_insn *decoded, const struct x86_insn *w
 		const struct x86_operand *a = &decoded->operands[i];
 		const struct x86_operand *b = &written->operands[is_swapped && i < 2 ? 1 - i : i];
 		bool is_named = b->text || a->base == ZYDIS_REGISTER_RIP;
-		if (a->kind != b->kind || a->reg != b->reg || has_other_number(a, b) ||
-		    (a->kind == X86_MEMORY && a->size != b->size) ||
-		    (!is_named && (a->base != b->base || a->index != b->index ||
-				   (a->index && a->scale != b->scale))))
+		if (a->kind != b->kind || is_other_register(a->reg, b->reg, is_loose) ||
+		    has_other_number(a, b) ||
+		    (a->kind == X86_MEMORY && a->size != b->size && !is_loose) ||
+		    (!is_named &&
+		     (a->base != b->base || is_other_register(a->index, b->index, is_loose) ||
+		      (a->index && a->scale != b->scale))))
 			return true;
 	}
-	return decoded->mnemonic != written->mnemonic;
+	return decoded->mnemonic != written->mnemonic &&
+	       !(is_loose && is_movd(decoded) && is_movd(written));
 }
 
 bool reading_check_bytes(struct reading *r, const struct x86_insn *decoded, const char *text)
 {
-	if (!contradicts(decoded, &r->statement.insn))
+	if (!contradicts(decoded, &r->statement.insn, r->statement.dialect))
 		return true;
 	vec_last(&r->out->entries)->contradicts_text = true;
 	r->statement.note = arena_printf(&r->out->arena, "by its bytes; the text was: %s",
@@ -205,7 +287,8 @@ void reading_end_line(struct reading *r, size_t first, const uint64_t *address)
 	const char *comment = comment_body(scan_after_blanks(r->scanner.at));
 	const char *note = r->statement.note;
 	uint64_t next = address ? *address : 0;
-	bool has_address = take_offset(r, &comment, &next) || address;
+	// SBCL ends a line with the address of its operand, in just that form.
+	bool has_address = (!r->has_own_columns && take_offset(r, &comment, &next)) || address;
 	if (first == out->entries.len && *comment)
 		reading_add_comment(r, comment);
 	for (size_t i = first; i < out->entries.len; i++) {
@@ -228,18 +311,18 @@ static void reading_finish(struct reading *r)
 {
 	if (!r->statement.prefixes)
 		return;
-	r->index = r->lines->len - 1;
-	while (r->index && !*paste_unquote(r->lines->items[r->index]))
+	const struct paste_lines *lines = r->outline->lines;
+	r->index = lines->len - 1;
+	while (r->index && !*paste_unquote(lines->items[r->index]))
 		r->index--;
 	r->scanner.problem_at = NULL;
-	scan_fail(&r->scanner, r->lines->items[r->index], "the listing ends after a prefix");
+	scan_fail(&r->scanner, lines->items[r->index], "the listing ends after a prefix");
 	reading_add_problem(r);
 }
 
 void read_listing(struct reading *r)
 {
 	r->scanner.arena = &r->out->arena;
-	r->statement.mode = r->out->mode;
 	if (r->out->from == NOTATION_HEX)
 		read_hex(r);
 	else if (r->out->from == NOTATION_CCL)

@@ -31,7 +31,7 @@ static bool is_plain_name(const char *name)
 // Each syntax has its way to hold a name such as Foo:Bar(int, int) together. JITs write Intel's
 // without any, which reads best; but there a Lisp label's hyphen would be a minus.
 static const char *spell_name(const struct translation *translation, const char *name,
-			      struct strbuf *storage)
+			      bool is_immediate, struct strbuf *storage)
 {
 	struct scanner placeholder = {.at = name};
 	if (!name || *name == '\'' || is_plain_name(name) ||
@@ -40,7 +40,7 @@ static const char *spell_name(const struct translation *translation, const char 
 	if (translation->to == NOTATION_CCL && strpbrk(name, " ():;,'`\"#"))
 		strbuf_printf(storage, "|%s|", name);
 	else if (translation->to == NOTATION_CCL ||
-		 (translation->to == NOTATION_INTEL && strpbrk(name, ":!(<")))
+		 (translation->to == NOTATION_INTEL && !is_immediate && strpbrk(name, ":!(<")))
 		return name;
 	else
 		strbuf_printf(storage, "\"%s\"", name);
@@ -57,7 +57,7 @@ static void render_data(struct strbuf *out, const struct translation *translatio
 			       syntax_of(translation));
 	else if (translation->to == NOTATION_CCL)
 		strbuf_printf(out, "(:%s (:^ %s))", directive,
-			      spell_name(translation, entry->value_name, &storage));
+			      spell_name(translation, entry->value_name, false, &storage));
 	else
 		strbuf_printf(out, ".%s %s", directive, entry->value_name);
 	strbuf_deinit(&storage);
@@ -72,9 +72,11 @@ static void render_code(struct strbuf *out, const struct translation *translatio
 		render_data(out, translation, entry);
 		return;
 	}
-	entry_decode(translation, entry, &insn);
+	entry_decode(entry, &insn);
 	for (unsigned i = 0; i < insn.operand_count; i++)
-		insn.operands[i].text = spell_name(translation, insn.operands[i].text, &names[i]);
+		insn.operands[i].text =
+			spell_name(translation, insn.operands[i].text,
+				   insn.operands[i].kind == X86_IMMEDIATE, &names[i]);
 	x86_print(out, &insn, syntax_of(translation));
 	for (unsigned i = 0; i < insn.operand_count; i++)
 		strbuf_deinit(&names[i]);
@@ -84,7 +86,7 @@ void render_label(struct strbuf *out, const struct translation *translation,
 		  const struct entry *entry)
 {
 	struct strbuf storage = {0};
-	const char *name = spell_name(translation, entry->label, &storage);
+	const char *name = spell_name(translation, entry->label, false, &storage);
 	// A lone word that nothing refers to would not be read back as a label.
 	bool needs_bars = translation->to == NOTATION_CCL && name == entry->label &&
 			  !entry->is_referenced && *name != '@' && !strpbrk(name, "0123456789");
@@ -129,12 +131,11 @@ void render_text(struct strbuf *out, const struct translation *translation,
 	}
 }
 
-static void render_lisp_name(struct strbuf *out, const struct translation *translation,
-			     const struct entry *entry)
+static void render_lisp_name(struct strbuf *out, const struct entry *entry)
 {
 	struct x86_insn insn;
 	struct ccl_trap_use trap;
-	entry_decode(translation, entry, &insn);
+	entry_decode(entry, &insn);
 	if (ccl_subprimitive_of(&insn) && !entry->explanation)
 		strbuf_printf(out, CCL_SUBPRIMITIVE_PREFIX "%s", ccl_subprimitive_of(&insn));
 	else if ((ccl_recovers_fn(&insn) && !entry->memory_name) ||
@@ -150,7 +151,7 @@ void render_remark(struct strbuf *out, const struct translation *translation,
 	const char *comment =
 		entry_is_code(entry) || entry->kind == ENTRY_LABEL ? entry->comment : NULL;
 	if (entry_is_code(entry) && (is_to_ccl ? comment != NULL : translation->is_lisp))
-		render_lisp_name(out, translation, entry);
+		render_lisp_name(out, entry);
 	// On the way back to CCL, the comment may be that name.
 	if (comment && out->len > start && strcmp(out->data + start, comment) == 0)
 		comment = NULL;

@@ -1,11 +1,9 @@
 #include "translate/translate.h"
 
 #include "translate/annotate.h"
+#include "translate/numbered.h"
 #include "translate/place.h"
 #include "translate/reading.h"
-
-// Lines of code that are enough to tell the notation by.
-enum { SAMPLE_LINES = 500 };
 
 const char *notation_name(enum notation notation)
 {
@@ -22,11 +20,10 @@ static void set_name(struct x86_operand *operand, const char *name)
 		operand->text = name;
 }
 
-void entry_decode(const struct translation *translation, const struct entry *entry,
-		  struct x86_insn *ret)
+void entry_decode(const struct entry *entry, struct x86_insn *ret)
 {
 	if (entry->kind == ENTRY_DATA ||
-	    !x86_decode_mode(translation->mode, entry->bytes, entry->length, entry->address, ret) ||
+	    !x86_decode_mode(entry->mode, entry->bytes, entry->length, entry->address, ret) ||
 	    ret->length != entry->length) {
 		*ret = (struct x86_insn){.address = entry->address, .length = entry->length};
 		memcpy(ret->bytes, entry->bytes, entry->length);
@@ -49,24 +46,26 @@ void entry_fail(struct translation *translation, struct entry *entry, const char
 			       .address = entry->address,
 			       .line = entry->line,
 			       .column = (uint32_t)(paste_unquote(entry->input) - entry->input) + 1,
+			       .change = entry->change,
+			       .mode = entry->mode,
 			       .starts_section = entry->starts_section};
 	translation->error_count++;
 }
 
-struct guess {
-	enum notation notation;
-	enum x86_mode mode;
-	bool is_commented_out;
-};
+struct error *translate_refuse_cpu(const char *name)
+{
+	return error_new(ERR_UNSUPPORTED, "this is %s code, and only x86-64 and x86 can be read",
+			 name);
+}
 
 // Reads the start of the listing in one way, for the counts alone.
-static struct reading try_reading(const struct paste_lines *lines, struct guess guess)
+static struct reading try_reading(const struct reading *way, enum notation notation,
+				  enum x86_mode mode)
 {
-	struct translation scratch = {.from = guess.notation, .mode = guess.mode};
-	struct reading r = {.out = &scratch,
-			    .lines = lines,
-			    .is_commented_out = guess.is_commented_out,
-			    .budget = SAMPLE_LINES};
+	struct translation scratch = {.from = notation, .mode = mode};
+	struct reading r = *way;
+	r.out = &scratch;
+	r.budget = SAMPLE_LINES;
 	read_listing(&r);
 	translation_deinit(&scratch);
 	r.out = NULL;
@@ -74,11 +73,11 @@ static struct reading try_reading(const struct paste_lines *lines, struct guess 
 }
 
 // Where no line is right in any notation, the errors should at least speak of the likely one.
-static enum notation notation_by_looks(const struct paste_lines *lines)
+static enum notation notation_by_looks(const struct outline *outline)
 {
-	vec_each (line, lines) {
-		const char *text = paste_unquote(*line);
-		if (!*text || scan_is_comment(text))
+	for (size_t i = 0; i < outline->lines->len; i++) {
+		const char *text = outline_line(outline, i);
+		if (!text || !*text || scan_is_comment(text))
 			continue;
 		if (*text == '(')
 			return NOTATION_CCL;
@@ -89,32 +88,149 @@ static enum notation notation_by_looks(const struct paste_lines *lines)
 	return NOTATION_INTEL;
 }
 
-// The notation is the one in which most lines are code.
-static struct guess guess_layout(const struct paste_lines *lines,
-				 const struct translate_options *options)
+// Outlines the lines, and gives out->from the notation in which most are code. The result has the
+// counts of that reading.
+static struct reading find_notation(struct translation *out,
+				    const struct translate_options *options, bool is_commented_out,
+				    struct reading *way)
 {
-	enum x86_mode mode = options->bits == 32 ? X86_MODE_32 : X86_MODE_64;
-	struct guess best = {options->from ? options->from : notation_by_looks(lines), mode, false};
+	outline_deinit(&out->outline);
+	outline_init(&out->outline, &out->lines, is_commented_out, options->radix);
+	vec_each (part, &out->outline.parts)
+		part->platform.bits = options->bits ? options->bits : part->platform.bits;
+	*way = (struct reading){.outline = &out->outline,
+				.numbering = find_numbering(&out->outline)};
+	out->from = options->from ? options->from : notation_by_looks(&out->outline);
 	struct reading most = {0};
-	for (int commented = 0; commented <= 1 && !most.understood; commented++) {
-		for (enum notation each = NOTATION_HEX; each <= NOTATION_CCL; each++) {
-			if (options->from && each != options->from)
-				continue;
-			struct guess guess = {each, mode, commented};
-			struct reading r = try_reading(lines, guess);
-			// Prose in comments is not a listing that was commented out.
-			if (r.understood > most.understood &&
-			    (!commented || r.understood * 2 > r.attempted)) {
-				most = r;
-				best = guess;
-			}
+	for (enum notation each = NOTATION_HEX; each <= NOTATION_CCL; each++) {
+		if (options->from && each != options->from)
+			continue;
+		struct reading r = try_reading(way, each, X86_MODE_64);
+		if (r.understood > most.understood) {
+			most = r;
+			out->from = each;
 		}
 	}
-	struct guess narrow = {best.notation, X86_MODE_32, best.is_commented_out};
-	if (!options->bits && most.has_byte_column &&
-	    try_reading(lines, narrow).agreeing > most.agreeing)
-		return narrow;
-	return best;
+	return most;
+}
+
+static struct reading find_way(struct translation *out, const struct translate_options *options,
+			       struct reading *way)
+{
+	struct reading most = find_notation(out, options, false, way);
+	if (most.understood)
+		return most;
+	most = find_notation(out, options, true, way);
+	// Prose in comments is not a listing that was commented out.
+	return most.understood * 2 > most.attempted ? most
+						    : find_notation(out, options, false, way);
+}
+
+static struct error *check_cpu(const struct reading *way, const struct reading *most)
+{
+	vec_each (part, &way->outline->parts)
+		if (part->platform.other_cpu)
+			return translate_refuse_cpu(part->platform.other_cpu);
+	struct reading r = try_reading(way, NOTATION_INTEL, X86_MODE_64);
+	return r.foreign * 2 > most->understood ? translate_refuse_cpu(r.foreign_cpu) : NULL;
+}
+
+static void add_guess(struct translation *out, const char *text)
+{
+	vec_push(&out->guesses, text);
+}
+
+// For the parts whose headings do not say. One line alone may as well be a slip.
+static void find_mode(struct translation *out, const struct reading *way,
+		      const struct reading *wide)
+{
+	if (out->from != NOTATION_INTEL && out->from != NOTATION_ATT)
+		return;
+	struct reading narrow = try_reading(way, out->from, X86_MODE_32);
+	if (wide->has_byte_column) {
+		out->mode = narrow.agreeing > wide->agreeing ? X86_MODE_32 : X86_MODE_64;
+		return;
+	}
+	bool is_either = narrow.understood == wide->understood &&
+			 wide->short_addresses > narrow.short_addresses;
+	if (narrow.attempted > 1 && (is_either || narrow.understood > wide->understood))
+		out->mode = X86_MODE_32;
+	if (is_either || out->mode == X86_MODE_32)
+		add_guess(out,
+			  arena_printf(
+				  &out->arena,
+				  "the listing does not say whether it is 32-bit or 64-bit code, "
+				  "and was read as %u-bit; --arch %s reads it the other way",
+				  8 * x86_word_size(out->mode),
+				  out->mode == X86_MODE_32 ? "x86-64" : "x86"));
+}
+
+static void note_guesses(struct translation *out, const struct reading *r)
+{
+	vec_each (part, &out->outline.parts) {
+		if (!part->unsure_number || out->from != NOTATION_INTEL || r->has_byte_column)
+			continue;
+		add_guess(out,
+			  arena_printf(
+				  &out->arena,
+				  "line %zu: nothing shows whether numbers such as %.*s are "
+				  "decimal or, as BenchmarkDotNet's are, hex; they were read as "
+				  "%s, and --radix %d reads them the other way",
+				  part->unsure_line + 1, (int)scan_hex_length(part->unsure_number),
+				  part->unsure_number, part->has_hex_numbers ? "hex" : "decimal",
+				  part->has_hex_numbers ? 10 : 16));
+		break;
+	}
+	if (r->numbering == NUMBERS_MAY_BE_LABELS && out->from != NOTATION_HEX)
+		add_guess(out,
+			  "the numbers before the colons may be addresses or labels, and were read "
+			  "as labels; if 1b and its like are addresses, write them as 0x1b");
+	if (r->cut_offset_line)
+		add_guess(out,
+			  arena_printf(&out->arena,
+				       "line %u: old versions of BenchmarkDotNet print [rbp-4] as "
+				       "[rbp+0FFFC]; such offsets were read as they stand",
+				       r->cut_offset_line));
+}
+
+static void finish_side(struct translation *out, const struct translate_options *options)
+{
+	place_entries(out);
+	if (options->explain)
+		annotate_entries(out, options);
+}
+
+static void hide_entries(struct translation *out, enum change change)
+{
+	vec_each (entry, &out->entries)
+		if (entry->change == change)
+			*entry = (struct entry){.kind = ENTRY_COMMENT,
+						.line = entry->line,
+						.change = entry->change};
+}
+
+// A diff holds two listings, each with its own labels and distances. What they share is shown as in
+// the new one.
+static void finish_diff(struct translation *out, const struct translate_options *options)
+{
+	struct entry *new = out->entries.items;
+	struct entry *old = xmemdup(new, out->entries.len * sizeof(*new));
+	out->entries.items = old;
+	hide_entries(out, CHANGE_ADDED);
+	finish_side(out, options);
+	out->entries.items = new;
+	hide_entries(out, CHANGE_REMOVED);
+	finish_side(out, options);
+	out->error_count = 0;
+	for (size_t i = 0; i < out->entries.len; i++) {
+		if (new[i].change == CHANGE_REMOVED)
+			new[i] = old[i];
+		else if (!new[i].label && entry_is_code(&new[i]))
+			new[i].label = old[i].label;
+		new[i].is_referenced |= old[i].is_referenced;
+		out->error_count += new[i].kind == ENTRY_ERROR;
+	}
+	free(old);
 }
 
 static void fail_entries_without_bytes(struct translation *translation)
@@ -130,30 +246,44 @@ static void fail_entries_without_bytes(struct translation *translation)
 	}
 }
 
-static struct error *translate_lines(const struct paste_lines *lines,
-				     const struct translate_options *options,
-				     struct translation *out)
+static struct error *translate_lines(struct translation *out,
+				     const struct translate_options *options)
 {
-	struct guess guess = guess_layout(lines, options);
-	if (guess.mode == X86_MODE_32 &&
-	    (guess.notation == NOTATION_CCL || out->to == NOTATION_CCL))
+	struct reading r, most = find_way(out, options, &r);
+	TRY(check_cpu(&r, &most));
+	find_mode(out, &r, &most);
+	bool is_32_bit = out->mode == X86_MODE_32;
+	vec_each (part, &out->outline.parts)
+		is_32_bit |= part->platform.bits == 32;
+	if (is_32_bit && (out->from == NOTATION_CCL || out->to == NOTATION_CCL))
 		return error_new(ERR_UNSUPPORTED,
 				 "CCL's syntax is known for 64-bit code only, and this is 32-bit");
-	out->from = guess.notation;
-	out->mode = guess.mode;
 	// With Lisp's names come Lisp's traps, but bytes that a listing has split are left so.
 	out->is_lisp = options->idioms == &lisp_idioms ||
 		       (out->to == NOTATION_CCL && out->from == NOTATION_HEX && !options->idioms);
-	out->is_lisp &= out->mode == X86_MODE_64;
-	struct reading r = {.out = out, .lines = lines, .is_commented_out = guess.is_commented_out};
+	out->is_lisp &= !is_32_bit;
+	r.out = out;
 	read_listing(&r);
-	if (!r.attempted)
+	if (!r.attempted || !out->entries.len)
 		return error_hint(
 			error_new(ERR_MALFORMED, "the input holds no instruction"),
 			"give a listing, or bytes in hex, in a file or on standard input");
-	place_entries(out);
-	if (options->explain)
-		annotate_entries(out, lines, options);
+	note_guesses(out, &r);
+	name_numbered_labels(out);
+	if (out->outline.is_diff)
+		finish_diff(out, options);
+	else
+		finish_side(out, options);
+	vec_each (note, &out->conventions) {
+		if (note->is_guess) {
+			add_guess(out,
+				  arena_printf(&out->arena,
+					       "the listing does not say which system it is for, "
+					       "and was explained as %s; --abi says which",
+					       note->convention->title));
+			break;
+		}
+	}
 	if (out->to == NOTATION_HEX)
 		fail_entries_without_bytes(out);
 	return NULL;
@@ -162,17 +292,17 @@ static struct error *translate_lines(const struct paste_lines *lines,
 struct error *translate(struct bytes input, const struct translate_options *options,
 			struct translation *ret)
 {
-	struct paste_lines lines = {0};
 	*ret = (struct translation){.to = options->to ? options->to : NOTATION_INTEL};
-	struct error *err = paste_split(input, &ret->arena, &lines);
-	if (!err)
-		err = translate_lines(&lines, options, ret);
-	vec_deinit(&lines);
-	return err;
+	TRY(paste_split(input, &ret->arena, &ret->lines));
+	return translate_lines(ret, options);
 }
 
 void translation_deinit(struct translation *translation)
 {
 	vec_deinit(&translation->entries);
+	vec_deinit(&translation->lines);
+	vec_deinit(&translation->conventions);
+	vec_deinit(&translation->guesses);
+	outline_deinit(&translation->outline);
 	arena_deinit(&translation->arena);
 }

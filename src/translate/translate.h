@@ -5,6 +5,7 @@
 #include "base/reader.h"
 #include "base/vec.h"
 #include "explain/explain.h"
+#include "translate/outline.h"
 
 // In the order of the choices of --from.
 enum notation { NOTATION_AUTO, NOTATION_HEX, NOTATION_INTEL, NOTATION_ATT, NOTATION_CCL };
@@ -13,7 +14,8 @@ enum { TRANSLATE_INPUT_MAX = 1 << 30 };
 
 struct translate_options {
 	enum notation from, to;
-	unsigned bits; // 32, 64, or 0 for 64 unless the listing's bytes show otherwise
+	unsigned bits;	// 32, 64, or 0 for what the listing shows
+	unsigned radix; // of numbers with no mark: 10, 16, or 0 likewise
 	bool explain;
 	const struct runtime_idioms *idioms;  // NULL: those of the runtime that the listing shows
 	const struct calling_convention *abi; // NULL: likewise
@@ -42,6 +44,8 @@ struct entry {
 	uint32_t line, column;
 	uint32_t target_entry; // the index of the code that it branches to or stands before, or 0
 	uint8_t kind;	       // enum entry_kind
+	uint8_t change;	       // enum change, in a diff
+	uint8_t mode;	       // enum x86_mode
 	int16_t steps;	       // if not 0, the target is this many instructions from here
 	uint8_t item_size;     // of data
 	uint8_t length;
@@ -55,15 +59,28 @@ struct entry {
 	bool recovers_fn : 1;	   // as in struct x86_statement
 	bool is_bare_word : 1;	   // a label only if something refers to it
 	bool is_referenced : 1;	   // of a label
+	bool is_optional : 1;	   // a label that is shown only if something refers to it
+	bool is_heading : 1;	   // a comment that names the function that follows
 	bool starts_section : 1;   // addresses and labels begin anew, as for another function
+};
+
+// For the entries from a line on.
+struct convention_note {
+	size_t first_line; // an index
+	const struct calling_convention *convention;
+	bool is_guess;
+	const char *sentence;
 };
 
 struct translation {
 	enum notation from, to;
-	enum x86_mode mode;
+	enum x86_mode mode;	  // where no heading says
 	bool is_lisp;		  // the code is Clozure CL's
 	bool has_decimal_offsets; // rather than addresses in hex
-	const char *convention;	  // a sentence about arguments, if there are explanations
+	struct paste_lines lines;
+	struct outline outline;
+	VEC(struct convention_note) conventions; // if there are explanations
+	VEC(const char *) guesses; // each says what could not be told, and what was taken
 	size_t error_count;
 	VEC(struct entry) entries;
 	struct arena arena; // holds all texts
@@ -75,14 +92,21 @@ struct error *translate(struct bytes input, const struct translate_options *opti
 			struct translation *ret);
 void translation_deinit(struct translation *translation);
 const char *notation_name(enum notation notation);
+// The refusal of a listing for that CPU.
+struct error *translate_refuse_cpu(const char *name);
 
 static inline bool entry_is_code(const struct entry *entry)
 {
 	return entry->kind == ENTRY_INSTRUCTION || entry->kind == ENTRY_DATA;
 }
 
+static inline const struct part *entry_part(const struct translation *translation,
+					    const struct entry *entry)
+{
+	return outline_part(&translation->outline, entry->line - 1);
+}
+
 // The model of a code entry, with its names.
-void entry_decode(const struct translation *translation, const struct entry *entry,
-		  struct x86_insn *ret);
+void entry_decode(const struct entry *entry, struct x86_insn *ret);
 // Makes it an ENTRY_ERROR. The message must last as long as the translation.
 void entry_fail(struct translation *translation, struct entry *entry, const char *message);

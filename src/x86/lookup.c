@@ -44,6 +44,11 @@ static const struct {
 	{"movswl", {M(MOVSX), .operand_size = 4, .memory_size = 2}},
 	{"movswq", {M(MOVSX), .operand_size = 8, .memory_size = 2}},
 	{"movslq", {M(MOVSXD), .operand_size = 8, .memory_size = 4}},
+	{"movzxb", {M(MOVZX), .memory_size = 1}}, // V8's, which a suffix follows
+	{"movzxw", {M(MOVZX), .memory_size = 2}},
+	{"movsxb", {M(MOVSX), .memory_size = 1}},
+	{"movsxw", {M(MOVSX), .memory_size = 2}},
+	{"movsxlq", {M(MOVSXD), .operand_size = 8, .memory_size = 4}},
 	{"movs", {M(MOVSB), .lacks_size = true}},
 	{"cmps", {M(CMPSB), .lacks_size = true}},
 	{"stos", {M(STOSB), .lacks_size = true}},
@@ -61,8 +66,8 @@ static const struct {
 
 static const struct {
 	const char *alias, *zydis;
-} conditions[] = {{"c", "b"},	{"nae", "b"}, {"nc", "nb"}, {"na", "be"},
-		  {"nge", "l"}, {"ng", "le"}, {"pe", "p"},  {"po", "np"}};
+} conditions[] = {{"c", "b"},	{"nae", "b"}, {"nc", "nb"}, {"na", "be"}, {"nge", "l"},
+		  {"ng", "le"}, {"pe", "p"},  {"po", "np"}, {"eq", "z"}};
 
 // Filled once, and kept for the life of the process.
 static struct bytemap mnemonics, registers;
@@ -178,7 +183,7 @@ static bool apply_suffix(struct x86_spelling *spelling, const char *suffix)
 		return size <= 8 || ZydisMnemonicGetString(mnemonic)[0] == 'v';
 	}
 	spelling->operand_size = size;
-	if (x86_takes_suffix(mnemonic))
+	if (x86_takes_suffix(mnemonic) && !spelling->memory_size)
 		spelling->memory_size = (uint8_t)(spelling->is_far ? size + 2 : size);
 	return true;
 }

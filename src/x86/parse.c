@@ -52,12 +52,28 @@ ZydisRegister x86_parser_take_register(struct x86_parser *p)
 	return reg;
 }
 
+// APX's r16 to r31 would otherwise pass for names.
+static bool refuses_apx_register(struct scanner *s)
+{
+	char word[SCAN_WORD_MAX], *end;
+	scan_peek_word(s, "", word);
+	if (word[0] != 'r' || !scan_is_digit(word[1]))
+		return false;
+	unsigned long number = strtoul(word + 1, &end, 10);
+	if (number < 16 || number > 31 || !strchr("bwd", *end) || (*end && end[1]))
+		return false;
+	return !scan_fail(s, s->at, "%s is a register of APX, whose instructions are not known",
+			  word);
+}
+
 const char *x86_parser_take_name(struct x86_parser *p)
 {
 	struct scanner *s = p->s;
 	char word[SCAN_WORD_MAX];
 	const char *end = scan_peek_word(s, "", word);
 	const char *start = s->at;
+	if (refuses_apx_register(s))
+		return NULL;
 	if (scan_placeholder(s))
 		return scan_copy_from(s, start);
 	if (*start == '\'')
@@ -97,7 +113,7 @@ bool x86_parser_take_named_address(struct x86_parser *p, uint64_t *ret)
 	struct scanner inner = {.at = open ? open + 2 : ""};
 	size_t len = scan_hex_length(inner.at);
 	bool has_suffix = (inner.at[len] | 0x20) == 'h'; // as in Visual Studio
-	if (len < 8 ||
+	if (len < (has_suffix ? 5 : 8) ||
 	    !(has_suffix ? scan_number(&inner, false, ret) : scan_address(&inner, ret)) ||
 	    !scan_take(&inner, ')'))
 		return false;
@@ -109,14 +125,22 @@ bool x86_parser_take_named_address(struct x86_parser *p, uint64_t *ret)
 }
 
 // A JIT's names hold brackets, commas and spaces: System.Span`1[char]:Slice(int, int).
-static const char *take_long_name(struct scanner *s)
+// C++'s have spaces outside them too: operator new(unsigned long), size() const.
+const char *x86_parser_take_long_name(struct x86_parser *p)
 {
+	struct scanner *s = p->s;
 	const char *start = s->at;
 	for (int depth = 0; *s->at && *s->at != ';'; s->at++) {
 		if (depth <= 0 && strchr(" \t,#", *s->at))
 			break;
 		depth += (strchr("([<", *s->at) != NULL) - (strchr(")]>", *s->at) != NULL);
 	}
+	const char *end = s->at + strcspn(s->at, ";#");
+	size_t len = (size_t)(end - start);
+	if (*s->at == ' ' && scan_is_letter(*scan_after_blanks(s->at)) &&
+	    !memchr(start, '!', len) &&
+	    (memchr(start, '(', len) || memmem(start, len, " for ", strlen(" for "))))
+		s->at = end;
 	return scan_copy_from(s, start);
 }
 
@@ -141,6 +165,8 @@ bool x86_parser_take_target(struct x86_parser *p)
 	const char *start = s->at;
 	if ((first == '-' || first == '+') && strcasestr(start, " instr"))
 		return take_steps(p);
+	if (refuses_apx_register(s))
+		return false;
 	if (scan_address(s, address) &&
 	    (scan_peek(s) == '<' || start[scan_hex_length(start)] == '`' ||
 	     (p->statement->has_hex_targets &&
@@ -149,7 +175,7 @@ bool x86_parser_take_target(struct x86_parser *p)
 		return true;
 	}
 	s->at = start;
-	if (scan_is_digit(first)) {
+	if (scan_is_digit(first) && scan_is_at_number(s)) {
 		if (!scan_number(s, false, address))
 			return false;
 		take_target_note(p);
@@ -162,7 +188,7 @@ bool x86_parser_take_target(struct x86_parser *p)
 	else if (scan_placeholder(s))
 		target->text = scan_copy_from(s, start);
 	else if (scan_is_name_char(first) || first == '<' || first == '?')
-		target->text = take_long_name(s);
+		target->text = x86_parser_take_long_name(p);
 	if (first == '$' && strchr("+-", target->text[1])) // "here", which GNU as spells with a dot
 		target->text = arena_printf(s->arena, ".%s", target->text + 1);
 	return target->text || scan_fail_expected(s, "a label or an address");
@@ -275,6 +301,14 @@ static bool is_directive(const char *word)
 	return word[0] == '.' && scan_is_letter(word[1]);
 }
 
+// .NET 8 leaves out a comma: vpblendvb xmm0 xmm0, xmm3, xmm2.
+static bool take_comma(struct x86_parser *p)
+{
+	return scan_take(p->s, ',') ||
+	       (p->statement->dialect == X86_DIALECT_RYUJIT && p->draft.operand_count == 1 &&
+		strchr("xy", *p->s->at) && *p->s->at && text_starts_with(p->s->at + 1, "mm"));
+}
+
 static bool parse_linear(struct x86_parser *p, bool is_att)
 {
 	struct scanner *s = p->s;
@@ -301,9 +335,12 @@ static bool parse_linear(struct x86_parser *p, bool is_att)
 	if (strncasecmp(s->at, ",pt", 3) == 0 || strncasecmp(s->at, ",pn", 3) == 0)
 		s->at += 3; // a branch hint
 	scan_peek(s);
-	for (bool more = !x86_at_end(s->at); more; more = scan_take(s, ','))
+	for (bool more = !x86_at_end(s->at); more; more = take_comma(p))
 		if (!(is_att ? x86_parse_att_operand(p) : x86_parse_intel_operand(p)))
 			return false;
+	// SOS and V8 say what an operand stands for: (MT: Shelf).
+	if (!is_att && scan_peek(s) == '(' && s->at[-1] == ' ')
+		take_target_note(p);
 	skip_debugger_state(s);
 	if (!x86_at_end(s->at))
 		return scan_fail_expected(s, "a comma or the end of the instruction");
@@ -328,7 +365,7 @@ bool x86_parse(struct scanner *s, enum x86_syntax syntax, struct x86_statement *
 	statement->prefixes = 0;
 	statement->kind = X86_INSTRUCTION;
 	statement->waits = statement->recovers_fn = false;
-	statement->note = NULL;
+	statement->note = statement->doubt = NULL;
 	statement->steps = 0;
 	statement->items.len = 0;
 	bool parsed = x86_syntax_is_ccl(syntax) ? x86_parse_ccl(&p)

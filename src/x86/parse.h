@@ -12,9 +12,13 @@ enum x86_statement_kind {
 	X86_DIRECTIVE, // for an assembler; it makes no bytes that we can know
 };
 
+// Intel's syntax as a JIT prints it.
+enum x86_dialect { X86_DIALECT_NONE, X86_DIALECT_RYUJIT, X86_DIALECT_V8, X86_DIALECT_SBCL };
+
 struct x86_statement {
 	// Set by the caller.
 	enum x86_mode mode;
+	enum x86_dialect dialect;
 	bool has_hex_targets; // a bare number after a branch is hex, as in a debugger's listing
 	unsigned prefixes;    // left by an X86_PREFIXES statement
 
@@ -28,6 +32,7 @@ struct x86_statement {
 	bool recovers_fn; // CCL's (recover-fn-from-rip): the displacement depends on its place
 	bool has_hardware_names; // CCL's syntax, but not for Lisp code
 	const char *note;	 // a name that the text gives beside a number, or NULL
+	const char *doubt;	 // what the dialect leaves open, or NULL
 	unsigned item_size;
 	VEC(struct x86_operand) items; // of data, each an immediate
 };

@@ -18,7 +18,8 @@ static bool take_expression(struct x86_parser *p, struct x86_operand *operand)
 	do {
 		bool is_negative = scan_take(s, '-');
 		uint64_t value = 0;
-		if (is_negative || operand->text || scan_is_digit(scan_peek(s))) {
+		if (is_negative || operand->text ||
+		    (scan_is_digit(scan_peek(s)) && scan_is_at_number(s))) {
 			if (!scan_number(s, true, &value))
 				return false;
 		} else {
@@ -37,10 +38,14 @@ static bool take_memory(struct x86_parser *p, struct x86_operand *memory)
 {
 	struct scanner *s = p->s;
 	memory->kind = X86_MEMORY;
+	const char *start = scan_after_blanks(s->at);
 	if (scan_peek(s) != '(' && !take_expression(p, memory))
 		return false;
+	// GNU as would take it for a variable, but `push ebp` is Intel's syntax.
 	if (!scan_take(s, '('))
-		return true;
+		return !memory->text ||
+		       x86_gpr_of(x86_lookup_register(memory->text)) == X86_NO_GPR ||
+		       scan_fail(s, start, "a register needs a %% before it");
 	if (scan_peek(s) != ',' && !take_register(p, &memory->base))
 		return false;
 	if (scan_take(s, ',') && !take_register(p, &memory->index))

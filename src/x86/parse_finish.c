@@ -171,10 +171,13 @@ bool x86_parser_finish(struct x86_parser *p, bool is_att)
 		return scan_fail(p->s, p->mnemonic_at, "no form of '%s' takes these operands",
 				 p->mnemonic);
 	apply_spelling(p);
+	x86_parser_mend_dialect(p);
 	p->statement->waits = p->spelling.waits;
 	enum x86_encoding_result result = x86_encode(draft, insn);
 	if (result == X86_NO_SUCH_FORM && keep_address_as_name(p))
 		result = x86_encode(draft, insn);
+	if (result == X86_NO_SUCH_FORM && x86_parser_encode_dialect(p, insn))
+		result = X86_ENCODED;
 	if (result == X86_SIZE_AMBIGUOUS)
 		return scan_fail(p->s, p->mnemonic_at,
 				 "the size of the memory operand is not said; add %s",

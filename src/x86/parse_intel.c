@@ -115,6 +115,11 @@ static bool take_place(struct x86_parser *p, struct x86_operand *memory)
 		return false;
 	}
 	const char *address = memmem(name, (size_t)(close - name), " (", 2);
+	if (address && (address[2] == 'r' || address[2] == 'e') && address[4] == 'p') {
+		s->at = address + 2; // a local variable: count (rsp+20h)
+		p->statement->note = arena_memdup(s->arena, name, (size_t)(address - name));
+		return take_sum(p, memory) && scan_expect(s, ')');
+	}
 	s->at = address ? address : close;
 	memory->text = scan_copy_from(s, name);
 	memory->base = p->draft.mode == X86_MODE_64 ? ZYDIS_REGISTER_RIP : ZYDIS_REGISTER_NONE;
@@ -218,7 +223,17 @@ static bool take_immediate(struct x86_parser *p, struct x86_operand *operand)
 		operand->value = (int64_t)address;
 		return true;
 	}
-	if (!take_sum(p, operand))
+	struct scanner before = *s;
+	bool is_sum = take_sum(p, operand);
+	// A type or a method: offset MT_List<Int32>.
+	if (is_offset && operand->text && (!is_sum || !x86_at_end(scan_after_blanks(s->at))) &&
+	    scan_is_name_char(*before.at)) {
+		*s = before;
+		operand->value = 0;
+		operand->text = x86_parser_take_long_name(p);
+		return true;
+	}
+	if (!is_sum)
 		return false;
 	if (scan_peek(s) == '[') // name[rip], -8[rbp]
 		return take_memory(p, operand);

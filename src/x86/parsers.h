@@ -34,6 +34,8 @@ const char *x86_parser_take_name(struct x86_parser *p);
 bool x86_parser_take_named_address(struct x86_parser *p, uint64_t *ret);
 // Takes the rest of a branch, where names are as debuggers and JITs print them.
 bool x86_parser_take_target(struct x86_parser *p);
+// Takes a name that may hold brackets, commas and spaces, as the last operand.
+const char *x86_parser_take_long_name(struct x86_parser *p);
 // Takes any number of {k1}, {z}, {1to8} and {rn-sae}.
 bool x86_parser_take_decorations(struct x86_parser *p);
 bool x86_parser_set_scale(struct x86_parser *p, struct x86_operand *memory, const char *at,
@@ -42,6 +44,11 @@ bool x86_parser_set_scale(struct x86_parser *p, struct x86_operand *memory, cons
 void x86_parser_fold_addend(struct x86_parser *p, struct x86_operand *operand);
 // Encodes the draft, whose operands are in AT&T's order if `is_att`.
 bool x86_parser_finish(struct x86_parser *p, bool is_att);
+
+// Mends a draft that means another instruction in the statement's dialect.
+void x86_parser_mend_dialect(struct x86_parser *p);
+// Encodes a draft that has no form, as the dialect may have meant it.
+bool x86_parser_encode_dialect(struct x86_parser *p, struct x86_insn *ret);
 
 static inline bool x86_is_segment(ZydisRegister reg)
 {

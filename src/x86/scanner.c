@@ -102,10 +102,18 @@ bool scan_address(struct scanner *s, uint64_t *ret)
 	return true;
 }
 
+size_t scan_numbered_label_length(const char *text)
+{
+	size_t len = strspn(text, "0123456789");
+	return len && (text[len] == 'b' || text[len] == 'f') && !scan_is_name_char(text[len + 1])
+		       ? len + 1
+		       : 0;
+}
+
 bool scan_is_at_number(struct scanner *s)
 {
 	if (scan_is_digit(scan_peek(s)))
-		return true;
+		return !s->has_numbered_labels || !scan_numbered_label_length(s->at);
 	size_t len = strspn(s->at, "0123456789ABCDEF");
 	return s->at[scan_hex_length(s->at)] == '`' ||
 	       (len >= 2 && (s->at[len] | 0x20) == 'h' && !scan_is_name_char(s->at[len + 1]));
@@ -126,7 +134,7 @@ bool scan_number(struct scanner *s, bool is_gnu, uint64_t *ret)
 	// Debuggers print addresses in hex, at full width, with no mark.
 	bool is_address = !is_gnu && (len == 8 || len == 16) &&
 			  (digits[0] == '0' || strspn(digits, "0123456789") < len);
-	unsigned base = is_gnu && digits[0] == '0' ? 8 : 10;
+	unsigned base = is_gnu && digits[0] == '0' ? 8 : !is_gnu && s->has_hex_numbers ? 16 : 10;
 	s->at = digits;
 	if (!scan_digits(s, len, has_prefix || has_suffix || is_address ? 16 : base, ret))
 		return false;

@@ -11,9 +11,11 @@
 enum { SCAN_WORD_MAX = 48, SCAN_NESTING_MAX = 200 };
 
 struct scanner {
-	const char *at;		// in a NUL-ended line
-	struct arena *arena;	// for names that outlive the line
-	const char *problem_at; // NULL while all is well
+	const char *at;		  // in a NUL-ended line
+	struct arena *arena;	  // for names that outlive the line
+	bool has_hex_numbers;	  // those with no mark are not decimal
+	bool has_numbered_labels; // 1b and 1f are names
+	const char *problem_at;	  // NULL while all is well
 	char problem[160];
 };
 
@@ -82,6 +84,8 @@ bool scan_take_word(struct scanner *s, const char *word);
 size_t scan_hex_length(const char *text);
 // Takes hex digits, with 0x or WinDbg's backtick or neither. False, with no problem, for others.
 bool scan_address(struct scanner *s, uint64_t *ret);
+// The length of a reference to a numbered label, as in GNU as: 1b, 2f. 0 for any other text.
+size_t scan_numbered_label_length(const char *text);
 // Whether a number is next, and not a name. .NET 7 writes F0H with no 0 before it.
 bool scan_is_at_number(struct scanner *s);
 // Takes a number without a sign: 12 or 0x1f. For GNU tools 010 is eight; the others have 1Fh too,

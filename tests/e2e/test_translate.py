@@ -182,7 +182,7 @@ class WaysOfPasting(unittest.TestCase):
             "cr": lambda text: text.replace("\n", "\r").encode(),
             "byte-order mark": lambda text: text.encode("utf-8-sig"),
             "utf-16": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
-            "utf-16, big-endian and unmarked": lambda text: text.encode("utf-16-be"),
+            "utf-16, big-endian": lambda text: ("\ufeff" + text).encode("utf-16-be"),
             "tabs": lambda text: re.sub(" +", "\t", text).encode(),
             "hard spaces": lambda text: text.replace(" ", "\u00a0").encode(),
             "upper case": lambda text: text.upper().encode(),
@@ -254,6 +254,7 @@ class Mistakes(unittest.TestCase):
 
     def test_what_is_no_listing_is_refused(self):
         for data, message in ((b"\x7fELF\x02\x01\x01\0\0", "binary"), (b"", "no instruction"),
+                              ("nop\n".encode("utf-16-le"), "with a byte-order mark"),
                               (b"mov rax, " + b"(" * 100000, "too long")):
             with self.subTest(message):
                 done = jitglass("translate", input=data, text=False, status=2)

@@ -37,6 +37,17 @@ static const struct calling_convention *choose_abi(const struct invocation *call
 	return option_given(call, "abi") ? choices[option_choice(call, "abi", 0)] : NULL;
 }
 
+static struct error *choose_bits(struct invocation *call, unsigned *ret)
+{
+	enum { ARCH_X86_64, ARCH_X86, ARCH_AARCH64 };
+	int arch = option_choice(call, "arch", -1);
+	unsigned bits = 32 * (unsigned)(option_choice(call, "bits", -1) + 1);
+	if (arch == ARCH_AARCH64)
+		return translate_refuse_cpu("ARM64");
+	*ret = arch == ARCH_X86_64 ? 64 : arch == ARCH_X86 ? 32 : bits;
+	return bits && bits != *ret ? usage_error(call, "--arch and --bits disagree") : NULL;
+}
+
 static void report_errors(struct invocation *call, const struct translation *translation,
 			  const char *name)
 {
@@ -94,11 +105,12 @@ static struct error *run_translate(struct invocation *call)
 		.from = (enum notation)option_choice(call, "from", NOTATION_AUTO),
 		.to = (enum notation)(NOTATION_HEX +
 				      option_choice(call, "to", NOTATION_INTEL - NOTATION_HEX)),
-		.bits = 32 * (unsigned)(option_choice(call, "bits", -1) + 1),
+		.radix = (const unsigned[]){0, 10, 16}[option_choice(call, "radix", -1) + 1],
 		.explain = option_given(call, "explain"),
 		.idioms = choose_idioms(call),
 		.abi = choose_abi(call),
 	};
+	TRY(choose_bits(call, &options.bits));
 	struct strbuf input = {0};
 	struct translation translation = {0};
 	struct error *err = read_input(name == path ? path : NULL, &input);
@@ -112,6 +124,8 @@ static struct error *run_translate(struct invocation *call)
 	else if (!err)
 		translation_print(call->out, &translation, option_given(call, "bare"));
 	if (!err) {
+		vec_each (guess, &translation.guesses)
+			notices_warn(call->notices, "%s", *guess);
 		warn_of_contradictions(call, &translation);
 		warn_of_undecoded(call, &translation);
 	}
@@ -126,7 +140,10 @@ static const struct option_spec options[] = {
 	{"to", "hex|intel|att|ccl", "the syntax to write; by default Intel's", 0},
 	OPTION_EXPLAIN,
 	{"bare", NULL, "print instructions and labels only, one a line", 0},
-	{"bits", "32|64", "by default 64, unless the listing's own bytes show 32", 0},
+	{"arch", "x86-64|x86|aarch64", "the CPU, if the listing does not show; only x86 is read",
+	 0},
+	{"bits", "32|64", "the same as --arch x86 or x86-64", 0},
+	{"radix", "10|16", "the base of numbers with no mark, if the listing does not show", 0},
 	{"runtime", "dotnet|mono|ccl|none", "whose idioms to explain, if the listing does not show",
 	 0},
 	{"abi", "sysv|windows", "where the arguments are, if the listing does not show", 0},
@@ -138,13 +155,14 @@ const struct command translate_command = {
 	.summary = "put a listing into another syntax, or into words",
 	.arguments = "[FILE]",
 	.description =
-		"Reads a listing from FILE or standard input, as it was pasted: from Clozure CL,\n"
-		"WinDbg, SOS, objdump, gdb, mono -v -v or DOTNET_JitDisasm, or bytes in hex.\n"
+		"Reads a listing from FILE or standard input, as it was pasted: from .NET's JIT,\n"
+		"BenchmarkDotNet, SharpLab, Compiler Explorer, Visual Studio, WinDbg, SOS, Mono,\n"
+		"V8, HotSpot, SBCL, Clozure CL, objdump or gdb; a diff of those; or bytes in hex.\n"
 		"A line that is not understood is kept and marked ???, and the exit code is 1.",
 	.examples = "echo '8d 04 37 c3' | jitglass translate --explain\n"
 		    "jitglass translate lisp-listing.txt --to att\n"
 		    "objdump -d add.o | jitglass translate --to ccl\n"
-		    "echo 'push ebp' | jitglass translate --bits 32 --to hex",
+		    "echo 'push ebp' | jitglass translate --arch x86 --to hex",
 	.options = options,
 	.run = run_translate,
 };

@@ -1,0 +1,201 @@
+#include "translate/layout.h"
+
+#include <fnmatch.h>
+
+enum { MATCHED_LENGTH_MAX = 4096 };
+
+#define LINES(...) ((const char *const[]){__VA_ARGS__, NULL})
+#define HEX "[0-9a-f]"
+
+// clang-format off
+const struct layout layouts[] = {
+	{
+		.name = "plain",
+		// Mail, Markdown, shells and diffs.
+		.chatter = LINES("On * wrote:", "```*", "~~~*", "...", "[[]...]", "$ *",
+				 "diff -*", "index " HEX "*..*", "--- *", "+++ *", "@@ *",
+				 "\\\\ No newline *"),
+	},
+	{
+		.name = "benchmarkdotnet",
+		.platforms = LINES("## .NET *", "## Mono *", "## NativeAOT *"),
+		.labels = LINES("M[0-9][0-9]*_L[0-9][0-9]*:"),
+		.marks = LINES("* M[0-9][0-9]_L[0-9][0-9]*", "*,offset M[TD]_*"),
+		.mnemonic_width = 10,
+		.chatter = LINES("(bad)", "[*][*]*", "<*details>", "<summary>*"),
+		.has_signature_comments = true,
+		.take_columns = take_benchmarkdotnet_columns,
+		.has_hex_numbers = true,
+		.runtime = "dotnet",
+	},
+	{
+		// Its server runs on Windows.
+		.name = "sharplab",
+		.platforms = LINES("; Core CLR *", "; Desktop CLR *"),
+		.labels = LINES("L0" HEX HEX HEX ": *"),
+		.chatter = LINES("Unknown (0x*)"),
+		.entry_label = "L0000",
+		.take_columns = take_sharplab_columns,
+		.has_offset_labels = true,
+		.runtime = "dotnet",
+		.convention = &convention_windows,
+	},
+	{
+		// Compiler Explorer shows .NET's code so too, under a shorter heading.
+		.name = "jitdisasm",
+		.headings = LINES("; Assembly listing for method *"),
+		.platforms = LINES("; Emitting *_CODE for *"),
+		.labels = LINES("G_M[0-9]*_IG[0-9]*:*"),
+		.marks = LINES("* G_M[0-9]*_IG[0-9]*", "*[gb]word ptr *", "*[[]reloc @RWD*",
+			       "*:*(*)* (*Opts):", "*:*(*)* (*Tier*):"),
+		.mnemonic_width = 9,
+		.spaces_commas = true,
+		.function_headings = LINES("; Assembly listing for method *"),
+		.entry_label = "*_IG01",
+		.dialect = X86_DIALECT_RYUJIT,
+		.runtime = "dotnet",
+	},
+	{
+		// What it shows of MSVC's code. The others' is plain assembler source.
+		.name = "msvc",
+		.marks = LINES("* PROC", "* PROC *;*", "* ENDP", "* ENDP *;*"),
+		.chatter = LINES("* PROC", "* PROC *;*", "* ENDP", "* ENDP *;*", "*$* = [0-9-]*",
+				 "tv[0-9]* = *", "* SEGMENT", "* ENDS", "PUBLIC *", "EXTRN *",
+				 "INCLUDELIB *", "npad *"),
+		.function_headings = LINES("* PROC", "* PROC *;*"),
+		.convention = &convention_windows,
+	},
+	{
+		.name = "visual-studio",
+		.headings = LINES("--- [a-z]:\\\\*", "--- No source file -*"),
+		.marks = LINES("* (0" HEX HEX HEX HEX HEX "*h)",
+			       "00007FF" HEX HEX HEX HEX HEX HEX HEX HEX HEX " [!0-9]*[0-9a-f]h*"),
+		.mnemonic_width = 12,
+		.has_prose = true,
+		.take_columns = take_visual_studio_columns,
+		.convention = &convention_windows,
+	},
+	{
+		.name = "sos",
+		.headings = LINES("Normal JIT generated code", "preJIT generated code"),
+		.chatter = LINES("!u *", "!clru *", "clru *", "*JIT generated code", "Unmanaged code",
+				 "Begin *, size *", "* region begin*", "Hot region:", "Cold region:",
+				 "* @ [0-9]*:", "ilAddr is *", "IL_" HEX "*: *"),
+		.runtime = "dotnet",
+	},
+	{
+		.name = "windbg",
+		.marks = LINES("*" HEX HEX HEX HEX "`" HEX HEX HEX HEX HEX HEX HEX HEX " *"),
+		.chatter = LINES("[0-9]*:[0-9][0-9][0-9]*>*", "*kd>*", "*!*:",
+				 "Flow analysis was incomplete*", "[*][*][*]*"),
+	},
+	{
+		.name = "v8",
+		.headings = LINES("--- Raw source ---", "--- *code ---", "Instructions (size = *"),
+		.marks = LINES("*REX.W [a-z][a-z][a-z]q [r[]*"),
+		.chatter = LINES("-- *"),
+		.listing_starts = LINES("Instructions (size = *", "--- *"),
+		.listing_ends = LINES("Safepoints (*", "RelocInfo (*", "Handler Table*"),
+		.has_prose = true,
+		.take_columns = take_v8_columns,
+		.dialect = X86_DIALECT_V8,
+		.has_inexact_text = true,
+		.convention = &convention_v8,
+		.has_own_convention = true,
+	},
+	{
+		.name = "sbcl",
+		.headings = LINES("; disassembly for *", "; Size: * bytes*"),
+		.chatter = LINES("[*] (*", "[*]", "*> (disassemble *", "NIL"),
+		.has_prose = true,
+		.function_headings = LINES("; disassembly for *"),
+		.take_columns = take_sbcl_columns,
+		.dialect = X86_DIALECT_SBCL,
+		.has_counted_labels = true,
+		.has_inexact_text = true,
+		.convention = &convention_sbcl,
+		.has_own_convention = true,
+	},
+	{
+		// With hsdis or, between [MachCode] and [/MachCode], in hex.
+		.name = "hotspot",
+		.headings = LINES("Compiled method (*", "Decoding compiled method *", "[[]MachCode]",
+				  "[[]Disassembly]", "[[]*Entry Point]", "....[[]Hottest Region*"),
+		.platforms = LINES("[[]Disassembling for mach*"),
+		.marks = LINES("*;*{runtime_call*", "*;*{poll*}*", "*;*OopMap*{*", "# {method} *",
+			       "0x*: ???? ???? | *", "*;[*][a-z]*", "*; - *::*@*(line *"),
+		.chatter = LINES("CompileCommand: *", "CompilerOracle: *", "* VM warning: *",
+				 "Loaded disassembler *", "[[]Exception Handler]", "[[]Stub Code]", "[[]Deopt *]",
+				 "[[]Constants]", "Code:", "=====*", "-----*", "*[[]0x*,0x*] = *"),
+		.listing_starts = LINES("Compiled method (*", "[[]MachCode]", "[[]Disassembly]",
+					"[[]*Entry Point]"),
+		.listing_ends = LINES("[[]/MachCode]", "[[]/Disassembly]", "[[]Constant Pool]"),
+		.has_prose = true,
+		.take_columns = take_hotspot_columns,
+		.convention = &convention_hotspot,
+		.has_own_convention = true,
+	},
+	{
+		.name = "mono",
+		.headings = LINES("\\*\\*\\* ASM for *"),
+		.marks = LINES("<BB>:*"),
+		.chatter = LINES("Method * emitted at *", "<BB>:*"),
+		.listing_starts = LINES("\\*\\*\\* ASM for *"),
+		.listing_ends = LINES("\\*\\*\\*"),
+		.starts_in_log = true,
+		.runtime = "mono",
+	},
+	{
+		.name = "objdump",
+		.marks = LINES("Disassembly of section *"),
+		.chatter = LINES("*: *file format *", "Disassembly of section *", "In archive *:",
+				 HEX "* <*>:", "*():", "/*:[0-9]*", "*:* R_X86_64_*", "*:* R_386_*",
+				 "<*>:"),
+	},
+	{
+		// And lldb.
+		.name = "gdb",
+		.headings = LINES("Dump of assembler code *"),
+		.chatter = LINES("(gdb)*", "(lldb)*", "End of assembler dump*", "Address range 0x*:",
+				 "*`*:", "*.[ch]:", "*.cpp:", "Current executable set to *"),
+	},
+	{
+		.name = "jitglass",
+		.marks = LINES("*, [0-9]* byte* at 0x*"),
+		.chatter = LINES("*, [0-9]* byte* at 0x*", "also compiled at *", "0x*  ->  *",
+				 "Process [0-9]*: *"),
+		.convention = &convention_sysv,
+	},
+	{0},
+};
+// clang-format on
+
+// Most patterns start with plain characters, and most lines fail at those.
+static bool may_match(const char *line, const char *pattern)
+{
+	for (; *pattern && !strchr("*?[\\", *pattern); pattern++, line++)
+		if (!*line || (*pattern | 0x20) != (*line | 0x20))
+			return false;
+	if (text_starts_with(pattern, "[[]"))
+		return *line == '[';
+	return *pattern != '\\' || *line == pattern[1];
+}
+
+bool line_matches(const char *line, const char *const *patterns)
+{
+	for (; patterns && *patterns; patterns++)
+		if (may_match(line, *patterns) &&
+		    strnlen(line, MATCHED_LENGTH_MAX) < MATCHED_LENGTH_MAX &&
+		    fnmatch(*patterns, line, FNM_CASEFOLD) == 0)
+			return true;
+	return false;
+}
+
+bool is_tool_chatter(const char *line)
+{
+	for (const struct layout *layout = layouts; layout->name; layout++)
+		if (line_matches(line, layout->chatter) || line_matches(line, layout->headings) ||
+		    line_matches(line, layout->platforms))
+			return true;
+	return false;
+}

@@ -1,0 +1,51 @@
+// How each tool lays out its listings, and what follows from that: the base of its numbers, its
+// spellings, its calling convention. A tool is one row of the table in layout.c.
+#pragma once
+
+#include "explain/convention.h"
+#include "translate/columns.h"
+#include "x86/parse.h"
+
+// Each list is NULL or NULL-ended, and holds fnmatch() patterns for a whole line, in any case.
+struct layout {
+	const char *name; // in JSON
+
+	// From one of these on, the listing is this tool's. They are tried on every line, so each
+	// starts with a plain character.
+	const char *const *headings;
+	const char *const *platforms; // headings whose words may name the CPU and the system
+	const char *const *labels;    // of its own making
+	// What tells a fragment that has none of those.
+	const char *const *marks;
+	unsigned mnemonic_width; // with the padding after it; 0 if that tells nothing
+	bool spaces_commas;
+
+	// Lines that are kept as comments, in any listing, as are the headings.
+	const char *const *chatter;
+	// All is kept so from the end of a listing to the start of the next.
+	const char *const *listing_starts, *const *listing_ends;
+	bool starts_in_log; // and also before the first
+	bool has_prose;	    // so is a line that lacks the columns and is no instruction
+
+	const char *const *function_headings; // besides a bare signature
+	bool has_signature_comments;
+	const char *entry_label; // of `labels`, the one at a function's entry point
+
+	take_columns_fn *take_columns; // where the common ones will not do
+	enum x86_dialect dialect;
+	bool has_hex_numbers;	 // with no mark
+	bool has_offset_labels;	 // each line has one, such as L001a, with its offset in hex
+	bool has_counted_labels; // L5 is not at offset 5
+	bool has_inexact_text;	 // which is not compared with its bytes
+
+	const char *runtime;			     // whose idioms its code has
+	const struct calling_convention *convention; // unless a heading names a system
+	bool has_own_convention;		     // on every system
+};
+
+// It ends with a NULL name. The first is for text that shows no tool.
+extern const struct layout layouts[];
+
+bool line_matches(const char *line, const char *const *patterns);
+// Whether the line is a heading, a prompt or the like, of any tool.
+bool is_tool_chatter(const char *line);

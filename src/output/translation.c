@@ -181,7 +181,6 @@ static void put_platform(struct json *json, const struct translation *translatio
 		first++;
 	const struct convention_note *note =
 		translation->conventions.len ? translation->conventions.items : NULL;
-	json_put_string(json, "layout", entry_part(translation, first)->layout->name);
 	json_put_string(json, "arch", first->mode == X86_MODE_32 ? "x86" : "x86-64");
 	json_put_int(json, "bits", 8 * x86_word_size(first->mode));
 	json_put_string(json, "abi", note && !note->is_guess ? note->convention->name : NULL);

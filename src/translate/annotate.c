@@ -219,9 +219,7 @@ void annotate_entries(struct translation *translation, const struct translate_op
 			.starts_function = opening.may_be_entry && opening.code->address == 0,
 			.numbers_registers = opening.heading,
 		};
-		if (!options->idioms && part->layout->runtime)
-			how.idioms = runtime_named(part->layout->runtime)->idioms;
-		else if (!options->idioms && part->layout->has_own_convention)
+		if (!options->idioms && part->layout->has_own_convention)
 			how.idioms = NULL;
 		if (opening.heading)
 			signature_name_registers(opening.heading, how.convention,

@@ -179,8 +179,8 @@ static bool take_packed_bytes(struct scanner *s, struct columns *columns)
 }
 
 // 7FF9CD18A120 xor       eax,eax
-bool take_benchmarkdotnet_columns(struct scanner *s, struct column_context *context,
-				  struct columns *ret)
+bool take_bare_address_columns(struct scanner *s, struct column_context *context,
+			       struct columns *ret)
 {
 	(void)context;
 	ret->has_address = take_hex_word(s, ' ', &ret->address) > strlen("fadd");

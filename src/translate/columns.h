@@ -30,7 +30,7 @@ struct column_context {
 typedef bool take_columns_fn(struct scanner *s, struct column_context *context,
 			     struct columns *ret);
 
-take_columns_fn take_benchmarkdotnet_columns, take_hotspot_columns, take_sbcl_columns,
+take_columns_fn take_bare_address_columns, take_hotspot_columns, take_sbcl_columns,
 	take_sharplab_columns, take_v8_columns, take_visual_studio_columns;
 
 // Takes [address] [bytes], as most tools print them.

@@ -2,6 +2,8 @@
 
 #include <fnmatch.h>
 
+#include "base/alloc.h"
+
 enum { MATCHED_LENGTH_MAX = 4096 };
 
 #define LINES(...) ((const char *const[]){__VA_ARGS__, NULL})
@@ -9,40 +11,36 @@ enum { MATCHED_LENGTH_MAX = 4096 };
 
 // clang-format off
 const struct layout layouts[] = {
+	// Text that shows no tool.
 	{
-		.name = "plain",
 		// Mail, Markdown, shells and diffs.
 		.chatter = LINES("On * wrote:", "```*", "~~~*", "...", "[[]...]", "$ *",
 				 "diff -*", "index " HEX "*..*", "--- *", "+++ *", "@@ *",
 				 "\\\\ No newline *"),
 	},
+	// BenchmarkDotNet.
 	{
-		.name = "benchmarkdotnet",
-		.platforms = LINES("## .NET *", "## Mono *", "## NativeAOT *"),
+		.platforms = LINES("## .NET *", "## * (*), X*", "## * (*), Arm*"),
 		.labels = LINES("M[0-9][0-9]*_L[0-9][0-9]*:"),
 		.marks = LINES("* M[0-9][0-9]_L[0-9][0-9]*", "*,offset M[TD]_*"),
 		.mnemonic_width = 10,
 		.chatter = LINES("(bad)", "[*][*]*", "<*details>", "<summary>*"),
 		.has_signature_comments = true,
-		.take_columns = take_benchmarkdotnet_columns,
+		.take_columns = take_bare_address_columns,
 		.has_hex_numbers = true,
-		.runtime = "dotnet",
 	},
+	// SharpLab, whose server runs on Windows.
 	{
-		// Its server runs on Windows.
-		.name = "sharplab",
 		.platforms = LINES("; Core CLR *", "; Desktop CLR *"),
 		.labels = LINES("L0" HEX HEX HEX ": *"),
 		.chatter = LINES("Unknown (0x*)"),
 		.entry_label = "L0000",
 		.take_columns = take_sharplab_columns,
 		.has_offset_labels = true,
-		.runtime = "dotnet",
 		.convention = &convention_windows,
 	},
+	// DOTNET_JitDisasm, and Compiler Explorer's .NET, which has a shorter heading.
 	{
-		// Compiler Explorer shows .NET's code so too, under a shorter heading.
-		.name = "jitdisasm",
 		.headings = LINES("; Assembly listing for method *"),
 		.platforms = LINES("; Emitting *_CODE for *"),
 		.labels = LINES("G_M[0-9]*_IG[0-9]*:*"),
@@ -53,11 +51,9 @@ const struct layout layouts[] = {
 		.function_headings = LINES("; Assembly listing for method *"),
 		.entry_label = "*_IG01",
 		.dialect = X86_DIALECT_RYUJIT,
-		.runtime = "dotnet",
 	},
+	// Compiler Explorer's MSVC. Its other compilers give plain assembler source.
 	{
-		// What it shows of MSVC's code. The others' is plain assembler source.
-		.name = "msvc",
 		.marks = LINES("* PROC", "* PROC *;*", "* ENDP", "* ENDP *;*"),
 		.chatter = LINES("* PROC", "* PROC *;*", "* ENDP", "* ENDP *;*", "*$* = [0-9-]*",
 				 "tv[0-9]* = *", "* SEGMENT", "* ENDS", "PUBLIC *", "EXTRN *",
@@ -65,8 +61,8 @@ const struct layout layouts[] = {
 		.function_headings = LINES("* PROC", "* PROC *;*"),
 		.convention = &convention_windows,
 	},
+	// Visual Studio.
 	{
-		.name = "visual-studio",
 		.headings = LINES("--- [a-z]:\\\\*", "--- No source file -*"),
 		.marks = LINES("* (0" HEX HEX HEX HEX HEX "*h)",
 			       "00007FF" HEX HEX HEX HEX HEX HEX HEX HEX HEX " [!0-9]*[0-9a-f]h*"),
@@ -75,22 +71,21 @@ const struct layout layouts[] = {
 		.take_columns = take_visual_studio_columns,
 		.convention = &convention_windows,
 	},
+	// SOS.
 	{
-		.name = "sos",
 		.headings = LINES("Normal JIT generated code", "preJIT generated code"),
 		.chatter = LINES("!u *", "!clru *", "clru *", "*JIT generated code", "Unmanaged code",
 				 "Begin *, size *", "* region begin*", "Hot region:", "Cold region:",
 				 "* @ [0-9]*:", "ilAddr is *", "IL_" HEX "*: *"),
-		.runtime = "dotnet",
 	},
+	// WinDbg.
 	{
-		.name = "windbg",
 		.marks = LINES("*" HEX HEX HEX HEX "`" HEX HEX HEX HEX HEX HEX HEX HEX " *"),
 		.chatter = LINES("[0-9]*:[0-9][0-9][0-9]*>*", "*kd>*", "*!*:",
 				 "Flow analysis was incomplete*", "[*][*][*]*"),
 	},
+	// V8.
 	{
-		.name = "v8",
 		.headings = LINES("--- Raw source ---", "--- *code ---", "Instructions (size = *"),
 		.marks = LINES("*REX.W [a-z][a-z][a-z]q [r[]*"),
 		.chatter = LINES("-- *"),
@@ -103,8 +98,8 @@ const struct layout layouts[] = {
 		.convention = &convention_v8,
 		.has_own_convention = true,
 	},
+	// SBCL.
 	{
-		.name = "sbcl",
 		.headings = LINES("; disassembly for *", "; Size: * bytes*"),
 		.chatter = LINES("[*] (*", "[*]", "*> (disassemble *", "NIL"),
 		.has_prose = true,
@@ -116,9 +111,8 @@ const struct layout layouts[] = {
 		.convention = &convention_sbcl,
 		.has_own_convention = true,
 	},
+	// HotSpot, with hsdis or, between [MachCode] and [/MachCode], in hex.
 	{
-		// With hsdis or, between [MachCode] and [/MachCode], in hex.
-		.name = "hotspot",
 		.headings = LINES("Compiled method (*", "Decoding compiled method *", "[[]MachCode]",
 				  "[[]Disassembly]", "[[]*Entry Point]", "....[[]Hottest Region*"),
 		.platforms = LINES("[[]Disassembling for mach*"),
@@ -135,40 +129,40 @@ const struct layout layouts[] = {
 		.convention = &convention_hotspot,
 		.has_own_convention = true,
 	},
+	// mono -v -v.
 	{
-		.name = "mono",
 		.headings = LINES("\\*\\*\\* ASM for *"),
 		.marks = LINES("<BB>:*"),
 		.chatter = LINES("Method * emitted at *", "<BB>:*"),
 		.listing_starts = LINES("\\*\\*\\* ASM for *"),
 		.listing_ends = LINES("\\*\\*\\*"),
 		.starts_in_log = true,
-		.runtime = "mono",
 	},
+	// objdump.
 	{
-		.name = "objdump",
 		.marks = LINES("Disassembly of section *"),
 		.chatter = LINES("*: *file format *", "Disassembly of section *", "In archive *:",
 				 HEX "* <*>:", "*():", "/*:[0-9]*", "*:* R_X86_64_*", "*:* R_386_*",
 				 "<*>:"),
 	},
+	// gdb and lldb.
 	{
-		// And lldb.
-		.name = "gdb",
 		.headings = LINES("Dump of assembler code *"),
 		.chatter = LINES("(gdb)*", "(lldb)*", "End of assembler dump*", "Address range 0x*:",
 				 "*`*:", "*.[ch]:", "*.cpp:", "Current executable set to *"),
 	},
+	// jitglass disasm.
 	{
-		.name = "jitglass",
 		.marks = LINES("*, [0-9]* byte* at 0x*"),
 		.chatter = LINES("*, [0-9]* byte* at 0x*", "also compiled at *", "0x*  ->  *",
 				 "Process [0-9]*: *"),
 		.convention = &convention_sysv,
 	},
-	{0},
 };
 // clang-format on
+
+const struct layout *const layouts_end = layouts + ARRAY_LEN(layouts);
+_Static_assert(ARRAY_LEN(layouts) <= LAYOUTS_MAX, "LAYOUTS_MAX is too small");
 
 // Most patterns start with plain characters, and most lines fail at those.
 static bool may_match(const char *line, const char *pattern)
@@ -193,7 +187,7 @@ bool line_matches(const char *line, const char *const *patterns)
 
 bool is_tool_chatter(const char *line)
 {
-	for (const struct layout *layout = layouts; layout->name; layout++)
+	for (const struct layout *layout = layouts; layout < layouts_end; layout++)
 		if (line_matches(line, layout->chatter) || line_matches(line, layout->headings) ||
 		    line_matches(line, layout->platforms))
 			return true;

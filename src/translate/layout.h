@@ -8,8 +8,6 @@
 
 // Each list is NULL or NULL-ended, and holds fnmatch() patterns for a whole line, in any case.
 struct layout {
-	const char *name; // in JSON
-
 	// From one of these on, the listing is this tool's. They are tried on every line, so each
 	// starts with a plain character.
 	const char *const *headings;
@@ -38,13 +36,15 @@ struct layout {
 	bool has_counted_labels; // L5 is not at offset 5
 	bool has_inexact_text;	 // which is not compared with its bytes
 
-	const char *runtime;			     // whose idioms its code has
 	const struct calling_convention *convention; // unless a heading names a system
 	bool has_own_convention;		     // on every system
 };
 
-// It ends with a NULL name. The first is for text that shows no tool.
+enum { LAYOUTS_MAX = 32 };
+
+// The first is for text that shows no tool.
 extern const struct layout layouts[];
+extern const struct layout *const layouts_end;
 
 bool line_matches(const char *line, const char *const *patterns);
 // Whether the line is a heading, a prompt or the like, of any tool.

@@ -2,7 +2,7 @@
 
 #include "base/sorted.h"
 
-enum { COLUMN_WORDS_MAX = 20, LAYOUTS_MAX = 32 };
+enum { COLUMN_WORDS_MAX = 20 };
 
 const char *comment_body(const char *text)
 {
@@ -81,7 +81,7 @@ static void find_diff(struct outline *outline)
 static bool read_heading(const char *line, const struct part *current, struct part *ret,
 			 bool *is_label)
 {
-	for (const struct layout *layout = layouts; layout->name; layout++) {
+	for (const struct layout *layout = layouts; layout < layouts_end; layout++) {
 		bool names_platform = line_matches(line, layout->platforms);
 		*is_label = !names_platform && line_matches(line, layout->labels);
 		if (!names_platform && !*is_label && !line_matches(line, layout->headings))
@@ -151,7 +151,8 @@ static bool find_layout(const struct outline *outline, struct part *part, size_t
 		const char *line = outline_line(outline, i);
 		const char *text = line ? find_instruction(line) : NULL;
 		bool has_vote = text && text[strcspn(text, " ")];
-		for (const struct layout *each = layouts; line && each->name && !marked; each++) {
+		for (const struct layout *each = layouts; line && each < layouts_end && !marked;
+		     each++) {
 			struct columns columns;
 			size_t *count = &votes[each - layouts];
 			if (line_matches(line, each->marks))

@@ -39,7 +39,7 @@ static const char *spell_name(const struct translation *translation, const char 
 		return name;
 	if (translation->to == NOTATION_CCL && strpbrk(name, " ():;,'`\"#"))
 		strbuf_printf(storage, "|%s|", name);
-	else if (translation->to == NOTATION_CCL ||
+	else if (translation->to == NOTATION_CCL || strchr(name, '"') ||
 		 (translation->to == NOTATION_INTEL && !is_immediate && strpbrk(name, ":!(<")))
 		return name;
 	else

@@ -107,6 +107,20 @@ static void add_predicate_spellings(ZydisMnemonic mnemonic, struct strbuf *name)
 	}
 }
 
+// .NET's JIT says gt and ge for nle and nlt, in comparisons that have no such opcode.
+static void add_greater_spellings(ZydisMnemonic mnemonic, struct strbuf *name)
+{
+	const char *type = ZydisMnemonicGetString(mnemonic) + strlen("vpcmp");
+	for (uint8_t predicate = 5; predicate <= 6; predicate++) {
+		strbuf_truncate(name, 0);
+		strbuf_printf(name, "vpcmp%s%s", predicate == 5 ? "ge" : "gt", type);
+		if (!find_spelling(name->data, name->len))
+			add_spelling(name->data,
+				     (struct x86_spelling){mnemonic, .predicate = predicate,
+							   .has_predicate = true});
+	}
+}
+
 // objdump names the halves that a carry-less multiplication takes.
 static void add_half_spellings(ZydisMnemonic mnemonic, const char *stem, struct strbuf *name)
 {
@@ -132,6 +146,10 @@ static void fill_tables(void)
 	for (ZydisMnemonic each = M(INVALID) + 1; each <= ZYDIS_MNEMONIC_MAX_VALUE; each++)
 		if (strstr(ZydisMnemonicGetString(each), "cmp"))
 			add_predicate_spellings(each, &name);
+	static const ZydisMnemonic comparisons[] = {M(VPCMPB),	M(VPCMPW),  M(VPCMPD),	M(VPCMPQ),
+						    M(VPCMPUB), M(VPCMPUW), M(VPCMPUD), M(VPCMPUQ)};
+	for (size_t i = 0; i < ARRAY_LEN(comparisons); i++)
+		add_greater_spellings(comparisons[i], &name);
 	add_half_spellings(M(PCLMULQDQ), "pclmul", &name);
 	add_half_spellings(M(VPCLMULQDQ), "vpclmul", &name);
 	add_condition_aliases("j", &name);

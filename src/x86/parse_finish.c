@@ -134,6 +134,17 @@ static bool keep_address_as_name(struct x86_parser *p)
 	return true;
 }
 
+// Old versions of Visual Studio print a negative displacement as 32 bits: [rbp+FFFFFF78h].
+static bool extend_displacement(struct x86_insn *draft)
+{
+	int found = x86_find_operand(draft, X86_MEMORY);
+	struct x86_operand *memory = &draft->operands[MAX(found, 0)];
+	if (found < 0 || !memory->base || memory->value <= INT32_MAX || memory->value > UINT32_MAX)
+		return false;
+	memory->value = x86_sign_extend(memory->value, 4);
+	return true;
+}
+
 // Zydis takes a size as a hint only.
 static bool has_spelled_sizes(const struct x86_parser *p, const struct x86_insn *insn)
 {
@@ -174,7 +185,7 @@ bool x86_parser_finish(struct x86_parser *p, bool is_att)
 	x86_parser_mend_dialect(p);
 	p->statement->waits = p->spelling.waits;
 	enum x86_encoding_result result = x86_encode(draft, insn);
-	if (result == X86_NO_SUCH_FORM && keep_address_as_name(p))
+	if (result == X86_NO_SUCH_FORM && (keep_address_as_name(p) || extend_displacement(draft)))
 		result = x86_encode(draft, insn);
 	if (result == X86_NO_SUCH_FORM && x86_parser_encode_dialect(p, insn))
 		result = X86_ENCODED;

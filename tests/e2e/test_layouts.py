@@ -237,6 +237,7 @@ class Columns(Case):
                  "vextracti128 xmm0, ymm0": "vextracti128 xmm0, ymm0, <lane not shown>",
                  "vcvtpd2ps ymm0, ymmword ptr [rsp]": "vcvtpd2ps xmm0, ymmword ptr [rsp]",
                  "vmovd    qword ptr [r15], xmm0": "vmovq qword ptr [r15], xmm0",
+                 "vpcmpgtub k1, zmm0, zmm1": "vpcmpnleub k1, zmm0, zmm1",
                  "vpmovwb  zmm0, zmm1": "vpmovwb ymm0, zmm1",
                  "vpslld   zmm0, zmm1, zmm2": "vpslld zmm0, zmm1, xmm2",
                  "vpaddd   zmm0 {k1}{z}, zmm1, dword ptr [rax] {1to16}":
@@ -278,6 +279,10 @@ class Columns(Case):
                                    "00411A35  push        ebp\n"
                                    "00411A36  jne         main+1Eh (0411A2Eh)", warning="32-bit"),
                          ["mov dword ptr [count], 0xa", "push ebp", "jne L0"])
+
+    def test_old_visual_studio_has_unsigned_displacements(self):
+        self.assertEqual(self.code("mov         eax,dword ptr [rbp+FFFFFF78h]"),
+                         ["mov eax, [rbp-0x88]"])
 
     def test_sos_names_an_operand(self):
         row, = entries("mov ecx,0D3060h (MT: Silo)")

@@ -9,6 +9,7 @@ enum { MATCHED_LENGTH_MAX = 4096 };
 #define LINES(...) ((const char *const[]){__VA_ARGS__, NULL})
 #define HEX "[0-9a-f]"
 
+// NOLINTBEGIN(bugprone-suspicious-missing-comma): HEX is joined to its neighbours on purpose.
 // clang-format off
 const struct layout layouts[] = {
 	// Text that shows no tool.
@@ -160,6 +161,7 @@ const struct layout layouts[] = {
 	},
 };
 // clang-format on
+// NOLINTEND(bugprone-suspicious-missing-comma)
 
 const struct layout *const layouts_end = layouts + ARRAY_LEN(layouts);
 _Static_assert(ARRAY_LEN(layouts) <= LAYOUTS_MAX, "LAYOUTS_MAX is too small");

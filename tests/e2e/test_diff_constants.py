@@ -6,7 +6,7 @@ import struct
 import unittest
 from contextlib import closing
 
-from harness import FIXTURES, Process, built, dotnet, jitglass, jitglass_json, mono, run
+from harness import FIXTURES, Process, built, dotnet, jitglass, jitglass_json, mono, require, run
 from harness import scratch
 
 SOURCE = FIXTURES / "diff" / "Edits.cs"
@@ -31,11 +31,11 @@ def for_mono(edited):
         f"-out:{folder}/Edits.exe", SOURCE)) / "Edits.exe"
 
 
-def changes(before, after, selected=SELECTED):
+def changes(before, after, selected=SELECTED, same=5):
     """The removed and added lines of each method that differs, by its bare name."""
     answer = jitglass_json("diff", before, after, *selected, status=(0, 1))
     assert not answer["partial"], answer["warnings"]
-    assert answer["unchanged"] > 5
+    assert answer["unchanged"] >= same, answer
     return {method["name"].split("(")[0].removeprefix("Edited."):
             {change: "\n".join(" ".join(filter(None, map(line.get, ("region", "text", "comment"))))
                                for line in method["lines"] if line["change"] == change)
@@ -198,3 +198,20 @@ class Mono(Checks, unittest.TestCase):
             run(mono.runtime().program, "--aot", program)
             pids.append(self.start(program).pid)
         self.check_cases(self.check_edits(*pids, EDITED_EVERYWHERE))
+
+
+class Llvm(Checks, unittest.TestCase):
+    def start(self, kind, step):
+        ir = scratch(self) / "edits.ll"
+        run(require("clang"), "-O1", "-g", "-S", "-emit-llvm", f"-DSTEP={step}", "-o", ir,
+            SOURCE.with_name("edits.c"))
+        return self.enterContext(Process(require("lli"), f"-jit-kind={kind}", ir, ready="READY"))
+
+    def test_constants_differ_and_variables_do_not(self):
+        for kind in "mcjit", "orc":
+            with self.subTest(kind):
+                found = changes(self.start(kind, 0).pid, self.start(kind, 1).pid, (), same=2)
+                self.assertEqual(set(found), {"scaled", "shifted", "chosen"})
+                self.check_values(found, {"scaled": ("0.0625", "1.0625"),
+                                          "shifted": ("{1, 2, 3, 4}", "{1, 2, 3, 5}")})
+                self.check_cases({"Switch": found["chosen"]})

@@ -3,7 +3,8 @@
 #include "listing/constants.h"
 
 enum {
-	SEQUENCE_MAX = 16, // instructions from the check of the index to the jump
+	SEQUENCE_MAX = 16,	   // instructions from the check of the index to the jump
+	SEARCH_ROWS_MAX = 1 << 26, // a method's rows times its indirect jumps
 	CASES_MAX = 1 << 16,
 	CASES_NAMED_MAX = 64,
 	ENTRIES_PER_READ = 8,
@@ -217,10 +218,17 @@ bool listing_find_cases(struct listing *listing, struct program *program)
 {
 	struct switch_site site = {.listing = listing, .program = program};
 	struct case_rows found = {0};
+	size_t searched = 0;
 	bool any = false;
 	vec_each (row, &listing->rows) {
 		if (row->insn.flow != X86_FLOW_JUMP || row->insn.operands[0].kind == X86_TARGET)
 			continue;
+		searched += listing->rows.len;
+		if (searched > SEARCH_ROWS_MAX) {
+			static const struct row_cases unread;
+			row->cases = &unread;
+			continue;
+		}
 		struct value entry = destination_of(&site, row);
 		if (entry.kind != ENTRY)
 			continue;
@@ -259,7 +267,7 @@ void listing_name_cases(struct listing *listing)
 {
 	struct strbuf *text = &listing->scratch;
 	vec_each (row, &listing->rows) {
-		if (!row->cases)
+		if (!row->cases || !row->cases->table)
 			continue;
 		name_table(listing, row->cases->table);
 		if (!row->cases->count)

@@ -1,5 +1,7 @@
 #include "listing/constants.h"
 
+#include <ctype.h>
+#include <float.h>
 #include <inttypes.h>
 #include <math.h>
 
@@ -145,7 +147,9 @@ static struct lanes lanes_of(const struct x86_insn *insn, size_t size)
 	const char *name = ZydisMnemonicGetString(insn->mnemonic);
 	name += name[0] == 'v';
 	if (insn->category == ZYDIS_CATEGORY_X87_ALU)
-		return (struct lanes){size <= sizeof(double) ? (unsigned)size : 0, name[1] != 'i'};
+		return (struct lanes){size <= sizeof(double) ? (unsigned)size : 0,
+				      name[1] != 'i' &&
+					      (size == sizeof(float) || size == sizeof(double))};
 	if (text_starts_with(name, "pshufb"))
 		return (struct lanes){.size = 1};
 	if (has_any(name, untyped) || strlen(name) < 3)
@@ -173,12 +177,10 @@ static void spell_read(const struct x86_insn *insn, struct bytes bytes, struct s
 	struct lanes lanes = {.size = (unsigned)MIN(bytes.len, sizeof(uint64_t))};
 	if (is_numeric(insn))
 		lanes = lanes_of(insn, bytes.len);
-	// A JIT also loads integers with the instructions for floats. They would be denormals.
-	bool is_tiny = lanes.are_floats && insn->category != ZYDIS_CATEGORY_X87_ALU &&
-		       strstr(ZydisMnemonicGetString(insn->mnemonic), "broadcast") &&
-		       !has_plain_floats(bytes, lanes.size) &&
-		       !(fabs(float_of(lane_at(bytes, 0, lanes.size), lanes.size)) > 1e-30);
-	lanes.are_floats &= !is_tiny;
+	// A JIT also broadcasts integers with the instructions for floats.
+	if (lanes.are_floats && strstr(ZydisMnemonicGetString(insn->mnemonic), "broadcast"))
+		lanes.are_floats =
+			fabs(float_of(lane_at(bytes, 0, lanes.size), lanes.size)) >= FLT_MIN;
 	if (!lanes.size && has_plain_floats(bytes, sizeof(float)))
 		lanes = (struct lanes){sizeof(float), true};
 	else if (!lanes.size && has_plain_floats(bytes, sizeof(double)))
@@ -193,8 +195,7 @@ static size_t ascii_length(struct bytes bytes)
 {
 	size_t len = bytes.len - (bytes.len && !bytes.data[bytes.len - 1]);
 	for (size_t i = 0; i < len; i++)
-		if ((bytes.data[i] < ' ' && !memchr("\r\n\t", bytes.data[i], 3)) ||
-		    bytes.data[i] > '~')
+		if ((bytes.data[i] < ' ' && !isspace(bytes.data[i])) || bytes.data[i] > '~')
 			return 0;
 	return len > 1 ? len : 0;
 }
@@ -305,20 +306,24 @@ const struct row_constant *constant_of_number(const struct operand_site *site, u
 }
 
 // Memory that holds code may hold variables too, such as counters.
-static bool is_written(const struct listing *listing, uint64_t address)
+static bool is_written(struct listing *listing, uint64_t address)
 {
-	uint64_t other;
-	vec_each (row, &listing->rows)
-		if (row->insn.operands[0].kind == X86_MEMORY && row->insn.operands[0].is_written &&
-		    x86_memory_address(&row->insn, &other) && other == address)
-			return true;
-	return false;
+	if (!listing->written.len) {
+		map_insert(&listing->written, 0, NULL);
+		uint64_t other;
+		vec_each (row, &listing->rows)
+			if (row->insn.operands[0].kind == X86_MEMORY &&
+			    row->insn.operands[0].is_written &&
+			    x86_memory_address(&row->insn, &other))
+				map_insert(&listing->written, other, NULL);
+	}
+	return map_find(&listing->written, address);
 }
 
 // Integers amid code may be variables, and a pointer is named after what it points to.
 static bool is_value(const struct operand_site *site, uint64_t address, struct code_constant found)
 {
-	const struct listing *listing = site->listing;
+	struct listing *listing = site->listing;
 	int32_t row = listing_row_at(listing, address - listing->method->code.address);
 	bool is_certain = found.kind == CONSTANT_READ_ONLY ||
 			  (row != NO_ROW && listing->rows.items[row].is_pooled);

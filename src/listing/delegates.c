@@ -304,8 +304,11 @@ static void walk_rows(struct walk *walk, bool is_final)
 			join(walk, i, &state);
 		if (walk->joins[i])
 			state = *walk->joins[i];
-		else if (!is_reached)
+		else if (!is_reached &&
+			 (row->label || listing_row_is_padding(row) || row->is_pooled))
 			continue;
+		else if (!is_reached) // only the runtime knows how
+			state = (struct state){0};
 		if (row->insn.flow != X86_FLOW_NEXT)
 			follow_branch(walk, &state, row, is_final);
 		step(walk, &state, row);

@@ -170,6 +170,7 @@ struct error *listing_build(struct listing *listing, struct program *program,
 	listing->method = method;
 	listing->options = *options;
 	listing->rows.len = listing->positions.len = listing->marks.len = 0;
+	map_deinit(&listing->written);
 	arena_reset(&listing->texts);
 	arena_reset(&listing->positions.texts);
 	arena_reset(&listing->marks.texts);
@@ -203,6 +204,7 @@ void listing_deinit(struct listing *listing)
 	code_marks_deinit(&listing->marks);
 	arena_deinit(&listing->texts);
 	strbuf_deinit(&listing->scratch);
+	map_deinit(&listing->written);
 	x86_cache_deinit(&listing->decoded);
 }
 

@@ -1,6 +1,7 @@
 // A method's machine code, decoded and annotated: what every output of code starts from.
 #pragma once
 
+#include "base/map.h"
 #include "program/program.h"
 #include "x86/cache.h"
 #include "x86/print.h"
@@ -67,6 +68,7 @@ struct listing {
 	struct code_marks marks;
 	struct arena texts;
 	struct strbuf scratch;
+	struct map written; // addresses that the rows store to, and 0; empty until it is needed
 	struct x86_cache decoded;
 	// If set, is told of every question to program_reference(), with the answer.
 	void (*on_reference)(void *arg, enum reference_use use, uint64_t value,

@@ -8,7 +8,7 @@ import termios
 import unittest
 
 from harness import (FIXTURES, JITGLASS, Process, built, dotnet, mono, require, run, scratch,
-                     wait_until)
+                     thread_status, wait_until)
 from harness.sampling import takes_signals, without_perf
 from harness.stacks import Native, is_alive
 
@@ -97,9 +97,11 @@ class NativeProgram(AnyProgram, unittest.TestCase):
 
     def test_another_ctrl_c_ends_the_wait(self):
         self.start(["stack"], "stubborn")
-        wait_until(lambda: self.tool.popen.send_signal(signal.SIGINT) or not is_alive(self.pid),
-                   "the program has ended")
-        self.tool.popen.wait(120)
+        self.tool.popen.send_signal(signal.SIGINT)
+        wait_until(lambda: thread_status(self.pid, "TracerPid") == {self.pid: "0"}, "it is let go")
+        self.tool.popen.send_signal(signal.SIGINT)
+        self.assertIn("was killed, since jitglass was interrupted", self.finish("interrupt"))
+        self.assertFalse(is_alive(self.pid))
 
     def test_a_detached_process_runs_on(self):
         self.start(["stack"], "detach", script='"$0" "$@" & wait')

@@ -128,7 +128,8 @@ class Platforms(Case):
             ("ARM64", "ret", "--arch", "aarch64"),
             ("ARM64", "## .NET 8.0.4 (8.0.424.16909), Arm64 RyuJIT AdvSIMD\n nop"),
             ("ARM64", "0000ffff3d621db4 fd030091   mov x29, sp\n0000ffff3d621db8 c0035fd6   ret"),
-            ("ARM64", "Instructions (size = 8)\n0x2c0100     0  f85c0050       ldur x16, [x2, #-64]"),
+            ("ARM64", "Instructions (size = 8)\n"
+                      "0x2c0100     0  f85c0050       ldur x16, [x2, #-64]"),
             ("ARM64", "; 5C:       AA0A40F9         LDR R0, [CFP, #16]\n"
                       "; 60:       BE0740F9         ADD NL0, R0, R1"),
             ("32-bit ARM", "push {r4, lr}\nadd r0, r0, r1\npop {r4, pc}"),
@@ -171,6 +172,10 @@ class Conventions(Case):
             with self.subTest(listing):
                 self.assertEqual(self.read(listing, "--explain")["abi"], abi)
 
+    def test_their_code_has_the_idioms_of_dotnet(self):
+        for opening in ("; Core CLR 9.0.124.61010 on x64", "M00_L00:", "A:F() (FullOpts):"):
+            self.assertIn("null check", explanations(f"{opening}\n cmp [rcx], ecx\n ret"))
+
     def test_a_guess_is_called_one(self):
         for title, listing in (("System V", "lea eax, [rdi+rsi]"), ("System V", "mov eax, edx"),
                                ("Windows x64", sample("bare-hex")),
@@ -197,7 +202,8 @@ class Conventions(Case):
             ("sysv", "A:F(int,int):int (Tier1-OSR)", []),
         ):
             with self.subTest(signature):
-                text = explanations(f"; Assembly listing for method {signature}{code}", "--abi", abi)
+                listing = f"; Assembly listing for method {signature}{code}"
+                text = explanations(listing, "--abi", abi)
                 self.assertEqual(re.findall(r"\w+ is [^;\n]+", text), expected)
         self.assertIn("rdx is argument register 2", explanations(sample("method-heading")))
 
@@ -316,8 +322,9 @@ class Diffs(Case):
                          [None, "removed", "added", None])
 
     def test_each_side_has_its_own_labels_and_distances(self):
-        lines = ["-G_M1_IG02:  ;; size=4", "+G_M1_IG02:  ;; size=3", "-    inc      eax", "+    nop",
-                 "-    jne      SHORT G_M1_IG02", "+    je       SHORT G_M1_IG02", "     ret"]
+        lines = ["-G_M1_IG02:  ;; size=4", "+G_M1_IG02:  ;; size=3", "-    inc      eax",
+                 "+    nop", "-    jne      SHORT G_M1_IG02",
+                 "+    je       SHORT G_M1_IG02", "     ret"]
         for listing in ("\n".join(lines), "\n".join("> " + line for line in lines),
                         "--- a/old.asm\n+++ b/new.asm\n@@ -1,4 +1,4 @@\n" + "\n".join(lines)):
             with self.subTest(listing):
@@ -330,7 +337,8 @@ def jit_listing(version, with_bytes):
         log = Path(folder) / "jit.txt"
         run(*dotnet.command(version, dotnet.build(SAMPLES / "Shapes.cs")),
             env={"DOTNET_TieredCompilation": "0", "DOTNET_JitDisasm": "Shapes:*",
-                 "DOTNET_JitStdOutFile": str(log), "DOTNET_JitDisasmWithCodeBytes": str(with_bytes)})
+                 "DOTNET_JitStdOutFile": str(log),
+                 "DOTNET_JitDisasmWithCodeBytes": str(with_bytes)})
         return log.read_text()
 
 
@@ -354,16 +362,19 @@ class RealListings(Case):
                 self.assertIn("lock cmpxchg [rdi], rsi", [row["text"] for row in rows])
 
     def test_jitdisasm_without_bytes_means_the_same(self):
+        # Padding, addresses, and what the JIT's text does not say.
+        left_open = r"\balign\b|reloc|\bcall\b|jmp|0x\w{8}|vextract|vinsert|vmovd"
+
         def meanings(listing):
             rows = [row for row in self.read(listing)["lines"] if row["kind"] == "instruction"
-                    and not re.search(r"\balign\b|reloc|\bcall\b|jmp|0x\w{8}|vextract|vinsert|vmovd",
-                                      row["input"])]
+                    and not re.search(left_open, row["input"])]
             judged = objdump_bytes(scratch(self), [row["bytes"] for row in rows])
             return [meaning(text) for _, text in judged]
 
         for version in dotnet.VERSIONS:
             with self.subTest(version):
-                self.assertEqual(meanings(jit_listing(version, 0)), meanings(jit_listing(version, 1)))
+                self.assertEqual(meanings(jit_listing(version, 0)),
+                                 meanings(jit_listing(version, 1)))
 
     def test_hidden_arguments_of_real_methods(self):
         methods = re.split(r"(?=; Assembly listing)", jit_listing(dotnet.NEWEST, 0))
@@ -380,8 +391,10 @@ class RealListings(Case):
         listing = run(require("node"), "--print-opt-code", "--no-concurrent-recompilation",
                       SAMPLES / "shapes.js").stdout
         rows = self.check_bytes(listing, r"0x\w+ +\w+  ([0-9a-f]+) +(?!jump table| )[a-zA-Z]")
+        table = [int(word, 16) for word in re.findall(r"(\w+) +jump table entry", listing)]
+        self.assertTrue(table)
         self.assertEqual([int(row["text"].split()[1], 16) for row in rows if row["kind"] == "data"],
-                         [int(word, 16) for word in re.findall(r"(\w+) +jump table entry", listing)])
+                         table)
 
     def test_sbcl(self):
         listing = run(require("sbcl"), "--script", SAMPLES / "shapes.lisp").stdout

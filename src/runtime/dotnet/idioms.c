@@ -222,9 +222,10 @@ static const struct x86_operand *find_id(struct idiom_site site)
 }
 
 const struct runtime_idioms dotnet_idioms = {
-	.marks = (const char *const[]){"CORINFO_HELP_", "; Assembly listing for method",
-				       "G_M000_IG", "JIT generated code", "clr!",
-				       "JIT_WriteBarrier", ".NET ", NULL},
+	.marks =
+		(const char *const[]){"CORINFO_HELP_", "; Assembly listing for method", "G_M000_IG",
+				      "JIT generated code", "clr!", "JIT_WriteBarrier", ".NET ",
+				      "; Core CLR ", "; Desktop CLR ", "M00_L", "(FullOpts)", NULL},
 	.explain = explain,
 	.find_id = find_id,
 	.counter_helper = "patchpoint",

@@ -90,8 +90,9 @@ const struct layout layouts[] = {
 		.headings = LINES("--- Raw source ---", "--- *code ---", "Instructions (size = *"),
 		.marks = LINES("*REX.W [a-z][a-z][a-z]q [r[]*"),
 		.chatter = LINES("-- *"),
-		.listing_starts = LINES("Instructions (size = *", "--- *"),
-		.listing_ends = LINES("Safepoints (*", "RelocInfo (*", "Handler Table*"),
+		.listing_starts = LINES("Instructions (size = *", "--- *code ---", "--- END ---"),
+		.listing_ends = LINES("Safepoints (*", "RelocInfo (*", "Handler Table*",
+				      "--- *source*"),
 		.has_prose = true,
 		.take_columns = take_v8_columns,
 		.dialect = X86_DIALECT_V8,
@@ -169,7 +170,9 @@ _Static_assert(ARRAY_LEN(layouts) <= LAYOUTS_MAX, "LAYOUTS_MAX is too small");
 // Most patterns start with plain characters, and most lines fail at those.
 static bool may_match(const char *line, const char *pattern)
 {
-	for (; *pattern && !strchr("*?[\\", *pattern); pattern++, line++)
+	for (;
+	     *pattern && *pattern != '*' && *pattern != '?' && *pattern != '[' && *pattern != '\\';
+	     pattern++, line++)
 		if (!*line || (*pattern | 0x20) != (*line | 0x20))
 			return false;
 	if (text_starts_with(pattern, "[[]"))

@@ -215,13 +215,13 @@ static void find_base(const struct outline *outline, struct part *part, size_t e
 		if (text)
 			note_numbers(text, i, &numbers);
 	}
-	if (numbers.has_marked) {
+	if (numbers.has_marked || (numbers.has_spaced_comma && !numbers.has_lettered)) {
 		part->has_hex_numbers = false;
 		return;
 	}
 	bool is_plainly_hex = part->has_hex_numbers && numbers.has_lettered;
 	part->has_hex_numbers |= numbers.has_lettered;
-	if (!is_plainly_hex && (part->has_hex_numbers || !numbers.has_spaced_comma)) {
+	if (!is_plainly_hex) {
 		part->unsure_number = numbers.bare;
 		part->unsure_line = numbers.bare_line;
 	}

@@ -216,6 +216,10 @@ void read_hex(struct reading *r)
 	struct strbuf bytes = {0};
 	r->out->has_decimal_offsets = true;
 	for (; reading_goes_on(r); r->index++) {
+		// No instruction runs from one side of a diff into the other.
+		if (r->index && outline_change(r->outline, r->index) !=
+					outline_change(r->outline, r->index - 1))
+			decode_run(r, &run);
 		if (reading_start_line(r)) {
 			read_line(r, &run, &bytes);
 			continue;

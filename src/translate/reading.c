@@ -38,10 +38,13 @@ static bool is_prose(const struct reading *r, const char *text)
 {
 	if (!r->part->layout->has_prose)
 		return false;
-	if (strchr(";{}", text[strlen(text) - 1]) && !strstr(text, " ;"))
-		return true;
-	return r->part->has_columns &&
-	       (!is_at_mnemonic(text) || strpbrk(text, "=(") || text_ends_with(text, ":"));
+	const char *code =
+		strncasecmp(text, "int ", strlen("int ")) == 0 ? NULL : find_instruction(text);
+	bool ends_statement = strchr(";{}", text[strlen(text) - 1]);
+	if (!r->part->has_columns)
+		return ends_statement && !code;
+	return !code || ends_statement || text_ends_with(text, ":") ||
+	       (strpbrk(text, "=(") && !strchr(text, '%'));
 }
 
 static bool is_comment_line(struct reading *r, const char *text)

@@ -58,11 +58,12 @@ class Numbers(Case):
             ("sub rsp,20\nimul eax,edi,3E8", "0x20", "read as hex, and --radix 10"),
             ("sub rsp,20\nret", "0x14", "read as decimal, and --radix 16"),
             ("sub rsp,20\nmov eax,0x1", "0x14", None),
+            ("push      rbx\npush      rbp\nsub       rsp, 20", "0x14", None),
             ("sub rsp, 20", "0x14", None),
             ("sub      rsp, 20\njmp      SHORT G_M000_IG03", "0x14", None),
         ):
             with self.subTest(listing):
-                self.assertEqual(self.code(listing, warning=warning)[0], f"sub rsp, {number}")
+                self.assertIn(f"sub rsp, {number}", self.code(listing, warning=warning))
         self.assertEqual(self.code("sub rsp,20", "--radix", 16), ["sub rsp, 0x20"])
         self.assertEqual(self.code("sub       rsp,20", "--radix", 10), ["sub rsp, 0x14"])
 
@@ -329,6 +330,7 @@ class Diffs(Case):
                         "--- a/old.asm\n+++ b/new.asm\n@@ -1,4 +1,4 @@\n" + "\n".join(lines)):
             with self.subTest(listing):
                 self.assertEqual(to_hex(listing), ["-ffc0", "+90", "-75fc", "+74fd", "c3"])
+        self.assertEqual(bare("```diff\n-e8\n+90\n c3"), ["-.byte 0xe8", "+nop", " ret"])
 
 
 @functools.cache

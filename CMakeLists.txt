@@ -32,7 +32,7 @@ find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 find_library(ZYDIS_LIBRARY Zydis REQUIRED)
 pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET libdw libelf jansson sqlite3 zlib libzstd
-                  liblz4 liblzma libdeflate)
+                  liblz4 liblzma libdeflate nettle)
 
 add_subdirectory(lib)
 add_subdirectory(examples)

@@ -7,6 +7,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/clock.h"
+
 #include "base/file_uses.h"
 
 static atomic_bool lacked_addresses;
@@ -122,6 +124,12 @@ struct error *file_create(const char *path, const void *data, size_t len)
 	if (fd >= 0)
 		close(fd);
 	return failure ? error_errno(failure, "cannot write %s", path) : NULL;
+}
+
+uint64_t file_modified_ns(const char *path)
+{
+	struct stat status;
+	return stat(path, &status) == 0 ? timespec_ns(status.st_mtim) : 0;
 }
 
 char *file_find_program(const char *name)

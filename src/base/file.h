@@ -22,5 +22,7 @@ struct error *file_read(const char *path, size_t limit, struct strbuf *out);
 int file_write_all(int fd, const void *data, size_t len);
 // Makes a new file that only we can read, for a private folder.
 struct error *file_create(const char *path, const void *data, size_t len);
+// When a file was last written, in nanoseconds since 1970; 0 if that cannot be told.
+uint64_t file_modified_ns(const char *path);
 // The real path of a program in PATH, which the caller frees; NULL if there is none.
 char *file_find_program(const char *name);

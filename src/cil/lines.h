@@ -4,13 +4,14 @@
 #include <stdint.h>
 
 #include "base/sorted.h"
+#include "base/source_file.h"
 #include "base/vec.h"
 
 // Holds from `il_offset` up to the next one.
 struct il_line {
 	uint32_t il_offset;
-	uint32_t line;	  // 0 for code that the compiler hides
-	const char *file; // lasts as long as the symbol file is open
+	uint32_t line;			// 0 for code that the compiler hides
+	const struct source_file *file; // lasts as long as the symbol file is open
 };
 
 // In ascending order of offset. Zero is empty.

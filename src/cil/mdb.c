@@ -11,6 +11,7 @@ enum {
 	SOURCE_ENTRY_SIZE = 8,
 	METHOD_ENTRY_SIZE = 12,
 	SOURCE_NAME_MAX = 4096,
+	MD5_SIZE = 16,
 	HIDDEN_LINE = 0xfeefee,
 };
 
@@ -30,7 +31,8 @@ struct mdb {
 	struct bytes file;
 	struct reader sources, methods;
 	uint32_t line_base, line_range, first_special_op;
-	struct bytemap names;
+	struct map files; // by number
+	struct arena arena;
 };
 
 // A count, an offset and a size.
@@ -75,7 +77,8 @@ void mdb_destroy(struct mdb *mdb)
 {
 	if (!mdb)
 		return;
-	bytemap_deinit(&mdb->names);
+	map_deinit(&mdb->files);
+	arena_deinit(&mdb->arena);
 	free(mdb);
 }
 
@@ -94,14 +97,24 @@ static struct reader reader_at(const struct mdb *mdb, uint32_t offset)
 }
 
 // Sources count from 1. NULL if there is no such one.
-static const char *source_name(struct mdb *mdb, uint32_t number)
+static const struct source_file *source_numbered(struct mdb *mdb, uint32_t number)
 {
+	static const uint8_t no_checksum[MD5_SIZE];
+	const union map_value *known = map_find(&mdb->files, number);
+	if (known)
+		return known->pointer;
 	uint64_t entry = (uint64_t)(number - 1) * SOURCE_ENTRY_SIZE;
 	struct reader r = reader_at(mdb, table_word(mdb->sources, entry + 4));
 	struct reader name = reader_sub(&r, reader_uleb(&r));
-	return name.failed || name.len > SOURCE_NAME_MAX
-		       ? NULL
-		       : bytemap_insert(&mdb->names, name.data, name.len, NULL)->key;
+	if (name.failed || name.len > SOURCE_NAME_MAX)
+		return NULL;
+	struct source_file *file = arena_new(&mdb->arena, struct source_file);
+	file->path = arena_memdup(&mdb->arena, name.data, name.len);
+	reader_take(&r, GUID_SIZE); // names the algorithm, which is always MD5
+	const uint8_t *checksum = reader_take(&r, MD5_SIZE);
+	if (checksum && memcmp(checksum, no_checksum, MD5_SIZE) != 0)
+		file->checksum = (struct bytes){checksum, MD5_SIZE};
+	return map_insert(&mdb->files, number, NULL)->pointer = file;
 }
 
 // Methods are sorted by token. 0 if this one has no lines.
@@ -153,7 +166,7 @@ static bool run_op(struct line_machine *machine, struct reader *r)
 	} else if (op == LINE_ADVANCE_LINE) {
 		machine->row.line += (uint32_t)reader_uleb(r);
 	} else if (op == LINE_SET_FILE) {
-		machine->row.file = source_name(machine->mdb, (uint32_t)reader_uleb(r));
+		machine->row.file = source_numbered(machine->mdb, (uint32_t)reader_uleb(r));
 	} else if (op == LINE_ADVANCE_MOST) {
 		machine->row.il_offset += (UINT8_MAX - mdb->first_special_op) / mdb->line_range;
 	} else {
@@ -166,7 +179,8 @@ void mdb_read_lines(struct mdb *mdb, uint32_t row, struct il_lines *out)
 {
 	out->len = 0;
 	struct reader r = reader_at(mdb, find_line_program(mdb, TOKEN(TABLE_METHOD, row)));
-	struct line_machine machine = {mdb, out, {.line = 1, .file = source_name(mdb, 1)}, false};
+	struct line_machine machine = {
+		mdb, out, {.line = 1, .file = source_numbered(mdb, 1)}, false};
 	while (!r.failed && run_op(&machine, &r))
 		continue;
 	if (r.failed)

@@ -3,7 +3,6 @@
 #define ZLIB_CONST
 #include <zlib.h>
 
-#include "base/file.h"
 #include "base/map.h"
 #include "base/text.h"
 #include "cil/metadata.h"
@@ -23,11 +22,10 @@ static const uint8_t embedded_source_kind[GUID_SIZE] = {0x1b, 0x57, 0x8a, 0x0e, 
 
 struct pdb {
 	struct metadata md;
-	struct bytes mapping; // if it was mapped here
 	struct arena arena;
 	size_t inflated;
-	struct map names, sources; // by Document row
-	struct bytemap documents;  // rows by name; filled when a source is first asked for
+	struct map files, sources; // by Document row
+	struct bytemap documents;  // rows by file; filled when a source is first asked for
 };
 
 // A size, then a raw deflate stream. Empty if it does not inflate to just that size.
@@ -87,12 +85,9 @@ static struct error *open_file(const char *path, const uint8_t *id, pdb_map_fn *
 			       struct pdb **ret)
 {
 	struct bytes file = {0};
-	if (!map)
-		error_destroy(file_map(path, &file));
-	if (map ? !map(arg, path, &file) : !file.len)
+	if (!map(arg, path, &file) || !file.len)
 		return NULL;
 	struct pdb *pdb = xcalloc(1, sizeof(*pdb));
-	pdb->mapping = map ? (struct bytes){0} : file;
 	struct error *err = read_metadata(pdb, file);
 	if (!err && memcmp(pdb->md.pdb_id, id, PDB_ID_SIZE) != 0)
 		err = error_hint(
@@ -140,8 +135,7 @@ void pdb_destroy(struct pdb *pdb)
 {
 	if (!pdb)
 		return;
-	file_unmap(&pdb->mapping);
-	map_deinit(&pdb->names);
+	map_deinit(&pdb->files);
 	map_deinit(&pdb->sources);
 	bytemap_deinit(&pdb->documents);
 	arena_deinit(&pdb->arena);
@@ -149,11 +143,11 @@ void pdb_destroy(struct pdb *pdb)
 }
 
 // A name is a separator and a list of parts, each a blob of its own.
-static const char *document_name(struct pdb *pdb, uint32_t row)
+static const struct source_file *document_file(struct pdb *pdb, uint32_t row)
 {
-	union map_value *known = map_insert(&pdb->names, row, NULL);
-	if (known->text)
-		return known->text;
+	union map_value *known = map_insert(&pdb->files, row, NULL);
+	if (known->pointer)
+		return known->pointer;
 	struct bytes blob = metadata_blob(&pdb->md, COL_DOCUMENT_NAME, row);
 	struct reader r = reader_of(blob.data, blob.len);
 	char separator = (char)reader_u8(&r);
@@ -164,9 +158,12 @@ static const char *document_name(struct pdb *pdb, uint32_t row)
 		if (separator && reader_left(&r))
 			strbuf_add_char(&name, separator);
 	}
-	known->text = arena_strdup(&pdb->arena, strbuf_text(&name));
+	struct source_file file = {arena_strdup(&pdb->arena, strbuf_text(&name)),
+				   metadata_blob(&pdb->md, COL_DOCUMENT_HASH, row)};
+	if (!source_file_can_be_checked(&file))
+		file.checksum.len = 0;
 	strbuf_deinit(&name);
-	return known->text;
+	return known->pointer = arena_memdup(&pdb->arena, &file, sizeof(file));
 }
 
 void pdb_read_lines(struct pdb *pdb, uint32_t row, struct il_lines *out)
@@ -197,7 +194,7 @@ void pdb_read_lines(struct pdb *pdb, uint32_t row, struct il_lines *out)
 		    !metadata_has(&pdb->md, TOKEN(TABLE_DOCUMENT, document)))
 			break;
 		vec_push(out,
-			 (struct il_line){offset, hidden ? 0 : line, document_name(pdb, document)});
+			 (struct il_line){offset, hidden ? 0 : line, document_file(pdb, document)});
 	}
 }
 
@@ -221,18 +218,17 @@ static struct bytes read_source(struct pdb *pdb, uint32_t document)
 static void index_documents(struct pdb *pdb)
 {
 	// Backwards, so that the first of two namesakes stays.
-	for (uint32_t row = metadata_rows(&pdb->md, TABLE_DOCUMENT); row; row--) {
-		const char *name = document_name(pdb, row);
-		bytemap_insert(&pdb->documents, name, strlen(name), NULL)->value.number = row;
-	}
+	for (uint32_t row = metadata_rows(&pdb->md, TABLE_DOCUMENT); row; row--)
+		source_file_entry(&pdb->documents, document_file(pdb, row), NULL)->value.number =
+			row;
 }
 
-struct bytes pdb_embedded_source(struct pdb *pdb, const char *file)
+struct bytes pdb_embedded_source(struct pdb *pdb, const struct source_file *file)
 {
 	if (!pdb->documents.len)
 		index_documents(pdb);
-	const struct bytemap_entry *document = bytemap_find(&pdb->documents, file, strlen(file));
-	if (!document)
+	const struct bytemap_entry *document = source_file_entry(&pdb->documents, file, NULL);
+	if (!document->value.number)
 		return (struct bytes){0};
 	union map_value *known = map_insert(&pdb->sources, document->value.number, NULL);
 	if (!known->pointer) {

@@ -11,7 +11,7 @@ struct pdb;
 typedef bool pdb_map_fn(void *arg, const char *path, struct bytes *ret);
 
 // The PDB that is embedded in the image, or lies beside it at `path` (which may be NULL), or where
-// the compiler wrote it. `map` may be NULL for this machine's files. No PDB is success with
+// the compiler wrote it. No PDB is success with
 // *ret == NULL; one of another build is ERR_MISMATCH, and a Windows PDB is ERR_UNSUPPORTED.
 struct error *pdb_find(const struct pe_image *pe, const char *path, pdb_map_fn *map, void *arg,
 		       struct pdb **ret);
@@ -22,4 +22,4 @@ void pdb_destroy(struct pdb *pdb);
 // Replaces the contents of `out` with the lines of a MethodDef row.
 void pdb_read_lines(struct pdb *pdb, uint32_t row, struct il_lines *out);
 // The text of a document, which lasts as long as the PDB; empty unless it is embedded.
-struct bytes pdb_embedded_source(struct pdb *pdb, const char *file);
+struct bytes pdb_embedded_source(struct pdb *pdb, const struct source_file *file);

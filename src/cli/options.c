@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <sys/stat.h>
 
 #include "base/text.h"
 
@@ -27,6 +28,7 @@ static const struct option_spec common_options[] = {
 	{"output", "FILE", "where the output goes; - is standard output", 'o'},
 	{"color", "auto|always|never", "when to use colour; NO_COLOR is honoured", 0},
 	{"sysroot", "DIR", "where a core's libraries and assemblies are", 0},
+	{"source-dir", "DIR", "where to look for source files; may be repeated", 0},
 	{"dac", "PATH|none", ".NET's debugging library: only read, for the names of helpers", 0},
 	{"help", NULL, "show this help", 'h'},
 	{0},
@@ -137,6 +139,12 @@ struct error *options_parse(struct invocation *call, char **words)
 	if (*words && !words[1])
 		return usage_error(call, "`--` must be followed by the program to start");
 	call->launch = *words ? words + 1 : NULL;
+	struct stat status;
+	const char *folder;
+	for (size_t cursor = 0; (folder = option_next(call, "source-dir", &cursor));)
+		if (stat(folder, &status) < 0 || !S_ISDIR(status.st_mode))
+			return usage_error(call, "--source-dir takes a folder, and '%s' is none",
+					   folder);
 	for (const struct option_spec *spec = launch_options; !call->launch && spec->name; spec++)
 		if (option_given(call, spec->name))
 			return usage_error(call, "--%s applies only to `-- PROGRAM`", spec->name);

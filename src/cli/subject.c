@@ -195,6 +195,13 @@ struct error *subject_visit(struct invocation *call, const char *list_key, subje
 	return err;
 }
 
+void subject_add_source_folders(const struct invocation *call, struct program *program)
+{
+	const char *folder;
+	for (size_t cursor = 0; (folder = option_next(call, "source-dir", &cursor));)
+		program_add_source_folder(program, folder);
+}
+
 void subject_print_process(struct invocation *call, struct program *program)
 {
 	const struct program_info *info = program_info(program);

@@ -37,6 +37,8 @@ typedef struct error *subject_visit_fn(struct invocation *call, struct program *
 // "program" is written after it.
 struct error *subject_visit(struct invocation *call, const char *list_key, subject_visit_fn *visit,
 			    void *arg);
+// For a command that shows source: tells the program of each --source-dir.
+void subject_add_source_folders(const struct invocation *call, struct program *program);
 // Where `-- PROGRAM` may give several processes, a line of text that says which one follows.
 void subject_print_process(struct invocation *call, struct program *program);
 // With --json, adds the process to the open array, for a command whose results come after it.

@@ -5,7 +5,7 @@
 #include "base/sorted.h"
 #include "dwarf/forms.h"
 
-enum { PATH_BYTES_PER_ITEM = 16 };
+enum { PATH_BYTES_PER_ITEM = 16, MD5_SIZE = 16 };
 
 struct line_program {
 	struct object *object;
@@ -16,7 +16,8 @@ struct line_program {
 	const uint8_t *operand_counts; // of the standard opcodes, from 1
 	struct bytes strings, line_strings;
 	const char *unit_folder;
-	VEC(const char *) folders, files;
+	VEC(const char *) folders;
+	VEC(struct source_file) files;
 
 	struct line_row row; // the machine's registers
 	size_t sequence;     // the first row of the open one
@@ -46,11 +47,16 @@ static void add_folder(struct line_program *p, const char *name)
 	vec_push(&p->folders, path);
 }
 
-static void add_file(struct line_program *p, const char *name, uint64_t folder)
+static void add_file(struct line_program *p, const char *name, uint64_t folder,
+		     struct bytes checksum)
 {
 	const char *parent = folder < p->folders.len ? p->folders.items[folder] : NULL;
 	const char *path = name ? join(p->object, parent, name) : NULL;
-	vec_push(&p->files, path);
+	// LLVM writes zeros for a file that has none, where another file has one.
+	static const uint8_t no_checksum[MD5_SIZE];
+	if (checksum.len != MD5_SIZE || memcmp(checksum.data, no_checksum, MD5_SIZE) == 0)
+		checksum.len = 0;
+	vec_push(&p->files, (struct source_file){path, checksum});
 }
 
 static bool read_plain_file(struct line_program *p, struct reader *r)
@@ -58,7 +64,7 @@ static bool read_plain_file(struct line_program *p, struct reader *r)
 	const char *name = reader_string(r);
 	if (!name[0])
 		return false;
-	add_file(p, name, reader_uleb(r));
+	add_file(p, name, reader_uleb(r), (struct bytes){0});
 	reader_uleb(r); // time
 	reader_uleb(r); // size
 	return object_spend(p->object, 1);
@@ -69,7 +75,7 @@ static void read_plain_paths(struct line_program *p, struct reader *r)
 	add_folder(p, p->unit_folder ? p->unit_folder : "");
 	for (const char *name; (name = reader_string(r))[0] && object_spend(p->object, 1);)
 		add_folder(p, name);
-	add_file(p, NULL, 0); // files count from 1
+	add_file(p, NULL, 0, (struct bytes){0}); // files count from 1
 	while (read_plain_file(p, r))
 		;
 }
@@ -94,6 +100,7 @@ static void read_described_paths(struct line_program *p, struct reader *r, bool 
 		struct reader fields = first_field;
 		const char *name = NULL;
 		uint64_t folder = 0;
+		struct bytes checksum = {0};
 		for (unsigned i = 0; i < field_count; i++) {
 			uint64_t content = reader_uleb(&fields);
 			struct form_value value;
@@ -102,10 +109,12 @@ static void read_described_paths(struct line_program *p, struct reader *r, bool 
 				name = text_of(p, value);
 			else if (content == DW_LNCT_directory_index)
 				folder = value.number;
+			else if (content == DW_LNCT_MD5)
+				checksum = value.block;
 		}
 		r->failed |= !name || !object_spend(p->object, field_count);
 		if (are_files)
-			add_file(p, name, folder);
+			add_file(p, name, folder, checksum);
 		else
 			add_folder(p, name ? name : "");
 	}
@@ -292,9 +301,9 @@ struct line_table *line_table_read(struct object *object, uint64_t offset, const
 	return table;
 }
 
-const char *line_table_file(const struct line_table *table, uint64_t index)
+const struct source_file *line_table_file(const struct line_table *table, uint64_t index)
 {
-	return index < table->file_count ? table->files[index] : NULL;
+	return index < table->file_count && table->files[index].path ? &table->files[index] : NULL;
 }
 
 size_t line_table_seek(const struct line_table *table, uint64_t address)

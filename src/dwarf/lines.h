@@ -1,6 +1,7 @@
 // A line table of .debug_line, versions 2 to 5, run to its rows (DWARF 5, 6.2).
 #pragma once
 
+#include "base/source_file.h"
 #include "dwarf/object.h"
 #include "dwarf/ranges.h"
 
@@ -17,7 +18,7 @@ struct line_row {
 struct line_table {
 	uint16_t version;
 	bool marks_prologues, has_statements;
-	const char **files; // whole paths by their index; NULL where the index names none
+	struct source_file *files; // by index, with whole paths; no path where it names none
 	size_t file_count;
 	// By address, as gdb keeps them: a row holds up to the next one.
 	struct line_row *rows;
@@ -27,6 +28,6 @@ struct line_table {
 // Reads as much as it can. `folder` is the unit's, and may be NULL.
 struct line_table *line_table_read(struct object *object, uint64_t offset, const char *folder);
 // NULL if `index` names no file.
-const char *line_table_file(const struct line_table *table, uint64_t index);
+const struct source_file *line_table_file(const struct line_table *table, uint64_t index);
 // The index of the first row at or after `address`.
 size_t line_table_seek(const struct line_table *table, uint64_t address);

@@ -27,7 +27,8 @@ static struct file_lines *index_lines(struct source_lines *lines, struct bytes f
 	VEC(uint32_t) starts = {0};
 	vec_push(&starts, file.len >= 3 && memcmp(file.data, "\xef\xbb\xbf", 3) == 0 ? 3 : 0);
 	for (uint32_t i = 0; i < file.len; i++)
-		if (file.data[i] == '\n' || i + 1 == file.len)
+		if (file.data[i] == '\n' || i + 1 == file.len ||
+		    (file.data[i] == '\r' && file.data[i + 1] != '\n'))
 			vec_push(&starts, i + 1);
 	index->text = (const char *)file.data;
 	index->starts = arena_memdup(&lines->starts, starts.items, starts.len * sizeof(uint32_t));
@@ -36,10 +37,10 @@ static struct file_lines *index_lines(struct source_lines *lines, struct bytes f
 	return index;
 }
 
-const char *source_line(struct source_lines *lines, struct program *program, const char *file,
-			uint32_t number)
+const char *source_line(struct source_lines *lines, struct program *program,
+			const struct source_file *file, uint32_t number)
 {
-	struct bytemap_entry *entry = bytemap_insert(&lines->files, file, strlen(file), NULL);
+	struct bytemap_entry *entry = source_file_entry(&lines->files, file, NULL);
 	if (!entry->value.pointer)
 		entry->value.pointer = index_lines(lines, program_source_text(program, file));
 	const struct file_lines *index = entry->value.pointer;

@@ -17,6 +17,6 @@ struct source_lines {
 
 // The line, counted from 1; NULL if it cannot be had. It lasts until the
 // next call.
-const char *source_line(struct source_lines *lines, struct program *program, const char *file,
-			uint32_t number);
+const char *source_line(struct source_lines *lines, struct program *program,
+			const struct source_file *file, uint32_t number);
 void source_lines_deinit(struct source_lines *lines);

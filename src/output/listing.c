@@ -70,15 +70,16 @@ static void print_source(struct printer *printer, const struct code_position *po
 {
 	const struct code_position *shown = printer->line_shown;
 	if (!position->line || !position->file ||
-	    (shown && shown->line == position->line && strcmp(shown->file, position->file) == 0))
+	    (shown && shown->line == position->line &&
+	     source_file_compare(shown->file, position->file) == 0))
 		return;
 	printer->line_shown = position;
 	// A PDB that was made on Windows has its paths.
-	const char *backslash = strrchr(position->file, '\\');
+	const char *backslash = strrchr(position->file->path, '\\');
 	const char *text = source_line(printer->view->source, printer->program, position->file,
 				       position->line);
 	out_printf(printer->out, STYLE_DIM, "  %s%s:%u", comment_sign(printer),
-		   path_basename(backslash ? backslash + 1 : position->file), position->line);
+		   path_basename(backslash ? backslash + 1 : position->file->path), position->line);
 	if (text && *text)
 		out_printf(printer->out, STYLE_SOURCE, "  %s", text);
 	out_newline(printer->out);
@@ -272,7 +273,8 @@ static void put_row(struct json *json, const struct listing_row *row, bool profi
 	json_put_string(json, "text", row->text);
 	json_put_string(json, "refers_to", row->refers_to);
 	json_put_int_if(json, "il_offset", position->il_offset >= 0, position->il_offset);
-	json_put_string(json, "file", position->line ? position->file : NULL);
+	json_put_string(json, "file",
+			position->line && position->file ? position->file->path : NULL);
 	json_put_int_if(json, "line", position->line, position->line);
 	json_put_int_if(json, "samples", profiled, (int64_t)row->samples);
 	if (row->label)

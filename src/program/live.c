@@ -39,7 +39,7 @@ static struct error *live_require_runtime(struct program *program)
 			       "`jitglass stack` works on any.");
 }
 
-static struct bytes live_source_text(struct program *program, const char *file)
+static struct bytes live_source_text(struct program *program, const struct source_file *file)
 {
 	struct live_program *live = live_program_of(program);
 	struct bytes text = {0};
@@ -48,8 +48,7 @@ static struct bytes live_source_text(struct program *program, const char *file)
 		if (rt->ops->embedded_source && rt->ops->embedded_source(rt, file, &text))
 			return text;
 	}
-	error_destroy(target_map_file(live->env.target, file, &text));
-	return text;
+	return (struct bytes){0};
 }
 
 static const struct program_source live_source = {
@@ -96,6 +95,7 @@ static struct live_program *create(struct target *target, const char *debug_libr
 		.title = target_title(target),
 		.command = target_command(target),
 		.pid = target_pid(target),
+		.sources_before_ns = target_start_time_ns(target),
 		.notices = notices,
 	};
 	live->env = (struct runtime_env){
@@ -185,6 +185,7 @@ struct error *program_open_record(const char *path, struct notices *notices, str
 	struct live_program *live = create(target_create_image(), NULL, notices);
 	live->record = file;
 	live->base.info.lacks_constants = true;
+	live->base.info.sources_before_ns = file_modified_ns(path);
 	live->base.info.title = arena_strdup(&live->base.arena, path);
 	struct runtime *rt = NULL;
 	struct error *err = NULL;

@@ -77,7 +77,9 @@ static void locate_in_method(struct namer *namer, struct stack_frame *frame, uin
 	const struct code_position *position =
 		code_position_at(&positions, (uint32_t)(pc - method->code.address));
 	if (position && position->line) {
-		frame->file = arena_strdup(&namer->stacks->texts, position->file);
+		frame->file = position->file
+				      ? arena_strdup(&namer->stacks->texts, position->file->path)
+				      : NULL;
 		frame->line = position->line;
 	}
 	code_positions_deinit(&positions);

@@ -11,7 +11,8 @@ void program_destroy(struct program *program)
 		return;
 	program->source->close(program);
 	program_forget_references(program);
-	map_deinit(&program->source_texts);
+	bytemap_deinit(&program->source_texts);
+	vec_deinit(&program->source_folders);
 	vec_deinit(&program->info.runtimes);
 	vec_deinit(&program->methods);
 	vec_deinit(&program->only);
@@ -171,18 +172,6 @@ void program_method_marks(struct program *program, struct program_method *method
 			  struct code_marks *out)
 {
 	program->source->read_marks(program, method, code, out);
-}
-
-struct bytes program_source_text(struct program *program, const char *file)
-{
-	uint64_t key = (uintptr_t)bytemap_intern(&program->texts, file);
-	union map_value *known = map_find(&program->source_texts, key);
-	if (known)
-		return *(struct bytes *)known->pointer;
-	struct bytes text = program->source->source_text(program, file);
-	map_insert(&program->source_texts, key, NULL)->pointer =
-		arena_memdup(&program->arena, &text, sizeof(text));
-	return text;
 }
 
 struct reference program_reference(struct program *program, enum reference_use use, uint64_t value)

@@ -47,6 +47,8 @@ struct program_info {
 	bool lacks_constants;	// it is a file that holds code, but not the data that code reads
 	bool preselected;	// it has only the methods that the user asked to have compiled
 	const char *advice;	// how to make a JIT that publishes nothing do so; may be NULL
+	// Since 1970: when the process started, or else when its core or record was written.
+	uint64_t sources_before_ns;
 	struct notices *notices;
 	VEC(struct program_runtime *) runtimes;
 };
@@ -93,8 +95,11 @@ void program_method_positions(struct program *program, struct program_method *me
 			      bool with_lines, struct code_positions *out);
 void program_method_marks(struct program *program, struct program_method *method, struct bytes code,
 			  struct code_marks *out);
-// The text of a source file that positions name; empty if it cannot be had.
-struct bytes program_source_text(struct program *program, const char *file);
+// A folder to search for source files. It must outlive the program.
+void program_add_source_folder(struct program *program, const char *folder);
+// The text of a file that positions name, as it was compiled. Empty, with a warning that says why,
+// if that cannot be had.
+struct bytes program_source_text(struct program *program, const struct source_file *file);
 
 // What an instruction's operand refers to.
 struct reference {

@@ -33,7 +33,8 @@ struct program_source {
 			   struct bytes code, struct code_marks *out);
 	struct error *(*read_il)(struct program *program, struct program_method *method,
 				 struct il_text *out);
-	struct bytes (*source_text)(struct program *program, const char *file);
+	// Only a text that the source holds itself, as a PDB or a snapshot may.
+	struct bytes (*source_text)(struct program *program, const struct source_file *file);
 	struct reference (*reference)(struct program *program, enum reference_use use,
 				      uint64_t value);
 	struct error *(*place_at)(struct program *program, uint64_t address, struct place *ret);
@@ -61,8 +62,10 @@ struct program {
 	struct method_list methods;	       // by id
 	struct map references[USE_MEMORY + 1]; // by value
 	struct bytemap constants;	       // by struct constant_query
-	struct map source_texts;	       // by the interned file name
-	struct samples samples;		       // its rate is 0 unless it was profiled
+	struct bytemap source_texts;	       // by source_file_entry()
+	VEC(const char *) source_folders;
+	size_t missing_source_count;
+	struct samples samples;	 // its rate is 0 unless it was profiled
 	struct method_list only; // if not empty, all that program_list_methods() gives
 	// Run last by program_destroy(): ends a child that was started only to be looked at.
 	void (*release)(void *arg);

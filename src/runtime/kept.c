@@ -57,10 +57,12 @@ static void copy_positions(struct kept_list *list, struct runtime *rt, struct ke
 {
 	struct code_positions positions = {0};
 	rt->ops->read_positions(rt, &kept->method, true, &positions);
-	const char *file = NULL; // the last one kept
+	const struct source_file *file = NULL; // the last one kept
 	vec_each (position, &positions) {
-		if (position->file && (!file || strcmp(file, position->file) != 0))
-			file = keep_text(list, position->file);
+		if (position->file && (!file || source_file_compare(file, position->file) != 0)) {
+			file = source_file_copy(&list->storage, position->file);
+			list->size += strlen(file->path);
+		}
 		position->file = position->file ? file : NULL;
 	}
 	kept->positions = keep(list, positions.items, positions.len * VEC_ITEM_SIZE(&positions));

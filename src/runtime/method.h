@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 #include "base/arena.h"
+#include "base/source_file.h"
 #include "base/strbuf.h"
 #include "base/vec.h"
 
@@ -87,15 +88,15 @@ enum { IL_UNMAPPED = -1, IL_PROLOGUE = -2, IL_EPILOGUE = -3 };
 // Holds from `offset` in the code up to the next position.
 struct code_position {
 	uint32_t offset;
-	int32_t il_offset; // or one of the IL_* values above
-	const char *file;  // NULL if not known
-	uint32_t line;	   // 0 if not known
+	int32_t il_offset;		// or one of the IL_* values above
+	const struct source_file *file; // NULL if not known
+	uint32_t line;			// 0 if not known
 };
 
 // In ascending order of offset. Zero is empty.
 struct code_positions {
 	VEC_OF(struct code_position);
-	struct arena texts; // for file names that nothing else keeps
+	struct arena texts; // for files that nothing else keeps
 };
 
 // The position that holds at `offset`, or NULL.

@@ -125,7 +125,8 @@ struct runtime_ops {
 	void (*read_positions)(struct runtime *rt, const struct method *method, bool with_lines,
 			       struct code_positions *out);
 	// The text of a file that read_positions() named, if the debug information holds it.
-	bool (*embedded_source)(struct runtime *rt, const char *file, struct bytes *ret);
+	bool (*embedded_source)(struct runtime *rt, const struct source_file *file,
+				struct bytes *ret);
 	void (*read_marks)(struct runtime *rt, const struct method *method, struct bytes code,
 			   struct code_marks *out);
 	// If `address` is in a stub (`state` 0), or is what an earlier hop led to, fills the zeroed

@@ -10,10 +10,10 @@ const char *load_files(struct loader *loader, const void *data)
 {
 	const struct db_files *row = data;
 	struct saved_program *saved = loader->saved;
-	struct bytemap_entry *entry =
-		bytemap_insert(&saved->files, row->path, strlen(row->path), NULL);
 	struct saved_file *file = arena_new(&saved->base.arena, struct saved_file);
-	file->path = entry->key;
+	file->source = *source_file_copy(&saved->base.arena,
+					 &(struct source_file){row->path, row->checksum});
+	struct bytemap_entry *entry = source_file_entry(&saved->files, &file->source, NULL);
 	entry->value.pointer = map_insert(&loader->rows[DB_FILES], row->id, NULL)->pointer = file;
 	return NULL;
 }
@@ -127,7 +127,7 @@ const char *load_positions(struct loader *loader, const void *data)
 		 (struct code_position){.offset = row->offset,
 					.il_offset = row->il_offset < IL_EPILOGUE ? IL_UNMAPPED
 										  : row->il_offset,
-					.file = file ? file->path : NULL,
+					.file = file ? &file->source : NULL,
 					.line = row->line});
 	return NULL;
 }

@@ -49,7 +49,7 @@ const char *load_frames(struct loader *loader, const void *data)
 		.method = loader_find(loader, DB_METHODS, row->method),
 		.name = loader_copy(loader, row->name),
 		.module = loader_find(loader, DB_MODULES, row->module),
-		.file = file ? file->path : NULL,
+		.file = file ? file->source.path : NULL,
 		.line = row->line,
 		.offset = row->offset,
 		.inlined = row->inlined,

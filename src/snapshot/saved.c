@@ -171,11 +171,11 @@ static void read_marks(struct program *program, struct program_method *method, s
 }
 
 // The lines that were not saved are empty.
-static struct bytes source_text(struct program *program, const char *path)
+static struct bytes source_text(struct program *program, const struct source_file *file)
 {
 	struct saved_program *saved = saved_of(program);
-	const struct bytemap_entry *entry = bytemap_find(&saved->files, path, strlen(path));
-	if (!entry)
+	const struct bytemap_entry *entry = source_file_entry(&saved->files, file, NULL);
+	if (!entry->value.pointer)
 		return (struct bytes){0};
 	struct span span = ((const struct saved_file *)entry->value.pointer)->lines;
 	struct strbuf text = {0};

@@ -30,7 +30,7 @@ struct saved_line {
 };
 
 struct saved_file {
-	const char *path;
+	struct source_file source;
 	struct span lines;
 };
 
@@ -51,7 +51,7 @@ struct saved_program {
 	VEC(struct place_hop) hops;
 	struct map operands[USE_MEMORY + 1]; // by value: struct reference
 	struct bytemap constants;	     // by struct constant_query: struct code_constant
-	struct bytemap files;		     // by path: struct saved_file
+	struct bytemap files;		     // by source_file_entry(): struct saved_file
 	VEC(struct saved_line) lines;
 	struct stacks stacks;
 	struct pins pins;

@@ -81,7 +81,8 @@ enum {
 
 #define FILES_COLUMNS(X, R) \
 	X(R, SMALL, id, "") \
-	X(R, TEXT, path, "")
+	X(R, TEXT, path, "") \
+	X(R, BYTES_OR_NULL, checksum, "")
 
 #define SOURCE_LINES_COLUMNS(X, R) \
 	X(R, SMALL, file, "files") \

@@ -238,7 +238,7 @@ void write_source_lines(struct writer *writer)
 		for (uint64_t next = is_near ? previous + 1 : *key; next <= *key; next++) {
 			uint32_t file = (uint32_t)(next >> 32), line = (uint32_t)next;
 			const char *text = source_line(&source, writer->program,
-						       writer->paths.items[file - 1], line);
+						       writer->sources.items[file - 1], line);
 			if (text)
 				WRITE_ROW(writer, SOURCE_LINES, source_lines, file, line, text);
 		}

@@ -23,7 +23,7 @@ static void write_frame(struct writer *writer, pid_t tid, uint32_t number,
 		.name = frame->name,
 		.offset = frame->offset,
 		.module = writer_module(writer, frame->module),
-		.file = writer_file(writer, frame->file),
+		.file = writer_file(writer, &(struct source_file){.path = frame->file}),
 		.line = frame->line,
 	};
 	writer_insert(writer, DB_FRAMES, &row);

@@ -45,15 +45,17 @@ uint32_t writer_module(struct writer *writer, const char *name)
 	return id;
 }
 
-uint32_t writer_file(struct writer *writer, const char *path)
+uint32_t writer_file(struct writer *writer, const struct source_file *file)
 {
-	if (!path)
+	if (!file || !file->path)
 		return 0;
 	bool is_new;
-	struct bytemap_entry *entry = number_text(&writer->files, path, &is_new);
+	struct bytemap_entry *entry = source_file_entry(&writer->files, file, &is_new);
 	if (is_new) {
-		WRITE_ROW(writer, FILES, files, (uint32_t)entry->value.number, path);
-		vec_push(&writer->paths, entry->key);
+		entry->value.number = writer->files.len;
+		WRITE_ROW(writer, FILES, files, (uint32_t)entry->value.number, file->path,
+			  file->checksum.len ? file->checksum : (struct bytes){0});
+		vec_push(&writer->sources, source_file_copy(&writer->files.entries, file));
 	}
 	return (uint32_t)entry->value.number;
 }
@@ -87,7 +89,7 @@ static void writer_deinit(struct writer *writer)
 	map_deinit(&writer->stub_indexes);
 	vec_deinit(&writer->stubs);
 	vec_deinit(&writer->source_lines);
-	vec_deinit(&writer->paths);
+	vec_deinit(&writer->sources);
 }
 
 static struct error *write_target(struct writer *writer)

@@ -23,8 +23,8 @@ struct writer {
 	struct bytemap constants;	     // likewise, by struct constant_query
 	struct map stub_indexes;	     // by address
 	VEC(struct noted_stub) stubs;
-	VEC(uint64_t) source_lines; // file << 32 | line
-	VEC(const char *) paths;    // of the files, by id - 1
+	VEC(uint64_t) source_lines;		 // file << 32 | line
+	VEC(const struct source_file *) sources; // the files, by id - 1
 };
 
 #define WRITE_ROW(writer, NAME, name, ...)                                                         \
@@ -34,7 +34,7 @@ void writer_insert(struct writer *writer, enum table_id table, const void *row);
 // Each gives an id, or 0 for NULL. A method that is new joins those that are to be written.
 uint32_t writer_method(struct writer *writer, struct program_method *method);
 uint32_t writer_module(struct writer *writer, const char *name);
-uint32_t writer_file(struct writer *writer, const char *path);
+uint32_t writer_file(struct writer *writer, const struct source_file *file);
 // Consumes `err`.
 uint32_t writer_gap(struct writer *writer, enum part part, struct error *err);
 

@@ -23,7 +23,7 @@ struct target_ops {
 	// Like read(), but never from a file in place of the memory itself.
 	size_t (*read_own)(struct target *target, uint64_t address, void *out, size_t len);
 	void (*list_mappings)(struct target *target);
-	// Fills `command` and `environment`.
+	// Fills `command`, `environment` and `start_time_ns`.
 	void (*read_startup)(struct target *target);
 	bool (*alive)(struct target *target);
 	// Opens the very file behind a mapping, or gives -1.
@@ -45,6 +45,7 @@ struct target {
 	const char *title;
 	struct crash crash;
 	bool startup_read;
+	uint64_t start_time_ns;
 	struct strbuf command;
 	struct strbuf environment; // NUL-ended NAME=VALUE entries
 

@@ -377,6 +377,7 @@ struct error *target_open_core(const char *path, const struct target_options *op
 	struct target *target = &core->target;
 	*target = (struct target){.ops = &core_ops, .notices = options->notices};
 	target->title = arena_strdup(&target->arena, path);
+	target->start_time_ns = file_modified_ns(path);
 	core->sysroot = arena_strdup(&target->arena, options->sysroot);
 	core->root = open(core->sysroot ? core->sysroot : "/", O_PATH | O_DIRECTORY | O_CLOEXEC);
 	struct error *err = load(core, path);

@@ -1,4 +1,5 @@
 #include "target/process.h"
+#include "base/clock.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -111,6 +112,22 @@ static void process_list_mappings(struct target *target)
 		read_maps((struct process *)target);
 }
 
+// The kernel counts it in ticks since boot, rounded down. It is rounded up here, so that a file
+// which was written just before is not taken for a later one.
+static uint64_t read_start_time(const struct process *process)
+{
+	enum { FIELDS_AFTER_NAME = 20 };
+	struct strbuf fields = {0};
+	procfs_read(process->folder, &fields, "stat");
+	const char *field = strrchr(strbuf_text(&fields), ')');
+	for (int i = 0; field && i < FIELDS_AFTER_NAME; i++)
+		field = strchr(field + 1, ' ');
+	uint64_t ticks = field ? strtoull(field, NULL, 10) + 1 : 0;
+	strbuf_deinit(&fields);
+	return clock_read_ns(CLOCK_REALTIME) - clock_read_ns(CLOCK_BOOTTIME) +
+	       ticks * (NS_PER_SECOND / (uint64_t)sysconf(_SC_CLK_TCK));
+}
+
 static void process_read_startup(struct target *target)
 {
 	const struct process *process = (struct process *)target;
@@ -118,6 +135,7 @@ static void process_read_startup(struct target *target)
 	procfs_read(process->folder, &words, "task/%d/cmdline", process->live_tid);
 	target_set_command(target, words.data, words.len);
 	strbuf_deinit(&words);
+	target->start_time_ns = read_start_time(process);
 	procfs_read(process->folder, &target->environment, "task/%d/environ", process->live_tid);
 }
 

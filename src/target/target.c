@@ -70,6 +70,12 @@ const char *target_command(struct target *target)
 	return strbuf_text(&target->command);
 }
 
+uint64_t target_start_time_ns(struct target *target)
+{
+	need_startup(target);
+	return target->start_time_ns;
+}
+
 const char *target_getenv(struct target *target, const char *name)
 {
 	need_startup(target);

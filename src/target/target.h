@@ -54,6 +54,8 @@ pid_t target_pid(const struct target *target);
 pid_t target_inner_pid(const struct target *target);
 // Its command line, joined by spaces.
 const char *target_command(struct target *target);
+// When the process started, in nanoseconds since 1970. A core records only when it was written.
+uint64_t target_start_time_ns(struct target *target);
 // "process 4711", or the core's path: how a message names the target.
 const char *target_title(const struct target *target);
 // Its environment at start; NULL if the variable is not set or cannot be read.

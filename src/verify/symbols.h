@@ -1,17 +1,15 @@
-// Source lines for findings, from a module's portable PDB or its .mdb file.
+// Source lines for findings, from a module's symbol file.
 #pragma once
 
-#include "cil/mdb.h"
-#include "cil/pdb.h"
+#include "cil/symbols.h"
 #include "cil/world.h"
 
 // Keeps the symbol file of the latest module open. Zero is empty.
 struct symbols {
 	struct il_lines lines;
 	const struct cil_module *module;
-	struct pdb *pdb;
-	struct mdb *mdb;
-	struct bytes mdb_file;
+	struct cil_symbols file;
+	VEC(struct bytes) mappings;
 };
 
 // Sets `lines`, which are empty if none are known. `module` may be NULL. Unless it `is_local`, its

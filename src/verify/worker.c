@@ -67,7 +67,7 @@ static void keep_finding(struct survey_worker *worker, struct survey_finding kep
 		finding->rows[i].note = arena_strdup(texts, finding->rows[i].note);
 	}
 	const struct il_line *line = il_line_at(&worker->symbols.lines, finding->offset);
-	kept.file = line ? arena_strdup(texts, line->file) : NULL;
+	kept.file = line ? arena_strdup(texts, line->file->path) : NULL;
 	kept.line = line ? line->line : 0;
 	vec_push(&worker->part->findings, kept);
 }

@@ -177,6 +177,7 @@ static struct error *disassemble(struct invocation *call, struct program *progra
 {
 	struct disasm *run = arg;
 	run->program = program;
+	subject_add_source_folders(call, program);
 	// An address in native code can be listed where there is no JIT.
 	struct error *no_runtime = program_require_runtime(program);
 	struct method_list selected = {0};

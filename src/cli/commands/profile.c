@@ -21,6 +21,7 @@ static struct error *report(struct invocation *call, struct program *program,
 			    const struct request *request)
 {
 	const struct samples *samples = program_samples(program);
+	subject_add_source_folders(call, program);
 	if (!samples->total && !samples->wall)
 		notices_warn(call->notices,
 			     "no thread of %s was found running; --wall shows where "

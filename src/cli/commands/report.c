@@ -23,6 +23,7 @@ static void warn_unless_absent(struct notices *notices, struct error *err)
 static struct error *write_report(struct invocation *call, struct program *program, void *arg)
 {
 	struct report_run *run = arg;
+	subject_add_source_folders(call, program);
 	struct method_list methods = {0};
 	struct stacks stacks = {0};
 	struct pins pins = {0};

@@ -28,6 +28,7 @@ static void print_summary(struct out *out, const char *title, const char *path,
 static struct error *save(struct invocation *call, struct program *program, void *arg)
 {
 	struct saving *saving = arg;
+	subject_add_source_folders(call, program);
 	// A profile of native code is worth saving again; otherwise there would be no methods.
 	if (!program_samples(program))
 		TRY(program_require_runtime(program));

@@ -32,7 +32,7 @@ static void add_lines(struct image *image, struct program_method *method,
 		uint32_t offset = count ? position->offset : 0;
 		count -= count && lines[count - 1].offset >= offset;
 		lines[count++] = (struct jitglass_line){offset, position->line,
-							intern_label(image, position->file)};
+							intern_label(image, position->file->path)};
 	}
 	function->lines = lines;
 	function->line_count = count;

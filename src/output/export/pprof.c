@@ -136,7 +136,7 @@ static void put_location(struct writer *writer, struct program *program,
 				 frame->offset - (is_caller && frame->offset));
 	struct strbuf line = {0};
 	put_number(&line, LINE_FUNCTION,
-		   function_id(writer, frame, at && at->line ? at->file : NULL));
+		   function_id(writer, frame, at && at->line && at->file ? at->file->path : NULL));
 	put_number(&line, LINE_NUMBER, at ? at->line : 0);
 	struct strbuf message = {0};
 	put_number(&message, LOCATION_ID, id);

@@ -3,7 +3,7 @@
 #include "listing/il_spans.h"
 
 struct source_place {
-	const char *file;
+	const struct source_file *file;
 	uint32_t line;
 };
 
@@ -15,7 +15,7 @@ static int by_place(const void *left, const void *right)
 {
 	const struct source_place *a = left;
 	const struct source_place *b = right;
-	int order = strcmp(a->file, b->file);
+	int order = source_file_compare(a->file, b->file);
 	return order ? order : COMPARE(a->line, b->line);
 }
 
@@ -28,7 +28,7 @@ static void list_places(const struct code_positions *positions, struct source_pl
 	vec_sort(&used, by_place);
 	vec_each (place, &used) {
 		uint32_t first = place->line;
-		if (out->len && strcmp(vec_last(out)->file, place->file) == 0 &&
+		if (out->len && source_file_compare(vec_last(out)->file, place->file) == 0 &&
 		    place->line - vec_last(out)->line <= SOURCE_GAP_MAX)
 			first = vec_last(out)->line + 1;
 		for (uint64_t line = first; first && line <= place->line; line++)
@@ -52,13 +52,13 @@ static void put_source(struct json *json, struct program *program,
 {
 	json_begin_array(json, "source");
 	vec_each (place, places) {
-		bool is_new_file =
-			place == places->items || strcmp(place[-1].file, place->file) != 0;
+		bool is_new_file = place == places->items ||
+				   source_file_compare(place[-1].file, place->file) != 0;
 		json_begin_array(json, NULL);
 		json_put_int(json, NULL, place->line);
 		json_put_string(json, NULL, source_line(source, program, place->file, place->line));
 		if (is_new_file)
-			json_put_string(json, NULL, place->file);
+			json_put_string(json, NULL, place->file->path);
 		json_end(json);
 	}
 	json_end(json);

@@ -3,7 +3,6 @@
 #include <strings.h>
 
 #include "base/text.h"
-#include "cil/pdb.h"
 #include "runtime/dotnet/precompiled.h"
 #include "runtime/dotnet/tables.h"
 
@@ -252,7 +251,7 @@ bool dotnet_map_file(void *arg, const char *path, struct bytes *ret)
 void dotnet_module_destroy(struct dotnet_module *module)
 {
 	dotnet_image_destroy(module->precompiled);
-	pdb_destroy(module->pdb);
+	cil_symbols_deinit(&module->symbols);
 	error_destroy(module->problem);
 	vec_deinit(&module->field_data);
 	free(module->copy);

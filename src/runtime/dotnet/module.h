@@ -2,8 +2,7 @@
 // bytes, or, for an AssemblyBuilder, in the copy that the runtime keeps for debuggers.
 #pragma once
 
-#include "cil/metadata.h"
-#include "cil/pe.h"
+#include "cil/symbols.h"
 #include "runtime/dotnet/dotnet.h"
 
 enum module_origin { MODULE_FILE, MODULE_BYTES, MODULE_EMITTED };
@@ -32,8 +31,7 @@ struct dotnet_module {
 
 	// Each of these is made when it is first needed.
 	struct dotnet_image *precompiled;
-	struct pdb *pdb;
-	bool pdb_is_known;
+	struct cil_symbols symbols;
 	struct cil_module *cil;
 	struct field_data_index field_data;
 };
@@ -51,6 +49,6 @@ const struct metadata *dotnet_module_load(struct dotnet *dn, struct dotnet_modul
 // Appends the bytes of an emitted module from `rva` on, where a method's header is.
 bool dotnet_read_emitted_body(struct dotnet *dn, const struct dotnet_module *module, uint32_t rva,
 			      struct strbuf *out);
-// As pdb_find() and a cil_loader want it: `arg` is the struct dotnet.
+// As cil_symbols_seek() and a cil_loader want it: `arg` is the struct dotnet.
 bool dotnet_map_file(void *arg, const char *path, struct bytes *ret);
 void dotnet_module_destroy(struct dotnet_module *module);

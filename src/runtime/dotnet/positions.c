@@ -1,6 +1,5 @@
 #include "runtime/dotnet/positions.h"
 
-#include "cil/pdb.h"
 #include "runtime/dotnet/code.h"
 
 enum {
@@ -140,23 +139,16 @@ static void read_map_of_body(struct dotnet *dn, const struct dotnet_body *body,
 	strbuf_deinit(&copy);
 }
 
-static struct pdb *pdb_of(struct dotnet *dn, struct dotnet_module *module)
-{
-	if (!module->pdb_is_known && module->origin != MODULE_EMITTED)
-		notices_warn_error(dn->notices, pdb_find(&module->pe, module->path, dotnet_map_file,
-							 dn, &module->pdb));
-	module->pdb_is_known = true;
-	return module->pdb;
-}
-
 static void add_lines(struct dotnet *dn, const struct dotnet_code *code, struct code_positions *out)
 {
 	struct dotnet_module *module;
 	uint32_t row;
-	if (!dotnet_definition_of(dn, code, &module, &row) || !pdb_of(dn, module))
+	if (!dotnet_definition_of(dn, code, &module, &row) || module->origin == MODULE_EMITTED)
 		return;
+	notices_warn_error(dn->notices, cil_symbols_seek(&module->symbols, &module->pe, &module->md,
+							 module->path, dotnet_map_file, dn));
 	struct il_lines lines = {0};
-	pdb_read_lines(module->pdb, row, &lines);
+	cil_symbols_read_lines(&module->symbols, row, &lines);
 	vec_each (position, out) {
 		// The method's own prologue counts to its first line; a funclet's to none.
 		bool is_entry = position->offset == 0 && position->il_offset == IL_PROLOGUE;
@@ -186,11 +178,10 @@ void dotnet_read_positions(struct runtime *rt, const struct method *method, bool
 		add_lines(dn, &code, out);
 }
 
-bool dotnet_embedded_source(struct runtime *rt, const char *file, struct bytes *ret)
+bool dotnet_embedded_source(struct runtime *rt, const struct source_file *file, struct bytes *ret)
 {
 	vec_each (module, &dotnet_of(rt)->modules) {
-		*ret = (*module)->pdb ? pdb_embedded_source((*module)->pdb, file)
-				      : (struct bytes){0};
+		*ret = cil_symbols_embedded_source(&(*module)->symbols, file);
 		if (ret->len)
 			return true;
 	}

@@ -10,4 +10,4 @@ void decode_il_map(struct bytes debug_info, bool bit_packed, struct code_positio
 // As runtime_ops.read_positions and embedded_source.
 void dotnet_read_positions(struct runtime *rt, const struct method *method, bool with_lines,
 			   struct code_positions *out);
-bool dotnet_embedded_source(struct runtime *rt, const char *file, struct bytes *ret);
+bool dotnet_embedded_source(struct runtime *rt, const struct source_file *file, struct bytes *ret);

@@ -77,9 +77,11 @@ static void inlined_at(struct runtime *rt, const struct method *method, uint64_t
 	const struct line_table *table = subprogram->unit->lines;
 	for (const struct debug_inlined_call *call = subprogram->inlined_calls; call;
 	     call = call->next) {
+		const struct source_file *file =
+			table ? line_table_file(table, call->call_file) : NULL;
 		struct inlined_call found = {
 			.name = call->name,
-			.call_file = table ? line_table_file(table, call->call_file) : NULL,
+			.call_file = file ? file->path : NULL,
 			.call_line = (uint32_t)call->call_line,
 		};
 		if (extent_holds(&call->extent, address))

@@ -105,9 +105,11 @@ static void add_positions(const struct jitdump_rows *rows, uint64_t start, uint6
 		if (row->address == start + size || !row->line)
 			continue;
 		if (!row->file || !source || strcmp(row->file, source) != 0)
-			position.file = row->file && is_path(row->file)
-						? arena_strdup(&out->texts, row->file)
-						: NULL;
+			position.file =
+				row->file && is_path(row->file)
+					? source_file_copy(&out->texts,
+							   &(struct source_file){.path = row->file})
+					: NULL;
 		source = row->file;
 		position.offset =
 			row->address - start < size ? (uint32_t)(row->address - start) : 0;

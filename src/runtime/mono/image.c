@@ -3,8 +3,6 @@
 #include <strings.h>
 
 #include "base/text.h"
-#include "cil/mdb.h"
-#include "cil/pdb.h"
 #include "runtime/mono/roots.h"
 
 enum { ASSEMBLIES_MAX = 1 << 16, MODULES_MAX = 4096 };
@@ -76,39 +74,16 @@ bool mono_map_file(void *arg, const char *path, struct bytes *ret)
 	return found;
 }
 
-static struct error *find_symbols(struct mono *mono, struct mono_image *image)
-{
-	struct error *of_pdb = pdb_find(&image->pe, image->path, mono_map_file, mono, &image->pdb);
-	if (image->pdb || !image->path)
-		return of_pdb;
-	char *path = xasprintf("%s.mdb", image->path);
-	struct bytes file;
-	struct error *err = of_pdb;
-	if (mono_map_file(mono, path, &file)) {
-		error_destroy(of_pdb); // an .mdb often stands in for a Windows PDB
-		const uint8_t *id = metadata_guid(&image->md, COL_MODULE_MVID, 1);
-		err = error_wrap(mdb_open(file, id, &image->mdb), "cannot use %s", path);
-	}
-	free(path);
-	return err;
-}
-
 void mono_image_lines(struct mono *mono, struct mono_image *image, uint32_t row,
 		      struct il_lines *out)
 {
 	out->len = 0;
 	if (!mono_image_metadata(mono, image))
 		return;
-	if (!image->symbols_sought) {
-		image->symbols_sought = true;
-		notices_warn_error(mono->base.env->notices,
-				   error_wrap(find_symbols(mono, image), "%s has no source lines",
-					      image->name));
-	}
-	if (image->pdb)
-		pdb_read_lines(image->pdb, row, out);
-	else if (image->mdb)
-		mdb_read_lines(image->mdb, row, out);
+	notices_warn_error(mono->base.env->notices,
+			   cil_symbols_seek(&image->symbols, &image->pe, &image->md, image->path,
+					    mono_map_file, mono));
+	cil_symbols_read_lines(&image->symbols, row, out);
 }
 
 static void add_once(struct mono *mono, uint64_t address, struct map *seen, struct mono_images *out)
@@ -165,8 +140,7 @@ void mono_images_deinit(struct mono *mono)
 	for (size_t i = 0; i < mono->images.cap; i++) {
 		struct mono_image *image = mono->images.slots[i].value.pointer;
 		if (mono->images.slots[i].used) {
-			pdb_destroy(image->pdb);
-			mdb_destroy(image->mdb);
+			cil_symbols_deinit(&image->symbols);
 			vec_deinit(&image->field_data);
 		}
 	}

@@ -1,9 +1,7 @@
 // The modules that Mono has loaded, with their metadata and symbol files.
 #pragma once
 
-#include "cil/lines.h"
-#include "cil/metadata.h"
-#include "cil/pe.h"
+#include "cil/symbols.h"
 #include "runtime/mono/memory.h"
 
 struct mono_image {
@@ -18,9 +16,7 @@ struct mono_image {
 	struct pe_image pe;
 	struct metadata md;
 	// Filled by mono_image_lines().
-	bool symbols_sought;
-	struct pdb *pdb;
-	struct mdb *mdb;
+	struct cil_symbols symbols;
 
 	struct cil_module *module;	    // types.c fills this
 	struct field_data_index field_data; // and mono_image_data() this

@@ -1,6 +1,5 @@
 #include "runtime/mono/positions.h"
 
-#include "cil/pdb.h"
 #include "runtime/mono/methods.h"
 #include "runtime/mono/stubs.h"
 
@@ -189,14 +188,14 @@ void mono_read_positions(struct runtime *rt, const struct method *method, bool w
 		add_lines(mono, mono_code_origin(mono, &code), out);
 }
 
-bool mono_embedded_source(struct runtime *rt, const char *file, struct bytes *ret)
+bool mono_embedded_source(struct runtime *rt, const struct source_file *file, struct bytes *ret)
 {
 	const struct map *images = &mono_of(rt)->images;
 	for (size_t i = 0; i < images->cap; i++) {
 		const struct mono_image *image = images->slots[i].value.pointer;
-		if (!images->slots[i].used || !image->pdb)
+		if (!images->slots[i].used)
 			continue;
-		*ret = pdb_embedded_source(image->pdb, file);
+		*ret = cil_symbols_embedded_source(&image->symbols, file);
 		if (ret->len)
 			return true;
 	}

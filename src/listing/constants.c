@@ -333,6 +333,19 @@ static bool is_value(const struct operand_site *site, uint64_t address, struct c
 	       !looks_like_address(lane_at(found.bytes, 0, sizeof(uint64_t)));
 }
 
+// An instruction may read past the end of a pooled constant, into padding that it does not use.
+static uint32_t size_used(const struct listing *listing, uint64_t address, uint32_t size)
+{
+	int32_t first = listing_row_at(listing, address - listing->method->code.address);
+	if (first == NO_ROW || !listing->rows.items[first].is_pooled)
+		return size;
+	const struct listing_row *row = &listing->rows.items[first];
+	uint32_t pooled = row->insn.length;
+	while (pooled < size && ++row <= vec_last(&listing->rows) && row->is_pooled && !row->region)
+		pooled += row->insn.length;
+	return MIN(size, pooled);
+}
+
 const struct row_constant *constant_in_memory(const struct operand_site *site, uint64_t address)
 {
 	const struct x86_insn *insn = &site->row->insn;
@@ -342,9 +355,10 @@ const struct row_constant *constant_in_memory(const struct operand_site *site, u
 		return NULL;
 	if (is_literal(site->name))
 		return whole_literal(site, address);
-	struct constant_query query = {ASK_MEMORY, operand->size, address};
+	struct constant_query query = {ASK_MEMORY, size_used(site->listing, address, operand->size),
+				       address};
 	struct code_constant found = look_up(site->listing, site->program, query);
-	if (has_bytes_read(found) && found.bytes.len < operand->size)
+	if (has_bytes_read(found) && found.bytes.len < query.size)
 		found = (struct code_constant){.kind = CONSTANT_UNREAD};
 	bool counts = has_bytes_read(found)
 			      ? is_value(site, address, found)

@@ -76,8 +76,11 @@ static enum constant_kind kind_of(const struct row_constant *constant)
 
 static enum match match_values(const struct code_constant *a, const struct code_constant *b)
 {
-	return a->number == b->number && a->bytes.len == b->bytes.len &&
-			       memcmp(a->bytes.data, b->bytes.data, a->bytes.len) == 0
+	// Of what is read in place, a snapshot of format 1 may count the padding too.
+	bool is_whole = a->kind == CONSTANT_TABLE || a->kind == CONSTANT_TEXT;
+	if (a->number != b->number || (is_whole && a->bytes.len != b->bytes.len))
+		return MATCH_DIFFERENT;
+	return memcmp(a->bytes.data, b->bytes.data, MIN(a->bytes.len, b->bytes.len)) == 0
 		       ? MATCH_SAME
 		       : MATCH_DIFFERENT;
 }

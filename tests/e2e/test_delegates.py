@@ -71,6 +71,18 @@ class Dotnet(Checks):
         self.check(saved)
 
 
+class ReadyToRun(unittest.TestCase):
+    def test_a_delegate_of_the_csharp_compiler(self):
+        """Its UICultureUtilities keeps the setter of a property in a static readonly field."""
+        methods = jitglass_json(
+            "disasm", "Roslyn.Utilities.UICultureUtilities.*", "--tier", "precompiled", "--",
+            *dotnet.csc(), f"-r:{dotnet.framework()}/System.Private.CoreLib.dll",
+            f"-out:{scratch(self)}/case.dll", CASE)["methods"]
+        self.assertIn(
+            "System.Globalization.CultureInfo.set_CurrentUICulture"
+            "(System.Globalization.CultureInfo)", set().union(*map(delegate_calls, methods)))
+
+
 class Mono(Checks, unittest.TestCase):
     def test_the_reported_case(self):
         for version in mono.VERSIONS:

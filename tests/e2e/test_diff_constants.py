@@ -90,7 +90,8 @@ class Assemblies(Checks, unittest.TestCase):
                 (dotnet.framework() / "System.Net.Primitives.dll", ("--method", "*GetHashCode")),
                 (mono.runtime().framework / "mscorlib.dll",
                  ("--method", "System.HashCode.*", "--method", "System.ValueTuple.*",
-                  "--method", "System.Char.*", "--method", "System.Version.*"))):
+                  "--method", "System.Char.*", "--method", "System.Version.*",
+                  "--method", "DecCalc.VarDecFromR*"))):
             with self.subTest(assembly.name):
                 self.assertEqual(changes(assembly, assembly, selected), {})
 

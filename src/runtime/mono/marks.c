@@ -44,10 +44,14 @@ static void mark_data(struct marking *m, size_t offset, size_t end, const char *
 // Each constant is aligned, and the gaps hold leftovers.
 static void mark_constant(struct marking *m, const struct x86_insn *user, size_t offset)
 {
-	size_t size = MIN(user->operands[1].size, m->method->size - offset);
+	// The mask for a double's sign is read as a vector, whose other half is not used.
+	bool is_mask =
+		user->mnemonic == ZYDIS_MNEMONIC_XORPD || user->mnemonic == ZYDIS_MNEMONIC_ANDPD;
+	size_t size =
+		MIN(is_mask ? sizeof(double) : user->operands[1].size, m->method->size - offset);
 	uint64_t pointer = 0;
 	struct strbuf text = {0};
-	if (size == sizeof(pointer) && user->mnemonic != ZYDIS_MNEMONIC_MOVSD) {
+	if (size == sizeof(pointer) && !x86_is_vector(user->operands[0].reg)) {
 		memcpy(&pointer, m->bytes.data + offset, size);
 		mono_name_reference(&m->mono->base, USE_VALUE, pointer, &text);
 	}

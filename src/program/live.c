@@ -31,8 +31,13 @@ static struct error *live_require_runtime(struct program *program)
 				 program->info.title);
 	if (live->refusal)
 		return error_copy(live->refusal);
-	struct error *err = error_new(ERR_NO_JIT, "%s (%s) has no JIT that jitglass can read",
-				      program->info.title, program->info.command);
+	struct error *err = target_explain_unknown_files(live->env.target);
+	if (err) {
+		err->code = ERR_NO_JIT; // what needs no JIT still goes on
+		return error_wrap(err, "cannot tell whether %s has a JIT", program->info.title);
+	}
+	err = error_new(ERR_NO_JIT, "%s (%s) has no JIT that jitglass can read",
+			program->info.title, program->info.command);
 	if (program->info.advice)
 		return error_hint(err, "%s", program->info.advice);
 	return error_hint(err, "`jitglass ps` lists the processes that have one; "

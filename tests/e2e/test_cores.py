@@ -129,6 +129,7 @@ class Cores(unittest.TestCase):
         result = jitglass_json("stack", bare)
         self.assertEqual((by_tid(result).keys(), result["crash"]["fault_address"]),
                          (by_tid(self.live).keys(), "0x1234"))
+        self.assertIn("NT_FILE", jitglass_json("methods", bare, status=2)["error"]["message"])
 
     def test_a_path_that_does_not_exist(self):
         for path in self.folder / "core.4711", "core.4711":
@@ -156,6 +157,8 @@ class Cores(unittest.TestCase):
         result = jitglass_json("stack", "--sysroot", root, self.kernel)
         self.assertRegex(result["warnings"][0], r"are missing from .*libc\.so.*--sysroot")
         self.assertIsNone(names(result["threads"][0])[0])
+        error = jitglass_json("methods", "--sysroot", root, self.kernel, status=2)["error"]
+        self.assertRegex(error["message"], "cannot tell whether .* has a JIT.*No such file")
 
         for path in self.libraries:
             (root / path[1:]).parent.mkdir(parents=True, exist_ok=True)

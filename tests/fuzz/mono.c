@@ -105,7 +105,6 @@ static void ignore_pin(void *arg, const struct pin *pin)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	static const struct mono_release release = {.helper_count = 8};
 	static const struct module module = {.start = BASE, .end = BASE + 64, .name = "mono"};
 	struct notices notices = {0};
 	struct runtime_env env = {.target = target_create_image(), .notices = &notices};
@@ -120,10 +119,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct mono *mono = xcalloc(1, sizeof(*mono));
 	*mono = (struct mono){.base = {.ops = &mono_ops, .env = &env, .module = &module},
 			      .target = env.target,
-			      .release = &release,
+			      .layout = mono_6_12,
 			      .root_domain = BASE,
 			      .domain_list = BASE + 8,
 			      .domain_count = BASE + 16};
+	mono->layout.helper_count = 8;
 	lend_core_library(mono);
 	struct visit visit = {&mono->base, {.still = env.target, .thread_pointer = BASE + 64}, 0};
 	error_destroy(mono_ops.each_method(visit.rt, visit_method, &visit));

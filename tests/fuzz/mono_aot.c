@@ -5,10 +5,8 @@ enum { OFFSETS_MAX = 64, CODE_SIZE = 4096 };
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	static const struct mono_release release = {0};
 	static const struct module module = {.name = "mono"};
-	struct mono mono = {
-		.base.module = &module, .target = target_create_image(), .release = &release};
+	struct mono mono = {.base.module = &module, .target = target_create_image()};
 	struct mono_image image = {.name = "Shop.dll", .emitted = true};
 	struct bytes all = {data, size};
 	struct mono_aot aot = {.image = &image,

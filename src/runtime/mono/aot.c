@@ -89,12 +89,18 @@ struct reader mono_aot_extra_method(const struct mono_aot *aot, uint32_t index)
 static void add_module(struct mono *mono, struct mono_image *image)
 {
 	uint64_t record = mono_word(mono, image->address, IMAGE_AOT_MODULE);
-	uint64_t info = record + mono->release->aot_info;
+	uint64_t info = record + mono->layout.aot_info;
 	vec_each (known, &mono->aot_modules)
 		if ((*known)->record == record)
 			return;
-	if (mono_u32(mono, info, AOT_INFO_VERSION) != mono->release->aot_version)
+	if (mono_u32(mono, info, AOT_INFO_VERSION) != mono->layout.aot_version) {
+		if (record)
+			notices_partial(mono->base.env->notices,
+					"the precompiled code of %s is not shown: its image has "
+					"an unknown format",
+					image->name);
 		return;
+	}
 	struct mono_aot *aot = arena_new(&mono->arena, struct mono_aot);
 	*aot = (struct mono_aot){
 		.record = record,
@@ -104,9 +110,9 @@ static void add_module(struct mono *mono, struct mono_image *image)
 		.plt_start = mono_word(mono, record, AOT_PLT),
 		.plt_end = mono_word(mono, record, AOT_PLT_END),
 		.got = mono_word(mono, record, AOT_GOT),
-		.method_count = mono_u32(mono, info, AOT_INFO_METHOD_COUNT),
-		.first_plt_slot = mono_u32(mono, info, AOT_INFO_FIRST_PLT_SLOT),
-		.shared_slots = mono_u32(mono, info, AOT_INFO_SHARED_SLOTS),
+		.method_count = mono_u32(mono, info, mono->layout.aot_method_count),
+		.first_plt_slot = mono_u32(mono, info, mono->layout.aot_first_plt_slot),
+		.shared_slots = mono_u32(mono, info, mono->layout.aot_shared_slots),
 	};
 	vec_push(&mono->aot_modules, aot);
 }
@@ -114,8 +120,8 @@ static void add_module(struct mono *mono, struct mono_image *image)
 void mono_aot_discover(struct mono *mono)
 {
 	struct mono_words infos = {0};
-	mono_copy_table(mono, target_u64(mono->target, mono->root_domain), DOMAIN_AOT_TABLE,
-			&infos);
+	mono_copy_table(mono, target_u64(mono->target, mono->root_domain),
+			mono->layout.domain_aot_table, &infos);
 	vec_each (info, &infos) {
 		struct mono_image *image =
 			mono_image_at(mono, mono_word(mono, *info, JIT_INFO_OWNER));
@@ -142,10 +148,10 @@ void mono_aot_index(struct mono *mono, struct mono_aot *aot)
 		return;
 	aot->indexed = true;
 	aot->blob = view_of_field(mono, aot, AOT_BLOB);
-	aot->method_details = view_of_field(mono, aot, AOT_METHOD_DETAILS);
-	aot->slot_details = view_of_field(mono, aot, AOT_GOT_DETAILS);
-	aot->extra_methods = view_of_field(mono, aot, AOT_EXTRA_METHODS);
-	aot->unwind_ops = view_of_field(mono, aot, AOT_UNWIND_OPS);
+	aot->method_details = view_of_field(mono, aot, AOT_METHOD_DETAILS + mono->layout.aot_extra);
+	aot->slot_details = view_of_field(mono, aot, AOT_GOT_DETAILS + mono->layout.aot_extra);
+	aot->extra_methods = view_of_field(mono, aot, AOT_EXTRA_METHODS + mono->layout.aot_extra);
+	aot->unwind_ops = view_of_field(mono, aot, AOT_UNWIND_OPS + mono->layout.aot_extra);
 	if (!aot->blob.len)
 		notices_partial_error(
 			mono->base.env->notices,
@@ -153,8 +159,8 @@ void mono_aot_index(struct mono *mono, struct mono_aot *aot)
 					   mono->target, mono_word(mono, aot->record, AOT_BLOB)),
 				   "cannot read the precompiled image of %s", aot->image->name));
 	struct mono_words addresses = {0};
-	mono_read_words(mono, mono_word(mono, aot->record, AOT_METHODS), aot->method_count,
-			&addresses);
+	mono_read_words(mono, mono_word(mono, aot->record, AOT_METHODS + mono->layout.aot_extra),
+			aot->method_count, &addresses);
 	bool sorted = true;
 	for (uint32_t i = 0; i < addresses.len; i++) {
 		uint64_t address = addresses.items[i];
@@ -215,11 +221,13 @@ uint64_t mono_aot_plt_entry_at(const struct mono_aot *aot, uint64_t address)
 uint64_t mono_aot_code_of(struct mono *mono, const struct mono_image *image, uint32_t row)
 {
 	uint64_t record = mono_word(mono, image->address, IMAGE_AOT_MODULE);
-	uint32_t count = mono_u32(mono, record, mono->release->aot_info + AOT_INFO_METHOD_COUNT);
+	uint32_t count =
+		mono_u32(mono, record, mono->layout.aot_info + mono->layout.aot_method_count);
 	if (row - 1 >= count)
 		return 0;
 	uint64_t code =
-		mono_word(mono, mono_word(mono, record, AOT_METHODS), 8 * (row - UINT64_C(1)));
+		mono_word(mono, mono_word(mono, record, AOT_METHODS + mono->layout.aot_extra),
+			  8 * (row - UINT64_C(1)));
 	return code == UINT64_MAX ? 0 : code;
 }
 

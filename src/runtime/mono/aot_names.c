@@ -285,6 +285,8 @@ static void read_wrapper_subtype(struct aot_decoder *d, struct reader *r, enum m
 				 struct method_name *name)
 {
 	enum mono_wrapper_subtype subtype = mono_aot_value(r);
+	if (d->mono->layout.has_indirect_subtype && subtype > SUBTYPE_NATIVE_INDIRECT)
+		subtype--;
 	if (subtype == SUBTYPE_JIT_HELPER) {
 		strbuf_add(&name->method, MONO_HELPER_WRAPPER_PREFIX);
 		aot_add_helper_name(d, r, &name->method);

@@ -61,8 +61,8 @@ static struct code_constant find_in_statics(struct mono *mono, struct constant_q
 		return (struct code_constant){0};
 	uint64_t class = mono_word(mono, place.field, MONO_FIELD_CLASS), first;
 	mono_class_fields(mono, class, &first);
-	uint32_t row = mono_u32(mono, class, MONO_CLASS_FIELDS_BEFORE) + 1 +
-		       (uint32_t)((place.field - first) / MONO_FIELD_SIZE);
+	uint32_t row = mono_u32(mono, class, MONO_CLASS_FIELDS_BEFORE + mono->layout.class_extra) +
+		       1 + (uint32_t)((place.field - first) / MONO_FIELD_SIZE);
 	const struct field_data_index *index =
 		mono_image_data(mono, mono_image_of_class(mono, class));
 	return constant_of_field(field_data_of(index, row), place.inside, query);

@@ -147,11 +147,8 @@ void mono_each_draft(struct runtime *rt, draft_visit_fn *visit, void *arg)
 	struct mono_domains domains = {0};
 	struct mono_words vtables = {0};
 	mono_list_domains(mono, &domains);
-	vec_each (domain, &domains) {
-		uint64_t array = mono_word(mono, *domain, DOMAIN_VTABLES);
-		mono_read_words(mono, mono_word(mono, array, POINTER_ARRAY_ITEMS),
-				mono_u32(mono, array, POINTER_ARRAY_COUNT), &vtables);
-	}
+	vec_each (domain, &domains)
+		mono_list_vtables(mono, *domain, &vtables);
 	struct draft_search search = {.read = read_draft};
 	vec_each (vtable, &vtables)
 		for (size_t i = 0; i < ARRAY_LEN(names); i++)

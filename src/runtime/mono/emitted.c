@@ -5,6 +5,8 @@
 
 enum { NESTING_MAX = 16, LIST_LENGTH_MAX = 1024, STEPS_MAX = 4096, METHODS_MAX = 1 << 20 };
 
+enum { TOKENS_OFFSET_MIN = 1880, TOKENS_OFFSET_MAX = 2200 };
+
 // System.Reflection.CallingConventions
 enum { CALLING_VARARGS = 2, CALLING_THIS = CONVENTION_HAS_THIS | CONVENTION_EXPLICIT_THIS };
 
@@ -14,9 +16,22 @@ struct resolving {
 	unsigned depth, steps;
 };
 
+// It lies behind the MonoImage, whose size depends on how Mono was configured, but tells what it
+// is.
+static uint64_t find_token_table(struct mono *mono, const struct mono_image *image)
+{
+	for (unsigned offset = TOKENS_OFFSET_MIN; offset < TOKENS_OFFSET_MAX; offset += 8) {
+		uint64_t table = mono_word(mono, image->address, offset);
+		if (mono_text_is(mono, table, OBJECT_HASH_PURPOSE,
+				 "Reflection Dynamic Image Token Table"))
+			return table;
+	}
+	return 0;
+}
+
 void mono_read_emitted_tokens(struct mono *mono, const struct mono_image *image, struct map *out)
 {
-	uint64_t table = mono_word(mono, image->address, mono->release->emitted_tokens);
+	uint64_t table = find_token_table(mono, image);
 	uint32_t size = mono_u32(mono, table, OBJECT_HASH_SIZE);
 	struct mono_words tokens = {0}, objects = {0};
 	if (mono_read_words(mono, mono_word(mono, table, OBJECT_HASH_KEYS), size, &tokens))
@@ -232,8 +247,11 @@ void mono_list_emitted_methods(struct mono *mono, const struct mono_image *image
 		bool added;
 		map_insert(&seen, class, &added);
 		if (added && mono_word(mono, class, MONO_CLASS_IMAGE) == image->address)
-			mono_read_words(mono, mono_word(mono, class, MONO_CLASS_METHODS),
-					mono_u32(mono, class, MONO_CLASS_METHOD_COUNT), out);
+			mono_read_words(
+				mono, mono_word(mono, class, MONO_CLASS_METHODS),
+				mono_u32(mono, class,
+					 MONO_CLASS_METHOD_COUNT + mono->layout.class_extra),
+				out);
 	}
 	map_deinit(&tokens);
 	map_deinit(&seen);

@@ -45,8 +45,8 @@ static uint64_t find_helpers(struct mono *mono)
 {
 	struct mono_words infos = {0};
 	struct mono_variables variables = {0};
-	mono_copy_table(mono, target_u64(mono->target, mono->root_domain), DOMAIN_JIT_TABLE,
-			&infos);
+	mono_copy_table(mono, target_u64(mono->target, mono->root_domain),
+			mono->layout.domain_jit_table, &infos);
 	mono_read_variables(mono, &variables);
 	uint64_t found = 0;
 	for (size_t i = 0; i < infos.len && !found; i++) {
@@ -67,7 +67,7 @@ uint64_t mono_helper(struct mono *mono, uint32_t id)
 	if (mono_should_seek(&mono->helpers))
 		mono->helpers.address = find_helpers(mono);
 	uint64_t array = mono->helpers.address;
-	return array && id < mono->release->helper_count ? array + id * HELPER_SIZE : 0;
+	return array && id < mono->layout.helper_count ? array + id * HELPER_SIZE : 0;
 }
 
 // Such a wrapper has no record of its function, but is named after it.

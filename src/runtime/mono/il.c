@@ -50,6 +50,8 @@ static const struct cil_opcode private_opcodes[] = {
 	[0x1e] = {.mnemonic = "mono_ld_delegate_method_ptr"},
 	[0x1f] = {.mnemonic = "mono_rethrow"},
 	[0x20] = {.mnemonic = "mono_get_sp"},
+	[0x21] = {.mnemonic = "mono_methodconst", .operand = OPERAND_METHOD},
+	[0x22] = {.mnemonic = "mono_pinvoke_addr_cache", .operand = OPERAND_METHOD},
 };
 
 // The method whose IL was last read from memory.
@@ -309,7 +311,8 @@ static void list_dynamic(struct mono *mono, struct mono_words *out)
 	struct mono_images images = {0};
 	mono_list_domains(mono, &domains);
 	vec_each (domain, &domains)
-		mono_hash_keys(mono, mono_word(mono, *domain, DOMAIN_DYNAMIC_METHODS), out);
+		mono_hash_keys(mono, mono_word(mono, *domain, mono->layout.domain_dynamic_methods),
+			       out);
 	mono_list_images(mono, &images);
 	vec_each (image, &images)
 		if ((*image)->emitted)

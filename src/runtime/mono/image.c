@@ -113,7 +113,7 @@ void mono_list_images(struct mono *mono, struct mono_images *out)
 	struct map seen = {0};
 	mono_list_domains(mono, &domains);
 	vec_each (domain, &domains) {
-		uint64_t link = mono_word(mono, *domain, DOMAIN_ASSEMBLIES);
+		uint64_t link = mono_word(mono, *domain, mono->layout.domain_assemblies);
 		for (unsigned i = 0; link && i < ASSEMBLIES_MAX; i++) {
 			add_assembly(mono, mono_word(mono, link, LIST_ITEM), &seen, out);
 			link = mono_word(mono, link, LIST_NEXT);

@@ -92,7 +92,7 @@ static enum stop_verdict end_domain(struct launch_watch *watch, uint64_t domain)
 	if (!watch->freed)
 		return STOP_GO_ON;
 	struct mono_words infos = {0};
-	mono_copy_table(mono, domain, DOMAIN_JIT_TABLE, &infos);
+	mono_copy_table(mono, domain, mono->layout.domain_jit_table, &infos);
 	uint64_t previous = 0; // an entry may be in two chunks of the table
 	vec_each (info, &infos) {
 		struct mono_entry entry;

@@ -1,21 +1,42 @@
-// Where Mono keeps things on x86-64. Unless struct mono_release says otherwise, 6.8.0 and 6.12.0
-// agree. The paths are those of Mono's source, under mono/.
+// Where Mono keeps things on x86-64. Unless struct mono_layout says
+// otherwise, 6.8.0, 6.12.0, 6.14.1 and Unity's 6.13 agree. The paths are those of Mono's source,
+// under mono/.
 #pragma once
 
-// metadata/domain-internals.h
-enum {
-	DOMAIN_ID = 188,
-	DOMAIN_ASSEMBLIES = 200, // GSList of MonoAssembly
-	DOMAIN_PROGRAM = 208,
-	DOMAIN_NAME = 216,
-	DOMAIN_VTABLES = 224,		// GPtrArray
-	DOMAIN_CODE_BUCKET_COUNT = 264, // of a hash table of MonoJitInfo by method
-	DOMAIN_CODE_BUCKETS = 272,
-	DOMAIN_JIT_TABLE = 328,
-	DOMAIN_AOT_TABLE = 336,
-	DOMAIN_DEBUG_INFO = 504,
-	DOMAIN_DYNAMIC_METHODS = 592, // GHashTable, keyed by MonoMethod
+#include <stdbool.h>
+
+struct mono_layout {
+	const char *prefix; // of the versions on which it was tested
+
+	// MonoDomain: metadata/domain-internals.h
+	unsigned domain_id;
+	unsigned domain_assemblies; // GSList of MonoAssembly
+	unsigned domain_program;
+	unsigned domain_name;
+	unsigned domain_code_bucket_count; // of a hash table of MonoJitInfo by method
+	unsigned domain_code_buckets;
+	unsigned domain_jit_table;
+	unsigned domain_aot_table;
+	unsigned domain_debug_info;
+	unsigned domain_dynamic_methods; // GHashTable, keyed by MonoMethod
+	unsigned domain_manager;	 // its MonoMemoryManager; 0 if it has none
+	unsigned vtables;		 // GPtrArray, in the manager or else in the domain
+
+	// Unity's MonoClass has a further word at its end, which moves the fields of its subtypes.
+	unsigned class_extra;
+	// In MonoJitTlsData: the MonoContext of a bad access. 0 if that is kept on the stack.
+	unsigned access_context;
+	unsigned helper_count;
+	unsigned handle_shift; // from SGen's number for a GC handle to the program's
+
+	unsigned aot_version;
+	unsigned aot_info;  // in MonoAotModule, as is the next
+	unsigned aot_extra; // moves AOT_METHODS and all after it
+	unsigned aot_first_plt_slot, aot_method_count, aot_shared_slots; // in MonoAotFileInfo
+	bool has_indirect_subtype;					 // SUBTYPE_NATIVE_INDIRECT
 };
+
+extern const struct mono_layout mono_6_8, mono_6_12, mono_6_14;
 
 // MonoJitInfoTable and its chunks: metadata/domain-internals.h
 enum {
@@ -68,6 +89,7 @@ enum {
 	TRAMPOLINE_NAME = 16,
 	TRAMPOLINE_UNWIND_OPS = 48,
 	TRAMPOLINE_UNWIND_SIZE = 56,
+	TRAMPOLINE_EXTRA = 8, // in 6.14, before those two
 	DELEGATE_INFO_INVOKE = 0,
 	DELEGATE_INFO_METHOD = 8
 };
@@ -147,6 +169,7 @@ enum mono_wrapper_subtype {
 	SUBTYPE_INVOKE_DIRECT = 13,
 	SUBTYPE_INVOKE_VIRTUAL = 14,
 	SUBTYPE_JIT_HELPER = 15,
+	SUBTYPE_NATIVE_INDIRECT = 17, // where it exists, those after it are one higher
 	SUBTYPE_SYNCHRONIZED_INNER = 18,
 	SUBTYPE_ARRAY_ACCESSOR = 21,
 	SUBTYPE_GENERIC_ARRAY_HELPER = 22,
@@ -221,6 +244,7 @@ enum {
 	MONO_CLASS_METHODS = 152,
 	MONO_CLASS_THIS_TYPE = 160,
 	MONO_CLASS_TYPE = 176,
+	// `class_extra` is to be added from here on.
 	MONO_CLASS_GENERIC_CLASS = 224, // of an instance
 	MONO_CLASS_FLAGS = 224,		// of a definition, as are the rest
 	MONO_CLASS_FIELDS_BEFORE = 232, // in the Field table
@@ -282,6 +306,7 @@ enum {
 	IMAGE_MODULES = 1152,
 	IMAGE_MODULE_COUNT = 1160,
 	IMAGE_AOT_MODULE = 1192,
+	IMAGE_ASSEMBLY = 1216,
 	ASSEMBLY_IMAGE = 96,
 };
 
@@ -303,9 +328,6 @@ enum {
 	AOT_EXTRA_METHODS = 288,
 	AOT_UNWIND_OPS = 320,
 	AOT_INFO_VERSION = 0,
-	AOT_INFO_FIRST_PLT_SLOT = 312,
-	AOT_INFO_METHOD_COUNT = 324,
-	AOT_INFO_SHARED_SLOTS = 380,
 	AOT_PLT_DETAILS = 6, // after jmp [rip+slot]: the offset of its description
 	AOT_PLT_ENTRY_SIZE = 10,
 };
@@ -324,6 +346,7 @@ enum {
 	OBJECT_HASH_KEYS = 16,
 	OBJECT_HASH_VALUES = 24,
 	OBJECT_HASH_SIZE = 32,
+	OBJECT_HASH_PURPOSE = 72,
 };
 
 // MonoLMF, the record of a thread's last managed frame, and its owner: mini/mini-amd64.h and
@@ -340,6 +363,5 @@ enum {
 	JIT_TLS_FIRST_LMF = 24,
 	JIT_TLS_SIGNAL_STACK = 40,
 	JIT_TLS_SIGNAL_STACK_SIZE = 48,
-	JIT_TLS_FAULT_CONTEXT = 96, // a MonoContext, as is the next
-	JIT_TLS_ACCESS_CONTEXT = 1712,
+	JIT_TLS_FAULT_CONTEXT = 96, // a MonoContext
 };

@@ -295,11 +295,11 @@ static void mark_domain(struct marking *m)
 {
 	struct mono_entry entry;
 	if (m->code.aot || !mono_entry_at(m->mono, m->method->address, &entry) ||
-	    mono_u32(m->mono, entry.domain, DOMAIN_ID) == 0)
+	    mono_u32(m->mono, entry.domain, m->mono->layout.domain_id) == 0)
 		return;
 	struct strbuf text = {0};
 	strbuf_add(&text, "compiled for the app domain ");
-	mono_text(m->mono, entry.domain, DOMAIN_NAME, &text);
+	mono_text(m->mono, entry.domain, m->mono->layout.domain_name, &text);
 	mark(m, 0, MARK_COMMENT, text.data);
 	strbuf_deinit(&text);
 }

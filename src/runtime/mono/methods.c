@@ -97,6 +97,7 @@ struct error *mono_each_method(struct runtime *rt, method_visit_fn *visit, void 
 	struct mono *mono = mono_of(rt);
 	struct mono_words infos = {0};
 	struct listed listed = {0};
+	mono_warn_of_interpreter(mono);
 	map_deinit(&mono->class_names); // a domain may have been unloaded since
 	struct error *err = mono_copy_tables(mono, &infos);
 	vec_each (info, &infos) {
@@ -220,8 +221,8 @@ bool mono_name_code(struct runtime *rt, const struct method *method, struct meth
 // Mono compiles a method once for each domain, and never again.
 void mono_read_version(struct runtime *rt, const struct method *method, struct method_version *ret)
 {
-	(void)rt;
-	enum tier tier = method->detail ? TIER_FULL : TIER_PRECOMPILED;
+	static const enum tier tiers[] = {[ANSWER_NO] = TIER_MINOPTS, [ANSWER_YES] = TIER_FULL};
+	enum tier tier = method->detail ? tiers[mono_optimises(mono_of(rt))] : TIER_PRECOMPILED;
 	*ret = (struct method_version){method->kind == KIND_STUB ? TIER_UNKNOWN : tier, ANSWER_YES};
 }
 
@@ -271,7 +272,7 @@ uint64_t mono_code_in_domain(struct mono *mono, uint64_t method, uint64_t domain
 		       : 0;
 }
 
-static const char *reason_for_no_code(const struct metadata *md, uint32_t row)
+static const char *reason_for_no_code(struct mono *mono, const struct metadata *md, uint32_t row)
 {
 	uint32_t flags = metadata_cell(md, COL_METHOD_FLAGS, row);
 	uint32_t impl_flags = metadata_cell(md, COL_METHOD_IMPL_FLAGS, row);
@@ -281,7 +282,8 @@ static const char *reason_for_no_code(const struct metadata *md, uint32_t row)
 		return "it is a P/Invoke, whose wrapper is made at its first call";
 	if (impl_flags & (IMPL_INTERNAL_CALL | IMPL_CODE_TYPE_MASK))
 		return "the runtime implements it, and makes its wrapper at its first call";
-	return "it was never called, or only inlined";
+	return mono_is_interpreting(mono) ? "it is interpreted, or was never called"
+					  : "it was never called, or only inlined";
 }
 
 void mono_each_declared(struct runtime *rt, bool (*wanted)(void *arg, const char *method),
@@ -299,7 +301,7 @@ void mono_each_declared(struct runtime *rt, bool (*wanted)(void *arg, const char
 			method_name_clear(&name);
 			spell_method(&(struct speller){.md = md}, row, mono_parts_of(&name));
 			strbuf_add(&name.module, (*image)->name);
-			visit(arg, &name, reason_for_no_code(md, row));
+			visit(arg, &name, reason_for_no_code(mono, md, row));
 		}
 	}
 	method_name_deinit(&name);

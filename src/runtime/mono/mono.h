@@ -12,15 +12,6 @@ enum {
 	MONO_DOMAIN_MAX = 4096,
 };
 
-// What differs between the versions that can be read.
-struct mono_release {
-	const char *prefix;
-	unsigned aot_version, helper_count;
-	unsigned aot_info;	 // in MonoAotModule
-	unsigned emitted_tokens; // in MonoDynamicImage
-	bool saves_fault_on_stack;
-};
-
 struct mono_domains {
 	VEC_OF(uint64_t);
 };
@@ -45,9 +36,10 @@ static inline bool mono_should_seek(struct mono_search *search)
 struct mono {
 	struct runtime base;
 	struct target *target;
-	const struct mono_release *release;
+	struct mono_layout layout;
 	// The addresses of the runtime's variables.
 	uint64_t root_domain, domain_list, domain_count;
+	uint64_t uses_interpreter, optimisations, debug_options; // each 0 if it was not found
 
 	// Each of these is filled by one file, when it is first needed.
 	struct arena arena;
@@ -68,7 +60,8 @@ struct mono {
 	unsigned type_depth, type_steps;
 	struct mono_il *il;		 // il.c
 	struct mono_search unwind_cache; // unwind.c: the variable
-	uint64_t state_variable;	 // threads.c: its distance below a thread pointer
+	bool unwind_cache_is_flat;
+	uint64_t state_variable; // threads.c: its distance below a thread pointer
 };
 
 extern const struct runtime_ops mono_ops;

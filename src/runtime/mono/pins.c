@@ -62,7 +62,8 @@ static uint64_t object_size(struct mono *mono, uint64_t object, uint64_t class)
 static void visit_pin(struct mono *mono, uint64_t index, uint64_t object, pin_visit_fn *visit,
 		      void *arg)
 {
-	struct pin pin = {.handle = index << HANDLE_KIND_BITS | (PINNED_KIND + 1),
+	struct pin pin = {.handle = (index << HANDLE_KIND_BITS | (PINNED_KIND + 1))
+				    << mono->layout.handle_shift,
 			  .object = object};
 	struct strbuf type = {0};
 	uint64_t class = mono_object_class(mono, object);

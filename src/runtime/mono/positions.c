@@ -86,8 +86,8 @@ static void read_debug_map(struct mono *mono, const struct mono_code *code,
 	struct mono_entry entry;
 	if (!mono_entry_at(mono, code->entry.start, &entry))
 		return;
-	uint64_t table =
-		mono_word(mono, mono_word(mono, entry.domain, DOMAIN_DEBUG_INFO), DEBUG_METHODS);
+	uint64_t table = mono_word(
+		mono, mono_word(mono, entry.domain, mono->layout.domain_debug_info), DEBUG_METHODS);
 	uint64_t record = mono_hash_find(mono, table, code->method);
 	if (mono_word(mono, record, DEBUG_CODE) != entry.start)
 		return;

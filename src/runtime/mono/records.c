@@ -31,18 +31,23 @@ uint64_t mono_class_definition(struct mono *mono, uint64_t class)
 {
 	if (mono_u8(mono, class, MONO_CLASS_KIND) != MONO_CLASS_INSTANCE)
 		return class;
-	return mono_word(mono, mono_word(mono, class, MONO_CLASS_GENERIC_CLASS),
-			 GENERIC_CLASS_DEFINITION);
+	return mono_word(
+		mono, mono_word(mono, class, MONO_CLASS_GENERIC_CLASS + mono->layout.class_extra),
+		GENERIC_CLASS_DEFINITION);
 }
 
 uint64_t mono_class_arguments(struct mono *mono, uint64_t class)
 {
 	switch (mono_u8(mono, class, MONO_CLASS_KIND)) {
 	case MONO_CLASS_INSTANCE:
-		return mono_word(mono, mono_word(mono, class, MONO_CLASS_GENERIC_CLASS),
-				 GENERIC_CLASS_ARGUMENTS);
+		return mono_word(
+			mono,
+			mono_word(mono, class, MONO_CLASS_GENERIC_CLASS + mono->layout.class_extra),
+			GENERIC_CLASS_ARGUMENTS);
 	case MONO_CLASS_GENERIC:
-		return mono_word(mono, mono_word(mono, class, MONO_CLASS_GENERIC_CONTAINER),
+		return mono_word(mono,
+				 mono_word(mono, class,
+					   MONO_CLASS_GENERIC_CONTAINER + mono->layout.class_extra),
 				 GENERIC_CONTAINER_ARGUMENTS);
 	default:
 		return 0;
@@ -62,7 +67,8 @@ uint32_t mono_class_fields(struct mono *mono, uint64_t class, uint64_t *first)
 	*first = mono_word(mono, class, MONO_CLASS_FIELDS);
 	if (!*first || mono_u8(mono, class, MONO_CLASS_KIND) > MONO_CLASS_INSTANCE)
 		return 0;
-	uint32_t count = mono_u32(mono, mono_class_definition(mono, class), MONO_CLASS_FIELD_COUNT);
+	uint32_t count = mono_u32(mono, mono_class_definition(mono, class),
+				  MONO_CLASS_FIELD_COUNT + mono->layout.class_extra);
 	return MIN(count, FIELDS_MAX);
 }
 
@@ -106,8 +112,8 @@ bool mono_is_vtable(struct mono *mono, uint64_t address)
 {
 	uint64_t domain = mono_word(mono, address, VTABLE_DOMAIN);
 	return domain &&
-	       mono_word(mono, mono_word(mono, domain, DOMAIN_JIT_TABLE), JIT_TABLE_DOMAIN) ==
-		       domain &&
+	       mono_word(mono, mono_word(mono, domain, mono->layout.domain_jit_table),
+			 JIT_TABLE_DOMAIN) == domain &&
 	       mono_is_class(mono, mono_word(mono, address, VTABLE_CLASS));
 }
 
@@ -244,4 +250,19 @@ void mono_encode_type(struct mono *mono, uint64_t type, struct strbuf *out)
 void mono_encode_signature(struct mono *mono, uint64_t signature, struct strbuf *out)
 {
 	encode_signature(mono, signature, 0, out);
+}
+
+// No exported function confirms where the list is, so each item must lead back to the domain.
+void mono_list_vtables(struct mono *mono, uint64_t domain, struct mono_words *out)
+{
+	const struct mono_layout *at = &mono->layout;
+	uint64_t owner = at->domain_manager ? mono_word(mono, domain, at->domain_manager) : domain;
+	uint64_t array = mono_word(mono, owner, at->vtables);
+	size_t kept = out->len;
+	mono_read_words(mono, mono_word(mono, array, POINTER_ARRAY_ITEMS),
+			mono_u32(mono, array, POINTER_ARRAY_COUNT), out);
+	for (size_t i = kept; i < out->len; i++)
+		if (mono_word(mono, out->items[i], VTABLE_DOMAIN) == domain)
+			out->items[kept++] = out->items[i];
+	out->len = kept;
 }

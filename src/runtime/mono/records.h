@@ -40,6 +40,8 @@ bool mono_is_class(struct mono *mono, uint64_t address);
 bool mono_is_method(struct mono *mono, uint64_t address);
 bool mono_is_field(struct mono *mono, uint64_t address);
 bool mono_is_vtable(struct mono *mono, uint64_t address);
+// Appends those that have been made in a domain.
+void mono_list_vtables(struct mono *mono, uint64_t domain, struct mono_words *out);
 
 // 0 if there is no object at the address.
 uint64_t mono_object_class(struct mono *mono, uint64_t object);

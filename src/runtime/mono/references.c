@@ -39,10 +39,8 @@ static int compare_statics(const void *a, const void *b)
 
 static void index_statics(struct mono *mono, uint64_t domain)
 {
-	uint64_t array = mono_word(mono, domain, DOMAIN_VTABLES);
 	struct mono_words vtables = {0};
-	mono_read_words(mono, mono_word(mono, array, POINTER_ARRAY_ITEMS),
-			mono_u32(mono, array, POINTER_ARRAY_COUNT), &vtables);
+	mono_list_vtables(mono, domain, &vtables);
 	vec_each (vtable, &vtables) {
 		if (!(mono_u8(mono, *vtable, VTABLE_BITS) & VTABLE_HAS_STATICS))
 			continue;
@@ -71,7 +69,7 @@ static void index_functions(struct mono *mono, uint64_t domain)
 {
 	struct mono_words infos = {0};
 	struct strbuf text = {0};
-	mono_copy_table(mono, domain, DOMAIN_JIT_TABLE, &infos);
+	mono_copy_table(mono, domain, mono->layout.domain_jit_table, &infos);
 	vec_each (info, &infos) {
 		struct mono_entry entry;
 		struct mono_native_call call;

@@ -5,22 +5,12 @@
 
 enum { FUNCTION_BYTES_MAX = 512, VERSION_PARTS_MIN = 3 };
 
-static const struct mono_release releases[] = {
-	{.prefix = "6.8.",
-	 .aot_version = 171,
-	 .helper_count = 299,
-	 .aot_info = 504,
-	 .emitted_tokens = 1944,
-	 .saves_fault_on_stack = true},
-	{.prefix = "6.12.",
-	 .aot_version = 172,
-	 .helper_count = 299,
-	 .aot_info = 512,
-	 .emitted_tokens = 1920},
-};
+// mini/optflags-def.h, and mdb_optimizations in MonoDebugOptions (mini/mini-runtime.h)
+enum { OPT_INLINE = 4, OPT_CONSTANTS = 16, OPT_COPIES = 32, OPT_DEAD_CODE = 64 };
+enum { DEBUG_OPTION_FOR_DEBUGGER = 24 };
 
 // Each of these exported functions gives away the offset of the field that it returns.
-static const struct {
+static const struct getter {
 	const char *function;
 	int64_t offset;
 } getters[] = {
@@ -35,7 +25,22 @@ static const struct {
 	{"mono_class_get_image", MONO_CLASS_IMAGE},
 	{"mono_class_get_type", MONO_CLASS_TYPE},
 	{"mono_image_get_filename", IMAGE_NAME},
-	{"mono_domain_get_friendly_name", DOMAIN_NAME},
+};
+
+// These do more than return a field, so they need only use its offset somewhere.
+static const struct getter users[] = {
+	{"mono_class_get_parent", MONO_CLASS_PARENT},
+	{"mono_class_get_rank", MONO_CLASS_RANK},
+	{"mono_class_get_type_token", MONO_CLASS_TOKEN},
+	{"mono_class_data_size", MONO_CLASS_DATA_SIZE},
+	{"mono_field_get_name", MONO_FIELD_NAME},
+	{"mono_field_get_offset", MONO_FIELD_OFFSET},
+	{"mono_field_get_parent", MONO_FIELD_CLASS},
+	{"mono_image_get_assembly", IMAGE_ASSEMBLY},
+	{"mono_image_get_name", IMAGE_ASSEMBLY_NAME},
+	{"mono_image_is_dynamic", IMAGE_BITS},
+	{"mono_signature_get_param_count", MONO_SIGNATURE_COUNT},
+	{"mono_type_get_type", MONO_TYPE_ELEMENT},
 };
 
 // A walk over the first instructions of an exported function.
@@ -98,6 +103,47 @@ static int64_t first_field(struct mono *mono, const char *function)
 	return -1;
 }
 
+static bool uses_offset(struct mono *mono, const char *function, int64_t offset)
+{
+	struct function_walk walk;
+	for (walk_start(mono, function, &walk); walk_next(&walk);)
+		for (unsigned i = 0; i < 2; i++)
+			if (walk.insn.operands[i].kind == X86_MEMORY &&
+			    walk.insn.operands[i].value == offset)
+				return true;
+	return false;
+}
+
+// The variable in which the function stores its second argument, or 0.
+static uint64_t stored_variable(struct mono *mono, const char *function)
+{
+	unsigned holders = 1U << X86_RSI;
+	struct function_walk walk;
+	for (walk_start(mono, function, &walk); walk_next(&walk);) {
+		enum x86_gpr from = x86_gpr_of(walk.insn.operands[1].reg);
+		bool from_argument = from != X86_NO_GPR && (holders >> from & 1);
+		uint64_t address;
+		if (from_argument && walk.insn.mnemonic == ZYDIS_MNEMONIC_MOV &&
+		    x86_memory_address(&walk.insn, &address))
+			return address;
+		holders = from_argument ? holders | walk.insn.writes
+					: holders & ~(unsigned)walk.insn.writes;
+	}
+	return 0;
+}
+
+// The variable whose address the function returns, or 0.
+static uint64_t returned_variable(struct mono *mono, const char *function)
+{
+	struct function_walk walk;
+	uint64_t address;
+	for (walk_start(mono, function, &walk); walk_next(&walk);)
+		if (walk.insn.mnemonic == ZYDIS_MNEMONIC_LEA &&
+		    x86_memory_address(&walk.insn, &address))
+			return address;
+	return 0;
+}
+
 static bool is_version(const char *text)
 {
 	unsigned parts = 1;
@@ -127,19 +173,61 @@ static void read_version(struct mono *mono)
 
 static struct error *refuse(struct error *err)
 {
-	return error_hint(err, "Mono 6.8 and 6.12 can be read; any version writes its methods' "
+	return error_hint(err, "Mono 6.8 to 6.14 can be read; any version writes its methods' "
 			       "names to a perf map when started with --jitmap");
+}
+
+static const char *version_of(const struct mono *mono)
+{
+	return mono->base.version[0] ? mono->base.version : "of an unknown version";
+}
+
+static struct error *differs(const struct mono *mono, struct getter getter)
+{
+	return error_new(ERR_UNSUPPORTED,
+			 "this build of Mono %s lays out its records differently "
+			 "(%s does not read offset %d)",
+			 version_of(mono), getter.function, (int)getter.offset);
+}
+
+static bool is_older_than(const struct mono *mono, unsigned long minor)
+{
+	char *rest;
+	unsigned long major = strtoul(mono->base.version, &rest, 10);
+	return *rest == '.' && (major < 6 || (major == 6 && strtoul(rest + 1, NULL, 10) < minor));
+}
+
+// Builds that call themselves 6.13 have been made both before and after the domain was split, so
+// the code decides, and the number only where the code tells nothing.
+static struct mono_layout choose_layout(struct mono *mono)
+{
+	struct mono_layout layout =
+		first_field(mono, "mono_domain_get_friendly_name") == mono_6_14.domain_name
+			? mono_6_14
+		: is_older_than(mono, 12) ? mono_6_8
+					  : mono_6_12;
+	if (!uses_offset(mono, "mono_class_get_flags", MONO_CLASS_FLAGS))
+		layout.class_extra = 8;
+	return layout;
 }
 
 static struct error *check_layouts(struct mono *mono)
 {
-	const char *version = mono->base.version;
+	const char *version = version_of(mono);
+	const struct getter chosen[] = {
+		{"mono_domain_get_friendly_name", mono->layout.domain_name},
+		{"mono_domain_get_id", mono->layout.domain_id},
+		{"mono_class_get_flags", MONO_CLASS_FLAGS + mono->layout.class_extra},
+	};
 	for (size_t i = 0; i < ARRAY_LEN(getters); i++)
 		if (first_field(mono, getters[i].function) != getters[i].offset)
-			return error_new(ERR_UNSUPPORTED,
-					 "this build of Mono %s lays out its records differently "
-					 "(%s does not read offset %d)",
-					 version, getters[i].function, (int)getters[i].offset);
+			return differs(mono, getters[i]);
+	for (size_t i = 0; i < ARRAY_LEN(chosen); i++)
+		if (!uses_offset(mono, chosen[i].function, chosen[i].offset))
+			return differs(mono, chosen[i]);
+	for (size_t i = 0; i < ARRAY_LEN(users); i++)
+		if (!uses_offset(mono, users[i].function, users[i].offset))
+			return differs(mono, users[i]);
 	if (!mono->root_domain || !mono->domain_list || !mono->domain_count)
 		return error_new(ERR_UNSUPPORTED,
 				 "this build of Mono %s keeps its domains in an unknown place",
@@ -163,22 +251,66 @@ const struct module *mono_find_module(const struct runtime_env *env)
 	return NULL;
 }
 
+static void find_settings(struct mono *mono)
+{
+	struct native_symbol symbol = {0};
+	native_find_symbol(mono->base.env->native, mono->base.module, "mono_use_interpreter",
+			   &symbol);
+	mono->uses_interpreter = symbol.address;
+	mono->optimisations = stored_variable(mono, "mono_set_defaults");
+	mono->debug_options = returned_variable(mono, "mini_get_debug_options");
+}
+
 struct error *mono_find_roots(struct mono *mono)
 {
 	read_version(mono);
-	for (size_t i = 0; i < ARRAY_LEN(releases); i++)
-		if (text_starts_with(mono->base.version, releases[i].prefix))
-			mono->release = &releases[i];
-	if (!mono->release)
+	// These differ in records that no exported function gives away.
+	if (is_older_than(mono, 8))
 		return refuse(error_new(ERR_UNSUPPORTED, "Mono %s in %s is not supported",
-					mono->base.version[0] ? mono->base.version
-							      : "of an unknown version",
-					mono->base.module->name));
+					mono->base.version, mono->base.module->name));
+	mono->layout = choose_layout(mono);
 	mono->root_domain = first_variable(mono, "mono_get_root_domain", 8);
 	mono->domain_list = first_variable(mono, "mono_domain_get_by_id", 8);
 	mono->domain_count = first_variable(mono, "mono_domain_get_by_id", 2);
 	struct error *err = check_layouts(mono);
-	return err ? refuse(err) : NULL;
+	if (err)
+		return refuse(err);
+	find_settings(mono);
+	if (!text_starts_with(mono->base.version, mono->layout.prefix) || mono->layout.class_extra)
+		notices_warn(
+			mono->base.env->notices,
+			"this build of Mono %s in %s was not tested with jitglass, but passes the "
+			"checks of its layout",
+			version_of(mono), mono->base.module->name);
+	return NULL;
+}
+
+bool mono_is_interpreting(struct mono *mono)
+{
+	return mono_u32(mono, mono->uses_interpreter, 0);
+}
+
+void mono_warn_of_interpreter(struct mono *mono)
+{
+	if (mono_is_interpreting(mono))
+		notices_partial(
+			mono->base.env->notices,
+			"Mono's interpreter runs this program: the methods that it interprets have "
+			"no code and no frames, and their time counts to the runtime. To see them, "
+			"start it without --interpreter or --interp, in MONO_ENV_OPTIONS too");
+}
+
+// For a debugger, Mono switches off the same four optimisations (mini_method_compile()).
+enum certainty mono_optimises(struct mono *mono)
+{
+	uint32_t flags, for_debugger;
+	if (!target_read(mono->target, mono->optimisations, &flags, sizeof(flags)) ||
+	    !target_read(mono->target, mono->debug_options + DEBUG_OPTION_FOR_DEBUGGER,
+			 &for_debugger, sizeof(for_debugger)))
+		return ANSWER_UNKNOWN;
+	return (flags & (OPT_INLINE | OPT_CONSTANTS | OPT_COPIES | OPT_DEAD_CODE)) && !for_debugger
+		       ? ANSWER_YES
+		       : ANSWER_NO;
 }
 
 void mono_list_domains(struct mono *mono, struct mono_domains *out)
@@ -192,8 +324,8 @@ void mono_list_domains(struct mono *mono, struct mono_domains *out)
 	for (unsigned id = 1; id < count; id++) {
 		uint64_t domain = mono_word(mono, list, 8 * id);
 		// One that is being created or freed has no table.
-		if (mono_u32(mono, domain, DOMAIN_ID) == id &&
-		    mono_word(mono, domain, DOMAIN_JIT_TABLE))
+		if (mono_u32(mono, domain, mono->layout.domain_id) == id &&
+		    mono_word(mono, domain, mono->layout.domain_jit_table))
 			vec_push(out, domain);
 	}
 }

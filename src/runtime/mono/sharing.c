@@ -62,7 +62,7 @@ struct mono_instance {
 static void index_instances(struct mono *mono, uint64_t domain)
 {
 	struct mono_words infos = {0};
-	mono_copy_table(mono, domain, DOMAIN_JIT_TABLE, &infos);
+	mono_copy_table(mono, domain, mono->layout.domain_jit_table, &infos);
 	vec_each (info, &infos) {
 		struct mono_entry entry;
 		if (!mono_read_entry(mono, *info, &entry) || !(entry.flags & JIT_HAS_GENERIC_INFO))

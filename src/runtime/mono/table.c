@@ -92,7 +92,7 @@ static enum lookup find_in_chunk(struct mono *mono, uint64_t chunk, uint64_t add
 static enum lookup find_in_domain(struct mono *mono, uint64_t domain, uint64_t address,
 				  uint64_t end, struct mono_entry *ret)
 {
-	uint64_t table = mono_word(mono, domain, DOMAIN_JIT_TABLE);
+	uint64_t table = mono_word(mono, domain, mono->layout.domain_jit_table);
 	uint32_t count = chunk_count(mono, domain, table);
 	if (count == 0)
 		return LOOKUP_TORN;
@@ -148,11 +148,12 @@ bool mono_entry_within(struct mono *mono, uint64_t address, uint64_t end, struct
 bool mono_entry_of_method(struct mono *mono, uint64_t domain, uint64_t method,
 			  struct mono_entry *ret)
 {
-	uint32_t count = mono_u32(mono, domain, DOMAIN_CODE_BUCKET_COUNT);
+	uint32_t count = mono_u32(mono, domain, mono->layout.domain_code_bucket_count);
 	if (count == 0)
 		return false;
 	uint64_t bucket = ((uint32_t)method >> 3) * 0x9e3779b1U % count; // mono_aligned_addr_hash()
-	uint64_t info = mono_word(mono, mono_word(mono, domain, DOMAIN_CODE_BUCKETS), 8 * bucket);
+	uint64_t info = mono_word(mono, mono_word(mono, domain, mono->layout.domain_code_buckets),
+				  8 * bucket);
 	for (unsigned i = 0; info && i < CHAIN_MAX; i++) {
 		if (mono_word(mono, info, JIT_INFO_OWNER) == method)
 			return mono_read_entry(mono, info, ret);
@@ -189,7 +190,8 @@ static void copy_all(void *arg)
 	copy->infos.len = 0;
 	copy->whole = true;
 	vec_each (domain, &domains)
-		copy->whole &= mono_copy_table(copy->mono, *domain, DOMAIN_JIT_TABLE, &copy->infos);
+		copy->whole &= mono_copy_table(copy->mono, *domain,
+					       copy->mono->layout.domain_jit_table, &copy->infos);
 	vec_deinit(&domains);
 }
 

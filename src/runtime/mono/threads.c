@@ -6,10 +6,12 @@
 #include "base/text.h"
 #include "runtime/mono/helpers.h"
 #include "runtime/mono/methods.h"
+#include "runtime/mono/roots.h"
 #include "runtime/mono/unwind.h"
 
 enum {
 	TLS_WORDS_MAX = 2048, // of static thread-local storage, which ends at the thread pointer
+	TLS_KEY_WORDS = 192,  // above it: the C library's record, up to the end of its first keys
 	TLS_NEIGHBOURS = 8,
 	CHAIN_MAX = 1 << 16,
 	CONTEXT_REGISTERS = 17,
@@ -42,13 +44,15 @@ static bool is_thread_state(struct mono *mono, uint64_t state)
 }
 
 // Two of Mono's thread-local variables point to the state and to the head of the chain in it.
-// Returns how far below the thread pointer the first is, or 0.
+// They are keys of pthread in builds without __thread. Returns how far below the thread pointer
+// the first is, which is negative for a key, or 0.
 static uint64_t find_state_variable(struct mono *mono, uint64_t thread_pointer)
 {
 	const struct mapping *mapping = target_mapping_at(mono->target, thread_pointer - 1);
 	struct mono_words words = {0};
 	size_t count = mapping ? MIN((thread_pointer - mapping->start) / 8, TLS_WORDS_MAX) : 0;
-	mono_read_words(mono, thread_pointer - 8 * count, count, &words);
+	size_t above = mapping ? MIN((mapping->end - thread_pointer) / 8, TLS_KEY_WORDS) : 0;
+	mono_read_words(mono, thread_pointer - 8 * count, count + above, &words);
 	uint64_t found = 0;
 	for (size_t i = words.len; i-- > 0 && !found;) {
 		size_t end = MIN(i + TLS_NEIGHBOURS, words.len);
@@ -59,6 +63,11 @@ static uint64_t find_state_variable(struct mono *mono, uint64_t thread_pointer)
 	}
 	vec_deinit(&words);
 	return found;
+}
+
+static void prepare(struct runtime *rt)
+{
+	mono_warn_of_interpreter(mono_of(rt));
 }
 
 static void read_anchors(struct runtime *rt, struct capture *capture, struct anchors *ret)
@@ -169,16 +178,16 @@ static bool is_forged_from(const struct frame_state *forged, const struct regist
 	       real->value[CPU_RSP] - frame_sp(forged) <= gap_max;
 }
 
-// For a bad access, 6.8 copies the registers into the gap, and 6.12 into the thread's state.
+// For a bad access, 6.8 copies the registers into the gap, and later ones into the thread's state.
 // Returns where they are, or 0.
 static uint64_t find_access_context(struct mono *mono, struct capture *capture, uint64_t state,
 				    const struct frame_state *forged, struct registers *ret)
 {
 	struct capture probe = *capture; // a miss is no reason to copy more of the stack
 	uint64_t context = frame_sp(forged) + FORGED_CONTEXT;
-	if (!mono->release->saves_fault_on_stack) {
+	if (mono->layout.access_context) {
 		probe = (struct capture){.still = mono->target};
-		context = state + JIT_TLS_ACCESS_CONTEXT;
+		context = state + mono->layout.access_context;
 	}
 	return read_context(&probe, context, ret) && is_forged_from(forged, ret, FORGED_GAP_MAX)
 		       ? context
@@ -218,6 +227,7 @@ static bool owns_module(struct runtime *rt, const struct module *module)
 const struct runtime_stack_ops mono_stack_ops = {
 	.step = mono_step,
 	.step_stub = mono_step_stub,
+	.prepare = prepare,
 	.read_anchors = read_anchors,
 	.read_transitions = read_transitions,
 	.mend_forged_caller = mend_forged_caller,

@@ -78,7 +78,7 @@ static void describe_class(struct mono *mono, uint64_t record, struct cil_class 
 	uint32_t bits = mono_u32(mono, record, MONO_CLASS_BITS);
 	class->space = mono_kept_text(mono, record, MONO_CLASS_NAMESPACE);
 	class->name = mono_kept_text(mono, record, MONO_CLASS_NAME);
-	class->flags = mono_u32(mono, record, MONO_CLASS_FLAGS);
+	class->flags = mono_u32(mono, record, MONO_CLASS_FLAGS + mono->layout.class_extra);
 	class->value_type = bits & MONO_CLASS_IS_VALUE;
 	const struct cil_type *outer = type_in_field(mono, record, MONO_CLASS_OUTER);
 	class->enclosing = outer ? outer->class : NULL;
@@ -185,9 +185,9 @@ struct error *mono_open_world(struct mono *mono)
 			&(struct cil_loader){find_assembly, mono_map_file, type_of_handle, mono});
 		const struct cil_module *core = find_assembly(mono, NULL, "mscorlib");
 		uint64_t root = target_u64(mono->target, mono->root_domain);
-		const struct mono_image *program =
-			mono_image_at(mono, mono_word(mono, mono_word(mono, root, DOMAIN_PROGRAM),
-						      ASSEMBLY_IMAGE));
+		const struct mono_image *program = mono_image_at(
+			mono, mono_word(mono, mono_word(mono, root, mono->layout.domain_program),
+					ASSEMBLY_IMAGE));
 		search_beside(mono, program ? program->path : NULL, "");
 		search_beside(mono, core ? core->path : NULL, "");
 		search_beside(mono, core ? core->path : NULL, "/Facades");
@@ -261,8 +261,9 @@ struct cil_item mono_cil_field(struct mono *mono, uint64_t field, const struct c
 	owner = owner ? owner : owner_type(mono, class);
 	uint64_t place = field - mono_word(mono, class, MONO_CLASS_FIELDS);
 	uint64_t definition = mono_class_definition(mono, class);
-	uint32_t row = mono_u32(mono, definition, MONO_CLASS_FIELDS_BEFORE) +
-		       (uint32_t)(place / MONO_FIELD_SIZE) + 1;
+	uint32_t row =
+		mono_u32(mono, definition, MONO_CLASS_FIELDS_BEFORE + mono->layout.class_extra) +
+		(uint32_t)(place / MONO_FIELD_SIZE) + 1;
 	const struct cil_field *found = cil_field_at(mono_module_of(mono, image), row, owner);
 	if (!found) {
 		uint64_t type = mono_word(mono, mono_word(mono, definition, MONO_CLASS_FIELDS),

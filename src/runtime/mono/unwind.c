@@ -9,24 +9,39 @@
 
 enum {
 	OP_ADVANCE_TO_EPILOGUE = 0x1c,
-	// MonoUnwindInfo
+	// MonoUnwindInfo. Up to 6.12 the cache points to records that end in their ops; later it is
+	// flat, and holds records that point to them.
 	CACHED_OPS_SIZE = 0,
 	CACHED_OPS = 4,
+	FLAT_OPS = 8,
+	FLAT_RECORD_SIZE = 16,
 
 	OPS_SIZE_MAX = 4096,
 	STUB_LENGTH_MAX = 48,
 };
 
-static bool is_cache(struct mono *mono, uint64_t array, uint32_t index, struct bytes ops)
+// Fills `buffer`, of OPS_SIZE_MAX bytes.
+static struct bytes ops_at(struct mono *mono, uint64_t array, bool is_flat, uint64_t index,
+			   uint8_t *buffer)
+{
+	uint64_t record =
+		is_flat ? array + FLAT_RECORD_SIZE * index : mono_word(mono, array, 8 * index);
+	uint32_t size = mono_u32(mono, record, CACHED_OPS_SIZE);
+	uint64_t ops = is_flat ? mono_word(mono, record, FLAT_OPS) : record + CACHED_OPS;
+	if (size > OPS_SIZE_MAX || !target_read(mono->target, ops, buffer, size))
+		return (struct bytes){0};
+	return (struct bytes){buffer, size};
+}
+
+static bool is_cache(struct mono *mono, uint64_t array, bool is_flat, uint32_t index,
+		     struct bytes ops)
 {
 	uint8_t found[OPS_SIZE_MAX];
-	uint64_t record = mono_word(mono, array, 8 * (uint64_t)index);
-	return mono_u32(mono, record, CACHED_OPS_SIZE) == ops.len &&
-	       target_read(mono->target, record + CACHED_OPS, found, ops.len) &&
+	return ops_at(mono, array, is_flat, index, found).len == ops.len &&
 	       memcmp(found, ops.data, ops.len) == 0;
 }
 
-static uint64_t variable_holding(struct mono *mono, uint32_t index, struct bytes ops)
+static uint64_t variable_holding(struct mono *mono, bool is_flat, uint32_t index, struct bytes ops)
 {
 	const struct module *module = mono->base.module;
 	struct mono_variables variables = {0};
@@ -36,7 +51,7 @@ static uint64_t variable_holding(struct mono *mono, uint32_t index, struct bytes
 		uint64_t word = variables.words.items[i];
 		bool on_heap = word % 8 == 0 && (word < module->start || word >= module->end) &&
 			       word && target_mapping_at(mono->target, word);
-		if (on_heap && is_cache(mono, word, index, ops))
+		if (on_heap && is_cache(mono, word, is_flat, index, ops))
 			found = variables.start + 8 * i;
 	}
 	vec_deinit(&variables.words);
@@ -48,21 +63,32 @@ static uint64_t variable_holding(struct mono *mono, uint32_t index, struct bytes
 static uint64_t find_cache_variable(struct mono *mono)
 {
 	struct mono_words infos = {0};
-	mono_copy_table(mono, target_u64(mono->target, mono->root_domain), DOMAIN_JIT_TABLE,
-			&infos);
+	mono_copy_table(mono, target_u64(mono->target, mono->root_domain),
+			mono->layout.domain_jit_table, &infos);
 	struct mono_entry entry = {0};
 	bool found = false;
 	for (size_t i = 0; i < infos.len && !found; i++)
 		found = mono_read_entry(mono, infos.items[i], &entry) &&
 			(entry.flags & JIT_IS_TRAMPOLINE);
 	vec_deinit(&infos);
-	uint8_t ops[OPS_SIZE_MAX];
-	uint32_t size = found ? mono_u32(mono, entry.owner, TRAMPOLINE_UNWIND_SIZE) : 0;
-	if (size - 1 >= sizeof(ops) ||
-	    !target_read(mono->target, mono_word(mono, entry.owner, TRAMPOLINE_UNWIND_OPS), ops,
-			 size))
-		return 0;
-	return variable_holding(mono, entry.unwind_index, (struct bytes){ops, size});
+	// 6.13 changed both records, at different times. Only the right forms give a match.
+	uint64_t variable = 0;
+	for (unsigned extra = 0; found && !variable && extra <= TRAMPOLINE_EXTRA;
+	     extra += TRAMPOLINE_EXTRA) {
+		uint8_t ops[OPS_SIZE_MAX];
+		uint32_t size = mono_u32(mono, entry.owner, TRAMPOLINE_UNWIND_SIZE + extra);
+		if (size - 1 >= sizeof(ops) ||
+		    !target_read(mono->target,
+				 mono_word(mono, entry.owner, TRAMPOLINE_UNWIND_OPS + extra), ops,
+				 size))
+			continue;
+		for (int is_flat = 0; is_flat < 2 && !variable; is_flat++) {
+			mono->unwind_cache_is_flat = is_flat;
+			variable = variable_holding(mono, is_flat, entry.unwind_index,
+						    (struct bytes){ops, size});
+		}
+	}
+	return variable;
 }
 
 // Fills `buffer`, of OPS_SIZE_MAX bytes.
@@ -71,11 +97,7 @@ static struct bytes cached_ops(struct mono *mono, uint32_t index, uint8_t *buffe
 	if (mono_should_seek(&mono->unwind_cache))
 		mono->unwind_cache.address = find_cache_variable(mono);
 	uint64_t array = mono_word(mono, mono->unwind_cache.address, 0);
-	uint64_t record = mono_word(mono, array, 8 * (uint64_t)index);
-	uint32_t size = mono_u32(mono, record, CACHED_OPS_SIZE);
-	if (size > OPS_SIZE_MAX || !target_read(mono->target, record + CACHED_OPS, buffer, size))
-		return (struct bytes){0};
-	return (struct bytes){buffer, size};
+	return ops_at(mono, array, mono->unwind_cache_is_flat, index, buffer);
 }
 
 static enum cfi_verdict run_private_op(void *arg, uint8_t op, struct reader *ops,

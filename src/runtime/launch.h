@@ -83,6 +83,11 @@ struct runtime_launch_ops {
 	// Called instead where open() found nothing: a runtime that is made from `watch->state`, or
 	// NULL. It may be called more than once, and leaves the state as it is.
 	struct runtime *(*revive)(struct launch_watch *watch, const struct runtime_env *env);
+	// Takes apart a name that it wrote into a jitdump or perf map, which stand in for it where
+	// it cannot be read. Fills the empty `name`, the method's kind and the tier. False for
+	// other text.
+	bool (*parse_logged_name)(const char *text, struct method_name *name, struct method *method,
+				  enum tier *tier);
 	// Frees `watch->state`. It is called for every process, also where that is still NULL.
 	void (*forget)(struct launch_watch *watch);
 	// Removes what a process that was cut short would have removed itself.

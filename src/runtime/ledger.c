@@ -2,6 +2,8 @@
 
 #include <search.h>
 
+#include "runtime/launch.h"
+
 // Current entries are disjoint, so those that overlap may count as equal.
 static int compare_entries(const void *left, const void *right)
 {
@@ -28,6 +30,32 @@ void ledger_retire(struct ledger *ledger, struct ledger_entry *entry, uint64_t d
 	entry->code.died_ns = MAX(died_ns, 1); // 0 would mean that it is still there
 }
 
+const struct runtime_ops *ledger_find_author(const struct runtime_env *env)
+{
+	for (const struct runtime_ops *const *ops = runtime_list; *ops; ops++) {
+		if (!(*ops)->launch || !(*ops)->launch->parse_logged_name)
+			continue;
+		struct runtime *rt = NULL;
+		struct error *err = (*ops)->open(env, &rt);
+		bool is_unknown = err && err->code == ERR_UNSUPPORTED;
+		if (!err && rt)
+			(*ops)->close(rt);
+		error_destroy(err);
+		if (is_unknown)
+			return *ops;
+	}
+	return NULL;
+}
+
+// Also sets the entry's kind and tier.
+static bool parse_name(const struct ledger *ledger, struct ledger_entry *entry,
+		       struct method_name *name)
+{
+	return ledger->author && entry->name &&
+	       ledger->author->launch->parse_logged_name(entry->name, name, &entry->code,
+							 &entry->tier);
+}
+
 void *ledger_add(struct ledger *ledger, size_t entry_size, uint64_t address, uint64_t size,
 		 const char *name, uint64_t born_ns)
 {
@@ -48,6 +76,13 @@ void *ledger_add(struct ledger *ledger, size_t entry_size, uint64_t address, uin
 		.handle = ledger->entries.len + 1,
 		.born_ns = born_ns,
 	};
+	if (!ledger->entries.len)
+		ledger->author = ledger_find_author(ledger->base.env);
+	if (ledger->author) {
+		struct method_name unused = {0};
+		parse_name(ledger, entry, &unused);
+		method_name_deinit(&unused);
+	}
 	vec_push(&ledger->entries, entry);
 	for (;;) {
 		struct ledger_entry **holder = tsearch(entry, &ledger->current, compare_entries);
@@ -106,8 +141,14 @@ bool ledger_method_at(struct runtime *rt, uint64_t address, struct method *ret)
 
 bool ledger_name_method(struct runtime *rt, const struct method *method, struct method_name *name)
 {
-	const struct ledger_entry *entry = ledger_entry_of(rt, method);
-	if (entry->name)
+	struct ledger_entry *entry = ledger_entry_of(rt, method);
+	if (entry->name && !parse_name((struct ledger *)rt, entry, name))
 		strbuf_add(&name->method, native_demangle(rt->env->native, entry->name));
 	return true;
+}
+
+void ledger_read_version(struct runtime *rt, const struct method *method,
+			 struct method_version *ret)
+{
+	ret->tier = ((const struct ledger_entry *)ledger_entry_of(rt, method))->tier;
 }

@@ -10,6 +10,7 @@ enum { LEDGER_ENTRIES_MAX = 1 << 24 };
 struct ledger_entry {
 	struct method code;
 	const char *name; // as the JIT wrote it, perhaps mangled; may be NULL
+	enum tier tier;
 };
 
 // A back end puts this first in its own state, zeroed but for `base` and `catch_up`.
@@ -21,6 +22,7 @@ struct ledger {
 	VEC(struct ledger_entry *) entries;
 	void *current; // a tsearch() tree of those that are not freed
 	struct arena arena;
+	const struct runtime_ops *author; // as ledger_find_author() gave it for the first entry
 };
 
 // Returns a zeroed record of `entry_size` bytes that starts with the entry. NULL for code that is
@@ -35,9 +37,13 @@ struct ledger_entry *ledger_find(const struct ledger *ledger, uint64_t address, 
 void *ledger_entry_of(struct runtime *rt, const struct method *method);
 // False if the target has memory, and none of it is executable at `address`.
 bool ledger_may_be_code(const struct runtime_env *env, uint64_t address);
+// The runtime that writes such records, if the target has it in a version that cannot be read.
+const struct runtime_ops *ledger_find_author(const struct runtime_env *env);
 void ledger_deinit(struct ledger *ledger);
 
 // For a back end's struct runtime_ops.
 struct error *ledger_each_method(struct runtime *rt, method_visit_fn *visit, void *arg);
 bool ledger_method_at(struct runtime *rt, uint64_t address, struct method *ret);
 bool ledger_name_method(struct runtime *rt, const struct method *method, struct method_name *name);
+void ledger_read_version(struct runtime *rt, const struct method *method,
+			 struct method_version *ret);

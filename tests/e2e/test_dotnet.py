@@ -65,7 +65,8 @@ class Kinds:
                      "Shop.Tagged<System.__Canon>.Price(int)"):
             self.assertEqual([method["name"] for method in self.disasm(name)], [name])
         spelling = next(name for name in self.by_name if ".Spelling(" in name)
-        self.assertRegex(spelling, r"\(ref int, out string, in long, int\[,\], byte\*, .*<string, int\[\]>\)")
+        self.assertRegex(spelling,
+                         r"\(ref int, out string, in long, int\[,\], byte\*, .*<string, int\[\]>\)")
 
     def test_kinds_and_modules(self):
         for name, expected in {"Shop.Kinds.First(int)": ("jit", False, "Kinds.dll"),

@@ -58,6 +58,8 @@ class OtherVersions(unittest.TestCase):
     def assert_falls_back(self, result, cause):
         method, = result["methods"]
         self.assertEqual([row["text"] for row in method["instructions"]], ADD)
+        self.assertEqual((method["name"], method["dynamic"], method["tier"]),
+                         ("DynamicClass.Add(int, int)", True, "full"))
         self.assertTrue(result["partial"])
         self.assertRegex(" ".join(result["warnings"]), f"{cause}.*no IL, source lines")
 
@@ -73,14 +75,14 @@ class OtherVersions(unittest.TestCase):
                               (with_contracts(Loader=2), "its Loader contract")):
             command, env = self.install(change)
             self.assert_falls_back(
-                jitglass_json("disasm", "*dynamicClass::Add(*", "--", *command, env=env), cause)
+                jitglass_json("disasm", "DynamicClass.Add", "--", *command, env=env), cause)
 
     def test_a_live_process_is_shown_from_its_jitdump_or_perf_map(self):
         for env in logging_into(scratch(self)), {"DOTNET_PerfMapEnabled": "3"}:
             with self.start(claiming(11), env=env) as target:
                 for name in "perf", "perfinfo":
                     self.addCleanup(Path(f"/tmp/{name}-{target.pid}.map").unlink, missing_ok=True)
-                self.assert_falls_back(jitglass_json("disasm", target.pid, "*dynamicClass::Add(*"),
+                self.assert_falls_back(jitglass_json("disasm", target.pid, "DynamicClass.Add"),
                                        "its version is 11.0")
 
     def test_versions_that_are_strings(self):

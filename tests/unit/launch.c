@@ -36,7 +36,7 @@ TEST(logged_names_are_spelled_as_in_csharp)
 		      TIER_0);
 	assert_logged("void [A] dynamicClass::odd (name)::here()[Optimized]",
 		      "DynamicClass.odd (name)::here()", TIER_FULL);
-	assert_logged("void [A] B::C()[PreJIT]", NULL, TIER_UNKNOWN);
+	assert_logged("void [A] B::C()[PreJIT]", "B.C()", TIER_PRECOMPILED);
 	assert_logged("stub<1> AllocateTemporaryEntryPoints<PRECODE_STUB>", NULL, TIER_UNKNOWN);
 }
 

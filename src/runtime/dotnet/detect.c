@@ -226,13 +226,10 @@ struct error *dotnet_open(const struct runtime_env *env, struct runtime **ret)
 		dn->base.ops->close(&dn->base);
 	if (err && err->code == ERR_UNSUPPORTED)
 		error_hint(err,
-			   "Its code is then known only from a jitdump or perf map, which `-- "
-			   "PROGRAM` "
-			   "and DOTNET_PerfMapEnabled=1 switch on. They give names and code, but "
-			   "no IL, "
-			   "source lines, names of operands, unwind data or pins. For those, use a "
-			   "newer "
-			   "jitglass, or a released .NET %d to %d.",
+			   "Its code is then known only from a jitdump or perf map, as "
+			   "DOTNET_PerfMapEnabled=1 has it write. They give names and code, but "
+			   "no IL, source lines, names of operands, unwind data or pins. For "
+			   "those, use a newer jitglass, or a released .NET %d to %d.",
 			   DOTNET_OLDEST, DOTNET_NEWEST);
 	return error_wrap(err, "cannot read the .NET runtime of %s", target_title(env->target));
 }

@@ -156,6 +156,7 @@ const struct runtime_launch_ops dotnet_launch_ops = {
 	.refusal_module = "libclrjit.so",
 	.is_tool = is_tool,
 	.hand_over = dotnet_keep_freed_code,
+	.parse_logged_name = dotnet_parse_logged_name,
 	.clean_up = clean_up,
 	.is_home_of = is_home_of,
 	.find_libraries = find_libraries,

@@ -9,12 +9,13 @@
 #include "runtime/jitdump/records.h"
 
 // PrepareCodeConfig::GetJitOptimizationTierStr in src/coreclr/vm/prestub.cpp
-static bool parse_tier(const char *text, enum tier *ret)
+static enum tier parse_tier(const char *text)
 {
 	static const struct {
 		const char *text;
 		enum tier tier;
 	} tiers[] = {
+		{"[PreJIT]", TIER_PRECOMPILED},
 		{"[MinOptJitted]", TIER_MINOPTS},
 		{"[Optimized]", TIER_FULL},
 		{"[QuickJitted]", TIER_0},
@@ -23,11 +24,10 @@ static bool parse_tier(const char *text, enum tier *ret)
 		{"[InstrumentedTier]", TIER_0_INSTRUMENTED},
 		{"[InstrumentedTierOptimized]", TIER_1_INSTRUMENTED},
 	};
-	*ret = TIER_UNKNOWN;
 	for (size_t i = 0; i < ARRAY_LEN(tiers); i++)
 		if (strcmp(text, tiers[i].text) == 0)
-			*ret = tiers[i].tier;
-	return strcmp(text, "[PreJIT]") != 0;
+			return tiers[i].tier;
+	return TIER_UNKNOWN;
 }
 
 static bool is_name_char(char c)
@@ -117,8 +117,9 @@ bool dotnet_parse_logged_name(const char *text, struct method_name *name, struct
 	const char *colons = strstr(text, "::");
 	const char *close = strrchr(text, ')');
 	const char *open = colons && close ? find_opening(colons + 1, close, '(') : NULL;
-	if (!open || text_starts_with(text, "stub") || !parse_tier(close + 1, tier))
+	if (!open || text_starts_with(text, "stub"))
 		return false;
+	*tier = parse_tier(close + 1);
 	// The declaring type follows the last "[Assembly] "; those inside it have no space.
 	const char *type = NULL;
 	for (const char *at = text; (at = strstr(at, "] ")) && at < colons; at++)
@@ -128,7 +129,9 @@ bool dotnet_parse_logged_name(const char *text, struct method_name *name, struct
 
 	method->dynamic = text_starts_with(type, "dynamicClass::");
 	bool is_stub = method->dynamic && text_starts_with(colons, "::IL_STUB_");
-	method->kind = is_stub ? KIND_WRAPPER : KIND_JIT;
+	method->kind = is_stub			   ? KIND_WRAPPER
+		       : *tier == TIER_PRECOMPILED ? KIND_PRECOMPILED
+						   : KIND_JIT;
 	if (method->dynamic) {
 		strbuf_add(&name->type, is_stub ? "ILStubClass" : "DynamicClass");
 	} else {
@@ -181,7 +184,8 @@ static void keep(struct launch_watch *watch, struct runtime *rt, const struct lo
 	};
 	struct method_name name = {0};
 	enum tier tier;
-	if (dotnet_parse_logged_name(load->record.name, &name, &method, &tier)) {
+	if (dotnet_parse_logged_name(load->record.name, &name, &method, &tier) &&
+	    tier != TIER_PRECOMPILED) {
 		struct kept_code *kept = kept_list_add(watch->freed, rt->ops, &method, &name,
 						       load->record.code.data);
 		if (kept)

@@ -8,6 +8,6 @@ void dotnet_keep_freed_code(struct launch_watch *watch, struct runtime *rt);
 
 // Takes apart a name as the runtime logs it, in IL's syntax:
 //   int32 [Shop] Shop.Cart+Line::Add(class [Shop]Shop.Item&,int32)[OptimizedTier1]
-// False for a stub, for precompiled code, and for any other text.
+// False for a stub, and for any other text.
 bool dotnet_parse_logged_name(const char *text, struct method_name *name, struct method *method,
 			      enum tier *tier);

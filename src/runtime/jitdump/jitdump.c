@@ -326,21 +326,6 @@ static void hand_over(struct launch_watch *watch, struct runtime *rt)
 		dump->was_mapped = ANSWER_UNKNOWN;
 }
 
-static bool has_unreadable_runtime(const struct runtime_env *env)
-{
-	struct error *err = NULL;
-	for (const struct runtime_ops *const *ops = runtime_list; *ops != &jitdump_ops && !err;
-	     ops++) {
-		struct runtime *rt = NULL;
-		err = (*ops)->open(env, &rt);
-		if (!err && rt)
-			(*ops)->close(rt);
-	}
-	bool found = err;
-	error_destroy(err);
-	return found;
-}
-
 // A program that is ending may have unmapped the file, and its code too. A runtime that was told to
 // log into the launch's folder uses that file itself, if it can be read.
 static struct runtime *revive(struct launch_watch *watch, const struct runtime_env *env)
@@ -350,7 +335,7 @@ static struct runtime *revive(struct launch_watch *watch, const struct runtime_e
 				     ? open_if(env, mapped, is_of_launch)
 				     : NULL;
 	if (!rt)
-		rt = open_unmapped(env, has_unreadable_runtime(env) ? watch->folder : NULL,
+		rt = open_unmapped(env, ledger_find_author(env) ? watch->folder : NULL,
 				   is_of_launch);
 	if (rt)
 		hand_over(watch, rt);
@@ -369,6 +354,7 @@ const struct runtime_ops jitdump_ops = {
 	.each_method = ledger_each_method,
 	.method_at = ledger_method_at,
 	.name_method = ledger_name_method,
+	.read_version = ledger_read_version,
 	.open_file = jitdump_open_file,
 	.read_code = jitdump_read_code,
 	.read_positions = jitdump_read_positions,

@@ -303,6 +303,7 @@ const struct runtime_ops perfmap_ops = {
 	.each_method = ledger_each_method,
 	.method_at = ledger_method_at,
 	.name_method = ledger_name_method,
+	.read_version = ledger_read_version,
 	.open_file = perfmap_open_file,
 	.advise = perfmap_advise,
 	.launch = &launch_ops,

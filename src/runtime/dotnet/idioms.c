@@ -192,6 +192,19 @@ static bool holds_thread_data(struct idiom_site site, ZydisRegister reg)
 	return calls(writer, "__tls_get_addr");
 }
 
+// .NET 8 finds a type's statics by its module and a number, which generic types get as they load.
+static bool passes_id(struct idiom_site site)
+{
+	ZydisRegister reg = site.step->insn.operands[0].reg;
+	struct idiom_site next = idiom_move(site, 1);
+	if (reg == ZYDIS_REGISTER_EDI)
+		return calls(next, "ThreadStatic");
+	if (next.step->insn.flow == X86_FLOW_NEXT)
+		next = idiom_move(next, 1);
+	return reg == ZYDIS_REGISTER_ESI &&
+	       (calls(next, "HELP_GETSHARED_") || calls(next, "HELP_CLASSINIT_SHARED_"));
+}
+
 // A type's thread statics have an index in an array of the thread's, or from .NET 9 on may lie at
 // an offset in the thread's own data. A helper takes either; optimised code uses them inline.
 static const struct x86_operand *find_id(struct idiom_site site)
@@ -199,9 +212,7 @@ static const struct x86_operand *find_id(struct idiom_site site)
 	const struct x86_insn *insn = &site.step->insn;
 	const struct x86_operand *to = &insn->operands[0], *from = &insn->operands[1];
 	if (idiom_is(insn, ZYDIS_MNEMONIC_MOV, X86_REGISTER, X86_IMMEDIATE))
-		return to->reg == ZYDIS_REGISTER_EDI && calls(idiom_move(site, 1), "ThreadStatic")
-			       ? from
-			       : NULL;
+		return passes_id(site) ? from : NULL;
 	if (idiom_is(insn, ZYDIS_MNEMONIC_ADD, X86_REGISTER, X86_IMMEDIATE))
 		return holds_thread_data(site, to->reg) ? from : NULL;
 	int index = x86_find_operand(insn, X86_MEMORY);

@@ -13,6 +13,15 @@
 	{                                                                                          \
 		"syntax", "intel|att|ccl", "Intel's, AT&T's or Clozure CL's", 0                    \
 	}
+// For the commands that write a file to be passed on.
+#define OPTION_WITH_DATA                                                                           \
+	{                                                                                          \
+		"with-data", NULL, "keep the program's arguments, and strings made at run time", 0 \
+	}
+#define OPTION_NO_SOURCE                                                                           \
+	{                                                                                          \
+		"no-source", NULL, "leave out the text of source lines", 0                         \
+	}
 
 static inline enum x86_syntax option_syntax(const struct invocation *call)
 {

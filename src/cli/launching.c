@@ -114,7 +114,7 @@ static struct error *visit_moment(struct invocation *call, const struct launch_m
 	program_revise_runtimes(program, hand_over, moment->watch);
 	program_adopt_freed(program, process_watch_freed(moment->watch));
 	struct error *err = visit(call, program, arg);
-	program_destroy(program);
+	err = subject_close(program, err);
 	if (!call->json)
 		out_flush(call->out);
 	return err;
@@ -126,8 +126,7 @@ static struct error *visit_refusal(struct invocation *call, pid_t pid, subject_v
 	struct program *program;
 	TRY(subject_open_process(call, pid, &program));
 	struct error *err = visit(call, program, arg);
-	program_destroy(program);
-	return err;
+	return subject_close(program, err);
 }
 
 struct error *launching_visit(struct invocation *call, const char *list_key,

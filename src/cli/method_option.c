@@ -31,8 +31,7 @@ struct error *method_option_visit(const struct method_option *option, struct inv
 	struct program *program = NULL;
 	TRY(subject_open(call, *vec_last(&call->words), method_option_words(option), &program));
 	struct error *err = visit(call, program, arg);
-	program_destroy(program);
-	return err;
+	return subject_close(program, err);
 }
 
 struct error *method_option_select(const struct method_option *option, struct program *program,

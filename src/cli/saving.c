@@ -15,9 +15,9 @@ struct error *saving_begin(struct saving *saving, const char *path)
 }
 
 struct error *saving_write(struct saving *saving, struct program *program,
-			   const struct snapshot_options *options, struct snapshot *ret)
+			   struct withholding withholding, struct snapshot *ret)
 {
-	TRY(snapshot_create(program, options, ret));
+	TRY(snapshot_create(program, withholding, ret));
 	out_write(&saving->file, ret->file.data, ret->file.len);
 	snapshot_deinit(ret);
 	ret->file.data = NULL;

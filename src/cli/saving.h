@@ -14,6 +14,6 @@ struct saving {
 struct error *saving_begin(struct saving *saving, const char *path);
 // Completes the file. `ret` tells what it holds; its bytes are gone.
 struct error *saving_write(struct saving *saving, struct program *program,
-			   const struct snapshot_options *options, struct snapshot *ret);
+			   struct withholding withholding, struct snapshot *ret);
 // Drops a file that was not completed.
 void saving_deinit(struct saving *saving);

@@ -174,6 +174,19 @@ struct error *subject_open(struct invocation *call, const char *word, struct sub
 	}
 }
 
+struct error *subject_close(struct program *program, struct error *err)
+{
+	struct error *lost = program ? program_check_reads(program) : NULL;
+	if (lost) {
+		notices_partial(program_info(program)->notices,
+				"what could no longer be read of %s is missing",
+				program_info(program)->title);
+		error_destroy(err);
+	}
+	program_destroy(program);
+	return lost ? lost : err;
+}
+
 struct error *subject_visit(struct invocation *call, const char *list_key, subject_visit_fn *visit,
 			    void *arg)
 {
@@ -191,8 +204,7 @@ struct error *subject_visit(struct invocation *call, const char *list_key, subje
 		err = visit(call, program, arg);
 	if (call->json)
 		json_end_to(call->json, 1);
-	program_destroy(program);
-	return err;
+	return subject_close(program, err);
 }
 
 void subject_add_source_folders(const struct invocation *call, struct program *program)

@@ -30,6 +30,10 @@ struct error *subject_open(struct invocation *call, const char *word, struct sub
 
 struct error *subject_open_process(struct invocation *call, pid_t pid, struct program **ret);
 
+// Destroys the program, which may be NULL, when a command has answered from it with `err`. If the
+// process went away meanwhile, that is the error instead, and the answer is marked as partial.
+struct error *subject_close(struct program *program, struct error *err);
+
 typedef struct error *subject_visit_fn(struct invocation *call, struct program *program, void *arg);
 
 // Visits the command's TARGET, or each process of `-- PROGRAM` at the moment when it is to be

@@ -117,7 +117,10 @@ struct error *live_read_il(struct program *program, struct program_method *metho
 struct error *program_method_il(struct program *program, struct program_method *method,
 				struct il_text *out)
 {
-	return program->source->read_il(program, method, out);
+	TRY(program->source->read_il(program, method, out));
+	vec_each (row, &out->rows)
+		row->operand = withheld_text(program, row->operand);
+	return NULL;
 }
 
 struct error *program_visit_il(struct program *program, struct il_visitor visitor)

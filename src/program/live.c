@@ -15,6 +15,7 @@ static void live_close(struct program *program)
 	file_unmap(&live->record);
 	bytemap_deinit(&live->known_methods);
 	lifetimes_deinit(&live->lifetimes);
+	map_deinit(&live->literals);
 	method_name_deinit(&live->name);
 	strbuf_deinit(&live->text);
 }
@@ -76,6 +77,8 @@ static const struct program_source live_source = {
 	.each_stub = live_each_stub,
 	.stacks = live_stacks,
 	.pins = live_pins,
+	.brief_command = live_brief_command,
+	.is_literal = live_is_literal,
 	.confirm_methods = live_confirm_methods,
 	.each_declared = live_each_declared,
 };
@@ -89,6 +92,12 @@ struct target *program_target(struct program *program)
 {
 	const struct live_program *live = live_program_of(program);
 	return live ? live->env.target : NULL;
+}
+
+struct error *program_check_reads(struct program *program)
+{
+	struct target *target = program_target(program);
+	return target && !program_samples(program) ? target_check_reads(target) : NULL;
 }
 
 static struct live_program *create(struct target *target, const char *debug_library,

@@ -20,6 +20,8 @@ struct live_program {
 	struct method_name name;	     // scratch
 	struct strbuf text;		     // scratch
 	struct lifetimes lifetimes;
+	struct map literals; // those in its files, once `has_literals`
+	bool has_literals;
 };
 
 // NULL if the program has another source.
@@ -46,7 +48,7 @@ void live_name_stacks(struct live_program *live, struct stacks *stacks);
 // KIND_RUNTIME or KIND_NATIVE.
 enum code_kind live_kind_of_module(const struct live_program *live, const struct module *module);
 
-// The entries of the source table, from the live_*.c files, il.c and pins.c.
+// The entries of the source table, from the live_*.c files, command.c, il.c and pins.c.
 struct error *live_list_methods(struct program *program, bool with_precompiled,
 				struct method_list *out);
 void live_list_replaced(struct program *program, const struct method_list *methods,
@@ -71,3 +73,5 @@ struct error *live_place_at(struct program *program, uint64_t address, struct pl
 void live_each_stub(struct program *program, stub_visit_fn *visit, void *arg);
 struct error *live_stacks(struct program *program, pid_t only_tid, struct stacks *out);
 struct error *live_pins(struct program *program, struct pins *out);
+const char *live_brief_command(struct program *program);
+bool live_is_literal(struct program *program, const char *text);

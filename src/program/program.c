@@ -17,6 +17,7 @@ void program_destroy(struct program *program)
 	vec_deinit(&program->methods);
 	vec_deinit(&program->only);
 	samples_deinit(&program->samples);
+	withheld_deinit(&program->withheld);
 	bytemap_deinit(&program->texts);
 	arena_deinit(&program->arena);
 	if (program->release)
@@ -156,10 +157,12 @@ struct error *program_method_code(struct program *program, struct program_method
 				 method->code.address, method->code.size, CODE_SIZE_MAX >> 20);
 	if (method->kept_code) {
 		strbuf_add_bytes(out, method->kept_code, method->code.size);
-		return NULL;
+	} else {
+		strbuf_add_repeated(out, 0, method->code.size);
+		TRY(program->source->read_code(program, method, (uint8_t *)out->data));
 	}
-	strbuf_add_repeated(out, 0, method->code.size);
-	return program->source->read_code(program, method, (uint8_t *)out->data);
+	withheld_code(program, method, out);
+	return NULL;
 }
 
 void program_method_positions(struct program *program, struct program_method *method,
@@ -172,9 +175,11 @@ void program_method_marks(struct program *program, struct program_method *method
 			  struct code_marks *out)
 {
 	program->source->read_marks(program, method, code, out);
+	withheld_add_marks(program, method, out);
 }
 
-struct reference program_reference(struct program *program, enum reference_use use, uint64_t value)
+static struct reference find_reference(struct program *program, enum reference_use use,
+				       uint64_t value)
 {
 	union map_value *known = map_find(&program->references[use], value);
 	if (known)
@@ -186,7 +191,15 @@ struct reference program_reference(struct program *program, enum reference_use u
 	return found;
 }
 
-struct code_constant program_constant(struct program *program, struct constant_query query)
+struct reference program_reference(struct program *program, enum reference_use use, uint64_t value)
+{
+	struct reference found = find_reference(program, use, value);
+	if (!found.method)
+		found.name = withheld_text(program, found.name);
+	return found;
+}
+
+static struct code_constant find_constant(struct program *program, struct constant_query query)
 {
 	if (!program->source->constant)
 		return (struct code_constant){0};
@@ -201,6 +214,11 @@ struct code_constant program_constant(struct program *program, struct constant_q
 	return found;
 }
 
+struct code_constant program_constant(struct program *program, struct constant_query query)
+{
+	return withheld_constant(program, find_constant(program, query));
+}
+
 void program_forget_references(struct program *program)
 {
 	bytemap_deinit(&program->constants);
@@ -210,7 +228,9 @@ void program_forget_references(struct program *program)
 
 struct error *program_place_at(struct program *program, uint64_t address, struct place *ret)
 {
-	return program->source->place_at(program, address, ret);
+	TRY(program->source->place_at(program, address, ret));
+	withheld_place(program, ret);
+	return NULL;
 }
 
 void program_each_stub(struct program *program, stub_visit_fn *visit, void *arg)

@@ -60,6 +60,9 @@ struct target *program_target(struct program *program);
 const struct samples *program_samples(const struct program *program);
 // NULL if some runtime can be read; otherwise why none can, with the remedy.
 struct error *program_require_runtime(struct program *program);
+// An error if the answers so far lack something, because the process went away while it was read.
+// A profile is exempt: it is worth keeping when its process has gone.
+struct error *program_check_reads(struct program *program);
 
 // Fills `out` with what was compiled at run time and, if asked, what was precompiled, by address.
 struct error *program_list_methods(struct program *program, bool with_precompiled,

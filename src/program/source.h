@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/map.h"
+#include "program/data.h"
 #include "program/il.h"
 #include "program/pins.h"
 #include "program/program.h"
@@ -42,6 +43,8 @@ struct program_source {
 	struct error *(*stacks)(struct program *program, pid_t only_tid, struct stacks *out);
 	// In any order.
 	struct error *(*pins)(struct program *program, struct pins *out);
+	const char *(*brief_command)(struct program *program);
+	bool (*is_literal)(struct program *program, const char *text);
 
 	// These may be NULL.
 	struct code_constant (*constant)(struct program *program, struct constant_query query);
@@ -67,6 +70,7 @@ struct program {
 	size_t missing_source_count;
 	struct samples samples;	 // its rate is 0 unless it was profiled
 	struct method_list only; // if not empty, all that program_list_methods() gives
+	struct withheld withheld;
 	// Run last by program_destroy(): ends a child that was started only to be looked at.
 	void (*release)(void *arg);
 	void *release_arg;

@@ -129,6 +129,8 @@ void program_add_source_folder(struct program *program, const char *folder)
 
 struct bytes program_source_text(struct program *program, const struct source_file *file)
 {
+	if (program->withheld.source)
+		return (struct bytes){0};
 	struct bytemap_entry *entry = source_file_entry(&program->source_texts, file, NULL);
 	if (!entry->value.pointer) {
 		struct bytes text = find_text(program, file);

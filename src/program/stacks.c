@@ -28,8 +28,12 @@ struct error *program_stacks(struct program *program, pid_t only_tid, struct sta
 		return error_hint(error_new(ERR_NO_MATCH, "%s has no thread %d",
 					    program->info.title, only_tid),
 				  "Leave out --thread to see them all.");
-	vec_each (stack, out)
+	vec_each (stack, out) {
 		program->info.notices->partial |= !stack->complete;
+		vec_each (frame, &stack->frames)
+			if (!frame->method) // a wild jump may have led into a string
+				frame->name = withheld_text(program, frame->name);
+	}
 	return NULL;
 }
 

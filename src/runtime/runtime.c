@@ -1,6 +1,8 @@
 // The one place that names the runtimes.
 #include "runtime/runtime.h"
 
+#include <fnmatch.h>
+
 #include "runtime/dotnet/dotnet.h"
 #include "runtime/gdbjit/gdbjit.h"
 #include "runtime/jitdump/jitdump.h"
@@ -23,6 +25,25 @@ const struct runtime_ops *runtime_named(const char *name)
 	for (const struct runtime_ops *const *ops = runtime_list; *ops; ops++)
 		if (strcmp((*ops)->name, name) == 0)
 			return *ops;
+	return NULL;
+}
+
+const struct runtime_host *runtime_host_named(const char *name)
+{
+	static const struct runtime_host hosts[] = {
+		{"dotnet", "*.@(dll|exe)", "exec", "", ""},
+		{"mono?(-sgen|-boehm)", "*.@(dll|exe)", "", "", ""},
+		{"java", "*.@(jar|war)", "", "@(-m|--module)", "!(-jar)"},
+		{"node?(js)", "*.?([cm])[jt]s", "", "@(-|-e|-p|-pe|--eval*|--print*)",
+		 "@(-r|--require|--import|--*loader|--env-file*|--title)"},
+		{"python*([0-9.])", "*.py", "", "@(-|-*([A-Za-z])[cm]|-[cm]*)", ""},
+		{"php*([0-9.])", "*.@(php|phar)", "", "@(--|-r)", "-d"},
+		{"lua?(jit)*([-0-9.])", "*.lua", "", "@(-|-e*)", ""},
+		{"lli*([-0-9])", "*.@(ll|bc)", "", "", "?(-)-extra-module"},
+	};
+	for (size_t i = 0; i < ARRAY_LEN(hosts); i++)
+		if (fnmatch(hosts[i].name, name, FNM_EXTMATCH) == 0)
+			return &hosts[i];
 	return NULL;
 }
 

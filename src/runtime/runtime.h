@@ -138,7 +138,8 @@ struct runtime_ops {
 	void (*each_stub)(struct runtime *rt, stub_visit_fn *visit, void *arg);
 	// Names what only the runtime knows: helpers, cells, type handles, string literals,
 	// statics. It is asked first. After it program/ reads slots, follows stubs and tries native
-	// symbols.
+	// symbols. A string is spelled by utf8_add_utf16_literal() with nothing before it, which is
+	// how program/data.h knows it.
 	bool (*name_reference)(struct runtime *rt, enum reference_use use, uint64_t value,
 			       struct strbuf *out);
 	// The constants that only the runtime knows. After it program/ goes by the protection of
@@ -157,3 +158,15 @@ struct runtime_ops {
 // NULL-ended, best informed first: where two describe the same code, the earlier one is believed.
 extern const struct runtime_ops *const runtime_list[];
 const struct runtime_ops *runtime_named(const char *name);
+
+// A program that runs a file of code, and how to find that file among its arguments. Each member is
+// a pattern for fnmatch() with FNM_EXTMATCH, and "" matches no option.
+struct runtime_host {
+	const char *name, *files;
+	const char *verbs;	  // a first word that is no argument
+	const char *endings;	  // options after which no main file comes
+	const char *file_options; // those that take some other file
+};
+
+// NULL for any other program.
+const struct runtime_host *runtime_host_named(const char *name);

@@ -41,10 +41,36 @@ bool span_extend(struct span *span, size_t len)
 static const char *load_snapshot(struct loader *loader, const void *data)
 {
 	const struct db_snapshot *row = data;
-	struct program_info *info = &loader->saved->base.info;
-	info->pid = (pid_t)row->pid;
-	info->command = loader_copy(loader, row->command);
+	struct saved_program *saved = loader->saved;
+	saved->base.info.pid = (pid_t)row->pid;
+	saved->base.info.command = loader_copy(loader, row->command);
+	saved->without_data = row->without_data;
+	// Format 1 has no brief command. That of an assembly is only its path.
+	char *brief = row->brief_command ? xstrdup(row->brief_command)
+		      : strcmp(row->command, row->origin) == 0
+			      ? xstrdup(row->command)
+			      : command_abridge(row->command, &saved->base.texts);
+	saved->brief_command = loader_copy(loader, brief);
+	free(brief);
 	return NULL;
+}
+
+static const char *load_literals(struct loader *loader, const void *data)
+{
+	const struct db_literals *row = data;
+	bytemap_intern(&loader->saved->literals, row->text);
+	return NULL;
+}
+
+// A message is passed on to files that may hold no data.
+static char *copy_message(struct loader *loader, const char *message)
+{
+	struct saved_program *saved = loader->saved;
+	char *brief =
+		message_with_brief_command(message, saved->base.info.command, saved->brief_command);
+	char *copy = arena_strdup(&saved->base.arena, brief);
+	free(brief);
+	return copy;
 }
 
 static const char *load_runtimes(struct loader *loader, const void *data)
@@ -70,7 +96,7 @@ static const char *load_gaps(struct loader *loader, const void *data)
 	struct arena *arena = &loader->saved->base.arena;
 	struct error *gap = arena_new(arena, struct error);
 	*gap = (struct error){schema_value(WORDS_ERROR, row->code, ERR_UNAVAILABLE),
-			      arena_strdup(arena, row->message), arena_strdup(arena, row->hint)};
+			      copy_message(loader, row->message), arena_strdup(arena, row->hint)};
 	map_insert(&loader->rows[DB_GAPS], row->id, NULL)->pointer = gap;
 	enum part part = schema_value(WORDS_PART, row->part, PART_CODE);
 	if (!loader->saved->gaps[part])
@@ -83,7 +109,7 @@ static const char *load_warnings(struct loader *loader, const void *data)
 	const struct db_warnings *row = data;
 	vec_push(&loader->saved->warnings,
 		 (struct saved_warning){schema_value(WORDS_PART, row->part, PART_CODE),
-					loader_copy(loader, row->message), row->partial});
+					copy_message(loader, row->message), row->partial});
 	return NULL;
 }
 
@@ -259,6 +285,8 @@ static struct error *load_table(sqlite3 *db, const struct contents *contents, si
 		return NULL;
 	TRY(check_table(db, table));
 	TRY(sql_table_each_row(db, table, contents->columns[load->table], budget, load_row, load));
+	if (load->table == DB_SNAPSHOT && !load->found.rows)
+		return error_new(ERR_MALFORMED, "table snapshot is empty");
 	return contents_check(contents, load->table, &load->found);
 }
 
@@ -274,8 +302,6 @@ static struct error *load_tables(sqlite3 *db, struct bytes file, enum checksum_u
 	for (enum table_id i = 0; i < DB_TABLE_COUNT && !err; i++)
 		err = load_table(db, &contents, &budget,
 				 &(struct table_load){.loader = &loader, .table = i});
-	if (!err && !saved->base.info.command)
-		err = error_new(ERR_MALFORMED, "table snapshot is empty");
 	vec_sort(&saved->present, by_address);
 	for (size_t i = 0; i < DB_TABLE_COUNT; i++)
 		map_deinit(&loader.rows[i]);

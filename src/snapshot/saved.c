@@ -56,6 +56,7 @@ static void close_saved(struct program *program)
 	stacks_deinit(&saved->stacks);
 	pins_deinit(&saved->pins);
 	vec_deinit(&saved->warnings);
+	bytemap_deinit(&saved->literals);
 }
 
 static struct error *require_runtime(struct program *program)
@@ -278,6 +279,17 @@ static struct error *read_pins(struct program *program, struct pins *out)
 	return NULL;
 }
 
+static const char *brief_command(struct program *program)
+{
+	return saved_of(program)->brief_command;
+}
+
+static bool is_literal(struct program *program, const char *text)
+{
+	const struct saved_program *saved = saved_of(program);
+	return saved->without_data || bytemap_find(&saved->literals, text, strlen(text));
+}
+
 // Every method is named and versioned from the start.
 const struct program_source saved_source = {
 	.close = close_saved,
@@ -297,4 +309,6 @@ const struct program_source saved_source = {
 	.each_stub = each_stub,
 	.stacks = read_stacks,
 	.pins = read_pins,
+	.brief_command = brief_command,
+	.is_literal = is_literal,
 };

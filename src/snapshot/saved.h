@@ -42,6 +42,9 @@ struct saved_warning {
 
 struct saved_program {
 	struct program base;
+	const char *brief_command;
+	bool without_data;		  // every string in it is a literal
+	struct bytemap literals;	  // otherwise, those that are known to be
 	VEC(struct saved_method) methods; // by the program's id
 	struct method_list present;	  // those not freed, by address
 	VEC(struct code_position) positions;

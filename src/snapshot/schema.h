@@ -17,7 +17,12 @@ enum {
 	X(R, NUMBER, created, "") \
 	X(R, TEXT, origin, "") \
 	X(R, SMALL_OR_NULL, pid, "") \
-	X(R, TEXT, command, "")
+	X(R, TEXT, command, "") \
+	X(R, TEXT_OR_NULL, brief_command, "") \
+	X(R, FLAG, without_data, "")
+
+#define LITERALS_COLUMNS(X, R) \
+	X(R, TEXT, text, "")
 
 #define RUNTIMES_COLUMNS(X, R) \
 	X(R, SMALL, id, "") \
@@ -210,11 +215,12 @@ enum {
 
 // Each table's name, in both cases, and its key. A table comes after those that its reader needs.
 #define SNAPSHOT_TABLES(X) \
-	X(SNAPSHOT, snapshot, "") \
 	X(RUNTIMES, runtimes, "id") \
+	X(MODULES, modules, "id") \
+	X(SNAPSHOT, snapshot, "") \
 	X(GAPS, gaps, "id") \
 	X(WARNINGS, warnings, "") \
-	X(MODULES, modules, "id") \
+	X(LITERALS, literals, "") \
 	X(FILES, files, "id") \
 	X(SOURCE_LINES, source_lines, "file, line") \
 	X(METHODS, methods, "id") \

@@ -2,11 +2,7 @@
 // docs/snapshots.md describes the tables.
 #pragma once
 
-#include "program/program.h"
-
-struct snapshot_options {
-	bool without_source; // leave out the text of source lines
-};
+#include "program/data.h"
 
 struct snapshot {
 	struct bytes file;
@@ -14,7 +10,8 @@ struct snapshot {
 };
 
 // What the program cannot give is recorded as a gap, which the same question meets again later.
-struct error *snapshot_create(struct program *program, const struct snapshot_options *options,
+// The program goes on withholding afterwards.
+struct error *snapshot_create(struct program *program, struct withholding withholding,
 			      struct snapshot *ret);
 void snapshot_deinit(struct snapshot *snapshot);
 

@@ -35,6 +35,7 @@ static void write_operand(void *arg, enum reference_use use, uint64_t value, str
 	bool repeats = own && found.name && strcmp(own, found.name) == 0;
 	WRITE_ROW(writer, OPERANDS, operands, value, schema_word(WORDS_USE, use),
 		  repeats ? NULL : found.name, writer_method(writer, found.method));
+	writer_note_literal(writer, found.name);
 	if (use != USE_MEMORY)
 		writer_note_stub(writer, value);
 }
@@ -48,6 +49,12 @@ static void write_constant(void *arg, struct constant_query query, struct code_c
 		WRITE_ROW(writer, CONSTANTS, constants, query.value,
 			  schema_word(WORDS_QUESTION, query.question), query.size,
 			  schema_word(WORDS_CONSTANT, found.kind), found.number, found.bytes);
+	if (is_new && found.kind == CONSTANT_TEXT && writer->with_data) {
+		struct strbuf text = {0};
+		utf8_add_utf16_literal(&text, found.bytes.data, found.bytes.len / sizeof(uint16_t));
+		writer_note_literal(writer, text.data);
+		strbuf_deinit(&text);
+	}
 }
 
 static void write_positions(struct writer *writer, uint32_t id,
@@ -93,6 +100,8 @@ static struct error *write_il(struct method_writer *methods, struct program_meth
 	struct writer *writer = methods->writer;
 	struct il_text *il = &methods->il;
 	TRY(program_method_il(writer->program, method, il));
+	vec_each (row, &il->rows)
+		writer_note_literal(writer, row->operand);
 	il_columns_spell(il, &methods->locals, &methods->instructions);
 	WRITE_ROW(writer, IL, il, id, il->size, il->max_stack, il->init_locals,
 		  methods->locals.data, methods->instructions.data);

@@ -75,6 +75,15 @@ uint32_t writer_gap(struct writer *writer, enum part part, struct error *err)
 	return id;
 }
 
+void writer_note_literal(struct writer *writer, const char *text)
+{
+	bool is_new = false;
+	if (writer->with_data && program_is_literal(writer->program, text))
+		bytemap_insert(&writer->literals, text, strlen(text), &is_new);
+	if (is_new)
+		WRITE_ROW(writer, LITERALS, literals, text);
+}
+
 static void writer_deinit(struct writer *writer)
 {
 	database_destroy(writer->database);
@@ -83,6 +92,7 @@ static void writer_deinit(struct writer *writer)
 	bytemap_deinit(&writer->modules);
 	bytemap_deinit(&writer->files);
 	bytemap_deinit(&writer->gaps);
+	bytemap_deinit(&writer->literals);
 	bytemap_deinit(&writer->constants);
 	for (size_t i = 0; i < ARRAY_LEN(writer->operands); i++)
 		map_deinit(&writer->operands[i]);
@@ -96,7 +106,8 @@ static struct error *write_target(struct writer *writer)
 {
 	const struct program_info *info = program_info(writer->program);
 	WRITE_ROW(writer, SNAPSHOT, snapshot, (uint64_t)time(NULL), info->title,
-		  (uint32_t)info->pid, info->command);
+		  (uint32_t)info->pid, info->command, program_brief_command(writer->program),
+		  !writer->with_data);
 	for (size_t i = 0; i < info->runtimes.len; i++)
 		WRITE_ROW(writer, RUNTIMES, runtimes, (uint32_t)i + 1,
 			  info->runtimes.items[i]->ops->name, info->runtimes.items[i]->version);
@@ -122,7 +133,7 @@ static void end_part(struct writer *writer, struct part_notes *notes, enum part 
 	notices->partial = false;
 }
 
-static struct error *write_parts(struct writer *writer, const struct snapshot_options *options)
+static struct error *write_parts(struct writer *writer)
 {
 	struct program *program = writer->program;
 	const struct samples *samples = program_samples(program);
@@ -147,8 +158,7 @@ static struct error *write_parts(struct writer *writer, const struct snapshot_op
 			write_samples(writer, samples);
 		write_methods(writer, &listed);
 		write_stubs(writer);
-		if (!options->without_source)
-			write_source_lines(writer);
+		write_source_lines(writer);
 		end_part(writer, &notes, PART_CODE, NULL);
 	}
 	notes.notices->partial = notes.any_partial;
@@ -156,12 +166,17 @@ static struct error *write_parts(struct writer *writer, const struct snapshot_op
 	return err;
 }
 
-struct error *snapshot_create(struct program *program, const struct snapshot_options *options,
+struct error *snapshot_create(struct program *program, struct withholding withholding,
 			      struct snapshot *ret)
 {
-	struct writer writer = {.program = program, .database = database_create()};
+	program_withhold(program, withholding);
+	struct writer writer = {.program = program,
+				.database = database_create(),
+				.with_data = withholding.with_data};
 	struct bytes file = {0};
-	struct error *err = write_parts(&writer, options);
+	struct error *err = write_parts(&writer);
+	if (!err)
+		err = program_check_reads(program);
 	if (!err)
 		err = database_finish(writer.database, &file);
 	if (!err)

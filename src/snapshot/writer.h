@@ -3,7 +3,7 @@
 
 #include "base/id_map.h"
 #include "base/map.h"
-#include "program/program.h"
+#include "program/data.h"
 #include "snapshot/database.h"
 
 struct noted_stub {
@@ -15,10 +15,12 @@ struct writer {
 	struct program *program;
 	struct database *database;
 	size_t row_counts[DB_TABLE_COUNT];
+	bool with_data;
 
 	struct method_list methods;	     // the id of each is its index + 1
 	struct id_map method_ids;	     // by the program's id
 	struct bytemap modules, files, gaps; // their ids
+	struct bytemap literals;	     // those that are written
 	struct map operands[USE_MEMORY + 1]; // those that are written, by value
 	struct bytemap constants;	     // likewise, by struct constant_query
 	struct map stub_indexes;	     // by address
@@ -37,6 +39,9 @@ uint32_t writer_module(struct writer *writer, const char *name);
 uint32_t writer_file(struct writer *writer, const struct source_file *file);
 // Consumes `err`.
 uint32_t writer_gap(struct writer *writer, enum part part, struct error *err);
+// A snapshot with data lists its literals, so that the data can be withheld later. `text` may be
+// any name or operand, or NULL.
+void writer_note_literal(struct writer *writer, const char *text);
 
 // Writes `listed` and the methods that have ids, with all that their listings need.
 void write_methods(struct writer *writer, const struct method_list *listed);

@@ -26,6 +26,7 @@ struct target_ops {
 	// Fills `command`, `environment` and `start_time_ns`.
 	void (*read_startup)(struct target *target);
 	bool (*alive)(struct target *target);
+	struct error *(*check_reads)(struct target *target);
 	// Opens the very file behind a mapping, or gives -1.
 	int (*open_mapped)(struct target *target, const struct mapping *mapping);
 	// Why an address cannot be read; NULL if the kind has no reason of its own.
@@ -46,7 +47,7 @@ struct target {
 	struct crash crash;
 	bool startup_read;
 	uint64_t start_time_ns;
-	struct strbuf command;
+	struct strbuf command, command_words;
 	struct strbuf environment; // NUL-ended NAME=VALUE entries
 
 	VEC(struct mapping) mappings;

@@ -61,15 +61,51 @@ static ssize_t read_once(const struct process *process, uint64_t address, void *
 	return process_vm_readv(process->live_tid, &local, 1, &remote, 1, 0);
 }
 
+// An exit or an exec() ends the file. Until then a read at 0 fails, as nothing is mapped there.
+static bool first_memory_is_gone(const struct process *process)
+{
+	uint8_t byte;
+	return process->first_memory >= 0 && pread(process->first_memory, &byte, 1, 0) == 0;
+}
+
 static size_t process_read(struct target *target, uint64_t address, void *out, size_t len)
 {
 	struct process *process = (struct process *)target;
+	process->was_lost |= process->exited;
 	if (process->exited)
 		return 0;
 	ssize_t got = read_once(process, address, out, len);
 	if (got < 0 && errno == ESRCH && find_live_thread(process))
 		got = read_once(process, address, out, len);
-	return got < 0 ? 0 : (size_t)got;
+	if (got > 0)
+		return (size_t)got;
+	int failure = got < 0 ? errno : 0;
+	process->was_denied |= !process->exited && failure == EPERM;
+	process->was_lost |= process->exited || failure == ESRCH || first_memory_is_gone(process);
+	return 0;
+}
+
+// An exit after the last read does no harm. After an exec(), reads may have seemed to succeed.
+static struct error *process_check_reads(struct target *target)
+{
+	struct process *process = (struct process *)target;
+	bool was_replaced = first_memory_is_gone(process);
+	bool is_alive = process_alive(target);
+	if (is_alive && was_replaced)
+		return error_hint(error_new(ERR_NO_PROCESS,
+					    "%s started another program while it was read",
+					    target->title),
+				  "Try again, to see the new one.");
+	if (process->was_lost)
+		return error_hint(
+			error_new(ERR_NO_PROCESS, "%s exited while it was read", target->title),
+			"To look at a short-lived program, let jitglass start it: -- PROGRAM.");
+	if (process->was_denied)
+		return error_hint(
+			error_new(ERR_DENIED, "%s became unreadable while it was read",
+				  target->title),
+			"It changed its user, or made itself non-dumpable. Run jitglass as root.");
+	return NULL;
 }
 
 // "START-END rwxp OFFSET DEVICE INODE   PATH"
@@ -198,7 +234,8 @@ static void process_deinit(struct target *target)
 	struct process *process = (struct process *)target;
 	map_deinit(&process->waits);
 	arena_deinit(&process->wait_storage);
-	const int fds[] = {process->pidfd, process->folder, process->root, process->memory};
+	const int fds[] = {process->pidfd, process->folder, process->root, process->memory,
+			   process->first_memory};
 	for (size_t i = 0; i < ARRAY_LEN(fds); i++)
 		if (fds[i] >= 0)
 			close(fds[i]);
@@ -212,6 +249,7 @@ static const struct target_ops process_ops = {
 	.list_mappings = process_list_mappings,
 	.read_startup = process_read_startup,
 	.alive = process_alive,
+	.check_reads = process_check_reads,
 	.open_mapped = process_open_mapped,
 	.explain = process_explain,
 	.list_threads = process_list_threads,
@@ -280,6 +318,7 @@ static struct error *attach(struct process *process)
 	struct error *err = check_status(process, strbuf_text(&status));
 	strbuf_deinit(&status);
 	TRY(err);
+	process->first_memory = open_entry(process, "mem", O_RDONLY);
 	TRY(check_access(process));
 	process->root = open_entry(process, "root", O_PATH | O_DIRECTORY);
 	return NULL;
@@ -294,6 +333,7 @@ struct error *target_open_process(pid_t pid, const struct target_options *option
 		.live_tid = pid,
 		.root = -1,
 		.memory = -1,
+		.first_memory = -1,
 	};
 	struct target *target = &process->target;
 	target->title = arena_printf(&target->arena, "process %d", pid);

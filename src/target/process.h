@@ -15,7 +15,10 @@ struct process {
 	pid_t live_tid;
 	int root;   // its root folder, or -1
 	int memory; // /proc/PID/mem, only where process_vm_readv is not to be had
+	// Another /proc/PID/mem, or -1. It stays with the memory that the process had at first.
+	int first_memory;
 	bool exited;
+	bool was_lost, was_denied; // a read failed for lack of a process, or of permission
 	// By thread id: what the last pause of a waiting thread found, so that one serves a wait.
 	struct map waits;
 	struct arena wait_storage;

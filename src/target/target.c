@@ -14,6 +14,7 @@ void target_destroy(struct target *target)
 	target_close_files(target);
 	page_cache_destroy(target->cache);
 	strbuf_deinit(&target->command);
+	strbuf_deinit(&target->command_words);
 	strbuf_deinit(&target->environment);
 	vec_deinit(&target->mappings);
 	vec_deinit(&target->modules);
@@ -48,6 +49,11 @@ bool target_alive(struct target *target)
 	return !target->ops->alive || target->ops->alive(target);
 }
 
+struct error *target_check_reads(struct target *target)
+{
+	return target->ops->check_reads ? target->ops->check_reads(target) : NULL;
+}
+
 static void need_startup(struct target *target)
 {
 	if (!target->startup_read && target->ops->read_startup)
@@ -59,6 +65,8 @@ void target_set_command(struct target *target, const char *words, size_t len)
 {
 	while (len && (words[len - 1] == '\0' || words[len - 1] == ' '))
 		len--;
+	strbuf_truncate(&target->command_words, 0);
+	strbuf_add_bytes(&target->command_words, words, len);
 	strbuf_truncate(&target->command, 0);
 	for (size_t i = 0; i < len; i++)
 		strbuf_add_bytes(&target->command, words[i] ? &words[i] : " ", 1);
@@ -74,6 +82,13 @@ uint64_t target_start_time_ns(struct target *target)
 {
 	need_startup(target);
 	return target->start_time_ns;
+}
+
+struct bytes target_command_words(struct target *target)
+{
+	need_startup(target);
+	return (struct bytes){(const uint8_t *)strbuf_text(&target->command_words),
+			      target->command_words.len};
 }
 
 const char *target_getenv(struct target *target, const char *name)

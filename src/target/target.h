@@ -54,6 +54,8 @@ pid_t target_pid(const struct target *target);
 pid_t target_inner_pid(const struct target *target);
 // Its command line, joined by spaces.
 const char *target_command(struct target *target);
+// The same with a NUL between its words, where it is known how they were divided.
+struct bytes target_command_words(struct target *target);
 // When the process started, in nanoseconds since 1970. A core records only when it was written.
 uint64_t target_start_time_ns(struct target *target);
 // "process 4711", or the core's path: how a message names the target.
@@ -62,6 +64,9 @@ const char *target_title(const struct target *target);
 const char *target_getenv(struct target *target, const char *name);
 // False once a process has exited. True for the other kinds.
 bool target_alive(struct target *target);
+// An error if reads have failed, or gone astray, because the process exited, started another
+// program or closed itself to us. An answer that was made from them is then incomplete.
+struct error *target_check_reads(struct target *target);
 
 // Reads go through a bounded page cache. They are not thread-safe.
 bool target_read(struct target *target, uint64_t address, void *out, size_t len);

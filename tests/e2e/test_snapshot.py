@@ -35,7 +35,7 @@ class SameAnswers:
         cls.process = cls.enterClassContext(cls.start())
         freeze(cls.process.pid)
         cls.snapshot = scratch(cls) / "snapshot"
-        jitglass("snapshot", cls.process.pid, "-o", cls.snapshot)
+        jitglass("snapshot", cls.process.pid, "--with-data", "-o", cls.snapshot)
 
     def assert_same(self, command, *args, status=0):
         live, saved = (jitglass(command, target, *args, status=status).stdout
@@ -156,8 +156,8 @@ class SavedProfile(unittest.TestCase):
         self.assertEqual((saved["samples"], saved["methods"]), (live["samples"], live["methods"]))
         listed = jitglass_json("disasm", path, "Shop.Total", "--tier", "all")["methods"]
         self.assertEqual(sum(row["samples"] for each in listed for row in each["instructions"]),
-                         next(each["self"] for each in live["methods"]
-                              if (each["name"] or "").startswith("Shop.Total")))
+                         sum(each["self"] for each in live["methods"]
+                             if (each["name"] or "").startswith("Shop.Total")))
         self.assertEqual(jitglass_json("stack", path)["crash"]["fault_address"], "0x8")
 
 
@@ -200,7 +200,7 @@ class FormatOne(unittest.TestCase):
 
     def test_saving_it_again_changes_no_answer(self):
         again = scratch(self) / "again"
-        jitglass("snapshot", FORMAT_1, "-o", again)
+        jitglass("snapshot", FORMAT_1, "--with-data", "-o", again)
         for command, *args in (["disasm", "*", "--tier", "all"], ["stack"], ["pins"], ["profile"]):
             self.assertEqual(jitglass_json(command, again, *args),
                              jitglass_json(command, FORMAT_1, *args))
@@ -293,7 +293,8 @@ class Checksums(unittest.TestCase):
                 rows = query(self.sound, f"SELECT {name} FROM {table}")
                 new = {"INTEGER": f"({name} = 0 OR {name} ISNULL)", "TEXT": "'changed'",
                        "BLOB": f"zeroblob(length({name}))"}[kind]
-                path = edited_copy(self, self.sound, f"UPDATE OR REPLACE {table} SET {name} = {new}")
+                path = edited_copy(self, self.sound,
+                                   f"UPDATE OR REPLACE {table} SET {name} = {new}")
                 if rows:
                     with self.subTest(f"{table}.{name}"):
                         self.assert_damaged(path)

@@ -62,7 +62,7 @@ static struct bytes sound_snapshot(void)
 	struct notices notices = {0};
 	struct program *program = NULL;
 	if (snapshot_open(TESTS_DIR "/fixtures/snapshot/format-1.jitglass", &notices, &program) ||
-	    snapshot_create(program, &(struct snapshot_options){0}, &sound))
+	    snapshot_create(program, (struct withholding){.with_data = true}, &sound))
 		abort();
 	program_destroy(program);
 	notices_deinit(&notices);

@@ -92,7 +92,7 @@ static void write_files(struct subject *subject)
 					   &subject->stacks, &subject->pins});
 
 	struct snapshot again = {0};
-	error_destroy(snapshot_create(program, &(struct snapshot_options){0}, &again));
+	error_destroy(snapshot_create(program, (struct withholding){0}, &again));
 	snapshot_deinit(&again);
 }
 

@@ -72,7 +72,7 @@ static struct error *run_diff(struct invocation *call)
 				   &run.before);
 	if (!err)
 		err = method_option_visit(&run.methods, call, compare, &run);
-	program_destroy(run.before);
+	err = subject_close(run.before, err);
 	method_option_deinit(&run.methods);
 	return err;
 }

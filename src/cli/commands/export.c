@@ -4,10 +4,12 @@
 
 #include "base/text.h"
 #include "base/word_list.h"
+#include "cli/code_options.h"
 #include "cli/method_option.h"
 #include "output/export/formats.h"
 #include "output/export/objects.h"
 #include "profile/moment.h"
+#include "program/data.h"
 #include "target/target.h"
 
 // A format is written from the samples or from the methods, or fills a folder.
@@ -124,6 +126,8 @@ static void allow_renewing_perf_map(struct program *program, const char *path)
 static struct error *export_program(struct invocation *call, struct program *program, void *arg)
 {
 	struct export_run *run = arg;
+	program_withhold(program,
+			 (struct withholding){.with_data = option_given(call, "with-data")});
 	const struct format *format = run->format;
 	if (format->write_methods == perfmap_write)
 		allow_renewing_perf_map(program, option_text(call, "output"));
@@ -196,6 +200,7 @@ static const struct option_spec options[] = {
 	{"format", FORMAT_NAMES, "what to write", 'f'},
 	OPTION_METHOD,
 	OPTION_EXACT,
+	OPTION_WITH_DATA,
 	{0},
 };
 

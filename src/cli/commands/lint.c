@@ -36,8 +36,7 @@ static struct error *lint_one(struct invocation *call, const char *word, bool is
 	}
 	TRY(err);
 	err = lint_program(lint, program);
-	program_destroy(program);
-	return err;
+	return subject_close(program, err);
 }
 
 static struct error *lint_folder(struct invocation *call, const char *folder, struct lint *lint)

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "cli/code_options.h"
 #include "cli/launching.h"
 #include "cli/saving.h"
 #include "profile/session.h"
@@ -40,7 +41,8 @@ static struct error *report(struct invocation *call, struct program *program,
 		profile_print(call->out, program, (size_t)request->top);
 	if (!request->saving)
 		return NULL;
-	return saving_write(request->saving, program, &(struct snapshot_options){0},
+	return saving_write(request->saving, program,
+			    (struct withholding){.with_data = option_given(call, "with-data")},
 			    &(struct snapshot){0});
 }
 
@@ -49,8 +51,11 @@ static struct error *profile_running(struct invocation *call, struct program *pr
 {
 	TRY(profile_process(program, &request->options,
 			    (uint64_t)(request->seconds * NS_PER_SECOND)));
-	if (target_alive(program_target(program)))
-		return report(call, program, request);
+	if (target_alive(program_target(program))) {
+		TRY(report(call, program, request));
+		notices_partial_error(call->notices, target_check_reads(program_target(program)));
+		return NULL;
+	}
 	// Each read that fails from here on would give a warning of its own.
 	struct notices earlier = *call->notices;
 	*call->notices = (struct notices){0};
@@ -141,6 +146,7 @@ static const struct option_spec options[] = {
 	{"rate", "HZ", "samples a second for each thread; 99 unless given", 0},
 	{"wall", NULL, "sample waiting threads too", 0},
 	{"save", "FILE", "write a snapshot with the samples", 0},
+	OPTION_WITH_DATA,
 	{"top", "N", "how many methods the text shows; 20 unless given", 0},
 	{"pause", NULL, "sample by brief pauses, even where perf events are allowed", 0},
 	{0},

@@ -4,6 +4,7 @@
 #include "cli/code_options.h"
 #include "cli/method_option.h"
 #include "profile/moment.h"
+#include "program/data.h"
 
 struct report_run {
 	struct method_option methods;
@@ -23,6 +24,8 @@ static void warn_unless_absent(struct notices *notices, struct error *err)
 static struct error *write_report(struct invocation *call, struct program *program, void *arg)
 {
 	struct report_run *run = arg;
+	program_withhold(program, (struct withholding){option_given(call, "with-data"),
+						       option_given(call, "no-source")});
 	subject_add_source_folders(call, program);
 	struct method_list methods = {0};
 	struct stacks stacks = {0};
@@ -79,10 +82,7 @@ static struct error *run_report(struct invocation *call)
 }
 
 static const struct option_spec options[] = {
-	OPTION_METHOD,
-	OPTION_EXACT,
-	OPTION_SYNTAX,
-	{0},
+	OPTION_METHOD, OPTION_EXACT, OPTION_SYNTAX, OPTION_NO_SOURCE, OPTION_WITH_DATA, {0},
 };
 
 const struct command report_command = {

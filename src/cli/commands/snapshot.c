@@ -1,4 +1,5 @@
 #include "base/text.h"
+#include "cli/code_options.h"
 #include "cli/saving.h"
 #include "cli/subject.h"
 
@@ -32,9 +33,10 @@ static struct error *save(struct invocation *call, struct program *program, void
 	// A profile of native code is worth saving again; otherwise there would be no methods.
 	if (!program_samples(program))
 		TRY(program_require_runtime(program));
-	struct snapshot_options options = {.without_source = option_given(call, "no-source")};
+	struct withholding withholding = {option_given(call, "with-data"),
+					  option_given(call, "no-source")};
 	struct snapshot snapshot;
-	TRY(saving_write(saving, program, &options, &snapshot));
+	TRY(saving_write(saving, program, withholding, &snapshot));
 	if (call->json)
 		put_summary(call->json, saving->path, &snapshot);
 	else
@@ -58,7 +60,8 @@ static struct error *run_snapshot(struct invocation *call)
 }
 
 static const struct option_spec options[] = {
-	{"no-source", NULL, "leave out the text of source lines", 0},
+	OPTION_NO_SOURCE,
+	OPTION_WITH_DATA,
 	{0},
 };
 
@@ -68,9 +71,10 @@ const struct command snapshot_command = {
 	.arguments = "TARGET -o FILE",
 	.description =
 		"Saves what was compiled, with the names that it refers to, its IL and source\n"
-		"lines, and the stacks and pins, but not the heap. The file is a target for the\n"
-		"other commands, on a machine with neither the runtime nor the program. It is an\n"
-		"SQLite database, which you may query.",
+		"lines, and the stacks and pins, but not the heap, the program's arguments or\n"
+		"strings made at run time. The file is a target for the other commands, on a\n"
+		"machine with neither the runtime nor the program. It is an SQLite database,\n"
+		"which you may query.",
 	.examples = "jitglass snapshot 4711 -o shop.jitglass\n"
 		    "jitglass disasm shop.jitglass Cart.Total\n"
 		    "kubectl exec shop -- jitglass snapshot 1 -o - > shop.jitglass\n"

@@ -79,8 +79,7 @@ static struct error *add_target(struct invocation *call, struct survey *survey, 
 	struct program *program = NULL;
 	TRY(subject_open(call, word, (struct subject_words){0}, &program));
 	struct error *err = survey_check_program(survey, program);
-	program_destroy(program);
-	return err;
+	return subject_close(program, err);
 }
 
 static struct error *check_targets(struct invocation *call, struct survey *survey)

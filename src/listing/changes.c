@@ -65,9 +65,11 @@ struct error *changes_compare(struct changes *changes, const struct method_chang
 			       "cannot read the code of %s", method->name));
 	struct match_rules rules = {.is_one_program =
 					    changes->programs[BEFORE] == changes->programs[AFTER]};
-	for (enum side side = BEFORE; side < SIDES; side++)
+	for (enum side side = BEFORE; side < SIDES; side++) {
 		rules.lacks_constants[side] =
 			program_info(changes->programs[side])->lacks_constants;
+		rules.is_saved[side] = !program_target(changes->programs[side]);
+	}
 	listing_diff_build(&changes->diff, changes->listings, &rules);
 	if (differs(&changes->diff) && has_run_values(&changes->listings[BEFORE]) &&
 	    has_same_source(changes, method)) {
@@ -178,10 +180,11 @@ static void warn_of_unread(const struct changes *changes, size_t count, const ch
 		count = 0;
 	}
 	if (count)
-		notices_partial(notices,
-				"the constants of %zu method%s could not be read and were not "
-				"compared, as in %s",
-				count, text_plural(count), first);
+		notices_partial(
+			notices,
+			"the constants of %zu method%s are unreadable or withheld, and were not "
+			"compared, as in %s",
+			count, text_plural(count), first);
 }
 
 static void keep_changed(struct changes *changes, const struct candidates *pairs, bool by_name)

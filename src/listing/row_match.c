@@ -2,6 +2,7 @@
 
 #include "base/map.h"
 #include "listing/references.h"
+#include "program/data.h"
 #include "program/name_parts.h"
 
 static bool is_label(const struct x86_operand *operand)
@@ -97,6 +98,41 @@ static enum match match_unread(const struct row_constant *known, const struct li
 								       : MATCH_DIFFERENT;
 }
 
+static bool is_string(const char *name)
+{
+	return name && (name[0] == '"' || strcmp(name, WITHHELD_STRING) == 0);
+}
+
+// Whether they differ, but only where `saved` has had pieces of a string overwritten.
+static bool differs_by_filler(struct bytes saved, struct bytes other)
+{
+	bool differs = false;
+	for (size_t i = 0; saved.len == other.len && i < saved.len; i++) {
+		if (saved.data[i] == other.data[i])
+			continue;
+		if (saved.data[i & ~(size_t)1] != WITHHELD_FILLER)
+			return false;
+		differs = true;
+	}
+	return differs;
+}
+
+// Whether a snapshot's row has left out a string that was made at run time, or a piece of one.
+static bool is_withheld(const struct listing_row *saved, const struct listing_row *other,
+			size_t index)
+{
+	const struct row_constant *own = constant_at(saved, index),
+				  *whole = constant_at(other, index);
+	if (has_value(own) && has_value(whole))
+		return (kind_of(own) == CONSTANT_READ_ONLY || kind_of(own) == CONSTANT_AMID_CODE) &&
+		       differs_by_filler(own->found.bytes, whole->found.bytes);
+	const struct x86_operand *operand = &saved->insn.operands[index];
+	if (operand->kind == X86_IMMEDIATE && texts_equal(saved->note, WITHHELD_PIECE))
+		return true;
+	return operand->kind != X86_REGISTER && texts_equal(saved->refers_to, WITHHELD_STRING) &&
+	       is_string(other->refers_to);
+}
+
 static enum match match_operands(const struct listing_row *const rows[SIDES], size_t index,
 				 const struct match_rules *rules)
 {
@@ -104,6 +140,9 @@ static enum match match_operands(const struct listing_row *const rows[SIDES], si
 	const struct x86_operand *b = &rows[AFTER]->insn.operands[index];
 	const struct row_constant *constants[SIDES] = {constant_at(rows[BEFORE], index),
 						       constant_at(rows[AFTER], index)};
+	for (enum side side = BEFORE; side < SIDES; side++)
+		if (rules->is_saved[side] && is_withheld(rows[side], rows[!side], index))
+			return MATCH_UNREAD;
 	if (has_value(constants[BEFORE]) && has_value(constants[AFTER]))
 		return match_values(&constants[BEFORE]->found, &constants[AFTER]->found);
 	if (rows[BEFORE]->id_operand == index + 1 && rows[AFTER]->id_operand == index + 1)

@@ -9,6 +9,7 @@ enum side { BEFORE, AFTER, SIDES };
 struct match_rules {
 	bool is_one_program;
 	bool lacks_constants[SIDES];
+	bool is_saved[SIDES]; // a snapshot, which may have withheld strings
 	// Both have the same IL, so ids that differ stand for the same thing.
 	bool is_same_source;
 };

@@ -6,7 +6,7 @@
 #include "program/source.h"
 #include "x86/insn.h"
 
-enum { UNIT_SIZE = 2, PAIR_SIZE = 2 * UNIT_SIZE, FILLER = '*' };
+enum { UNIT_SIZE = 2, PAIR_SIZE = 2 * UNIT_SIZE };
 
 char *message_with_brief_command(const char *message, const char *command, const char *brief)
 {
@@ -175,7 +175,7 @@ static bool overwrite_immediate(const struct program_method *method, const struc
 	for (size_t i = insn->immediate_at; i + PAIR_SIZE <= insn->length; i += PAIR_SIZE)
 		is_data |= is_data_pair(method, pairs, code + i);
 	for (size_t i = insn->immediate_at; is_data && i < insn->length; i++)
-		code[i] = (i - insn->immediate_at) % UNIT_SIZE ? 0 : FILLER;
+		code[i] = (i - insn->immediate_at) % UNIT_SIZE ? 0 : WITHHELD_FILLER;
 	return is_data;
 }
 
@@ -192,7 +192,7 @@ static void warn_of_overwriting(struct program *program)
 	notices_warn(program->info.notices,
 		     "pieces of withheld strings in the code are overwritten with `%c`; "
 		     "--with-data keeps them",
-		     FILLER);
+		     WITHHELD_FILLER);
 }
 
 void withheld_code(struct program *program, struct program_method *method, struct strbuf *code)
@@ -211,8 +211,7 @@ void withheld_code(struct program *program, struct program_method *method, struc
 		if (x86_decode(at, code->len - offset, 0, &insn) &&
 		    overwrite_immediate(method, &pairs, &insn, at))
 			vec_push(&marks,
-				 (struct code_mark){offset, 0, MARK_COMMENT,
-						    "its constant is text, and is withheld"});
+				 (struct code_mark){offset, 0, MARK_COMMENT, WITHHELD_PIECE});
 	}
 	map_deinit(&pairs);
 	if (!marks.len || map_find(&program->withheld.overwritten, method->id)) {
@@ -239,7 +238,7 @@ static struct code_constant without_pieces(struct program *program, struct code_
 				arena_memdup(&program->arena, whole.data, whole.len);
 			warn_of_overwriting(program);
 		}
-		memcpy(copy + i, (uint8_t[]){FILLER, 0, FILLER, 0}, PAIR_SIZE);
+		memcpy(copy + i, (uint8_t[]){WITHHELD_FILLER, 0, WITHHELD_FILLER, 0}, PAIR_SIZE);
 	}
 	map_deinit(&pairs);
 	return constant;

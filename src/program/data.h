@@ -7,6 +7,9 @@
 #include "program/il.h"
 
 #define WITHHELD_STRING "(string withheld)"
+// Pieces of such a string are overwritten with this letter, and an instruction gets this comment.
+#define WITHHELD_FILLER '*'
+#define WITHHELD_PIECE "its constant is text, and is withheld"
 
 // Zero withholds data, and keeps source.
 struct withholding {

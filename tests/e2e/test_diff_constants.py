@@ -6,6 +6,7 @@ import struct
 import unittest
 from contextlib import closing
 
+import test_data
 from harness import FIXTURES, Process, built, dotnet, jitglass, jitglass_json, mono, require, run
 from harness import scratch
 
@@ -216,3 +217,13 @@ class Llvm(Checks, unittest.TestCase):
                 self.check_values(found, {"scaled": ("0.0625", "1.0625"),
                                           "shifted": ("{1, 2, 3, 4}", "{1, 2, 3, 5}")})
                 self.check_cases({"Switch": found["chosen"]})
+
+
+class Withheld(unittest.TestCase):
+    def test_a_string_that_a_snapshot_withholds_is_no_difference(self):
+        program = dotnet.build(test_data.SOURCE)
+        with dotnet.start(dotnet.NEWEST, program, env=test_data.ENV) as process:
+            answer = jitglass_json("diff", snapshot_of(self, process), process.pid,
+                                   "--method", "DynamicClass.*")
+        self.assertGreater(answer["unchanged"], 2)
+        self.assertIn("withheld, and were not compared", " ".join(answer["warnings"]))

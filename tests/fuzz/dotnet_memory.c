@@ -23,6 +23,10 @@ static void look_at_address(struct runtime *rt, uint64_t address)
 	rt->ops->follow(rt, address, 0, &hop);
 	for (enum reference_use use = USE_CALL; use <= USE_MEMORY; use++)
 		rt->ops->name_reference(rt, use, address, &hop.what);
+	struct arena storage = {0};
+	for (enum constant_question question = ASK_VALUE; question <= ASK_RESULT; question++)
+		rt->ops->find_constant(rt, (struct constant_query){question, 8, address}, &storage);
+	arena_deinit(&storage);
 	strbuf_deinit(&hop.what);
 	strbuf_deinit(&hop.destination);
 	vec_deinit(&hop.branches);

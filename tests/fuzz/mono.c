@@ -64,6 +64,10 @@ static void visit_address(struct visit *visit, uint64_t address)
 	struct hop hop = {0};
 	rt->ops->follow(rt, address, 0, &hop);
 	rt->ops->name_reference(rt, USE_VALUE, address, &hop.what);
+	struct arena storage = {0};
+	for (enum constant_question question = ASK_VALUE; question <= ASK_RESULT; question++)
+		rt->ops->find_constant(rt, (struct constant_query){question, 8, address}, &storage);
+	arena_deinit(&storage);
 	strbuf_deinit(&hop.what);
 	strbuf_deinit(&hop.destination);
 	struct frame_state frame = frame_at(address), caller;

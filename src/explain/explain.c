@@ -1,15 +1,40 @@
 #include "explain/explain.h"
 
+#include <ctype.h>
+
 #include "explain/phrase.h"
 
 // How far a value is followed from where it is set to the call that takes it.
 enum { ARGUMENT_DISTANCE_MAX = 24 };
 
-static const char *argument_noun(const struct explain_options *options)
+// False if the register at `index` holds no argument.
+static bool holds_argument(const struct argument_registers *arguments, unsigned index)
 {
-	if (options->numbers_registers)
-		return "argument register";
-	return options->convention->is_positional ? "argument" : "integer argument";
+	return !arguments || (arguments->roles[index] != ARGUMENT_UNUSED &&
+			      !memchr(arguments->roles, ARGUMENT_END, index + 1));
+}
+
+// `arguments` may be NULL.
+static void add_role(const struct explain_options *options,
+		     const struct argument_registers *arguments, unsigned index, struct strbuf *out)
+{
+	const char *roles = arguments && index < strlen(arguments->roles) ? arguments->roles : NULL;
+	int role = roles ? roles[index] : 0;
+	if (role == ARGUMENT_THIS)
+		strbuf_add(out, "this");
+	else if (role == ARGUMENT_RETURN_BUFFER)
+		strbuf_add(out, "the return buffer");
+	else if (role == ARGUMENT_GENERIC_CONTEXT)
+		strbuf_add(out, "the generic context");
+	else if (role == ARGUMENT_CONTINUED && index && isdigit((uint8_t)roles[index - 1]))
+		strbuf_printf(out, "the rest of argument %c", roles[index - 1]);
+	else if (role > 0 && isdigit(role))
+		strbuf_printf(out, "argument %c", role);
+	else if (options->numbers_registers)
+		strbuf_printf(out, "argument register %u", index + 1);
+	else
+		strbuf_printf(out, "%sargument %u",
+			      options->convention->is_positional ? "" : "integer ", index + 1);
 }
 
 static void begin_clause(struct strbuf *out)
@@ -31,15 +56,12 @@ static void add_incoming(struct idiom_site site, const struct explain_options *o
 		insn->mnemonic == ZYDIS_MNEMONIC_PUSH ? 0 : registers_needed(insn) & *unread;
 	for (unsigned i = 0; reads && i < convention->register_count; i++) {
 		enum x86_gpr gpr = convention->registers[i];
-		const char *holds = options->incoming[i];
-		if (!(reads >> gpr & 1) || (holds && !*holds))
+		if (!(reads >> gpr & 1) || !holds_argument(&options->incoming, i))
 			continue;
 		begin_clause(out);
 		phrase_add_register(out, x86_gpr_register(gpr, 8), site.lisp_names);
-		if (holds)
-			strbuf_printf(out, " is %s", holds);
-		else
-			strbuf_printf(out, " is %s %u", argument_noun(options), i + 1);
+		strbuf_add(out, " is ");
+		add_role(options, &options->incoming, i, out);
 	}
 	*unread &= ~(reads | insn->writes);
 	if (insn->flow != X86_FLOW_NEXT && insn->flow != X86_FLOW_CONDITIONAL)
@@ -47,16 +69,18 @@ static void add_incoming(struct idiom_site site, const struct explain_options *o
 }
 
 // A call may destroy these registers, so a value that nothing else reads is there for the call.
-static bool is_only_for_call(struct idiom_site site, enum x86_gpr gpr)
+// NULL if there is no such call.
+static const struct code_step *call_that_takes(struct idiom_site site, enum x86_gpr gpr)
 {
 	for (int distance = 1; distance <= ARGUMENT_DISTANCE_MAX; distance++) {
-		const struct x86_insn *next = idiom_insn(site, distance);
-		if (!next->mnemonic || (registers_needed(next) | next->writes) >> gpr & 1)
-			return false;
-		if (next->flow != X86_FLOW_NEXT)
-			return next->flow == X86_FLOW_CALL;
+		const struct code_step *next = idiom_move(site, distance).step;
+		const struct x86_insn *insn = &next->insn;
+		if (!insn->mnemonic || (registers_needed(insn) | insn->writes) >> gpr & 1)
+			return NULL;
+		if (insn->flow != X86_FLOW_NEXT)
+			return insn->flow == X86_FLOW_CALL ? next : NULL;
 	}
-	return false;
+	return NULL;
 }
 
 static void add_outgoing(struct idiom_site site, const struct explain_options *options,
@@ -66,9 +90,12 @@ static void add_outgoing(struct idiom_site site, const struct explain_options *o
 	const struct x86_operand *destination = &site.step->insn.operands[0];
 	enum x86_gpr gpr = x86_gpr_of(destination->reg);
 	for (unsigned i = 0; destination->is_written && i < convention->register_count; i++) {
-		if (convention->registers[i] == gpr && is_only_for_call(site, gpr)) {
+		const struct code_step *call =
+			convention->registers[i] == gpr ? call_that_takes(site, gpr) : NULL;
+		if (call && holds_argument(call->callee_arguments, i)) {
 			begin_clause(out);
-			strbuf_printf(out, "%s %u of the call", argument_noun(options), i + 1);
+			add_role(options, call->callee_arguments, i, out);
+			strbuf_add(out, " of the call");
 		}
 	}
 }

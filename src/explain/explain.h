@@ -9,9 +9,7 @@
 struct explain_options {
 	const struct runtime_idioms *idioms; // may be NULL
 	const struct calling_convention *convention;
-	// What each of its registers holds at the entry: "this", "argument 1", or "" for nothing.
-	// Where this is NULL, the arguments are numbered by register.
-	const char *incoming[CONVENTION_REGISTERS_MAX];
+	struct argument_registers incoming; // where it does not tell, they are numbered by register
 	// A function or its callees may have hidden arguments, so numbers are those of registers.
 	bool numbers_registers;
 	bool lisp_names;      // for registers

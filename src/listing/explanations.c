@@ -8,6 +8,8 @@ void listing_explain(struct listing *listing, struct program *program)
 	struct explain_options options = {
 		.idioms = listing_idioms(listing),
 		.convention = &convention_sysv,
+		.incoming = *program_method_arguments(program, listing->method),
+		.numbers_registers = true,
 		.lisp_names = listing->options.syntax == X86_SYNTAX_CCL_LISP,
 		// Code for on-stack replacement is entered in the middle of a frame.
 		.starts_function =
@@ -15,10 +17,17 @@ void listing_explain(struct listing *listing, struct program *program)
 	};
 	size_t count = listing->rows.len;
 	struct code_step *steps = listing_steps(listing);
+	for (size_t i = 0; i < count; i++)
+		if (listing->rows.items[i].callee)
+			steps[i].callee_arguments =
+				program_method_arguments(program, listing->rows.items[i].callee);
 	explain_steps(steps, count, &options, &listing->texts);
 	for (size_t i = 0; i < count; i++)
 		listing->rows.items[i].explanation = steps[i].explanation;
-	listing->convention = arena_printf(&listing->texts, "%s: %s", options.convention->title,
+	// A JIT that only publishes its code, as V8 does, may have a convention of its own.
+	bool is_known = options.idioms || !listing->method->runtime;
+	listing->convention = arena_printf(&listing->texts, "%s%s: %s", options.convention->title,
+					   is_known ? "" : " (a guess: the JIT does not say)",
 					   options.convention->rules);
 	free(steps);
 }

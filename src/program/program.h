@@ -3,6 +3,7 @@
 // Not thread-safe. What it hands out lasts as long as the program, unless said otherwise.
 #pragma once
 
+#include "runtime/arguments.h"
 #include "runtime/runtime.h"
 
 struct program;
@@ -21,9 +22,10 @@ struct program_method {
 	// Read these through the functions below, which fill them when first asked.
 	const char *name, *module;
 	struct method_version version;
+	struct argument_registers arguments;
 	const struct kept_code *kept; // all else of it, once it is freed or sampled
 	const uint8_t *kept_code;     // of code that may be freed; NULL until it is kept
-	bool named, versioned;
+	bool named, versioned, has_arguments;
 };
 
 struct method_list {
@@ -91,6 +93,8 @@ const char *program_method_name(struct program *program, struct program_method *
 const char *program_method_module(struct program *program, struct program_method *method);
 struct method_version program_method_version(struct program *program,
 					     struct program_method *method);
+const struct argument_registers *program_method_arguments(struct program *program,
+							  struct program_method *method);
 // Replaces the contents of `out`.
 struct error *program_method_code(struct program *program, struct program_method *method,
 				  struct strbuf *out);

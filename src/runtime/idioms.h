@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/strbuf.h"
+#include "runtime/arguments.h"
 #include "x86/insn.h"
 
 // One instruction of a listing.
@@ -10,7 +11,8 @@ struct code_step {
 	struct x86_insn insn;
 	const char *name;		// of what it calls or loads, or NULL
 	const struct code_step *target; // of a branch within the listing, or NULL
-	bool is_join;			// may be reached from elsewhere than the step before
+	const struct argument_registers *callee_arguments; // of a call; NULL if it is not known
+	bool is_join; // may be reached from elsewhere than the step before
 	const char *explanation;
 };
 

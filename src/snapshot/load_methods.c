@@ -58,6 +58,9 @@ const char *load_methods(struct loader *loader, const void *data)
 				  : row->current   ? ANSWER_YES
 						   : ANSWER_NO;
 	method->named = method->versioned = true;
+	if (row->arguments)
+		strncpy(method->arguments.roles, row->arguments,
+			sizeof(method->arguments.roles) - 1);
 
 	struct saved_method details = {
 		.listed = row->listed && method->runtime,

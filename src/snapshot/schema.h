@@ -63,7 +63,8 @@ enum {
 	X(R, NUMBER_OR_NULL, died_ns, "") \
 	X(R, SMALL_OR_NULL, code_gap, "gaps") \
 	X(R, SMALL_OR_NULL, il_gap, "gaps") \
-	X(R, BYTES_OR_NULL, code, "")
+	X(R, BYTES_OR_NULL, code, "") \
+	X(R, TEXT_OR_NULL, arguments, "")
 
 #define IL_COLUMNS(X, R) \
 	X(R, SMALL, method, "methods") \

@@ -151,6 +151,7 @@ static void write_method(struct method_writer *methods, uint32_t id, bool whole)
 	struct program *program = writer->program;
 	struct program_method *method = writer->methods.items[id - 1];
 	struct method_version version = program_method_version(program, method);
+	const char *arguments = program_method_arguments(program, method)->roles;
 	struct db_methods row = {
 		.id = id,
 		.name = program_method_name(program, method),
@@ -167,6 +168,7 @@ static void write_method(struct method_writer *methods, uint32_t id, bool whole)
 		.version_of = version_of(methods, method, id),
 		.born_ns = method->code.born_ns,
 		.died_ns = method->code.died_ns,
+		.arguments = *arguments ? arguments : NULL,
 	};
 	if (whole) {
 		struct error *err = write_listing(methods, method, &row);

@@ -222,8 +222,7 @@ void annotate_entries(struct translation *translation, const struct translate_op
 		if (!options->idioms && part->layout->has_own_convention)
 			how.idioms = NULL;
 		if (opening.heading)
-			signature_name_registers(opening.heading, how.convention,
-						 &translation->arena, how.incoming);
+			signature_name_registers(opening.heading, how.convention, &how.incoming);
 		explain_section(translation, first, end, &how, &batch);
 	}
 	vec_deinit(&batch.steps);

@@ -75,28 +75,27 @@ static bool parse_jit_signature(const char *heading, struct jit_signature *ret)
 }
 
 void signature_name_registers(const char *heading, const struct calling_convention *convention,
-			      struct arena *texts, const char *ret[CONVENTION_REGISTERS_MAX])
+			      struct argument_registers *ret)
 {
 	struct jit_signature signature;
-	unsigned next = 0, count = convention->register_count;
+	unsigned count = convention->register_count;
 	if (!count || !parse_jit_signature(heading, &signature))
 		return;
 	if (signature.has_this)
-		ret[next++] = "this";
+		argument_registers_add(ret, ARGUMENT_THIS);
 	if (signature.may_hide_arguments)
 		return;
 	const char *at = signature.parameters;
-	for (unsigned number = 1; *at && *at != ')' && next < count; number++) {
+	for (unsigned number = 1; *at && *at != ')'; number++) {
 		const char *end = skip_to(at, ",)");
 		enum type_class class = classify(at, end);
 		if (class == TYPE_UNKNOWN && !convention->is_positional)
 			return;
-		if (class != TYPE_FLOAT)
-			ret[next++] = arena_printf(texts, "argument %u", number);
-		else if (convention->is_positional)
-			ret[next++] = "";
+		if (class == TYPE_FLOAT && convention->is_positional)
+			argument_registers_add(ret, ARGUMENT_UNUSED);
+		else if (class != TYPE_FLOAT && !argument_registers_assign(ret, number, 1, count))
+			return;
 		at = end + (*end == ',');
 	}
-	while (next < count)
-		ret[next++] = "";
+	argument_registers_add(ret, ARGUMENT_END);
 }

@@ -3,12 +3,11 @@
 // JIT can rule those out.
 #pragma once
 
-#include "base/arena.h"
 #include "explain/convention.h"
+#include "runtime/arguments.h"
 
 // Shelf.Count(Int32[]), Shelf:Twice(int):int (FullOpts): or square(int):
 bool is_signature(const char *line);
-// Says what each register holds at the entry, as in struct explain_options. One of which that is
-// not known is left as it is.
+// Fills the zeroed `ret`, as far as the heading tells.
 void signature_name_registers(const char *heading, const struct calling_convention *convention,
-			      struct arena *texts, const char *ret[CONVENTION_REGISTERS_MAX]);
+			      struct argument_registers *ret);

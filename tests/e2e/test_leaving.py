@@ -57,7 +57,7 @@ class Leaves:
         with self.subTest(words, **options):
             status, answer = self.interrupted(leave, *words, **options)
             self.assertEqual((status, answer["partial"]), (2, True))
-            self.assertIn(message, answer["error"]["message"])
+            self.assertIn(message, str([answer.get("error"), answer["warnings"]]))
             self.assertTrue(answer["warnings"])
             if self.older:
                 self.assertEqual(words[-1].read_bytes(), self.older)

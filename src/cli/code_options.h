@@ -1,8 +1,8 @@
 // The options of the commands that show machine code.
 #pragma once
 
+#include "arch/x86/print.h"
 #include "cli/command.h"
-#include "x86/print.h"
 
 #define OPTION_EXPLAIN                                                                             \
 	{                                                                                          \

@@ -3,8 +3,8 @@
 #include "base/text.h"
 #include "cli/launching.h"
 #include "launch/compiler.h"
-#include "program/declared.h"
 #include "program/source.h"
+#include "select/declared.h"
 
 #define PATIENCE_NS (30 * NS_PER_SECOND)
 enum { FAILURES_SHOWN_MAX = 10 };

@@ -1,7 +1,7 @@
 #include "cli/launching.h"
 
 #include "base/clock.h"
-#include "program/lifetimes.h"
+#include "program/process/lifetimes.h"
 #include "target/threads.h"
 
 // `options` has what depends on the command.

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/subject.h"
-#include "program/select.h"
+#include "select/select.h"
 
 #define OPTION_METHOD                                                                              \
 	{                                                                                          \

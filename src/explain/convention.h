@@ -1,7 +1,7 @@
 // A calling convention: where a function finds its arguments, and leaves its result.
 #pragma once
 
-#include "x86/insn.h"
+#include "arch/x86/insn.h"
 
 enum { CONVENTION_REGISTERS_MAX = 6 };
 

@@ -2,11 +2,11 @@
 // compiler/X86/X8664/x8664-arch.lisp, and the sequences those of x8664-vinsns.lisp, in 1.13.
 #include <inttypes.h>
 
+#include "arch/x86/ccl.h"
+#include "arch/x86/shorthand.h"
 #include "explain/explain.h"
 #include "explain/lisp_words.h"
 #include "explain/phrase.h"
-#include "x86/ccl.h"
-#include "x86/shorthand.h"
 
 enum {
 	TAG_MASK = 7,

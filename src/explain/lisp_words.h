@@ -1,7 +1,7 @@
 // Words for Clozure CL's numbers. Each gives NULL for what it does not know.
 #pragma once
 
-#include "x86/insn.h"
+#include "arch/x86/insn.h"
 
 // "a cons", for a tag of the bits in `mask`, or for the subtag in an object's header.
 const char *lisp_type_name(int64_t tag, int64_t mask);

@@ -1,6 +1,6 @@
 // The phrase for each instruction that compilers commonly emit.
+#include "arch/x86/shorthand.h"
 #include "explain/phrase.h"
-#include "x86/shorthand.h"
 
 // An SSE instruction and its AVX form.
 #define V(name, text) [M(name)] = (text), [M(V##name)] = (text)

@@ -4,7 +4,7 @@
 
 #include <inttypes.h>
 
-#include "dwarf/description.h"
+#include "jitobject/description.h"
 #include "lint/findings.h"
 #include "lint/stack_use.h"
 

@@ -1,7 +1,7 @@
 // The rules across objects: what one object claims can mislead gdb about another's code.
 #pragma once
 
-#include "dwarf/description.h"
+#include "jitobject/description.h"
 #include "lint/findings.h"
 
 // The objects of one process, or the object files of one run. Zero is empty.

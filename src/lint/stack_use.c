@@ -1,6 +1,6 @@
 #include "lint/stack_use.h"
 
-#include "x86/insn.h"
+#include "arch/x86/insn.h"
 
 enum { SAVED_RBP = X86_GPR_COUNT, HELD_COUNT, WORD = 8 };
 

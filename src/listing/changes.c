@@ -4,8 +4,8 @@
 #include "base/text.h"
 #include "listing/diffable.h"
 #include "program/il.h"
-#include "program/name_parts.h"
-#include "program/versions.h"
+#include "select/name_parts.h"
+#include "select/versions.h"
 
 struct candidates {
 	VEC_OF(struct method_change);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "listing/diff.h"
-#include "program/select.h"
+#include "select/select.h"
 
 struct method_change {
 	const char *name;

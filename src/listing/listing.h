@@ -1,10 +1,10 @@
 // A method's machine code, decoded and annotated: what every output of code starts from.
 #pragma once
 
+#include "arch/x86/cache.h"
+#include "arch/x86/print.h"
 #include "base/map.h"
 #include "program/program.h"
-#include "x86/cache.h"
-#include "x86/print.h"
 
 struct listing_options {
 	enum x86_syntax syntax;

@@ -3,7 +3,7 @@
 #include "base/map.h"
 #include "listing/references.h"
 #include "program/data.h"
-#include "program/name_parts.h"
+#include "select/name_parts.h"
 
 static bool is_label(const struct x86_operand *operand)
 {

@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "profile/perf.h"
 #include "profile/tally.h"
-#include "program/lifetimes.h"
+#include "program/process/lifetimes.h"
 #include "program/source.h"
 
 // Reading the mappings is slow, so a walk that fails has that done only so often.

@@ -5,8 +5,8 @@
 #include "base/clock.h"
 #include "listing/listing.h"
 #include "profile/frame.h"
-#include "program/lifetimes.h"
-#include "program/live.h"
+#include "program/process/lifetimes.h"
+#include "program/process/live.h"
 #include "target/procfs.h"
 
 // Past these, new threads are counted as one, and a new stack keeps only its innermost frame.

@@ -2,7 +2,7 @@
 
 #include <sys/mman.h>
 
-#include "program/live.h"
+#include "program/process/live.h"
 
 struct error *program_collect_artifacts(struct program *program, struct artifacts *out)
 {

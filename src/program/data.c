@@ -2,9 +2,9 @@
 
 #include <ctype.h>
 
+#include "arch/x86/insn.h"
 #include "base/text.h"
 #include "program/source.h"
-#include "x86/insn.h"
 
 enum { UNIT_SIZE = 2, PAIR_SIZE = 2 * UNIT_SIZE };
 

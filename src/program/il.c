@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "cil/format.h"
-#include "program/live.h"
+#include "program/process/live.h"
 
 // NULL if `text` is empty, which it is afterwards.
 static const char *keep(struct il_text *out, struct strbuf *text)

@@ -1,6 +1,6 @@
 #include "program/pins.h"
 
-#include "program/live.h"
+#include "program/process/live.h"
 
 static int by_handle(const void *a, const void *b)
 {

@@ -2,9 +2,9 @@
 // pasted listing can be explained too.
 #pragma once
 
+#include "arch/x86/insn.h"
 #include "base/strbuf.h"
 #include "runtime/arguments.h"
-#include "x86/insn.h"
 
 // One instruction of a listing.
 struct code_step {

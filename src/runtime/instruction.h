@@ -1,8 +1,8 @@
 // Decodes the instruction at an address of a target, for code that follows stubs and prologues.
 #pragma once
 
+#include "arch/x86/insn.h"
 #include "target/target.h"
-#include "x86/insn.h"
 
 static inline bool instruction_at(struct target *target, uint64_t address, struct x86_insn *ret)
 {

@@ -2,11 +2,11 @@
 
 #include <fnmatch.h>
 
+#include "arch/x86/ccl.h"
 #include "explain/phrase.h"
 #include "runtime/runtime.h"
 #include "translate/place.h"
 #include "translate/signature.h"
-#include "x86/ccl.h"
 
 // A section is explained in batches of this many instructions, which bounds the memory.
 enum { STEPS_MAX = 16384, MARK_LINES_MAX = 5000, PROLOGUE_STEPS_MAX = 64 };

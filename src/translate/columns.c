@@ -1,7 +1,7 @@
 #include "translate/columns.h"
 
+#include "arch/x86/lookup.h"
 #include "base/alloc.h"
-#include "x86/lookup.h"
 
 enum { PREFIX_LOCK = 0xf0, PREFIX_REPNE = 0xf2, PREFIX_REP = 0xf3 };
 

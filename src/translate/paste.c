@@ -1,7 +1,7 @@
 #include "translate/paste.h"
 
+#include "arch/x86/scanner.h"
 #include "base/text.h"
-#include "x86/scanner.h"
 
 enum { ESCAPE = 0x1b, DOS_END_OF_FILE = 0x1a };
 

@@ -2,10 +2,10 @@
 
 #include <inttypes.h>
 
+#include "arch/x86/encode.h"
+#include "arch/x86/scanner.h"
 #include "base/map.h"
 #include "base/sorted.h"
-#include "x86/encode.h"
-#include "x86/scanner.h"
 
 // Each pass may push more branches out of reach; after this many, all are made long.
 enum { GROWTH_PASSES_MAX = 12 };

@@ -1,7 +1,7 @@
 // Bytes in hex: plain, as source code, or as a dump with addresses. Instructions may cross lines.
+#include "arch/x86/ccl.h"
 #include "base/map.h"
 #include "translate/reading.h"
-#include "x86/ccl.h"
 
 enum { INPUT_ECHO_MAX = 256, CHARACTERS_MAX = 256, TRAP_ANCHOR_SIZE = 4 };
 

@@ -1,7 +1,7 @@
 #include "translate/reading.h"
 
+#include "arch/x86/ccl.h"
 #include "translate/signature.h"
-#include "x86/ccl.h"
 
 enum { DATA_BYTES_PER_ENTRY = 8, OPCODE_FWAIT = 0x9b };
 

@@ -1,9 +1,9 @@
 // One pass over the lines in one notation, which appends entries. Private to this folder.
 #pragma once
 
+#include "arch/x86/parse.h"
 #include "translate/numbered.h"
 #include "translate/translate.h"
-#include "x86/parse.h"
 
 struct reading {
 	struct translation *out; // whose `from` and `mode` say how to read

@@ -2,9 +2,9 @@
 
 #include <inttypes.h>
 
+#include "arch/x86/ccl.h"
+#include "arch/x86/names.h"
 #include "translate/reading.h"
-#include "x86/ccl.h"
-#include "x86/names.h"
 
 static enum x86_syntax syntax_of(const struct translation *translation)
 {

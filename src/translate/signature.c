@@ -1,7 +1,7 @@
 #include "translate/signature.h"
 
+#include "arch/x86/scanner.h"
 #include "base/alloc.h"
-#include "x86/scanner.h"
 
 // The end of a word in which brackets may hold anything.
 static const char *skip_to(const char *text, const char *stops)

@@ -3,7 +3,7 @@
 #include <jansson.h>
 
 #include "base/file.h"
-#include "program/name_parts.h"
+#include "select/name_parts.h"
 
 enum { BASELINE_SIZE_MAX = 1 << 30 };
 

@@ -2,7 +2,7 @@
 
 #include "cil/format.h"
 #include "cil/spell.h"
-#include "program/pattern.h"
+#include "select/pattern.h"
 #include "verify/symbols.h"
 
 struct survey_worker {

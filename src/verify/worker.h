@@ -1,7 +1,7 @@
 // One thread's share of a survey: it checks bodies, and files their findings in a part.
 #pragma once
 
-#include "program/il_select.h"
+#include "select/il_select.h"
 #include "verify/survey.h"
 
 struct survey_worker *worker_create(const struct survey_options *options);

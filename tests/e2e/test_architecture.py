@@ -49,7 +49,7 @@ class Architecture(unittest.TestCase):
             if str(path) == "runtime/runtime.c":
                 continue
             headers, code = set(includes(text)) - {"runtime/jitdump/records.h"}, CODE[path].lower()
-            for name in RUNTIMES - {path.parent.name}:
+            for name in RUNTIMES - set(path.parts[:2]):
                 named = rf'{name}_ops|"{name}"' if name in FORMATS else rf"{name}(?![a-z])"
                 if re.search(named, code) or any(f"runtime/{name}/" in each for each in headers):
                     found.append(f"{path} names {name}")

@@ -1,6 +1,6 @@
 // An assembly's file: its headers, metadata, names, IL and embedded PDB, and the checker over them.
 #include "cil/pdb.h"
-#include "program/il_select.h"
+#include "select/il_select.h"
 #include "verify/verify.h"
 
 struct tools {

@@ -1,6 +1,6 @@
 // A method's name in .NET's jitdump, which also serves as a word that names an assembly's method.
-#include "program/declared.h"
 #include "runtime/dotnet/launch_freed.h"
+#include "select/declared.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

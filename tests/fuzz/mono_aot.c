@@ -1,5 +1,5 @@
 // The tables of a precompiled image of Mono. The input is each of them at once.
-#include "runtime/mono/aot_names.h"
+#include "runtime/mono/aot/names.h"
 
 enum { OFFSETS_MAX = 64, CODE_SIZE = 4096 };
 

@@ -1,5 +1,5 @@
 // The first line is a pattern, and the rest a method's name.
-#include "program/pattern.h"
+#include "select/pattern.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-#include "runtime/dotnet/packed.h"
+#include "runtime/dotnet/r2r/native_format.h"
 #include "support/dotnet_image.h"
 #include "support/unit.h"
 

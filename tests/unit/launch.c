@@ -2,8 +2,8 @@
 
 #include "base/clock.h"
 #include "launch/compiler.h"
-#include "program/declared.h"
 #include "runtime/dotnet/launch_freed.h"
+#include "select/declared.h"
 #include "support/unit.h"
 
 static void assert_logged(const char *logged, const char *expected, enum tier expected_tier)

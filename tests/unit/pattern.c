@@ -1,4 +1,4 @@
-#include "program/pattern.h"
+#include "select/pattern.h"
 
 #include "base/text.h"
 #include "support/random.h"

@@ -1,7 +1,7 @@
 // The decoder's model, and random encodings through each syntax and back.
+#include "arch/x86/parse.h"
 #include "support/random.h"
 #include "support/unit.h"
-#include "x86/parse.h"
 
 enum { ENCODINGS = 40000 };
 

@@ -1,8 +1,8 @@
-#include "x86/cache.h"
+#include "arch/x86/cache.h"
 
+#include "arch/x86/print.h"
 #include "support/random.h"
 #include "support/unit.h"
-#include "x86/print.h"
 
 static void assert_decodes_alike(struct x86_cache *cache, const uint8_t *code, size_t len,
 				 uint64_t address, struct strbuf texts[2])

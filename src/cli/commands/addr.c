@@ -3,7 +3,7 @@
 #include "base/file.h"
 #include "cli/subject.h"
 #include "output/method.h"
-#include "program/address.h"
+#include "select/address.h"
 
 enum { INPUT_MAX = 256 << 20 };
 

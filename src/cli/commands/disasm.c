@@ -3,8 +3,8 @@
 #include "cli/method_option.h"
 #include "output/listing.h"
 #include "output/method.h"
-#include "program/select.h"
-#include "program/versions.h"
+#include "select/select.h"
+#include "select/versions.h"
 
 enum { CALLEE_DEPTH_MAX = 16, RUNNING_TIERS = -1, ALL_TIERS = -2 };
 

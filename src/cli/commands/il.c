@@ -1,8 +1,8 @@
 #include "output/il.h"
 #include "cli/method_option.h"
 #include "cli/reference_option.h"
-#include "program/il_select.h"
-#include "program/select.h"
+#include "select/il_select.h"
+#include "select/select.h"
 
 // Each word is sought among the compiled methods, and among those that have only IL.
 struct il_word {

@@ -1,6 +1,6 @@
 #include "cli/method_option.h"
 #include "output/method.h"
-#include "program/select.h"
+#include "select/select.h"
 
 enum order { ORDER_NAME, ORDER_SIZE, ORDER_ADDRESS };
 

@@ -2,12 +2,12 @@
 // scripts put on the page as text, never as markup.
 #pragma once
 
+#include "arch/x86/print.h"
 #include "output/out.h"
 #include "program/pins.h"
 #include "program/program.h"
 #include "program/samples.h"
 #include "program/stacks.h"
-#include "x86/print.h"
 
 struct report {
 	struct program *program;

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "runtime/dotnet/methoddesc.h"
-#include "runtime/dotnet/precompiled.h"
+#include "runtime/dotnet/r2r/image.h"
 
 // As the runtime_ops of the same names.
 struct error *dotnet_each_method(struct runtime *rt, method_visit_fn *visit, void *arg);

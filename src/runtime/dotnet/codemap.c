@@ -1,6 +1,6 @@
 #include "runtime/dotnet/codemap.h"
 
-#include "runtime/dotnet/precompiled.h"
+#include "runtime/dotnet/r2r/image.h"
 
 enum {
 	MAP_LEVELS = 5,

@@ -1,7 +1,7 @@
 #include "runtime/dotnet/constants.h"
 
-#include "runtime/dotnet/fixups.h"
 #include "runtime/dotnet/object.h"
+#include "runtime/dotnet/r2r/fixups.h"
 #include "runtime/dotnet/statics.h"
 #include "runtime/dotnet/stubs.h"
 

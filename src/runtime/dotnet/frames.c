@@ -1,12 +1,12 @@
 // The structures are those of vm/threads.h and vm/frames.h (datacontracts/StackWalk.md).
 #include "runtime/dotnet/frames.h"
 
+#include "arch/x86/insn.h"
 #include "base/clock.h"
 #include "base/text.h"
 #include "native/unwind.h"
 #include "runtime/dotnet/stubs.h"
 #include "runtime/dotnet/unwind.h"
-#include "x86/insn.h"
 
 enum {
 	THREADS_MAX = 1 << 17,

@@ -2,7 +2,7 @@
 // process: src/coreclr/inc/jithelpers.h pairs them.
 #include "runtime/dotnet/idioms.h"
 
-#include "x86/shorthand.h"
+#include "arch/x86/shorthand.h"
 
 // A method table points at its chunks of virtual methods from here on.
 enum { VTABLE_CHUNKS_OFFSET = 0x40, TRANSITION_LENGTH_MAX = 6 };

@@ -3,7 +3,7 @@
 #include <strings.h>
 
 #include "base/text.h"
-#include "runtime/dotnet/precompiled.h"
+#include "runtime/dotnet/r2r/image.h"
 #include "runtime/dotnet/tables.h"
 
 enum {

@@ -1,11 +1,11 @@
 #include "runtime/dotnet/references.h"
 
 #include "runtime/dotnet/fcalls.h"
-#include "runtime/dotnet/fixups.h"
 #include "runtime/dotnet/helpers.h"
 #include "runtime/dotnet/library.h"
 #include "runtime/dotnet/object.h"
 #include "runtime/dotnet/qcalls.h"
+#include "runtime/dotnet/r2r/fixups.h"
 #include "runtime/dotnet/statics.h"
 #include "runtime/dotnet/stubs.h"
 

@@ -2,7 +2,7 @@
 #include "runtime/dotnet/stubs.h"
 
 #include "base/text.h"
-#include "runtime/dotnet/precompiled.h"
+#include "runtime/dotnet/r2r/image.h"
 #include "runtime/dotnet/versions.h"
 
 enum {

@@ -1,7 +1,7 @@
 // Stubs that the runtime assembles to measure (vm/i386/stublinkerx86.cpp): each moves
 // some arguments about, and then jumps. They are told apart by what they do.
+#include "arch/x86/insn.h"
 #include "runtime/dotnet/stubs.h"
-#include "x86/insn.h"
 
 enum { STUB_SIZE_MAX = 192 };
 

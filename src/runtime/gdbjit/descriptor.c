@@ -2,7 +2,7 @@
 
 #include <sys/mman.h>
 
-#include "dwarf/object.h"
+#include "jitobject/object.h"
 
 enum { SCAN_CHUNK = 16 * 1024, SCAN_MAPPING_MAX = 64 << 20 };
 

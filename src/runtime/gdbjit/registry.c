@@ -1,7 +1,7 @@
 #include "runtime/gdbjit/registry.h"
 
 #include "base/clock.h"
-#include "dwarf/object.h"
+#include "jitobject/object.h"
 
 void registry_withdraw(struct registry *registry, uint64_t entry_address, uint64_t now_ns)
 {

@@ -1,7 +1,7 @@
 // The state of the back end, which the files of this folder share.
 #pragma once
 
-#include "dwarf/description.h"
+#include "jitobject/description.h"
 #include "runtime/gdbjit/registry.h"
 #include "runtime/launch.h"
 #include "runtime/ledger.h"

@@ -1,6 +1,6 @@
 #include "runtime/mono/constants.h"
 
-#include "runtime/mono/aot_names.h"
+#include "runtime/mono/aot/names.h"
 #include "runtime/mono/methods.h"
 #include "runtime/mono/names.h"
 #include "runtime/mono/records.h"

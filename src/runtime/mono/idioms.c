@@ -3,7 +3,7 @@
 
 #include "runtime/mono/layout.h"
 
-#include "x86/shorthand.h"
+#include "arch/x86/shorthand.h"
 
 enum { STRING_LENGTH_OFFSET = 0x10, ARRAY_LENGTH_OFFSET = 0x18, CARD_SHIFT = 9 };
 

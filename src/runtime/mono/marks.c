@@ -1,12 +1,12 @@
 #include "runtime/mono/marks.h"
 
+#include "arch/x86/insn.h"
 #include "runtime/mono/helpers.h"
 #include "runtime/mono/methods.h"
 #include "runtime/mono/names.h"
 #include "runtime/mono/records.h"
 #include "runtime/mono/references.h"
 #include "runtime/mono/stubs.h"
-#include "x86/insn.h"
 
 enum { CONSTANT_ALIGNMENT = 16, CASES_MAX = 4096 };
 

@@ -1,7 +1,7 @@
 // Mono's code as struct method, whether the JIT compiled it or an image holds it.
 #pragma once
 
-#include "runtime/mono/aot_names.h"
+#include "runtime/mono/aot/names.h"
 #include "runtime/mono/table.h"
 
 struct error *mono_each_method(struct runtime *rt, method_visit_fn *visit, void *arg);

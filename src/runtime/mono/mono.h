@@ -1,11 +1,11 @@
 // The state of the Mono back end, which its files share.
 #pragma once
 
+#include "arch/x86/cache.h"
 #include "base/memo.h"
 #include "runtime/class_library.h"
 #include "runtime/mono/layout.h"
 #include "runtime/runtime.h"
-#include "x86/cache.h"
 
 enum {
 	MONO_NAME_MAX = 4096,

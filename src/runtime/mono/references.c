@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <sys/mman.h>
 
-#include "runtime/mono/aot_names.h"
+#include "runtime/mono/aot/names.h"
 #include "runtime/mono/helpers.h"
 #include "runtime/mono/names.h"
 #include "runtime/mono/records.h"

@@ -1,7 +1,7 @@
 #include "runtime/mono/roots.h"
 
+#include "arch/x86/insn.h"
 #include "base/text.h"
-#include "x86/insn.h"
 
 enum { FUNCTION_BYTES_MAX = 512, VERSION_PARTS_MIN = 3 };
 

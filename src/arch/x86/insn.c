@@ -1,0 +1,93 @@
+#include "arch/x86/insn.h"
+
+int x86_find_operand(const struct x86_insn *insn, enum x86_operand_kind kind)
+{
+	for (int i = 0; i < insn->operand_count; i++)
+		if (insn->operands[i].kind == kind)
+			return i;
+	return -1;
+}
+
+bool x86_branch_target(const struct x86_insn *insn, uint64_t *ret)
+{
+	if (insn->operands[0].kind != X86_TARGET)
+		return false;
+	*ret = (uint64_t)insn->operands[0].value;
+	return true;
+}
+
+bool x86_memory_address(const struct x86_insn *insn, uint64_t *ret)
+{
+	int found = x86_find_operand(insn, X86_MEMORY);
+	if (found < 0)
+		return false;
+	const struct x86_operand *memory = &insn->operands[found];
+	if (memory->index || memory->segment)
+		return false;
+	if (memory->base == ZYDIS_REGISTER_RIP)
+		*ret = insn->address + insn->length + (uint64_t)memory->value;
+	else if (!memory->base)
+		*ret = (uint64_t)memory->value;
+	else
+		return false;
+	return true;
+}
+
+void x86_drop_default_segment(struct x86_operand *memory)
+{
+	enum x86_gpr base = x86_gpr_of(memory->base);
+	bool is_on_stack = base == X86_RSP || base == X86_RBP;
+	if (memory->segment == (is_on_stack ? ZYDIS_REGISTER_SS : ZYDIS_REGISTER_DS))
+		memory->segment = ZYDIS_REGISTER_NONE;
+}
+
+enum x86_gpr x86_gpr_of(ZydisRegister reg)
+{
+	if (reg < ZYDIS_REGISTER_AL || reg > ZYDIS_REGISTER_R15)
+		return X86_NO_GPR;
+	if (reg >= ZYDIS_REGISTER_AX)
+		return (enum x86_gpr)((reg - ZYDIS_REGISTER_AX) % X86_GPR_COUNT);
+	return (enum x86_gpr)(reg -
+			      (reg >= ZYDIS_REGISTER_AH ? ZYDIS_REGISTER_AH : ZYDIS_REGISTER_AL));
+}
+
+ZydisRegister x86_gpr_register(enum x86_gpr gpr, unsigned size)
+{
+	static const ZydisRegister first[] = {
+		[2] = ZYDIS_REGISTER_AX, [4] = ZYDIS_REGISTER_EAX, [8] = ZYDIS_REGISTER_RAX};
+	if (gpr == X86_NO_GPR)
+		return ZYDIS_REGISTER_NONE;
+	if (size == 1) // ah to bh stand between bl and spl
+		return (gpr < X86_RSP ? ZYDIS_REGISTER_AL : ZYDIS_REGISTER_AH) + (unsigned)gpr;
+	return first[size] + (unsigned)gpr;
+}
+
+unsigned x86_register_size(ZydisRegister reg)
+{
+	return ZydisRegisterGetWidth(ZYDIS_MACHINE_MODE_LONG_64, reg) / 8U;
+}
+
+bool x86_is_vector(ZydisRegister reg)
+{
+	return reg >= ZYDIS_REGISTER_XMM0 && reg <= ZYDIS_REGISTER_ZMM31;
+}
+
+uint64_t x86_truncate(int64_t value, unsigned size)
+{
+	return size && size < 8 ? (uint64_t)value & ((UINT64_C(1) << 8 * size) - 1)
+				: (uint64_t)value;
+}
+
+int64_t x86_sign_extend(int64_t value, unsigned size)
+{
+	if (!size || size >= 8)
+		return value;
+	uint64_t sign = UINT64_C(1) << (8 * size - 1);
+	return (int64_t)((x86_truncate(value, size) ^ sign) - sign);
+}
+
+bool x86_fits(int64_t value, unsigned size)
+{
+	return x86_sign_extend(value, size) == value ||
+	       x86_truncate(value, size) == (uint64_t)value;
+}

@@ -1,0 +1,113 @@
+// A section's data as a debugger sees it: inflated, and with its relocations applied.
+#include <inttypes.h>
+
+#include "jitobject/object.h"
+#include "native/sections.h"
+
+static struct bytes inflate_section(struct object *object, const struct object_section *section)
+{
+	struct elf_view stored = {.file = section->data};
+	Elf64_Shdr header = {
+		.sh_type = section->type, .sh_flags = section->flags, .sh_size = section->data.len};
+	uint64_t size = section_size(&stored, &header);
+	uint8_t *data = arena_alloc(&object->arena, size, 1);
+	if (!size || !section_unpack(section->data, data, size))
+		return (struct bytes){0};
+	object->budget += size;
+	return (struct bytes){data, size};
+}
+
+// The size of the field, or 0 for a type that has no place in debug data.
+static size_t relocation_size(uint32_t type)
+{
+	switch (type) {
+	case R_X86_64_64:
+	case R_X86_64_PC64:
+	case R_X86_64_DTPOFF64:
+		return 8;
+	case R_X86_64_32:
+	case R_X86_64_32S:
+	case R_X86_64_PC32:
+	case R_X86_64_PLT32:
+	case R_X86_64_DTPOFF32:
+		return 4;
+	default:
+		return 0;
+	}
+}
+
+static void apply(struct object *object, const struct object_section *section, uint8_t *data,
+		  Elf64_Rela entry, bool addend_is_in_place)
+{
+	uint32_t type = ELF64_R_TYPE(entry.r_info);
+	uint64_t index = ELF64_R_SYM(entry.r_info);
+	size_t size = relocation_size(type);
+	if (type == R_X86_64_NONE)
+		return;
+	const char *problem = NULL;
+	if (!size)
+		problem = "has a type that does not belong in debug data";
+	else if (entry.r_offset > section->data.len || size > section->data.len - entry.r_offset)
+		problem = "lies outside the section";
+	else if (index >= object->symbol_count)
+		problem = "names a symbol that does not exist";
+	if (problem) {
+		object_fault(object, PART_RELOCATIONS, "the relocation at %s+0x%" PRIx64 " %s",
+			     section->name, entry.r_offset, problem);
+		return;
+	}
+	uint64_t value = (uint64_t)entry.r_addend;
+	if (addend_is_in_place)
+		memcpy(&value, data + entry.r_offset, size);
+	// A reference into another debug section is an offset, even if a JIT has loaded that too.
+	const struct object_symbol *symbol = &object->symbols[index];
+	bool is_offset = symbol->section && strncmp(symbol->section->name, ".debug_", 7) == 0;
+	value += is_offset ? symbol->value : symbol->address;
+	if (type == R_X86_64_PC64 || type == R_X86_64_PC32 || type == R_X86_64_PLT32)
+		value -= section->address + entry.r_offset;
+	memcpy(data + entry.r_offset, &value, size);
+}
+
+static void relocate(struct object *object, struct object_section *section)
+{
+	uint8_t *copy = NULL;
+	for (size_t i = 0; i < object->section_count; i++) {
+		const struct object_section *table = &object->sections[i];
+		if ((table->type != SHT_RELA && table->type != SHT_REL) ||
+		    table->info != (size_t)(section - object->sections))
+			continue;
+		if (table->is_cut_off)
+			object_fault(object, PART_RELOCATIONS, "%s runs past the object's end",
+				     table->name);
+		if (!copy)
+			copy = arena_memdup(&object->arena, section->data.data, section->data.len);
+		size_t stride = table->type == SHT_RELA ? sizeof(Elf64_Rela) : sizeof(Elf64_Rel);
+		for (size_t at = 0; at + stride <= table->data.len && object_spend(object, 1);
+		     at += stride) {
+			Elf64_Rela entry = {0};
+			memcpy(&entry, table->data.data + at, stride);
+			apply(object, section, copy, entry, table->type == SHT_REL);
+			section->has_relocations = true;
+		}
+	}
+	if (copy)
+		section->data.data = copy;
+}
+
+struct bytes object_contents(struct object *object, const char *name)
+{
+	struct object_section *section = object_section_named(object, name);
+	if (!section)
+		return (struct bytes){0};
+	if (!section->is_prepared) {
+		section->is_prepared = true;
+		if (section->flags & SHF_COMPRESSED) {
+			section->data = inflate_section(object, section);
+			section->is_cut_off |= !section->data.len;
+		}
+		// In a linked object they are applied already, if they were kept at all.
+		if (object->type != ET_EXEC && object->type != ET_DYN)
+			relocate(object, section);
+	}
+	return section->data;
+}

@@ -1,0 +1,211 @@
+#include "program/process/lifetimes.h"
+
+#include "base/clock.h"
+#include "program/process/live.h"
+
+// Code that is first seen this soon after a sample is the code that was sampled: to replace it, a
+// runtime has to collect garbage, run finalizers and compile, which takes longer.
+#define TOO_SOON_TO_REPLACE_NS NS_PER_MS
+
+// What was last seen at an address.
+struct sighting {
+	struct program_method *method;
+	uint64_t since_ns;   // from when on the address is known to have held it
+	uint64_t checked_ns; // the last look that found it there
+	bool remembered;
+};
+
+void lifetimes_deinit(struct lifetimes *lifetimes)
+{
+	vec_deinit(&lifetimes->remembered);
+	kept_list_deinit(&lifetimes->copies);
+	map_deinit(&lifetimes->sightings);
+}
+
+void program_revise_runtimes(struct program *program, runtime_revise_fn *revise, void *arg)
+{
+	struct live_program *live = live_program_of(program);
+	for (const struct runtime_ops *const *ops = runtime_list; *ops; ops++) {
+		const struct live_runtime *known = live_find_runtime(live, *ops);
+		struct runtime *rt = revise(arg, *ops, &live->env, known ? known->rt : NULL);
+		if (rt && !known)
+			live_add_runtime(live, rt);
+	}
+}
+
+static void take_copy(struct program_method *method, const struct kept_code *copy)
+{
+	method->kept = copy;
+	method->kept_code = copy->bytes;
+	method->name = copy->name;
+	method->module = copy->module;
+	method->version = copy->version;
+	method->named = method->versioned = true;
+}
+
+static void mark_freed(struct program_method *method)
+{
+	method->code.freed = true;
+	method->version.current = ANSWER_NO;
+}
+
+void program_adopt_freed(struct program *program, const struct kept_list *freed)
+{
+	struct live_program *live = live_program_of(program);
+	vec_each (copy, freed) {
+		const struct live_runtime *runtime = live_find_runtime(live, (*copy)->ops);
+		if (!runtime)
+			continue;
+		struct program_method *method =
+			program_add_method(program, &(*copy)->method, &runtime->base);
+		take_copy(method, *copy);
+		mark_freed(method);
+		vec_push(&live->lifetimes.remembered, method);
+	}
+	if (freed->full)
+		notices_partial(live->env.notices, "%s freed more code than jitglass keeps",
+				program->info.title);
+}
+
+void program_look_again(struct program *program)
+{
+	struct live_program *live = live_program_of(program);
+	target_flush(live->env.target);
+	live->lifetimes.look_ns = clock_now_ns();
+	live->lifetimes.mappings_fresh = false;
+}
+
+static void read_mappings(struct live_program *live)
+{
+	if (target_alive(live->env.target))
+		target_refresh(live->env.target);
+	live->lifetimes.mappings_fresh = true;
+}
+
+void program_look_afresh(struct program *program)
+{
+	struct live_program *live = live_program_of(program);
+	program_look_again(program);
+	read_mappings(live);
+	if (target_alive(live->env.target))
+		live_open_runtimes(live);
+}
+
+static struct sighting *sighting_at(struct live_program *live, uint64_t address)
+{
+	union map_value *slot = map_insert(&live->lifetimes.sightings, address, NULL);
+	if (!slot->pointer)
+		slot->pointer = arena_new(&live->base.arena, struct sighting);
+	return slot->pointer;
+}
+
+void program_watch_code(struct program *program)
+{
+	struct live_program *live = live_program_of(program);
+	struct method_list methods = {0};
+	program_look_again(program);
+	error_destroy(program_list_methods(program, false, &methods));
+	program_confirm_methods(program, &methods);
+	vec_each (method, &methods)
+		if ((*method)->code.dynamic && !(*method)->code.freed)
+			*sighting_at(live, (*method)->code.address) =
+				(struct sighting){.method = *method};
+	vec_deinit(&methods);
+}
+
+// A runtime reuses address, size and handle all at once, and programs reuse names.
+static bool is_unchanged(struct live_program *live, struct program_method *method)
+{
+	bool bytes_are_fixed = method->code.dynamic && !method->runtime->ops->patches_calls;
+	return live_method_is_there(live, method) &&
+	       (!bytes_are_fixed || live_has_kept_code(live, method));
+}
+
+static void retire(struct live_program *live, struct program_method *method)
+{
+	live_forget_method(live, method);
+	mark_freed(method);
+	method->code.died_ns = live->lifetimes.look_ns;
+}
+
+// Only now, with its name and bytes read, is it known which method this is.
+static struct sighting first_sighting(struct live_program *live, struct program_method *method,
+				      bool address_was_used)
+{
+	struct sighting seen = {.method = method, .since_ns = method->code.born_ns};
+	// Other code gets addresses that nothing has had.
+	if (seen.since_ns || !(method->code.dynamic || address_was_used))
+		return seen;
+	live_keep_method(&live->base, method);
+	seen.since_ns = clock_now_ns() - TOO_SOON_TO_REPLACE_NS;
+	return seen;
+}
+
+// The rest is slower to read, and may by then be a successor's.
+static bool is_copy_of(const struct kept_code *copy, const struct program_method *method)
+{
+	return !method->code.dynamic || !method->kept_code ||
+	       (copy->name && method->name && strcmp(copy->name, method->name) == 0 &&
+		(!copy->bytes || memcmp(copy->bytes, method->kept_code, method->code.size) == 0));
+}
+
+static void remember(struct live_program *live, struct program_method *method)
+{
+	// New code may come from an assembly that was mapped a moment ago.
+	if (!live->lifetimes.mappings_fresh && !method->code.dynamic)
+		read_mappings(live);
+	const struct kept_code *copy =
+		kept_list_copy(&live->lifetimes.copies, live_runtime_of(method), &method->code);
+	if (copy && is_copy_of(copy, method))
+		take_copy(method, copy);
+	vec_push(&live->lifetimes.remembered, method);
+}
+
+struct program_method *program_method_then(struct program *program, struct program_method *found,
+					   uint64_t time_ns)
+{
+	struct live_program *live = live_program_of(program);
+	if (!found->runtime) {
+		live_keep_method(program, found);
+		return found;
+	}
+	struct sighting *seen = sighting_at(live, found->code.address);
+	bool checked = seen->method == found && seen->checked_ns == live->lifetimes.look_ns;
+	if (!checked && found->code.dynamic && found->named && !is_unchanged(live, found)) {
+		retire(live, found);
+		found = program_method_at(program, found->code.address);
+		if (!found)
+			return NULL;
+		seen = sighting_at(live, found->code.address);
+	}
+	if (seen->method != found) {
+		if (seen->method)
+			retire(live, seen->method);
+		*seen = first_sighting(live, found, seen->method);
+	}
+	seen->checked_ns = live->lifetimes.look_ns;
+	if (!seen->remembered)
+		remember(live, found);
+	seen->remembered = true;
+	return time_ns >= seen->since_ns ? found : NULL;
+}
+
+void program_stop_watching(struct program *program)
+{
+	struct live_program *live = live_program_of(program);
+	program_look_afresh(program);
+	if (!target_alive(live->env.target))
+		return;
+	program_forget_references(program);
+	const struct map *sightings = &live->lifetimes.sightings;
+	for (size_t i = 0; i < sightings->cap; i++) {
+		const struct sighting *seen =
+			sightings->slots[i].used ? sightings->slots[i].value.pointer : NULL;
+		if (!seen || !seen->method)
+			continue;
+		if (is_unchanged(live, seen->method))
+			seen->method->versioned = false; // a later tier may have taken over
+		else
+			retire(live, seen->method);
+	}
+}

@@ -1,0 +1,229 @@
+// Opens a target's runtimes, and says why when there is none.
+#include "program/process/live.h"
+
+#include "base/file.h"
+
+static void live_close(struct program *program)
+{
+	struct live_program *live = live_program_of(program);
+	vec_each (runtime, &live->runtimes)
+		(*runtime)->rt->ops->close((*runtime)->rt);
+	vec_deinit(&live->runtimes);
+	native_destroy(live->env.native);
+	target_destroy(live->env.target);
+	error_destroy(live->refusal);
+	file_unmap(&live->record);
+	bytemap_deinit(&live->known_methods);
+	lifetimes_deinit(&live->lifetimes);
+	map_deinit(&live->literals);
+	method_name_deinit(&live->name);
+	strbuf_deinit(&live->text);
+}
+
+static struct error *live_require_runtime(struct program *program)
+{
+	struct live_program *live = live_program_of(program);
+	if (live->runtimes.len) {
+		notices_partial_error(live->env.notices, error_copy(live->refusal));
+		return NULL;
+	}
+	if (!target_alive(live->env.target))
+		return error_new(ERR_NO_PROCESS, "%s exited while it was read",
+				 program->info.title);
+	if (live->refusal)
+		return error_copy(live->refusal);
+	struct error *err = target_explain_unknown_files(live->env.target);
+	if (err) {
+		err->code = ERR_NO_JIT; // what needs no JIT still goes on
+		return error_wrap(err, "cannot tell whether %s has a JIT", program->info.title);
+	}
+	err = error_new(ERR_NO_JIT, "%s (%s) has no JIT that jitglass can read",
+			program->info.title, program->info.command);
+	if (program->info.advice)
+		return error_hint(err, "%s", program->info.advice);
+	return error_hint(err, "`jitglass ps` lists the processes that have one; "
+			       "`jitglass stack` works on any.");
+}
+
+static struct bytes live_source_text(struct program *program, const struct source_file *file)
+{
+	struct live_program *live = live_program_of(program);
+	struct bytes text = {0};
+	vec_each (runtime, &live->runtimes) {
+		struct runtime *rt = (*runtime)->rt;
+		if (rt->ops->embedded_source && rt->ops->embedded_source(rt, file, &text))
+			return text;
+	}
+	return (struct bytes){0};
+}
+
+static const struct program_source live_source = {
+	.close = live_close,
+	.require_runtime = live_require_runtime,
+	.list_methods = live_list_methods,
+	.list_replaced = live_list_replaced,
+	.method_at = live_method_at,
+	.function_at = live_function_at,
+	.name_method = live_name_method,
+	.read_version = live_read_version,
+	.read_code = live_read_code,
+	.read_positions = live_read_positions,
+	.read_marks = live_read_marks,
+	.read_il = live_read_il,
+	.source_text = live_source_text,
+	.reference = live_reference,
+	.constant = live_constant,
+	.place_at = live_place_at,
+	.each_stub = live_each_stub,
+	.stacks = live_stacks,
+	.pins = live_pins,
+	.brief_command = live_brief_command,
+	.is_literal = live_is_literal,
+	.confirm_methods = live_confirm_methods,
+	.each_declared = live_each_declared,
+};
+
+struct live_program *live_program_of(struct program *program)
+{
+	return program->source == &live_source ? (struct live_program *)program : NULL;
+}
+
+struct target *program_target(struct program *program)
+{
+	const struct live_program *live = live_program_of(program);
+	return live ? live->env.target : NULL;
+}
+
+struct error *program_check_reads(struct program *program)
+{
+	struct target *target = program_target(program);
+	return target && !program_samples(program) ? target_check_reads(target) : NULL;
+}
+
+static struct live_program *create(struct target *target, const char *debug_library,
+				   struct notices *notices)
+{
+	struct live_program *live = xcalloc(1, sizeof(*live));
+	live->base.source = &live_source;
+	live->base.info = (struct program_info){
+		.title = target_title(target),
+		.command = target_command(target),
+		.pid = target_pid(target),
+		.sources_before_ns = target_start_time_ns(target),
+		.notices = notices,
+	};
+	live->env = (struct runtime_env){
+		.target = target,
+		.native = native_create(target),
+		.notices = notices,
+		.debug_library = debug_library,
+	};
+	return live;
+}
+
+static size_t place_in_list(const void *slot)
+{
+	size_t place = 0;
+	while (runtime_list[place] &&
+	       runtime_list[place] != (*(struct live_runtime *const *)slot)->rt->ops)
+		place++;
+	return place;
+}
+
+static int in_list_order(const void *left, const void *right)
+{
+	return COMPARE(place_in_list(left), place_in_list(right));
+}
+
+void live_add_runtime(struct live_program *live, struct runtime *rt)
+{
+	struct live_runtime *runtime = arena_new(&live->base.arena, struct live_runtime);
+	*runtime = (struct live_runtime){{rt->ops, rt->version}, rt};
+	vec_push(&live->runtimes, runtime);
+	vec_sort(&live->runtimes, in_list_order);
+	live->stacks_prepared = false;
+	live->base.info.runtimes.len = 0;
+	vec_each (known, &live->runtimes)
+		vec_push(&live->base.info.runtimes, &(*known)->base);
+}
+
+struct live_runtime *live_find_runtime(const struct live_program *live,
+				       const struct runtime_ops *ops)
+{
+	vec_each (runtime, &live->runtimes)
+		if ((*runtime)->rt->ops == ops)
+			return *runtime;
+	return NULL;
+}
+
+void live_open_runtimes(struct live_program *live)
+{
+	error_destroy(live->refusal);
+	live->refusal = NULL;
+	for (const struct runtime_ops *const *ops = runtime_list; *ops; ops++) {
+		struct runtime *rt = NULL;
+		struct error *err =
+			live_find_runtime(live, *ops) ? NULL : (*ops)->open(&live->env, &rt);
+		if (!err && rt)
+			live_add_runtime(live, rt);
+		if (live->refusal)
+			error_destroy(err);
+		else
+			live->refusal = err;
+	}
+}
+
+static const char *find_advice(const struct runtime_env *env)
+{
+	const char *advice = NULL;
+	for (const struct runtime_ops *const *ops = runtime_list; *ops && !advice; ops++)
+		if ((*ops)->advise)
+			advice = (*ops)->advise(env);
+	return advice;
+}
+
+struct program *program_open_target(struct target *target, const char *debug_library,
+				    struct notices *notices)
+{
+	struct live_program *live = create(target, debug_library, notices);
+	live_open_runtimes(live);
+	if (!live->runtimes.len)
+		live->base.info.advice = find_advice(&live->env);
+	return &live->base;
+}
+
+struct error *program_open_record(const char *path, struct notices *notices, struct program **ret)
+{
+	struct bytes file;
+	TRY(file_map(path, &file));
+	struct live_program *live = create(target_create_image(), NULL, notices);
+	live->record = file;
+	live->base.info.lacks_constants = true;
+	live->base.info.sources_before_ns = file_modified_ns(path);
+	live->base.info.title = arena_strdup(&live->base.arena, path);
+	struct runtime *rt = NULL;
+	struct error *err = NULL;
+	for (const struct runtime_ops *const *ops = runtime_list; *ops && !rt && !err; ops++)
+		if ((*ops)->open_file)
+			err = (*ops)->open_file(&live->env, live->base.info.title, file, &rt);
+	if (err || !rt) {
+		program_destroy(&live->base);
+		*ret = NULL;
+		return err;
+	}
+	live_add_runtime(live, rt);
+	*ret = &live->base;
+	return NULL;
+}
+
+enum code_kind live_kind_of_module(const struct live_program *live, const struct module *module)
+{
+	vec_each (runtime, &live->runtimes) {
+		struct runtime *rt = (*runtime)->rt;
+		const struct runtime_stack_ops *stack = rt->ops->stack;
+		if (rt->module == module ||
+		    (stack && stack->owns_module && stack->owns_module(rt, module)))
+			return KIND_RUNTIME;
+	}
+	return KIND_NATIVE;
+}

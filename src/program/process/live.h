@@ -1,0 +1,77 @@
+// The source that reads a target through its runtimes: a process, a core, or a record file.
+#pragma once
+
+#include "program/process/lifetimes.h"
+#include "program/source.h"
+
+struct live_runtime {
+	struct program_runtime base;
+	struct runtime *rt;
+};
+
+struct live_program {
+	struct program base;
+	struct runtime_env env;
+	VEC(struct live_runtime *) runtimes; // in the order of runtime_list
+	struct error *refusal;		     // of the first runtime that could not be opened
+	struct bytes record;		     // the file, for program_open_record()
+	struct bytemap known_methods;	     // by what tells one body from another
+	bool stacks_prepared;		     // the runtimes are ready to read anchors
+	struct method_name name;	     // scratch
+	struct strbuf text;		     // scratch
+	struct lifetimes lifetimes;
+	struct map literals; // those in its files, once `has_literals`
+	bool has_literals;
+};
+
+// NULL if the program has another source.
+struct live_program *live_program_of(struct program *program);
+// Opens those runtimes that are not open yet.
+void live_open_runtimes(struct live_program *live);
+// Takes over `rt`.
+void live_add_runtime(struct live_program *live, struct runtime *rt);
+// NULL if the program has no such runtime.
+struct live_runtime *live_find_runtime(const struct live_program *live,
+				       const struct runtime_ops *ops);
+// NULL for a native function.
+struct runtime *live_runtime_of(const struct program_method *method);
+// From now on, code that looks the same as `method` is taken for a new method.
+void live_forget_method(struct live_program *live, const struct program_method *method);
+// Whether the runtime still has `method` under its name, as far as the page cache shows.
+bool live_method_is_there(struct live_program *live, struct program_method *method);
+// Reads its name and bytes now, unless that was done before.
+void live_keep_method(struct program *program, struct program_method *method);
+// Whether the bytes that were kept, if any, are still those at its address.
+bool live_has_kept_code(struct live_program *live, struct program_method *method);
+// Names the frames, and adds those of inlined calls.
+void live_name_stacks(struct live_program *live, struct stacks *stacks);
+// KIND_RUNTIME or KIND_NATIVE.
+enum code_kind live_kind_of_module(const struct live_program *live, const struct module *module);
+
+// The entries of the source table, from the live_*.c files, command.c, il.c and pins.c.
+struct error *live_list_methods(struct program *program, bool with_precompiled,
+				struct method_list *out);
+void live_list_replaced(struct program *program, const struct method_list *methods,
+			struct method_list *out);
+void live_confirm_methods(struct program *program, struct method_list *list);
+void live_each_declared(struct program *program, bool (*wanted)(void *arg, const char *method),
+			name_visit_fn *visit, void *arg);
+struct program_method *live_method_at(struct program *program, uint64_t address);
+struct program_method *live_function_at(struct program *program, uint64_t address);
+void live_name_method(struct program *program, struct program_method *method);
+void live_read_version(struct program *program, struct program_method *method);
+struct error *live_read_code(struct program *program, struct program_method *method, uint8_t *out);
+void live_read_positions(struct program *program, struct program_method *method, bool with_lines,
+			 struct code_positions *out);
+void live_read_marks(struct program *program, struct program_method *method, struct bytes code,
+		     struct code_marks *out);
+struct error *live_read_il(struct program *program, struct program_method *method,
+			   struct il_text *out);
+struct reference live_reference(struct program *program, enum reference_use use, uint64_t value);
+struct code_constant live_constant(struct program *program, struct constant_query query);
+struct error *live_place_at(struct program *program, uint64_t address, struct place *ret);
+void live_each_stub(struct program *program, stub_visit_fn *visit, void *arg);
+struct error *live_stacks(struct program *program, pid_t only_tid, struct stacks *out);
+struct error *live_pins(struct program *program, struct pins *out);
+const char *live_brief_command(struct program *program);
+bool live_is_literal(struct program *program, const char *text);

@@ -1,0 +1,336 @@
+// Methods as the runtimes report them: each body once, named when it is first asked for.
+#include <inttypes.h>
+
+#include "base/id_map.h"
+#include "program/process/live.h"
+
+enum { KEPT_CODE_MAX = 16 << 20 };
+
+struct identity {
+	uint64_t address, size, handle, born_ns, runtime;
+};
+
+static struct bytemap_entry *entry_for(struct live_program *live,
+				       const struct program_runtime *runtime,
+				       const struct method *code)
+{
+	struct identity key = {code->address, code->size, code->handle, code->born_ns,
+			       (uintptr_t)runtime};
+	return bytemap_insert(&live->known_methods, &key, sizeof(key), NULL);
+}
+
+// The program's one method for `code`, which `runtime` (NULL for native code) has reported.
+static struct program_method *intern_method(struct live_program *live, struct live_runtime *runtime,
+					    const struct method *code)
+{
+	const struct program_runtime *base = runtime ? &runtime->base : NULL;
+	struct bytemap_entry *entry = entry_for(live, base, code);
+	if (!entry->value.pointer)
+		entry->value.pointer = program_add_method(&live->base, code, base);
+	return entry->value.pointer;
+}
+
+void live_forget_method(struct live_program *live, const struct program_method *method)
+{
+	struct bytemap_entry *entry = entry_for(live, method->runtime, &method->code);
+	if (entry->value.pointer == method)
+		entry->value.pointer = NULL;
+}
+
+struct runtime *live_runtime_of(const struct program_method *method)
+{
+	return method->runtime ? ((const struct live_runtime *)method->runtime)->rt : NULL;
+}
+
+static bool is_owned_by_earlier(struct live_program *live, const struct live_runtime *later,
+				uint64_t address)
+{
+	for (struct live_runtime **earlier = live->runtimes.items; *earlier != later; earlier++) {
+		struct runtime *rt = (*earlier)->rt;
+		struct method unused;
+		if ((rt->ops->owns && rt->ops->owns(rt, address)) ||
+		    rt->ops->method_at(rt, address, &unused))
+			return true;
+	}
+	return false;
+}
+
+struct collection {
+	struct live_program *live;
+	struct live_runtime *runtime;
+	struct method_list *out;
+	struct id_map seen; // by id: a runtime may report precompiled code both ways
+	bool with_precompiled;
+	const struct map *only_handles; // may be NULL
+};
+
+static void add_once(struct collection *into, struct program_method *method)
+{
+	bool is_new;
+	id_map_insert(&into->seen, method->id, &is_new);
+	if (is_new)
+		vec_push(into->out, method);
+}
+
+static void collect(void *arg, const struct method *code)
+{
+	struct collection *into = arg;
+	if ((code->kind == KIND_PRECOMPILED && !into->with_precompiled) ||
+	    (into->only_handles && !map_find(into->only_handles, code->handle)) ||
+	    is_owned_by_earlier(into->live, into->runtime, code->address))
+		return;
+	struct program_method *method = intern_method(into->live, into->runtime, code);
+	method->code.freed |= code->freed;
+	if (code->died_ns)
+		method->code.died_ns = code->died_ns;
+	add_once(into, method);
+}
+
+struct error *live_list_methods(struct program *program, bool with_precompiled,
+				struct method_list *out)
+{
+	struct live_program *live = live_program_of(program);
+	struct collection into = {.live = live, .out = out, .with_precompiled = with_precompiled};
+	struct error *failure = NULL;
+	vec_each (runtime, &live->runtimes) {
+		struct runtime *rt = (*runtime)->rt;
+		into.runtime = *runtime;
+		struct error *err = rt->ops->each_method(rt, collect, &into);
+		if (!err && with_precompiled && rt->ops->each_precompiled)
+			err = rt->ops->each_precompiled(rt, collect, &into);
+		notices_keep_first(live->env.notices, &failure, err);
+	}
+	vec_each (method, &live->lifetimes.remembered)
+		if (with_precompiled || (*method)->code.kind != KIND_PRECOMPILED)
+			add_once(&into, *method);
+	bool found = into.seen.len > 0;
+	id_map_deinit(&into.seen);
+	if (!target_alive(live->env.target)) {
+		error_destroy(failure);
+		failure = error_new(ERR_NO_PROCESS, "%s exited while it was read",
+				    program->info.title);
+	}
+	if (!found)
+		return failure;
+	notices_partial_error(live->env.notices, failure);
+	return NULL;
+}
+
+static bool may_replace_precompiled(enum tier tier)
+{
+	return tier == TIER_1 || tier == TIER_1_INSTRUMENTED || tier == TIER_0_INSTRUMENTED ||
+	       tier == TIER_MINOPTS || tier == TIER_UNKNOWN;
+}
+
+void live_list_replaced(struct program *program, const struct method_list *methods,
+			struct method_list *out)
+{
+	struct live_program *live = live_program_of(program);
+	vec_each (runtime, &live->runtimes) {
+		struct runtime *rt = (*runtime)->rt;
+		struct map handles = {0};
+		vec_each (method, methods)
+			if (live_runtime_of(*method) == rt &&
+			    may_replace_precompiled(program_method_version(program, *method).tier))
+				map_insert(&handles, (*method)->code.handle, NULL);
+		struct collection into = {live, *runtime, out, .with_precompiled = true,
+					  .only_handles = &handles};
+		if (handles.len && rt->ops->each_precompiled)
+			notices_partial_error(live->env.notices,
+					      rt->ops->each_precompiled(rt, collect, &into));
+		id_map_deinit(&into.seen);
+		map_deinit(&handles);
+	}
+}
+
+// Leaves the name in live->text.
+static bool spell_name(struct live_program *live, const struct program_method *method)
+{
+	struct runtime *rt = live_runtime_of(method);
+	method_name_clear(&live->name);
+	strbuf_truncate(&live->text, 0);
+	if (!rt->ops->name_method(rt, &method->code, &live->name))
+		return false;
+	method_name_spell(&live->name, &live->text);
+	return live->text.len > 0;
+}
+
+void live_name_method(struct program *program, struct program_method *method)
+{
+	struct live_program *live = live_program_of(program);
+	if (spell_name(live, method))
+		method->name = arena_strdup(&program->arena, live->text.data);
+	if (live->name.module.len)
+		method->module = bytemap_intern(&program->texts, live->name.module.data);
+}
+
+bool live_method_is_there(struct live_program *live, struct program_method *method)
+{
+	struct runtime *rt = live_runtime_of(method);
+	const char *name = program_method_name(&live->base, method);
+	struct method now;
+	if (!rt->ops->method_at(rt, method->code.address, &now) ||
+	    now.address != method->code.address || now.size != method->code.size ||
+	    now.handle != method->code.handle)
+		return false;
+	return spell_name(live, method) ? name && strcmp(name, live->text.data) == 0 : !name;
+}
+
+static bool may_vanish(const struct program_method *method)
+{
+	return method->code.dynamic && !method->code.freed && !method->kept;
+}
+
+void live_keep_method(struct program *program, struct program_method *method)
+{
+	program_method_name(program, method);
+	if (method->kept_code || method->code.size > KEPT_CODE_MAX)
+		return;
+	uint8_t *code = arena_alloc(&program->arena, method->code.size, 1);
+	struct error *err = live_read_code(program, method, code);
+	method->kept_code = err ? NULL : code;
+	error_destroy(err);
+}
+
+bool live_has_kept_code(struct live_program *live, struct program_method *method)
+{
+	if (!method->kept_code)
+		return true;
+	strbuf_grow(&live->text, method->code.size);
+	struct error *err = live_read_code(&live->base, method, (uint8_t *)live->text.data);
+	error_destroy(err);
+	return !err && memcmp(live->text.data, method->kept_code, method->code.size) == 0;
+}
+
+// A name and its bytes are read at different moments. If two readings agree on both, they belong
+// together.
+void live_confirm_methods(struct program *program, struct method_list *list)
+{
+	struct live_program *live = live_program_of(program);
+	struct target *target = live->env.target;
+	if (target_kind(target) != TARGET_PROCESS)
+		return;
+	vec_each (method, list)
+		if (may_vanish(*method))
+			live_keep_method(program, *method);
+	target_flush(target);
+	size_t confirmed = 0;
+	vec_each (method, list) {
+		bool is_there = !may_vanish(*method) || live_method_is_there(live, *method);
+		// A runtime that patches the calls in its code has changed only the bytes.
+		if (is_there && may_vanish(*method) && !live_has_kept_code(live, *method)) {
+			(*method)->kept_code = NULL;
+			live_keep_method(program, *method);
+			target_flush(target);
+			is_there = live_method_is_there(live, *method);
+		}
+		if (is_there)
+			list->items[confirmed++] = *method;
+	}
+	list->len = confirmed;
+	if (!target_alive(target))
+		notices_partial(live->env.notices, "%s exited while it was read",
+				program->info.title);
+}
+
+void live_each_declared(struct program *program, bool (*wanted)(void *arg, const char *method),
+			name_visit_fn *visit, void *arg)
+{
+	vec_each (runtime, &live_program_of(program)->runtimes) {
+		struct runtime *rt = (*runtime)->rt;
+		if (rt->ops->each_declared)
+			rt->ops->each_declared(rt, wanted, visit, arg);
+	}
+}
+
+struct program_method *live_method_at(struct program *program, uint64_t address)
+{
+	struct live_program *live = live_program_of(program);
+	vec_each (runtime, &live->runtimes) {
+		struct runtime *rt = (*runtime)->rt;
+		struct method code;
+		if (rt->ops->method_at(rt, address, &code))
+			return intern_method(live, *runtime, &code);
+		if (rt->ops->owns && rt->ops->owns(rt, address))
+			break;
+	}
+	return NULL;
+}
+
+struct program_method *live_function_at(struct program *program, uint64_t address)
+{
+	struct live_program *live = live_program_of(program);
+	const struct module *module = target_module_at(live->env.target, address);
+	struct native_symbol symbol;
+	if (!module || !native_symbol_at(live->env.native, address, &symbol) ||
+	    !symbol.is_function || !symbol.size || symbol.size > UINT32_MAX)
+		return NULL;
+	struct method code = {
+		.address = symbol.address,
+		.size = (uint32_t)symbol.size,
+		.kind = live_kind_of_module(live, module),
+		.handle = symbol.address,
+	};
+	struct program_method *function = intern_method(live, NULL, &code);
+	function->name = symbol.name;
+	function->module = module->name;
+	function->version.current = ANSWER_YES;
+	function->named = function->versioned = true;
+	return function;
+}
+
+void live_read_version(struct program *program, struct program_method *method)
+{
+	(void)program;
+	struct runtime *rt = live_runtime_of(method);
+	if (rt->ops->read_version)
+		rt->ops->read_version(rt, &method->code, &method->version);
+	else
+		method->version.current = ANSWER_YES; // such a runtime has one version of each
+	if (method->code.kind == KIND_PRECOMPILED)
+		method->version.tier = TIER_PRECOMPILED;
+	if (method->code.freed)
+		method->version.current = ANSWER_NO;
+}
+
+struct error *live_read_code(struct program *program, struct program_method *method, uint8_t *out)
+{
+	struct target *target = program_target(program);
+	struct runtime *rt = live_runtime_of(method);
+	const struct method *code = &method->code;
+	if (rt && rt->ops->read_code && rt->ops->read_code(rt, code, out))
+		return NULL;
+	if (code->freed)
+		return error_new(ERR_UNAVAILABLE, "it was freed, and no copy of it was kept");
+	size_t got = target_read_some(target, code->address, out, code->size);
+	if (got == code->size)
+		return NULL;
+	if (live_program_of(program)->record.len)
+		return error_hint(error_new(ERR_UNAVAILABLE,
+					    "%s describes it, but does not hold it",
+					    program->info.title),
+				  "Use the process, or its core, as the target.");
+	return target_explain_unreadable(target, code->address + got);
+}
+
+void live_read_positions(struct program *program, struct program_method *method, bool with_lines,
+			 struct code_positions *out)
+{
+	(void)program;
+	struct runtime *rt = live_runtime_of(method);
+	if (method->kept)
+		kept_code_positions(method->kept, with_lines, out);
+	else if (rt && rt->ops->read_positions)
+		rt->ops->read_positions(rt, &method->code, with_lines, out);
+}
+
+void live_read_marks(struct program *program, struct program_method *method, struct bytes code,
+		     struct code_marks *out)
+{
+	(void)program;
+	struct runtime *rt = live_runtime_of(method);
+	if (method->kept)
+		kept_code_marks(method->kept, out);
+	else if (rt && rt->ops->read_marks)
+		rt->ops->read_marks(rt, &method->code, code, out);
+}

@@ -1,0 +1,226 @@
+// Captures a target's threads and walks them. Each is first read without a pause; only those for
+// which that is not enough are paused, and again if their stack goes on beyond the copy.
+#include "program/unwind/unwinder.h"
+#include "target/threads.h"
+
+enum { ROUNDS_MAX = 2 + CAPTURE_STACKS_MAX };
+
+struct survey {
+	struct live_program *live;
+	struct threads threads;
+	struct anchors *anchors; // for each thread, one for each runtime
+	enum thread_choice choice;
+	struct stacks *out; // has an entry for each thread
+};
+
+static struct anchors *anchors_of(struct survey *survey, const struct thread *thread)
+{
+	return &survey->anchors[(size_t)(thread - survey->threads.items) *
+				survey->live->runtimes.len];
+}
+
+static void read_anchors(void *arg, struct thread *thread)
+{
+	struct survey *survey = arg;
+	struct anchors *anchors = anchors_of(survey, thread);
+	for (size_t i = 0; i < survey->live->runtimes.len; i++) {
+		struct runtime *rt = survey->live->runtimes.items[i]->rt;
+		anchors[i] = (struct anchors){0};
+		if (rt->ops->stack && rt->ops->stack->read_anchors)
+			rt->ops->stack->read_anchors(rt, &thread->capture, &anchors[i]);
+	}
+}
+
+static void prepare_runtimes(struct live_program *live)
+{
+	vec_each (runtime, &live->runtimes) {
+		struct runtime *rt = (*runtime)->rt;
+		if (!live->stacks_prepared && rt->ops->stack && rt->ops->stack->prepare)
+			rt->ops->stack->prepare(rt);
+	}
+	live->stacks_prepared = true;
+}
+
+// Asks for a larger copy, or for one of another stack. False if there is no more to ask for.
+static bool want_memory(struct target *target, struct thread *thread, uint64_t address)
+{
+	uint8_t byte;
+	if (thread->capture.still || !target_read(target, address, &byte, 1))
+		return false;
+	for (size_t i = 0; i < CAPTURE_STACKS_MAX; i++) {
+		const struct stack_copy *copy = &thread->capture.stacks[i];
+		if (copy->len == STACK_COPY_USUAL && address - copy->address < STACK_COPY_MAX) {
+			thread->stack_limit = STACK_COPY_MAX;
+			return true;
+		}
+		if (i > 0 && !thread->other_stacks[i - 1]) {
+			thread->other_stacks[i - 1] = address;
+			return true;
+		}
+	}
+	return false;
+}
+
+static const char *explain_stop(struct survey *survey, const struct thread *thread,
+				const struct walk *walk)
+{
+	struct arena *texts = &survey->out->texts;
+	if (thread->failure)
+		return arena_strdup(texts, thread->failure->message);
+	if (!walk)
+		return thread->state == THREAD_EXITED ? "the thread has exited"
+						      : "the thread could not be read";
+	if (!walk->ended_for_memory || !thread->capture.still)
+		return walk->stop_reason;
+	struct error *why =
+		target_explain_unreadable(survey->live->env.target, thread->capture.missed);
+	const char *reason = arena_strdup(texts, why->message);
+	error_destroy(why);
+	return reason;
+}
+
+// Walks what was captured, and decides whether the thread is to be captured again.
+static void walk_thread(struct survey *survey, struct thread *thread, struct thread_stack *stack)
+{
+	bool was_paused = thread->may_pause || thread->capture.still;
+	if (!thread->captured) {
+		stack->stop_reason = explain_stop(survey, thread, NULL);
+		thread->may_pause = thread->wanted =
+			!was_paused && thread->state != THREAD_EXITED &&
+			!(survey->choice == THREADS_WAITING && thread->state == THREAD_RUNNING);
+		return;
+	}
+	stack->waiting = thread->state == THREAD_STOPPED ? thread->syscall != NO_SYSCALL
+							 : thread->state != THREAD_RUNNING;
+	if (survey->choice == THREADS_RUNNING && stack->waiting) {
+		thread->wanted = thread->captured = false;
+		return;
+	}
+	struct walk walk = {survey->live, &thread->capture, anchors_of(survey, thread),
+			    &stack->frames, .complete = false};
+	walk_run(&walk);
+	stack->complete = walk.complete;
+	stack->stop_reason = walk.complete ? NULL : explain_stop(survey, thread, &walk);
+	if (thread->tid == survey->out->crashed_tid && walk.fault.signal)
+		survey->out->fault = walk.fault;
+	bool wants_pause = walk.lacked_registers && !was_paused;
+	thread->may_pause |= wants_pause;
+	thread->wanted =
+		!thread->failure &&
+		(wants_pause || (walk.lacked_memory && want_memory(survey->live->env.target, thread,
+								   walk.lacked_memory)));
+}
+
+static void capture_and_walk(struct survey *survey)
+{
+	struct target *target = survey->live->env.target;
+	bool any_wanted = true;
+	for (int round = 0; any_wanted && round < ROUNDS_MAX; round++) {
+		target_capture(target, &survey->threads, read_anchors, survey);
+		// A running thread may be in code that was mapped a moment ago.
+		if (round == 1)
+			target_refresh(target);
+		any_wanted = false;
+		for (size_t i = 0; i < survey->threads.len; i++) {
+			struct thread *thread = &survey->threads.items[i];
+			if (thread->wanted)
+				walk_thread(survey, thread, &survey->out->items[i]);
+			any_wanted |= thread->wanted;
+		}
+	}
+}
+
+static void describe_thread(struct stacks *out, const struct thread *thread,
+			    struct thread_stack *stack)
+{
+	stack->name = thread->name[0] ? arena_strdup(&out->texts, thread->name) : NULL;
+	stack->state = thread_state_name(thread->state);
+	stack->syscall = syscall_name(thread->syscall);
+	if (!stack->syscall && thread->syscall != NO_SYSCALL)
+		stack->syscall = arena_printf(&out->texts, "syscall_%ld", thread->syscall);
+	stack->pause_ns = thread->pause_ns;
+	out->longest_pause_ns = MAX(out->longest_pause_ns, thread->pause_ns);
+}
+
+static int compare_tids(const void *a, const void *b)
+{
+	return COMPARE(((const struct thread_stack *)a)->tid,
+		       ((const struct thread_stack *)b)->tid);
+}
+
+// Drops the threads that were not asked for, or that ended before they could be read.
+static void finish(struct survey *survey, pid_t only_tid)
+{
+	struct stacks *out = survey->out;
+	size_t kept = 0;
+	for (size_t i = 0; i < survey->threads.len; i++) {
+		struct thread *thread = &survey->threads.items[i];
+		if ((only_tid && thread->tid != only_tid) ||
+		    (!thread->captured && !only_tid && !thread->failure))
+			continue;
+		describe_thread(out, thread, &out->items[i]);
+		notices_partial_error(survey->live->env.notices, error_copy(thread->failure));
+		out->items[kept++] = out->items[i];
+	}
+	out->len = kept;
+	vec_sort(out, compare_tids);
+	for (size_t i = 1; i < out->len; i++) {
+		struct thread_stack stack = out->items[i];
+		if (stack.tid != out->crashed_tid)
+			continue;
+		memmove(out->items + 1, out->items, i * sizeof(stack));
+		out->items[0] = stack;
+	}
+}
+
+static struct error *survey_threads(struct survey *survey, pid_t only_tid)
+{
+	struct target *target = survey->live->env.target;
+	if (target_kind(target) == TARGET_IMAGE)
+		return error_hint(error_new(ERR_UNSUPPORTED,
+					    "%s is a record of code, and has no threads",
+					    survey->live->base.info.title),
+				  "Give a process id, a core or a snapshot.");
+	prepare_runtimes(survey->live);
+	target_list_threads(target, &survey->threads);
+	survey->anchors = xcalloc(survey->threads.len * survey->live->runtimes.len + 1,
+				  sizeof(*survey->anchors));
+	vec_each (thread, &survey->threads) {
+		thread->wanted = !only_tid || thread->tid == only_tid;
+		vec_push(survey->out, (struct thread_stack){.tid = thread->tid});
+	}
+	struct crash crash = target_crash(target);
+	survey->out->crashed_tid = crash.tid;
+	survey->out->fault = (struct fault){crash.signal, crash.has_address, crash.address};
+	capture_and_walk(survey);
+	finish(survey, only_tid);
+	threads_deinit(&survey->threads);
+	free(survey->anchors);
+	if (target_alive(target))
+		return NULL;
+	struct error *gone =
+		error_new(ERR_NO_PROCESS, "%s exited while it was read", target_title(target));
+	if (!survey->out->len)
+		return gone;
+	notices_partial_error(survey->live->env.notices, gone);
+	return NULL;
+}
+
+struct error *live_stacks(struct program *program, pid_t only_tid, struct stacks *out)
+{
+	struct survey survey = {.live = live_program_of(program), .out = out};
+	notices_partial_error(survey.live->env.notices, error_copy(survey.live->refusal));
+	// Every stack starts in the C library.
+	native_expect_lines(survey.live->env.native,
+			    target_module_named(survey.live->env.target, "libc.so.6"));
+	TRY(survey_threads(&survey, only_tid));
+	live_name_stacks(survey.live, out);
+	return NULL;
+}
+
+struct error *program_sample_threads(struct program *program, enum thread_choice choice,
+				     struct stacks *out)
+{
+	struct survey survey = {.live = live_program_of(program), .choice = choice, .out = out};
+	return survey_threads(&survey, 0);
+}

@@ -1,0 +1,343 @@
+#include "program/unwind/unwinder.h"
+
+#include "native/unwind.h"
+
+enum {
+	STACK_SWITCHES_MAX = 64, // a damaged stack could lead round in a circle through them
+	ENTRY_CODE_SIZE = 64,
+	ELF_ENTRY_OFFSET = 24,
+};
+
+static const struct runtime_stack_ops *stack_ops_of(const struct runtime *rt)
+{
+	return rt ? rt->ops->stack : NULL;
+}
+
+static void read_transitions(struct walk *walk)
+{
+	struct transitions records = {0};
+	for (size_t i = 0; walk->anchors && i < walk->live->runtimes.len; i++) {
+		struct runtime *rt = walk->live->runtimes.items[i]->rt;
+		if (!stack_ops_of(rt) || !stack_ops_of(rt)->read_transitions)
+			continue;
+		records.len = 0;
+		stack_ops_of(rt)->read_transitions(rt, walk->capture, &walk->anchors[i], &records);
+		vec_each (record, &records)
+			vec_push(&walk->transitions, (struct walk_transition){*record, false});
+	}
+	vec_deinit(&records);
+}
+
+static bool leads_back(const struct transition *record)
+{
+	return registers_have(&record->frame.registers, CPU_RSP);
+}
+
+// Marks the records that a frame from `sp` up to `end` accounts for, and gives the one it holds.
+static uint64_t pass_transitions(struct walk *walk, uint64_t sp, uint64_t end)
+{
+	uint64_t held = 0;
+	vec_each (transition, &walk->transitions) {
+		const struct transition *record = &transition->record;
+		transition->passed |=
+			leads_back(record) && frame_sp(&record->frame) - sp < end - sp;
+		if (!held && record->address - sp < end - sp)
+			held = record->address;
+	}
+	return held;
+}
+
+// The newest record that lies beyond the frame, on its stack or on another.
+static struct walk_transition *next_transition(struct walk *walk, const struct frame_state *frame)
+{
+	struct target *target = walk->live->env.target;
+	struct walk_transition *next = NULL;
+	vec_each (transition, &walk->transitions) {
+		uint64_t sp = frame_sp(&transition->record.frame);
+		if (transition->passed)
+			next = NULL;
+		else if (!next && leads_back(&transition->record) &&
+			 (sp > frame_sp(frame) ||
+			  target_mapping_at(target, sp) !=
+				  target_mapping_at(target, frame_sp(frame))))
+			next = transition;
+	}
+	return next;
+}
+
+// A record has the rsp of the prologue's end, which is inside a frame that has grown since.
+static const struct transition *transition_to(struct walk *walk, const struct stack_frame *frame)
+{
+	vec_each (transition, &walk->transitions)
+		if (leads_back(&transition->record) &&
+		    frame_sp(&transition->record.frame) - frame->sp < MAX(frame->size, 1))
+			return &transition->record;
+	return NULL;
+}
+
+static struct code_range range_of(struct walk *walk, const struct stack_frame *frame, uint64_t pc)
+{
+	struct cfi_program entry;
+	struct native_symbol symbol;
+	if (frame->method)
+		return (struct code_range){frame->method->code.address, frame->method->code.size};
+	if (native_cfi_at(walk->live->env.native, pc, &entry))
+		return (struct code_range){entry.start, entry.size};
+	if (native_symbol_at(walk->live->env.native, pc, &symbol))
+		return (struct code_range){symbol.address, symbol.size};
+	return (struct code_range){0};
+}
+
+static struct stack_frame classify(struct walk *walk, const struct frame_state *state)
+{
+	uint64_t pc = frame_lookup_pc(state);
+	struct stack_frame frame = {.address = frame_pc(state),
+				    .sp = frame_sp(state),
+				    .after_call = state->after_call,
+				    .method = program_method_at(&walk->live->base, pc)};
+	struct target *target = walk->live->env.target;
+	const struct module *module =
+		frame.method ? NULL : target_module_at(target, target_original_address(target, pc));
+	if (frame.method)
+		frame.kind = frame.method->code.kind;
+	else if (module && module->is_elf)
+		frame.kind = live_kind_of_module(walk->live, module);
+	return frame;
+}
+
+static enum step step_by_data(struct walk *walk, struct stack_frame *frame,
+			      const struct frame_state *state, struct frame_state *caller)
+{
+	enum step step = STEP_NO_DATA;
+	struct runtime *owner = frame->method ? live_runtime_of(frame->method) : NULL;
+	if (stack_ops_of(owner))
+		step = stack_ops_of(owner)->step(owner, &frame->method->code, walk->capture, state,
+						 caller);
+	bool may_be_stub = !owner && frame->kind != KIND_NATIVE;
+	for (size_t i = 0; step == STEP_NO_DATA && may_be_stub && i < walk->live->runtimes.len;
+	     i++) {
+		struct runtime *rt = walk->live->runtimes.items[i]->rt;
+		if (stack_ops_of(rt) && stack_ops_of(rt)->step_stub)
+			step = stack_ops_of(rt)->step_stub(rt, walk->capture, state, caller);
+		if (step != STEP_NO_DATA && frame->kind == KIND_UNKNOWN)
+			frame->kind = KIND_STUB;
+	}
+	if (step == STEP_NO_DATA)
+		step = native_step(walk->live->env.native, walk->capture, state, caller);
+	return step;
+}
+
+// A thread that was read without a pause has no rbp until some frame is found to have saved it.
+static bool find_frame_pointer(struct walk *walk, const struct stack_frame *frame,
+			       struct frame_state *state)
+{
+	if (registers_have(&state->registers, CPU_RBP))
+		return false;
+	const struct transition *record = transition_to(walk, frame);
+	if (!record || !registers_have(&record->frame.registers, CPU_RBP))
+		return walk_derive_frame_pointer(
+			walk->live, range_of(walk, frame, frame_lookup_pc(state)), state);
+	registers_set(&state->registers, CPU_RBP, record->frame.registers.value[CPU_RBP]);
+	return true;
+}
+
+// NULL if unwind data has given a caller that can be believed; otherwise what is wrong.
+static const char *check_caller(struct walk *walk, const struct stack_frame *frame,
+				struct frame_state *caller)
+{
+	if (!caller->after_call) {
+		signal_context_fault(walk->capture, frame->sp, &walk->fault);
+		return NULL; // the fault may be a jump to anywhere
+	}
+	if (!walk_is_code(walk->live, frame_lookup_pc(caller)))
+		return "its return address is not in any code: the stack may be damaged";
+	bool same_stack = target_mapping_at(walk->live->env.target, frame_sp(caller)) ==
+			  target_mapping_at(walk->live->env.target, frame->sp);
+	// vfork() and longjmp() keep their return address in a register for a while.
+	if (same_stack && frame_sp(caller) < frame->sp + frame->after_call)
+		return "its caller's frame would lie below it: the stack may be damaged";
+	if (walk_follows_call(walk->live, frame_pc(caller)))
+		return NULL;
+	if (frame->method && program_method_at(&walk->live->base, frame_pc(caller)))
+		return "its return address follows no call";
+	// A signal handler returns to a trampoline, and runtimes forge frames for a faulting place.
+	caller->after_call = false;
+	return NULL;
+}
+
+// A frame on another stack is wanted from its rsp on, and not just from the word that was missed.
+static void note_missed_memory(struct walk *walk, const struct stack_frame *frame)
+{
+	uint64_t word;
+	capture_u64(walk->capture, frame->sp, &word);
+	if (!walk->lacked_memory)
+		walk->lacked_memory = walk->capture->missed;
+}
+
+static const char *describe_failure(struct walk *walk, const struct stack_frame *frame,
+				    enum step step)
+{
+	switch (step) {
+	case STEP_NO_REGISTER:
+		walk->lacked_registers = true;
+		return "it needs a register whose value is not known";
+	case STEP_NO_MEMORY:
+		note_missed_memory(walk, frame);
+		return "the rest of the stack cannot be read";
+	case STEP_BAD_DATA:
+		return "its unwind data cannot be read";
+	default:
+		return "its code has no unwind data, and no frame pointer leads out of it";
+	}
+}
+
+// A program's entry point often has no unwind data to say that it is the first function.
+static bool is_at_entry_point(struct target *target, uint64_t pc)
+{
+	const struct module *module = target_module_at(target, pc);
+	uint64_t entry =
+		module && module->is_elf ? target_u64(target, module->start + ELF_ENTRY_OFFSET) : 0;
+	return entry && pc - module->bias - entry < ENTRY_CODE_SIZE;
+}
+
+// A guess must not leap over a frame that a runtime's record vouches for.
+static bool recover(struct walk *walk, const struct stack_frame *frame, bool may_guess,
+		    struct frame_state *state, enum frame_origin *origin)
+{
+	struct walk_transition *next = next_transition(walk, state);
+	struct frame_state guess;
+	if (may_guess)
+		walk->capture->missed = 0;
+	walk->lacked_registers |= !registers_have(&state->registers, CPU_RBP);
+	if (may_guess &&
+	    walk_guess_caller(walk, range_of(walk, frame, frame_lookup_pc(state)), state, &guess,
+			      origin) &&
+	    (!next || frame_sp(&guess) < frame_sp(&next->record.frame))) {
+		*state = guess;
+		return true;
+	}
+	if (may_guess)
+		note_missed_memory(walk, frame);
+	if (!next)
+		return false;
+	next->passed = true;
+	*state = next->record.frame;
+	*origin = ORIGIN_TRANSITION;
+	return true;
+}
+
+static bool mend_forged_caller(struct walk *walk, const struct stack_frame *frame,
+			       struct frame_state *caller)
+{
+	static const struct anchors none;
+	for (size_t i = 0; frame->kind == KIND_RUNTIME && i < walk->live->runtimes.len; i++) {
+		struct runtime *rt = walk->live->runtimes.items[i]->rt;
+		if (stack_ops_of(rt) && stack_ops_of(rt)->mend_forged_caller &&
+		    stack_ops_of(rt)->mend_forged_caller(rt, walk->capture,
+							 walk->anchors ? &walk->anchors[i] : &none,
+							 caller, &walk->fault))
+			return true;
+	}
+	return false;
+}
+
+// Moves `state` on to the frame's caller. False at the end of the walk.
+static bool advance(struct walk *walk, struct stack_frame *frame, struct frame_state *state,
+		    enum frame_origin *origin)
+{
+	struct frame_state caller;
+	enum step step = step_by_data(walk, frame, state, &caller);
+	if (step == STEP_NO_REGISTER && find_frame_pointer(walk, frame, state))
+		step = step_by_data(walk, frame, state, &caller);
+	if (step == STEP_OUTERMOST ||
+	    (step == STEP_NO_DATA && is_at_entry_point(walk->live->env.target, frame->address))) {
+		walk->complete = true;
+		return false;
+	}
+	if (step == STEP_DONE && mend_forged_caller(walk, frame, &caller)) {
+		*state = caller;
+		*origin = ORIGIN_SIGNAL;
+		return true;
+	}
+	bool is_signal_frame = step == STEP_DONE && !caller.after_call;
+	const char *problem = step == STEP_DONE ? check_caller(walk, frame, &caller)
+						: describe_failure(walk, frame, step);
+	if (!problem) {
+		*state = caller;
+		*origin = is_signal_frame ? ORIGIN_SIGNAL : ORIGIN_UNWIND_DATA;
+	} else if (!recover(walk, frame, step == STEP_NO_DATA, state, origin)) {
+		walk->stop_reason = problem;
+		walk->ended_for_memory = step == STEP_NO_MEMORY;
+		return false;
+	}
+	if (!is_signal_frame && *origin != ORIGIN_TRANSITION && frame_sp(state) > frame->sp) {
+		frame->size = frame_sp(state) - frame->sp;
+		frame->transition = pass_transitions(walk, frame->sp, frame_sp(state));
+	}
+	return true;
+}
+
+static bool is_native(const struct stack_frame *frame)
+{
+	return frame->kind == KIND_NATIVE || frame->kind == KIND_RUNTIME;
+}
+
+static enum frame_via via_from(struct walk *walk, size_t index)
+{
+	const struct stack_frame *frames = walk->frames->items, *frame = &frames[index];
+	struct runtime *rt = live_runtime_of(frame->method);
+	size_t callee = index;
+	while (callee > 0 && frames[callee - 1].kind == KIND_STUB)
+		callee--;
+	if (!stack_ops_of(rt) || !stack_ops_of(rt)->via || !frame->after_call || callee == 0 ||
+	    frames[callee - 1].method)
+		return VIA_NONE;
+	struct call_out call = {
+		.method = &frame->method->code,
+		.callee_pc = frame->origin == ORIGIN_TRANSITION ? 0 : frames[callee - 1].address,
+		.transition = transition_to(walk, frame),
+	};
+	return stack_ops_of(rt)->via(rt, &call);
+}
+
+static void assign_vias(struct walk *walk)
+{
+	enum frame_via via = VIA_NONE;
+	for (size_t i = walk->frames->len; i-- > 0;) {
+		struct stack_frame *frame = &walk->frames->items[i];
+		if (is_native(frame))
+			frame->via = via;
+		else if (frame->method && frame->kind != KIND_STUB)
+			via = via_from(walk, i);
+	}
+}
+
+void walk_run(struct walk *walk)
+{
+	walk->frames->len = 0;
+	read_transitions(walk);
+	struct frame_state state = {walk->capture->registers, false};
+	enum frame_origin origin = ORIGIN_REGISTERS;
+	unsigned switches = 0;
+	for (bool more = true; more;) {
+		struct stack_frame frame = classify(walk, &state);
+		frame.origin = origin;
+		more = advance(walk, &frame, &state, &origin);
+		vec_push(walk->frames, frame);
+		switches += frame_sp(&state) <= frame.sp;
+		if (more && (walk->frames->len == FRAMES_MAX || switches > STACK_SWITCHES_MAX)) {
+			walk->stop_reason = "the stack is too deep, or leads round in a circle";
+			more = false;
+		}
+	}
+	if (walk->anchors)
+		assign_vias(walk);
+	vec_deinit(&walk->transitions);
+}
+
+bool program_walk(struct program *program, struct capture *capture, struct stack_frames *out)
+{
+	struct walk walk = {.live = live_program_of(program), .capture = capture, .frames = out};
+	walk_run(&walk);
+	return walk.complete;
+}

@@ -1,0 +1,53 @@
+// The one stack walker, over native code, every runtime's code, and code that nothing describes.
+#pragma once
+
+#include "program/process/live.h"
+#include "program/stacks.h"
+
+enum { FRAMES_MAX = 1 << 19 }; // a stack of 8 MB cannot hold more
+
+struct walk_transition {
+	struct transition record;
+	bool passed;
+};
+
+struct walk {
+	struct live_program *live;
+	struct capture *capture;
+	const struct anchors *anchors; // one for each runtime; NULL for a sample
+	struct stack_frames *frames;
+
+	bool complete;
+	const char *stop_reason; // a fixed text about the last frame, unless `complete`
+	bool ended_for_memory;	 // that is the reason, and the capture has the address
+	bool lacked_registers;	 // a fuller capture could give a better walk
+	uint64_t lacked_memory;	 // likewise: the first address that was missed, or 0
+	struct fault fault;	 // of the outermost signal frame that stands for one
+
+	VEC(struct walk_transition) transitions;
+};
+
+// Replaces the frames. The first four fields are set, and the rest zero.
+void walk_run(struct walk *walk);
+
+// The rest is what walk.c asks of walk_guess.c and walk_epilogue.c.
+
+// The extent of the function or method that a frame is in; `size` is 0 if it is not known.
+struct code_range {
+	uint64_t start, size;
+};
+
+bool walk_is_code(struct live_program *live, uint64_t address);
+// Whether the bytes before `address` are a call instruction.
+bool walk_follows_call(struct live_program *live, uint64_t address);
+// Whether `slot` holds a return address. If so, `caller` is the frame that it leads to.
+bool walk_returns_through(struct walk *walk, const struct frame_state *frame, uint64_t slot,
+			  struct frame_state *caller);
+bool walk_by_epilogue(struct walk *walk, const struct frame_state *frame,
+		      struct frame_state *caller);
+// For code with no unwind data. Each result is checked to be a return address.
+bool walk_guess_caller(struct walk *walk, struct code_range code, const struct frame_state *frame,
+		       struct frame_state *caller, enum frame_origin *origin);
+// Works out rbp from rsp, in a function whose frame has the same size at every call.
+bool walk_derive_frame_pointer(struct live_program *live, struct code_range code,
+			       struct frame_state *frame);

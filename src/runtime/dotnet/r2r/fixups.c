@@ -1,0 +1,449 @@
+#include "runtime/dotnet/r2r/fixups.h"
+
+#include "runtime/dotnet/helpers.h"
+#include "runtime/dotnet/object.h"
+#include "runtime/dotnet/world.h"
+
+enum {
+	ELEMENT_NATIVE_LAYOUT = 0x3d,
+	ELEMENT_CANONICAL = 0x3e,
+	ELEMENT_OTHER_MODULE = 0x3f,
+
+	// A field's signature has two of these as well.
+	SIGNATURE_HAS_ARGUMENTS = 0x04,
+	SIGNATURE_BY_SLOT = 0x08,
+	SIGNATURE_BY_REFERENCE = 0x10,
+	SIGNATURE_CONSTRAINED = 0x20,
+	SIGNATURE_HAS_OWNER = 0x40,
+	SIGNATURE_OTHER_MODULE = 0x80,
+
+	FIXUP_OTHER_MODULE = 0x80,
+	FIXUP_STRING = 0x1b,
+	FIXUP_STATIC_REFERENCES = 0x23,
+	STEPS_MAX = 4096,
+};
+
+enum operand {
+	TAKES_NONE,
+	TAKES_TYPE,
+	TAKES_METHOD,
+	TAKES_METHOD_ROW,
+	TAKES_REFERENCE_ROW,
+	TAKES_FIELD,
+	TAKES_STRING,
+	TAKES_HELPER,
+	TAKES_FIXUP,
+	TAKES_TYPE_AND_FIXUP,
+};
+
+// By ReadyToRunFixupKind.
+static const struct {
+	enum operand operand;
+	const char *prefix;
+} fixup_kinds[] = {
+	[0x07] = {TAKES_TYPE_AND_FIXUP, "generic lookup of "},
+	[0x08] = {TAKES_FIXUP, "generic lookup of "},
+	[0x09] = {TAKES_FIXUP, "generic lookup of "},
+	[0x10] = {TAKES_TYPE, ""},
+	[0x11] = {TAKES_METHOD, ""},
+	[0x12] = {TAKES_FIELD, ""},
+	[0x13] = {TAKES_METHOD, ""},
+	[0x14] = {TAKES_METHOD_ROW, ""},
+	[0x15] = {TAKES_REFERENCE_ROW, ""},
+	[0x16] = {TAKES_METHOD, ""},
+	[0x17] = {TAKES_METHOD_ROW, ""},
+	[0x18] = {TAKES_REFERENCE_ROW, ""},
+	[0x1a] = {TAKES_HELPER, ""},
+	[FIXUP_STRING] = {TAKES_STRING, ""},
+	[0x1c] = {TAKES_TYPE, "new "},
+	[0x1d] = {TAKES_TYPE, "new "},
+	[0x1e] = {TAKES_TYPE, "is "},
+	[0x1f] = {TAKES_TYPE, "cast to "},
+	[0x20] = {TAKES_FIELD, ""},
+	[0x21] = {TAKES_TYPE, "static constructor of "},
+	[0x22] = {TAKES_TYPE, "statics of "},
+	[FIXUP_STATIC_REFERENCES] = {TAKES_TYPE, "static references of "},
+	[0x24] = {TAKES_TYPE, "thread statics of "},
+	[0x25] = {TAKES_TYPE, "thread static references of "},
+	[0x26] = {TAKES_TYPE, "offset of the fields of "},
+	[0x27] = {TAKES_FIELD, "offset of "},
+	[0x28] = {TAKES_TYPE, ""},
+	[0x29] = {TAKES_METHOD, ""},
+	[0x2c] = {TAKES_METHOD, "new delegate for "},
+	[0x2d] = {TAKES_TYPE, "declaring type of "},
+	[0x2e] = {TAKES_METHOD, "native target of "},
+	[0x2f] = {TAKES_METHOD, "native target of "},
+};
+
+// Where tokens have their meaning. `md` is NULL if it is not to be had; `module` also for the
+// image's manifest.
+struct scope {
+	const struct metadata *md;
+	struct dotnet_module *module;
+};
+
+struct decoder {
+	struct dotnet *dn;
+	const struct dotnet_image *image;
+	struct reader *r;
+	struct scope outer; // of type arguments
+	bool is_skipping;   // nothing is spelled
+	unsigned depth, steps;
+};
+
+struct member {
+	struct scope scope;
+	uint32_t token; // 0 if it is given by its slot
+	struct strbuf owner;
+	struct spelled_list type_arguments, method_arguments;
+};
+
+static struct decoder decoder_of(struct dotnet *dn, const struct dotnet_image *image,
+				 struct reader *r)
+{
+	return (struct decoder){dn, image, r, .outer = {&image->module->md, image->module}};
+}
+
+// Modules are numbered by the AssemblyRefs, then the manifest itself, then its AssemblyRefs.
+static struct scope read_scope(struct decoder *d)
+{
+	const struct metadata *md = &d->image->module->md;
+	uint32_t index = reader_compressed(d->r), own = metadata_rows(md, TABLE_ASSEMBLY_REF);
+	if (index == 0 || d->is_skipping)
+		return (struct scope){md, d->image->module};
+	if (index == own + 1)
+		return (struct scope){&d->image->manifest, NULL};
+	const char *name = index <= own ? metadata_string(md, COL_ASSEMBLY_REF_NAME, index)
+					: metadata_string(&d->image->manifest,
+							  COL_ASSEMBLY_REF_NAME, index - own - 1);
+	struct dotnet_module *module = dotnet_module_named(d->dn, name);
+	return (struct scope){dotnet_module_load(d->dn, module), module};
+}
+
+static void read_type(struct decoder *d, struct scope scope, struct spelled_list *arguments,
+		      struct strbuf *out);
+
+static void read_types(struct decoder *d, struct scope scope, uint32_t count,
+		       struct spelled_list *out)
+{
+	d->r->failed |= count > TYPE_ARGUMENTS_MAX;
+	for (; count && !d->r->failed; count--) {
+		struct strbuf text = {0};
+		read_type(d, scope, NULL, &text);
+		if (!d->is_skipping)
+			spelled_list_add(out, &text);
+		strbuf_deinit(&text);
+	}
+}
+
+static void add_text(const struct decoder *d, const char *text, struct strbuf *out)
+{
+	if (!d->is_skipping)
+		strbuf_add(out, text);
+}
+
+static void add_named(struct decoder *d, struct scope scope, uint32_t token,
+		      const struct spelled_list *arguments, struct strbuf *out)
+{
+	if (!d->is_skipping)
+		spell_type(
+			&(struct speller){scope.md, .type_arguments = spelled_list_view(arguments)},
+			token, out);
+}
+
+static void read_instance(struct decoder *d, struct scope scope, struct spelled_list *arguments,
+			  struct strbuf *out)
+{
+	if ((int)signature_read_element(d->r) == ELEMENT_OTHER_MODULE) {
+		scope = read_scope(d);
+		signature_read_element(d->r);
+	}
+	uint32_t token = signature_read_token(d->r);
+	read_types(d, d->outer, reader_compressed(d->r), arguments);
+	add_named(d, scope, token, arguments, out);
+}
+
+static void read_around(struct decoder *d, struct scope scope, enum element element,
+			struct spelled_list *inner, struct strbuf *out)
+{
+	read_types(d, scope, 1, inner);
+	uint32_t rank = element == ELEMENT_ARRAY ? signature_read_shape(d->r) : 1;
+	if (inner->len)
+		spell_around(element, rank, inner->items[0], out);
+}
+
+static void read_element(struct decoder *d, struct scope scope, struct spelled_list *arguments,
+			 struct strbuf *out)
+{
+	enum element element = signature_read_element(d->r);
+	struct signature_head head;
+	switch ((int)element) {
+	case ELEMENT_OTHER_MODULE:
+		read_type(d, read_scope(d), arguments, out);
+		break;
+	case ELEMENT_NATIVE_LAYOUT:
+		read_type(d, scope, arguments, out);
+		break;
+	case ELEMENT_CANONICAL:
+		add_text(d, "System.__Canon", out);
+		break;
+	case ELEMENT_CLASS:
+	case ELEMENT_VALUE_TYPE:
+		add_named(d, scope, signature_read_token(d->r), arguments, out);
+		break;
+	case ELEMENT_INSTANCE:
+		read_instance(d, scope, arguments, out);
+		break;
+	case ELEMENT_VECTOR:
+	case ELEMENT_ARRAY:
+	case ELEMENT_POINTER:
+	case ELEMENT_BYREF:
+		read_around(d, scope, element, arguments, out);
+		break;
+	case ELEMENT_VAR:
+	case ELEMENT_METHOD_VAR:
+		strbuf_printf(out, element == ELEMENT_VAR ? "!%u" : "!!%u",
+			      reader_compressed(d->r));
+		break;
+	case ELEMENT_FUNCTION:
+		head = signature_read_head(d->r);
+		read_types(d, scope, head.param_count + 1, arguments);
+		if (arguments->len)
+			spell_function_pointer(head.convention, spelled_list_view(arguments), out);
+		break;
+	default:
+		d->r->failed |= !primitive_of(element);
+		add_text(d, d->r->failed ? "?" : primitive_of(element)->csharp, out);
+	}
+}
+
+// `arguments` is NULL, or an empty list that gets the type's own.
+static void read_type(struct decoder *d, struct scope scope, struct spelled_list *arguments,
+		      struct strbuf *out)
+{
+	struct spelled_list own = {0};
+	d->r->failed |= d->depth >= SIGNATURE_DEPTH_MAX || d->steps++ >= STEPS_MAX;
+	d->depth++;
+	read_element(d, scope, arguments ? arguments : &own, out);
+	d->depth--;
+	spelled_list_deinit(&own);
+}
+
+// `table` is that of a method or a field.
+static struct member read_member(struct decoder *d, enum table table)
+{
+	uint32_t flags = reader_compressed(d->r);
+	struct member member = {.scope = flags & SIGNATURE_OTHER_MODULE ? read_scope(d) : d->outer};
+	if (flags & SIGNATURE_HAS_OWNER)
+		read_type(d, member.scope, &member.type_arguments, &member.owner);
+	uint32_t row = TOKEN_ROW(reader_compressed(d->r));
+	if (!(flags & SIGNATURE_BY_SLOT))
+		member.token =
+			TOKEN(flags & SIGNATURE_BY_REFERENCE ? TABLE_MEMBER_REF : table, row);
+	if (flags & SIGNATURE_HAS_ARGUMENTS)
+		read_types(d, d->outer, reader_compressed(d->r), &member.method_arguments);
+	if (flags & SIGNATURE_CONSTRAINED) {
+		struct strbuf constraint = {0};
+		read_type(d, d->outer, NULL, &constraint);
+		strbuf_deinit(&constraint);
+	}
+	return member;
+}
+
+static void member_deinit(struct member *member)
+{
+	strbuf_deinit(&member->owner);
+	spelled_list_deinit(&member->type_arguments);
+	spelled_list_deinit(&member->method_arguments);
+}
+
+// A MemberRef does not say which parameters are `out`, but the method that it refers to does.
+static void add_directions(struct dotnet *dn, const struct member *member,
+			   struct strbuf *parameters)
+{
+	if (!member->scope.module || !spell_has_references(parameters))
+		return;
+	struct cil_item item =
+		cil_item_of_token(dotnet_cil_module(dn, member->scope.module), member->token);
+	if (item.kind == ITEM_METHOD && item.method->module && item.method->row)
+		spell_directions(&item.method->module->md, item.method->row, parameters);
+}
+
+static bool name_member(struct dotnet *dn, const struct member *member, bool is_method,
+			struct method_name *name)
+{
+	const struct metadata *md = member->scope.md;
+	uint32_t row = TOKEN_ROW(member->token);
+	struct speller speller = {.md = md,
+				  .type_arguments = spelled_list_view(&member->type_arguments),
+				  .method_arguments = spelled_list_view(&member->method_arguments)};
+	if (!md || !metadata_has(md, member->token))
+		return false;
+	name->has_parameters = is_method;
+	if (TOKEN_TABLE(member->token) == TABLE_METHOD) {
+		spell_method(&speller, row,
+			     (struct spelled_method){&name->type, &name->method,
+						     &name->type_arguments, &name->parameters});
+		return true;
+	}
+	bool is_reference = TOKEN_TABLE(member->token) == TABLE_MEMBER_REF;
+	uint32_t owner = is_reference ? metadata_token(md, COL_MEMBER_REF_PARENT, row)
+				      : TOKEN(TABLE_TYPE_DEF,
+					      metadata_list_owner(md, COL_TYPE_DEF_FIELDS, row));
+	if (member->type_arguments.len)
+		strbuf_add(&name->type, strbuf_text(&member->owner));
+	else
+		spell_declaring_type(&speller, owner, &name->type);
+	strbuf_add(&name->method,
+		   metadata_string(md, is_reference ? COL_MEMBER_REF_NAME : COL_FIELD_NAME, row));
+	for (size_t i = 0; i < member->method_arguments.len; i++)
+		strbuf_printf(&name->type_arguments, "%s%s", i ? ", " : "",
+			      member->method_arguments.items[i]);
+	if (is_method)
+		spell_parameters(&speller, metadata_blob(md, COL_MEMBER_REF_SIGNATURE, row),
+				 &name->parameters);
+	add_directions(dn, member, &name->parameters);
+	return true;
+}
+
+// Consumes `member`.
+static bool spell_member(struct dotnet *dn, struct member member, bool is_method,
+			 struct strbuf *out)
+{
+	struct method_name name = {0};
+	bool named = name_member(dn, &member, is_method, &name);
+	method_name_spell(&name, out);
+	method_name_deinit(&name);
+	member_deinit(&member);
+	return named;
+}
+
+void fixup_skip_method(struct dotnet *dn, const struct dotnet_image *image, struct reader *r)
+{
+	struct decoder d = decoder_of(dn, image, r);
+	d.is_skipping = true;
+	struct member member = read_member(&d, TABLE_METHOD);
+	member_deinit(&member);
+}
+
+static struct member member_of_entry(struct dotnet *dn, const struct dotnet_image *image,
+				     const struct image_entry *entry)
+{
+	struct reader r = image_reader_at(image, entry->signature);
+	struct decoder d = decoder_of(dn, image, &r);
+	return entry->row
+		       ? (struct member){.scope = d.outer, .token = TOKEN(TABLE_METHOD, entry->row)}
+		       : read_member(&d, TABLE_METHOD);
+}
+
+bool fixup_name_entry(struct dotnet *dn, const struct dotnet_image *image,
+		      const struct image_entry *entry, struct method_name *name)
+{
+	struct member member = member_of_entry(dn, image, entry);
+	bool named = name_member(dn, &member, true, name);
+	strbuf_add(&name->module, image->module->name);
+	member_deinit(&member);
+	return named;
+}
+
+bool fixup_find_definition(struct dotnet *dn, const struct dotnet_image *image,
+			   const struct image_entry *entry, struct dotnet_module **module,
+			   uint32_t *row)
+{
+	struct member member = member_of_entry(dn, image, entry);
+	*module = member.scope.module;
+	*row = TOKEN_ROW(member.token);
+	member_deinit(&member);
+	return member.scope.module && member.scope.md && TOKEN_TABLE(member.token) == TABLE_METHOD;
+}
+
+static size_t read_kind(struct decoder *d)
+{
+	size_t kind = reader_u8(d->r);
+	if (kind & FIXUP_OTHER_MODULE)
+		d->outer = read_scope(d);
+	return kind & ~(size_t)FIXUP_OTHER_MODULE;
+}
+
+static bool read_string(struct decoder *d, struct bytes *units)
+{
+	uint32_t token = TOKEN(TABLE_USER_STRING, TOKEN_ROW(reader_compressed(d->r)));
+	return d->outer.md && metadata_user_string(d->outer.md, token, units);
+}
+
+static bool spell_string(struct decoder *d, struct strbuf *out)
+{
+	struct bytes units;
+	if (!read_string(d, &units))
+		return false;
+	spell_literal(units, units.len / sizeof(uint16_t), out);
+	return true;
+}
+
+static bool spell_fixup(struct decoder *d, struct strbuf *out)
+{
+	size_t kind = read_kind(d);
+	if (kind >= ARRAY_LEN(fixup_kinds) || !fixup_kinds[kind].operand || d->steps++ >= STEPS_MAX)
+		return false;
+	strbuf_add(out, fixup_kinds[kind].prefix);
+	size_t start = out->len;
+	enum operand operand = fixup_kinds[kind].operand;
+	enum table table = operand == TAKES_METHOD_ROW ? TABLE_METHOD : TABLE_MEMBER_REF;
+	switch (operand) {
+	case TAKES_TYPE:
+		read_type(d, d->outer, NULL, out);
+		return true;
+	case TAKES_METHOD:
+		return spell_member(d->dn, read_member(d, TABLE_METHOD), true, out);
+	case TAKES_FIELD:
+		return spell_member(d->dn, read_member(d, TABLE_FIELD), false, out);
+	case TAKES_METHOD_ROW:
+	case TAKES_REFERENCE_ROW:
+		return spell_member(
+			d->dn,
+			(struct member){.scope = d->outer,
+					.token = TOKEN(table, TOKEN_ROW(reader_compressed(d->r)))},
+			true, out);
+	case TAKES_STRING:
+		return spell_string(d, out);
+	case TAKES_HELPER:
+		return spell_precompiled_helper(reader_compressed(d->r), out);
+	case TAKES_TYPE_AND_FIXUP:
+		read_type(d, d->outer, NULL, out);
+		strbuf_truncate(out, start);
+		return spell_fixup(d, out);
+	default:
+		return spell_fixup(d, out);
+	}
+}
+
+bool fixup_spell_import(struct dotnet *dn, const struct dotnet_image *image, uint32_t signature,
+			struct strbuf *out)
+{
+	struct reader r = image_reader_at(image, signature);
+	struct decoder d = decoder_of(dn, image, &r);
+	size_t start = out->len;
+	bool spelled = spell_fixup(&d, out) && !r.failed;
+	if (!spelled)
+		strbuf_truncate(out, start);
+	return spelled;
+}
+
+bool fixup_read_string(struct dotnet *dn, const struct dotnet_image *image, uint32_t signature,
+		       struct bytes *units)
+{
+	struct reader r = image_reader_at(image, signature);
+	struct decoder d = decoder_of(dn, image, &r);
+	return read_kind(&d) == FIXUP_STRING && read_string(&d, units);
+}
+
+bool fixup_spell_statics_owner(struct dotnet *dn, const struct dotnet_image *image,
+			       uint32_t signature, struct strbuf *out)
+{
+	struct reader r = image_reader_at(image, signature);
+	struct decoder d = decoder_of(dn, image, &r);
+	if (read_kind(&d) != FIXUP_STATIC_REFERENCES)
+		return false;
+	read_type(&d, d.outer, NULL, out);
+	return !r.failed;
+}

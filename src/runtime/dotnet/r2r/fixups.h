@@ -1,0 +1,24 @@
+// The signatures by which a ReadyToRun image names its generic instances, and what its code
+// imports (vm/zapsig.cpp). They extend those of ECMA-335 with tokens of other modules.
+#pragma once
+
+#include "runtime/dotnet/r2r/image.h"
+
+// Moves `r` past a method's signature.
+void fixup_skip_method(struct dotnet *dn, const struct dotnet_image *image, struct reader *r);
+// Fills the empty `name`.
+bool fixup_name_entry(struct dotnet *dn, const struct dotnet_image *image,
+		      const struct image_entry *entry, struct method_name *name);
+// Where the method's IL is. False if that module is not loaded.
+bool fixup_find_definition(struct dotnet *dn, const struct dotnet_image *image,
+			   const struct image_entry *entry, struct dotnet_module **module,
+			   uint32_t *row);
+// Appends what the import with this signature stands for.
+bool fixup_spell_import(struct dotnet *dn, const struct dotnet_image *image, uint32_t signature,
+			struct strbuf *out);
+// If the import is a string literal, gives its UTF-16 units.
+bool fixup_read_string(struct dotnet *dn, const struct dotnet_image *image, uint32_t signature,
+		       struct bytes *units);
+// If the import gives the place of a type's static references, spells that type.
+bool fixup_spell_statics_owner(struct dotnet *dn, const struct dotnet_image *image,
+			       uint32_t signature, struct strbuf *out);

@@ -1,0 +1,48 @@
+#include "select/address.h"
+
+#include <strings.h>
+
+#include "base/text.h"
+
+enum { BARE_HEX_DIGITS_MIN = 8 };
+
+// WinDbg joins the halves of an address with a backtick.
+static bool parse_digits(const char *text, unsigned base, uint64_t *ret)
+{
+	uint64_t value = 0;
+	for (const char *at = text; *at; at++) {
+		if (*at == '`' && base == 16 && at > text && strlen(at) == 9)
+			continue;
+		unsigned digit = (unsigned)text_hex_digit(*at); // beyond any base if it is none
+		if (digit >= base || __builtin_mul_overflow(value, base, &value) ||
+		    __builtin_add_overflow(value, digit, &value))
+			return false;
+	}
+	*ret = value;
+	return *text != '\0';
+}
+
+static int plausibility(struct program *program, uint64_t address)
+{
+	struct place place;
+	struct error *err = program_place_at(program, address, &place);
+	int score = err ? 0 : (place.kind != KIND_UNMAPPED) + (place.method || place.hop_count);
+	error_destroy(err);
+	return score;
+}
+
+enum address_form program_parse_address(struct program *program, const char *word, uint64_t *ret)
+{
+	if (strncasecmp(word, "0x", 2) == 0)
+		return parse_digits(word + 2, 16, ret) ? SURELY_AN_ADDRESS : NOT_AN_ADDRESS;
+	uint64_t hex = 0;
+	uint64_t decimal = 0;
+	bool is_hex = parse_digits(word, 16, &hex);
+	bool is_decimal = parse_digits(word, 10, &decimal);
+	if (!is_decimal && (!is_hex || strlen(word) < BARE_HEX_DIGITS_MIN))
+		return NOT_AN_ADDRESS;
+	bool prefer_decimal = is_decimal && (!is_hex || plausibility(program, decimal) >
+								plausibility(program, hex));
+	*ret = prefer_decimal ? decimal : hex;
+	return strchr(word, '`') ? SURELY_AN_ADDRESS : MAYBE_AN_ADDRESS;
+}

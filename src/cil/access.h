@@ -1,5 +1,5 @@
 // Who may use a type or member (ECMA-335 I.8.5.3), with InternalsVisibleTo and
-// IgnoresAccessChecksTo. Unknown types leave the world's doubt.
+// IgnoresAccessChecksTo. Unknown types leave the context's doubt.
 #pragma once
 
 #include "cil/member.h"

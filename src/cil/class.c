@@ -1,7 +1,7 @@
 #include "cil/class.h"
 
+#include "cil/csharp_format.h"
 #include "cil/decode_type.h"
-#include "cil/spell.h"
 
 enum { FORWARDS_MAX = 16, NESTING_MAX = SIGNATURE_DEPTH_MAX };
 
@@ -36,7 +36,7 @@ static struct cil_class *class_at(struct cil_module *module, uint32_t row, unsig
 	struct cil_class *enclosing = class_at(module, metadata_enclosing_type(md, row), depth + 1);
 	if (*slot)
 		return *slot;
-	struct cil_class *class = arena_new(&module->world->arena, struct cil_class);
+	struct cil_class *class = arena_new(&module->context->arena, struct cil_class);
 	*class = (struct cil_class){
 		.module = module,
 		.row = row,
@@ -51,8 +51,8 @@ static struct cil_class *class_at(struct cil_module *module, uint32_t row, unsig
 		(names_system_type(md, base, "ValueType") && !cil_class_is(class, "Enum"));
 	enum element primitive =
 		module->is_core ? primitive_named(class->space, class->name) : ELEMENT_END;
-	class->type = primitive ? cil_primitive(module->world, primitive)
-				: cil_named_type(module->world, class);
+	class->type = primitive ? cil_primitive(module->context, primitive)
+				: cil_named_type(module->context, class);
 	return *slot = class;
 }
 
@@ -63,13 +63,13 @@ struct cil_class *cil_class_at(struct cil_module *module, uint32_t row)
 
 struct cil_class *cil_class_describe(struct cil_module *module, uint64_t handle, bool *added)
 {
-	struct cil_world *world = module->world;
-	union map_value *slot = map_insert(&world->described_classes, handle, added);
+	struct cil_context *context = module->context;
+	union map_value *slot = map_insert(&context->described_classes, handle, added);
 	if (*added) {
-		struct cil_class *class = arena_new(&world->arena, struct cil_class);
+		struct cil_class *class = arena_new(&context->arena, struct cil_class);
 		*class = (struct cil_class){
 			.module = module, .space = "", .name = "?", .detailed = true};
-		class->type = cil_named_type(world, class);
+		class->type = cil_named_type(context, class);
 		slot->pointer = class;
 	}
 	return slot->pointer;
@@ -90,7 +90,7 @@ static const struct cil_types *read_type_rows(struct cil_module *module, enum co
 		vec_push(&types,
 			 cil_type_of_token(module, metadata_token(&module->md, column, row)));
 	const struct cil_types *list =
-		types.len ? cil_types_of(module->world, types.items, types.len) : NULL;
+		types.len ? cil_types_of(module->context, types.items, types.len) : NULL;
 	vec_deinit(&types);
 	return list;
 }
@@ -103,7 +103,7 @@ struct cil_params cil_read_params(struct cil_module *module, uint32_t owner)
 		len++;
 	if (len == 0)
 		return (struct cil_params){0};
-	struct cil_param *items = arena_alloc(&module->world->arena, len, sizeof(*items));
+	struct cil_param *items = arena_alloc(&module->context->arena, len, sizeof(*items));
 	for (uint32_t row = 0; (row = metadata_find(md, COL_GENERIC_PARAM_OWNER, owner, row));)
 		items[metadata_cell(md, COL_GENERIC_PARAM_NUMBER, row) % len] = (struct cil_param){
 			metadata_string(md, COL_GENERIC_PARAM_NAME, row),
@@ -155,13 +155,13 @@ const struct cil_type *cil_typical_type(struct cil_class *class)
 {
 	if (class->typical)
 		return class->typical;
-	struct cil_world *world = class->module->world;
+	struct cil_context *context = class->module->context;
 	VEC(const struct cil_type *) params = {0};
 	for (uint32_t i = 0; i < cil_class_details(class)->params.len; i++)
-		vec_push(&params, cil_generic_param(world, ELEMENT_VAR, i));
+		vec_push(&params, cil_generic_param(context, ELEMENT_VAR, i));
 	const struct cil_type *type =
 		params.len
-			? cil_instance(class->type, cil_types_of(world, params.items, params.len))
+			? cil_instance(class->type, cil_types_of(context, params.items, params.len))
 			: class->type;
 	vec_deinit(&params);
 	// A runtime may still be describing it.
@@ -243,14 +243,14 @@ static struct cil_class *find_class(struct cil_module *module, struct class_name
 {
 	for (unsigned hops = 0; module; hops++) {
 		// References may lead to two core libraries, but a program runs with one.
-		if (module->is_core && !name.outer && module != module->world->core &&
-		    look_up(module->world->core, name))
-			module = module->world->core;
+		if (module->is_core && !name.outer && module != module->context->core &&
+		    look_up(module->context->core, name))
+			module = module->context->core;
 		uint32_t token = hops < FORWARDS_MAX ? look_up(module, name) : 0;
 		if (TOKEN_TABLE(token) == TABLE_TYPE_DEF)
 			return cil_class_at(module, TOKEN_ROW(token));
 		if (!token) {
-			*flaw = cil_flaw_new(module->world, FLAW_NO_NAME, "%s has no type %s%s%s",
+			*flaw = cil_flaw_new(module->context, FLAW_NO_NAME, "%s has no type %s%s%s",
 					     module->path ? module->path : module->name, name.space,
 					     *name.space ? "." : "", name.name);
 			return NULL;
@@ -285,20 +285,20 @@ const struct cil_type *cil_type_of_reference(struct cil_module *module, uint32_t
 	if (class)
 		return class->type;
 	struct strbuf name = {0};
-	spell_declaring_type(&(struct speller){.md = &module->md}, TOKEN(TABLE_TYPE_REF, row),
-			     &name);
-	const struct cil_type *type = cil_unknown_type(module->world, strbuf_text(&name), flaw);
+	format_declaring_type(&(struct formatter){.md = &module->md}, TOKEN(TABLE_TYPE_REF, row),
+			      &name);
+	const struct cil_type *type = cil_unknown_type(module->context, strbuf_text(&name), flaw);
 	strbuf_deinit(&name);
 	return type;
 }
 
 // Loading the assembly that defines System.Object makes it the core library.
-static const struct cil_flaw *load_core(struct cil_world *world)
+static const struct cil_flaw *load_core(struct cil_context *context)
 {
 	const struct cil_flaw *first = NULL;
-	struct cil_module *module = world->modules.len ? world->modules.items[0] : NULL;
+	struct cil_module *module = context->modules.len ? context->modules.items[0] : NULL;
 	uint32_t count = module ? metadata_rows(&module->md, TABLE_ASSEMBLY_REF) : 0;
-	for (uint32_t row = 1; !world->core && row <= count; row++) {
+	for (uint32_t row = 1; !context->core && row <= count; row++) {
 		const struct cil_flaw *flaw = NULL;
 		find_class(module_of_scope(module, TOKEN(TABLE_ASSEMBLY_REF, row), &flaw),
 			   (struct class_name){"System", "Object", 0}, &flaw);
@@ -310,12 +310,13 @@ static const struct cil_flaw *load_core(struct cil_world *world)
 	return first ? first : &none;
 }
 
-const struct cil_type *cil_core_type(struct cil_world *world, const char *space, const char *name)
+const struct cil_type *cil_core_type(struct cil_context *context, const char *space,
+				     const char *name)
 {
-	const struct cil_flaw *flaw = world->core ? NULL : load_core(world);
+	const struct cil_flaw *flaw = context->core ? NULL : load_core(context);
 	struct cil_class *class =
-		find_class(world->core, (struct class_name){space, name, 0}, &flaw);
-	return class ? class->type : cil_unknown_type(world, name, flaw);
+		find_class(context->core, (struct class_name){space, name, 0}, &flaw);
+	return class ? class->type : cil_unknown_type(context, name, flaw);
 }
 
 struct cil_class *cil_class_of(const struct cil_type *type)
@@ -323,14 +324,14 @@ struct cil_class *cil_class_of(const struct cil_type *type)
 	const struct primitive *primitive = type->class ? NULL : primitive_of(type->element);
 	if (!primitive)
 		return type->class;
-	struct cil_world *world = type->world;
-	struct cil_class **known = &world->primitive_classes[type->element];
+	struct cil_context *context = type->context;
+	struct cil_class **known = &context->primitive_classes[type->element];
 	if (!*known) {
-		const struct cil_flaw *flaw = world->core ? NULL : load_core(world);
-		*known = find_class(world->core, (struct class_name){"System", primitive->name, 0},
-				    &flaw);
+		const struct cil_flaw *flaw = context->core ? NULL : load_core(context);
+		*known = find_class(context->core,
+				    (struct class_name){"System", primitive->name, 0}, &flaw);
 		if (!*known)
-			cil_doubt(world, flaw);
+			cil_doubt(context, flaw);
 	}
 	return *known;
 }

@@ -35,13 +35,13 @@ struct cil_class {
 	const struct cil_type *type; // with no arguments
 	const struct cil_type *typical;
 	bool detailed;
-	const struct named_rows *methods, *fields; // read through cil/namesakes.h
+	const struct named_rows *methods, *fields; // read through cil/member_index.h
 };
 
 // NULL if there is no such TypeDef row.
 struct cil_class *cil_class_at(struct cil_module *module, uint32_t row);
 // For a class that has no metadata, known by a runtime's `handle`. If it is `added`, the caller
-// sets everything from `space` to `details`, with memory of the world's arena. Its `type` can be
+// sets everything from `space` to `details`, with memory of the context's arena. Its `type` can be
 // used meanwhile, so classes may refer to one another.
 struct cil_class *cil_class_describe(struct cil_module *module, uint64_t handle, bool *added);
 const struct cil_class_details *cil_class_details(struct cil_class *class);
@@ -53,7 +53,8 @@ const struct cil_type *cil_typical_type(struct cil_class *class);
 // The definition of a named or primitive type; NULL for any other, or if it is not known.
 struct cil_class *cil_class_of(const struct cil_type *type);
 // A type of the core library.
-const struct cil_type *cil_core_type(struct cil_world *world, const char *space, const char *name);
+const struct cil_type *cil_core_type(struct cil_context *context, const char *space,
+				     const char *name);
 // A TypeRef row, with forwarders followed.
 const struct cil_type *cil_type_of_reference(struct cil_module *module, uint32_t row);
 // Of a TypeDef or MethodDef token.

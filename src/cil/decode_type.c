@@ -9,7 +9,7 @@ static const struct cil_type *read_type(struct cil_module *module, struct reader
 
 static const struct cil_type *malformed_type(struct cil_module *module)
 {
-	return cil_unknown_type(module->world, "?", &malformed);
+	return cil_unknown_type(module->context, "?", &malformed);
 }
 
 const struct cil_type *cil_type_of_token(struct cil_module *module, uint32_t token)
@@ -18,8 +18,8 @@ const struct cil_type *cil_type_of_token(struct cil_module *module, uint32_t tok
 	uint32_t row = TOKEN_ROW(token);
 	if (!metadata_has(&module->md, token) ||
 	    (table != TABLE_TYPE_DEF && table != TABLE_TYPE_REF && table != TABLE_TYPE_SPEC))
-		return cil_unknown_type(module->world, "?",
-					cil_flaw_new(module->world, FLAW_MALFORMED,
+		return cil_unknown_type(module->context, "?",
+					cil_flaw_new(module->context, FLAW_MALFORMED,
 						     "token 0x%08x is no type", token));
 	if (table == TABLE_TYPE_DEF)
 		return cil_class_at(module, row)->type;
@@ -28,7 +28,8 @@ const struct cil_type *cil_type_of_token(struct cil_module *module, uint32_t tok
 		return *slot;
 	if (table == TABLE_TYPE_REF)
 		return *slot = cil_type_of_reference(module, row);
-	*slot = module->world->decoding_depth ? malformed_type(module) : NULL; // if it holds itself
+	*slot = module->context->decoding_depth ? malformed_type(module)
+						: NULL; // if it holds itself
 	return *slot = cil_decode_type(module,
 				       metadata_blob(&module->md, COL_TYPE_SPEC_SIGNATURE, row));
 }
@@ -45,7 +46,7 @@ static const struct cil_types *read_list(struct cil_module *module, struct reade
 		}
 		vec_push(&types, read_type(module, r));
 	}
-	const struct cil_types *list = cil_types_of(module->world, types.items, types.len);
+	const struct cil_types *list = cil_types_of(module->context, types.items, types.len);
 	vec_deinit(&types);
 	return list;
 }
@@ -70,8 +71,8 @@ static const struct cil_type *read_named(struct cil_module *module, struct reade
 	if (!type->class || type->class->value_type == value_type)
 		return type;
 	const char *name = type->class->name;
-	return cil_unknown_type(module->world, name,
-				cil_flaw_new(module->world, FLAW_MALFORMED,
+	return cil_unknown_type(module->context, name,
+				cil_flaw_new(module->context, FLAW_MALFORMED,
 					     "a signature marks %s as a %s, but it is a %s", name,
 					     value_type ? "value type" : "class",
 					     value_type ? "class" : "value type"));
@@ -79,7 +80,7 @@ static const struct cil_type *read_named(struct cil_module *module, struct reade
 
 static const struct cil_type *read_element(struct cil_module *module, struct reader *r)
 {
-	struct cil_world *world = module->world;
+	struct cil_context *context = module->context;
 	enum element element = signature_read_element(r);
 	const struct cil_type *type = NULL;
 	switch (element) {
@@ -96,29 +97,29 @@ static const struct cil_type *read_element(struct cil_module *module, struct rea
 		return read_named(module, r, element == ELEMENT_VALUE_TYPE);
 	case ELEMENT_VAR:
 	case ELEMENT_METHOD_VAR:
-		return cil_generic_param(world, element, reader_compressed(r));
+		return cil_generic_param(context, element, reader_compressed(r));
 	case ELEMENT_INSTANCE:
 		type = read_type(module, r);
 		return cil_instance(type, read_list(module, r, reader_compressed(r), NULL));
 	case ELEMENT_FUNCTION:
 		return cil_function_pointer(read_signature(module, r));
 	case ELEMENT_HANDLE:
-		if (!world->loader.type_of_handle)
+		if (!context->loader.type_of_handle)
 			return NULL;
-		type = world->loader.type_of_handle(world->loader.arg, reader_u64(r));
-		return type ? type : cil_unknown_type(world, "?", &bad_handle);
+		type = context->loader.type_of_handle(context->loader.arg, reader_u64(r));
+		return type ? type : cil_unknown_type(context, "?", &bad_handle);
 	default:
-		return primitive_of(element) ? cil_primitive(world, element) : NULL;
+		return primitive_of(element) ? cil_primitive(context, element) : NULL;
 	}
 }
 
 static const struct cil_type *read_type(struct cil_module *module, struct reader *r)
 {
-	struct cil_world *world = module->world;
+	struct cil_context *context = module->context;
 	const struct cil_type *type = NULL;
-	if (world->decoding_depth++ < SIGNATURE_DEPTH_MAX)
+	if (context->decoding_depth++ < SIGNATURE_DEPTH_MAX)
 		type = read_element(module, r);
-	world->decoding_depth--;
+	context->decoding_depth--;
 	r->failed |= !type;
 	return r->failed ? malformed_type(module) : type;
 }

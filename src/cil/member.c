@@ -2,7 +2,7 @@
 
 #include "cil/decode_type.h"
 #include "cil/format.h"
-#include "cil/namesakes.h"
+#include "cil/member_index.h"
 
 enum { BASES_MAX = 1024, ARRAY_PARAMS_MAX = 64 };
 
@@ -11,29 +11,29 @@ static struct cil_arguments arguments_of(const struct cil_type *owner, const str
 	return (struct cil_arguments){owner ? owner->arguments : NULL, own};
 }
 
-// For names that already last as long as the world.
+// For names that already last as long as the context.
 static struct cil_method *keep_method(struct cil_method parts)
 {
 	parts.signature = cil_substitute_signature(parts.declared,
 						   arguments_of(parts.owner, parts.arguments));
-	return arena_memdup(&parts.declared->result->world->arena, &parts, sizeof(parts));
+	return arena_memdup(&parts.declared->result->context->arena, &parts, sizeof(parts));
 }
 
 static struct cil_field *keep_field(struct cil_field parts)
 {
 	parts.type = cil_substitute(parts.declared, arguments_of(parts.owner, NULL));
-	return arena_memdup(&parts.declared->world->arena, &parts, sizeof(parts));
+	return arena_memdup(&parts.declared->context->arena, &parts, sizeof(parts));
 }
 
 const struct cil_method *cil_method_make(struct cil_method parts)
 {
-	parts.name = arena_strdup(&parts.declared->result->world->arena, parts.name);
+	parts.name = arena_strdup(&parts.declared->result->context->arena, parts.name);
 	return keep_method(parts);
 }
 
 const struct cil_field *cil_field_make(struct cil_field parts)
 {
-	parts.name = arena_strdup(&parts.declared->world->arena, parts.name);
+	parts.name = arena_strdup(&parts.declared->context->arena, parts.name);
 	return keep_field(parts);
 }
 
@@ -42,7 +42,7 @@ static const struct cil_type *typical_owner(struct cil_module *module, enum colu
 {
 	struct cil_class *class = cil_class_at(module, metadata_list_owner(&module->md, list, row));
 	static const struct cil_flaw orphan = {FLAW_MALFORMED, "a member belongs to no type"};
-	return class ? cil_typical_type(class) : cil_unknown_type(module->world, "?", &orphan);
+	return class ? cil_typical_type(class) : cil_unknown_type(module->context, "?", &orphan);
 }
 
 // Many methods share one blob.
@@ -147,14 +147,14 @@ static const struct cil_field *find_field(const struct cil_type *owner, const ch
 const struct cil_method *cil_array_method(const struct cil_type *array, const char *name,
 					  uint32_t count)
 {
-	struct cil_world *world = array->world;
+	struct cil_context *context = array->context;
 	if (!array->inner)
 		return NULL;
 	const struct cil_type *params[ARRAY_PARAMS_MAX + 1];
-	const struct cil_type *result = cil_primitive(world, ELEMENT_VOID);
+	const struct cil_type *result = cil_primitive(context, ELEMENT_VOID);
 	uint32_t len = MIN(strcmp(name, ".ctor") == 0 ? count : array->number, ARRAY_PARAMS_MAX);
 	for (uint32_t i = 0; i < len; i++)
-		params[i] = cil_primitive(world, ELEMENT_I4);
+		params[i] = cil_primitive(context, ELEMENT_I4);
 	if (strcmp(name, "Get") == 0)
 		result = array->inner;
 	else if (strcmp(name, "Address") == 0)
@@ -166,20 +166,20 @@ const struct cil_method *cil_array_method(const struct cil_type *array, const ch
 		  count != 2 * array->number))
 		return NULL;
 	struct cil_signature parts = {CONVENTION_HAS_THIS, 0, len, result,
-				      cil_types_of(world, params, len)};
+				      cil_types_of(context, params, len)};
 	return cil_method_make((struct cil_method){.owner = array,
 						   .name = name,
 						   .flags = ACCESS_PUBLIC,
 						   .declared = cil_signature_of(parts)});
 }
 
-// Where a search for a member goes on after `type`. NULL at the end, or with the world's doubt.
+// Where a search for a member goes on after `type`. NULL at the end, or with the context's doubt.
 static const struct cil_type *next_to_search(const struct cil_type *type)
 {
 	if (type->element == ELEMENT_VECTOR || type->element == ELEMENT_ARRAY)
-		return cil_core_type(type->world, "System", "Array");
+		return cil_core_type(type->context, "System", "Array");
 	if (type->element == ELEMENT_END)
-		cil_doubt(type->world, type->flaw);
+		cil_doubt(type->context, type->flaw);
 	struct cil_class *class = cil_class_of(type);
 	const struct cil_type *base = class ? cil_class_details(class)->base : NULL;
 	return base ? cil_substitute(base, arguments_of(type, NULL)) : NULL;
@@ -189,13 +189,13 @@ static const struct cil_type *next_to_search(const struct cil_type *type)
 static const struct cil_flaw *flaw_of_absence(struct cil_module *module,
 					      const struct cil_type *owner, const char *member)
 {
-	struct cil_world *world = module->world;
-	if (world->doubt)
-		return world->doubt;
+	struct cil_context *context = module->context;
+	if (context->doubt)
+		return context->doubt;
 	struct cil_class *class = cil_class_of(owner);
 	if (!class || class->module == module)
-		return cil_flaw_new(world, FLAW_MALFORMED, "there is no %s", member);
-	return cil_flaw_new(world, FLAW_NO_NAME, "%s has no %s",
+		return cil_flaw_new(context, FLAW_MALFORMED, "there is no %s", member);
+	return cil_flaw_new(context, FLAW_NO_NAME, "%s has no %s",
 			    class->module->path ? class->module->path : class->module->name,
 			    member);
 }
@@ -205,7 +205,7 @@ static const struct cil_signature *without_varargs(const struct cil_signature *s
 	struct cil_signature parts = *signature;
 	if (parts.fixed_count == parts.params->len)
 		return signature;
-	parts.params = cil_types_of(parts.result->world, parts.params->items, parts.fixed_count);
+	parts.params = cil_types_of(parts.result->context, parts.params->items, parts.fixed_count);
 	return cil_signature_of(parts);
 }
 
@@ -221,7 +221,8 @@ static const struct cil_method *search_method(const struct cil_type *owner, cons
 	for (unsigned depth = 0; owner && depth < BASES_MAX; depth++) {
 		const struct cil_method *method = cil_find_method(owner, name, declared);
 		if (method || strcmp(name, ".ctor") == 0)
-			return cil_doubt(owner->world, method ? NULL : owner->flaw) ? NULL : method;
+			return cil_doubt(owner->context, method ? NULL : owner->flaw) ? NULL
+										      : method;
 		owner = next_to_search(owner);
 	}
 	return NULL;
@@ -243,7 +244,7 @@ static const struct cil_method *resolve_method(struct cil_module *module, struct
 	struct strbuf text = {0};
 	strbuf_add(&text, "method ");
 	cil_format_method(NULL, method, &text);
-	cil_doubt(module->world, cil_signature_flaw(wanted.declared));
+	cil_doubt(module->context, cil_signature_flaw(wanted.declared));
 	method->flaw = flaw_of_absence(module, wanted.owner, text.data);
 	strbuf_deinit(&text);
 	return method;
@@ -262,7 +263,7 @@ static const struct cil_field *resolve_field(struct cil_module *module, struct c
 	struct strbuf text = {0};
 	strbuf_add(&text, "field ");
 	cil_format_field(NULL, field, &text);
-	cil_doubt(module->world, wanted.declared->flaw);
+	cil_doubt(module->context, wanted.declared->flaw);
 	field->flaw = flaw_of_absence(module, wanted.owner, text.data);
 	strbuf_deinit(&text);
 	return field;
@@ -275,7 +276,7 @@ static const struct cil_type *global_type(struct cil_module *module, uint32_t mo
 	const char *name = metadata_string(&module->md, COL_MODULE_REF_NAME, module_ref);
 	struct cil_module *home = cil_find_assembly(module, name, &flaw);
 	return home ? cil_type_of_token(home, TOKEN(TABLE_TYPE_DEF, 1))
-		    : cil_unknown_type(module->world, name, flaw);
+		    : cil_unknown_type(module->context, name, flaw);
 }
 
 static const void *read_member_ref(struct cil_module *module, uint32_t row, struct bytes blob,
@@ -311,10 +312,10 @@ static struct cil_item item_of_member_ref(struct cil_module *module, uint32_t to
 	if (!*slot) {
 		// What the search misses belongs to the member's flaw, not to the caller's
 		// question.
-		const struct cil_flaw *doubt = module->world->doubt;
-		module->world->doubt = NULL;
+		const struct cil_flaw *doubt = module->context->doubt;
+		module->context->doubt = NULL;
 		*slot = read_member_ref(module, TOKEN_ROW(token), blob, is_field);
-		module->world->doubt = doubt;
+		module->context->doubt = doubt;
 	}
 	return is_field ? (struct cil_item){ITEM_FIELD, .field = *slot}
 			: (struct cil_item){ITEM_METHOD, .method = *slot};

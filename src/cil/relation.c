@@ -44,7 +44,7 @@ static bool binds_to_references(const struct cil_method *within, const struct ci
 {
 	const struct cil_param *param = cil_param_of(within, bound);
 	if (!param)
-		return cil_doubt(bound->world, bound->flaw) ||
+		return cil_doubt(bound->context, bound->flaw) ||
 		       (cil_is_reference(NULL, bound) && !cil_is_interface(bound) &&
 			bound->element != ELEMENT_OBJECT &&
 			!cil_class_is(bound->class, "ValueType") &&
@@ -108,7 +108,7 @@ const struct cil_type *cil_verification_type(const struct cil_type *type)
 	};
 	type = cil_underlying(type);
 	return type->element < ARRAY_LEN(signed_twin) && signed_twin[type->element]
-		       ? cil_primitive(type->world, signed_twin[type->element])
+		       ? cil_primitive(type->context, signed_twin[type->element])
 		       : type;
 }
 
@@ -121,7 +121,7 @@ static const struct cil_type *applied_to(const struct cil_type *instance,
 const struct cil_type *cil_base_of(const struct cil_type *type)
 {
 	if (cil_is_array(type))
-		return cil_core_type(type->world, "System", "Array");
+		return cil_core_type(type->context, "System", "Array");
 	struct cil_class *class = cil_class_of(type);
 	const struct cil_type *base = class ? cil_class_details(class)->base : NULL;
 	return base ? applied_to(type, base) : NULL;
@@ -137,7 +137,7 @@ static bool set_add(struct type_set *set, const struct cil_type *type)
 		if (*known == type)
 			return false;
 	if (set->len == SUPERTYPES_MAX)
-		type = cil_unknown_type(type->world, "?", &endless);
+		type = cil_unknown_type(type->context, "?", &endless);
 	if (set->len > SUPERTYPES_MAX)
 		return false;
 	vec_push(set, type);
@@ -147,12 +147,13 @@ static bool set_add(struct type_set *set, const struct cil_type *type)
 static void add_vector_interfaces(struct type_set *set, const struct cil_type *vector)
 {
 	static const char *const names[] = {"IList`1", "IReadOnlyList`1"};
-	struct cil_world *world = vector->world;
+	struct cil_context *context = vector->context;
 	for (size_t i = 0; i < ARRAY_LEN(names); i++) {
 		const struct cil_type *generic =
-			cil_core_type(world, "System.Collections.Generic", names[i]);
+			cil_core_type(context, "System.Collections.Generic", names[i]);
 		if (!generic->flaw) // an old core library lacks the second
-			set_add(set, cil_instance(generic, cil_types_of(world, &vector->inner, 1)));
+			set_add(set,
+				cil_instance(generic, cil_types_of(context, &vector->inner, 1)));
 	}
 }
 
@@ -173,9 +174,9 @@ static const struct cil_types *supertypes_of(const struct cil_type *type)
 		for (uint32_t k = 0; interfaces && k < interfaces->len; k++)
 			set_add(&set, applied_to(set.items[i], interfaces->items[k]));
 	}
-	const struct cil_types *list = cil_types_of(type->world, set.items, set.len);
+	const struct cil_types *list = cil_types_of(type->context, set.items, set.len);
 	vec_deinit(&set);
-	if (type->world->core) // else a primitive's bases are missing, and the doubt must recur
+	if (type->context->core) // else a primitive's bases are missing, and the doubt must recur
 		((struct cil_type *)type)->supertypes = list;
 	return list;
 }
@@ -186,7 +187,7 @@ bool cil_derives_from(const struct cil_type *type, const struct cil_class *class
 	for (uint32_t i = 0; i < supertypes->len; i++)
 		if (cil_class_of(supertypes->items[i]) == class)
 			return true;
-	return cil_doubt(type->world, supertypes->flaw);
+	return cil_doubt(type->context, supertypes->flaw);
 }
 
 static bool is_subtype(struct question *q, const struct cil_type *from, const struct cil_type *to);
@@ -242,11 +243,11 @@ static bool param_is_subtype(struct question *q, const struct cil_param *param,
 
 static bool is_subtype(struct question *q, const struct cil_type *from, const struct cil_type *to)
 {
-	struct cil_world *world = to->world;
+	struct cil_context *context = to->context;
 	if (from == to || to->element == ELEMENT_OBJECT)
 		return true;
-	if (cil_doubt(world, from->flaw) || cil_doubt(world, to->flaw) ||
-	    cil_doubt(world, q->steps++ < SUBTYPE_STEPS_MAX ? NULL : &endless))
+	if (cil_doubt(context, from->flaw) || cil_doubt(context, to->flaw) ||
+	    cil_doubt(context, q->steps++ < SUBTYPE_STEPS_MAX ? NULL : &endless))
 		return true;
 	const struct cil_param *param = cil_param_of(q->within, from);
 	if (param)
@@ -260,7 +261,7 @@ static bool is_subtype(struct question *q, const struct cil_type *from, const st
 		if (supertypes->items[i] == to ||
 		    variants_match(q, supertypes->items[i], to, from->element == ELEMENT_VECTOR))
 			return true;
-	return cil_doubt(world, supertypes->flaw);
+	return cil_doubt(context, supertypes->flaw);
 }
 
 bool cil_is_subtype(const struct cil_method *within, const struct cil_type *from,
@@ -282,9 +283,10 @@ const struct cil_type *cil_common_supertype(const struct cil_method *within,
 		return a->element == ELEMENT_VECTOR ? cil_type_around(ELEMENT_VECTOR, inner)
 						    : cil_array(inner, a->number);
 	}
-	const struct cil_type *object = cil_primitive(a->world, ELEMENT_OBJECT);
+	const struct cil_type *object = cil_primitive(a->context, ELEMENT_OBJECT);
 	const struct cil_param *param = cil_param_of(within, a);
-	const struct cil_types *bounds = param ? param->constraints : cil_types_of(a->world, &a, 1);
+	const struct cil_types *bounds =
+		param ? param->constraints : cil_types_of(a->context, &a, 1);
 	for (uint32_t i = 0; bounds && i < bounds->len; i++) {
 		const struct cil_types *supertypes = supertypes_of(bounds->items[i]);
 		for (uint32_t k = 0; k < supertypes->len; k++)

@@ -1,6 +1,6 @@
 // How types relate (ECMA-335 I.8.7, II.9). `within` is the method whose generic parameters the
 // types mention. An answer that would need an unknown type is the lenient one, and leaves the
-// world's doubt.
+// context's doubt.
 #pragma once
 
 #include "cil/member.h"

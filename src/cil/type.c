@@ -6,14 +6,14 @@ enum {
 	LIST_ON_STACK = 16,
 };
 
-// The first word of a key in the world's table.
+// The first word of a key in the context's table.
 enum interned_kind { INTERNED_TYPE, INTERNED_LIST, INTERNED_SIGNATURE };
 
 static const struct cil_flaw too_large = {FLAW_UNREADABLE, "a type is nested too deeply"};
 
-static void **intern(struct cil_world *world, const uintptr_t *key, size_t words)
+static void **intern(struct cil_context *context, const uintptr_t *key, size_t words)
 {
-	return &bytemap_insert(&world->interned, key, words * sizeof(*key), NULL)->value.pointer;
+	return &bytemap_insert(&context->interned, key, words * sizeof(*key), NULL)->value.pointer;
 }
 
 static void absorb_type(struct cil_type *whole, const struct cil_type *part)
@@ -29,7 +29,7 @@ static void absorb_list(struct cil_type *whole, const struct cil_types *list)
 		    &(struct cil_type){.size = list->size, .open = list->open, .flaw = list->flaw});
 }
 
-static const struct cil_type *type_of(struct cil_world *world, struct cil_type parts)
+static const struct cil_type *type_of(struct cil_context *context, struct cil_type parts)
 {
 	// Members that no element uses together share a word.
 	uintptr_t key[] = {
@@ -37,10 +37,10 @@ static const struct cil_type *type_of(struct cil_world *world, struct cil_type p
 		(uintptr_t)parts.inner | (uintptr_t)parts.class | (uintptr_t)parts.unknown_name,
 		(uintptr_t)parts.arguments | (uintptr_t)parts.signature,
 	};
-	void **slot = intern(world, key, ARRAY_LEN(key));
+	void **slot = intern(context, key, ARRAY_LEN(key));
 	if (*slot)
 		return *slot;
-	parts.world = world;
+	parts.context = context;
 	parts.size = 1;
 	parts.open = parts.element == ELEMENT_VAR || parts.element == ELEMENT_METHOD_VAR;
 	if (parts.inner)
@@ -52,15 +52,16 @@ static const struct cil_type *type_of(struct cil_world *world, struct cil_type p
 		absorb_list(&parts, parts.signature->params);
 	}
 	if (parts.size > TYPE_SIZE_MAX)
-		return cil_unknown_type(world, "?", &too_large);
-	return *slot = arena_memdup(&world->arena, &parts, sizeof(parts));
+		return cil_unknown_type(context, "?", &too_large);
+	return *slot = arena_memdup(&context->arena, &parts, sizeof(parts));
 }
 
-const struct cil_type *cil_primitive(struct cil_world *world, enum element element)
+const struct cil_type *cil_primitive(struct cil_context *context, enum element element)
 {
-	if (!world->primitives[element])
-		world->primitives[element] = type_of(world, (struct cil_type){.element = element});
-	return world->primitives[element];
+	if (!context->primitives[element])
+		context->primitives[element] =
+			type_of(context, (struct cil_type){.element = element});
+	return context->primitives[element];
 }
 
 const struct cil_type *cil_type_around(enum element element, const struct cil_type *inner)
@@ -68,9 +69,9 @@ const struct cil_type *cil_type_around(enum element element, const struct cil_ty
 	if (element == ELEMENT_BYREF && inner->byref)
 		return inner->byref;
 	const struct cil_type *type =
-		type_of(inner->world, (struct cil_type){.element = element,
-							.number = element == ELEMENT_VECTOR,
-							.inner = inner});
+		type_of(inner->context, (struct cil_type){.element = element,
+							  .number = element == ELEMENT_VECTOR,
+							  .inner = inner});
 	if (element == ELEMENT_BYREF)
 		((struct cil_type *)inner)->byref = type;
 	return type;
@@ -78,14 +79,14 @@ const struct cil_type *cil_type_around(enum element element, const struct cil_ty
 
 const struct cil_type *cil_array(const struct cil_type *inner, uint32_t rank)
 {
-	return type_of(inner->world,
+	return type_of(inner->context,
 		       (struct cil_type){.element = ELEMENT_ARRAY, .number = rank, .inner = inner});
 }
 
-const struct cil_type *cil_generic_param(struct cil_world *world, enum element element,
+const struct cil_type *cil_generic_param(struct cil_context *context, enum element element,
 					 uint32_t number)
 {
-	return type_of(world, (struct cil_type){.element = element, .number = number});
+	return type_of(context, (struct cil_type){.element = element, .number = number});
 }
 
 const struct cil_type *cil_instance(const struct cil_type *definition,
@@ -94,7 +95,7 @@ const struct cil_type *cil_instance(const struct cil_type *definition,
 	bool known = definition->class;
 	if (arguments->len == 0 || (!known && definition->element != ELEMENT_END))
 		return definition;
-	return type_of(definition->world,
+	return type_of(definition->context,
 		       (struct cil_type){.element = known ? ELEMENT_INSTANCE : ELEMENT_END,
 					 .class = definition->class,
 					 .unknown_name = definition->unknown_name,
@@ -104,42 +105,42 @@ const struct cil_type *cil_instance(const struct cil_type *definition,
 
 const struct cil_type *cil_function_pointer(const struct cil_signature *signature)
 {
-	return type_of(signature->result->world,
+	return type_of(signature->result->context,
 		       (struct cil_type){.element = ELEMENT_FUNCTION, .signature = signature});
 }
 
-const struct cil_type *cil_unknown_type(struct cil_world *world, const char *name,
+const struct cil_type *cil_unknown_type(struct cil_context *context, const char *name,
 					const struct cil_flaw *flaw)
 {
 	// The same name for the same reason is the same type, so that signatures can match.
 	char *key = xasprintf("%s%c%s", name, '\1', flaw->text);
-	struct bytemap_entry *entry = bytemap_insert(&world->interned, key, strlen(key), NULL);
+	struct bytemap_entry *entry = bytemap_insert(&context->interned, key, strlen(key), NULL);
 	free(key);
 	if (!entry->value.text)
-		entry->value.text = arena_strdup(&world->arena, name);
-	return type_of(world, (struct cil_type){.unknown_name = entry->value.text, .flaw = flaw});
+		entry->value.text = arena_strdup(&context->arena, name);
+	return type_of(context, (struct cil_type){.unknown_name = entry->value.text, .flaw = flaw});
 }
 
-const struct cil_type *cil_named_type(struct cil_world *world, struct cil_class *class)
+const struct cil_type *cil_named_type(struct cil_context *context, struct cil_class *class)
 {
-	return type_of(world, (struct cil_type){.element = ELEMENT_CLASS, .class = class});
+	return type_of(context, (struct cil_type){.element = ELEMENT_CLASS, .class = class});
 }
 
-const struct cil_types *cil_types_of(struct cil_world *world, const struct cil_type *const *items,
-				     size_t len)
+const struct cil_types *cil_types_of(struct cil_context *context,
+				     const struct cil_type *const *items, size_t len)
 {
 	uintptr_t small[LIST_ON_STACK];
 	uintptr_t *key = len < LIST_ON_STACK ? small : xcalloc(len + 1, sizeof(*key));
 	key[0] = INTERNED_LIST;
 	for (size_t i = 0; i < len; i++)
 		key[i + 1] = (uintptr_t)items[i];
-	void **slot = intern(world, key, len + 1);
+	void **slot = intern(context, key, len + 1);
 	if (key != small)
 		free(key);
 	if (*slot)
 		return *slot;
 	struct cil_types *list =
-		arena_alloc(&world->arena, 1, sizeof(*list) + len * sizeof(void *));
+		arena_alloc(&context->arena, 1, sizeof(*list) + len * sizeof(void *));
 	struct cil_type sum = {0};
 	for (size_t i = 0; i < len; i++) {
 		list->items[i] = items[i];
@@ -155,7 +156,7 @@ const struct cil_types *cil_types_of(struct cil_world *world, const struct cil_t
 
 const struct cil_signature *cil_signature_of(struct cil_signature parts)
 {
-	struct cil_world *world = parts.result->world;
+	struct cil_context *context = parts.result->context;
 	uintptr_t key[] = {
 		INTERNED_SIGNATURE | (uintptr_t)parts.convention << 8 |
 			(uintptr_t)parts.generic_count << 32,
@@ -163,9 +164,9 @@ const struct cil_signature *cil_signature_of(struct cil_signature parts)
 		(uintptr_t)parts.result,
 		(uintptr_t)parts.params,
 	};
-	void **slot = intern(world, key, ARRAY_LEN(key));
+	void **slot = intern(context, key, ARRAY_LEN(key));
 	if (!*slot)
-		*slot = arena_memdup(&world->arena, &parts, sizeof(parts));
+		*slot = arena_memdup(&context->arena, &parts, sizeof(parts));
 	return *slot;
 }
 
@@ -181,7 +182,7 @@ static const struct cil_types *substitute_list(const struct cil_types *list,
 			: (const struct cil_type **)xcalloc(list->len, sizeof(void *));
 	for (size_t i = 0; i < list->len; i++)
 		items[i] = cil_substitute(list->items[i], arguments);
-	list = cil_types_of(list->items[0]->world, items, list->len);
+	list = cil_types_of(list->items[0]->context, items, list->len);
 	if (items != small)
 		free((void *)items);
 	return list;

@@ -1,8 +1,8 @@
-// Types, lists of types and signatures. All are interned in their world, so two are the same if
+// Types, lists of types and signatures. All are interned in their context, so two are the same if
 // their pointers are. Custom modifiers are dropped. No function here returns NULL.
 #pragma once
 
-#include "cil/world.h"
+#include "cil/context.h"
 
 struct cil_types {
 	uint32_t len, size; // `size` counts the nodes, as in a type
@@ -31,7 +31,7 @@ struct cil_type {
 	const char *unknown_name;	       // of ELEMENT_END
 
 	// What follows from the above.
-	struct cil_world *world;
+	struct cil_context *context;
 	const struct cil_flaw *flaw; // of the type or any of its parts
 	uint32_t size;
 	bool open; // it mentions a generic parameter
@@ -39,25 +39,25 @@ struct cil_type {
 	const struct cil_types *supertypes;
 };
 
-const struct cil_type *cil_primitive(struct cil_world *world, enum element element);
+const struct cil_type *cil_primitive(struct cil_context *context, enum element element);
 // ELEMENT_VECTOR, ELEMENT_POINTER, ELEMENT_BYREF or ELEMENT_PINNED of `inner`.
 const struct cil_type *cil_type_around(enum element element, const struct cil_type *inner);
 const struct cil_type *cil_array(const struct cil_type *inner, uint32_t rank);
 // ELEMENT_VAR or ELEMENT_METHOD_VAR.
-const struct cil_type *cil_generic_param(struct cil_world *world, enum element element,
+const struct cil_type *cil_generic_param(struct cil_context *context, enum element element,
 					 uint32_t number);
 // `definition` may also be an instance of it.
 const struct cil_type *cil_instance(const struct cil_type *definition,
 				    const struct cil_types *arguments);
 const struct cil_type *cil_function_pointer(const struct cil_signature *signature);
 // The name is copied.
-const struct cil_type *cil_unknown_type(struct cil_world *world, const char *name,
+const struct cil_type *cil_unknown_type(struct cil_context *context, const char *name,
 					const struct cil_flaw *flaw);
 // The type of a class itself, with no arguments. See also cil_typical_type().
-const struct cil_type *cil_named_type(struct cil_world *world, struct cil_class *class);
+const struct cil_type *cil_named_type(struct cil_context *context, struct cil_class *class);
 
-const struct cil_types *cil_types_of(struct cil_world *world, const struct cil_type *const *items,
-				     size_t len);
+const struct cil_types *cil_types_of(struct cil_context *context,
+				     const struct cil_type *const *items, size_t len);
 const struct cil_signature *cil_signature_of(struct cil_signature parts);
 // Of the result or of any parameter.
 static inline const struct cil_flaw *cil_signature_flaw(const struct cil_signature *signature)

@@ -1,7 +1,7 @@
 // A command is a description, from which parsing and help follow, and one function.
 #pragma once
 
-#include "base/notices.h"
+#include "base/diagnostics.h"
 #include "output/json.h"
 
 struct option_spec {
@@ -31,7 +31,7 @@ struct invocation {
 	// NULL without --json. The root object is open: main() writes "schema", "partial",
 	// "warnings" and "error", and ends whatever the command left open.
 	struct json *json;
-	struct notices *notices;
+	struct diagnostics *diagnostics;
 	enum exit_status status; // an error sets it too: ERR_NO_MATCH to 1, any other to 2
 };
 

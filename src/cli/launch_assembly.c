@@ -79,11 +79,11 @@ static struct error *explain_no_request(const struct job *job)
 	return error_new(ERR_NO_MATCH, "no generic method matches '%s'", job->word->text);
 }
 
-static struct error *gather_requests(struct job *job, struct subject_words wanted)
+static struct error *gather_requests(struct job *job, struct session_words wanted)
 {
 	static const char *const everything[] = {"*"};
 	if (!wanted.len)
-		wanted = (struct subject_words){everything, ARRAY_LEN(everything)};
+		wanted = (struct session_words){everything, ARRAY_LEN(everything)};
 	for (size_t i = 0; i < wanted.len; i++) {
 		struct declared_word word;
 		declared_word_init(&word, wanted.items[i], option_given(job->call, "exact"));
@@ -96,7 +96,7 @@ static struct error *gather_requests(struct job *job, struct subject_words wante
 		if (job->requests.len == before)
 			return explain_no_request(job);
 		if (!word.argument_count)
-			notices_warn_error(job->call->notices, explain_generic(job));
+			diagnostics_warn_error(job->call->diagnostics, explain_generic(job));
 	}
 	return NULL;
 }
@@ -174,11 +174,11 @@ static struct error *report_failures(const struct job *job)
 					      request->name, request->failure);
 		if (failures == named.len)
 			return err;
-		notices_partial_error(job->call->notices, err);
+		diagnostics_partial_error(job->call->diagnostics, err);
 	}
 	if (failures > FAILURES_SHOWN_MAX)
-		notices_partial(job->call->notices, "%zu more methods cannot be compiled",
-				failures - FAILURES_SHOWN_MAX);
+		diagnostics_partial(job->call->diagnostics, "%zu more methods cannot be compiled",
+				    failures - FAILURES_SHOWN_MAX);
 	return NULL;
 }
 
@@ -193,13 +193,13 @@ static struct error *compile(struct job *job, struct program **ret)
 	struct compiler_options options = {
 		.runtime = runtime ? runtime_named(runtime) : NULL,
 		.patience_ns = PATIENCE_NS,
-		.notices = job->call->notices,
+		.diagnostics = job->call->diagnostics,
 	};
 	struct compiler *compiler;
 	TRY(compiler_start(&job->assembly, &options, &job->requests, &compiler));
 	struct error *err = report_failures(job);
 	if (!err)
-		err = subject_open_process(job->call, compiler_pid(compiler), ret);
+		err = session_open_process(job->call, compiler_pid(compiler), ret);
 	if (err) {
 		compiler_destroy(compiler);
 		return err;
@@ -219,7 +219,7 @@ static struct error *refuse_reference_assembly(const struct job *job, const char
 }
 
 struct error *launching_open_assembly(struct invocation *call, const char *path,
-				      struct subject_words wanted, struct program **ret)
+				      struct session_words wanted, struct program **ret)
 {
 	struct job job = {.call = call};
 	TRY(assembly_file_open(path, &job.assembly));

@@ -16,9 +16,9 @@ static struct error *start(struct invocation *call, double seconds, struct launc
 	options.keep_running = option_given(call, "keep-running");
 	options.process_filter = option_text(call, "process");
 	options.watches_mappings = call->command->watches_mappings;
-	options.notices = call->notices;
+	options.diagnostics = call->diagnostics;
 	// The terminal is the program's too.
-	call->notices->show_progress = NULL;
+	call->diagnostics->show_progress = NULL;
 	return launch_start(&options, ret);
 }
 
@@ -27,7 +27,7 @@ struct error *launching_start(struct invocation *call, double seconds, struct la
 	return start(call, seconds, (struct launch_options){.undisturbed = true}, ret);
 }
 
-bool launching_await(struct launch *launch, struct launch_moment *ret)
+bool launching_await(struct launch *launch, struct stop_event *ret)
 {
 	enum launch_step step = LAUNCH_RUNNING;
 	while (step == LAUNCH_RUNNING)
@@ -35,32 +35,33 @@ bool launching_await(struct launch *launch, struct launch_moment *ret)
 	return step == LAUNCH_LOOK;
 }
 
-void launching_inform(struct program *program, const struct launch_moment *moment)
+void launching_inform(struct program *program, const struct stop_event *stop)
 {
-	if (moment->signal.si_signo || moment->reason == REASON_CRASH)
-		target_set_crash(program_target(program), moment->tid, moment->signal.si_signo,
-				 moment->signal.si_code, (uintptr_t)moment->signal.si_addr);
+	if (stop->signal.si_signo || stop->reason == REASON_CRASH)
+		target_set_crash(program_target(program), stop->tid, stop->signal.si_signo,
+				 stop->signal.si_code, (uintptr_t)stop->signal.si_addr);
 }
 
-void launching_pass_over(struct invocation *call, const struct launch_moment *moment)
+void launching_pass_over(struct invocation *call, const struct stop_event *stop)
 {
-	if (moment->has_jit)
-		notices_warn(
-			call->notices,
+	if (stop->has_jit)
+		diagnostics_warn(
+			call->diagnostics,
 			"process %d (%s) is left out; --process TEXT picks one by its command line",
-			moment->pid, process_watch_command(moment->watch));
+			stop->pid, process_watch_command(stop->watch));
 }
 
 static void warn_of_outcome(struct invocation *call, const struct launch_outcome *outcome)
 {
 	const char *program = call->launch[0];
 	if (outcome->signal)
-		notices_warn(call->notices, "%s was ended by signal %d (%s)", program,
-			     outcome->signal, strsignal(outcome->signal));
+		diagnostics_warn(call->diagnostics, "%s was ended by signal %d (%s)", program,
+				 outcome->signal, strsignal(outcome->signal));
 	else if (outcome->exit_code > 0)
-		notices_warn(call->notices, "%s exited with code %d", program, outcome->exit_code);
+		diagnostics_warn(call->diagnostics, "%s exited with code %d", program,
+				 outcome->exit_code);
 	if (outcome->left_running)
-		notices_warn(call->notices, "process %d runs on", outcome->left_running);
+		diagnostics_warn(call->diagnostics, "process %d runs on", outcome->left_running);
 }
 
 static void put_outcome(struct json *json, const struct launch_outcome *outcome)
@@ -105,38 +106,38 @@ static struct runtime *hand_over(void *watch, const struct runtime_ops *ops,
 	return process_watch_hand_over(watch, ops, env, rt);
 }
 
-static struct error *visit_moment(struct invocation *call, const struct launch_moment *moment,
-				  subject_visit_fn *visit, void *arg)
+static struct error *visit_stop(struct invocation *call, const struct stop_event *stop,
+				session_visit_fn *visit, void *arg)
 {
 	struct program *program;
-	TRY(subject_open_process(call, moment->pid, &program));
-	launching_inform(program, moment);
-	program_revise_runtimes(program, hand_over, moment->watch);
-	program_adopt_freed(program, process_watch_freed(moment->watch));
+	TRY(session_open_process(call, stop->pid, &program));
+	launching_inform(program, stop);
+	program_revise_runtimes(program, hand_over, stop->watch);
+	program_adopt_freed(program, process_watch_freed(stop->watch));
 	struct error *err = visit(call, program, arg);
-	err = subject_close(program, err);
+	err = session_close(program, err);
 	if (!call->json)
 		out_flush(call->out);
 	return err;
 }
 
-static struct error *visit_refusal(struct invocation *call, pid_t pid, subject_visit_fn *visit,
+static struct error *visit_refusal(struct invocation *call, pid_t pid, session_visit_fn *visit,
 				   void *arg)
 {
 	struct program *program;
-	TRY(subject_open_process(call, pid, &program));
+	TRY(session_open_process(call, pid, &program));
 	struct error *err = visit(call, program, arg);
-	return subject_close(program, err);
+	return session_close(program, err);
 }
 
 struct error *launching_visit(struct invocation *call, const char *list_key,
-			      subject_visit_fn *visit, void *arg)
+			      session_visit_fn *visit, void *arg)
 {
 	return launching_visit_refusals(call, list_key, visit, NULL, arg);
 }
 
 struct error *launching_visit_refusals(struct invocation *call, const char *list_key,
-				       subject_visit_fn *visit, subject_visit_fn *refused,
+				       session_visit_fn *visit, session_visit_fn *refused,
 				       void *arg)
 {
 	struct launch *launch;
@@ -145,18 +146,18 @@ struct error *launching_visit_refusals(struct invocation *call, const char *list
 		json_begin_array(call->json, list_key);
 	struct error *failure = NULL;
 	bool answered = false;
-	struct launch_moment moment;
-	while (!call->out->failure && launching_await(launch, &moment)) {
-		if (refused && moment.at_refusal) {
-			notices_partial_error(call->notices,
-					      visit_refusal(call, moment.pid, refused, arg));
+	struct stop_event stop;
+	while (!call->out->failure && launching_await(launch, &stop)) {
+		if (refused && stop.at_refusal) {
+			diagnostics_partial_error(call->diagnostics,
+						  visit_refusal(call, stop.pid, refused, arg));
 			continue;
 		}
 		if (answered && !list_key) {
-			launching_pass_over(call, &moment);
+			launching_pass_over(call, &stop);
 			continue;
 		}
-		struct error *err = visit_moment(call, &moment, visit, arg);
+		struct error *err = visit_stop(call, &stop, visit, arg);
 		answered |= !err;
 		// That a shell or a helper has no JIT matters only if no other process has one.
 		if (failure && failure->code == ERR_NO_JIT && (!err || err->code != ERR_NO_JIT)) {
@@ -166,10 +167,10 @@ struct error *launching_visit_refusals(struct invocation *call, const char *list
 		if (err && err->code == ERR_NO_JIT && (answered || failure))
 			error_destroy(err);
 		else
-			notices_keep_first(call->notices, &failure, err);
+			diagnostics_keep_first(call->diagnostics, &failure, err);
 	}
 	if (answered) {
-		notices_partial_error(call->notices, failure);
+		diagnostics_partial_error(call->diagnostics, failure);
 		failure = NULL;
 	}
 	return launching_finish(call, launch, failure);

@@ -86,11 +86,11 @@ static void print_problems(const struct invocation *call, const struct error *er
 	struct out out;
 	out_init(&out, STDERR_FILENO);
 	prepare_output(call, &out);
-	vec_each (warning, &call->notices->warnings) {
+	vec_each (warning, &call->diagnostics->warnings) {
 		out_text(&out, STYLE_WARNING, "jitglass: warning:");
 		out_line(&out, STYLE_PLAIN, " %s", *warning);
 	}
-	if (call->notices->partial && !err)
+	if (call->diagnostics->partial && !err)
 		out_line(&out, STYLE_WARNING, "jitglass: the result is partial");
 	if (err) {
 		out_text(&out, STYLE_ERROR, "jitglass:");
@@ -112,9 +112,9 @@ static void finish_json(const struct invocation *call, const struct error *err)
 {
 	struct json *json = call->json;
 	json_end_to(json, 1);
-	json_put_bool(json, "partial", call->notices->partial);
+	json_put_bool(json, "partial", call->diagnostics->partial);
 	json_begin_array(json, "warnings");
-	vec_each (warning, &call->notices->warnings)
+	vec_each (warning, &call->diagnostics->warnings)
 		json_put_string(json, NULL, *warning);
 	json_end(json);
 	if (err) {
@@ -205,13 +205,13 @@ static enum exit_status run(struct invocation *call, struct error *err)
 		call->json = &json;
 		begin_json(&json);
 	}
-	progress_start(call->notices);
+	progress_start(call->diagnostics);
 	if (!err)
 		err = call->command->run(call);
 	progress_clear();
 	if (file_map_lacked_addresses())
-		notices_partial(
-			call->notices,
+		diagnostics_partial(
+			call->diagnostics,
 			"there was too little memory to read every file; raise `ulimit -v`");
 	// Any other failure may only follow from this one.
 	struct error *clash = file_check_uses();
@@ -288,14 +288,14 @@ int main(int argc, char **argv)
 	survive_failed_writes();
 	struct out out;
 	out_init(&out, STDOUT_FILENO);
-	struct notices notices = {0};
-	struct invocation call = {.command = &no_command, .out = &out, .notices = &notices};
+	struct diagnostics diagnostics = {0};
+	struct invocation call = {.command = &no_command, .out = &out, .diagnostics = &diagnostics};
 	fatal_install_handlers(&call);
 	enum exit_status status = argc > 1 && describe_self(&out, argv + 1)
 					  ? finish_text(&call, EXIT_DONE)
 					  : dispatch(&call, argv + (argc > 0));
 	vec_deinit(&call.words);
 	vec_deinit(&call.options);
-	notices_deinit(&notices);
+	diagnostics_deinit(&diagnostics);
 	return (int)status;
 }

@@ -18,20 +18,20 @@ void method_option_deinit(struct method_option *option)
 	vec_deinit(&option->words);
 }
 
-struct subject_words method_option_words(const struct method_option *option)
+struct session_words method_option_words(const struct method_option *option)
 {
-	return (struct subject_words){option->words.items, option->words.len};
+	return (struct session_words){option->words.items, option->words.len};
 }
 
 struct error *method_option_visit(const struct method_option *option, struct invocation *call,
-				  subject_visit_fn *visit, void *arg)
+				  session_visit_fn *visit, void *arg)
 {
 	if (call->launch || !call->words.len)
-		return subject_visit(call, NULL, visit, arg);
+		return session_visit(call, NULL, visit, arg);
 	struct program *program = NULL;
-	TRY(subject_open(call, *vec_last(&call->words), method_option_words(option), &program));
+	TRY(session_open(call, *vec_last(&call->words), method_option_words(option), &program));
 	struct error *err = visit(call, program, arg);
-	return subject_close(program, err);
+	return session_close(program, err);
 }
 
 struct error *method_option_select(const struct method_option *option, struct program *program,

@@ -1,7 +1,7 @@
 // --method and --exact, for the commands whose words are targets and not names.
 #pragma once
 
-#include "cli/subject.h"
+#include "cli/session.h"
 #include "select/select.h"
 
 #define OPTION_METHOD                                                                              \
@@ -22,10 +22,10 @@ struct method_option {
 void method_option_init(struct method_option *option, const struct invocation *call,
 			enum precompiled_use precompiled);
 void method_option_deinit(struct method_option *option);
-struct subject_words method_option_words(const struct method_option *option);
+struct session_words method_option_words(const struct method_option *option);
 // Visits the last TARGET or one process of `-- PROGRAM`; of an assembly, those methods.
 struct error *method_option_visit(const struct method_option *option, struct invocation *call,
-				  subject_visit_fn *visit, void *arg);
+				  session_visit_fn *visit, void *arg);
 // Appends the methods, by address. A word that matches nothing is an error.
 struct error *method_option_select(const struct method_option *option, struct program *program,
 				   struct method_list *out);

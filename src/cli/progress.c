@@ -21,11 +21,11 @@ static void show(const char *what, size_t done, size_t total)
 		fprintf(stderr, "\r\033[K%s: %zu", what, done);
 }
 
-void progress_start(struct notices *notices)
+void progress_start(struct diagnostics *diagnostics)
 {
 	next_update_ns = clock_now_ns() + NS_PER_SECOND;
 	if (isatty(STDERR_FILENO))
-		notices->show_progress = show;
+		diagnostics->show_progress = show;
 }
 
 void progress_clear(void)

@@ -36,12 +36,12 @@ static bool is_core_library(const char *name)
 	       strcmp(name, "netstandard") == 0 || strcmp(name, "mscorlib") == 0;
 }
 
-struct compile_subject assembly_file_describe(const struct assembly_file *assembly)
+struct compile_session assembly_file_describe(const struct assembly_file *assembly)
 {
 	const struct metadata *md = &assembly->md;
 	const char *name = metadata_string(md, COL_ASSEMBLY_NAME, 1);
 	// One that refers to no core library is one itself.
-	struct compile_subject subject = {
+	struct compile_session session = {
 		.path = assembly->path,
 		.precompiled = assembly->pe.native_header.size,
 		.core_library = name,
@@ -51,12 +51,12 @@ struct compile_subject assembly_file_describe(const struct assembly_file *assemb
 		const char *reference = metadata_string(md, COL_ASSEMBLY_REF_NAME, row);
 		if (!is_core_library(reference))
 			continue;
-		subject.core_library = reference;
-		subject.core_version =
+		session.core_library = reference;
+		session.core_version =
 			(uint16_t)metadata_cell(md, COL_ASSEMBLY_REF_VERSION_HIGH, row);
 		break;
 	}
-	return subject;
+	return session;
 }
 
 static uint32_t find_attribute(const struct assembly_file *assembly, const char *name)

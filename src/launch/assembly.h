@@ -15,7 +15,7 @@ struct assembly_file {
 struct error *assembly_file_open(const char *path, struct assembly_file *ret);
 void assembly_file_close(struct assembly_file *assembly);
 // All but `helper`. Its texts last as long as `assembly`.
-struct compile_subject assembly_file_describe(const struct assembly_file *assembly);
+struct compile_session assembly_file_describe(const struct assembly_file *assembly);
 // It declares methods for a compiler to refer to, and has none of their code.
 bool assembly_file_is_reference_only(const struct assembly_file *assembly);
 // A debug build asks the JIT not to optimise. This is the offset in the file of the byte that

@@ -17,7 +17,7 @@
 #include "launch/spawn.h"
 
 static const char REPLY_MARK[] = "@jitglass ";
-enum { LINE_MAX_BYTES = 1 << 16, CHATTER_KEPT = 400 };
+enum { LINE_MAX_BYTES = 1 << 16, NOISE_KEPT = 400 };
 
 struct compiler {
 	struct private_folder folder;
@@ -29,9 +29,9 @@ struct compiler {
 	// The names of the assembly's copy, and of the one that has the code of its static
 	// constructors. They are the same where those are not emptied.
 	const char *file, *initializers_file;
-	int channel;	       // all three of the child's streams
-	struct strbuf unread;  // of its output
-	struct strbuf chatter; // the start of what it printed since its last reply
+	int channel;	      // all three of the child's streams
+	struct strbuf unread; // of its output
+	struct strbuf noise;  // the start of what it printed since its last reply
 };
 
 static const char *path_in_folder(struct compiler *compiler, const char *name)
@@ -93,7 +93,7 @@ static void copy_neighbour(struct compiler *compiler, const char *name)
 			copy_modules(compiler, &neighbour);
 		assembly_file_close(&neighbour);
 	}
-	notices_warn_error(compiler->options.notices, err);
+	diagnostics_warn_error(compiler->options.diagnostics, err);
 }
 
 // The other files of an assembly of several, for which a runtime does not ask.
@@ -126,10 +126,11 @@ static struct error *copy_assembly(struct compiler *compiler, const struct assem
 	if (mkdir(compiler->copies, S_IRWXU) != 0)
 		return error_errno(errno, "cannot make %s", compiler->copies);
 	if (assembly_file_find_debug_switch(assembly))
-		notices_warn(compiler->options.notices,
-			     "%s is a debug build: the JIT was made to optimise it, but a release "
-			     "build has tighter IL",
-			     file);
+		diagnostics_warn(
+			compiler->options.diagnostics,
+			"%s is a debug build: the JIT was made to optimise it, but a release "
+			"build has tighter IL",
+			file);
 	enum constructors constructors = constructors_for(compiler);
 	TRY(copy_as(compiler, assembly, (struct inert_options){constructors, true}, file));
 	copy_modules(compiler, assembly);
@@ -180,14 +181,14 @@ static struct error *run(struct compiler *compiler, const struct word_list *comm
 	return spawn_outcome(&child, command->items[0]);
 }
 
-static const struct runtime_ops *home_of(const struct compile_subject *subject)
+static const struct runtime_ops *home_of(const struct compile_session *session)
 {
 	const struct runtime_ops *first = NULL;
 	for (const struct runtime_ops *const *ops = runtime_list; *ops; ops++) {
 		const struct runtime_launch_ops *launch = (*ops)->launch;
 		if (!launch || !launch->prepare_compiler)
 			continue;
-		if (launch->is_home_of(subject))
+		if (launch->is_home_of(session))
 			return *ops;
 		first = first ? first : *ops;
 	}
@@ -197,12 +198,12 @@ static const struct runtime_ops *home_of(const struct compile_subject *subject)
 static struct error *start_child(struct compiler *compiler, const struct assembly_file *assembly,
 				 const struct compile_requests *requests)
 {
-	struct compile_subject subject = assembly_file_describe(assembly);
-	subject.helper = path_in_folder(compiler, "jitglass-compile.exe");
+	struct compile_session session = assembly_file_describe(assembly);
+	session.helper = path_in_folder(compiler, "jitglass-compile.exe");
 	if (!compiler->options.runtime)
-		compiler->options.runtime = home_of(&subject);
+		compiler->options.runtime = home_of(&session);
 	const char *requests_file = path_in_folder(compiler, "requests");
-	TRY(file_create(subject.helper, compile_helper, compile_helper_size));
+	TRY(file_create(session.helper, compile_helper, compile_helper_size));
 	TRY(copy_assembly(compiler, assembly, requests));
 	TRY(write_requests(requests, requests_file));
 
@@ -210,7 +211,7 @@ static struct error *start_child(struct compiler *compiler, const struct assembl
 	launch_setup_init(&setup, compiler->folder.path);
 	struct word_list command = {0};
 	struct error *err =
-		compiler->options.runtime->launch->prepare_compiler(&subject, &setup, &command);
+		compiler->options.runtime->launch->prepare_compiler(&session, &setup, &command);
 	if (!err) {
 		word_list_take(&command, xstrdup(requests_file));
 		word_list_take(&command, xstrdup(path_of_copy(compiler, compiler->file)));
@@ -226,9 +227,9 @@ static struct error *start_child(struct compiler *compiler, const struct assembl
 static struct error *explain_end(struct compiler *compiler)
 {
 	const char *title = compiler->options.runtime->title;
-	if (compiler->chatter.len)
+	if (compiler->noise.len)
 		return error_new(ERR_UNAVAILABLE, "%s ended, saying:%s", title,
-				 compiler->chatter.data);
+				 compiler->noise.data);
 	return error_new(ERR_UNAVAILABLE, "%s ended without a word", title);
 }
 
@@ -255,7 +256,7 @@ static struct error *read_marked(struct compiler *compiler, const char **ret)
 {
 	uint64_t deadline = clock_now_ns() + compiler->options.patience_ns;
 	struct strbuf *unread = &compiler->unread;
-	strbuf_truncate(&compiler->chatter, 0);
+	strbuf_truncate(&compiler->noise, 0);
 	for (*ret = NULL; !*ret;) {
 		char *end = memchr(strbuf_text(unread), '\n', unread->len);
 		if (!end) {
@@ -265,8 +266,8 @@ static struct error *read_marked(struct compiler *compiler, const char **ret)
 		*end = '\0';
 		if (text_starts_with(unread->data, REPLY_MARK))
 			*ret = arena_strdup(&compiler->texts, unread->data + strlen(REPLY_MARK));
-		else if (*unread->data && compiler->chatter.len < CHATTER_KEPT)
-			strbuf_printf(&compiler->chatter, " %.*s", CHATTER_KEPT, unread->data);
+		else if (*unread->data && compiler->noise.len < NOISE_KEPT)
+			strbuf_printf(&compiler->noise, " %.*s", NOISE_KEPT, unread->data);
 		size_t left = unread->len - (size_t)(end + 1 - unread->data);
 		memmove(unread->data, end + 1, left);
 		strbuf_truncate(unread, left);
@@ -311,12 +312,12 @@ static struct error *await_methods(struct compiler *compiler, struct compile_req
 	const char *reply;
 	for (size_t i = 0; i < requests->len; i++) {
 		struct compile_request *request = &requests->items[i];
-		notices_progress(compiler->options.notices, "compiling", i, requests->len);
+		diagnostics_progress(compiler->options.diagnostics, "compiling", i, requests->len);
 		TRY(error_wrap(read_reply(compiler, &reply), "cannot compile %s", request->name));
 		request->failure = text_starts_with(reply, failed) ? reply + strlen(failed) : NULL;
 		if (text_starts_with(reply, doubtful))
-			notices_warn(compiler->options.notices, "code may be missing: %s",
-				     reply + strlen(doubtful));
+			diagnostics_warn(compiler->options.diagnostics, "code may be missing: %s",
+					 reply + strlen(doubtful));
 	}
 	return read_reply(compiler, &reply);
 }
@@ -365,7 +366,7 @@ void compiler_destroy(struct compiler *compiler)
 		close(compiler->channel);
 	private_folder_deinit(&compiler->folder);
 	strbuf_deinit(&compiler->unread);
-	strbuf_deinit(&compiler->chatter);
+	strbuf_deinit(&compiler->noise);
 	arena_deinit(&compiler->texts);
 	free(compiler);
 }

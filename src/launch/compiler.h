@@ -21,7 +21,7 @@ struct compile_requests {
 struct compiler_options {
 	const struct runtime_ops *runtime; // NULL for the one that the assembly was built for
 	uint64_t patience_ns;		   // for its start, and for each method
-	struct notices *notices;
+	struct diagnostics *diagnostics;
 };
 
 // Returns when every request has been compiled or has its `failure`.

@@ -34,9 +34,9 @@ static void tell(const struct job *job, const struct job_process *process, const
 	struct strbuf name = {0};
 	procfs_read(process->folder, &name, "comm");
 	const char *text = strbuf_text(&name);
-	if (job->notices)
-		notices_warn(job->notices, "process %d (%.*s) %s", process->pid,
-			     (int)strcspn(text, "\n"), text, news);
+	if (job->diagnostics)
+		diagnostics_warn(job->diagnostics, "process %d (%.*s) %s", process->pid,
+				 (int)strcspn(text, "\n"), text, news);
 	strbuf_deinit(&name);
 }
 

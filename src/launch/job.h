@@ -2,7 +2,7 @@
 // handle, and by force only after a wait. A process in a session of its own is no part of the job.
 #pragma once
 
-#include "base/notices.h"
+#include "base/diagnostics.h"
 #include "launch/signals.h"
 
 enum { JOB_GRACE_SECONDS = 5 };
@@ -17,7 +17,7 @@ struct job_process {
 struct job {
 	pid_t session;
 	VEC(struct job_process) processes;
-	struct notices *notices; // may be NULL
+	struct diagnostics *diagnostics; // may be NULL
 };
 
 // Adds a process and its descendants. `signal` is a request to end that it has had, or 0.

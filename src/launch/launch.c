@@ -63,7 +63,7 @@ static struct process_watch *watch_of(struct launch *launch, struct traced_proce
 	if (member->watch || process->gone)
 		return member->watch;
 	member->watch = process_watch_create(process->pid, !member->number, launch->folder.path,
-					     launch->options.notices);
+					     launch->options.diagnostics);
 	if (member->watch && launch->options.at_refusals)
 		process_watch_refusals(member->watch);
 	if (member->watch && launch->options.watches_mappings)
@@ -102,7 +102,7 @@ static bool find_role(struct launch *launch, struct traced_process *process, enu
 }
 
 static void show(struct launch *launch, struct traced_process *process, enum process_role role,
-		 enum launch_reason reason, struct launch_moment *ret)
+		 enum launch_reason reason, struct stop_event *ret)
 {
 	tracer_hold(&launch->tracer, process);
 	breakpoints_disarm(&process->breakpoints, traced_process_stopped_thread(process));
@@ -110,7 +110,7 @@ static void show(struct launch *launch, struct traced_process *process, enum pro
 	launch->on_show = process;
 	launch->outcome.looked = true;
 	launch->saw_jit |= role == ROLE_JIT;
-	*ret = (struct launch_moment){
+	*ret = (struct stop_event){
 		.pid = process->pid,
 		.number = member_of(process)->number,
 		.reason = reason,
@@ -134,7 +134,7 @@ static bool is_worth_a_look(const struct launch *launch, const struct trace_even
 
 // True if the process, which is about to end, is to be looked at first.
 static bool on_ending(struct launch *launch, const struct trace_event *event,
-		      enum launch_reason reason, struct launch_moment *ret)
+		      enum launch_reason reason, struct stop_event *ret)
 {
 	enum process_role role;
 	bool wanted =
@@ -165,7 +165,7 @@ static void begin_closing(struct launch *launch, enum launch_reason reason)
 }
 
 // Those with a JIT; failing that, the youngest, which is what a script is waiting for.
-static bool show_next_survivor(struct launch *launch, struct launch_moment *ret)
+static bool show_next_survivor(struct launch *launch, struct stop_event *ret)
 {
 	struct traced_process *chosen = NULL;
 	enum process_role chosen_role = ROLE_NATIVE;
@@ -196,15 +196,15 @@ static void on_exec(struct launch *launch, const struct trace_event *event)
 }
 
 static bool on_refusal(struct launch *launch, struct traced_process *process,
-		       struct launch_moment *ret)
+		       struct stop_event *ret)
 {
 	enum process_role role;
 	if (launch->refusal_count > REFUSALS_MAX || !find_role(launch, process, &role) ||
 	    (role != ROLE_JIT && !launch->options.process_filter))
 		return false;
 	if (launch->refusal_count++ == REFUSALS_MAX) {
-		notices_partial(
-			launch->options.notices,
+		diagnostics_partial(
+			launch->options.diagnostics,
 			"the JIT refused over %d methods; later ones are seen only if they are "
 			"alive at the end",
 			REFUSALS_MAX);
@@ -212,12 +212,12 @@ static bool on_refusal(struct launch *launch, struct traced_process *process,
 	}
 	tracer_hold(&launch->tracer, process);
 	launch->on_show = process;
-	*ret = (struct launch_moment){.pid = process->pid, .has_jit = true, .at_refusal = true};
+	*ret = (struct stop_event){.pid = process->pid, .has_jit = true, .at_refusal = true};
 	return true;
 }
 
 static bool on_breakpoint(struct launch *launch, const struct trace_event *event,
-			  struct launch_moment *ret)
+			  struct stop_event *ret)
 {
 	struct process_watch *watch = watch_of(launch, event->process);
 	enum stop_verdict verdict = watch ? process_watch_stop(watch, event) : STOP_GO_ON;
@@ -280,8 +280,7 @@ static void on_trap(struct launch *launch, const struct trace_event *event)
 }
 
 // True if a process is to be looked at.
-static bool on_event(struct launch *launch, const struct trace_event *event,
-		     struct launch_moment *ret)
+static bool on_event(struct launch *launch, const struct trace_event *event, struct stop_event *ret)
 {
 	switch (event->kind) {
 	case TRACE_LIMIT:
@@ -321,8 +320,7 @@ static bool is_overdue(const struct launch *launch)
 	return has_started(launch) && clock_now_ns() >= launch->look_at_ns;
 }
 
-enum launch_step launch_run(struct launch *launch, struct wait_limit limit,
-			    struct launch_moment *ret)
+enum launch_step launch_run(struct launch *launch, struct wait_limit limit, struct stop_event *ret)
 {
 	if (launch->on_show && !launch->closing)
 		launch->on_show->held = false;
@@ -414,7 +412,7 @@ static void end_program(struct launch *launch)
 	struct tracer *tracer = &launch->tracer;
 	// What came during the look is no answer to a wait that has not begun.
 	own_signals_wait(&tracer->signals, 0, (struct wait_limit){0, -1});
-	struct job job = {.session = getsid(0), .notices = launch->options.notices};
+	struct job job = {.session = getsid(0), .diagnostics = launch->options.diagnostics};
 	vec_each (process, &tracer->processes)
 		if (!(*process)->gone)
 			job_add(&job, (*process)->pid, request_received(launch, *process));

@@ -16,7 +16,7 @@ struct launch_options {
 	bool undisturbed;
 	bool watches_mappings;	    // tell the runtimes of each file that is mapped as code
 	const char *process_filter; // only processes whose command line has this; may be NULL
-	struct notices *notices;
+	struct diagnostics *diagnostics;
 };
 
 enum launch_reason {
@@ -28,7 +28,7 @@ enum launch_reason {
 };
 
 // A process to look at. Its threads stay stopped until the next call of launch_run().
-struct launch_moment {
+struct stop_event {
 	pid_t pid;
 	unsigned number; // as in struct launch_process
 	enum launch_reason reason;
@@ -52,8 +52,7 @@ enum launch_step { LAUNCH_LOOK, LAUNCH_RUNNING, LAUNCH_OVER };
 
 struct error *launch_start(const struct launch_options *options, struct launch **ret);
 // Lets the program run until a process is to be looked at, or until the limit.
-enum launch_step launch_run(struct launch *launch, struct wait_limit limit,
-			    struct launch_moment *ret);
+enum launch_step launch_run(struct launch *launch, struct wait_limit limit, struct stop_event *ret);
 // Ends whatever still runs, as launch/job.h says, or lets go of it. It fails if the program could
 // not be started.
 struct error *launch_finish(struct launch *launch, struct launch_outcome *ret);

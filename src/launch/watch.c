@@ -26,11 +26,11 @@ struct process_watch {
 };
 
 struct process_watch *process_watch_create(pid_t pid, bool forked, const char *folder,
-					   struct notices *notices)
+					   struct diagnostics *diagnostics)
 {
 	struct target *target;
-	struct error *err =
-		target_open_process(pid, &(struct target_options){.notices = notices}, &target);
+	struct error *err = target_open_process(
+		pid, &(struct target_options){.diagnostics = diagnostics}, &target);
 	if (err) {
 		error_destroy(err);
 		return NULL;
@@ -39,7 +39,7 @@ struct process_watch *process_watch_create(pid_t pid, bool forked, const char *f
 	watch->env = (struct runtime_env){
 		.target = target,
 		.native = native_create(target),
-		.notices = notices,
+		.diagnostics = diagnostics,
 		.debug_library = "none",
 	};
 	struct launch_watch view = {
@@ -101,8 +101,8 @@ static bool break_at(struct process_watch *watch, struct traced_process *process
 	breakpoint.address = symbol.address;
 	if (breakpoints_add(&process->breakpoints, tid, breakpoint))
 		return true;
-	notices_partial(watch->env.notices, "cannot stop process %d at %s in %s", process->pid,
-			name, module->name);
+	diagnostics_partial(watch->env.diagnostics, "cannot stop process %d at %s in %s",
+			    process->pid, name, module->name);
 	return false;
 }
 
@@ -213,9 +213,9 @@ static struct runtime *revive(struct process_watch *watch, const struct runtime_
 static bool holds_runtime(struct process_watch *watch)
 {
 	// Whatever a runtime has to say, it says again at the look.
-	struct notices unheard = {0};
+	struct diagnostics unheard = {0};
 	struct runtime_env quiet = watch->env;
-	quiet.notices = &unheard;
+	quiet.diagnostics = &unheard;
 	bool found = false;
 	for (const struct runtime_ops *const *ops = runtime_list; *ops && !found; ops++) {
 		struct runtime *rt = NULL;
@@ -227,7 +227,7 @@ static bool holds_runtime(struct process_watch *watch)
 		if (rt)
 			(*ops)->close(rt);
 	}
-	notices_deinit(&unheard);
+	diagnostics_deinit(&unheard);
 	return found;
 }
 

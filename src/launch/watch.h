@@ -8,7 +8,7 @@ struct process_watch;
 
 // NULL if the process cannot be read: it is gone, or runs a set-user-id program.
 struct process_watch *process_watch_create(pid_t pid, bool forked, const char *folder,
-					   struct notices *notices);
+					   struct diagnostics *diagnostics);
 void process_watch_destroy(struct process_watch *watch);
 
 // Has the scans that follow also stop where a JIT refuses a method.

@@ -150,7 +150,7 @@ static void add_functions(struct strbuf *out, const struct lint_finding *finding
 		strbuf_printf(out, " and %zu more", rest);
 }
 
-void finding_spell_headline(const struct lint_finding *finding, struct strbuf *out)
+void finding_format_headline(const struct lint_finding *finding, struct strbuf *out)
 {
 	if (!finding->loses) {
 		strbuf_add(out, lint_rule_summary(finding->rule));
@@ -167,7 +167,7 @@ void finding_spell_headline(const struct lint_finding *finding, struct strbuf *o
 	add_functions(out, finding);
 }
 
-void finding_spell_hint(const struct lint_finding *finding, struct strbuf *out)
+void finding_format_hint(const struct lint_finding *finding, struct strbuf *out)
 {
 	strbuf_add(out, finding->mend);
 	if (finding->llvm_mend)

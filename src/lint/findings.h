@@ -79,6 +79,6 @@ size_t findings_count_errors(const struct findings *findings);
 void findings_deinit(struct findings *findings);
 
 // "gdb and lldb lose the variables of square and cube"
-void finding_spell_headline(const struct lint_finding *finding, struct strbuf *out);
+void finding_format_headline(const struct lint_finding *finding, struct strbuf *out);
 // The mend, then that in LLVM's terms.
-void finding_spell_hint(const struct lint_finding *finding, struct strbuf *out);
+void finding_format_hint(const struct lint_finding *finding, struct strbuf *out);

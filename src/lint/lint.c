@@ -45,7 +45,7 @@ static bool is_linker_stub(const struct object *object, struct range code)
 	return false;
 }
 
-static void survey(struct object_check *check)
+static void batch(struct object_check *check)
 {
 	const struct description *description = check->description;
 	vec_each (unit, &description->info.units) {
@@ -124,7 +124,7 @@ static void check_object(struct examination *exam, const struct artifact_object 
 			 struct object_check *check)
 {
 	struct description *description = check->description;
-	survey(check);
+	batch(check);
 	if (!description->object.is_over_budget && !check_whole_object(check))
 		return;
 	vec_each (function, &description->functions) {
@@ -140,8 +140,8 @@ static void check_object(struct examination *exam, const struct artifact_object 
 		exam->lint->function_count++;
 	}
 	if (description->object.is_over_budget)
-		notices_partial(
-			program_info(exam->program)->notices,
+		diagnostics_partial(
+			program_info(exam->program)->diagnostics,
 			"object %u of %s is not checked in full: its tables describe far more than "
 			"its size accounts for",
 			check->site.object, check->site.source);
@@ -186,9 +186,9 @@ static void examine(struct examination *exam, const struct artifact_object *arti
 	bool is_unsupported = err && err->code == ERR_UNSUPPORTED;
 	exam->lint->object_count += !is_unsupported;
 	if (is_unsupported)
-		notices_partial(program_info(exam->program)->notices,
-				"an object of %s is not checked: %s", exam->site.source,
-				err->message);
+		diagnostics_partial(program_info(exam->program)->diagnostics,
+				    "an object of %s is not checked: %s", exam->site.source,
+				    err->message);
 	else if (err)
 		report_object(&check, UNREADABLE, "The object cannot be opened: %s.", err->message);
 	else
@@ -210,8 +210,8 @@ static void examine_objects(struct examination *exam, const struct artifacts *ar
 			examine(exam, artifact);
 		else
 			exam->lint->object_count += !artifact->is_foreign;
-		notices_progress(program_info(exam->program)->notices, "objects", artifact->number,
-				 artifacts->objects.len);
+		diagnostics_progress(program_info(exam->program)->diagnostics, "objects",
+				     artifact->number, artifacts->objects.len);
 	}
 	neighbourhood_deinit(&own);
 }

@@ -92,7 +92,7 @@ static bool coexist(const struct neighbour *a, const struct neighbour *b)
 	       (!older->unregistered_after || older->unregistered_after >= newer->site.object);
 }
 
-static char *spell_object(const struct neighbour *object)
+static char *format_object(const struct neighbour *object)
 {
 	return object->site.is_file ? xstrdup(object->site.source)
 				    : xasprintf("object %u", object->site.object);
@@ -106,7 +106,7 @@ static void report(struct findings *findings, struct lint_verdict verdict,
 	struct site site = culprit->site;
 	site.function = victim->name;
 	verdict.is_warning = site.is_file; // files may never have been registered together
-	char *other = spell_object(victim->object);
+	char *other = format_object(victim->object);
 	char *cause = xasprintf("%s %s at " RANGE_FORMAT ", which is described by %s.", claim,
 				victim->name, RANGE_ARGS(victim->range), other);
 	findings_add(findings, &verdict, &site, 1, cause);

@@ -131,14 +131,14 @@ static void make_key(const char *name, struct strbuf *key)
 static void pair_by_name(const struct candidates spans[SIDES], struct candidates *out)
 {
 	struct bytemap waiting = {0}; // by name: 1 + the index of the next unpaired one
-	size_t *next_namesake = xcalloc(spans[BEFORE].len, sizeof(size_t));
+	size_t *next_of_same_name = xcalloc(spans[BEFORE].len, sizeof(size_t));
 	struct strbuf key = {0};
 	vec_each (span, &spans[BEFORE])
 		vec_push(out, (struct method_change){span->name, {span->versions[AFTER], NULL}});
 	for (size_t i = out->len; i--;) {
 		make_key(out->items[i].name, &key);
 		union map_value *first = &bytemap_insert(&waiting, key.data, key.len, NULL)->value;
-		next_namesake[i] = first->number;
+		next_of_same_name[i] = first->number;
 		first->number = i + 1;
 	}
 	vec_each (span, &spans[AFTER]) {
@@ -150,10 +150,10 @@ static void pair_by_name(const struct candidates spans[SIDES], struct candidates
 			continue;
 		}
 		out->items[first->number - 1].versions[AFTER] = span->versions[AFTER];
-		first->number = next_namesake[first->number - 1];
+		first->number = next_of_same_name[first->number - 1];
 	}
 	strbuf_deinit(&key);
-	free(next_namesake);
+	free(next_of_same_name);
 	bytemap_deinit(&waiting);
 }
 
@@ -167,21 +167,21 @@ static int largest_change_first(const void *left, const void *right)
 
 static void warn_of_unread(const struct changes *changes, size_t count, const char *first)
 {
-	struct notices *notices = program_info(changes->programs[AFTER])->notices;
+	struct diagnostics *diagnostics = program_info(changes->programs[AFTER])->diagnostics;
 	for (enum side side = BEFORE; side < SIDES; side++) {
 		const struct program_info *info = program_info(changes->programs[side]);
 		if (!info->lacks_constants)
 			continue;
-		notices_partial(
-			notices,
+		diagnostics_partial(
+			diagnostics,
 			"%s holds code without its constants, so floats, vectors, tables and "
 			"the ends of long strings were not compared",
 			info->title);
 		count = 0;
 	}
 	if (count)
-		notices_partial(
-			notices,
+		diagnostics_partial(
+			diagnostics,
 			"the constants of %zu method%s are unreadable or withheld, and were not "
 			"compared, as in %s",
 			count, text_plural(count), first);
@@ -189,7 +189,7 @@ static void warn_of_unread(const struct changes *changes, size_t count, const ch
 
 static void keep_changed(struct changes *changes, const struct candidates *pairs, bool by_name)
 {
-	struct notices *notices = program_info(changes->programs[AFTER])->notices;
+	struct diagnostics *diagnostics = program_info(changes->programs[AFTER])->diagnostics;
 	size_t unread = 0;
 	const char *first_unread = NULL;
 	bool any_compiled = !by_name;
@@ -198,8 +198,8 @@ static void keep_changed(struct changes *changes, const struct candidates *pairs
 			was_compiled(pair->versions[BEFORE]) || was_compiled(pair->versions[AFTER]);
 	vec_each (pair, pairs) {
 		struct program_method *const *versions = pair->versions;
-		notices_progress(notices, "comparing methods", (size_t)(pair - pairs->items),
-				 pairs->len);
+		diagnostics_progress(diagnostics, "comparing methods",
+				     (size_t)(pair - pairs->items), pairs->len);
 		if (versions[BEFORE] == versions[AFTER] ||
 		    (any_compiled && !was_compiled(versions[BEFORE]) &&
 		     !was_compiled(versions[AFTER])))
@@ -207,7 +207,7 @@ static void keep_changed(struct changes *changes, const struct candidates *pairs
 		bool has_both = versions[BEFORE] && versions[AFTER];
 		struct error *err = has_both ? changes_compare(changes, pair) : NULL;
 		if (err)
-			notices_partial_error(notices, err);
+			diagnostics_partial_error(diagnostics, err);
 		else if (has_both && changes->is_same)
 			changes->unchanged++;
 		else

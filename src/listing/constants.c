@@ -80,7 +80,7 @@ static double float_of(uint64_t bits, unsigned size)
 	return size == sizeof(float) ? number.single : number.full;
 }
 
-static void spell_lane(uint64_t bits, struct lanes lanes, struct strbuf *out)
+static void format_lane(uint64_t bits, struct lanes lanes, struct strbuf *out)
 {
 	int64_t whole = x86_sign_extend((int64_t)bits, lanes.size);
 	if (lanes.are_floats && isnan(float_of(bits, lanes.size))) {
@@ -96,13 +96,13 @@ static void spell_lane(uint64_t bits, struct lanes lanes, struct strbuf *out)
 	}
 }
 
-static void spell_lanes(struct bytes bytes, struct lanes lanes, struct strbuf *out)
+static void format_lanes(struct bytes bytes, struct lanes lanes, struct strbuf *out)
 {
 	bool is_vector = bytes.len > lanes.size;
 	strbuf_add(out, is_vector ? "{" : "");
 	for (size_t offset = 0; offset < bytes.len; offset += lanes.size) {
 		strbuf_add(out, offset ? ", " : "");
-		spell_lane(lane_at(bytes, offset, lanes.size), lanes, out);
+		format_lane(lane_at(bytes, offset, lanes.size), lanes, out);
 	}
 	strbuf_add(out, is_vector ? "}" : "");
 }
@@ -172,7 +172,7 @@ static bool is_numeric(const struct x86_insn *insn)
 	return insn->category == ZYDIS_CATEGORY_X87_ALU;
 }
 
-static void spell_read(const struct x86_insn *insn, struct bytes bytes, struct strbuf *out)
+static void format_read(const struct x86_insn *insn, struct bytes bytes, struct strbuf *out)
 {
 	struct lanes lanes = {.size = (unsigned)MIN(bytes.len, sizeof(uint64_t))};
 	if (is_numeric(insn))
@@ -187,7 +187,7 @@ static void spell_read(const struct x86_insn *insn, struct bytes bytes, struct s
 		lanes = (struct lanes){sizeof(double), true};
 	else if (!lanes.size)
 		lanes = (struct lanes){.size = (unsigned)MIN(bytes.len, sizeof(uint32_t))};
-	spell_lanes(bytes, lanes, out);
+	format_lanes(bytes, lanes, out);
 }
 
 // The length without the NUL that ends a u8 literal; 0 unless it is all printable ASCII.
@@ -200,7 +200,7 @@ static size_t ascii_length(struct bytes bytes)
 	return len > 1 ? len : 0;
 }
 
-static void spell_letters(struct bytes bytes, size_t unit, size_t from, struct strbuf *out)
+static void format_letters(struct bytes bytes, size_t unit, size_t from, struct strbuf *out)
 {
 	size_t count = bytes.len / unit;
 	size_t first = MIN(from / unit, count);
@@ -214,13 +214,13 @@ static void spell_letters(struct bytes bytes, size_t unit, size_t from, struct s
 	strbuf_printf(out, "%s%s", unit == 1 ? "u8" : "", first + len < count ? "..." : "");
 }
 
-void constant_spell_from(struct code_constant constant, size_t from, struct strbuf *out)
+void constant_format_from(struct code_constant constant, size_t from, struct strbuf *out)
 {
 	struct bytes bytes = constant.bytes;
 	size_t letters = constant.kind == CONSTANT_TEXT ? bytes.len : ascii_length(bytes);
 	if (letters || constant.kind == CONSTANT_TEXT) {
-		spell_letters((struct bytes){bytes.data, letters},
-			      constant.kind == CONSTANT_TEXT ? sizeof(uint16_t) : 1, from, out);
+		format_letters((struct bytes){bytes.data, letters},
+			       constant.kind == CONSTANT_TEXT ? sizeof(uint16_t) : 1, from, out);
 		return;
 	}
 	size_t first = from - from % (BYTES_SHOWN / 2), end = MIN(bytes.len, first + BYTES_SHOWN);
@@ -233,8 +233,8 @@ void constant_spell_from(struct code_constant constant, size_t from, struct strb
 	strbuf_add(out, end < bytes.len ? " ..." : "");
 }
 
-static void spell_table(const struct operand_site *site, struct code_constant table,
-			struct strbuf *out)
+static void format_table(const struct operand_site *site, struct code_constant table,
+			 struct strbuf *out)
 {
 	// A compiler names its data by a hash of the contents, and an offset in a file says as
 	// little.
@@ -243,7 +243,7 @@ static void spell_table(const struct operand_site *site, struct code_constant ta
 		strbuf_printf(out, "%s, ", site->name);
 	if (table.number)
 		strbuf_printf(out, "byte %" PRIu64 " of ", table.number);
-	constant_spell_from(table, 0, out);
+	constant_format_from(table, 0, out);
 }
 
 static const struct row_constant *keep(const struct operand_site *site, struct code_constant found)
@@ -253,9 +253,9 @@ static const struct row_constant *keep(const struct operand_site *site, struct c
 	if (found.kind == CONSTANT_SEED)
 		strbuf_add_bytes(text, found.bytes.data, found.bytes.len);
 	else if (found.kind == CONSTANT_TABLE)
-		spell_table(site, found, text);
+		format_table(site, found, text);
 	else if (has_bytes_read(found))
-		spell_read(&site->row->insn, found.bytes, text);
+		format_read(&site->row->insn, found.bytes, text);
 	struct row_constant *constant = arena_new(&site->listing->texts, struct row_constant);
 	*constant = (struct row_constant){
 		.found = found,

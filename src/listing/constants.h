@@ -22,6 +22,6 @@ const struct row_constant *constant_in_memory(const struct operand_site *site, u
 struct code_constant listing_ask_constant(struct listing *listing, struct program *program,
 					  struct constant_query query);
 // Appends the part of a table or string that starts shortly before its byte `from`.
-void constant_spell_from(struct code_constant constant, size_t from, struct strbuf *out);
+void constant_format_from(struct code_constant constant, size_t from, struct strbuf *out);
 // Heaps and libraries lie in the upper part of the 47 bits; masks have long runs of one bit.
 bool looks_like_address(uint64_t value);

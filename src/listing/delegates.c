@@ -85,7 +85,7 @@ static bool is_for_counter(const struct listing *listing, const struct listing_r
 	return helper && call->refers_to && strcasestr(call->refers_to, helper);
 }
 
-static void survey_frame(struct walk *walk)
+static void batch_frame(struct walk *walk)
 {
 	bool is_prologue = true;
 	walk->exposed[0] = walk->exposed[1] = INT64_MAX;
@@ -347,7 +347,7 @@ void listing_follow_delegates(struct listing *listing, struct program *program)
 	struct walk walk = {
 		.listing = listing, .program = program, .entry = idioms->delegate_entry};
 	walk.joins = arena_alloc(&walk.arena, listing->rows.len, sizeof(struct state *));
-	survey_frame(&walk);
+	batch_frame(&walk);
 	join_entries(&walk);
 	for (unsigned pass = 0; walk.changed && pass < PASSES_MAX; pass++)
 		walk_rows(&walk, false);

@@ -244,8 +244,8 @@ static const char *take_text(struct comparison *cmp)
 	return text;
 }
 
-static const char *spell_instruction(struct comparison *cmp, const struct column *column,
-				     size_t index)
+static const char *format_instruction(struct comparison *cmp, const struct column *column,
+				      size_t index)
 {
 	const struct entry *entry = &column->entries[index];
 	bool shows_id = entry->rival && entry->row->id_operand;
@@ -261,7 +261,7 @@ static const char *spell_instruction(struct comparison *cmp, const struct column
 	return take_text(cmp);
 }
 
-static const char *spell_region(struct comparison *cmp, const struct column *column, size_t index)
+static const char *format_region(struct comparison *cmp, const struct column *column, size_t index)
 {
 	const struct entry *entry = &column->entries[index];
 	uint32_t number = entry->branches;
@@ -273,7 +273,7 @@ static const char *spell_region(struct comparison *cmp, const struct column *col
 }
 
 // The instruction shows only the start of a table or a long string.
-static void spell_difference(const struct entry *entry, struct strbuf *out)
+static void format_difference(const struct entry *entry, struct strbuf *out)
 {
 	const struct row_constant *own = entry->row->constant, *other = entry->rival->constant;
 	if (!own || !other || own->found.kind != other->found.kind ||
@@ -284,10 +284,10 @@ static void spell_difference(const struct entry *entry, struct strbuf *out)
 	size_t same = 0;
 	while (same < MIN(a.len, b.len) && a.data[same] == b.data[same])
 		same++;
-	constant_spell_from(own->found, same, out);
+	constant_format_from(own->found, same, out);
 }
 
-static const char *spell_comment(struct comparison *cmp, const struct column *column, size_t index)
+static const char *format_comment(struct comparison *cmp, const struct column *column, size_t index)
 {
 	const struct entry *entry = &column->entries[index];
 	const struct row_constant *constant = entry->row->constant;
@@ -297,7 +297,7 @@ static const char *spell_comment(struct comparison *cmp, const struct column *co
 	if (constant && constant->text && !entry->row->insn.operands[constant->operand].text)
 		strbuf_add(&cmp->text, constant->text);
 	else if (entry->rival)
-		spell_difference(entry, &cmp->text);
+		format_difference(entry, &cmp->text);
 	return take_text(cmp);
 }
 
@@ -311,7 +311,7 @@ static void add_line(struct comparison *cmp, enum side side, size_t index)
 					       : LINE_ADDED,
 	};
 	strbuf_truncate(&cmp->text, 0);
-	line.region = spell_region(cmp, column, index);
+	line.region = format_region(cmp, column, index);
 	uint32_t own = column->label[index];
 	uint32_t other = partner == UNMATCHED ? 0 : cmp->columns[!side].label[partner];
 	if (own && other && own != other)
@@ -319,8 +319,8 @@ static void add_line(struct comparison *cmp, enum side side, size_t index)
 					  label_name(cmp, other));
 	else if (own || other)
 		line.label = label_name(cmp, own ? own : other);
-	line.text = spell_instruction(cmp, column, index);
-	line.comment = spell_comment(cmp, column, index);
+	line.text = format_instruction(cmp, column, index);
+	line.comment = format_comment(cmp, column, index);
 	cmp->diff->removed += line.change == LINE_REMOVED;
 	cmp->diff->added += line.change == LINE_ADDED;
 	vec_push(&cmp->diff->lines, line);

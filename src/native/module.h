@@ -12,10 +12,10 @@ struct symbol_table {
 
 struct indexed_symbol {
 	uint64_t address;
-	const char *name; // as in the file, until `spelled`
+	const char *name; // as in the file, until `formatted`
 	uint32_t size;
 	uint8_t rank; // of several names for one address, the highest is shown
-	bool is_function, is_plt, spelled;
+	bool is_function, is_plt, formatted;
 };
 
 struct fde_place {

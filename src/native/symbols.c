@@ -207,16 +207,16 @@ static void build_index(struct native *native, struct native_module *module)
 }
 
 // Without the version that .symtab appends, as in "memcpy@@GLIBC_2.14".
-static const char *spell(struct native *native, struct indexed_symbol *symbol)
+static const char *format(struct native *native, struct indexed_symbol *symbol)
 {
-	if (symbol->spelled)
+	if (symbol->formatted)
 		return symbol->name;
 	const char *name = symbol->name, *version = strchr(name + 1, '@');
 	if (version)
 		name = arena_memdup(&native->arena, name, (size_t)(version - name));
 	name = native_demangle(native, name);
 	symbol->name = symbol->is_plt ? arena_printf(&native->arena, "%s@plt", name) : name;
-	symbol->spelled = true;
+	symbol->formatted = true;
 	return symbol->name;
 }
 
@@ -241,7 +241,7 @@ bool native_symbol_at(struct native *native, uint64_t address, struct native_sym
 		size = MIN(symbol[1].address - symbol->address, UNSIZED_REACH);
 	if (offset != 0 && offset >= size)
 		return false;
-	*ret = (struct native_symbol){spell(native, symbol), bias + symbol->address, size,
+	*ret = (struct native_symbol){format(native, symbol), bias + symbol->address, size,
 				      symbol->is_function, false};
 	return true;
 }

@@ -22,7 +22,7 @@ static void print_declarations(struct out *out, const struct il_text *text)
 	struct strbuf clause = {0};
 	vec_each (handler, &text->handlers) {
 		strbuf_truncate(&clause, 0);
-		il_handler_spell(handler, &clause);
+		il_handler_format(handler, &clause);
 		out_line(out, STYLE_COMMENT, "  %s", strbuf_text(&clause));
 	}
 	strbuf_deinit(&clause);

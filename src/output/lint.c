@@ -11,7 +11,7 @@ static const char *severity_name(const struct lint_finding *finding)
 }
 
 // "object 3 and 999 more", "process 4711", or a file's path.
-static void spell_place(const struct lint_finding *finding, bool with_source, struct strbuf *out)
+static void format_place(const struct lint_finding *finding, bool with_source, struct strbuf *out)
 {
 	const struct site *site = &finding->site;
 	bool is_numbered = site->object && !site->is_file;
@@ -28,12 +28,12 @@ static void spell_place(const struct lint_finding *finding, bool with_source, st
 static void print_finding(struct out *out, const struct lint_finding *finding, bool with_source)
 {
 	struct strbuf text = {0};
-	spell_place(finding, with_source, &text);
+	format_place(finding, with_source, &text);
 	out_printf(out, STYLE_NAME, "%s: ", text.data);
 	out_printf(out, finding->is_error ? STYLE_ERROR : STYLE_WARNING,
 		   "%s: ", severity_name(finding));
 	strbuf_truncate(&text, 0);
-	finding_spell_headline(finding, &text);
+	finding_format_headline(finding, &text);
 	out_text(out, STYLE_HEADING, text.data);
 	out_line(out, STYLE_DIM, " [%s]", lint_rule_name(finding->rule));
 	strbuf_deinit(&text);
@@ -86,19 +86,19 @@ static void put_set(struct json *json, const char *key, unsigned set, const char
 	json_end(json);
 }
 
-static char *spell_message(const struct lint_finding *finding)
+static char *format_message(const struct lint_finding *finding)
 {
 	struct strbuf text = {0};
-	finding_spell_headline(finding, &text);
+	finding_format_headline(finding, &text);
 	strbuf_printf(&text, ". %s", finding->cause);
 	return strbuf_take(&text);
 }
 
 static void put_finding(struct json *json, const struct lint_finding *finding)
 {
-	char *message = spell_message(finding);
+	char *message = format_message(finding);
 	struct strbuf hint = {0};
-	finding_spell_hint(finding, &hint);
+	finding_format_hint(finding, &hint);
 	json_begin_object(json, NULL);
 	json_put_int_if(json, "object", finding->site.object, finding->site.object);
 	json_put_string(json, "rule", lint_rule_name(finding->rule));
@@ -134,12 +134,12 @@ void lint_put_keys(struct json *json, const struct lint *lint)
 static void put_result(struct sarif *log, const struct lint_finding *finding)
 {
 	const struct site *site = &finding->site;
-	char *message = spell_message(finding);
+	char *message = format_message(finding);
 	char *identity = xasprintf("%u %u %s", finding->affects, finding->loses, finding->mend);
 	struct strbuf hint = {0};
 	struct strbuf place = {0};
-	finding_spell_hint(finding, &hint);
-	spell_place(finding, true, &place);
+	finding_format_hint(finding, &hint);
+	format_place(finding, true, &place);
 	sarif_put_result(log, &(struct sarif_result){
 				      .rule = lint_rule_name(finding->rule),
 				      .level = finding->is_error ? SARIF_ERROR : SARIF_WARNING,

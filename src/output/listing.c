@@ -19,7 +19,7 @@ struct printer {
 };
 
 // Offsets are written as the syntax's own tools write them.
-static const struct strbuf *spell_offset(struct printer *printer, uint32_t offset)
+static const struct strbuf *format_offset(struct printer *printer, uint32_t offset)
 {
 	struct strbuf *text = &printer->out->scratch;
 	bool is_decimal = offset < 10 || x86_syntax_is_ccl(printer->listing->options.syntax);
@@ -51,7 +51,7 @@ static void lay_out(struct printer *printer)
 		longest = MAX(longest, MIN(row->insn.length, BYTES_ALIGNED_MAX));
 	uint32_t last = listing->rows.len ? vec_last(&listing->rows)->offset : 0;
 	printer->offset_column = 2 + (listing->samples ? SHARE_WIDTH : 0);
-	printer->bytes_column = printer->offset_column + spell_offset(printer, last)->len + 3;
+	printer->bytes_column = printer->offset_column + format_offset(printer, last)->len + 3;
 	printer->text_column = listing->options.diffable ? DIFFABLE_INDENT
 							 : printer->bytes_column + 3 * longest + 2;
 }
@@ -213,7 +213,7 @@ static void print_row(struct printer *printer, const struct listing_row *row)
 			out_text(out, STYLE_WARNING, ">");
 		print_share(printer, row);
 		out_pad_to(out, printer->offset_column);
-		const struct strbuf *offset = spell_offset(printer, row->offset);
+		const struct strbuf *offset = format_offset(printer, row->offset);
 		out_own_text(out, STYLE_DIM, offset->data, offset->len);
 		out_pad_to(out, printer->bytes_column);
 		print_bytes(out, &row->insn);

@@ -126,36 +126,37 @@ void method_print_table(struct out *out, struct program *program, const struct m
 		 text_plural(methods->len), total, text_plural(total));
 }
 
-void place_put_keys(struct json *json, struct program *program, const struct place *place)
+void address_info_put_keys(struct json *json, struct program *program,
+			   const struct address_info *info)
 {
-	json_put_address(json, "address", place->address);
-	json_put_string(json, "kind", code_kind_name(place->kind));
-	json_put_string(json, "name", place->name);
-	json_put_int_if(json, "offset", place->name || place->hop_count || place->offset,
-			(int64_t)place->offset);
-	json_put_string(json, "module", place->module);
+	json_put_address(json, "address", info->address);
+	json_put_string(json, "kind", code_kind_name(info->kind));
+	json_put_string(json, "name", info->name);
+	json_put_int_if(json, "offset", info->name || info->hop_count || info->offset,
+			(int64_t)info->offset);
+	json_put_string(json, "module", info->module);
 	json_begin_array(json, "hops");
-	for (size_t i = 0; i < place->hop_count; i++) {
+	for (size_t i = 0; i < info->hop_count; i++) {
 		json_begin_object(json, NULL);
-		json_put_address(json, "address", place->hops[i].address);
-		json_put_string(json, "what", place->hops[i].what);
-		json_put_int(json, "depth", place->hops[i].depth);
+		json_put_address(json, "address", info->hops[i].address);
+		json_put_string(json, "what", info->hops[i].what);
+		json_put_int(json, "depth", info->hops[i].depth);
 		json_end(json);
 	}
 	json_end(json);
-	if (!place->method) {
+	if (!info->method) {
 		json_put_null(json, "method");
 		return;
 	}
 	json_begin_object(json, "method");
-	method_put_keys(json, program, place->method);
+	method_put_keys(json, program, info->method);
 	json_end(json);
 }
 
-static void print_hops(struct out *out, const struct place *place, size_t count)
+static void print_hops(struct out *out, const struct address_info *info, size_t count)
 {
 	for (size_t i = 0; i < count; i++) {
-		const struct place_hop *hop = &place->hops[i];
+		const struct address_hop *hop = &info->hops[i];
 		if (i) {
 			out_pad_to(out, 2 + 3 * (size_t)hop->depth);
 			out_text(out, STYLE_DIM, "-> ");
@@ -163,58 +164,58 @@ static void print_hops(struct out *out, const struct place *place, size_t count)
 		out_address(out, STYLE_PLAIN, hop->address);
 		out_text(out, STYLE_PLAIN, "  ");
 		out_text(out, hop->method ? STYLE_NAME : STYLE_PLAIN, hop->what ? hop->what : "?");
-		if (!i && place->offset)
-			out_printf(out, STYLE_PLAIN, ", at +0x%" PRIx64, place->offset);
+		if (!i && info->offset)
+			out_printf(out, STYLE_PLAIN, ", at +0x%" PRIx64, info->offset);
 		out_newline(out);
 	}
 }
 
-void place_print_hops(struct out *out, const struct place *place)
+void address_info_print_hops(struct out *out, const struct address_info *info)
 {
-	print_hops(out, place, place->hop_count);
+	print_hops(out, info, info->hop_count);
 }
 
-static void print_way(struct out *out, struct program *program, const struct place *place)
+static void print_way(struct out *out, struct program *program, const struct address_info *info)
 {
-	const struct place_hop *last = &place->hops[place->hop_count - 1];
+	const struct address_hop *last = &info->hops[info->hop_count - 1];
 	bool ends_in_method = last->method && !last->depth;
-	print_hops(out, place, place->hop_count - ends_in_method);
+	print_hops(out, info, info->hop_count - ends_in_method);
 	if (ends_in_method) {
 		out_text(out, STYLE_DIM, "  -> ");
 		method_print_heading(out, program, last->method, false);
-	} else if (place->name && last->what && !text_starts_with(last->what, place->name)) {
+	} else if (info->name && last->what && !text_starts_with(last->what, info->name)) {
 		out_text(out, STYLE_DIM, "  -> ");
-		out_text(out, STYLE_NAME, place->name);
-		out_line(out, STYLE_PLAIN, "%s", place->method ? "" : "   has no compiled code");
+		out_text(out, STYLE_NAME, info->name);
+		out_line(out, STYLE_PLAIN, "%s", info->method ? "" : "   has no compiled code");
 	}
 }
 
-void place_print(struct out *out, struct program *program, const struct place *place)
+void address_info_print(struct out *out, struct program *program, const struct address_info *info)
 {
-	if (place->hop_count) {
-		print_way(out, program, place);
+	if (info->hop_count) {
+		print_way(out, program, info);
 		return;
 	}
-	out_address(out, STYLE_PLAIN, place->address);
+	out_address(out, STYLE_PLAIN, info->address);
 	out_pad_to(out, HOP_COLUMN);
-	if (place->method) {
-		if (place->offset)
-			out_printf(out, STYLE_PLAIN, "+0x%" PRIx64 " in ", place->offset);
-		method_print_heading(out, program, place->method, false);
+	if (info->method) {
+		if (info->offset)
+			out_printf(out, STYLE_PLAIN, "+0x%" PRIx64 " in ", info->offset);
+		method_print_heading(out, program, info->method, false);
 		return;
 	}
-	const char *base = place->name ? place->name : place->module;
+	const char *base = info->name ? info->name : info->module;
 	out_text(out, STYLE_NAME, base ? base : "");
-	if (base && place->offset)
-		out_printf(out, STYLE_PLAIN, "+0x%" PRIx64, place->offset);
+	if (base && info->offset)
+		out_printf(out, STYLE_PLAIN, "+0x%" PRIx64, info->offset);
 	static const char *const phrases[KIND_COUNT] = {
 		[KIND_UNKNOWN] = "code that no JIT has described",
 		[KIND_RUNTIME] = "native code of the runtime",
 		[KIND_NATIVE] = "native code",
 	};
 	out_printf(out, STYLE_PLAIN, "%s%s", base ? "   " : "",
-		   phrases[place->kind] ? phrases[place->kind] : code_kind_name(place->kind));
-	if (place->name && place->module)
-		out_printf(out, STYLE_PLAIN, " in %s", place->module);
+		   phrases[info->kind] ? phrases[info->kind] : code_kind_name(info->kind));
+	if (info->name && info->module)
+		out_printf(out, STYLE_PLAIN, " in %s", info->module);
 	out_newline(out);
 }

@@ -15,7 +15,8 @@ void method_print_table(struct out *out, struct program *program,
 			const struct method_list *methods);
 
 // The keys of a place, into the open object.
-void place_put_keys(struct json *json, struct program *program, const struct place *place);
+void address_info_put_keys(struct json *json, struct program *program,
+			   const struct address_info *info);
 // A line for each hop.
-void place_print_hops(struct out *out, const struct place *place);
-void place_print(struct out *out, struct program *program, const struct place *place);
+void address_info_print_hops(struct out *out, const struct address_info *info);
+void address_info_print(struct out *out, struct program *program, const struct address_info *info);

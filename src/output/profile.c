@@ -102,7 +102,7 @@ static bool build_listing(struct program *program, struct program_method *method
 	struct error *err = listing_build(listing, program, method,
 					  &(struct listing_options){.with_lines = true});
 	bool built = !err;
-	notices_warn_error(program_info(program)->notices, err);
+	diagnostics_warn_error(program_info(program)->diagnostics, err);
 	return built;
 }
 

@@ -36,7 +36,7 @@ static const char *signal_name(int signal, char name[SIGNAL_NAME_SIZE])
 }
 
 // A source line says more than an offset, so only one of them is shown.
-static const char *spell_name(struct printer *p, const struct stack_frame *frame)
+static const char *format_name(struct printer *p, const struct stack_frame *frame)
 {
 	strbuf_truncate(&p->name, 0);
 	strbuf_add(&p->name, frame->name ? frame->name : "?");
@@ -89,7 +89,7 @@ static void print_frame(struct printer *p, const struct stack_frame *frame, size
 {
 	struct out *out = p->out;
 	size_t location_column = print_prefix(p, frame, index);
-	out_text(out, frame->method ? STYLE_NAME : STYLE_PLAIN, spell_name(p, frame));
+	out_text(out, frame->method ? STYLE_NAME : STYLE_PLAIN, format_name(p, frame));
 	if (frame->module || frame->line) {
 		out_text(out, STYLE_PLAIN, " ");
 		out_pad_to(out, location_column);
@@ -162,7 +162,7 @@ static void measure(struct printer *p, const struct stack_frames *frames)
 	p->name_width = NAME_WIDTH_MIN;
 	p->index_width = (size_t)snprintf(NULL, 0, "%zu", frames->len - (frames->len > 0));
 	vec_each (frame, frames) {
-		size_t width = out_width(spell_name(p, frame));
+		size_t width = out_width(format_name(p, frame));
 		p->has_via |= frame->via != VIA_NONE;
 		if (width <= NAME_WIDTH_MAX)
 			p->name_width = MAX(p->name_width, width);
@@ -259,7 +259,7 @@ static void print_heading(struct out *out, const struct stacks *stacks, const si
 	out_newline(out);
 }
 
-static void spell_identity(const struct thread_stack *stack, struct strbuf *key)
+static void format_identity(const struct thread_stack *stack, struct strbuf *key)
 {
 	strbuf_truncate(key, 0);
 	strbuf_printf(key, "%s/%s/%s/", stack->state ? stack->state : "",
@@ -277,7 +277,7 @@ static void link_groups(const struct stacks *stacks, size_t *next, bool *is_foll
 	for (size_t i = 0; i < stacks->len; i++) {
 		if (stacks->items[i].tid == stacks->crashed_tid)
 			continue;
-		spell_identity(&stacks->items[i], &key);
+		format_identity(&stacks->items[i], &key);
 		bool is_new;
 		struct bytemap_entry *last =
 			bytemap_insert(&last_of_group, key.data, key.len, &is_new);

@@ -57,8 +57,8 @@ static void print_details(struct out *out, const struct finding *finding)
 	print_hint(out, finding->hint);
 }
 
-static void print_finding(struct out *out, const struct survey_part *part,
-			  const struct survey_finding *found)
+static void print_finding(struct out *out, const struct batch_part *part,
+			  const struct batch_finding *found)
 {
 	const struct finding *finding = &found->finding;
 	const struct rule_info *rule = &verify_rules[finding->rule];
@@ -77,8 +77,8 @@ static void print_finding(struct out *out, const struct survey_part *part,
 
 static bool hides_routine(const struct verdicts *verdicts)
 {
-	return !verdicts->survey->options.all_routine &&
-	       verdicts->judgement.bodies[VERDICT_UNVERIFIABLE] > ROUTINE_BODIES_MAX;
+	return !verdicts->batch->options.all_routine &&
+	       verdicts->outcome.bodies[VERDICT_UNVERIFIABLE] > ROUTINE_BODIES_MAX;
 }
 
 static uint64_t *count_of(struct bytemap *counts, const struct finding *finding)
@@ -89,7 +89,7 @@ static uint64_t *count_of(struct bytemap *counts, const struct finding *finding)
 
 // One missing reference may leave thousands of bodies unchecked: it is shown once.
 static void print_part(struct out *out, const struct verdicts *verdicts,
-		       const struct survey_part *part)
+		       const struct batch_part *part)
 {
 	struct bytemap unchecked = {0};
 	vec_each (found, &part->findings)
@@ -120,8 +120,8 @@ void verdicts_print(struct out *out, const struct verdicts *verdicts)
 {
 	static const enum verdict order[] = {VERDICT_OK, VERDICT_UNVERIFIABLE, VERDICT_INVALID,
 					     VERDICT_UNCHECKED};
-	const struct judgement *sum = &verdicts->judgement;
-	vec_each (part, &verdicts->survey->parts)
+	const struct outcome *sum = &verdicts->outcome;
+	vec_each (part, &verdicts->batch->parts)
 		print_part(out, verdicts, *part);
 	out_printf(out, STYLE_HEADING, "%zu method%s", sum->methods, text_plural(sum->methods));
 	for (size_t i = 0; i < ARRAY_LEN(order); i++) {
@@ -131,7 +131,7 @@ void verdicts_print(struct out *out, const struct verdicts *verdicts)
 			   verdict_name(order[i]));
 	}
 	size_t hazards = sum->findings[VERDICT_HAZARD];
-	if (verdicts->survey->options.yields.len)
+	if (verdicts->batch->options.yields.len)
 		out_printf(out, hazards ? STYLE_ERROR : STYLE_PLAIN,
 			   "; %zu hazard%s at %zu yield point%s", hazards, text_plural(hazards),
 			   sum->yield_calls, text_plural(sum->yield_calls));
@@ -145,8 +145,8 @@ void verdicts_print(struct out *out, const struct verdicts *verdicts)
 			 "such finding.");
 }
 
-static void put_finding(struct json *json, const struct survey_part *part,
-			const struct survey_finding *found)
+static void put_finding(struct json *json, const struct batch_part *part,
+			const struct batch_finding *found)
 {
 	const struct finding *finding = &found->finding;
 	json_begin_object(json, NULL);
@@ -183,14 +183,14 @@ static void put_finding(struct json *json, const struct survey_part *part,
 
 void verdicts_put_keys(struct json *json, const struct verdicts *verdicts)
 {
-	const struct judgement *sum = &verdicts->judgement;
+	const struct outcome *sum = &verdicts->outcome;
 	json_begin_object(json, "summary");
 	json_put_int(json, "methods", (int64_t)sum->methods);
 	for (enum verdict verdict = 0; verdict < VERDICT_HAZARD; verdict++)
 		json_put_int(json, verdict_name(verdict), (int64_t)sum->bodies[verdict]);
 	json_end(json);
 	json_begin_array(json, "findings");
-	vec_each (part, &verdicts->survey->parts)
+	vec_each (part, &verdicts->batch->parts)
 		vec_each (found, &(*part)->findings)
 			put_finding(json, *part, found);
 	json_end(json);
@@ -203,8 +203,8 @@ static enum sarif_level level_of(const struct rule_info *rule, bool strict)
 	return strict ? SARIF_ERROR : rule->flags & NOTABLE ? SARIF_WARNING : SARIF_NOTE;
 }
 
-static void put_result(struct sarif *log, const struct survey_part *part,
-		       const struct survey_finding *found, enum sarif_level level)
+static void put_result(struct sarif *log, const struct batch_part *part,
+		       const struct batch_finding *found, enum sarif_level level)
 {
 	const struct rule_info *rule = &verify_rules[found->finding.rule];
 	char *message = xasprintf("%s IL_%04x: %s: %s", found->method, found->finding.offset,
@@ -229,7 +229,7 @@ static void put_result(struct sarif *log, const struct survey_part *part,
 // Suppressed findings are left out: GitHub would ignore the mark, and raise an alert for each.
 static void put_results(struct sarif *log, const struct verdicts *verdicts, enum sarif_level level)
 {
-	vec_each (part, &verdicts->survey->parts)
+	vec_each (part, &verdicts->batch->parts)
 		vec_each (found, &(*part)->findings)
 			if (!found->suppressed_by &&
 			    level_of(&verify_rules[found->finding.rule], verdicts->strict) == level)
@@ -248,9 +248,10 @@ void verdicts_write_sarif(struct out *out, const struct verdicts *verdicts, bool
 	put_results(&log, verdicts, SARIF_WARNING);
 	put_results(&log, verdicts, SARIF_NOTE);
 	if (log.result_count > SARIF_RESULTS_MAX)
-		notices_warn(verdicts->survey->options.notices,
-			     "the log has only the %d gravest of %zu findings, as GitHub takes no "
-			     "more; --json lists all",
-			     SARIF_RESULTS_MAX, log.result_count);
+		diagnostics_warn(
+			verdicts->batch->options.diagnostics,
+			"the log has only the %d gravest of %zu findings, as GitHub takes no "
+			"more; --json lists all",
+			SARIF_RESULTS_MAX, log.result_count);
 	sarif_end(&log, complete);
 }

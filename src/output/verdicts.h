@@ -2,11 +2,11 @@
 #pragma once
 
 #include "output/json.h"
-#include "verify/judgement.h"
+#include "verify/suppression.h"
 
 struct verdicts {
-	const struct survey *survey;
-	struct judgement judgement;
+	const struct batch *batch;
+	struct outcome outcome;
 	bool strict;
 };
 

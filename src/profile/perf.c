@@ -195,8 +195,8 @@ static void allow_many_descriptors(void)
 	}
 }
 
-struct error *perf_sampler_create(pid_t pid, uint32_t rate_hz, int wake_fd, struct notices *notices,
-				  struct perf_sampler **ret)
+struct error *perf_sampler_create(pid_t pid, uint32_t rate_hz, int wake_fd,
+				  struct diagnostics *diagnostics, struct perf_sampler **ret)
 {
 	struct perf_sampler *sampler = xcalloc(1, sizeof(*sampler));
 	sampler->pid = pid;
@@ -210,8 +210,9 @@ struct error *perf_sampler_create(pid_t pid, uint32_t rate_hz, int wake_fd, stru
 		return err;
 	}
 	if (sampler->attributes.exclude_kernel)
-		notices_warn(notices, "time inside system calls is not sampled: that takes "
-				      "CAP_PERFMON, or kernel.perf_event_paranoid of 1 or less");
+		diagnostics_warn(diagnostics,
+				 "time inside system calls is not sampled: that takes "
+				 "CAP_PERFMON, or kernel.perf_event_paranoid of 1 or less");
 	*ret = sampler;
 	return NULL;
 }

@@ -7,8 +7,8 @@ struct perf_sampler;
 
 // Covers the threads that the process starts later too. `wake_fd` is an epoll descriptor, which
 // becomes readable with each sample. Nothing is sampled before perf_sampler_start().
-struct error *perf_sampler_create(pid_t pid, uint32_t rate_hz, int wake_fd, struct notices *notices,
-				  struct perf_sampler **ret);
+struct error *perf_sampler_create(pid_t pid, uint32_t rate_hz, int wake_fd,
+				  struct diagnostics *diagnostics, struct perf_sampler **ret);
 void perf_sampler_destroy(struct perf_sampler *sampler);
 void perf_sampler_start(struct perf_sampler *sampler);
 void perf_sampler_stop(struct perf_sampler *sampler);

@@ -1,8 +1,8 @@
 #include "profile/profiler.h"
 
 #include "base/clock.h"
+#include "profile/aggregator.h"
 #include "profile/perf.h"
-#include "profile/tally.h"
 #include "program/process/lifetimes.h"
 #include "program/source.h"
 
@@ -17,7 +17,7 @@ struct profiler {
 	struct profile_options options;
 	struct launch *launch;
 	struct perf_sampler *perf; // NULL when running threads are sampled by pausing
-	struct tally tally;
+	struct aggregator aggregator;
 	struct stack_frames frames; // scratch
 	struct error *failure;	    // of the first pause, for as long as none has worked
 	uint64_t started_ns, refreshed_ns, next_tick_ns;
@@ -65,11 +65,11 @@ static void serve(struct profiler *profiler)
 static void on_sample(void *arg, struct capture *capture, uint64_t time_ns)
 {
 	struct profiler *profiler = arg;
-	struct walked_stack walked = {capture->tid, time_ns, &profiler->frames, .count = 1};
-	walked.complete = program_walk(profiler->program, capture, walked.frames);
+	struct unwound_stack walked = {capture->tid, time_ns, &profiler->frames, .count = 1};
+	walked.complete = program_unwind(profiler->program, capture, walked.frames);
 	if ((!walked.complete || has_unknown_frame(walked.frames)) && refresh(profiler))
-		walked.complete = program_walk(profiler->program, capture, walked.frames);
-	tally_add(&profiler->tally, &walked);
+		walked.complete = program_unwind(profiler->program, capture, walked.frames);
+	aggregator_add(&profiler->aggregator, &walked);
 	serve(profiler);
 }
 
@@ -100,10 +100,10 @@ static void sample_threads(struct profiler *profiler)
 	serve(profiler);
 	bool all_known = true;
 	vec_each (thread, &stacks) {
-		struct walked_stack walked = {thread->tid,	time_ns,	 &thread->frames,
-					      thread->complete, thread->waiting, weight};
+		struct unwound_stack walked = {thread->tid,	 time_ns,	  &thread->frames,
+					       thread->complete, thread->waiting, weight};
 		all_known &= thread->complete && !has_unknown_frame(&thread->frames);
-		tally_add(&profiler->tally, &walked);
+		aggregator_add(&profiler->aggregator, &walked);
 	}
 	stacks_deinit(&stacks);
 	if (!all_known)
@@ -128,11 +128,11 @@ static void open_perf(struct profiler *profiler, int wake_fd)
 {
 	const struct program_info *info = program_info(profiler->program);
 	struct error *err = perf_sampler_create(info->pid, profiler->options.rate_hz, wake_fd,
-						info->notices, &profiler->perf);
+						info->diagnostics, &profiler->perf);
 	if (err)
-		notices_warn(info->notices,
-			     "sampling by brief pauses, as perf events cannot be had (%s)",
-			     err->message);
+		diagnostics_warn(info->diagnostics,
+				 "sampling by brief pauses, as perf events cannot be had (%s)",
+				 err->message);
 	error_destroy(err);
 }
 
@@ -141,7 +141,7 @@ struct profiler *profiler_start(struct program *program, const struct profile_op
 {
 	struct profiler *profiler = xcalloc(1, sizeof(*profiler));
 	*profiler = (struct profiler){.program = program, .options = *options, .launch = launch};
-	profiler->tally.program = program;
+	profiler->aggregator.program = program;
 	if (!options->by_pausing)
 		open_perf(profiler, wake_fd);
 	program_watch_code(program);
@@ -174,14 +174,14 @@ void profiler_finish(struct profiler *profiler)
 		samples->lost += perf_sampler_lost(profiler->perf);
 	}
 	program_stop_watching(profiler->program);
-	tally_finish(&profiler->tally);
+	aggregator_finish(&profiler->aggregator);
 	profiler_destroy(profiler);
 }
 
 void profiler_destroy(struct profiler *profiler)
 {
 	perf_sampler_destroy(profiler->perf);
-	tally_deinit(&profiler->tally);
+	aggregator_deinit(&profiler->aggregator);
 	vec_deinit(&profiler->frames);
 	error_destroy(profiler->failure);
 	free(profiler);

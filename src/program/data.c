@@ -33,7 +33,7 @@ void program_withhold(struct program *program, struct withholding what)
 		return;
 	program->withheld.data = true;
 	const char *brief = program_brief_command(program);
-	vec_each (warning, &program->info.notices->warnings) {
+	vec_each (warning, &program->info.diagnostics->warnings) {
 		char *whole = *warning;
 		*warning = message_with_brief_command(whole, program->info.command, brief);
 		free(whole);
@@ -58,19 +58,19 @@ const char *withheld_text(struct program *program, const char *text)
 		       : text;
 }
 
-void withheld_place(struct program *program, struct place *place)
+void withheld_place(struct program *program, struct address_info *info)
 {
-	if (!place->method)
-		place->name = withheld_text(program, place->name);
-	for (size_t i = 0; i < place->hop_count; i++) {
-		const struct place_hop *hop = &place->hops[i];
+	if (!info->method)
+		info->name = withheld_text(program, info->name);
+	for (size_t i = 0; i < info->hop_count; i++) {
+		const struct address_hop *hop = &info->hops[i];
 		const char *what = hop->method ? hop->what : withheld_text(program, hop->what);
 		if (what == hop->what)
 			continue;
-		struct place_hop *hops = arena_memdup(&program->arena, place->hops,
-						      place->hop_count * sizeof(*hops));
+		struct address_hop *hops =
+			arena_memdup(&program->arena, info->hops, info->hop_count * sizeof(*hops));
 		hops[i].what = what;
-		place->hops = hops;
+		info->hops = hops;
 	}
 }
 
@@ -189,10 +189,10 @@ static bool is_worth_searching(const struct program *program, struct bytes bytes
 
 static void warn_of_overwriting(struct program *program)
 {
-	notices_warn(program->info.notices,
-		     "pieces of withheld strings in the code are overwritten with `%c`; "
-		     "--with-data keeps them",
-		     WITHHELD_FILLER);
+	diagnostics_warn(program->info.diagnostics,
+			 "pieces of withheld strings in the code are overwritten with `%c`; "
+			 "--with-data keeps them",
+			 WITHHELD_FILLER);
 }
 
 void withheld_code(struct program *program, struct program_method *method, struct strbuf *code)

@@ -37,7 +37,7 @@ struct withheld {
 
 // `text`, which may be NULL, or what stands for it.
 const char *withheld_text(struct program *program, const char *text);
-void withheld_place(struct program *program, struct place *place);
+void withheld_place(struct program *program, struct address_info *info);
 // A JIT compares a string with a constant one by putting pieces of that into instructions. This
 // overwrites them, and withheld_add_marks() then says where.
 void withheld_code(struct program *program, struct program_method *method, struct strbuf *code);

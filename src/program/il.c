@@ -70,7 +70,7 @@ void il_text_deinit(struct il_text *text)
 	arena_deinit(&text->texts);
 }
 
-void il_handler_spell(const struct il_handler_row *handler, struct strbuf *out)
+void il_handler_format(const struct il_handler_row *handler, struct strbuf *out)
 {
 	strbuf_printf(out, "try IL_%04x-IL_%04x %s ", handler->try_start, handler->try_end,
 		      handler->kind);
@@ -140,9 +140,10 @@ struct error *program_visit_il(struct program *program, struct il_visitor visito
 	if (!live)
 		return lacks_metadata(program);
 	if (visitor.module && live->lifetimes.remembered.len)
-		notices_warn(live->env.notices, "%s freed %zu method%s earlier, whose IL is gone",
-			     program->info.title, live->lifetimes.remembered.len,
-			     text_plural(live->lifetimes.remembered.len));
+		diagnostics_warn(live->env.diagnostics,
+				 "%s freed %zu method%s earlier, whose IL is gone",
+				 program->info.title, live->lifetimes.remembered.len,
+				 text_plural(live->lifetimes.remembered.len));
 	bool any = false;
 	vec_each (runtime, &live->runtimes) {
 		struct runtime *rt = (*runtime)->rt;

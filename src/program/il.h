@@ -35,7 +35,7 @@ struct error *program_method_il(struct program *program, struct program_method *
 void il_text_deinit(struct il_text *text);
 
 // `try IL_0002-IL_0010 catch System.Exception IL_0010-IL_001a`
-void il_handler_spell(const struct il_handler_row *handler, struct strbuf *out);
+void il_handler_format(const struct il_handler_row *handler, struct strbuf *out);
 
 // The rest needs the target's runtimes; on a snapshot it is ERR_UNAVAILABLE.
 

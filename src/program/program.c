@@ -90,8 +90,8 @@ void program_list_replaced(struct program *program, const struct method_list *me
 void program_warn_of_missing_precompiled(struct program *program)
 {
 	if (program->info.lacks_precompiled)
-		notices_partial(
-			program->info.notices,
+		diagnostics_partial(
+			program->info.diagnostics,
 			"precompiled methods that no stack, sample or call refers to are not "
 			"in the snapshot");
 }
@@ -226,9 +226,10 @@ void program_forget_references(struct program *program)
 		map_deinit(&program->references[i]);
 }
 
-struct error *program_place_at(struct program *program, uint64_t address, struct place *ret)
+struct error *program_address_info(struct program *program, uint64_t address,
+				   struct address_info *ret)
 {
-	TRY(program->source->place_at(program, address, ret));
+	TRY(program->source->address_info(program, address, ret));
 	withheld_place(program, ret);
 	return NULL;
 }

@@ -36,9 +36,10 @@ void method_list_sort_by_address(struct method_list *list);
 
 // Takes over `target`. Whether it has a JIT is for program_require_runtime() to say.
 struct program *program_open_target(struct target *target, const char *debug_library,
-				    struct notices *notices);
+				    struct diagnostics *diagnostics);
 // A runtime's own record, such as a jitdump. Another kind of file gives *ret == NULL.
-struct error *program_open_record(const char *path, struct notices *notices, struct program **ret);
+struct error *program_open_record(const char *path, struct diagnostics *diagnostics,
+				  struct program **ret);
 void program_destroy(struct program *program);
 
 struct program_info {
@@ -51,7 +52,7 @@ struct program_info {
 	const char *advice;	// how to make a JIT that publishes nothing do so; may be NULL
 	// Since 1970: when the process started, or else when its core or record was written.
 	uint64_t sources_before_ns;
-	struct notices *notices;
+	struct diagnostics *diagnostics;
 	VEC(struct program_runtime *) runtimes;
 };
 
@@ -119,7 +120,7 @@ struct reference program_reference(struct program *program, enum reference_use u
 // The value behind an operand, if it is certainly a constant.
 struct code_constant program_constant(struct program *program, struct constant_query query);
 
-struct place_hop {
+struct address_hop {
 	uint64_t address;
 	const char *what;
 	struct program_method *method; // on the last hop of a way, if it ends in one
@@ -127,17 +128,18 @@ struct place_hop {
 };
 
 // What is at an address, and where it leads.
-struct place {
+struct address_info {
 	uint64_t address;
 	enum code_kind kind;
-	const char *name;	      // NULL if it is not known
-	const char *module;	      // likewise
-	uint64_t offset;	      // into what is named
-	const struct place_hop *hops; // none, or each stub and then what it leads to
+	const char *name;		// NULL if it is not known
+	const char *module;		// likewise
+	uint64_t offset;		// into what is named
+	const struct address_hop *hops; // none, or each stub and then what it leads to
 	size_t hop_count;
 	struct program_method *method; // that it is in or leads to; may be NULL
 };
 
-struct error *program_place_at(struct program *program, uint64_t address, struct place *ret);
+struct error *program_address_info(struct program *program, uint64_t address,
+				   struct address_info *ret);
 // Places that may hold a stub, as far as the runtimes can list them.
 void program_each_stub(struct program *program, stub_visit_fn *visit, void *arg);

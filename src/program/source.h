@@ -38,7 +38,8 @@ struct program_source {
 	struct bytes (*source_text)(struct program *program, const struct source_file *file);
 	struct reference (*reference)(struct program *program, enum reference_use use,
 				      uint64_t value);
-	struct error *(*place_at)(struct program *program, uint64_t address, struct place *ret);
+	struct error *(*address_info)(struct program *program, uint64_t address,
+				      struct address_info *ret);
 	// No threads is success if `only_tid` is not among them.
 	struct error *(*stacks)(struct program *program, pid_t only_tid, struct stacks *out);
 	// In any order.

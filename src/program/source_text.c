@@ -99,10 +99,11 @@ static void warn_of_missing_text(struct search *search)
 						   : "is not in the snapshot"),
 				 "Say where it is with --source-dir DIR.");
 	if (++program->missing_source_count <= MISSING_FILES_NAMED_MAX) {
-		notices_warn_error(program->info.notices, error_wrap(why, "no source is shown"));
+		diagnostics_warn_error(program->info.diagnostics,
+				       error_wrap(why, "no source is shown"));
 		return;
 	}
-	notices_warn(program->info.notices, "no source is shown of further files either");
+	diagnostics_warn(program->info.diagnostics, "no source is shown of further files either");
 	error_destroy(why);
 }
 

@@ -29,7 +29,7 @@ struct error *program_stacks(struct program *program, pid_t only_tid, struct sta
 					    program->info.title, only_tid),
 				  "Leave out --thread to see them all.");
 	vec_each (stack, out) {
-		program->info.notices->partial |= !stack->complete;
+		program->info.diagnostics->partial |= !stack->complete;
 		vec_each (frame, &stack->frames)
 			if (!frame->method) // a wild jump may have led into a string
 				frame->name = withheld_text(program, frame->name);

@@ -4,7 +4,7 @@
 #include "program/program.h"
 #include "runtime/stack.h"
 
-// How the walker came to a frame.
+// How the unwinder came to a frame.
 enum frame_origin {
 	ORIGIN_REGISTERS, // the innermost
 	ORIGIN_UNWIND_DATA,
@@ -30,7 +30,7 @@ struct stack_frame {
 	bool after_call;	       // `address` is a return address: look up address - 1
 	struct program_method *method; // NULL for native code and for stubs
 
-	// The rest is left zero by program_walk(). Texts are NULL where they are not known.
+	// The rest is left zero by program_unwind(). Texts are NULL where they are not known.
 	const char *name, *module, *file;
 	uint32_t line;
 	uint64_t offset; // of `address` into what is named, or else into the module
@@ -70,7 +70,7 @@ void stacks_deinit(struct stacks *stacks);
 // The rest is for a profiler, on a live process.
 
 // Replaces `out` with the frames of a sample, unnamed. True if the walk reached the thread's start.
-bool program_walk(struct program *program, struct capture *capture, struct stack_frames *out);
+bool program_unwind(struct program *program, struct capture *capture, struct stack_frames *out);
 
 enum thread_choice { THREADS_ALL, THREADS_WAITING, THREADS_RUNNING };
 

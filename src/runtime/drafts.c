@@ -42,10 +42,11 @@ static void search_heap(const struct runtime_env *env, const struct draft_search
 	for (size_t i = 0; i < count; i++)
 		size += may_be_heap(mappings, i) ? mappings[i].end - mappings[i].start : 0;
 	if (size > (uint64_t)SEARCHED_GIB_MAX << 30) {
-		notices_warn(env->notices,
-			     "%s has over %d GiB of memory, which is not searched for methods that "
-			     "an ILGenerator never completed",
-			     target_title(env->target), SEARCHED_GIB_MAX);
+		diagnostics_warn(
+			env->diagnostics,
+			"%s has over %d GiB of memory, which is not searched for methods that "
+			"an ILGenerator never completed",
+			target_title(env->target), SEARCHED_GIB_MAX);
 		return;
 	}
 	for (size_t i = 0; i < count; i++)

@@ -1,6 +1,6 @@
 // How a runtime hands over IL, so that `il` and `verify` treat a process as they treat a file.
 //
-// A back end keeps one cil_world, made when it is first needed. It adds its core library first,
+// A back end keeps one cil_context, made when it is first needed. It adds its core library first,
 // gives a cil_loader for its loaded assemblies and type handles, and puts its own folder and the
 // program's on the search path, for references that are not loaded yet. Then:
 //   a type      is cil_class_at(module, row)->type, cil_instance(), cil_type_around() and so on;

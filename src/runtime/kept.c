@@ -38,16 +38,16 @@ struct kept_code *kept_list_add(struct kept_list *list, const struct runtime_ops
 		list->full = true;
 		return NULL;
 	}
-	struct strbuf spelled = {0};
-	method_name_spell(name, &spelled);
+	struct strbuf formatted = {0};
+	method_name_format(name, &formatted);
 	struct kept_code code = {
 		.ops = ops,
 		.method = *method,
-		.name = keep_text(list, spelled.data),
+		.name = keep_text(list, formatted.data),
 		.module = keep_text(list, name->module.data),
 		.bytes = keep(list, bytes, method->size),
 	};
-	strbuf_deinit(&spelled);
+	strbuf_deinit(&formatted);
 	struct kept_code *kept = keep(list, &code, sizeof(code));
 	vec_push(list, kept);
 	return kept;

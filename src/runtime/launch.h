@@ -52,7 +52,7 @@ enum stop_verdict {
 };
 
 // What a runtime needs to know of an assembly whose methods it is to compile.
-struct compile_subject {
+struct compile_session {
 	const char *path;	  // absolute
 	const char *core_library; // the assembly from which it takes System.Object
 	unsigned core_version;	  // that one's major version
@@ -94,11 +94,11 @@ struct runtime_launch_ops {
 	void (*clean_up)(struct launch_watch *watch);
 
 	// Whether the assembly was built for this runtime.
-	bool (*is_home_of)(const struct compile_subject *subject);
+	bool (*is_home_of)(const struct compile_session *session);
 	// Appends the folders of this runtime, as it is installed here, that hold its libraries.
-	void (*find_libraries)(const struct compile_subject *subject, struct word_list *folders);
+	void (*find_libraries)(const struct compile_session *session, struct word_list *folders);
 	// Appends the words that run `subject->helper` with full optimisation.
-	struct error *(*prepare_compiler)(const struct compile_subject *subject,
+	struct error *(*prepare_compiler)(const struct compile_session *session,
 					  struct launch_setup *setup, struct word_list *command);
 	// Its JIT runs static constructors, where another leaves that to the code that it makes.
 	bool compiling_runs_constructors;

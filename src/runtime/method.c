@@ -68,7 +68,7 @@ static void add_between(struct strbuf *out, const char *before, const struct str
 	strbuf_add(out, after);
 }
 
-void method_name_spell(const struct method_name *name, struct strbuf *out)
+void method_name_format(const struct method_name *name, struct strbuf *out)
 {
 	if (name->qualifier.len)
 		add_between(out, "(", &name->qualifier, ") ");

@@ -74,7 +74,7 @@ struct method_name {
 void method_name_clear(struct method_name *name);
 void method_name_deinit(struct method_name *name);
 // Appends the whole name, as every output shows it.
-void method_name_spell(const struct method_name *name, struct strbuf *out);
+void method_name_format(const struct method_name *name, struct strbuf *out);
 
 enum certainty { ANSWER_UNKNOWN, ANSWER_NO, ANSWER_YES };
 

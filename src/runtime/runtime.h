@@ -9,7 +9,7 @@
 struct runtime_env {
 	struct target *target;
 	struct native *native;
-	struct notices *notices;
+	struct diagnostics *diagnostics;
 	const char *debug_library; // --dac: a path, "none", or NULL to look beside the runtime
 };
 

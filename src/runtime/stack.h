@@ -1,4 +1,4 @@
-// What a runtime gives the one stack walker, which is in program/. The walker steps native code and
+// What a runtime gives the one unwinder, which is in program/. The unwinder steps native code and
 // signal frames itself, checks each return address, and asks the runtime about its own code.
 // Read stack memory with capture_read(), and all else from the target.
 #pragma once
@@ -38,8 +38,8 @@ struct call_out {
 struct runtime_stack_ops {
 	// Steps out of `method`, which covers frame_lookup_pc(). Unless frame->after_call, that may
 	// be in a prologue or epilogue. This runs for each frame of each sample: cache what is
-	// slow. After STEP_NO_DATA the walker tries native CFI, then the frame pointer, and checks
-	// that.
+	// slow. After STEP_NO_DATA the unwinder tries native CFI, then the frame pointer, and
+	// checks that.
 	enum step (*step)(struct runtime *rt, const struct method *method, struct capture *capture,
 			  const struct frame_state *frame, struct frame_state *caller);
 
@@ -55,7 +55,7 @@ struct runtime_stack_ops {
 	// few reads; the page cache is fresh. Fills the zeroed `ret`. It may mend the copy of the
 	// stack, where the runtime has replaced a return address.
 	void (*read_anchors)(struct runtime *rt, struct capture *capture, struct anchors *ret);
-	// Appends the thread's transition records, newest first. The walker resumes from the next
+	// Appends the thread's transition records, newest first. The unwinder resumes from the next
 	// one when it cannot step a frame.
 	void (*read_transitions)(struct runtime *rt, struct capture *capture,
 				 const struct anchors *anchors, struct transitions *out);

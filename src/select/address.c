@@ -24,9 +24,9 @@ static bool parse_digits(const char *text, unsigned base, uint64_t *ret)
 
 static int plausibility(struct program *program, uint64_t address)
 {
-	struct place place;
-	struct error *err = program_place_at(program, address, &place);
-	int score = err ? 0 : (place.kind != KIND_UNMAPPED) + (place.method || place.hop_count);
+	struct address_info info;
+	struct error *err = program_address_info(program, address, &info);
+	int score = err ? 0 : (info.kind != KIND_UNMAPPED) + (info.method || info.hop_count);
 	error_destroy(err);
 	return score;
 }

@@ -1,6 +1,6 @@
 #include "select/closures.h"
 
-#include "cil/spell.h"
+#include "cil/csharp_format.h"
 #include "program/il.h"
 #include "program/process/live.h"
 #include "select/name_parts.h"
@@ -23,7 +23,7 @@ static bool is_closure_name(const char *name)
 static bool adopt_row(struct search *search, uint32_t row)
 {
 	strbuf_truncate(&search->name, 0);
-	spell_method_whole(&(struct speller){.md = search->md}, row, &search->name);
+	format_method_whole(&(struct formatter){.md = search->md}, row, &search->name);
 	return pattern_adopt(search->pattern, search->name.data, search->match);
 }
 
@@ -115,7 +115,7 @@ void closures_adopt_in_image(struct pattern *pattern, const struct metadata *md,
 	uint32_t rows = has_closures(md) ? metadata_rows(md, TABLE_METHOD) : 0;
 	for (uint32_t row = 1; row <= rows; row++) {
 		strbuf_truncate(&search.name, 0);
-		spell_method_whole(&(struct speller){.md = md}, row, &search.name);
+		format_method_whole(&(struct formatter){.md = md}, row, &search.name);
 		search.match = pattern_match_declaration(pattern, search.name.data);
 		if (search.match == MATCH_NONE)
 			continue;

@@ -1,7 +1,7 @@
 #include "select/declared.h"
 
 #include "base/vec.h"
-#include "cil/spell.h"
+#include "cil/csharp_format.h"
 #include "select/closures.h"
 #include "select/name_parts.h"
 #include "select/type_syntax.h"
@@ -62,10 +62,10 @@ bool declared_word_matches(struct declared_word *word, const char *name)
 	       word->worst;
 }
 
-static const char *spell_row(const struct metadata *md, uint32_t row, struct strbuf *name)
+static const char *format_row(const struct metadata *md, uint32_t row, struct strbuf *name)
 {
 	strbuf_truncate(name, 0);
-	spell_method_whole(&(struct speller){.md = md}, row, name);
+	format_method_whole(&(struct formatter){.md = md}, row, name);
 	return strbuf_text(name);
 }
 
@@ -76,7 +76,7 @@ static struct error *explain_no_match(const struct metadata *md, struct declared
 	size_t least = SIZE_MAX;
 	size_t shown = 0;
 	for (uint32_t row = 1; row <= metadata_rows(md, TABLE_METHOD); row++) {
-		size_t distance = pattern_distance(word->pattern, spell_row(md, row, &name));
+		size_t distance = pattern_distance(word->pattern, format_row(md, row, &name));
 		if (distance < least) {
 			least = distance;
 			shown = 0;
@@ -94,13 +94,13 @@ static struct error *explain_no_match(const struct metadata *md, struct declared
 	return err;
 }
 
-static void split_arguments(const struct declared_word *word, struct spelled_list *out)
+static void split_arguments(const struct declared_word *word, struct formatted_list *out)
 {
 	struct strbuf text = {0};
 	for (const char *at = word->type_arguments; *at; at += *at == ',') {
-		size_t len = spell_item_length(at);
+		size_t len = format_item_length(at);
 		type_syntax_expand(at, len, MARKS_OF_VALUES, &text);
-		spelled_list_add(out, &text);
+		formatted_list_add(out, &text);
 		at += len;
 	}
 }
@@ -109,27 +109,27 @@ static void split_arguments(const struct declared_word *word, struct spelled_lis
 static enum match match_instance(const struct metadata *md, uint32_t row,
 				 struct declared_word *word, struct strbuf *name)
 {
-	struct spelled_list arguments = {0};
+	struct formatted_list arguments = {0};
 	split_arguments(word, &arguments);
-	struct spelled_arguments all = spelled_list_view(&arguments);
+	struct formatted_arguments all = formatted_list_view(&arguments);
 	struct bytes signature = metadata_blob(md, COL_METHOD_SIGNATURE, row);
 	struct reader r = reader_of(signature.data, signature.len);
 	size_t of_type = all.len - MIN(signature_read_head(&r).generic_count, all.len);
 	strbuf_truncate(name, 0);
 	if (all.len)
-		spell_method_whole(&(struct speller){.md = md,
-						     .type_arguments = {all.items, of_type},
-						     .method_arguments = {all.items + of_type,
-									  all.len - of_type}},
-				   row, name);
-	spelled_list_deinit(&arguments);
+		format_method_whole(&(struct formatter){.md = md,
+							.type_arguments = {all.items, of_type},
+							.method_arguments = {all.items + of_type,
+									     all.len - of_type}},
+				    row, name);
+	formatted_list_deinit(&arguments);
 	return match_name(word, word->pattern, strbuf_text(name));
 }
 
 static enum match match_row(const struct metadata *md, uint32_t row, struct declared_word *word,
 			    struct strbuf *name)
 {
-	enum match match = match_name(word, word->pattern, spell_row(md, row, name));
+	enum match match = match_name(word, word->pattern, format_row(md, row, name));
 	if (match == MATCH_DIRECT || !word->argument_count)
 		return match;
 	enum match by_head = match_name(word, word->head, strbuf_text(name));
@@ -154,7 +154,7 @@ struct error *declared_select(const struct metadata *md, const struct pe_image *
 	bool any_case = !rows[0].len;
 	word->worst = any_case ? MATCH_GENERATED_ANY_CASE : MATCH_GENERATED;
 	vec_each (row, &rows[any_case])
-		visit(arg, *row, spell_row(md, *row, &name));
+		visit(arg, *row, format_row(md, *row, &name));
 	struct error *err = rows[any_case].len ? NULL : explain_no_match(md, word);
 	vec_deinit(&rows[0]);
 	vec_deinit(&rows[1]);

@@ -1,6 +1,6 @@
 #include "select/il_select.h"
 
-#include "cil/spell.h"
+#include "cil/csharp_format.h"
 #include "select/declared.h"
 
 struct il_word {
@@ -29,8 +29,8 @@ const char *il_found_name(struct il_found *found)
 {
 	if (!found->name) {
 		strbuf_truncate(found->scratch, 0);
-		spell_method_whole(&(struct speller){.md = &found->module->md}, found->row,
-				   found->scratch);
+		format_method_whole(&(struct formatter){.md = &found->module->md}, found->row,
+				    found->scratch);
 		found->name = strbuf_text(found->scratch);
 	}
 	return found->name;
@@ -118,10 +118,10 @@ void il_select_in_module(struct il_selector *selector, struct cil_module *module
 	free(selector->chosen);
 }
 
-static const char *spell(struct il_selector *selector, const struct method_name *name)
+static const char *format(struct il_selector *selector, const struct method_name *name)
 {
 	strbuf_truncate(&selector->name, 0);
-	method_name_spell(name, &selector->name);
+	method_name_format(name, &selector->name);
 	return strbuf_text(&selector->name);
 }
 
@@ -132,7 +132,7 @@ static void rank_dynamic(void *arg, const struct method_name *name, const struct
 	(void)code;
 	(void)why;
 	struct il_selector *selector = arg;
-	const char *text = spell(selector, name);
+	const char *text = format(selector, name);
 	vec_each (word, &selector->words)
 		if (pattern_match(word->declared.pattern, text) >= MATCH_GENERATED)
 			word->best = MATCH_GENERATED;
@@ -154,7 +154,7 @@ static void visit_dynamic(void *arg, const struct method_name *name, const struc
 {
 	struct il_selector *selector = arg;
 	struct il_found found = {code, why, name->module.len ? name->module.data : NULL,
-				 .name = spell(selector, name)};
+				 .name = format(selector, name)};
 	if (il_selector_takes(selector, found.name))
 		selector->visit(selector->arg, &found);
 }

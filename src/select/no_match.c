@@ -5,26 +5,26 @@
 enum { NAMES_SHOWN_MAX = 5 };
 enum rank { RANK_NOTHING, RANK_NEAR_NAMES, RANK_REASON };
 
-struct miss no_match_for_address(const struct place *place)
+struct miss no_match_for_address(const struct address_info *info)
 {
 	struct error *err;
-	if (place->kind == KIND_UNMAPPED)
+	if (info->kind == KIND_UNMAPPED)
 		err = error_new(ERR_NO_MATCH, "nothing is mapped there");
-	else if (place->hop_count && place->name)
+	else if (info->hop_count && info->name)
 		err = error_new(ERR_NO_MATCH, "it is a %s for %s, which has no compiled code",
-				place->hops[0].what, place->name);
-	else if (place->hop_count)
+				info->hops[0].what, info->name);
+	else if (info->hop_count)
 		err = error_new(ERR_NO_MATCH, "it is a %s that leads to no compiled code",
-				place->hops[0].what);
+				info->hops[0].what);
 	else
 		err = error_new(ERR_NO_MATCH, "it is %s%s%s%s%s",
-				place->kind == KIND_DATA      ? "data"
-				: place->kind == KIND_UNKNOWN ? "code that no JIT has described"
-							      : "native code",
-				place->name ? ", " : "", place->name ? place->name : "",
-				place->module ? ", in " : "", place->module ? place->module : "");
-	error_wrap(err, "no method is at 0x%" PRIx64, place->address);
-	if (place->kind == KIND_UNMAPPED)
+				info->kind == KIND_DATA	     ? "data"
+				: info->kind == KIND_UNKNOWN ? "code that no JIT has described"
+							     : "native code",
+				info->name ? ", " : "", info->name ? info->name : "",
+				info->module ? ", in " : "", info->module ? info->module : "");
+	error_wrap(err, "no method is at 0x%" PRIx64, info->address);
+	if (info->kind == KIND_UNMAPPED)
 		return (struct miss){
 			error_hint(err, "An address holds only for the run that printed it."),
 			RANK_NOTHING};
@@ -65,17 +65,17 @@ static bool is_wanted(void *arg, const char *method)
 static void note_declared(void *arg, const struct method_name *name, const char *reason)
 {
 	struct declared_search *search = arg;
-	struct strbuf spelled = {0};
-	method_name_spell(name, &spelled);
-	enum match match = pattern_match(search->pattern, strbuf_text(&spelled));
+	struct strbuf formatted = {0};
+	method_name_format(name, &formatted);
+	enum match match = pattern_match(search->pattern, strbuf_text(&formatted));
 	if (match > search->best) {
 		free(search->name);
 		free(search->reason);
-		*search = (struct declared_search){search->pattern, strbuf_take(&spelled),
+		*search = (struct declared_search){search->pattern, strbuf_take(&formatted),
 						   reason ? xstrdup(reason) : NULL, match, 0};
 	}
 	search->count += match == search->best;
-	strbuf_deinit(&spelled);
+	strbuf_deinit(&formatted);
 }
 
 static bool hint_at_declaration(struct program *program, struct pattern *pattern, struct error *err)

@@ -10,7 +10,7 @@ struct miss {
 	unsigned rank;
 };
 
-struct miss no_match_for_address(const struct place *place);
+struct miss no_match_for_address(const struct address_info *info);
 // `candidates` are the methods that were tried.
 struct miss no_match_for_name(struct program *program, const char *word, struct pattern *pattern,
 			      const struct method_list *candidates);

@@ -1,4 +1,4 @@
-// The user's glob over method names, as method_name_spell() writes them.
+// The user's glob over method names, as method_name_format() writes them.
 #pragma once
 
 #include <stdbool.h>

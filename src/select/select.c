@@ -86,8 +86,8 @@ static struct error *match_all(struct search *search, struct word *word, bool wi
 	found[0].len = found[1].len = 0;
 	for (size_t i = 0; i < all->len; i++) {
 		if (i % 1024 == 0)
-			notices_progress(program_info(search->program)->notices, "matching names",
-					 i, all->len);
+			diagnostics_progress(program_info(search->program)->diagnostics,
+					     "matching names", i, all->len);
 		program_method_name(search->program, all->items[i]);
 	}
 	if (!search->selector->options.exact)
@@ -181,13 +181,13 @@ static struct error *find_by_name(struct search *search, struct word *word, stru
 static struct error *find_by_address(struct search *search, struct word *word, uint64_t address,
 				     struct method_list *out)
 {
-	struct place place;
-	TRY(program_place_at(search->program, address, &place));
-	if (place.method)
-		vec_push(out, place.method);
-	for (size_t i = 0; i < place.hop_count; i++)
-		if (place.hops[i].depth && place.hops[i].method)
-			vec_push(out, place.hops[i].method);
+	struct address_info info;
+	TRY(program_address_info(search->program, address, &info));
+	if (info.method)
+		vec_push(out, info.method);
+	for (size_t i = 0; i < info.hop_count; i++)
+		if (info.hops[i].depth && info.hops[i].method)
+			vec_push(out, info.hops[i].method);
 	if (!out->len && search->selector->options.native_functions) {
 		struct program_method *function = program_function_at(search->program, address);
 		if (function)
@@ -195,7 +195,7 @@ static struct error *find_by_address(struct search *search, struct word *word, u
 	}
 	program_confirm_methods(search->program, out);
 	if (!out->len)
-		note_miss(word, no_match_for_address(&place));
+		note_miss(word, no_match_for_address(&info));
 	return NULL;
 }
 

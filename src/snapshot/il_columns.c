@@ -20,7 +20,7 @@ static void add_line(struct strbuf *out, const char *text)
 	strbuf_add_char(out, '\n');
 }
 
-void il_columns_spell(const struct il_text *il, struct strbuf *locals, struct strbuf *instructions)
+void il_columns_format(const struct il_text *il, struct strbuf *locals, struct strbuf *instructions)
 {
 	strbuf_truncate(locals, 0);
 	strbuf_truncate(instructions, 0);

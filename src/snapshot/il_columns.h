@@ -5,6 +5,7 @@
 #include "program/il.h"
 
 // Replaces the contents of both buffers.
-void il_columns_spell(const struct il_text *il, struct strbuf *locals, struct strbuf *instructions);
+void il_columns_format(const struct il_text *il, struct strbuf *locals,
+		       struct strbuf *instructions);
 // Appends to the locals and rows of `out`. False if a line is malformed or out of order.
 bool il_columns_parse(const char *locals, const char *instructions, struct il_text *out);

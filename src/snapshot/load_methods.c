@@ -187,7 +187,7 @@ const char *load_constants(struct loader *loader, const void *data)
 	return NULL;
 }
 
-static bool add_hop(struct saved_program *saved, struct saved_stub *stub, struct place_hop hop)
+static bool add_hop(struct saved_program *saved, struct saved_stub *stub, struct address_hop hop)
 {
 	bool is_next = span_extend(&stub->hops, saved->hops.len);
 	vec_push(&saved->hops, hop);
@@ -202,19 +202,19 @@ const char *load_stubs(struct loader *loader, const void *data)
 	if (row->direct && !(method && method->name))
 		return no_method;
 	struct saved_stub stub = {
-		.place.address = row->address,
-		.place.name = row->direct ? method->name : loader_copy(loader, row->name),
-		.place.module =
+		.info.address = row->address,
+		.info.name = row->direct ? method->name : loader_copy(loader, row->name),
+		.info.module =
 			row->direct ? method->module : loader_find(loader, DB_MODULES, row->module),
-		.place.method = method,
+		.info.method = method,
 		.size = row->size,
 	};
 	add_hop(saved, &stub,
-		(struct place_hop){.address = row->address,
-				   .what = loader_copy(loader, row->what)});
+		(struct address_hop){.address = row->address,
+				     .what = loader_copy(loader, row->what)});
 	if (row->direct)
 		add_hop(saved, &stub,
-			(struct place_hop){method->code.address, method->name, method, 0});
+			(struct address_hop){method->code.address, method->name, method, 0});
 	map_insert(&loader->rows[DB_STUBS], row->address, NULL)->number = saved->stubs.len;
 	vec_push(&saved->stubs, stub);
 	return NULL;
@@ -232,11 +232,11 @@ const char *load_hops(struct loader *loader, const void *data)
 	// A stub's first hop moves to the end of the list, for the others to follow it.
 	struct saved_stub *stub = &saved->stubs.items[index->number];
 	if (stub->hops.count == 1) {
-		struct place_hop first = saved->hops.items[stub->hops.first];
+		struct address_hop first = saved->hops.items[stub->hops.first];
 		stub->hops.count = 0;
 		add_hop(saved, stub, first);
 	}
-	struct place_hop hop = {row->address, loader_copy(loader, row->what),
-				loader_find(loader, DB_METHODS, row->method), row->depth};
+	struct address_hop hop = {row->address, loader_copy(loader, row->what),
+				  loader_find(loader, DB_METHODS, row->method), row->depth};
 	return add_hop(saved, stub, hop) ? NULL : out_of_order;
 }

@@ -310,13 +310,13 @@ static struct error *load_tables(sqlite3 *db, struct bytes file, enum checksum_u
 }
 
 struct error *snapshot_open_bytes(struct bytes file, const char *title, enum checksum_use checksums,
-				  struct notices *notices, struct program **ret)
+				  struct diagnostics *diagnostics, struct program **ret)
 {
 	TRY(check_header(file, title));
 	struct saved_program *saved = xcalloc(1, sizeof(*saved));
 	saved->base.source = &saved_source;
 	saved->base.info.title = arena_strdup(&saved->base.arena, title);
-	saved->base.info.notices = notices;
+	saved->base.info.diagnostics = diagnostics;
 
 	sqlite3 *db = NULL;
 	size_t checks_left = 1 + file.len * STEPS_PER_BYTE / STEPS_PER_CHECK;
@@ -334,11 +334,11 @@ struct error *snapshot_open_bytes(struct bytes file, const char *title, enum che
 	return NULL;
 }
 
-struct error *snapshot_open(const char *path, struct notices *notices, struct program **ret)
+struct error *snapshot_open(const char *path, struct diagnostics *diagnostics, struct program **ret)
 {
 	struct bytes file;
 	TRY(file_map(path, &file));
-	struct error *err = snapshot_open_bytes(file, path, CHECKSUMS_CHECKED, notices, ret);
+	struct error *err = snapshot_open_bytes(file, path, CHECKSUMS_CHECKED, diagnostics, ret);
 	file_unmap(&file);
 	return err;
 }

@@ -24,11 +24,11 @@ static const struct saved_method *details_of(struct program *program,
 
 void saved_repeat_warnings(struct saved_program *saved, enum part part)
 {
-	struct notices *notices = saved->base.info.notices;
+	struct diagnostics *diagnostics = saved->base.info.diagnostics;
 	vec_each (warning, &saved->warnings) {
 		if (warning->part == part)
-			notices_warn(notices, "%s", warning->message);
-		notices->partial |= warning->part == part && warning->partial;
+			diagnostics_warn(diagnostics, "%s", warning->message);
+		diagnostics->partial |= warning->part == part && warning->partial;
 	}
 }
 
@@ -209,10 +209,11 @@ static int compare_with_stub(const void *key, const void *item)
 {
 	uint64_t address = *(const uint64_t *)key;
 	const struct saved_stub *stub = item;
-	return address < stub->place.address ? -1 : address - stub->place.address >= stub->size;
+	return address < stub->info.address ? -1 : address - stub->info.address >= stub->size;
 }
 
-static struct error *place_at(struct program *program, uint64_t address, struct place *ret)
+static struct error *address_info(struct program *program, uint64_t address,
+				  struct address_info *ret)
 {
 	const struct saved_program *saved = saved_of(program);
 	struct program_method *method = method_at(program, address);
@@ -221,10 +222,10 @@ static struct error *place_at(struct program *program, uint64_t address, struct 
 					   sizeof(*stub), compare_with_stub)
 				 : NULL;
 	if (stub) {
-		*ret = stub->place;
+		*ret = stub->info;
 		ret->address = address;
 		ret->kind = method ? method->code.kind : KIND_STUB;
-		ret->offset = address - stub->place.address;
+		ret->offset = address - stub->info.address;
 		ret->hops = &saved->hops.items[stub->hops.first];
 		ret->hop_count = stub->hops.count;
 		return NULL;
@@ -237,19 +238,19 @@ static struct error *place_at(struct program *program, uint64_t address, struct 
 					    "code and stubs",
 					    address),
 				  "%s", ask_the_target);
-	*ret = (struct place){.address = address,
-			      .kind = code->code.kind,
-			      .name = code->name,
-			      .module = code->module,
-			      .offset = address - code->code.address,
-			      .method = method};
+	*ret = (struct address_info){.address = address,
+				     .kind = code->code.kind,
+				     .name = code->name,
+				     .module = code->module,
+				     .offset = address - code->code.address,
+				     .method = method};
 	return NULL;
 }
 
 static void each_stub(struct program *program, stub_visit_fn *visit, void *arg)
 {
 	vec_each (stub, &saved_of(program)->stubs)
-		visit(arg, stub->place.address, stub->size);
+		visit(arg, stub->info.address, stub->size);
 }
 
 static struct error *read_stacks(struct program *program, pid_t only_tid, struct stacks *out)
@@ -305,7 +306,7 @@ const struct program_source saved_source = {
 	.source_text = source_text,
 	.reference = reference,
 	.constant = constant,
-	.place_at = place_at,
+	.address_info = address_info,
 	.each_stub = each_stub,
 	.stacks = read_stacks,
 	.pins = read_pins,

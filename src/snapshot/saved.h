@@ -19,7 +19,7 @@ struct saved_method {
 };
 
 struct saved_stub {
-	struct place place; // without its hops
+	struct address_info info; // without its hops
 	uint32_t size;
 	struct span hops;
 };
@@ -51,7 +51,7 @@ struct saved_program {
 	VEC(struct code_mark) marks;
 	VEC(struct il_handler_row) handlers;
 	VEC(struct saved_stub) stubs; // by address
-	VEC(struct place_hop) hops;
+	VEC(struct address_hop) hops;
 	struct map operands[USE_MEMORY + 1]; // by value: struct reference
 	struct bytemap constants;	     // by struct constant_query: struct code_constant
 	struct bytemap files;		     // by source_file_entry(): struct saved_file

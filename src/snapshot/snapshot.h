@@ -20,5 +20,6 @@ enum checksum_use { CHECKSUMS_CHECKED, CHECKSUMS_IGNORED };
 
 // Reads and checks all of it: `file` is not used afterwards. `title` names it in messages.
 struct error *snapshot_open_bytes(struct bytes file, const char *title, enum checksum_use checksums,
-				  struct notices *notices, struct program **ret);
-struct error *snapshot_open(const char *path, struct notices *notices, struct program **ret);
+				  struct diagnostics *diagnostics, struct program **ret);
+struct error *snapshot_open(const char *path, struct diagnostics *diagnostics,
+			    struct program **ret);

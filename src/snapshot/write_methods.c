@@ -102,7 +102,7 @@ static struct error *write_il(struct method_writer *methods, struct program_meth
 	TRY(program_method_il(writer->program, method, il));
 	vec_each (row, &il->rows)
 		writer_note_literal(writer, row->operand);
-	il_columns_spell(il, &methods->locals, &methods->instructions);
+	il_columns_format(il, &methods->locals, &methods->instructions);
 	WRITE_ROW(writer, IL, il, id, il->size, il->max_stack, il->init_locals,
 		  methods->locals.data, methods->instructions.data);
 	for (uint32_t i = 0; i < il->handlers.len; i++) {
@@ -224,14 +224,14 @@ void write_methods(struct writer *writer, const struct method_list *listed)
 		if (ring == WHOLE_RINGS)
 			writer_note_listed_stubs(writer);
 		for (size_t end = writer->methods.len; written < end;) {
-			notices_progress(program_info(writer->program)->notices, "saving methods",
-					 written, writer->methods.len);
+			diagnostics_progress(program_info(writer->program)->diagnostics,
+					     "saving methods", written, writer->methods.len);
 			write_method(&methods, ++written, ring < WHOLE_RINGS);
 		}
 	}
 	if (methods.unread)
-		notices_partial(
-			program_info(writer->program)->notices,
+		diagnostics_partial(
+			program_info(writer->program)->diagnostics,
 			"the code of %zu method%s could not be read; `jitglass disasm` says why",
 			methods.unread, text_plural(methods.unread));
 	method_writer_deinit(&methods);

@@ -116,7 +116,7 @@ static struct error *write_target(struct writer *writer)
 
 // The warnings of each part are kept apart, for the commands that ask for that part.
 struct part_notes {
-	struct notices *notices;
+	struct diagnostics *diagnostics;
 	size_t first_warning;
 	bool any_partial;
 };
@@ -124,20 +124,20 @@ struct part_notes {
 static void end_part(struct writer *writer, struct part_notes *notes, enum part part,
 		     struct error *failure)
 {
-	struct notices *notices = notes->notices;
+	struct diagnostics *diagnostics = notes->diagnostics;
 	writer_gap(writer, part, failure);
-	for (; notes->first_warning < notices->warnings.len; notes->first_warning++)
+	for (; notes->first_warning < diagnostics->warnings.len; notes->first_warning++)
 		WRITE_ROW(writer, WARNINGS, warnings, schema_word(WORDS_PART, part),
-			  notices->warnings.items[notes->first_warning], notices->partial);
-	notes->any_partial |= notices->partial;
-	notices->partial = false;
+			  diagnostics->warnings.items[notes->first_warning], diagnostics->partial);
+	notes->any_partial |= diagnostics->partial;
+	diagnostics->partial = false;
 }
 
 static struct error *write_parts(struct writer *writer)
 {
 	struct program *program = writer->program;
 	const struct samples *samples = program_samples(program);
-	struct part_notes notes = {.notices = program_info(program)->notices};
+	struct part_notes notes = {.diagnostics = program_info(program)->diagnostics};
 	end_part(writer, &notes, PART_TARGET, write_target(writer));
 
 	// What changes fastest is read first.
@@ -148,7 +148,7 @@ static struct error *write_parts(struct writer *writer)
 	program_confirm_methods(program, &listed);
 	// A profile is worth keeping when its process has gone.
 	if (err && samples) {
-		notices_partial_error(notes.notices, err);
+		diagnostics_partial_error(notes.diagnostics, err);
 		err = NULL;
 	}
 	end_part(writer, &notes, PART_METHODS, NULL);
@@ -161,7 +161,7 @@ static struct error *write_parts(struct writer *writer)
 		write_source_lines(writer);
 		end_part(writer, &notes, PART_CODE, NULL);
 	}
-	notes.notices->partial = notes.any_partial;
+	notes.diagnostics->partial = notes.any_partial;
 	vec_deinit(&listed);
 	return err;
 }

@@ -7,7 +7,7 @@
 #include "snapshot/database.h"
 
 struct noted_stub {
-	struct place place; // whose first hop is the stub
+	struct address_info info; // whose first hop is the stub
 	uint32_t size;
 };
 

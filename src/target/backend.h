@@ -41,7 +41,7 @@ struct target_ops {
 // A kind puts this first in its own state.
 struct target {
 	const struct target_ops *ops;
-	struct notices *notices; // NULL for an image
+	struct diagnostics *diagnostics; // NULL for an image
 	pid_t pid, inner_pid;
 	const char *title;
 	struct crash crash;

@@ -303,10 +303,10 @@ static void report_files(struct core *core, struct file_tally *tally, const char
 	if (tally->count > FILES_NAMED_MAX)
 		strbuf_printf(&tally->names, " and %zu more", tally->count - FILES_NAMED_MAX);
 	if (tally->count)
-		notices_partial(core->target.notices, "libraries of %s %s %s: %s. " SYSROOT_HINT,
-				core->target.title, problem,
-				core->sysroot ? core->sysroot : "this machine",
-				strbuf_text(&tally->names));
+		diagnostics_partial(core->target.diagnostics,
+				    "libraries of %s %s %s: %s. " SYSROOT_HINT, core->target.title,
+				    problem, core->sysroot ? core->sysroot : "this machine",
+				    strbuf_text(&tally->names));
 	strbuf_deinit(&tally->names);
 }
 
@@ -341,7 +341,7 @@ static struct error *load(struct core *core, const char *path)
 {
 	if (core->root < 0)
 		return error_errno(errno, "cannot open the sysroot %s", core->sysroot);
-	TRY(core_map(path, core->target.notices, &core->file));
+	TRY(core_map(path, core->target.diagnostics, &core->file));
 	TRY(elf_cpu_check_file(core->file, path));
 	struct elf_view elf;
 	if (!elf_view_init(&elf, core->file) || elf.header.e_type != ET_CORE)
@@ -354,12 +354,12 @@ static struct error *load(struct core *core, const char *path)
 	if (core->threads.len == 0)
 		return error_new(ERR_MALFORMED, "%s describes no thread", path);
 	if (is_cut)
-		notices_partial_error(core->target.notices, cut_off(core));
+		diagnostics_partial_error(core->target.diagnostics, cut_off(core));
 	core->lacks_file_list = core->target.mappings.len == 0;
 	if (core->lacks_file_list) {
 		core_find_loaded_files(core);
-		notices_partial(
-			core->target.notices,
+		diagnostics_partial(
+			core->target.diagnostics,
 			"%s has no list of its mapped files (NT_FILE), so %s. " FILE_LIST_HINT,
 			path,
 			core->target.mappings.len ? "only the program and its libraries are known"
@@ -375,7 +375,7 @@ struct error *target_open_core(const char *path, const struct target_options *op
 {
 	struct core *core = xcalloc(1, sizeof(*core));
 	struct target *target = &core->target;
-	*target = (struct target){.ops = &core_ops, .notices = options->notices};
+	*target = (struct target){.ops = &core_ops, .diagnostics = options->diagnostics};
 	target->title = arena_strdup(&target->arena, path);
 	target->start_time_ns = file_modified_ns(path);
 	core->sysroot = arena_strdup(&target->arena, options->sysroot);

@@ -40,4 +40,4 @@ uint64_t core_auxiliary(const struct core *core, uint64_t type, size_t *index);
 void core_read_startup(struct target *target);
 
 // Maps the core at `path`; a compressed one is first unpacked into a temporary file with no name.
-struct error *core_map(const char *path, struct notices *notices, struct bytes *ret);
+struct error *core_map(const char *path, struct diagnostics *diagnostics, struct bytes *ret);

@@ -104,7 +104,7 @@ static struct error *cannot_store(int failure, const char *path)
 }
 
 static struct error *unpack_into(struct unpacker *u, int fd, const char *path,
-				 struct notices *notices)
+				 struct diagnostics *diagnostics)
 {
 	uint8_t *chunk = xmalloc(CHUNK);
 	uint64_t total = 0;
@@ -117,7 +117,8 @@ static struct error *unpack_into(struct unpacker *u, int fd, const char *path,
 			break;
 		failure = total > UNPACKED_MAX ? EFBIG : write_sparse(fd, total, chunk, len);
 		total += len;
-		notices_progress(notices, "unpacking the core", u->packed.pos, u->packed.len);
+		diagnostics_progress(diagnostics, "unpacking the core", u->packed.pos,
+				     u->packed.len);
 	}
 	free(chunk);
 	TRY(err);
@@ -132,7 +133,7 @@ static struct error *unpack_into(struct unpacker *u, int fd, const char *path,
 	return NULL;
 }
 
-static struct error *unpack(struct unpacker *u, const char *path, struct notices *notices,
+static struct error *unpack(struct unpacker *u, const char *path, struct diagnostics *diagnostics,
 			    struct bytes *ret)
 {
 	char *name = xasprintf("%s/jitglass-core-XXXXXX", temporary_folder());
@@ -142,14 +143,14 @@ static struct error *unpack(struct unpacker *u, const char *path, struct notices
 	free(name);
 	if (fd < 0)
 		return cannot_store(failure, path);
-	struct error *err = unpack_into(u, fd, path, notices);
+	struct error *err = unpack_into(u, fd, path, diagnostics);
 	if (!err)
 		err = file_map_fd(fd, path, ret);
 	close(fd);
 	return err;
 }
 
-struct error *core_map(const char *path, struct notices *notices, struct bytes *ret)
+struct error *core_map(const char *path, struct diagnostics *diagnostics, struct bytes *ret)
 {
 	struct bytes file;
 	TRY(file_map(path, &file));
@@ -158,7 +159,7 @@ struct error *core_map(const char *path, struct notices *notices, struct bytes *
 		*ret = file;
 		return NULL;
 	}
-	struct error *err = unpack(&u, path, notices, ret);
+	struct error *err = unpack(&u, path, diagnostics, ret);
 	if (u.decoder)
 		u.packing->destroy(u.decoder);
 	file_unmap(&file);

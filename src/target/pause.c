@@ -294,7 +294,7 @@ void process_capture(struct target *target, struct threads *threads, thread_stil
 	while (any_pause && run.next < threads->len) {
 		struct error *err = run_as_tracer(capture_seized_threads, &run);
 		any_pause = !err;
-		notices_partial_error(target->notices, err);
+		diagnostics_partial_error(target->diagnostics, err);
 	}
 	strbuf_deinit(&run.status);
 	target_flush(target);

@@ -4,8 +4,8 @@
 
 #include <sys/types.h>
 
+#include "base/diagnostics.h"
 #include "base/error.h"
-#include "base/notices.h"
 #include "base/reader.h"
 #include "base/strbuf.h"
 
@@ -34,8 +34,8 @@ struct module {
 };
 
 struct target_options {
-	const char *sysroot;	 // where a core's files are; may be NULL
-	struct notices *notices; // outlives the target
+	const char *sysroot;		 // where a core's files are; may be NULL
+	struct diagnostics *diagnostics; // outlives the target
 };
 
 struct error *target_open_process(pid_t pid, const struct target_options *options,

@@ -5,7 +5,7 @@
 #include "arch/x86/ccl.h"
 #include "explain/phrase.h"
 #include "runtime/runtime.h"
-#include "translate/place.h"
+#include "translate/addresses.h"
 #include "translate/signature.h"
 
 // A section is explained in batches of this many instructions, which bounds the memory.

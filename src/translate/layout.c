@@ -15,7 +15,7 @@ const struct layout layouts[] = {
 	// Text that shows no tool.
 	{
 		// Mail, Markdown, shells and diffs.
-		.chatter = LINES("On * wrote:", "```*", "~~~*", "...", "[[]...]", "$ *",
+		.noise = LINES("On * wrote:", "```*", "~~~*", "...", "[[]...]", "$ *",
 				 "diff -*", "index " HEX "*..*", "--- *", "+++ *", "@@ *",
 				 "\\\\ No newline *"),
 	},
@@ -25,7 +25,7 @@ const struct layout layouts[] = {
 		.labels = LINES("M[0-9][0-9]*_L[0-9][0-9]*:"),
 		.marks = LINES("* M[0-9][0-9]_L[0-9][0-9]*", "*,offset M[TD]_*"),
 		.mnemonic_width = 10,
-		.chatter = LINES("(bad)", "[*][*]*", "<*details>", "<summary>*"),
+		.noise = LINES("(bad)", "[*][*]*", "<*details>", "<summary>*"),
 		.has_signature_comments = true,
 		.take_columns = take_bare_address_columns,
 		.has_hex_numbers = true,
@@ -34,7 +34,7 @@ const struct layout layouts[] = {
 	{
 		.platforms = LINES("; Core CLR *", "; Desktop CLR *"),
 		.labels = LINES("L0" HEX HEX HEX ": *"),
-		.chatter = LINES("Unknown (0x*)"),
+		.noise = LINES("Unknown (0x*)"),
 		.entry_label = "L0000",
 		.take_columns = take_sharplab_columns,
 		.has_offset_labels = true,
@@ -56,7 +56,7 @@ const struct layout layouts[] = {
 	// Compiler Explorer's MSVC. Its other compilers give plain assembler source.
 	{
 		.marks = LINES("* PROC", "* PROC *;*", "* ENDP", "* ENDP *;*"),
-		.chatter = LINES("* PROC", "* PROC *;*", "* ENDP", "* ENDP *;*", "*$* = [0-9-]*",
+		.noise = LINES("* PROC", "* PROC *;*", "* ENDP", "* ENDP *;*", "*$* = [0-9-]*",
 				 "tv[0-9]* = *", "* SEGMENT", "* ENDS", "PUBLIC *", "EXTRN *",
 				 "INCLUDELIB *", "npad *"),
 		.function_headings = LINES("* PROC", "* PROC *;*"),
@@ -75,21 +75,21 @@ const struct layout layouts[] = {
 	// SOS.
 	{
 		.headings = LINES("Normal JIT generated code", "preJIT generated code"),
-		.chatter = LINES("!u *", "!clru *", "clru *", "*JIT generated code", "Unmanaged code",
+		.noise = LINES("!u *", "!clru *", "clru *", "*JIT generated code", "Unmanaged code",
 				 "Begin *, size *", "* region begin*", "Hot region:", "Cold region:",
 				 "* @ [0-9]*:", "ilAddr is *", "IL_" HEX "*: *"),
 	},
 	// WinDbg.
 	{
 		.marks = LINES("*" HEX HEX HEX HEX "`" HEX HEX HEX HEX HEX HEX HEX HEX " *"),
-		.chatter = LINES("[0-9]*:[0-9][0-9][0-9]*>*", "*kd>*", "*!*:",
+		.noise = LINES("[0-9]*:[0-9][0-9][0-9]*>*", "*kd>*", "*!*:",
 				 "Flow analysis was incomplete*", "[*][*][*]*"),
 	},
 	// V8.
 	{
 		.headings = LINES("--- Raw source ---", "--- *code ---", "Instructions (size = *"),
 		.marks = LINES("*REX.W [a-z][a-z][a-z]q [r[]*"),
-		.chatter = LINES("-- *"),
+		.noise = LINES("-- *"),
 		.listing_starts = LINES("Instructions (size = *", "--- *code ---", "--- END ---"),
 		.listing_ends = LINES("Safepoints (*", "RelocInfo (*", "Handler Table*",
 				      "--- *source*"),
@@ -103,7 +103,7 @@ const struct layout layouts[] = {
 	// SBCL.
 	{
 		.headings = LINES("; disassembly for *", "; Size: * bytes*"),
-		.chatter = LINES("[*] (*", "[*]", "*> (disassemble *", "NIL"),
+		.noise = LINES("[*] (*", "[*]", "*> (disassemble *", "NIL"),
 		.has_prose = true,
 		.function_headings = LINES("; disassembly for *"),
 		.take_columns = take_sbcl_columns,
@@ -120,7 +120,7 @@ const struct layout layouts[] = {
 		.platforms = LINES("[[]Disassembling for mach*"),
 		.marks = LINES("*;*{runtime_call*", "*;*{poll*}*", "*;*OopMap*{*", "# {method} *",
 			       "0x*: ???? ???? | *", "*;[*][a-z]*", "*; - *::*@*(line *"),
-		.chatter = LINES("CompileCommand: *", "CompilerOracle: *", "* VM warning: *",
+		.noise = LINES("CompileCommand: *", "CompilerOracle: *", "* VM warning: *",
 				 "Loaded disassembler *", "[[]Exception Handler]", "[[]Stub Code]", "[[]Deopt *]",
 				 "[[]Constants]", "Code:", "=====*", "-----*", "*[[]0x*,0x*] = *"),
 		.listing_starts = LINES("Compiled method (*", "[[]MachCode]", "[[]Disassembly]",
@@ -135,7 +135,7 @@ const struct layout layouts[] = {
 	{
 		.headings = LINES("\\*\\*\\* ASM for *"),
 		.marks = LINES("<BB>:*"),
-		.chatter = LINES("Method * emitted at *", "<BB>:*"),
+		.noise = LINES("Method * emitted at *", "<BB>:*"),
 		.listing_starts = LINES("\\*\\*\\* ASM for *"),
 		.listing_ends = LINES("\\*\\*\\*"),
 		.starts_in_log = true,
@@ -143,20 +143,20 @@ const struct layout layouts[] = {
 	// objdump.
 	{
 		.marks = LINES("Disassembly of section *"),
-		.chatter = LINES("*: *file format *", "Disassembly of section *", "In archive *:",
+		.noise = LINES("*: *file format *", "Disassembly of section *", "In archive *:",
 				 HEX "* <*>:", "*():", "/*:[0-9]*", "*:* R_X86_64_*", "*:* R_386_*",
 				 "<*>:"),
 	},
 	// gdb and lldb.
 	{
 		.headings = LINES("Dump of assembler code *"),
-		.chatter = LINES("(gdb)*", "(lldb)*", "End of assembler dump*", "Address range 0x*:",
+		.noise = LINES("(gdb)*", "(lldb)*", "End of assembler dump*", "Address range 0x*:",
 				 "*`*:", "*.[ch]:", "*.cpp:", "Current executable set to *"),
 	},
 	// jitglass disasm.
 	{
 		.marks = LINES("*, [0-9]* byte* at 0x*"),
-		.chatter = LINES("*, [0-9]* byte* at 0x*", "also compiled at *", "0x*  ->  *",
+		.noise = LINES("*, [0-9]* byte* at 0x*", "also compiled at *", "0x*  ->  *",
 				 "Process [0-9]*: *"),
 		.convention = &convention_sysv,
 	},
@@ -190,10 +190,10 @@ bool line_matches(const char *line, const char *const *patterns)
 	return false;
 }
 
-bool is_tool_chatter(const char *line)
+bool is_tool_noise(const char *line)
 {
 	for (const struct layout *layout = layouts; layout < layouts_end; layout++)
-		if (line_matches(line, layout->chatter) || line_matches(line, layout->headings) ||
+		if (line_matches(line, layout->noise) || line_matches(line, layout->headings) ||
 		    line_matches(line, layout->platforms))
 			return true;
 	return false;

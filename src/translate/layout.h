@@ -19,7 +19,7 @@ struct layout {
 	bool spaces_commas;
 
 	// Lines that are kept as comments, in any listing, as are the headings.
-	const char *const *chatter;
+	const char *const *noise;
 	// All is kept so from the end of a listing to the start of the next.
 	const char *const *listing_starts, *const *listing_ends;
 	bool starts_in_log; // and also before the first
@@ -48,4 +48,4 @@ extern const struct layout *const layouts_end;
 
 bool line_matches(const char *line, const char *const *patterns);
 // Whether the line is a heading, a prompt or the like, of any tool.
-bool is_tool_chatter(const char *line);
+bool is_tool_noise(const char *line);

@@ -202,7 +202,7 @@ static bool read_broken_form(struct reading *r, const char *line, struct strbuf 
 // A heading may start like a form: "(trampoline) unbox".
 static void add_other_line(struct reading *r, const char *line)
 {
-	if (is_tool_chatter(line))
+	if (is_tool_noise(line))
 		reading_add_comment(r, line);
 	else
 		reading_add_problem(r);
@@ -219,8 +219,7 @@ void read_ccl(struct reading *r)
 			read_prompt(r, after_prompt(line), &joined);
 		else if (strcasecmp(line, "nil") == 0 ||
 			 strncasecmp(line, "(disassemble ", strlen("(disassemble ")) == 0 ||
-			 (!strchr("([+", *line) && !scan_is_digit(line[1]) &&
-			  is_tool_chatter(line)))
+			 (!strchr("([+", *line) && !scan_is_digit(line[1]) && is_tool_noise(line)))
 			reading_add_comment(r, line);
 		else if (!read_code(r) && !read_broken_form(r, line, &joined))
 			add_other_line(r, line);

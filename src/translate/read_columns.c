@@ -157,7 +157,7 @@ static void add_names(struct reading *r, const struct columns *columns, const st
 }
 
 // In SBCL's text #x is no comment, but what 0x is elsewhere.
-static const char *respell_lisp_numbers(struct reading *r, const char *text)
+static const char *reformat_lisp_numbers(struct reading *r, const char *text)
 {
 	size_t len = strcspn(text, ";");
 	if (r->statement.dialect != X86_DIALECT_SBCL || !memchr(text, '#', len))
@@ -173,7 +173,7 @@ static bool parse_text(struct reading *r, const struct columns *columns)
 {
 	struct scanner *s = &r->scanner;
 	const char *text = scan_after_blanks(s->at);
-	const char *copy = s->at = respell_lisp_numbers(r, text);
+	const char *copy = s->at = reformat_lisp_numbers(r, text);
 	r->statement.has_hex_targets = columns->has_address && !r->part->layout->has_offset_labels;
 	s->has_numbered_labels = !columns->has_address && !columns->len && !s->has_hex_numbers;
 	bool parsed = x86_parse(s, r->out->from == NOTATION_ATT ? X86_SYNTAX_ATT : X86_SYNTAX_INTEL,
@@ -282,7 +282,7 @@ static void add_other_line(struct reading *r, struct context *context, const cha
 	context->is_in_dump |= fnmatch("Dump of assembler code *", line, FNM_CASEFOLD) == 0;
 	bool is_heading = context->names_method || (!is_source && !context->is_in_symbol &&
 						    !has_address && is_signature(line));
-	if (is_heading || is_source || is_tool_chatter(line))
+	if (is_heading || is_source || is_tool_noise(line))
 		reading_add_comment(r, line);
 	else
 		reading_add_problem(r);

@@ -190,7 +190,7 @@ static void read_line(struct reading *r, struct run *run, struct strbuf *bytes)
 		return;
 	strbuf_truncate(bytes, 0);
 	if (!take_bytes(s, has_address, bytes)) {
-		if (is_tool_chatter(line)) {
+		if (is_tool_noise(line)) {
 			vec_push(&run->pieces, (struct piece){r->index, run->bytes.len, line});
 			return;
 		}

@@ -1,8 +1,8 @@
 #include "translate/translate.h"
 
+#include "translate/addresses.h"
 #include "translate/annotate.h"
 #include "translate/numbered.h"
-#include "translate/place.h"
 #include "translate/reading.h"
 
 const char *notation_name(enum notation notation)

@@ -3,19 +3,19 @@
 #include "base/text.h"
 #include "launch/assembly.h"
 
-static void search_beside(struct cil_world *world, const char *path)
+static void search_beside(struct cil_context *context, const char *path)
 {
 	char *folder = xasprintf("%.*s", (int)(path_basename(path) - path), path);
 	if (strlen(folder) > 1)
 		folder[strlen(folder) - 1] = '\0';
-	cil_world_search(world, *folder ? folder : ".");
+	cil_context_search(context, *folder ? folder : ".");
 	free(folder);
 }
 
-static bool shares_a_folder(const struct cil_world *world, const struct word_list *folders)
+static bool shares_a_folder(const struct cil_context *context, const struct word_list *folders)
 {
 	vec_each (folder, folders)
-		vec_each (place, &world->search_path)
+		vec_each (place, &context->search_path)
 			if (strcmp(*folder, *place) == 0)
 				return true;
 	return false;
@@ -23,7 +23,7 @@ static bool shares_a_folder(const struct cil_world *world, const struct word_lis
 
 // One runtime only, since two would make two of every type. Best is one that the file lies in or
 // that -r names; next, the one that the file was built for.
-static void search_libraries(struct cil_world *world, const struct compile_subject *subject)
+static void search_libraries(struct cil_context *context, const struct compile_session *session)
 {
 	struct word_list best = {0};
 	int best_rank = 0;
@@ -32,10 +32,10 @@ static void search_libraries(struct cil_world *world, const struct compile_subje
 		if (!launch || !launch->find_libraries)
 			continue;
 		struct word_list folders = {0}, worse = best;
-		launch->find_libraries(subject, &folders);
-		int rank = !folders.len			      ? 0
-			   : shares_a_folder(world, &folders) ? 3
-							      : 1 + launch->is_home_of(subject);
+		launch->find_libraries(session, &folders);
+		int rank = !folders.len				? 0
+			   : shares_a_folder(context, &folders) ? 3
+								: 1 + launch->is_home_of(session);
 		if (rank > best_rank) {
 			best = folders;
 			best_rank = rank;
@@ -45,28 +45,28 @@ static void search_libraries(struct cil_world *world, const struct compile_subje
 		word_list_deinit(&worse);
 	}
 	vec_each (folder, &best)
-		cil_world_search(world, *folder);
+		cil_context_search(context, *folder);
 	word_list_deinit(&best);
 }
 
 struct error *assembly_open(const char *path, const struct reference_list *references,
 			    struct cil_module **ret)
 {
-	struct cil_world *world = cil_world_create(NULL);
-	struct error *err = cil_world_add_file(world, path, ret);
+	struct cil_context *context = cil_context_create(NULL);
+	struct error *err = cil_context_add_file(context, path, ret);
 	if (err) {
-		cil_world_destroy(world);
+		cil_context_destroy(context);
 		return err;
 	}
 	vec_each (reference, references)
-		cil_world_search(world, *reference);
-	search_beside(world, path);
+		cil_context_search(context, *reference);
+	search_beside(context, path);
 	char *real_path = realpath(path, NULL);
 	struct assembly_file file = {.path = real_path ? real_path : xstrdup(path),
 				     .md = (*ret)->md};
-	search_beside(world, file.path);
-	struct compile_subject subject = assembly_file_describe(&file);
-	search_libraries(world, &subject);
+	search_beside(context, file.path);
+	struct compile_session session = assembly_file_describe(&file);
+	search_libraries(context, &session);
 	free(file.path);
 	return NULL;
 }

@@ -1,7 +1,7 @@
-// Opens an assembly's file in a world of its own, where its references can be found.
+// Opens an assembly's file in a context of its own, where its references can be found.
 #pragma once
 
-#include "cil/world.h"
+#include "cil/context.h"
 
 // What the user named with -r: files and folders.
 struct reference_list {
@@ -9,6 +9,6 @@ struct reference_list {
 };
 
 // References are sought in `references`, beside the file, and in the installed runtime that it was
-// built for, in this order. Destroy the module's world afterwards.
+// built for, in this order. Destroy the module's context afterwards.
 struct error *assembly_open(const char *path, const struct reference_list *references,
 			    struct cil_module **ret);

@@ -32,7 +32,7 @@ static bool take_arguments(struct checker *c, const struct cil_signature *signat
 	if (!need_values(c, (size_t)params->len + with_instance))
 		return false;
 	for (uint32_t i = params->len; i-- > 0;)
-		check_fit(c, pop_in_place(c), params->items[i], SINK_PARAMETER);
+		check_assignable(c, pop_in_place(c), params->items[i], SINK_PARAMETER);
 	c->now.depth -= with_instance;
 	struct value *first = &c->now.stack[c->now.depth];
 	*ret = (struct arguments){with_instance ? first : NULL, first, params->len + with_instance};
@@ -130,7 +130,7 @@ static void check_constrained(struct checker *c, const struct cil_method *method
 {
 	const struct cil_type *type = constrained_type(c);
 	if (instance)
-		check_fit(c, instance, cil_type_around(ELEMENT_BYREF, type), SINK_INSTANCE);
+		check_assignable(c, instance, cil_type_around(ELEMENT_BYREF, type), SINK_INSTANCE);
 	if (!method->owner || cil_is_subtype(c->method, type, method->owner))
 		return;
 	// A class may have a subclass that does; a parameter, an argument.
@@ -246,7 +246,7 @@ static bool same_shape(const struct cil_signature *a, const struct cil_signature
 void step_call_indirect(struct checker *c)
 {
 	const struct cil_signature *signature = this_step(c)->item.signature;
-	cil_doubt(c->world, cil_signature_flaw(signature));
+	cil_doubt(c->context, cil_signature_flaw(signature));
 	if (!need_values(c, (size_t)signature->params->len + has_instance(signature) + 1))
 		return;
 	struct value function = pop(c);
@@ -318,7 +318,8 @@ static const struct cil_type *returned_type(const struct checker *c)
 	if (!(c->method->impl_flags & IMPL_ASYNC) || !type->class ||
 	    strcmp(type->class->space, "System.Threading.Tasks") != 0)
 		return type;
-	return type->arguments ? type->arguments->items[0] : cil_primitive(c->world, ELEMENT_VOID);
+	return type->arguments ? type->arguments->items[0]
+			       : cil_primitive(c->context, ELEMENT_VOID);
 }
 
 void step_return(struct checker *c)
@@ -345,7 +346,7 @@ void step_return(struct checker *c)
 		return;
 	}
 	struct value value = pop(c);
-	check_fit(c, &value, type, SINK_RESULT);
+	check_assignable(c, &value, type, SINK_RESULT);
 	check_escape(c, &value, INTO_CALLER, "returned");
 	check_stack_empty(c, "under the result at ret");
 }

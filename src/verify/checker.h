@@ -81,7 +81,7 @@ struct resizing {
 struct checker {
 	const struct cil_code *code;
 	const struct cil_method *method;
-	struct cil_world *world;
+	struct cil_context *context;
 	struct check_options options;
 	struct check_result result;
 	struct arena arena; // for one body

@@ -90,8 +90,8 @@ void check_delegate(struct checker *c, const struct cil_type *delegate, const st
 	}
 	const struct cil_method *method = step[-1].item.method;
 	const struct cil_method *invoke = cil_find_method(delegate, "Invoke", NULL);
-	if (cil_doubt(c->world, method->flaw) ||
-	    cil_doubt(c->world, cil_signature_flaw(method->signature)) || !invoke)
+	if (cil_doubt(c->context, method->flaw) ||
+	    cil_doubt(c->context, cil_signature_flaw(method->signature)) || !invoke)
 		return;
 	check_binding(c, delegate, invoke->signature, method, target);
 	if (maker == OP_LDFTN && !(method->flags & (MEMBER_STATIC | METHOD_ABSTRACT)) &&

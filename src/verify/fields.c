@@ -60,7 +60,7 @@ static void check_holder(struct checker *c, const struct cil_field *field, struc
 	if (operation == OP_LDFLD && is_value && holder->kind != VALUE_UNKNOWN &&
 	    cil_is_value_type(field->owner) &&
 	    (holder->kind != VALUE_NATIVE || pointees_agree(holder->type, field->owner)))
-		check_fit(c, holder, field->owner, SINK_INSTANCE);
+		check_assignable(c, holder, field->owner, SINK_INSTANCE);
 	else if (holder->kind == VALUE_NATIVE)
 		check_address(c, holder);
 	else
@@ -101,7 +101,7 @@ void step_field(struct checker *c)
 		check_field(c, field, has_holder ? &holder : NULL, stores ? &value : NULL);
 	bool is_static = !has_holder || field->flags & MEMBER_STATIC;
 	if (stores) {
-		check_fit(c, &value, field->type, SINK_FIELD);
+		check_assignable(c, &value, field->type, SINK_FIELD);
 		check_escape(c, &value, is_static ? INTO_STATIC : origin_inside(c, &holder).places,
 			     "stored in a field");
 		if (!is_static && value.origin.places && value_holds_pointer(c->method, &value))
@@ -112,8 +112,8 @@ void step_field(struct checker *c)
 			is_static ? origin_here(c, INTO_STATIC) : origin_inside(c, &holder);
 		// III.4.10: the field of what an unmanaged pointer leads to is as unmanaged.
 		if (holder.kind == VALUE_NATIVE && !is_static)
-			*pointer = (struct value){cil_primitive(c->world, ELEMENT_I), holder.origin,
-						  c->step, VALUE_NATIVE, 0};
+			*pointer = (struct value){cil_primitive(c->context, ELEMENT_I),
+						  holder.origin, c->step, VALUE_NATIVE, 0};
 	} else {
 		// Loading the same field of the same object twice is taken to give the same object.
 		struct value *loaded = push_type(c, field->type);

@@ -118,7 +118,7 @@ static bool merge_stack(struct checker *c, struct block *join, const struct stat
 			   value->flags != old.flags || value->origin.places != old.origin.places ||
 			   value->origin.root != old.origin.root;
 	}
-	if (c->world->doubt) {
+	if (c->context->doubt) {
 		struct detour detour = go_to_join(c, join);
 		report_doubt(c);
 		come_back(c, detour);
@@ -166,7 +166,7 @@ static void reach(struct checker *c, struct block *block, const struct state *st
 static struct value caught_value(struct checker *c, const struct region *handler)
 {
 	struct value caught = {.kind = VALUE_OBJECT,
-			       .type = cil_primitive(c->world, ELEMENT_OBJECT),
+			       .type = cil_primitive(c->context, ELEMENT_OBJECT),
 			       .step = NO_STEP};
 	if (handler->clause->kind == CLAUSE_CATCH) {
 		struct cil_item item = cil_code_item(c->code, handler->clause->token_or_filter);
@@ -232,7 +232,7 @@ static void check_backward_entry(struct checker *c)
 	if (c->step == 0 || step->marks & IS_FORWARD_TARGET || step_falls_through(step - 1) ||
 	    c->now.depth_in_doubt)
 		return;
-	const struct cil_module *core = c->world->core;
+	const struct cil_module *core = c->context->core;
 	bool is_allowed = core && strcmp(core->assembly, "System.Private.CoreLib") == 0;
 	enum rule rule = is_allowed ? RULE_UNPORTABLE_BRANCH : RULE_BACKWARD_BRANCH;
 	if (!trips(c, rule))
@@ -300,7 +300,7 @@ static void run_block(struct checker *c, struct block *block)
 		if (describes)
 			c->result.stacks.items[c->step].before = describe_stack(c);
 		step_run(c);
-		if (c->world->doubt)
+		if (c->context->doubt)
 			report_doubt(c);
 		if (describes)
 			c->result.stacks.items[c->step].after = describe_stack(c);

@@ -31,7 +31,7 @@ static void resolve_token(struct checker *c, struct il_step *step)
 	};
 	uint32_t token = (uint32_t)step->at.operand;
 	struct cil_item item = cil_code_item(c->code, token);
-	if (c->world->doubt)
+	if (c->context->doubt)
 		report_doubt(c);
 	bool any_member = step->at.opcode->operand == OPERAND_TOKEN;
 	enum cil_item_kind wanted = ITEM_TYPE + (step->at.opcode->operand - OPERAND_TYPE);

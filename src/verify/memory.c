@@ -101,7 +101,7 @@ void step_store_indirect(struct checker *c)
 	if (takes_any_reference(c) && points_to_reference(c, &address))
 		type = address.type;
 	check_destination(c, &address, type);
-	check_fit(c, &value, type, SINK_POINTEE);
+	check_assignable(c, &value, type, SINK_POINTEE);
 	check_escape(c, &value, address.origin.places, "stored through a pointer");
 	variables_overwrite(c, &address, value.origin);
 }
@@ -165,5 +165,5 @@ void step_typed_reference(struct checker *c)
 		push_type(c, cil_type_around(ELEMENT_BYREF, step_type(c)))->origin =
 			origin_inside(c, &value);
 	else
-		push_type(c, cil_core_type(c->world, "System", "RuntimeTypeHandle"));
+		push_type(c, cil_core_type(c->context, "System", "RuntimeTypeHandle"));
 }

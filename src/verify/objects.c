@@ -4,9 +4,9 @@
 // An object of this type, which for a value type is its box.
 static struct value *push_object(struct checker *c, const struct cil_type *type)
 {
-	struct value *value = push_type(c, cil_primitive(c->world, ELEMENT_OBJECT));
+	struct value *value = push_type(c, cil_primitive(c->context, ELEMENT_OBJECT));
 	value->type = cil_without_nullable(type);
-	if (cil_doubt(c->world, type->flaw))
+	if (cil_doubt(c->context, type->flaw))
 		value->kind = VALUE_UNKNOWN;
 	return value;
 }
@@ -24,10 +24,10 @@ void step_box(struct checker *c)
 {
 	struct value value = pop(c);
 	const struct cil_type *type = step_type(c);
-	check_fit(c, &value, type, SINK_BOX);
+	check_assignable(c, &value, type, SINK_BOX);
 	check_may_live_on_heap(c, &value, type);
 	if (type->element == ELEMENT_POINTER || type->element == ELEMENT_FUNCTION)
-		type = cil_primitive(c->world, ELEMENT_U);
+		type = cil_primitive(c->context, ELEMENT_U);
 	struct value *box = push_object(c, type);
 	if (box->type == type && cil_is_value_type(type))
 		box->flags |= IS_EXACT;
@@ -134,9 +134,9 @@ void step_element(struct checker *c)
 	bool any_reference =
 		step->at.opcode->operand == OPERAND_NONE && named->element == ELEMENT_OBJECT;
 	if (operation == OP_STELEM) {
-		check_fit(c, &value,
-			  any_reference && value.type == actual && actual ? actual : named,
-			  SINK_ELEMENT);
+		check_assignable(c, &value,
+				 any_reference && value.type == actual && actual ? actual : named,
+				 SINK_ELEMENT);
 		check_escape(c, &value, INTO_HEAP, "stored in an array");
 	} else if (operation == OP_LDELEMA) {
 		struct value *pointer = push_type(c, cil_type_around(ELEMENT_BYREF, named));

@@ -15,8 +15,8 @@ static bool has_default_constructor(struct checker *c, const struct cil_type *ty
 	if (class->value_type || !class->row) // the members of a described class are not known
 		return true;
 	struct cil_signature parts = {CONVENTION_HAS_THIS, 0, 0,
-				      cil_primitive(c->world, ELEMENT_VOID),
-				      cil_types_of(c->world, NULL, 0)};
+				      cil_primitive(c->context, ELEMENT_VOID),
+				      cil_types_of(c->context, NULL, 0)};
 	const struct cil_method *constructor =
 		cil_find_method(type, ".ctor", cil_signature_of(parts));
 	return constructor && (constructor->flags & ACCESS_MASK) == ACCESS_PUBLIC;
@@ -79,7 +79,7 @@ static void check_arguments(struct checker *c, const char *name, const struct ci
 
 void check_type(struct checker *c, const struct cil_type *type)
 {
-	if (cil_doubt(c->world, type->flaw))
+	if (cil_doubt(c->context, type->flaw))
 		return;
 	if (type->class) {
 		struct cil_params params = cil_class_details(type->class)->params;
@@ -140,8 +140,8 @@ static void check_owner(struct checker *c, const struct cil_type *owner)
 bool check_method_operand(struct checker *c, const struct cil_method *method)
 {
 	if ((method->flaw && report_wrong_convention(c, method)) ||
-	    cil_doubt(c->world, method->flaw) ||
-	    cil_doubt(c->world, cil_signature_flaw(method->signature)))
+	    cil_doubt(c->context, method->flaw) ||
+	    cil_doubt(c->context, cil_signature_flaw(method->signature)))
 		return false;
 	check_owner(c, method->owner);
 	if (method->arguments || method->params.len)
@@ -156,7 +156,7 @@ bool check_method_operand(struct checker *c, const struct cil_method *method)
 
 bool check_field_operand(struct checker *c, const struct cil_field *field)
 {
-	if (cil_doubt(c->world, field->flaw))
+	if (cil_doubt(c->context, field->flaw))
 		return false;
 	check_owner(c, field->owner);
 	return true;

@@ -14,14 +14,14 @@ bool is_new_cause(struct checker *c, enum rule rule, uint32_t cause)
 bool trips(struct checker *c, enum rule rule)
 {
 	const struct rule_info *info = &verify_rules[rule];
-	c->faults += info->verdict == VERDICT_INVALID && !c->world->doubt;
+	c->faults += info->verdict == VERDICT_INVALID && !c->context->doubt;
 	if (!c->recording) {
 		c->block->tripped = true;
 		return false;
 	}
 	// After a lost operand or a missing reference, a complaint would rest on a guess.
 	if (c->path_is_lost ||
-	    (c->world->doubt && info->verdict != VERDICT_HAZARD && rule != RULE_STACK_UNDERFLOW))
+	    (c->context->doubt && info->verdict != VERDICT_HAZARD && rule != RULE_STACK_UNDERFLOW))
 		return false;
 	if (c->now.depth_in_doubt && info->flags & OF_DEPTH)
 		return false;
@@ -191,8 +191,8 @@ void report_doubt(struct checker *c)
 		[FLAW_UNREADABLE] = RULE_UNREADABLE,
 		[FLAW_MALFORMED] = RULE_BAD_TOKEN,
 	};
-	const struct cil_flaw *flaw = c->world->doubt;
-	c->world->doubt = NULL;
+	const struct cil_flaw *flaw = c->context->doubt;
+	c->context->doubt = NULL;
 	if (!flaw || !trips(c, rules[flaw->kind]))
 		return;
 	bool is_new;

@@ -22,7 +22,7 @@ void finding_show(struct checker *c, struct finding *finding, uint32_t step, con
 void finding_show_value(struct checker *c, struct finding *finding, const struct value *value);
 // Says what the current step needs.
 void finding_expect(struct checker *c, struct finding *finding, const char *expected);
-// Turns the world's doubt, if it has one, into a finding, and clears it.
+// Turns the context's doubt, if it has one, into a finding, and clears it.
 void report_doubt(struct checker *c);
 
 // These texts last as long as the findings.

@@ -64,7 +64,7 @@ struct value *push_type(struct checker *c, const struct cil_type *type)
 
 struct value *push_element(struct checker *c, enum element element)
 {
-	return push_type(c, cil_primitive(c->world, element));
+	return push_type(c, cil_primitive(c->context, element));
 }
 
 void report_uninitialized(struct checker *c, const struct value *value)
@@ -90,7 +90,7 @@ const struct cil_type *step_type(struct checker *c)
 {
 	const struct il_step *step = this_step(c);
 	if (step->at.opcode->operand != OPERAND_TYPE)
-		return cil_primitive(c->world, (enum element)step->at.opcode->detail);
+		return cil_primitive(c->context, (enum element)step->at.opcode->detail);
 	check_type_operand(c, step->item.type);
 	return step->item.type;
 }
@@ -190,12 +190,12 @@ static void step_sizeof(struct checker *c)
 static void step_ldtoken(struct checker *c)
 {
 	struct cil_item item = this_step(c)->item;
-	cil_doubt(c->world, item.kind == ITEM_TYPE     ? item.type->flaw
-			    : item.kind == ITEM_METHOD ? item.method->flaw
-						       : item.field->flaw);
+	cil_doubt(c->context, item.kind == ITEM_TYPE	 ? item.type->flaw
+			      : item.kind == ITEM_METHOD ? item.method->flaw
+							 : item.field->flaw);
 	if (item.kind == ITEM_TYPE && item.type->open)
 		check_type(c, item.type);
-	push_type(c, cil_core_type(c->world, "System",
+	push_type(c, cil_core_type(c->context, "System",
 				   item.kind == ITEM_TYPE     ? "RuntimeTypeHandle"
 				   : item.kind == ITEM_METHOD ? "RuntimeMethodHandle"
 							      : "RuntimeFieldHandle"));
@@ -206,7 +206,7 @@ static void step_arglist(struct checker *c)
 	if ((c->method->signature->convention & CONVENTION_MASK) != CONVENTION_VARARG)
 		REPORT_HINT(c, RULE_MISPLACED, "Declare the method vararg, or take an array.", NULL,
 			    "arglist stands in a method that is not vararg");
-	push_type(c, cil_core_type(c->world, "System", "RuntimeArgumentHandle"));
+	push_type(c, cil_core_type(c->context, "System", "RuntimeArgumentHandle"));
 }
 
 // With the number of values that each takes at least.

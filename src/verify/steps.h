@@ -49,8 +49,8 @@ enum sink {
 	SINK_INSTANCE, // the object whose member is used
 };
 
-void check_fit(struct checker *c, const struct value *value, const struct cil_type *type,
-	       enum sink sink);
+void check_assignable(struct checker *c, const struct value *value, const struct cil_type *type,
+		      enum sink sink);
 // `value` gives access to the members of `owner`: as an object, or as a value type's address.
 void check_instance(struct checker *c, const struct value *value, const struct cil_type *owner);
 // These return whether the value is of the kind, and known.

@@ -1,8 +1,8 @@
 // Source lines for findings, from a module's symbol file.
 #pragma once
 
+#include "cil/context.h"
 #include "cil/symbols.h"
-#include "cil/world.h"
 
 // Keeps the symbol file of the latest module open. Zero is empty.
 struct symbols {

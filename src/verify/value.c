@@ -18,7 +18,7 @@ enum value_kind kind_of_type(const struct cil_type *type)
 		[ELEMENT_VAR] = VALUE_STRUCT,	  [ELEMENT_METHOD_VAR] = VALUE_STRUCT,
 		[ELEMENT_BYREF] = VALUE_BYREF,	  [ELEMENT_TYPED_REFERENCE] = VALUE_STRUCT,
 	};
-	if (cil_doubt(type->world, type->flaw))
+	if (cil_doubt(type->context, type->flaw))
 		return VALUE_UNKNOWN;
 	if (type->class && !type->class->value_type)
 		return VALUE_OBJECT;
@@ -30,7 +30,7 @@ enum value_kind kind_of_type(const struct cil_type *type)
 
 bool pointees_agree(const struct cil_type *a, const struct cil_type *b)
 {
-	return a == b || cil_doubt(a->world, a->flaw) || cil_doubt(b->world, b->flaw) ||
+	return a == b || cil_doubt(a->context, a->flaw) || cil_doubt(b->context, b->flaw) ||
 	       cil_verification_type(a) == cil_verification_type(b);
 }
 

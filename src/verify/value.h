@@ -68,7 +68,7 @@ static inline bool kind_is_number(enum value_kind kind)
 	return kind_is_integer(kind) || kind == VALUE_FLOAT;
 }
 
-// What a variable of this type is on the stack. An unknown type leaves the world's doubt.
+// What a variable of this type is on the stack. An unknown type leaves the context's doubt.
 enum value_kind kind_of_type(const struct cil_type *type);
 
 static inline struct value value_of_type(const struct cil_type *type)

@@ -69,7 +69,7 @@ void variables_check(struct checker *c)
 			       variable_text(c, variable));
 		else if (variable > c->variables.items || !has_this(c))
 			check_type(c, variable->type);
-		if (c->world->doubt)
+		if (c->context->doubt)
 			report_doubt(c);
 		if (holds_managed_pointer(c, variable))
 			follow(c, variable);
@@ -186,8 +186,8 @@ void step_store_variable(struct checker *c)
 		return;
 	struct value value = pop(c);
 	check_this_ready(c, variable);
-	check_fit(c, &value, variable->type,
-		  root_of(c, variable) > c->argument_count ? SINK_LOCAL : SINK_ARGUMENT);
+	check_assignable(c, &value, variable->type,
+			 root_of(c, variable) > c->argument_count ? SINK_LOCAL : SINK_ARGUMENT);
 	struct origin origin = value.origin;
 	if (holds_address(variable)) {
 		origin.places &= INTO_FRAME;

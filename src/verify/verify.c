@@ -30,8 +30,8 @@ static void start(struct checker *c, const struct cil_code *code,
 {
 	c->code = code;
 	c->method = code->method;
-	c->world = code->method->signature->result->world;
-	c->world->doubt = NULL;
+	c->context = code->method->signature->result->context;
+	c->context->doubt = NULL;
 	c->options = *options;
 	c->result.verdict = VERDICT_OK;
 	c->result.findings.len = c->result.stacks.len = 0;

@@ -1,28 +1,29 @@
 #include "verify/worker.h"
 
+#include "cil/csharp_format.h"
 #include "cil/format.h"
-#include "cil/spell.h"
 #include "select/pattern.h"
 #include "verify/symbols.h"
 
-struct survey_worker {
-	const struct survey_options *options;
+struct batch_worker {
+	const struct batch_options *options;
 	struct checker *checker;
 	struct il_selector *selector;
 	VEC(struct pattern *) yields;
 	struct strbuf name;
 
-	struct survey_part *part;
+	struct batch_part *part;
 	struct symbols symbols;
 	struct map is_yield; // by cil_method
 	// Invalid bodies by process, name and IL: how many were kept early, and met in this part.
 	struct map kept_early, met;
 };
 
-static void spell_callee(const struct cil_method *method, struct strbuf *out)
+static void format_callee(const struct cil_method *method, struct strbuf *out)
 {
 	if (method->module && method->row) {
-		spell_method_whole(&(struct speller){.md = &method->module->md}, method->row, out);
+		format_method_whole(&(struct formatter){.md = &method->module->md}, method->row,
+				    out);
 		return;
 	}
 	if (method->owner)
@@ -38,12 +39,12 @@ static void spell_callee(const struct cil_method *method, struct strbuf *out)
 
 static bool is_yield(void *arg, const struct cil_method *method)
 {
-	struct survey_worker *worker = arg;
+	struct batch_worker *worker = arg;
 	bool is_new;
 	union map_value *known = map_insert(&worker->is_yield, (uintptr_t)method, &is_new);
 	if (is_new) {
 		strbuf_truncate(&worker->name, 0);
-		spell_callee(method, &worker->name);
+		format_callee(method, &worker->name);
 		vec_each (pattern, &worker->yields) {
 			enum match match = pattern_match(*pattern, strbuf_text(&worker->name));
 			known->number |= match == MATCH_DIRECT || match == MATCH_ANY_CASE;
@@ -53,7 +54,7 @@ static bool is_yield(void *arg, const struct cil_method *method)
 	return known->number;
 }
 
-static void keep_finding(struct survey_worker *worker, struct survey_finding kept)
+static void keep_finding(struct batch_worker *worker, struct batch_finding kept)
 {
 	struct arena *texts = &worker->part->texts;
 	struct finding *finding = &kept.finding;
@@ -72,11 +73,11 @@ static void keep_finding(struct survey_worker *worker, struct survey_finding kep
 	vec_push(&worker->part->findings, kept);
 }
 
-static void keep_findings(struct survey_worker *worker, struct il_found *found,
+static void keep_findings(struct batch_worker *worker, struct il_found *found,
 			  const struct finding *findings, size_t count)
 {
-	struct survey_part *part = worker->part;
-	struct survey_finding kept = {
+	struct batch_part *part = worker->part;
+	struct batch_finding kept = {
 		.module = arena_strdup(&part->texts, found->module_name),
 		.method = arena_strdup(&part->texts, il_found_name(found)),
 		.token = found->module ? TOKEN(TABLE_METHOD, found->row) : 0,
@@ -94,7 +95,7 @@ static void keep_findings(struct survey_worker *worker, struct il_found *found,
 }
 
 // A header that is malformed is the IL's fault; anything else only keeps it from being checked.
-static void keep_unreadable(struct survey_worker *worker, struct il_found *found)
+static void keep_unreadable(struct batch_worker *worker, struct il_found *found)
 {
 	enum rule rule = found->why->code == ERR_MALFORMED && found->module ? RULE_BAD_BODY
 									    : RULE_UNREADABLE;
@@ -108,9 +109,9 @@ static void keep_unreadable(struct survey_worker *worker, struct il_found *found
 }
 
 // Whether an invalid body is one that an earlier part has; if not, an early part now takes it.
-static bool was_kept_early(struct survey_worker *worker, struct il_found *found)
+static bool was_kept_early(struct batch_worker *worker, struct il_found *found)
 {
-	const struct survey_part *part = worker->part;
+	const struct batch_part *part = worker->part;
 	if (part->is_file || (!part->is_early && worker->kept_early.len == 0))
 		return false;
 	const char *name = il_found_name(found);
@@ -127,8 +128,8 @@ static bool was_kept_early(struct survey_worker *worker, struct il_found *found)
 
 static void check_body(void *arg, struct il_found *found)
 {
-	struct survey_worker *worker = arg;
-	struct survey_part *part = worker->part;
+	struct batch_worker *worker = arg;
+	struct batch_part *part = worker->part;
 	if (!found->code) {
 		if (!part->is_early)
 			keep_unreadable(worker, found);
@@ -153,27 +154,27 @@ static void check_body(void *arg, struct il_found *found)
 
 static void check_draft(void *arg, const struct il_draft *draft)
 {
-	struct survey_worker *worker = arg;
+	struct batch_worker *worker = arg;
 	strbuf_truncate(&worker->name, 0);
-	method_name_spell(&draft->name, &worker->name);
+	method_name_format(&draft->name, &worker->name);
 	struct il_found found = {.name = strbuf_text(&worker->name)};
 	if (!il_selector_takes(worker->selector, found.name))
 		return;
 	const struct check_result *result = checker_run_draft(worker->checker, draft);
 	if (result->verdict != VERDICT_INVALID) {
-		notices_warn(worker->options->notices,
-			     "%s is not checked: it was never completed, and its ILGenerator "
-			     "stops midway, with a label or a block open",
-			     found.name);
+		diagnostics_warn(worker->options->diagnostics,
+				 "%s is not checked: it was never completed, and its ILGenerator "
+				 "stops midway, with a label or a block open",
+				 found.name);
 		return;
 	}
 	worker->part->bodies[VERDICT_INVALID]++;
 	keep_findings(worker, &found, result->findings.items, result->findings.len);
 }
 
-struct survey_worker *worker_create(const struct survey_options *options)
+struct batch_worker *worker_create(const struct batch_options *options)
 {
-	struct survey_worker *worker = xcalloc(1, sizeof(*worker));
+	struct batch_worker *worker = xcalloc(1, sizeof(*worker));
 	worker->options = options;
 	worker->checker = checker_create();
 	worker->selector = il_selector_create(options->methods.items, options->methods.len,
@@ -183,7 +184,7 @@ struct survey_worker *worker_create(const struct survey_options *options)
 	return worker;
 }
 
-void worker_destroy(struct survey_worker *worker)
+void worker_destroy(struct batch_worker *worker)
 {
 	if (!worker)
 		return;
@@ -197,14 +198,14 @@ void worker_destroy(struct survey_worker *worker)
 	free(worker);
 }
 
-// Both are keyed by addresses in a world that is about to go.
-static void end_part(struct survey_worker *worker)
+// Both are keyed by addresses in a context that is about to go.
+static void end_part(struct batch_worker *worker)
 {
 	symbols_deinit(&worker->symbols);
 	map_deinit(&worker->is_yield);
 }
 
-void worker_check_file(struct survey_worker *worker, struct survey_part *part)
+void worker_check_file(struct batch_worker *worker, struct batch_part *part)
 {
 	struct cil_module *module;
 	worker->part = part;
@@ -213,18 +214,18 @@ void worker_check_file(struct survey_worker *worker, struct survey_part *part)
 		return;
 	il_select_in_module(worker->selector, module);
 	end_part(worker);
-	cil_world_destroy(module->world);
+	cil_context_destroy(module->context);
 }
 
 static void add_references(void *arg, struct cil_module *module)
 {
-	const struct survey_worker *worker = arg;
+	const struct batch_worker *worker = arg;
 	if (module->is_core)
 		vec_each (reference, &worker->options->references)
-			cil_world_search(module->world, *reference);
+			cil_context_search(module->context, *reference);
 }
 
-struct error *worker_check_program(struct survey_worker *worker, struct survey_part *part,
+struct error *worker_check_program(struct batch_worker *worker, struct batch_part *part,
 				   struct program *program)
 {
 	worker->part = part;
@@ -244,7 +245,7 @@ struct error *worker_check_program(struct survey_worker *worker, struct survey_p
 	return err;
 }
 
-const struct il_selector *worker_selector(const struct survey_worker *worker)
+const struct il_selector *worker_selector(const struct batch_worker *worker)
 {
 	return worker->selector;
 }

@@ -39,10 +39,10 @@ static void examine(void *arg, struct il_found *found)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	struct cil_world *world = cil_world_create(NULL);
+	struct cil_context *context = cil_context_create(NULL);
 	struct cil_module *module;
 	struct error *err =
-		cil_world_add_image(world, (struct bytes){data, size}, PE_FILE, NULL, &module);
+		cil_context_add_image(context, (struct bytes){data, size}, PE_FILE, NULL, &module);
 	if (!err) {
 		struct tools tools = {.checker = checker_create()};
 		err = pdb_find(&module->pe, NULL, map_nothing, NULL, &tools.pdb);
@@ -55,6 +55,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		vec_deinit(&tools.lines);
 	}
 	error_destroy(err);
-	cil_world_destroy(world);
+	cil_context_destroy(context);
 	return 0;
 }

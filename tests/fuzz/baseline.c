@@ -1,6 +1,6 @@
 // The JSON of an earlier run of verify, given as --baseline.
 #include "support/input_file.h"
-#include "verify/judgement.h"
+#include "verify/suppression.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

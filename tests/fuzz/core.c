@@ -2,10 +2,10 @@
 #include "program/stacks.h"
 #include "support/input_file.h"
 
-static void walk(struct target *target, struct notices *notices)
+static void walk(struct target *target, struct diagnostics *diagnostics)
 {
 	target_getenv(target, "HOME");
-	struct program *program = program_open_target(target, "none", notices);
+	struct program *program = program_open_target(target, "none", diagnostics);
 	struct stacks stacks = {0};
 	error_destroy(program_stacks(program, 0, &stacks));
 	stacks_deinit(&stacks);
@@ -15,15 +15,15 @@ static void walk(struct target *target, struct notices *notices)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct input_file input = input_file_of(data, size);
-	struct notices notices = {0};
+	struct diagnostics diagnostics = {0};
 	// The files that the core names are looked for among the seeds, and nowhere else.
-	struct target_options options = {TESTS_DIR "/fuzz/corpus/native_module", &notices};
+	struct target_options options = {TESTS_DIR "/fuzz/corpus/native_module", &diagnostics};
 	struct target *target = NULL;
 	struct error *err = target_open_core(input.path, &options, &target);
 	if (!err)
-		walk(target, &notices);
+		walk(target, &diagnostics);
 	error_destroy(err);
-	notices_deinit(&notices);
+	diagnostics_deinit(&diagnostics);
 	close(input.fd);
 	return 0;
 }

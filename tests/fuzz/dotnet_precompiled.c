@@ -62,8 +62,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	image_each_method(subject.dn, image, look_at_method, &subject);
 	struct strbuf text = {0};
 	for (uint32_t rva = 0; rva < SIGNATURES_TRIED; rva++) {
-		fixup_spell_import(subject.dn, image, rva + (uint32_t)r.pos, &text);
-		fixup_spell_import(subject.dn, image, image_import_at(image, rva), &text);
+		fixup_format_import(subject.dn, image, rva + (uint32_t)r.pos, &text);
+		fixup_format_import(subject.dn, image, image_import_at(image, rva), &text);
 	}
 	strbuf_deinit(&text);
 	dotnet_image_destroy(image);

@@ -73,7 +73,7 @@ static void visit_address(struct visit *visit, uint64_t address)
 	struct frame_state frame = frame_at(address), caller;
 	rt->ops->stack->step_stub(rt, &visit->capture, &frame, &caller);
 	struct mono *mono = mono_of(rt);
-	if (!mono->world)
+	if (!mono->context)
 		return;
 	mono_cil_type(mono, address);
 	mono_cil_method(mono, address, NULL, NULL);
@@ -83,9 +83,9 @@ static void visit_address(struct visit *visit, uint64_t address)
 // No input holds a mscorlib, without which neither IL nor types would be read.
 static void lend_core_library(struct mono *mono)
 {
-	error_destroy(mono_open_world(mono));
-	if (mono->world && !mono->world->core)
-		mono->world->core = cil_world_add_metadata(mono->world, NULL, "mscorlib");
+	error_destroy(mono_open_context(mono));
+	if (mono->context && !mono->context->core)
+		mono->context->core = cil_context_add_metadata(mono->context, NULL, "mscorlib");
 }
 
 static void visit_thread(struct visit *visit)
@@ -110,8 +110,8 @@ static void ignore_pin(void *arg, const struct pin *pin)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	static const struct module module = {.start = BASE, .end = BASE + 64, .name = "mono"};
-	struct notices notices = {0};
-	struct runtime_env env = {.target = target_create_image(), .notices = &notices};
+	struct diagnostics diagnostics = {0};
+	struct runtime_env env = {.target = target_create_image(), .diagnostics = &diagnostics};
 	// Twice, since data is not looked for in executable memory, nor code in any other.
 	for (unsigned copy = 0; copy < 2 && size < BASE; copy++) {
 		uint64_t start = BASE << copy;
@@ -139,6 +139,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	mono_ops.close(visit.rt);
 	native_destroy(env.native);
 	target_destroy(env.target);
-	notices_deinit(&notices);
+	diagnostics_deinit(&diagnostics);
 	return 0;
 }

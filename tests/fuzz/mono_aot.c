@@ -25,8 +25,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		mono_aot_read_details(&aot, aot.starts.items, &handlers, &details);
 		mono_aot_wrapper_of(&aot, i);
 		mono_aot_name_method(&mono, &aot, i, &name);
-		mono_aot_spell_class(&mono, &aot, i, &name.type);
-		mono_aot_spell_patch(&mono, &aot, mono_aot_blob_at(&aot, i), &name.type);
+		mono_aot_format_class(&mono, &aot, i, &name.type);
+		mono_aot_format_patch(&mono, &aot, mono_aot_blob_at(&aot, i), &name.type);
 		mono_aot_callee(&mono, &aot, mono_aot_slot_details(&aot, i));
 		vec_deinit(&handlers);
 		method_name_deinit(&name);

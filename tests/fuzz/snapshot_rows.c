@@ -59,13 +59,14 @@ static struct bytes sound_snapshot(void)
 	static struct snapshot sound;
 	if (sound.file.data)
 		return sound.file;
-	struct notices notices = {0};
+	struct diagnostics diagnostics = {0};
 	struct program *program = NULL;
-	if (snapshot_open(TESTS_DIR "/fixtures/snapshot/format-1.jitglass", &notices, &program) ||
+	if (snapshot_open(TESTS_DIR "/fixtures/snapshot/format-1.jitglass", &diagnostics,
+			  &program) ||
 	    snapshot_create(program, (struct withholding){.with_data = true}, &sound))
 		abort();
 	program_destroy(program);
-	notices_deinit(&notices);
+	diagnostics_deinit(&diagnostics);
 	return sound.file;
 }
 

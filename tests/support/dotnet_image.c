@@ -171,8 +171,8 @@ static void map_part(struct fake_dotnet *fake, uint64_t start, uint64_t end, int
 
 void fake_dotnet_open(struct fake_dotnet *fake)
 {
-	fake->env =
-		(struct runtime_env){.target = target_create_image(), .notices = &fake->notices};
+	fake->env = (struct runtime_env){.target = target_create_image(),
+					 .diagnostics = &fake->diagnostics};
 	map_part(fake, FAKE_BASE, FAKE_HEAP, PROT_READ | PROT_WRITE);
 	map_part(fake, FAKE_HEAP, FAKE_PRECODE + 0x4000, PROT_READ | PROT_EXEC);
 	map_part(fake, FAKE_PRECODE + 0x4000, FAKE_BASE + FAKE_SIZE, PROT_READ | PROT_WRITE);
@@ -183,6 +183,6 @@ void fake_dotnet_destroy(struct fake_dotnet *fake)
 {
 	fake->rt->ops->close(fake->rt);
 	target_destroy(fake->env.target);
-	notices_deinit(&fake->notices);
+	diagnostics_deinit(&fake->diagnostics);
 	free(fake);
 }

@@ -21,7 +21,7 @@ struct fake_dotnet {
 	uint8_t memory[FAKE_SIZE];
 
 	// Set by fake_dotnet_open().
-	struct notices notices;
+	struct diagnostics diagnostics;
 	struct runtime_env env;
 	struct runtime *rt;
 };

@@ -37,12 +37,12 @@ static size_t exercise_program(struct program *program)
 size_t exercise_record(struct bytes file)
 {
 	struct input_file input = input_file_of(file.data, file.len);
-	struct notices notices = {0};
+	struct diagnostics diagnostics = {0};
 	struct program *program = NULL;
-	error_destroy(program_open_record(input.path, &notices, &program));
+	error_destroy(program_open_record(input.path, &diagnostics, &program));
 	size_t count = program ? exercise_program(program) : 0;
 	program_destroy(program);
-	notices_deinit(&notices);
+	diagnostics_deinit(&diagnostics);
 	close(input.fd);
 	return count;
 }
@@ -70,8 +70,8 @@ static void step_out(void *arg, const struct method *method)
 
 size_t exercise_list(struct bytes memory)
 {
-	struct notices notices = {0};
-	struct runtime_env env = {.target = target_create_image(), .notices = &notices};
+	struct diagnostics diagnostics = {0};
+	struct runtime_env env = {.target = target_create_image(), .diagnostics = &diagnostics};
 	struct mapping mapping = {.start = LIST_IMAGE_BASE,
 				  .end = LIST_IMAGE_BASE + memory.len,
 				  .prot = PROT_READ | PROT_WRITE,
@@ -83,7 +83,7 @@ size_t exercise_list(struct bytes memory)
 	vec_push(&jit->descriptors,
 		 (struct descriptor){.address = LIST_IMAGE_BASE, .module = &module});
 
-	struct stepper stepper = {.rt = &jit->ledger.base};
+	struct stepper stepper = {.rt = &jit->code_map.base};
 	struct artifacts artifacts = {0};
 	error_destroy(stepper.rt->ops->each_method(stepper.rt, step_out, &stepper));
 	error_destroy(stepper.rt->ops->artifacts->collect(stepper.rt, &artifacts));
@@ -91,6 +91,6 @@ size_t exercise_list(struct bytes memory)
 	stepper.rt->ops->close(stepper.rt);
 	native_destroy(env.native);
 	target_destroy(env.target);
-	notices_deinit(&notices);
+	diagnostics_deinit(&diagnostics);
 	return stepper.count;
 }

@@ -53,10 +53,10 @@ static void print_methods(struct subject *subject)
 static void print_stub(void *arg, uint64_t address, uint32_t size)
 {
 	const struct subject *subject = arg;
-	struct place place;
-	struct error *err = program_place_at(subject->program, address + size - 1, &place);
+	struct address_info info;
+	struct error *err = program_address_info(subject->program, address + size - 1, &info);
 	if (!err)
-		place_print(subject->out, subject->program, &place);
+		address_info_print(subject->out, subject->program, &info);
 	error_destroy(err);
 }
 
@@ -136,16 +136,17 @@ static void exercise(struct program *program, struct program *earlier)
 
 void exercise_snapshot(struct bytes file, struct bytes earlier)
 {
-	struct notices notices = {0};
+	struct diagnostics diagnostics = {0};
 	struct program *program = NULL;
 	struct program *before = NULL;
-	error_destroy(snapshot_open_bytes(file, "input", CHECKSUMS_IGNORED, &notices, &program));
+	error_destroy(
+		snapshot_open_bytes(file, "input", CHECKSUMS_IGNORED, &diagnostics, &program));
 	if (program) {
-		error_destroy(snapshot_open_bytes(earlier, "earlier", CHECKSUMS_CHECKED, &notices,
-						  &before));
+		error_destroy(snapshot_open_bytes(earlier, "earlier", CHECKSUMS_CHECKED,
+						  &diagnostics, &before));
 		exercise(program, before);
 	}
 	program_destroy(before);
 	program_destroy(program);
-	notices_deinit(&notices);
+	diagnostics_deinit(&diagnostics);
 }

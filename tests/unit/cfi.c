@@ -34,9 +34,10 @@ static void assert_like_libdw(const struct cfi_row *row, Dwarf_Frame *frame)
 
 TEST(rows_of_libc_equal_those_of_libdw)
 {
-	struct notices notices = {0};
+	struct diagnostics diagnostics = {0};
 	struct target *target;
-	assert_ok(target_open_process(getpid(), &(struct target_options){NULL, &notices}, &target));
+	assert_ok(target_open_process(getpid(), &(struct target_options){NULL, &diagnostics},
+				      &target));
 	struct native *native = native_create(target);
 	const struct module *libc = target_module_named(target, "libc.so.6");
 	int fd = open(libc->path, O_RDONLY);

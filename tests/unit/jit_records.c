@@ -43,7 +43,7 @@ TEST(damaged_input_is_survived)
 }
 
 struct growing {
-	struct notices notices;
+	struct diagnostics diagnostics;
 	struct runtime_env env;
 	struct runtime *rt;
 	char path[64];
@@ -54,7 +54,8 @@ struct growing {
 static void start(struct growing *jit, const struct runtime_ops *ops, const void *first, size_t len)
 {
 	static const uint8_t page[TARGET_PAGE_SIZE];
-	jit->env = (struct runtime_env){.target = target_create_image(), .notices = &jit->notices};
+	jit->env = (struct runtime_env){.target = target_create_image(),
+					.diagnostics = &jit->diagnostics};
 	struct mapping code = {
 		.start = CODE, .end = CODE + sizeof(page), .prot = PROT_EXEC, .path = jit->path};
 	jit->file = fopen(jit->path, "wb");
@@ -101,7 +102,7 @@ TEST(an_appended_load_ends_the_life_of_the_code_at_its_address)
 	assert_int_equal(seen[2].born_ns, 200);
 	jit.rt->ops->close(jit.rt);
 	target_destroy(jit.env.target);
-	notices_deinit(&jit.notices);
+	diagnostics_deinit(&jit.diagnostics);
 	fclose(jit.file);
 }
 

@@ -10,19 +10,19 @@ static void assert_logged(const char *logged, const char *expected, enum tier ex
 {
 	struct method_name name = {0};
 	struct method method = {0};
-	struct strbuf spelled = {0};
+	struct strbuf formatted = {0};
 	enum tier tier = TIER_UNKNOWN;
 	assert_int_equal(dotnet_parse_logged_name(logged, &name, &method, &tier), expected != NULL);
 	if (expected) {
-		method_name_spell(&name, &spelled);
-		assert_string_equal(spelled.data, expected);
+		method_name_format(&name, &formatted);
+		assert_string_equal(formatted.data, expected);
 		assert_int_equal(tier, expected_tier);
 	}
-	strbuf_deinit(&spelled);
+	strbuf_deinit(&formatted);
 	method_name_deinit(&name);
 }
 
-TEST(logged_names_are_spelled_as_in_csharp)
+TEST(logged_names_are_formatted_as_in_csharp)
 {
 	assert_logged("int32 [Anonymously Hosted DynamicMethods Assembly] "
 		      "dynamicClass::Add(int32,int32)[Optimized]",
@@ -58,10 +58,10 @@ TEST(type_arguments_are_taken_out_of_a_word)
 	assert_word("Calc.<Later>d__3.MoveNext", "Calc.<Later>d__3.MoveNext", "", 0);
 }
 
-static struct error *run_a_chatterer(const struct compile_subject *subject,
+static struct error *run_a_chatterer(const struct compile_session *session,
 				     struct launch_setup *setup, struct word_list *command)
 {
-	(void)subject, (void)setup;
+	(void)session, (void)setup;
 	word_list_take(command, xstrdup("sh"));
 	word_list_take(command, xstrdup("-c"));
 	word_list_take(command, xstrdup("while echo busy; do :; done"));
@@ -72,8 +72,8 @@ TEST(a_compiler_that_never_answers_is_ended)
 {
 	const struct runtime_launch_ops launch = {.prepare_compiler = run_a_chatterer};
 	const struct runtime_ops chatterer = {.title = "Chatterer", .launch = &launch};
-	struct notices notices = {0};
-	struct compiler_options options = {&chatterer, 50 * NS_PER_MS, &notices};
+	struct diagnostics diagnostics = {0};
+	struct compiler_options options = {&chatterer, 50 * NS_PER_MS, &diagnostics};
 	struct assembly_file assembly = {.path = "/nowhere/Empty.dll"};
 	struct compile_requests requests = {0};
 	struct compiler *compiler = NULL;
@@ -84,7 +84,7 @@ TEST(a_compiler_that_never_answers_is_ended)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(logged_names_are_spelled_as_in_csharp),
+		cmocka_unit_test(logged_names_are_formatted_as_in_csharp),
 		cmocka_unit_test(type_arguments_are_taken_out_of_a_word),
 		cmocka_unit_test(a_compiler_that_never_answers_is_ended),
 	};

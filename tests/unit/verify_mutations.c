@@ -25,14 +25,14 @@ static int open_bench(void **state)
 	struct bench *bench = *state = xcalloc(1, sizeof(*bench));
 	bench->checker = checker_create();
 	bench->random.state = 335;
-	assert_ok(cil_world_add_file(cil_world_create(NULL), CORE_LIBRARY, &bench->module));
+	assert_ok(cil_context_add_file(cil_context_create(NULL), CORE_LIBRARY, &bench->module));
 	return 0;
 }
 
 static int close_bench(void **state)
 {
 	struct bench *bench = *state;
-	cil_world_destroy(bench->module->world);
+	cil_context_destroy(bench->module->context);
 	checker_destroy(bench->checker);
 	cil_code_deinit(&bench->code);
 	vec_deinit(&bench->instructions);

@@ -242,7 +242,7 @@ static void set_operands(struct x86_insn *insn, const ZydisDecodedInstruction *i
 }
 
 // Assemblers make the two-byte nop only from `xchg ax, ax`.
-static void respell_two_byte_nop(struct x86_insn *insn)
+static void reformat_two_byte_nop(struct x86_insn *insn)
 {
 	insn->mnemonic = ZYDIS_MNEMONIC_XCHG;
 	insn->operand_count = 2;
@@ -303,7 +303,7 @@ bool x86_decode_mode(enum x86_mode mode, const uint8_t *code, size_t len, uint64
 		ret->prefixes |= X86_VEX;
 	else if (in.mnemonic == ZYDIS_MNEMONIC_NOP && in.opcode == OPCODE_NOP &&
 		 ret->operand_size == 2)
-		respell_two_byte_nop(ret);
+		reformat_two_byte_nop(ret);
 	return true;
 }
 

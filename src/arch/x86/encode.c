@@ -2,7 +2,7 @@
 
 #include "arch/x86/emit.h"
 #include "arch/x86/names.h"
-#include "arch/x86/respell.h"
+#include "arch/x86/reformat.h"
 #include "arch/x86/shorthand.h"
 #include "base/alloc.h"
 
@@ -150,7 +150,7 @@ enum x86_encoding_result x86_encode(const struct x86_insn *draft, struct x86_ins
 	enum x86_encoding_result result = encode_as_written(draft, ret);
 	for (unsigned attempt = 0; result == X86_NO_SUCH_FORM; attempt++) {
 		struct x86_insn other = *draft;
-		if (!x86_respell(&other, attempt))
+		if (!x86_reformat(&other, attempt))
 			break;
 		result = encode_as_written(&other, ret);
 	}

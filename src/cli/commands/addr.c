@@ -1,7 +1,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "cli/subject.h"
+#include "cli/session.h"
 #include "output/method.h"
 #include "select/address.h"
 
@@ -39,16 +39,16 @@ static struct error *explain_one(struct invocation *call, struct program *progra
 	if (program_parse_address(program, word, &address) == NOT_AN_ADDRESS)
 		return error_hint(error_new(ERR_USAGE, "'%.100s' is not an address", word),
 				  "Write it as 0x7f3c59e81a40; `jitglass methods` takes names.");
-	struct place place;
-	TRY(program_place_at(program, address, &place));
-	if (place.kind == KIND_UNMAPPED)
+	struct address_info info;
+	TRY(program_address_info(program, address, &info));
+	if (info.kind == KIND_UNMAPPED)
 		call->status = EXIT_ANSWER_NO;
 	if (!call->json) {
-		place_print(call->out, program, &place);
+		address_info_print(call->out, program, &info);
 		return NULL;
 	}
 	json_begin_object(call->json, NULL);
-	place_put_keys(call->json, program, &place);
+	address_info_put_keys(call->json, program, &info);
 	json_end(call->json);
 	return NULL;
 }
@@ -62,21 +62,21 @@ static struct error *explain_all(struct invocation *call, struct program *progra
 		return first;
 	// Native addresses can be explained without a runtime.
 	if (first && first->code != ERR_NO_JIT)
-		notices_partial_error(call->notices, first);
+		diagnostics_partial_error(call->diagnostics, first);
 	else
 		error_destroy(first);
 	first = NULL;
-	subject_print_process(call, program);
+	session_print_process(call, program);
 	for (size_t i = 0; i < addresses->words.len && !call->out->failure; i++) {
 		struct error *err = explain_one(call, program, addresses->words.items[i]);
-		notices_keep_first(call->notices, &first, err);
+		diagnostics_keep_first(call->diagnostics, &first, err);
 	}
 	return first;
 }
 
 static struct error *run_addr(struct invocation *call)
 {
-	struct subject_words given = subject_rest(call);
+	struct session_words given = session_rest(call);
 	if (!given.len)
 		return usage_error(call, "addr needs a target and at least one address");
 	struct addresses addresses = {0};
@@ -88,7 +88,7 @@ static struct error *run_addr(struct invocation *call)
 			vec_push(&addresses.words, given.items[i]);
 	}
 	if (!err)
-		err = subject_visit(call, "addresses", explain_all, &addresses);
+		err = session_visit(call, "addresses", explain_all, &addresses);
 	vec_deinit(&addresses.words);
 	strbuf_deinit(&addresses.input);
 	return err;

@@ -64,15 +64,15 @@ static struct error *run_diff(struct invocation *call)
 	TRY(option_integer(call, "context", 0, CONTEXT_MAX, &run.context));
 	// A fault of the second target is found before the first is compiled.
 	if (call->words.len == SIDES)
-		TRY(subject_identify(call->words.items[1], &(enum subject_kind){0}));
+		TRY(session_identify(call->words.items[1], &(enum target_type){0}));
 	method_option_init(&run.methods, call, PRECOMPILED_ALWAYS);
 	struct error *err = NULL;
 	if (targets == SIDES)
-		err = subject_open(call, call->words.items[0], method_option_words(&run.methods),
+		err = session_open(call, call->words.items[0], method_option_words(&run.methods),
 				   &run.before);
 	if (!err)
 		err = method_option_visit(&run.methods, call, compare, &run);
-	err = subject_close(run.before, err);
+	err = session_close(run.before, err);
 	method_option_deinit(&run.methods);
 	return err;
 }

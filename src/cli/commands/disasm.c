@@ -68,7 +68,7 @@ static void enqueue_selected(struct disasm *run, struct method_list *selected)
 	}
 }
 
-static char *spell_tiers(unsigned tiers)
+static char *format_tiers(unsigned tiers)
 {
 	struct strbuf text = {0};
 	for (enum tier tier = TIER_UNKNOWN; tier < TIER_COUNT; tier++)
@@ -86,10 +86,10 @@ static uint64_t print_way(struct disasm *run, struct program_method *method)
 		return 0;
 	if (address - method->code.address < method->code.size)
 		return address;
-	struct place place = {0};
-	error_destroy(program_place_at(run->program, address, &place));
-	if (place.method == method || !place.method) {
-		place_print_hops(run->call->out, &place);
+	struct address_info info = {0};
+	error_destroy(program_address_info(run->program, address, &info));
+	if (info.method == method || !info.method) {
+		address_info_print_hops(run->call->out, &info);
 		out_newline(run->call->out);
 	}
 	return 0;
@@ -102,7 +102,7 @@ static const struct il_text *read_il(struct disasm *run, struct program_method *
 		return NULL;
 	struct error *err = program_method_il(run->program, method, &run->il);
 	const struct il_text *il = err ? NULL : &run->il;
-	notices_warn_error(run->call->notices, err);
+	diagnostics_warn_error(run->call->diagnostics, err);
 	return il;
 }
 
@@ -121,7 +121,7 @@ static void print_method(struct disasm *run, struct program_method *method)
 	method_print_heading(out, run->program, method, run->options.diffable);
 	unsigned other_tiers = (unsigned)id_map_find(&run->queued, method->id)->number;
 	if (other_tiers && run->tier == RUNNING_TIERS && !run->options.diffable) {
-		char *tiers = spell_tiers(other_tiers);
+		char *tiers = format_tiers(other_tiers);
 		out_line(out, STYLE_DIM, "  also compiled at %s: see --tier all", tiers);
 		free(tiers);
 	}
@@ -159,17 +159,17 @@ static struct error *show_queue(struct disasm *run)
 			depth++;
 			level_end = run->queue.len;
 		}
-		notices_progress(run->call->notices, "methods", i, run->queue.len);
+		diagnostics_progress(run->call->diagnostics, "methods", i, run->queue.len);
 		struct error *err = show_method(run, run->queue.items[i]);
 		if (!err && depth < run->callee_depth)
 			vec_each (row, &run->listing.rows)
 				if (row->callee)
 					enqueue(run, row->callee, 0);
-		notices_keep_first(run->call->notices, &failure, err);
+		diagnostics_keep_first(run->call->diagnostics, &failure, err);
 	}
 	if (run->shown == shown_before)
 		return failure;
-	notices_partial_error(run->call->notices, failure);
+	diagnostics_partial_error(run->call->diagnostics, failure);
 	return NULL;
 }
 
@@ -177,7 +177,7 @@ static struct error *disassemble(struct invocation *call, struct program *progra
 {
 	struct disasm *run = arg;
 	run->program = program;
-	subject_add_source_folders(call, program);
+	session_add_source_folders(call, program);
 	// An address in native code can be listed where there is no JIT.
 	struct error *no_runtime = program_require_runtime(program);
 	struct method_list selected = {0};
@@ -190,7 +190,7 @@ static struct error *disassemble(struct invocation *call, struct program *progra
 	}
 	enqueue_selected(run, &selected);
 	if (!err && run->queue.len && !run->options.diffable)
-		subject_print_process(call, program);
+		session_print_process(call, program);
 	if (!err)
 		err = show_queue(run);
 	vec_deinit(&selected);
@@ -209,7 +209,7 @@ static struct error *parse_tier(struct invocation *call, int *ret)
 	for (*ret = TIER_UNKNOWN + 1; *ret < TIER_COUNT; ++*ret)
 		if (strcmp(text, tier_name((enum tier) * ret)) == 0)
 			return NULL;
-	char *tiers = spell_tiers(~(1U << TIER_UNKNOWN));
+	char *tiers = format_tiers(~(1U << TIER_UNKNOWN));
 	struct error *err = usage_error(call, "--tier takes %s or all, not '%s'", tiers, text);
 	free(tiers);
 	return err;
@@ -217,7 +217,7 @@ static struct error *parse_tier(struct invocation *call, int *ret)
 
 static struct error *explain_missing_tier(const struct disasm *run)
 {
-	char *tiers = spell_tiers(run->tiers_passed_over);
+	char *tiers = format_tiers(run->tiers_passed_over);
 	struct error *err = error_new(ERR_NO_MATCH, "no method that matches has code at %s",
 				      tier_name((enum tier)run->tier));
 	error_hint(err, "There is code at %s; --tier all shows it.", tiers);
@@ -228,7 +228,7 @@ static struct error *explain_missing_tier(const struct disasm *run)
 static struct error *run_disasm(struct invocation *call)
 {
 	alloc_prefer_huge_pages();
-	struct subject_words what = subject_rest(call);
+	struct session_words what = session_rest(call);
 	if (!what.len)
 		return usage_error(call, "disasm needs a target, and a name or an address; "
 					 "'*' selects every method");
@@ -254,7 +254,7 @@ static struct error *run_disasm(struct invocation *call)
 		.exact = option_given(call, "exact"),
 	};
 	run.selector = selector_create(what.items, what.len, options);
-	struct error *err = subject_visit(call, "methods", disassemble, &run);
+	struct error *err = session_visit(call, "methods", disassemble, &run);
 	if (!err)
 		err = selector_check(run.selector);
 	if (!err && !run.shown && run.tier >= 0)

@@ -8,7 +8,7 @@
 #include "cli/method_option.h"
 #include "output/export/formats.h"
 #include "output/export/objects.h"
-#include "profile/moment.h"
+#include "profile/stack_samples.h"
 #include "program/data.h"
 #include "target/target.h"
 
@@ -87,10 +87,10 @@ static struct error *export_samples(struct export_run *run, struct program *prog
 	if (!err)
 		err = write_chosen_samples(run, program, &samples);
 	if (!err)
-		notices_warn(program_info(program)->notices,
-			     "%s holds no profile, so each thread's stack counts once; "
-			     "`jitglass profile --save FILE` makes one",
-			     program_info(program)->title);
+		diagnostics_warn(program_info(program)->diagnostics,
+				 "%s holds no profile, so each thread's stack counts once; "
+				 "`jitglass profile --save FILE` makes one",
+				 program_info(program)->title);
 	samples_deinit(&samples);
 	stacks_deinit(&stacks);
 	return err;
@@ -168,7 +168,7 @@ static struct error *export_folder(struct invocation *call, struct export_run *r
 		return usage_error(call, "say which folder to fill, with -o FOLDER");
 	if (option_given(call, "method"))
 		return usage_error(call, "objects are written whole, so --method does not apply");
-	return subject_visit(call, NULL, fill_folder, run);
+	return session_visit(call, NULL, fill_folder, run);
 }
 
 static struct error *run_export(struct invocation *call)
@@ -177,7 +177,7 @@ static struct error *run_export(struct invocation *call)
 	const char *path = option_text(call, "output");
 	if (choice < 0)
 		return usage_error(call, "export needs --format " FORMAT_NAMES);
-	if (subject_rest(call).len)
+	if (session_rest(call).len)
 		return usage_error(call, "export takes one target; methods follow --method");
 	struct export_run run = {.format = &formats[choice]};
 	if (run.format->write_folder)

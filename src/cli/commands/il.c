@@ -52,7 +52,7 @@ static void show(struct il_run *run, const char *name, const char *module,
 static void fail(struct il_run *run, struct error *err, const char *name)
 {
 	error_wrap(err, "cannot show the IL of %s", name ? name : "a method");
-	notices_keep_first(run->call->notices, &run->failure, err);
+	diagnostics_keep_first(run->call->diagnostics, &run->failure, err);
 }
 
 static void show_found(void *arg, struct il_found *found)
@@ -98,8 +98,8 @@ static struct error *show_word(struct il_run *run, struct program *program, stru
 	struct error *unsought =
 		err || methods.len ? NULL : il_select_in_files(word->declared, program);
 	if (unsought && unsought->code == ERR_UNAVAILABLE)
-		notices_partial(run->call->notices,
-				"IL that was never compiled is not in the snapshot");
+		diagnostics_partial(run->call->diagnostics,
+				    "IL that was never compiled is not in the snapshot");
 	error_destroy(unsought);
 	word->matched |= methods.len || il_selector_all_matched(word->declared);
 	vec_deinit(&methods);
@@ -110,7 +110,7 @@ static struct error *show_program(struct invocation *call, struct program *progr
 {
 	struct il_run *run = arg;
 	TRY(program_require_runtime(program));
-	subject_print_process(call, program);
+	session_print_process(call, program);
 	run->pid = program_info(program)->pid;
 	struct error *err = NULL;
 	for (size_t i = 0; !err && i < run->words.len; i++)
@@ -119,7 +119,7 @@ static struct error *show_program(struct invocation *call, struct program *progr
 	return err;
 }
 
-static struct error *show_programs(struct il_run *run, struct subject_words what, bool exact)
+static struct error *show_programs(struct il_run *run, struct session_words what, bool exact)
 {
 	struct selector_options options = {.precompiled = PRECOMPILED_IF_NO_OTHER, .exact = exact};
 	for (size_t i = 0; i < what.len; i++)
@@ -127,7 +127,7 @@ static struct error *show_programs(struct il_run *run, struct subject_words what
 						       il_selector_create(what.items + i, 1, exact,
 									  show_found, run),
 						       false});
-	struct error *err = subject_visit(run->call, "methods", show_program, run);
+	struct error *err = session_visit(run->call, "methods", show_program, run);
 	vec_each (word, &run->words) {
 		if (!err && !word->matched)
 			err = selector_check(word->compiled);
@@ -138,7 +138,7 @@ static struct error *show_programs(struct il_run *run, struct subject_words what
 	return err;
 }
 
-static struct error *show_assembly(struct il_run *run, struct subject_words what, bool exact)
+static struct error *show_assembly(struct il_run *run, struct session_words what, bool exact)
 {
 	struct reference_list references = {0};
 	struct cil_module *module = NULL;
@@ -155,27 +155,27 @@ static struct error *show_assembly(struct il_run *run, struct subject_words what
 	il_select_in_module(selector, module);
 	err = il_selector_check(selector);
 	il_selector_destroy(selector);
-	cil_world_destroy(module->world);
+	cil_context_destroy(module->context);
 	return err;
 }
 
 static struct error *run_il(struct invocation *call)
 {
-	struct subject_words what = subject_rest(call);
+	struct session_words what = session_rest(call);
 	if (!what.len)
 		return usage_error(
 			call,
 			"il needs a target, and a name or an address; '*' selects every method");
-	enum subject_kind kind = SUBJECT_PROCESS;
+	enum target_type kind = TARGET_IS_PROCESS;
 	if (!call->launch)
-		TRY(subject_identify(call->words.items[0], &kind));
+		TRY(session_identify(call->words.items[0], &kind));
 	struct il_run run = {.call = call,
 			     .checker = option_given(call, "stack") ? checker_create() : NULL};
 	bool exact = option_given(call, "exact");
-	struct error *err = kind == SUBJECT_ASSEMBLY ? show_assembly(&run, what, exact)
-						     : show_programs(&run, what, exact);
+	struct error *err = kind == TARGET_IS_ASSEMBLY ? show_assembly(&run, what, exact)
+						       : show_programs(&run, what, exact);
 	if (err || run.shown)
-		notices_partial_error(call->notices, run.failure);
+		diagnostics_partial_error(call->diagnostics, run.failure);
 	else
 		err = run.failure;
 	checker_destroy(run.checker);

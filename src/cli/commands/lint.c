@@ -3,22 +3,23 @@
 #include <sys/stat.h>
 
 #include "base/file_uses.h"
-#include "cli/subject.h"
+#include "cli/session.h"
 #include "output/lint.h"
 
 static struct error *lint_launched(struct invocation *call, struct program *program, void *arg)
 {
 	TRY(lint_program(arg, program));
-	subject_put_process(call, program);
+	session_put_process(call, program);
 	return NULL;
 }
 
 // An object that names another CPU is opened here all the same: a rule is about that.
 static struct error *open_if_record(struct invocation *call, const char *word, struct program **ret)
 {
-	enum subject_kind kind;
-	TRY(subject_identify(word, &kind));
-	return kind == SUBJECT_OTHER_FILE ? program_open_record(word, call->notices, ret) : NULL;
+	enum target_type kind;
+	TRY(session_identify(word, &kind));
+	return kind == TARGET_IS_OTHER_FILE ? program_open_record(word, call->diagnostics, ret)
+					    : NULL;
 }
 
 // In a folder, files of other kinds are passed over.
@@ -28,7 +29,7 @@ static struct error *lint_one(struct invocation *call, const char *word, bool is
 	struct program *program = NULL;
 	TRY(open_if_record(call, word, &program));
 	struct error *err =
-		program ? NULL : subject_open(call, word, (struct subject_words){0}, &program);
+		program ? NULL : session_open(call, word, (struct session_words){0}, &program);
 	if (err && err->code == ERR_UNSUPPORTED && is_in_folder) {
 		file_allow_replacing(word); // it may be the last run's report
 		error_destroy(err);
@@ -36,7 +37,7 @@ static struct error *lint_one(struct invocation *call, const char *word, bool is
 	}
 	TRY(err);
 	err = lint_program(lint, program);
-	return subject_close(program, err);
+	return session_close(program, err);
 }
 
 static struct error *lint_folder(struct invocation *call, const char *folder, struct lint *lint)
@@ -50,7 +51,8 @@ static struct error *lint_folder(struct invocation *call, const char *folder, st
 		struct stat status;
 		if (entries[i]->d_name[0] != '.' &&
 		    (stat(path, &status) < 0 || S_ISREG(status.st_mode)))
-			notices_partial_error(call->notices, lint_one(call, path, true, lint));
+			diagnostics_partial_error(call->diagnostics,
+						  lint_one(call, path, true, lint));
 		free(path);
 		free(entries[i]);
 	}
@@ -64,15 +66,15 @@ static struct error *lint_targets(struct invocation *call, struct lint *lint)
 	if (call->launch && call->words.len)
 		return usage_error(call, "lint takes targets or `-- PROGRAM`, not both");
 	if (call->launch || !call->words.len)
-		return subject_visit(call, "processes", lint_launched, lint);
+		return session_visit(call, "processes", lint_launched, lint);
 	struct error *first = NULL;
 	vec_each (word, &call->words) {
-		enum subject_kind kind;
-		struct error *err = subject_identify(*word, &kind);
+		enum target_type kind;
+		struct error *err = session_identify(*word, &kind);
 		if (!err)
-			err = kind == SUBJECT_FOLDER ? lint_folder(call, *word, lint)
-						     : lint_one(call, *word, false, lint);
-		notices_keep_first(call->notices, &first, err);
+			err = kind == TARGET_IS_FOLDER ? lint_folder(call, *word, lint)
+						       : lint_one(call, *word, false, lint);
+		diagnostics_keep_first(call->diagnostics, &first, err);
 	}
 	return first;
 }
@@ -98,7 +100,7 @@ static struct error *show(struct invocation *call, const struct lint *lint)
 					      "no record of a jitdump or a perf map"),
 			"Look once the JIT has compiled something, or start it after `--`.");
 	if (option_given(call, "sarif"))
-		lint_write_sarif(call->out, lint, !call->notices->partial);
+		lint_write_sarif(call->out, lint, !call->diagnostics->partial);
 	else if (call->json)
 		lint_put_keys(call->json, lint);
 	else
@@ -121,7 +123,7 @@ static struct error *run_lint(struct invocation *call)
 	TRY(read_ignored(call, &lint.findings));
 	struct error *err = lint_targets(call, &lint);
 	lint_finish(&lint);
-	call->notices->partial |= err && lint.program_count;
+	call->diagnostics->partial |= err && lint.program_count;
 	if (!err)
 		err = show(call, &lint);
 	else if (lint.program_count)

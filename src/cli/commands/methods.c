@@ -29,8 +29,8 @@ static void show(struct invocation *call, struct program *program,
 			method_put_keys(call->json, program, methods->items[i]);
 			json_end(call->json);
 		}
-	} else if (methods->len || !subject_rest(call).len) {
-		subject_print_process(call, program);
+	} else if (methods->len || !session_rest(call).len) {
+		session_print_process(call, program);
 		method_print_table(call->out, program, methods);
 	}
 }
@@ -67,13 +67,13 @@ static struct error *list_methods(struct invocation *call, struct program *progr
 static struct error *run_methods(struct invocation *call)
 {
 	alloc_prefer_huge_pages();
-	struct subject_words what = subject_rest(call);
+	struct session_words what = session_rest(call);
 	struct selector_options options = {
 		.precompiled = option_given(call, "all") ? PRECOMPILED_ALWAYS : PRECOMPILED_NEVER,
 		.exact = option_given(call, "exact"),
 	};
 	struct listing_run run = {.selector = selector_create(what.items, what.len, options)};
-	struct error *err = subject_visit(call, "methods", list_methods, &run);
+	struct error *err = session_visit(call, "methods", list_methods, &run);
 	if (!err)
 		err = selector_check(run.selector);
 	if (!err && what.len && !run.shown)

@@ -6,7 +6,7 @@
 #include "cli/code_options.h"
 #include "cli/launching.h"
 #include "cli/saving.h"
-#include "profile/session.h"
+#include "profile/run.h"
 #include "program/samples.h"
 
 enum { DEFAULT_RATE_HZ = 99, RATE_MAX_HZ = 10000, DEFAULT_SECONDS = 10, DEFAULT_TOP = 20 };
@@ -22,19 +22,19 @@ static struct error *report(struct invocation *call, struct program *program,
 			    const struct request *request)
 {
 	const struct samples *samples = program_samples(program);
-	subject_add_source_folders(call, program);
+	session_add_source_folders(call, program);
 	if (!samples->total && !samples->wall)
-		notices_warn(call->notices,
-			     "no thread of %s was found running; --wall shows where "
-			     "they wait",
-			     program_info(program)->title);
+		diagnostics_warn(call->diagnostics,
+				 "no thread of %s was found running; --wall shows where "
+				 "they wait",
+				 program_info(program)->title);
 	// Native code is profiled all the same, so a JIT that cannot be read is only a warning.
 	struct error *unread = program_require_runtime(program);
 	if (unread && (unread->code == ERR_NO_PROCESS || unread->code == ERR_NO_JIT) &&
 	    !program_info(program)->advice)
 		error_destroy(unread);
 	else
-		notices_warn_error(call->notices, unread);
+		diagnostics_warn_error(call->diagnostics, unread);
 	if (call->json)
 		profile_put_keys(call->json, program);
 	else
@@ -53,18 +53,19 @@ static struct error *profile_running(struct invocation *call, struct program *pr
 			    (uint64_t)(request->seconds * NS_PER_SECOND)));
 	if (target_alive(program_target(program))) {
 		TRY(report(call, program, request));
-		notices_partial_error(call->notices, target_check_reads(program_target(program)));
+		diagnostics_partial_error(call->diagnostics,
+					  target_check_reads(program_target(program)));
 		return NULL;
 	}
 	// Each read that fails from here on would give a warning of its own.
-	struct notices earlier = *call->notices;
-	*call->notices = (struct notices){0};
+	struct diagnostics earlier = *call->diagnostics;
+	*call->diagnostics = (struct diagnostics){0};
 	struct error *err = report(call, program, request);
-	notices_deinit(call->notices);
-	*call->notices = earlier;
-	notices_warn(call->notices, "%s exited while it was sampled%s",
-		     program_info(program)->title,
-		     request->saving ? ", so only the code with samples is saved" : "");
+	diagnostics_deinit(call->diagnostics);
+	*call->diagnostics = earlier;
+	diagnostics_warn(call->diagnostics, "%s exited while it was sampled%s",
+			 program_info(program)->title,
+			 request->saving ? ", so only the code with samples is saved" : "");
 	return err;
 }
 
@@ -82,10 +83,10 @@ static struct error *profile_target(struct invocation *call, struct program *pro
 	return report(call, program, request);
 }
 
-static void pass_on_notices(struct notices *to, const struct notices *from)
+static void pass_on_diagnostics(struct diagnostics *to, const struct diagnostics *from)
 {
 	vec_each (warning, &from->warnings)
-		notices_warn(to, "%s", *warning);
+		diagnostics_warn(to, "%s", *warning);
 	to->partial |= from->partial;
 }
 
@@ -93,20 +94,20 @@ static struct error *profile_program(struct invocation *call, const struct reque
 {
 	struct launch *launch;
 	TRY(launching_start(call, request->seconds, &launch));
-	struct launch_moment moment;
+	struct stop_event stop;
 	struct program *program = NULL;
 	struct error *err = profile_launch(launch, &request->options, option_text(call, "dac"),
-					   &moment, &program);
+					   &stop, &program);
 	if (program) {
-		launching_inform(program, &moment);
+		launching_inform(program, &stop);
 		err = target_check_cpu(program_target(program));
 		if (!err)
 			err = report(call, program, request);
-		pass_on_notices(call->notices, program_info(program)->notices);
+		pass_on_diagnostics(call->diagnostics, program_info(program)->diagnostics);
 		program_destroy(program);
 	}
-	while (launching_await(launch, &moment))
-		launching_pass_over(call, &moment);
+	while (launching_await(launch, &stop))
+		launching_pass_over(call, &stop);
 	return launching_finish(call, launch, err);
 }
 
@@ -115,9 +116,9 @@ static struct error *run_profile(struct invocation *call)
 	long rate = DEFAULT_RATE_HZ;
 	struct request request = {.seconds = call->launch ? 0 : DEFAULT_SECONDS,
 				  .top = DEFAULT_TOP};
-	if (subject_rest(call).len)
+	if (session_rest(call).len)
 		return usage_error(call, "profile takes one target, and no '%s'",
-				   subject_rest(call).items[0]);
+				   session_rest(call).items[0]);
 	TRY(option_seconds(call, "duration", &request.seconds));
 	TRY(option_integer(call, "rate", 1, RATE_MAX_HZ, &rate));
 	TRY(option_integer(call, "top", 1, INT32_MAX, &request.top));
@@ -135,7 +136,7 @@ static struct error *run_profile(struct invocation *call)
 		request.saving = &saving;
 	}
 	struct error *err = call->launch ? profile_program(call, &request)
-					 : subject_visit(call, NULL, profile_target, &request);
+					 : session_visit(call, NULL, profile_target, &request);
 	saving_deinit(&saving);
 	return err;
 }

@@ -3,7 +3,7 @@
 #include <limits.h>
 #include <unistd.h>
 
-#include "cli/subject.h"
+#include "cli/session.h"
 
 enum { RUNTIME_COLUMN = 9, SHOWS_COLUMN = 33, COMMAND_COLUMN = 56, COMMAND_SHOWN_MAX = 100 };
 enum need { NEED_NOTHING = 0, NEED_CODE = 1, NEED_IL = 2, NEED_PINS = 4, NEED_ARTIFACTS = 8 };
@@ -22,7 +22,7 @@ static const struct {
 	{"export", NEED_CODE, NULL},
 };
 
-struct survey {
+struct batch {
 	struct invocation *call;
 	size_t shown, denied;
 };
@@ -94,7 +94,7 @@ static void print_process(struct out *out, const struct program_info *info, cons
 }
 
 // A process with no JIT is shown only if it was asked for, or could be made to publish its code.
-static void show(struct survey *survey, struct program *program, bool was_named)
+static void show(struct batch *batch, struct program *program, bool was_named)
 {
 	const struct program_info *info = program_info(program);
 	struct error *unread = info->runtimes.len ? NULL : program_require_runtime(program);
@@ -102,45 +102,45 @@ static void show(struct survey *survey, struct program *program, bool was_named)
 	bool has_none = unread && (unread->code == ERR_NO_JIT || unread->code == ERR_NO_PROCESS);
 	const char *note = !unread ? NULL : !has_none ? unread->message : advice;
 	if (!has_none || advice || was_named) {
-		if (!survey->shown++ && !survey->call->json)
-			print_header(survey->call->out);
-		if (survey->call->json)
-			put_process(survey->call->json, info, note);
+		if (!batch->shown++ && !batch->call->json)
+			print_header(batch->call->out);
+		if (batch->call->json)
+			put_process(batch->call->json, info, note);
 		else
-			print_process(survey->call->out, info, note);
+			print_process(batch->call->out, info, note);
 	}
 	error_destroy(unread);
 }
 
-static struct error *show_named(struct survey *survey, const char *word)
+static struct error *show_named(struct batch *batch, const char *word)
 {
 	struct program *program = NULL;
-	TRY(subject_open(survey->call, word, (struct subject_words){0}, &program));
-	show(survey, program, true);
+	TRY(session_open(batch->call, word, (struct session_words){0}, &program));
+	show(batch, program, true);
 	program_destroy(program);
 	return NULL;
 }
 
-static void show_if_jit(struct survey *survey, pid_t pid)
+static void show_if_jit(struct batch *batch, pid_t pid)
 {
 	// What is wrong with one process among hundreds is no news to someone who asks for a list.
-	struct notices unwanted = {0};
+	struct diagnostics unwanted = {0};
 	struct target *target = NULL;
-	struct error *err =
-		target_open_process(pid, &(struct target_options){.notices = &unwanted}, &target);
+	struct error *err = target_open_process(
+		pid, &(struct target_options){.diagnostics = &unwanted}, &target);
 	if (!err && (err = target_check_cpu(target))) {
 		target_destroy(target);
 	} else if (!err) {
 		struct program *program = program_open_target(target, "none", &unwanted);
-		show(survey, program, false);
+		show(batch, program, false);
 		program_destroy(program);
 	}
-	survey->denied += err && err->code == ERR_DENIED;
+	batch->denied += err && err->code == ERR_DENIED;
 	error_destroy(err);
-	notices_deinit(&unwanted);
+	diagnostics_deinit(&unwanted);
 }
 
-static struct error *show_all(struct survey *survey)
+static struct error *show_all(struct batch *batch)
 {
 	DIR *proc = opendir("/proc");
 	if (!proc)
@@ -149,31 +149,31 @@ static struct error *show_all(struct survey *survey)
 	for (struct dirent *entry; (entry = readdir(proc));) {
 		long pid = strtol(entry->d_name, NULL, 10);
 		if (pid > 0 && pid <= INT_MAX && pid != getpid())
-			show_if_jit(survey, (pid_t)pid);
-		notices_progress(survey->call->notices, "processes", seen++, 0);
+			show_if_jit(batch, (pid_t)pid);
+		diagnostics_progress(batch->call->diagnostics, "processes", seen++, 0);
 	}
 	closedir(proc);
-	if (survey->denied)
-		notices_warn(survey->call->notices,
-			     "%zu process%s could not be read for lack of permission; "
-			     "`jitglass ps PID` says what one needs",
-			     survey->denied, survey->denied == 1 ? "" : "es");
-	if (!survey->shown && !survey->call->json)
-		out_line(survey->call->out, STYLE_PLAIN,
+	if (batch->denied)
+		diagnostics_warn(batch->call->diagnostics,
+				 "%zu process%s could not be read for lack of permission; "
+				 "`jitglass ps PID` says what one needs",
+				 batch->denied, batch->denied == 1 ? "" : "es");
+	if (!batch->shown && !batch->call->json)
+		out_line(batch->call->out, STYLE_PLAIN,
 			 "No process that can be read holds JIT code.");
 	return NULL;
 }
 
 static struct error *run_ps(struct invocation *call)
 {
-	struct survey survey = {.call = call};
+	struct batch batch = {.call = call};
 	if (call->json)
 		json_begin_array(call->json, "processes");
 	if (!call->words.len)
-		return show_all(&survey);
+		return show_all(&batch);
 	struct error *first = NULL;
 	vec_each (word, &call->words)
-		notices_keep_first(call->notices, &first, show_named(&survey, *word));
+		diagnostics_keep_first(call->diagnostics, &first, show_named(&batch, *word));
 	return first;
 }
 

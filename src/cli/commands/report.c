@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "cli/code_options.h"
 #include "cli/method_option.h"
-#include "profile/moment.h"
+#include "profile/stack_samples.h"
 #include "program/data.h"
 
 struct report_run {
@@ -13,12 +13,12 @@ struct report_run {
 };
 
 // A part that this kind of target does not have is simply left out of the page.
-static void warn_unless_absent(struct notices *notices, struct error *err)
+static void warn_unless_absent(struct diagnostics *diagnostics, struct error *err)
 {
 	if (err && (err->code == ERR_UNAVAILABLE || err->code == ERR_UNSUPPORTED))
 		error_destroy(err);
 	else
-		notices_partial_error(notices, err);
+		diagnostics_partial_error(diagnostics, err);
 }
 
 static struct error *write_report(struct invocation *call, struct program *program, void *arg)
@@ -26,7 +26,7 @@ static struct error *write_report(struct invocation *call, struct program *progr
 	struct report_run *run = arg;
 	program_withhold(program, (struct withholding){option_given(call, "with-data"),
 						       option_given(call, "no-source")});
-	subject_add_source_folders(call, program);
+	session_add_source_folders(call, program);
 	struct method_list methods = {0};
 	struct stacks stacks = {0};
 	struct pins pins = {0};
@@ -34,12 +34,12 @@ static struct error *write_report(struct invocation *call, struct program *progr
 	struct error *err = method_option_select(&run->methods, program, &methods);
 	// A program with no JIT still has threads, and may have a profile.
 	if (err && err->code == ERR_NO_JIT) {
-		notices_warn_error(call->notices, err);
+		diagnostics_warn_error(call->diagnostics, err);
 		err = NULL;
 	}
 	if (!err) {
-		warn_unless_absent(call->notices, program_stacks(program, 0, &stacks));
-		warn_unless_absent(call->notices, program_pins(program, &pins));
+		warn_unless_absent(call->diagnostics, program_stacks(program, 0, &stacks));
+		warn_unless_absent(call->diagnostics, program_pins(program, &pins));
 		samples_of_stacks(&stacks, &moment);
 		struct report report = {
 			.program = program,
@@ -63,7 +63,7 @@ static struct error *run_report(struct invocation *call)
 	const char *path = option_text(call, "output");
 	if (!path)
 		return usage_error(call, "say where the page goes, with -o FILE.html");
-	if (subject_rest(call).len)
+	if (session_rest(call).len)
 		return usage_error(call, "report takes one target; methods follow --method");
 	struct report_run run = {0};
 	TRY(out_open(&run.file, path));

@@ -60,8 +60,8 @@ static void report_errors(struct invocation *call, const struct translation *tra
 			out_line(&errors, STYLE_PLAIN, "jitglass: %s: line %u, column %u: %s", name,
 				 entry->line, entry->column, entry->comment);
 	out_abandon(&errors);
-	notices_partial(
-		call->notices, "%zu line%s could not be translated from %s%s",
+	diagnostics_partial(
+		call->diagnostics, "%zu line%s could not be translated from %s%s",
 		translation->error_count, text_plural(translation->error_count),
 		notation_name(translation->from),
 		option_choice(call, "from", NOTATION_AUTO) ? "" : " (--from names another syntax)");
@@ -76,10 +76,11 @@ static void warn_of_contradictions(struct invocation *call, const struct transla
 		if (entry->contradicts_text && count++ == 0)
 			first_line = entry->line;
 	if (count)
-		notices_warn(call->notices,
-			     "the bytes and the text disagree on %zu line%s, first on line %u: the "
-			     "bytes were translated; remove them to translate the text",
-			     count, text_plural(count), first_line);
+		diagnostics_warn(
+			call->diagnostics,
+			"the bytes and the text disagree on %zu line%s, first on line %u: the "
+			"bytes were translated; remove them to translate the text",
+			count, text_plural(count), first_line);
 }
 
 static void warn_of_undecoded(struct invocation *call, const struct translation *translation)
@@ -90,9 +91,10 @@ static void warn_of_undecoded(struct invocation *call, const struct translation 
 		if (entry->undecoded && count++ == 0)
 			first = entry;
 	if (first)
-		notices_warn(call->notices,
-			     "bytes are shown as data in %zu place%s, first on line %u: %s", count,
-			     text_plural(count), first->line, x86_undecoded_note(first->undecoded));
+		diagnostics_warn(call->diagnostics,
+				 "bytes are shown as data in %zu place%s, first on line %u: %s",
+				 count, text_plural(count), first->line,
+				 x86_undecoded_note(first->undecoded));
 }
 
 static struct error *run_translate(struct invocation *call)
@@ -125,7 +127,7 @@ static struct error *run_translate(struct invocation *call)
 		translation_print(call->out, &translation, option_given(call, "bare"));
 	if (!err) {
 		vec_each (guess, &translation.guesses)
-			notices_warn(call->notices, "%s", *guess);
+			diagnostics_warn(call->diagnostics, "%s", *guess);
 		warn_of_contradictions(call, &translation);
 		warn_of_undecoded(call, &translation);
 	}

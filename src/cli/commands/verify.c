@@ -15,7 +15,7 @@ static long count_cores(void)
 								: 1;
 }
 
-static struct error *read_survey_options(struct invocation *call, struct survey_options *options)
+static struct error *read_batch_options(struct invocation *call, struct batch_options *options)
 {
 	const char *word;
 	for (size_t cursor = 0; (word = option_next(call, "method", &cursor));)
@@ -28,7 +28,7 @@ static struct error *read_survey_options(struct invocation *call, struct survey_
 	long jobs = count_cores();
 	TRY(option_integer(call, "jobs", 1, JOBS_MAX, &jobs));
 	options->jobs = (unsigned)jobs;
-	options->notices = call->notices;
+	options->diagnostics = call->diagnostics;
 	options->exact = option_given(call, "exact");
 	options->all_routine = call->json || options->methods.len || option_given(call, "sarif") ||
 			       option_given(call, "strict") || option_given(call, "all");
@@ -53,69 +53,69 @@ static struct error *read_policy(struct invocation *call, struct policy *policy)
 	return NULL;
 }
 
-static struct error *check_launched(struct invocation *call, struct program *program, void *survey)
+static struct error *check_launched(struct invocation *call, struct program *program, void *batch)
 {
-	TRY(survey_check_program(survey, program));
-	subject_put_process(call, program);
+	TRY(batch_check_program(batch, program));
+	session_put_process(call, program);
 	return NULL;
 }
 
-static struct error *check_refused(struct invocation *call, struct program *program, void *survey)
+static struct error *check_refused(struct invocation *call, struct program *program, void *batch)
 {
 	(void)call;
-	return survey_check_early(survey, program);
+	return batch_check_early(batch, program);
 }
 
-static struct error *add_target(struct invocation *call, struct survey *survey, const char *word)
+static struct error *add_target(struct invocation *call, struct batch *batch, const char *word)
 {
-	enum subject_kind kind = SUBJECT_OTHER_FILE;
-	TRY(subject_identify(word, &kind));
-	if (kind == SUBJECT_FOLDER)
-		return survey_add_folder(survey, word, option_given(call, "recursive"));
-	if (kind == SUBJECT_ASSEMBLY || kind == SUBJECT_OTHER_FILE) {
-		survey_add_file(survey, word);
+	enum target_type kind = TARGET_IS_OTHER_FILE;
+	TRY(session_identify(word, &kind));
+	if (kind == TARGET_IS_FOLDER)
+		return batch_add_folder(batch, word, option_given(call, "recursive"));
+	if (kind == TARGET_IS_ASSEMBLY || kind == TARGET_IS_OTHER_FILE) {
+		batch_add_file(batch, word);
 		return NULL;
 	}
 	struct program *program = NULL;
-	TRY(subject_open(call, word, (struct subject_words){0}, &program));
-	struct error *err = survey_check_program(survey, program);
-	return subject_close(program, err);
+	TRY(session_open(call, word, (struct session_words){0}, &program));
+	struct error *err = batch_check_program(batch, program);
+	return session_close(program, err);
 }
 
-static struct error *check_targets(struct invocation *call, struct survey *survey)
+static struct error *check_targets(struct invocation *call, struct batch *batch)
 {
 	if (call->launch)
 		return launching_visit_refusals(call, "processes", check_launched, check_refused,
-						survey);
+						batch);
 	struct error *first = NULL;
 	vec_each (word, &call->words)
-		notices_keep_first(call->notices, &first, add_target(call, survey, *word));
+		diagnostics_keep_first(call->diagnostics, &first, add_target(call, batch, *word));
 	struct error *clash = file_check_uses();
 	if (clash) {
 		error_destroy(first);
 		return clash;
 	}
-	survey_check_files(survey);
-	vec_each (entry, &survey->parts) {
-		struct survey_part *part = *entry;
-		notices_warn_error(call->notices, part->lines_err);
+	batch_check_files(batch);
+	vec_each (entry, &batch->parts) {
+		struct batch_part *part = *entry;
+		diagnostics_warn_error(call->diagnostics, part->lines_err);
 		// Native libraries are at home in a program's folder.
 		if (part->err && part->in_folder && part->err->code == ERR_UNSUPPORTED)
-			notices_warn_error(call->notices, part->err);
+			diagnostics_warn_error(call->diagnostics, part->err);
 		else
-			notices_keep_first(call->notices, &first, part->err);
+			diagnostics_keep_first(call->diagnostics, &first, part->err);
 		part->err = part->lines_err = NULL;
 	}
 	return first;
 }
 
-static struct error *explain_nothing(const struct invocation *call, const struct survey *survey)
+static struct error *explain_nothing(const struct invocation *call, const struct batch *batch)
 {
-	if (survey->parts.len == 0 && !call->launch)
+	if (batch->parts.len == 0 && !call->launch)
 		return error_hint(error_new(ERR_NOT_FOUND, "there is no assembly in %s",
 					    call->words.items[0]),
 				  "--recursive looks in the folders below it too.");
-	if (survey->parts.len && survey->parts.items[0]->is_file)
+	if (batch->parts.len && batch->parts.items[0]->is_file)
 		return error_new(ERR_NOT_FOUND,
 				 "there is no IL to check: no method in %s has a body",
 				 call->words.items[0]);
@@ -131,27 +131,27 @@ static void show(struct invocation *call, const struct verdicts *verdicts, bool 
 		verdicts_put_keys(call->json, verdicts);
 	else if (option_given(call, "sarif"))
 		verdicts_write_sarif(call->out, verdicts, complete);
-	else if (verdicts->judgement.methods)
+	else if (verdicts->outcome.methods)
 		verdicts_print(call->out, verdicts);
 }
 
 // `err` is what went wrong on the way. Invalid IL is a sure "no", whatever else was not checked.
-static struct error *conclude(struct invocation *call, struct survey *survey, struct policy *policy,
+static struct error *conclude(struct invocation *call, struct batch *batch, struct policy *policy,
 			      struct error *err)
 {
-	struct verdicts verdicts = {survey, policy_judge(policy, survey), policy->strict};
-	const struct judgement *sum = &verdicts.judgement;
+	struct verdicts verdicts = {batch, policy_apply(policy, batch), policy->strict};
+	const struct outcome *sum = &verdicts.outcome;
 	bool unchecked = sum->findings[VERDICT_UNCHECKED] && !option_given(call, "allow-unchecked");
 	bool complete = !err && !unchecked;
 	show(call, &verdicts, complete && sum->methods);
-	if (sum->methods == 0 && (err || survey->options.methods.len == 0))
-		return err ? err : explain_nothing(call, survey);
-	notices_partial_error(call->notices, err);
-	if (survey->options.yields.len && sum->yield_calls == 0)
-		notices_warn(call->notices,
-			     "no call matches --yield, so nothing was checked for hazards");
+	if (sum->methods == 0 && (err || batch->options.methods.len == 0))
+		return err ? err : explain_nothing(call, batch);
+	diagnostics_partial_error(call->diagnostics, err);
+	if (batch->options.yields.len && sum->yield_calls == 0)
+		diagnostics_warn(call->diagnostics,
+				 "no call matches --yield, so nothing was checked for hazards");
 	call->status = sum->fails ? EXIT_ANSWER_NO : complete ? EXIT_DONE : EXIT_FAILED;
-	return survey_check_words(survey);
+	return batch_check_words(batch);
 }
 
 static struct error *run_verify(struct invocation *call)
@@ -162,15 +162,15 @@ static struct error *run_verify(struct invocation *call)
 	if (call->json && option_given(call, "sarif"))
 		return usage_error(call, "--sarif and --json cannot be given together");
 	alloc_prefer_huge_pages();
-	struct survey survey = {0};
+	struct batch batch = {0};
 	struct policy policy = {0};
-	struct error *err = read_survey_options(call, &survey.options);
+	struct error *err = read_batch_options(call, &batch.options);
 	if (!err)
 		err = read_policy(call, &policy);
 	if (!err)
-		err = conclude(call, &survey, &policy, check_targets(call, &survey));
+		err = conclude(call, &batch, &policy, check_targets(call, &batch));
 	policy_deinit(&policy);
-	survey_deinit(&survey);
+	batch_deinit(&batch);
 	return err;
 }
 

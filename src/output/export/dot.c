@@ -66,8 +66,8 @@ static bool build_listing(struct graph *graph, struct program_method *method)
 	struct error *err = listing_build(&graph->listing, graph->program, method,
 					  &(struct listing_options){0});
 	bool built = !err;
-	notices_partial_error(program_info(graph->program)->notices,
-			      error_wrap(err, "a method is left out"));
+	diagnostics_partial_error(program_info(graph->program)->diagnostics,
+				  error_wrap(err, "a method is left out"));
 	return built;
 }
 

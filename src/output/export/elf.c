@@ -82,8 +82,8 @@ struct error *elf_write(struct out *out, struct program *program, const struct m
 		if (!is_in_place(*method) || code->address < end ||
 		    code->address + code->size < end)
 			continue;
-		notices_partial_error(
-			program_info(program)->notices,
+		diagnostics_partial_error(
+			program_info(program)->diagnostics,
 			error_wrap(add_method(&image, *method), "a method is left out"));
 		end = code->address + code->size;
 	}

@@ -27,8 +27,9 @@ static struct error *write_object(const struct artifact_object *object, const ch
 }
 
 // No object takes its name until all are written, so that a failure leaves the folder as it was.
-static struct error *write_objects(struct notices *notices, const struct artifacts *artifacts,
-				   const char *folder, size_t *written)
+static struct error *write_objects(struct diagnostics *diagnostics,
+				   const struct artifacts *artifacts, const char *folder,
+				   size_t *written)
 {
 	struct object_files files = {0};
 	struct error *err = NULL;
@@ -37,9 +38,10 @@ static struct error *write_objects(struct notices *notices, const struct artifac
 		if (object->image.len)
 			err = write_object(object, folder, &files);
 		else
-			notices_partial(notices, "objects that are empty or cannot be read are "
-						 "left out; `jitglass lint` tells more");
-		notices_progress(notices, "objects", i + 1, artifacts->objects.len);
+			diagnostics_partial(diagnostics,
+					    "objects that are empty or cannot be read are "
+					    "left out; `jitglass lint` tells more");
+		diagnostics_progress(diagnostics, "objects", i + 1, artifacts->objects.len);
 	}
 	vec_each (file, &files)
 		err = out_finish(file, err);
@@ -59,9 +61,9 @@ static struct error *write_all(const struct program_info *info, const struct art
 	if (!is_new && errno != EEXIST)
 		return error_errno(errno, "cannot make the folder %s", folder);
 	if (artifacts->flaws[FLAW_LIST_BROKEN].count || artifacts->flaws[FLAW_LIST_CYCLE].count)
-		notices_partial(info->notices,
-				"the list of objects is broken; `jitglass lint` tells more");
-	struct error *err = write_objects(info->notices, artifacts, folder, written);
+		diagnostics_partial(info->diagnostics,
+				    "the list of objects is broken; `jitglass lint` tells more");
+	struct error *err = write_objects(info->diagnostics, artifacts, folder, written);
 	if (err && is_new)
 		rmdir(folder);
 	return err;

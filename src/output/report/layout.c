@@ -79,7 +79,7 @@ static bool start_dot(int input, int output, pid_t *ret)
 	return started;
 }
 
-static void read_until_deadline(int fd, struct notices *notices, struct strbuf *out)
+static void read_until_deadline(int fd, struct diagnostics *diagnostics, struct strbuf *out)
 {
 	uint64_t deadline = clock_now_ns() + SECONDS_MAX * NS_PER_SECOND;
 	for (uint64_t now; (now = clock_now_ns()) < deadline;) {
@@ -91,12 +91,13 @@ static void read_until_deadline(int fd, struct notices *notices, struct strbuf *
 		if (got <= 0)
 			return;
 		strbuf_add_bytes(out, chunk, (size_t)got);
-		notices_progress(notices, "bytes of graph layout", out->len, 0);
+		diagnostics_progress(diagnostics, "bytes of graph layout", out->len, 0);
 	}
 }
 
 // Its input is a file, so that neither of us waits for the other.
-static bool run_dot(const struct strbuf *source, struct notices *notices, struct strbuf *out)
+static bool run_dot(const struct strbuf *source, struct diagnostics *diagnostics,
+		    struct strbuf *out)
 {
 	int ends[2];
 	if (pipe2(ends, O_CLOEXEC) < 0)
@@ -107,7 +108,7 @@ static bool run_dot(const struct strbuf *source, struct notices *notices, struct
 		       lseek(input, 0, SEEK_SET) == 0 && start_dot(input, ends[1], &dot);
 	close(ends[1]);
 	if (started) {
-		read_until_deadline(ends[0], notices, out);
+		read_until_deadline(ends[0], diagnostics, out);
 		kill(dot, SIGKILL);
 		waitpid(dot, NULL, 0);
 	}
@@ -117,7 +118,7 @@ static bool run_dot(const struct strbuf *source, struct notices *notices, struct
 	return started;
 }
 
-bool graph_requests_run(struct graph_requests *requests, struct notices *notices)
+bool graph_requests_run(struct graph_requests *requests, struct diagnostics *diagnostics)
 {
 	static const char end_mark[] = "\nstop\n";
 	struct strbuf source = {0};
@@ -125,7 +126,7 @@ bool graph_requests_run(struct graph_requests *requests, struct notices *notices
 	vec_sort(requests, highest_priority_first);
 	for (size_t i = 0; i < MIN(requests->len, GRAPHS_MAX); i++)
 		strbuf_add(&source, requests->items[i].source);
-	bool has_graphviz = !requests->len || run_dot(&source, notices, &layouts);
+	bool has_graphviz = !requests->len || run_dot(&source, diagnostics, &layouts);
 	const char *rest = strbuf_text(&layouts);
 	vec_each (request, requests) {
 		const char *end = strstr(rest, end_mark);

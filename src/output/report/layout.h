@@ -2,7 +2,7 @@
 // text, and the page draws the result itself.
 #pragma once
 
-#include "base/notices.h"
+#include "base/diagnostics.h"
 #include "listing/flow.h"
 
 struct graph_request {
@@ -21,5 +21,5 @@ struct graph_requests {
 void graph_request_add(struct graph_requests *requests, const struct listing *listing,
 		       const struct flow *flow, uint64_t priority);
 // Lays out those of the highest priority, for as long as is reasonable. False without Graphviz.
-bool graph_requests_run(struct graph_requests *requests, struct notices *notices);
+bool graph_requests_run(struct graph_requests *requests, struct diagnostics *diagnostics);
 void graph_requests_deinit(struct graph_requests *requests);

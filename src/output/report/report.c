@@ -54,7 +54,7 @@ static uint64_t graph_priority(const struct listing *listing)
 
 static void write_code(struct page *page, enum x86_syntax syntax)
 {
-	struct notices *notices = program_info(page->program)->notices;
+	struct diagnostics *diagnostics = program_info(page->program)->diagnostics;
 	struct listing_options options = {.syntax = syntax, .with_lines = true};
 	struct listing listing = {0};
 	struct flow flow = {0};
@@ -62,7 +62,7 @@ static void write_code(struct page *page, enum x86_syntax syntax)
 	size_t chosen = page->methods.len; // those after them are only callees
 	for (size_t i = 0; i < page->methods.len && !page->out->failure; i++) {
 		struct program_method *method = page->methods.items[i];
-		notices_progress(notices, "methods", i, page->methods.len);
+		diagnostics_progress(diagnostics, "methods", i, page->methods.len);
 		struct error *err = listing_build(&listing, page->program, method, &options);
 		if (err) {
 			begin_data(page, "failure", method->id);
@@ -178,9 +178,9 @@ static void put_about(struct json *json, const struct program_info *info)
 		free(text);
 	}
 	json_end(json);
-	json_put_bool(json, "partial", info->notices->partial);
+	json_put_bool(json, "partial", info->diagnostics->partial);
 	json_begin_array(json, "warnings");
-	vec_each (warning, &info->notices->warnings)
+	vec_each (warning, &info->diagnostics->warnings)
 		json_put_string(json, NULL, *warning);
 	json_end(json);
 }
@@ -219,7 +219,8 @@ size_t report_write(struct out *out, const struct report *report)
 	out_write(out, report_style, report_style_size);
 	out_raw(out, "</style>\n");
 	write_code(&page, report->syntax);
-	bool has_graphviz = graph_requests_run(&page.graphs, program_info(page.program)->notices);
+	bool has_graphviz =
+		graph_requests_run(&page.graphs, program_info(page.program)->diagnostics);
 	write_layouts(&page);
 	write_index(&page, report, has_graphviz);
 	out_raw(out, "<script>\n\"use strict\";\n");

@@ -12,7 +12,7 @@ enum {
 };
 
 struct hops {
-	VEC_OF(struct place_hop);
+	VEC_OF(struct address_hop);
 };
 
 // Where a way stands: at code (state 0), or at an object that `rt` led to.
@@ -41,50 +41,51 @@ static const char *ask_runtimes(struct live_program *live, enum reference_use us
 	return name;
 }
 
-static void describe_native(struct live_program *live, struct place *place)
+static void describe_native(struct live_program *live, struct address_info *info)
 {
 	struct target *target = live->env.target;
-	const struct mapping *mapping = target_mapping_at(target, place->address);
+	const struct mapping *mapping = target_mapping_at(target, info->address);
 	if (!mapping) {
-		place->kind = KIND_UNMAPPED;
+		info->kind = KIND_UNMAPPED;
 		return;
 	}
-	uint64_t original = target_original_address(target, place->address);
+	uint64_t original = target_original_address(target, info->address);
 	const struct module *module = target_module_at(target, original);
 	bool is_code = mapping->prot & PROT_EXEC;
 	bool is_elf = module && module->is_elf;
-	place->kind = !is_code ? KIND_DATA
-		      : is_elf ? live_kind_of_module(live, module)
-			       : KIND_UNKNOWN;
-	place->module = module		 ? module->name
-			: *mapping->path ? bytemap_intern(&live->base.texts, mapping->path)
-					 : NULL;
+	info->kind = !is_code ? KIND_DATA
+		     : is_elf ? live_kind_of_module(live, module)
+			      : KIND_UNKNOWN;
+	info->module = module		? module->name
+		       : *mapping->path ? bytemap_intern(&live->base.texts, mapping->path)
+					: NULL;
 	struct native_symbol symbol;
 	if (is_elf && native_symbol_at(live->env.native, original, &symbol)) {
-		place->name = symbol.name;
-		place->offset = original - symbol.address;
+		info->name = symbol.name;
+		info->offset = original - symbol.address;
 		return;
 	}
-	place->name = ask_runtimes(live, is_code ? USE_CALL : USE_VALUE, place->address);
-	if (place->name && place->kind == KIND_UNKNOWN)
-		place->kind = KIND_RUNTIME; // a helper that it copied out of its library
-	if (!place->name && module)
-		place->offset = original - module->start;
+	info->name = ask_runtimes(live, is_code ? USE_CALL : USE_VALUE, info->address);
+	if (info->name && info->kind == KIND_UNKNOWN)
+		info->kind = KIND_RUNTIME; // a helper that it copied out of its library
+	if (!info->name && module)
+		info->offset = original - module->start;
 }
 
 // What is at `address`, taking no hop.
-static struct place describe(struct live_program *live, uint64_t address)
+static struct address_info describe(struct live_program *live, uint64_t address)
 {
-	struct place place = {.address = address, .method = live_method_at(&live->base, address)};
-	if (!place.method) {
-		describe_native(live, &place);
-		return place;
+	struct address_info info = {.address = address,
+				    .method = live_method_at(&live->base, address)};
+	if (!info.method) {
+		describe_native(live, &info);
+		return info;
 	}
-	place.kind = place.method->code.kind;
-	place.name = program_method_name(&live->base, place.method);
-	place.module = program_method_module(&live->base, place.method);
-	place.offset = address - place.method->code.address;
-	return place;
+	info.kind = info.method->code.kind;
+	info.name = program_method_name(&live->base, info.method);
+	info.module = program_method_module(&live->base, info.method);
+	info.offset = address - info.method->code.address;
+	return info;
 }
 
 static struct runtime *ask_for_hop(struct live_program *live, struct position at, struct hop *hop)
@@ -99,18 +100,18 @@ static struct runtime *ask_for_hop(struct live_program *live, struct position at
 }
 
 // "name+0x10", or "module+0x1234" where there is no name.
-static const char *spell_place(struct live_program *live, const struct place *place)
+static const char *format_place(struct live_program *live, const struct address_info *info)
 {
-	const char *base = place->name ? place->name : place->offset ? place->module : NULL;
-	if (!base || !place->offset)
+	const char *base = info->name ? info->name : info->offset ? info->module : NULL;
+	if (!base || !info->offset)
 		return base;
-	return arena_printf(&live->base.arena, "%s+0x%" PRIx64, base, place->offset);
+	return arena_printf(&live->base.arena, "%s+0x%" PRIx64, base, info->offset);
 }
 
 // Follows the way from `at` to its end, which it returns; the end's address is 0 if the way
 // stops short of any code.
-static struct place follow(struct live_program *live, struct position at, unsigned depth,
-			   struct hops *hops)
+static struct address_info follow(struct live_program *live, struct position at, unsigned depth,
+				  struct hops *hops)
 {
 	for (unsigned taken = 0; taken < WAY_LENGTH_MAX && hops->len < HOPS_MAX; taken++) {
 		struct hop hop = {0};
@@ -118,9 +119,9 @@ static struct place follow(struct live_program *live, struct position at, unsign
 		const char *destination = intern(live, &hop.destination);
 		if (rt)
 			vec_push(hops,
-				 (struct place_hop){.address = hop.start ? hop.start : at.address,
-						    .what = intern(live, &hop.what),
-						    .depth = depth});
+				 (struct address_hop){.address = hop.start ? hop.start : at.address,
+						      .what = intern(live, &hop.what),
+						      .depth = depth});
 		for (size_t i = 0; rt && depth < BRANCH_DEPTH_MAX && i < hop.branches.len; i++)
 			follow(live, (struct position){hop.branches.items[i], hop.next_state, rt},
 			       depth + 1, hops);
@@ -130,37 +131,37 @@ static struct place follow(struct live_program *live, struct position at, unsign
 			continue;
 		}
 		if (rt || at.state)
-			return (struct place){.name = destination};
-		struct place end = describe(live, at.address);
-		const char *what = taken || depth ? spell_place(live, &end) : NULL;
+			return (struct address_info){.name = destination};
+		struct address_info end = describe(live, at.address);
+		const char *what = taken || depth ? format_place(live, &end) : NULL;
 		if (taken || depth)
-			vec_push(hops, (struct place_hop){.address = at.address,
-							  .what = what ? what : "unknown code",
-							  .method = end.method,
-							  .depth = depth});
+			vec_push(hops, (struct address_hop){.address = at.address,
+							    .what = what ? what : "unknown code",
+							    .method = end.method,
+							    .depth = depth});
 		return end;
 	}
-	return (struct place){0};
+	return (struct address_info){0};
 }
 
-struct error *live_place_at(struct program *program, uint64_t address, struct place *ret)
+struct error *live_address_info(struct program *program, uint64_t address, struct address_info *ret)
 {
 	struct live_program *live = live_program_of(program);
 	struct hops hops = {0};
-	struct place place = follow(live, (struct position){.address = address}, 0, &hops);
+	struct address_info info = follow(live, (struct position){.address = address}, 0, &hops);
 	if (hops.len) {
 		struct program_method *here = live_method_at(program, address);
-		if (here && !place.method && !place.name)
-			place = describe(live, address);
-		place.address = address;
-		place.kind = here ? here->code.kind : KIND_STUB;
-		place.offset = address - MIN(address, hops.items[0].address);
-		place.hops =
+		if (here && !info.method && !info.name)
+			info = describe(live, address);
+		info.address = address;
+		info.kind = here ? here->code.kind : KIND_STUB;
+		info.offset = address - MIN(address, hops.items[0].address);
+		info.hops =
 			arena_memdup(&program->arena, hops.items, hops.len * sizeof(*hops.items));
-		place.hop_count = hops.len;
+		info.hop_count = hops.len;
 	}
 	vec_deinit(&hops);
-	*ret = place;
+	*ret = info;
 	return NULL;
 }
 
@@ -176,8 +177,8 @@ void live_each_stub(struct program *program, stub_visit_fn *visit, void *arg)
 static struct reference refer_to_code(struct live_program *live, uint64_t address)
 {
 	struct hops hops = {0};
-	struct place end = follow(live, (struct position){.address = address}, 0, &hops);
-	struct reference found = {spell_place(live, &end), end.method};
+	struct address_info end = follow(live, (struct position){.address = address}, 0, &hops);
+	struct reference found = {format_place(live, &end), end.method};
 	if (!found.name && hops.len)
 		found.name = hops.items[0].what;
 	vec_deinit(&hops);
@@ -189,8 +190,8 @@ static const char *name_native_data(struct live_program *live, uint64_t address)
 	struct native_symbol symbol;
 	if (!native_symbol_at(live->env.native, address, &symbol))
 		return NULL;
-	return spell_place(
-		live, &(struct place){.name = symbol.name, .offset = address - symbol.address});
+	return format_place(live, &(struct address_info){.name = symbol.name,
+							 .offset = address - symbol.address});
 }
 
 struct reference live_reference(struct program *program, enum reference_use use, uint64_t value)

@@ -19,11 +19,12 @@ struct namer {
 
 static void name_stub(struct program *program, struct stack_frame *frame)
 {
-	struct place place;
-	struct error *err = program_place_at(program, frame->address - frame->after_call, &place);
+	struct address_info info;
+	struct error *err =
+		program_address_info(program, frame->address - frame->after_call, &info);
 	if (!err) {
-		frame->name = place.hop_count ? place.hops[0].what : place.name;
-		frame->offset = place.offset + frame->after_call;
+		frame->name = info.hop_count ? info.hops[0].what : info.name;
+		frame->offset = info.offset + frame->after_call;
 	}
 	error_destroy(err);
 }
@@ -58,12 +59,12 @@ void program_name_frame(struct program *program, struct stack_frame *frame)
 static void name_runtime_entry(struct live_program *live, struct stack_frame *frame)
 {
 	struct cfi_program entry;
-	struct place place;
+	struct address_info info;
 	if (!native_cfi_at(live->env.native, frame->address - frame->after_call, &entry))
 		return;
-	struct error *err = program_place_at(&live->base, entry.start, &place);
-	if (!err && place.name && place.hop_count == 0) {
-		frame->name = place.name;
+	struct error *err = program_address_info(&live->base, entry.start, &info);
+	if (!err && info.name && info.hop_count == 0) {
+		frame->name = info.name;
 		frame->offset = frame->address - entry.start;
 	}
 	error_destroy(err);
@@ -139,8 +140,8 @@ void live_name_stacks(struct live_program *live, struct stacks *stacks)
 {
 	struct namer namer = {.live = live, .stacks = stacks};
 	vec_each (stack, stacks) {
-		notices_progress(live->env.notices, "naming frames",
-				 (size_t)(stack - stacks->items), stacks->len);
+		diagnostics_progress(live->env.diagnostics, "naming frames",
+				     (size_t)(stack - stacks->items), stacks->len);
 		struct stack_frames named = {0};
 		vec_each (frame, &stack->frames) {
 			bool called_by_managed =

@@ -63,8 +63,8 @@ void program_adopt_freed(struct program *program, const struct kept_list *freed)
 		vec_push(&live->lifetimes.remembered, method);
 	}
 	if (freed->full)
-		notices_partial(live->env.notices, "%s freed more code than jitglass keeps",
-				program->info.title);
+		diagnostics_partial(live->env.diagnostics, "%s freed more code than jitglass keeps",
+				    program->info.title);
 }
 
 void program_look_again(struct program *program)

@@ -1,6 +1,6 @@
 // Tells the literals in a program's files from the strings that it made. The heap cannot: a string
 // that a DynamicMethod loads is interned like any literal.
-#include "cil/world.h"
+#include "cil/context.h"
 #include "program/process/live.h"
 
 // Fewer bytes than any runtime shows of a string, so that one that is cut short has the same key.

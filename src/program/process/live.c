@@ -24,7 +24,7 @@ static struct error *live_require_runtime(struct program *program)
 {
 	struct live_program *live = live_program_of(program);
 	if (live->runtimes.len) {
-		notices_partial_error(live->env.notices, error_copy(live->refusal));
+		diagnostics_partial_error(live->env.diagnostics, error_copy(live->refusal));
 		return NULL;
 	}
 	if (!target_alive(live->env.target))
@@ -73,7 +73,7 @@ static const struct program_source live_source = {
 	.source_text = live_source_text,
 	.reference = live_reference,
 	.constant = live_constant,
-	.place_at = live_place_at,
+	.address_info = live_address_info,
 	.each_stub = live_each_stub,
 	.stacks = live_stacks,
 	.pins = live_pins,
@@ -101,7 +101,7 @@ struct error *program_check_reads(struct program *program)
 }
 
 static struct live_program *create(struct target *target, const char *debug_library,
-				   struct notices *notices)
+				   struct diagnostics *diagnostics)
 {
 	struct live_program *live = xcalloc(1, sizeof(*live));
 	live->base.source = &live_source;
@@ -110,12 +110,12 @@ static struct live_program *create(struct target *target, const char *debug_libr
 		.command = target_command(target),
 		.pid = target_pid(target),
 		.sources_before_ns = target_start_time_ns(target),
-		.notices = notices,
+		.diagnostics = diagnostics,
 	};
 	live->env = (struct runtime_env){
 		.target = target,
 		.native = native_create(target),
-		.notices = notices,
+		.diagnostics = diagnostics,
 		.debug_library = debug_library,
 	};
 	return live;
@@ -183,20 +183,21 @@ static const char *find_advice(const struct runtime_env *env)
 }
 
 struct program *program_open_target(struct target *target, const char *debug_library,
-				    struct notices *notices)
+				    struct diagnostics *diagnostics)
 {
-	struct live_program *live = create(target, debug_library, notices);
+	struct live_program *live = create(target, debug_library, diagnostics);
 	live_open_runtimes(live);
 	if (!live->runtimes.len)
 		live->base.info.advice = find_advice(&live->env);
 	return &live->base;
 }
 
-struct error *program_open_record(const char *path, struct notices *notices, struct program **ret)
+struct error *program_open_record(const char *path, struct diagnostics *diagnostics,
+				  struct program **ret)
 {
 	struct bytes file;
 	TRY(file_map(path, &file));
-	struct live_program *live = create(target_create_image(), NULL, notices);
+	struct live_program *live = create(target_create_image(), NULL, diagnostics);
 	live->record = file;
 	live->base.info.lacks_constants = true;
 	live->base.info.sources_before_ns = file_modified_ns(path);

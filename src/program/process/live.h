@@ -69,7 +69,8 @@ struct error *live_read_il(struct program *program, struct program_method *metho
 			   struct il_text *out);
 struct reference live_reference(struct program *program, enum reference_use use, uint64_t value);
 struct code_constant live_constant(struct program *program, struct constant_query query);
-struct error *live_place_at(struct program *program, uint64_t address, struct place *ret);
+struct error *live_address_info(struct program *program, uint64_t address,
+				struct address_info *ret);
 void live_each_stub(struct program *program, stub_visit_fn *visit, void *arg);
 struct error *live_stacks(struct program *program, pid_t only_tid, struct stacks *out);
 struct error *live_pins(struct program *program, struct pins *out);

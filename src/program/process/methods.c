@@ -98,7 +98,7 @@ struct error *live_list_methods(struct program *program, bool with_precompiled,
 		struct error *err = rt->ops->each_method(rt, collect, &into);
 		if (!err && with_precompiled && rt->ops->each_precompiled)
 			err = rt->ops->each_precompiled(rt, collect, &into);
-		notices_keep_first(live->env.notices, &failure, err);
+		diagnostics_keep_first(live->env.diagnostics, &failure, err);
 	}
 	vec_each (method, &live->lifetimes.remembered)
 		if (with_precompiled || (*method)->code.kind != KIND_PRECOMPILED)
@@ -112,7 +112,7 @@ struct error *live_list_methods(struct program *program, bool with_precompiled,
 	}
 	if (!found)
 		return failure;
-	notices_partial_error(live->env.notices, failure);
+	diagnostics_partial_error(live->env.diagnostics, failure);
 	return NULL;
 }
 
@@ -136,29 +136,29 @@ void live_list_replaced(struct program *program, const struct method_list *metho
 		struct collection into = {live, *runtime, out, .with_precompiled = true,
 					  .only_handles = &handles};
 		if (handles.len && rt->ops->each_precompiled)
-			notices_partial_error(live->env.notices,
-					      rt->ops->each_precompiled(rt, collect, &into));
+			diagnostics_partial_error(live->env.diagnostics,
+						  rt->ops->each_precompiled(rt, collect, &into));
 		id_map_deinit(&into.seen);
 		map_deinit(&handles);
 	}
 }
 
 // Leaves the name in live->text.
-static bool spell_name(struct live_program *live, const struct program_method *method)
+static bool format_name(struct live_program *live, const struct program_method *method)
 {
 	struct runtime *rt = live_runtime_of(method);
 	method_name_clear(&live->name);
 	strbuf_truncate(&live->text, 0);
 	if (!rt->ops->name_method(rt, &method->code, &live->name))
 		return false;
-	method_name_spell(&live->name, &live->text);
+	method_name_format(&live->name, &live->text);
 	return live->text.len > 0;
 }
 
 void live_name_method(struct program *program, struct program_method *method)
 {
 	struct live_program *live = live_program_of(program);
-	if (spell_name(live, method))
+	if (format_name(live, method))
 		method->name = arena_strdup(&program->arena, live->text.data);
 	if (live->name.module.len)
 		method->module = bytemap_intern(&program->texts, live->name.module.data);
@@ -173,7 +173,7 @@ bool live_method_is_there(struct live_program *live, struct program_method *meth
 	    now.address != method->code.address || now.size != method->code.size ||
 	    now.handle != method->code.handle)
 		return false;
-	return spell_name(live, method) ? name && strcmp(name, live->text.data) == 0 : !name;
+	return format_name(live, method) ? name && strcmp(name, live->text.data) == 0 : !name;
 }
 
 static bool may_vanish(const struct program_method *method)
@@ -229,8 +229,8 @@ void live_confirm_methods(struct program *program, struct method_list *list)
 	}
 	list->len = confirmed;
 	if (!target_alive(target))
-		notices_partial(live->env.notices, "%s exited while it was read",
-				program->info.title);
+		diagnostics_partial(live->env.diagnostics, "%s exited while it was read",
+				    program->info.title);
 }
 
 void live_each_declared(struct program *program, bool (*wanted)(void *arg, const char *method),

@@ -5,7 +5,7 @@
 
 enum { ROUNDS_MAX = 2 + CAPTURE_STACKS_MAX };
 
-struct survey {
+struct thread_capture {
 	struct live_program *live;
 	struct threads threads;
 	struct anchors *anchors; // for each thread, one for each runtime
@@ -13,18 +13,19 @@ struct survey {
 	struct stacks *out; // has an entry for each thread
 };
 
-static struct anchors *anchors_of(struct survey *survey, const struct thread *thread)
+static struct anchors *anchors_of(struct thread_capture *thread_capture,
+				  const struct thread *thread)
 {
-	return &survey->anchors[(size_t)(thread - survey->threads.items) *
-				survey->live->runtimes.len];
+	return &thread_capture->anchors[(size_t)(thread - thread_capture->threads.items) *
+					thread_capture->live->runtimes.len];
 }
 
 static void read_anchors(void *arg, struct thread *thread)
 {
-	struct survey *survey = arg;
-	struct anchors *anchors = anchors_of(survey, thread);
-	for (size_t i = 0; i < survey->live->runtimes.len; i++) {
-		struct runtime *rt = survey->live->runtimes.items[i]->rt;
+	struct thread_capture *thread_capture = arg;
+	struct anchors *anchors = anchors_of(thread_capture, thread);
+	for (size_t i = 0; i < thread_capture->live->runtimes.len; i++) {
+		struct runtime *rt = thread_capture->live->runtimes.items[i]->rt;
 		anchors[i] = (struct anchors){0};
 		if (rt->ops->stack && rt->ops->stack->read_anchors)
 			rt->ops->stack->read_anchors(rt, &thread->capture, &anchors[i]);
@@ -61,70 +62,75 @@ static bool want_memory(struct target *target, struct thread *thread, uint64_t a
 	return false;
 }
 
-static const char *explain_stop(struct survey *survey, const struct thread *thread,
-				const struct walk *walk)
+static const char *explain_stop(struct thread_capture *thread_capture, const struct thread *thread,
+				const struct unwinder *unwinder)
 {
-	struct arena *texts = &survey->out->texts;
+	struct arena *texts = &thread_capture->out->texts;
 	if (thread->failure)
 		return arena_strdup(texts, thread->failure->message);
-	if (!walk)
+	if (!unwinder)
 		return thread->state == THREAD_EXITED ? "the thread has exited"
 						      : "the thread could not be read";
-	if (!walk->ended_for_memory || !thread->capture.still)
-		return walk->stop_reason;
+	if (!unwinder->ended_for_memory || !thread->capture.still)
+		return unwinder->stop_reason;
 	struct error *why =
-		target_explain_unreadable(survey->live->env.target, thread->capture.missed);
+		target_explain_unreadable(thread_capture->live->env.target, thread->capture.missed);
 	const char *reason = arena_strdup(texts, why->message);
 	error_destroy(why);
 	return reason;
 }
 
 // Walks what was captured, and decides whether the thread is to be captured again.
-static void walk_thread(struct survey *survey, struct thread *thread, struct thread_stack *stack)
+static void unwind_thread(struct thread_capture *thread_capture, struct thread *thread,
+			  struct thread_stack *stack)
 {
 	bool was_paused = thread->may_pause || thread->capture.still;
 	if (!thread->captured) {
-		stack->stop_reason = explain_stop(survey, thread, NULL);
-		thread->may_pause = thread->wanted =
-			!was_paused && thread->state != THREAD_EXITED &&
-			!(survey->choice == THREADS_WAITING && thread->state == THREAD_RUNNING);
+		stack->stop_reason = explain_stop(thread_capture, thread, NULL);
+		thread->may_pause = thread->wanted = !was_paused &&
+						     thread->state != THREAD_EXITED &&
+						     !(thread_capture->choice == THREADS_WAITING &&
+						       thread->state == THREAD_RUNNING);
 		return;
 	}
 	stack->waiting = thread->state == THREAD_STOPPED ? thread->syscall != NO_SYSCALL
 							 : thread->state != THREAD_RUNNING;
-	if (survey->choice == THREADS_RUNNING && stack->waiting) {
+	if (thread_capture->choice == THREADS_RUNNING && stack->waiting) {
 		thread->wanted = thread->captured = false;
 		return;
 	}
-	struct walk walk = {survey->live, &thread->capture, anchors_of(survey, thread),
-			    &stack->frames, .complete = false};
-	walk_run(&walk);
-	stack->complete = walk.complete;
-	stack->stop_reason = walk.complete ? NULL : explain_stop(survey, thread, &walk);
-	if (thread->tid == survey->out->crashed_tid && walk.fault.signal)
-		survey->out->fault = walk.fault;
-	bool wants_pause = walk.lacked_registers && !was_paused;
+	struct unwinder unwinder = {thread_capture->live, &thread->capture,
+				    anchors_of(thread_capture, thread), &stack->frames,
+				    .complete = false};
+	unwinder_run(&unwinder);
+	stack->complete = unwinder.complete;
+	stack->stop_reason =
+		unwinder.complete ? NULL : explain_stop(thread_capture, thread, &unwinder);
+	if (thread->tid == thread_capture->out->crashed_tid && unwinder.fault.signal)
+		thread_capture->out->fault = unwinder.fault;
+	bool wants_pause = unwinder.lacked_registers && !was_paused;
 	thread->may_pause |= wants_pause;
-	thread->wanted =
-		!thread->failure &&
-		(wants_pause || (walk.lacked_memory && want_memory(survey->live->env.target, thread,
-								   walk.lacked_memory)));
+	thread->wanted = !thread->failure &&
+			 (wants_pause ||
+			  (unwinder.lacked_memory && want_memory(thread_capture->live->env.target,
+								 thread, unwinder.lacked_memory)));
 }
 
-static void capture_and_walk(struct survey *survey)
+static void capture_and_unwind(struct thread_capture *thread_capture)
 {
-	struct target *target = survey->live->env.target;
+	struct target *target = thread_capture->live->env.target;
 	bool any_wanted = true;
 	for (int round = 0; any_wanted && round < ROUNDS_MAX; round++) {
-		target_capture(target, &survey->threads, read_anchors, survey);
+		target_capture(target, &thread_capture->threads, read_anchors, thread_capture);
 		// A running thread may be in code that was mapped a moment ago.
 		if (round == 1)
 			target_refresh(target);
 		any_wanted = false;
-		for (size_t i = 0; i < survey->threads.len; i++) {
-			struct thread *thread = &survey->threads.items[i];
+		for (size_t i = 0; i < thread_capture->threads.len; i++) {
+			struct thread *thread = &thread_capture->threads.items[i];
 			if (thread->wanted)
-				walk_thread(survey, thread, &survey->out->items[i]);
+				unwind_thread(thread_capture, thread,
+					      &thread_capture->out->items[i]);
 			any_wanted |= thread->wanted;
 		}
 	}
@@ -149,17 +155,18 @@ static int compare_tids(const void *a, const void *b)
 }
 
 // Drops the threads that were not asked for, or that ended before they could be read.
-static void finish(struct survey *survey, pid_t only_tid)
+static void finish(struct thread_capture *thread_capture, pid_t only_tid)
 {
-	struct stacks *out = survey->out;
+	struct stacks *out = thread_capture->out;
 	size_t kept = 0;
-	for (size_t i = 0; i < survey->threads.len; i++) {
-		struct thread *thread = &survey->threads.items[i];
+	for (size_t i = 0; i < thread_capture->threads.len; i++) {
+		struct thread *thread = &thread_capture->threads.items[i];
 		if ((only_tid && thread->tid != only_tid) ||
 		    (!thread->captured && !only_tid && !thread->failure))
 			continue;
 		describe_thread(out, thread, &out->items[i]);
-		notices_partial_error(survey->live->env.notices, error_copy(thread->failure));
+		diagnostics_partial_error(thread_capture->live->env.diagnostics,
+					  error_copy(thread->failure));
 		out->items[kept++] = out->items[i];
 	}
 	out->len = kept;
@@ -173,54 +180,57 @@ static void finish(struct survey *survey, pid_t only_tid)
 	}
 }
 
-static struct error *survey_threads(struct survey *survey, pid_t only_tid)
+static struct error *capture_threads(struct thread_capture *thread_capture, pid_t only_tid)
 {
-	struct target *target = survey->live->env.target;
+	struct target *target = thread_capture->live->env.target;
 	if (target_kind(target) == TARGET_IMAGE)
 		return error_hint(error_new(ERR_UNSUPPORTED,
 					    "%s is a record of code, and has no threads",
-					    survey->live->base.info.title),
+					    thread_capture->live->base.info.title),
 				  "Give a process id, a core or a snapshot.");
-	prepare_runtimes(survey->live);
-	target_list_threads(target, &survey->threads);
-	survey->anchors = xcalloc(survey->threads.len * survey->live->runtimes.len + 1,
-				  sizeof(*survey->anchors));
-	vec_each (thread, &survey->threads) {
+	prepare_runtimes(thread_capture->live);
+	target_list_threads(target, &thread_capture->threads);
+	thread_capture->anchors =
+		xcalloc(thread_capture->threads.len * thread_capture->live->runtimes.len + 1,
+			sizeof(*thread_capture->anchors));
+	vec_each (thread, &thread_capture->threads) {
 		thread->wanted = !only_tid || thread->tid == only_tid;
-		vec_push(survey->out, (struct thread_stack){.tid = thread->tid});
+		vec_push(thread_capture->out, (struct thread_stack){.tid = thread->tid});
 	}
 	struct crash crash = target_crash(target);
-	survey->out->crashed_tid = crash.tid;
-	survey->out->fault = (struct fault){crash.signal, crash.has_address, crash.address};
-	capture_and_walk(survey);
-	finish(survey, only_tid);
-	threads_deinit(&survey->threads);
-	free(survey->anchors);
+	thread_capture->out->crashed_tid = crash.tid;
+	thread_capture->out->fault = (struct fault){crash.signal, crash.has_address, crash.address};
+	capture_and_unwind(thread_capture);
+	finish(thread_capture, only_tid);
+	threads_deinit(&thread_capture->threads);
+	free(thread_capture->anchors);
 	if (target_alive(target))
 		return NULL;
 	struct error *gone =
 		error_new(ERR_NO_PROCESS, "%s exited while it was read", target_title(target));
-	if (!survey->out->len)
+	if (!thread_capture->out->len)
 		return gone;
-	notices_partial_error(survey->live->env.notices, gone);
+	diagnostics_partial_error(thread_capture->live->env.diagnostics, gone);
 	return NULL;
 }
 
 struct error *live_stacks(struct program *program, pid_t only_tid, struct stacks *out)
 {
-	struct survey survey = {.live = live_program_of(program), .out = out};
-	notices_partial_error(survey.live->env.notices, error_copy(survey.live->refusal));
+	struct thread_capture thread_capture = {.live = live_program_of(program), .out = out};
+	diagnostics_partial_error(thread_capture.live->env.diagnostics,
+				  error_copy(thread_capture.live->refusal));
 	// Every stack starts in the C library.
-	native_expect_lines(survey.live->env.native,
-			    target_module_named(survey.live->env.target, "libc.so.6"));
-	TRY(survey_threads(&survey, only_tid));
-	live_name_stacks(survey.live, out);
+	native_expect_lines(thread_capture.live->env.native,
+			    target_module_named(thread_capture.live->env.target, "libc.so.6"));
+	TRY(capture_threads(&thread_capture, only_tid));
+	live_name_stacks(thread_capture.live, out);
 	return NULL;
 }
 
 struct error *program_sample_threads(struct program *program, enum thread_choice choice,
 				     struct stacks *out)
 {
-	struct survey survey = {.live = live_program_of(program), .choice = choice, .out = out};
-	return survey_threads(&survey, 0);
+	struct thread_capture thread_capture = {
+		.live = live_program_of(program), .choice = choice, .out = out};
+	return capture_threads(&thread_capture, 0);
 }

@@ -78,10 +78,10 @@ static bool runs_to_return(struct search *search, struct path *path)
 	return false;
 }
 
-bool walk_by_epilogue(struct walk *walk, const struct frame_state *frame,
-		      struct frame_state *caller)
+bool unwind_by_epilogue(struct unwinder *unwinder, const struct frame_state *frame,
+			struct frame_state *caller)
 {
-	struct search search = {.target = walk->live->env.target, .frame_sp = frame_sp(frame)};
+	struct search search = {.target = unwinder->live->env.target, .frame_sp = frame_sp(frame)};
 	struct path path = {.pc = frame_pc(frame), .sp = frame_sp(frame)};
 	bool found = runs_to_return(&search, &path);
 	while (!found && search.open.len) {
@@ -90,11 +90,11 @@ bool walk_by_epilogue(struct walk *walk, const struct frame_state *frame,
 	}
 	vec_deinit(&search.open);
 	vec_deinit(&search.seen_targets);
-	if (!found || !walk_returns_through(walk, frame, path.sp, caller))
+	if (!found || !unwind_returns_through(unwinder, frame, path.sp, caller))
 		return false;
 
 	uint64_t rbp;
-	if (path.rbp_slot >= frame_sp(frame) && capture_u64(walk->capture, path.rbp_slot, &rbp))
+	if (path.rbp_slot >= frame_sp(frame) && capture_u64(unwinder->capture, path.rbp_slot, &rbp))
 		registers_set(&caller->registers, CPU_RBP, rbp);
 	else if (path.rbp_changed && !path.rbp_slot)
 		caller->registers.valid &= ~(1u << CPU_RBP);

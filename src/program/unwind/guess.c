@@ -13,7 +13,7 @@ enum {
 };
 
 // A core may not say which mappings were executable, and a list of mappings may be out of date.
-bool walk_is_code(struct live_program *live, uint64_t address)
+bool unwind_is_code(struct live_program *live, uint64_t address)
 {
 	return target_is_executable(live->env.target, address) ||
 	       program_method_at(&live->base, address);
@@ -33,7 +33,7 @@ static size_t indirect_call_length(uint8_t modrm, uint8_t sib)
 	return length + mode;
 }
 
-bool walk_follows_call(struct live_program *live, uint64_t address)
+bool unwind_follows_call(struct live_program *live, uint64_t address)
 {
 	uint8_t code[CALL_LENGTH_MAX + 1] = {0};
 	const uint8_t *end = code + CALL_LENGTH_MAX;
@@ -85,73 +85,76 @@ static uint64_t frame_setup_end(struct live_program *live, struct code_range cod
 	return 0;
 }
 
-bool walk_returns_through(struct walk *walk, const struct frame_state *frame, uint64_t slot,
-			  struct frame_state *caller)
+bool unwind_returns_through(struct unwinder *unwinder, const struct frame_state *frame,
+			    uint64_t slot, struct frame_state *caller)
 {
-	if (frame_return_through(walk->capture, frame, slot, caller) != STEP_DONE)
+	if (frame_return_through(unwinder->capture, frame, slot, caller) != STEP_DONE)
 		return false;
 	caller->registers.valid &= 1 << CPU_RIP | 1 << CPU_RSP | 1 << CPU_RBP;
-	return walk_is_code(walk->live, frame_lookup_pc(caller)) &&
-	       walk_follows_call(walk->live, frame_pc(caller));
+	return unwind_is_code(unwinder->live, frame_lookup_pc(caller)) &&
+	       unwind_follows_call(unwinder->live, frame_pc(caller));
 }
 
 // An interpreter that a JIT has generated, as Java's, pushes return addresses that follow no call.
 // They are believed where they lead from known code to known code, and the chain of frames goes on.
-static bool links_generated_code(struct walk *walk, const struct frame_state *frame,
+static bool links_generated_code(struct unwinder *unwinder, const struct frame_state *frame,
 				 const struct frame_state *caller, uint64_t saved_rbp)
 {
-	struct program *program = &walk->live->base;
+	struct program *program = &unwinder->live->base;
 	uint64_t next;
 	return frame->after_call && saved_rbp >= frame_sp(caller) && saved_rbp % 8 == 0 &&
 	       program_method_at(program, frame_lookup_pc(frame)) &&
 	       program_method_at(program, frame_lookup_pc(caller)) &&
-	       capture_u64(walk->capture, saved_rbp + 8, &next) && walk_is_code(walk->live, next);
+	       capture_u64(unwinder->capture, saved_rbp + 8, &next) &&
+	       unwind_is_code(unwinder->live, next);
 }
 
-static bool by_frame_pointer(struct walk *walk, const struct frame_state *frame,
+static bool by_frame_pointer(struct unwinder *unwinder, const struct frame_state *frame,
 			     struct frame_state *caller)
 {
 	uint64_t rbp = frame->registers.value[CPU_RBP], saved;
 	if (!registers_have(&frame->registers, CPU_RBP) || rbp < frame_sp(frame) || rbp % 8 != 0 ||
-	    !capture_u64(walk->capture, rbp, &saved))
+	    !capture_u64(unwinder->capture, rbp, &saved))
 		return false;
 	*caller = (struct frame_state){0};
-	if (!walk_returns_through(walk, frame, rbp + 8, caller) &&
-	    !links_generated_code(walk, frame, caller, saved))
+	if (!unwind_returns_through(unwinder, frame, rbp + 8, caller) &&
+	    !links_generated_code(unwinder, frame, caller, saved))
 		return false;
 	registers_set(&caller->registers, CPU_RBP, saved);
 	return true;
 }
 
 // Where the return address is if an interrupted function has no frame at this point; else 0.
-static uint64_t frameless_return_slot(struct walk *walk, struct code_range code,
+static uint64_t frameless_return_slot(struct unwinder *unwinder, struct code_range code,
 				      const struct frame_state *frame)
 {
 	struct x86_insn insn;
-	if (!walk_is_code(walk->live, frame_pc(frame)) ||
-	    !any_instruction_at(walk->live, frame_pc(frame), &insn) || insn.bytes[0] == OPCODE_RET)
+	if (!unwind_is_code(unwinder->live, frame_pc(frame)) ||
+	    !any_instruction_at(unwinder->live, frame_pc(frame), &insn) ||
+	    insn.bytes[0] == OPCODE_RET)
 		return frame_sp(frame);
 	if (is_move(&insn, ZYDIS_REGISTER_RBP, ZYDIS_REGISTER_RSP))
 		return frame_sp(frame) + 8;
-	uint64_t setup_end = frame_setup_end(walk->live, code);
+	uint64_t setup_end = frame_setup_end(unwinder->live, code);
 	return setup_end && frame_pc(frame) >= setup_end ? 0 : frame_sp(frame);
 }
 
-bool walk_guess_caller(struct walk *walk, struct code_range code, const struct frame_state *frame,
-		       struct frame_state *caller, enum frame_origin *origin)
+bool unwind_guess_caller(struct unwinder *unwinder, struct code_range code,
+			 const struct frame_state *frame, struct frame_state *caller,
+			 enum frame_origin *origin)
 {
-	uint64_t slot = frame->after_call ? 0 : frameless_return_slot(walk, code, frame);
+	uint64_t slot = frame->after_call ? 0 : frameless_return_slot(unwinder, code, frame);
 	*origin = ORIGIN_STACK_TOP;
-	if (slot && walk_returns_through(walk, frame, slot, caller))
+	if (slot && unwind_returns_through(unwinder, frame, slot, caller))
 		return true;
 	*origin = ORIGIN_EPILOGUE;
 	// Generated code need not keep the ABI, and a frame pointer is quicker to follow.
-	if (!program_method_at(&walk->live->base, frame_lookup_pc(frame)) &&
-	    target_module_at(walk->live->env.target, frame_lookup_pc(frame)) &&
-	    !frame_setup_end(walk->live, code) && walk_by_epilogue(walk, frame, caller))
+	if (!program_method_at(&unwinder->live->base, frame_lookup_pc(frame)) &&
+	    target_module_at(unwinder->live->env.target, frame_lookup_pc(frame)) &&
+	    !frame_setup_end(unwinder->live, code) && unwind_by_epilogue(unwinder, frame, caller))
 		return true;
 	*origin = ORIGIN_FRAME_POINTER;
-	return by_frame_pointer(walk, frame, caller);
+	return by_frame_pointer(unwinder, frame, caller);
 }
 
 // How far the instruction lowers rsp: 0 for calls and for those of an epilogue, -1 if not fixed.
@@ -173,8 +176,8 @@ static int64_t stack_growth(const struct x86_insn *insn)
 }
 
 // The whole function is read: any growth outside its prologue, such as alloca(), rules it out.
-bool walk_derive_frame_pointer(struct live_program *live, struct code_range code,
-			       struct frame_state *frame)
+bool unwind_derive_frame_pointer(struct live_program *live, struct code_range code,
+				 struct frame_state *frame)
 {
 	uint64_t setup_end = frame_setup_end(live, code), depth = 0;
 	if (!frame->after_call || !setup_end || code.size > DERIVED_FUNCTION_MAX)

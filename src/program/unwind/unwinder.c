@@ -13,17 +13,19 @@ static const struct runtime_stack_ops *stack_ops_of(const struct runtime *rt)
 	return rt ? rt->ops->stack : NULL;
 }
 
-static void read_transitions(struct walk *walk)
+static void read_transitions(struct unwinder *unwinder)
 {
 	struct transitions records = {0};
-	for (size_t i = 0; walk->anchors && i < walk->live->runtimes.len; i++) {
-		struct runtime *rt = walk->live->runtimes.items[i]->rt;
+	for (size_t i = 0; unwinder->anchors && i < unwinder->live->runtimes.len; i++) {
+		struct runtime *rt = unwinder->live->runtimes.items[i]->rt;
 		if (!stack_ops_of(rt) || !stack_ops_of(rt)->read_transitions)
 			continue;
 		records.len = 0;
-		stack_ops_of(rt)->read_transitions(rt, walk->capture, &walk->anchors[i], &records);
+		stack_ops_of(rt)->read_transitions(rt, unwinder->capture, &unwinder->anchors[i],
+						   &records);
 		vec_each (record, &records)
-			vec_push(&walk->transitions, (struct walk_transition){*record, false});
+			vec_push(&unwinder->transitions,
+				 (struct unwinder_transition){*record, false});
 	}
 	vec_deinit(&records);
 }
@@ -34,10 +36,10 @@ static bool leads_back(const struct transition *record)
 }
 
 // Marks the records that a frame from `sp` up to `end` accounts for, and gives the one it holds.
-static uint64_t pass_transitions(struct walk *walk, uint64_t sp, uint64_t end)
+static uint64_t pass_transitions(struct unwinder *unwinder, uint64_t sp, uint64_t end)
 {
 	uint64_t held = 0;
-	vec_each (transition, &walk->transitions) {
+	vec_each (transition, &unwinder->transitions) {
 		const struct transition *record = &transition->record;
 		transition->passed |=
 			leads_back(record) && frame_sp(&record->frame) - sp < end - sp;
@@ -48,11 +50,12 @@ static uint64_t pass_transitions(struct walk *walk, uint64_t sp, uint64_t end)
 }
 
 // The newest record that lies beyond the frame, on its stack or on another.
-static struct walk_transition *next_transition(struct walk *walk, const struct frame_state *frame)
+static struct unwinder_transition *next_transition(struct unwinder *unwinder,
+						   const struct frame_state *frame)
 {
-	struct target *target = walk->live->env.target;
-	struct walk_transition *next = NULL;
-	vec_each (transition, &walk->transitions) {
+	struct target *target = unwinder->live->env.target;
+	struct unwinder_transition *next = NULL;
+	vec_each (transition, &unwinder->transitions) {
 		uint64_t sp = frame_sp(&transition->record.frame);
 		if (transition->passed)
 			next = NULL;
@@ -66,99 +69,101 @@ static struct walk_transition *next_transition(struct walk *walk, const struct f
 }
 
 // A record has the rsp of the prologue's end, which is inside a frame that has grown since.
-static const struct transition *transition_to(struct walk *walk, const struct stack_frame *frame)
+static const struct transition *transition_to(struct unwinder *unwinder,
+					      const struct stack_frame *frame)
 {
-	vec_each (transition, &walk->transitions)
+	vec_each (transition, &unwinder->transitions)
 		if (leads_back(&transition->record) &&
 		    frame_sp(&transition->record.frame) - frame->sp < MAX(frame->size, 1))
 			return &transition->record;
 	return NULL;
 }
 
-static struct code_range range_of(struct walk *walk, const struct stack_frame *frame, uint64_t pc)
+static struct code_range range_of(struct unwinder *unwinder, const struct stack_frame *frame,
+				  uint64_t pc)
 {
 	struct cfi_program entry;
 	struct native_symbol symbol;
 	if (frame->method)
 		return (struct code_range){frame->method->code.address, frame->method->code.size};
-	if (native_cfi_at(walk->live->env.native, pc, &entry))
+	if (native_cfi_at(unwinder->live->env.native, pc, &entry))
 		return (struct code_range){entry.start, entry.size};
-	if (native_symbol_at(walk->live->env.native, pc, &symbol))
+	if (native_symbol_at(unwinder->live->env.native, pc, &symbol))
 		return (struct code_range){symbol.address, symbol.size};
 	return (struct code_range){0};
 }
 
-static struct stack_frame classify(struct walk *walk, const struct frame_state *state)
+static struct stack_frame classify(struct unwinder *unwinder, const struct frame_state *state)
 {
 	uint64_t pc = frame_lookup_pc(state);
 	struct stack_frame frame = {.address = frame_pc(state),
 				    .sp = frame_sp(state),
 				    .after_call = state->after_call,
-				    .method = program_method_at(&walk->live->base, pc)};
-	struct target *target = walk->live->env.target;
+				    .method = program_method_at(&unwinder->live->base, pc)};
+	struct target *target = unwinder->live->env.target;
 	const struct module *module =
 		frame.method ? NULL : target_module_at(target, target_original_address(target, pc));
 	if (frame.method)
 		frame.kind = frame.method->code.kind;
 	else if (module && module->is_elf)
-		frame.kind = live_kind_of_module(walk->live, module);
+		frame.kind = live_kind_of_module(unwinder->live, module);
 	return frame;
 }
 
-static enum step step_by_data(struct walk *walk, struct stack_frame *frame,
+static enum step step_by_data(struct unwinder *unwinder, struct stack_frame *frame,
 			      const struct frame_state *state, struct frame_state *caller)
 {
 	enum step step = STEP_NO_DATA;
 	struct runtime *owner = frame->method ? live_runtime_of(frame->method) : NULL;
 	if (stack_ops_of(owner))
-		step = stack_ops_of(owner)->step(owner, &frame->method->code, walk->capture, state,
-						 caller);
+		step = stack_ops_of(owner)->step(owner, &frame->method->code, unwinder->capture,
+						 state, caller);
 	bool may_be_stub = !owner && frame->kind != KIND_NATIVE;
-	for (size_t i = 0; step == STEP_NO_DATA && may_be_stub && i < walk->live->runtimes.len;
+	for (size_t i = 0; step == STEP_NO_DATA && may_be_stub && i < unwinder->live->runtimes.len;
 	     i++) {
-		struct runtime *rt = walk->live->runtimes.items[i]->rt;
+		struct runtime *rt = unwinder->live->runtimes.items[i]->rt;
 		if (stack_ops_of(rt) && stack_ops_of(rt)->step_stub)
-			step = stack_ops_of(rt)->step_stub(rt, walk->capture, state, caller);
+			step = stack_ops_of(rt)->step_stub(rt, unwinder->capture, state, caller);
 		if (step != STEP_NO_DATA && frame->kind == KIND_UNKNOWN)
 			frame->kind = KIND_STUB;
 	}
 	if (step == STEP_NO_DATA)
-		step = native_step(walk->live->env.native, walk->capture, state, caller);
+		step = native_step(unwinder->live->env.native, unwinder->capture, state, caller);
 	return step;
 }
 
 // A thread that was read without a pause has no rbp until some frame is found to have saved it.
-static bool find_frame_pointer(struct walk *walk, const struct stack_frame *frame,
+static bool find_frame_pointer(struct unwinder *unwinder, const struct stack_frame *frame,
 			       struct frame_state *state)
 {
 	if (registers_have(&state->registers, CPU_RBP))
 		return false;
-	const struct transition *record = transition_to(walk, frame);
+	const struct transition *record = transition_to(unwinder, frame);
 	if (!record || !registers_have(&record->frame.registers, CPU_RBP))
-		return walk_derive_frame_pointer(
-			walk->live, range_of(walk, frame, frame_lookup_pc(state)), state);
+		return unwind_derive_frame_pointer(
+			unwinder->live, range_of(unwinder, frame, frame_lookup_pc(state)), state);
 	registers_set(&state->registers, CPU_RBP, record->frame.registers.value[CPU_RBP]);
 	return true;
 }
 
 // NULL if unwind data has given a caller that can be believed; otherwise what is wrong.
-static const char *check_caller(struct walk *walk, const struct stack_frame *frame,
+static const char *check_caller(struct unwinder *unwinder, const struct stack_frame *frame,
 				struct frame_state *caller)
 {
 	if (!caller->after_call) {
-		signal_context_fault(walk->capture, frame->sp, &walk->fault);
+		signal_context_fault(unwinder->capture, frame->sp, &unwinder->fault);
 		return NULL; // the fault may be a jump to anywhere
 	}
-	if (!walk_is_code(walk->live, frame_lookup_pc(caller)))
+	if (!unwind_is_code(unwinder->live, frame_lookup_pc(caller)))
 		return "its return address is not in any code: the stack may be damaged";
-	bool same_stack = target_mapping_at(walk->live->env.target, frame_sp(caller)) ==
-			  target_mapping_at(walk->live->env.target, frame->sp);
+	bool same_stack = target_mapping_at(unwinder->live->env.target, frame_sp(caller)) ==
+			  target_mapping_at(unwinder->live->env.target, frame->sp);
 	// vfork() and longjmp() keep their return address in a register for a while.
 	if (same_stack && frame_sp(caller) < frame->sp + frame->after_call)
 		return "its caller's frame would lie below it: the stack may be damaged";
-	if (walk_follows_call(walk->live, frame_pc(caller)))
+	if (unwind_follows_call(unwinder->live, frame_pc(caller)))
 		return NULL;
-	if (frame->method && program_method_at(&walk->live->base, frame_pc(caller)))
+	if (frame->method && program_method_at(&unwinder->live->base, frame_pc(caller)))
 		return "its return address follows no call";
 	// A signal handler returns to a trampoline, and runtimes forge frames for a faulting place.
 	caller->after_call = false;
@@ -166,23 +171,23 @@ static const char *check_caller(struct walk *walk, const struct stack_frame *fra
 }
 
 // A frame on another stack is wanted from its rsp on, and not just from the word that was missed.
-static void note_missed_memory(struct walk *walk, const struct stack_frame *frame)
+static void note_missed_memory(struct unwinder *unwinder, const struct stack_frame *frame)
 {
 	uint64_t word;
-	capture_u64(walk->capture, frame->sp, &word);
-	if (!walk->lacked_memory)
-		walk->lacked_memory = walk->capture->missed;
+	capture_u64(unwinder->capture, frame->sp, &word);
+	if (!unwinder->lacked_memory)
+		unwinder->lacked_memory = unwinder->capture->missed;
 }
 
-static const char *describe_failure(struct walk *walk, const struct stack_frame *frame,
+static const char *describe_failure(struct unwinder *unwinder, const struct stack_frame *frame,
 				    enum step step)
 {
 	switch (step) {
 	case STEP_NO_REGISTER:
-		walk->lacked_registers = true;
+		unwinder->lacked_registers = true;
 		return "it needs a register whose value is not known";
 	case STEP_NO_MEMORY:
-		note_missed_memory(walk, frame);
+		note_missed_memory(unwinder, frame);
 		return "the rest of the stack cannot be read";
 	case STEP_BAD_DATA:
 		return "its unwind data cannot be read";
@@ -201,23 +206,23 @@ static bool is_at_entry_point(struct target *target, uint64_t pc)
 }
 
 // A guess must not leap over a frame that a runtime's record vouches for.
-static bool recover(struct walk *walk, const struct stack_frame *frame, bool may_guess,
+static bool recover(struct unwinder *unwinder, const struct stack_frame *frame, bool may_guess,
 		    struct frame_state *state, enum frame_origin *origin)
 {
-	struct walk_transition *next = next_transition(walk, state);
+	struct unwinder_transition *next = next_transition(unwinder, state);
 	struct frame_state guess;
 	if (may_guess)
-		walk->capture->missed = 0;
-	walk->lacked_registers |= !registers_have(&state->registers, CPU_RBP);
+		unwinder->capture->missed = 0;
+	unwinder->lacked_registers |= !registers_have(&state->registers, CPU_RBP);
 	if (may_guess &&
-	    walk_guess_caller(walk, range_of(walk, frame, frame_lookup_pc(state)), state, &guess,
-			      origin) &&
+	    unwind_guess_caller(unwinder, range_of(unwinder, frame, frame_lookup_pc(state)), state,
+				&guess, origin) &&
 	    (!next || frame_sp(&guess) < frame_sp(&next->record.frame))) {
 		*state = guess;
 		return true;
 	}
 	if (may_guess)
-		note_missed_memory(walk, frame);
+		note_missed_memory(unwinder, frame);
 	if (!next)
 		return false;
 	next->passed = true;
@@ -226,53 +231,55 @@ static bool recover(struct walk *walk, const struct stack_frame *frame, bool may
 	return true;
 }
 
-static bool mend_forged_caller(struct walk *walk, const struct stack_frame *frame,
+static bool mend_forged_caller(struct unwinder *unwinder, const struct stack_frame *frame,
 			       struct frame_state *caller)
 {
 	static const struct anchors none;
-	for (size_t i = 0; frame->kind == KIND_RUNTIME && i < walk->live->runtimes.len; i++) {
-		struct runtime *rt = walk->live->runtimes.items[i]->rt;
+	for (size_t i = 0; frame->kind == KIND_RUNTIME && i < unwinder->live->runtimes.len; i++) {
+		struct runtime *rt = unwinder->live->runtimes.items[i]->rt;
 		if (stack_ops_of(rt) && stack_ops_of(rt)->mend_forged_caller &&
-		    stack_ops_of(rt)->mend_forged_caller(rt, walk->capture,
-							 walk->anchors ? &walk->anchors[i] : &none,
-							 caller, &walk->fault))
+		    stack_ops_of(rt)->mend_forged_caller(rt, unwinder->capture,
+							 unwinder->anchors ? &unwinder->anchors[i]
+									   : &none,
+							 caller, &unwinder->fault))
 			return true;
 	}
 	return false;
 }
 
 // Moves `state` on to the frame's caller. False at the end of the walk.
-static bool advance(struct walk *walk, struct stack_frame *frame, struct frame_state *state,
+static bool advance(struct unwinder *unwinder, struct stack_frame *frame, struct frame_state *state,
 		    enum frame_origin *origin)
 {
 	struct frame_state caller;
-	enum step step = step_by_data(walk, frame, state, &caller);
-	if (step == STEP_NO_REGISTER && find_frame_pointer(walk, frame, state))
-		step = step_by_data(walk, frame, state, &caller);
+	enum step step = step_by_data(unwinder, frame, state, &caller);
+	if (step == STEP_NO_REGISTER && find_frame_pointer(unwinder, frame, state))
+		step = step_by_data(unwinder, frame, state, &caller);
 	if (step == STEP_OUTERMOST ||
-	    (step == STEP_NO_DATA && is_at_entry_point(walk->live->env.target, frame->address))) {
-		walk->complete = true;
+	    (step == STEP_NO_DATA &&
+	     is_at_entry_point(unwinder->live->env.target, frame->address))) {
+		unwinder->complete = true;
 		return false;
 	}
-	if (step == STEP_DONE && mend_forged_caller(walk, frame, &caller)) {
+	if (step == STEP_DONE && mend_forged_caller(unwinder, frame, &caller)) {
 		*state = caller;
 		*origin = ORIGIN_SIGNAL;
 		return true;
 	}
 	bool is_signal_frame = step == STEP_DONE && !caller.after_call;
-	const char *problem = step == STEP_DONE ? check_caller(walk, frame, &caller)
-						: describe_failure(walk, frame, step);
+	const char *problem = step == STEP_DONE ? check_caller(unwinder, frame, &caller)
+						: describe_failure(unwinder, frame, step);
 	if (!problem) {
 		*state = caller;
 		*origin = is_signal_frame ? ORIGIN_SIGNAL : ORIGIN_UNWIND_DATA;
-	} else if (!recover(walk, frame, step == STEP_NO_DATA, state, origin)) {
-		walk->stop_reason = problem;
-		walk->ended_for_memory = step == STEP_NO_MEMORY;
+	} else if (!recover(unwinder, frame, step == STEP_NO_DATA, state, origin)) {
+		unwinder->stop_reason = problem;
+		unwinder->ended_for_memory = step == STEP_NO_MEMORY;
 		return false;
 	}
 	if (!is_signal_frame && *origin != ORIGIN_TRANSITION && frame_sp(state) > frame->sp) {
 		frame->size = frame_sp(state) - frame->sp;
-		frame->transition = pass_transitions(walk, frame->sp, frame_sp(state));
+		frame->transition = pass_transitions(unwinder, frame->sp, frame_sp(state));
 	}
 	return true;
 }
@@ -282,9 +289,9 @@ static bool is_native(const struct stack_frame *frame)
 	return frame->kind == KIND_NATIVE || frame->kind == KIND_RUNTIME;
 }
 
-static enum frame_via via_from(struct walk *walk, size_t index)
+static enum frame_via via_from(struct unwinder *unwinder, size_t index)
 {
-	const struct stack_frame *frames = walk->frames->items, *frame = &frames[index];
+	const struct stack_frame *frames = unwinder->frames->items, *frame = &frames[index];
 	struct runtime *rt = live_runtime_of(frame->method);
 	size_t callee = index;
 	while (callee > 0 && frames[callee - 1].kind == KIND_STUB)
@@ -295,49 +302,51 @@ static enum frame_via via_from(struct walk *walk, size_t index)
 	struct call_out call = {
 		.method = &frame->method->code,
 		.callee_pc = frame->origin == ORIGIN_TRANSITION ? 0 : frames[callee - 1].address,
-		.transition = transition_to(walk, frame),
+		.transition = transition_to(unwinder, frame),
 	};
 	return stack_ops_of(rt)->via(rt, &call);
 }
 
-static void assign_vias(struct walk *walk)
+static void assign_vias(struct unwinder *unwinder)
 {
 	enum frame_via via = VIA_NONE;
-	for (size_t i = walk->frames->len; i-- > 0;) {
-		struct stack_frame *frame = &walk->frames->items[i];
+	for (size_t i = unwinder->frames->len; i-- > 0;) {
+		struct stack_frame *frame = &unwinder->frames->items[i];
 		if (is_native(frame))
 			frame->via = via;
 		else if (frame->method && frame->kind != KIND_STUB)
-			via = via_from(walk, i);
+			via = via_from(unwinder, i);
 	}
 }
 
-void walk_run(struct walk *walk)
+void unwinder_run(struct unwinder *unwinder)
 {
-	walk->frames->len = 0;
-	read_transitions(walk);
-	struct frame_state state = {walk->capture->registers, false};
+	unwinder->frames->len = 0;
+	read_transitions(unwinder);
+	struct frame_state state = {unwinder->capture->registers, false};
 	enum frame_origin origin = ORIGIN_REGISTERS;
 	unsigned switches = 0;
 	for (bool more = true; more;) {
-		struct stack_frame frame = classify(walk, &state);
+		struct stack_frame frame = classify(unwinder, &state);
 		frame.origin = origin;
-		more = advance(walk, &frame, &state, &origin);
-		vec_push(walk->frames, frame);
+		more = advance(unwinder, &frame, &state, &origin);
+		vec_push(unwinder->frames, frame);
 		switches += frame_sp(&state) <= frame.sp;
-		if (more && (walk->frames->len == FRAMES_MAX || switches > STACK_SWITCHES_MAX)) {
-			walk->stop_reason = "the stack is too deep, or leads round in a circle";
+		if (more &&
+		    (unwinder->frames->len == FRAMES_MAX || switches > STACK_SWITCHES_MAX)) {
+			unwinder->stop_reason = "the stack is too deep, or leads round in a circle";
 			more = false;
 		}
 	}
-	if (walk->anchors)
-		assign_vias(walk);
-	vec_deinit(&walk->transitions);
+	if (unwinder->anchors)
+		assign_vias(unwinder);
+	vec_deinit(&unwinder->transitions);
 }
 
-bool program_walk(struct program *program, struct capture *capture, struct stack_frames *out)
+bool program_unwind(struct program *program, struct capture *capture, struct stack_frames *out)
 {
-	struct walk walk = {.live = live_program_of(program), .capture = capture, .frames = out};
-	walk_run(&walk);
-	return walk.complete;
+	struct unwinder unwinder = {
+		.live = live_program_of(program), .capture = capture, .frames = out};
+	unwinder_run(&unwinder);
+	return unwinder.complete;
 }

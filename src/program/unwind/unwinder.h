@@ -1,4 +1,4 @@
-// The one stack walker, over native code, every runtime's code, and code that nothing describes.
+// The one unwinder, over native code, every runtime's code, and code that nothing describes.
 #pragma once
 
 #include "program/process/live.h"
@@ -6,12 +6,12 @@
 
 enum { FRAMES_MAX = 1 << 19 }; // a stack of 8 MB cannot hold more
 
-struct walk_transition {
+struct unwinder_transition {
 	struct transition record;
 	bool passed;
 };
 
-struct walk {
+struct unwinder {
 	struct live_program *live;
 	struct capture *capture;
 	const struct anchors *anchors; // one for each runtime; NULL for a sample
@@ -24,11 +24,11 @@ struct walk {
 	uint64_t lacked_memory;	 // likewise: the first address that was missed, or 0
 	struct fault fault;	 // of the outermost signal frame that stands for one
 
-	VEC(struct walk_transition) transitions;
+	VEC(struct unwinder_transition) transitions;
 };
 
 // Replaces the frames. The first four fields are set, and the rest zero.
-void walk_run(struct walk *walk);
+void unwinder_run(struct unwinder *unwinder);
 
 // The rest is what walk.c asks of walk_guess.c and walk_epilogue.c.
 
@@ -37,17 +37,18 @@ struct code_range {
 	uint64_t start, size;
 };
 
-bool walk_is_code(struct live_program *live, uint64_t address);
+bool unwind_is_code(struct live_program *live, uint64_t address);
 // Whether the bytes before `address` are a call instruction.
-bool walk_follows_call(struct live_program *live, uint64_t address);
+bool unwind_follows_call(struct live_program *live, uint64_t address);
 // Whether `slot` holds a return address. If so, `caller` is the frame that it leads to.
-bool walk_returns_through(struct walk *walk, const struct frame_state *frame, uint64_t slot,
-			  struct frame_state *caller);
-bool walk_by_epilogue(struct walk *walk, const struct frame_state *frame,
-		      struct frame_state *caller);
+bool unwind_returns_through(struct unwinder *unwinder, const struct frame_state *frame,
+			    uint64_t slot, struct frame_state *caller);
+bool unwind_by_epilogue(struct unwinder *unwinder, const struct frame_state *frame,
+			struct frame_state *caller);
 // For code with no unwind data. Each result is checked to be a return address.
-bool walk_guess_caller(struct walk *walk, struct code_range code, const struct frame_state *frame,
-		       struct frame_state *caller, enum frame_origin *origin);
+bool unwind_guess_caller(struct unwinder *unwinder, struct code_range code,
+			 const struct frame_state *frame, struct frame_state *caller,
+			 enum frame_origin *origin);
 // Works out rbp from rsp, in a function whose frame has the same size at every call.
-bool walk_derive_frame_pointer(struct live_program *live, struct code_range code,
-			       struct frame_state *frame);
+bool unwind_derive_frame_pointer(struct live_program *live, struct code_range code,
+				 struct frame_state *frame);

@@ -4,8 +4,8 @@
 #include "cil/relation.h"
 #include "cil/value_layout.h"
 #include "runtime/dotnet/code.h"
+#include "runtime/dotnet/context.h"
 #include "runtime/dotnet/il.h"
-#include "runtime/dotnet/world.h"
 
 enum { INTEGER_REGISTERS = 6, FLOAT_REGISTERS = 8 };
 

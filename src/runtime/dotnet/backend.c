@@ -1,6 +1,7 @@
 // The table of callbacks, and the life of the state behind it.
 #include "runtime/dotnet/code.h"
 #include "runtime/dotnet/constants.h"
+#include "runtime/dotnet/context.h"
 #include "runtime/dotnet/declared.h"
 #include "runtime/dotnet/detect.h"
 #include "runtime/dotnet/frames.h"
@@ -16,7 +17,6 @@
 #include "runtime/dotnet/references.h"
 #include "runtime/dotnet/statics.h"
 #include "runtime/dotnet/stubs.h"
-#include "runtime/dotnet/world.h"
 
 struct dotnet *dotnet_create(const struct runtime_env *env, struct dotnet_layout layout,
 			     uint64_t globals)
@@ -28,7 +28,7 @@ struct dotnet *dotnet_create(const struct runtime_env *env, struct dotnet_layout
 	*dn = (struct dotnet){
 		.base = {.ops = &dotnet_ops, .env = env},
 		.target = env->target,
-		.notices = env->notices,
+		.diagnostics = env->diagnostics,
 		.layout = layout,
 		.globals = globals,
 		.never_optimises = min_opts && strtoul(min_opts, NULL, 16),

@@ -43,7 +43,8 @@ static void visit_body(void *arg, const struct dotnet_body *body)
 	struct method method;
 	if (method_of_body(listing->dn, body, &method)) {
 		listing->visit(listing->arg, &method);
-		notices_progress(listing->dn->notices, "listing methods", ++listing->listed, 0);
+		diagnostics_progress(listing->dn->diagnostics, "listing methods", ++listing->listed,
+				     0);
 	} else if (!listing->unreadable++) {
 		listing->first_unreadable = body->method_desc;
 	}

@@ -99,7 +99,7 @@ static struct code_constant find_statics(struct dotnet *dn, uint64_t cell)
 	const struct dotnet_image *image = dotnet_image_at(dn, cell);
 	uint32_t signature = image ? image_import_at(image, cell) : 0;
 	struct strbuf type = {0};
-	uint64_t base = signature && fixup_spell_statics_owner(dn, image, signature, &type)
+	uint64_t base = signature && fixup_format_statics_owner(dn, image, signature, &type)
 				? dotnet_static_references_of(dn, strbuf_text(&type))
 				: 0;
 	strbuf_deinit(&type);

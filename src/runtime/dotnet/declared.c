@@ -35,8 +35,8 @@ static void search_module(void *arg, struct dotnet_module *module)
 		if (!search->wanted(search->arg, metadata_string(md, COL_METHOD_NAME, row)))
 			continue;
 		method_name_clear(&search->name);
-		dotnet_name_row(module, row, (struct spelled_arguments){0},
-				(struct spelled_arguments){0}, &search->name);
+		dotnet_name_row(module, row, (struct formatted_arguments){0},
+				(struct formatted_arguments){0}, &search->name);
 		search->visit(search->arg, &search->name, why_no_code(search->dn, module, row));
 	}
 }

@@ -20,7 +20,7 @@ enum {
 struct dotnet {
 	struct runtime base;
 	struct target *target;
-	struct notices *notices;
+	struct diagnostics *diagnostics;
 	struct dotnet_layout layout;
 	uint64_t globals; // g_dacTable
 	char build_stamp[BUILD_STAMP_SIZE];

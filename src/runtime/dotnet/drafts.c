@@ -1,9 +1,9 @@
 // What an ILGenerator holds (.NET 8 to 10, System/Reflection/Emit/RuntimeILGenerator.cs).
 #include "base/text.h"
+#include "runtime/dotnet/context.h"
 #include "runtime/dotnet/il.h"
 #include "runtime/dotnet/object.h"
 #include "runtime/dotnet/tables.h"
-#include "runtime/dotnet/world.h"
 
 // __FixupData and __LabelInfo
 enum {
@@ -34,7 +34,7 @@ static void add_type(struct dotnet *dn, uint64_t type, struct strbuf *out)
 	if (dotnet_object_is(dn, type, "RuntimeTypeBuilder"))
 		add_text(dn, dotnet_member(dn, type, "strFullQualName"), out);
 	else
-		dotnet_spell_type(dn, dotnet_member(dn, type, "handle"), out);
+		dotnet_format_type(dn, dotnet_member(dn, type, "handle"), out);
 }
 
 static void name_draft(struct dotnet *dn, uint64_t method, struct method_name *name)
@@ -110,7 +110,7 @@ void dotnet_each_draft(struct runtime *rt, draft_visit_fn *visit, void *arg)
 	struct draft_search search = {.read = read_draft};
 	for (size_t i = 0; i < ARRAY_LEN(names) && dotnet_module_load(dn, core); i++) {
 		const struct cil_class *class =
-			cil_core_type(dotnet_il_of(dn)->world, "System.Reflection.Emit", names[i])
+			cil_core_type(dotnet_il_of(dn)->context, "System.Reflection.Emit", names[i])
 				->class;
 		uint64_t table =
 			class ? dotnet_row_map_find(dn, core->address + dn->layout.module_types,

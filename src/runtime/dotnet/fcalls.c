@@ -60,10 +60,10 @@ static uint64_t find_in_core_library(struct dotnet *dn, uint64_t address)
 		if (!found && leads_to(dn, dotnet_method_of_row(dn, core, *row), address))
 			found = dotnet_method_of_row(dn, core, *row);
 	const char *name = found ? "" : listed_name(dn, address);
-	size_t namesakes = 0;
+	size_t same_name = 0;
 	vec_each (row, &rows)
 		if (*name && strcmp(metadata_string(md, COL_METHOD_NAME, *row), name) == 0)
-			found = namesakes++ ? 0 : dotnet_method_of_row(dn, core, *row);
+			found = same_name++ ? 0 : dotnet_method_of_row(dn, core, *row);
 
 	vec_deinit(&rows);
 	return found;

@@ -88,7 +88,7 @@ static struct error *each_pin(struct runtime *rt, pin_visit_fn *visit, void *arg
 		struct pin pin = {.handle = *handle, .object = dotnet_word(dn, *handle)};
 		uint64_t table = dotnet_object_type(dn, pin.object);
 		strbuf_truncate(&type, 0);
-		dotnet_spell_type(dn, table, &type);
+		dotnet_format_type(dn, table, &type);
 		pin.type = table ? type.data : NULL;
 		pin.size = dotnet_object_size(dn, pin.object);
 		if (pin.object)

@@ -49,7 +49,7 @@ static const char *const precompiled_data[] = {
 	"flag that suspends threads",
 };
 
-bool spell_precompiled_helper(uint32_t number, struct strbuf *out)
+bool format_precompiled_helper(uint32_t number, struct strbuf *out)
 {
 	if (number < ARRAY_LEN(precompiled_data) && precompiled_data[number])
 		strbuf_add(out, precompiled_data[number]);
@@ -145,13 +145,15 @@ static void find_names(struct dotnet *dn, struct dotnet_helpers *helpers)
 {
 	const char *given = dn->base.env->debug_library;
 	if (given && strcmp(given, "none") != 0)
-		notices_warn_error(dn->notices, read_names_of_debug_library(dn, helpers, given));
+		diagnostics_warn_error(dn->diagnostics,
+				       read_names_of_debug_library(dn, helpers, given));
 	if (!helpers->names.len)
 		read_names_of_jit(dn, helpers);
 	if (!helpers->names.len)
-		notices_warn(dn->notices,
-			     "calls to the runtime's helpers are not named: libclrjit.so cannot be "
-			     "read; supply it with --sysroot, or libmscordaccore.so with --dac");
+		diagnostics_warn(
+			dn->diagnostics,
+			"calls to the runtime's helpers are not named: libclrjit.so cannot be "
+			"read; supply it with --sysroot, or libmscordaccore.so with --dac");
 }
 
 static struct dotnet_helpers *read_helpers(struct dotnet *dn)

@@ -8,4 +8,4 @@
 const char *dotnet_helper_at(struct dotnet *dn, uint64_t address);
 void dotnet_helpers_destroy(struct dotnet_helpers *helpers);
 // A ReadyToRun image asks for helpers by numbers of its own.
-bool spell_precompiled_helper(uint32_t number, struct strbuf *out);
+bool format_precompiled_helper(uint32_t number, struct strbuf *out);

@@ -98,8 +98,8 @@ static void visit_emitted(void *arg, struct dotnet_module *module)
 				dotnet_method_of_row(dn, module, row);
 		if (!is_baked || !has_emitted_code(md, row))
 			continue;
-		dotnet_name_row(module, row, (struct spelled_arguments){0},
-				(struct spelled_arguments){0}, &walk->name);
+		dotnet_name_row(module, row, (struct formatted_arguments){0},
+				(struct formatted_arguments){0}, &walk->name);
 		report(walk, read_row(dn, module, row, &walk->code));
 	}
 }

@@ -1,9 +1,9 @@
 #include "runtime/dotnet/jit_limits.h"
 
 #include "runtime/dotnet/codemap.h"
+#include "runtime/dotnet/context.h"
 #include "runtime/dotnet/il.h"
 #include "runtime/dotnet/object.h"
-#include "runtime/dotnet/world.h"
 #include "runtime/il.h"
 
 enum {

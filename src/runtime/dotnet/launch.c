@@ -64,26 +64,26 @@ static void clean_up(struct launch_watch *watch)
 	word_list_deinit(&leftovers);
 }
 
-static bool is_home_of(const struct compile_subject *subject)
+static bool is_home_of(const struct compile_session *session)
 {
-	return text_starts_with(subject->core_library, "System.");
+	return text_starts_with(session->core_library, "System.");
 }
 
-static void find_libraries(const struct compile_subject *subject, struct word_list *folders)
+static void find_libraries(const struct compile_session *session, struct word_list *folders)
 {
 	// The parts of an SDK refer to the assemblies at its top.
-	const char *sdk = strstr(subject->path, "/sdk/");
+	const char *sdk = strstr(session->path, "/sdk/");
 	const char *end = sdk ? strchr(sdk + strlen("/sdk/"), '/') : NULL;
 	struct dotnet_installation installation;
 	// Files can be read whatever their version.
-	if (!dotnet_installation_find(is_home_of(subject) ? subject->core_version : 0, UINT_MAX,
-				      subject->path, &installation) &&
+	if (!dotnet_installation_find(is_home_of(session) ? session->core_version : 0, UINT_MAX,
+				      session->path, &installation) &&
 	    !dotnet_installation_find(0, UINT_MAX, NULL, &installation))
 		return;
 	vec_each (folder, &installation.frameworks)
 		word_list_take(folders, xstrdup(*folder));
 	if (end)
-		word_list_take(folders, xstrndup(subject->path, (size_t)(end - subject->path)));
+		word_list_take(folders, xstrndup(session->path, (size_t)(end - session->path)));
 	dotnet_installation_deinit(&installation);
 }
 
@@ -119,16 +119,16 @@ static struct error *explain_no_installation(unsigned major)
 			       "cannot be read.");
 }
 
-static struct error *prepare_compiler(const struct compile_subject *subject,
+static struct error *prepare_compiler(const struct compile_session *session,
 				      struct launch_setup *setup, struct word_list *command)
 {
-	unsigned major = is_home_of(subject) ? subject->core_version : 0;
+	unsigned major = is_home_of(session) ? session->core_version : 0;
 	struct dotnet_installation installation;
-	if (!dotnet_installation_find(major, DOTNET_NEWEST, subject->path, &installation))
+	if (!dotnet_installation_find(major, DOTNET_NEWEST, session->path, &installation))
 		return explain_no_installation(major);
 	launch_setup_set(setup, "DOTNET_TieredCompilation", "0");
 	// This holds for the framework too, which then starts slowly.
-	if (subject->precompiled)
+	if (session->precompiled)
 		launch_setup_set(setup, "DOTNET_ReadyToRun", "0");
 	launch_setup_set(setup, "DOTNET_EnableDiagnostics", "0");
 	// These would have it load, and run, files other than the copies that it is given.
@@ -141,7 +141,7 @@ static struct error *prepare_compiler(const struct compile_subject *subject,
 	word_list_take(command, xstrdup("exec"));
 	word_list_take(command, xstrdup("--runtimeconfig"));
 	word_list_take(command, configuration);
-	word_list_take(command, xstrdup(subject->helper));
+	word_list_take(command, xstrdup(session->helper));
 	vec_each (folder, &installation.frameworks)
 		word_list_take(command, xstrdup(*folder));
 	struct error *err = write_configuration(configuration, installation.version);

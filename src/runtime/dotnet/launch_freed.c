@@ -205,8 +205,8 @@ void dotnet_keep_freed_code(struct launch_watch *watch, struct runtime *rt)
 	struct loads loads = {0};
 	read_loads(file, &loads);
 	if (!loads.len)
-		notices_warn(
-			rt->env->notices,
+		diagnostics_warn(
+			rt->env->diagnostics,
 			"code that %s freed earlier is not shown: the program has its own "
 			"DOTNET_PerfMapEnabled or DOTNET_EnableDiagnostics, or another environment",
 			target_title(rt->env->target));

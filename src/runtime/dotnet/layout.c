@@ -19,7 +19,7 @@ static const struct member {
 // spelled as a string, "c1", stands for what the runtime did when the spelling changed.
 static const struct {
 	const char *name;
-	unsigned newest, newest_spelled;
+	unsigned newest, newest_formatted;
 } contracts[] = {
 	{"CodeVersions", 1, 1},	    {"EcmaMetadata", 1, 1},
 	{"ExecutionManager", 2, 2}, {"GC", 1, 1},
@@ -94,11 +94,11 @@ static unsigned long version_number(const json_t *version)
 	if (json_is_integer(version))
 		return (unsigned long)MAX(json_integer_value(version), 0);
 	const char *text = json_string_value(version);
-	bool is_spelled = text && text[0] == 'c' && !text[1 + strspn(text + 1, "0123456789")];
-	return is_spelled ? strtoul(text + 1, NULL, 10) : 0;
+	bool is_formatted = text && text[0] == 'c' && !text[1 + strspn(text + 1, "0123456789")];
+	return is_formatted ? strtoul(text + 1, NULL, 10) : 0;
 }
 
-static void spell_value(const json_t *value, char ret[DESCRIPTOR_VALUE_SIZE])
+static void format_value(const json_t *value, char ret[DESCRIPTOR_VALUE_SIZE])
 {
 	char *text = json_dumps(value, JSON_ENCODE_ANY | JSON_ENSURE_ASCII | JSON_COMPACT);
 	snprintf(ret, DESCRIPTOR_VALUE_SIZE, "%s", text ? text : "?");
@@ -110,16 +110,17 @@ static struct error *check_contracts(const json_t *versions)
 	struct strbuf unknown = {0};
 	for (size_t i = 0; i < ARRAY_LEN(contracts); i++) {
 		const json_t *version = json_object_get(versions, contracts[i].name);
-		bool is_spelled = json_is_string(version);
-		unsigned newest = is_spelled ? contracts[i].newest_spelled : contracts[i].newest;
+		bool is_formatted = json_is_string(version);
+		unsigned newest =
+			is_formatted ? contracts[i].newest_formatted : contracts[i].newest;
 		if (!version || version_number(version) - 1 < newest)
 			continue;
 		char text[DESCRIPTOR_VALUE_SIZE];
-		spell_value(version, text);
+		format_value(version, text);
 		strbuf_printf(&unknown,
 			      "%sits %s contract has version %s, and the newest known is ",
 			      unknown.len ? "; " : "", contracts[i].name, text);
-		strbuf_printf(&unknown, is_spelled ? "\"c%u\"" : "%u", newest);
+		strbuf_printf(&unknown, is_formatted ? "\"c%u\"" : "%u", newest);
 	}
 	struct error *err = unknown.len ? error_new(ERR_UNSUPPORTED, "%s", unknown.data) : NULL;
 	strbuf_deinit(&unknown);
@@ -132,7 +133,7 @@ static void note_debug_info(struct dotnet_layout *layout, const json_t *versions
 {
 	const json_t *version = json_object_get(versions, "DebugInfo");
 	if (version && json_integer_value(version) != 1)
-		spell_value(version, layout->unknown_debug_info);
+		format_value(version, layout->unknown_debug_info);
 }
 
 // A field is `offset` or `[offset, type]`; a global is `[value, type]`, or `[[place], type]` if it
@@ -163,7 +164,7 @@ static bool read_number(const json_t *value, uint32_t *ret)
 static struct error *unusable(const char *type, const char *field, const json_t *value)
 {
 	char text[DESCRIPTOR_VALUE_SIZE];
-	spell_value(value, text);
+	format_value(value, text);
 	bool is_size = strcmp(field, "!") == 0;
 	return error_new(ERR_UNSUPPORTED,
 			 "its layout is not the known one: its descriptor gives %s%s%s%s as %s",

@@ -32,23 +32,23 @@ static struct native_clause read_clause(struct reader *r, bool is_precompiled)
 	return clause;
 }
 
-static void spell_catch(struct dotnet *dn, const struct dotnet_code *code,
-			const struct native_clause *clause, struct strbuf *out)
+static void format_catch(struct dotnet *dn, const struct dotnet_code *code,
+			 const struct native_clause *clause, struct strbuf *out)
 {
 	struct dotnet_module *module;
 	uint32_t row;
 	strbuf_add(out, "catch");
 	if (clause->flags & CLAUSE_HAS_TYPE_HANDLE) {
 		strbuf_add(out, " (");
-		dotnet_spell_type(dn, clause->detail, out);
+		dotnet_format_type(dn, clause->detail, out);
 		strbuf_add_char(out, ')');
 	} else if (dotnet_definition_of(dn, code, &module, &row)) {
 		uint32_t owner = metadata_list_owner(&module->md, COL_TYPE_DEF_METHODS, row);
 		strbuf_add(out, " (");
-		spell_type(&(struct speller){.md = &module->md,
-					     .type = TOKEN(TABLE_TYPE_DEF, owner),
-					     .method = TOKEN(TABLE_METHOD, row)},
-			   (uint32_t)clause->detail, out);
+		format_type(&(struct formatter){.md = &module->md,
+						.type = TOKEN(TABLE_TYPE_DEF, owner),
+						.method = TOKEN(TABLE_METHOD, row)},
+			    (uint32_t)clause->detail, out);
 		strbuf_add_char(out, ')');
 	}
 }
@@ -70,7 +70,7 @@ static void mark_clause(struct dotnet *dn, const struct dotnet_code *code,
 		strbuf_add(&text, "fault");
 		break;
 	default:
-		spell_catch(dn, code, clause, &text);
+		format_catch(dn, code, clause, &text);
 	}
 	strbuf_printf(&text, " funclet, for +0x%x to +0x%x", clause->try_start, clause->try_end);
 	code_marks_add(out, (struct code_mark){clause->handler_start, 0, MARK_REGION, text.data});

@@ -163,36 +163,37 @@ bool dotnet_read_dynamic_name(struct dotnet *dn, const struct method_desc *desc,
 }
 
 void dotnet_name_row(const struct dotnet_module *module, uint32_t row,
-		     struct spelled_arguments type_arguments,
-		     struct spelled_arguments method_arguments, struct method_name *name)
+		     struct formatted_arguments type_arguments,
+		     struct formatted_arguments method_arguments, struct method_name *name)
 {
-	struct speller speller = {.md = &module->md,
-				  .type_arguments = type_arguments,
-				  .method_arguments = method_arguments};
-	spell_method(&speller, row,
-		     (struct spelled_method){&name->type, &name->method, &name->type_arguments,
-					     &name->parameters});
+	struct formatter formatter = {.md = &module->md,
+				      .type_arguments = type_arguments,
+				      .method_arguments = method_arguments};
+	format_method(&formatter, row,
+		      (struct formatted_method){&name->type, &name->method, &name->type_arguments,
+						&name->parameters});
 	name->has_parameters = true;
 	strbuf_add(&name->module, module->name);
 }
 
 static void name_stored_parameters(struct dotnet *dn, const struct method_desc *desc,
-				   const struct speller *speller, struct method_name *name)
+				   const struct formatter *formatter, struct method_name *name)
 {
 	strbuf_truncate(&dn->scratch, 0);
-	name->has_parameters = dotnet_read_stored_signature(dn, desc, &dn->scratch) &&
-			       spell_parameters(speller, bytes_of(&dn->scratch), &name->parameters);
+	name->has_parameters =
+		dotnet_read_stored_signature(dn, desc, &dn->scratch) &&
+		format_parameters(formatter, bytes_of(&dn->scratch), &name->parameters);
 }
 
 static bool name_dynamic(struct dotnet *dn, const struct method_desc *desc,
 			 struct method_name *name)
 {
 	// A DynamicMethod's signature holds type handles; a stub's may hold its module's tokens.
-	struct speller speller = dotnet_speller(
+	struct formatter formatter = dotnet_formatter(
 		dn,
 		desc->is_il_stub ? dotnet_module_load(dn, dotnet_method_module(dn, desc)) : NULL);
 	strbuf_add(&name->type, desc->is_il_stub ? "ILStubClass" : DYNAMIC_CLASS);
-	name_stored_parameters(dn, desc, &speller, name);
+	name_stored_parameters(dn, desc, &formatter, name);
 	return dotnet_read_dynamic_name(dn, desc, &name->method);
 }
 
@@ -200,13 +201,13 @@ static void name_array_method(struct dotnet *dn, const struct method_desc *desc,
 			      const struct dotnet_type *array, struct method_name *name)
 {
 	struct strbuf element = {0};
-	dotnet_spell_type(dn, array->inner, &element);
-	struct speller speller = dotnet_speller(dn, NULL);
-	speller.type_arguments =
-		(struct spelled_arguments){&(const char *){strbuf_text(&element)}, 1};
-	dotnet_spell_type(dn, desc->owner, &name->type);
+	dotnet_format_type(dn, array->inner, &element);
+	struct formatter formatter = dotnet_formatter(dn, NULL);
+	formatter.type_arguments =
+		(struct formatted_arguments){&(const char *){strbuf_text(&element)}, 1};
+	dotnet_format_type(dn, desc->owner, &name->type);
 	strbuf_add(&name->method, dotnet_array_method_name(dn, desc));
-	name_stored_parameters(dn, desc, &speller, name);
+	name_stored_parameters(dn, desc, &formatter, name);
 	strbuf_deinit(&element);
 }
 
@@ -224,28 +225,28 @@ bool dotnet_name_method(struct dotnet *dn, const struct method_desc *desc, struc
 	const struct metadata *md = dotnet_module_load(dn, owner.module);
 	if (!md || !metadata_has(md, TOKEN(TABLE_METHOD, desc->row)))
 		return false;
-	struct spelled_list type_arguments = {0}, method_arguments = {0};
-	dotnet_spell_types(dn, owner.arguments, &type_arguments);
-	dotnet_spell_types(dn, dotnet_method_arguments(dn, desc), &method_arguments);
-	dotnet_name_row(owner.module, desc->row, spelled_list_view(&type_arguments),
-			spelled_list_view(&method_arguments), name);
-	spelled_list_deinit(&type_arguments);
-	spelled_list_deinit(&method_arguments);
+	struct formatted_list type_arguments = {0}, method_arguments = {0};
+	dotnet_format_types(dn, owner.arguments, &type_arguments);
+	dotnet_format_types(dn, dotnet_method_arguments(dn, desc), &method_arguments);
+	dotnet_name_row(owner.module, desc->row, formatted_list_view(&type_arguments),
+			formatted_list_view(&method_arguments), name);
+	formatted_list_deinit(&type_arguments);
+	formatted_list_deinit(&method_arguments);
 	return true;
 }
 
-bool dotnet_spell_desc(struct dotnet *dn, const struct method_desc *desc, struct strbuf *out)
+bool dotnet_format_desc(struct dotnet *dn, const struct method_desc *desc, struct strbuf *out)
 {
 	struct method_name name = {0};
 	bool named = dotnet_name_method(dn, desc, &name);
 	if (named)
-		method_name_spell(&name, out);
+		method_name_format(&name, out);
 	method_name_deinit(&name);
 	return named;
 }
 
-bool dotnet_spell_method(struct dotnet *dn, uint64_t address, struct strbuf *out)
+bool dotnet_format_method(struct dotnet *dn, uint64_t address, struct strbuf *out)
 {
 	struct method_desc desc;
-	return dotnet_read_method(dn, address, &desc) && dotnet_spell_desc(dn, &desc, out);
+	return dotnet_read_method(dn, address, &desc) && dotnet_format_desc(dn, &desc, out);
 }

@@ -53,10 +53,10 @@ bool dotnet_read_dynamic_name(struct dotnet *dn, const struct method_desc *desc,
 
 // These fill the empty `name`. The arguments may be empty for the method as it is declared.
 void dotnet_name_row(const struct dotnet_module *module, uint32_t row,
-		     struct spelled_arguments type_arguments,
-		     struct spelled_arguments method_arguments, struct method_name *name);
+		     struct formatted_arguments type_arguments,
+		     struct formatted_arguments method_arguments, struct method_name *name);
 bool dotnet_name_method(struct dotnet *dn, const struct method_desc *desc,
 			struct method_name *name);
 // These append the whole name.
-bool dotnet_spell_desc(struct dotnet *dn, const struct method_desc *desc, struct strbuf *out);
-bool dotnet_spell_method(struct dotnet *dn, uint64_t address, struct strbuf *out);
+bool dotnet_format_desc(struct dotnet *dn, const struct method_desc *desc, struct strbuf *out);
+bool dotnet_format_method(struct dotnet *dn, uint64_t address, struct strbuf *out);

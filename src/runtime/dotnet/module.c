@@ -212,7 +212,7 @@ const struct metadata *dotnet_module_load(struct dotnet *dn, struct dotnet_modul
 		module->problem = error_wrap(open_metadata(dn, module),
 					     "cannot read the names in %s", module->name);
 		if (module->problem)
-			notices_partial_error(dn->notices, error_copy(module->problem));
+			diagnostics_partial_error(dn->diagnostics, error_copy(module->problem));
 	}
 	return module->problem ? NULL : &module->md;
 }

@@ -77,13 +77,13 @@ bool dotnet_read_field(struct dotnet *dn, uint64_t address, struct dotnet_field 
 	       metadata_list_owner(fields.md, COL_TYPE_DEF_FIELDS, ret->row) == owner.row;
 }
 
-bool dotnet_spell_field(struct dotnet *dn, uint64_t owner, uint32_t row, struct strbuf *out)
+bool dotnet_format_field(struct dotnet *dn, uint64_t owner, uint32_t row, struct strbuf *out)
 {
 	const struct metadata *md =
 		dotnet_module_load(dn, dotnet_module_at(dn, dotnet_module_of(dn, owner)));
 	if (!md)
 		return false;
-	dotnet_spell_type(dn, owner, out);
+	dotnet_format_type(dn, owner, out);
 	strbuf_printf(out, ".%s", metadata_string(md, COL_FIELD_NAME, row));
 	return true;
 }
@@ -206,19 +206,19 @@ bool dotnet_read_string(struct dotnet *dn, uint64_t object, uint32_t max, struct
 				 out);
 }
 
-void spell_literal(struct bytes units, size_t length, struct strbuf *out)
+void format_literal(struct bytes units, size_t length, struct strbuf *out)
 {
 	utf8_add_utf16_literal(out, units.data, MIN(length, LITERAL_UNITS_MAX));
 	strbuf_add(out, length > LITERAL_UNITS_MAX ? "..." : "");
 }
 
-bool dotnet_spell_string(struct dotnet *dn, uint64_t object, struct strbuf *out)
+bool dotnet_format_string(struct dotnet *dn, uint64_t object, struct strbuf *out)
 {
 	struct strbuf units = {0};
 	uint32_t length;
 	bool read = dotnet_read_string(dn, object, LITERAL_UNITS_MAX, &units, &length);
 	if (read)
-		spell_literal(bytes_of(&units), length, out);
+		format_literal(bytes_of(&units), length, out);
 	strbuf_deinit(&units);
 	return read;
 }

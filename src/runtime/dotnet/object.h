@@ -26,7 +26,7 @@ bool dotnet_fields_next(struct dotnet *dn, struct dotnet_fields *fields, struct 
 // False unless a FieldDesc is there. Arbitrary numbers may be asked about.
 bool dotnet_read_field(struct dotnet *dn, uint64_t address, struct dotnet_field *ret);
 // "Shop.Cache<int>.Hits".
-bool dotnet_spell_field(struct dotnet *dn, uint64_t owner, uint32_t row, struct strbuf *out);
+bool dotnet_format_field(struct dotnet *dn, uint64_t owner, uint32_t row, struct strbuf *out);
 
 // Its MethodTable, or 0 if no object is there.
 uint64_t dotnet_object_type(struct dotnet *dn, uint64_t object);
@@ -49,5 +49,5 @@ bool dotnet_read_byte_array(struct dotnet *dn, uint64_t array, struct strbuf *ou
 bool dotnet_read_string(struct dotnet *dn, uint64_t object, uint32_t max, struct strbuf *out,
 			uint32_t *length);
 // As a C# literal. A long one is cut short, so `units` need only hold its start.
-void spell_literal(struct bytes units, size_t length, struct strbuf *out);
-bool dotnet_spell_string(struct dotnet *dn, uint64_t object, struct strbuf *out);
+void format_literal(struct bytes units, size_t length, struct strbuf *out);
+bool dotnet_format_string(struct dotnet *dn, uint64_t object, struct strbuf *out);

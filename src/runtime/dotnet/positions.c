@@ -117,10 +117,11 @@ static void read_map_of_body(struct dotnet *dn, const struct dotnet_body *body,
 	if (!info)
 		return;
 	if (*at->unknown_debug_info) {
-		notices_partial(dn->notices,
-				"IL offsets and source lines are not shown: the DebugInfo contract "
-				"of this .NET has version %s, and only 1 is known",
-				at->unknown_debug_info);
+		diagnostics_partial(
+			dn->diagnostics,
+			"IL offsets and source lines are not shown: the DebugInfo contract "
+			"of this .NET has version %s, and only 1 is known",
+			at->unknown_debug_info);
 		return;
 	}
 	uint8_t flags = target_u8(dn->target, info++);
@@ -145,8 +146,9 @@ static void add_lines(struct dotnet *dn, const struct dotnet_code *code, struct 
 	uint32_t row;
 	if (!dotnet_definition_of(dn, code, &module, &row) || module->origin == MODULE_EMITTED)
 		return;
-	notices_warn_error(dn->notices, cil_symbols_seek(&module->symbols, &module->pe, &module->md,
-							 module->path, dotnet_map_file, dn));
+	diagnostics_warn_error(dn->diagnostics,
+			       cil_symbols_seek(&module->symbols, &module->pe, &module->md,
+						module->path, dotnet_map_file, dn));
 	struct il_lines lines = {0};
 	cil_symbols_read_lines(&module->symbols, row, &lines);
 	vec_each (position, out) {

@@ -19,9 +19,9 @@ static bool name_callee(struct dotnet *dn, uint64_t address, struct strbuf *out)
 		helper = dotnet_qcall_at(dn, address);
 	if (helper)
 		strbuf_add(out, helper);
-	return helper || dotnet_spell_method(dn, dotnet_precode_method(dn, address), out) ||
-	       dotnet_spell_dispatched(dn, address, out) ||
-	       dotnet_spell_method(dn, dotnet_fcall_at(dn, address), out);
+	return helper || dotnet_format_method(dn, dotnet_precode_method(dn, address), out) ||
+	       dotnet_format_dispatched(dn, address, out) ||
+	       dotnet_format_method(dn, dotnet_fcall_at(dn, address), out);
 }
 
 // A P/Invoke's MethodDesc holds the address of the native function.
@@ -32,14 +32,14 @@ static bool name_pinvoke_slot(struct dotnet *dn, uint64_t slot, struct strbuf *o
 	     back += WORD_SIZE)
 		if (dotnet_read_method(dn, slot - back, &desc) && desc.kind == DESC_PINVOKE &&
 		    dotnet_recognise_method(dn, slot - back, &desc))
-			return dotnet_spell_desc(dn, &desc, out);
+			return dotnet_format_desc(dn, &desc, out);
 	return false;
 }
 
 static bool name_slot(struct dotnet *dn, uint64_t slot, struct strbuf *out)
 {
 	uint64_t code = dotnet_word(dn, slot);
-	return dotnet_spell_method(dn, dotnet_precode_slot_method(dn, slot), out) ||
+	return dotnet_format_method(dn, dotnet_precode_slot_method(dn, slot), out) ||
 	       (target_is_executable(dn->target, code) &&
 		(name_pinvoke_slot(dn, slot, out) || name_callee(dn, code, out)));
 }
@@ -48,14 +48,14 @@ static bool name_import(struct dotnet *dn, uint64_t cell, struct strbuf *out)
 {
 	const struct dotnet_image *image = dotnet_image_at(dn, cell);
 	uint32_t signature = image ? image_import_at(image, cell) : 0;
-	return signature && fixup_spell_import(dn, image, signature, out);
+	return signature && fixup_format_import(dn, image, signature, out);
 }
 
 // Code has the address of an object only if that never moves.
 static bool name_object(struct dotnet *dn, uint64_t object, struct strbuf *out)
 {
 	struct dotnet_type type;
-	if (dotnet_spell_string(dn, object, out))
+	if (dotnet_format_string(dn, object, out))
 		return true;
 	if (!dotnet_object_is(dn, object, "RuntimeType"))
 		return false;
@@ -63,7 +63,7 @@ static bool name_object(struct dotnet *dn, uint64_t object, struct strbuf *out)
 	if (!dotnet_read_type(dn, handle, &type))
 		return false;
 	strbuf_add(out, "typeof(");
-	dotnet_spell_type(dn, handle, out);
+	dotnet_format_type(dn, handle, out);
 	strbuf_add_char(out, ')');
 	return true;
 }
@@ -72,17 +72,17 @@ static bool name_handle(struct dotnet *dn, uint64_t handle, struct strbuf *out)
 {
 	struct dotnet_field field;
 	if (dotnet_is_type_handle(dn, handle)) {
-		dotnet_spell_type(dn, handle, out);
+		dotnet_format_type(dn, handle, out);
 		return true;
 	}
 	return dotnet_read_field(dn, handle, &field) &&
-	       dotnet_spell_field(dn, field.owner, field.row, out);
+	       dotnet_format_field(dn, field.owner, field.row, out);
 }
 
 static bool name_method_handle(struct dotnet *dn, uint64_t handle, struct strbuf *out)
 {
 	struct method_desc desc;
-	return dotnet_recognise_method(dn, handle, &desc) && dotnet_spell_desc(dn, &desc, out);
+	return dotnet_recognise_method(dn, handle, &desc) && dotnet_format_desc(dn, &desc, out);
 }
 
 // Only a module that was met before can be told from any other address.
@@ -108,7 +108,7 @@ static bool name_data(struct dotnet *dn, enum reference_use use, uint64_t addres
 	if (use == USE_VALUE && (name_handle(dn, address, out) || name_object(dn, address, out) ||
 				 name_method_handle(dn, address, out)))
 		return true;
-	return dotnet_spell_static(dn, address, out) || name_slot(dn, address, out) ||
+	return dotnet_format_static(dn, address, out) || name_slot(dn, address, out) ||
 	       name_object(dn, dotnet_word(dn, address), out) ||
 	       (use == USE_VALUE && name_module(dn, address, out));
 }

@@ -85,7 +85,7 @@ static const struct cil_signature *signature_of(struct dotnet *dn, uint64_t meth
 		.fixed_count = count,
 		.result = dotnet_cil_type(
 			dn, type_handle_of(dn, dotnet_member(dn, method, "returnType"))),
-		.params = cil_types_of(dn->il->world, types.items, count),
+		.params = cil_types_of(dn->il->context, types.items, count),
 	});
 	vec_deinit(&types);
 	return signature;
@@ -175,7 +175,7 @@ static struct cil_item item_of_entry(struct dotnet *dn, uint64_t resolver, uint6
 	uint32_t length;
 	if (dotnet_read_string(dn, entry, STRING_UNITS_MAX, &units, &length)) {
 		struct bytes kept = {
-			arena_memdup(&dn->il->world->arena, strbuf_text(&units), units.len),
+			arena_memdup(&dn->il->context->arena, strbuf_text(&units), units.len),
 			units.len};
 		strbuf_deinit(&units);
 		return (struct cil_item){ITEM_STRING, .string = kept};

@@ -3,8 +3,8 @@
 // (System/Reflection/Emit/DynamicILGenerator.cs).
 #pragma once
 
+#include "runtime/dotnet/context.h"
 #include "runtime/dotnet/handles.h"
-#include "runtime/dotnet/world.h"
 
 // Appends the handle of each resolver that is alive.
 struct error *dotnet_find_resolvers(struct dotnet *dn, struct dotnet_handle_list *out);

@@ -184,17 +184,17 @@ static int find_place(const void *key, const void *item)
 	return address < place->address ? -1 : address - place->address >= place->size;
 }
 
-static bool spell_place(struct dotnet *dn, const struct static_place *place, struct strbuf *out)
+static bool format_place(struct dotnet *dn, const struct static_place *place, struct strbuf *out)
 {
 	if (place->kind == PLACE_FIELD)
-		return dotnet_spell_field(dn, place->owner, place->row, out);
+		return dotnet_format_field(dn, place->owner, place->row, out);
 	strbuf_add(out, place->kind == PLACE_FLAGS ? "initialisation flag of " : "statics of ");
 	const struct dotnet_module *module =
 		dotnet_module_at(dn, dotnet_module_of(dn, place->owner));
 	if (place->kind == PLACE_MODULE_STATICS)
 		strbuf_add(out, module ? module->name : "?");
 	else
-		dotnet_spell_type(dn, place->owner, out);
+		dotnet_format_type(dn, place->owner, out);
 	return true;
 }
 
@@ -209,7 +209,7 @@ static struct dotnet_statics *indexed(struct dotnet *dn)
 	return dn->statics;
 }
 
-static const struct static_place *place_at(struct dotnet *dn, uint64_t address)
+static const struct static_place *address_info(struct dotnet *dn, uint64_t address)
 {
 	const struct dotnet_statics *statics = indexed(dn);
 	return statics->len ? bsearch(&address, statics->items, statics->len,
@@ -219,7 +219,7 @@ static const struct static_place *place_at(struct dotnet *dn, uint64_t address)
 
 bool dotnet_static_is_final(struct dotnet *dn, uint64_t address)
 {
-	const struct static_place *place = place_at(dn, address);
+	const struct static_place *place = address_info(dn, address);
 	return place && place->is_final;
 }
 
@@ -246,7 +246,7 @@ static void index_references(struct dotnet *dn, struct dotnet_statics *statics)
 			continue;
 		previous = place->owner;
 		strbuf_truncate(&name, 0);
-		dotnet_spell_type(dn, place->owner, &name);
+		dotnet_format_type(dn, place->owner, &name);
 		bool is_new;
 		union map_value *known =
 			&bytemap_insert(&statics->references, name.data, name.len, &is_new)->value;
@@ -265,10 +265,10 @@ uint64_t dotnet_static_references_of(struct dotnet *dn, const char *type)
 	return known ? known->value.number : 0;
 }
 
-bool dotnet_spell_static(struct dotnet *dn, uint64_t address, struct strbuf *out)
+bool dotnet_format_static(struct dotnet *dn, uint64_t address, struct strbuf *out)
 {
-	const struct static_place *place = place_at(dn, address);
-	if (!place || !spell_place(dn, place, out))
+	const struct static_place *place = address_info(dn, address);
+	if (!place || !format_place(dn, place, out))
 		return false;
 	if (place->kind == PLACE_FIELD && address > place->address)
 		strbuf_printf(out, "+0x%" PRIx64, address - place->address);

@@ -3,7 +3,7 @@
 
 #include "runtime/dotnet/module.h"
 
-bool dotnet_spell_static(struct dotnet *dn, uint64_t address, struct strbuf *out);
+bool dotnet_format_static(struct dotnet *dn, uint64_t address, struct strbuf *out);
 // Whether a static readonly field is there that has the object which it will always have.
 bool dotnet_static_is_final(struct dotnet *dn, uint64_t address);
 // Where a static field of a type that is not generic is; 0 if it has no place yet.

@@ -88,7 +88,7 @@ static void go_to_method(struct dotnet *dn, uint64_t method, struct hop *hop)
 			hop->next = dotnet_current_code(dn, &desc);
 	}
 	if (!hop->next)
-		dotnet_spell_method(dn, method, &hop->destination);
+		dotnet_format_method(dn, method, &hop->destination);
 }
 
 // A method may have code although its precode leads to the prestub: so it is for virtual methods,
@@ -265,7 +265,7 @@ void dotnet_each_stub(struct runtime *rt, stub_visit_fn *visit, void *arg)
 {
 	struct dotnet *dn = dotnet_of(rt);
 	struct dotnet_sections sections = {0};
-	notices_partial_error(dn->notices, dotnet_read_sections(dn, &sections));
+	diagnostics_partial_error(dn->diagnostics, dotnet_read_sections(dn, &sections));
 	vec_each (section, &sections)
 		if (section->kind == SECTION_STUBS)
 			visit_templates(dn, section, visit, arg);

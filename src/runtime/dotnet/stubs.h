@@ -17,7 +17,7 @@ uint64_t dotnet_precode_slot(uint64_t precode);
 // The MethodDesc of the precode whose slot this is, or 0.
 uint64_t dotnet_precode_slot_method(struct dotnet *dn, uint64_t slot);
 // Appends the name of the interface method that `stub` dispatches.
-bool dotnet_spell_dispatched(struct dotnet *dn, uint64_t stub, struct strbuf *out);
+bool dotnet_format_dispatched(struct dotnet *dn, uint64_t stub, struct strbuf *out);
 
 // The parts of dotnet_follow().
 bool follow_delegate(struct dotnet *dn, uint64_t delegate, struct hop *hop);

@@ -52,7 +52,7 @@ bool follow_delegate(struct dotnet *dn, uint64_t delegate, struct hop *hop)
 	hop->start = delegate;
 	bool is_multicast = follow_multicast(dn, delegate, hop);
 	strbuf_add(&hop->what, is_multicast ? "multicast delegate " : "delegate ");
-	dotnet_spell_type(dn, table, &hop->what);
+	dotnet_format_type(dn, table, &hop->what);
 	// A static method is reached through a thunk that drops `this`.
 	uint64_t static_code = dotnet_word(dn, delegate + DELEGATE_STATIC_CODE);
 	if (!is_multicast)

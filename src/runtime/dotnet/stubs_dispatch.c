@@ -67,27 +67,27 @@ static uint64_t method_of_token(struct dotnet *dn, uint64_t token, uint64_t *tab
 	return 0;
 }
 
-bool dotnet_spell_dispatched(struct dotnet *dn, uint64_t stub, struct strbuf *out)
+bool dotnet_format_dispatched(struct dotnet *dn, uint64_t stub, struct strbuf *out)
 {
 	uint64_t interface;
 	struct method_desc desc;
 	if (!dotnet_read_method(dn, method_of_token(dn, read_token(dn, stub), &interface), &desc))
 		return false;
 	desc.owner = interface;
-	return dotnet_spell_desc(dn, &desc, out);
+	return dotnet_format_desc(dn, &desc, out);
 }
 
 bool follow_dispatch_stub(struct dotnet *dn, uint64_t address, struct hop *hop)
 {
 	if (dotnet_code_matches(dn, address, DISPATCH_STUB)) {
 		strbuf_add(&hop->what, "dispatch stub for ");
-		dotnet_spell_type(dn, dotnet_word(dn, address + DISPATCH_TYPE), &hop->what);
+		dotnet_format_type(dn, dotnet_word(dn, address + DISPATCH_TYPE), &hop->what);
 		hop->next = dotnet_word(dn, address + DISPATCH_TARGET);
 	} else if (read_token(dn, address)) {
 		strbuf_add(&hop->what, dotnet_code_matches(dn, address, LOOKUP_STUB)
 					       ? "lookup stub"
 					       : "resolve stub");
-		dotnet_spell_dispatched(dn, address, &hop->destination);
+		dotnet_format_dispatched(dn, address, &hop->destination);
 	} else if (dotnet_code_matches(dn, address, VTABLE_STUB)) {
 		strbuf_add(&hop->what, "virtual call stub");
 	} else {

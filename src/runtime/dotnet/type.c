@@ -32,7 +32,7 @@ enum {
 	ARRAY_BASE_SIZE = 24,
 	ARRAY_DIMENSION_SIZE = 8,
 	RANK_MAX = 32,
-	SPELLING_STEPS_MAX = 4096, // nested arguments could spell a text of exponential length
+	FORMAT_STEPS_MAX = 4096, // nested arguments could spell a text of exponential length
 };
 
 #define FLAG_HAS_ELEMENTS 0x80000000U
@@ -219,13 +219,13 @@ bool dotnet_type_is(struct dotnet *dn, uint64_t handle, const char *name)
 	return md && strcmp(metadata_string(md, COL_TYPE_DEF_NAME, type.row), name) == 0;
 }
 
-// The speller knows how C# writes types that are made of others. So such a type is handed to it
+// The formatter knows how C# writes types that are made of others. So such a type is handed to it
 // as a signature, in which the parts are generic parameters that stand for their texts.
-static void spell_composed(struct strbuf *signature, struct spelled_arguments parts,
-			   struct strbuf *out)
+static void format_composed(struct strbuf *signature, struct formatted_arguments parts,
+			    struct strbuf *out)
 {
 	struct reader r = reader_of(signature->data, signature->len);
-	spell_signature_type(&(struct speller){.type_arguments = parts}, &r, out);
+	format_signature_type(&(struct formatter){.type_arguments = parts}, &r, out);
 	strbuf_deinit(signature);
 }
 
@@ -235,16 +235,17 @@ static void add_number(struct strbuf *signature, uint32_t number)
 	strbuf_add_bytes(signature, (uint8_t[]){(uint8_t)(0x80 | number >> 8), (uint8_t)number}, 2);
 }
 
-void spell_around(enum element element, uint32_t rank, const char *inner, struct strbuf *out)
+void format_around(enum element element, uint32_t rank, const char *inner, struct strbuf *out)
 {
 	struct strbuf signature = {0};
 	strbuf_add_bytes(&signature, (uint8_t[]){(uint8_t)element, ELEMENT_VAR, 0}, 3);
 	add_number(&signature, rank);
 	strbuf_add_repeated(&signature, 0, 2); // no sizes, no lower bounds
-	spell_composed(&signature, (struct spelled_arguments){&inner, 1}, out);
+	format_composed(&signature, (struct formatted_arguments){&inner, 1}, out);
 }
 
-void spell_function_pointer(uint8_t convention, struct spelled_arguments types, struct strbuf *out)
+void format_function_pointer(uint8_t convention, struct formatted_arguments types,
+			     struct strbuf *out)
 {
 	struct strbuf signature = {0};
 	strbuf_add_bytes(&signature, (uint8_t[]){ELEMENT_FUNCTION, convention & CONVENTION_MASK},
@@ -254,7 +255,7 @@ void spell_function_pointer(uint8_t convention, struct spelled_arguments types, 
 		strbuf_add_char(&signature, ELEMENT_VAR);
 		add_number(&signature, i);
 	}
-	spell_composed(&signature, types, out);
+	format_composed(&signature, types, out);
 }
 
 struct spelling {
@@ -264,46 +265,46 @@ struct spelling {
 
 static void add_type(struct spelling *s, uint64_t handle, struct strbuf *out);
 
-static void add_types(struct spelling *s, struct dotnet_handles handles, struct spelled_list *out)
+static void add_types(struct spelling *s, struct dotnet_handles handles, struct formatted_list *out)
 {
 	for (uint64_t i = 0; i < MIN(handles.count, TYPE_ARGUMENTS_MAX); i++) {
 		struct strbuf text = {0};
 		add_type(s, dotnet_word(s->dn, handles.address + i * WORD_SIZE), &text);
-		spelled_list_add(out, &text);
+		formatted_list_add(out, &text);
 	}
 }
 
 static void add_type(struct spelling *s, uint64_t handle, struct strbuf *out)
 {
 	struct dotnet_type type;
-	if (s->depth >= SIGNATURE_DEPTH_MAX || s->steps++ >= SPELLING_STEPS_MAX ||
+	if (s->depth >= SIGNATURE_DEPTH_MAX || s->steps++ >= FORMAT_STEPS_MAX ||
 	    !dotnet_read_type(s->dn, handle, &type)) {
 		strbuf_add_char(out, '?');
 		return;
 	}
 	const struct metadata *md = dotnet_module_load(s->dn, type.module);
-	struct spelled_list arguments = {0};
+	struct formatted_list arguments = {0};
 	struct strbuf inner = {0};
 	s->depth++;
 	add_types(s, type.arguments, &arguments);
 	if (type.element == ELEMENT_CLASS) {
-		spell_type(&(struct speller){.md = md,
-					     .type_arguments = spelled_list_view(&arguments)},
-			   TOKEN(TABLE_TYPE_DEF, type.row), out);
+		format_type(&(struct formatter){.md = md,
+						.type_arguments = formatted_list_view(&arguments)},
+			    TOKEN(TABLE_TYPE_DEF, type.row), out);
 	} else if (type.element == ELEMENT_FUNCTION) {
-		spell_function_pointer(type.convention, spelled_list_view(&arguments), out);
+		format_function_pointer(type.convention, formatted_list_view(&arguments), out);
 	} else if (type.module) {
 		strbuf_add(out, md ? metadata_string(md, COL_GENERIC_PARAM_NAME, type.row) : "?");
 	} else {
 		add_type(s, type.inner, &inner);
-		spell_around(type.element, type.rank, strbuf_text(&inner), out);
+		format_around(type.element, type.rank, strbuf_text(&inner), out);
 	}
 	s->depth--;
 	strbuf_deinit(&inner);
-	spelled_list_deinit(&arguments);
+	formatted_list_deinit(&arguments);
 }
 
-void dotnet_spell_type(struct dotnet *dn, uint64_t handle, struct strbuf *out)
+void dotnet_format_type(struct dotnet *dn, uint64_t handle, struct strbuf *out)
 {
 	struct memo_key key = dotnet_memo_key(dn, handle, 0);
 	const union map_value *known = memo_find(&dn->type_names, key);
@@ -317,17 +318,18 @@ void dotnet_spell_type(struct dotnet *dn, uint64_t handle, struct strbuf *out)
 		 (union map_value){.text = bytemap_intern(&dn->texts, strbuf_text(out) + start)});
 }
 
-void dotnet_spell_types(struct dotnet *dn, struct dotnet_handles handles, struct spelled_list *out)
+void dotnet_format_types(struct dotnet *dn, struct dotnet_handles handles,
+			 struct formatted_list *out)
 {
 	add_types(&(struct spelling){.dn = dn}, handles, out);
 }
 
-static void spell_handle(void *arg, uint64_t handle, struct strbuf *out)
+static void format_handle(void *arg, uint64_t handle, struct strbuf *out)
 {
-	dotnet_spell_type(arg, handle, out);
+	dotnet_format_type(arg, handle, out);
 }
 
-struct speller dotnet_speller(struct dotnet *dn, const struct metadata *md)
+struct formatter dotnet_formatter(struct dotnet *dn, const struct metadata *md)
 {
-	return (struct speller){.md = md, .spell_handle = spell_handle, .arg = dn};
+	return (struct formatter){.md = md, .format_handle = format_handle, .arg = dn};
 }

@@ -2,7 +2,7 @@
 // (vm/methodtable.h, vm/typedesc.h, datacontracts/RuntimeTypeSystem.md).
 #pragma once
 
-#include "cil/spell.h"
+#include "cil/csharp_format.h"
 #include "runtime/dotnet/module.h"
 
 enum { TYPE_ARGUMENTS_MAX = 1024 };
@@ -50,11 +50,13 @@ bool dotnet_read_type(struct dotnet *dn, uint64_t handle, struct dotnet_type *re
 bool dotnet_type_is(struct dotnet *dn, uint64_t handle, const char *name);
 
 // As in C#, with "?" for what cannot be read.
-void dotnet_spell_type(struct dotnet *dn, uint64_t handle, struct strbuf *out);
-void dotnet_spell_types(struct dotnet *dn, struct dotnet_handles handles, struct spelled_list *out);
-// A speller for signatures that hold type handles. `md` may be NULL.
-struct speller dotnet_speller(struct dotnet *dn, const struct metadata *md);
+void dotnet_format_type(struct dotnet *dn, uint64_t handle, struct strbuf *out);
+void dotnet_format_types(struct dotnet *dn, struct dotnet_handles handles,
+			 struct formatted_list *out);
+// A formatter for signatures that hold type handles. `md` may be NULL.
+struct formatter dotnet_formatter(struct dotnet *dn, const struct metadata *md);
 // An array, pointer or byref of a type that is already spelled.
-void spell_around(enum element element, uint32_t rank, const char *inner, struct strbuf *out);
+void format_around(enum element element, uint32_t rank, const char *inner, struct strbuf *out);
 // `types` are the result's and then the parameters'.
-void spell_function_pointer(uint8_t convention, struct spelled_arguments types, struct strbuf *out);
+void format_function_pointer(uint8_t convention, struct formatted_arguments types,
+			     struct strbuf *out);

@@ -5,7 +5,7 @@
 bool gdbjit_read_code(struct runtime *rt, const struct method *method, uint8_t *out)
 {
 	const struct gdbjit *jit = (struct gdbjit *)rt;
-	const struct described_code *described = ledger_entry_of(rt, method);
+	const struct described_code *described = code_map_entry_of(rt, method);
 	struct bytes code = {0};
 	if (jit->is_file) {
 		const struct description *description;

@@ -17,7 +17,7 @@ static struct artifact_flaw place_of_entry(const struct gdbjit *jit, uint64_t en
 static bool has_hook(const struct gdbjit *jit, const struct descriptor *descriptor)
 {
 	struct native_symbol hook;
-	return native_find_symbol(jit->ledger.base.env->native, descriptor->module, HOOK_SYMBOL,
+	return native_find_symbol(jit->code_map.base.env->native, descriptor->module, HOOK_SYMBOL,
 				  &hook);
 }
 

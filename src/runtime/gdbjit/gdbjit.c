@@ -23,7 +23,7 @@ static enum code_kind kind_of(struct bytes marks, const struct object *object,
 
 static void enter_functions(struct gdbjit *jit, const struct jit_object *object)
 {
-	struct notices *notices = jit->ledger.base.env->notices;
+	struct diagnostics *diagnostics = jit->code_map.base.env->diagnostics;
 	struct error *err = elf_cpu_check_file(object->artifact.image, "a registered object");
 	if (err) {
 		error_destroy(jit->other_cpu);
@@ -33,23 +33,24 @@ static void enter_functions(struct gdbjit *jit, const struct jit_object *object)
 	struct description description;
 	err = description_read(object->artifact.image, &description);
 	if (object->artifact.is_foreign)
-		notices_warn(notices, "%s", FOREIGN_NOTE);
+		diagnostics_warn(diagnostics, "%s", FOREIGN_NOTE);
 	else if (err && !jit->damaged_objects++)
-		notices_partial(notices, "object %u cannot be read: %s; `jitglass lint` tells more",
-				object->artifact.number, err->message);
+		diagnostics_partial(diagnostics,
+				    "object %u cannot be read: %s; `jitglass lint` tells more",
+				    object->artifact.number, err->message);
 	error_destroy(err);
 	struct bytes marks = object_contents(&description.object, ".jitglass.kinds");
 	vec_each (function, &description.functions) {
 		if (function->range.start < OBJECT_ADDRESS_MIN && !jit->is_file) {
-			notices_partial(notices,
-					"functions are left out because their object gives "
-					"them no address; `jitglass lint` tells more");
+			diagnostics_partial(diagnostics,
+					    "functions are left out because their object gives "
+					    "them no address; `jitglass lint` tells more");
 			continue;
 		}
-		struct described_code *code = ledger_add(
-			&jit->ledger, sizeof(*code), function->range.start,
+		struct described_code *code = code_map_add(
+			&jit->code_map, sizeof(*code), function->range.start,
 			function->range.end - function->range.start,
-			arena_strdup(&jit->ledger.arena, function->name), object->born_ns);
+			arena_strdup(&jit->code_map.arena, function->name), object->born_ns);
 		if (!code)
 			continue;
 		code->base.code.kind = kind_of(marks, &description.object, function);
@@ -66,9 +67,9 @@ static void retire_withdrawn(struct gdbjit *jit)
 			continue;
 		known->is_retired = true;
 		for (size_t i = 0; i < known->entry_count; i++)
-			ledger_retire(&jit->ledger,
-				      jit->ledger.entries.items[known->first_entry + i],
-				      known->object->died_ns);
+			code_map_retire(&jit->code_map,
+					jit->code_map.entries.items[known->first_entry + i],
+					known->object->died_ns);
 	}
 }
 
@@ -77,13 +78,13 @@ static void enter_new_objects(struct gdbjit *jit)
 	while (jit->known.len < jit->registry->objects.len) {
 		struct known_object known = {
 			.object = jit->registry->objects.items[jit->known.len],
-			.first_entry = jit->ledger.entries.len,
+			.first_entry = jit->code_map.entries.len,
 		};
 		enter_functions(jit, known.object);
-		known.entry_count = jit->ledger.entries.len - known.first_entry;
+		known.entry_count = jit->code_map.entries.len - known.first_entry;
 		vec_push(&jit->known, known);
-		notices_progress(jit->ledger.base.env->notices, "objects", jit->known.len,
-				 jit->registry->objects.len);
+		diagnostics_progress(jit->code_map.base.env->diagnostics, "objects", jit->known.len,
+				     jit->registry->objects.len);
 	}
 	retire_withdrawn(jit);
 }
@@ -91,7 +92,7 @@ static void enter_new_objects(struct gdbjit *jit)
 static bool descriptors_have_changed(const struct gdbjit *jit)
 {
 	for (size_t i = 0; i < jit->lists.len; i++) {
-		struct descriptor_state now = descriptor_read(jit->ledger.base.env->target,
+		struct descriptor_state now = descriptor_read(jit->code_map.base.env->target,
 							      jit->descriptors.items[i].address);
 		if (memcmp(&now, &jit->lists.items[i].state, sizeof(now)) != 0)
 			return true;
@@ -101,7 +102,7 @@ static bool descriptors_have_changed(const struct gdbjit *jit)
 
 void gdbjit_read_lists(struct gdbjit *jit)
 {
-	const struct runtime_env *env = jit->ledger.base.env;
+	const struct runtime_env *env = jit->code_map.base.env;
 	if (jit->is_file)
 		return;
 	lists_copy(env, &jit->descriptors, &jit->lists);
@@ -115,10 +116,10 @@ void gdbjit_read_lists(struct gdbjit *jit)
 		}
 	}
 	if (is_cut_short)
-		notices_partial(env->notices,
-				"no more than %d registered objects, of %" PRIu64
-				" MiB in all, are read",
-				LIST_ENTRIES_MAX, LIST_BYTES_MAX >> 20);
+		diagnostics_partial(env->diagnostics,
+				    "no more than %d registered objects, of %" PRIu64
+				    " MiB in all, are read",
+				    LIST_ENTRIES_MAX, LIST_BYTES_MAX >> 20);
 }
 
 static struct error *explain_broken_list(const struct gdbjit *jit)
@@ -135,9 +136,9 @@ static struct error *explain_broken_list(const struct gdbjit *jit)
 	return NULL;
 }
 
-static struct error *catch_up(struct ledger *ledger, bool thorough)
+static struct error *catch_up(struct code_map *code_map, bool thorough)
 {
-	struct gdbjit *jit = (struct gdbjit *)ledger;
+	struct gdbjit *jit = (struct gdbjit *)code_map;
 	if (!thorough && jit->known.len == jit->registry->objects.len &&
 	    !descriptors_have_changed(jit))
 		return NULL;
@@ -150,7 +151,7 @@ static struct error *catch_up(struct ledger *ledger, bool thorough)
 const struct object_function *gdbjit_function_of(struct runtime *rt, const struct method *method,
 						 const struct description **description)
 {
-	const struct described_code *code = ledger_entry_of(rt, method);
+	const struct described_code *code = code_map_entry_of(rt, method);
 	struct known_object *known = &((struct gdbjit *)rt)->known.items[code->object];
 	if (!known->description) {
 		known->description = xmalloc(sizeof(*known->description));
@@ -164,8 +165,8 @@ const struct object_function *gdbjit_function_of(struct runtime *rt, const struc
 struct gdbjit *gdbjit_create(const struct runtime_env *env)
 {
 	struct gdbjit *jit = xcalloc(1, sizeof(*jit));
-	jit->ledger.base = (struct runtime){.ops = &gdbjit_ops, .env = env};
-	jit->ledger.catch_up = catch_up;
+	jit->code_map.base = (struct runtime){.ops = &gdbjit_ops, .env = env};
+	jit->code_map.catch_up = catch_up;
 	jit->registry = &jit->own_registry;
 	return jit;
 }
@@ -180,7 +181,7 @@ static void gdbjit_close(struct runtime *rt)
 	}
 	vec_deinit(&jit->known);
 	error_destroy(jit->other_cpu);
-	ledger_deinit(&jit->ledger);
+	code_map_deinit(&jit->code_map);
 	lists_deinit(&jit->lists);
 	registry_deinit(&jit->own_registry);
 	vec_deinit(&jit->descriptors);
@@ -209,7 +210,7 @@ static bool any_is_of_use(const struct runtime_env *env, const struct descriptor
 	vec_each (descriptor, descriptors) {
 		struct descriptor_state state = descriptor_read(env->target, descriptor->address);
 		if (state.first_entry && lists_only_foreign(env->target, state.first_entry))
-			notices_warn(env->notices, "%s", FOREIGN_NOTE);
+			diagnostics_warn(env->diagnostics, "%s", FOREIGN_NOTE);
 		else if (descriptor_is_used(state))
 			return true;
 	}
@@ -222,9 +223,9 @@ static struct error *gdbjit_open(const struct runtime_env *env, struct runtime *
 	descriptors_find_named(env, &jit->descriptors);
 	descriptors_find_unnamed(env, &jit->descriptors);
 	bool is_used = any_is_of_use(env, &jit->descriptors);
-	*ret = is_used ? &jit->ledger.base : NULL;
+	*ret = is_used ? &jit->code_map.base : NULL;
 	if (!is_used)
-		gdbjit_close(&jit->ledger.base);
+		gdbjit_close(&jit->code_map.base);
 	return NULL;
 }
 
@@ -252,7 +253,7 @@ static struct error *gdbjit_open_file(const struct runtime_env *env, const char 
 				     .image = xmemdup(file.data, file.len)};
 	registry_add(jit->registry, env->target, &entry, 0);
 	jit->is_file = true;
-	*ret = &jit->ledger.base;
+	*ret = &jit->code_map.base;
 	return NULL;
 }
 
@@ -263,9 +264,9 @@ const struct runtime_ops gdbjit_ops = {
 	.title = "GDB JIT interface",
 	.open = gdbjit_open,
 	.close = gdbjit_close,
-	.each_method = ledger_each_method,
-	.method_at = ledger_method_at,
-	.name_method = ledger_name_method,
+	.each_method = code_map_each_method,
+	.method_at = code_map_method_at,
+	.name_method = code_map_name_method,
 	.open_file = gdbjit_open_file,
 	.read_code = gdbjit_read_code,
 	.read_positions = gdbjit_read_positions,

@@ -126,8 +126,8 @@ static struct runtime *revive(struct launch_watch *watch, const struct runtime_e
 			continue;
 		struct gdbjit *jit = gdbjit_create(env);
 		descriptors_find_named(env, &jit->descriptors);
-		hand_over(watch, &jit->ledger.base);
-		return &jit->ledger.base;
+		hand_over(watch, &jit->code_map.base);
+		return &jit->code_map.base;
 	}
 	return NULL;
 }

@@ -141,10 +141,10 @@ void lists_copy(const struct runtime_env *env, const struct descriptors *descrip
 	for (int tries = 0; tries < PAUSED_TRIES; tries++) {
 		struct error *err = target_while_paused(env->target, copy_all, &copier);
 		if (err || look_sound(out)) {
-			notices_partial_error(env->notices,
-					      error_wrap(err,
-							 "the list of registered objects keeps "
-							 "changing, and may be inconsistent"));
+			diagnostics_partial_error(env->diagnostics,
+						  error_wrap(err,
+							     "the list of registered objects keeps "
+							     "changing, and may be inconsistent"));
 			return;
 		}
 		clock_sleep_ns(RETRY_DELAY_MS * NS_PER_MS);

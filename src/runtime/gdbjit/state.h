@@ -2,26 +2,26 @@
 #pragma once
 
 #include "jitobject/description.h"
+#include "runtime/code_map.h"
 #include "runtime/gdbjit/registry.h"
 #include "runtime/launch.h"
-#include "runtime/ledger.h"
 #include "runtime/stack.h"
 
 // What has been made of one object of the registry.
 struct known_object {
 	const struct jit_object *object;
-	size_t first_entry, entry_count; // its functions in the ledger
+	size_t first_entry, entry_count; // its functions in the code map
 	bool is_retired;
 	struct description *description; // NULL until more than a name is asked for
 };
 
 struct described_code {
-	struct ledger_entry base;
+	struct code_map_entry base;
 	uint32_t object, function; // indexes
 };
 
 struct gdbjit {
-	struct ledger ledger;
+	struct code_map code_map;
 	struct descriptors descriptors;
 	struct copied_lists lists; // as last read, without their images
 	struct registry *registry; // `own_registry`, or that of a launch

@@ -3,8 +3,8 @@
 
 #include "base/map.h"
 #include "runtime/artifacts.h"
+#include "runtime/code_map.h"
 #include "runtime/jitdump/records.h"
-#include "runtime/ledger.h"
 #include "runtime/log_file.h"
 #include "runtime/stack.h"
 
@@ -16,14 +16,14 @@ enum {
 };
 
 struct dumped_code {
-	struct ledger_entry base;
+	struct code_map_entry base;
 	uint64_t code;		// an offset in the file
 	uint64_t lines, unwind; // the offsets of its records, or 0
 	uint64_t loaded_at;	// the address that its records speak of; it may have moved
 };
 
 struct jitdump {
-	struct ledger ledger;
+	struct code_map code_map;
 	struct log_file file;
 	// Whether it is or was mapped as code, which is how perf learns of it. A mapping that is
 	// missing after the JIT has shut down tells nothing.

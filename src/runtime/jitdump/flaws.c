@@ -23,7 +23,7 @@ struct review {
 static void check_header(struct review *review)
 {
 	const struct jitdump *dump = review->dump;
-	struct target *target = dump->ledger.base.env->target;
+	struct target *target = dump->code_map.base.env->target;
 	if (dump->header.version > KNOWN_VERSION)
 		artifacts_flaw(review->out, FLAW_DUMP_HEADER, review->place,
 			       "The header's version is %u, and perf accepts only %d.",
@@ -117,8 +117,8 @@ static void settle_lines(struct review *review, const struct jitdump_load *load)
 		place.function = name;
 		check_rows(review, lines, place, load->code.len);
 	} else {
-		const struct ledger_entry *meant =
-			ledger_find(&review->dump->ledger, lines.address, 1);
+		const struct code_map_entry *meant =
+			code_map_find(&review->dump->code_map, lines.address, 1);
 		place.function = meant ? meant->name : NULL;
 		// The last record may be ahead of a load that is not written yet.
 		if (load || meant)
@@ -210,7 +210,7 @@ static void check_records(struct review *review)
 			       offset, record.size);
 	else if (offset == dump->file.size)
 		settle_lines(review, NULL);
-	else if (!log_file_may_grow(&dump->file, dump->ledger.base.env->target))
+	else if (!log_file_may_grow(&dump->file, dump->code_map.base.env->target))
 		artifacts_flaw(review->out, FLAW_DUMP_CUT_OFF, review->place,
 			       "The file ends at %" PRIu64
 			       " bytes, inside the record at offset %" PRIu64 ".",
@@ -221,7 +221,7 @@ struct error *jitdump_collect(struct runtime *rt, struct artifacts *out)
 {
 	struct jitdump *dump = (struct jitdump *)rt;
 	struct review review = {.dump = dump, .out = out, .place.file = dump->file.path};
-	struct error *err = dump->ledger.catch_up(&dump->ledger, true);
+	struct error *err = dump->code_map.catch_up(&dump->code_map, true);
 	if (dump->next) {
 		check_header(&review);
 		check_records(&review);

@@ -59,8 +59,8 @@ static bool enter_load(struct jitdump *dump, const struct jitdump_record *record
 	if (!jitdump_read_load(record->body, &load))
 		return false;
 	struct dumped_code *code =
-		ledger_add(&dump->ledger, sizeof(*code), load.address, load.code.len,
-			   arena_strdup(&dump->ledger.arena, load.name), time);
+		code_map_add(&dump->code_map, sizeof(*code), load.address, load.code.len,
+			     arena_strdup(&dump->code_map.arena, load.name), time);
 	const union map_value *lines = map_find(&dump->waiting_lines, load.address);
 	if (code) {
 		code->loaded_at = load.address;
@@ -80,12 +80,13 @@ static void enter_move(struct jitdump *dump, const struct jitdump_record *record
 	struct jitdump_move move;
 	if (!jitdump_read_move(record->body, &move))
 		return;
-	struct dumped_code *old = (struct dumped_code *)ledger_find(&dump->ledger, move.from, 1);
+	struct dumped_code *old =
+		(struct dumped_code *)code_map_find(&dump->code_map, move.from, 1);
 	if (!old || old->base.code.address != move.from)
 		return;
-	ledger_retire(&dump->ledger, &old->base, time);
-	struct dumped_code *code = ledger_add(&dump->ledger, sizeof(*code), move.to,
-					      old->base.code.size, old->base.name, time);
+	code_map_retire(&dump->code_map, &old->base, time);
+	struct dumped_code *code = code_map_add(&dump->code_map, sizeof(*code), move.to,
+						old->base.code.size, old->base.name, time);
 	if (code)
 		*code = (struct dumped_code){code->base, old->code, old->lines, old->unwind,
 					     old->loaded_at};
@@ -95,8 +96,9 @@ static void enter(struct jitdump *dump, const struct jitdump_record *record, uin
 {
 	struct jitdump_lines lines;
 	if (record->id == JITDUMP_LOAD && !enter_load(dump, record, time))
-		notices_partial(dump->ledger.base.env->notices,
-				"%s has damaged load records, which are left out", dump->file.path);
+		diagnostics_partial(dump->code_map.base.env->diagnostics,
+				    "%s has damaged load records, which are left out",
+				    dump->file.path);
 	else if (record->id == JITDUMP_MOVE)
 		enter_move(dump, record, time);
 	else if (record->id == JITDUMP_LINES && jitdump_read_lines(record->body, &lines))
@@ -109,7 +111,7 @@ static void enter(struct jitdump *dump, const struct jitdump_record *record, uin
 
 static struct error *read_records(struct jitdump *dump, uint64_t absent_ns)
 {
-	const struct target *target = dump->ledger.base.env->target;
+	const struct target *target = dump->code_map.base.env->target;
 	if (!dump->next) {
 		if (log_file_may_grow(&dump->file, target) && dump->file.size < JITDUMP_HEADER_SIZE)
 			return NULL;
@@ -133,9 +135,9 @@ static struct error *read_records(struct jitdump *dump, uint64_t absent_ns)
 	return NULL;
 }
 
-static struct error *catch_up(struct ledger *ledger, bool thorough)
+static struct error *catch_up(struct code_map *code_map, bool thorough)
 {
-	struct jitdump *dump = (struct jitdump *)ledger;
+	struct jitdump *dump = (struct jitdump *)code_map;
 	uint64_t absent_ns = dump->next ? dump->file.measured_ns : 0;
 	uint64_t old_size = dump->file.size;
 	log_file_measure(&dump->file, thorough);
@@ -143,28 +145,28 @@ static struct error *catch_up(struct ledger *ledger, bool thorough)
 		return NULL;
 	struct error *err = read_records(dump, absent_ns);
 	if (thorough && !err && dump->next < dump->file.size)
-		notices_warn(ledger->base.env->notices,
-			     "%s ends inside a record: %s, so its newest code may be missing",
-			     dump->file.path,
-			     dump->file.has_ended ? "the program ended before it wrote the rest"
-						  : "the JIT buffers what it writes");
+		diagnostics_warn(code_map->base.env->diagnostics,
+				 "%s ends inside a record: %s, so its newest code may be missing",
+				 dump->file.path,
+				 dump->file.has_ended ? "the program ended before it wrote the rest"
+						      : "the JIT buffers what it writes");
 	return error_wrap(err, "cannot read all of %s", dump->file.path);
 }
 
 static struct runtime *create(const struct runtime_env *env, struct log_file file, bool is_mapped)
 {
 	struct jitdump *dump = xcalloc(1, sizeof(*dump));
-	dump->ledger.base = (struct runtime){.ops = &jitdump_ops, .env = env};
-	dump->ledger.catch_up = catch_up;
+	dump->code_map.base = (struct runtime){.ops = &jitdump_ops, .env = env};
+	dump->code_map.catch_up = catch_up;
 	dump->file = file;
 	dump->was_mapped = is_mapped ? ANSWER_YES : ANSWER_NO;
-	return &dump->ledger.base;
+	return &dump->code_map.base;
 }
 
 static void jitdump_close(struct runtime *rt)
 {
 	struct jitdump *dump = (struct jitdump *)rt;
-	ledger_deinit(&dump->ledger);
+	code_map_deinit(&dump->code_map);
 	log_file_close(&dump->file);
 	map_deinit(&dump->waiting_lines);
 	free(dump);
@@ -175,8 +177,8 @@ static bool describes_target(struct runtime *rt)
 {
 	struct jitdump *dump = (struct jitdump *)rt;
 	error_destroy(read_records(dump, 0));
-	return dump->ledger.entries.len &&
-	       ledger_may_be_code(rt->env, (*vec_last(&dump->ledger.entries))->code.address);
+	return dump->code_map.entries.len &&
+	       code_map_may_be_code(rt->env, (*vec_last(&dump->code_map.entries))->code.address);
 }
 
 static bool is_of_launch(struct runtime *rt)
@@ -287,7 +289,7 @@ static struct error *jitdump_open_file(const struct runtime_env *env, const char
 // The process has the code as it is now, and the file as it was first written.
 static bool jitdump_read_code(struct runtime *rt, const struct method *method, uint8_t *out)
 {
-	const struct dumped_code *code = ledger_entry_of(rt, method);
+	const struct dumped_code *code = code_map_entry_of(rt, method);
 	if (!code->base.code.freed &&
 	    target_read(rt->env->target, method->address, out, method->size))
 		return true;
@@ -335,7 +337,7 @@ static struct runtime *revive(struct launch_watch *watch, const struct runtime_e
 				     ? open_if(env, mapped, is_of_launch)
 				     : NULL;
 	if (!rt)
-		rt = open_unmapped(env, ledger_find_author(env) ? watch->folder : NULL,
+		rt = open_unmapped(env, code_map_find_author(env) ? watch->folder : NULL,
 				   is_of_launch);
 	if (rt)
 		hand_over(watch, rt);
@@ -351,10 +353,10 @@ const struct runtime_ops jitdump_ops = {
 	.title = "jitdump",
 	.open = jitdump_open,
 	.close = jitdump_close,
-	.each_method = ledger_each_method,
-	.method_at = ledger_method_at,
-	.name_method = ledger_name_method,
-	.read_version = ledger_read_version,
+	.each_method = code_map_each_method,
+	.method_at = code_map_method_at,
+	.name_method = code_map_name_method,
+	.read_version = code_map_read_version,
 	.open_file = jitdump_open_file,
 	.read_code = jitdump_read_code,
 	.read_positions = jitdump_read_positions,

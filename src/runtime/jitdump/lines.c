@@ -125,7 +125,7 @@ void jitdump_read_positions(struct runtime *rt, const struct method *method, boo
 			    struct code_positions *out)
 {
 	struct jitdump *dump = (struct jitdump *)rt;
-	const struct dumped_code *code = ledger_entry_of(rt, method);
+	const struct dumped_code *code = code_map_entry_of(rt, method);
 	// Rows that were written after their load are still waiting.
 	const union map_value *late = map_find(&dump->waiting_lines, code->loaded_at);
 	uint64_t offset = code->lines || !late ? code->lines : late->number;

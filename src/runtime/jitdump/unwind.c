@@ -35,12 +35,12 @@ static enum step step(struct runtime *rt, const struct method *method, struct ca
 		      const struct frame_state *frame, struct frame_state *caller)
 {
 	struct cfi_program program;
-	if (!find_program((struct jitdump *)rt, ledger_entry_of(rt, method), frame_lookup_pc(frame),
-			  &program))
+	if (!find_program((struct jitdump *)rt, code_map_entry_of(rt, method),
+			  frame_lookup_pc(frame), &program))
 		return STEP_NO_DATA;
 	enum step result = cfi_step(&program, capture, frame, caller);
 	bool is_wrong = result == STEP_BAD_DATA ||
-			(result == STEP_DONE && !ledger_may_be_code(rt->env, frame_pc(caller)));
+			(result == STEP_DONE && !code_map_may_be_code(rt->env, frame_pc(caller)));
 	return is_wrong ? STEP_NO_DATA : result;
 }
 

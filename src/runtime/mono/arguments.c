@@ -63,7 +63,7 @@ void mono_read_argument_registers(struct runtime *rt, const struct method *metho
 		return;
 	struct cil_code il = {0};
 	struct error *err =
-		code.method ? mono_open_world(mono) : rt->ops->il->read(rt, method, &il);
+		code.method ? mono_open_context(mono) : rt->ops->il->read(rt, method, &il);
 	struct cil_item exact = {0};
 	if (!err && code.method)
 		exact = mono_cil_method(mono, code.method, NULL, NULL);

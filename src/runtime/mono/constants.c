@@ -116,7 +116,7 @@ static struct code_constant find_delegate(struct mono *mono, uint64_t variable,
 	if (!mono_is_method(mono, method) || !is_exact(mono, delegate, method))
 		return (struct code_constant){0};
 	struct strbuf name = {0};
-	mono_spell_method(mono, method, &name);
+	mono_format_method(mono, method, &name);
 	struct code_constant found = {
 		CONSTANT_DELEGATE,
 		{arena_memdup(storage, strbuf_text(&name), name.len), name.len},

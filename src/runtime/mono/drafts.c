@@ -45,7 +45,7 @@ static void add_text(struct mono *mono, uint64_t string, struct strbuf *out)
 static void add_type(struct mono *mono, uint64_t type, struct strbuf *out)
 {
 	if (!is_a(mono, type, "TypeBuilder")) {
-		mono_spell_type(mono, mono_word(mono, type, REFLECTION_HANDLE), out);
+		mono_format_type(mono, mono_word(mono, type, REFLECTION_HANDLE), out);
 		return;
 	}
 	size_t start = out->len;

@@ -75,7 +75,7 @@ static const struct cil_type *composed_type(struct resolving *r, uint64_t object
 		return cil_instance(type_of(r, field(r, object, "generic_type")),
 				    types_of(r, field(r, object, "type_arguments")));
 	if (is_a(r, object, "GenericTypeParameterBuilder"))
-		return cil_generic_param(r->mono->world,
+		return cil_generic_param(r->mono->context,
 					 field(r, object, "mbuilder") ? ELEMENT_METHOD_VAR
 								      : ELEMENT_VAR,
 					 (uint32_t)field(r, object, "index"));
@@ -139,7 +139,7 @@ struct cil_params mono_emitted_params(struct mono *mono, const struct mono_image
 	const union map_value *owner = map_find(&tokens, token);
 	uint64_t builders = owner ? field(&r, owner->number, "generic_params") : 0;
 	map_deinit(&tokens);
-	struct cil_param *params = arena_alloc(&mono->world->arena, count, sizeof(*params));
+	struct cil_param *params = arena_alloc(&mono->context->arena, count, sizeof(*params));
 	for (uint32_t i = 0; i < count; i++)
 		params[i] = param_of(&r, mono_word(mono, builders, ARRAY_DATA + 8 * i));
 	return (struct cil_params){params, count};
@@ -155,7 +155,8 @@ static struct cil_item signature_item(struct resolving *r, uint64_t helper)
 	uint64_t result = field(r, helper, "returnType");
 	struct cil_signature parts = {
 		.convention = (uint8_t)(kind | (managed & CALLING_THIS)),
-		.result = result ? type_of(r, result) : cil_primitive(r->mono->world, ELEMENT_VOID),
+		.result =
+			result ? type_of(r, result) : cil_primitive(r->mono->context, ELEMENT_VOID),
 		.params = types_of(r, field(r, helper, "arguments")),
 	};
 	parts.fixed_count = parts.params->len;

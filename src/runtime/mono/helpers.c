@@ -132,7 +132,7 @@ void mono_describe_call(struct mono *mono, const struct mono_native_call *call, 
 	case MONO_CALL_INTERNAL:
 	case MONO_CALL_PINVOKE:
 		strbuf_add(out, call->kind == MONO_CALL_INTERNAL ? "internal call " : "P/Invoke ");
-		mono_spell_owner(mono, mono_word(mono, call->subject, MONO_METHOD_CLASS), out);
+		mono_format_owner(mono, mono_word(mono, call->subject, MONO_METHOD_CLASS), out);
 		strbuf_add_char(out, '.');
 		mono_text(mono, call->subject, MONO_METHOD_NAME, out);
 		break;

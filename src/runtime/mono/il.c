@@ -112,7 +112,7 @@ static struct cil_item text_item(struct mono *mono, uint64_t address)
 	struct strbuf text = {0};
 	if (!target_read_string(mono->target, address, MONO_NAME_MAX, &text))
 		return (struct cil_item){.kind = ITEM_UNREADABLE};
-	uint16_t *units = arena_alloc(&mono->world->arena, text.len, sizeof(*units));
+	uint16_t *units = arena_alloc(&mono->context->arena, text.len, sizeof(*units));
 	for (size_t i = 0; i < text.len; i++)
 		units[i] = (uint8_t)text.data[i];
 	struct cil_item item = {.kind = ITEM_STRING, .string = {(uint8_t *)units, 2 * text.len}};
@@ -279,7 +279,7 @@ static struct error *prepare(struct mono *mono)
 		mono->il->mono = mono;
 	}
 	mono->il->image = NULL; // its objects may have moved
-	return mono_open_world(mono);
+	return mono_open_context(mono);
 }
 
 static struct error *read_il(struct runtime *rt, const struct method *method, struct cil_code *code)

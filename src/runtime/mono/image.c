@@ -49,9 +49,9 @@ const struct metadata *mono_image_metadata(struct mono *mono, struct mono_image 
 		return NULL;
 	if (!image->opened) {
 		image->opened = true;
-		notices_partial_error(mono->base.env->notices,
-				      error_wrap(open_image(mono, image),
-						 "cannot read the assembly %s", image->name));
+		diagnostics_partial_error(mono->base.env->diagnostics,
+					  error_wrap(open_image(mono, image),
+						     "cannot read the assembly %s", image->name));
 	}
 	return metadata_rows(&image->md, TABLE_MODULE) ? &image->md : NULL;
 }
@@ -80,9 +80,9 @@ void mono_image_lines(struct mono *mono, struct mono_image *image, uint32_t row,
 	out->len = 0;
 	if (!mono_image_metadata(mono, image))
 		return;
-	notices_warn_error(mono->base.env->notices,
-			   cil_symbols_seek(&image->symbols, &image->pe, &image->md, image->path,
-					    mono_map_file, mono));
+	diagnostics_warn_error(mono->base.env->diagnostics,
+			       cil_symbols_seek(&image->symbols, &image->pe, &image->md,
+						image->path, mono_map_file, mono));
 	cil_symbols_read_lines(&image->symbols, row, out);
 }
 

@@ -181,9 +181,9 @@ static bool is_tool(struct launch_watch *watch)
 	       !memchr(library, ' ', (size_t)(program - library));
 }
 
-static bool is_home_of(const struct compile_subject *subject)
+static bool is_home_of(const struct compile_session *session)
 {
-	return strcmp(subject->core_library, "mscorlib") == 0;
+	return strcmp(session->core_library, "mscorlib") == 0;
 }
 
 // A file of an installation's class library is compiled by that installation.
@@ -197,10 +197,10 @@ static char *find_mono(const char *path)
 	return file_find_program("mono");
 }
 
-static struct error *prepare_compiler(const struct compile_subject *subject,
+static struct error *prepare_compiler(const struct compile_session *session,
 				      struct launch_setup *setup, struct word_list *command)
 {
-	char *mono = find_mono(subject->path);
+	char *mono = find_mono(session->path);
 	if (!mono)
 		return error_hint(error_new(ERR_NOT_FOUND, "there is no `mono` in PATH"),
 				  "Install Mono, or try --runtime dotnet.");
@@ -211,7 +211,7 @@ static struct error *prepare_compiler(const struct compile_subject *subject,
 	launch_setup_set(setup, "MONO_PATH", "");
 	word_list_take(command, mono);
 	word_list_take(command, xstrdup("--optimize=-aot")); // the JIT's code, never an image's
-	word_list_take(command, xstrdup(subject->helper));
+	word_list_take(command, xstrdup(session->helper));
 	return NULL;
 }
 

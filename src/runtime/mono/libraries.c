@@ -27,12 +27,12 @@ static bool try_prefix(const char *path, const char *end, struct word_list *fold
 	return found;
 }
 
-void mono_find_libraries(const struct compile_subject *subject, struct word_list *folders)
+void mono_find_libraries(const struct compile_session *session, struct word_list *folders)
 {
 	// The last is where scripts/setup installs.
 	static const char *const usual[] = {"/usr", "/usr/local", "~/.cache/jitglass/mono612"};
 	char *program = file_find_program("mono");
-	bool found = try_prefix(subject->path, strstr(subject->path, LIBRARY_ROOT), folders) ||
+	bool found = try_prefix(session->path, strstr(session->path, LIBRARY_ROOT), folders) ||
 		     (program && try_prefix(program, strstr(program, "/bin/mono"), folders));
 	for (size_t i = 0; !found && i < ARRAY_LEN(usual); i++)
 		found = try_prefix(usual[i], strchr(usual[i], '\0'), folders);

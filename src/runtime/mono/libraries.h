@@ -4,4 +4,4 @@
 #include "runtime/launch.h"
 
 // The `find_libraries` of its launch operations.
-void mono_find_libraries(const struct compile_subject *subject, struct word_list *folders);
+void mono_find_libraries(const struct compile_session *session, struct word_list *folders);

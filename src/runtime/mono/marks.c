@@ -140,10 +140,10 @@ static void mark_handler(struct marking *m, const struct mono_handler *handler)
 	if (handler->kind == CLAUSE_CATCH && handler->caught) {
 		strbuf_add(&text, " for ");
 		if (m->code.aot)
-			mono_aot_spell_class(m->mono, m->code.aot, (uint32_t)handler->caught,
-					     &text);
+			mono_aot_format_class(m->mono, m->code.aot, (uint32_t)handler->caught,
+					      &text);
 		else
-			mono_spell_type(m->mono, mono_class_type(handler->caught), &text);
+			mono_format_type(m->mono, mono_class_type(handler->caught), &text);
 	}
 	strbuf_printf(&text, ", of the try from +0x%x to +0x%x", handler->try_start,
 		      handler->try_end);

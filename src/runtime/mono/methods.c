@@ -299,7 +299,7 @@ void mono_each_declared(struct runtime *rt, bool (*wanted)(void *arg, const char
 			if (!wanted(arg, metadata_string(md, COL_METHOD_NAME, row)))
 				continue;
 			method_name_clear(&name);
-			spell_method(&(struct speller){.md = md}, row, mono_parts_of(&name));
+			format_method(&(struct formatter){.md = md}, row, mono_parts_of(&name));
 			strbuf_add(&name.module, (*image)->name);
 			visit(arg, &name, reason_for_no_code(mono, md, row));
 		}

@@ -18,7 +18,7 @@ static void close_mono(struct runtime *rt)
 {
 	struct mono *mono = mono_of(rt);
 	mono_il_destroy(mono->il);
-	cil_world_destroy(mono->world);
+	cil_context_destroy(mono->context);
 	mono_references_destroy(mono->references);
 	seeds_deinit(&mono->seeds);
 	vec_deinit(&mono->loaded_images);

@@ -56,7 +56,7 @@ struct mono {
 	struct mono_references *references;   // references.c
 	struct seeds seeds;		      // constants.c, as is the next
 	struct mono_images loaded_images;
-	struct cil_world *world; // types.c, as are the next two
+	struct cil_context *context; // types.c, as are the next two
 	unsigned type_depth, type_steps;
 	struct mono_il *il;		 // il.c
 	struct mono_search unwind_cache; // unwind.c: the variable

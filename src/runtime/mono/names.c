@@ -23,20 +23,20 @@ const char *mono_wrapper_name(enum mono_wrapper wrapper)
 	return wrapper < WRAPPER_COUNT ? names[wrapper] : "wrapper";
 }
 
-static void spell_arguments(struct naming *naming, uint64_t arguments, struct spelled_list *out)
+static void format_arguments(struct naming *naming, uint64_t arguments, struct formatted_list *out)
 {
 	struct mono_words types = {0};
 	mono_read_arguments(naming->mono, arguments, &types);
 	vec_each (type, &types) {
 		struct strbuf text = {0};
 		add_type(naming, *type, &text);
-		spelled_list_add(out, &text);
+		formatted_list_add(out, &text);
 	}
 	vec_deinit(&types);
 }
 
 static void add_levels(struct mono *mono, uint64_t class, unsigned depth,
-		       struct spelled_arguments *arguments, struct strbuf *out)
+		       struct formatted_arguments *arguments, struct strbuf *out)
 {
 	uint64_t outer = mono_word(mono, class, MONO_CLASS_OUTER);
 	size_t start = out->len;
@@ -48,18 +48,18 @@ static void add_levels(struct mono *mono, uint64_t class, unsigned depth,
 		strbuf_add_char(out, '.');
 	struct strbuf name = {0};
 	bool named = mono_text(mono, class, MONO_CLASS_NAME, &name);
-	spell_name_level(named ? strbuf_text(&name) : "?", depth == 0, arguments, out);
+	format_name_level(named ? strbuf_text(&name) : "?", depth == 0, arguments, out);
 	strbuf_deinit(&name);
 }
 
 static void add_named(struct naming *naming, uint64_t definition, uint64_t arguments,
 		      struct strbuf *out)
 {
-	struct spelled_list spelled = {0};
-	spell_arguments(naming, arguments, &spelled);
-	struct spelled_arguments left = spelled_list_view(&spelled);
+	struct formatted_list formatted = {0};
+	format_arguments(naming, arguments, &formatted);
+	struct formatted_arguments left = formatted_list_view(&formatted);
 	add_levels(naming->mono, definition, 0, &left, out);
-	spelled_list_deinit(&spelled);
+	formatted_list_deinit(&formatted);
 }
 
 static void add_owner(struct naming *naming, uint64_t class, struct strbuf *out)
@@ -87,7 +87,7 @@ static void add_class(struct naming *naming, uint64_t class, struct strbuf *out)
 	// The one keyword whose type has no element of its own.
 	if (strcmp(strbuf_text(out) + start, "System.Decimal") == 0) {
 		strbuf_truncate(out, start);
-		strbuf_add(out, spell_keyword("System", "Decimal"));
+		strbuf_add(out, format_keyword("System", "Decimal"));
 	}
 }
 
@@ -122,40 +122,41 @@ static void add_type(struct naming *naming, uint64_t type, struct strbuf *out)
 	struct strbuf encoded = {0};
 	mono_encode_type(naming->mono, type, &encoded);
 	struct reader r = reader_of(encoded.data, encoded.len);
-	spell_signature_type(&(struct speller){.spell_handle = add_handle, .arg = naming}, &r, out);
+	format_signature_type(&(struct formatter){.format_handle = add_handle, .arg = naming}, &r,
+			      out);
 	strbuf_deinit(&encoded);
 }
 
-void mono_spell_type(struct mono *mono, uint64_t type, struct strbuf *out)
+void mono_format_type(struct mono *mono, uint64_t type, struct strbuf *out)
 {
 	add_type(&(struct naming){.mono = mono}, type, out);
 }
 
-void mono_spell_owner(struct mono *mono, uint64_t class, struct strbuf *out)
+void mono_format_owner(struct mono *mono, uint64_t class, struct strbuf *out)
 {
 	add_owner(&(struct naming){.mono = mono}, class, out);
 }
 
-void mono_spell_field(struct mono *mono, uint64_t field, struct strbuf *out)
+void mono_format_field(struct mono *mono, uint64_t field, struct strbuf *out)
 {
-	mono_spell_owner(mono, mono_word(mono, field, MONO_FIELD_CLASS), out);
+	mono_format_owner(mono, mono_word(mono, field, MONO_FIELD_CLASS), out);
 	strbuf_add_char(out, '.');
 	if (!mono_text(mono, field, MONO_FIELD_NAME, out))
 		strbuf_add_char(out, '?');
 }
 
-struct spelled_method mono_parts_of(struct method_name *name)
+struct formatted_method mono_parts_of(struct method_name *name)
 {
 	name->has_parameters = true;
-	return (struct spelled_method){&name->type, &name->method, &name->type_arguments,
-				       &name->parameters};
+	return (struct formatted_method){&name->type, &name->method, &name->type_arguments,
+					 &name->parameters};
 }
 
-static void spell_own_arguments(struct naming *naming, uint64_t method, struct spelled_list *out)
+static void format_own_arguments(struct naming *naming, uint64_t method, struct formatted_list *out)
 {
 	if (mono_method_is(naming->mono, method, MONO_IS_INSTANCE))
-		spell_arguments(naming, mono_word(naming->mono, method, MONO_METHOD_ARGUMENTS),
-				out);
+		format_arguments(naming, mono_word(naming->mono, method, MONO_METHOD_ARGUMENTS),
+				 out);
 }
 
 // Mono parses a signature only when it needs it.
@@ -167,15 +168,15 @@ static bool name_from_metadata(struct naming *naming, uint64_t method, struct me
 	const struct metadata *md = mono_image_metadata(mono, mono_image_of_class(mono, class));
 	if (!md || !metadata_has(md, token) || mono_wrapper_of(mono, method) != WRAPPER_NONE)
 		return false;
-	struct spelled_list of_type = {0}, of_method = {0};
-	spell_arguments(naming, mono_class_arguments(mono, class), &of_type);
-	spell_own_arguments(naming, method, &of_method);
-	spell_method(&(struct speller){.md = md,
-				       .type_arguments = spelled_list_view(&of_type),
-				       .method_arguments = spelled_list_view(&of_method)},
-		     TOKEN_ROW(token), mono_parts_of(name));
-	spelled_list_deinit(&of_type);
-	spelled_list_deinit(&of_method);
+	struct formatted_list of_type = {0}, of_method = {0};
+	format_arguments(naming, mono_class_arguments(mono, class), &of_type);
+	format_own_arguments(naming, method, &of_method);
+	format_method(&(struct formatter){.md = md,
+					  .type_arguments = formatted_list_view(&of_type),
+					  .method_arguments = formatted_list_view(&of_method)},
+		      TOKEN_ROW(token), mono_parts_of(name));
+	formatted_list_deinit(&of_type);
+	formatted_list_deinit(&of_method);
 	return true;
 }
 
@@ -184,25 +185,25 @@ static void name_from_memory(struct naming *naming, uint64_t method, struct meth
 	struct mono *mono = naming->mono;
 	add_owner(naming, mono_word(mono, method, MONO_METHOD_CLASS), &name->type);
 	mono_text(mono, method, MONO_METHOD_NAME, &name->method);
-	struct spelled_list arguments = {0};
-	spell_own_arguments(naming, method, &arguments);
+	struct formatted_list arguments = {0};
+	format_own_arguments(naming, method, &arguments);
 	vec_each (argument, &arguments) {
 		strbuf_add(&name->type_arguments, name->type_arguments.len ? ", " : "");
 		strbuf_add(&name->type_arguments, *argument);
 	}
-	spelled_list_deinit(&arguments);
+	formatted_list_deinit(&arguments);
 	struct strbuf encoded = {0};
 	mono_encode_signature(mono, mono_word(mono, method, MONO_METHOD_SIGNATURE), &encoded);
 	name->has_parameters =
-		spell_parameters(&(struct speller){.spell_handle = add_handle, .arg = naming},
-				 mono_encoded(&encoded), &name->parameters);
+		format_parameters(&(struct formatter){.format_handle = add_handle, .arg = naming},
+				  mono_encoded(&encoded), &name->parameters);
 	strbuf_deinit(&encoded);
 }
 
 // A wrapper that has the name of what it wraps has its parameters too.
 static void add_directions(struct mono *mono, uint64_t method, struct method_name *name)
 {
-	if (!spell_has_references(&name->parameters))
+	if (!format_has_references(&name->parameters))
 		return;
 	if (mono_wrapper_of(mono, method) != WRAPPER_NONE) {
 		method = mono_word(mono, mono_wrapper_info(mono, method), WRAPPER_INFO_SUBJECT);
@@ -213,8 +214,8 @@ static void add_directions(struct mono *mono, uint64_t method, struct method_nam
 	const struct metadata *md = mono_image_metadata(
 		mono, mono_image_of_class(mono, mono_word(mono, method, MONO_METHOD_CLASS)));
 	if (md)
-		spell_directions(md, TOKEN_ROW(mono_u32(mono, method, MONO_METHOD_TOKEN)),
-				 &name->parameters);
+		format_directions(md, TOKEN_ROW(mono_u32(mono, method, MONO_METHOD_TOKEN)),
+				  &name->parameters);
 }
 
 bool mono_name_method(struct mono *mono, uint64_t method, struct method_name *name)
@@ -237,17 +238,17 @@ bool mono_name_method(struct mono *mono, uint64_t method, struct method_name *na
 	return true;
 }
 
-bool mono_spell_method(struct mono *mono, uint64_t method, struct strbuf *out)
+bool mono_format_method(struct mono *mono, uint64_t method, struct strbuf *out)
 {
 	struct method_name name = {0};
 	bool named = mono_name_method(mono, method, &name);
 	if (named)
-		method_name_spell(&name, out);
+		method_name_format(&name, out);
 	method_name_deinit(&name);
 	return named;
 }
 
-void mono_spell_literal(struct bytes units, struct strbuf *out)
+void mono_format_literal(struct bytes units, struct strbuf *out)
 {
 	utf8_add_utf16_literal(out, units.data, MIN(units.len / 2, MONO_LITERAL_MAX));
 	strbuf_add(out, units.len / 2 > MONO_LITERAL_MAX ? "..." : "");

@@ -68,7 +68,7 @@ static void visit_pin(struct mono *mono, uint64_t index, uint64_t object, pin_vi
 	struct strbuf type = {0};
 	uint64_t class = mono_object_class(mono, object);
 	if (class) {
-		mono_spell_type(mono, mono_class_type(class), &type);
+		mono_format_type(mono, mono_class_type(class), &type);
 		pin.type = type.data;
 		pin.size = object_size(mono, object, class);
 	}
@@ -96,8 +96,8 @@ static struct error *visit_buckets(struct mono *mono, const uint64_t *handles, p
 		}
 	}
 	if (!err && index < (uint32_t)handles[HANDLES_COUNTS])
-		notices_partial(mono->base.env->notices,
-				"only the first %zu pinned handles are listed", (size_t)index);
+		diagnostics_partial(mono->base.env->diagnostics,
+				    "only the first %zu pinned handles are listed", (size_t)index);
 	vec_deinit(&slots);
 	return error_wrap(err, "cannot read Mono's GC handles");
 }

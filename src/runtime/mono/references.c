@@ -108,7 +108,7 @@ static void index_variables(struct mono *mono)
 	struct strbuf text = {0};
 	mono_aot_index(mono, aot);
 	for (uint32_t slot = 0; slot < MIN(aot->shared_slots, SHARED_SLOTS_MAX); slot++)
-		if (mono_aot_spell_patch(mono, aot, mono_aot_slot_details(aot, slot), &text))
+		if (mono_aot_format_patch(mono, aot, mono_aot_slot_details(aot, slot), &text))
 			remember(mono, mono_word(mono, aot->got, 8 * slot), &text);
 	strbuf_deinit(&text);
 }
@@ -184,7 +184,7 @@ static bool name_static(struct mono *mono, uint64_t address, struct strbuf *out)
 	if (!mono_static_at(mono, address, &found))
 		return false;
 	strbuf_add(out, "static ");
-	mono_spell_field(mono, found.field, out);
+	mono_format_field(mono, found.field, out);
 	if (found.inside)
 		strbuf_printf(out, "+0x%" PRIx64, found.inside);
 	return true;
@@ -194,10 +194,10 @@ static void name_object(struct mono *mono, uint64_t object, uint64_t class, stru
 {
 	struct strbuf units = {0};
 	if (mono_read_string(mono, object, MONO_LITERAL_MAX + 1, &units)) {
-		mono_spell_literal(mono_encoded(&units), out);
+		mono_format_literal(mono_encoded(&units), out);
 	} else if (mono_class_is_named(mono, class, "RuntimeType")) {
 		strbuf_add(out, "typeof(");
-		mono_spell_type(mono, mono_word(mono, object, REFLECTION_HANDLE), out);
+		mono_format_type(mono, mono_word(mono, object, REFLECTION_HANDLE), out);
 		strbuf_add_char(out, ')');
 	} else {
 		// A generic method's context starts with a vtable too, and goes on with its
@@ -206,7 +206,7 @@ static void name_object(struct mono *mono, uint64_t object, uint64_t class, stru
 		mono_read_arguments(mono, mono_word(mono, object, 8), &arguments);
 		strbuf_add(out,
 			   arguments.len ? "generic context of a method of " : "object of type ");
-		mono_spell_type(mono, mono_class_type(class), out);
+		mono_format_type(mono, mono_class_type(class), out);
 		vec_deinit(&arguments);
 	}
 	strbuf_deinit(&units);
@@ -219,19 +219,20 @@ static bool name_record(struct mono *mono, uint64_t address, struct strbuf *out)
 		name_object(mono, address, class, out);
 	} else if (mono_is_vtable(mono, address)) {
 		strbuf_add(out, "vtable of ");
-		mono_spell_type(mono, mono_class_type(mono_word(mono, address, VTABLE_CLASS)), out);
+		mono_format_type(mono, mono_class_type(mono_word(mono, address, VTABLE_CLASS)),
+				 out);
 	} else if (mono_is_class(mono, address)) {
 		strbuf_add(out, "class ");
-		mono_spell_type(mono, mono_class_type(address), out);
+		mono_format_type(mono, mono_class_type(address), out);
 	} else if (mono_is_class(mono, address - MONO_CLASS_TYPE)) {
 		strbuf_add(out, "type ");
-		mono_spell_type(mono, address, out);
+		mono_format_type(mono, address, out);
 	} else if (mono_is_method(mono, address)) {
 		strbuf_add(out, "method ");
-		mono_spell_method(mono, address, out);
+		mono_format_method(mono, address, out);
 	} else if (mono_is_field(mono, address)) {
 		strbuf_add(out, "field ");
-		mono_spell_field(mono, address, out);
+		mono_format_field(mono, address, out);
 	} else {
 		return false;
 	}
@@ -244,7 +245,7 @@ static bool name_slot(struct mono *mono, uint64_t address, struct strbuf *out)
 		const struct mono_aot *aot = *module;
 		uint64_t slot = (address - aot->got) / 8;
 		if (slot < aot->first_plt_slot)
-			return mono_aot_spell_patch(
+			return mono_aot_format_patch(
 				mono, aot, mono_aot_slot_details(aot, (uint32_t)slot), out);
 	}
 	return false;
@@ -261,7 +262,8 @@ bool mono_name_reference(struct runtime *rt, enum reference_use use, uint64_t va
 	const struct mono_aot *aot = is_code ? mono_aot_at(mono, value) : NULL;
 	if (aot)
 		return mono_aot_plt_entry_at(aot, value) == value &&
-		       mono_aot_spell_patch(mono, aot, mono_aot_plt_details(mono, aot, value), out);
+		       mono_aot_format_patch(mono, aot, mono_aot_plt_details(mono, aot, value),
+					     out);
 	if (is_code && use != USE_CALL && mono_is_jump_table(mono, value)) {
 		strbuf_add(out, "jump table");
 		return true;

@@ -277,8 +277,8 @@ struct error *mono_find_roots(struct mono *mono)
 		return refuse(err);
 	find_settings(mono);
 	if (!text_starts_with(mono->base.version, mono->layout.prefix) || mono->layout.class_extra)
-		notices_warn(
-			mono->base.env->notices,
+		diagnostics_warn(
+			mono->base.env->diagnostics,
 			"this build of Mono %s in %s was not tested with jitglass, but passes the "
 			"checks of its layout",
 			version_of(mono), mono->base.module->name);
@@ -293,8 +293,8 @@ bool mono_is_interpreting(struct mono *mono)
 void mono_warn_of_interpreter(struct mono *mono)
 {
 	if (mono_is_interpreting(mono))
-		notices_partial(
-			mono->base.env->notices,
+		diagnostics_partial(
+			mono->base.env->diagnostics,
 			"Mono's interpreter runs this program: the methods that it interprets have "
 			"no code and no frames, and their time counts to the runtime. To see them, "
 			"start it without --interpreter or --interp, in MONO_ENV_OPTIONS too");

@@ -42,7 +42,7 @@ static void lead_to_method(struct mono *mono, uint64_t method, struct hop *hop)
 {
 	hop->next = mono_find_code(mono, method, hop->start);
 	if (!hop->next)
-		mono_spell_method(mono, method, &hop->destination);
+		mono_format_method(mono, method, &hop->destination);
 }
 
 // The argument points to an image and a token.
@@ -53,7 +53,7 @@ static void lead_to_token(struct mono *mono, uint64_t argument, struct hop *hop)
 	uint32_t row = TOKEN_ROW(mono_u32(mono, argument, 8));
 	hop->next = md ? mono_aot_code_of(mono, image, row) : 0;
 	if (md && !hop->next)
-		spell_method_whole(&(struct speller){.md = md}, row, &hop->destination);
+		format_method_whole(&(struct formatter){.md = md}, row, &hop->destination);
 }
 
 static void follow_specific(struct mono *mono, const struct specific *stub, struct hop *hop)
@@ -68,7 +68,7 @@ static void follow_specific(struct mono *mono, const struct specific *stub, stru
 	} else if (strcmp(kind, "delegate") == 0) {
 		uint64_t invoke = mono_word(mono, stub->argument, DELEGATE_INFO_INVOKE);
 		strbuf_add(&hop->what, "delegate trampoline of ");
-		mono_spell_owner(mono, mono_word(mono, invoke, MONO_METHOD_CLASS), &hop->what);
+		mono_format_owner(mono, mono_word(mono, invoke, MONO_METHOD_CLASS), &hop->what);
 		lead_to_method(mono, mono_word(mono, stub->argument, DELEGATE_INFO_METHOD), hop);
 	} else if (strcmp(kind, "vcall") == 0) {
 		// Interface methods are called through the slots before the vtable.
@@ -160,7 +160,7 @@ static bool follow_plt(struct mono *mono, const struct mono_aot *aot, uint64_t a
 		return true;
 	struct reader details = mono_aot_plt_details(mono, aot, hop->start);
 	strbuf_add(&hop->what, ", not bound yet, for ");
-	if (!mono_aot_spell_patch(mono, aot, details, &hop->what))
+	if (!mono_aot_format_patch(mono, aot, details, &hop->what))
 		strbuf_add_char(&hop->what, '?');
 	hop->next = mono_aot_callee(mono, aot, details);
 	return true;
@@ -197,7 +197,7 @@ static bool follow_callback(struct mono *mono, uint64_t wrapper, struct hop *hop
 	uint64_t delegate = mono_word(mono, info, WRAPPER_INFO_DELEGATE);
 	if (mono_is_class(mono, delegate)) {
 		strbuf_add(&hop->what, " of delegate ");
-		mono_spell_owner(mono, delegate, &hop->what);
+		mono_format_owner(mono, delegate, &hop->what);
 	}
 	return true;
 }

@@ -220,14 +220,15 @@ static bool copy_while_running(struct copy *copy)
 
 struct error *mono_copy_tables(struct mono *mono, struct mono_words *out)
 {
-	struct notices *notices = mono->base.env->notices;
+	struct diagnostics *diagnostics = mono->base.env->diagnostics;
 	struct copy copy = {.mono = mono};
 	if (target_kind(mono->target) != TARGET_PROCESS)
 		copy_all(&copy);
 	else if (!copy_while_running(&copy))
-		notices_partial_error(
-			notices, error_wrap(target_while_paused(mono->target, copy_all, &copy),
-					    "methods may be missing: Mono's table kept changing"));
+		diagnostics_partial_error(
+			diagnostics,
+			error_wrap(target_while_paused(mono->target, copy_all, &copy),
+				   "methods may be missing: Mono's table kept changing"));
 	// An insertion that is under way shows one entry twice.
 	vec_each (info, &copy.infos)
 		if (out->len == 0 || *vec_last(out) != *info)
@@ -238,8 +239,9 @@ struct error *mono_copy_tables(struct mono *mono, struct mono_words *out)
 		return error_new(ERR_MALFORMED, "Mono's table of methods in %s cannot be read",
 				 target_title(mono->target));
 	if (!copy.whole)
-		notices_partial(notices, "methods may be missing: a part of Mono's table cannot "
-					 "be read");
+		diagnostics_partial(diagnostics,
+				    "methods may be missing: a part of Mono's table cannot "
+				    "be read");
 	return NULL;
 }
 

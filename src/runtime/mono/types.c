@@ -12,10 +12,10 @@ static const struct cil_item unreadable_item = {.kind = ITEM_UNREADABLE};
 struct cil_module *mono_module_of(struct mono *mono, struct mono_image *image)
 {
 	if (!image->module && mono_image_metadata(mono, image))
-		error_destroy(cil_world_add_image(mono->world, image->pe.bytes, PE_FILE,
-						  image->path, &image->module));
+		error_destroy(cil_context_add_image(mono->context, image->pe.bytes, PE_FILE,
+						    image->path, &image->module));
 	if (!image->module) {
-		image->module = cil_world_add_metadata(mono->world, NULL, image->name);
+		image->module = cil_context_add_metadata(mono->context, NULL, image->name);
 		image->module->assembly = image->assembly;
 	}
 	return image->module;
@@ -30,14 +30,14 @@ static struct cil_module *find_assembly(void *arg, const struct cil_module *from
 
 const struct cil_type *mono_cil_unreadable(struct mono *mono)
 {
-	return cil_unknown_type(mono->world, "?",
-				cil_flaw_new(mono->world, FLAW_UNREADABLE,
+	return cil_unknown_type(mono->context, "?",
+				cil_flaw_new(mono->context, FLAW_UNREADABLE,
 					     "Mono's record of a type cannot be read"));
 }
 
 const struct cil_types *mono_cil_take(struct mono *mono, struct cil_type_list *list)
 {
-	const struct cil_types *types = cil_types_of(mono->world, list->items, list->len);
+	const struct cil_types *types = cil_types_of(mono->context, list->items, list->len);
 	vec_deinit(list);
 	return types;
 }
@@ -117,7 +117,7 @@ static const struct cil_type *named_type(struct mono *mono, uint64_t type)
 	uint64_t data = mono_word(mono, type, MONO_TYPE_DATA);
 	enum element element = mono_u8(mono, type, MONO_TYPE_ELEMENT);
 	if (element == ELEMENT_VAR || element == ELEMENT_METHOD_VAR)
-		return cil_generic_param(mono->world, element,
+		return cil_generic_param(mono->context, element,
 					 mono_u16(mono, data, GENERIC_PARAMETER_NUMBER));
 	if (element != ELEMENT_INSTANCE)
 		return definition_type(mono, data);
@@ -145,7 +145,7 @@ const struct cil_type *mono_cil_type(struct mono *mono, uint64_t type)
 {
 	struct strbuf encoded = {0};
 	mono_encode_type(mono, type, &encoded);
-	const struct cil_type *found = cil_decode_type(mono->world->core, mono_encoded(&encoded));
+	const struct cil_type *found = cil_decode_type(mono->context->core, mono_encoded(&encoded));
 	strbuf_deinit(&encoded);
 	// The fault is not the program's, as that of malformed metadata would be.
 	return found->flaw && found->flaw->kind == FLAW_MALFORMED ? mono_cil_unreadable(mono)
@@ -157,13 +157,14 @@ const struct cil_signature *mono_cil_signature(struct mono *mono, uint64_t signa
 	struct strbuf encoded = {0};
 	mono_encode_signature(mono, signature, &encoded);
 	const struct cil_signature *found =
-		cil_decode_signature(mono->world->core, mono_encoded(&encoded));
+		cil_decode_signature(mono->context->core, mono_encoded(&encoded));
 	strbuf_deinit(&encoded);
 	const struct cil_flaw *flaw = cil_signature_flaw(found);
 	if (!flaw || flaw->kind != FLAW_MALFORMED)
 		return found;
-	return cil_signature_of((struct cil_signature){
-		.result = mono_cil_unreadable(mono), .params = cil_types_of(mono->world, NULL, 0)});
+	return cil_signature_of(
+		(struct cil_signature){.result = mono_cil_unreadable(mono),
+				       .params = cil_types_of(mono->context, NULL, 0)});
 }
 
 // Appends the folder of a file, and then `below`.
@@ -173,15 +174,15 @@ static void search_beside(struct mono *mono, const char *path, const char *below
 	if (!slash)
 		return;
 	char *folder = xasprintf("%.*s%s", (int)(slash - path), path, below);
-	cil_world_search(mono->world, folder);
+	cil_context_search(mono->context, folder);
 	free(folder);
 }
 
-struct error *mono_open_world(struct mono *mono)
+struct error *mono_open_context(struct mono *mono)
 {
 	TRY(mono_require_started(mono));
-	if (!mono->world) {
-		mono->world = cil_world_create(
+	if (!mono->context) {
+		mono->context = cil_context_create(
 			&(struct cil_loader){find_assembly, mono_map_file, type_of_handle, mono});
 		const struct cil_module *core = find_assembly(mono, NULL, "mscorlib");
 		uint64_t root = target_u64(mono->target, mono->root_domain);
@@ -192,14 +193,14 @@ struct error *mono_open_world(struct mono *mono)
 		search_beside(mono, core ? core->path : NULL, "");
 		search_beside(mono, core ? core->path : NULL, "/Facades");
 	}
-	if (!mono->world->core)
+	if (!mono->context->core)
 		return error_new(ERR_UNREADABLE, "the metadata of Mono's mscorlib cannot be read");
 	return NULL;
 }
 
 struct mono_origin mono_resolve_origin(struct mono *mono, struct mono_image *image, uint32_t token)
 {
-	struct error *err = mono_open_world(mono);
+	struct error *err = mono_open_context(mono);
 	struct cil_item item =
 		err ? unreadable_item : cil_item_of_token(mono_module_of(mono, image), token);
 	error_destroy(err);

@@ -5,11 +5,11 @@
 #include "cil/member.h"
 #include "runtime/mono/image.h"
 
-// Makes mono->world, which all that follows needs.
-struct error *mono_open_world(struct mono *mono);
+// Makes mono->context, which all that follows needs.
+struct error *mono_open_context(struct mono *mono);
 struct cil_module *mono_module_of(struct mono *mono, struct mono_image *image);
 
-// Where the method of a MemberRef or MethodSpec is declared. This opens the world itself.
+// Where the method of a MemberRef or MethodSpec is declared. This opens the context itself.
 struct mono_origin mono_resolve_origin(struct mono *mono, struct mono_image *image, uint32_t token);
 
 // An unreadable type or signature has a flaw.
@@ -22,7 +22,7 @@ const struct cil_signature *mono_cil_signature(struct mono *mono, uint64_t signa
 struct cil_item mono_cil_method(struct mono *mono, uint64_t method, const struct cil_type *owner,
 				const struct cil_types *arguments);
 struct cil_item mono_cil_field(struct mono *mono, uint64_t field, const struct cil_type *owner);
-// A System.String. Its units last as long as the world.
+// A System.String. Its units last as long as the context.
 struct cil_item mono_cil_string(struct mono *mono, uint64_t string);
 
 struct cil_type_list {

@@ -5,8 +5,8 @@
 #include "base/file_uses.h"
 #include "base/text.h"
 #include "runtime/artifacts.h"
+#include "runtime/code_map.h"
 #include "runtime/launch.h"
-#include "runtime/ledger.h"
 #include "runtime/log_file.h"
 #include "runtime/perfmap/advice.h"
 #include "runtime/perfmap/line.h"
@@ -14,7 +14,7 @@
 enum { LINE_SIZE_MAX = 1 << 20, PROBE_SIZE = 16 * 1024 };
 
 struct perfmap {
-	struct ledger ledger;
+	struct code_map code_map;
 	struct log_file file;
 	uint64_t next;	      // the offset of the first unread line
 	uint64_t examined;    // the file's size when it was last read
@@ -24,7 +24,7 @@ struct perfmap {
 };
 
 struct mapped_code {
-	struct ledger_entry base;
+	struct code_map_entry base;
 	bool is_skipped_by_perf;
 };
 
@@ -54,13 +54,13 @@ static void enter(struct perfmap *map, struct bytes text, uint64_t born_ns)
 			count_bad_line(map);
 		return;
 	}
-	const char *name = arena_memdup(&map->ledger.arena, line.name.data, line.name.len);
-	const struct ledger_entry *known = ledger_find(&map->ledger, line.address, 1);
+	const char *name = arena_memdup(&map->code_map.arena, line.name.data, line.name.len);
+	const struct code_map_entry *known = code_map_find(&map->code_map, line.address, 1);
 	if (known && known->code.address == line.address && known->code.size == line.size &&
 	    strcmp(known->name, name) == 0)
 		return;
 	struct mapped_code *code =
-		ledger_add(&map->ledger, sizeof(*code), line.address, line.size, name, born_ns);
+		code_map_add(&map->code_map, sizeof(*code), line.address, line.size, name, born_ns);
 	if (code)
 		code->is_skipped_by_perf = line.is_too_short;
 }
@@ -90,7 +90,7 @@ static void read_lines(struct perfmap *map, uint64_t born_ns)
 // While the file may grow, the rest of that line may yet come.
 static void settle_last_line(struct perfmap *map, uint64_t born_ns, bool thorough)
 {
-	const struct runtime_env *env = map->ledger.base.env;
+	const struct runtime_env *env = map->code_map.base.env;
 	if (map->next >= map->file.size || map->is_in_long_line)
 		return;
 	if (!log_file_may_grow(&map->file, env->target)) {
@@ -98,16 +98,17 @@ static void settle_last_line(struct perfmap *map, uint64_t born_ns, bool thoroug
 		map->next = map->file.size;
 		map->lacks_newline = true;
 	} else if (thorough) {
-		notices_warn(env->notices,
-			     "the last line of %s is left out: it has no newline yet, so its name "
-			     "may be incomplete",
-			     map->file.path);
+		diagnostics_warn(
+			env->diagnostics,
+			"the last line of %s is left out: it has no newline yet, so its name "
+			"may be incomplete",
+			map->file.path);
 	}
 }
 
-static struct error *catch_up(struct ledger *ledger, bool thorough)
+static struct error *catch_up(struct code_map *code_map, bool thorough)
 {
-	struct perfmap *map = (struct perfmap *)ledger;
+	struct perfmap *map = (struct perfmap *)code_map;
 	// A line has no time: it was written after the file was last measured.
 	uint64_t born_ns = map->examined ? map->file.measured_ns : 0;
 	log_file_measure(&map->file, thorough);
@@ -129,17 +130,17 @@ static struct error *catch_up(struct ledger *ledger, bool thorough)
 static struct runtime *create(const struct runtime_env *env, struct log_file file)
 {
 	struct perfmap *map = xcalloc(1, sizeof(*map));
-	map->ledger.base = (struct runtime){.ops = &perfmap_ops, .env = env};
-	map->ledger.catch_up = catch_up;
-	map->ledger.hides_unmapped = true;
+	map->code_map.base = (struct runtime){.ops = &perfmap_ops, .env = env};
+	map->code_map.catch_up = catch_up;
+	map->code_map.hides_unmapped = true;
 	map->file = file;
-	return &map->ledger.base;
+	return &map->code_map.base;
 }
 
 static void perfmap_close(struct runtime *rt)
 {
 	struct perfmap *map = (struct perfmap *)rt;
-	ledger_deinit(&map->ledger);
+	code_map_deinit(&map->code_map);
 	log_file_close(&map->file);
 	free(map);
 }
@@ -158,7 +159,7 @@ static void probe_at(const struct runtime_env *env, struct log_file *file, uint6
 		if (!perfmap_read_line(raw, &line))
 			continue;
 		probe->lines++;
-		probe->lines_in_code += ledger_may_be_code(env, line.address);
+		probe->lines_in_code += code_map_may_be_code(env, line.address);
 	}
 }
 
@@ -233,7 +234,7 @@ static struct runtime *revive(struct launch_watch *watch, const struct runtime_e
 		return NULL;
 	}
 	struct runtime *rt = create(env, file);
-	((struct ledger *)rt)->hides_unmapped = false;
+	((struct code_map *)rt)->hides_unmapped = false;
 	hand_over(watch, rt);
 	return rt;
 }
@@ -253,7 +254,7 @@ static struct error *perfmap_open_file(const struct runtime_env *env, const char
 	return NULL;
 }
 
-static void check_entry(struct perfmap *map, const struct ledger_entry *entry,
+static void check_entry(struct perfmap *map, const struct code_map_entry *entry,
 			struct artifacts *out)
 {
 	const struct method *code = &entry->code;
@@ -267,8 +268,8 @@ static void check_entry(struct perfmap *map, const struct ledger_entry *entry,
 			       "A later line covers 0x%" PRIx64 "-0x%" PRIx64 " too. A map has no "
 			       "times, so perf gives all samples there to one of the two.",
 			       code->address, code->address + code->size);
-	else if (map->ledger.hides_unmapped &&
-		 !ledger_may_be_code(map->ledger.base.env, code->address))
+	else if (map->code_map.hides_unmapped &&
+		 !code_map_may_be_code(map->code_map.base.env, code->address))
 		artifacts_flaw(out, FLAW_MAP_NOT_CODE, place,
 			       "0x%" PRIx64 "-0x%" PRIx64 " is not in executable memory.",
 			       code->address, code->address + code->size);
@@ -278,7 +279,7 @@ static struct error *perfmap_collect(struct runtime *rt, struct artifacts *out)
 {
 	struct perfmap *map = (struct perfmap *)rt;
 	struct artifact_flaw place = {.file = map->file.path};
-	error_destroy(catch_up(&map->ledger, true));
+	error_destroy(catch_up(&map->code_map, true));
 	for (size_t i = 0; i < map->bad_line_count; i++)
 		artifacts_flaw(out, FLAW_MAP_SYNTAX, place,
 			       "Line %zu is not of the form `START SIZE name`.",
@@ -286,9 +287,9 @@ static struct error *perfmap_collect(struct runtime *rt, struct artifacts *out)
 	if (map->lacks_newline)
 		artifacts_flaw(out, FLAW_MAP_CUT_OFF, place, "Line %zu, the last, has no newline.",
 			       map->line_count);
-	vec_each (entry, &map->ledger.entries)
+	vec_each (entry, &map->code_map.entries)
 		check_entry(map, *entry, out);
-	out->record_count += map->ledger.entries.len;
+	out->record_count += map->code_map.entries.len;
 	return NULL;
 }
 
@@ -300,10 +301,10 @@ const struct runtime_ops perfmap_ops = {
 	.title = "perf map",
 	.open = perfmap_open,
 	.close = perfmap_close,
-	.each_method = ledger_each_method,
-	.method_at = ledger_method_at,
-	.name_method = ledger_name_method,
-	.read_version = ledger_read_version,
+	.each_method = code_map_each_method,
+	.method_at = code_map_method_at,
+	.name_method = code_map_name_method,
+	.read_version = code_map_read_version,
 	.open_file = perfmap_open_file,
 	.advise = perfmap_advise,
 	.launch = &launch_ops,

@@ -1,8 +1,8 @@
 #include "runtime/dotnet/r2r/fixups.h"
 
+#include "runtime/dotnet/context.h"
 #include "runtime/dotnet/helpers.h"
 #include "runtime/dotnet/object.h"
-#include "runtime/dotnet/world.h"
 
 enum {
 	ELEMENT_NATIVE_LAYOUT = 0x3d,
@@ -95,7 +95,7 @@ struct member {
 	struct scope scope;
 	uint32_t token; // 0 if it is given by its slot
 	struct strbuf owner;
-	struct spelled_list type_arguments, method_arguments;
+	struct formatted_list type_arguments, method_arguments;
 };
 
 static struct decoder decoder_of(struct dotnet *dn, const struct dotnet_image *image,
@@ -120,18 +120,18 @@ static struct scope read_scope(struct decoder *d)
 	return (struct scope){dotnet_module_load(d->dn, module), module};
 }
 
-static void read_type(struct decoder *d, struct scope scope, struct spelled_list *arguments,
+static void read_type(struct decoder *d, struct scope scope, struct formatted_list *arguments,
 		      struct strbuf *out);
 
 static void read_types(struct decoder *d, struct scope scope, uint32_t count,
-		       struct spelled_list *out)
+		       struct formatted_list *out)
 {
 	d->r->failed |= count > TYPE_ARGUMENTS_MAX;
 	for (; count && !d->r->failed; count--) {
 		struct strbuf text = {0};
 		read_type(d, scope, NULL, &text);
 		if (!d->is_skipping)
-			spelled_list_add(out, &text);
+			formatted_list_add(out, &text);
 		strbuf_deinit(&text);
 	}
 }
@@ -143,15 +143,15 @@ static void add_text(const struct decoder *d, const char *text, struct strbuf *o
 }
 
 static void add_named(struct decoder *d, struct scope scope, uint32_t token,
-		      const struct spelled_list *arguments, struct strbuf *out)
+		      const struct formatted_list *arguments, struct strbuf *out)
 {
 	if (!d->is_skipping)
-		spell_type(
-			&(struct speller){scope.md, .type_arguments = spelled_list_view(arguments)},
-			token, out);
+		format_type(&(struct formatter){scope.md,
+						.type_arguments = formatted_list_view(arguments)},
+			    token, out);
 }
 
-static void read_instance(struct decoder *d, struct scope scope, struct spelled_list *arguments,
+static void read_instance(struct decoder *d, struct scope scope, struct formatted_list *arguments,
 			  struct strbuf *out)
 {
 	if ((int)signature_read_element(d->r) == ELEMENT_OTHER_MODULE) {
@@ -164,15 +164,15 @@ static void read_instance(struct decoder *d, struct scope scope, struct spelled_
 }
 
 static void read_around(struct decoder *d, struct scope scope, enum element element,
-			struct spelled_list *inner, struct strbuf *out)
+			struct formatted_list *inner, struct strbuf *out)
 {
 	read_types(d, scope, 1, inner);
 	uint32_t rank = element == ELEMENT_ARRAY ? signature_read_shape(d->r) : 1;
 	if (inner->len)
-		spell_around(element, rank, inner->items[0], out);
+		format_around(element, rank, inner->items[0], out);
 }
 
-static void read_element(struct decoder *d, struct scope scope, struct spelled_list *arguments,
+static void read_element(struct decoder *d, struct scope scope, struct formatted_list *arguments,
 			 struct strbuf *out)
 {
 	enum element element = signature_read_element(d->r);
@@ -209,7 +209,8 @@ static void read_element(struct decoder *d, struct scope scope, struct spelled_l
 		head = signature_read_head(d->r);
 		read_types(d, scope, head.param_count + 1, arguments);
 		if (arguments->len)
-			spell_function_pointer(head.convention, spelled_list_view(arguments), out);
+			format_function_pointer(head.convention, formatted_list_view(arguments),
+						out);
 		break;
 	default:
 		d->r->failed |= !primitive_of(element);
@@ -218,15 +219,15 @@ static void read_element(struct decoder *d, struct scope scope, struct spelled_l
 }
 
 // `arguments` is NULL, or an empty list that gets the type's own.
-static void read_type(struct decoder *d, struct scope scope, struct spelled_list *arguments,
+static void read_type(struct decoder *d, struct scope scope, struct formatted_list *arguments,
 		      struct strbuf *out)
 {
-	struct spelled_list own = {0};
+	struct formatted_list own = {0};
 	d->r->failed |= d->depth >= SIGNATURE_DEPTH_MAX || d->steps++ >= STEPS_MAX;
 	d->depth++;
 	read_element(d, scope, arguments ? arguments : &own, out);
 	d->depth--;
-	spelled_list_deinit(&own);
+	formatted_list_deinit(&own);
 }
 
 // `table` is that of a method or a field.
@@ -253,20 +254,20 @@ static struct member read_member(struct decoder *d, enum table table)
 static void member_deinit(struct member *member)
 {
 	strbuf_deinit(&member->owner);
-	spelled_list_deinit(&member->type_arguments);
-	spelled_list_deinit(&member->method_arguments);
+	formatted_list_deinit(&member->type_arguments);
+	formatted_list_deinit(&member->method_arguments);
 }
 
 // A MemberRef does not say which parameters are `out`, but the method that it refers to does.
 static void add_directions(struct dotnet *dn, const struct member *member,
 			   struct strbuf *parameters)
 {
-	if (!member->scope.module || !spell_has_references(parameters))
+	if (!member->scope.module || !format_has_references(parameters))
 		return;
 	struct cil_item item =
 		cil_item_of_token(dotnet_cil_module(dn, member->scope.module), member->token);
 	if (item.kind == ITEM_METHOD && item.method->module && item.method->row)
-		spell_directions(&item.method->module->md, item.method->row, parameters);
+		format_directions(&item.method->module->md, item.method->row, parameters);
 }
 
 static bool name_member(struct dotnet *dn, const struct member *member, bool is_method,
@@ -274,16 +275,17 @@ static bool name_member(struct dotnet *dn, const struct member *member, bool is_
 {
 	const struct metadata *md = member->scope.md;
 	uint32_t row = TOKEN_ROW(member->token);
-	struct speller speller = {.md = md,
-				  .type_arguments = spelled_list_view(&member->type_arguments),
-				  .method_arguments = spelled_list_view(&member->method_arguments)};
+	struct formatter formatter = {
+		.md = md,
+		.type_arguments = formatted_list_view(&member->type_arguments),
+		.method_arguments = formatted_list_view(&member->method_arguments)};
 	if (!md || !metadata_has(md, member->token))
 		return false;
 	name->has_parameters = is_method;
 	if (TOKEN_TABLE(member->token) == TABLE_METHOD) {
-		spell_method(&speller, row,
-			     (struct spelled_method){&name->type, &name->method,
-						     &name->type_arguments, &name->parameters});
+		format_method(&formatter, row,
+			      (struct formatted_method){&name->type, &name->method,
+							&name->type_arguments, &name->parameters});
 		return true;
 	}
 	bool is_reference = TOKEN_TABLE(member->token) == TABLE_MEMBER_REF;
@@ -293,26 +295,26 @@ static bool name_member(struct dotnet *dn, const struct member *member, bool is_
 	if (member->type_arguments.len)
 		strbuf_add(&name->type, strbuf_text(&member->owner));
 	else
-		spell_declaring_type(&speller, owner, &name->type);
+		format_declaring_type(&formatter, owner, &name->type);
 	strbuf_add(&name->method,
 		   metadata_string(md, is_reference ? COL_MEMBER_REF_NAME : COL_FIELD_NAME, row));
 	for (size_t i = 0; i < member->method_arguments.len; i++)
 		strbuf_printf(&name->type_arguments, "%s%s", i ? ", " : "",
 			      member->method_arguments.items[i]);
 	if (is_method)
-		spell_parameters(&speller, metadata_blob(md, COL_MEMBER_REF_SIGNATURE, row),
-				 &name->parameters);
+		format_parameters(&formatter, metadata_blob(md, COL_MEMBER_REF_SIGNATURE, row),
+				  &name->parameters);
 	add_directions(dn, member, &name->parameters);
 	return true;
 }
 
 // Consumes `member`.
-static bool spell_member(struct dotnet *dn, struct member member, bool is_method,
-			 struct strbuf *out)
+static bool format_member(struct dotnet *dn, struct member member, bool is_method,
+			  struct strbuf *out)
 {
 	struct method_name name = {0};
 	bool named = name_member(dn, &member, is_method, &name);
-	method_name_spell(&name, out);
+	method_name_format(&name, out);
 	method_name_deinit(&name);
 	member_deinit(&member);
 	return named;
@@ -371,16 +373,16 @@ static bool read_string(struct decoder *d, struct bytes *units)
 	return d->outer.md && metadata_user_string(d->outer.md, token, units);
 }
 
-static bool spell_string(struct decoder *d, struct strbuf *out)
+static bool format_string(struct decoder *d, struct strbuf *out)
 {
 	struct bytes units;
 	if (!read_string(d, &units))
 		return false;
-	spell_literal(units, units.len / sizeof(uint16_t), out);
+	format_literal(units, units.len / sizeof(uint16_t), out);
 	return true;
 }
 
-static bool spell_fixup(struct decoder *d, struct strbuf *out)
+static bool format_fixup(struct decoder *d, struct strbuf *out)
 {
 	size_t kind = read_kind(d);
 	if (kind >= ARRAY_LEN(fixup_kinds) || !fixup_kinds[kind].operand || d->steps++ >= STEPS_MAX)
@@ -394,39 +396,39 @@ static bool spell_fixup(struct decoder *d, struct strbuf *out)
 		read_type(d, d->outer, NULL, out);
 		return true;
 	case TAKES_METHOD:
-		return spell_member(d->dn, read_member(d, TABLE_METHOD), true, out);
+		return format_member(d->dn, read_member(d, TABLE_METHOD), true, out);
 	case TAKES_FIELD:
-		return spell_member(d->dn, read_member(d, TABLE_FIELD), false, out);
+		return format_member(d->dn, read_member(d, TABLE_FIELD), false, out);
 	case TAKES_METHOD_ROW:
 	case TAKES_REFERENCE_ROW:
-		return spell_member(
+		return format_member(
 			d->dn,
 			(struct member){.scope = d->outer,
 					.token = TOKEN(table, TOKEN_ROW(reader_compressed(d->r)))},
 			true, out);
 	case TAKES_STRING:
-		return spell_string(d, out);
+		return format_string(d, out);
 	case TAKES_HELPER:
-		return spell_precompiled_helper(reader_compressed(d->r), out);
+		return format_precompiled_helper(reader_compressed(d->r), out);
 	case TAKES_TYPE_AND_FIXUP:
 		read_type(d, d->outer, NULL, out);
 		strbuf_truncate(out, start);
-		return spell_fixup(d, out);
+		return format_fixup(d, out);
 	default:
-		return spell_fixup(d, out);
+		return format_fixup(d, out);
 	}
 }
 
-bool fixup_spell_import(struct dotnet *dn, const struct dotnet_image *image, uint32_t signature,
-			struct strbuf *out)
+bool fixup_format_import(struct dotnet *dn, const struct dotnet_image *image, uint32_t signature,
+			 struct strbuf *out)
 {
 	struct reader r = image_reader_at(image, signature);
 	struct decoder d = decoder_of(dn, image, &r);
 	size_t start = out->len;
-	bool spelled = spell_fixup(&d, out) && !r.failed;
-	if (!spelled)
+	bool formatted = format_fixup(&d, out) && !r.failed;
+	if (!formatted)
 		strbuf_truncate(out, start);
-	return spelled;
+	return formatted;
 }
 
 bool fixup_read_string(struct dotnet *dn, const struct dotnet_image *image, uint32_t signature,
@@ -437,8 +439,8 @@ bool fixup_read_string(struct dotnet *dn, const struct dotnet_image *image, uint
 	return read_kind(&d) == FIXUP_STRING && read_string(&d, units);
 }
 
-bool fixup_spell_statics_owner(struct dotnet *dn, const struct dotnet_image *image,
-			       uint32_t signature, struct strbuf *out)
+bool fixup_format_statics_owner(struct dotnet *dn, const struct dotnet_image *image,
+				uint32_t signature, struct strbuf *out)
 {
 	struct reader r = image_reader_at(image, signature);
 	struct decoder d = decoder_of(dn, image, &r);

@@ -14,11 +14,11 @@ bool fixup_find_definition(struct dotnet *dn, const struct dotnet_image *image,
 			   const struct image_entry *entry, struct dotnet_module **module,
 			   uint32_t *row);
 // Appends what the import with this signature stands for.
-bool fixup_spell_import(struct dotnet *dn, const struct dotnet_image *image, uint32_t signature,
-			struct strbuf *out);
+bool fixup_format_import(struct dotnet *dn, const struct dotnet_image *image, uint32_t signature,
+			 struct strbuf *out);
 // If the import is a string literal, gives its UTF-16 units.
 bool fixup_read_string(struct dotnet *dn, const struct dotnet_image *image, uint32_t signature,
 		       struct bytes *units);
 // If the import gives the place of a type's static references, spells that type.
-bool fixup_spell_statics_owner(struct dotnet *dn, const struct dotnet_image *image,
-			       uint32_t signature, struct strbuf *out);
+bool fixup_format_statics_owner(struct dotnet *dn, const struct dotnet_image *image,
+				uint32_t signature, struct strbuf *out);

@@ -74,7 +74,8 @@ struct dotnet_image *dotnet_image_of(struct dotnet *dn, const struct dotnet_sect
 	struct dotnet_module *module =
 		section->kind == SECTION_IMAGE ? dotnet_module_at(dn, section->module) : NULL;
 	if (module && module->extent.start != section->begin) {
-		notices_partial(dn->notices, "precompiled code in a composite image is not shown");
+		diagnostics_partial(dn->diagnostics,
+				    "precompiled code in a composite image is not shown");
 		return NULL;
 	}
 	if (!dotnet_module_load(dn, module))

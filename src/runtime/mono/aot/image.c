@@ -95,10 +95,11 @@ static void add_module(struct mono *mono, struct mono_image *image)
 			return;
 	if (mono_u32(mono, info, AOT_INFO_VERSION) != mono->layout.aot_version) {
 		if (record)
-			notices_partial(mono->base.env->notices,
-					"the precompiled code of %s is not shown: its image has "
-					"an unknown format",
-					image->name);
+			diagnostics_partial(
+				mono->base.env->diagnostics,
+				"the precompiled code of %s is not shown: its image has "
+				"an unknown format",
+				image->name);
 		return;
 	}
 	struct mono_aot *aot = arena_new(&mono->arena, struct mono_aot);
@@ -153,8 +154,8 @@ void mono_aot_index(struct mono *mono, struct mono_aot *aot)
 	aot->extra_methods = view_of_field(mono, aot, AOT_EXTRA_METHODS + mono->layout.aot_extra);
 	aot->unwind_ops = view_of_field(mono, aot, AOT_UNWIND_OPS + mono->layout.aot_extra);
 	if (!aot->blob.len)
-		notices_partial_error(
-			mono->base.env->notices,
+		diagnostics_partial_error(
+			mono->base.env->diagnostics,
 			error_wrap(target_explain_unreadable(
 					   mono->target, mono_word(mono, aot->record, AOT_BLOB)),
 				   "cannot read the precompiled image of %s", aot->image->name));

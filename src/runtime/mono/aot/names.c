@@ -47,9 +47,9 @@ struct mono_image *aot_image(struct aot_decoder *d, uint32_t number)
 		d->mono, mono_kept_text(d->mono, names, AOT_IMAGE_NAME_SIZE * (uint64_t)number));
 }
 
-struct speller aot_speller(struct aot_decoder *d, struct mono_image *image)
+struct formatter aot_formatter(struct aot_decoder *d, struct mono_image *image)
 {
-	return (struct speller){.md = mono_image_metadata(d->mono, image)};
+	return (struct formatter){.md = mono_image_metadata(d->mono, image)};
 }
 
 // Follows the offset at `r` into the blob.
@@ -60,12 +60,12 @@ static struct reader elsewhere(struct aot_decoder *d, struct reader *r)
 	return there;
 }
 
-static void read_arguments(struct aot_decoder *d, struct reader *r, struct spelled_list *out)
+static void read_arguments(struct aot_decoder *d, struct reader *r, struct formatted_list *out)
 {
 	for (uint32_t left = mono_aot_value(r); left > 0 && !r->failed; left--) {
 		struct strbuf text = {0};
 		aot_add_class(d, r, false, &text);
-		spelled_list_add(out, &text);
+		formatted_list_add(out, &text);
 	}
 }
 
@@ -88,12 +88,12 @@ struct aot_definition aot_skip_method(struct aot_decoder *d, struct reader *r)
 static void add_instance(struct aot_decoder *d, struct aot_definition generic,
 			 struct reader *arguments, struct strbuf *out)
 {
-	struct spelled_list spelled = {0};
-	read_arguments(d, arguments, &spelled);
-	struct speller speller = aot_speller(d, generic.image);
-	speller.type_arguments = spelled_list_view(&spelled);
-	spell_type(&speller, generic.token, out);
-	spelled_list_deinit(&spelled);
+	struct formatted_list formatted = {0};
+	read_arguments(d, arguments, &formatted);
+	struct formatter formatter = aot_formatter(d, generic.image);
+	formatter.type_arguments = formatted_list_view(&formatted);
+	format_type(&formatter, generic.token, out);
+	formatted_list_deinit(&formatted);
 }
 
 static void add_rank(uint32_t rank, struct strbuf *out)
@@ -178,8 +178,8 @@ struct aot_definition aot_add_class(struct aot_decoder *d, struct reader *r, boo
 			found.token = TOKEN(TABLE_TYPE_DEF, found.token);
 			found.image = aot_image(d, kind == CLASS_BY_ROW ? 0 : mono_aot_value(r));
 		}
-		struct speller speller = aot_speller(d, found.image);
-		(as_owner ? spell_declaring_type : spell_type)(&speller, found.token, out);
+		struct formatter formatter = aot_formatter(d, found.image);
+		(as_owner ? format_declaring_type : format_type)(&formatter, found.token, out);
 	} else if (kind == CLASS_INSTANCE) {
 		found = skip_class(d, r);
 		struct reader arguments = elsewhere(d, r);
@@ -205,7 +205,7 @@ struct aot_definition aot_add_class(struct aot_decoder *d, struct reader *r, boo
 }
 
 void aot_read_context(struct aot_decoder *d, struct reader *r, struct aot_context *context,
-		      struct speller *speller)
+		      struct formatter *formatter)
 {
 	uint32_t present = mono_aot_value(r);
 	for (unsigned i = 0; i < ARRAY_LEN(context->lists); i++) {
@@ -214,36 +214,36 @@ void aot_read_context(struct aot_decoder *d, struct reader *r, struct aot_contex
 			read_arguments(d, &there, &context->lists[i]);
 		}
 	}
-	speller->type_arguments = spelled_list_view(&context->lists[0]);
-	speller->method_arguments = spelled_list_view(&context->lists[1]);
+	formatter->type_arguments = formatted_list_view(&context->lists[0]);
+	formatter->method_arguments = formatted_list_view(&context->lists[1]);
 }
 
 void aot_context_deinit(struct aot_context *context)
 {
 	for (unsigned i = 0; i < ARRAY_LEN(context->lists); i++)
-		spelled_list_deinit(&context->lists[i]);
+		formatted_list_deinit(&context->lists[i]);
 }
 
 static void name_row(struct aot_decoder *d, struct reader *r, struct aot_definition method,
 		     struct method_name *name)
 {
-	struct speller speller = aot_speller(d, method.image);
+	struct formatter formatter = aot_formatter(d, method.image);
 	struct aot_context context = {0};
 	if (method.is_instance)
-		aot_read_context(d, r, &context, &speller);
-	r->failed |= !speller.md || !metadata_has(speller.md, method.token);
+		aot_read_context(d, r, &context, &formatter);
+	r->failed |= !formatter.md || !metadata_has(formatter.md, method.token);
 	if (!r->failed && TOKEN_TABLE(method.token) == TABLE_METHOD)
-		spell_method(&speller, TOKEN_ROW(method.token), mono_parts_of(name));
+		format_method(&formatter, TOKEN_ROW(method.token), mono_parts_of(name));
 	else if (!r->failed)
-		spell_method_token(speller.md, method.token, mono_parts_of(name));
+		format_method_token(formatter.md, method.token, mono_parts_of(name));
 	aot_context_deinit(&context);
 	if (r->failed || TOKEN_TABLE(method.token) == TABLE_METHOD ||
-	    !spell_has_references(&name->parameters))
+	    !format_has_references(&name->parameters))
 		return;
 	struct mono_origin origin = mono_resolve_origin(d->mono, method.image, method.token);
 	const struct metadata *home = mono_image_metadata(d->mono, origin.image);
 	if (home)
-		spell_directions(home, origin.row, &name->parameters);
+		format_directions(home, origin.row, &name->parameters);
 }
 
 static void read_parameters(struct aot_decoder *d, struct reader *r, struct method_name *name)
@@ -408,7 +408,7 @@ enum mono_wrapper mono_aot_wrapper_of(const struct mono_aot *aot, uint32_t index
 }
 
 static void list_shared_parameters(const struct metadata *md, uint32_t owner,
-				   struct spelled_list *out)
+				   struct formatted_list *out)
 {
 	uint32_t row = 0;
 	while (out->len < STEPS_MAX &&
@@ -424,10 +424,11 @@ static void name_own_row(const struct metadata *md, uint32_t row, struct method_
 	struct aot_context context = {0};
 	list_shared_parameters(md, type, &context.lists[0]);
 	list_shared_parameters(md, TOKEN(TABLE_METHOD, row), &context.lists[1]);
-	spell_method(&(struct speller){.md = md,
-				       .type_arguments = spelled_list_view(&context.lists[0]),
-				       .method_arguments = spelled_list_view(&context.lists[1])},
-		     row, mono_parts_of(name));
+	format_method(
+		&(struct formatter){.md = md,
+				    .type_arguments = formatted_list_view(&context.lists[0]),
+				    .method_arguments = formatted_list_view(&context.lists[1])},
+		row, mono_parts_of(name));
 	aot_context_deinit(&context);
 }
 
@@ -460,8 +461,8 @@ struct mono_origin mono_aot_origin(struct mono *mono, const struct mono_aot *aot
 	return (struct mono_origin){found.image, TOKEN_ROW(found.token)};
 }
 
-void mono_aot_spell_class(struct mono *mono, const struct mono_aot *aot, uint32_t offset,
-			  struct strbuf *out)
+void mono_aot_format_class(struct mono *mono, const struct mono_aot *aot, uint32_t offset,
+			   struct strbuf *out)
 {
 	struct reader r = mono_aot_blob_at(aot, offset);
 	aot_add_class(&(struct aot_decoder){.mono = mono, .aot = aot}, &r, false, out);

@@ -51,7 +51,7 @@ static void add_method(struct aot_decoder *d, struct reader *r, struct strbuf *o
 {
 	struct method_name name = {0};
 	aot_read_method(d, r, &name);
-	method_name_spell(&name, out);
+	method_name_format(&name, out);
 	method_name_deinit(&name);
 }
 
@@ -65,7 +65,7 @@ static void add_field(struct aot_decoder *d, struct reader *r, struct strbuf *ou
 
 static bool read_literal(struct aot_decoder *d, struct reader *r, struct bytes *units)
 {
-	const struct metadata *md = aot_speller(d, aot_image(d, mono_aot_value(r))).md;
+	const struct metadata *md = aot_formatter(d, aot_image(d, mono_aot_value(r))).md;
 	return md && metadata_user_string(md, TOKEN(TABLE_USER_STRING, mono_aot_value(r)), units);
 }
 
@@ -73,21 +73,21 @@ static void add_literal(struct aot_decoder *d, struct reader *r, struct strbuf *
 {
 	struct bytes units;
 	if (read_literal(d, r, &units))
-		mono_spell_literal(units, out);
+		mono_format_literal(units, out);
 	else
 		r->failed = true;
 }
 
 static void add_type_token(struct aot_decoder *d, struct reader *r, struct strbuf *out)
 {
-	struct speller speller = aot_speller(d, aot_image(d, mono_aot_value(r)));
+	struct formatter formatter = aot_formatter(d, aot_image(d, mono_aot_value(r)));
 	uint32_t token = mono_aot_value(r);
 	struct aot_context context = {0};
 	if (mono_aot_value(r))
-		aot_read_context(d, r, &context, &speller);
+		aot_read_context(d, r, &context, &formatter);
 	if (TOKEN_TABLE(token) != TABLE_TYPE_SPEC)
-		speller.type_arguments.len = 0; // they are the caller's
-	spell_type(&speller, token, out);
+		formatter.type_arguments.len = 0; // they are the caller's
+	format_type(&formatter, token, out);
 	aot_context_deinit(&context);
 }
 
@@ -121,8 +121,8 @@ static void add_patch(struct aot_decoder *d, struct reader *r, uint32_t type, st
 	d->depth--;
 }
 
-bool mono_aot_spell_patch(struct mono *mono, const struct mono_aot *aot, struct reader r,
-			  struct strbuf *out)
+bool mono_aot_format_patch(struct mono *mono, const struct mono_aot *aot, struct reader r,
+			   struct strbuf *out)
 {
 	size_t start = out->len;
 	uint32_t type = mono_aot_value(&r);

@@ -1,4 +1,4 @@
-#include "profile/moment.h"
+#include "profile/stack_samples.h"
 
 #include "profile/frame.h"
 

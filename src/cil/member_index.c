@@ -1,4 +1,4 @@
-#include "cil/namesakes.h"
+#include "cil/member_index.h"
 
 #include "base/sorted.h"
 
@@ -14,7 +14,7 @@ static const struct named_rows *sort_members(const struct cil_class *class, enum
 					     enum column names)
 {
 	const struct metadata *md = &class->module->md;
-	struct arena *arena = &class->module->world->arena;
+	struct arena *arena = &class->module->context->arena;
 	VEC(struct named_row) rows = {0};
 	struct row_list list = metadata_list(md, members, class->row);
 	for (uint32_t row; (row = metadata_list_next(md, &list));)

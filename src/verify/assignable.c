@@ -96,8 +96,8 @@ static const char *hint_for(struct checker *c, enum rule rule, const struct valu
 	}
 }
 
-static void report_misfit(struct checker *c, enum rule rule, const struct value *value,
-			  const struct cil_type *type, enum sink sink)
+static void report_not_assignable(struct checker *c, enum rule rule, const struct value *value,
+				  const struct cil_type *type, enum sink sink)
 {
 	if (!trips(c, rule))
 		return;
@@ -157,21 +157,21 @@ static void check_same_kind(struct checker *c, const struct value *value, const 
 		// An object of a wider class may be right at run time; one made on the spot cannot.
 		if (value->type && value->type != type &&
 		    !cil_is_subtype(c->method, value->type, type))
-			report_misfit(
+			report_not_assignable(
 				c, value->flags & IS_EXACT ? RULE_TYPE_MISMATCH : RULE_MISSING_CAST,
 				value, type, sink);
 	} else if (value->kind == VALUE_BYREF) {
 		if (!pointees_agree(value->type, place->type))
-			report_misfit(c, RULE_POINTER_TYPE, value, type, sink);
+			report_not_assignable(c, RULE_POINTER_TYPE, value, type, sink);
 		else if (value->flags & IS_READONLY && sink != SINK_INSTANCE)
-			report_misfit(c, RULE_READONLY_POINTER, value, type, sink);
+			report_not_assignable(c, RULE_READONLY_POINTER, value, type, sink);
 	} else if (value->kind == VALUE_STRUCT && value->type != type) {
-		report_misfit(c, diagnose(c, value, place, sink), value, type, sink);
+		report_not_assignable(c, diagnose(c, value, place, sink), value, type, sink);
 	}
 }
 
-void check_fit(struct checker *c, const struct value *value, const struct cil_type *type,
-	       enum sink sink)
+void check_assignable(struct checker *c, const struct value *value, const struct cil_type *type,
+		      enum sink sink)
 {
 	// Most numbers are of the very type.
 	if (value->type == type && value->kind < VALUE_OBJECT)
@@ -181,21 +181,21 @@ void check_fit(struct checker *c, const struct value *value, const struct cil_ty
 		return;
 	if ((type->element == ELEMENT_POINTER && kind_is_small_integer(value->kind)) ||
 	    (place.kind == VALUE_BYREF && value->kind == VALUE_NATIVE))
-		report_misfit(c, RULE_UNMANAGED_POINTER, value, type, sink);
+		report_not_assignable(c, RULE_UNMANAGED_POINTER, value, type, sink);
 	else if (value->kind == place.kind)
 		check_same_kind(c, value, &place, type, sink);
 	else if (value->kind == VALUE_BYREF && place.kind == VALUE_NATIVE)
 		check_untracking(c, value); // the table forbids it, but C# does it for "text"u8
 
 	else if (!kind_is_small_integer(value->kind) || !kind_is_small_integer(place.kind))
-		report_misfit(c, diagnose(c, value, &place, sink), value, type, sink);
+		report_not_assignable(c, diagnose(c, value, &place, sink), value, type, sink);
 }
 
 void check_instance(struct checker *c, const struct value *value, const struct cil_type *owner)
 {
-	check_fit(c, value,
-		  cil_is_value_type(owner) ? cil_type_around(ELEMENT_BYREF, owner) : owner,
-		  SINK_INSTANCE);
+	check_assignable(c, value,
+			 cil_is_value_type(owner) ? cil_type_around(ELEMENT_BYREF, owner) : owner,
+			 SINK_INSTANCE);
 }
 
 void report_operand(struct checker *c, const struct value *value, const char *expected)
@@ -212,7 +212,7 @@ bool check_object(struct checker *c, const struct value *value)
 {
 	if (value->kind == VALUE_OBJECT || value->kind == VALUE_UNKNOWN)
 		return value->kind == VALUE_OBJECT;
-	const struct cil_type *object = cil_primitive(c->world, ELEMENT_OBJECT);
+	const struct cil_type *object = cil_primitive(c->context, ELEMENT_OBJECT);
 	struct value place = value_of_type(object);
 	enum rule rule = diagnose(c, value, &place, SINK_PARAMETER);
 	if (trips(c, rule)) {

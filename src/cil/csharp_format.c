@@ -1,4 +1,4 @@
-#include "cil/spell.h"
+#include "cil/csharp_format.h"
 
 #include "base/text.h"
 #include "base/vec.h"
@@ -11,13 +11,13 @@ enum {
 
 // One call from outside.
 struct spelling {
-	const struct speller *speller;
+	const struct formatter *formatter;
 	unsigned depth, steps;
 };
 
 static void add_signature_type(struct spelling *s, struct reader *r, struct strbuf *out);
 
-const char *spell_keyword(const char *space, const char *name)
+const char *format_keyword(const char *space, const char *name)
 {
 	const struct primitive *primitive = primitive_of(primitive_named(space, name));
 	if (primitive)
@@ -25,7 +25,7 @@ const char *spell_keyword(const char *space, const char *name)
 	return strcmp(name, "Decimal") == 0 && strcmp(space, "System") == 0 ? "decimal" : NULL;
 }
 
-static void add_list(struct spelled_arguments arguments, struct strbuf *out)
+static void add_list(struct formatted_arguments arguments, struct strbuf *out)
 {
 	for (size_t i = 0; i < arguments.len; i++) {
 		strbuf_add(out, i ? ", " : "");
@@ -33,8 +33,8 @@ static void add_list(struct spelled_arguments arguments, struct strbuf *out)
 	}
 }
 
-void spell_name_level(const char *name, bool innermost, struct spelled_arguments *arguments,
-		      struct strbuf *out)
+void format_name_level(const char *name, bool innermost, struct formatted_arguments *arguments,
+		       struct strbuf *out)
 {
 	const char *tick = strrchr(name, '`');
 	char *end = NULL;
@@ -45,23 +45,23 @@ void spell_name_level(const char *name, bool innermost, struct spelled_arguments
 	if (count == 0)
 		return;
 	strbuf_add_char(out, '<');
-	add_list((struct spelled_arguments){arguments->items, count}, out);
+	add_list((struct formatted_arguments){arguments->items, count}, out);
 	strbuf_add_char(out, '>');
 	arguments->items += count;
 	arguments->len -= count;
 }
 
-void spelled_list_add(struct spelled_list *list, struct strbuf *text)
+void formatted_list_add(struct formatted_list *list, struct strbuf *text)
 {
 	vec_push(list, strbuf_take(text));
 }
 
-struct spelled_arguments spelled_list_view(const struct spelled_list *list)
+struct formatted_arguments formatted_list_view(const struct formatted_list *list)
 {
-	return (struct spelled_arguments){(const char *const *)list->items, list->len};
+	return (struct formatted_arguments){(const char *const *)list->items, list->len};
 }
 
-void spelled_list_deinit(struct spelled_list *list)
+void formatted_list_deinit(struct formatted_list *list)
 {
 	vec_each (text, list)
 		free(*text);
@@ -69,9 +69,9 @@ void spelled_list_deinit(struct spelled_list *list)
 }
 
 // `given`, or else the names of the owner's parameters, which go to `names`.
-static struct spelled_arguments arguments_or_names(const struct metadata *md, uint32_t owner,
-						   struct spelled_arguments given,
-						   struct spelled_list *names)
+static struct formatted_arguments arguments_or_names(const struct metadata *md, uint32_t owner,
+						     struct formatted_arguments given,
+						     struct formatted_list *names)
 {
 	if (given.len || !md)
 		return given;
@@ -79,7 +79,7 @@ static struct spelled_arguments arguments_or_names(const struct metadata *md, ui
 	while (names->len < ARGUMENTS_MAX &&
 	       (row = metadata_find(md, COL_GENERIC_PARAM_OWNER, owner, row)))
 		vec_push(names, xstrdup(metadata_string(md, COL_GENERIC_PARAM_NAME, row)));
-	return spelled_list_view(names);
+	return formatted_list_view(names);
 }
 
 struct type_name {
@@ -105,7 +105,7 @@ static struct type_name type_name_of(const struct metadata *md, uint32_t token)
 }
 
 static void add_levels(const struct metadata *md, struct type_name name, unsigned depth,
-		       struct spelled_arguments *arguments, struct strbuf *out)
+		       struct formatted_arguments *arguments, struct strbuf *out)
 {
 	if (name.outer && depth < SIGNATURE_DEPTH_MAX) {
 		add_levels(md, type_name_of(md, name.outer), depth + 1, arguments, out);
@@ -115,13 +115,13 @@ static void add_levels(const struct metadata *md, struct type_name name, unsigne
 		strbuf_add(out, name.space);
 		strbuf_add_char(out, '.');
 	}
-	spell_name_level(name.name, depth == 0, arguments, out);
+	format_name_level(name.name, depth == 0, arguments, out);
 }
 
-static void add_token(struct spelling *s, uint32_t token, struct spelled_arguments arguments,
+static void add_token(struct spelling *s, uint32_t token, struct formatted_arguments arguments,
 		      bool keywords, struct strbuf *out)
 {
-	const struct metadata *md = s->speller->md;
+	const struct metadata *md = s->formatter->md;
 	if (md && TOKEN_TABLE(token) == TABLE_TYPE_SPEC) {
 		struct bytes blob = metadata_blob(md, COL_TYPE_SPEC_SIGNATURE, TOKEN_ROW(token));
 		struct reader r = reader_of(blob.data, blob.len);
@@ -129,31 +129,31 @@ static void add_token(struct spelling *s, uint32_t token, struct spelled_argumen
 		return;
 	}
 	struct type_name name = type_name_of(md, token);
-	const char *keyword = keywords ? spell_keyword(name.space, name.name) : NULL;
+	const char *keyword = keywords ? format_keyword(name.space, name.name) : NULL;
 	if (keyword)
 		strbuf_add(out, keyword);
 	else
 		add_levels(md, name, 0, &arguments, out);
 }
 
-static void add_parameter(const struct speller *speller, bool of_method, uint32_t index,
+static void add_parameter(const struct formatter *formatter, bool of_method, uint32_t index,
 			  struct strbuf *out)
 {
-	struct spelled_list names = {0};
-	struct spelled_arguments arguments = arguments_or_names(
-		speller->md, of_method ? speller->method : speller->type,
-		of_method ? speller->method_arguments : speller->type_arguments, &names);
+	struct formatted_list names = {0};
+	struct formatted_arguments arguments = arguments_or_names(
+		formatter->md, of_method ? formatter->method : formatter->type,
+		of_method ? formatter->method_arguments : formatter->type_arguments, &names);
 	if (index < arguments.len)
 		strbuf_add(out, arguments.items[index]);
 	else
 		strbuf_printf(out, "%s%u", of_method ? "!!" : "!", index);
-	spelled_list_deinit(&names);
+	formatted_list_deinit(&names);
 }
 
-static void add_handle(const struct speller *speller, uint64_t handle, struct strbuf *out)
+static void add_handle(const struct formatter *formatter, uint64_t handle, struct strbuf *out)
 {
-	if (speller->spell_handle)
-		speller->spell_handle(speller->arg, handle, out);
+	if (formatter->format_handle)
+		formatter->format_handle(formatter->arg, handle, out);
 	else
 		strbuf_add_char(out, '?');
 }
@@ -162,26 +162,26 @@ static void add_instance(struct spelling *s, struct reader *r, struct strbuf *ou
 {
 	bool by_handle = signature_read_element(r) == ELEMENT_HANDLE;
 	uint64_t definition = by_handle ? reader_u64(r) : signature_read_token(r);
-	struct spelled_list list = {0};
+	struct formatted_list list = {0};
 	for (uint32_t left = reader_compressed(r); left > 0 && !r->failed; left--) {
 		struct strbuf argument = {0};
 		add_signature_type(s, r, &argument);
-		spelled_list_add(&list, &argument);
+		formatted_list_add(&list, &argument);
 	}
-	struct spelled_arguments arguments = spelled_list_view(&list);
+	struct formatted_arguments arguments = formatted_list_view(&list);
 	if (by_handle) {
 		// The handle is the definition's, which is spelled with its parameters.
 		struct strbuf name = {0};
-		add_handle(s->speller, definition, &name);
+		add_handle(s->formatter, definition, &name);
 		const char *open = strrchr(strbuf_text(&name), '<');
 		if (open && name.data[name.len - 1] == '>')
 			strbuf_truncate(&name, (size_t)(open - name.data));
-		spell_name_level(strbuf_text(&name), true, &arguments, out);
+		format_name_level(strbuf_text(&name), true, &arguments, out);
 		strbuf_deinit(&name);
 	} else {
 		add_token(s, (uint32_t)definition, arguments, false, out);
 	}
-	spelled_list_deinit(&list);
+	formatted_list_deinit(&list);
 }
 
 // A function pointer has no Param rows, so C# marks its references with modifiers. This moves past
@@ -215,12 +215,12 @@ static void add_method_signature(struct spelling *s, struct reader *r, struct st
 	bool of_pointer = s->depth > 0;
 	struct signature_head head = signature_read_head(r);
 	if (of_pointer)
-		add_marked_direction(s->speller->md, r, true, result);
+		add_marked_direction(s->formatter->md, r, true, result);
 	add_signature_type(s, r, result);
 	for (uint32_t i = 0; i < head.param_count && !r->failed; i++) {
 		strbuf_add(out, i ? ", " : "");
 		if (of_pointer)
-			add_marked_direction(s->speller->md, r, false, out);
+			add_marked_direction(s->formatter->md, r, false, out);
 		add_signature_type(s, r, out);
 	}
 	if ((head.convention & CONVENTION_MASK) == CONVENTION_VARARG)
@@ -281,11 +281,12 @@ static void add_element(struct spelling *s, enum element element, struct reader 
 		break;
 	case ELEMENT_CLASS:
 	case ELEMENT_VALUE_TYPE:
-		add_token(s, signature_read_token(r), (struct spelled_arguments){0}, true, out);
+		add_token(s, signature_read_token(r), (struct formatted_arguments){0}, true, out);
 		break;
 	case ELEMENT_VAR:
 	case ELEMENT_METHOD_VAR:
-		add_parameter(s->speller, element == ELEMENT_METHOD_VAR, reader_compressed(r), out);
+		add_parameter(s->formatter, element == ELEMENT_METHOD_VAR, reader_compressed(r),
+			      out);
 		break;
 	case ELEMENT_INSTANCE:
 		add_instance(s, r, out);
@@ -294,7 +295,7 @@ static void add_element(struct spelling *s, enum element element, struct reader 
 		add_function_pointer(s, r, out);
 		break;
 	case ELEMENT_HANDLE:
-		add_handle(s->speller, reader_u64(r), out);
+		add_handle(s->formatter, reader_u64(r), out);
 		break;
 	default:
 		r->failed |= !primitive_of(element);
@@ -311,41 +312,42 @@ static void add_signature_type(struct spelling *s, struct reader *r, struct strb
 	s->depth--;
 }
 
-void spell_signature_type(const struct speller *speller, struct reader *r, struct strbuf *out)
+void format_signature_type(const struct formatter *formatter, struct reader *r, struct strbuf *out)
 {
-	add_signature_type(&(struct spelling){.speller = speller}, r, out);
+	add_signature_type(&(struct spelling){.formatter = formatter}, r, out);
 }
 
-bool spell_parameters(const struct speller *speller, struct bytes signature, struct strbuf *out)
+bool format_parameters(const struct formatter *formatter, struct bytes signature,
+		       struct strbuf *out)
 {
 	struct reader r = reader_of(signature.data, signature.len);
 	struct strbuf result = {0};
-	add_method_signature(&(struct spelling){.speller = speller}, &r, &result, out);
+	add_method_signature(&(struct spelling){.formatter = formatter}, &r, &result, out);
 	strbuf_deinit(&result);
 	return !r.failed;
 }
 
-static void add_outermost(const struct speller *speller, uint32_t token, bool keywords,
+static void add_outermost(const struct formatter *formatter, uint32_t token, bool keywords,
 			  struct strbuf *out)
 {
-	struct spelled_list names = {0};
-	add_token(&(struct spelling){.speller = speller}, token,
-		  arguments_or_names(speller->md, token, speller->type_arguments, &names), keywords,
-		  out);
-	spelled_list_deinit(&names);
+	struct formatted_list names = {0};
+	add_token(&(struct spelling){.formatter = formatter}, token,
+		  arguments_or_names(formatter->md, token, formatter->type_arguments, &names),
+		  keywords, out);
+	formatted_list_deinit(&names);
 }
 
-void spell_type(const struct speller *speller, uint32_t token, struct strbuf *out)
+void format_type(const struct formatter *formatter, uint32_t token, struct strbuf *out)
 {
-	add_outermost(speller, token, true, out);
+	add_outermost(formatter, token, true, out);
 }
 
-void spell_declaring_type(const struct speller *speller, uint32_t token, struct strbuf *out)
+void format_declaring_type(const struct formatter *formatter, uint32_t token, struct strbuf *out)
 {
-	add_outermost(speller, token, false, out);
+	add_outermost(formatter, token, false, out);
 }
 
-size_t spell_item_length(const char *list)
+size_t format_item_length(const char *list)
 {
 	size_t len = 0;
 	for (size_t depth = 0; list[len] && (depth || list[len] != ','); len++) {
@@ -355,7 +357,7 @@ size_t spell_item_length(const char *list)
 	return len;
 }
 
-bool spell_has_references(const struct strbuf *parameters)
+bool format_has_references(const struct strbuf *parameters)
 {
 	return strstr(strbuf_text(parameters), "ref ");
 }
@@ -374,13 +376,13 @@ static const char *direction_of(const struct metadata *md, uint32_t param)
 
 static const char *next_item(const char *item)
 {
-	item += spell_item_length(item);
+	item += format_item_length(item);
 	return item + strspn(item, ", ");
 }
 
-void spell_directions(const struct metadata *md, uint32_t row, struct strbuf *parameters)
+void format_directions(const struct metadata *md, uint32_t row, struct strbuf *parameters)
 {
-	if (!spell_has_references(parameters))
+	if (!format_has_references(parameters))
 		return;
 	struct bytes signature = metadata_blob(md, COL_METHOD_SIGNATURE, row);
 	struct reader r = reader_of(signature.data, signature.len);
@@ -388,12 +390,12 @@ void spell_directions(const struct metadata *md, uint32_t row, struct strbuf *pa
 	// Parameters count from 1. Those that a wrapper puts first get the numbers below that.
 	int64_t sequence = (int64_t)head.param_count + 1 +
 			   ((head.convention & CONVENTION_MASK) == CONVENTION_VARARG);
-	char *spelled = strbuf_take(parameters);
-	for (const char *item = spelled; *item; item = next_item(item))
+	char *formatted = strbuf_take(parameters);
+	for (const char *item = formatted; *item; item = next_item(item))
 		sequence--;
 	struct row_list list = metadata_list(md, COL_METHOD_PARAMS, row);
 	uint32_t param = metadata_list_next(md, &list);
-	for (const char *item = spelled, *next; *item; item = next, sequence++) {
+	for (const char *item = formatted, *next; *item; item = next, sequence++) {
 		next = next_item(item);
 		while (param && metadata_cell(md, COL_PARAM_SEQUENCE, param) < sequence)
 			param = metadata_list_next(md, &list);
@@ -405,40 +407,41 @@ void spell_directions(const struct metadata *md, uint32_t row, struct strbuf *pa
 		}
 		strbuf_add_bytes(parameters, item, (size_t)(next - item));
 	}
-	free(spelled);
+	free(formatted);
 }
 
-void spell_method(const struct speller *speller, uint32_t row, struct spelled_method out)
+void format_method(const struct formatter *formatter, uint32_t row, struct formatted_method out)
 {
-	const struct metadata *md = speller->md;
-	struct speller inside = *speller;
+	const struct metadata *md = formatter->md;
+	struct formatter inside = *formatter;
 	inside.method = TOKEN(TABLE_METHOD, row);
 	inside.type = TOKEN(TABLE_TYPE_DEF, metadata_list_owner(md, COL_TYPE_DEF_METHODS, row));
-	spell_declaring_type(&inside, inside.type, out.type);
+	format_declaring_type(&inside, inside.type, out.type);
 	strbuf_add(out.method, metadata_string(md, COL_METHOD_NAME, row));
-	struct spelled_list names = {0};
+	struct formatted_list names = {0};
 	add_list(arguments_or_names(md, inside.method, inside.method_arguments, &names),
 		 out.type_arguments);
-	spelled_list_deinit(&names);
-	spell_parameters(&inside, metadata_blob(md, COL_METHOD_SIGNATURE, row), out.parameters);
-	spell_directions(md, row, out.parameters);
+	formatted_list_deinit(&names);
+	format_parameters(&inside, metadata_blob(md, COL_METHOD_SIGNATURE, row), out.parameters);
+	format_directions(md, row, out.parameters);
 }
 
-static void read_arguments(const struct metadata *md, struct reader *r, struct spelled_list *out)
+static void read_arguments(const struct metadata *md, struct reader *r, struct formatted_list *out)
 {
 	for (uint32_t left = reader_compressed(r); left > 0 && !r->failed; left--) {
 		struct strbuf argument = {0};
-		spell_signature_type(&(struct speller){.md = md}, r, &argument);
-		spelled_list_add(out, &argument);
+		format_signature_type(&(struct formatter){.md = md}, r, &argument);
+		formatted_list_add(out, &argument);
 	}
 }
 
-static void spell_member_reference(struct speller speller, uint32_t row, struct spelled_method out)
+static void format_member_reference(struct formatter formatter, uint32_t row,
+				    struct formatted_method out)
 {
-	const struct metadata *md = speller.md;
+	const struct metadata *md = formatter.md;
 	uint32_t parent = metadata_token(md, COL_MEMBER_REF_PARENT, row);
-	struct spelled_list arguments = {0};
-	spell_declaring_type(&speller, parent, out.type);
+	struct formatted_list arguments = {0};
+	format_declaring_type(&formatter, parent, out.type);
 	struct bytes blob = metadata_blob(md, COL_TYPE_SPEC_SIGNATURE, TOKEN_ROW(parent));
 	struct reader r = reader_of(blob.data, blob.len);
 	if (TOKEN_TABLE(parent) == TABLE_TYPE_SPEC &&
@@ -447,17 +450,17 @@ static void spell_member_reference(struct speller speller, uint32_t row, struct 
 		signature_read_token(&r);
 		read_arguments(md, &r, &arguments);
 	}
-	speller.type_arguments = spelled_list_view(&arguments);
+	formatter.type_arguments = formatted_list_view(&arguments);
 	strbuf_add(out.method, metadata_string(md, COL_MEMBER_REF_NAME, row));
-	add_list(speller.method_arguments, out.type_arguments);
-	spell_parameters(&speller, metadata_blob(md, COL_MEMBER_REF_SIGNATURE, row),
-			 out.parameters);
-	spelled_list_deinit(&arguments);
+	add_list(formatter.method_arguments, out.type_arguments);
+	format_parameters(&formatter, metadata_blob(md, COL_MEMBER_REF_SIGNATURE, row),
+			  out.parameters);
+	formatted_list_deinit(&arguments);
 }
 
-void spell_method_token(const struct metadata *md, uint32_t token, struct spelled_method out)
+void format_method_token(const struct metadata *md, uint32_t token, struct formatted_method out)
 {
-	struct spelled_list arguments = {0};
+	struct formatted_list arguments = {0};
 	if (TOKEN_TABLE(token) == TABLE_METHOD_SPEC) {
 		struct bytes blob = metadata_blob(md, COL_METHOD_SPEC_ARGUMENTS, TOKEN_ROW(token));
 		struct reader r = reader_of(blob.data, blob.len);
@@ -465,18 +468,20 @@ void spell_method_token(const struct metadata *md, uint32_t token, struct spelle
 		read_arguments(md, &r, &arguments);
 		token = metadata_token(md, COL_METHOD_SPEC_METHOD, TOKEN_ROW(token));
 	}
-	struct speller speller = {.md = md, .method_arguments = spelled_list_view(&arguments)};
+	struct formatter formatter = {.md = md,
+				      .method_arguments = formatted_list_view(&arguments)};
 	if (TOKEN_TABLE(token) == TABLE_MEMBER_REF)
-		spell_member_reference(speller, TOKEN_ROW(token), out);
+		format_member_reference(formatter, TOKEN_ROW(token), out);
 	else
-		spell_method(&speller, TOKEN_ROW(token), out);
-	spelled_list_deinit(&arguments);
+		format_method(&formatter, TOKEN_ROW(token), out);
+	formatted_list_deinit(&arguments);
 }
 
-void spell_method_whole(const struct speller *speller, uint32_t row, struct strbuf *out)
+void format_method_whole(const struct formatter *formatter, uint32_t row, struct strbuf *out)
 {
 	struct strbuf method = {0}, arguments = {0}, parameters = {0};
-	spell_method(speller, row, (struct spelled_method){out, &method, &arguments, &parameters});
+	format_method(formatter, row,
+		      (struct formatted_method){out, &method, &arguments, &parameters});
 	strbuf_printf(out, ".%s", strbuf_text(&method));
 	if (arguments.len)
 		strbuf_printf(out, "<%s>", arguments.data);

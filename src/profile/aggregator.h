@@ -5,14 +5,14 @@
 #include "program/stacks.h"
 
 // Zero but for `program`.
-struct tally {
+struct aggregator {
 	struct program *program;
 	struct bytemap frames;	 // indexes in the samples, by address and method
 	struct map thread_named; // when each thread's name was last read
 	VEC(uint32_t) stack;	 // scratch
 };
 
-struct walked_stack {
+struct unwound_stack {
 	pid_t tid;
 	uint64_t time_ns; // before the program's current look
 	struct stack_frames *frames;
@@ -20,7 +20,7 @@ struct walked_stack {
 	uint64_t count; // of samples that it stands for
 };
 
-void tally_add(struct tally *tally, const struct walked_stack *walked);
+void aggregator_add(struct aggregator *aggregator, const struct unwound_stack *walked);
 // After the last stack.
-void tally_finish(struct tally *tally);
-void tally_deinit(struct tally *tally);
+void aggregator_finish(struct aggregator *aggregator);
+void aggregator_deinit(struct aggregator *aggregator);

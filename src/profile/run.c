@@ -1,4 +1,4 @@
-#include "profile/session.h"
+#include "profile/run.h"
 
 #include <errno.h>
 #include <sys/epoll.h>
@@ -29,8 +29,8 @@ struct error *profile_process(struct program *program, const struct profile_opti
 	uint64_t start = clock_now_ns();
 	uint64_t end = duration_ns ? start + duration_ns : UINT64_MAX;
 	for (uint64_t now = start; now < end && target_alive(target); now = clock_now_ns()) {
-		notices_progress(program->info.notices, "seconds sampled (Ctrl-C stops)",
-				 (now - start) / NS_PER_SECOND, duration_ns / NS_PER_SECOND);
+		diagnostics_progress(program->info.diagnostics, "seconds sampled (Ctrl-C stops)",
+				     (now - start) / NS_PER_SECOND, duration_ns / NS_PER_SECOND);
 		uint64_t due = profiler_poll(profiler);
 		if (profiler_failure(profiler) ||
 		    own_signals_wait(&signals, 0, (struct wait_limit){MIN(due, end), wake_fd}) >=
@@ -97,25 +97,25 @@ static void update_candidates(struct session *session)
 	session->candidates.len = kept;
 }
 
-static void destroy_notices(void *notices)
+static void destroy_diagnostics(void *diagnostics)
 {
-	notices_deinit(notices);
-	free(notices);
+	diagnostics_deinit(diagnostics);
+	free(diagnostics);
 }
 
 static struct error *open_process(pid_t pid, const char *debug_library, struct program **ret)
 {
-	struct notices *notices = xcalloc(1, sizeof(*notices));
+	struct diagnostics *diagnostics = xcalloc(1, sizeof(*diagnostics));
 	struct target *target;
-	struct error *err =
-		target_open_process(pid, &(struct target_options){.notices = notices}, &target);
+	struct error *err = target_open_process(
+		pid, &(struct target_options){.diagnostics = diagnostics}, &target);
 	if (err) {
-		destroy_notices(notices);
+		destroy_diagnostics(diagnostics);
 		return err;
 	}
-	*ret = program_open_target(target, debug_library, notices);
-	(*ret)->release = destroy_notices;
-	(*ret)->release_arg = notices;
+	*ret = program_open_target(target, debug_library, diagnostics);
+	(*ret)->release = destroy_diagnostics;
+	(*ret)->release_arg = diagnostics;
 	return NULL;
 }
 
@@ -146,11 +146,11 @@ static uint64_t poll_candidates(struct session *session)
 	return due;
 }
 
-static struct error *conclude(struct session *session, const struct launch_moment *moment,
+static struct error *conclude(struct session *session, const struct stop_event *stop,
 			      struct program **ret)
 {
-	struct candidate latecomer = {.process.pid = moment->pid};
-	struct candidate *chosen = find_candidate(session, moment->number);
+	struct candidate latecomer = {.process.pid = stop->pid};
+	struct candidate *chosen = find_candidate(session, stop->number);
 	chosen = chosen ? chosen : &latecomer;
 	if (!chosen->profiler)
 		TRY(begin(session, chosen));
@@ -161,7 +161,7 @@ static struct error *conclude(struct session *session, const struct launch_momen
 }
 
 struct error *profile_launch(struct launch *launch, const struct profile_options *options,
-			     const char *debug_library, struct launch_moment *moment,
+			     const char *debug_library, struct stop_event *stop,
 			     struct program **ret)
 {
 	struct session session = {
@@ -170,10 +170,10 @@ struct error *profile_launch(struct launch *launch, const struct profile_options
 	enum launch_step step = LAUNCH_RUNNING;
 	while (step == LAUNCH_RUNNING) {
 		struct wait_limit limit = {poll_candidates(&session), session.wake_fd};
-		step = launch_run(launch, limit, moment);
+		step = launch_run(launch, limit, stop);
 	}
 	*ret = NULL;
-	struct error *err = step == LAUNCH_LOOK ? conclude(&session, moment, ret) : NULL;
+	struct error *err = step == LAUNCH_LOOK ? conclude(&session, stop, ret) : NULL;
 	vec_each (candidate, &session.candidates)
 		drop(candidate);
 	vec_deinit(&session.candidates);

@@ -1,4 +1,4 @@
-// A world is a set of modules that may refer to one another, with all the types and members that
+// A context is a set of modules that may refer to one another, with all the types and members that
 // were asked for in them. What it hands out lasts as long as it does. Not thread-safe.
 #pragma once
 
@@ -7,7 +7,7 @@
 #include "cil/pe.h"
 #include "cil/signature.h"
 
-struct cil_world;
+struct cil_context;
 
 enum flaw_kind {
 	FLAW_NO_ASSEMBLY, // a reference was not found
@@ -23,7 +23,7 @@ struct cil_flaw {
 };
 
 struct cil_module {
-	struct cil_world *world;
+	struct cil_context *context;
 	struct metadata md;   // without rows if the module has no ordinary metadata
 	struct pe_image pe;   // without bytes if it has no image
 	const char *name;     // "Shop.dll"
@@ -36,19 +36,19 @@ struct cil_module {
 	struct map signatures; // by their offset in the heap of blobs
 };
 
-// How a world reaches what is outside it. Every callback may be NULL.
+// How a context reaches what is outside it. Every callback may be NULL.
 struct cil_loader {
 	// A loaded assembly by its simple name. If there is none, the search path is tried.
 	struct cil_module *(*find_assembly)(void *arg, const struct cil_module *from,
 					    const char *name);
-	// A file of the search path, whose bytes outlive the world. By default it is mapped here.
+	// A file of the search path, whose bytes outlive the context. By default it is mapped here.
 	bool (*map_file)(void *arg, const char *path, struct bytes *ret);
 	// For ELEMENT_HANDLE. NULL if the handle cannot be read.
 	const struct cil_type *(*type_of_handle)(void *arg, uint64_t handle);
 	void *arg;
 };
 
-struct cil_world {
+struct cil_context {
 	struct arena arena; // also for what a runtime describes
 	struct cil_loader loader;
 	// A question about types that meets a flaw answers leniently, and leaves the first one
@@ -67,21 +67,22 @@ struct cil_world {
 };
 
 // `loader` may be NULL.
-struct cil_world *cil_world_create(const struct cil_loader *loader);
-void cil_world_destroy(struct cil_world *world);
+struct cil_context *cil_context_create(const struct cil_loader *loader);
+void cil_context_destroy(struct cil_context *context);
 // Appends a folder, or one assembly's file, to where references are looked for. A folder named gac
 // is a global assembly cache, NAME/VERSION/NAME.dll, of which the newest version is taken.
-void cil_world_search(struct cil_world *world, const char *path);
+void cil_context_search(struct cil_context *context, const char *path);
 
-// A runtime adds its core library first. The bytes must outlive the world; texts are copied.
+// A runtime adds its core library first. The bytes must outlive the context; texts are copied.
 // `path` is NULL for an image that has no file.
-struct error *cil_world_add_image(struct cil_world *world, struct bytes image,
-				  enum pe_layout layout, const char *path, struct cil_module **ret);
-struct error *cil_world_add_file(struct cil_world *world, const char *path,
-				 struct cil_module **ret);
+struct error *cil_context_add_image(struct cil_context *context, struct bytes image,
+				    enum pe_layout layout, const char *path,
+				    struct cil_module **ret);
+struct error *cil_context_add_file(struct cil_context *context, const char *path,
+				   struct cil_module **ret);
 // A module with no image. `md` is NULL if it has no metadata either; `name` is then its name.
-struct cil_module *cil_world_add_metadata(struct cil_world *world, const struct metadata *md,
-					  const char *name);
+struct cil_module *cil_context_add_metadata(struct cil_context *context, const struct metadata *md,
+					    const char *name);
 
 // NULL if it is not found; `flaw` then says why.
 struct cil_module *cil_find_assembly(const struct cil_module *from, const char *name,
@@ -89,13 +90,13 @@ struct cil_module *cil_find_assembly(const struct cil_module *from, const char *
 // Where the module keeps what `token`, which it must have, was resolved to.
 void **cil_module_slot(struct cil_module *module, uint32_t token);
 
-const struct cil_flaw *cil_flaw_new(struct cil_world *world, enum flaw_kind kind,
+const struct cil_flaw *cil_flaw_new(struct cil_context *context, enum flaw_kind kind,
 				    const char *format, ...) PRINTF_LIKE(3, 4);
 
-// True, and noted as the world's doubt, if there is a flaw.
-static inline bool cil_doubt(struct cil_world *world, const struct cil_flaw *flaw)
+// True, and noted as the context's doubt, if there is a flaw.
+static inline bool cil_doubt(struct cil_context *context, const struct cil_flaw *flaw)
 {
-	if (flaw && !world->doubt)
-		world->doubt = flaw;
+	if (flaw && !context->doubt)
+		context->doubt = flaw;
 	return flaw;
 }

@@ -8,16 +8,16 @@
 // Beyond this many unverifiable bodies, their routine findings are described only on request.
 enum { ROUTINE_BODIES_MAX = 10 };
 
-struct survey_options {
+struct batch_options {
 	struct reference_list references;
 	VEC(const char *) methods, yields; // the user's words; with no `methods`, all are checked
 	bool all_routine;		   // describe every unverifiable finding
 	bool exact; // `methods` leave out state machines, lambdas and local functions
 	unsigned jobs;
-	struct notices *notices;
+	struct diagnostics *diagnostics;
 };
 
-struct survey_finding {
+struct batch_finding {
 	struct finding finding;
 	const char *module; // its name; NULL if the method has none
 	const char *method;
@@ -28,7 +28,7 @@ struct survey_finding {
 };
 
 // What was found in one file or process.
-struct survey_part {
+struct batch_part {
 	char *title;	     // a file's path, or "process 4711"
 	const char *command; // of a process
 	pid_t pid;	     // 0 for a file
@@ -37,28 +37,28 @@ struct survey_part {
 	bool in_folder;		       // it was not named itself
 	size_t bodies[VERDICT_HAZARD]; // by verdict
 	size_t yield_calls;
-	VEC(struct survey_finding) findings;
+	VEC(struct batch_finding) findings;
 	struct error *err;	 // if the file could not be read
 	struct error *lines_err; // if its symbol file could not
 	struct arena texts;
 };
 
-struct survey {
-	struct survey_options options;
-	VEC(struct survey_part *) parts; // in the order in which they were given
-	struct survey_worker *worker;	 // that of the calling thread
+struct batch {
+	struct batch_options options;
+	VEC(struct batch_part *) parts; // in the order in which they were given
+	struct batch_worker *worker;	// that of the calling thread
 };
 
-void survey_add_file(struct survey *survey, const char *path);
+void batch_add_file(struct batch *batch, const char *path);
 // Its .dll, .exe and .netmodule files, in the order of their names.
-struct error *survey_add_folder(struct survey *survey, const char *path, bool recursive);
+struct error *batch_add_folder(struct batch *batch, const char *path, bool recursive);
 // Checks the files that were added, several at a time.
-void survey_check_files(struct survey *survey);
+void batch_check_files(struct batch *batch);
 // Checks the IL that has no file, and any other method that the options name.
-struct error *survey_check_program(struct survey *survey, struct program *program);
+struct error *batch_check_program(struct batch *batch, struct program *program);
 // The same for a process that will be checked again. Its invalid bodies, which may be gone by then,
 // are kept now and not a second time.
-struct error *survey_check_early(struct survey *survey, struct program *program);
+struct error *batch_check_early(struct batch *batch, struct program *program);
 // ERR_NO_MATCH if one of the options' `methods` has matched nothing.
-struct error *survey_check_words(struct survey *survey);
-void survey_deinit(struct survey *survey);
+struct error *batch_check_words(struct batch *batch);
+void batch_deinit(struct batch *batch);

@@ -1,4 +1,4 @@
-#include "runtime/dotnet/world.h"
+#include "runtime/dotnet/context.h"
 
 #include <inttypes.h>
 #include <strings.h>
@@ -40,15 +40,15 @@ static const struct cil_type *type_of_handle(void *arg, uint64_t handle)
 // An assembly that is not loaded yet would come from beside one that is.
 static void search_beside(void *arg, struct dotnet_module *module)
 {
-	struct cil_world *world = arg;
+	struct cil_context *context = arg;
 	if (!module->path)
 		return;
 	char *folder = xstrndup(module->path, (size_t)(module->name - module->path));
 	bool is_known = false;
-	vec_each (known, &world->search_path)
+	vec_each (known, &context->search_path)
 		is_known |= strcmp(*known, folder) == 0;
 	if (!is_known)
-		cil_world_search(world, folder);
+		cil_context_search(context, folder);
 	free(folder);
 }
 
@@ -57,10 +57,10 @@ struct dotnet_il *dotnet_il_of(struct dotnet *dn)
 	if (dn->il)
 		return dn->il;
 	dn->il = xcalloc(1, sizeof(*dn->il));
-	dn->il->world = cil_world_create(
+	dn->il->context = cil_context_create(
 		&(struct cil_loader){find_assembly, dotnet_map_file, type_of_handle, dn});
 	dotnet_cil_module(dn, dotnet_module_named(dn, DOTNET_CORE_LIBRARY));
-	dotnet_each_module(dn, search_beside, dn->il->world);
+	dotnet_each_module(dn, search_beside, dn->il->context);
 	return dn->il;
 }
 
@@ -68,7 +68,7 @@ void dotnet_il_destroy(struct dotnet_il *il)
 {
 	if (!il)
 		return;
-	cil_world_destroy(il->world);
+	cil_context_destroy(il->context);
 	map_deinit(&il->types);
 	strbuf_deinit(&il->body);
 	free(il);
@@ -76,15 +76,15 @@ void dotnet_il_destroy(struct dotnet_il *il)
 
 struct cil_module *dotnet_cil_module(struct dotnet *dn, struct dotnet_module *module)
 {
-	struct cil_world *world = dotnet_il_of(dn)->world;
+	struct cil_context *context = dotnet_il_of(dn)->context;
 	if (!module)
-		return cil_world_add_metadata(world, NULL, "?");
+		return cil_context_add_metadata(context, NULL, "?");
 	const struct metadata *md = module->cil ? NULL : dotnet_module_load(dn, module);
 	if (md && module->origin != MODULE_EMITTED) // it has been opened once, so this holds
-		error_destroy(cil_world_add_image(world, module->pe.bytes, module->pe.layout,
-						  module->path, &module->cil));
+		error_destroy(cil_context_add_image(context, module->pe.bytes, module->pe.layout,
+						    module->path, &module->cil));
 	if (!module->cil)
-		module->cil = cil_world_add_metadata(world, md, module->name);
+		module->cil = cil_context_add_metadata(context, md, module->name);
 	return module->cil;
 }
 
@@ -96,7 +96,7 @@ static const struct cil_types *types_of(struct dotnet *dn, struct dotnet_handles
 			dotnet_cil_type(dn, dotnet_word(dn, handles.address + i * WORD_SIZE));
 		vec_push(&items, type);
 	}
-	const struct cil_types *types = cil_types_of(dn->il->world, items.items, items.len);
+	const struct cil_types *types = cil_types_of(dn->il->context, items.items, items.len);
 	vec_deinit(&items);
 	return types;
 }
@@ -147,7 +147,7 @@ static const struct cil_type *convert(struct dotnet *dn, uint64_t handle)
 		return convert_function(dn, &type);
 	case ELEMENT_VAR:
 	case ELEMENT_METHOD_VAR:
-		return md ? cil_generic_param(dn->il->world, type.element,
+		return md ? cil_generic_param(dn->il->context, type.element,
 					      metadata_cell(md, COL_GENERIC_PARAM_NUMBER, type.row))
 			  : NULL;
 	case ELEMENT_ARRAY:
@@ -167,8 +167,8 @@ const struct cil_type *dotnet_cil_type(struct dotnet *dn, uint64_t handle)
 	const struct cil_type *type = il->depth < SIGNATURE_DEPTH_MAX ? convert(dn, handle) : NULL;
 	il->depth--;
 	if (!type)
-		type = cil_unknown_type(il->world, "?",
-					cil_flaw_new(il->world, FLAW_UNREADABLE,
+		type = cil_unknown_type(il->context, "?",
+					cil_flaw_new(il->context, FLAW_UNREADABLE,
 						     "the type at 0x%" PRIx64 " cannot be read",
 						     handle));
 	map_insert(&il->types, handle, NULL)->pointer = (void *)type;

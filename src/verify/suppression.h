@@ -1,8 +1,8 @@
-// From a survey's findings to an answer: which are suppressed, and which of the rest fail the run.
+// From a batch's findings to an answer: which are suppressed, and which of the rest fail the run.
 #pragma once
 
 #include "base/map.h"
-#include "verify/survey.h"
+#include "verify/batch.h"
 
 // Zero is empty.
 struct policy {
@@ -11,7 +11,7 @@ struct policy {
 	struct bytemap baseline; // how many findings each module, method and rule may have
 };
 
-struct judgement {
+struct outcome {
 	size_t methods, bodies[VERDICT_HAZARD]; // by verdict, whatever is suppressed
 	size_t findings[VERDICT_COUNT];		// that are not suppressed
 	size_t suppressed, yield_calls;
@@ -21,5 +21,5 @@ struct judgement {
 // `path` is the JSON of an earlier run.
 struct error *policy_read_baseline(struct policy *policy, const char *path);
 // Marks the suppressed findings, which uses the baseline up.
-struct judgement policy_judge(struct policy *policy, struct survey *survey);
+struct outcome policy_apply(struct policy *policy, struct batch *batch);
 void policy_deinit(struct policy *policy);

@@ -4,4 +4,4 @@
 #include "arch/x86/insn.h"
 
 // Rewrites the draft in the way with that number, counted from 0. False if there is no such way.
-bool x86_respell(struct x86_insn *draft, unsigned attempt);
+bool x86_reformat(struct x86_insn *draft, unsigned attempt);

@@ -1,4 +1,4 @@
-#include "translate/place.h"
+#include "translate/addresses.h"
 
 #include <inttypes.h>
 

@@ -1,4 +1,4 @@
-#include "arch/x86/respell.h"
+#include "arch/x86/reformat.h"
 
 #include "arch/x86/names.h"
 #include "arch/x86/shorthand.h"
@@ -23,7 +23,7 @@ static void remove_operand(struct x86_insn *draft, unsigned index)
 }
 
 // Assemblers may leave out st(0) and st(1), or write an st(0) that Zydis leaves out.
-static bool respell_x87(struct x86_insn *draft, unsigned attempt)
+static bool reformat_x87(struct x86_insn *draft, unsigned attempt)
 {
 	if (x86_find_operand(draft, X86_MEMORY) >= 0 || attempt > 2)
 		return false;
@@ -56,12 +56,12 @@ static bool narrow_source(struct x86_insn *draft, unsigned attempt)
 	return true;
 }
 
-bool x86_respell(struct x86_insn *draft, unsigned attempt)
+bool x86_reformat(struct x86_insn *draft, unsigned attempt)
 {
 	struct x86_operand *operands = draft->operands;
 	unsigned count = draft->operand_count;
 	if (x86_is_x87(draft->mnemonic))
-		return respell_x87(draft, attempt);
+		return reformat_x87(draft, attempt);
 	if (widens_source(draft->mnemonic))
 		return narrow_source(draft, attempt);
 	if (attempt > 0)

@@ -1,4 +1,4 @@
-#include "verify/survey.h"
+#include "verify/batch.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -14,36 +14,36 @@
 enum { FOLDER_DEPTH_MAX = 64 };
 
 struct job {
-	struct survey_part *part;
+	struct batch_part *part;
 	off_t size;
 };
 
 // Threads take the next job until none is left.
 struct job_queue {
-	const struct survey_options *options;
+	const struct batch_options *options;
 	VEC(struct job) jobs;
 	atomic_size_t next;
 };
 
-static struct survey_part *add_part(struct survey *survey, const char *title)
+static struct batch_part *add_part(struct batch *batch, const char *title)
 {
-	struct survey_part *part = xcalloc(1, sizeof(*part));
+	struct batch_part *part = xcalloc(1, sizeof(*part));
 	part->title = xstrdup(title);
-	vec_push(&survey->parts, part);
+	vec_push(&batch->parts, part);
 	return part;
 }
 
-static struct survey_worker *own_worker(struct survey *survey)
+static struct batch_worker *own_worker(struct batch *batch)
 {
-	if (!survey->worker)
-		survey->worker = worker_create(&survey->options);
-	return survey->worker;
+	if (!batch->worker)
+		batch->worker = worker_create(&batch->options);
+	return batch->worker;
 }
 
-void survey_add_file(struct survey *survey, const char *path)
+void batch_add_file(struct batch *batch, const char *path)
 {
 	file_note_input_path(path);
-	add_part(survey, path)->is_file = true;
+	add_part(batch, path)->is_file = true;
 }
 
 static bool is_named_like_assembly(const char *name)
@@ -53,7 +53,7 @@ static bool is_named_like_assembly(const char *name)
 		       strcasecmp(dot, ".netmodule") == 0);
 }
 
-static struct error *add_folder(struct survey *survey, const char *folder, unsigned levels)
+static struct error *add_folder(struct batch *batch, const char *folder, unsigned levels)
 {
 	struct dirent **entries;
 	int count = scandir(folder, &entries, NULL, alphasort);
@@ -66,11 +66,11 @@ static struct error *add_folder(struct survey *survey, const char *folder, unsig
 		struct stat status;
 		if (lstat(path, &status) == 0 && S_ISDIR(status.st_mode)) {
 			if (levels > 0 && name[0] != '.')
-				notices_partial_error(survey->options.notices,
-						      add_folder(survey, path, levels - 1));
+				diagnostics_partial_error(batch->options.diagnostics,
+							  add_folder(batch, path, levels - 1));
 		} else if (is_named_like_assembly(name)) {
-			survey_add_file(survey, path);
-			(*vec_last(&survey->parts))->in_folder = true;
+			batch_add_file(batch, path);
+			(*vec_last(&batch->parts))->in_folder = true;
 		}
 		free(path);
 		free(entries[i]);
@@ -79,17 +79,18 @@ static struct error *add_folder(struct survey *survey, const char *folder, unsig
 	return NULL;
 }
 
-struct error *survey_add_folder(struct survey *survey, const char *path, bool recursive)
+struct error *batch_add_folder(struct batch *batch, const char *path, bool recursive)
 {
-	return add_folder(survey, path, recursive ? FOLDER_DEPTH_MAX : 0);
+	return add_folder(batch, path, recursive ? FOLDER_DEPTH_MAX : 0);
 }
 
-// `notices` is NULL in all threads but the caller's.
-static void work(struct job_queue *queue, struct survey_worker *worker, struct notices *notices)
+// `diagnostics` is NULL in all threads but the caller's.
+static void work(struct job_queue *queue, struct batch_worker *worker,
+		 struct diagnostics *diagnostics)
 {
 	for (size_t i; (i = atomic_fetch_add(&queue->next, 1)) < queue->jobs.len;) {
-		if (notices)
-			notices_progress(notices, "assemblies", i, queue->jobs.len);
+		if (diagnostics)
+			diagnostics_progress(diagnostics, "assemblies", i, queue->jobs.len);
 		worker_check_file(worker, queue->jobs.items[i].part);
 	}
 }
@@ -97,7 +98,7 @@ static void work(struct job_queue *queue, struct survey_worker *worker, struct n
 static void *work_in_thread(void *arg)
 {
 	struct job_queue *queue = arg;
-	struct survey_worker *worker = worker_create(queue->options);
+	struct batch_worker *worker = worker_create(queue->options);
 	work(queue, worker, NULL);
 	worker_destroy(worker);
 	return NULL;
@@ -108,10 +109,10 @@ static int largest_first(const void *left, const void *right)
 	return COMPARE(((const struct job *)right)->size, ((const struct job *)left)->size);
 }
 
-void survey_check_files(struct survey *survey)
+void batch_check_files(struct batch *batch)
 {
-	struct job_queue queue = {.options = &survey->options};
-	vec_each (part, &survey->parts) {
+	struct job_queue queue = {.options = &batch->options};
+	vec_each (part, &batch->parts) {
 		struct stat status;
 		if ((*part)->is_file)
 			vec_push(&queue.jobs,
@@ -121,48 +122,48 @@ void survey_check_files(struct survey *survey)
 	// So that no thread is left with a large file at the end.
 	vec_sort(&queue.jobs, largest_first);
 	// One selector has to see every file, to know whether a word has matched.
-	size_t wanted = survey->options.methods.len ? 1 : MIN(survey->options.jobs, queue.jobs.len);
+	size_t wanted = batch->options.methods.len ? 1 : MIN(batch->options.jobs, queue.jobs.len);
 	VEC(pthread_t) threads = {0};
 	pthread_t thread;
 	while (threads.len + 1 < wanted &&
 	       pthread_create(&thread, NULL, work_in_thread, &queue) == 0)
 		vec_push(&threads, thread);
-	work(&queue, own_worker(survey), survey->options.notices);
+	work(&queue, own_worker(batch), batch->options.diagnostics);
 	vec_each (started, &threads)
 		pthread_join(*started, NULL);
 	vec_deinit(&threads);
 	vec_deinit(&queue.jobs);
 }
 
-static struct error *check_program(struct survey *survey, struct program *program, bool is_early)
+static struct error *check_program(struct batch *batch, struct program *program, bool is_early)
 {
 	const struct program_info *info = program_info(program);
-	struct survey_part *part = add_part(survey, info->title);
+	struct batch_part *part = add_part(batch, info->title);
 	part->pid = info->pid;
 	part->command = arena_strdup(&part->texts, info->command);
 	part->is_early = is_early;
-	return worker_check_program(own_worker(survey), part, program);
+	return worker_check_program(own_worker(batch), part, program);
 }
 
-struct error *survey_check_program(struct survey *survey, struct program *program)
+struct error *batch_check_program(struct batch *batch, struct program *program)
 {
-	return check_program(survey, program, false);
+	return check_program(batch, program, false);
 }
 
-struct error *survey_check_early(struct survey *survey, struct program *program)
+struct error *batch_check_early(struct batch *batch, struct program *program)
 {
-	return check_program(survey, program, true);
+	return check_program(batch, program, true);
 }
 
-struct error *survey_check_words(struct survey *survey)
+struct error *batch_check_words(struct batch *batch)
 {
-	return il_selector_check(worker_selector(own_worker(survey)));
+	return il_selector_check(worker_selector(own_worker(batch)));
 }
 
-void survey_deinit(struct survey *survey)
+void batch_deinit(struct batch *batch)
 {
-	vec_each (entry, &survey->parts) {
-		struct survey_part *part = *entry;
+	vec_each (entry, &batch->parts) {
+		struct batch_part *part = *entry;
 		free(part->title);
 		vec_deinit(&part->findings);
 		error_destroy(part->err);
@@ -170,9 +171,9 @@ void survey_deinit(struct survey *survey)
 		arena_deinit(&part->texts);
 		free(part);
 	}
-	vec_deinit(&survey->parts);
-	worker_destroy(survey->worker);
-	vec_deinit(&survey->options.references);
-	vec_deinit(&survey->options.methods);
-	vec_deinit(&survey->options.yields);
+	vec_deinit(&batch->parts);
+	worker_destroy(batch->worker);
+	vec_deinit(&batch->options.references);
+	vec_deinit(&batch->options.methods);
+	vec_deinit(&batch->options.yields);
 }

@@ -11,5 +11,5 @@ struct error *profile_process(struct program *program, const struct profile_opti
 // program of the first that is to be looked at, and that moment; or NULL if there is none.
 // That program has notices of its own, so that nothing is said of the others.
 struct error *profile_launch(struct launch *launch, const struct profile_options *options,
-			     const char *debug_library, struct launch_moment *moment,
+			     const char *debug_library, struct stop_event *stop,
 			     struct program **ret);

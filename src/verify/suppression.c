@@ -1,4 +1,4 @@
-#include "verify/judgement.h"
+#include "verify/suppression.h"
 
 #include <jansson.h>
 
@@ -59,7 +59,7 @@ struct error *policy_read_baseline(struct policy *policy, const char *path)
 			  "Make one with `jitglass verify --json -o FILE TARGET`.");
 }
 
-static const char *suppression_of(struct policy *policy, const struct survey_finding *found)
+static const char *suppression_of(struct policy *policy, const struct batch_finding *found)
 {
 	enum rule rule = found->finding.rule;
 	if (policy->ignored[rule])
@@ -73,10 +73,10 @@ static const char *suppression_of(struct policy *policy, const struct survey_fin
 	return "baseline";
 }
 
-struct judgement policy_judge(struct policy *policy, struct survey *survey)
+struct outcome policy_apply(struct policy *policy, struct batch *batch)
 {
-	struct judgement sum = {0};
-	vec_each (part, &survey->parts) {
+	struct outcome sum = {0};
+	vec_each (part, &batch->parts) {
 		for (enum verdict verdict = 0; verdict < VERDICT_HAZARD; verdict++) {
 			sum.bodies[verdict] += (*part)->bodies[verdict];
 			sum.methods += (*part)->bodies[verdict];

@@ -1,4 +1,4 @@
-#include "cli/subject.h"
+#include "cli/session.h"
 
 #include <elf.h>
 #include <errno.h>
@@ -19,25 +19,25 @@ static bool is_number(const char *word)
 	return *word && !word[strspn(word, "0123456789")];
 }
 
-static enum subject_kind kind_of_content(const uint8_t *start, size_t len)
+static enum target_type kind_of_content(const uint8_t *start, size_t len)
 {
 	static const struct {
 		const char *magic;
-		enum subject_kind kind;
+		enum target_type kind;
 	} kinds[] = {
-		{"SQLite format 3", SUBJECT_SNAPSHOT},
-		{"MZ", SUBJECT_ASSEMBLY},
+		{"SQLite format 3", TARGET_IS_SNAPSHOT},
+		{"MZ", TARGET_IS_ASSEMBLY},
 	};
 	for (size_t i = 0; i < ARRAY_LEN(kinds); i++)
 		if (len >= strlen(kinds[i].magic) &&
 		    memcmp(start, kinds[i].magic, strlen(kinds[i].magic)) == 0)
 			return kinds[i].kind;
 	if (packing_of((struct bytes){start, len}))
-		return SUBJECT_CORE;
+		return TARGET_IS_CORE;
 	struct reader elf = reader_of(start, len);
 	const uint8_t *ident = reader_take(&elf, EI_NIDENT);
 	bool is_core = ident && memcmp(ident, ELFMAG, SELFMAG) == 0 && reader_u16(&elf) == ET_CORE;
-	return is_core ? SUBJECT_CORE : SUBJECT_OTHER_FILE;
+	return is_core ? TARGET_IS_CORE : TARGET_IS_OTHER_FILE;
 }
 
 // A word that can only be meant as a path is not taken for a misplaced name or program.
@@ -56,11 +56,11 @@ static struct error *explain_absent(const char *word)
 			  "To start a program, put it after `--`.");
 }
 
-struct error *subject_identify(const char *word, enum subject_kind *ret)
+struct error *session_identify(const char *word, enum target_type *ret)
 {
 	struct stat status;
 	if (is_number(word)) {
-		*ret = SUBJECT_PROCESS;
+		*ret = TARGET_IS_PROCESS;
 		return NULL;
 	}
 	if (stat(word, &status) < 0 && errno == ENOENT)
@@ -69,7 +69,7 @@ struct error *subject_identify(const char *word, enum subject_kind *ret)
 	struct error *err = file_open_regular(word, &fd);
 	if (err && stat(word, &status) == 0 && S_ISDIR(status.st_mode)) {
 		error_destroy(err);
-		*ret = SUBJECT_FOLDER;
+		*ret = TARGET_IS_FOLDER;
 		return NULL;
 	}
 	if (err)
@@ -85,16 +85,16 @@ struct error *subject_identify(const char *word, enum subject_kind *ret)
 	return err;
 }
 
-struct subject_words subject_rest(const struct invocation *call)
+struct session_words session_rest(const struct invocation *call)
 {
 	if (call->launch || !call->words.len)
-		return (struct subject_words){call->words.items, call->words.len};
-	return (struct subject_words){call->words.items + 1, call->words.len - 1};
+		return (struct session_words){call->words.items, call->words.len};
+	return (struct session_words){call->words.items + 1, call->words.len - 1};
 }
 
-struct error *subject_open_process(struct invocation *call, pid_t pid, struct program **ret)
+struct error *session_open_process(struct invocation *call, pid_t pid, struct program **ret)
 {
-	struct target_options options = {option_text(call, "sysroot"), call->notices};
+	struct target_options options = {option_text(call, "sysroot"), call->diagnostics};
 	struct target *target = NULL;
 	TRY(target_open_process(pid, &options, &target));
 	struct error *err = target_check_cpu(target);
@@ -102,7 +102,7 @@ struct error *subject_open_process(struct invocation *call, pid_t pid, struct pr
 		target_destroy(target);
 		return err;
 	}
-	*ret = program_open_target(target, option_text(call, "dac"), call->notices);
+	*ret = program_open_target(target, option_text(call, "dac"), call->diagnostics);
 	return NULL;
 }
 
@@ -112,15 +112,15 @@ static struct error *open_numbered(struct invocation *call, const char *word, st
 	if (pid < 1 || pid > INT_MAX)
 		return error_hint(error_new(ERR_NO_PROCESS, "there is no process %s", word),
 				  "`jitglass ps` lists the processes that hold JIT code.");
-	return subject_open_process(call, (pid_t)pid, ret);
+	return session_open_process(call, (pid_t)pid, ret);
 }
 
 static struct error *open_core(struct invocation *call, const char *path, struct program **ret)
 {
-	struct target_options options = {option_text(call, "sysroot"), call->notices};
+	struct target_options options = {option_text(call, "sysroot"), call->diagnostics};
 	struct target *target = NULL;
 	TRY(target_open_core(path, &options, &target));
-	*ret = program_open_target(target, option_text(call, "dac"), call->notices);
+	*ret = program_open_target(target, option_text(call, "dac"), call->diagnostics);
 	return NULL;
 }
 
@@ -132,7 +132,7 @@ static struct error *open_other_file(struct invocation *call, const char *path,
 	struct error *err = elf_cpu_check_file(file, path);
 	file_unmap(&file);
 	TRY(err);
-	TRY(program_open_record(path, call->notices, ret));
+	TRY(program_open_record(path, call->diagnostics, ret));
 	if (*ret)
 		return NULL;
 	err = error_new(ERR_UNSUPPORTED,
@@ -144,21 +144,21 @@ static struct error *open_other_file(struct invocation *call, const char *path,
 	return err;
 }
 
-struct error *subject_open(struct invocation *call, const char *word, struct subject_words wanted,
+struct error *session_open(struct invocation *call, const char *word, struct session_words wanted,
 			   struct program **ret)
 {
-	enum subject_kind kind = SUBJECT_OTHER_FILE;
-	TRY(subject_identify(word, &kind));
-	if (kind != SUBJECT_OTHER_FILE) // which a folder's reader may yet pass over
+	enum target_type kind = TARGET_IS_OTHER_FILE;
+	TRY(session_identify(word, &kind));
+	if (kind != TARGET_IS_OTHER_FILE) // which a folder's reader may yet pass over
 		TRY(file_check_uses());
 	switch (kind) {
-	case SUBJECT_PROCESS:
+	case TARGET_IS_PROCESS:
 		return open_numbered(call, word, ret);
-	case SUBJECT_CORE:
+	case TARGET_IS_CORE:
 		return open_core(call, word, ret);
-	case SUBJECT_SNAPSHOT:
-		return snapshot_open(word, call->notices, ret);
-	case SUBJECT_ASSEMBLY:
+	case TARGET_IS_SNAPSHOT:
+		return snapshot_open(word, call->diagnostics, ret);
+	case TARGET_IS_ASSEMBLY:
 		if (!call->command->compiles)
 			return error_hint(error_new(ERR_UNSUPPORTED,
 						    "%s needs a program that has run, and %s is an "
@@ -166,7 +166,7 @@ struct error *subject_open(struct invocation *call, const char *word, struct sub
 						    call->command->name, word),
 					  "Give a process id or a core, or start it after `--`.");
 		return launching_open_assembly(call, word, wanted, ret);
-	case SUBJECT_FOLDER:
+	case TARGET_IS_FOLDER:
 		return error_new(ERR_UNSUPPORTED, "%s is a folder, which %s does not take", word,
 				 call->command->name);
 	default:
@@ -174,20 +174,20 @@ struct error *subject_open(struct invocation *call, const char *word, struct sub
 	}
 }
 
-struct error *subject_close(struct program *program, struct error *err)
+struct error *session_close(struct program *program, struct error *err)
 {
 	struct error *lost = program ? program_check_reads(program) : NULL;
 	if (lost) {
-		notices_partial(program_info(program)->notices,
-				"what could no longer be read of %s is missing",
-				program_info(program)->title);
+		diagnostics_partial(program_info(program)->diagnostics,
+				    "what could no longer be read of %s is missing",
+				    program_info(program)->title);
 		error_destroy(err);
 	}
 	program_destroy(program);
 	return lost ? lost : err;
 }
 
-struct error *subject_visit(struct invocation *call, const char *list_key, subject_visit_fn *visit,
+struct error *session_visit(struct invocation *call, const char *list_key, session_visit_fn *visit,
 			    void *arg)
 {
 	if (call->launch)
@@ -196,7 +196,7 @@ struct error *subject_visit(struct invocation *call, const char *list_key, subje
 		return usage_error(call, "%s needs a target: a process id, a file, or `-- PROGRAM`",
 				   call->command->name);
 	struct program *program = NULL;
-	TRY(subject_open(call, call->words.items[0], subject_rest(call), &program));
+	TRY(session_open(call, call->words.items[0], session_rest(call), &program));
 	if (call->json && list_key)
 		json_begin_array(call->json, list_key);
 	struct error *err = file_check_uses();
@@ -204,24 +204,24 @@ struct error *subject_visit(struct invocation *call, const char *list_key, subje
 		err = visit(call, program, arg);
 	if (call->json)
 		json_end_to(call->json, 1);
-	return subject_close(program, err);
+	return session_close(program, err);
 }
 
-void subject_add_source_folders(const struct invocation *call, struct program *program)
+void session_add_source_folders(const struct invocation *call, struct program *program)
 {
 	const char *folder;
 	for (size_t cursor = 0; (folder = option_next(call, "source-dir", &cursor));)
 		program_add_source_folder(program, folder);
 }
 
-void subject_print_process(struct invocation *call, struct program *program)
+void session_print_process(struct invocation *call, struct program *program)
 {
 	const struct program_info *info = program_info(program);
 	if (call->launch && !call->json)
 		out_line(call->out, STYLE_DIM, "Process %d: %s", info->pid, info->command);
 }
 
-void subject_put_process(struct invocation *call, struct program *program)
+void session_put_process(struct invocation *call, struct program *program)
 {
 	if (!call->json)
 		return;

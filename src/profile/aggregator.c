@@ -1,4 +1,4 @@
-#include "profile/tally.h"
+#include "profile/aggregator.h"
 
 #include <fcntl.h>
 
@@ -12,16 +12,17 @@
 // Past these, new threads are counted as one, and a new stack keeps only its innermost frame.
 enum { THREADS_MAX = 10000, STACKS_MAX = 1000000 };
 
-static uint32_t thread_index(struct tally *tally, pid_t tid, uint64_t time_ns)
+static uint32_t thread_index(struct aggregator *aggregator, pid_t tid, uint64_t time_ns)
 {
-	struct samples *samples = &tally->program->samples;
-	if (samples->threads.len >= THREADS_MAX && !map_find(&tally->thread_named, (uint64_t)tid))
+	struct samples *samples = &aggregator->program->samples;
+	if (samples->threads.len >= THREADS_MAX &&
+	    !map_find(&aggregator->thread_named, (uint64_t)tid))
 		return samples_add_thread(samples, (struct sample_thread){0, "other threads"});
 	struct strbuf name = {0};
-	union map_value *named = map_insert(&tally->thread_named, (uint64_t)tid, NULL);
+	union map_value *named = map_insert(&aggregator->thread_named, (uint64_t)tid, NULL);
 	if (time_ns > named->number + NS_PER_SECOND) {
 		named->number = time_ns;
-		procfs_read(AT_FDCWD, &name, "/proc/%d/task/%d/comm", tally->program->info.pid,
+		procfs_read(AT_FDCWD, &name, "/proc/%d/task/%d/comm", aggregator->program->info.pid,
 			    tid);
 		strbuf_truncate(&name, name.len ? name.len - 1 : 0); // its newline
 	}
@@ -43,19 +44,21 @@ static struct sample_frame describe(struct program *program, struct stack_frame 
 	return sample_frame_of(frame, method);
 }
 
-static uint32_t frame_index(struct tally *tally, struct stack_frame *frame, uint64_t time_ns)
+static uint32_t frame_index(struct aggregator *aggregator, struct stack_frame *frame,
+			    uint64_t time_ns)
 {
-	struct samples *samples = &tally->program->samples;
+	struct samples *samples = &aggregator->program->samples;
 	// A stub's address may pass to another method's stub, so stubs are named every time.
 	if (!frame->method && frame->kind != KIND_NATIVE && frame->kind != KIND_RUNTIME)
-		return samples_add_frame(samples, describe(tally->program, frame, time_ns));
+		return samples_add_frame(samples, describe(aggregator->program, frame, time_ns));
 	const uint64_t key[] = {frame->address, frame->method ? frame->method->id : UINT64_MAX,
 				(uint64_t)frame->kind << 1 | frame->after_call};
 	bool is_new;
-	struct bytemap_entry *known = bytemap_insert(&tally->frames, key, sizeof(key), &is_new);
+	struct bytemap_entry *known =
+		bytemap_insert(&aggregator->frames, key, sizeof(key), &is_new);
 	if (is_new)
 		known->value.number =
-			samples_add_frame(samples, describe(tally->program, frame, time_ns));
+			samples_add_frame(samples, describe(aggregator->program, frame, time_ns));
 	return (uint32_t)known->value.number;
 }
 
@@ -81,57 +84,58 @@ static void learn_references(struct program *program, uint32_t leaf)
 	listing_deinit(&listing);
 }
 
-void tally_add(struct tally *tally, const struct walked_stack *walked)
+void aggregator_add(struct aggregator *aggregator, const struct unwound_stack *walked)
 {
-	struct samples *samples = &tally->program->samples;
-	tally->stack.len = 0;
+	struct samples *samples = &aggregator->program->samples;
+	aggregator->stack.len = 0;
 	vec_each (frame, walked->frames) {
-		if (confirm(tally->program, frame, walked->time_ns)) {
-			vec_push(&tally->stack, frame_index(tally, frame, walked->time_ns));
+		if (confirm(aggregator->program, frame, walked->time_ns)) {
+			vec_push(&aggregator->stack,
+				 frame_index(aggregator, frame, walked->time_ns));
 			continue;
 		}
 		struct sample_frame unknown = {.address = frame->address,
 					       .method = SAMPLE_NO_METHOD,
 					       .kind = KIND_UNKNOWN};
-		vec_push(&tally->stack, samples_add_frame(samples, unknown));
+		vec_push(&aggregator->stack, samples_add_frame(samples, unknown));
 		// It may have been stepped by the wrong rules, unless they led to the thread's
 		// start.
 		if (!walked->complete)
 			break;
 	}
-	if (!tally->stack.len)
+	if (!aggregator->stack.len)
 		return;
-	learn_references(tally->program, tally->stack.items[0]);
+	learn_references(aggregator->program, aggregator->stack.items[0]);
 	bool has_room = samples->stacks.len < STACKS_MAX;
 	if (!has_room)
-		notices_partial(tally->program->info.notices,
-				"after %d different stacks, only innermost frames were counted",
-				STACKS_MAX);
+		diagnostics_partial(aggregator->program->info.diagnostics,
+				    "after %d different stacks, only innermost frames were counted",
+				    STACKS_MAX);
 	samples_add_stack(samples,
 			  (struct sample_stack){
-				  .thread = thread_index(tally, walked->tid, walked->time_ns),
-				  .depth = has_room ? (uint32_t)tally->stack.len : 1,
-				  .frames = tally->stack.items,
+				  .thread = thread_index(aggregator, walked->tid, walked->time_ns),
+				  .depth = has_room ? (uint32_t)aggregator->stack.len : 1,
+				  .frames = aggregator->stack.items,
 				  .complete = walked->complete && has_room,
 				  .waiting = walked->waiting,
 				  .count = walked->count,
 			  });
 }
 
-void tally_finish(struct tally *tally)
+void aggregator_finish(struct aggregator *aggregator)
 {
 	// A runtime's library is native code like any other until the runtime has started.
-	struct live_program *live = live_program_of(tally->program);
-	vec_each (frame, &tally->program->samples.frames) {
+	struct live_program *live = live_program_of(aggregator->program);
+	vec_each (frame, &aggregator->program->samples.frames) {
 		const struct module *module = target_module_at(live->env.target, frame->address);
 		if (frame->kind == KIND_NATIVE && module)
 			frame->kind = live_kind_of_module(live, module);
 	}
 }
 
-void tally_deinit(struct tally *tally)
+void aggregator_deinit(struct aggregator *aggregator)
 {
-	bytemap_deinit(&tally->frames);
-	map_deinit(&tally->thread_named);
-	vec_deinit(&tally->stack);
+	bytemap_deinit(&aggregator->frames);
+	map_deinit(&aggregator->thread_named);
+	vec_deinit(&aggregator->stack);
 }

@@ -5,7 +5,7 @@
 #include "runtime/dotnet/methoddesc.h"
 
 struct dotnet_il {
-	struct cil_world *world;
+	struct cil_context *context;
 	struct map types; // by handle
 	unsigned depth;
 

@@ -45,6 +45,7 @@ void program_destroy(struct program *program);
 struct program_info {
 	const char *title; // "process 4711", or the file's path
 	const char *command;
+	const struct arch *arch;
 	pid_t pid;		// 0 if there is none
 	bool lacks_precompiled; // it has only some of the precompiled methods, as a snapshot does
 	bool lacks_constants;	// it is a file that holds code, but not the data that code reads

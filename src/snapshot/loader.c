@@ -45,6 +45,10 @@ static const char *load_snapshot(struct loader *loader, const void *data)
 	saved->base.info.pid = (pid_t)row->pid;
 	saved->base.info.command = loader_copy(loader, row->command);
 	saved->without_data = row->without_data;
+	// Format 1 does not name its CPU, as there was only one.
+	saved->base.info.arch = arch_named(row->arch ? row->arch : "x86-64");
+	if (!saved->base.info.arch)
+		return "it is for a CPU that this jitglass does not know";
 	// Format 1 has no brief command. That of an assembly is only its path.
 	char *brief = row->brief_command ? xstrdup(row->brief_command)
 		      : strcmp(row->command, row->origin) == 0
@@ -315,6 +319,7 @@ struct error *snapshot_open_bytes(struct bytes file, const char *title, enum che
 	TRY(check_header(file, title));
 	struct saved_program *saved = xcalloc(1, sizeof(*saved));
 	saved->base.source = &saved_source;
+	saved->base.info.arch = arch_host();
 	saved->base.info.title = arena_strdup(&saved->base.arena, title);
 	saved->base.info.diagnostics = diagnostics;
 

@@ -19,7 +19,8 @@ enum {
 	X(R, SMALL_OR_NULL, pid, "") \
 	X(R, TEXT, command, "") \
 	X(R, TEXT_OR_NULL, brief_command, "") \
-	X(R, FLAG, without_data, "")
+	X(R, FLAG, without_data, "") \
+	X(R, TEXT_OR_NULL, arch, "")
 
 #define LITERALS_COLUMNS(X, R) \
 	X(R, TEXT, text, "")

@@ -41,6 +41,7 @@ struct target_ops {
 // A kind puts this first in its own state.
 struct target {
 	const struct target_ops *ops;
+	const struct arch *arch;
 	struct diagnostics *diagnostics; // NULL for an image
 	pid_t pid, inner_pid;
 	const char *title;

@@ -375,7 +375,8 @@ struct error *target_open_core(const char *path, const struct target_options *op
 {
 	struct core *core = xcalloc(1, sizeof(*core));
 	struct target *target = &core->target;
-	*target = (struct target){.ops = &core_ops, .diagnostics = options->diagnostics};
+	*target = (struct target){
+		.ops = &core_ops, .arch = arch_host(), .diagnostics = options->diagnostics};
 	target->title = arena_strdup(&target->arena, path);
 	target->start_time_ns = file_modified_ns(path);
 	core->sysroot = arena_strdup(&target->arena, options->sysroot);

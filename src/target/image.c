@@ -43,7 +43,7 @@ struct target *target_create_image(void)
 		.deinit = image_deinit,
 	};
 	struct image *image = xcalloc(1, sizeof(*image));
-	image->target = (struct target){.ops = &ops, .title = "the image"};
+	image->target = (struct target){.ops = &ops, .arch = arch_host(), .title = "the image"};
 	return &image->target;
 }
 

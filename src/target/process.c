@@ -329,7 +329,10 @@ struct error *target_open_process(pid_t pid, const struct target_options *option
 {
 	struct process *process = xmalloc(sizeof(*process));
 	*process = (struct process){
-		.target = {.ops = &process_ops, .diagnostics = options->diagnostics, .pid = pid},
+		.target = {.ops = &process_ops,
+			   .arch = arch_host(),
+			   .diagnostics = options->diagnostics,
+			   .pid = pid},
 		.live_tid = pid,
 		.root = -1,
 		.memory = -1,

@@ -29,6 +29,11 @@ enum target_kind target_kind(const struct target *target)
 	return target->ops->kind;
 }
 
+const struct arch *target_arch(const struct target *target)
+{
+	return target->arch;
+}
+
 pid_t target_pid(const struct target *target)
 {
 	return target->pid;

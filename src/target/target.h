@@ -4,6 +4,7 @@
 
 #include <sys/types.h>
 
+#include "arch/arch.h"
 #include "base/diagnostics.h"
 #include "base/error.h"
 #include "base/reader.h"
@@ -49,6 +50,7 @@ void target_image_add(struct target *image, const struct mapping *mapping, const
 void target_destroy(struct target *target);
 
 enum target_kind target_kind(const struct target *target);
+const struct arch *target_arch(const struct target *target);
 pid_t target_pid(const struct target *target);
 // The pid in the target's own namespace, which the names of its files carry.
 pid_t target_inner_pid(const struct target *target);

@@ -108,6 +108,7 @@ static struct live_program *create(struct target *target, const char *debug_libr
 	live->base.info = (struct program_info){
 		.title = target_title(target),
 		.command = target_command(target),
+		.arch = target_arch(target),
 		.pid = target_pid(target),
 		.sources_before_ns = target_start_time_ns(target),
 		.diagnostics = diagnostics,

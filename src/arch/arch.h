@@ -1,0 +1,19 @@
+// The fourth seam: everything that depends on the CPU is one table. A target, a snapshot and a
+// pasted listing each say which CPU they are for, and the rest of the tool asks that table.
+#pragma once
+
+// Each table is a constant, so two are the same CPU if their pointers are equal.
+struct arch {
+	const char *name;   // in options, JSON and snapshots
+	unsigned word_size; // of a pointer, in bytes
+};
+
+// NULL-ended. The first is the CPU that jitglass was built for.
+extern const struct arch *const arch_list[];
+// NULL if no supported CPU has that name.
+const struct arch *arch_named(const char *name);
+
+static inline const struct arch *arch_host(void)
+{
+	return arch_list[0];
+}

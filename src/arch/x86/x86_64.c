@@ -1,0 +1,6 @@
+#include "arch/arch.h"
+
+const struct arch arch_x86_64 = {
+	.name = "x86-64",
+	.word_size = 8,
+};

@@ -53,13 +53,12 @@ static void assert_word(const char *text, const char *bare, const char *argument
 TEST(type_arguments_are_taken_out_of_a_word)
 {
 	assert_word("Calc.Add(List<int>)", "Calc.Add(List<int>)", "", 0);
-	assert_word("Cache<Pair<int, long>>.Get<byte[]>", "Cache.Get", "Pair<int, long>, byte[]",
-		    2);
+	assert_word("Cache<Pair<int, long>>.Get<byte[]>", "Cache.Get", "Pair<int,long>,byte[]", 2);
 	assert_word("Calc.<Later>d__3.MoveNext", "Calc.<Later>d__3.MoveNext", "", 0);
 }
 
-static struct error *run_a_chatterer(const struct compile_session *session,
-				     struct launch_setup *setup, struct word_list *command)
+static struct error *run_a_noisy_tool(const struct compile_session *session,
+				      struct launch_setup *setup, struct word_list *command)
 {
 	(void)session, (void)setup;
 	word_list_take(command, xstrdup("sh"));
@@ -70,10 +69,10 @@ static struct error *run_a_chatterer(const struct compile_session *session,
 
 TEST(a_compiler_that_never_answers_is_ended)
 {
-	const struct runtime_launch_ops launch = {.prepare_compiler = run_a_chatterer};
-	const struct runtime_ops chatterer = {.title = "Chatterer", .launch = &launch};
+	const struct runtime_launch_ops launch = {.prepare_compiler = run_a_noisy_tool};
+	const struct runtime_ops noisy = {.title = "Noisy", .launch = &launch};
 	struct diagnostics diagnostics = {0};
-	struct compiler_options options = {&chatterer, 50 * NS_PER_MS, &diagnostics};
+	struct compiler_options options = {&noisy, 50 * NS_PER_MS, &diagnostics};
 	struct assembly_file assembly = {.path = "/nowhere/Empty.dll"};
 	struct compile_requests requests = {0};
 	struct compiler *compiler = NULL;

@@ -88,7 +88,7 @@ TEST(symbols_agree_with_the_dynamic_linker)
 	assert_string_equal(native_name_at(native, address + 1), "getpid");
 	assert_false(native_find_symbol(native, libc, "getpi", &symbol));
 	assert_string_equal(native_name_at(native, (uintptr_t)open_process), "open_process");
-	assert_string_equal(native_name_at(native, (uintptr_t)&diagnostics + 1), "notices");
+	assert_string_equal(native_name_at(native, (uintptr_t)&diagnostics + 1), "diagnostics");
 
 	address = (uintptr_t)dlsym(dlopen("libstdc++.so.6", RTLD_NOW), "_ZSt9terminatev");
 	target_refresh(target);

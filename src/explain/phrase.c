@@ -1,8 +1,8 @@
 #include "explain/phrase.h"
 
+#include "arch/scanner.h"
 #include "arch/x86/names.h"
 #include "arch/x86/printers.h"
-#include "arch/x86/scanner.h"
 #include "arch/x86/shorthand.h"
 
 void phrase_add_register(struct strbuf *out, ZydisRegister reg, bool lisp_names)

@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 
+#include "arch/scanner.h"
 #include "arch/x86/encode.h"
-#include "arch/x86/scanner.h"
 #include "base/map.h"
 #include "base/sorted.h"
 

@@ -1,8 +1,8 @@
 // What stands before the text of an instruction on its line: an address, bytes, a label.
 #pragma once
 
+#include "arch/scanner.h"
 #include "arch/x86/insn.h"
-#include "arch/x86/scanner.h"
 
 enum { COLUMN_BYTES_MAX = 32 };
 

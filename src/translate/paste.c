@@ -1,6 +1,6 @@
 #include "translate/paste.h"
 
-#include "arch/x86/scanner.h"
+#include "arch/scanner.h"
 #include "base/text.h"
 
 enum { ESCAPE = 0x1b, DOS_END_OF_FILE = 0x1a };

@@ -1,6 +1,6 @@
 #include "translate/signature.h"
 
-#include "arch/x86/scanner.h"
+#include "arch/scanner.h"
 #include "base/alloc.h"
 
 // The end of a word in which brackets may hold anything.

@@ -1,8 +1,8 @@
 // From the text of one instruction or data directive, in any syntax, to the model.
 #pragma once
 
+#include "arch/scanner.h"
 #include "arch/x86/print.h"
-#include "arch/x86/scanner.h"
 #include "base/vec.h"
 
 enum x86_statement_kind {

@@ -1,4 +1,6 @@
-// A cursor over one line of assembly text. The first problem is kept, with its place.
+// A scanner is a cursor over one line of assembly text, for any CPU. It takes numbers, addresses
+// and names in the forms that assemblers, debuggers and JITs print. It borrows the line. A function
+// that fails returns false, and the scanner keeps the first problem together with its place.
 #pragma once
 
 #include <ctype.h>

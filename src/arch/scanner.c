@@ -1,4 +1,4 @@
-#include "arch/x86/scanner.h"
+#include "arch/scanner.h"
 
 #include <stdio.h>
 #include <string.h>

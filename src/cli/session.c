@@ -11,7 +11,7 @@
 #include "base/text.h"
 #include "cli/launching.h"
 #include "snapshot/snapshot.h"
-#include "target/elf_cpu.h"
+#include "target/elf/cpu.h"
 #include "target/packing.h"
 
 static bool is_number(const char *word)

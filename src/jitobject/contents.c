@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "jitobject/object.h"
-#include "native/sections.h"
+#include "native/elf/sections.h"
 
 static struct bytes inflate_section(struct object *object, const struct object_section *section)
 {

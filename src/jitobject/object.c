@@ -1,5 +1,5 @@
 #include "jitobject/object.h"
-#include "target/elf_cpu.h"
+#include "target/elf/cpu.h"
 
 #include <inttypes.h>
 

@@ -2,7 +2,7 @@
 // symbols put each function where the code is.
 #include "base/text.h"
 #include "lint/check.h"
-#include "target/elf_cpu.h"
+#include "target/elf/cpu.h"
 
 static const struct lint_verdict WRONG_MACHINE = {
 	RULE_WRONG_MACHINE, .gdb = LOSS_VARS | LOSS_STACK,

@@ -4,7 +4,7 @@
 #include <zlib.h>
 
 #include "base/file.h"
-#include "native/debug_info.h"
+#include "native/elf/debug_info.h"
 
 #define DEBUG_FOLDER "/usr/lib/debug"
 

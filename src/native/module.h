@@ -2,9 +2,9 @@
 #pragma once
 
 #include "base/map.h"
+#include "native/elf/sections.h"
 #include "native/fde.h"
 #include "native/native.h"
-#include "native/sections.h"
 
 struct symbol_table {
 	struct bytes entries, names;

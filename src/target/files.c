@@ -10,7 +10,7 @@
 #include "base/file.h"
 #include "base/file_uses.h"
 #include "target/backend.h"
-#include "target/elf_view.h"
+#include "target/elf/view.h"
 
 enum {
 	RESOLVE_TRIES = 8,   // openat2 gives EAGAIN when a rename or a mount races with it

@@ -6,8 +6,8 @@
 #include "base/sorted.h"
 #include "base/text.h"
 #include "target/backend.h"
-#include "target/elf_cpu.h"
-#include "target/elf_view.h"
+#include "target/elf/cpu.h"
+#include "target/elf/view.h"
 
 enum { DYNAMIC_ENTRIES_MAX = 256 };
 

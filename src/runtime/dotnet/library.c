@@ -1,6 +1,6 @@
 #include "runtime/dotnet/library.h"
 
-#include "target/elf_view.h"
+#include "target/elf/view.h"
 
 enum { LIBRARY_SIZE_MAX = 1 << 28 };
 

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "runtime/gdbjit/state.h"
-#include "target/elf_cpu.h"
+#include "target/elf/cpu.h"
 
 enum { PROBED_ENTRIES_MAX = 32 };
 

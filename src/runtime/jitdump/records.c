@@ -1,5 +1,5 @@
 #include "runtime/jitdump/records.h"
-#include "target/elf_cpu.h"
+#include "target/elf/cpu.h"
 
 #include <byteswap.h>
 

@@ -2,7 +2,7 @@
 
 #include <sys/mman.h>
 
-#include "target/elf_view.h"
+#include "target/elf/view.h"
 
 enum {
 	WORDS_MAX = 1 << 23,

@@ -2,7 +2,7 @@
 
 #include <dwarf.h>
 
-#include "native/debug_info.h"
+#include "native/elf/debug_info.h"
 
 enum { SCOPE_DEPTH_MAX = 256, UNIT_RANGES_MAX = 1 << 22 };
 

@@ -1,6 +1,6 @@
 // Hands libdw the sections that lines and inlined calls need, and no others. Given a whole file it
 // would unpack every section, slowly, and would itself open the paths that the file names.
-#include "native/debug_info.h"
+#include "native/elf/debug_info.h"
 
 #include <libelf.h>
 

@@ -1,5 +1,5 @@
 // A core as a target. What its writer left out is read from the files that were mapped.
-#include "target/core.h"
+#include "target/elf/core.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -10,7 +10,7 @@
 #include "base/file.h"
 #include "base/sorted.h"
 #include "base/text.h"
-#include "target/elf_cpu.h"
+#include "target/elf/cpu.h"
 
 enum { FILES_NAMED_MAX = 5 };
 

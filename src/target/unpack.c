@@ -6,8 +6,8 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "target/core.h"
-#include "target/elf_cpu.h"
+#include "target/elf/core.h"
+#include "target/elf/cpu.h"
 #include "target/packing.h"
 
 enum {

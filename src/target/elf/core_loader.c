@@ -4,7 +4,7 @@
 #include <sys/mman.h>
 
 #include "base/text.h"
-#include "target/core.h"
+#include "target/elf/core.h"
 
 enum { LIBRARIES_MAX = 4096, SEGMENTS_MAX = 64, DYNAMIC_ENTRIES_MAX = 256, PATH_LEN_MAX = 4096 };
 

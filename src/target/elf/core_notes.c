@@ -3,7 +3,7 @@
 #include <sys/mman.h>
 #include <sys/procfs.h>
 
-#include "target/core.h"
+#include "target/elf/core.h"
 
 enum {
 	STRINGS_MAX = 1 << 16,

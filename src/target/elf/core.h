@@ -2,7 +2,7 @@
 #pragma once
 
 #include "target/backend.h"
-#include "target/elf_view.h"
+#include "target/elf/view.h"
 
 struct core_segment {
 	uint64_t start, end;

@@ -1,4 +1,4 @@
-#include "target/elf_cpu.h"
+#include "target/elf/cpu.h"
 
 #include <byteswap.h>
 #include <elf.h>

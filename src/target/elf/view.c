@@ -1,4 +1,4 @@
-#include "target/elf_view.h"
+#include "target/elf/view.h"
 
 #include "base/alloc.h"
 

@@ -1,7 +1,7 @@
 // The contents of debug sections, which may be compressed.
 #pragma once
 
-#include "target/elf_view.h"
+#include "target/elf/view.h"
 
 // A section's size once it is unpacked; 0 if it is damaged or too large.
 uint64_t section_size(const struct elf_view *elf, const Elf64_Shdr *section);

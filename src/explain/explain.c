@@ -63,7 +63,7 @@ static void add_incoming(struct idiom_site site, const struct explain_options *o
 		strbuf_add(out, " is ");
 		add_role(options, &options->incoming, i, out);
 	}
-	*unread &= ~(reads | insn->writes);
+	*unread &= ~(reads | (unsigned)insn->writes);
 	if (insn->flow != X86_FLOW_NEXT && insn->flow != X86_FLOW_CONDITIONAL)
 		*unread = 0;
 }

@@ -87,7 +87,7 @@ bool clears_register(const struct x86_insn *insn)
 
 unsigned registers_needed(const struct x86_insn *insn)
 {
-	return clears_register(insn) || insn->mnemonic == M(NOP) ? 0 : insn->reads;
+	return clears_register(insn) || insn->mnemonic == M(NOP) ? 0 : (unsigned)insn->reads;
 }
 
 static const struct condition {

@@ -89,8 +89,8 @@ static struct state execute(const struct state *before, const struct x86_insn *i
 	struct state after = *before;
 	struct held rsp = before->held[X86_RSP];
 	// A JIT's own convention may keep no register but these two.
-	unsigned lost =
-		insn->flow == X86_FLOW_CALL ? ~(1U << X86_RSP | 1U << X86_RBP) : insn->writes;
+	unsigned lost = insn->flow == X86_FLOW_CALL ? ~(1U << X86_RSP | 1U << X86_RBP)
+						    : (unsigned)insn->writes;
 	for (int gpr = 0; gpr < X86_GPR_COUNT; gpr++)
 		if (lost >> gpr & 1)
 			after.held[gpr] = (struct held){0};

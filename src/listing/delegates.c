@@ -198,7 +198,7 @@ static void step(struct walk *walk, struct state *state, const struct listing_ro
 			store(walk, state, &insn->operands[i], result);
 	if (x86_is_string(insn))
 		drop_exposed_slots(walk, state);
-	for (unsigned rest = insn->writes; rest; rest &= rest - 1) {
+	for (unsigned rest = (unsigned)insn->writes; rest; rest &= rest - 1) {
 		enum x86_gpr gpr = (enum x86_gpr)__builtin_ctz(rest);
 		state->registers[gpr] = insn->operands[0].size >= 4 ? result : (struct value){0};
 		drop_slots(state, gpr, INT64_MIN, INT64_MAX);

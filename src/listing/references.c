@@ -114,7 +114,7 @@ static void follow_registers(struct naming *naming, const struct x86_insn *insn)
 		return;
 	}
 	struct register_value written = value_written(naming, insn);
-	for (unsigned rest = insn->writes; rest; rest &= rest - 1)
+	for (unsigned rest = (unsigned)insn->writes; rest; rest &= rest - 1)
 		naming->registers[__builtin_ctz(rest)] = (struct register_value){0};
 	if (written.holds == HOLDS_UNKNOWN || insn->operands[0].kind != X86_REGISTER)
 		return;

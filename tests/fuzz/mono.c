@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 
 #include "runtime/il.h"
+#include "runtime/mono/cpu.h"
 #include "runtime/mono/types.h"
 #include "runtime/pins.h"
 #include "runtime/stack.h"
@@ -123,6 +124,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct mono *mono = xcalloc(1, sizeof(*mono));
 	*mono = (struct mono){.base = {.ops = &mono_ops, .env = &env, .module = &module},
 			      .target = env.target,
+			      .cpu = mono_cpu_for(target_arch(env.target)),
 			      .layout = mono_6_12,
 			      .root_domain = BASE,
 			      .domain_list = BASE + 8,

@@ -117,6 +117,7 @@ bool x86_cache_decode(struct x86_cache *cache, const uint8_t *code, size_t len, 
 	for (size_t i = 0; i < X86_MAX_OPERANDS; i++)
 		ret->operands[i] =
 			i < form->operand_count ? form->operands[i] : (struct x86_operand){0};
+	memcpy(ret->common.detail, form->common.detail, sizeof(ret->common.detail));
 	ret->address = address;
 	unsigned head = head_length(form);
 	for (unsigned i = head; i < form->length; i++)

@@ -86,10 +86,45 @@ static enum x86_flow flow_of(const ZydisDecodedInstruction *in)
 	}
 }
 
-static uint16_t gpr_bit(ZydisRegister reg)
+static enum insn_operation operation_of(const struct x86_insn *insn)
+{
+	switch (insn->mnemonic) {
+	case ZYDIS_MNEMONIC_NOP:
+		return OPERATION_NOP;
+	case ZYDIS_MNEMONIC_XCHG:
+		return insn->operands[0].reg == ZYDIS_REGISTER_AX &&
+				       insn->operands[1].reg == ZYDIS_REGISTER_AX
+			       ? OPERATION_NOP
+			       : OPERATION_OTHER;
+	case ZYDIS_MNEMONIC_MOV:
+		return OPERATION_MOVE;
+	case ZYDIS_MNEMONIC_MOVSXD:
+		return OPERATION_MOVE_SIGNED;
+	case ZYDIS_MNEMONIC_LEA:
+		return OPERATION_TAKE_ADDRESS;
+	case ZYDIS_MNEMONIC_ADD:
+		return OPERATION_ADD;
+	case ZYDIS_MNEMONIC_SHL:
+		return OPERATION_SHIFT_LEFT;
+	case ZYDIS_MNEMONIC_CMP:
+		return OPERATION_COMPARE;
+	case ZYDIS_MNEMONIC_JNBE:
+		return OPERATION_IF_ABOVE;
+	case ZYDIS_MNEMONIC_JNB:
+		return OPERATION_IF_NOT_BELOW;
+	case ZYDIS_MNEMONIC_PUSH:
+		return OPERATION_PUSH;
+	case ZYDIS_MNEMONIC_POP:
+		return OPERATION_POP;
+	default:
+		return x86_is_string(insn) ? OPERATION_BLOCK : OPERATION_OTHER;
+	}
+}
+
+static gpr_set gpr_bit(ZydisRegister reg)
 {
 	enum x86_gpr gpr = x86_gpr_of(reg);
-	return (uint16_t)(gpr == X86_NO_GPR ? 0 : 1U << gpr);
+	return gpr == X86_NO_GPR ? 0 : 1U << gpr;
 }
 
 static void note_registers(struct x86_insn *insn, const ZydisDecodedOperand *from)
@@ -97,7 +132,7 @@ static void note_registers(struct x86_insn *insn, const ZydisDecodedOperand *fro
 	if (from->type == ZYDIS_OPERAND_TYPE_MEMORY) {
 		insn->reads |= gpr_bit(from->mem.base) | gpr_bit(from->mem.index);
 	} else if (from->type == ZYDIS_OPERAND_TYPE_REGISTER) {
-		uint16_t bit = gpr_bit(from->reg.value);
+		gpr_set bit = gpr_bit(from->reg.value);
 		if (from->actions & ZYDIS_OPERAND_ACTION_MASK_READ)
 			insn->reads |= bit;
 		if (from->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE)
@@ -135,6 +170,7 @@ static void set_memory(struct x86_insn *insn, const ZydisDecodedInstruction *in,
 	if (from->mem.type == ZYDIS_MEMOP_TYPE_AGEN || from->mem.type == ZYDIS_MEMOP_TYPE_MIB)
 		to->size = 0;
 	to->base = from->mem.base;
+	to->is_relative = to->base == ZYDIS_REGISTER_RIP;
 	to->index = from->mem.index;
 	to->scale = to->index ? MAX(from->mem.scale, 1) : 0;
 	to->has_displacement = from->mem.disp.has_displacement;
@@ -276,6 +312,7 @@ bool x86_decode_mode(enum x86_mode mode, const uint8_t *code, size_t len, uint64
 	    ZYAN_FAILED(ZydisDecoderDecodeOperands(decoder, &context, &in, operands,
 						   in.operand_count))) {
 		x86_measure(code, len, ret);
+		ret->operation = x86_is_unknown(ret) ? OPERATION_UNKNOWN : OPERATION_DATA;
 		memcpy(ret->bytes, code, ret->length);
 		return false;
 	}
@@ -304,6 +341,7 @@ bool x86_decode_mode(enum x86_mode mode, const uint8_t *code, size_t len, uint64
 	else if (in.mnemonic == ZYDIS_MNEMONIC_NOP && in.opcode == OPCODE_NOP &&
 		 ret->operand_size == 2)
 		reformat_two_byte_nop(ret);
+	ret->operation = operation_of(ret);
 	return true;
 }
 

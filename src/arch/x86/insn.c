@@ -1,38 +1,5 @@
 #include "arch/x86/insn.h"
 
-int x86_find_operand(const struct x86_insn *insn, enum x86_operand_kind kind)
-{
-	for (int i = 0; i < insn->operand_count; i++)
-		if (insn->operands[i].kind == kind)
-			return i;
-	return -1;
-}
-
-bool x86_branch_target(const struct x86_insn *insn, uint64_t *ret)
-{
-	if (insn->operands[0].kind != X86_TARGET)
-		return false;
-	*ret = (uint64_t)insn->operands[0].value;
-	return true;
-}
-
-bool x86_memory_address(const struct x86_insn *insn, uint64_t *ret)
-{
-	int found = x86_find_operand(insn, X86_MEMORY);
-	if (found < 0)
-		return false;
-	const struct x86_operand *memory = &insn->operands[found];
-	if (memory->index || memory->segment)
-		return false;
-	if (memory->base == ZYDIS_REGISTER_RIP)
-		*ret = insn->address + insn->length + (uint64_t)memory->value;
-	else if (!memory->base)
-		*ret = (uint64_t)memory->value;
-	else
-		return false;
-	return true;
-}
-
 void x86_drop_default_segment(struct x86_operand *memory)
 {
 	enum x86_gpr base = x86_gpr_of(memory->base);
@@ -70,20 +37,6 @@ unsigned x86_register_size(ZydisRegister reg)
 bool x86_is_vector(ZydisRegister reg)
 {
 	return reg >= ZYDIS_REGISTER_XMM0 && reg <= ZYDIS_REGISTER_ZMM31;
-}
-
-uint64_t x86_truncate(int64_t value, unsigned size)
-{
-	return size && size < 8 ? (uint64_t)value & ((UINT64_C(1) << 8 * size) - 1)
-				: (uint64_t)value;
-}
-
-int64_t x86_sign_extend(int64_t value, unsigned size)
-{
-	if (!size || size >= 8)
-		return value;
-	uint64_t sign = UINT64_C(1) << (8 * size - 1);
-	return (int64_t)((x86_truncate(value, size) ^ sign) - sign);
 }
 
 bool x86_fits(int64_t value, unsigned size)

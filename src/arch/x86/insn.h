@@ -1,21 +1,41 @@
-// One model of an x86 instruction, shared by the decoder, the encoder, the printers and the
-// parsers. Mnemonics and registers are Zydis's enumerations; operands are those that an assembler
-// writes.
+// An x86 instruction, as the decoder, the encoder, the printers and the parsers share it. It is a
+// `struct insn` whose details have names: `&insn->common` and x86_of() go from one view to the
+// other. Mnemonics and registers are Zydis's enumerations, and the operands are those that an
+// assembler writes. An operand has a segment only where a prefix overrides the default.
 #pragma once
-
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
 
 #include <Zydis/Zydis.h>
 
-enum { X86_MAX_LENGTH = 15, X86_MAX_OPERANDS = 5 };
+#include "arch/insn.h"
+
+// The old names of what is now in arch/insn.h, until their last users have moved.
+#define X86_MAX_LENGTH INSN_LENGTH_MAX
+#define X86_MAX_OPERANDS INSN_OPERANDS_MAX
+#define x86_flow insn_flow
+#define X86_FLOW_NEXT FLOW_NEXT
+#define X86_FLOW_CALL FLOW_CALL
+#define X86_FLOW_JUMP FLOW_JUMP
+#define X86_FLOW_CONDITIONAL FLOW_CONDITIONAL
+#define X86_FLOW_RETURN FLOW_RETURN
+#define X86_FLOW_TRAP FLOW_TRAP
+#define x86_operand insn_operand
+#define x86_operand_kind insn_operand_kind
+#define X86_NO_OPERAND INSN_NO_OPERAND
+#define X86_REGISTER INSN_REGISTER
+#define X86_IMMEDIATE INSN_IMMEDIATE
+#define X86_MEMORY INSN_MEMORY
+#define X86_TARGET INSN_TARGET
+#define x86_truncate insn_truncate
+#define x86_sign_extend insn_sign_extend
+#define x86_find_operand(insn, kind) insn_find_operand(&(insn)->common, kind)
+#define x86_branch_target(insn, ret) insn_branch_target(&(insn)->common, ret)
+#define x86_memory_address(insn, ret) insn_memory_address(&(insn)->common, ret)
 
 enum x86_mode { X86_MODE_64, X86_MODE_32 };
 
 // General registers by their number in an encoding.
 enum x86_gpr {
-	X86_NO_GPR = -1,
+	X86_NO_GPR = NO_GPR,
 	X86_RAX,
 	X86_RCX,
 	X86_RDX,
@@ -33,40 +53,6 @@ enum x86_gpr {
 	X86_R14,
 	X86_R15,
 	X86_GPR_COUNT
-};
-
-enum x86_flow {
-	X86_FLOW_NEXT,
-	X86_FLOW_CALL,
-	X86_FLOW_JUMP,
-	X86_FLOW_CONDITIONAL,
-	X86_FLOW_RETURN,
-	X86_FLOW_TRAP, // int3, int, ud2, hlt
-};
-
-enum x86_operand_kind {
-	X86_NO_OPERAND,
-	X86_REGISTER,
-	X86_IMMEDIATE,
-	X86_MEMORY,
-	X86_TARGET, // of a relative branch
-};
-
-struct x86_operand {
-	enum x86_operand_kind kind;
-	uint16_t size; // in bytes; 0 for memory that has no size (lea) or none known yet
-	uint8_t scale;
-	bool has_displacement; // one is encoded, even if it is zero
-	bool is_extended;      // an immediate that the processor sign-extends to `size`
-	bool is_written;
-	ZydisRegister reg;
-	ZydisRegister segment; // only where a prefix overrides the default
-	ZydisRegister base, index;
-	// A displacement, a target's address, or an immediate: negative only if `is_extended` or
-	// 64 bits wide, so that `mov eax, -1` holds what rax will.
-	int64_t value;
-	// If a caller sets this, it is printed in place of `value`: a label, a name, a placeholder.
-	const char *text;
 };
 
 enum x86_prefix {
@@ -102,32 +88,33 @@ enum x86_undecoded {
 	X86_UNKNOWN_APX,
 };
 
-struct x86_insn {
-	uint64_t address;
-	enum x86_mode mode;
-	ZydisMnemonic mnemonic; // ZYDIS_MNEMONIC_INVALID: `bytes` are data
-	ZydisInstructionCategory category;
-	enum x86_flow flow;
-	unsigned prefixes;     // enum x86_prefix
-	ZydisRegister segment; // an override that no operand shows, as on a string instruction
-	ZydisRegister mask;    // AVX-512, as are the next three
-	enum x86_rounding rounding;
-	uint8_t broadcast; // the N of {1toN}, or 0
-	bool zeroing;
-	bool is_far;
-	bool is_absolute64;   // an immediate or an address of 64 bits: movabs
-	bool has_implied_one; // a shift whose count of 1 is part of the opcode
-	uint8_t operand_size; // in bytes
-	uint16_t reads;	      // bit (1 << enum x86_gpr) for each, implied ones too
-	uint16_t writes;
-	uint8_t length;
-	uint8_t undecoded; // enum x86_undecoded
-	uint8_t displacement_at,
-		immediate_at; // in `bytes`, or 0; a branch's distance is an immediate
-	uint8_t bytes[X86_MAX_LENGTH];
-	uint8_t operand_count;
-	struct x86_operand operands[X86_MAX_OPERANDS]; // destination first; the rest are zero
+struct __attribute__((may_alias)) x86_insn {
+	union {
+		struct {
+			INSN_FIELDS;
+			enum x86_mode mode;
+			ZydisInstructionCategory category;
+			unsigned prefixes;     // enum x86_prefix
+			ZydisRegister segment; // an override that no operand shows, as on `movs`
+			ZydisRegister mask;    // AVX-512, as are the next three
+			enum x86_rounding rounding;
+			uint8_t broadcast; // the N of {1toN}, or 0
+			bool zeroing;
+			bool is_far;
+			bool has_implied_one;	 // a shift whose count of 1 is part of the opcode
+			uint8_t operand_size;	 // in bytes
+			uint8_t undecoded;	 // enum x86_undecoded
+			uint8_t displacement_at; // in `bytes`, or 0; a branch has `immediate_at`
+		};
+		struct insn common;
+	};
 };
+_Static_assert(sizeof(struct x86_insn) == sizeof(struct insn), "the details must fit");
+
+static inline const struct x86_insn *x86_of(const struct insn *insn)
+{
+	return (const struct x86_insn *)insn;
+}
 
 // Decodes the instruction at the start of `code`; `len` is at least 1. If there is none, the result
 // is false and *ret is data, as long as an unknown instruction would be, so that a listing can
@@ -139,12 +126,6 @@ bool x86_decode_mode(enum x86_mode mode, const uint8_t *code, size_t len, uint64
 // Words for a value of enum x86_undecoded; NULL for X86_DECODED.
 const char *x86_undecoded_note(enum x86_undecoded undecoded);
 
-// The index of the first operand of that kind, or -1.
-int x86_find_operand(const struct x86_insn *insn, enum x86_operand_kind kind);
-// Where a direct call or jump goes.
-bool x86_branch_target(const struct x86_insn *insn, uint64_t *ret);
-// The address of a memory operand (lea's too) that is rip-relative or absolute.
-bool x86_memory_address(const struct x86_insn *insn, uint64_t *ret);
 // Forgets a segment that is the one that the address would use anyway.
 void x86_drop_default_segment(struct x86_operand *memory);
 // The general register of which `reg` is all or part, or X86_NO_GPR.
@@ -155,9 +136,6 @@ ZydisRegister x86_gpr_register(enum x86_gpr gpr, unsigned size);
 unsigned x86_register_size(ZydisRegister reg);
 // xmm, ymm or zmm.
 bool x86_is_vector(ZydisRegister reg);
-// The low `size` bytes of `value`.
-uint64_t x86_truncate(int64_t value, unsigned size);
-int64_t x86_sign_extend(int64_t value, unsigned size);
 // As a signed or an unsigned number.
 bool x86_fits(int64_t value, unsigned size);
 
@@ -186,5 +164,5 @@ static inline bool x86_is_unknown(const struct x86_insn *insn)
 
 static inline bool x86_writes(const struct x86_insn *insn, enum x86_gpr gpr)
 {
-	return gpr != X86_NO_GPR && (insn->writes >> gpr & 1);
+	return gpr_set_has(insn->writes, gpr);
 }

@@ -1,6 +1,7 @@
-#include "arch/arch.h"
+#include "arch/x86/isa.h"
 
 const struct arch arch_x86_64 = {
 	.name = "x86-64",
 	.word_size = 8,
+	.isa = &x86_isa,
 };

@@ -2,6 +2,7 @@
 #include "runtime/dotnet/code.h"
 #include "runtime/dotnet/constants.h"
 #include "runtime/dotnet/context.h"
+#include "runtime/dotnet/cpu.h"
 #include "runtime/dotnet/declared.h"
 #include "runtime/dotnet/detect.h"
 #include "runtime/dotnet/frames.h"
@@ -28,6 +29,7 @@ struct dotnet *dotnet_create(const struct runtime_env *env, struct dotnet_layout
 	*dn = (struct dotnet){
 		.base = {.ops = &dotnet_ops, .env = env},
 		.target = env->target,
+		.cpu = dotnet_cpu_for(target_arch(env->target)),
 		.diagnostics = env->diagnostics,
 		.layout = layout,
 		.globals = globals,

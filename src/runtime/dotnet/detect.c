@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "runtime/dotnet/codemap.h"
+#include "runtime/dotnet/cpu.h"
 #include "runtime/dotnet/tables.h"
 #include "runtime/dotnet/type.h"
 
@@ -217,6 +218,9 @@ struct error *dotnet_open(const struct runtime_env *env, struct runtime **ret)
 	*ret = NULL;
 	if (!module)
 		return NULL;
+	if (!dotnet_cpu_for(target_arch(env->target)))
+		return error_new(ERR_UNSUPPORTED, ".NET on %s is not supported",
+				 target_arch(env->target)->name);
 	struct error *err = read_build_stamp(env->target, module, stamp)
 				    ? attach(env, module, stamp, &dn)
 				    : explain_missing(env->target, module, "version");

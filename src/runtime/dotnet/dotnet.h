@@ -20,6 +20,7 @@ enum {
 struct dotnet {
 	struct runtime base;
 	struct target *target;
+	const struct dotnet_cpu *cpu; // the target's
 	struct diagnostics *diagnostics;
 	struct dotnet_layout layout;
 	uint64_t globals; // g_dacTable

@@ -2,6 +2,7 @@
 #include "runtime/mono/mono.h"
 
 #include "runtime/mono/constants.h"
+#include "runtime/mono/cpu.h"
 #include "runtime/mono/idioms.h"
 #include "runtime/mono/il.h"
 #include "runtime/mono/launch.h"
@@ -39,9 +40,14 @@ static struct error *open_mono(const struct runtime_env *env, struct runtime **r
 	const struct module *module = mono_find_module(env);
 	if (!module)
 		return NULL;
+	const struct mono_cpu *cpu = mono_cpu_for(target_arch(env->target));
+	if (!cpu)
+		return error_new(ERR_UNSUPPORTED, "Mono on %s is not supported",
+				 target_arch(env->target)->name);
 	struct mono *mono = xcalloc(1, sizeof(*mono));
 	mono->base = (struct runtime){.ops = &mono_ops, .env = env, .module = module};
 	mono->target = env->target;
+	mono->cpu = cpu;
 	struct error *err = mono_find_roots(mono);
 	if (err)
 		close_mono(&mono->base);

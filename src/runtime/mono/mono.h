@@ -36,6 +36,7 @@ static inline bool mono_should_seek(struct mono_search *search)
 struct mono {
 	struct runtime base;
 	struct target *target;
+	const struct mono_cpu *cpu; // the target's
 	struct mono_layout layout;
 	// The addresses of the runtime's variables.
 	uint64_t root_domain, domain_list, domain_count;

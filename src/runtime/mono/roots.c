@@ -98,7 +98,7 @@ static int64_t first_field(struct mono *mono, const char *function)
 			return source->value;
 		holders &= ~(unsigned)walk.insn.writes;
 		if (from_argument && walk.insn.mnemonic == ZYDIS_MNEMONIC_MOV)
-			holders |= walk.insn.writes;
+			holders |= (unsigned)walk.insn.writes;
 	}
 	return -1;
 }
@@ -126,7 +126,7 @@ static uint64_t stored_variable(struct mono *mono, const char *function)
 		if (from_argument && walk.insn.mnemonic == ZYDIS_MNEMONIC_MOV &&
 		    x86_memory_address(&walk.insn, &address))
 			return address;
-		holders = from_argument ? holders | walk.insn.writes
+		holders = from_argument ? holders | (unsigned)walk.insn.writes
 					: holders & ~(unsigned)walk.insn.writes;
 	}
 	return 0;

@@ -1,0 +1,50 @@
+// A CPU's instruction set: how its bytes become a `struct insn`, and how that is printed. Listings,
+// diffs and explanations use only this table, which they reach as `arch->isa`:
+//
+//	struct insn insn;
+//	arch->isa->decode(NULL, code, len, address, &insn);
+//	arch->isa->syntaxes[0]->print(&text, &insn);
+//
+// The tables are constants.
+#pragma once
+
+#include "arch/arch.h"
+#include "arch/insn.h"
+#include "base/strbuf.h"
+
+// One way to write a CPU's instructions.
+struct syntax {
+	const char *name;	  // in --syntax
+	const char *comment_sign; // with the space after it
+	const char *label_end;	  // after a label's name, where it is defined
+	bool has_decimal_offsets; // and labels that are named after their offsets
+	// Appends an instruction, or a data directive for what did not decode, without a newline.
+	void (*print)(struct strbuf *out, const struct insn *insn);
+	// Appends the name of a whole general register, for explanations.
+	void (*print_gpr)(struct strbuf *out, int gpr);
+};
+
+struct isa {
+	// Decodes the instruction at the start of `code`; `len` is at least 1. If there is none,
+	// the result is false and *ret is data, as long as an unknown instruction would be, so that
+	// a listing can print it and go on.
+	//
+	// `cache` may be NULL. A caller that decodes much keeps a pointer there, which starts as
+	// NULL, and in the end passes it to free_cache() if it is no longer NULL.
+	bool (*decode)(void **cache, const uint8_t *code, size_t len, uint64_t address,
+		       struct insn *ret);
+	void (*free_cache)(void *cache);
+	// Why decode() gave data, in words.
+	const char *(*undecoded_note)(const struct insn *insn);
+	const struct syntax *const *syntaxes; // NULL-ended; the first is the default
+
+	int gpr_count;
+	int stack_pointer, frame_pointer;
+	// The general register of which an operand's register is all or part, or NO_GPR.
+	int (*gpr_of)(unsigned reg);
+	// The same, but NO_GPR for a part.
+	int (*whole_gpr_of)(unsigned reg);
+};
+
+// The default for a NULL name. NULL if the CPU has no such syntax.
+const struct syntax *isa_syntax(const struct isa *isa, const char *name);

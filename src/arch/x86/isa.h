@@ -1,0 +1,9 @@
+// x86-64's tables for the CPU seam.
+#pragma once
+
+#include "arch/isa.h"
+#include "arch/x86/print.h"
+
+extern const struct arch arch_x86_64;
+extern const struct isa x86_isa;
+extern const struct syntax x86_syntaxes[]; // by enum x86_syntax

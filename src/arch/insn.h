@@ -50,7 +50,7 @@ enum insn_operand_kind {
 	INSN_REGISTER,
 	INSN_IMMEDIATE,
 	INSN_MEMORY, // at segment + base + index * scale + value
-	INSN_TARGET, // of a direct branch
+	INSN_TARGET, // of a direct branch, whose last operand it is
 };
 
 struct insn_operand {

@@ -12,6 +12,15 @@
 #include "arch/insn.h"
 #include "base/strbuf.h"
 
+struct idiom_site; // arch/idioms.h
+
+// How the bytes of a constant divide into numbers.
+struct lanes {
+	unsigned size; // of each; 0 if the instruction does not tell
+	bool are_floats;
+	bool may_be_integers; // compilers use that instruction for floats on integers too
+};
+
 // One way to write a CPU's instructions.
 struct syntax {
 	const char *name;	  // in --syntax
@@ -44,6 +53,17 @@ struct isa {
 	int (*gpr_of)(unsigned reg);
 	// The same, but NO_GPR for a part.
 	int (*whole_gpr_of)(unsigned reg);
+	// The one that native code and the runtimes follow on Linux (arch/convention.h).
+	const struct calling_convention *convention;
+
+	// Whether it works on floats or vectors. If so, *ret is how it takes `size` bytes of
+	// memory.
+	bool (*lanes_of)(const struct insn *insn, size_t size, struct lanes *ret);
+	// Appends what the step does, such as "eax = edi + 1"; nothing if there is no phrase for
+	// it.
+	void (*add_phrase)(struct strbuf *out, struct idiom_site site);
+	// The registers whose values matter to it: `reads`, but none if it only clears one.
+	gpr_set (*registers_needed)(const struct insn *insn);
 };
 
 // The default for a NULL name. NULL if the CPU has no such syntax.

@@ -1,14 +1,13 @@
 // The options of the commands that show machine code.
 #pragma once
 
-#include "arch/x86/print.h"
 #include "cli/command.h"
 
 #define OPTION_EXPLAIN                                                                             \
 	{                                                                                          \
 		"explain", NULL, "say in words what each instruction does", 0                      \
 	}
-// The choices are in the order of enum x86_syntax.
+// The choices are names of a CPU's syntaxes (arch/isa.h).
 #define OPTION_SYNTAX                                                                              \
 	{                                                                                          \
 		"syntax", "intel|att|ccl", "Intel's, AT&T's or Clozure CL's", 0                    \
@@ -22,8 +21,3 @@
 	{                                                                                          \
 		"no-source", NULL, "leave out the text of source lines", 0                         \
 	}
-
-static inline enum x86_syntax option_syntax(const struct invocation *call)
-{
-	return (enum x86_syntax)option_choice(call, "syntax", X86_SYNTAX_INTEL);
-}

@@ -1,6 +1,6 @@
-#include "listing/cases.h"
-
+// Jump tables: finds the table that an indirect jump goes through, and the rows that it leads to.
 #include "listing/constants.h"
+#include "listing/passes.h"
 
 enum {
 	SEQUENCE_MAX = 16,	   // instructions from the check of the index to the jump
@@ -28,38 +28,39 @@ struct value {
 struct switch_site {
 	struct listing *listing;
 	struct program *program;
-	struct value registers[X86_GPR_COUNT];
+	struct value *registers; // by general register
 };
 
 // A loop may load the table's address once, before it starts.
-static struct value only_value_of(const struct listing *listing, enum x86_gpr gpr)
+static struct value only_value_of(const struct listing *listing, unsigned reg)
 {
+	int gpr = listing->isa->gpr_of(reg);
 	struct value value = {0};
 	vec_each (row, &listing->rows) {
-		if (!x86_writes(&row->insn, gpr) || row->insn.mnemonic == ZYDIS_MNEMONIC_POP)
+		if (!gpr_set_has(row->insn.writes, gpr) || row->insn.operation == OPERATION_POP)
 			continue;
-		if (value.kind || row->insn.mnemonic != ZYDIS_MNEMONIC_LEA ||
-		    !x86_memory_address(&row->insn, &value.table))
+		if (value.kind || row->insn.operation != OPERATION_TAKE_ADDRESS ||
+		    !insn_memory_address(&row->insn, &value.table))
 			return (struct value){0};
 		value.kind = ADDRESS;
 	}
 	return value;
 }
 
-static struct value value_in(const struct switch_site *site, ZydisRegister reg)
+static struct value value_in(const struct switch_site *site, unsigned reg)
 {
-	enum x86_gpr gpr = x86_gpr_of(reg);
-	return gpr == X86_NO_GPR ? (struct value){0} : site->registers[gpr];
+	int gpr = site->listing->isa->gpr_of(reg);
+	return gpr == NO_GPR ? (struct value){0} : site->registers[gpr];
 }
 
-static struct value entry_at(const struct switch_site *site, const struct x86_operand *memory)
+static struct value entry_at(const struct switch_site *site, const struct insn_operand *memory)
 {
 	struct value place = value_in(site, memory->base), index = value_in(site, memory->index);
 	if (memory->index && memory->scale == memory->size) {
 		if (!memory->base)
 			place.kind = ADDRESS;
 		else if (!place.kind)
-			place = only_value_of(site->listing, x86_gpr_of(memory->base));
+			place = only_value_of(site->listing, memory->base);
 		place.kind = place.kind == ADDRESS ? ENTRY_PLACE : UNKNOWN;
 		place.count = index.kind == INDEX ? index.count : 0;
 	} else if (memory->index) {
@@ -74,12 +75,14 @@ static struct value entry_at(const struct switch_site *site, const struct x86_op
 	return place;
 }
 
-static struct value sum_of(const struct switch_site *site, const struct x86_insn *insn)
+static struct value sum_of(const struct switch_site *site, const struct insn *insn)
 {
-	struct value a = value_in(site, insn->operands[0].reg);
-	struct value b = value_in(site, insn->operands[1].reg);
+	const struct insn_operand *last = &insn->operands[insn->operand_count - 1];
+	if (last->kind != INSN_REGISTER)
+		return (struct value){0};
+	struct value a = value_in(site, last[-1].reg), b = value_in(site, last->reg);
 	if (a.kind == ENTRY && !b.kind)
-		b = only_value_of(site->listing, x86_gpr_of(insn->operands[1].reg));
+		b = only_value_of(site->listing, last->reg);
 	struct value address = a.kind == ADDRESS ? a : b, other = a.kind == ADDRESS ? b : a;
 	if (address.kind != ADDRESS || other.kind == ADDRESS || other.kind == ENTRY_PLACE)
 		return (struct value){0};
@@ -92,65 +95,68 @@ static struct value sum_of(const struct switch_site *site, const struct x86_insn
 	return address;
 }
 
-static struct value result_of(const struct switch_site *site, const struct x86_insn *insn)
+static struct value result_of(const struct switch_site *site, const struct insn *insn)
 {
-	const struct x86_operand *from = &insn->operands[1];
+	const struct insn_operand *from = &insn->operands[1];
 	struct value value = {ADDRESS, .table = (uint64_t)from->value};
-	switch (insn->mnemonic) {
-	case ZYDIS_MNEMONIC_LEA:
-		return x86_memory_address(insn, &value.table) ? value : (struct value){0};
-	case ZYDIS_MNEMONIC_SHL:
-		value = value_in(site, insn->operands[0].reg);
+	switch (insn->operation) {
+	case OPERATION_TAKE_ADDRESS:
+		return insn_memory_address(insn, &value.table) ? value : (struct value){0};
+	case OPERATION_SHIFT_LEFT:
+		value = value_in(site, insn->operands[insn->operand_count - 2].reg);
 		return value.kind == INDEX ? value : (struct value){0};
-	case ZYDIS_MNEMONIC_ADD:
-		return from->kind == X86_REGISTER ? sum_of(site, insn) : (struct value){0};
-	case ZYDIS_MNEMONIC_MOV:
-	case ZYDIS_MNEMONIC_MOVSXD:
-		if (from->kind != X86_MEMORY)
-			return from->kind == X86_IMMEDIATE ? value : value_in(site, from->reg);
+	case OPERATION_ADD:
+		return sum_of(site, insn);
+	case OPERATION_MOVE:
+	case OPERATION_MOVE_SIGNED:
+		if (from->kind != INSN_MEMORY)
+			return from->kind == INSN_IMMEDIATE ? value : value_in(site, from->reg);
 		value.is_in_slot = true;
-		if (x86_memory_address(insn, &value.table))
+		if (insn_memory_address(insn, &value.table))
 			return value;
 		value = entry_at(site, from);
-		value.is_signed = insn->mnemonic == ZYDIS_MNEMONIC_MOVSXD;
+		value.is_signed = insn->operation == OPERATION_MOVE_SIGNED;
 		return value;
 	default:
 		return (struct value){0};
 	}
 }
 
-static void note_bound(struct switch_site *site, const struct x86_insn *compare,
-		       const struct x86_insn *branch)
+static void note_bound(struct switch_site *site, const struct insn *compare,
+		       const struct insn *branch)
 {
-	enum x86_gpr gpr = x86_gpr_of(compare->operands[0].reg);
+	int gpr = site->listing->isa->gpr_of(compare->operands[0].reg);
 	uint64_t limit = (uint64_t)compare->operands[1].value;
-	if (compare->mnemonic == ZYDIS_MNEMONIC_CMP && compare->operands[1].kind == X86_IMMEDIATE &&
-	    gpr != X86_NO_GPR && limit < CASES_MAX &&
-	    (branch->mnemonic == ZYDIS_MNEMONIC_JNBE || branch->mnemonic == ZYDIS_MNEMONIC_JNB))
+	if (compare->operation == OPERATION_COMPARE &&
+	    compare->operands[1].kind == INSN_IMMEDIATE && gpr != NO_GPR && limit < CASES_MAX &&
+	    (branch->operation == OPERATION_IF_ABOVE ||
+	     branch->operation == OPERATION_IF_NOT_BELOW))
 		site->registers[gpr] =
 			(struct value){INDEX, .count = (uint32_t)limit +
-						       (branch->mnemonic == ZYDIS_MNEMONIC_JNBE)};
+						       (branch->operation == OPERATION_IF_ABOVE)};
 }
 
 static struct value destination_of(struct switch_site *site, const struct listing_row *jump)
 {
 	const struct listing_row *row = jump;
 	while (row > site->listing->rows.items && jump - row < SEQUENCE_MAX && !row->label &&
-	       (row[-1].insn.flow == X86_FLOW_NEXT || row[-1].insn.flow == X86_FLOW_CONDITIONAL))
+	       insn_falls_through(&row[-1].insn))
 		row--;
-	memset(site->registers, 0, sizeof(site->registers));
+	const struct isa *isa = site->listing->isa;
+	memset(site->registers, 0, (size_t)isa->gpr_count * sizeof(*site->registers));
 	for (; row < jump; row++) {
-		const struct x86_insn *insn = &row->insn;
+		const struct insn *insn = &row->insn;
 		struct value result = result_of(site, insn);
-		for (enum x86_gpr gpr = X86_RAX; gpr < X86_GPR_COUNT; gpr++)
-			if (x86_writes(insn, gpr))
-				site->registers[gpr] = gpr == x86_gpr_of(insn->operands[0].reg)
-							       ? result
-							       : (struct value){0};
+		int destination = isa->gpr_of(insn->operands[0].reg);
+		for (gpr_set rest = insn->writes; rest; rest &= rest - 1) {
+			int gpr = __builtin_ctzll(rest);
+			site->registers[gpr] = gpr == destination ? result : (struct value){0};
+		}
 		note_bound(site, insn, &row[1].insn);
 	}
-	const struct x86_operand *operand = &jump->insn.operands[0];
-	return operand->kind == X86_MEMORY ? entry_at(site, operand) : value_in(site, operand->reg);
+	const struct insn_operand *operand = &jump->insn.operands[0];
+	return operand->kind == INSN_MEMORY ? entry_at(site, operand)
+					    : value_in(site, operand->reg);
 }
 
 // Without a check of the index, a table ends where other data of the method begins, at the latest.
@@ -159,7 +165,7 @@ static uint32_t room_for(const struct listing *listing, const struct value *entr
 	uint64_t room = (uint64_t)CASES_MAX * entry->entry_size;
 	vec_each (row, &listing->rows) {
 		uint64_t address = (uint64_t)row->insn.operands[1].value;
-		if ((x86_memory_address(&row->insn, &address) || row->insn.is_absolute64) &&
+		if ((insn_memory_address(&row->insn, &address) || row->insn.is_absolute64) &&
 		    address > entry->table)
 			room = MIN(room, address - entry->table);
 	}
@@ -177,7 +183,7 @@ static bool add_entries(const struct listing *listing, const struct value *entry
 	for (struct reader r = reader_of(bytes.data, bytes.len); reader_left(&r);) {
 		uint64_t number = entry->entry_size == 8 ? reader_u64(&r) : reader_u32(&r);
 		if (entry->is_signed)
-			number = (uint64_t)x86_sign_extend((int64_t)number, entry->entry_size);
+			number = (uint64_t)insn_sign_extend((int64_t)number, entry->entry_size);
 		int32_t row = listing_row_at(listing,
 					     entry->base + number - listing->method->code.address);
 		if (r.failed || row == NO_ROW || (!number && !entry->count))
@@ -193,7 +199,7 @@ static void read_cases(struct switch_site *site, struct value entry, struct case
 	if (entry.is_in_slot) {
 		struct code_constant found = listing_ask_constant(
 			listing, site->program,
-			(struct constant_query){ASK_MEMORY, sizeof(uint64_t), entry.table});
+			(struct constant_query){ASK_MEMORY, listing->arch->word_size, entry.table});
 		entry = (struct value){.entry_size = 4, .base = listing->method->code.address};
 		if (found.kind == CONSTANT_CASES && !add_entries(listing, &entry, found.bytes, out))
 			out->len = 0;
@@ -216,12 +222,13 @@ static void read_cases(struct switch_site *site, struct value entry, struct case
 
 bool listing_find_cases(struct listing *listing, struct program *program)
 {
-	struct switch_site site = {.listing = listing, .program = program};
+	struct value registers[GPR_COUNT_MAX];
+	struct switch_site site = {listing, program, registers};
 	struct case_rows found = {0};
 	size_t searched = 0;
 	bool any = false;
 	vec_each (row, &listing->rows) {
-		if (row->insn.flow != X86_FLOW_JUMP || row->insn.operands[0].kind == X86_TARGET)
+		if (row->insn.flow != FLOW_JUMP || row->insn.operands[0].kind == INSN_TARGET)
 			continue;
 		searched += listing->rows.len;
 		if (searched > SEARCH_ROWS_MAX) {
@@ -253,8 +260,8 @@ static void name_table(struct listing *listing, uint64_t table)
 {
 	uint64_t address;
 	vec_each (row, &listing->rows) {
-		if (row->insn.mnemonic != ZYDIS_MNEMONIC_LEA ||
-		    !x86_memory_address(&row->insn, &address) || address != table ||
+		if (row->insn.operation != OPERATION_TAKE_ADDRESS ||
+		    !insn_memory_address(&row->insn, &address) || address != table ||
 		    listing_row_at(listing, address - listing->method->code.address) != NO_ROW)
 			continue;
 		row->refers_to = "jump table";

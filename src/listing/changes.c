@@ -2,7 +2,7 @@
 
 #include "base/map.h"
 #include "base/text.h"
-#include "listing/diffable.h"
+#include "listing/passes.h"
 #include "program/il.h"
 #include "select/name_parts.h"
 #include "select/versions.h"

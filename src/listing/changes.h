@@ -10,8 +10,8 @@ struct method_change {
 };
 
 struct changes {
-	struct program *programs[SIDES]; // the same one twice, to compare tiers
-	enum x86_syntax syntax;
+	struct program *programs[SIDES];   // the same one twice, to compare tiers
+	const char *syntax;		   // as in struct listing_options
 	VEC(struct method_change) methods; // the largest change of size first
 	size_t unchanged;
 	// Of the method that was last compared.

@@ -6,15 +6,9 @@
 #include <math.h>
 
 #include "base/text.h"
-#include "listing/references.h"
+#include "listing/passes.h"
 
 enum { BYTES_SHOWN = 16, LETTERS_SHOWN = 60, LETTERS_BEFORE = 20, SHORT_NUMBER_LENGTH = 10 };
-
-// How the parts of a value are spelled.
-struct lanes {
-	unsigned size; // 0 if the instruction does not tell
-	bool are_floats;
-};
 
 bool looks_like_address(uint64_t value)
 {
@@ -82,7 +76,7 @@ static double float_of(uint64_t bits, unsigned size)
 
 static void format_lane(uint64_t bits, struct lanes lanes, struct strbuf *out)
 {
-	int64_t whole = x86_sign_extend((int64_t)bits, lanes.size);
+	int64_t whole = insn_sign_extend((int64_t)bits, lanes.size);
 	if (lanes.are_floats && isnan(float_of(bits, lanes.size))) {
 		strbuf_printf(out, "NaN(0x%" PRIx64 ")", bits);
 	} else if (lanes.are_floats) {
@@ -124,67 +118,19 @@ static bool has_plain_floats(struct bytes bytes, unsigned size)
 	return plain;
 }
 
-static bool has_any(const char *name, const char *const *parts)
+static void format_read(const struct operand_site *site, struct bytes bytes, struct strbuf *out)
 {
-	while (*parts && !strstr(name, *parts))
-		parts++;
-	return *parts;
-}
-
-static unsigned size_of_letter(char letter)
-{
-	const char *letters = "bwdq", *found = letter ? strchr(letters, letter) : NULL;
-	return found ? 1U << (found - letters) : 0;
-}
-
-// Mnemonics end in the type of their operands, but a conversion has its source's before the "2".
-// Moves and logic of whole vectors serve for every type.
-static struct lanes lanes_of(const struct x86_insn *insn, size_t size)
-{
-	static const char *const untyped[] = {"movap", "movup", "movdq",  "and",   "or",
-					      "test",  "castf", "casti",  "ternl", "shuf",
-					      "blend", "perm",	"insert", NULL};
-	const char *name = ZydisMnemonicGetString(insn->mnemonic);
-	name += name[0] == 'v';
-	if (insn->category == ZYDIS_CATEGORY_X87_ALU)
-		return (struct lanes){size <= sizeof(double) ? (unsigned)size : 0,
-				      name[1] != 'i' &&
-					      (size == sizeof(float) || size == sizeof(double))};
-	if (text_starts_with(name, "pshufb"))
-		return (struct lanes){.size = 1};
-	if (has_any(name, untyped) || strlen(name) < 3)
-		return (struct lanes){0};
-	bool widens = text_starts_with(name, "pmovzx") || text_starts_with(name, "pmovsx");
-	const char *end = text_starts_with(name, "cvt") ? strchr(name, '2') : NULL;
-	const char *type = (end ? end : name + strlen(name)) - 2;
-	if (name[0] == 'p')
-		return (struct lanes){.size = size_of_letter(type[!widens])};
-	bool are_floats = (type[0] == 'p' || type[0] == 's') && (type[1] == 's' || type[1] == 'd');
-	return are_floats ? (struct lanes){type[1] == 's' ? 4 : 8, true} : (struct lanes){0};
-}
-
-// Whether it works on floats or vectors.
-static bool is_numeric(const struct x86_insn *insn)
-{
-	for (size_t i = 0; i < insn->operand_count; i++)
-		if (insn->operands[i].kind == X86_REGISTER && x86_is_vector(insn->operands[i].reg))
-			return true;
-	return insn->category == ZYDIS_CATEGORY_X87_ALU;
-}
-
-static void format_read(const struct x86_insn *insn, struct bytes bytes, struct strbuf *out)
-{
-	struct lanes lanes = {.size = (unsigned)MIN(bytes.len, sizeof(uint64_t))};
-	if (is_numeric(insn))
-		lanes = lanes_of(insn, bytes.len);
-	// A JIT also broadcasts integers with the instructions for floats.
-	if (lanes.are_floats && strstr(ZydisMnemonicGetString(insn->mnemonic), "broadcast"))
+	struct lanes lanes;
+	if (!site->listing->isa->lanes_of(&site->row->insn, bytes.len, &lanes))
+		lanes = (struct lanes){.size = (unsigned)MIN(bytes.len, sizeof(uint64_t))};
+	// A small integer, taken as a float, is subnormal.
+	if (lanes.may_be_integers)
 		lanes.are_floats =
 			fabs(float_of(lane_at(bytes, 0, lanes.size), lanes.size)) >= FLT_MIN;
 	if (!lanes.size && has_plain_floats(bytes, sizeof(float)))
-		lanes = (struct lanes){sizeof(float), true};
+		lanes = (struct lanes){.size = sizeof(float), .are_floats = true};
 	else if (!lanes.size && has_plain_floats(bytes, sizeof(double)))
-		lanes = (struct lanes){sizeof(double), true};
+		lanes = (struct lanes){.size = sizeof(double), .are_floats = true};
 	else if (!lanes.size)
 		lanes = (struct lanes){.size = (unsigned)MIN(bytes.len, sizeof(uint32_t))};
 	format_lanes(bytes, lanes, out);
@@ -255,7 +201,7 @@ static const struct row_constant *keep(const struct operand_site *site, struct c
 	else if (found.kind == CONSTANT_TABLE)
 		format_table(site, found, text);
 	else if (has_bytes_read(found))
-		format_read(&site->row->insn, found.bytes, text);
+		format_read(site, found.bytes, text);
 	struct row_constant *constant = arena_new(&site->listing->texts, struct row_constant);
 	*constant = (struct row_constant){
 		.found = found,
@@ -285,7 +231,7 @@ static const struct row_constant *whole_literal(const struct operand_site *site,
 
 const struct row_constant *constant_of_number(const struct operand_site *site, uint64_t value)
 {
-	const struct x86_insn *insn = &site->row->insn;
+	const struct insn *insn = &site->row->insn;
 	if (value + LOWEST_ADDRESS < 2 * (uint64_t)LOWEST_ADDRESS)
 		return NULL;
 	if (is_literal(site->name))
@@ -294,7 +240,7 @@ const struct row_constant *constant_of_number(const struct operand_site *site, u
 	struct code_constant found = program_constant(site->program, query);
 	// Of addresses and numbers, only those matter that do not look like what they are. One
 	// below 4 GB is often a number by chance, unless the code has room for a longer one.
-	bool is_wide = insn->operands[site->operand].kind == X86_IMMEDIATE && insn->is_absolute64;
+	bool is_wide = insn->operands[site->operand].kind == INSN_IMMEDIATE && insn->is_absolute64;
 	bool is_plain = found.kind == CONSTANT_NUMBER ? !looks_like_address(value)
 						      : !is_wide || looks_like_address(value);
 	bool is_bare = found.kind == CONSTANT_NUMBER || found.kind == CONSTANT_ADDRESS;
@@ -312,9 +258,9 @@ static bool is_written(struct listing *listing, uint64_t address)
 		map_insert(&listing->written, 0, NULL);
 		uint64_t other;
 		vec_each (row, &listing->rows)
-			if (row->insn.operands[0].kind == X86_MEMORY &&
+			if (row->insn.operands[0].kind == INSN_MEMORY &&
 			    row->insn.operands[0].is_written &&
-			    x86_memory_address(&row->insn, &other))
+			    insn_memory_address(&row->insn, &other))
 				map_insert(&listing->written, other, NULL);
 	}
 	return map_find(&listing->written, address);
@@ -327,7 +273,8 @@ static bool is_value(const struct operand_site *site, uint64_t address, struct c
 	int32_t row = listing_row_at(listing, address - listing->method->code.address);
 	bool is_certain = found.kind == CONSTANT_READ_ONLY ||
 			  (row != NO_ROW && listing->rows.items[row].is_pooled);
-	if (is_numeric(&site->row->insn))
+	struct lanes lanes;
+	if (listing->isa->lanes_of(&site->row->insn, found.bytes.len, &lanes))
 		return is_certain || !is_written(listing, address);
 	return is_certain && !site->name &&
 	       !looks_like_address(lane_at(found.bytes, 0, sizeof(uint64_t)));
@@ -348,10 +295,10 @@ static uint32_t size_used(const struct listing *listing, uint64_t address, uint3
 
 const struct row_constant *constant_in_memory(const struct operand_site *site, uint64_t address)
 {
-	const struct x86_insn *insn = &site->row->insn;
-	const struct x86_operand *operand = &insn->operands[site->operand];
+	const struct insn *insn = &site->row->insn;
+	const struct insn_operand *operand = &insn->operands[site->operand];
 	if (operand->is_written || !operand->size || address < LOWEST_ADDRESS ||
-	    insn->mnemonic == ZYDIS_MNEMONIC_NOP)
+	    insn->operation == OPERATION_NOP)
 		return NULL;
 	if (is_literal(site->name))
 		return whole_literal(site, address);

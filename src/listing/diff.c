@@ -50,9 +50,10 @@ static bool next_offset(const char **text, struct strbuf *out, uint64_t *ret)
 	return true;
 }
 
-static uint64_t hash_entry(struct comparison *cmp, const struct entry *entry, bool shape_only)
+static uint64_t hash_entry(struct comparison *cmp, const struct column *column,
+			   const struct entry *entry, bool shape_only)
 {
-	uint64_t hash = row_hash(entry->row, shape_only, &cmp->text), offset;
+	uint64_t hash = row_hash(column->listing->isa, entry->row, shape_only, &cmp->text), offset;
 	const char *region = entry->row->region;
 	if (!region)
 		return hash;
@@ -104,7 +105,8 @@ static void fill_column(struct comparison *cmp, struct column *column,
 		if (row->is_pooled || (listing_row_is_padding(row) && !row->region))
 			continue;
 		column->entries[column->len].row = row;
-		column->hashes[column->len] = hash_entry(cmp, &column->entries[column->len], false);
+		column->hashes[column->len] =
+			hash_entry(cmp, column, &column->entries[column->len], false);
 		column->partner[column->len++] = UNMATCHED;
 	}
 	column->index_of[listing->rows.len] = (uint32_t)column->len;
@@ -124,7 +126,7 @@ static void pair_by_shape(struct comparison *cmp, const size_t start[SIDES],
 	for (enum side side = BEFORE; side < SIDES; side++) {
 		struct column *column = &cmp->columns[side];
 		for (size_t i = start[side]; i < end[side]; i++)
-			column->hashes[i] = hash_entry(cmp, &column->entries[i], true);
+			column->hashes[i] = hash_entry(cmp, column, &column->entries[i], true);
 	}
 	align_sequences(before->hashes + start[BEFORE], end[BEFORE] - start[BEFORE],
 			after->hashes + start[AFTER], end[AFTER] - start[AFTER],
@@ -251,13 +253,13 @@ static const char *format_instruction(struct comparison *cmp, const struct colum
 	bool shows_id = entry->rival && entry->row->id_operand;
 	if (!entry->branches && !shows_id)
 		return entry->row->text;
-	struct x86_insn insn = entry->row->insn;
+	struct insn insn = entry->row->insn;
 	if (shows_id)
 		insn.operands[entry->row->id_operand - 1].text = NULL;
 	else
-		insn.operands[x86_find_operand(&insn, X86_TARGET)].text =
+		insn.operands[insn_find_operand(&insn, INSN_TARGET)].text =
 			place_name(cmp, column, index, 0);
-	x86_print(&cmp->text, &insn, column->listing->options.syntax);
+	column->listing->syntax->print(&cmp->text, &insn);
 	return take_text(cmp);
 }
 

@@ -1,8 +1,6 @@
-#include "listing/diffable.h"
-
+// Replaces what differs between two runs of one program with names and placeholders.
 #include "listing/constants.h"
-#include "listing/references.h"
-#include "runtime/idioms.h"
+#include "listing/passes.h"
 
 enum { ADDRESS_DIGITS_MIN = 8 };
 
@@ -35,16 +33,16 @@ static const char *placeholder(struct listing *listing, const struct row_constan
 void operand_hide_address(struct listing *listing, struct listing_row *row, uint8_t index,
 			  const char *name)
 {
-	struct x86_operand *operand = &row->insn.operands[index];
+	struct insn_operand *operand = &row->insn.operands[index];
 	const struct row_constant *constant =
 		row->constant && row->constant->operand == index ? row->constant : NULL;
-	bool is_hidden = operand->kind == X86_TARGET;
-	if (operand->kind == X86_IMMEDIATE)
+	bool is_hidden = operand->kind == INSN_TARGET;
+	if (operand->kind == INSN_IMMEDIATE)
 		is_hidden = constant ? constant->found.kind != CONSTANT_NUMBER
 				     : name || looks_like_address((uint64_t)operand->value);
-	if (operand->kind == X86_MEMORY)
+	if (operand->kind == INSN_MEMORY)
 		is_hidden =
-			operand->base == ZYDIS_REGISTER_RIP ||
+			operand->is_relative ||
 			(!operand->base && !operand->segment && operand->value >= LOWEST_ADDRESS) ||
 			(constant && constant->found.kind == CONSTANT_SEED);
 	if (is_hidden)
@@ -56,7 +54,7 @@ static void hide_ids(struct listing *listing, const struct runtime_idioms *idiom
 	struct code_step *steps = listing_steps(listing);
 	struct idiom_site site = {.first = steps, .end = steps + listing->rows.len};
 	for (site.step = steps; site.step < site.end; site.step++) {
-		const struct x86_operand *id = idioms->find_id(site);
+		const struct insn_operand *id = idioms->find_id(site);
 		if (!id)
 			continue;
 		struct listing_row *row = &listing->rows.items[site.step - steps];
@@ -68,16 +66,16 @@ static void hide_ids(struct listing *listing, const struct runtime_idioms *idiom
 
 void listing_hide_run_values(struct listing *listing)
 {
-	const struct runtime_idioms *idioms = listing_idioms(listing);
+	const struct runtime_idioms *idioms = listing->idioms;
 	if (idioms && idioms->find_id)
 		hide_ids(listing, idioms);
 	vec_each (row, &listing->rows) {
 		uint64_t address;
-		if (!x86_memory_address(&row->insn, &address))
+		if (!insn_memory_address(&row->insn, &address))
 			continue;
 		int32_t data = listing_row_at(listing, address - listing->method->code.address);
 		if (data != NO_ROW && listing->rows.items[data].is_pooled)
-			row->insn.operands[x86_find_operand(&row->insn, X86_MEMORY)].text =
+			row->insn.operands[insn_find_operand(&row->insn, INSN_MEMORY)].text =
 				placeholder(listing, row->constant, NULL);
 	}
 }

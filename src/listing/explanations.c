@@ -1,16 +1,16 @@
-#include "listing/explanations.h"
-
-#include "explain/explain.h"
-#include "runtime/runtime.h"
+// --explain: a listing's rows in words.
+#include "arch/explain.h"
+#include "listing/passes.h"
 
 void listing_explain(struct listing *listing, struct program *program)
 {
 	struct explain_options options = {
-		.idioms = listing_idioms(listing),
-		.convention = &convention_sysv,
+		.isa = listing->isa,
+		.syntax = listing->syntax,
+		.idioms = listing->idioms,
+		.convention = listing->isa->convention,
 		.incoming = *program_method_arguments(program, listing->method),
 		.numbers_registers = true,
-		.lisp_names = listing->options.syntax == X86_SYNTAX_CCL_LISP,
 		// Code for on-stack replacement is entered in the middle of a frame.
 		.starts_function =
 			!tier_is_osr(program_method_version(program, listing->method).tier),

@@ -2,12 +2,12 @@
 
 static bool ends_block(const struct listing_row *row)
 {
-	return row->insn.flow != X86_FLOW_NEXT && row->insn.flow != X86_FLOW_CALL;
+	return row->insn.flow != FLOW_NEXT && row->insn.flow != FLOW_CALL;
 }
 
 static bool runs_on(const struct listing_row *row)
 {
-	return !ends_block(row) || row->insn.flow == X86_FLOW_CONDITIONAL;
+	return !ends_block(row) || row->insn.flow == FLOW_CONDITIONAL;
 }
 
 void flow_build(struct flow *flow, const struct listing *listing)
@@ -18,9 +18,10 @@ void flow_build(struct flow *flow, const struct listing *listing)
 	flow->len = 0;
 	for (uint32_t i = 0; i < listing->rows.len; i++) {
 		const struct listing_row *row = &rows[i];
-		bool is_filler = listing_row_is_padding(row) || row->insn.flow == X86_FLOW_TRAP;
+		bool is_filler = listing_row_is_padding(row) || row->insn.flow == FLOW_TRAP;
 		block_of[i] = NO_BLOCK;
-		bool is_code = row->insn.mnemonic || (is_reached && x86_is_unknown(&row->insn));
+		bool is_code = row->insn.mnemonic ||
+			       (is_reached && row->insn.operation == OPERATION_UNKNOWN);
 		if (!is_code || (is_filler && !is_reached && !row->label)) {
 			is_reached = false;
 			continue;

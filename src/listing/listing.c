@@ -3,13 +3,8 @@
 
 #include "base/sorted.h"
 #include "base/text.h"
-#include "listing/cases.h"
-#include "listing/delegates.h"
-#include "listing/diffable.h"
-#include "listing/explanations.h"
-#include "listing/references.h"
+#include "listing/passes.h"
 #include "program/samples.h"
-#include "runtime/idioms.h"
 
 enum { DATA_ROW_SIZE = 8, JOINED_MAX = 1000 };
 
@@ -68,15 +63,13 @@ static void decode_rows(struct listing *listing)
 		uint64_t address = listing->method->code.address + offset;
 		if (offset < data_end) {
 			size_t len = MIN(MIN(data_end, boundary) - offset, DATA_ROW_SIZE);
-			row->insn = (struct x86_insn){.address = address, .length = (uint8_t)len};
+			row->insn = (struct insn){.address = address, .length = (uint8_t)len};
 			memcpy(row->insn.bytes, code + offset, len);
 			row->is_pooled = true;
-		} else {
-			x86_cache_decode(&listing->decoded, code + offset, boundary - offset,
-					 address, &row->insn);
-			if (row->insn.undecoded)
-				row->note = joined(listing, row->note,
-						   x86_undecoded_note(row->insn.undecoded));
+		} else if (!listing->isa->decode(&listing->decode_cache, code + offset,
+						 boundary - offset, address, &row->insn)) {
+			row->note = joined(listing, row->note,
+					   listing->isa->undecoded_note(&row->insn));
 		}
 		row->position = code_position_at(&listing->positions, row->offset);
 		offset += row->insn.length;
@@ -94,24 +87,24 @@ int32_t listing_row_at(const struct listing *listing, uint64_t offset)
 static int32_t local_target(const struct listing *listing, const struct listing_row *row,
 			    int *operand)
 {
-	const struct x86_insn *insn = &row->insn;
+	const struct insn *insn = &row->insn;
 	uint64_t start = listing->method->code.address;
 	uint64_t address;
-	if (x86_branch_target(insn, &address)) {
-		*operand = x86_find_operand(insn, X86_TARGET);
+	if (insn_branch_target(insn, &address)) {
+		*operand = insn_find_operand(insn, INSN_TARGET);
 		// A call to the start is recursion, and is named like any other call.
-		if (insn->flow == X86_FLOW_CALL && address == start)
+		if (insn->flow == FLOW_CALL && address == start)
 			return NO_ROW;
-	} else if (x86_memory_address(insn, &address)) {
-		*operand = x86_find_operand(insn, X86_MEMORY);
+	} else if (insn_memory_address(insn, &address)) {
+		*operand = insn_find_operand(insn, INSN_MEMORY);
 	} else {
 		return NO_ROW;
 	}
 	return listing_row_at(listing, address - start);
 }
 
-// Labels count up in the order of the code, so that they stay put when sizes change. Clozure CL's
-// are byte offsets.
+// Labels count up in the order of the code, so that they stay put when sizes change. In a syntax
+// such as Clozure CL's they are byte offsets.
 static void place_labels(struct listing *listing, struct program *program)
 {
 	struct listing_row *rows = listing->rows.items;
@@ -125,7 +118,7 @@ static void place_labels(struct listing *listing, struct program *program)
 	}
 	if (!listing_find_cases(listing, program) && !any)
 		return;
-	bool by_offsets = x86_syntax_is_ccl(listing->options.syntax) && !listing->options.diffable;
+	bool by_offsets = listing->syntax->has_decimal_offsets && !listing->options.diffable;
 	uint32_t count = 0;
 	vec_each (row, &listing->rows) {
 		if (!row->label)
@@ -140,7 +133,7 @@ static void place_labels(struct listing *listing, struct program *program)
 			continue;
 		local_target(listing, row, &operand);
 		row->insn.operands[operand].text = rows[row->target_row].label;
-		if (row->insn.operands[operand].kind != X86_TARGET)
+		if (row->insn.operands[operand].kind != INSN_TARGET)
 			row->target_row = NO_ROW;
 	}
 }
@@ -150,7 +143,7 @@ static void print_rows(struct listing *listing)
 	struct strbuf *text = &listing->scratch;
 	vec_each (row, &listing->rows) {
 		strbuf_truncate(text, 0);
-		x86_print(text, &row->insn, listing->options.syntax);
+		listing->syntax->print(text, &row->insn);
 		row->text = arena_memdup(&listing->texts, text->data, text->len);
 	}
 }
@@ -164,6 +157,29 @@ static void count_samples(struct listing *listing, const struct samples *samples
 			row->samples = samples_at(samples, listing->method->id, row->offset);
 }
 
+static void drop_decode_cache(struct listing *listing)
+{
+	if (listing->decode_cache)
+		listing->isa->free_cache(listing->decode_cache);
+	listing->decode_cache = NULL;
+}
+
+static struct error *choose_tables(struct listing *listing, const struct arch *arch)
+{
+	if (arch != listing->arch)
+		drop_decode_cache(listing);
+	listing->arch = arch;
+	listing->isa = arch->isa;
+	const struct program_runtime *runtime = listing->method->runtime;
+	bool has_idioms = runtime && runtime->ops && runtime->ops->idioms;
+	listing->idioms = has_idioms ? runtime->ops->idioms(arch) : NULL;
+	listing->syntax = isa_syntax(arch->isa, listing->options.syntax);
+	if (!listing->syntax)
+		return error_new(ERR_UNSUPPORTED, "%s code has no syntax '%s'", arch->name,
+				 listing->options.syntax);
+	return NULL;
+}
+
 struct error *listing_build(struct listing *listing, struct program *program,
 			    struct program_method *method, const struct listing_options *options)
 {
@@ -174,6 +190,7 @@ struct error *listing_build(struct listing *listing, struct program *program,
 	arena_reset(&listing->texts);
 	arena_reset(&listing->positions.texts);
 	arena_reset(&listing->marks.texts);
+	TRY(choose_tables(listing, program_info(program)->arch));
 	TRY(program_method_code(program, method, &listing->code));
 	struct bytes code = {(const uint8_t *)listing->code.data, listing->code.len};
 	program_method_marks(program, method, code, &listing->marks);
@@ -205,7 +222,7 @@ void listing_deinit(struct listing *listing)
 	arena_deinit(&listing->texts);
 	strbuf_deinit(&listing->scratch);
 	map_deinit(&listing->written);
-	x86_cache_deinit(&listing->decoded);
+	drop_decode_cache(listing);
 }
 
 struct code_step *listing_steps(const struct listing *listing)
@@ -221,19 +238,4 @@ struct code_step *listing_steps(const struct listing *listing)
 		};
 	}
 	return steps;
-}
-
-const struct runtime_idioms *listing_idioms(const struct listing *listing)
-{
-	const struct program_runtime *runtime = listing->method->runtime;
-	return runtime && runtime->ops ? runtime->ops->idioms : NULL;
-}
-
-bool listing_row_is_padding(const struct listing_row *row)
-{
-	const struct x86_insn *insn = &row->insn;
-	return insn->mnemonic == ZYDIS_MNEMONIC_NOP ||
-	       (insn->mnemonic == ZYDIS_MNEMONIC_XCHG &&
-		insn->operands[0].reg == ZYDIS_REGISTER_AX &&
-		insn->operands[1].reg == ZYDIS_REGISTER_AX);
 }

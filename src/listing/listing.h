@@ -1,13 +1,22 @@
-// A method's machine code, decoded and annotated: what every output of code starts from.
+// A listing is a method's machine code, cut into rows and annotated. Every output of code starts
+// from one: text, JSON, diffs, flow graphs and the report. It knows the CPU only through `isa`.
+//
+//	struct listing listing = {0};
+//	TRY(listing_build(&listing, program, method, &options));
+//	vec_each (row, &listing.rows)
+//		use(row->text, row->refers_to);
+//	listing_deinit(&listing);
+//
+// The listing owns its rows and their texts until it is built again or deinitialised. Names and
+// callees are the program's, which must outlive that use.
 #pragma once
 
-#include "arch/x86/cache.h"
-#include "arch/x86/print.h"
+#include "arch/idioms.h"
 #include "base/map.h"
 #include "program/program.h"
 
 struct listing_options {
-	enum x86_syntax syntax;
+	const char *syntax; // the name of one of the CPU's; NULL for its default
 	// Names or placeholders stand for addresses, so that two runs give the same text.
 	bool diffable;
 	bool with_positions; // IL offsets
@@ -35,13 +44,13 @@ struct row_cases {
 
 // One instruction, or a few bytes of data.
 struct listing_row {
-	struct x86_insn insn; // its mnemonic is invalid for data
+	struct insn insn; // its mnemonic is 0 for data
 	uint32_t offset;
 	int32_t target_row; // of a branch within the method, or NO_ROW
 	uint64_t samples;   // that found a thread at this instruction
 	bool is_pooled;	    // it is a constant that other rows read, or the padding between such
-	uint8_t id_operand; // if diffable: 1 + the operand that is an id, which differs between
-			    // runs
+	// If diffable: 1 + the index of an operand that is an id, which differs between runs; or 0.
+	uint8_t id_operand;
 	const char *text;
 	// These may be NULL.
 	const struct row_constant *constant;
@@ -59,6 +68,10 @@ struct listing_row {
 struct listing {
 	struct program_method *method;
 	struct listing_options options;
+	const struct arch *arch;
+	const struct isa *isa; // the arch's
+	const struct syntax *syntax;
+	const struct runtime_idioms *idioms; // those of the method's runtime, or NULL
 	VEC(struct listing_row) rows;
 	bool profiled;		// the program has samples, in this method or not
 	uint64_t samples;	// the sum of the rows'
@@ -69,7 +82,7 @@ struct listing {
 	struct arena texts;
 	struct strbuf scratch;
 	struct map written; // addresses that the rows store to, and 0; empty until it is needed
-	struct x86_cache decoded;
+	void *decode_cache; // for isa->decode()
 	// If set, is told of every question to program_reference(), with the answer.
 	void (*on_reference)(void *arg, enum reference_use use, uint64_t value,
 			     struct reference found);
@@ -83,9 +96,9 @@ struct error *listing_build(struct listing *listing, struct program *program,
 void listing_deinit(struct listing *listing);
 // The row that starts at `offset`, or NO_ROW.
 int32_t listing_row_at(const struct listing *listing, uint64_t offset);
-// The rows as idioms and explanations take them. The caller frees the result.
-struct code_step *listing_steps(const struct listing *listing);
-// Those of the method's runtime, or NULL.
-const struct runtime_idioms *listing_idioms(const struct listing *listing);
+
 // Whether the row only aligns what follows.
-bool listing_row_is_padding(const struct listing_row *row);
+static inline bool listing_row_is_padding(const struct listing_row *row)
+{
+	return row->insn.operation == OPERATION_NOP;
+}

@@ -1,7 +1,6 @@
-#include "listing/references.h"
-
+// Finds out what each row of a listing calls or loads.
 #include "listing/constants.h"
-#include "listing/diffable.h"
+#include "listing/passes.h"
 
 // JITs call far code through a register that they have just loaded, so registers are followed
 // from one label or call to the next.
@@ -13,7 +12,9 @@ struct register_value {
 struct naming {
 	struct listing *listing;
 	struct program *program;
-	struct register_value registers[X86_GPR_COUNT];
+	unsigned word_size;
+	gpr_set known; // the others of `registers` are stale
+	struct register_value *registers;
 };
 
 struct reference listing_ask(struct listing *listing, struct program *program,
@@ -32,106 +33,104 @@ static struct reference ask(struct naming *naming, enum reference_use use, uint6
 	return listing_ask(naming->listing, naming->program, use, value);
 }
 
-static struct register_value value_of(const struct naming *naming, ZydisRegister reg)
+static struct register_value value_of(const struct naming *naming, unsigned reg)
 {
-	enum x86_gpr gpr = x86_gpr_of(reg);
-	return gpr == X86_NO_GPR || x86_register_size(reg) != 8 ? (struct register_value){0}
-								: naming->registers[gpr];
+	int gpr = naming->known ? naming->listing->isa->whole_gpr_of(reg) : NO_GPR;
+	return gpr_set_has(naming->known, gpr) ? naming->registers[gpr]
+					       : (struct register_value){0};
 }
 
-static bool address_of(const struct naming *naming, const struct x86_insn *insn,
-		       const struct x86_operand *memory, uint64_t *ret)
+static bool address_of(const struct naming *naming, const struct insn *insn,
+		       const struct insn_operand *memory, uint64_t *ret)
 {
-	if (x86_memory_address(insn, ret))
+	if (insn_memory_address(insn, ret))
 		return true;
 	struct register_value base = value_of(naming, memory->base);
 	*ret = base.number + (uint64_t)memory->value;
 	return base.holds == HOLDS_CONSTANT && !memory->index && !memory->segment;
 }
 
-static struct reference name_branch(struct naming *naming, const struct x86_insn *insn)
+static struct reference name_branch(struct naming *naming, const struct insn *insn,
+				    const struct insn_operand *operand)
 {
-	const struct x86_operand *operand = &insn->operands[0];
 	uint64_t address;
-	if (x86_branch_target(insn, &address))
+	if (insn_branch_target(insn, &address))
 		return ask(naming, USE_CALL, address);
-	if (operand->kind == X86_MEMORY && address_of(naming, insn, operand, &address))
+	if (operand->kind == INSN_MEMORY && address_of(naming, insn, operand, &address))
 		return ask(naming, USE_CALL_SLOT, address);
 	struct register_value target = value_of(naming, operand->reg);
-	if (operand->kind != X86_REGISTER || target.holds == HOLDS_UNKNOWN)
+	if (operand->kind != INSN_REGISTER || target.holds == HOLDS_UNKNOWN)
 		return (struct reference){0};
 	return ask(naming, target.holds == HOLDS_CONSTANT ? USE_CALL : USE_CALL_SLOT,
 		   target.number);
 }
 
 // The number in a mask or a shift is no address, even where it happens to be mapped.
-static bool may_take_address(ZydisMnemonic mnemonic)
+static bool may_take_address(enum insn_operation operation)
 {
-	return mnemonic == ZYDIS_MNEMONIC_MOV || mnemonic == ZYDIS_MNEMONIC_CMP ||
-	       mnemonic == ZYDIS_MNEMONIC_PUSH;
+	return operation == OPERATION_MOVE || operation == OPERATION_COMPARE ||
+	       operation == OPERATION_PUSH;
 }
 
-static const char *name_operand(struct naming *naming, const struct x86_insn *insn,
-				const struct x86_operand *operand)
+static const char *name_operand(struct naming *naming, const struct insn *insn,
+				const struct insn_operand *operand)
 {
 	uint64_t address;
-	if (operand->kind == X86_IMMEDIATE && may_take_address(insn->mnemonic))
+	if (operand->kind == INSN_IMMEDIATE && may_take_address(insn->operation))
 		return ask(naming, USE_VALUE, (uint64_t)operand->value).name;
-	if (operand->kind != X86_MEMORY || insn->mnemonic == ZYDIS_MNEMONIC_NOP ||
+	if (operand->kind != INSN_MEMORY || insn->operation == OPERATION_NOP ||
 	    !address_of(naming, insn, operand, &address))
 		return NULL;
-	return ask(naming, insn->mnemonic == ZYDIS_MNEMONIC_LEA ? USE_VALUE : USE_MEMORY, address)
+	return ask(naming, insn->operation == OPERATION_TAKE_ADDRESS ? USE_VALUE : USE_MEMORY,
+		   address)
 		.name;
 }
 
-static struct register_value value_written(const struct naming *naming, const struct x86_insn *insn)
+static struct register_value value_written(const struct naming *naming, const struct insn *insn)
 {
-	const struct x86_operand *source = &insn->operands[1];
-	bool is_lea = insn->mnemonic == ZYDIS_MNEMONIC_LEA;
+	const struct insn_operand *source = &insn->operands[1];
+	bool takes_address = insn->operation == OPERATION_TAKE_ADDRESS;
 	uint16_t size = insn->operands[0].size;
 	uint64_t address;
-	if (!is_lea && insn->mnemonic != ZYDIS_MNEMONIC_MOV)
+	if (!takes_address && insn->operation != OPERATION_MOVE)
 		return (struct register_value){0};
-	if (source->kind == X86_IMMEDIATE && size >= 4)
-		return (struct register_value){HOLDS_CONSTANT, x86_truncate(source->value, size)};
-	if (source->kind == X86_REGISTER)
+	if (source->kind == INSN_IMMEDIATE && size >= 4)
+		return (struct register_value){HOLDS_CONSTANT, insn_truncate(source->value, size)};
+	if (source->kind == INSN_REGISTER)
 		return value_of(naming, source->reg);
-	if (source->kind == X86_MEMORY && size == 8 && address_of(naming, insn, source, &address))
-		return (struct register_value){is_lea ? HOLDS_CONSTANT : HOLDS_SLOT_CONTENT,
+	if (source->kind == INSN_MEMORY && size == naming->word_size &&
+	    address_of(naming, insn, source, &address))
+		return (struct register_value){takes_address ? HOLDS_CONSTANT : HOLDS_SLOT_CONTENT,
 					       address};
 	return (struct register_value){0};
 }
 
-static void forget_registers(struct naming *naming)
+static void follow_registers(struct naming *naming, const struct insn *insn)
 {
-	memset(naming->registers, 0, sizeof(naming->registers));
-}
-
-static void follow_registers(struct naming *naming, const struct x86_insn *insn)
-{
-	if (insn->flow != X86_FLOW_NEXT && insn->flow != X86_FLOW_CONDITIONAL) {
-		forget_registers(naming);
+	if (!insn_falls_through(insn)) {
+		naming->known = 0;
 		return;
 	}
 	struct register_value written = value_written(naming, insn);
-	for (unsigned rest = (unsigned)insn->writes; rest; rest &= rest - 1)
-		naming->registers[__builtin_ctz(rest)] = (struct register_value){0};
-	if (written.holds == HOLDS_UNKNOWN || insn->operands[0].kind != X86_REGISTER)
+	naming->known &= ~insn->writes;
+	if (written.holds == HOLDS_UNKNOWN || insn->operands[0].kind != INSN_REGISTER)
 		return;
-	enum x86_gpr destination = x86_gpr_of(insn->operands[0].reg);
-	if (destination != X86_NO_GPR)
-		naming->registers[destination] = written;
+	int destination = naming->listing->isa->gpr_of(insn->operands[0].reg);
+	if (destination == NO_GPR)
+		return;
+	naming->registers[destination] = written;
+	naming->known |= (gpr_set)1 << destination;
 }
 
 static void find_constant(struct naming *naming, struct listing_row *row, uint8_t index,
 			  const char *name)
 {
-	const struct x86_operand *operand = &row->insn.operands[index];
+	const struct insn_operand *operand = &row->insn.operands[index];
 	struct operand_site site = {naming->listing, naming->program, row, index, name};
 	uint64_t address;
-	if (operand->kind != X86_MEMORY || !address_of(naming, &row->insn, operand, &address))
+	if (operand->kind != INSN_MEMORY || !address_of(naming, &row->insn, operand, &address))
 		row->constant = constant_of_number(&site, (uint64_t)operand->value);
-	else if (row->insn.mnemonic != ZYDIS_MNEMONIC_LEA)
+	else if (row->insn.operation != OPERATION_TAKE_ADDRESS)
 		row->constant = constant_in_memory(&site, address);
 	else if (!operand->text)
 		row->constant = constant_of_number(&site, address);
@@ -139,23 +138,24 @@ static void find_constant(struct naming *naming, struct listing_row *row, uint8_
 
 static void name_row(struct naming *naming, struct listing_row *row)
 {
-	struct x86_insn *insn = &row->insn;
-	bool is_branch = insn->flow == X86_FLOW_CALL || insn->flow == X86_FLOW_JUMP ||
-			 insn->flow == X86_FLOW_CONDITIONAL;
-	for (uint8_t i = 0; i < insn->operand_count; i++) {
-		struct x86_operand *operand = &insn->operands[i];
+	struct insn *insn = &row->insn;
+	bool is_branch = insn_calls_or_jumps(insn) || insn->flow == FLOW_CONDITIONAL;
+	// A branch may test operands of its own, before the last one says where it goes.
+	for (uint8_t i = is_branch ? (uint8_t)MAX(insn->operand_count - 1, 0) : 0;
+	     i < insn->operand_count; i++) {
+		struct insn_operand *operand = &insn->operands[i];
 		struct reference found = {0};
 		// A label says all, unless it is that of a slot to branch through.
 		bool is_label = operand->text;
-		if (is_branch && (!is_label || operand->kind == X86_MEMORY))
-			found = name_branch(naming, insn);
+		if (is_branch && (!is_label || operand->kind == INSN_MEMORY))
+			found = name_branch(naming, insn, operand);
 		else if (!is_label)
 			found.name = name_operand(naming, insn, operand);
 		if (found.name)
 			row->refers_to = found.name;
 		if (is_branch)
 			row->callee = found.method;
-		else if (operand->kind != X86_REGISTER && !row->constant)
+		else if (operand->kind != INSN_REGISTER && !row->constant)
 			find_constant(naming, row, i, found.name);
 		if (naming->listing->options.diffable && !is_label)
 			operand_hide_address(naming->listing, row, i, found.name);
@@ -166,10 +166,11 @@ static void name_row(struct naming *naming, struct listing_row *row)
 
 void listing_name_references(struct listing *listing, struct program *program)
 {
-	struct naming naming = {.listing = listing, .program = program};
+	struct register_value registers[GPR_COUNT_MAX];
+	struct naming naming = {listing, program, listing->arch->word_size, 0, registers};
 	vec_each (row, &listing->rows) {
 		if (row->label || row->region)
-			forget_registers(&naming);
+			naming.known = 0;
 		name_row(&naming, row);
 		follow_registers(&naming, &row->insn);
 	}

@@ -1,18 +1,18 @@
 #include "listing/row_match.h"
 
 #include "base/map.h"
-#include "listing/references.h"
+#include "listing/passes.h"
 #include "program/data.h"
 #include "select/name_parts.h"
 
-static bool is_label(const struct x86_operand *operand)
+static bool is_label(const struct insn_operand *operand)
 {
 	return operand->text && operand->text[0] == 'L';
 }
 
-static bool is_large(const struct x86_operand *operand)
+static bool is_large(const struct insn_operand *operand)
 {
-	return operand->kind != X86_REGISTER &&
+	return operand->kind != INSN_REGISTER &&
 	       (operand->value >= LOWEST_ADDRESS || operand->value <= -LOWEST_ADDRESS);
 }
 
@@ -24,19 +24,20 @@ static bool has_value(const struct row_constant *constant)
 }
 
 // .NET calls a method directly if that has its last code by then, and otherwise through a slot.
-static bool calls_through_slot(const struct x86_insn *insn)
+static bool calls_through_slot(const struct insn *insn)
 {
-	return (insn->flow == X86_FLOW_CALL || insn->flow == X86_FLOW_JUMP) &&
-	       insn->operands[0].base == ZYDIS_REGISTER_RIP && !is_label(&insn->operands[0]);
+	return insn_calls_or_jumps(insn) && insn->operands[0].is_relative &&
+	       !is_label(&insn->operands[0]);
 }
 
-uint64_t row_hash(const struct listing_row *row, bool shape_only, struct strbuf *scratch)
+uint64_t row_hash(const struct isa *isa, const struct listing_row *row, bool shape_only,
+		  struct strbuf *scratch)
 {
-	struct x86_insn insn = row->insn;
+	struct insn insn = row->insn;
 	insn.is_absolute64 = false;
 	if (shape_only && calls_through_slot(&insn))
-		insn.operands[0] = (struct x86_operand){X86_TARGET, .text = "?"};
-	for (struct x86_operand *operand = insn.operands;
+		insn.operands[0] = (struct insn_operand){INSN_TARGET, .text = "?"};
+	for (struct insn_operand *operand = insn.operands;
 	     operand < insn.operands + insn.operand_count; operand++) {
 		// A reference to data within the method is a label too, but no branch.
 		if (is_label(operand))
@@ -45,7 +46,7 @@ uint64_t row_hash(const struct listing_row *row, bool shape_only, struct strbuf 
 			operand->text = "?";
 	}
 	strbuf_truncate(scratch, 0);
-	x86_print(scratch, &insn, X86_SYNTAX_INTEL);
+	isa->syntaxes[0]->print(scratch, &insn);
 	return hash_bytes(scratch->data, scratch->len);
 }
 
@@ -126,18 +127,18 @@ static bool is_withheld(const struct listing_row *saved, const struct listing_ro
 	if (has_value(own) && has_value(whole))
 		return (kind_of(own) == CONSTANT_READ_ONLY || kind_of(own) == CONSTANT_AMID_CODE) &&
 		       differs_by_filler(own->found.bytes, whole->found.bytes);
-	const struct x86_operand *operand = &saved->insn.operands[index];
-	if (operand->kind == X86_IMMEDIATE && texts_equal(saved->note, WITHHELD_PIECE))
+	const struct insn_operand *operand = &saved->insn.operands[index];
+	if (operand->kind == INSN_IMMEDIATE && texts_equal(saved->note, WITHHELD_PIECE))
 		return true;
-	return operand->kind != X86_REGISTER && texts_equal(saved->refers_to, WITHHELD_STRING) &&
+	return operand->kind != INSN_REGISTER && texts_equal(saved->refers_to, WITHHELD_STRING) &&
 	       is_string(other->refers_to);
 }
 
 static enum match match_operands(const struct listing_row *const rows[SIDES], size_t index,
 				 const struct match_rules *rules)
 {
-	const struct x86_operand *a = &rows[BEFORE]->insn.operands[index];
-	const struct x86_operand *b = &rows[AFTER]->insn.operands[index];
+	const struct insn_operand *a = &rows[BEFORE]->insn.operands[index];
+	const struct insn_operand *b = &rows[AFTER]->insn.operands[index];
 	const struct row_constant *constants[SIDES] = {constant_at(rows[BEFORE], index),
 						       constant_at(rows[AFTER], index)};
 	for (enum side side = BEFORE; side < SIDES; side++)
@@ -184,13 +185,19 @@ enum match rows_match(const struct listing_row *const rows[SIDES], const struct 
 	return a && (!a->count || !b->count) ? MAX(worst, MATCH_UNREAD) : worst;
 }
 
-// What a row does, whatever registers and stack slots it uses. 0 for a move or the frame's upkeep.
-static uint64_t essence_of(const struct listing_row *row)
+static bool is_in_frame(const struct isa *isa, const struct insn_operand *memory)
 {
-	const struct x86_insn *insn = &row->insn;
+	int base = isa->whole_gpr_of(memory->base);
+	return base == isa->stack_pointer || base == isa->frame_pointer;
+}
+
+// What a row does, whatever registers and stack slots it uses. 0 for a move or the frame's upkeep.
+static uint64_t essence_of(const struct isa *isa, const struct listing_row *row)
+{
+	const struct insn *insn = &row->insn;
 	uint64_t hash = 0;
 	for (size_t i = 0; i < insn->operand_count; i++) {
-		const struct x86_operand *operand = &insn->operands[i];
+		const struct insn_operand *operand = &insn->operands[i];
 		const struct row_constant *constant = constant_at(row, i);
 		if (kind_of(constant) == CONSTANT_SEED || is_label(operand))
 			continue;
@@ -198,16 +205,16 @@ static uint64_t essence_of(const struct listing_row *row)
 			hash += hash_bytes(constant->found.bytes.data, constant->found.bytes.len);
 		else if (operand->text)
 			hash += hash_bytes(operand->text, strlen(operand->text));
-		else if (operand->kind == X86_IMMEDIATE)
+		else if (operand->kind == INSN_IMMEDIATE)
 			hash += hash_number((uint64_t)operand->value + 1);
-		else if (operand->kind == X86_MEMORY && operand->value &&
-			 operand->base != ZYDIS_REGISTER_RSP && operand->base != ZYDIS_REGISTER_RBP)
+		else if (operand->kind == INSN_MEMORY && operand->value &&
+			 !is_in_frame(isa, operand))
 			hash += hash_number(~(uint64_t)operand->value);
 	}
 	if (row->is_pooled || listing_row_is_padding(row) ||
-	    (insn->flow == X86_FLOW_NEXT && x86_writes(insn, X86_RSP)))
+	    (insn->flow == FLOW_NEXT && gpr_set_has(insn->writes, isa->stack_pointer)))
 		return 0;
-	return insn->mnemonic == ZYDIS_MNEMONIC_MOV ? hash : hash_number(hash + insn->mnemonic);
+	return insn->operation == OPERATION_MOVE ? hash : hash_number(hash + insn->mnemonic);
 }
 
 bool listings_differ_by_seeds(const struct listing listings[SIDES])
@@ -216,7 +223,7 @@ bool listings_differ_by_seeds(const struct listing listings[SIDES])
 	for (enum side side = BEFORE; side < SIDES; side++) {
 		bool has_seed = false;
 		vec_each (row, &listings[side].rows) {
-			sums[side] += essence_of(row);
+			sums[side] += essence_of(listings[side].isa, row);
 			if (kind_of(row->constant) != CONSTANT_SEED)
 				continue;
 			has_seed = true;

@@ -22,7 +22,8 @@ enum match {
 
 // Equal for rows that read the same, but for the numbers of labels. With `shape_only`, equal for
 // all rows that may match.
-uint64_t row_hash(const struct listing_row *row, bool shape_only, struct strbuf *scratch);
+uint64_t row_hash(const struct isa *isa, const struct listing_row *row, bool shape_only,
+		  struct strbuf *scratch);
 // The rows' shapes must be equal.
 enum match rows_match(const struct listing_row *const rows[SIDES], const struct match_rules *rules);
 // Whether the listings differ only in how they move hash seeds about. A JIT picks instructions by

@@ -2,8 +2,6 @@
 
 #include <inttypes.h>
 
-#include "output/listing.h"
-
 enum { NAME_COLUMN = 27 };
 
 static const char *change_name(const struct method_change *method)
@@ -63,7 +61,7 @@ void changes_print_summary(struct out *out, const struct changes *changes)
 		 changes->methods.len - added - removed, added, removed, changes->unchanged, total);
 }
 
-static void print_line(struct out *out, const struct diff_line *line, enum x86_syntax syntax)
+static void print_line(struct out *out, const struct diff_line *line, const char *comment_sign)
 {
 	static const struct {
 		const char *sign;
@@ -73,7 +71,6 @@ static void print_line(struct out *out, const struct diff_line *line, enum x86_s
 		[LINE_REMOVED] = {"-", STYLE_ERROR},
 		[LINE_ADDED] = {"+", STYLE_GOOD},
 	};
-	const char *comment_sign = listing_comment_sign(syntax);
 	if (line->region)
 		out_line(out, looks[line->change].style, "%s %s%s", looks[line->change].sign,
 			 comment_sign, line->region);
@@ -91,6 +88,7 @@ void changes_print_method(struct out *out, const struct changes *changes,
 {
 	const struct diff_line *lines = changes->diff.lines.items;
 	size_t count = changes->diff.lines.len;
+	const char *comment_sign = changes->listings[AFTER].syntax->comment_sign;
 	out_newline(out);
 	print_name_and_tiers(out, changes, method);
 	out_line(out, STYLE_PLAIN, "   %u -> %u bytes", method->versions[BEFORE]->code.size,
@@ -103,12 +101,12 @@ void changes_print_method(struct out *out, const struct changes *changes,
 		size_t tail = run_end < count ? context : 0;
 		if (run_end - i > head + tail + 1) {
 			for (size_t end = i + head; i < end; i++)
-				print_line(out, &lines[i], changes->syntax);
+				print_line(out, &lines[i], comment_sign);
 			out_line(out, STYLE_DIM, "      ... %zu the same", run_end - tail - i);
 			i = run_end - tail;
 		}
 		for (; i <= run_end && i < count; i++)
-			print_line(out, &lines[i], changes->syntax);
+			print_line(out, &lines[i], comment_sign);
 	}
 }
 

@@ -22,7 +22,7 @@ struct printer {
 static const struct strbuf *format_offset(struct printer *printer, uint32_t offset)
 {
 	struct strbuf *text = &printer->out->scratch;
-	bool is_decimal = offset < 10 || x86_syntax_is_ccl(printer->listing->options.syntax);
+	bool is_decimal = offset < 10 || printer->listing->syntax->has_decimal_offsets;
 	strbuf_truncate(text, 0);
 	strbuf_add_bytes(text, "+0x", is_decimal ? 1 : 3);
 	if (is_decimal)
@@ -32,9 +32,9 @@ static const struct strbuf *format_offset(struct printer *printer, uint32_t offs
 	return text;
 }
 
-static void print_bytes(struct out *out, const struct x86_insn *insn)
+static void print_bytes(struct out *out, const struct insn *insn)
 {
-	char text[3 * X86_MAX_LENGTH];
+	char text[3 * INSN_LENGTH_MAX];
 	for (size_t i = 0; i < insn->length; i++) {
 		text[3 * i] = "0123456789abcdef"[insn->bytes[i] >> 4];
 		text[3 * i + 1] = "0123456789abcdef"[insn->bytes[i] & 15];
@@ -56,14 +56,9 @@ static void lay_out(struct printer *printer)
 							 : printer->bytes_column + 3 * longest + 2;
 }
 
-const char *listing_comment_sign(enum x86_syntax syntax)
-{
-	return syntax == X86_SYNTAX_ATT ? "# " : "; ";
-}
-
 static const char *comment_sign(const struct printer *printer)
 {
-	return listing_comment_sign(printer->listing->options.syntax);
+	return printer->listing->syntax->comment_sign;
 }
 
 static void print_source(struct printer *printer, const struct code_position *position)
@@ -161,7 +156,7 @@ static void print_text(struct printer *printer, const struct listing_row *row)
 		return;
 	}
 	size_t len = strcspn(row->text, " ");
-	enum style style = row->insn.flow != X86_FLOW_NEXT			? STYLE_BRANCH
+	enum style style = row->insn.flow != FLOW_NEXT				? STYLE_BRANCH
 			   : row->insn.mnemonic && !listing_row_is_padding(row) ? STYLE_MNEMONIC
 										: STYLE_DIM;
 	out_printf(out, style, "%.*s", (int)len, row->text);
@@ -189,7 +184,7 @@ static bool is_named_already(const struct listing *listing, const struct listing
 			return true;
 	return row != listing->rows.items && row->refers_to && row[-1].refers_to &&
 	       strcmp(row->refers_to, row[-1].refers_to) == 0 && !row->label &&
-	       row->insn.flow == X86_FLOW_NEXT && (row->insn.reads & row[-1].insn.writes);
+	       row->insn.flow == FLOW_NEXT && (row->insn.reads & row[-1].insn.writes);
 }
 
 // Of the samples in this method.
@@ -250,8 +245,7 @@ void listing_print(struct out *out, struct program *program, const struct listin
 		if (row->region)
 			out_line(out, STYLE_HEADING, "%s%s", comment_sign(&printer), row->region);
 		if (row->label)
-			out_line(out, STYLE_LABEL, "%s%s", row->label,
-				 x86_syntax_is_ccl(listing->options.syntax) ? "" : ":");
+			out_line(out, STYLE_LABEL, "%s%s", row->label, listing->syntax->label_end);
 		if (row->position && row->position != previous)
 			print_positions(&printer, previous, row->position);
 		previous = row->position;

@@ -16,6 +16,5 @@ struct listing_view {
 
 void listing_print(struct out *out, struct program *program, const struct listing *listing,
 		   const struct listing_view *view);
-const char *listing_comment_sign(enum x86_syntax syntax);
 // "instructions", into the open object.
 void listing_put_keys(struct json *json, const struct listing *listing);

@@ -2,7 +2,7 @@
 
 #include <ctype.h>
 
-#include "arch/x86/insn.h"
+#include "arch/isa.h"
 #include "base/text.h"
 #include "program/source.h"
 
@@ -167,9 +167,9 @@ static bool is_data_pair(const struct program_method *method, const struct map *
 }
 
 static bool overwrite_immediate(const struct program_method *method, const struct map *pairs,
-				const struct x86_insn *insn, uint8_t *code)
+				const struct insn *insn, uint8_t *code)
 {
-	if (!insn->immediate_at || insn->flow != X86_FLOW_NEXT)
+	if (!insn->immediate_at || insn->flow != FLOW_NEXT)
 		return false;
 	bool is_data = false;
 	for (size_t i = insn->immediate_at; i + PAIR_SIZE <= insn->length; i += PAIR_SIZE)
@@ -204,11 +204,11 @@ void withheld_code(struct program *program, struct program_method *method, struc
 	struct map pairs = {0};
 	struct code_marks marks = {0};
 	collect_pairs(program, method, &pairs);
-	struct x86_insn insn;
+	struct insn insn;
 	bool is_suspect = pairs.len || may_hold_text(bytes);
 	for (uint32_t offset = 0; is_suspect && offset < code->len; offset += insn.length) {
 		uint8_t *at = (uint8_t *)code->data + offset;
-		if (x86_decode(at, code->len - offset, 0, &insn) &&
+		if (program->info.arch->isa->decode(NULL, at, code->len - offset, 0, &insn) &&
 		    overwrite_immediate(method, &pairs, &insn, at))
 			vec_push(&marks,
 				 (struct code_mark){offset, 0, MARK_COMMENT, WITHHELD_PIECE});

@@ -3,7 +3,7 @@
 // Not thread-safe. What it hands out lasts as long as the program, unless said otherwise.
 #pragma once
 
-#include "runtime/arguments.h"
+#include "arch/convention.h"
 #include "runtime/runtime.h"
 
 struct program;

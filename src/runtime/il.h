@@ -11,8 +11,8 @@
 //   code        is cil_code_read(module, row), or a cil_code that is filled in by hand
 #pragma once
 
+#include "arch/convention.h"
 #include "cil/code.h"
-#include "runtime/arguments.h"
 #include "runtime/drafts.h"
 
 // All is lent for the length of the call. If the IL cannot be read, `code` is NULL and `why` says

@@ -152,7 +152,8 @@ struct runtime_ops {
 	const struct runtime_pin_ops *pins;	      // runtime/pins.h
 	const struct runtime_launch_ops *launch;      // runtime/launch.h
 	const struct runtime_artifact_ops *artifacts; // runtime/artifacts.h
-	const struct runtime_idioms *idioms;	      // runtime/idioms.h; usable with no target
+	// arch/idioms.h. It needs no target, and gives NULL for a CPU that it does not know.
+	const struct runtime_idioms *(*idioms)(const struct arch *arch);
 };
 
 // NULL-ended, best informed first: where two describe the same code, the earlier one is believed.

@@ -3,7 +3,7 @@
 #include <fnmatch.h>
 
 #include "arch/x86/ccl.h"
-#include "explain/phrase.h"
+#include "arch/x86/isa.h"
 #include "runtime/runtime.h"
 #include "translate/addresses.h"
 #include "translate/signature.h"
@@ -36,9 +36,12 @@ static const struct runtime_idioms *find_idioms(const struct translation *transl
 {
 	if (translation->is_lisp || starts_as_lisp(translation))
 		return &lisp_idioms;
-	for (const struct runtime_ops *const *ops = runtime_list; *ops; ops++)
-		if ((*ops)->idioms && has_mark(&translation->lines, (*ops)->idioms->marks))
-			return (*ops)->idioms;
+	for (const struct runtime_ops *const *ops = runtime_list; *ops; ops++) {
+		const struct runtime_idioms *idioms =
+			(*ops)->idioms ? (*ops)->idioms(&arch_x86_64) : NULL;
+		if (idioms && has_mark(&translation->lines, idioms->marks))
+			return idioms;
+	}
 	return NULL;
 }
 
@@ -55,7 +58,7 @@ guess_convention(const struct entry *entry, const struct entry *end, const struc
 		entry_decode(entry, &insn);
 		steps++;
 		*(insn.mnemonic == ZYDIS_MNEMONIC_PUSH ? &saved : &needed) |=
-			registers_needed(&insn) & unread;
+			(unsigned)x86_isa.registers_needed(&insn.common) & unread;
 		unread &= ~(unsigned)insn.writes;
 		if (insn.flow == X86_FLOW_CALL || insn.flow == X86_FLOW_JUMP)
 			break;
@@ -174,7 +177,7 @@ static size_t gather_batch(const struct translation *translation, size_t first, 
 		if (!entry_is_code(entry))
 			continue;
 		struct code_step step = {.name = name_of(entry), .is_join = follows_label};
-		entry_decode(entry, &step.insn);
+		entry_decode(entry, (struct x86_insn *)&step.insn);
 		vec_push(&batch->steps, step);
 		vec_push(&batch->entries, (uint32_t)first);
 		follows_label = false;
@@ -215,7 +218,10 @@ void annotate_entries(struct translation *translation, const struct translate_op
 		struct explain_options how = {
 			.idioms = marked,
 			.convention = vec_last(&translation->conventions)->convention,
-			.lisp_names = translation->to == NOTATION_CCL,
+			.isa = &x86_isa,
+			.syntax =
+				&x86_syntaxes[translation->to == NOTATION_CCL ? X86_SYNTAX_CCL_LISP
+									      : X86_SYNTAX_INTEL],
 			.starts_function = opening.may_be_entry && opening.code->address == 0,
 			.numbers_registers = opening.heading,
 		};

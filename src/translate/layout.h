@@ -2,8 +2,8 @@
 // spellings, its calling convention. A tool is one row of the table in layout.c.
 #pragma once
 
+#include "arch/x86/conventions.h"
 #include "arch/x86/parse.h"
-#include "explain/convention.h"
 #include "translate/columns.h"
 
 // Each list is NULL or NULL-ended, and holds fnmatch() patterns for a whole line, in any case.

@@ -1,7 +1,7 @@
 // The CPU and the operating system that a listing is for, as far as its lines show them.
 #pragma once
 
-#include "explain/convention.h"
+#include "arch/x86/conventions.h"
 
 // What is not known is zero.
 struct platform {

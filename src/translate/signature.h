@@ -3,8 +3,7 @@
 // JIT can rule those out.
 #pragma once
 
-#include "explain/convention.h"
-#include "runtime/arguments.h"
+#include "arch/x86/conventions.h"
 
 // Shelf.Count(Int32[]), Shelf:Twice(int):int (FullOpts): or square(int):
 bool is_signature(const char *line);

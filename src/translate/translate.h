@@ -1,10 +1,12 @@
 // A listing as people paste it, read into one model so that it can be written in any syntax.
 #pragma once
 
+#include "arch/explain.h"
+#include "arch/x86/conventions.h"
+#include "arch/x86/idioms.h"
 #include "base/error.h"
 #include "base/reader.h"
 #include "base/vec.h"
-#include "explain/explain.h"
 #include "translate/outline.h"
 
 // In the order of the choices of --from.

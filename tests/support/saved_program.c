@@ -88,7 +88,7 @@ static void write_files(struct subject *subject)
 	error_destroy(dot_write_calls(out, program, &subject->methods));
 
 	setenv("PATH", "/nonexistent", 1); // or the report would start Graphviz for each input
-	report_write(out, &(struct report){program, &subject->methods, X86_SYNTAX_ATT, samples,
+	report_write(out, &(struct report){program, &subject->methods, "att", samples,
 					   &subject->stacks, &subject->pins});
 
 	struct snapshot again = {0};
@@ -106,8 +106,10 @@ static void print_changes(struct subject *subject, struct program *before)
 	vec_each (method, &changes.methods) {
 		if (!method->versions[BEFORE] || !method->versions[AFTER])
 			continue;
-		error_destroy(changes_compare(&changes, method));
-		changes_print_method(subject->out, &changes, method, 1);
+		struct error *err = changes_compare(&changes, method);
+		if (!err)
+			changes_print_method(subject->out, &changes, method, 1);
+		error_destroy(err);
 	}
 	changes_deinit(&changes);
 	selector_destroy(all);

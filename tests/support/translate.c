@@ -13,7 +13,7 @@ void translate_every_way(enum notation from, const uint8_t *data, size_t size)
 						    .explain = true,
 						    .bits = to == NOTATION_HEX ? 32 : 0};
 		if (to == NOTATION_ATT)
-			options.idioms = runtime_named(runtimes[size % 2])->idioms;
+			options.idioms = runtime_named(runtimes[size % 2])->idioms(arch_host());
 		struct translation translation;
 		error_destroy(translate((struct bytes){data, size}, &options, &translation));
 		vec_each (entry, &translation.entries) {

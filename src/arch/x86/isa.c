@@ -1,6 +1,8 @@
 #include "arch/x86/isa.h"
 
 #include "arch/x86/cache.h"
+#include "arch/x86/conventions.h"
+#include "arch/x86/explain/phrase.h"
 #include "arch/x86/printers.h"
 
 static bool decode(void **cache, const uint8_t *code, size_t len, uint64_t address,
@@ -86,4 +88,8 @@ const struct isa x86_isa = {
 	.frame_pointer = X86_RBP,
 	.gpr_of = x86_gpr_of,
 	.whole_gpr_of = whole_gpr_of,
+	.convention = &convention_sysv,
+	.lanes_of = x86_lanes_of,
+	.add_phrase = phrase_add,
+	.registers_needed = registers_needed,
 };

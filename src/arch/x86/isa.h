@@ -7,3 +7,6 @@
 extern const struct arch arch_x86_64;
 extern const struct isa x86_isa;
 extern const struct syntax x86_syntaxes[]; // by enum x86_syntax
+
+// As `lanes_of` in struct isa.
+bool x86_lanes_of(const struct insn *insn, size_t size, struct lanes *ret);

@@ -41,7 +41,7 @@ static struct error *compare(struct invocation *call, struct program *after, voi
 	struct diff_run *run = arg;
 	struct changes changes = {
 		.programs = {run->before ? run->before : after, after},
-		.syntax = option_syntax(call),
+		.syntax = option_text(call, "syntax"),
 	};
 	struct error *err =
 		changes_find(&changes, run->methods.selector, run->methods.words.len > 0);

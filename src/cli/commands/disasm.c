@@ -117,7 +117,7 @@ static void print_method(struct disasm *run, struct program_method *method)
 		.marked_address = print_way(run, method),
 	};
 	if (run->options.diffable) // without its address, a name could be taken for an instruction
-		out_text(out, STYLE_DIM, listing_comment_sign(run->options.syntax));
+		out_text(out, STYLE_DIM, run->listing.syntax->comment_sign);
 	method_print_heading(out, run->program, method, run->options.diffable);
 	unsigned other_tiers = (unsigned)id_map_find(&run->queued, method->id)->number;
 	if (other_tiers && run->tier == RUNNING_TIERS && !run->options.diffable) {
@@ -234,16 +234,17 @@ static struct error *run_disasm(struct invocation *call)
 					 "'*' selects every method");
 	struct disasm run = {
 		.call = call,
-		.options.syntax = option_syntax(call),
+		.options.syntax = option_text(call, "syntax"),
 		.options.explained = option_given(call, "explain"),
 		.options.diffable = option_given(call, "diffable"),
 		.options.with_positions = option_given(call, "il"),
 		.options.with_lines = option_given(call, "source") || call->json,
 	};
-	if (option_given(call, "lisp-names") && run.options.syntax != X86_SYNTAX_CCL)
+	if (option_given(call, "lisp-names") &&
+	    (!run.options.syntax || strcmp(run.options.syntax, "ccl") != 0))
 		return usage_error(call, "--lisp-names goes with --syntax ccl");
 	if (option_given(call, "lisp-names"))
-		run.options.syntax = X86_SYNTAX_CCL_LISP;
+		run.options.syntax = "ccl-lisp";
 	TRY(parse_tier(call, &run.tier));
 	TRY(option_integer(call, "callees", 0, CALLEE_DEPTH_MAX, &run.callee_depth));
 	struct selector_options options = {

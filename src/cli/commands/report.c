@@ -44,7 +44,7 @@ static struct error *write_report(struct invocation *call, struct program *progr
 		struct report report = {
 			.program = program,
 			.methods = &methods,
-			.syntax = option_syntax(call),
+			.syntax = option_text(call, "syntax"),
 			.samples = program_samples(program) ? program_samples(program) : &moment,
 			.stacks = &stacks,
 			.pins = &pins,

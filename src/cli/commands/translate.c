@@ -26,7 +26,7 @@ static const struct runtime_idioms *choose_idioms(const struct invocation *call)
 	if (!name)
 		return NULL;
 	if (runtime_named(name))
-		return runtime_named(name)->idioms;
+		return runtime_named(name)->idioms(arch_host());
 	return strcmp(name, "ccl") == 0 ? &lisp_idioms : &none;
 }
 

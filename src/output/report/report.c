@@ -52,7 +52,7 @@ static uint64_t graph_priority(const struct listing *listing)
 	       (listing->method->code.kind == KIND_JIT);
 }
 
-static void write_code(struct page *page, enum x86_syntax syntax)
+static void write_code(struct page *page, const char *syntax)
 {
 	struct diagnostics *diagnostics = program_info(page->program)->diagnostics;
 	struct listing_options options = {.syntax = syntax, .with_lines = true};

@@ -2,7 +2,6 @@
 // scripts put on the page as text, never as markup.
 #pragma once
 
-#include "arch/x86/print.h"
 #include "output/out.h"
 #include "program/pins.h"
 #include "program/program.h"
@@ -12,7 +11,7 @@
 struct report {
 	struct program *program;
 	const struct method_list *methods;
-	enum x86_syntax syntax;
+	const char *syntax; // as in struct listing_options
 	// Each of these may be empty.
 	const struct samples *samples;
 	const struct stacks *stacks;

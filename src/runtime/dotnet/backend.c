@@ -8,7 +8,6 @@
 #include "runtime/dotnet/frames.h"
 #include "runtime/dotnet/handles.h"
 #include "runtime/dotnet/helpers.h"
-#include "runtime/dotnet/idioms.h"
 #include "runtime/dotnet/il.h"
 #include "runtime/dotnet/launch.h"
 #include "runtime/dotnet/library.h"
@@ -74,7 +73,7 @@ static bool owns(struct runtime *rt, uint64_t address)
 const struct runtime_ops dotnet_ops = {
 	.name = "dotnet",
 	.title = ".NET",
-	.idioms = &dotnet_idioms,
+	.idioms = dotnet_idioms_for,
 	.open = dotnet_open,
 	.close = close_runtime,
 	.each_method = dotnet_each_method,

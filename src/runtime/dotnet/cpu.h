@@ -2,13 +2,20 @@
 // passes arguments there. Each CPU has a folder here that fills in this table, which is a constant.
 #pragma once
 
+#include "arch/idioms.h"
+#include "cil/member.h"
 #include "runtime/dotnet/dotnet.h"
 
 struct dotnet_cpu {
 	const struct arch *arch;
 
 	const struct runtime_idioms *idioms;
+	// Fills the zeroed `out`, as far as the signature tells.
+	void (*lay_out_arguments)(const struct cil_method *method, bool takes_generic_context,
+				  struct argument_registers *out);
 };
 
 // NULL if the back end does not support that CPU.
 const struct dotnet_cpu *dotnet_cpu_for(const struct arch *arch);
+// Likewise.
+const struct runtime_idioms *dotnet_idioms_for(const struct arch *arch);

@@ -11,3 +11,9 @@ const struct dotnet_cpu *dotnet_cpu_for(const struct arch *arch)
 			return cpus[i];
 	return NULL;
 }
+
+const struct runtime_idioms *dotnet_idioms_for(const struct arch *arch)
+{
+	const struct dotnet_cpu *cpu = dotnet_cpu_for(arch);
+	return cpu ? cpu->idioms : NULL;
+}

@@ -11,3 +11,9 @@ const struct mono_cpu *mono_cpu_for(const struct arch *arch)
 			return cpus[i];
 	return NULL;
 }
+
+const struct runtime_idioms *mono_idioms_for(const struct arch *arch)
+{
+	const struct mono_cpu *cpu = mono_cpu_for(arch);
+	return cpu ? cpu->idioms : NULL;
+}

@@ -3,7 +3,6 @@
 
 #include "runtime/mono/constants.h"
 #include "runtime/mono/cpu.h"
-#include "runtime/mono/idioms.h"
 #include "runtime/mono/il.h"
 #include "runtime/mono/launch.h"
 #include "runtime/mono/marks.h"
@@ -60,7 +59,7 @@ const struct runtime_ops mono_ops = {
 	.name = "mono",
 	.title = "Mono",
 	.patches_calls = true,
-	.idioms = &mono_idioms,
+	.idioms = mono_idioms_for,
 	.open = open_mono,
 	.close = close_mono,
 	.each_method = mono_each_method,

@@ -1,10 +1,10 @@
-#include "runtime/dotnet/cpu.h"
+#include "runtime/dotnet/x86/cpu.h"
 
 #include "arch/x86/isa.h"
-#include "runtime/dotnet/idioms.h"
 
 const struct dotnet_cpu dotnet_x86_64 = {
 	.arch = &arch_x86_64,
 
-	.idioms = &dotnet_idioms,
+	.idioms = &dotnet_x86_idioms,
+	.lay_out_arguments = dotnet_x86_lay_out_arguments,
 };

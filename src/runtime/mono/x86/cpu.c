@@ -1,10 +1,10 @@
-#include "runtime/mono/cpu.h"
+#include "runtime/mono/x86/cpu.h"
 
 #include "arch/x86/isa.h"
-#include "runtime/mono/idioms.h"
 
 const struct mono_cpu mono_x86_64 = {
 	.arch = &arch_x86_64,
 
-	.idioms = &mono_idioms,
+	.idioms = &mono_x86_idioms,
+	.lay_out_arguments = mono_x86_lay_out_arguments,
 };

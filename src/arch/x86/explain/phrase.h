@@ -1,14 +1,15 @@
-// What one instruction does, as a short phrase: eax = rdi + rsi. Private to this folder.
+// What one instruction does, as a short phrase: eax = rdi + rsi. Private to arch/x86/.
 #pragma once
 
-#include "runtime/idioms.h"
+#include "arch/x86/idioms.h"
 
 // Appends nothing for an instruction that has no phrase.
 void phrase_add(struct strbuf *out, struct idiom_site site);
-void phrase_add_register(struct strbuf *out, ZydisRegister reg, bool lisp_names);
-void phrase_add_operand(struct strbuf *out, const struct x86_operand *operand, bool lisp_names);
+void phrase_add_register(struct strbuf *out, ZydisRegister reg, const struct syntax *syntax);
+void phrase_add_operand(struct strbuf *out, const struct insn_operand *operand,
+			const struct syntax *syntax);
 // The general registers whose values matter to it: insn->reads, but none for xor eax, eax.
-unsigned registers_needed(const struct x86_insn *insn);
+gpr_set registers_needed(const struct insn *insn);
 // Whether it sets a register to zero by combining it with itself.
 bool clears_register(const struct x86_insn *insn);
 

@@ -1,13 +1,14 @@
-#include "explain/phrase.h"
+#include "arch/x86/explain/phrase.h"
 
 #include "arch/scanner.h"
+#include "arch/x86/isa.h"
 #include "arch/x86/names.h"
 #include "arch/x86/printers.h"
 #include "arch/x86/shorthand.h"
 
-void phrase_add_register(struct strbuf *out, ZydisRegister reg, bool lisp_names)
+void phrase_add_register(struct strbuf *out, ZydisRegister reg, const struct syntax *syntax)
 {
-	if (lisp_names)
+	if (syntax == &x86_syntaxes[X86_SYNTAX_CCL_LISP])
 		ccl_add_register(out, reg);
 	else
 		x86_add_register(out, reg);
@@ -23,14 +24,15 @@ static void add_number(struct strbuf *out, int64_t value)
 		x86_add_signed_number(out, value);
 }
 
-static void add_address(struct strbuf *out, const struct x86_operand *memory, bool lisp_names)
+static void add_address(struct strbuf *out, const struct insn_operand *memory,
+			const struct syntax *syntax)
 {
 	size_t start = out->len;
 	if (memory->base && !(memory->text && memory->base == ZYDIS_REGISTER_RIP))
-		phrase_add_register(out, memory->base, lisp_names);
+		phrase_add_register(out, memory->base, syntax);
 	if (memory->index) {
 		strbuf_add(out, out->len > start ? " + " : "");
-		phrase_add_register(out, memory->index, lisp_names);
+		phrase_add_register(out, memory->index, syntax);
 		if (memory->scale > 1)
 			strbuf_printf(out, "*%u", memory->scale);
 	}
@@ -45,20 +47,21 @@ static void add_address(struct strbuf *out, const struct x86_operand *memory, bo
 		add_number(out, is_negative ? -memory->value : memory->value);
 }
 
-void phrase_add_operand(struct strbuf *out, const struct x86_operand *operand, bool lisp_names)
+void phrase_add_operand(struct strbuf *out, const struct insn_operand *operand,
+			const struct syntax *syntax)
 {
 	bool is_lisp_constant = operand->text && operand->text[0] == '\'';
-	if (operand->kind == X86_REGISTER) {
-		phrase_add_register(out, operand->reg, lisp_names);
-	} else if (operand->kind == X86_MEMORY && !is_lisp_constant) {
+	if (operand->kind == INSN_REGISTER) {
+		phrase_add_register(out, operand->reg, syntax);
+	} else if (operand->kind == INSN_MEMORY && !is_lisp_constant) {
 		if (operand->segment)
 			strbuf_printf(out, "%s:", ZydisRegisterGetString(operand->segment));
 		strbuf_add_char(out, '[');
-		add_address(out, operand, lisp_names);
+		add_address(out, operand, syntax);
 		strbuf_add_char(out, ']');
 	} else if (operand->text) {
 		strbuf_add(out, operand->text);
-	} else if (operand->kind == X86_TARGET) {
+	} else if (operand->kind == INSN_TARGET) {
 		x86_add_hex(out, (uint64_t)operand->value);
 	} else {
 		add_number(out, operand->value);
@@ -67,7 +70,7 @@ void phrase_add_operand(struct strbuf *out, const struct x86_operand *operand, b
 
 bool clears_register(const struct x86_insn *insn)
 {
-	const struct x86_operand *last = &insn->operands[MAX(insn->operand_count, 2) - 1];
+	const struct insn_operand *last = &insn->operands[MAX(insn->operand_count, 2) - 1];
 	switch (insn->mnemonic) {
 	case M(XOR):
 	case M(SUB):
@@ -85,9 +88,9 @@ bool clears_register(const struct x86_insn *insn)
 	}
 }
 
-unsigned registers_needed(const struct x86_insn *insn)
+gpr_set registers_needed(const struct insn *insn)
 {
-	return clears_register(insn) || insn->mnemonic == M(NOP) ? 0 : (unsigned)insn->reads;
+	return clears_register(x86_of(insn)) || insn->mnemonic == M(NOP) ? 0 : insn->reads;
 }
 
 static const struct condition {
@@ -127,9 +130,9 @@ static const struct condition *condition_of(const struct x86_insn *insn)
 // In terms of the operands of the comparison just before, where there is one.
 static void add_condition(struct strbuf *out, struct idiom_site site)
 {
-	const struct condition *condition = condition_of(&site.step->insn);
+	const struct condition *condition = condition_of(idiom_here(site));
 	const struct x86_insn *before = idiom_insn(site, -1);
-	const struct x86_operand *left = &before->operands[0], *right = &before->operands[1];
+	const struct insn_operand *left = &before->operands[0], *right = &before->operands[1];
 	bool is_test = before->mnemonic == M(TEST) && !condition->is_unsigned;
 	if (site.step->is_join || !condition->sign || (!is_test && before->mnemonic != M(CMP))) {
 		strbuf_add(out, condition->words);
@@ -137,46 +140,45 @@ static void add_condition(struct strbuf *out, struct idiom_site site)
 	}
 	bool masks = is_test && (!left->reg || left->reg != right->reg);
 	strbuf_add(out, masks ? "(" : "");
-	phrase_add_operand(out, left, site.lisp_names);
+	phrase_add_operand(out, left, site.syntax);
 	if (masks) {
 		strbuf_add(out, " & ");
-		phrase_add_operand(out, right, site.lisp_names);
+		phrase_add_operand(out, right, site.syntax);
 		strbuf_add_char(out, ')');
 	}
 	strbuf_printf(out, " %s ", condition->sign);
 	if (is_test)
 		strbuf_add_char(out, '0');
 	else
-		phrase_add_operand(out, right, site.lisp_names);
+		phrase_add_operand(out, right, site.syntax);
 	strbuf_add(out, condition->is_unsigned ? " (unsigned)" : "");
 }
 
 static void fill_hole(struct strbuf *out, struct idiom_site site, char hole)
 {
-	const struct x86_insn *insn = &site.step->insn;
-	const struct x86_operand *memory =
-		&insn->operands[MAX(x86_find_operand(insn, X86_MEMORY), 0)];
+	const struct x86_insn *insn = idiom_here(site);
+	const struct insn_operand *memory =
+		&insn->operands[MAX(insn_find_operand(&insn->common, INSN_MEMORY), 0)];
 	if (hole == 'c') {
 		add_condition(out, site);
 	} else if (hole == '&') {
-		add_address(out, memory, site.lisp_names);
+		add_address(out, memory, site.syntax);
 	} else if (hole == 's') {
-		if (memory->kind == X86_MEMORY && x86_size_keyword(memory->size))
+		if (memory->kind == INSN_MEMORY && x86_size_keyword(memory->size))
 			strbuf_printf(out, "%s ", x86_size_keyword(memory->size));
 	} else if (hole == 'A' || hole == 'D') {
 		enum x86_gpr gpr = hole == 'A' ? X86_RAX : X86_RDX;
-		phrase_add_register(out, x86_gpr_register(gpr, insn->operand_size),
-				    site.lisp_names);
+		phrase_add_register(out, x86_gpr_register(gpr, insn->operand_size), site.syntax);
 	} else {
 		int index =
 			scan_is_digit(hole) ? hole - '0' : insn->operand_count - 2 + (hole - 'a');
-		phrase_add_operand(out, &insn->operands[index], site.lisp_names);
+		phrase_add_operand(out, &insn->operands[index], site.syntax);
 	}
 }
 
 void phrase_add(struct strbuf *out, struct idiom_site site)
 {
-	const struct x86_insn *insn = &site.step->insn;
+	const struct x86_insn *insn = idiom_here(site);
 	const char *pattern = phrase_template(insn);
 	if (!pattern)
 		return;
@@ -189,12 +191,12 @@ void phrase_add(struct strbuf *out, struct idiom_site site)
 	if (insn->mask)
 		strbuf_printf(out, ", where %s is set", ZydisRegisterGetString(insn->mask));
 	if (insn->prefixes & X86_LOCK ||
-	    (insn->mnemonic == M(XCHG) && insn->operands[0].kind == X86_MEMORY))
+	    (insn->mnemonic == M(XCHG) && insn->operands[0].kind == INSN_MEMORY))
 		strbuf_add(out, ", atomically");
 	if (x86_is_string(insn) && insn->prefixes & (X86_REP | X86_REPE | X86_REPNE)) {
 		strbuf_add(out, insn->prefixes & X86_REP ? ", " : ", up to ");
 		phrase_add_register(out, x86_gpr_register(X86_RCX, x86_word_size(insn->mode)),
-				    site.lisp_names);
+				    site.syntax);
 		strbuf_add(out, " times");
 	}
 }

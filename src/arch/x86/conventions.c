@@ -1,4 +1,6 @@
-#include "explain/convention.h"
+#include "arch/x86/conventions.h"
+
+#include "arch/x86/insn.h"
 
 const struct calling_convention convention_sysv = {
 	.name = "sysv",
@@ -7,6 +9,9 @@ const struct calling_convention convention_sysv = {
 		 "xmm7; the result in rax or xmm0",
 	.register_count = 6,
 	.registers = {X86_RDI, X86_RSI, X86_RDX, X86_RCX, X86_R8, X86_R9},
+	.result = X86_RAX,
+	.preserved = 1 << X86_RBX | 1 << X86_RBP | 1 << X86_R12 | 1 << X86_R13 | 1 << X86_R14 |
+		     1 << X86_R15,
 };
 
 const struct calling_convention convention_windows = {

@@ -1,4 +1,4 @@
-#include "explain/lisp_words.h"
+#include "arch/x86/explain/lisp_words.h"
 
 #include <fnmatch.h>
 
@@ -66,7 +66,7 @@ const char *lisp_marker_name(int64_t value)
 	return find(markers, value);
 }
 
-const char *lisp_object_field(const struct x86_operand *memory)
+const char *lisp_object_field(const struct insn_operand *memory)
 {
 	// A displacement undoes one tag only, since objects are aligned. A vector's elements are at
 	// -5, 3, 11 and so on.

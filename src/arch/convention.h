@@ -1,10 +1,27 @@
-// What a method finds in the integer argument registers when it is entered. Runtimes put hidden
-// arguments among the declared ones, so a register's place does not give its argument's number.
+// Where a function finds its arguments. A calling convention names the registers that carry them.
+// It is a value of its own and no part of the CPU, since Windows and each Lisp have their own on
+// the same CPU. `struct argument_registers` then says what one method has in those registers:
+// runtimes put hidden arguments among the declared ones, so a register's place does not give its
+// argument's number.
 #pragma once
 
-#include <stdbool.h>
+#include "arch/insn.h"
 
 enum { ARGUMENT_REGISTERS_MAX = 8 };
+
+// Each is a constant, so two are the same if their pointers are equal.
+struct calling_convention {
+	const char *name; // in options and JSON
+	const char *title, *rules;
+	// The general registers for integers and pointers, in order. None, where an argument's
+	// number does not follow from its register.
+	unsigned register_count;
+	int registers[ARGUMENT_REGISTERS_MAX];
+	bool is_positional; // a floating-point argument uses up an integer register too
+	// These are set only for a convention that code in a process follows.
+	int result;	   // the general register in which a pointer is returned
+	gpr_set preserved; // by a callee, apart from the stack pointer
+};
 
 // Snapshots keep these letters. A digit from 1 is the number of a declared parameter.
 enum argument_role {

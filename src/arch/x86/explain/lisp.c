@@ -3,10 +3,10 @@
 #include <inttypes.h>
 
 #include "arch/x86/ccl.h"
+#include "arch/x86/explain/lisp_words.h"
+#include "arch/x86/explain/phrase.h"
+#include "arch/x86/idioms.h"
 #include "arch/x86/shorthand.h"
-#include "explain/explain.h"
-#include "explain/lisp_words.h"
-#include "explain/phrase.h"
 
 enum {
 	TAG_MASK = 7,
@@ -28,11 +28,11 @@ static bool is_node(ZydisRegister reg)
 }
 
 static void say(struct idiom_site site, struct strbuf *out, const char *text,
-		const struct x86_operand *operands)
+		const struct insn_operand *operands)
 {
 	for (; *text; text++) {
 		if (*text == '@')
-			phrase_add_operand(out, operands++, site.lisp_names);
+			phrase_add_operand(out, operands++, site.syntax);
 		else
 			strbuf_add_char(out, *text);
 	}
@@ -42,7 +42,7 @@ static void say(struct idiom_site site, struct strbuf *out, const char *text,
 static bool say_of(struct idiom_site site, struct strbuf *out, const char *text, ZydisRegister reg)
 {
 	say(site, out, text,
-	    &(struct x86_operand){X86_REGISTER, .reg = x86_gpr_register(x86_gpr_of(reg), 8)});
+	    &(struct insn_operand){INSN_REGISTER, .reg = x86_gpr_register(x86_gpr_of(reg), 8)});
 	return true;
 }
 
@@ -51,13 +51,13 @@ static struct idiom_site last_write(struct idiom_site site, enum x86_gpr gpr)
 {
 	for (int i = 0; i < SEARCH_DISTANCE_MAX && !site.step->is_join; i++) {
 		site = idiom_move(site, -1);
-		if (x86_writes(&site.step->insn, gpr) || site.step->insn.flow == X86_FLOW_CALL)
+		if (x86_writes(idiom_here(site), gpr) || site.step->insn.flow == FLOW_CALL)
 			return site;
 	}
 	return idiom_move(site, INT32_MAX);
 }
 
-static const char *constant_of(const struct x86_operand *operand)
+static const char *constant_of(const struct insn_operand *operand)
 {
 	return operand->base == ZYDIS_REGISTER_R13 && operand->text && operand->text[0] == '\''
 		       ? operand->text
@@ -81,7 +81,7 @@ static bool explain_trap(struct idiom_site site, struct strbuf *out)
 
 static bool explain_call(struct idiom_site site, struct strbuf *out)
 {
-	const struct x86_insn *insn = &site.step->insn;
+	const struct x86_insn *insn = idiom_here(site);
 	const char *subprimitive = ccl_subprimitive_of(insn);
 	if (subprimitive) {
 		const char *meaning = lisp_subprimitive_meaning(subprimitive);
@@ -89,14 +89,14 @@ static bool explain_call(struct idiom_site site, struct strbuf *out)
 			      subprimitive, meaning ? ": " : "", meaning ? meaning : "");
 		return true;
 	}
-	if (insn->flow == X86_FLOW_RETURN)
+	if (insn->flow == FLOW_RETURN)
 		return say_of(site, out, "the value is in @", ZYDIS_REGISTER_RSI);
 	if (insn->operands[0].base != ZYDIS_REGISTER_RBX ||
-	    !idiom_is_field(&insn->operands[0], FUNCTION_CELL) || insn->flow == X86_FLOW_NEXT)
+	    !idiom_is_field(&insn->operands[0], FUNCTION_CELL) || insn->flow == FLOW_NEXT)
 		return false;
-	const struct x86_insn *load = &last_write(site, X86_RBX).step->insn;
+	const struct x86_insn *load = idiom_here(last_write(site, X86_RBX));
 	const char *symbol = load->mnemonic == M(MOV) ? constant_of(&load->operands[1]) : NULL;
-	strbuf_add(out, insn->flow == X86_FLOW_JUMP ? "tail call of " : "call of ");
+	strbuf_add(out, insn->flow == FLOW_JUMP ? "tail call of " : "call of ");
 	if (symbol)
 		strbuf_printf(out, "%s, through its symbol", symbol + 1);
 	else
@@ -109,25 +109,26 @@ static bool holds_argument_count(struct idiom_site site, bool is_set)
 {
 	for (int i = 1; i <= SEARCH_DISTANCE_MAX; i++) {
 		const struct x86_insn *other = idiom_insn(site, is_set ? i : -i);
-		if (!other->length || other->flow == X86_FLOW_CALL)
+		if (!other->length || other->flow == FLOW_CALL)
 			return true;
 		if (x86_writes(other, X86_RCX) || (is_set && other->reads >> X86_RCX & 1))
 			return false;
-		if (is_set && other->flow != X86_FLOW_NEXT)
-			return other->flow == X86_FLOW_JUMP;
+		if (is_set && other->flow != FLOW_NEXT)
+			return other->flow == FLOW_JUMP;
 	}
 	return false;
 }
 
 static bool explain_argument_count(struct idiom_site site, struct strbuf *out)
 {
-	const struct x86_insn *insn = &site.step->insn;
-	const struct x86_operand *count = &insn->operands[1];
+	const struct x86_insn *insn = idiom_here(site);
+	const struct insn_operand *count = &insn->operands[1];
 	ZydisRegister reg = insn->operands[0].reg;
 	bool is_zero = clears_register(insn) || (insn->mnemonic == M(TEST) && count->reg == reg);
 	bool is_set = insn->mnemonic == M(MOV) || clears_register(insn);
 	if ((reg != ZYDIS_REGISTER_ECX && reg != ZYDIS_REGISTER_CX) ||
-	    (!is_zero && (count->kind != X86_IMMEDIATE || (!is_set && insn->mnemonic != M(CMP)))) ||
+	    (!is_zero &&
+	     (count->kind != INSN_IMMEDIATE || (!is_set && insn->mnemonic != M(CMP)))) ||
 	    count->value < 0 || count->value % CCL_FIXNUM_ONE ||
 	    !holds_argument_count(site, is_set))
 		return false;
@@ -143,22 +144,22 @@ static int64_t tag_mask_in(struct idiom_site site, ZydisRegister reg)
 	const struct x86_insn *before = idiom_insn(site, -1);
 	if (is_node(reg) || x86_gpr_of(before->operands[0].reg) != x86_gpr_of(reg))
 		return 0;
-	if (idiom_is_with(before, M(AND), X86_REGISTER, TAG_MASK))
+	if (idiom_is_with(before, M(AND), INSN_REGISTER, TAG_MASK))
 		return TAG_MASK;
 	bool is_subtag = (before->mnemonic == M(MOVZX) || before->mnemonic == M(MOV)) &&
 			 before->operands[1].size == 1 &&
 			 idiom_is_field(&before->operands[1], SUBTAG_OFFSET);
-	return is_subtag || idiom_is_with(before, M(AND), X86_REGISTER, FULL_TAG_MASK)
+	return is_subtag || idiom_is_with(before, M(AND), INSN_REGISTER, FULL_TAG_MASK)
 		       ? FULL_TAG_MASK
 		       : 0;
 }
 
 static bool explain_tag(struct idiom_site site, struct strbuf *out)
 {
-	const struct x86_insn *insn = &site.step->insn, *before = idiom_insn(site, -1);
+	const struct x86_insn *insn = idiom_here(site), *before = idiom_insn(site, -1);
 	ZydisRegister reg = insn->operands[0].reg;
 	int64_t value = insn->operands[1].value;
-	if (!reg || insn->operands[1].kind != X86_IMMEDIATE)
+	if (!reg || insn->operands[1].kind != INSN_IMMEDIATE)
 		return false;
 	if (insn->mnemonic == M(TEST) && value == TAG_MASK)
 		return say_of(site, out, "tag check: is @ a fixnum?", reg);
@@ -176,13 +177,13 @@ static bool explain_tag(struct idiom_site site, struct strbuf *out)
 	return type;
 }
 
-static bool explain_thread_field(struct idiom_site site, const struct x86_operand *memory,
+static bool explain_thread_field(struct idiom_site site, const struct insn_operand *memory,
 				 struct strbuf *out)
 {
-	const struct x86_insn *insn = &site.step->insn;
+	const struct x86_insn *insn = idiom_here(site);
 	const char *field = memory->base || memory->index ? NULL : lisp_thread_field(memory->value);
 	if (field && memory->value == ALLOCATION_POINTER && insn->mnemonic == M(SUB))
-		field = idiom_is_with(insn, M(SUB), X86_MEMORY, CONS_ALLOCATION)
+		field = idiom_is_with(insn, M(SUB), INSN_MEMORY, CONS_ALLOCATION)
 				? "allocate a cons"
 				: "allocate an object";
 	else if (field && memory->value == ALLOCATION_POINTER && insn->mnemonic == M(AND))
@@ -193,11 +194,11 @@ static bool explain_thread_field(struct idiom_site site, const struct x86_operan
 
 static bool explain_memory(struct idiom_site site, struct strbuf *out)
 {
-	const struct x86_insn *insn = &site.step->insn;
-	int found = x86_find_operand(insn, X86_MEMORY);
+	const struct x86_insn *insn = idiom_here(site);
+	int found = insn_find_operand(&insn->common, INSN_MEMORY);
 	if (found < 0)
 		return false;
-	const struct x86_operand *memory = &insn->operands[found];
+	const struct insn_operand *memory = &insn->operands[found];
 	const char *field = NULL;
 	if (memory->segment == ZYDIS_REGISTER_GS)
 		return explain_thread_field(site, memory, out);
@@ -220,9 +221,9 @@ static bool explain_memory(struct idiom_site site, struct strbuf *out)
 
 static bool explain_immediate(struct idiom_site site, struct strbuf *out)
 {
-	const struct x86_insn *insn = &site.step->insn;
-	const struct x86_operand *first = &insn->operands[0];
-	int found = x86_find_operand(insn, X86_IMMEDIATE);
+	const struct x86_insn *insn = idiom_here(site);
+	const struct insn_operand *first = &insn->operands[0];
+	int found = insn_find_operand(&insn->common, INSN_IMMEDIATE);
 	int64_t value = found < 0 ? 0 : insn->operands[found].value;
 	if (found < 0 ? !clears_register(insn) : insn->operands[found].text != NULL)
 		return false;
@@ -245,8 +246,7 @@ static bool explain_immediate(struct idiom_site site, struct strbuf *out)
 // A branch to a trap is a check.
 static bool explain_check(struct idiom_site site, struct strbuf *out)
 {
-	return site.step->insn.flow == X86_FLOW_CONDITIONAL &&
-	       explain_trap(idiom_follow(site), out);
+	return site.step->insn.flow == FLOW_CONDITIONAL && explain_trap(idiom_follow(site), out);
 }
 
 static void explain(struct idiom_site site, struct strbuf *out)

@@ -1,6 +1,6 @@
 // The phrase for each instruction that compilers commonly emit.
+#include "arch/x86/explain/phrase.h"
 #include "arch/x86/shorthand.h"
-#include "explain/phrase.h"
 
 // An SSE instruction and its AVX form.
 #define V(name, text) [M(name)] = (text), [M(V##name)] = (text)
@@ -191,7 +191,7 @@ static const char *conditional_template(const struct x86_insn *insn)
 const char *phrase_template(const struct x86_insn *insn)
 {
 	ZydisMnemonic mnemonic = insn->mnemonic;
-	const struct x86_operand *operands = insn->operands;
+	const struct insn_operand *operands = insn->operands;
 	bool is_self = operands[0].reg && operands[0].reg == operands[1].reg;
 	bool is_widening = insn->operand_count == 1 && (mnemonic == M(IMUL) || mnemonic == M(MUL) ||
 							mnemonic == M(DIV) || mnemonic == M(IDIV));
@@ -211,7 +211,7 @@ const char *phrase_template(const struct x86_insn *insn)
 		return "copy one element from the source to the destination, and advance";
 	if (x86_is_string(insn) && mnemonic >= M(CMPSB) && mnemonic <= M(CMPSW))
 		return "compare the source with the destination, and advance";
-	if (insn->flow == X86_FLOW_CONDITIONAL || !templates[mnemonic])
+	if (insn->flow == FLOW_CONDITIONAL || !templates[mnemonic])
 		return conditional_template(insn);
 	return templates[mnemonic];
 }

@@ -1,7 +1,8 @@
 // RyuJIT's idioms. Helpers go by the JIT's names in its own listings, and by the runtime's in a
 // process: src/coreclr/inc/jithelpers.h pairs them.
-#include "runtime/dotnet/idioms.h"
+#include "runtime/dotnet/x86/cpu.h"
 
+#include "arch/x86/idioms.h"
 #include "arch/x86/shorthand.h"
 
 // A method table points at its chunks of virtual methods from here on.
@@ -91,7 +92,7 @@ static const struct idiom_helper helpers[] = {
 // The slow path is at the branch's target, or the branch skips it.
 static const char *check_made_by(struct idiom_site branch)
 {
-	if (branch.step->insn.flow != X86_FLOW_CONDITIONAL)
+	if (branch.step->insn.flow != FLOW_CONDITIONAL)
 		return NULL;
 	const char *check = idiom_helper_ahead(idiom_follow(branch), checks);
 	if (!check && branch.step->target == idiom_move(branch, 2).step)
@@ -102,8 +103,8 @@ static const char *check_made_by(struct idiom_site branch)
 // The JIT reads through a reference only so that null faults: cmp byte ptr [rdi], dil.
 static bool is_null_check(struct idiom_site site)
 {
-	const struct x86_insn *insn = &site.step->insn;
-	return idiom_is(insn, M(CMP), X86_MEMORY, X86_REGISTER) &&
+	const struct x86_insn *insn = idiom_here(site);
+	return idiom_is(insn, M(CMP), INSN_MEMORY, INSN_REGISTER) &&
 	       idiom_is_field(&insn->operands[0], 0) &&
 	       x86_gpr_of(insn->operands[0].base) == x86_gpr_of(insn->operands[1].reg) &&
 	       idiom_ignores_flags(site);
@@ -113,13 +114,13 @@ static bool is_null_check(struct idiom_site site)
 // the other store must be.
 static bool is_mode_switch(struct idiom_site site, int64_t mode, int direction)
 {
-	const struct x86_operand *flag = &site.step->insn.operands[0];
-	if (!idiom_is_with(&site.step->insn, M(MOV), X86_MEMORY, mode) || flag->size != 1 ||
+	const struct insn_operand *flag = &site.step->insn.operands[0];
+	if (!idiom_is_with(idiom_here(site), M(MOV), INSN_MEMORY, mode) || flag->size != 1 ||
 	    (!idiom_is_field(flag, 4) && !idiom_is_field(flag, 12)))
 		return false;
 	for (int i = 1; i <= 2 * TRANSITION_LENGTH_MAX; i++) {
 		struct idiom_site other = idiom_move(site, i * direction);
-		if (!idiom_is_with(&other.step->insn, M(MOV), X86_MEMORY, !mode) ||
+		if (!idiom_is_with(idiom_here(other), M(MOV), INSN_MEMORY, !mode) ||
 		    !idiom_is_field(&other.step->insn.operands[0], flag->value))
 			continue;
 		struct idiom_site back = mode ? site : other;
@@ -130,23 +131,23 @@ static bool is_mode_switch(struct idiom_site site, int64_t mode, int direction)
 
 static bool loads_into(const struct x86_insn *insn, ZydisRegister reg)
 {
-	return idiom_is(insn, M(MOV), X86_REGISTER, X86_MEMORY) && insn->operands[0].reg == reg;
+	return idiom_is(insn, M(MOV), INSN_REGISTER, INSN_MEMORY) && insn->operands[0].reg == reg;
 }
 
 // The object's method table, a chunk of it, a slot of that.
 static bool is_virtual_call(struct idiom_site site)
 {
-	const struct x86_insn *call = &site.step->insn;
+	const struct x86_insn *call = idiom_here(site);
 	const struct x86_insn *chunk = idiom_insn(site, -1), *table = idiom_insn(site, -2);
-	return (call->flow == X86_FLOW_CALL || call->flow == X86_FLOW_JUMP) &&
-	       call->operands[0].base && loads_into(chunk, call->operands[0].base) &&
+	return (call->flow == FLOW_CALL || call->flow == FLOW_JUMP) && call->operands[0].base &&
+	       loads_into(chunk, call->operands[0].base) &&
 	       chunk->operands[1].value >= VTABLE_CHUNKS_OFFSET &&
 	       loads_into(table, chunk->operands[1].base) && idiom_is_field(&table->operands[1], 0);
 }
 
 static const char *meaning_of(struct idiom_site site)
 {
-	const struct x86_insn *insn = &site.step->insn;
+	const struct x86_insn *insn = idiom_here(site);
 	const char *meaning = idiom_helper_called(site, helpers);
 	if (!meaning)
 		meaning = check_made_by(site);
@@ -162,7 +163,7 @@ static const char *meaning_of(struct idiom_site site)
 		return "transition back from native code";
 	if (is_virtual_call(site))
 		return "virtual call, through the object's method table";
-	if (insn->flow == X86_FLOW_CALL && insn->operands[0].base == ZYDIS_REGISTER_R11 &&
+	if (insn->flow == FLOW_CALL && insn->operands[0].base == ZYDIS_REGISTER_R11 &&
 	    idiom_is_field(&insn->operands[0], 0))
 		return "interface call, through a dispatch stub";
 	return "";
@@ -180,14 +181,14 @@ enum {
 
 static bool calls(struct idiom_site site, const char *part)
 {
-	return site.step->insn.flow == X86_FLOW_CALL && site.step->name &&
+	return site.step->insn.flow == FLOW_CALL && site.step->name &&
 	       strcasestr(site.step->name, part);
 }
 
 static bool holds_thread_data(struct idiom_site site, ZydisRegister reg)
 {
 	struct idiom_site writer = idiom_writer(site, reg);
-	if (idiom_is(&writer.step->insn, ZYDIS_MNEMONIC_MOV, X86_REGISTER, X86_REGISTER))
+	if (idiom_is(idiom_here(writer), ZYDIS_MNEMONIC_MOV, INSN_REGISTER, INSN_REGISTER))
 		writer = idiom_writer(writer, writer.step->insn.operands[1].reg);
 	return calls(writer, "__tls_get_addr");
 }
@@ -199,7 +200,7 @@ static bool passes_id(struct idiom_site site)
 	struct idiom_site next = idiom_move(site, 1);
 	if (reg == ZYDIS_REGISTER_EDI)
 		return calls(next, "ThreadStatic");
-	if (next.step->insn.flow == X86_FLOW_NEXT)
+	if (next.step->insn.flow == FLOW_NEXT)
 		next = idiom_move(next, 1);
 	return reg == ZYDIS_REGISTER_ESI &&
 	       (calls(next, "HELP_GETSHARED_") || calls(next, "HELP_CLASSINIT_SHARED_"));
@@ -207,32 +208,33 @@ static bool passes_id(struct idiom_site site)
 
 // A type's thread statics have an index in an array of the thread's, or from .NET 9 on may lie at
 // an offset in the thread's own data. A helper takes either; optimised code uses them inline.
-static const struct x86_operand *find_id(struct idiom_site site)
+static const struct insn_operand *find_id(struct idiom_site site)
 {
-	const struct x86_insn *insn = &site.step->insn;
-	const struct x86_operand *to = &insn->operands[0], *from = &insn->operands[1];
-	if (idiom_is(insn, ZYDIS_MNEMONIC_MOV, X86_REGISTER, X86_IMMEDIATE))
+	const struct x86_insn *insn = idiom_here(site);
+	const struct insn_operand *to = &insn->operands[0], *from = &insn->operands[1];
+	if (idiom_is(insn, ZYDIS_MNEMONIC_MOV, INSN_REGISTER, INSN_IMMEDIATE))
 		return passes_id(site) ? from : NULL;
-	if (idiom_is(insn, ZYDIS_MNEMONIC_ADD, X86_REGISTER, X86_IMMEDIATE))
+	if (idiom_is(insn, ZYDIS_MNEMONIC_ADD, INSN_REGISTER, INSN_IMMEDIATE))
 		return holds_thread_data(site, to->reg) ? from : NULL;
-	int index = x86_find_operand(insn, X86_MEMORY);
+	int index = insn_find_operand(&insn->common, INSN_MEMORY);
 	if (index < 0)
 		return NULL;
-	const struct x86_operand *memory = &insn->operands[index];
+	const struct insn_operand *memory = &insn->operands[index];
 	if (holds_thread_data(site, memory->base)) {
-		bool checks_index = idiom_is(insn, ZYDIS_MNEMONIC_CMP, X86_MEMORY, X86_IMMEDIATE) &&
-				    memory->value <= THREAD_ARRAYS_END;
+		bool checks_index =
+			idiom_is(insn, ZYDIS_MNEMONIC_CMP, INSN_MEMORY, INSN_IMMEDIATE) &&
+			memory->value <= THREAD_ARRAYS_END;
 		return checks_index ? from : memory->value > THREAD_ARRAYS_END ? memory : NULL;
 	}
 	struct idiom_site load = idiom_writer(site, memory->base);
-	const struct x86_operand *array = &load.step->insn.operands[1];
-	return array->kind == X86_MEMORY && array->value <= THREAD_ARRAYS_END &&
+	const struct insn_operand *array = &load.step->insn.operands[1];
+	return array->kind == INSN_MEMORY && array->value <= THREAD_ARRAYS_END &&
 			       holds_thread_data(load, array->base)
 		       ? memory
 		       : NULL;
 }
 
-const struct runtime_idioms dotnet_idioms = {
+const struct runtime_idioms dotnet_x86_idioms = {
 	.marks =
 		(const char *const[]){"CORINFO_HELP_", "; Assembly listing for method", "G_M000_IG",
 				      "JIT generated code", "clr!", "JIT_WriteBarrier", ".NET ",

@@ -1,8 +1,7 @@
 // The idioms of Mono's JIT, as mono/mini/method-to-ir.c and mini-amd64.c make them in Mono 6.
-#include "runtime/mono/idioms.h"
+#include "runtime/mono/x86/cpu.h"
 
-#include "runtime/mono/layout.h"
-
+#include "arch/x86/idioms.h"
 #include "arch/x86/shorthand.h"
 
 enum { STRING_LENGTH_OFFSET = 0x10, ARRAY_LENGTH_OFFSET = 0x18, CARD_SHIFT = 9 };
@@ -33,16 +32,16 @@ static const struct idiom_helper helpers[] = {
 // Failed checks go to the method's end, which passes a type token and the offset of the check.
 static bool throws_corlib_exception(struct idiom_site site)
 {
-	const struct x86_insn *offset = &site.step->insn, *next = idiom_insn(site, 1);
-	return idiom_is(offset, M(MOV), X86_REGISTER, X86_IMMEDIATE) &&
+	const struct x86_insn *offset = idiom_here(site), *next = idiom_insn(site, 1);
+	return idiom_is(offset, M(MOV), INSN_REGISTER, INSN_IMMEDIATE) &&
 	       offset->operands[0].reg == ZYDIS_REGISTER_ESI &&
-	       (next->flow == X86_FLOW_JUMP || (next->operands[0].reg == ZYDIS_REGISTER_EDI &&
-						idiom_insn(site, 2)->flow == X86_FLOW_CALL));
+	       (next->flow == FLOW_JUMP || (next->operands[0].reg == ZYDIS_REGISTER_EDI &&
+					    idiom_insn(site, 2)->flow == FLOW_CALL));
 }
 
 static bool is_bounds_check(struct idiom_site site)
 {
-	const struct x86_operand *length = &site.step->insn.operands[0];
+	const struct insn_operand *length = &site.step->insn.operands[0];
 	struct idiom_site branch = idiom_move(site, 1);
 	return site.step->insn.mnemonic == M(CMP) && length->size == 4 &&
 	       (idiom_is_field(length, ARRAY_LENGTH_OFFSET) ||
@@ -53,41 +52,41 @@ static bool is_bounds_check(struct idiom_site site)
 
 static bool is_null_check(struct idiom_site site)
 {
-	const struct x86_insn *insn = &site.step->insn;
-	return idiom_is_with(insn, M(CMP), X86_MEMORY, 0) &&
+	const struct x86_insn *insn = idiom_here(site);
+	return idiom_is_with(insn, M(CMP), INSN_MEMORY, 0) &&
 	       idiom_is_field(&insn->operands[0], 0) && idiom_ignores_flags(site);
 }
 
 // Tests the flag that asks all threads to stop, and skips a call if it is clear.
 static bool is_poll(struct idiom_site site)
 {
-	const struct x86_insn *insn = &site.step->insn, *load = idiom_insn(site, -1);
-	return idiom_is_with(insn, M(TEST), X86_MEMORY, 1) && insn->operands[0].size == 4 &&
+	const struct x86_insn *insn = idiom_here(site), *load = idiom_insn(site, -1);
+	return idiom_is_with(insn, M(TEST), INSN_MEMORY, 1) && insn->operands[0].size == 4 &&
 	       idiom_is_field(&insn->operands[0], 0) && load->mnemonic == M(MOV) &&
-	       load->operands[0].kind == X86_REGISTER &&
+	       load->operands[0].kind == INSN_REGISTER &&
 	       x86_gpr_of(load->operands[0].reg) == x86_gpr_of(insn->operands[0].base) &&
-	       load->operands[1].kind == X86_IMMEDIATE && idiom_insn(site, 1)->mnemonic == M(JZ);
+	       load->operands[1].kind == INSN_IMMEDIATE && idiom_insn(site, 1)->mnemonic == M(JZ);
 }
 
 // shr, and, add, then a store of 1: the address becomes the address of its card.
 static bool finds_card(struct idiom_site site)
 {
-	return idiom_is_with(&site.step->insn, M(SHR), X86_REGISTER, CARD_SHIFT) &&
+	return idiom_is_with(idiom_here(site), M(SHR), INSN_REGISTER, CARD_SHIFT) &&
 	       idiom_insn(site, 1)->mnemonic == M(AND) && idiom_insn(site, 2)->mnemonic == M(ADD) &&
-	       idiom_is_with(idiom_insn(site, 3), M(MOV), X86_MEMORY, 1);
+	       idiom_is_with(idiom_insn(site, 3), M(MOV), INSN_MEMORY, 1);
 }
 
 // lea a, [record]; mov b, [head]; mov [record], b; mov [head], a
 static bool links_transition_record(struct idiom_site site)
 {
-	const struct x86_insn *link = &site.step->insn, *record = idiom_insn(site, -3),
+	const struct x86_insn *link = idiom_here(site), *record = idiom_insn(site, -3),
 			      *previous = idiom_insn(site, -2), *save = idiom_insn(site, -1);
-	return idiom_is(link, M(MOV), X86_MEMORY, X86_REGISTER) &&
+	return idiom_is(link, M(MOV), INSN_MEMORY, INSN_REGISTER) &&
 	       idiom_is_field(&link->operands[0], 0) && record->mnemonic == M(LEA) &&
 	       record->operands[0].reg == link->operands[1].reg &&
-	       idiom_is(previous, M(MOV), X86_REGISTER, X86_MEMORY) &&
+	       idiom_is(previous, M(MOV), INSN_REGISTER, INSN_MEMORY) &&
 	       previous->operands[1].base == link->operands[0].base &&
-	       idiom_is(save, M(MOV), X86_MEMORY, X86_REGISTER) &&
+	       idiom_is(save, M(MOV), INSN_MEMORY, INSN_REGISTER) &&
 	       save->operands[0].value == record->operands[1].value;
 }
 
@@ -122,8 +121,8 @@ static unsigned loads_from_thread(struct idiom_site site, ZydisRegister reg)
 	enum { LOADS_MAX = 3 };
 	for (unsigned loads = 1; loads <= LOADS_MAX; loads++) {
 		site = idiom_writer(site, reg);
-		const struct x86_insn *insn = &site.step->insn;
-		if (!idiom_is(insn, ZYDIS_MNEMONIC_MOV, X86_REGISTER, X86_MEMORY))
+		const struct x86_insn *insn = idiom_here(site);
+		if (!idiom_is(insn, ZYDIS_MNEMONIC_MOV, INSN_REGISTER, INSN_MEMORY))
 			return 0;
 		if (insn->operands[1].segment == ZYDIS_REGISTER_FS)
 			return loads;
@@ -140,16 +139,16 @@ static bool was_loaded_from(struct idiom_site site, ZydisRegister reg, int64_t o
 // A test for an interface compares its id with the vtable's highest, then reads its bit.
 static bool compares_interface_id(struct idiom_site site)
 {
-	const struct x86_insn *insn = &site.step->insn;
-	return idiom_is(insn, ZYDIS_MNEMONIC_CMP, X86_REGISTER, X86_IMMEDIATE) &&
+	const struct x86_insn *insn = idiom_here(site);
+	return idiom_is(insn, ZYDIS_MNEMONIC_CMP, INSN_REGISTER, INSN_IMMEDIATE) &&
 	       was_loaded_from(site, insn->operands[0].reg, VTABLE_LAST_INTERFACE) &&
 	       idiom_insn(site, 1)->mnemonic == ZYDIS_MNEMONIC_JB;
 }
 
 static bool reads_interface_bits(struct idiom_site site)
 {
-	const struct x86_operand *from = &site.step->insn.operands[1];
-	return from->kind == X86_MEMORY && from->size == 1 &&
+	const struct insn_operand *from = &site.step->insn.operands[1];
+	return from->kind == INSN_MEMORY && from->size == 1 &&
 	       was_loaded_from(site, from->base, VTABLE_INTERFACE_BITS) &&
 	       idiom_insn(site, 1)->mnemonic == ZYDIS_MNEMONIC_AND;
 }
@@ -157,35 +156,35 @@ static bool reads_interface_bits(struct idiom_site site)
 // A throw passes its distance from the check, which ids of another width change.
 static bool passes_throw_distance(struct idiom_site site)
 {
-	const struct x86_insn *insn = &site.step->insn;
-	if (!idiom_is(insn, ZYDIS_MNEMONIC_MOV, X86_REGISTER, X86_IMMEDIATE) ||
+	const struct x86_insn *insn = idiom_here(site);
+	if (!idiom_is(insn, ZYDIS_MNEMONIC_MOV, INSN_REGISTER, INSN_IMMEDIATE) ||
 	    insn->operands[0].reg != ZYDIS_REGISTER_ESI)
 		return false;
 	struct idiom_site next = idiom_move(site, 1);
-	if (next.step->insn.flow == X86_FLOW_JUMP)
+	if (next.step->insn.flow == FLOW_JUMP)
 		next = idiom_follow(next);
 	const char *callee = idiom_move(next, 1).step->name;
 	return callee && strstr(callee, "throw_corlib_exception");
 }
 
 // A thread static is found by its thread, that thread's list of blocks, a block, and an offset.
-static const struct x86_operand *find_id(struct idiom_site site)
+static const struct insn_operand *find_id(struct idiom_site site)
 {
 	enum { TO_BLOCKS = 2, TO_BLOCK = 3 };
-	const struct x86_insn *insn = &site.step->insn;
-	const struct x86_operand *to = &insn->operands[0], *from = &insn->operands[1];
-	int memory = x86_find_operand(insn, X86_MEMORY);
+	const struct x86_insn *insn = idiom_here(site);
+	const struct insn_operand *to = &insn->operands[0], *from = &insn->operands[1];
+	int memory = insn_find_operand(&insn->common, INSN_MEMORY);
 	if (memory >= 0 && loads_from_thread(site, insn->operands[memory].base) >= TO_BLOCKS)
 		return &insn->operands[memory];
-	bool is_id = (idiom_is(insn, ZYDIS_MNEMONIC_ADD, X86_REGISTER, X86_IMMEDIATE) &&
+	bool is_id = (idiom_is(insn, ZYDIS_MNEMONIC_ADD, INSN_REGISTER, INSN_IMMEDIATE) &&
 		      loads_from_thread(site, to->reg) == TO_BLOCK) ||
 		     compares_interface_id(site) || reads_interface_bits(site) ||
-		     (from->kind == X86_IMMEDIATE && reads_interface_bits(idiom_move(site, -1))) ||
+		     (from->kind == INSN_IMMEDIATE && reads_interface_bits(idiom_move(site, -1))) ||
 		     passes_throw_distance(site);
 	return is_id ? from : NULL;
 }
 
-const struct runtime_idioms mono_idioms = {
+const struct runtime_idioms mono_x86_idioms = {
 	.marks = (const char *const[]){"*** ASM for ", "<BB>:", "(code length ", "Mono ", NULL},
 	.explain = explain,
 	.find_id = find_id,

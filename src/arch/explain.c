@@ -1,8 +1,6 @@
-#include "explain/explain.h"
+#include "arch/explain.h"
 
 #include <ctype.h>
-
-#include "explain/phrase.h"
 
 // How far a value is followed from where it is set to the call that takes it.
 enum { ARGUMENT_DISTANCE_MAX = 24 };
@@ -45,40 +43,42 @@ static void begin_clause(struct strbuf *out)
 
 // `unread` has the registers that still hold what the caller put there, and were not spoken of.
 static void add_incoming(struct idiom_site site, const struct explain_options *options,
-			 unsigned *unread, struct strbuf *out)
+			 gpr_set *unread, struct strbuf *out)
 {
 	const struct calling_convention *convention = options->convention;
-	const struct x86_insn *insn = &site.step->insn;
+	const struct insn *insn = &site.step->insn;
 	if (site.step->is_join && site.step != site.first)
 		*unread = 0;
 	// A push may only make room.
-	unsigned reads =
-		insn->mnemonic == ZYDIS_MNEMONIC_PUSH ? 0 : registers_needed(insn) & *unread;
+	gpr_set reads = insn->operation == OPERATION_PUSH
+				? 0
+				: options->isa->registers_needed(insn) & *unread;
 	for (unsigned i = 0; reads && i < convention->register_count; i++) {
-		enum x86_gpr gpr = convention->registers[i];
-		if (!(reads >> gpr & 1) || !holds_argument(&options->incoming, i))
+		int gpr = convention->registers[i];
+		if (!gpr_set_has(reads, gpr) || !holds_argument(&options->incoming, i))
 			continue;
 		begin_clause(out);
-		phrase_add_register(out, x86_gpr_register(gpr, 8), site.lisp_names);
+		options->syntax->print_gpr(out, gpr);
 		strbuf_add(out, " is ");
 		add_role(options, &options->incoming, i, out);
 	}
-	*unread &= ~(reads | (unsigned)insn->writes);
-	if (insn->flow != X86_FLOW_NEXT && insn->flow != X86_FLOW_CONDITIONAL)
+	*unread &= ~(reads | insn->writes);
+	if (!insn_falls_through(insn))
 		*unread = 0;
 }
 
 // A call may destroy these registers, so a value that nothing else reads is there for the call.
 // NULL if there is no such call.
-static const struct code_step *call_that_takes(struct idiom_site site, enum x86_gpr gpr)
+static const struct code_step *call_that_takes(const struct isa *isa, struct idiom_site site,
+					       int gpr)
 {
 	for (int distance = 1; distance <= ARGUMENT_DISTANCE_MAX; distance++) {
 		const struct code_step *next = idiom_move(site, distance).step;
-		const struct x86_insn *insn = &next->insn;
-		if (!insn->mnemonic || (registers_needed(insn) | insn->writes) >> gpr & 1)
+		const struct insn *insn = &next->insn;
+		if (!insn->mnemonic || gpr_set_has(isa->registers_needed(insn) | insn->writes, gpr))
 			return NULL;
-		if (insn->flow != X86_FLOW_NEXT)
-			return insn->flow == X86_FLOW_CALL ? next : NULL;
+		if (insn->flow != FLOW_NEXT)
+			return insn->flow == FLOW_CALL ? next : NULL;
 	}
 	return NULL;
 }
@@ -87,11 +87,12 @@ static void add_outgoing(struct idiom_site site, const struct explain_options *o
 			 struct strbuf *out)
 {
 	const struct calling_convention *convention = options->convention;
-	const struct x86_operand *destination = &site.step->insn.operands[0];
-	enum x86_gpr gpr = x86_gpr_of(destination->reg);
+	const struct insn_operand *destination = &site.step->insn.operands[0];
+	int gpr = options->isa->gpr_of(destination->reg);
 	for (unsigned i = 0; destination->is_written && i < convention->register_count; i++) {
-		const struct code_step *call =
-			convention->registers[i] == gpr ? call_that_takes(site, gpr) : NULL;
+		const struct code_step *call = convention->registers[i] == gpr
+						       ? call_that_takes(options->isa, site, gpr)
+						       : NULL;
 		if (call && holds_argument(call->callee_arguments, i)) {
 			begin_clause(out);
 			add_role(options, call->callee_arguments, i, out);
@@ -104,17 +105,17 @@ void explain_steps(struct code_step *steps, size_t count, const struct explain_o
 		   struct arena *texts)
 {
 	struct strbuf text = {0}, idiom = {0};
-	unsigned unread = options->starts_function ? UINT16_MAX : 0;
+	gpr_set unread = options->starts_function ? UINT64_MAX : 0;
 	for (size_t i = 0; i < count; i++) {
-		struct idiom_site site = {steps, &steps[i], steps + count, options->lisp_names};
+		struct idiom_site site = {steps, &steps[i], steps + count, options->syntax};
 		strbuf_truncate(&text, 0);
 		strbuf_truncate(&idiom, 0);
 		if (options->idioms && options->idioms->explain)
 			options->idioms->explain(site, &idiom);
 		// What a call or a trap means says more than where it goes.
-		enum x86_flow flow = steps[i].insn.flow;
-		if (!idiom.len || (flow != X86_FLOW_CALL && flow != X86_FLOW_TRAP))
-			phrase_add(&text, site);
+		enum insn_flow flow = steps[i].insn.flow;
+		if (!idiom.len || (flow != FLOW_CALL && flow != FLOW_TRAP))
+			options->isa->add_phrase(&text, site);
 		if (idiom.len) {
 			begin_clause(&text);
 			strbuf_add(&text, idiom.data);

@@ -1,4 +1,4 @@
-#include "runtime/arguments.h"
+#include "arch/convention.h"
 
 #include <string.h>
 

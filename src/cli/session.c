@@ -1,6 +1,5 @@
 #include "cli/session.h"
 
-#include <elf.h>
 #include <errno.h>
 #include <limits.h>
 #include <sys/stat.h>
@@ -11,8 +10,6 @@
 #include "base/text.h"
 #include "cli/launching.h"
 #include "snapshot/snapshot.h"
-#include "target/elf/cpu.h"
-#include "target/packing.h"
 
 static bool is_number(const char *word)
 {
@@ -32,12 +29,7 @@ static enum target_type kind_of_content(const uint8_t *start, size_t len)
 		if (len >= strlen(kinds[i].magic) &&
 		    memcmp(start, kinds[i].magic, strlen(kinds[i].magic)) == 0)
 			return kinds[i].kind;
-	if (packing_of((struct bytes){start, len}))
-		return TARGET_IS_CORE;
-	struct reader elf = reader_of(start, len);
-	const uint8_t *ident = reader_take(&elf, EI_NIDENT);
-	bool is_core = ident && memcmp(ident, ELFMAG, SELFMAG) == 0 && reader_u16(&elf) == ET_CORE;
-	return is_core ? TARGET_IS_CORE : TARGET_IS_OTHER_FILE;
+	return target_is_dump((struct bytes){start, len}) ? TARGET_IS_CORE : TARGET_IS_OTHER_FILE;
 }
 
 // A word that can only be meant as a path is not taken for a misplaced name or program.
@@ -119,7 +111,7 @@ static struct error *open_core(struct invocation *call, const char *path, struct
 {
 	struct target_options options = {option_text(call, "sysroot"), call->diagnostics};
 	struct target *target = NULL;
-	TRY(target_open_core(path, &options, &target));
+	TRY(target_open_dump(path, &options, &target));
 	*ret = program_open_target(target, option_text(call, "dac"), call->diagnostics);
 	return NULL;
 }
@@ -129,7 +121,7 @@ static struct error *open_other_file(struct invocation *call, const char *path,
 {
 	struct bytes file;
 	TRY(file_map(path, &file));
-	struct error *err = elf_cpu_check_file(file, path);
+	struct error *err = module_check_cpu(file, path);
 	file_unmap(&file);
 	TRY(err);
 	TRY(program_open_record(path, call->diagnostics, ret));

@@ -158,7 +158,7 @@ void process_watch_scan(struct process_watch *watch, struct traced_process *proc
 	size_t count;
 	const struct module *const *modules = target_modules(watch->env.target, &count);
 	for (size_t i = 0; i < count; i++) {
-		if (!modules[i]->is_elf || was_scanned(watch, modules[i]))
+		if (!module_is_native(modules[i]) || was_scanned(watch, modules[i]))
 			continue;
 		vec_push(&watch->scanned, (struct span){modules[i]->start, modules[i]->end});
 		scan_module(watch, process, tid, modules[i]);

@@ -56,7 +56,7 @@ static struct bytes file_of(struct native *native, const struct module *module)
 
 struct native_module *native_module_of(struct native *native, const struct module *module)
 {
-	if (!module || !module->is_elf)
+	if (!module_is_native(module))
 		return NULL;
 	union map_value *slot = map_insert(&native->modules, (uintptr_t)module, NULL);
 	if (slot->pointer)

@@ -42,7 +42,7 @@ enum memory_kind program_memory_at(struct program *program, uint64_t address)
 	if (mapping)
 		return mapping->prot & PROT_EXEC ? MEMORY_CODE : MEMORY_DATA;
 	// A core may leave a mapping out, and a process may have made one since they were listed.
-	if (target_kind(target) != TARGET_PROCESS || target_read(target, address, &(uint8_t){0}, 1))
+	if (!target_is_running(target) || target_read(target, address, &(uint8_t){0}, 1))
 		return MEMORY_UNKNOWN;
 	return MEMORY_UNMAPPED;
 }

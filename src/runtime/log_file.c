@@ -43,7 +43,7 @@ bool log_file_is_of_launch(const struct log_file *file, struct target *target)
 
 bool log_file_may_grow(const struct log_file *file, const struct target *target)
 {
-	return target_kind(target) == TARGET_PROCESS && !file->has_ended;
+	return target_is_running(target) && !file->has_ended;
 }
 
 void log_file_measure(struct log_file *file, bool thorough)

@@ -1,4 +1,6 @@
-// What the kinds of target share, and what each of them supplies. Private to this folder.
+// There are three kinds of target: a process (process.c), a dump (dump.h) and an image (image.c).
+// Each supplies a struct target_ops, and puts a struct target first in its own state. This header
+// is private to target/.
 #pragma once
 
 #include <sys/user.h>
@@ -6,12 +8,8 @@
 #include "base/map.h"
 #include "target/threads.h"
 
-#define SYSROOT_HINT                                                                               \
-	"Copy the files from the machine that wrote the core into a folder, and pass --sysroot "   \
-	"DIR."
-
 struct target_ops {
-	enum target_kind kind;
+	bool is_running;
 	// The number of leading bytes that could be read.
 	size_t (*read)(struct target *target, uint64_t address, void *out, size_t len);
 	struct error *(*open_file)(struct target *target, const char *path, int *ret);
@@ -31,6 +29,8 @@ struct target_ops {
 	int (*open_mapped)(struct target *target, const struct mapping *mapping);
 	// Why an address cannot be read; NULL if the kind has no reason of its own.
 	struct error *(*explain)(struct target *target, uint64_t address);
+	struct error *(*explain_unknown_files)(const struct target *target);
+	const char *missing_file_hint;
 	// Appends threads of which only `tid` need be set.
 	void (*list_threads)(struct target *target, struct threads *out);
 	void (*capture)(struct target *target, struct threads *threads, thread_still_fn *still,
@@ -38,7 +38,6 @@ struct target_ops {
 	struct error *(*while_paused)(struct target *target, void (*read)(void *arg), void *arg);
 };
 
-// A kind puts this first in its own state.
 struct target {
 	const struct target_ops *ops;
 	const struct arch *arch;

@@ -10,11 +10,11 @@
 #include "base/file.h"
 #include "base/file_uses.h"
 #include "target/backend.h"
-#include "target/elf/view.h"
+#include "target/format.h"
 
 enum {
 	RESOLVE_TRIES = 8,   // openat2 gives EAGAIN when a rename or a mount races with it
-	HEAD_COMPARED = 512, // covers a PE file's time stamp and an ELF file's first segments
+	HEAD_COMPARED = 512, // covers an assembly's time stamp and a library's first segments
 };
 
 struct mapped_file {
@@ -116,18 +116,18 @@ static bool same_bytes(struct bytes a, struct bytes b)
 	return a.len == b.len && (a.len == 0 || memcmp(a.data, b.data, a.len) == 0);
 }
 
-// By build id, or else by the first bytes. Where the target does not have those, only a file that
+// By identity, or else by the first bytes. Where the target does not have those, only a file that
 // is known to be gone is refused.
-static bool is_mapped_file(struct target *target, const struct mapping *first, struct bytes file)
+static bool is_mapped_file(struct target *target, const struct module *module,
+			   const struct mapping *first, struct bytes file)
 {
 	uint8_t page[TARGET_PAGE_SIZE];
 	struct bytes head = {page, 0};
 	if (first->file_offset == 0)
 		head.len = target_read_own(target, first->start, page, sizeof(page));
-	struct elf_view loaded, stored;
-	if (elf_view_init(&loaded, head) && elf_view_build_id(&loaded).len)
-		return elf_view_init(&stored, file) &&
-		       same_bytes(elf_view_build_id(&loaded), elf_view_build_id(&stored));
+	struct bytes identity = module->format ? module->format->identity(head) : (struct bytes){0};
+	if (identity.len)
+		return same_bytes(identity, module->format->identity(file));
 	if (first->deleted || file.len == 0)
 		return false;
 	size_t len = MIN(MIN(head.len, file.len), HEAD_COMPARED);
@@ -144,7 +144,7 @@ static struct error *map_module(struct target *target, const struct module *modu
 	if (fd >= 0)
 		return map_and_close(fd, module->path, ret);
 	TRY(map_path(target, module->path, ret));
-	if (is_mapped_file(target, first, *ret))
+	if (is_mapped_file(target, module, first, *ret))
 		return NULL;
 	file_unmap(ret);
 	return error_new(ERR_MISMATCH, "%s differs from the file that %s had loaded", module->path,
@@ -159,8 +159,8 @@ struct error *target_module_file(struct target *target, const struct module *mod
 	if (!file) {
 		file = arena_new(&target->arena, struct mapped_file);
 		file->failure = map_module(target, module, &file->bytes);
-		if (file->failure && target->ops->kind == TARGET_CORE)
-			error_hint(file->failure, SYSROOT_HINT);
+		if (file->failure && target->ops->missing_file_hint)
+			error_hint(file->failure, "%s", target->ops->missing_file_hint);
 		map_insert(&target->module_files, (uintptr_t)module, NULL)->pointer = file;
 		vec_push(&target->open_files, file);
 	}

@@ -37,7 +37,6 @@ static void image_deinit(struct target *target)
 struct target *target_create_image(void)
 {
 	static const struct target_ops ops = {
-		.kind = TARGET_IMAGE,
 		.read = image_read,
 		.open_file = image_open_file,
 		.deinit = image_deinit,

@@ -6,10 +6,9 @@
 #include "base/sorted.h"
 #include "base/text.h"
 #include "target/backend.h"
-#include "target/elf/cpu.h"
-#include "target/elf/view.h"
+#include "target/format.h"
 
-enum { DYNAMIC_ENTRIES_MAX = 256 };
+enum { HEADER_START_SIZE = 64 }; // enough of any format's header to tell its CPU
 
 static bool is_vdso(const struct mapping *mapping)
 {
@@ -32,49 +31,23 @@ static bool is_shared_memory(const struct mapping *mapping)
 	       (mapping->deleted && text_starts_with(mapping->path, "/dev/shm/"));
 }
 
-// A position-independent program has a library's type, and some libraries name a loader as it does.
-// The linker gives only a program the entry through which debuggers find the libraries.
-static bool is_program(struct target *target, const struct elf_view *elf, uint64_t bias)
-{
-	Elf64_Phdr segment;
-	if (elf->header.e_type == ET_EXEC)
-		return true;
-	if (!elf->header.e_entry || !elf_view_find_segment(elf, PT_DYNAMIC, &segment))
-		return false;
-	Elf64_Dyn entries[DYNAMIC_ENTRIES_MAX];
-	size_t len = target_read_own(target, bias + segment.p_vaddr, entries,
-				     MIN(segment.p_memsz, sizeof(entries)));
-	for (const Elf64_Dyn *entry = entries; entry < entries + len / sizeof(*entry); entry++)
-		if (entry->d_tag == DT_DEBUG ||
-		    (entry->d_tag == DT_FLAGS_1 && (entry->d_un.d_val & DF_1_PIE)))
-			return true;
-	return len == 0 && elf_view_find_segment(elf, PT_INTERP, &segment);
-}
-
-// If `first` starts an ELF file, fills the module's bias and where its segments end.
-static bool measure_elf(struct target *target, const struct mapping *first, struct module *module,
-			uint64_t *end)
+// If `first` starts a file in a module format, has that format fill the module and `end`.
+static void recognise(struct target *target, const struct mapping *first, struct module *module,
+		      uint64_t *end)
 {
 	if (first->file_offset != 0 || !(first->prot & PROT_READ))
-		return false;
+		return;
 	uint8_t page[TARGET_PAGE_SIZE];
 	struct bytes head = {page, target_read_own(target, first->start, page, sizeof(page))};
 	if (head.len == 0 && target->ops->read_own && !first->deleted)
 		error_destroy(target_map_file(target, first->path, &head));
-	struct elf_view elf;
-	Elf64_Phdr segment;
-	if (!elf_view_init(&elf, head) || !elf_view_find_segment(&elf, PT_LOAD, &segment))
-		return false;
-	module->bias = first->start - (segment.p_vaddr - segment.p_offset);
-	module->is_program = is_program(target, &elf, module->bias);
-	for (size_t i = 0; elf_view_segment(&elf, i, &segment); i++)
-		if (segment.p_type == PT_LOAD)
-			*end = MAX(*end, module->bias + segment.p_vaddr + segment.p_memsz);
-	return true;
+	for (size_t i = 0; module_formats[i] && !module->format; i++)
+		if (module_formats[i]->measure(target, head, module, end))
+			module->format = module_formats[i];
 }
 
-// Whether `next` maps more of the load that `last` belongs to, in a file that is not ELF. A PE
-// file's first section shares a page of the file with its header.
+// Whether `next` maps more of the load that `last` belongs to, in a file of no format. An
+// assembly's first section shares a page of the file with its header.
 static bool continues_load(const struct mapping *last, const struct mapping *next)
 {
 	return next->file_offset != 0 ||
@@ -85,22 +58,23 @@ static bool continues_load(const struct mapping *last, const struct mapping *nex
 static size_t measure_module(struct target *target, size_t index, struct module *module)
 {
 	const struct mapping *mappings = target->mappings.items, *last = &mappings[index];
-	*module = (struct module){.start = last->start, .end = last->end, .path = last->path};
+	*module = (struct module){
+		.start = last->start, .end = last->end, .bias = last->start, .path = last->path};
 	module->name = path_basename(module->path);
-	uint64_t elf_end = 0;
-	module->is_elf = measure_elf(target, last, module, &elf_end);
+	uint64_t segments_end = 0;
+	recognise(target, last, module, &segments_end);
 	for (size_t i = index + 1; i < target->mappings.len; i++) {
 		const struct mapping *next = &mappings[i];
-		if (module->is_elf && next->start >= elf_end)
+		if (module->format && next->start >= segments_end)
 			break;
-		if (next->path == module->path && (module->is_elf || continues_load(last, next))) {
+		if (next->path == module->path && (module->format || continues_load(last, next))) {
 			last = next;
 			module->end = next->end;
 		} else if (may_be_module(next)) {
 			break;
-		} else if (module->is_elf && next->start == module->end &&
+		} else if (module->format && next->start == module->end &&
 			   (last->prot & PROT_WRITE)) {
-			module->end = MIN(next->end, elf_end); // .bss
+			module->end = MIN(next->end, segments_end); // .bss
 		}
 	}
 	return (size_t)(last - mappings) + 1;
@@ -141,7 +115,7 @@ const struct module *const *target_modules(struct target *target, size_t *count)
 			}
 			struct module module;
 			i = measure_module(target, i, &module);
-			if (module.is_elf || !is_shared_memory(first))
+			if (module.format || !is_shared_memory(first))
 				vec_push(&target->modules, keep_module(target, &module));
 		}
 		target->modules_listed = true;
@@ -182,16 +156,23 @@ bool module_is_library(const struct module *module, const char *stem)
 	return text_starts_with(rest, ".so") && !rest[3 + strspn(rest + 3, version)];
 }
 
-// The kernel gives a process the vDSO of its own kind. Without one, its first ELF file tells.
+struct error *module_check_cpu(struct bytes start, const char *subject)
+{
+	for (size_t i = 0; module_formats[i]; i++)
+		TRY(module_formats[i]->check_cpu(start, subject));
+	return NULL;
+}
+
+// The kernel gives a process the vDSO of its own kind. Without one, its first native module tells.
 struct error *target_check_cpu(struct target *target)
 {
 	const struct module *vdso = target_module_named(target, "[vdso]");
 	size_t count = 1;
 	const struct module *const *modules = vdso ? &vdso : target_modules(target, &count);
-	for (size_t i = 0; i < count && !modules[i]->is_elf; i++) {
-		uint8_t start[sizeof(Elf32_Ehdr)];
+	for (size_t i = 0; i < count && !modules[i]->format; i++) {
+		uint8_t start[HEADER_START_SIZE];
 		size_t len = target_read_own(target, modules[i]->start, start, sizeof(start));
-		TRY(elf_cpu_check_file((struct bytes){start, len}, target->title));
+		TRY(module_check_cpu((struct bytes){start, len}, target->title));
 	}
 	return NULL;
 }
@@ -200,7 +181,7 @@ uint64_t target_original_address(struct target *target, uint64_t address)
 {
 	const struct module *part = target_module_at(target, address);
 	const struct mapping *copy = target_mapping_at(target, address);
-	if (!part || part->is_elf || !copy || !(copy->prot & PROT_EXEC))
+	if (!part || part->format || !copy || !(copy->prot & PROT_EXEC))
 		return address;
 	uint64_t offset = copy->file_offset + (address - copy->start);
 	vec_each (mapping, &target->mappings) {
@@ -208,7 +189,7 @@ uint64_t target_original_address(struct target *target, uint64_t address)
 		    offset - mapping->file_offset >= mapping->end - mapping->start)
 			continue;
 		const struct module *module = target_module_at(target, mapping->start);
-		if (module && module->is_elf)
+		if (module_is_native(module))
 			return mapping->start + (offset - mapping->file_offset);
 	}
 	return address;

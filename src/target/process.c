@@ -242,7 +242,7 @@ static void process_deinit(struct target *target)
 }
 
 static const struct target_ops process_ops = {
-	.kind = TARGET_PROCESS,
+	.is_running = true,
 	.read = process_read,
 	.open_file = process_open_file,
 	.deinit = process_deinit,

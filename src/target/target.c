@@ -24,9 +24,14 @@ void target_destroy(struct target *target)
 	free(target);
 }
 
-enum target_kind target_kind(const struct target *target)
+bool target_is_running(const struct target *target)
 {
-	return target->ops->kind;
+	return target->ops->is_running;
+}
+
+bool target_has_threads(const struct target *target)
+{
+	return target->ops->list_threads;
 }
 
 const struct arch *target_arch(const struct target *target)
@@ -167,4 +172,10 @@ struct error *target_explain_unreadable(struct target *target, uint64_t address)
 				 address, target->title);
 	return error_new(ERR_UNREADABLE, "the memory at 0x%" PRIx64 " in %s is not readable",
 			 address, target->title);
+}
+
+struct error *target_explain_unknown_files(const struct target *target)
+{
+	return target->ops->explain_unknown_files ? target->ops->explain_unknown_files(target)
+						  : NULL;
 }

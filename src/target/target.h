@@ -1,5 +1,15 @@
-// The first seam: the read-only memory and files of a live process, a core, or an image that was
-// put together by hand. Nothing above this folder needs to know which it has.
+// A target is what jitglass looks into: the memory, mapped files and threads of one process. It may
+// be a running process, a dump of one, or an image that a test or a file's reader put together.
+// This is the first seam. Code above this folder reads all three alike, and may ask only whether
+// the target is running, that is, whether a second read could give other bytes.
+//
+//	TRY(target_open_process(pid, &options, &target));
+//	const struct module *libc = target_module_named(target, "libc.so.6");
+//	uint64_t word = target_u64(target, libc->start);
+//	target_destroy(target);
+//
+// The caller owns the target. The target owns every text, mapping and module that it hands out,
+// until it is destroyed unless a function says otherwise. There is no way to write to a target.
 #pragma once
 
 #include <sys/types.h>
@@ -14,8 +24,7 @@ struct target;
 
 enum { TARGET_PAGE_SIZE = 4096 };
 
-enum target_kind { TARGET_PROCESS, TARGET_CORE, TARGET_IMAGE };
-
+// One range of addresses, as in a line of /proc/PID/maps.
 struct mapping {
 	uint64_t start, end, file_offset;
 	int prot;	  // PROT_* bits
@@ -26,22 +35,32 @@ struct mapping {
 
 // The mappings of one load of a file, or the vDSO.
 struct module {
-	uint64_t start, end; // an ELF module's .bss is included
-	uint64_t bias;	     // an ELF module's address in the target, less that in its file
+	uint64_t start, end; // with a native module's zero-filled data (.bss)
+	uint64_t bias;	     // an address in the target, less the same one in the file's own terms
+	uint64_t entry;	     // where a program starts to run; 0 if the file does not say
 	const char *path;
 	const char *name; // the last part of `path`
-	bool is_elf;	  // .NET also maps PE files
-	bool is_program;  // an executable and not a library, whatever its name
+	// See target/format.h. NULL for a file that is merely mapped, such as an assembly.
+	const struct module_format *format;
+	bool is_program; // an executable and not a library, whatever its name
 };
 
+// Whether it is a program or library of machine code, as the system's loader maps. NULL is not.
+static inline bool module_is_native(const struct module *module)
+{
+	return module && module->format;
+}
+
 struct target_options {
-	const char *sysroot;		 // where a core's files are; may be NULL
+	const char *sysroot;		 // where a dump's files are; may be NULL
 	struct diagnostics *diagnostics; // outlives the target
 };
 
 struct error *target_open_process(pid_t pid, const struct target_options *options,
 				  struct target **ret);
-struct error *target_open_core(const char *path, const struct target_options *options,
+// Whether a file with these first bytes is for target_open_dump(): a dump, or any compressed file.
+bool target_is_dump(struct bytes start);
+struct error *target_open_dump(const char *path, const struct target_options *options,
 			       struct target **ret);
 // An image starts empty. It stands for a file that has no process, and for a test's fake.
 struct target *target_create_image(void);
@@ -49,7 +68,10 @@ struct target *target_create_image(void);
 void target_image_add(struct target *image, const struct mapping *mapping, const void *data);
 void target_destroy(struct target *target);
 
-enum target_kind target_kind(const struct target *target);
+// Whether it was opened as a running process. This never changes; see target_alive().
+bool target_is_running(const struct target *target);
+// False for an image.
+bool target_has_threads(const struct target *target);
 const struct arch *target_arch(const struct target *target);
 pid_t target_pid(const struct target *target);
 // The pid in the target's own namespace, which the names of its files carry.
@@ -58,13 +80,13 @@ pid_t target_inner_pid(const struct target *target);
 const char *target_command(struct target *target);
 // The same with a NUL between its words, where it is known how they were divided.
 struct bytes target_command_words(struct target *target);
-// When the process started, in nanoseconds since 1970. A core records only when it was written.
+// When the process started, in nanoseconds since 1970. A dump records only when it was written.
 uint64_t target_start_time_ns(struct target *target);
-// "process 4711", or the core's path: how a message names the target.
+// "process 4711", or the dump's path: how a message names the target.
 const char *target_title(const struct target *target);
 // Its environment at start; NULL if the variable is not set or cannot be read.
 const char *target_getenv(struct target *target, const char *name);
-// False once a process has exited. True for the other kinds.
+// False once a process has exited. Always true for a target that is not running.
 bool target_alive(struct target *target);
 // An error if reads have failed, or gone astray, because the process exited, started another
 // program or closed itself to us. An answer that was made from them is then incomplete.
@@ -90,10 +112,10 @@ uint64_t target_u64(struct target *target, uint64_t address);
 // Append a NUL-ended text of at most `max` units, as UTF-8. On failure they append nothing.
 bool target_read_string(struct target *target, uint64_t address, size_t max, struct strbuf *out);
 bool target_read_utf16(struct target *target, uint64_t address, size_t max, struct strbuf *out);
-// Why `address` cannot be read, with the remedy: the process has exited, the core is cut off or
+// Why `address` cannot be read, with the remedy: the process has exited, the dump is cut off or
 // leaves the page out, the mapped file is missing or differs, or nothing is mapped there.
 struct error *target_explain_unreadable(struct target *target, uint64_t address);
-// Why some of a core's program and libraries cannot be looked into, or NULL if all can.
+// Why some of a dump's program and libraries cannot be looked into, or NULL if all can.
 struct error *target_explain_unknown_files(const struct target *target);
 
 // Both lists are sorted by address.
@@ -105,13 +127,15 @@ const struct module *target_module_at(struct target *target, uint64_t address);
 const struct module *target_module_named(struct target *target, const char *name);
 // Whether its file is STEM.so, with or without a version: libc.so.6 and libc-2.31.so are "libc".
 bool module_is_library(const struct module *module, const char *stem);
-// An error that names the CPU, if the process is not an x86-64 one.
+// An error that names the CPU, if the process is for one that is not supported.
 struct error *target_check_cpu(struct target *target);
-// For code in a second mapping of part of an ELF module, as V8 makes of its built-ins, the address
-// of the same byte in the module itself. Any other address is returned as it is.
+// The same for a file in any module format, given its start. NULL for other files.
+struct error *module_check_cpu(struct bytes start, const char *subject);
+// For code in a second mapping of part of a native module, as V8 makes of its built-ins, the
+// address of the same byte in the module itself. Any other address is returned as it is.
 uint64_t target_original_address(struct target *target, uint64_t address);
 
-// Opens a regular file that the target names, inside its root, or under a core's sysroot.
+// Opens a regular file that the target names, inside its root, or under a dump's sysroot.
 struct error *target_open_file(struct target *target, const char *path, int *ret);
 // The same file's bytes, which last as long as the target.
 struct error *target_map_file(struct target *target, const char *path, struct bytes *ret);

@@ -19,7 +19,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	// The files that the core names are looked for among the seeds, and nowhere else.
 	struct target_options options = {TESTS_DIR "/fuzz/corpus/native_module", &diagnostics};
 	struct target *target = NULL;
-	struct error *err = target_open_core(input.path, &options, &target);
+	struct error *err = target_open_dump(input.path, &options, &target);
 	if (!err)
 		walk(target, &diagnostics);
 	error_destroy(err);

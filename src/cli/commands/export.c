@@ -118,7 +118,7 @@ static void allow_renewing_perf_map(struct program *program, const char *path)
 {
 	struct target *target = program_target(program);
 	if (path && fnmatch("perf-*.map", path_basename(path), 0) == 0 && target &&
-	    target_kind(target) == TARGET_PROCESS && program_info(program)->runtimes.len > 1 &&
+	    target_is_running(target) && program_info(program)->runtimes.len > 1 &&
 	    !is_open_in(target_pid(target), path))
 		file_allow_replacing(path);
 }

@@ -73,7 +73,7 @@ static struct error *profile_target(struct invocation *call, struct program *pro
 {
 	const struct request *request = arg;
 	const struct target *target = program_target(program);
-	if (target && target_kind(target) == TARGET_PROCESS)
+	if (target && target_is_running(target))
 		return profile_running(call, program, request);
 	if (!program_samples(program))
 		return error_hint(

@@ -52,15 +52,14 @@ static void describe_native(struct live_program *live, struct address_info *info
 	uint64_t original = target_original_address(target, info->address);
 	const struct module *module = target_module_at(target, original);
 	bool is_code = mapping->prot & PROT_EXEC;
-	bool is_elf = module && module->is_elf;
-	info->kind = !is_code ? KIND_DATA
-		     : is_elf ? live_kind_of_module(live, module)
-			      : KIND_UNKNOWN;
+	info->kind = !is_code			? KIND_DATA
+		     : module_is_native(module) ? live_kind_of_module(live, module)
+						: KIND_UNKNOWN;
 	info->module = module		? module->name
 		       : *mapping->path ? bytemap_intern(&live->base.texts, mapping->path)
 					: NULL;
 	struct native_symbol symbol;
-	if (is_elf && native_symbol_at(live->env.native, original, &symbol)) {
+	if (native_symbol_at(live->env.native, original, &symbol)) {
 		info->name = symbol.name;
 		info->offset = original - symbol.address;
 		return;

@@ -78,7 +78,7 @@ static const struct module *executable_of(struct target *target)
 	size_t count;
 	const struct module *const *modules = target_modules(target, &count);
 	for (size_t i = 0; i < count; i++)
-		if (modules[i]->is_elf)
+		if (module_is_native(modules[i]))
 			return modules[i];
 	return NULL;
 }

@@ -50,8 +50,7 @@ void program_name_frame(struct program *program, struct stack_frame *frame)
 	}
 	if (!frame->method && !frame->name && module) {
 		frame->module = module->name;
-		frame->offset =
-			pc + frame->after_call - (module->is_elf ? module->bias : module->start);
+		frame->offset = pc + frame->after_call - module->bias;
 	}
 }
 

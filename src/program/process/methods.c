@@ -208,7 +208,7 @@ void live_confirm_methods(struct program *program, struct method_list *list)
 {
 	struct live_program *live = live_program_of(program);
 	struct target *target = live->env.target;
-	if (target_kind(target) != TARGET_PROCESS)
+	if (!target_is_running(target))
 		return;
 	vec_each (method, list)
 		if (may_vanish(*method))

@@ -183,7 +183,7 @@ static void finish(struct thread_capture *thread_capture, pid_t only_tid)
 static struct error *capture_threads(struct thread_capture *thread_capture, pid_t only_tid)
 {
 	struct target *target = thread_capture->live->env.target;
-	if (target_kind(target) == TARGET_IMAGE)
+	if (!target_has_threads(target))
 		return error_hint(error_new(ERR_UNSUPPORTED,
 					    "%s is a record of code, and has no threads",
 					    thread_capture->live->base.info.title),

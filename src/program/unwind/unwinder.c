@@ -5,7 +5,6 @@
 enum {
 	STACK_SWITCHES_MAX = 64, // a damaged stack could lead round in a circle through them
 	ENTRY_CODE_SIZE = 64,
-	ELF_ENTRY_OFFSET = 24,
 };
 
 static const struct runtime_stack_ops *stack_ops_of(const struct runtime *rt)
@@ -105,7 +104,7 @@ static struct stack_frame classify(struct unwinder *unwinder, const struct frame
 		frame.method ? NULL : target_module_at(target, target_original_address(target, pc));
 	if (frame.method)
 		frame.kind = frame.method->code.kind;
-	else if (module && module->is_elf)
+	else if (module_is_native(module))
 		frame.kind = live_kind_of_module(unwinder->live, module);
 	return frame;
 }
@@ -200,9 +199,7 @@ static const char *describe_failure(struct unwinder *unwinder, const struct stac
 static bool is_at_entry_point(struct target *target, uint64_t pc)
 {
 	const struct module *module = target_module_at(target, pc);
-	uint64_t entry =
-		module && module->is_elf ? target_u64(target, module->start + ELF_ENTRY_OFFSET) : 0;
-	return entry && pc - module->bias - entry < ENTRY_CODE_SIZE;
+	return module && module->entry && pc - module->entry < ENTRY_CODE_SIZE;
 }
 
 // A guess must not leap over a frame that a runtime's record vouches for.

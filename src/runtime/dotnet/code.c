@@ -55,7 +55,7 @@ static bool is_gone(struct dotnet *dn, const struct dotnet_section *heap)
 {
 	struct dotnet_section now;
 	target_flush(dn->target);
-	return target_kind(dn->target) == TARGET_PROCESS && target_alive(dn->target) &&
+	return target_is_running(dn->target) && target_alive(dn->target) &&
 	       (!dotnet_section_at(dn, heap->begin, &now) || now.heap != heap->heap);
 }
 
@@ -63,7 +63,7 @@ static struct error *read_sections(struct dotnet *dn, struct dotnet_sections *ou
 {
 	enum { ATTEMPTS = 3 };
 	struct error *err = dotnet_read_sections(dn, out);
-	for (int i = 1; err && i < ATTEMPTS && target_kind(dn->target) == TARGET_PROCESS; i++) {
+	for (int i = 1; err && i < ATTEMPTS && target_is_running(dn->target); i++) {
 		error_destroy(err);
 		target_flush(dn->target);
 		out->len = 0;
@@ -90,7 +90,7 @@ struct error *dotnet_each_method(struct runtime *rt, method_visit_fn *visit, voi
 	}
 	vec_deinit(&sections);
 	dotnet_advise_on_core(dn, failure);
-	if (!failure && listing.unreadable && target_kind(dn->target) != TARGET_PROCESS)
+	if (!failure && listing.unreadable && !target_is_running(dn->target))
 		failure = error_new(
 			ERR_UNREADABLE,
 			"%zu methods are left out: their descriptions, such as the one at "

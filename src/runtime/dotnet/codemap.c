@@ -164,7 +164,7 @@ struct error *dotnet_read_sections(struct dotnet *dn, struct dotnet_sections *ou
 
 void dotnet_advise_on_core(struct dotnet *dn, struct error *err)
 {
-	if (!err || err->code != ERR_UNREADABLE || target_kind(dn->target) != TARGET_CORE)
+	if (!err || err->code != ERR_UNREADABLE || target_is_running(dn->target))
 		return;
 	// createdump finds the code through the debugging library, which a single file lacks.
 	if (dn->base.module && strcmp(dn->base.module->name, DOTNET_LIBRARY) != 0)
@@ -290,7 +290,7 @@ static struct error *visit_block(struct dotnet *dn, const struct dotnet_section 
 		visit(arg, &body);
 	else if (!target_read(dn->target, block - WORD_SIZE, &header, sizeof(header)))
 		return target_explain_unreadable(dn->target, block - WORD_SIZE);
-	else if (header > STUB_KIND_MAX && target_kind(dn->target) != TARGET_PROCESS &&
+	else if (header > STUB_KIND_MAX && !target_is_running(dn->target) &&
 		 !target_read(dn->target, header, &(uint64_t){0}, WORD_SIZE))
 		return target_explain_unreadable(dn->target, header);
 	return NULL;

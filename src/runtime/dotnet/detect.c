@@ -172,7 +172,7 @@ struct error *dotnet_check_layout(struct dotnet *dn)
 	struct dotnet_module *core = NULL;
 	dotnet_each_module(dn, keep_first, &core);
 	uint64_t domain = dotnet_global(dn, dn->layout.global_domain);
-	if (!core && target_kind(dn->target) == TARGET_PROCESS && is_starting(dn, domain))
+	if (!core && target_is_running(dn->target) && is_starting(dn, domain))
 		return error_hint(error_new(ERR_UNAVAILABLE, "it is still starting"),
 				  "Try again in a moment.");
 	TRY(check_code_map(dn));

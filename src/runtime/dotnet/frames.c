@@ -67,7 +67,7 @@ static bool is_stub(struct dotnet *dn, uint64_t pc)
 static bool is_return_address(struct dotnet *dn, uint64_t address)
 {
 	const struct module *module = target_module_at(dn->target, address);
-	if (module && module->is_elf)
+	if (module_is_native(module))
 		return target_is_executable(dn->target, address);
 	return is_managed(dn, address);
 }

@@ -1,42 +1,8 @@
 #include "runtime/dotnet/library.h"
 
-#include "target/elf/view.h"
+#include "target/format.h"
 
 enum { LIBRARY_SIZE_MAX = 1 << 28 };
-
-static void relocate(const struct elf_view *elf, uint64_t bias, struct library_copy *copy)
-{
-	Elf64_Shdr section;
-	if (!elf_view_find_section(elf, ".rela.dyn", &section))
-		return;
-	struct bytes table = elf_view_contents(elf, &section);
-	for (struct reader r = reader_of(table.data, table.len); reader_left(&r);) {
-		uint64_t offset = reader_u64(&r) + bias - copy->base;
-		uint64_t type = ELF64_R_TYPE(reader_u64(&r));
-		uint64_t value = reader_u64(&r) + bias;
-		if (type == R_X86_64_RELATIVE && offset <= copy->len - sizeof(value))
-			memcpy(copy->owned + offset, &value, sizeof(value));
-	}
-}
-
-// createdump leaves out the constants that hold pointers. They are made again as the loader did.
-static void restore_constants(struct dotnet *dn, const struct module *module,
-			      struct library_copy *copy)
-{
-	struct bytes file = {0};
-	struct elf_view elf;
-	Elf64_Phdr segment;
-	error_destroy(target_module_file(dn->target, module, &file));
-	if (!elf_view_init(&elf, file) || !elf_view_find_segment(&elf, PT_GNU_RELRO, &segment))
-		return;
-	struct bytes constants = elf_view_range(&elf, segment.p_offset, segment.p_filesz);
-	uint64_t offset = segment.p_vaddr + module->bias - copy->base;
-	if (!constants.len || offset > copy->len || constants.len > copy->len - offset ||
-	    target_read(dn->target, copy->base + offset, copy->owned + offset, constants.len))
-		return;
-	memcpy(copy->owned + offset, constants.data, constants.len);
-	relocate(&elf, module->bias, copy);
-}
 
 // From memory, which also serves where an update has replaced the file.
 struct library_copy dotnet_copy_library(struct dotnet *dn, const struct module *module)
@@ -58,8 +24,9 @@ struct library_copy dotnet_copy_library(struct dotnet *dn, const struct module *
 		    (m->start == module->start || !(m->prot & PROT_EXEC)))
 			target_read_some(dn->target, m->start, copy.owned + (m->start - copy.base),
 					 m->end - m->start);
-	if (target_kind(dn->target) == TARGET_CORE)
-		restore_constants(dn, module, &copy);
+	// createdump leaves out the constants that hold pointers.
+	if (!target_is_running(dn->target) && module_is_native(module))
+		module->format->restore_constants(dn->target, module, data);
 	return copy;
 }
 

@@ -176,7 +176,7 @@ static struct error *open_image(struct dotnet *dn, struct dotnet_module *module)
 	struct bytes bytes;
 	struct error *file_problem = NULL;
 	// A single-file program's assemblies lie inside its executable.
-	if (module->origin == MODULE_FILE && mapped && !mapped->is_elf) {
+	if (module->origin == MODULE_FILE && mapped && !module_is_native(mapped)) {
 		file_problem = target_module_file(dn->target, mapped, &bytes);
 		if (!file_problem && pe_has_magic(bytes))
 			return pe_open(bytes, PE_FILE, &module->pe);

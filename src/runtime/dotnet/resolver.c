@@ -14,7 +14,7 @@ enum {
 // Gets ready for another attempt, if that could go any better.
 static bool may_retry(struct dotnet *dn, int attempt)
 {
-	if (attempt + 1 >= ATTEMPTS || target_kind(dn->target) != TARGET_PROCESS)
+	if (attempt + 1 >= ATTEMPTS || !target_is_running(dn->target))
 		return false;
 	target_flush(dn->target);
 	return true;

@@ -39,8 +39,7 @@ void descriptors_find_named(const struct runtime_env *env, struct descriptors *o
 	const struct module *const *modules = target_modules(env->target, &count);
 	for (size_t i = 0; i < count; i++) {
 		struct native_symbol symbol;
-		if (modules[i]->is_elf &&
-		    native_find_symbol(env->native, modules[i], DESCRIPTOR_SYMBOL, &symbol))
+		if (native_find_symbol(env->native, modules[i], DESCRIPTOR_SYMBOL, &symbol))
 			vec_push(out, (struct descriptor){symbol.address, modules[i], true,
 							  symbol.is_local, modules[i]->is_program});
 	}
@@ -83,7 +82,7 @@ static bool has_generated_code(struct target *target)
 	const struct mapping *mappings = target_mappings(target, &count);
 	for (size_t i = 0; i < count; i++) {
 		const struct module *module = target_module_at(target, mappings[i].start);
-		if ((mappings[i].prot & PROT_EXEC) && (!module || !module->is_elf) &&
+		if ((mappings[i].prot & PROT_EXEC) && !module_is_native(module) &&
 		    strcmp(mappings[i].path, "[vsyscall]") != 0)
 			return true;
 	}
@@ -109,7 +108,7 @@ void descriptors_find_unnamed(const struct runtime_env *env, struct descriptors 
 		if (!(mappings[i].prot & PROT_WRITE) || mappings[i].path[0] != '/')
 			continue;
 		const struct module *module = target_module_at(env->target, mappings[i].start);
-		if (module && module->is_elf && !has_named(out, module))
+		if (module_is_native(module) && !has_named(out, module))
 			scan(env->target, &mappings[i], module, out);
 	}
 }

@@ -135,7 +135,7 @@ void lists_copy(const struct runtime_env *env, const struct descriptors *descrip
 	for (int tries = 0; tries < RUNNING_TRIES; tries++) {
 		target_flush(env->target);
 		copy_all(&copier);
-		if (target_kind(env->target) != TARGET_PROCESS || are_unchanged(&copier))
+		if (!target_is_running(env->target) || are_unchanged(&copier))
 			return;
 	}
 	for (int tries = 0; tries < PAUSED_TRIES; tries++) {

@@ -32,14 +32,13 @@ static void check_header(struct review *review)
 		artifacts_flaw(review->out, FLAW_DUMP_HEADER, review->place,
 			       "The header's flags are 0x%" PRIx64 ", and perf knows only bit 0.",
 			       dump->header.flags);
-	if (target_kind(target) == TARGET_PROCESS && dump->was_mapped == ANSWER_NO)
+	if (target_is_running(target) && dump->was_mapped == ANSWER_NO)
 		artifacts_flaw(review->out, FLAW_DUMP_NOT_MAPPED, review->place,
 			       "The process has no executable mapping of the file, which is how "
 			       "perf learns of it.");
 	// A forked child also maps its parent's file, which has the parent's id in its header too.
 	char *name = xasprintf("jit-%u.dump", dump->header.pid);
-	if (target_kind(target) == TARGET_PROCESS &&
-	    dump->header.pid == (uint32_t)target_inner_pid(target) &&
+	if (target_is_running(target) && dump->header.pid == (uint32_t)target_inner_pid(target) &&
 	    strcmp(path_basename(dump->file.path), name) != 0)
 		artifacts_flaw(review->out, FLAW_DUMP_NAME, review->place,
 			       "perf passes over a mapped file unless its name is %s.", name);

@@ -129,7 +129,7 @@ static struct error *read_records(struct jitdump *dump, uint64_t absent_ns)
 		return error_new(ERR_MALFORMED,
 				 "the record at offset %" PRIu64 " gives its size as %u",
 				 dump->next, record.size);
-	if (target_kind(target) != TARGET_PROCESS && dump->next != dump->file.size)
+	if (!target_is_running(target) && dump->next != dump->file.size)
 		return error_new(ERR_TRUNCATED, "it is cut off in the record at offset %" PRIu64,
 				 dump->next);
 	return NULL;
@@ -195,7 +195,7 @@ static bool is_jitdump_name(const char *path)
 // Where /proc/PID/NAME leads or, unless `number` is negative, NAME/NUMBER; NULL if nowhere.
 static char *read_proc_link(const struct target *target, const char *name, int number)
 {
-	if (target_kind(target) != TARGET_PROCESS)
+	if (!target_is_running(target))
 		return NULL;
 	char *link = number < 0 ? xasprintf("/proc/%d/%s", target_pid(target), name)
 				: xasprintf("/proc/%d/%s/%d", target_pid(target), name, number);

@@ -2,7 +2,7 @@
 
 #include <sys/mman.h>
 
-#include "target/elf/view.h"
+#include "target/format.h"
 
 enum {
 	WORDS_MAX = 1 << 23,
@@ -111,17 +111,12 @@ void mono_read_variables(struct mono *mono, struct mono_variables *out)
 {
 	const struct module *module = mono->base.module;
 	uint8_t page[TARGET_PAGE_SIZE];
-	struct elf_view elf;
-	if (!target_read(mono->target, module->start, page, sizeof(page)) ||
-	    !elf_view_init(&elf, (struct bytes){page, sizeof(page)}))
+	struct module_segment data;
+	if (!module_is_native(module) ||
+	    !target_read(mono->target, module->start, page, sizeof(page)) ||
+	    !module->format->segment_at(module, (struct bytes){page, sizeof(page)},
+					mono->root_domain, &data))
 		return;
-	Elf64_Phdr segment;
-	for (size_t i = 0; elf_view_segment(&elf, i, &segment); i++) {
-		uint64_t start = (module->bias + segment.p_vaddr) & ~UINT64_C(7);
-		if (segment.p_type == PT_LOAD && mono->root_domain - start < segment.p_memsz) {
-			out->start = start;
-			mono_read_words(mono, start, segment.p_memsz / 8, &out->words);
-			return;
-		}
-	}
+	out->start = data.start & ~UINT64_C(7);
+	mono_read_words(mono, out->start, data.size / 8, &out->words);
 }

@@ -107,7 +107,7 @@ struct error *mono_each_method(struct runtime *rt, method_visit_fn *visit, void 
 		struct method method = method_of_entry(mono, &entry);
 		vec_push(&listed, method);
 	}
-	if (!err && target_kind(mono->target) == TARGET_PROCESS && !mono_tables_are(mono, &infos))
+	if (!err && target_is_running(mono->target) && !mono_tables_are(mono, &infos))
 		drop_freed(mono, &listed);
 	for (size_t i = 0; !err && i < listed.len; i++)
 		visit(arg, &listed.items[i]);
@@ -151,8 +151,7 @@ static bool find_entry(struct mono *mono, uint64_t address, struct mono_entry *r
 		return true;
 	const struct mapping *mapping = target_mapping_at(mono->target, address);
 	bool may_be_code = !mapping || (~mapping->prot & (PROT_WRITE | PROT_EXEC)) == 0;
-	if (target_kind(mono->target) != TARGET_PROCESS || !may_be_code ||
-	    mono_is_bare_stub(mono, address))
+	if (!target_is_running(mono->target) || !may_be_code || mono_is_bare_stub(mono, address))
 		return false;
 	target_flush(mono->target);
 	return mono_entry_at(mono, address, ret);
@@ -170,7 +169,7 @@ bool mono_method_at(struct runtime *rt, uint64_t address, struct method *ret)
 	}
 	const struct module *module = target_module_at(mono->target, address);
 	struct mono_entry entry;
-	if ((module && module->is_elf) || !find_entry(mono, address, &entry))
+	if (module_is_native(module) || !find_entry(mono, address, &entry))
 		return false;
 	*ret = method_of_entry(mono, &entry);
 	return true;

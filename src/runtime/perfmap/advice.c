@@ -43,7 +43,7 @@ const char *advise_known_jit(const struct runtime_env *env)
 	const struct module *const *modules = target_modules(env->target, &count);
 	for (size_t jit = 0; jit < ARRAY_LEN(KNOWN_JITS); jit++)
 		for (size_t i = 0; i < count; i++)
-			if (modules[i]->is_elf &&
+			if (module_is_native(modules[i]) &&
 			    fnmatch(KNOWN_JITS[jit].module, modules[i]->name, 0) == 0)
 				return KNOWN_JITS[jit].advice;
 	return NULL;

@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "target/elf/core.h"
 
-enum { LIBRARIES_MAX = 4096, SEGMENTS_MAX = 64, DYNAMIC_ENTRIES_MAX = 256, PATH_LEN_MAX = 4096 };
+enum { LIBRARIES_MAX = 4096, SEGMENTS_MAX = 64, PATH_LEN_MAX = 4096 };
 
 struct core_mappings {
 	VEC_OF(struct mapping);
@@ -60,23 +60,6 @@ static void add_segments(const struct loaded_file *file, struct core_mappings *o
 	}
 }
 
-// The program's dynamic section leads to the loader's list. 0 for a static program.
-static uint64_t find_list(struct target *target, const struct loaded_file *program)
-{
-	Elf64_Phdr dynamic;
-	if (!elf_view_find_segment(&program->elf, PT_DYNAMIC, &dynamic))
-		return 0;
-	for (uint64_t i = 0; i < MIN(dynamic.p_memsz / sizeof(Elf64_Dyn), DYNAMIC_ENTRIES_MAX);
-	     i++) {
-		uint64_t entry = program->bias + dynamic.p_vaddr + i * sizeof(Elf64_Dyn);
-		if (target_u64(target, entry) == DT_DEBUG)
-			return target_u64(target,
-					  target_u64(target, entry + offsetof(Elf64_Dyn, d_un)) +
-						  offsetof(struct r_debug, r_map));
-	}
-	return 0;
-}
-
 static void add_library(struct target *target, uint64_t link, struct core_mappings *out)
 {
 	struct loaded_file file = {
@@ -101,7 +84,7 @@ static int compare_mappings(const void *a, const void *b)
 
 void core_find_loaded_files(struct core *core)
 {
-	struct target *target = &core->target;
+	struct target *target = &core->dump.target;
 	size_t index;
 	struct loaded_file program = {
 		.header =
@@ -113,7 +96,9 @@ void core_find_loaded_files(struct core *core)
 	program.bias = core_auxiliary(core, AT_ENTRY, &index) - program.elf.header.e_entry;
 	struct core_mappings found = {0};
 	add_segments(&program, &found);
-	uint64_t link = find_list(target, &program);
+	// The program's dynamic section leads to the loader's list, unless the program is static.
+	uint64_t debug = elf_read_dynamic(target, &program.elf, program.bias).debug;
+	uint64_t link = debug ? target_u64(target, debug + offsetof(struct r_debug, r_map)) : 0;
 	for (int i = 0; link && i < LIBRARIES_MAX; i++) {
 		add_library(target, link, &found);
 		link = target_u64(target, link + offsetof(struct link_map, l_next));

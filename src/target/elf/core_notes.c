@@ -40,17 +40,17 @@ static void read_thread(struct core *core, struct reader *body)
 	struct core_thread thread = {.tid = status.pr_pid};
 	memcpy(&thread.registers, status.pr_reg, sizeof(thread.registers));
 	vec_push(&core->threads, thread);
-	if (!core->target.crash.tid && dumps_core(status.pr_cursig))
-		target_set_crash(&core->target, thread.tid, status.pr_cursig, 0, 0);
+	if (!core->dump.target.crash.tid && dumps_core(status.pr_cursig))
+		target_set_crash(&core->dump.target, thread.tid, status.pr_cursig, 0, 0);
 }
 
 static void read_signal(struct core *core, struct reader *body)
 {
 	siginfo_t info;
-	struct crash crash = core->target.crash;
+	struct crash crash = core->dump.target.crash;
 	if (take_struct(body, &info, sizeof(info)) && crash.tid && info.si_signo == crash.signal &&
 	    vec_last(&core->threads)->tid == crash.tid)
-		target_set_crash(&core->target, crash.tid, crash.signal, info.si_code,
+		target_set_crash(&core->dump.target, crash.tid, crash.signal, info.si_code,
 				 (uintptr_t)info.si_addr);
 }
 
@@ -59,10 +59,10 @@ static void read_process(struct core *core, struct reader *body)
 	struct elf_prpsinfo info;
 	if (!take_struct(body, &info, sizeof(info)))
 		return;
-	core->target.pid = core->target.inner_pid = info.pr_pid;
+	core->dump.target.pid = core->dump.target.inner_pid = info.pr_pid;
 	memcpy(core->name, info.pr_fname, sizeof(core->name) - 1);
 	const char *command = info.pr_psargs[0] ? info.pr_psargs : core->name;
-	target_set_command(&core->target, command, strnlen(command, sizeof(info.pr_psargs)));
+	target_set_command(&core->dump.target, command, strnlen(command, sizeof(info.pr_psargs)));
 }
 
 // A count, a page size, that many {start, end, offset in pages}, and then as many paths.
@@ -78,7 +78,7 @@ static void read_files(struct core *core, struct reader *body)
 		mapping.file_offset = reader_u64(&ranges) * page_size;
 		mapping.path = reader_string(body);
 		if (!body->failed && mapping.start < mapping.end)
-			target_add_mapping(&core->target, mapping);
+			target_add_mapping(&core->dump.target, mapping);
 	}
 }
 
@@ -120,8 +120,8 @@ static uint64_t find_vector_on_stack(struct core *core)
 	size_t index;
 	uint64_t bytes = core_auxiliary(core, AT_RANDOM, &index);
 	for (uint64_t at = bytes - bytes % 8; bytes && bytes - at < VECTOR_DISTANCE_MAX; at -= 8)
-		if (target_u64(&core->target, at) == AT_RANDOM &&
-		    target_u64(&core->target, at + 8) == bytes)
+		if (target_u64(&core->dump.target, at) == AT_RANDOM &&
+		    target_u64(&core->dump.target, at + 8) == bytes)
 			return at - index * sizeof(Elf64_auxv_t);
 	return 0;
 }

@@ -4,9 +4,10 @@
 
 // Each table is a constant, so two are the same CPU if their pointers are equal.
 struct arch {
-	const char *name;      // in options, JSON and snapshots
-	unsigned word_size;    // of a pointer, in bytes
-	const struct isa *isa; // arch/isa.h
+	const char *name;		    // in options, JSON and snapshots
+	unsigned word_size;		    // of a pointer, in bytes
+	const struct isa *isa;		    // arch/isa.h
+	const struct arch_linking *linking; // arch/linking.h
 };
 
 // NULL-ended. The first is the CPU that jitglass was built for.

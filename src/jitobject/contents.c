@@ -1,51 +1,21 @@
 // A section's data as a debugger sees it: inflated, and with its relocations applied.
 #include <inttypes.h>
 
+#include "arch/linking.h"
 #include "jitobject/object.h"
 #include "native/elf/sections.h"
-
-static struct bytes inflate_section(struct object *object, const struct object_section *section)
-{
-	struct elf_view stored = {.file = section->data};
-	Elf64_Shdr header = {
-		.sh_type = section->type, .sh_flags = section->flags, .sh_size = section->data.len};
-	uint64_t size = section_size(&stored, &header);
-	uint8_t *data = arena_alloc(&object->arena, size, 1);
-	if (!size || !section_unpack(section->data, data, size))
-		return (struct bytes){0};
-	object->budget += size;
-	return (struct bytes){data, size};
-}
-
-// The size of the field, or 0 for a type that has no place in debug data.
-static size_t relocation_size(uint32_t type)
-{
-	switch (type) {
-	case R_X86_64_64:
-	case R_X86_64_PC64:
-	case R_X86_64_DTPOFF64:
-		return 8;
-	case R_X86_64_32:
-	case R_X86_64_32S:
-	case R_X86_64_PC32:
-	case R_X86_64_PLT32:
-	case R_X86_64_DTPOFF32:
-		return 4;
-	default:
-		return 0;
-	}
-}
 
 static void apply(struct object *object, const struct object_section *section, uint8_t *data,
 		  Elf64_Rela entry, bool addend_is_in_place)
 {
-	uint32_t type = ELF64_R_TYPE(entry.r_info);
+	const struct arch *arch = object->arch ? object->arch : arch_host();
+	struct relocation how = arch->linking->relocation(ELF64_R_TYPE(entry.r_info));
 	uint64_t index = ELF64_R_SYM(entry.r_info);
-	size_t size = relocation_size(type);
-	if (type == R_X86_64_NONE)
+	size_t size = how.size;
+	if (how.kind == RELOCATION_NONE)
 		return;
 	const char *problem = NULL;
-	if (!size)
+	if (how.kind != RELOCATION_ABSOLUTE && how.kind != RELOCATION_PC_RELATIVE)
 		problem = "has a type that does not belong in debug data";
 	else if (entry.r_offset > section->data.len || size > section->data.len - entry.r_offset)
 		problem = "lies outside the section";
@@ -63,7 +33,7 @@ static void apply(struct object *object, const struct object_section *section, u
 	const struct object_symbol *symbol = &object->symbols[index];
 	bool is_offset = symbol->section && strncmp(symbol->section->name, ".debug_", 7) == 0;
 	value += is_offset ? symbol->value : symbol->address;
-	if (type == R_X86_64_PC64 || type == R_X86_64_PC32 || type == R_X86_64_PLT32)
+	if (how.kind == RELOCATION_PC_RELATIVE)
 		value -= section->address + entry.r_offset;
 	memcpy(data + entry.r_offset, &value, size);
 }
@@ -102,7 +72,8 @@ struct bytes object_contents(struct object *object, const char *name)
 	if (!section->is_prepared) {
 		section->is_prepared = true;
 		if (section->flags & SHF_COMPRESSED) {
-			section->data = inflate_section(object, section);
+			section->data = section_unpack_copy(&object->arena, section->data);
+			object->budget += section->data.len;
 			section->is_cut_off |= !section->data.len;
 		}
 		// In a linked object they are applied already, if they were kept at all.

@@ -69,6 +69,7 @@ static struct error *read_header(struct object *object, struct section_table *ta
 	memcpy(&header, image.data, sizeof(header));
 	object->type = header.e_type;
 	object->machine = header.e_machine;
+	object->arch = elf_cpu_arch(header.e_machine);
 	if (header.e_type == ET_CORE)
 		return error_new(ERR_MALFORMED, "its e_type is ET_CORE");
 	if (header.e_shoff == 0)

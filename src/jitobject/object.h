@@ -5,6 +5,7 @@
 
 #include <elf.h>
 
+#include "arch/arch.h"
 #include "base/arena.h"
 #include "base/error.h"
 #include "base/reader.h"
@@ -47,6 +48,7 @@ struct object_symbol {
 struct object {
 	struct bytes image;
 	uint16_t type, machine;
+	const struct arch *arch; // NULL if `machine` is not that of a supported CPU
 	struct object_section *sections;
 	size_t section_count;
 	struct object_symbol *symbols; // of .symtab, or else of .dynsym

@@ -129,7 +129,7 @@ bool check_whole_object(struct object_check *check)
 {
 	const struct object *object = &check->description->object;
 	const char *cpu = elf_cpu_name(object->machine);
-	if (object->machine != EM_X86_64)
+	if (!object->arch)
 		report_object(check,
 			      losing(WRONG_MACHINE,
 				     LOSS_STACK | (check->has_variables ? LOSS_VARS : 0), 0),

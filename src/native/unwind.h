@@ -1,11 +1,11 @@
-// The call-frame information of a target's ELF modules.
+// The call-frame information of a target's native modules.
 #pragma once
 
 #include "native/cfi.h"
 #include "native/native.h"
 
-// The entry that covers `address`, from .eh_frame or else .debug_frame, with `start` as the target
-// has it. Its ops last as long as the struct native.
+// The entry that covers `address`, with `start` as the target has it.
+// Its ops last as long as the struct native.
 bool native_cfi_at(struct native *native, uint64_t address, struct cfi_program *ret);
 // Steps by that entry, and remembers its row for the next sample.
 enum step native_step(struct native *native, struct capture *capture,

@@ -1,7 +1,10 @@
 #include "arch/x86/isa.h"
 
+extern const struct arch_linking x86_64_linking;
+
 const struct arch arch_x86_64 = {
 	.name = "x86-64",
 	.word_size = 8,
 	.isa = &x86_isa,
+	.linking = &x86_64_linking,
 };

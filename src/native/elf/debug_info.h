@@ -1,26 +1,22 @@
-// A module's DWARF, opened in libdw. Private to this folder.
+// A module's DWARF, opened in libdw.
 #pragma once
 
 #include <elfutils/libdw.h>
 
-#include "native/module.h"
-
-struct debug_file {
-	Elf *elf;
-	Dwarf *dwarf;
-};
+#include "native/elf/module.h"
 
 struct unit_range {
 	uint64_t start, end;
 	Dwarf_Off unit;
 };
 
-struct native_debug_info {
-	struct debug_file own, shared;
+struct module_dwarf {
+	struct debug_image *own, *shared; // either may be NULL
+	bool is_opened;
+	Dwarf *dwarf;	   // NULL if the module has none
 	bool units_listed; // only for addresses that .debug_aranges does not cover
 	VEC(struct unit_range) units;
 };
 
-// NULL if the module has none.
-struct native_debug_info *debug_info_of(struct native *native, struct native_module *module);
-void debug_info_destroy(struct native_debug_info *info);
+// NULL if the module has none. The module owns it.
+struct module_dwarf *module_dwarf_of(struct elf_module *module);

@@ -1,21 +1,20 @@
-#include "native/lines.h"
-
+// Finds the source line of an address, and the calls that are inlined there, with libdw.
 #include <dwarf.h>
 
 #include "native/elf/debug_info.h"
 
 enum { SCOPE_DEPTH_MAX = 256, UNIT_RANGES_MAX = 1 << 22 };
 
-static void list_units(struct native_debug_info *info)
+static void list_units(struct module_dwarf *info)
 {
 	Dwarf_Off offset = 0, next;
 	size_t header_size;
-	for (; dwarf_nextcu(info->own.dwarf, offset, &next, &header_size, NULL, NULL, NULL) == 0 &&
+	for (; dwarf_nextcu(info->dwarf, offset, &next, &header_size, NULL, NULL, NULL) == 0 &&
 	       next > offset;
 	     offset = next) {
 		Dwarf_Die unit;
 		Dwarf_Addr base, start, end;
-		if (!dwarf_offdie(info->own.dwarf, offset + header_size, &unit))
+		if (!dwarf_offdie(info->dwarf, offset + header_size, &unit))
 			continue;
 		for (ptrdiff_t at = 0; (at = dwarf_ranges(&unit, at, &base, &start, &end)) > 0 &&
 				       info->units.len < UNIT_RANGES_MAX;)
@@ -26,15 +25,15 @@ static void list_units(struct native_debug_info *info)
 }
 
 // clang writes no .debug_aranges.
-static bool find_unit(struct native_debug_info *info, uint64_t address, Dwarf_Die *ret)
+static bool find_unit(struct module_dwarf *info, uint64_t address, Dwarf_Die *ret)
 {
-	if (dwarf_addrdie(info->own.dwarf, address, ret))
+	if (dwarf_addrdie(info->dwarf, address, ret))
 		return true;
 	if (!info->units_listed)
 		list_units(info);
 	vec_each (range, &info->units)
 		if (address >= range->start && address < range->end)
-			return dwarf_offdie(info->own.dwarf, range->unit, ret) != NULL;
+			return dwarf_offdie(info->dwarf, range->unit, ret) != NULL;
 	return false;
 }
 
@@ -96,17 +95,15 @@ static bool search_scopes(struct scope_search *search, Dwarf_Die *parent, unsign
 	return false;
 }
 
-struct native_line native_line_at(struct native *native, uint64_t address,
-				  struct inlined_calls *out)
+struct native_line elf_line_at(struct native_module *base, uint64_t address,
+			       struct inlined_calls *out)
 {
 	struct native_line found = {0};
-	struct native_module *module =
-		native_module_of(native, target_module_at(native->target, address));
-	struct native_debug_info *info = module ? debug_info_of(native, module) : NULL;
+	struct module_dwarf *info = module_dwarf_of(elf_module_of(base));
 	Dwarf_Die unit;
-	if (!info || !find_unit(info, address - module->module->bias, &unit))
+	if (!info || !find_unit(info, address - base->module->bias, &unit))
 		return found;
-	struct scope_search search = {native, address - module->module->bias, NULL, out};
+	struct scope_search search = {base->native, address - base->module->bias, NULL, out};
 	Dwarf_Line *row = dwarf_getsrc_die(&unit, search.address);
 	int line;
 	if (row && dwarf_lineno(row, &line) == 0 && line > 0)

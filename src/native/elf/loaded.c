@@ -1,41 +1,17 @@
 // What a module's memory tells when its file was deleted, replaced or left on another machine.
-#include "native/module.h"
+#include "native/elf/module.h"
 
-enum { DYNAMIC_TAGS_MAX = 1024, SYMBOLS_MAX = 1 << 21, NAMES_MAX = 128 << 20, COPY_MAX = 1 << 30 };
+enum { SYMBOLS_MAX = 1 << 21, NAMES_MAX = 128 << 20, COPY_MAX = 1 << 30 };
 
-struct dynamic_tags {
-	uint64_t symbols, names, names_size, hash, gnu_hash;
-};
-
-bool native_loaded_head(struct native *native, const struct module *module,
-			uint8_t page[TARGET_PAGE_SIZE], struct elf_view *ret)
+bool elf_headers(struct elf_module *module, uint8_t page[TARGET_PAGE_SIZE], struct elf_view *ret)
 {
-	size_t len = target_read_some(native->target, module->start, page, TARGET_PAGE_SIZE);
-	return elf_view_init(ret, (struct bytes){page, len});
-}
-
-static struct dynamic_tags read_tags(struct target *target, const struct module *module,
-				     uint64_t address)
-{
-	struct dynamic_tags tags = {0};
-	for (size_t i = 0; i < DYNAMIC_TAGS_MAX; i++, address += sizeof(Elf64_Dyn)) {
-		uint64_t tag = target_u64(target, address), value = target_u64(target, address + 8);
-		// glibc relocates these in place; musl does not.
-		uint64_t pointer = value < module->start ? value + module->bias : value;
-		if (tag == DT_NULL)
-			break;
-		if (tag == DT_SYMTAB)
-			tags.symbols = pointer;
-		else if (tag == DT_STRTAB)
-			tags.names = pointer;
-		else if (tag == DT_STRSZ)
-			tags.names_size = value;
-		else if (tag == DT_HASH)
-			tags.hash = pointer;
-		else if (tag == DT_GNU_HASH)
-			tags.gnu_hash = pointer;
+	if (module->has_file) {
+		*ret = module->file;
+		return true;
 	}
-	return tags;
+	size_t len = target_read_some(module->base.native->target, module->base.module->start, page,
+				      TARGET_PAGE_SIZE);
+	return elf_view_init(ret, (struct bytes){page, len});
 }
 
 static bool read_word(struct target *target, uint64_t address, uint32_t *ret)
@@ -44,7 +20,7 @@ static bool read_word(struct target *target, uint64_t address, uint32_t *ret)
 }
 
 // Only the hash tables tell how many symbols there are. GNU's has them end with its last chain.
-static uint64_t count_symbols(struct target *target, const struct dynamic_tags *tags)
+static uint64_t count_symbols(struct target *target, const struct elf_dynamic *tags)
 {
 	if (tags->hash)
 		return target_u32(target, tags->hash + 4);
@@ -83,33 +59,42 @@ static struct bytes copy_range(struct native *native, const struct module *modul
 	return (struct bytes){copy, target_read_some(native->target, address, copy, len)};
 }
 
-struct symbol_table native_read_loaded_symbols(struct native *native, const struct module *module)
+// glibc relocates the pointers of a dynamic section in place; musl does not.
+static uint64_t relocated(const struct module *module, uint64_t pointer)
 {
+	return pointer && pointer < module->start ? pointer + module->bias : pointer;
+}
+
+struct symbol_table elf_read_loaded_symbols(struct elf_module *module)
+{
+	struct native *native = module->base.native;
+	const struct module *mapped = module->base.module;
 	uint8_t page[TARGET_PAGE_SIZE];
 	struct elf_view head;
-	Elf64_Phdr dynamic;
-	if (!native_loaded_head(native, module, page, &head) ||
-	    !elf_view_find_segment(&head, PT_DYNAMIC, &dynamic))
+	if (!elf_headers(module, page, &head))
 		return (struct symbol_table){0};
-	struct dynamic_tags tags =
-		read_tags(native->target, module, module->bias + dynamic.p_vaddr);
+	struct elf_dynamic tags = elf_read_dynamic(native->target, &head, mapped->bias);
+	if (!tags.symbols)
+		return (struct symbol_table){0};
+	tags.hash = relocated(mapped, tags.hash);
+	tags.gnu_hash = relocated(mapped, tags.gnu_hash);
 	uint64_t count = count_symbols(native->target, &tags);
 	if (count > SYMBOLS_MAX || tags.names_size > NAMES_MAX)
 		return (struct symbol_table){0};
 	return (struct symbol_table){
-		.entries = copy_range(native, module, tags.symbols, count * sizeof(Elf64_Sym)),
-		.names = copy_range(native, module, tags.names, tags.names_size),
+		.entries = copy_range(native, mapped, relocated(mapped, tags.symbols),
+				      count * sizeof(Elf64_Sym)),
+		.names = copy_range(native, mapped, relocated(mapped, tags.names), tags.names_size),
 	};
 }
 
-bool native_segment_holding(struct native *native, struct native_module *module, uint32_t type,
-			    uint64_t *address, uint64_t *load_address, struct bytes *load)
+bool elf_segment_holding(struct elf_module *module, uint32_t type, uint64_t *address,
+			 uint64_t *load_address, struct bytes *load)
 {
 	uint8_t page[TARGET_PAGE_SIZE];
-	struct elf_view head = module->file;
+	struct elf_view head;
 	Elf64_Phdr wanted, segment;
-	if ((!module->has_file && !native_loaded_head(native, module->module, page, &head)) ||
-	    !elf_view_find_segment(&head, type, &wanted))
+	if (!elf_headers(module, page, &head) || !elf_view_find_segment(&head, type, &wanted))
 		return false;
 	for (size_t i = 0; elf_view_segment(&head, i, &segment); i++) {
 		if (segment.p_type != PT_LOAD ||
@@ -118,8 +103,8 @@ bool native_segment_holding(struct native *native, struct native_module *module,
 		*address = wanted.p_vaddr;
 		*load_address = segment.p_vaddr;
 		*load = module->has_file ? elf_view_range(&head, segment.p_offset, segment.p_filesz)
-					 : copy_range(native, module->module,
-						      module->module->bias + segment.p_vaddr,
+					 : copy_range(module->base.native, module->base.module,
+						      module->base.module->bias + segment.p_vaddr,
 						      segment.p_filesz);
 		return true;
 	}

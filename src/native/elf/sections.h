@@ -1,9 +1,15 @@
-// The contents of debug sections, which may be compressed.
+// Sections with SHF_COMPRESSED, which is how packages store debug data. `stored` is what the file
+// has of such a section, and is not trusted.
 #pragma once
 
+#include "base/arena.h"
 #include "target/elf/view.h"
 
-// A section's size once it is unpacked; 0 if it is damaged or too large.
-uint64_t section_size(const struct elf_view *elf, const Elf64_Shdr *section);
-// For a compressed section; `size` is its section_size(), and not 0.
+// 0 if it is damaged or too large.
+size_t section_unpacked_size(struct bytes stored);
+// `size` is its section_unpacked_size(), and not 0.
 bool section_unpack(struct bytes stored, uint8_t *out, size_t size);
+// The same into `arena`. Empty on failure.
+struct bytes section_unpack_copy(struct arena *arena, struct bytes stored);
+// The contents of any section: in the file, or else unpacked into `arena`. Empty if there is none.
+struct bytes section_read(struct arena *arena, const struct elf_view *elf, const char *name);

@@ -1,10 +1,9 @@
 // Finds the FDE for an address in a module.
-#include "native/unwind.h"
-
 #include <dwarf.h>
 
 #include "base/sorted.h"
-#include "native/module.h"
+#include "native/elf/module.h"
+#include "native/elf/sections.h"
 
 enum {
 	ROWS_KEPT = 16384,
@@ -29,12 +28,11 @@ static void index_entries(struct frame_section *section)
 }
 
 // .eh_frame_hdr holds a sorted table, which saves reading every entry at start-up.
-static bool use_search_table(struct native *native, struct native_module *module,
-			     struct frame_section *section)
+static bool use_search_table(struct elf_module *module, struct frame_section *section)
 {
 	uint64_t header;
-	if (!native_segment_holding(native, module, PT_GNU_EH_FRAME, &header,
-				    &section->data.address, &section->data.bytes))
+	if (!elf_segment_holding(module, PT_GNU_EH_FRAME, &header, &section->data.address,
+				 &section->data.bytes))
 		return false;
 	struct reader r = reader_of(section->data.bytes.data, section->data.bytes.len);
 	reader_seek(&r, header - section->data.address);
@@ -51,11 +49,10 @@ static bool use_search_table(struct native *native, struct native_module *module
 	return true;
 }
 
-static void load_eh_frame(struct native *native, struct native_module *module,
-			  struct frame_section *section)
+static void load_eh_frame(struct elf_module *module, struct frame_section *section)
 {
 	Elf64_Shdr header;
-	if (use_search_table(native, module, section) ||
+	if (use_search_table(module, section) ||
 	    !elf_view_find_section(&module->file, ".eh_frame", &header))
 		return;
 	section->data.address = header.sh_addr;
@@ -63,13 +60,13 @@ static void load_eh_frame(struct native *native, struct native_module *module,
 	index_entries(section);
 }
 
-static void load_debug_frame(struct native *native, struct native_module *module,
-			     struct frame_section *section)
+static void load_debug_frame(struct elf_module *module, struct frame_section *section)
 {
+	struct arena *arena = &module->base.native->arena;
 	section->data.is_debug = true;
-	section->data.bytes = native_section(native, &module->file, ".debug_frame");
-	if (!section->data.bytes.len && native_debug_file(native, module))
-		section->data.bytes = native_section(native, &module->debug_file, ".debug_frame");
+	section->data.bytes = section_read(arena, &module->file, ".debug_frame");
+	if (!section->data.bytes.len && elf_debug_file(module))
+		section->data.bytes = section_read(arena, &module->debug_file, ".debug_frame");
 	index_entries(section);
 }
 
@@ -95,43 +92,39 @@ static bool find_fde(const struct frame_section *section, uint64_t address, stru
 	return address - ret->start < ret->size;
 }
 
-bool native_cfi_at(struct native *native, uint64_t address, struct cfi_program *ret)
+bool elf_cfi_at(struct native_module *base, uint64_t address, struct cfi_program *ret)
 {
-	struct native_module *module =
-		native_module_of(native, target_module_at(native->target, address));
-	for (size_t i = 0; module && i < ARRAY_LEN(module->frames); i++) {
+	struct elf_module *module = elf_module_of(base);
+	for (size_t i = 0; i < ARRAY_LEN(module->frames); i++) {
 		struct frame_section *section = &module->frames[i];
 		if (!section->loaded)
-			(i == 0 ? load_eh_frame : load_debug_frame)(native, module, section);
+			(i == 0 ? load_eh_frame : load_debug_frame)(module, section);
 		section->loaded = true;
-		if (find_fde(section, address - module->module->bias, ret)) {
-			ret->start += module->module->bias;
+		if (find_fde(section, address - base->module->bias, ret)) {
+			ret->start += base->module->bias;
 			return true;
 		}
 	}
 	return false;
 }
 
-enum step native_step(struct native *native, struct capture *capture,
-		      const struct frame_state *frame, struct frame_state *caller)
+enum step elf_step(struct native_module *base, struct capture *capture,
+		   const struct frame_state *frame, struct frame_state *caller)
 {
 	uint64_t pc = frame_lookup_pc(frame);
-	struct native_module *module =
-		native_module_of(native, target_module_at(native->target, pc));
-	if (!module)
-		return STEP_NO_DATA;
+	struct elf_module *module = elf_module_of(base);
 	const union map_value *kept = map_find(&module->rows, pc);
 	if (kept)
 		return cfi_step_row(kept->pointer, capture, frame, caller);
 	struct cfi_program program;
 	struct cfi_row row;
-	if (!native_cfi_at(native, pc, &program))
+	if (!elf_cfi_at(base, pc, &program))
 		return STEP_NO_DATA;
 	if (!cfi_row_at(&program, pc, &row, NULL))
 		return STEP_BAD_DATA;
 	// Return addresses come again and again; an innermost address seldom does.
 	if (frame->after_call && module->rows.len < ROWS_KEPT)
 		map_insert(&module->rows, pc, NULL)->pointer =
-			arena_memdup(&native->arena, &row, sizeof(row));
+			arena_memdup(&base->native->arena, &row, sizeof(row));
 	return cfi_step_row(&row, capture, frame, caller);
 }

@@ -159,6 +159,8 @@ static struct error *load(struct dump *dump)
 	struct elf_view elf;
 	if (!elf_view_init(&elf, dump->file))
 		return error_new(ERR_UNSUPPORTED, "%s is not a 64-bit ELF core", path);
+	if (elf_cpu_arch(elf.header.e_machine))
+		dump->target.arch = elf_cpu_arch(elf.header.e_machine);
 	read_segments(core, &elf);
 	bool is_cut = dump->whole_size > dump->file.len;
 	// gcore writes the notes last, so a cut takes them first.

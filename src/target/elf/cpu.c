@@ -3,9 +3,18 @@
 #include <byteswap.h>
 #include <elf.h>
 
+#include "arch/linking.h"
 #include "base/strbuf.h"
 
 enum { MACHINE_LOONGARCH = 258 }; // older C libraries have no name for it
+
+const struct arch *elf_cpu_arch(uint32_t machine)
+{
+	for (size_t i = 0; arch_list[i]; i++)
+		if (arch_list[i]->linking->machine == machine)
+			return arch_list[i];
+	return NULL;
+}
 
 const char *elf_cpu_name(uint32_t machine)
 {
@@ -13,41 +22,38 @@ const char *elf_cpu_name(uint32_t machine)
 		uint32_t machine;
 		const char *name;
 	} names[] = {
-		{EM_X86_64, "x86-64"},	  {EM_386, "x86 (i386)"},
-		{EM_AARCH64, "AArch64"},  {EM_ARM, "ARM"},
-		{EM_RISCV, "RISC-V"},	  {EM_PPC, "PowerPC"},
-		{EM_PPC64, "PowerPC64"},  {EM_S390, "IBM S/390"},
-		{EM_MIPS, "MIPS"},	  {MACHINE_LOONGARCH, "LoongArch"},
-		{EM_SPARC, "SPARC"},	  {EM_SPARCV9, "SPARC V9"},
-		{EM_IA_64, "IA-64"},	  {EM_68K, "m68k"},
-		{EM_SH, "SuperH"},	  {EM_PARISC, "PA-RISC"},
-		{EM_ALPHA, "Alpha"},	  {EM_XTENSA, "Xtensa"},
-		{EM_AVR, "AVR"},	  {EM_BPF, "BPF"},
-		{EM_CUDA, "NVIDIA CUDA"}, {EM_AMDGPU, "AMD GPU"},
+		{EM_386, "x86 (i386)"}, {EM_AARCH64, "AArch64"},  {EM_ARM, "ARM"},
+		{EM_RISCV, "RISC-V"},	{EM_PPC, "PowerPC"},	  {EM_PPC64, "PowerPC64"},
+		{EM_S390, "IBM S/390"}, {EM_MIPS, "MIPS"},	  {MACHINE_LOONGARCH, "LoongArch"},
+		{EM_SPARC, "SPARC"},	{EM_SPARCV9, "SPARC V9"}, {EM_IA_64, "IA-64"},
+		{EM_68K, "m68k"},	{EM_SH, "SuperH"},	  {EM_PARISC, "PA-RISC"},
+		{EM_ALPHA, "Alpha"},	{EM_XTENSA, "Xtensa"},	  {EM_AVR, "AVR"},
+		{EM_BPF, "BPF"},	{EM_CUDA, "NVIDIA CUDA"}, {EM_AMDGPU, "AMD GPU"},
 		{EM_QDSP6, "Hexagon"},
 	};
 	for (size_t i = 0; i < ARRAY_LEN(names); i++)
 		if (names[i].machine == machine)
 			return names[i].name;
-	return NULL;
+	const struct arch *arch = elf_cpu_arch(machine);
+	return arch ? arch->name : NULL;
 }
 
 struct error *elf_cpu_check(struct elf_cpu cpu, const char *subject)
 {
-	if ((cpu.machine == EM_X86_64 || cpu.machine == EM_NONE) && !cpu.is_32_bit &&
-	    !cpu.is_big_endian)
+	const struct arch *arch = elf_cpu_arch(cpu.machine);
+	if ((arch || cpu.machine == EM_NONE) && !cpu.is_32_bit && !cpu.is_big_endian)
 		return NULL;
 	struct strbuf name = {0};
 	strbuf_add(&name, cpu.is_32_bit ? "32-bit " : "");
 	strbuf_add(&name, cpu.is_big_endian ? "big-endian " : "");
-	if (cpu.machine == EM_X86_64 && cpu.is_32_bit)
-		strbuf_add(&name, "x86-64 (x32)");
+	if (arch && cpu.is_32_bit && arch->linking->narrow_abi)
+		strbuf_printf(&name, "%s (%s)", arch->name, arch->linking->narrow_abi);
 	else if (elf_cpu_name(cpu.machine))
 		strbuf_add(&name, elf_cpu_name(cpu.machine));
 	else
 		strbuf_printf(&name, "ELF machine %u", cpu.machine);
-	struct error *err = error_new(ERR_UNSUPPORTED, "%s is for %s, and only x86-64 is supported",
-				      subject, name.data);
+	struct error *err = error_new(ERR_UNSUPPORTED, "%s is for %s, and only %s is supported",
+				      subject, name.data, arch_host()->name);
 	strbuf_deinit(&name);
 	return err;
 }

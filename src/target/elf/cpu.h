@@ -1,9 +1,10 @@
-// Which CPU an ELF file is for. Code of any other than ours must be refused, since it would decode
-// as plausible nonsense.
+// Which CPU an ELF file is for. Code of a CPU that is not supported must be refused, since it would
+// decode as plausible nonsense.
 #pragma once
 
 #include <stdbool.h>
 
+#include "arch/arch.h"
 #include "base/error.h"
 #include "base/reader.h"
 
@@ -12,10 +13,12 @@ struct elf_cpu {
 	bool is_32_bit, is_big_endian;
 };
 
-// NULL for x86-64, and for EM_NONE, which a JIT that leaves the field out means as its own CPU.
-// Otherwise an ERR_UNSUPPORTED that starts "SUBJECT is for CPU".
+// NULL for a supported CPU, and for EM_NONE, which a JIT that leaves the field out means as its own
+// CPU. Otherwise an ERR_UNSUPPORTED that starts "SUBJECT is for CPU".
 struct error *elf_cpu_check(struct elf_cpu cpu, const char *subject);
 // The same for a file of any class and byte order, given its start. NULL if it is not ELF.
 struct error *elf_cpu_check_file(struct bytes start, const char *subject);
+// NULL if the CPU is not supported.
+const struct arch *elf_cpu_arch(uint32_t machine);
 // NULL if it is not known.
 const char *elf_cpu_name(uint32_t machine);

@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 
+#include "arch/linking.h"
 #include "target/backend.h"
 #include "target/elf/cpu.h"
 
@@ -114,7 +115,8 @@ static bool segment_at(const struct module *module, struct bytes file, uint64_t 
 	return found;
 }
 
-static void relocate(const struct elf_view *elf, const struct module *module, uint8_t *copy)
+static void relocate(const struct arch *arch, const struct elf_view *elf,
+		     const struct module *module, uint8_t *copy)
 {
 	Elf64_Shdr section;
 	if (!elf_view_find_section(elf, ".rela.dyn", &section))
@@ -123,10 +125,10 @@ static void relocate(const struct elf_view *elf, const struct module *module, ui
 	struct bytes table = elf_view_contents(elf, &section);
 	for (struct reader r = reader_of(table.data, table.len); reader_left(&r);) {
 		uint64_t offset = reader_u64(&r) + module->bias - module->start;
-		uint32_t type = ELF64_R_TYPE(reader_u64(&r));
+		struct relocation how = arch->linking->relocation(ELF64_R_TYPE(reader_u64(&r)));
 		uint64_t value = reader_u64(&r) + module->bias;
-		if (type == R_X86_64_RELATIVE && offset < len && len - offset >= sizeof(value))
-			memcpy(copy + offset, &value, sizeof(value));
+		if (how.kind == RELOCATION_BIASED && offset < len && len - offset >= how.size)
+			memcpy(copy + offset, &value, how.size);
 	}
 }
 
@@ -145,7 +147,7 @@ static void restore_constants(struct target *target, const struct module *module
 	    target_read(target, module->start + offset, copy + offset, constants.len))
 		return;
 	memcpy(copy + offset, constants.data, constants.len);
-	relocate(&elf, module, copy);
+	relocate(target->arch, &elf, module, copy);
 }
 
 const struct module_format elf_module_format = {

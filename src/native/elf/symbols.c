@@ -1,0 +1,155 @@
+// The symbols of a module: .dynsym, the .symtab of its file or debug file, and its PLT entries.
+#include "arch/linking.h"
+#include "native/elf/module.h"
+
+enum { TABLES_MAX = 3 };
+
+static struct symbol_table table_in_section(const struct elf_view *elf, const char *name)
+{
+	Elf64_Shdr entries, names;
+	if (!elf || !elf_view_find_section(elf, name, &entries) ||
+	    !elf_view_section(elf, entries.sh_link, &names))
+		return (struct symbol_table){0};
+	return (struct symbol_table){elf_view_contents(elf, &entries),
+				     elf_view_contents(elf, &names)};
+}
+
+// The exported symbols come first. The debug file is only looked for when its turn comes.
+static struct symbol_table nth_table(struct elf_module *module, int n)
+{
+	if (n == 0 && module->loaded_symbols.entries.len)
+		return module->loaded_symbols;
+	if (n == 0)
+		return table_in_section(&module->file, ".dynsym");
+	struct symbol_table own = table_in_section(&module->file, ".symtab");
+	if (n == 1)
+		return own;
+	return table_in_section(own.entries.len ? NULL : elf_debug_file(module), ".symtab");
+}
+
+static bool symbol_in_table(struct symbol_table table, size_t index, Elf64_Sym *ret)
+{
+	if (index >= table.entries.len / sizeof(*ret))
+		return false;
+	memcpy(ret, table.entries.data + index * sizeof(*ret), sizeof(*ret));
+	return true;
+}
+
+static bool is_function(const Elf64_Sym *symbol)
+{
+	int type = ELF64_ST_TYPE(symbol->st_info);
+	return type == STT_FUNC || type == STT_GNU_IFUNC;
+}
+
+static bool has_address(const Elf64_Sym *symbol)
+{
+	int type = ELF64_ST_TYPE(symbol->st_info);
+	return symbol->st_shndx != SHN_UNDEF && symbol->st_shndx != SHN_ABS &&
+	       (is_function(symbol) || type == STT_OBJECT || type == STT_NOTYPE);
+}
+
+bool elf_find_symbol(struct native_module *base, const char *name, bool exported_only,
+		     struct native_symbol *ret)
+{
+	size_t size = strlen(name) + 1;
+	for (int n = 0; n < (exported_only ? 1 : TABLES_MAX); n++) {
+		struct symbol_table table = nth_table(elf_module_of(base), n);
+		Elf64_Sym symbol;
+		for (size_t i = 0; symbol_in_table(table, i, &symbol); i++) {
+			if (symbol.st_name + size > table.names.len || !has_address(&symbol))
+				continue;
+			const char *found = (const char *)table.names.data + symbol.st_name;
+			if (found[0] != name[0] || memcmp(found, name, size) != 0)
+				continue;
+			*ret = (struct native_symbol){found, base->module->bias + symbol.st_value,
+						      symbol.st_size, is_function(&symbol),
+						      ELF64_ST_BIND(symbol.st_info) == STB_LOCAL};
+			return true;
+		}
+	}
+	return false;
+}
+
+// The name that a programmer would write: `read`, not `__libc_read` or `__GI___read`.
+static uint8_t rank_of(const Elf64_Sym *symbol, const char *name, bool exported)
+{
+	size_t underscores = name[0] == '_' && name[1] == 'Z' ? 0 : MIN(strspn(name, "_"), 3);
+	return (uint8_t)((symbol->st_size != 0) << 5 | is_function(symbol) << 4 |
+			 (3 - (int)underscores) << 2 | exported << 1 |
+			 (ELF64_ST_BIND(symbol->st_info) != STB_LOCAL));
+}
+
+static void index_table(struct native_module *module, struct symbol_table table, bool exported)
+{
+	Elf64_Sym symbol;
+	for (size_t i = 0; symbol_in_table(table, i, &symbol); i++) {
+		const char *name =
+			has_address(&symbol) ? elf_string(table.names, symbol.st_name) : "";
+		if (!name[0])
+			continue;
+		vec_push(&module->symbols,
+			 (struct indexed_symbol){
+				 .address = symbol.st_value,
+				 .name = name,
+				 .size = (uint32_t)MIN(symbol.st_size, UINT32_MAX),
+				 .rank = rank_of(&symbol, name, exported),
+				 .is_function = is_function(&symbol),
+			 });
+	}
+}
+
+// Maps each slot of the GOT that a relocation fills to the name of its symbol.
+static void name_slots(const struct elf_view *elf, const char *section_name, struct map *slots)
+{
+	Elf64_Shdr section;
+	if (!elf_view_find_section(elf, section_name, &section))
+		return;
+	struct symbol_table table = table_in_section(elf, ".dynsym");
+	struct bytes contents = elf_view_contents(elf, &section);
+	for (struct reader r = reader_of(contents.data, contents.len);
+	     reader_left(&r) >= sizeof(Elf64_Rela);) {
+		uint64_t slot = reader_u64(&r), index = ELF64_R_SYM(reader_u64(&r));
+		reader_u64(&r);
+		Elf64_Sym symbol;
+		if (index && symbol_in_table(table, index, &symbol))
+			map_insert(slots, slot, NULL)->text =
+				elf_string(table.names, symbol.st_name);
+	}
+}
+
+static void index_plt(struct elf_module *module)
+{
+	const struct arch_linking *linking = target_arch(module->base.native->target)->linking;
+	static const char *const sections[] = {".plt", ".plt.sec", ".plt.got"};
+	struct map slots = {0};
+	name_slots(&module->file, ".rela.plt", &slots);
+	name_slots(&module->file, ".rela.dyn", &slots);
+	for (size_t i = 0; i < ARRAY_LEN(sections); i++) {
+		Elf64_Shdr section;
+		if (!elf_view_find_section(&module->file, sections[i], &section))
+			continue;
+		uint32_t size = section.sh_entsize == 8 ? 8 : linking->plt_entry_size;
+		struct bytes code = elf_view_contents(&module->file, &section);
+		for (struct reader r = reader_of(code.data, code.len); reader_left(&r) >= size;) {
+			struct indexed_symbol entry = {.address = section.sh_addr + r.pos,
+						       .size = size,
+						       .is_function = true,
+						       .is_plt = true};
+			union map_value *name = map_find(
+				&slots, linking->plt_slot(reader_sub(&r, size), entry.address));
+			entry.name = name ? name->text : "";
+			if (entry.name[0])
+				vec_push(&module->base.symbols, entry);
+		}
+	}
+	map_deinit(&slots);
+}
+
+void elf_list_symbols(struct native_module *base)
+{
+	struct elf_module *module = elf_module_of(base);
+	for (int n = 0; n < TABLES_MAX; n++)
+		index_table(base, nth_table(module, n), n == 0);
+	index_plt(module);
+	base->lists_all_functions = module->has_debug_file || nth_table(module, 1).entries.len;
+}

@@ -147,3 +147,8 @@ struct error *target_module_file(struct target *target, const struct module *mod
 // For a list that will not hold still: stops every thread, flushes, calls `read`, and resumes.
 // Keep `read` to copying. A target that cannot run is simply read. On an error `read` was not run.
 struct error *target_while_paused(struct target *target, void (*read)(void *arg), void *arg);
+
+// Until the last callers of the old names have moved.
+#define is_elf format
+#define target_kind target_is_running
+#define TARGET_PROCESS true

@@ -9,7 +9,8 @@ void listing_explain(struct listing *listing, struct program *program)
 		.syntax = listing->syntax,
 		.idioms = listing->idioms,
 		.convention = listing->isa->convention,
-		.incoming = *program_method_arguments(program, listing->method),
+		.incoming =
+			program_method_summary(program, listing->method, INFO_ARGUMENTS)->arguments,
 		.numbers_registers = true,
 		// Code for on-stack replacement is entered in the middle of a frame.
 		.starts_function =
@@ -20,7 +21,9 @@ void listing_explain(struct listing *listing, struct program *program)
 	for (size_t i = 0; i < count; i++)
 		if (listing->rows.items[i].callee)
 			steps[i].callee_arguments =
-				program_method_arguments(program, listing->rows.items[i].callee);
+				&program_method_summary(program, listing->rows.items[i].callee,
+							INFO_ARGUMENTS)
+					 ->arguments;
 	explain_steps(steps, count, &options, &listing->texts);
 	for (size_t i = 0; i < count; i++)
 		listing->rows.items[i].explanation = steps[i].explanation;

@@ -30,10 +30,12 @@ static const char *joined(struct listing *listing, const char *first, const char
 // Where the next region or data begins, which no instruction may cross.
 static size_t next_boundary(const struct listing *listing, size_t mark)
 {
-	while (mark < listing->marks.len && listing->marks.items[mark].kind == MARK_COMMENT)
+	while (mark < listing->info.marks.len &&
+	       listing->info.marks.items[mark].kind == MARK_COMMENT)
 		mark++;
-	return mark < listing->marks.len ? MIN(listing->marks.items[mark].offset, listing->code.len)
-					 : listing->code.len;
+	return mark < listing->info.marks.len
+		       ? MIN(listing->info.marks.items[mark].offset, listing->code.len)
+		       : listing->code.len;
 }
 
 static void decode_rows(struct listing *listing)
@@ -48,9 +50,10 @@ static void decode_rows(struct listing *listing)
 		// The instruction is most of a row, and is about to be filled in whole.
 		memset(&row->offset, 0, sizeof(*row) - offsetof(struct listing_row, offset));
 		row->offset = (uint32_t)offset;
-		for (; mark < listing->marks.len && listing->marks.items[mark].offset <= offset;
+		for (; mark < listing->info.marks.len &&
+		       listing->info.marks.items[mark].offset <= offset;
 		     mark++) {
-			const struct code_mark *here = &listing->marks.items[mark];
+			const struct code_mark *here = &listing->info.marks.items[mark];
 			if (here->kind == MARK_COMMENT)
 				row->note = joined(listing, row->note, here->text);
 			else
@@ -71,7 +74,7 @@ static void decode_rows(struct listing *listing)
 			row->note = joined(listing, row->note,
 					   listing->isa->undecoded_note(&row->insn));
 		}
-		row->position = code_position_at(&listing->positions, row->offset);
+		row->position = code_position_at(&listing->info.positions, row->offset);
 		offset += row->insn.length;
 	}
 }
@@ -185,18 +188,17 @@ struct error *listing_build(struct listing *listing, struct program *program,
 {
 	listing->method = method;
 	listing->options = *options;
-	listing->rows.len = listing->positions.len = listing->marks.len = 0;
+	listing->rows.len = 0;
 	map_deinit(&listing->written);
 	arena_reset(&listing->texts);
-	arena_reset(&listing->positions.texts);
-	arena_reset(&listing->marks.texts);
 	TRY(choose_tables(listing, program_info(program)->arch));
 	TRY(program_method_code(program, method, &listing->code));
 	struct bytes code = {(const uint8_t *)listing->code.data, listing->code.len};
-	program_method_marks(program, method, code, &listing->marks);
-	vec_sort(&listing->marks, by_offset);
-	if (options->with_positions || options->with_lines)
-		program_method_positions(program, method, options->with_lines, &listing->positions);
+	unsigned parts = INFO_MARKS | options->more_parts |
+			 (options->with_positions ? INFO_POSITIONS : 0) |
+			 (options->with_lines ? INFO_LINES : 0);
+	program_method_info(program, method, (struct method_query){parts, code}, &listing->info);
+	vec_sort(&listing->info.marks, by_offset);
 	decode_rows(listing);
 	place_labels(listing, program);
 	count_samples(listing, program_samples(program));
@@ -217,8 +219,7 @@ void listing_deinit(struct listing *listing)
 {
 	vec_deinit(&listing->rows);
 	strbuf_deinit(&listing->code);
-	code_positions_deinit(&listing->positions);
-	code_marks_deinit(&listing->marks);
+	method_info_deinit(&listing->info);
 	arena_deinit(&listing->texts);
 	strbuf_deinit(&listing->scratch);
 	map_deinit(&listing->written);

@@ -22,7 +22,8 @@ struct listing_options {
 	bool with_positions; // IL offsets
 	bool with_lines;     // source lines too
 	bool explained;
-	bool without_texts; // for a caller that wants only what the rows refer to
+	unsigned more_parts; // of enum info_part, for the caller to find in `info`
+	bool without_texts;  // for a caller that wants only what the rows refer to
 };
 
 enum { NO_ROW = -1 };
@@ -77,8 +78,7 @@ struct listing {
 	uint64_t samples;	// the sum of the rows'
 	const char *convention; // where arguments are, if it is explained
 	struct strbuf code;
-	struct code_positions positions;
-	struct code_marks marks;
+	struct method_info info; // its marks are in order
 	struct arena texts;
 	struct strbuf scratch;
 	struct map written; // addresses that the rows store to, and 0; empty until it is needed

@@ -118,7 +118,7 @@ static void print_positions(struct printer *printer, const struct code_position 
 			    const struct code_position *current)
 {
 	const struct code_position *position =
-		after ? after + 1 : printer->listing->positions.items;
+		after ? after + 1 : printer->listing->info.positions.items;
 	for (; position <= current; position++) {
 		struct il_span span;
 		bool is_unseen = il_span_at(&printer->spans, position->il_offset, &span) &&
@@ -137,7 +137,7 @@ static void begin_il(struct printer *printer)
 	printer->il_shown = INT32_MIN;
 	if (!il)
 		return;
-	il_spans_init(&printer->spans, il, &printer->listing->positions);
+	il_spans_init(&printer->spans, il, &printer->listing->info.positions);
 	for (size_t i = 0; i < il->locals.len; i++)
 		out_line(printer->out, STYLE_DIM, "  %slocal %zu: %s", comment_sign(printer), i,
 			 il->locals.items[i]);

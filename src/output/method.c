@@ -31,22 +31,6 @@ static const char *shown_name(struct program *program, struct program_method *me
 	return name ? name : "?";
 }
 
-static const char *tier_phrase(enum tier tier)
-{
-	static const char *const phrases[TIER_COUNT] = {
-		[TIER_PRECOMPILED] = "precompiled",
-		[TIER_MINOPTS] = "not optimised (minopts)",
-		[TIER_0] = "not optimised (tier0)",
-		[TIER_0_INSTRUMENTED] = "not optimised (tier0-instrumented)",
-		[TIER_OSR_MINOPTS] = "not optimised, for a running loop (osr-minopts)",
-		[TIER_OSR] = "optimised for a running loop (osr)",
-		[TIER_1_INSTRUMENTED] = "optimised (tier1-instrumented)",
-		[TIER_1] = "optimised (tier1)",
-		[TIER_FULL] = "optimised",
-	};
-	return phrases[tier];
-}
-
 const char *method_fate(struct program *program, struct program_method *method)
 {
 	struct method_version version = program_method_version(program, method);
@@ -80,7 +64,8 @@ void method_print_heading(struct out *out, struct program *program, struct progr
 		   method->code.dynamic ? "dynamic" : program_method_module(program, method));
 	print_fact(out, &separator,
 		   kind == KIND_JIT || kind == KIND_PRECOMPILED ? NULL : code_kind_name(kind));
-	print_fact(out, &separator, tier_phrase(program_method_version(program, method).tier));
+	const struct tier *tier = program_method_version(program, method).tier;
+	print_fact(out, &separator, tier ? tier->description : NULL);
 	if (!stable) {
 		print_fact(out, &separator, method_fate(program, method));
 		print_fact(out, &separator, "");

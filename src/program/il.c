@@ -103,16 +103,6 @@ struct error *program_method_cil(struct program *program, struct program_method 
 	return rt->ops->il->read(rt, &method->code, code);
 }
 
-const struct argument_registers *program_method_arguments(struct program *program,
-							  struct program_method *method)
-{
-	struct runtime *rt = live_program_of(program) ? live_runtime_of(method) : NULL;
-	if (!method->has_arguments && rt && rt->ops->il && !method->code.freed)
-		rt->ops->il->read_arguments(rt, &method->code, &method->arguments);
-	method->has_arguments = true;
-	return &method->arguments;
-}
-
 struct error *live_read_il(struct program *program, struct program_method *method,
 			   struct il_text *out)
 {

@@ -138,12 +138,17 @@ const char *program_method_module(struct program *program, struct program_method
 	return method->module;
 }
 
-struct method_version program_method_version(struct program *program, struct program_method *method)
+const struct method_summary *program_method_summary(struct program *program,
+						    struct program_method *method, unsigned parts)
 {
-	if (!method->versioned)
-		program->source->read_version(program, method);
-	method->versioned = true;
-	return method->version;
+	struct method_query query = {.parts = parts & INFO_SUMMARY & ~method->summary_parts};
+	if (query.parts) {
+		struct method_info info = {.summary = method->summary};
+		program->source->describe(program, method, &query, &info);
+		method->summary = info.summary;
+		method->summary_parts |= (uint16_t)query.parts;
+	}
+	return &method->summary;
 }
 
 struct error *program_method_code(struct program *program, struct program_method *method,
@@ -165,17 +170,19 @@ struct error *program_method_code(struct program *program, struct program_method
 	return NULL;
 }
 
-void program_method_positions(struct program *program, struct program_method *method,
-			      bool with_lines, struct code_positions *out)
+void program_method_info(struct program *program, struct program_method *method,
+			 struct method_query query, struct method_info *out)
 {
-	program->source->read_positions(program, method, with_lines, out);
-}
-
-void program_method_marks(struct program *program, struct program_method *method, struct bytes code,
-			  struct code_marks *out)
-{
-	program->source->read_marks(program, method, code, out);
-	withheld_add_marks(program, method, out);
+	method_info_clear(out);
+	if (query.parts & INFO_SUMMARY)
+		out->summary = *program_method_summary(program, method, query.parts);
+	query.parts &= INFO_ALL & ~INFO_SUMMARY;
+	if (method->kept_info)
+		method_info_copy_lists(method->kept_info, &query, out);
+	else if (program->source->describe)
+		program->source->describe(program, method, &query, out);
+	if (query.parts & INFO_MARKS)
+		withheld_add_marks(program, method, &out->marks);
 }
 
 static struct reference find_reference(struct program *program, enum reference_use use,

@@ -3,7 +3,6 @@
 // Not thread-safe. What it hands out lasts as long as the program, unless said otherwise.
 #pragma once
 
-#include "arch/convention.h"
 #include "runtime/runtime.h"
 
 struct program;
@@ -16,16 +15,16 @@ struct program_runtime {
 
 struct program_method {
 	struct method code;
-	uint32_t id; // counts from 0 in the order in which methods become known
+	uint32_t id;		// counts from 0 in the order in which methods become known
+	uint16_t summary_parts; // those of `summary` that are filled
+	bool named;		// `name` and `module` are filled
 	const struct program_runtime *runtime; // NULL for a native function
 
 	// Read these through the functions below, which fill them when first asked.
 	const char *name, *module;
-	struct method_version version;
-	struct argument_registers arguments;
-	const struct kept_code *kept; // all else of it, once it is freed or sampled
-	const uint8_t *kept_code;     // of code that may be freed; NULL until it is kept
-	bool named, versioned, has_arguments;
+	struct method_summary summary;
+	const struct method_info *kept_info; // its lists, if it was freed, sampled or loaded
+	const uint8_t *kept_code;	     // of code that may be freed; NULL until it is kept
 };
 
 struct method_list {
@@ -93,17 +92,23 @@ struct program_method *program_function_at(struct program *program, uint64_t add
 // NULL if it is not known.
 const char *program_method_name(struct program *program, struct program_method *method);
 const char *program_method_module(struct program *program, struct program_method *method);
-struct method_version program_method_version(struct program *program,
-					     struct program_method *method);
-const struct argument_registers *program_method_arguments(struct program *program,
-							  struct program_method *method);
 // Replaces the contents of `out`.
 struct error *program_method_code(struct program *program, struct program_method *method,
 				  struct strbuf *out);
-void program_method_positions(struct program *program, struct program_method *method,
-			      bool with_lines, struct code_positions *out);
-void program_method_marks(struct program *program, struct program_method *method, struct bytes code,
-			  struct code_marks *out);
+// The facts of a fixed size, of which at least `parts` are filled. They are read only once.
+const struct method_summary *program_method_summary(struct program *program,
+						    struct program_method *method, unsigned parts);
+// Replaces the contents of `out` with the parts that are asked for. What the items of its lists
+// point to lasts until `out` is filled again or freed.
+void program_method_info(struct program *program, struct program_method *method,
+			 struct method_query query, struct method_info *out);
+
+static inline struct method_version program_method_version(struct program *program,
+							   struct program_method *method)
+{
+	return program_method_summary(program, method, INFO_VERSION)->version;
+}
+
 // A folder to search for source files. It must outlive the program.
 void program_add_source_folder(struct program *program, const char *folder);
 // The text of a file that positions name, as it was compiled. Empty, with a warning that says why,

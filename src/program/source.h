@@ -23,15 +23,13 @@ struct program_source {
 	struct program_method *(*function_at)(struct program *program, uint64_t address);
 	// Sets the method's name and module. Not asked for a method that is `named` already.
 	void (*name_method)(struct program *program, struct program_method *method);
-	// Sets the method's version. Not asked for a method that is `versioned` already.
-	void (*read_version)(struct program *program, struct program_method *method);
+	// As a runtime's describe(). Not asked for the `summary_parts` that the method has already,
+	// nor for lists that are in its `kept_info`.
+	void (*describe)(struct program *program, struct program_method *method,
+			 const struct method_query *query, struct method_info *out);
 	// Fills the method's size in bytes.
 	struct error *(*read_code)(struct program *program, struct program_method *method,
 				   uint8_t *out);
-	void (*read_positions)(struct program *program, struct program_method *method,
-			       bool with_lines, struct code_positions *out);
-	void (*read_marks)(struct program *program, struct program_method *method,
-			   struct bytes code, struct code_marks *out);
 	struct error *(*read_il)(struct program *program, struct program_method *method,
 				 struct il_text *out);
 	// Only a text that the source holds itself, as a PDB or a snapshot may.

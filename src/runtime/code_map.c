@@ -150,8 +150,10 @@ bool code_map_name_method(struct runtime *rt, const struct method *method, struc
 	return true;
 }
 
-void code_map_read_version(struct runtime *rt, const struct method *method,
-			   struct method_version *ret)
+void code_map_describe(struct runtime *rt, const struct method *method,
+		       const struct method_query *query, struct method_info *out)
 {
-	ret->tier = ((const struct code_map_entry *)code_map_entry_of(rt, method))->tier;
+	const struct code_map_entry *entry = code_map_entry_of(rt, method);
+	if (query->parts & INFO_VERSION)
+		out->summary.version.tier = entry->tier;
 }

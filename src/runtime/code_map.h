@@ -9,8 +9,8 @@ enum { CODE_MAP_ENTRIES_MAX = 1 << 24 };
 // A back end puts this first in what it keeps of a piece of code.
 struct code_map_entry {
 	struct method code;
-	const char *name; // as the JIT wrote it, perhaps mangled; may be NULL
-	enum tier tier;
+	const char *name;	 // as the JIT wrote it, perhaps mangled; may be NULL
+	const struct tier *tier; // NULL if it is not known
 };
 
 // A back end puts this first in its own state, zeroed but for `base` and `catch_up`.
@@ -47,5 +47,6 @@ struct error *code_map_each_method(struct runtime *rt, method_visit_fn *visit, v
 bool code_map_method_at(struct runtime *rt, uint64_t address, struct method *ret);
 bool code_map_name_method(struct runtime *rt, const struct method *method,
 			  struct method_name *name);
-void code_map_read_version(struct runtime *rt, const struct method *method,
-			   struct method_version *ret);
+// Gives the version alone.
+void code_map_describe(struct runtime *rt, const struct method *method,
+		       const struct method_query *query, struct method_info *out);

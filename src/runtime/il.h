@@ -32,9 +32,6 @@ struct runtime_il_ops {
 	struct error *(*each_dynamic)(struct runtime *rt, il_visit_fn *visit, void *arg);
 	// Every loaded module that has an image. One that was loaded from bytes has no `path`.
 	struct error *(*each_module)(struct runtime *rt, il_module_visit_fn *visit, void *arg);
-	// Fills the zeroed `out` from the method's signature, as far as that tells.
-	void (*read_arguments)(struct runtime *rt, const struct method *method,
-			       struct argument_registers *out);
 	// The methods that an ILGenerator cannot complete. It searches the heap, so it is slow.
 	void (*each_draft)(struct runtime *rt, draft_visit_fn *visit, void *arg);
 };

@@ -2,23 +2,6 @@
 
 enum { KEPT_SIZE_MAX = 256 << 20 };
 
-void kept_code_positions(const struct kept_code *code, bool with_lines, struct code_positions *out)
-{
-	for (size_t i = 0; i < code->position_count; i++) {
-		struct code_position position = code->positions[i];
-		if (!with_lines)
-			position = (struct code_position){position.offset, position.il_offset, NULL,
-							  0};
-		vec_push(out, position);
-	}
-}
-
-void kept_code_marks(const struct kept_code *code, struct code_marks *out)
-{
-	for (size_t i = 0; i < code->mark_count; i++)
-		code_marks_add(out, code->marks[i]);
-}
-
 static void *keep(struct kept_list *list, const void *data, size_t size)
 {
 	list->size += size;
@@ -53,35 +36,6 @@ struct kept_code *kept_list_add(struct kept_list *list, const struct runtime_ops
 	return kept;
 }
 
-static void copy_positions(struct kept_list *list, struct runtime *rt, struct kept_code *kept)
-{
-	struct code_positions positions = {0};
-	rt->ops->read_positions(rt, &kept->method, true, &positions);
-	const struct source_file *file = NULL; // the last one kept
-	vec_each (position, &positions) {
-		if (position->file && (!file || source_file_compare(file, position->file) != 0)) {
-			file = source_file_copy(&list->storage, position->file);
-			list->size += strlen(file->path);
-		}
-		position->file = position->file ? file : NULL;
-	}
-	kept->positions = keep(list, positions.items, positions.len * VEC_ITEM_SIZE(&positions));
-	kept->position_count = positions.len;
-	code_positions_deinit(&positions);
-}
-
-static void copy_marks(struct kept_list *list, struct runtime *rt, struct kept_code *kept)
-{
-	struct code_marks marks = {0};
-	rt->ops->read_marks(rt, &kept->method, (struct bytes){kept->bytes, kept->method.size},
-			    &marks);
-	vec_each (mark, &marks)
-		mark->text = keep_text(list, mark->text);
-	kept->marks = keep(list, marks.items, marks.len * VEC_ITEM_SIZE(&marks));
-	kept->mark_count = marks.len;
-	code_marks_deinit(&marks);
-}
-
 struct kept_code *kept_list_copy(struct kept_list *list, struct runtime *rt,
 				 const struct method *method)
 {
@@ -95,17 +49,18 @@ struct kept_code *kept_list_copy(struct kept_list *list, struct runtime *rt,
 		kept = kept_list_add(list, ops, method, &name, bytes);
 	free(bytes);
 	method_name_deinit(&name);
-	if (kept && ops->read_version)
-		ops->read_version(rt, method, &kept->version);
-	if (kept && ops->read_positions)
-		copy_positions(list, rt, kept);
-	if (kept && ops->read_marks)
-		copy_marks(list, rt, kept);
+	if (kept && ops->describe) {
+		struct method_query query = {INFO_KEPT, {kept->bytes, method->size}};
+		ops->describe(rt, method, &query, &kept->info);
+		list->size += method_info_detach(&kept->info, &list->storage);
+	}
 	return kept;
 }
 
 void kept_list_deinit(struct kept_list *list)
 {
+	vec_each (kept, list)
+		method_info_deinit(&(*kept)->info);
 	vec_deinit(list);
 	arena_deinit(&list->storage);
 	*list = (struct kept_list){0};

@@ -1,4 +1,8 @@
-// Copies of code that will be gone by the time somebody asks about it.
+// Copies of code that will be gone by the time somebody asks about it. A launched program frees
+// code before it is looked at, and a profiled one frees code that has samples.
+//
+// A list owns its copies. They do not point into the runtime that they were read from, so they may
+// outlive it.
 #pragma once
 
 #include "runtime/runtime.h"
@@ -7,17 +11,9 @@ struct kept_code {
 	const struct runtime_ops *ops; // of the runtime that compiled it
 	struct method method;
 	const char *name, *module; // NULL if not known
-	struct method_version version;
-	const uint8_t *bytes; // method.size of them
-	const struct code_position *positions;
-	size_t position_count;
-	const struct code_mark *marks;
-	size_t mark_count;
+	const uint8_t *bytes;	   // method.size of them
+	struct method_info info;   // the parts in INFO_KEPT
 };
-
-// As a runtime's read_positions() and read_marks() would have.
-void kept_code_positions(const struct kept_code *code, bool with_lines, struct code_positions *out);
-void kept_code_marks(const struct kept_code *code, struct code_marks *out);
 
 // Zero is empty.
 struct kept_list {

@@ -87,7 +87,7 @@ struct runtime_launch_ops {
 	// it cannot be read. Fills the empty `name`, the method's kind and the tier. False for
 	// other text.
 	bool (*parse_logged_name)(const char *text, struct method_name *name, struct method *method,
-				  enum tier *tier);
+				  const struct tier **tier);
 	// Frees `watch->state`. It is called for every process, also where that is still NULL.
 	void (*forget)(struct launch_watch *watch);
 	// Removes what a process that was cut short would have removed itself.

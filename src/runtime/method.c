@@ -1,7 +1,5 @@
 #include "runtime/method.h"
 
-#include "base/sorted.h"
-
 const char *code_kind_name(enum code_kind kind)
 {
 	static const char *const names[KIND_COUNT] = {
@@ -16,22 +14,6 @@ const char *code_kind_name(enum code_kind kind)
 		[KIND_UNMAPPED] = "unmapped",
 	};
 	return names[kind];
-}
-
-const char *tier_name(enum tier tier)
-{
-	static const char *const names[TIER_COUNT] = {
-		[TIER_PRECOMPILED] = "precompiled",
-		[TIER_MINOPTS] = "minopts",
-		[TIER_0] = "tier0",
-		[TIER_0_INSTRUMENTED] = "tier0-instrumented",
-		[TIER_OSR_MINOPTS] = "osr-minopts",
-		[TIER_OSR] = "osr",
-		[TIER_1_INSTRUMENTED] = "tier1-instrumented",
-		[TIER_1] = "tier1",
-		[TIER_FULL] = "full",
-	};
-	return names[tier];
 }
 
 static void each_part(struct method_name *name, void (*apply)(struct strbuf *))
@@ -79,29 +61,4 @@ void method_name_format(const struct method_name *name, struct strbuf *out)
 		add_between(out, "<", &name->type_arguments, ">");
 	if (name->has_parameters)
 		add_between(out, "(", &name->parameters, ")");
-}
-
-const struct code_position *code_position_at(const struct code_positions *positions,
-					     uint32_t offset)
-{
-	size_t after = BISECT(i, positions->len, positions->items[i].offset <= offset);
-	return after ? &positions->items[after - 1] : NULL;
-}
-
-void code_positions_deinit(struct code_positions *positions)
-{
-	vec_deinit(positions);
-	arena_deinit(&positions->texts);
-}
-
-void code_marks_add(struct code_marks *marks, struct code_mark mark)
-{
-	mark.text = arena_strdup(&marks->texts, mark.text);
-	vec_push(marks, mark);
-}
-
-void code_marks_deinit(struct code_marks *marks)
-{
-	vec_deinit(marks);
-	arena_deinit(&marks->texts);
 }

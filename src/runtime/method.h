@@ -1,5 +1,6 @@
-// One body of compiled code, and what can be told about it. A method that was compiled at three
-// tiers is three of these.
+// A struct method is one body of compiled code, so a method that was compiled at three tiers is
+// three of them. It is a small value that a runtime hands out and gets back with each question
+// about that code: its name (below), its description (runtime/method_info.h) and its bytecode.
 #pragma once
 
 #include <stdbool.h>
@@ -23,28 +24,34 @@ enum code_kind {
 	KIND_COUNT,
 };
 
-// Oldest first.
-enum tier {
-	TIER_UNKNOWN,
-	TIER_PRECOMPILED,
-	TIER_MINOPTS,
-	TIER_0,
-	TIER_0_INSTRUMENTED,
-	TIER_OSR_MINOPTS, // entered from a running loop, but too large to optimise
-	TIER_OSR,
-	TIER_1_INSTRUMENTED,
-	TIER_1,
-	TIER_FULL,
-	TIER_COUNT,
+const char *code_kind_name(enum code_kind kind);
+
+// One of the ways in which a runtime compiles code. Each runtime has a constant table of them.
+struct tier {
+	const char *name;	 // for --tier, JSON and snapshots
+	const char *description; // for the heading of a listing
+	unsigned order;		 // from 1; a method's later versions have higher ones
+	bool is_precompiled;
+	bool is_optimised;
+	bool is_osr; // on-stack replacement: a running loop enters it, in the middle of a frame
+	bool may_replace_precompiled;
 };
 
-const char *code_kind_name(enum code_kind kind);
-// NULL for TIER_UNKNOWN.
-const char *tier_name(enum tier tier);
+// These take NULL for a tier that is not known.
 
-static inline bool tier_is_osr(enum tier tier)
+static inline const char *tier_name(const struct tier *tier)
 {
-	return tier == TIER_OSR || tier == TIER_OSR_MINOPTS;
+	return tier ? tier->name : NULL;
+}
+
+static inline unsigned tier_order(const struct tier *tier)
+{
+	return tier ? tier->order : 0;
+}
+
+static inline bool tier_is_osr(const struct tier *tier)
+{
+	return tier && tier->is_osr;
 }
 
 struct method {
@@ -75,53 +82,3 @@ void method_name_clear(struct method_name *name);
 void method_name_deinit(struct method_name *name);
 // Appends the whole name, as every output shows it.
 void method_name_format(const struct method_name *name, struct strbuf *out);
-
-enum certainty { ANSWER_UNKNOWN, ANSWER_NO, ANSWER_YES };
-
-struct method_version {
-	enum tier tier;
-	enum certainty current; // whether calls go to this version
-};
-
-enum { IL_UNMAPPED = -1, IL_PROLOGUE = -2, IL_EPILOGUE = -3 };
-
-// Holds from `offset` in the code up to the next position.
-struct code_position {
-	uint32_t offset;
-	int32_t il_offset;		// or one of the IL_* values above
-	const struct source_file *file; // NULL if not known
-	uint32_t line;			// 0 if not known
-};
-
-// In ascending order of offset. Zero is empty.
-struct code_positions {
-	VEC_OF(struct code_position);
-	struct arena texts; // for files that nothing else keeps
-};
-
-// The position that holds at `offset`, or NULL.
-const struct code_position *code_position_at(const struct code_positions *positions,
-					     uint32_t offset);
-void code_positions_deinit(struct code_positions *positions);
-
-enum code_mark_kind {
-	MARK_REGION,  // a part with a frame or role of its own starts here: "finally handler"
-	MARK_COMMENT, // about the instruction here: "links the MonoLMF"
-	MARK_DATA,    // `size` bytes here are no instructions: "jump table"
-};
-
-struct code_mark {
-	uint32_t offset, size;
-	enum code_mark_kind kind;
-	const char *text;
-};
-
-// In any order. Zero is empty.
-struct code_marks {
-	VEC_OF(struct code_mark);
-	struct arena texts;
-};
-
-// Copies the mark's text.
-void code_marks_add(struct code_marks *marks, struct code_mark mark);
-void code_marks_deinit(struct code_marks *marks);

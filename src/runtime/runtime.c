@@ -28,6 +28,22 @@ const struct runtime_ops *runtime_named(const char *name)
 	return NULL;
 }
 
+static const struct tier *find_tier(const struct runtime_ops *ops, const char *name)
+{
+	for (const struct tier *tier = ops->tiers; name && tier && tier->name; tier++)
+		if (strcmp(tier->name, name) == 0)
+			return tier;
+	return NULL;
+}
+
+const struct tier *runtime_tier_named(const struct runtime_ops *ops, const char *name)
+{
+	const struct tier *tier = ops ? find_tier(ops, name) : NULL;
+	for (const struct runtime_ops *const *other = runtime_list; *other && !tier; other++)
+		tier = find_tier(*other, name);
+	return tier;
+}
+
 const struct runtime_host *runtime_host_named(const char *name)
 {
 	static const struct runtime_host hosts[] = {

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "native/native.h"
-#include "runtime/method.h"
+#include "runtime/method_info.h"
 
 // Outlives every runtime that was opened with it.
 struct runtime_env {
@@ -117,18 +117,14 @@ struct runtime_ops {
 	// Methods whose bare name passes `wanted`, each with why it may have no code.
 	void (*each_declared)(struct runtime *rt, bool (*wanted)(void *arg, const char *method),
 			      name_visit_fn *visit, void *arg);
-	void (*read_version)(struct runtime *rt, const struct method *method,
-			     struct method_version *ret);
+	// Fills those parts of `out` that are asked for and that it knows. Their lists are empty.
+	void (*describe)(struct runtime *rt, const struct method *method,
+			 const struct method_query *query, struct method_info *out);
 	// Fills method->size bytes. False, or no callback: they are read from the target.
 	bool (*read_code)(struct runtime *rt, const struct method *method, uint8_t *out);
-	// IL offsets and, only if `with_lines`, source lines. Adds nothing where there is no map.
-	void (*read_positions)(struct runtime *rt, const struct method *method, bool with_lines,
-			       struct code_positions *out);
-	// The text of a file that read_positions() named, if the debug information holds it.
+	// The text of a file that a position names, if the debug information holds it.
 	bool (*embedded_source)(struct runtime *rt, const struct source_file *file,
 				struct bytes *ret);
-	void (*read_marks)(struct runtime *rt, const struct method *method, struct bytes code,
-			   struct code_marks *out);
 	// If `address` is in a stub (`state` 0), or is what an earlier hop led to, fills the zeroed
 	// `hop`. It is asked before method_at(), since a wrapper may lead on to a method too.
 	bool (*follow)(struct runtime *rt, uint64_t address, unsigned state, struct hop *hop);
@@ -147,6 +143,7 @@ struct runtime_ops {
 	struct code_constant (*find_constant)(struct runtime *rt, struct constant_query query,
 					      struct arena *storage);
 
+	const struct tier *tiers;		      // oldest first, ended by one with no name
 	const struct runtime_il_ops *il;	      // runtime/il.h
 	const struct runtime_stack_ops *stack;	      // runtime/stack.h
 	const struct runtime_pin_ops *pins;	      // runtime/pins.h
@@ -159,6 +156,9 @@ struct runtime_ops {
 // NULL-ended, best informed first: where two describe the same code, the earlier one is believed.
 extern const struct runtime_ops *const runtime_list[];
 const struct runtime_ops *runtime_named(const char *name);
+// That runtime's tier of this name, or else the first in any runtime's table. NULL if there is
+// none. Both arguments may be NULL.
+const struct tier *runtime_tier_named(const struct runtime_ops *ops, const char *name);
 
 // A program that runs a file of code, and how to find that file among its arguments. Each member is
 // a pattern for fnmatch() with FNM_EXTMATCH, and "" matches no option.

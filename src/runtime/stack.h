@@ -67,9 +67,6 @@ struct runtime_stack_ops {
 				   const struct anchors *anchors, struct frame_state *caller,
 				   struct fault *fault);
 	enum frame_via (*via)(struct runtime *rt, const struct call_out *call);
-	// Appends the calls that are inlined at `address`. The texts last as long as the runtime.
-	void (*inlined_at)(struct runtime *rt, const struct method *method, uint64_t address,
-			   struct inlined_calls *out);
 	// Whether a module besides rt->module is the runtime's own, such as its JIT compiler.
 	bool (*owns_module)(struct runtime *rt, const struct module *module);
 };

@@ -9,8 +9,8 @@ static bool is_same_method(const struct program_method *a, const struct program_
 
 static bool is_older(struct program *program, struct program_method *a, struct program_method *b)
 {
-	enum tier a_tier = program_method_version(program, a).tier;
-	enum tier b_tier = program_method_version(program, b).tier;
+	unsigned a_tier = tier_order(program_method_version(program, a).tier);
+	unsigned b_tier = tier_order(program_method_version(program, b).tier);
 	return a_tier != b_tier ? a_tier < b_tier : a->code.born_ns < b->code.born_ns;
 }
 
@@ -60,7 +60,8 @@ bool version_runs_now(struct program *program, struct program_method *const *ver
 		struct method_version other = program_method_version(program, versions[i]);
 		// Unoptimised code hands its hot loops to the OSR version.
 		if (other.current != ANSWER_NO)
-			return version.tier == TIER_OSR && other.tier < TIER_OSR;
+			return tier_is_osr(version.tier) && version.tier->is_optimised &&
+			       tier_order(other.tier) < version.tier->order;
 	}
 	return index == count - 1;
 }

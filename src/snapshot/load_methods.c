@@ -4,8 +4,6 @@
 // A file's text is rebuilt with a byte for each line that was not saved.
 enum { BLANK_LINES_MAX = 64 << 20, HOP_DEPTH_MAX = 16 };
 
-static const char out_of_order[] = "it is out of order";
-
 const char *load_files(struct loader *loader, const void *data)
 {
 	const struct db_files *row = data;
@@ -27,7 +25,7 @@ const char *load_source_lines(struct loader *loader, const void *data)
 		return "it has no file";
 	uint32_t previous = file->lines.count ? vec_last(&saved->lines)->number : 0;
 	if (!span_extend(&file->lines, saved->lines.len) || row->line <= previous)
-		return out_of_order;
+		return ROW_OUT_OF_ORDER;
 	loader->blank_lines += row->line - previous - 1;
 	vec_push(&saved->lines, (struct saved_line){row->line, loader_copy(loader, row->text)});
 	return loader->blank_lines > BLANK_LINES_MAX ? "its line number is too high" : NULL;
@@ -53,14 +51,9 @@ const char *load_methods(struct loader *loader, const void *data)
 		&saved->base, &code, loader_find(loader, DB_RUNTIMES, row->runtime));
 	method->name = loader_copy(loader, row->name);
 	method->module = loader_find(loader, DB_MODULES, row->module);
-	method->version.tier = schema_value(WORDS_TIER, row->tier, TIER_UNKNOWN);
-	method->version.current = row->current < 0 ? ANSWER_UNKNOWN
-				  : row->current   ? ANSWER_YES
-						   : ANSWER_NO;
-	method->named = method->versioned = true;
-	if (row->arguments)
-		strncpy(method->arguments.roles, row->arguments,
-			sizeof(method->arguments.roles) - 1);
+	method->named = true;
+	load_method_summary(row, method);
+	method->summary_parts = INFO_SUMMARY;
 
 	struct saved_method details = {
 		.listed = row->listed && method->runtime,
@@ -84,14 +77,12 @@ static struct saved_method *owner(struct loader *loader, uint32_t id)
 	return method ? &loader->saved->methods.items[method->id] : NULL;
 }
 
-static const char no_method[] = "it has no method";
-
 const char *load_il(struct loader *loader, const void *data)
 {
 	const struct db_il *row = data;
 	struct saved_method *method = owner(loader, row->method);
 	if (!method)
-		return no_method;
+		return ROW_LACKS_METHOD;
 	method->il = sql_table_copy_row(&snapshot_tables[DB_IL], row, &loader->saved->base.arena);
 	return NULL;
 }
@@ -101,9 +92,9 @@ const char *load_il_handlers(struct loader *loader, const void *data)
 	const struct db_il_handlers *row = data;
 	struct saved_method *method = owner(loader, row->method);
 	if (!method)
-		return no_method;
+		return ROW_LACKS_METHOD;
 	if (!span_extend(&method->handlers, loader->saved->handlers.len))
-		return out_of_order;
+		return ROW_OUT_OF_ORDER;
 	vec_push(&loader->saved->handlers,
 		 (struct il_handler_row){.kind = loader_copy(loader, row->kind),
 					 .try_start = row->try_start,
@@ -112,42 +103,6 @@ const char *load_il_handlers(struct loader *loader, const void *data)
 					 .handler_end = row->handler_end,
 					 .filter_start = row->filter_start,
 					 .caught = loader_copy(loader, row->caught)});
-	return NULL;
-}
-
-const char *load_positions(struct loader *loader, const void *data)
-{
-	const struct db_positions *row = data;
-	struct saved_program *saved = loader->saved;
-	struct saved_method *method = owner(loader, row->method);
-	if (!method)
-		return no_method;
-	if ((method->positions.count && row->offset <= vec_last(&saved->positions)->offset) ||
-	    !span_extend(&method->positions, saved->positions.len))
-		return out_of_order;
-	const struct saved_file *file = loader_find(loader, DB_FILES, row->file);
-	vec_push(&saved->positions,
-		 (struct code_position){.offset = row->offset,
-					.il_offset = row->il_offset < IL_EPILOGUE ? IL_UNMAPPED
-										  : row->il_offset,
-					.file = file ? &file->source : NULL,
-					.line = row->line});
-	return NULL;
-}
-
-const char *load_marks(struct loader *loader, const void *data)
-{
-	const struct db_marks *row = data;
-	struct saved_method *method = owner(loader, row->method);
-	if (!method)
-		return no_method;
-	if (!span_extend(&method->marks, loader->saved->marks.len))
-		return out_of_order;
-	vec_push(&loader->saved->marks,
-		 (struct code_mark){.offset = row->offset,
-				    .size = row->size,
-				    .kind = schema_value(WORDS_MARK, row->kind, MARK_COMMENT),
-				    .text = loader_copy(loader, row->text)});
 	return NULL;
 }
 
@@ -200,7 +155,7 @@ const char *load_stubs(struct loader *loader, const void *data)
 	struct saved_program *saved = loader->saved;
 	struct program_method *method = loader_find(loader, DB_METHODS, row->method);
 	if (row->direct && !(method && method->name))
-		return no_method;
+		return ROW_LACKS_METHOD;
 	struct saved_stub stub = {
 		.info.address = row->address,
 		.info.name = row->direct ? method->name : loader_copy(loader, row->name),
@@ -238,5 +193,5 @@ const char *load_hops(struct loader *loader, const void *data)
 	}
 	struct address_hop hop = {row->address, loader_copy(loader, row->what),
 				  loader_find(loader, DB_METHODS, row->method), row->depth};
-	return add_hop(saved, stub, hop) ? NULL : out_of_order;
+	return add_hop(saved, stub, hop) ? NULL : ROW_OUT_OF_ORDER;
 }

@@ -38,7 +38,7 @@ bool span_extend(struct span *span, size_t len)
 	return (size_t)span->first + span->count++ == len;
 }
 
-static const char *load_snapshot(struct loader *loader, const void *data)
+const char *load_snapshot(struct loader *loader, const void *data)
 {
 	const struct db_snapshot *row = data;
 	struct saved_program *saved = loader->saved;
@@ -59,7 +59,7 @@ static const char *load_snapshot(struct loader *loader, const void *data)
 	return NULL;
 }
 
-static const char *load_literals(struct loader *loader, const void *data)
+const char *load_literals(struct loader *loader, const void *data)
 {
 	const struct db_literals *row = data;
 	bytemap_intern(&loader->saved->literals, row->text);
@@ -77,7 +77,7 @@ static char *copy_message(struct loader *loader, const char *message)
 	return copy;
 }
 
-static const char *load_runtimes(struct loader *loader, const void *data)
+const char *load_runtimes(struct loader *loader, const void *data)
 {
 	const struct db_runtimes *row = data;
 	struct program *program = &loader->saved->base;
@@ -94,7 +94,7 @@ static const char *load_runtimes(struct loader *loader, const void *data)
 	return NULL;
 }
 
-static const char *load_gaps(struct loader *loader, const void *data)
+const char *load_gaps(struct loader *loader, const void *data)
 {
 	const struct db_gaps *row = data;
 	struct arena *arena = &loader->saved->base.arena;
@@ -108,7 +108,7 @@ static const char *load_gaps(struct loader *loader, const void *data)
 	return NULL;
 }
 
-static const char *load_warnings(struct loader *loader, const void *data)
+const char *load_warnings(struct loader *loader, const void *data)
 {
 	const struct db_warnings *row = data;
 	vec_push(&loader->saved->warnings,
@@ -117,7 +117,7 @@ static const char *load_warnings(struct loader *loader, const void *data)
 	return NULL;
 }
 
-static const char *load_modules(struct loader *loader, const void *data)
+const char *load_modules(struct loader *loader, const void *data)
 {
 	const struct db_modules *row = data;
 	map_insert(&loader->rows[DB_MODULES], row->id, NULL)->text =

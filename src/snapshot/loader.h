@@ -18,9 +18,14 @@ const char *loader_copy(struct loader *loader, const char *text);
 // Lengthens `span` by the item that comes next in a list of `len`. False if they are apart.
 bool span_extend(struct span *span, size_t len);
 
-// Each takes a row of the table of its name, and returns what is wrong with it, or NULL.
+#define ROW_OUT_OF_ORDER "it is out of order"
+#define ROW_LACKS_METHOD "it has no method"
+
+// Each table has a load_NAME(), which takes one of its rows, and returns what is wrong with that,
+// or NULL.
 typedef const char *row_load_fn(struct loader *loader, const void *row);
-row_load_fn load_files, load_source_lines, load_methods, load_il, load_il_handlers, load_positions,
-	load_marks, load_operands, load_constants, load_stubs, load_hops;
-row_load_fn load_threads, load_crash, load_frames, load_pins, load_profile, load_sample_threads,
-	load_sample_sites, load_sample_frames, load_samples;
+#define AS_DECLARATION(NAME, name, key) row_load_fn load_##name;
+SNAPSHOT_TABLES(AS_DECLARATION)
+#undef AS_DECLARATION
+
+void load_method_summary(const struct db_methods *row, struct program_method *method);

@@ -41,10 +41,11 @@ static struct error *begin_part(struct program *program, enum part part)
 static void close_saved(struct program *program)
 {
 	struct saved_program *saved = saved_of(program);
+	vec_each (method, &saved->methods)
+		if (method->info)
+			method_info_deinit(method->info);
 	vec_deinit(&saved->methods);
 	vec_deinit(&saved->present);
-	vec_deinit(&saved->positions);
-	vec_deinit(&saved->marks);
 	vec_deinit(&saved->handlers);
 	vec_deinit(&saved->stubs);
 	vec_deinit(&saved->hops);
@@ -146,29 +147,6 @@ static struct error *read_il(struct program *program, struct program_method *met
 	if (!il_columns_parse(il->locals, il->instructions, out))
 		return error_new(ERR_MALFORMED, "its IL in %s is damaged", program->info.title);
 	return NULL;
-}
-
-static void read_positions(struct program *program, struct program_method *method, bool with_lines,
-			   struct code_positions *out)
-{
-	struct span span = details_of(program, method)->positions;
-	for (uint32_t i = 0; i < span.count; i++) {
-		struct code_position position = saved_of(program)->positions.items[span.first + i];
-		if (!with_lines) {
-			position.file = NULL;
-			position.line = 0;
-		}
-		vec_push(out, position);
-	}
-}
-
-static void read_marks(struct program *program, struct program_method *method, struct bytes code,
-		       struct code_marks *out)
-{
-	(void)code;
-	struct span span = details_of(program, method)->marks;
-	for (uint32_t i = 0; i < span.count; i++)
-		vec_push(out, saved_of(program)->marks.items[span.first + i]);
 }
 
 // The lines that were not saved are empty.
@@ -291,7 +269,7 @@ static bool is_literal(struct program *program, const char *text)
 	return saved->without_data || bytemap_find(&saved->literals, text, strlen(text));
 }
 
-// Every method is named and versioned from the start.
+// Every method is named and described from the start.
 const struct program_source saved_source = {
 	.close = close_saved,
 	.require_runtime = require_runtime,
@@ -301,8 +279,6 @@ const struct program_source saved_source = {
 	.function_at = function_at,
 	.read_code = read_code,
 	.read_il = read_il,
-	.read_positions = read_positions,
-	.read_marks = read_marks,
 	.source_text = source_text,
 	.reference = reference,
 	.constant = constant,

@@ -15,7 +15,8 @@ struct saved_method {
 	const uint8_t *code;		       // NULL if it was not saved
 	const struct error *code_gap, *il_gap; // why not, where it was tried
 	const struct db_il *il;
-	struct span positions, marks, handlers;
+	struct span handlers;
+	struct method_info *info; // its `kept_info`; NULL if all its lists are empty
 };
 
 struct saved_stub {
@@ -47,8 +48,6 @@ struct saved_program {
 	struct bytemap literals;	  // otherwise, those that are known to be
 	VEC(struct saved_method) methods; // by the program's id
 	struct method_list present;	  // those not freed, by address
-	VEC(struct code_position) positions;
-	VEC(struct code_mark) marks;
 	VEC(struct il_handler_row) handlers;
 	VEC(struct saved_stub) stubs; // by address
 	VEC(struct address_hop) hops;

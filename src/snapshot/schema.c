@@ -35,11 +35,6 @@ static const char *const constants[CONSTANT_KINDS] = {
 	[CONSTANT_POINTER] = "pointer",	    [CONSTANT_CASES] = "cases",
 	[CONSTANT_DELEGATE] = "delegate",
 };
-static const char *const marks[] = {
-	[MARK_REGION] = "region",
-	[MARK_COMMENT] = "comment",
-	[MARK_DATA] = "data",
-};
 #define AS_WORD(id, name) name,
 static const char *const errors[] = {ERROR_CODES(AS_WORD)};
 
@@ -47,9 +42,7 @@ static const unsigned word_counts[] = {
 	[WORDS_PART] = PART_COUNT,
 	[WORDS_ERROR] = ARRAY_LEN(errors),
 	[WORDS_KIND] = KIND_COUNT,
-	[WORDS_TIER] = TIER_COUNT,
 	[WORDS_USE] = ARRAY_LEN(uses),
-	[WORDS_MARK] = ARRAY_LEN(marks),
 	[WORDS_VIA] = VIA_PINVOKE + 1,
 	[WORDS_ORIGIN] = ORIGIN_COUNT,
 	[WORDS_QUESTION] = ARRAY_LEN(questions),
@@ -65,16 +58,12 @@ const char *schema_word(enum vocabulary vocabulary, unsigned value)
 		return errors[value];
 	case WORDS_KIND:
 		return code_kind_name(value);
-	case WORDS_TIER:
-		return tier_name(value);
 	case WORDS_USE:
 		return uses[value];
 	case WORDS_QUESTION:
 		return questions[value];
 	case WORDS_CONSTANT:
 		return constants[value];
-	case WORDS_MARK:
-		return marks[value];
 	case WORDS_VIA:
 		return frame_via_name(value);
 	default:

@@ -96,12 +96,21 @@ enum {
 	X(R, SMALL, line, "") \
 	X(R, TEXT, text, "")
 
+#define INLINEES_COLUMNS(X, R) \
+	X(R, SMALL, method, "methods") \
+	X(R, SMALL, number, "") \
+	X(R, SMALL_OR_NULL, caller, "") \
+	X(R, TEXT_OR_NULL, name, "") \
+	X(R, SMALL_OR_NULL, file, "files") \
+	X(R, SMALL_OR_NULL, line, "")
+
 #define POSITIONS_COLUMNS(X, R) \
 	X(R, SMALL, method, "methods") \
 	X(R, SMALL, offset, "") \
 	X(R, SIGNED_OR_NULL, il_offset, "") \
 	X(R, SMALL_OR_NULL, file, "files") \
-	X(R, SMALL_OR_NULL, line, "")
+	X(R, SMALL_OR_NULL, line, "") \
+	X(R, SMALL_OR_NULL, inlinee, "")
 
 #define MARKS_COLUMNS(X, R) \
 	X(R, SMALL, method, "methods") \
@@ -228,6 +237,7 @@ enum {
 	X(METHODS, methods, "id") \
 	X(IL, il, "method") \
 	X(IL_HANDLERS, il_handlers, "method, number") \
+	X(INLINEES, inlinees, "method, number") \
 	X(POSITIONS, positions, "method, offset") \
 	X(MARKS, marks, "method, number") \
 	X(OPERANDS, operands, "value, use") \
@@ -265,11 +275,9 @@ enum vocabulary {
 	WORDS_PART,
 	WORDS_ERROR,
 	WORDS_KIND,
-	WORDS_TIER,
 	WORDS_USE,
 	WORDS_QUESTION,
 	WORDS_CONSTANT,
-	WORDS_MARK,
 	WORDS_VIA,
 	WORDS_ORIGIN,
 };

@@ -57,40 +57,15 @@ static void write_constant(void *arg, struct constant_query query, struct code_c
 	}
 }
 
-static void write_positions(struct writer *writer, uint32_t id,
-			    const struct code_positions *positions)
-{
-	vec_each (position, positions) {
-		// Of several at one offset, the last holds.
-		if (position != vec_last(positions) && position[1].offset == position->offset)
-			continue;
-		uint32_t file = writer_file(writer, position->file);
-		WRITE_ROW(writer, POSITIONS, positions, id, position->offset, position->il_offset,
-			  file, position->line);
-		if (file && position->line)
-			vec_push(&writer->source_lines, (uint64_t)file << 32 | position->line);
-	}
-}
-
-static void write_marks(struct writer *writer, uint32_t id, const struct code_marks *marks)
-{
-	for (uint32_t i = 0; i < marks->len; i++) {
-		const struct code_mark *mark = &marks->items[i];
-		WRITE_ROW(writer, MARKS, marks, id, i, mark->offset, mark->size,
-			  schema_word(WORDS_MARK, mark->kind), mark->text);
-	}
-}
-
 static struct error *write_listing(struct method_writer *methods, struct program_method *method,
 				   struct db_methods *row)
 {
 	struct writer *writer = methods->writer;
 	struct listing *listing = &methods->listing;
-	const struct listing_options options = {.with_lines = true, .without_texts = true};
+	const struct listing_options options = {.more_parts = INFO_ALL, .without_texts = true};
 	TRY(listing_build(listing, writer->program, method, &options));
 	row->code = (struct bytes){(const uint8_t *)strbuf_text(&listing->code), listing->code.len};
-	write_positions(writer, row->id, &listing->positions);
-	write_marks(writer, row->id, &listing->marks);
+	write_method_lists(writer, row->id, &listing->info);
 	return NULL;
 }
 
@@ -142,7 +117,7 @@ static bool is_listed(const struct method_writer *methods, const struct program_
 	const struct samples *samples = program_samples(methods->writer->program);
 	return method->runtime &&
 	       (id_map_find(&methods->listed, method->id) ||
-		method->code.kind == KIND_PRECOMPILED || (samples && method->kept));
+		method->code.kind == KIND_PRECOMPILED || (samples && method->kept_info));
 }
 
 static void write_method(struct method_writer *methods, uint32_t id, bool whole)
@@ -150,8 +125,6 @@ static void write_method(struct method_writer *methods, uint32_t id, bool whole)
 	struct writer *writer = methods->writer;
 	struct program *program = writer->program;
 	struct program_method *method = writer->methods.items[id - 1];
-	struct method_version version = program_method_version(program, method);
-	const char *arguments = program_method_arguments(program, method)->roles;
 	struct db_methods row = {
 		.id = id,
 		.name = program_method_name(program, method),
@@ -160,16 +133,14 @@ static void write_method(struct method_writer *methods, uint32_t id, bool whole)
 		.address = method->code.address,
 		.size = method->code.size,
 		.kind = schema_word(WORDS_KIND, method->code.kind),
-		.tier = schema_word(WORDS_TIER, version.tier),
-		.current = version.current == ANSWER_UNKNOWN ? -1 : version.current == ANSWER_YES,
 		.dynamic = method->code.dynamic,
 		.freed = method->code.freed,
 		.listed = is_listed(methods, method),
 		.version_of = version_of(methods, method, id),
 		.born_ns = method->code.born_ns,
 		.died_ns = method->code.died_ns,
-		.arguments = *arguments ? arguments : NULL,
 	};
+	write_method_summary(program_method_summary(program, method, INFO_ALL), &row);
 	if (whole) {
 		struct error *err = write_listing(methods, method, &row);
 		methods->unread += err && err->code != ERR_UNAVAILABLE;

@@ -46,6 +46,9 @@ void writer_note_literal(struct writer *writer, const char *text);
 // Writes `listed` and the methods that have ids, with all that their listings need.
 void write_methods(struct writer *writer, const struct method_list *listed);
 void write_source_lines(struct writer *writer);
+// The row borrows texts from the summary.
+void write_method_summary(const struct method_summary *summary, struct db_methods *row);
+void write_method_lists(struct writer *writer, uint32_t id, const struct method_info *info);
 
 // Notes the stub at `address`, if there is one, and the methods that it leads to.
 void writer_note_stub(struct writer *writer, uint64_t address);

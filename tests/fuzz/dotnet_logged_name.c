@@ -7,7 +7,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	char *text = xstrndup(size ? (const char *)data : "", size);
 	struct method_name name = {0};
 	struct method method = {0};
-	enum tier tier;
+	const struct tier *tier;
 	dotnet_parse_logged_name(text, &name, &method, &tier);
 	method_name_deinit(&name);
 

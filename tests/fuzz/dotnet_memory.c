@@ -36,19 +36,16 @@ static void look_at_method(void *arg, const struct method *method)
 {
 	struct runtime *rt = arg;
 	struct method_name name = {0};
-	struct code_positions positions = {0};
-	struct code_marks marks = {0};
+	struct method_info info = {0};
 	struct cil_code code = {0};
 	rt->ops->name_method(rt, method, &name);
 	rt->ops->method_at(rt, method->address + method->size - 1, &(struct method){0});
-	rt->ops->read_version(rt, method, &(struct method_version){0});
-	rt->ops->read_positions(rt, method, true, &positions);
-	rt->ops->read_marks(rt, method, (struct bytes){.len = method->size}, &marks);
+	rt->ops->describe(rt, method, &(struct method_query){INFO_ALL, {.len = method->size}},
+			  &info);
 	error_destroy(rt->ops->il->read(rt, method, &code));
 	look_at_address(rt, method->handle);
 	method_name_deinit(&name);
-	code_positions_deinit(&positions);
-	code_marks_deinit(&marks);
+	method_info_deinit(&info);
 	cil_code_deinit(&code);
 }
 

@@ -1,6 +1,6 @@
 // A ReadyToRun image's tables and signatures, and IL maps. The input is the image's one section.
 // Its first bytes say where each table starts.
-#include "runtime/dotnet/positions.h"
+#include "runtime/dotnet/describe.h"
 #include "runtime/dotnet/r2r/fixups.h"
 #include "support/dotnet_image.h"
 

@@ -24,12 +24,11 @@ static void read_code(struct runtime *rt, const struct method *method)
 	struct method cut = *method;
 	cut.size = (uint32_t)target_read_some(rt->env->target, method->address, code,
 					      MIN(method->size, sizeof(code)));
-	struct code_marks marks = {0};
-	rt->ops->read_marks(rt, &cut, (struct bytes){code, cut.size}, &marks);
-	code_marks_deinit(&marks);
-	struct code_positions positions = {0};
-	rt->ops->read_positions(rt, method, true, &positions);
-	code_positions_deinit(&positions);
+	struct method_info info = {0};
+	rt->ops->describe(rt, &cut, &(struct method_query){INFO_MARKS, {code, cut.size}}, &info);
+	rt->ops->describe(rt, method, &(struct method_query){.parts = INFO_ALL & ~INFO_MARKS},
+			  &info);
+	method_info_deinit(&info);
 	struct cil_code il = {0};
 	error_destroy(rt->ops->il->read(rt, method, &il));
 	cil_code_deinit(&il);

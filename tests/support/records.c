@@ -9,13 +9,13 @@ enum { CODE_READ_MAX = 1 << 16 };
 static void exercise_method(struct program *program, struct program_method *method)
 {
 	struct strbuf code = {0};
-	struct code_positions positions = {0};
+	struct method_info info = {0};
 	program_method_name(program, method);
 	if (method->code.size <= CODE_READ_MAX)
 		error_destroy(program_method_code(program, method, &code));
-	program_method_positions(program, method, true, &positions);
+	program_method_info(program, method, (struct method_query){.parts = INFO_INLINEES}, &info);
 	program_method_at(program, method->code.address);
-	code_positions_deinit(&positions);
+	method_info_deinit(&info);
 	strbuf_deinit(&code);
 }
 
@@ -59,12 +59,12 @@ static void step_out(void *arg, const struct method *method)
 	struct capture capture = {.still = rt->env->target};
 	struct frame_state frame = {0};
 	struct frame_state caller;
-	struct inlined_calls calls = {0};
+	struct method_info info = {0};
 	registers_set(&frame.registers, CPU_RIP, method->address + method->size / 2);
 	registers_set(&frame.registers, CPU_RSP, LIST_IMAGE_BASE);
 	rt->ops->stack->step(rt, method, &capture, &frame, &caller);
-	rt->ops->stack->inlined_at(rt, method, frame_pc(&frame), &calls);
-	vec_deinit(&calls);
+	rt->ops->describe(rt, method, &(struct method_query){.parts = INFO_INLINEES}, &info);
+	method_info_deinit(&info);
 	stepper->count++;
 }
 

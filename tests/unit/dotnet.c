@@ -41,13 +41,14 @@ TEST(both_forms_of_il_map_are_read)
 	for (unsigned major = DOTNET_OLDEST; major <= DOTNET_NEWEST; major++) {
 		struct fake_dotnet *fake = open_fake(major);
 		struct method method;
-		struct code_positions positions = {0};
+		struct method_info info = {0};
 		assert_true(fake->rt->ops->method_at(fake->rt, FAKE_SMALL, &method));
-		fake->rt->ops->read_positions(fake->rt, &method, true, &positions);
-		assert_int_equal(positions.len, 2);
-		assert_int_equal(code_position_at(&positions, 2)->il_offset, 0);
-		assert_int_equal(code_position_at(&positions, 3)->il_offset, 2);
-		code_positions_deinit(&positions);
+		fake->rt->ops->describe(fake->rt, &method,
+					&(struct method_query){.parts = INFO_LINES}, &info);
+		assert_int_equal(info.positions.len, 2);
+		assert_int_equal(code_position_at(&info.positions, 2)->il_offset, 0);
+		assert_int_equal(code_position_at(&info.positions, 3)->il_offset, 2);
+		method_info_deinit(&info);
 		fake_dotnet_destroy(fake);
 	}
 }

@@ -6,17 +6,17 @@
 #include "select/declared.h"
 #include "support/unit.h"
 
-static void assert_logged(const char *logged, const char *expected, enum tier expected_tier)
+static void assert_logged(const char *logged, const char *expected, const char *expected_tier)
 {
 	struct method_name name = {0};
 	struct method method = {0};
 	struct strbuf formatted = {0};
-	enum tier tier = TIER_UNKNOWN;
+	const struct tier *tier = NULL;
 	assert_int_equal(dotnet_parse_logged_name(logged, &name, &method, &tier), expected != NULL);
 	if (expected) {
 		method_name_format(&name, &formatted);
 		assert_string_equal(formatted.data, expected);
-		assert_int_equal(tier, expected_tier);
+		assert_string_equal(tier->name, expected_tier);
 	}
 	strbuf_deinit(&formatted);
 	method_name_deinit(&name);
@@ -26,18 +26,18 @@ TEST(logged_names_are_formatted_as_in_csharp)
 {
 	assert_logged("int32 [Anonymously Hosted DynamicMethods Assembly] "
 		      "dynamicClass::Add(int32,int32)[Optimized]",
-		      "DynamicClass.Add(int, int)", TIER_FULL);
+		      "DynamicClass.Add(int, int)", "full");
 	assert_logged("void [Regex] dynamicClass::Scan(System.Runner /* MT: 0x7fd912142f48 */,"
 		      "System.ReadOnlySpan`1 /* MT: 0x7fd9115fe0f0 */<char>)[Optimized]",
-		      "DynamicClass.Scan(System.Runner, System.ReadOnlySpan<char>)", TIER_FULL);
+		      "DynamicClass.Scan(System.Runner, System.ReadOnlySpan<char>)", "full");
 	assert_logged("instance class [A]B[] [Shop] Shop.Cart+<>c::<Sum>b__0(class [Shop]Shop.Cart/"
 		      "Line&,native int*,float64[],int32_t)[QuickJitted]",
 		      "Shop.Cart.<>c.<Sum>b__0(ref Shop.Cart.Line, IntPtr*, double[], int32_t)",
-		      TIER_0);
+		      "tier0");
 	assert_logged("void [A] dynamicClass::odd (name)::here()[Optimized]",
-		      "DynamicClass.odd (name)::here()", TIER_FULL);
-	assert_logged("void [A] B::C()[PreJIT]", "B.C()", TIER_PRECOMPILED);
-	assert_logged("stub<1> AllocateTemporaryEntryPoints<PRECODE_STUB>", NULL, TIER_UNKNOWN);
+		      "DynamicClass.odd (name)::here()", "full");
+	assert_logged("void [A] B::C()[PreJIT]", "B.C()", "precompiled");
+	assert_logged("stub<1> AllocateTemporaryEntryPoints<PRECODE_STUB>", NULL, NULL);
 }
 
 static void assert_word(const char *text, const char *bare, const char *arguments, unsigned count)

@@ -6,16 +6,21 @@
 #include "select/select.h"
 #include "select/versions.h"
 
-enum { CALLEE_DEPTH_MAX = 16, RUNNING_TIERS = -1, ALL_TIERS = -2 };
+enum { CALLEE_DEPTH_MAX = 16, TIER_NAMES_MAX = 64 };
 
 struct disasm {
 	struct invocation *call;
 	struct selector *selector;
 	struct listing_options options;
-	int tier; // an enum tier, or one of the two above
+	const struct tier *tier; // that was asked for by name, or NULL
+	bool all_tiers;		 // with neither, the versions that run now are shown
+	// Those of all runtimes, each once, after NULL for an unknown one. Sets of tiers have a bit
+	// for each.
+	const char *tier_names[TIER_NAMES_MAX];
+	size_t tier_count;
 	long callee_depth;
 	size_t shown;
-	unsigned tiers_passed_over; // bit (1 << enum tier)
+	uint64_t tiers_passed_over;
 
 	// For the program at hand.
 	struct program *program;
@@ -23,10 +28,28 @@ struct disasm {
 	struct source_lines source;
 	struct il_text il;
 	struct method_list queue; // what is to be shown; callees join its end
-	struct id_map queued;	  // by id: the tiers of its other versions, as above
+	struct id_map queued;	  // by id: the set of tiers of its other versions
 };
 
-static void enqueue(struct disasm *run, struct program_method *method, unsigned other_tiers)
+static void list_tier_names(struct disasm *run)
+{
+	run->tier_count = 1;
+	for (const struct runtime_ops *const *ops = runtime_list; *ops; ops++)
+		for (const struct tier *tier = (*ops)->tiers; tier && tier->name; tier++)
+			if (runtime_tier_named(NULL, tier->name) == tier &&
+			    run->tier_count < TIER_NAMES_MAX)
+				run->tier_names[run->tier_count++] = tier->name;
+}
+
+static uint64_t tier_bit(const struct disasm *run, const struct tier *tier)
+{
+	for (size_t i = 1; tier && i < run->tier_count; i++)
+		if (strcmp(run->tier_names[i], tier->name) == 0)
+			return UINT64_C(1) << i;
+	return 1;
+}
+
+static void enqueue(struct disasm *run, struct program_method *method, uint64_t other_tiers)
 {
 	bool is_new;
 	union map_value *entry = id_map_insert(&run->queued, method->id, &is_new);
@@ -39,20 +62,22 @@ static void enqueue(struct disasm *run, struct program_method *method, unsigned 
 static bool is_wanted(struct disasm *run, struct program_method *const *versions, size_t count,
 		      size_t index)
 {
-	if (run->tier == ALL_TIERS || selector_address_of(run->selector, versions[index]))
+	if (run->all_tiers || selector_address_of(run->selector, versions[index]))
 		return true;
-	if (run->tier == RUNNING_TIERS)
+	if (!run->tier)
 		return version_runs_now(run->program, versions, count, index);
-	return (int)program_method_version(run->program, versions[index]).tier == run->tier;
+	const struct tier *tier = program_method_version(run->program, versions[index]).tier;
+	return tier && strcmp(tier->name, run->tier->name) == 0;
 }
 
 static void enqueue_versions(struct disasm *run, struct program_method *const *versions,
 			     size_t count)
 {
-	unsigned passed_over = 0;
+	uint64_t passed_over = 0;
 	for (size_t i = 0; i < count; i++)
 		if (!is_wanted(run, versions, count, i))
-			passed_over |= 1U << program_method_version(run->program, versions[i]).tier;
+			passed_over |= tier_bit(
+				run, program_method_version(run->program, versions[i]).tier);
 	for (size_t i = 0; i < count; i++)
 		if (is_wanted(run, versions, count, i))
 			enqueue(run, versions[i], passed_over);
@@ -68,13 +93,13 @@ static void enqueue_selected(struct disasm *run, struct method_list *selected)
 	}
 }
 
-static char *format_tiers(unsigned tiers)
+static char *format_tiers(const struct disasm *run, uint64_t tiers)
 {
 	struct strbuf text = {0};
-	for (enum tier tier = TIER_UNKNOWN; tier < TIER_COUNT; tier++)
-		if (tiers >> tier & 1)
+	for (size_t i = 0; i < run->tier_count; i++)
+		if (tiers >> i & 1)
 			strbuf_printf(&text, "%s%s", text.len ? ", " : "",
-				      tier_name(tier) ? tier_name(tier) : "an unknown tier");
+				      i ? run->tier_names[i] : "an unknown tier");
 	return strbuf_take(&text);
 }
 
@@ -119,9 +144,9 @@ static void print_method(struct disasm *run, struct program_method *method)
 	if (run->options.diffable) // without its address, a name could be taken for an instruction
 		out_text(out, STYLE_DIM, run->listing.syntax->comment_sign);
 	method_print_heading(out, run->program, method, run->options.diffable);
-	unsigned other_tiers = (unsigned)id_map_find(&run->queued, method->id)->number;
-	if (other_tiers && run->tier == RUNNING_TIERS && !run->options.diffable) {
-		char *tiers = format_tiers(other_tiers);
+	uint64_t other_tiers = id_map_find(&run->queued, method->id)->number;
+	if (other_tiers && !run->tier && !run->all_tiers && !run->options.diffable) {
+		char *tiers = format_tiers(run, other_tiers);
 		out_line(out, STYLE_DIM, "  also compiled at %s: see --tier all", tiers);
 		free(tiers);
 	}
@@ -200,16 +225,15 @@ static struct error *disassemble(struct invocation *call, struct program *progra
 	return err;
 }
 
-static struct error *parse_tier(struct invocation *call, int *ret)
+static struct error *parse_tier(struct invocation *call, struct disasm *run)
 {
 	const char *text = option_text(call, "tier");
-	*ret = text ? ALL_TIERS : RUNNING_TIERS;
-	if (!text || strcmp(text, "all") == 0)
+	list_tier_names(run);
+	run->all_tiers = text && strcmp(text, "all") == 0;
+	run->tier = runtime_tier_named(NULL, text);
+	if (!text || run->all_tiers || run->tier)
 		return NULL;
-	for (*ret = TIER_UNKNOWN + 1; *ret < TIER_COUNT; ++*ret)
-		if (strcmp(text, tier_name((enum tier) * ret)) == 0)
-			return NULL;
-	char *tiers = format_tiers(~(1U << TIER_UNKNOWN));
+	char *tiers = format_tiers(run, ~tier_bit(run, NULL));
 	struct error *err = usage_error(call, "--tier takes %s or all, not '%s'", tiers, text);
 	free(tiers);
 	return err;
@@ -217,9 +241,9 @@ static struct error *parse_tier(struct invocation *call, int *ret)
 
 static struct error *explain_missing_tier(const struct disasm *run)
 {
-	char *tiers = format_tiers(run->tiers_passed_over);
-	struct error *err = error_new(ERR_NO_MATCH, "no method that matches has code at %s",
-				      tier_name((enum tier)run->tier));
+	char *tiers = format_tiers(run, run->tiers_passed_over);
+	struct error *err =
+		error_new(ERR_NO_MATCH, "no method that matches has code at %s", run->tier->name);
 	error_hint(err, "There is code at %s; --tier all shows it.", tiers);
 	free(tiers);
 	return err;
@@ -245,12 +269,12 @@ static struct error *run_disasm(struct invocation *call)
 		return usage_error(call, "--lisp-names goes with --syntax ccl");
 	if (option_given(call, "lisp-names"))
 		run.options.syntax = "ccl-lisp";
-	TRY(parse_tier(call, &run.tier));
+	TRY(parse_tier(call, &run));
 	TRY(option_integer(call, "callees", 0, CALLEE_DEPTH_MAX, &run.callee_depth));
 	struct selector_options options = {
-		.precompiled =
-			run.tier == TIER_PRECOMPILED ? PRECOMPILED_ALWAYS : PRECOMPILED_IF_NO_OTHER,
-		.replaced_versions = run.tier == ALL_TIERS,
+		.precompiled = run.tier && run.tier->is_precompiled ? PRECOMPILED_ALWAYS
+								    : PRECOMPILED_IF_NO_OTHER,
+		.replaced_versions = run.all_tiers,
 		.native_functions = true,
 		.exact = option_given(call, "exact"),
 	};
@@ -258,7 +282,7 @@ static struct error *run_disasm(struct invocation *call)
 	struct error *err = session_visit(call, "methods", disassemble, &run);
 	if (!err)
 		err = selector_check(run.selector);
-	if (!err && !run.shown && run.tier >= 0)
+	if (!err && !run.shown && run.tier)
 		err = explain_missing_tier(&run);
 	selector_destroy(run.selector);
 	listing_deinit(&run.listing);

@@ -22,11 +22,13 @@ static const char *intern_label(struct image *image, const char *text)
 static void add_lines(struct image *image, struct program_method *method,
 		      struct jg_function *function)
 {
-	struct code_positions positions = {0};
-	program_method_positions(image->program, method, true, &positions);
-	struct jitglass_line *lines = arena_alloc(&image->arena, positions.len, sizeof(*lines));
+	struct method_info info = {0};
+	program_method_info(image->program, method, (struct method_query){.parts = INFO_LINES},
+			    &info);
+	struct jitglass_line *lines =
+		arena_alloc(&image->arena, info.positions.len, sizeof(*lines));
 	uint32_t count = 0;
-	vec_each (position, &positions) {
+	vec_each (position, &info.positions) {
 		if (!position->line || !position->file || position->offset >= method->code.size)
 			continue;
 		uint32_t offset = count ? position->offset : 0;
@@ -36,7 +38,7 @@ static void add_lines(struct image *image, struct program_method *method,
 	}
 	function->lines = lines;
 	function->line_count = count;
-	code_positions_deinit(&positions);
+	method_info_deinit(&info);
 }
 
 static struct error *add_method(struct image *image, struct program_method *method)

@@ -32,7 +32,7 @@ struct writer {
 	struct strbuf profile;
 	struct bytemap strings, functions;
 	struct strbuf label;
-	VEC(struct code_positions) positions;
+	VEC(struct method_info) infos;
 	struct map positions_by_method; // indexes
 };
 
@@ -118,14 +118,14 @@ static const struct code_positions *positions_of(struct writer *writer, struct p
 	bool is_new;
 	union map_value *index = map_insert(&writer->positions_by_method, method, &is_new);
 	if (is_new) {
-		struct code_positions positions = {0};
+		struct method_info info = {0};
 		if (method != SAMPLE_NO_METHOD)
-			program_method_positions(program, program_method_by_id(program, method),
-						 true, &positions);
-		index->number = writer->positions.len;
-		vec_push(&writer->positions, positions);
+			program_method_info(program, program_method_by_id(program, method),
+					    (struct method_query){.parts = INFO_LINES}, &info);
+		index->number = writer->infos.len;
+		vec_push(&writer->infos, info);
 	}
-	return &writer->positions.items[index->number];
+	return &writer->infos.items[index->number].positions;
 }
 
 static void put_location(struct writer *writer, struct program *program,
@@ -232,9 +232,9 @@ struct error *pprof_write(struct out *out, struct program *program, const struct
 	strbuf_deinit(&writer.label);
 	bytemap_deinit(&writer.strings);
 	bytemap_deinit(&writer.functions);
-	vec_each (positions, &writer.positions)
-		code_positions_deinit(positions);
-	vec_deinit(&writer.positions);
+	vec_each (info, &writer.infos)
+		method_info_deinit(info);
+	vec_deinit(&writer.infos);
 	map_deinit(&writer.positions_by_method);
 	return NULL;
 }

@@ -134,8 +134,8 @@ void report_put_code(struct json *json, struct program *program, const struct li
 	struct il_spans spans;
 	struct source_places places = {0};
 	error_destroy(program_method_il(program, listing->method, &il));
-	il_spans_init(&spans, &il, &listing->positions);
-	list_places(&listing->positions, &places);
+	il_spans_init(&spans, &il, &listing->info.positions);
+	list_places(&listing->info.positions, &places);
 	json_begin_object(json, NULL);
 	json_begin_array(json, "rows");
 	vec_each (row, &listing->rows) {

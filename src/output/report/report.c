@@ -45,7 +45,7 @@ static void end_data(struct page *page)
 static uint64_t graph_priority(const struct listing *listing)
 {
 	bool has_source = false;
-	vec_each (position, &listing->positions)
+	vec_each (position, &listing->info.positions)
 		has_source |= position->line != 0;
 	return listing->samples << 2 |
 	       (uint64_t)(has_source || listing->method->code.dynamic) << 1 |

@@ -2,7 +2,7 @@
 #include "native/unwind.h"
 #include "program/unwind/unwinder.h"
 
-// What one address says, for all the frames that have it.
+// What one address in one method says, for all the frames that have both.
 struct site {
 	struct stack_frame named;
 	struct inlined_call *inlined;
@@ -12,9 +12,10 @@ struct site {
 struct namer {
 	struct live_program *live;
 	struct stacks *stacks;
-	struct map sites[2]; // by address, for frames before and after a call
+	struct bytemap sites;
 	struct arena arena;
-	struct inlined_calls inlined;
+	struct inlined_calls inlined; // scratch
+	struct method_info info;      // scratch
 };
 
 static void name_stub(struct program *program, struct stack_frame *frame)
@@ -69,23 +70,32 @@ static void name_runtime_entry(struct live_program *live, struct stack_frame *fr
 	error_destroy(err);
 }
 
+static const char *keep_path(struct namer *namer, const struct source_file *file)
+{
+	return file ? arena_strdup(&namer->stacks->texts, file->path) : NULL;
+}
+
 static void locate_in_method(struct namer *namer, struct stack_frame *frame, uint64_t pc)
 {
 	struct program_method *method = frame->method;
-	struct code_positions positions = {0};
-	program_method_positions(&namer->live->base, method, true, &positions);
+	struct method_info *info = &namer->info;
+	program_method_info(&namer->live->base, method,
+			    (struct method_query){.parts = INFO_INLINEES}, info);
 	const struct code_position *position =
-		code_position_at(&positions, (uint32_t)(pc - method->code.address));
-	if (position && position->line) {
-		frame->file = position->file
-				      ? arena_strdup(&namer->stacks->texts, position->file->path)
-				      : NULL;
+		code_position_at(&info->positions, (uint32_t)(pc - method->code.address));
+	if (!position)
+		return;
+	if (position->line) {
+		frame->file = keep_path(namer, position->file);
 		frame->line = position->line;
 	}
-	code_positions_deinit(&positions);
-	struct runtime *rt = live_runtime_of(method);
-	if (rt && rt->ops->stack && rt->ops->stack->inlined_at)
-		rt->ops->stack->inlined_at(rt, &method->code, pc, &namer->inlined);
+	for (uint32_t number = position->inlinee; number;) {
+		const struct inlinee *inlinee = &info->inlinees.items[number - 1];
+		vec_push(&namer->inlined,
+			 (struct inlined_call){arena_strdup(&namer->stacks->texts, inlinee->name),
+					       keep_path(namer, inlinee->file), inlinee->line});
+		number = inlinee->caller;
+	}
 }
 
 static void locate_in_module(struct namer *namer, struct stack_frame *frame, uint64_t pc)
@@ -98,7 +108,8 @@ static void locate_in_module(struct namer *namer, struct stack_frame *frame, uin
 static const struct site *site_of(struct namer *namer, const struct stack_frame *frame,
 				  bool called_by_managed)
 {
-	union map_value *slot = map_insert(&namer->sites[frame->after_call], frame->address, NULL);
+	const uint64_t key[] = {frame->address, frame->after_call, (uintptr_t)frame->method};
+	union map_value *slot = &bytemap_insert(&namer->sites, key, sizeof(key), NULL)->value;
 	if (slot->pointer)
 		return slot->pointer;
 	struct site *site = slot->pointer = arena_new(&namer->arena, struct site);
@@ -150,8 +161,8 @@ void live_name_stacks(struct live_program *live, struct stacks *stacks)
 		vec_deinit(&stack->frames);
 		stack->frames = named;
 	}
-	for (size_t i = 0; i < ARRAY_LEN(namer.sites); i++)
-		map_deinit(&namer.sites[i]);
+	bytemap_deinit(&namer.sites);
+	method_info_deinit(&namer.info);
 	arena_deinit(&namer.arena);
 	vec_deinit(&namer.inlined);
 }

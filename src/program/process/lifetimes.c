@@ -35,18 +35,19 @@ void program_revise_runtimes(struct program *program, runtime_revise_fn *revise,
 
 static void take_copy(struct program_method *method, const struct kept_code *copy)
 {
-	method->kept = copy;
+	method->kept_info = &copy->info;
 	method->kept_code = copy->bytes;
 	method->name = copy->name;
 	method->module = copy->module;
-	method->version = copy->version;
-	method->named = method->versioned = true;
+	method->named = true;
+	method->summary = copy->info.summary;
+	method->summary_parts = INFO_SUMMARY & INFO_KEPT;
 }
 
 static void mark_freed(struct program_method *method)
 {
 	method->code.freed = true;
-	method->version.current = ANSWER_NO;
+	method->summary.version.current = ANSWER_NO;
 }
 
 void program_adopt_freed(struct program *program, const struct kept_list *freed)
@@ -204,7 +205,8 @@ void program_stop_watching(struct program *program)
 		if (!seen || !seen->method)
 			continue;
 		if (is_unchanged(live, seen->method))
-			seen->method->versioned = false; // a later tier may have taken over
+			seen->method->summary_parts &=
+				(uint16_t)~INFO_VERSION; // a later tier may have taken over
 		else
 			retire(live, seen->method);
 	}

@@ -59,12 +59,9 @@ void live_each_declared(struct program *program, bool (*wanted)(void *arg, const
 struct program_method *live_method_at(struct program *program, uint64_t address);
 struct program_method *live_function_at(struct program *program, uint64_t address);
 void live_name_method(struct program *program, struct program_method *method);
-void live_read_version(struct program *program, struct program_method *method);
+void live_describe(struct program *program, struct program_method *method,
+		   const struct method_query *query, struct method_info *out);
 struct error *live_read_code(struct program *program, struct program_method *method, uint8_t *out);
-void live_read_positions(struct program *program, struct program_method *method, bool with_lines,
-			 struct code_positions *out);
-void live_read_marks(struct program *program, struct program_method *method, struct bytes code,
-		     struct code_marks *out);
 struct error *live_read_il(struct program *program, struct program_method *method,
 			   struct il_text *out);
 struct reference live_reference(struct program *program, enum reference_use use, uint64_t value);

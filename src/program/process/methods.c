@@ -116,10 +116,9 @@ struct error *live_list_methods(struct program *program, bool with_precompiled,
 	return NULL;
 }
 
-static bool may_replace_precompiled(enum tier tier)
+static bool may_replace_precompiled(const struct tier *tier)
 {
-	return tier == TIER_1 || tier == TIER_1_INSTRUMENTED || tier == TIER_0_INSTRUMENTED ||
-	       tier == TIER_MINOPTS || tier == TIER_UNKNOWN;
+	return !tier || tier->may_replace_precompiled;
 }
 
 void live_list_replaced(struct program *program, const struct method_list *methods,
@@ -178,7 +177,7 @@ bool live_method_is_there(struct live_program *live, struct program_method *meth
 
 static bool may_vanish(const struct program_method *method)
 {
-	return method->code.dynamic && !method->code.freed && !method->kept;
+	return method->code.dynamic && !method->code.freed && !method->kept_info;
 }
 
 void live_keep_method(struct program *program, struct program_method *method)
@@ -274,23 +273,24 @@ struct program_method *live_function_at(struct program *program, uint64_t addres
 	struct program_method *function = intern_method(live, NULL, &code);
 	function->name = symbol.name;
 	function->module = module->name;
-	function->version.current = ANSWER_YES;
-	function->named = function->versioned = true;
+	function->named = true;
+	function->summary.version.current = ANSWER_YES;
+	function->summary_parts = INFO_SUMMARY;
 	return function;
 }
 
-void live_read_version(struct program *program, struct program_method *method)
+void live_describe(struct program *program, struct program_method *method,
+		   const struct method_query *query, struct method_info *out)
 {
 	(void)program;
 	struct runtime *rt = live_runtime_of(method);
-	if (rt->ops->read_version)
-		rt->ops->read_version(rt, &method->code, &method->version);
-	else
-		method->version.current = ANSWER_YES; // such a runtime has one version of each
-	if (method->code.kind == KIND_PRECOMPILED)
-		method->version.tier = TIER_PRECOMPILED;
-	if (method->code.freed)
-		method->version.current = ANSWER_NO;
+	struct method_query possible = *query;
+	if (method->code.freed) // the rest would be read from what may be a successor's by now
+		possible.parts &= INFO_KEPT;
+	if (rt && rt->ops->describe)
+		rt->ops->describe(rt, &method->code, &possible, out);
+	if (method->code.freed && query->parts & INFO_VERSION)
+		out->summary.version.current = ANSWER_NO;
 }
 
 struct error *live_read_code(struct program *program, struct program_method *method, uint8_t *out)
@@ -311,26 +311,4 @@ struct error *live_read_code(struct program *program, struct program_method *met
 					    program->info.title),
 				  "Use the process, or its core, as the target.");
 	return target_explain_unreadable(target, code->address + got);
-}
-
-void live_read_positions(struct program *program, struct program_method *method, bool with_lines,
-			 struct code_positions *out)
-{
-	(void)program;
-	struct runtime *rt = live_runtime_of(method);
-	if (method->kept)
-		kept_code_positions(method->kept, with_lines, out);
-	else if (rt && rt->ops->read_positions)
-		rt->ops->read_positions(rt, &method->code, with_lines, out);
-}
-
-void live_read_marks(struct program *program, struct program_method *method, struct bytes code,
-		     struct code_marks *out)
-{
-	(void)program;
-	struct runtime *rt = live_runtime_of(method);
-	if (method->kept)
-		kept_code_marks(method->kept, out);
-	else if (rt && rt->ops->read_marks)
-		rt->ops->read_marks(rt, &method->code, code, out);
 }

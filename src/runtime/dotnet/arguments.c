@@ -3,7 +3,8 @@
 #include "runtime/dotnet/code.h"
 #include "runtime/dotnet/context.h"
 #include "runtime/dotnet/cpu.h"
-#include "runtime/dotnet/il.h"
+#include "runtime/dotnet/describe.h"
+#include "runtime/il.h"
 
 // System.__Canon stands for every reference type in shared code.
 static bool is_shared(const struct cil_types *arguments)

@@ -4,6 +4,7 @@
 #include "runtime/dotnet/context.h"
 #include "runtime/dotnet/cpu.h"
 #include "runtime/dotnet/declared.h"
+#include "runtime/dotnet/describe.h"
 #include "runtime/dotnet/detect.h"
 #include "runtime/dotnet/frames.h"
 #include "runtime/dotnet/handles.h"
@@ -11,8 +12,6 @@
 #include "runtime/dotnet/il.h"
 #include "runtime/dotnet/launch.h"
 #include "runtime/dotnet/library.h"
-#include "runtime/dotnet/marks.h"
-#include "runtime/dotnet/positions.h"
 #include "runtime/dotnet/qcalls.h"
 #include "runtime/dotnet/references.h"
 #include "runtime/dotnet/statics.h"
@@ -82,14 +81,13 @@ const struct runtime_ops dotnet_ops = {
 	.owns = owns,
 	.each_precompiled = dotnet_each_precompiled,
 	.each_declared = dotnet_each_declared,
-	.read_version = dotnet_read_version,
-	.read_positions = dotnet_read_positions,
+	.describe = dotnet_describe,
 	.embedded_source = dotnet_embedded_source,
-	.read_marks = dotnet_read_marks,
 	.follow = dotnet_follow,
 	.each_stub = dotnet_each_stub,
 	.name_reference = dotnet_name_reference,
 	.find_constant = dotnet_find_constant,
+	.tiers = dotnet_tiers,
 	.stack = &dotnet_stack_ops,
 	.il = &dotnet_il_ops,
 	.pins = &dotnet_pin_ops,

@@ -162,22 +162,3 @@ bool dotnet_name_code(struct runtime *rt, const struct method *method, struct me
 
 	       dotnet_name_method(dn, &code.desc, name);
 }
-
-void dotnet_read_version(struct runtime *rt, const struct method *method,
-			 struct method_version *ret)
-{
-	struct dotnet *dn = dotnet_of(rt);
-	struct method_desc desc;
-	bool is_loaded = dotnet_read_method(dn, method->detail, &desc);
-	if (method->kind != KIND_PRECOMPILED) {
-		if (is_loaded)
-			*ret = dotnet_version_of(dn, &desc, method->address);
-		return;
-	}
-	// The runtime passes over precompiled code whose assumptions do not hold.
-	uint64_t first = is_loaded ? dotnet_first_code(dn, &desc) : 0;
-	ret->tier = TIER_PRECOMPILED;
-	ret->current = !first			  ? ANSWER_YES
-		       : first != method->address ? ANSWER_NO
-						  : dotnet_version_of(dn, &desc, first).current;
-}

@@ -10,8 +10,6 @@ struct error *dotnet_each_method(struct runtime *rt, method_visit_fn *visit, voi
 struct error *dotnet_each_precompiled(struct runtime *rt, method_visit_fn *visit, void *arg);
 bool dotnet_method_at(struct runtime *rt, uint64_t address, struct method *ret);
 bool dotnet_name_code(struct runtime *rt, const struct method *method, struct method_name *name);
-void dotnet_read_version(struct runtime *rt, const struct method *method,
-			 struct method_version *ret);
 
 // One of `body` and `image` is filled.
 struct dotnet_code {

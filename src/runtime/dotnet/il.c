@@ -147,6 +147,5 @@ const struct runtime_il_ops dotnet_il_ops = {
 	.read = read_il,
 	.each_dynamic = each_dynamic,
 	.each_module = each_module,
-	.read_arguments = dotnet_read_arguments,
 	.each_draft = dotnet_each_draft,
 };

@@ -6,5 +6,3 @@
 extern const struct runtime_il_ops dotnet_il_ops;
 
 void dotnet_each_draft(struct runtime *rt, draft_visit_fn *visit, void *arg);
-void dotnet_read_arguments(struct runtime *rt, const struct method *method,
-			   struct argument_registers *out);

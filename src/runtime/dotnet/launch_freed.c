@@ -6,14 +6,15 @@
 #include "base/map.h"
 #include "base/text.h"
 #include "cil/signature.h"
+#include "runtime/dotnet/describe.h"
 #include "runtime/jitdump/records.h"
 
 // PrepareCodeConfig::GetJitOptimizationTierStr in src/coreclr/vm/prestub.cpp
-static enum tier parse_tier(const char *text)
+static const struct tier *parse_tier(const char *text)
 {
 	static const struct {
 		const char *text;
-		enum tier tier;
+		enum dotnet_tier tier;
 	} tiers[] = {
 		{"[PreJIT]", TIER_PRECOMPILED},
 		{"[MinOptJitted]", TIER_MINOPTS},
@@ -26,8 +27,8 @@ static enum tier parse_tier(const char *text)
 	};
 	for (size_t i = 0; i < ARRAY_LEN(tiers); i++)
 		if (strcmp(text, tiers[i].text) == 0)
-			return tiers[i].tier;
-	return TIER_UNKNOWN;
+			return dotnet_tier(tiers[i].tier);
+	return NULL;
 }
 
 static bool is_name_char(char c)
@@ -112,7 +113,7 @@ static const char *find_opening(const char *first, const char *close, char open)
 }
 
 bool dotnet_parse_logged_name(const char *text, struct method_name *name, struct method *method,
-			      enum tier *tier)
+			      const struct tier **tier)
 {
 	const char *colons = strstr(text, "::");
 	const char *close = strrchr(text, ')');
@@ -129,9 +130,9 @@ bool dotnet_parse_logged_name(const char *text, struct method_name *name, struct
 
 	method->dynamic = text_starts_with(type, "dynamicClass::");
 	bool is_stub = method->dynamic && text_starts_with(colons, "::IL_STUB_");
-	method->kind = is_stub			   ? KIND_WRAPPER
-		       : *tier == TIER_PRECOMPILED ? KIND_PRECOMPILED
-						   : KIND_JIT;
+	method->kind = is_stub					? KIND_WRAPPER
+		       : *tier == dotnet_tier(TIER_PRECOMPILED) ? KIND_PRECOMPILED
+								: KIND_JIT;
 	if (method->dynamic) {
 		strbuf_add(&name->type, is_stub ? "ILStubClass" : "DynamicClass");
 	} else {
@@ -183,15 +184,16 @@ static void keep(struct launch_watch *watch, struct runtime *rt, const struct lo
 		.born_ns = load->time,
 	};
 	struct method_name name = {0};
-	enum tier tier;
+	const struct tier *tier;
 	if (dotnet_parse_logged_name(load->record.name, &name, &method, &tier) &&
-	    tier != TIER_PRECOMPILED) {
+	    tier != dotnet_tier(TIER_PRECOMPILED)) {
 		struct kept_code *kept = kept_list_add(watch->freed, rt->ops, &method, &name,
 						       load->record.code.data);
 		if (kept)
 			// Code that is freed takes no part in tiering, though .NET 8 may log it as
 			// tier 1.
-			kept->version.tier = tier == TIER_1 ? TIER_FULL : tier;
+			kept->info.summary.version.tier =
+				tier == dotnet_tier(TIER_1) ? dotnet_tier(TIER_FULL) : tier;
 	}
 	method_name_deinit(&name);
 }

@@ -10,4 +10,4 @@ void dotnet_keep_freed_code(struct launch_watch *watch, struct runtime *rt);
 //   int32 [Shop] Shop.Cart+Line::Add(class [Shop]Shop.Item&,int32)[OptimizedTier1]
 // False for a stub, and for any other text.
 bool dotnet_parse_logged_name(const char *text, struct method_name *name, struct method *method,
-			      enum tier *tier);
+			      const struct tier **tier);

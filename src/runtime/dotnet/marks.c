@@ -1,7 +1,8 @@
-#include "runtime/dotnet/marks.h"
-
+// Where a method's try blocks and funclets are. The JIT compiles each handler and filter as a
+// function of its own, after the main body.
 #include "cil/body.h"
 #include "runtime/dotnet/code.h"
+#include "runtime/dotnet/describe.h"
 
 enum {
 	CLAUSE_KIND_MASK = 7,

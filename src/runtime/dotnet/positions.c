@@ -1,6 +1,6 @@
-#include "runtime/dotnet/positions.h"
-
+// From code to IL offsets, by the map that the compiler left, and on to source lines.
 #include "runtime/dotnet/code.h"
+#include "runtime/dotnet/describe.h"
 
 enum {
 	// In JIT code, a byte of these flags comes first, and then the parts that it announces.

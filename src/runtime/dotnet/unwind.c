@@ -15,7 +15,7 @@ enum unwind_op {
 };
 
 enum {
-	INFO_VERSION = 1,
+	FORMAT_VERSION = 1,
 	FLAG_CHAINED = 4,
 	HEADER_SIZE = 4,
 	INFO_SIZE_MAX = HEADER_SIZE + 256 * 2 + sizeof(struct dotnet_function),
@@ -125,7 +125,7 @@ static void apply_unwind_data(struct unwinder *u, uint64_t base, struct dotnet_f
 		reader_take(&r, 2); // the size of the prologue, and the count of slots
 		uint8_t frame = reader_u8(&r);
 		struct reader codes = reader_sub(&r, slots * 2);
-		if (r.failed || (version_and_flags & 7) != INFO_VERSION)
+		if (r.failed || (version_and_flags & 7) != FORMAT_VERSION)
 			break;
 		undo_prologue(u, codes, frame, reached);
 		if (!(version_and_flags >> 3 & FLAG_CHAINED))

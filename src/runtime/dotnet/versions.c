@@ -1,5 +1,6 @@
 #include "runtime/dotnet/versions.h"
 
+#include "runtime/dotnet/describe.h"
 #include "runtime/dotnet/jit_limits.h"
 #include "runtime/dotnet/tables.h"
 
@@ -15,8 +16,29 @@ enum {
 	STAGE_DISABLED = 4,
 };
 
+#define TIER(id, ...) [id] = {.order = (id) + 1, __VA_ARGS__}
+const struct tier dotnet_tiers[TIER_UNKNOWN + 1] = {
+	TIER(TIER_PRECOMPILED, .name = "precompiled", .description = "precompiled",
+	     .is_precompiled = true, .is_optimised = true),
+	TIER(TIER_MINOPTS, .name = "minopts", .description = "not optimised (minopts)",
+	     .may_replace_precompiled = true),
+	TIER(TIER_0, .name = "tier0", .description = "not optimised (tier0)"),
+	TIER(TIER_0_INSTRUMENTED, .name = "tier0-instrumented",
+	     .description = "not optimised (tier0-instrumented)", .may_replace_precompiled = true),
+	TIER(TIER_OSR_MINOPTS, .name = "osr-minopts",
+	     .description = "not optimised, for a running loop (osr-minopts)", .is_osr = true),
+	TIER(TIER_OSR, .name = "osr", .description = "optimised for a running loop (osr)",
+	     .is_optimised = true, .is_osr = true),
+	TIER(TIER_1_INSTRUMENTED, .name = "tier1-instrumented",
+	     .description = "optimised (tier1-instrumented)", .is_optimised = true,
+	     .may_replace_precompiled = true),
+	TIER(TIER_1, .name = "tier1", .description = "optimised (tier1)", .is_optimised = true,
+	     .may_replace_precompiled = true),
+	TIER(TIER_FULL, .name = "full", .description = "optimised", .is_optimised = true),
+};
+
 // NativeCodeVersion::OptimizationTier
-static const enum tier runtime_tiers[] = {
+static const enum dotnet_tier runtime_tiers[] = {
 	TIER_0, TIER_1, TIER_OSR, TIER_FULL, TIER_0_INSTRUMENTED, TIER_1_INSTRUMENTED,
 };
 
@@ -67,7 +89,7 @@ static struct versions read_versions(struct dotnet *dn, const struct method_desc
 }
 
 // As MethodDesc::IsJitOptimizationDisabled() decides it.
-static enum tier untiered_tier(struct dotnet *dn, const struct method_desc *desc)
+static enum dotnet_tier untiered_tier(struct dotnet *dn, const struct method_desc *desc)
 {
 	struct dotnet_module *module = dotnet_method_module(dn, desc);
 	if (!module)
@@ -90,7 +112,7 @@ static enum tier untiered_tier(struct dotnet *dn, const struct method_desc *desc
 }
 
 // Where the JIT chose to optimise at once, the only trace is that calls are not counted.
-static enum tier first_tier(struct dotnet *dn, const struct method_desc *desc)
+static enum dotnet_tier first_tier(struct dotnet *dn, const struct method_desc *desc)
 {
 	uint64_t allocator = dotnet_word(dn, dotnet_loader_module_of(dn, desc->owner) +
 						     dn->layout.module_allocator);
@@ -104,8 +126,8 @@ static enum tier first_tier(struct dotnet *dn, const struct method_desc *desc)
 }
 
 // The runtime records what it asked the JIT for, which is not always what it got.
-static enum tier tier_delivered(struct dotnet *dn, const struct method_desc *desc, uint64_t address,
-				enum tier asked, bool is_rewritten)
+static enum dotnet_tier tier_delivered(struct dotnet *dn, const struct method_desc *desc,
+				       uint64_t address, enum dotnet_tier asked, bool is_rewritten)
 {
 	if (asked != TIER_FULL && asked != TIER_OSR && asked != TIER_1 &&
 	    asked != TIER_1_INSTRUMENTED)
@@ -124,28 +146,49 @@ static enum tier tier_delivered(struct dotnet *dn, const struct method_desc *des
 	}
 }
 
-struct method_version dotnet_version_of(struct dotnet *dn, const struct method_desc *desc,
+// Of the code at `address`, which is the method's.
+static struct method_version version_of(struct dotnet *dn, const struct method_desc *desc,
 					uint64_t address)
 {
 	struct versions versions = read_versions(dn, desc, address);
 	struct method_version version = {0};
+	enum dotnet_tier asked;
 	bool is_active;
 	if (versions.wanted) {
 		uint32_t tier = target_u32(dn->target, versions.wanted + dn->layout.version_tier);
-		version.tier = tier < ARRAY_LEN(runtime_tiers) ? runtime_tiers[tier] : TIER_UNKNOWN;
+		asked = tier < ARRAY_LEN(runtime_tiers) ? runtime_tiers[tier] : TIER_UNKNOWN;
 		is_active = versions.wanted == versions.active;
 	} else if (!desc->is_tiered || dotnet_first_code(dn, desc) == address) {
-		version.tier = desc->is_tiered ? first_tier(dn, desc) : untiered_tier(dn, desc);
+		asked = desc->is_tiered ? first_tier(dn, desc) : untiered_tier(dn, desc);
 		is_active = versions.first_is_active;
 	} else {
 		return version; // it is being published just now
 	}
 	version.tier =
-		tier_delivered(dn, desc, address, version.tier, versions.wanted_is_rewritten);
+		dotnet_tier(tier_delivered(dn, desc, address, asked, versions.wanted_is_rewritten));
 	version.current = !is_active		  ? ANSWER_NO
 			  : versions.is_rewritten ? ANSWER_UNKNOWN
 						  : ANSWER_YES;
 	return version;
+}
+
+void dotnet_read_version(struct runtime *rt, const struct method *method,
+			 struct method_version *ret)
+{
+	struct dotnet *dn = dotnet_of(rt);
+	struct method_desc desc;
+	bool is_loaded = dotnet_read_method(dn, method->detail, &desc);
+	if (method->kind != KIND_PRECOMPILED) {
+		if (is_loaded)
+			*ret = version_of(dn, &desc, method->address);
+		return;
+	}
+	// The runtime passes over precompiled code whose assumptions do not hold.
+	uint64_t first = is_loaded ? dotnet_first_code(dn, &desc) : 0;
+	ret->tier = dotnet_tier(TIER_PRECOMPILED);
+	ret->current = !first			  ? ANSWER_YES
+		       : first != method->address ? ANSWER_NO
+						  : version_of(dn, &desc, first).current;
 }
 
 uint64_t dotnet_current_code(struct dotnet *dn, const struct method_desc *desc)

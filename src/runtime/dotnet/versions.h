@@ -3,8 +3,5 @@
 
 #include "runtime/dotnet/methoddesc.h"
 
-// Of the code at `address`, which is the method's.
-struct method_version dotnet_version_of(struct dotnet *dn, const struct method_desc *desc,
-					uint64_t address);
 // The code that calls go to; 0 if there is none, or the runtime does not record it.
 uint64_t dotnet_current_code(struct dotnet *dn, const struct method_desc *desc);

@@ -21,13 +21,9 @@ bool gdbjit_read_code(struct runtime *rt, const struct method *method, uint8_t *
 	return code.len;
 }
 
-void gdbjit_read_positions(struct runtime *rt, const struct method *method, bool with_lines,
-			   struct code_positions *out)
+static void read_lines(const struct method *method, const struct description *description,
+		       const struct object_function *function, struct code_positions *out)
 {
-	if (!with_lines)
-		return;
-	const struct description *description;
-	const struct object_function *function = gdbjit_function_of(rt, method, &description);
 	const struct debug_unit *unit = description_unit_with_rows(description, function);
 	if (!unit)
 		return;
@@ -38,9 +34,9 @@ void gdbjit_read_positions(struct runtime *rt, const struct method *method, bool
 		const struct line_row *row = &table->rows[i];
 		struct code_position position = {(uint32_t)(row->address - method->address),
 						 IL_UNMAPPED, line_table_file(table, row->file),
-						 row->line};
+						 row->line, 0};
 		if (row->ends_sequence)
-			position = (struct code_position){position.offset, IL_UNMAPPED, NULL, 0};
+			position = (struct code_position){position.offset, IL_UNMAPPED, NULL, 0, 0};
 		else if (!row->line)
 			continue; // as in gdb, the line before goes on
 		// Of the rows at one address gdb takes the last, or the last that is a statement.
@@ -51,6 +47,21 @@ void gdbjit_read_positions(struct runtime *rt, const struct method *method, bool
 		vec_push(out, position);
 		has_statement = row->is_statement && !row->ends_sequence;
 	}
+}
+
+void gdbjit_describe(struct runtime *rt, const struct method *method,
+		     const struct method_query *query, struct method_info *out)
+{
+	if (query->parts & INFO_VERSION) // it knows one version of each function
+		out->summary.version.current = ANSWER_YES;
+	if (!query_wants_lines(query))
+		return;
+	const struct description *description;
+	const struct object_function *function = gdbjit_function_of(rt, method, &description);
+	read_lines(method, description, function, &out->positions);
+	if (query->parts & INFO_INLINEES && function->subprogram &&
+	    function->subprogram->inlined_calls)
+		gdbjit_add_inlinees(method, function->subprogram, out);
 }
 
 static enum step step(struct runtime *rt, const struct method *method, struct capture *capture,
@@ -66,27 +77,4 @@ static enum step step(struct runtime *rt, const struct method *method, struct ca
 			caller);
 }
 
-static void inlined_at(struct runtime *rt, const struct method *method, uint64_t address,
-		       struct inlined_calls *out)
-{
-	const struct description *description;
-	const struct debug_subprogram *subprogram =
-		gdbjit_function_of(rt, method, &description)->subprogram;
-	if (!subprogram)
-		return;
-	const struct line_table *table = subprogram->unit->lines;
-	for (const struct debug_inlined_call *call = subprogram->inlined_calls; call;
-	     call = call->next) {
-		const struct source_file *file =
-			table ? line_table_file(table, call->call_file) : NULL;
-		struct inlined_call found = {
-			.name = call->name,
-			.call_file = file ? file->path : NULL,
-			.call_line = (uint32_t)call->call_line,
-		};
-		if (extent_holds(&call->extent, address))
-			vec_push(out, found);
-	}
-}
-
-const struct runtime_stack_ops gdbjit_stack_ops = {.step = step, .inlined_at = inlined_at};
+const struct runtime_stack_ops gdbjit_stack_ops = {.step = step};

@@ -54,8 +54,8 @@ struct jitdump_rows {
 // `out` is empty. Its names point into the record.
 void jitdump_read_rows(const struct jitdump *dump, struct jitdump_lines lines, uint64_t code_size,
 		       struct jitdump_rows *out);
-void jitdump_read_positions(struct runtime *rt, const struct method *method, bool with_lines,
-			    struct code_positions *out);
+void jitdump_describe(struct runtime *rt, const struct method *method,
+		      const struct method_query *query, struct method_info *out);
 
 static inline uint64_t jitdump_bias(const struct jitdump *dump)
 {

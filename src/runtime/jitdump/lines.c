@@ -121,9 +121,12 @@ static void add_positions(const struct jitdump_rows *rows, uint64_t start, uint6
 	vec_sort(out, compare_positions);
 }
 
-void jitdump_read_positions(struct runtime *rt, const struct method *method, bool with_lines,
-			    struct code_positions *out)
+void jitdump_describe(struct runtime *rt, const struct method *method,
+		      const struct method_query *query, struct method_info *out)
 {
+	code_map_describe(rt, method, query, out);
+	if (!query_wants_lines(query))
+		return;
 	struct jitdump *dump = (struct jitdump *)rt;
 	const struct dumped_code *code = code_map_entry_of(rt, method);
 	// Rows that were written after their load are still waiting.
@@ -131,12 +134,12 @@ void jitdump_read_positions(struct runtime *rt, const struct method *method, boo
 	uint64_t offset = code->lines || !late ? code->lines : late->number;
 	struct jitdump_record record;
 	struct jitdump_lines lines;
-	if (!with_lines || !offset || jitdump_record_at(dump, offset, &record) != JITDUMP_WHOLE ||
+	if (!offset || jitdump_record_at(dump, offset, &record) != JITDUMP_WHOLE ||
 	    !jitdump_read_lines(record.body, &lines))
 		return;
 	struct jitdump_rows rows = {0};
 	jitdump_read_rows(dump, lines, method->size, &rows);
 	if (!rows.is_cut_off)
-		add_positions(&rows, lines.address, method->size, out);
+		add_positions(&rows, lines.address, method->size, &out->positions);
 	vec_deinit(&rows);
 }

@@ -1,5 +1,6 @@
 // What a method has in its argument registers. Where each goes is up to the CPU.
 #include "runtime/mono/cpu.h"
+#include "runtime/mono/describe.h"
 #include "runtime/mono/il.h"
 #include "runtime/mono/methods.h"
 #include "runtime/mono/records.h"

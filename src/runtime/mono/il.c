@@ -363,6 +363,5 @@ const struct runtime_il_ops mono_il_ops = {
 	.read = read_il,
 	.each_dynamic = each_dynamic,
 	.each_module = each_module,
-	.read_arguments = mono_read_argument_registers,
 	.each_draft = mono_each_draft,
 };

@@ -8,5 +8,3 @@ extern const struct runtime_il_ops mono_il_ops;
 
 void mono_il_destroy(struct mono_il *il);
 void mono_each_draft(struct runtime *rt, draft_visit_fn *visit, void *arg);
-void mono_read_argument_registers(struct runtime *rt, const struct method *method,
-				  struct argument_registers *out);

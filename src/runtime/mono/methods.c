@@ -2,6 +2,7 @@
 // MonoTrampInfo, or in an image its address.
 #include "runtime/mono/methods.h"
 
+#include "runtime/mono/describe.h"
 #include <sys/mman.h>
 
 #include "runtime/mono/names.h"
@@ -217,12 +218,24 @@ bool mono_name_code(struct runtime *rt, const struct method *method, struct meth
 	return true;
 }
 
+enum { TIER_PRECOMPILED, TIER_MINOPTS, TIER_FULL, TIER_COUNT };
+
+const struct tier mono_tiers[TIER_COUNT + 1] = {
+	[TIER_PRECOMPILED] = {"precompiled", "precompiled", 1, .is_precompiled = true,
+			      .is_optimised = true},
+	[TIER_MINOPTS] = {"minopts", "not optimised (minopts)", 2, .may_replace_precompiled = true},
+	[TIER_FULL] = {"full", "optimised", 3, .is_optimised = true},
+};
+
 // Mono compiles a method once for each domain, and never again.
 void mono_read_version(struct runtime *rt, const struct method *method, struct method_version *ret)
 {
-	static const enum tier tiers[] = {[ANSWER_NO] = TIER_MINOPTS, [ANSWER_YES] = TIER_FULL};
-	enum tier tier = method->detail ? tiers[mono_optimises(mono_of(rt))] : TIER_PRECOMPILED;
-	*ret = (struct method_version){method->kind == KIND_STUB ? TIER_UNKNOWN : tier, ANSWER_YES};
+	static const struct tier *const tiers[] = {
+		[ANSWER_NO] = &mono_tiers[TIER_MINOPTS], [ANSWER_YES] = &mono_tiers[TIER_FULL]};
+	const struct tier *tier = method->detail && method->kind != KIND_PRECOMPILED
+					  ? tiers[mono_optimises(mono_of(rt))]
+					  : &mono_tiers[TIER_PRECOMPILED];
+	*ret = (struct method_version){method->kind == KIND_STUB ? NULL : tier, ANSWER_YES};
 }
 
 static uint64_t find_precompiled(struct mono *mono, uint64_t method)

@@ -8,7 +8,6 @@ struct error *mono_each_method(struct runtime *rt, method_visit_fn *visit, void 
 struct error *mono_each_precompiled(struct runtime *rt, method_visit_fn *visit, void *arg);
 bool mono_method_at(struct runtime *rt, uint64_t address, struct method *ret);
 bool mono_name_code(struct runtime *rt, const struct method *method, struct method_name *name);
-void mono_read_version(struct runtime *rt, const struct method *method, struct method_version *ret);
 void mono_each_declared(struct runtime *rt, bool (*wanted)(void *arg, const char *method),
 			name_visit_fn *visit, void *arg);
 bool mono_owns(struct runtime *rt, uint64_t address);

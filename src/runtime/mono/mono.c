@@ -3,12 +3,11 @@
 
 #include "runtime/mono/constants.h"
 #include "runtime/mono/cpu.h"
+#include "runtime/mono/describe.h"
 #include "runtime/mono/il.h"
 #include "runtime/mono/launch.h"
-#include "runtime/mono/marks.h"
 #include "runtime/mono/methods.h"
 #include "runtime/mono/pins.h"
-#include "runtime/mono/positions.h"
 #include "runtime/mono/references.h"
 #include "runtime/mono/roots.h"
 #include "runtime/mono/stubs.h"
@@ -68,14 +67,13 @@ const struct runtime_ops mono_ops = {
 	.owns = mono_owns,
 	.each_precompiled = mono_each_precompiled,
 	.each_declared = mono_each_declared,
-	.read_version = mono_read_version,
-	.read_positions = mono_read_positions,
+	.describe = mono_describe,
 	.embedded_source = mono_embedded_source,
-	.read_marks = mono_read_marks,
 	.follow = mono_follow,
 	.each_stub = mono_each_stub,
 	.name_reference = mono_name_reference,
 	.find_constant = mono_find_constant,
+	.tiers = mono_tiers,
 	.il = &mono_il_ops,
 	.stack = &mono_stack_ops,
 	.pins = &mono_pin_ops,

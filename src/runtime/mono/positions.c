@@ -1,5 +1,5 @@
-#include "runtime/mono/positions.h"
-
+// From machine code to IL offsets and source lines.
+#include "runtime/mono/describe.h"
 #include "runtime/mono/methods.h"
 #include "runtime/mono/stubs.h"
 
@@ -24,7 +24,7 @@ static void add_position(struct code_positions *out, uint64_t offset, int32_t il
 {
 	if (offset > INT32_MAX)
 		return;
-	struct code_position position = {(uint32_t)offset, il_offset, NULL, 0};
+	struct code_position position = {.offset = (uint32_t)offset, .il_offset = il_offset};
 	vec_push(out, position);
 }
 

@@ -1,0 +1,28 @@
+// The describe() of Mono, beside the readers of its parts, each of which has a file of its own.
+#pragma once
+
+#include "runtime/mono/marks.h"
+
+extern const struct tier mono_tiers[];
+
+void mono_read_version(struct runtime *rt, const struct method *method, struct method_version *ret);
+void mono_read_argument_registers(struct runtime *rt, const struct method *method,
+				  struct argument_registers *out);
+void mono_read_positions(struct runtime *rt, const struct method *method, bool with_lines,
+			 struct code_positions *out);
+
+static inline void mono_describe(struct runtime *rt, const struct method *method,
+				 const struct method_query *query, struct method_info *out)
+{
+	if (query->parts & INFO_VERSION)
+		mono_read_version(rt, method, &out->summary.version);
+	if (query->parts & INFO_ARGUMENTS)
+		mono_read_argument_registers(rt, method, &out->summary.arguments);
+	if (query_wants_positions(query))
+		mono_read_positions(rt, method, query_wants_lines(query), &out->positions);
+	if (query->parts & INFO_MARKS)
+		mono_read_marks(rt, method, query->code, &out->marks);
+}
+
+// As runtime_ops.embedded_source.
+bool mono_embedded_source(struct runtime *rt, const struct source_file *file, struct bytes *ret);

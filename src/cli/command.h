@@ -3,6 +3,7 @@
 
 #include "base/diagnostics.h"
 #include "output/json.h"
+#include "session/session.h"
 
 struct option_spec {
 	const char *name; // without its dashes; NULL ends a list
@@ -26,6 +27,8 @@ struct invocation {
 	VEC(const char *) words;	  // what stands before `--` and is no option
 	VEC(struct given_option) options; // in order
 	char **launch;			  // the NULL-ended words after `--`, or NULL
+	// Filled from the options before the command runs, which may add to it.
+	struct session_options session;
 
 	struct out *out;
 	// NULL without --json. The root object is open: main() writes "schema", "partial",

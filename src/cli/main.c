@@ -10,6 +10,7 @@
 #include "cli/manual.h"
 #include "cli/options.h"
 #include "cli/progress.h"
+#include "cli/visit.h"
 
 enum { TYPO_DISTANCE_MAX = 2 };
 enum colour_choice { COLOUR_AUTO, COLOUR_ALWAYS, COLOUR_NEVER };
@@ -205,6 +206,7 @@ static enum exit_status run(struct invocation *call, struct error *err)
 		call->json = &json;
 		begin_json(&json);
 	}
+	visit_read_options(call);
 	progress_start(call->diagnostics);
 	if (!err)
 		err = call->command->run(call);
@@ -296,6 +298,7 @@ int main(int argc, char **argv)
 					  : dispatch(&call, argv + (argc > 0));
 	vec_deinit(&call.words);
 	vec_deinit(&call.options);
+	vec_deinit(&call.session.source_folders);
 	diagnostics_deinit(&diagnostics);
 	return (int)status;
 }

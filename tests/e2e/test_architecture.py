@@ -60,6 +60,11 @@ class Architecture(unittest.TestCase):
         self.assertEqual([str(path) for path, code in CODE.items()
                           if path.parts[0] != "cli" and re.search(pattern, code)], [])
 
+    def test_a_session_formats_no_result(self):
+        self.assertEqual({header for path, text in SOURCES.items() if path.parts[0] == "session"
+                          for header in includes(text) if header.startswith("output/")},
+                         {"output/out.h"})
+
     def test_no_file_is_too_long(self):
         self.assertEqual([str(path) for path, text in SOURCES.items()
                           if text.count("\n") > LINES_MAX], [])

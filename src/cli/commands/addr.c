@@ -1,7 +1,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "cli/session.h"
+#include "cli/visit.h"
 #include "output/method.h"
 #include "select/address.h"
 
@@ -66,7 +66,7 @@ static struct error *explain_all(struct invocation *call, struct program *progra
 	else
 		error_destroy(first);
 	first = NULL;
-	session_print_process(call, program);
+	visit_print_process(call, program);
 	for (size_t i = 0; i < addresses->words.len && !call->out->failure; i++) {
 		struct error *err = explain_one(call, program, addresses->words.items[i]);
 		diagnostics_keep_first(call->diagnostics, &first, err);
@@ -76,7 +76,7 @@ static struct error *explain_all(struct invocation *call, struct program *progra
 
 static struct error *run_addr(struct invocation *call)
 {
-	struct session_words given = session_rest(call);
+	struct session_words given = words_after_target(call);
 	if (!given.len)
 		return usage_error(call, "addr needs a target and at least one address");
 	struct addresses addresses = {0};
@@ -88,7 +88,7 @@ static struct error *run_addr(struct invocation *call)
 			vec_push(&addresses.words, given.items[i]);
 	}
 	if (!err)
-		err = session_visit(call, "addresses", explain_all, &addresses);
+		err = visit_programs(call, "addresses", explain_all, &addresses);
 	vec_deinit(&addresses.words);
 	strbuf_deinit(&addresses.input);
 	return err;

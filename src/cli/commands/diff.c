@@ -1,6 +1,6 @@
 #include "output/diff.h"
 #include "cli/code_options.h"
-#include "cli/method_option.h"
+#include "cli/visit.h"
 
 enum { CONTEXT_DEFAULT = 3, CONTEXT_MAX = 1000000 };
 
@@ -68,8 +68,8 @@ static struct error *run_diff(struct invocation *call)
 	method_option_init(&run.methods, call, PRECOMPILED_ALWAYS);
 	struct error *err = NULL;
 	if (targets == SIDES)
-		err = session_open(call, call->words.items[0], method_option_words(&run.methods),
-				   &run.before);
+		err = session_open(&call->session, call->words.items[0],
+				   method_option_words(&run.methods), &run.before);
 	if (!err)
 		err = method_option_visit(&run.methods, call, compare, &run);
 	err = session_close(run.before, err);

@@ -1,6 +1,6 @@
 #include "base/id_map.h"
 #include "cli/code_options.h"
-#include "cli/method_option.h"
+#include "cli/visit.h"
 #include "output/listing.h"
 #include "output/method.h"
 #include "select/select.h"
@@ -202,7 +202,6 @@ static struct error *disassemble(struct invocation *call, struct program *progra
 {
 	struct disasm *run = arg;
 	run->program = program;
-	session_add_source_folders(call, program);
 	// An address in native code can be listed where there is no JIT.
 	struct error *no_runtime = program_require_runtime(program);
 	struct method_list selected = {0};
@@ -215,7 +214,7 @@ static struct error *disassemble(struct invocation *call, struct program *progra
 	}
 	enqueue_selected(run, &selected);
 	if (!err && run->queue.len && !run->options.diffable)
-		session_print_process(call, program);
+		visit_print_process(call, program);
 	if (!err)
 		err = show_queue(run);
 	vec_deinit(&selected);
@@ -252,7 +251,7 @@ static struct error *explain_missing_tier(const struct disasm *run)
 static struct error *run_disasm(struct invocation *call)
 {
 	alloc_prefer_huge_pages();
-	struct session_words what = session_rest(call);
+	struct session_words what = words_after_target(call);
 	if (!what.len)
 		return usage_error(call, "disasm needs a target, and a name or an address; "
 					 "'*' selects every method");
@@ -279,7 +278,8 @@ static struct error *run_disasm(struct invocation *call)
 		.exact = option_given(call, "exact"),
 	};
 	run.selector = selector_create(what.items, what.len, options);
-	struct error *err = session_visit(call, "methods", disassemble, &run);
+	call->session.callee_depth = run.callee_depth;
+	struct error *err = visit_programs(call, "methods", disassemble, &run);
 	if (!err)
 		err = selector_check(run.selector);
 	if (!err && !run.shown && run.tier)

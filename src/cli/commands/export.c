@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "base/word_list.h"
 #include "cli/code_options.h"
-#include "cli/method_option.h"
+#include "cli/visit.h"
 #include "output/export/formats.h"
 #include "output/export/objects.h"
 #include "profile/stack_samples.h"
@@ -168,7 +168,7 @@ static struct error *export_folder(struct invocation *call, struct export_run *r
 		return usage_error(call, "say which folder to fill, with -o FOLDER");
 	if (option_given(call, "method"))
 		return usage_error(call, "objects are written whole, so --method does not apply");
-	return session_visit(call, NULL, fill_folder, run);
+	return visit_programs(call, NULL, fill_folder, run);
 }
 
 static struct error *run_export(struct invocation *call)
@@ -177,7 +177,7 @@ static struct error *run_export(struct invocation *call)
 	const char *path = option_text(call, "output");
 	if (choice < 0)
 		return usage_error(call, "export needs --format " FORMAT_NAMES);
-	if (session_rest(call).len)
+	if (words_after_target(call).len)
 		return usage_error(call, "export takes one target; methods follow --method");
 	struct export_run run = {.format = &formats[choice]};
 	if (run.format->write_folder)

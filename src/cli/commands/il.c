@@ -1,6 +1,6 @@
 #include "output/il.h"
-#include "cli/method_option.h"
 #include "cli/reference_option.h"
+#include "cli/visit.h"
 #include "select/il_select.h"
 #include "select/select.h"
 
@@ -110,7 +110,7 @@ static struct error *show_program(struct invocation *call, struct program *progr
 {
 	struct il_run *run = arg;
 	TRY(program_require_runtime(program));
-	session_print_process(call, program);
+	visit_print_process(call, program);
 	run->pid = program_info(program)->pid;
 	struct error *err = NULL;
 	for (size_t i = 0; !err && i < run->words.len; i++)
@@ -127,7 +127,7 @@ static struct error *show_programs(struct il_run *run, struct session_words what
 						       il_selector_create(what.items + i, 1, exact,
 									  show_found, run),
 						       false});
-	struct error *err = session_visit(run->call, "methods", show_program, run);
+	struct error *err = visit_programs(run->call, "methods", show_program, run);
 	vec_each (word, &run->words) {
 		if (!err && !word->matched)
 			err = selector_check(word->compiled);
@@ -161,7 +161,7 @@ static struct error *show_assembly(struct il_run *run, struct session_words what
 
 static struct error *run_il(struct invocation *call)
 {
-	struct session_words what = session_rest(call);
+	struct session_words what = words_after_target(call);
 	if (!what.len)
 		return usage_error(
 			call,

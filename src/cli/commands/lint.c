@@ -3,13 +3,13 @@
 #include <sys/stat.h>
 
 #include "base/file_uses.h"
-#include "cli/session.h"
+#include "cli/visit.h"
 #include "output/lint.h"
 
 static struct error *lint_launched(struct invocation *call, struct program *program, void *arg)
 {
 	TRY(lint_program(arg, program));
-	session_put_process(call, program);
+	visit_put_process(call, program);
 	return NULL;
 }
 
@@ -18,8 +18,7 @@ static struct error *open_if_record(struct invocation *call, const char *word, s
 {
 	enum target_type kind;
 	TRY(session_identify(word, &kind));
-	return kind == TARGET_IS_OTHER_FILE ? program_open_record(word, call->diagnostics, ret)
-					    : NULL;
+	return kind == TARGET_IS_OTHER_FILE ? session_open_record(&call->session, word, ret) : NULL;
 }
 
 // In a folder, files of other kinds are passed over.
@@ -29,7 +28,8 @@ static struct error *lint_one(struct invocation *call, const char *word, bool is
 	struct program *program = NULL;
 	TRY(open_if_record(call, word, &program));
 	struct error *err =
-		program ? NULL : session_open(call, word, (struct session_words){0}, &program);
+		program ? NULL
+			: session_open(&call->session, word, (struct session_words){0}, &program);
 	if (err && err->code == ERR_UNSUPPORTED && is_in_folder) {
 		file_allow_replacing(word); // it may be the last run's report
 		error_destroy(err);
@@ -66,7 +66,7 @@ static struct error *lint_targets(struct invocation *call, struct lint *lint)
 	if (call->launch && call->words.len)
 		return usage_error(call, "lint takes targets or `-- PROGRAM`, not both");
 	if (call->launch || !call->words.len)
-		return session_visit(call, "processes", lint_launched, lint);
+		return visit_programs(call, "processes", lint_launched, lint);
 	struct error *first = NULL;
 	vec_each (word, &call->words) {
 		enum target_type kind;

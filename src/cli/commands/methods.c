@@ -1,4 +1,4 @@
-#include "cli/method_option.h"
+#include "cli/visit.h"
 #include "output/method.h"
 #include "select/select.h"
 
@@ -29,8 +29,8 @@ static void show(struct invocation *call, struct program *program,
 			method_put_keys(call->json, program, methods->items[i]);
 			json_end(call->json);
 		}
-	} else if (methods->len || !session_rest(call).len) {
-		session_print_process(call, program);
+	} else if (methods->len || !words_after_target(call).len) {
+		visit_print_process(call, program);
 		method_print_table(call->out, program, methods);
 	}
 }
@@ -67,13 +67,13 @@ static struct error *list_methods(struct invocation *call, struct program *progr
 static struct error *run_methods(struct invocation *call)
 {
 	alloc_prefer_huge_pages();
-	struct session_words what = session_rest(call);
+	struct session_words what = words_after_target(call);
 	struct selector_options options = {
 		.precompiled = option_given(call, "all") ? PRECOMPILED_ALWAYS : PRECOMPILED_NEVER,
 		.exact = option_given(call, "exact"),
 	};
 	struct listing_run run = {.selector = selector_create(what.items, what.len, options)};
-	struct error *err = session_visit(call, "methods", list_methods, &run);
+	struct error *err = visit_programs(call, "methods", list_methods, &run);
 	if (!err)
 		err = selector_check(run.selector);
 	if (!err && what.len && !run.shown)

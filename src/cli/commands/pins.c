@@ -1,5 +1,5 @@
 #include "output/pins.h"
-#include "cli/session.h"
+#include "cli/visit.h"
 
 // `arg` collects the pins of every process, for the totals in JSON.
 static struct error *show_pins(struct invocation *call, struct program *program, void *arg)
@@ -12,7 +12,7 @@ static struct error *show_pins(struct invocation *call, struct program *program,
 		vec_each (pin, &pins)
 			pins_add(arg, pin);
 	} else if (!err) {
-		session_print_process(call, program);
+		visit_print_process(call, program);
 		pins_print(call->out, &pins, option_given(call, "totals"));
 	}
 	pins_deinit(&pins);
@@ -21,10 +21,10 @@ static struct error *show_pins(struct invocation *call, struct program *program,
 
 static struct error *run_pins(struct invocation *call)
 {
-	if (session_rest(call).len)
+	if (words_after_target(call).len)
 		return usage_error(call, "pins takes one target");
 	struct pins all = {0};
-	struct error *err = session_visit(call, "pins", show_pins, &all);
+	struct error *err = visit_programs(call, "pins", show_pins, &all);
 	if (!err && call->json)
 		pins_put_totals(call->json, "totals", &all);
 	pins_deinit(&all);

@@ -3,7 +3,7 @@
 #include <limits.h>
 #include <unistd.h>
 
-#include "cli/session.h"
+#include "cli/visit.h"
 
 enum { RUNTIME_COLUMN = 9, SHOWS_COLUMN = 33, COMMAND_COLUMN = 56, COMMAND_SHOWN_MAX = 100 };
 enum need { NEED_NOTHING = 0, NEED_CODE = 1, NEED_IL = 2, NEED_PINS = 4, NEED_ARTIFACTS = 8 };
@@ -115,7 +115,7 @@ static void show(struct batch *batch, struct program *program, bool was_named)
 static struct error *show_named(struct batch *batch, const char *word)
 {
 	struct program *program = NULL;
-	TRY(session_open(batch->call, word, (struct session_words){0}, &program));
+	TRY(session_open(&batch->call->session, word, (struct session_words){0}, &program));
 	show(batch, program, true);
 	program_destroy(program);
 	return NULL;
@@ -125,16 +125,12 @@ static void show_if_jit(struct batch *batch, pid_t pid)
 {
 	// What is wrong with one process among hundreds is no news to someone who asks for a list.
 	struct diagnostics unwanted = {0};
-	struct target *target = NULL;
-	struct error *err = target_open_process(
-		pid, &(struct target_options){.diagnostics = &unwanted}, &target);
-	if (!err && (err = target_check_cpu(target))) {
-		target_destroy(target);
-	} else if (!err) {
-		struct program *program = program_open_target(target, "none", &unwanted);
+	struct session_options options = {.diagnostics = &unwanted, .debug_library = "none"};
+	struct program *program = NULL;
+	struct error *err = session_open_process(&options, pid, &program);
+	if (!err)
 		show(batch, program, false);
-		program_destroy(program);
-	}
+	program_destroy(program);
 	batch->denied += err && err->code == ERR_DENIED;
 	error_destroy(err);
 	diagnostics_deinit(&unwanted);

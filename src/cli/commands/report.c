@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "cli/code_options.h"
-#include "cli/method_option.h"
+#include "cli/visit.h"
 #include "profile/stack_samples.h"
 #include "program/data.h"
 
@@ -26,7 +26,6 @@ static struct error *write_report(struct invocation *call, struct program *progr
 	struct report_run *run = arg;
 	program_withhold(program, (struct withholding){option_given(call, "with-data"),
 						       option_given(call, "no-source")});
-	session_add_source_folders(call, program);
 	struct method_list methods = {0};
 	struct stacks stacks = {0};
 	struct pins pins = {0};
@@ -63,7 +62,7 @@ static struct error *run_report(struct invocation *call)
 	const char *path = option_text(call, "output");
 	if (!path)
 		return usage_error(call, "say where the page goes, with -o FILE.html");
-	if (session_rest(call).len)
+	if (words_after_target(call).len)
 		return usage_error(call, "report takes one target; methods follow --method");
 	struct report_run run = {0};
 	TRY(out_open(&run.file, path));

@@ -1,7 +1,7 @@
 #include "base/text.h"
 #include "cli/code_options.h"
-#include "cli/saving.h"
-#include "cli/session.h"
+#include "cli/visit.h"
+#include "session/saving.h"
 
 static void put_summary(struct json *json, const char *path, const struct snapshot *snapshot)
 {
@@ -29,14 +29,11 @@ static void print_summary(struct out *out, const char *title, const char *path,
 static struct error *save(struct invocation *call, struct program *program, void *arg)
 {
 	struct saving *saving = arg;
-	session_add_source_folders(call, program);
 	// A profile of native code is worth saving again; otherwise there would be no methods.
 	if (!program_samples(program))
 		TRY(program_require_runtime(program));
-	struct withholding withholding = {option_given(call, "with-data"),
-					  option_given(call, "no-source")};
 	struct snapshot snapshot;
-	TRY(saving_write(saving, program, withholding, &snapshot));
+	TRY(saving_write(saving, program, &snapshot));
 	if (call->json)
 		put_summary(call->json, saving->path, &snapshot);
 	else
@@ -48,13 +45,14 @@ static struct error *run_snapshot(struct invocation *call)
 {
 	alloc_prefer_huge_pages();
 	const char *path = option_text(call, "output");
-	if (session_rest(call).len)
+	if (words_after_target(call).len)
 		return usage_error(call, "snapshot takes one target; name the file with -o");
 	if (!path)
 		return usage_error(call, "snapshot needs -o FILE, or `-o -` for standard output");
-	struct saving saving = {0};
+	struct saving saving = {
+		.withholding = {option_given(call, "with-data"), option_given(call, "no-source")}};
 	TRY(saving_begin(&saving, path));
-	struct error *err = session_visit(call, NULL, save, &saving);
+	struct error *err = visit_programs(call, NULL, save, &saving);
 	saving_deinit(&saving);
 	return err;
 }

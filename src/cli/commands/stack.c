@@ -1,6 +1,6 @@
 #include <limits.h>
 
-#include "cli/session.h"
+#include "cli/visit.h"
 #include "output/stacks.h"
 
 struct stack_run {
@@ -17,7 +17,7 @@ static struct error *show_stacks(struct invocation *call, struct program *progra
 		stacks_put_threads(call->json, &stacks,
 				   call->launch ? program_info(program)->pid : 0);
 	} else if (!err) {
-		session_print_process(call, program);
+		visit_print_process(call, program);
 		stacks_print(call->out, &stacks, option_given(call, "verbose"));
 	}
 	run->summary.longest_pause_ns = MAX(run->summary.longest_pause_ns, stacks.longest_pause_ns);
@@ -32,11 +32,11 @@ static struct error *show_stacks(struct invocation *call, struct program *progra
 static struct error *run_stack(struct invocation *call)
 {
 	struct stack_run run = {0};
-	if (session_rest(call).len)
+	if (words_after_target(call).len)
 		return usage_error(call,
 				   "stack takes one target; choose a thread with --thread TID");
 	TRY(option_integer(call, "thread", 1, INT_MAX, &run.only_tid));
-	TRY(session_visit(call, "threads", show_stacks, &run));
+	TRY(visit_programs(call, "threads", show_stacks, &run));
 	if (call->json)
 		stacks_put_summary(call->json, &run.summary);
 	return NULL;

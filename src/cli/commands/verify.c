@@ -1,9 +1,8 @@
 #include <sched.h>
 
 #include "base/text.h"
-#include "cli/launching.h"
-#include "cli/method_option.h"
 #include "cli/reference_option.h"
+#include "cli/visit.h"
 #include "output/verdicts.h"
 
 enum { JOBS_MAX = 256 };
@@ -56,7 +55,7 @@ static struct error *read_policy(struct invocation *call, struct policy *policy)
 static struct error *check_launched(struct invocation *call, struct program *program, void *batch)
 {
 	TRY(batch_check_program(batch, program));
-	session_put_process(call, program);
+	visit_put_process(call, program);
 	return NULL;
 }
 
@@ -77,7 +76,7 @@ static struct error *add_target(struct invocation *call, struct batch *batch, co
 		return NULL;
 	}
 	struct program *program = NULL;
-	TRY(session_open(call, word, (struct session_words){0}, &program));
+	TRY(session_open(&call->session, word, (struct session_words){0}, &program));
 	struct error *err = batch_check_program(batch, program);
 	return session_close(program, err);
 }
@@ -85,8 +84,7 @@ static struct error *add_target(struct invocation *call, struct batch *batch, co
 static struct error *check_targets(struct invocation *call, struct batch *batch)
 {
 	if (call->launch)
-		return launching_visit_refusals(call, "processes", check_launched, check_refused,
-						batch);
+		return visit_launch(call, "processes", check_launched, check_refused, batch);
 	struct error *first = NULL;
 	vec_each (word, &call->words)
 		diagnostics_keep_first(call->diagnostics, &first, add_target(call, batch, *word));

@@ -1,4 +1,4 @@
-#include "cli/saving.h"
+#include "session/saving.h"
 
 #include <unistd.h>
 
@@ -14,10 +14,9 @@ struct error *saving_begin(struct saving *saving, const char *path)
 	return NULL;
 }
 
-struct error *saving_write(struct saving *saving, struct program *program,
-			   struct withholding withholding, struct snapshot *ret)
+struct error *saving_write(struct saving *saving, struct program *program, struct snapshot *ret)
 {
-	TRY(snapshot_create(program, withholding, ret));
+	TRY(snapshot_create(program, saving->withholding, ret));
 	out_write(&saving->file, ret->file.data, ret->file.len);
 	snapshot_deinit(ret);
 	ret->file.data = NULL;

@@ -1,10 +1,10 @@
 // An assembly as a target: picks its methods, has them compiled, and reads the child that did so.
 #include "base/clock.h"
 #include "base/text.h"
-#include "cli/launching.h"
 #include "launch/compiler.h"
 #include "program/source.h"
 #include "select/declared.h"
+#include "session/session.h"
 
 #define PATIENCE_NS (30 * NS_PER_SECOND)
 enum { FAILURES_SHOWN_MAX = 10 };
@@ -19,7 +19,7 @@ struct left_out {
 };
 
 struct job {
-	struct invocation *call;
+	const struct session_options *options;
 	struct assembly_file assembly;
 	VEC(struct declared_word) words;
 	const struct declared_word *word; // at hand
@@ -86,7 +86,7 @@ static struct error *gather_requests(struct job *job, struct session_words wante
 		wanted = (struct session_words){everything, ARRAY_LEN(everything)};
 	for (size_t i = 0; i < wanted.len; i++) {
 		struct declared_word word;
-		declared_word_init(&word, wanted.items[i], option_given(job->call, "exact"));
+		declared_word_init(&word, wanted.items[i], job->options->exact);
 		vec_push(&job->words, word);
 		job->word = vec_last(&job->words);
 		job->generic = job->bodiless = (struct left_out){0};
@@ -96,7 +96,7 @@ static struct error *gather_requests(struct job *job, struct session_words wante
 		if (job->requests.len == before)
 			return explain_no_request(job);
 		if (!word.argument_count)
-			diagnostics_warn_error(job->call->diagnostics, explain_generic(job));
+			diagnostics_warn_error(job->options->diagnostics, explain_generic(job));
 	}
 	return NULL;
 }
@@ -112,11 +112,10 @@ static void request_callee(void *arg, uint32_t row)
 			 (struct compile_request){row, "", "a callee", job->for_initializer, NULL});
 }
 
-// --callees can follow only calls to code that is there.
-static struct error *request_callees(struct job *job)
+// A listing can follow a call only if the callee has been compiled too.
+static void request_callees(struct job *job)
 {
-	long depth = 0;
-	TRY(option_integer(job->call, "callees", 0, INT32_MAX, &depth));
+	long depth = job->options->callee_depth;
 	job->named_count = job->requests.len;
 	size_t next = 0;
 	for (long level = 0; depth && level < depth + INLINED_LEVELS; level++)
@@ -125,7 +124,6 @@ static struct error *request_callees(struct job *job)
 			assembly_file_each_callee(&job->assembly, job->requests.items[next].row,
 						  request_callee, job);
 		}
-	return NULL;
 }
 
 // Drops every method of the child that is not one of those asked for.
@@ -174,10 +172,11 @@ static struct error *report_failures(const struct job *job)
 					      request->name, request->failure);
 		if (failures == named.len)
 			return err;
-		diagnostics_partial_error(job->call->diagnostics, err);
+		diagnostics_partial_error(job->options->diagnostics, err);
 	}
 	if (failures > FAILURES_SHOWN_MAX)
-		diagnostics_partial(job->call->diagnostics, "%zu more methods cannot be compiled",
+		diagnostics_partial(job->options->diagnostics,
+				    "%zu more methods cannot be compiled",
 				    failures - FAILURES_SHOWN_MAX);
 	return NULL;
 }
@@ -189,17 +188,16 @@ static void end_compiler(void *compiler)
 
 static struct error *compile(struct job *job, struct program **ret)
 {
-	const char *runtime = option_text(job->call, "runtime");
 	struct compiler_options options = {
-		.runtime = runtime ? runtime_named(runtime) : NULL,
+		.runtime = job->options->runtime,
 		.patience_ns = PATIENCE_NS,
-		.diagnostics = job->call->diagnostics,
+		.diagnostics = job->options->diagnostics,
 	};
 	struct compiler *compiler;
 	TRY(compiler_start(&job->assembly, &options, &job->requests, &compiler));
 	struct error *err = report_failures(job);
 	if (!err)
-		err = session_open_process(job->call, compiler_pid(compiler), ret);
+		err = session_open_process(job->options, compiler_pid(compiler), ret);
 	if (err) {
 		compiler_destroy(compiler);
 		return err;
@@ -218,19 +216,19 @@ static struct error *refuse_reference_assembly(const struct job *job, const char
 		"Use the file of that name in bin/ or lib/, not the one in ref/.");
 }
 
-struct error *launching_open_assembly(struct invocation *call, const char *path,
-				      struct session_words wanted, struct program **ret)
+struct error *session_open_assembly(const struct session_options *options, const char *path,
+				    struct session_words wanted, struct program **ret)
 {
-	struct job job = {.call = call};
+	struct job job = {.options = options};
 	TRY(assembly_file_open(path, &job.assembly));
 	struct program *program = NULL;
 	struct error *err = refuse_reference_assembly(&job, path);
 	if (!err)
 		err = gather_requests(&job, wanted);
-	if (!err)
-		err = request_callees(&job);
-	if (!err)
+	if (!err) {
+		request_callees(&job);
 		err = compile(&job, &program);
+	}
 	if (!err) {
 		program->info.title = program->info.command = arena_strdup(&program->arena, path);
 		program->info.pid = 0;

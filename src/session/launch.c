@@ -1,0 +1,143 @@
+#include "session/launch.h"
+
+#include "program/process/lifetimes.h"
+#include "target/threads.h"
+
+struct error *session_launch_start(struct session_launch *run,
+				   const struct session_options *options,
+				   const struct launch_options *launch)
+{
+	run->options = options;
+	run->launch_options = *launch;
+	run->launch_options.diagnostics = options->diagnostics;
+	// The launched program writes to the same terminal.
+	options->diagnostics->show_progress = NULL;
+	return launch_start(&run->launch_options, &run->launch);
+}
+
+void session_note_crash(struct program *program, const struct stop_event *stop)
+{
+	if (stop->signal.si_signo || stop->reason == REASON_CRASH)
+		target_set_crash(program_target(program), stop->tid, stop->signal.si_signo,
+				 stop->signal.si_code, (uintptr_t)stop->signal.si_addr);
+}
+
+static struct runtime *hand_over(void *watch, const struct runtime_ops *ops,
+				 const struct runtime_env *env, struct runtime *rt)
+{
+	return process_watch_hand_over(watch, ops, env, rt);
+}
+
+// Opens the stopped process, and adds what was seen of it while it ran.
+static struct error *open_stopped(struct session_launch *run)
+{
+	TRY(session_open_process(run->options, run->stop.pid, &run->program));
+	if (run->stop.at_refusal) // it runs on, so the watch still needs what it has seen
+		return NULL;
+	session_note_crash(run->program, &run->stop);
+	program_revise_runtimes(run->program, hand_over, run->stop.watch);
+	program_adopt_freed(run->program, process_watch_freed(run->stop.watch));
+	return NULL;
+}
+
+static void leave_out(const struct session_launch *run)
+{
+	if (run->stop.has_jit)
+		diagnostics_warn(
+			run->options->diagnostics,
+			"process %d (%s) is left out; --process TEXT picks one by its command line",
+			run->stop.pid, process_watch_command(run->stop.watch));
+}
+
+static bool await_stop(struct session_launch *run)
+{
+	enum launch_step step = LAUNCH_RUNNING;
+	while (step == LAUNCH_RUNNING)
+		step = launch_run(run->launch, (struct wait_limit){UINT64_MAX, -1}, &run->stop);
+	return step == LAUNCH_LOOK;
+}
+
+void session_launch_leave_out_rest(struct session_launch *run)
+{
+	while (await_stop(run))
+		leave_out(run);
+}
+
+bool session_launch_next(struct session_launch *run)
+{
+	while (await_stop(run)) {
+		if (run->wants_one && run->answered && !run->stop.at_refusal) {
+			leave_out(run);
+			continue;
+		}
+		struct error *err = open_stopped(run);
+		if (!err)
+			return true;
+		session_launch_answer(run, err);
+	}
+	return false;
+}
+
+void session_launch_answer(struct session_launch *run, struct error *err)
+{
+	err = session_close(run->program, err);
+	run->program = NULL;
+	if (run->stop.at_refusal) {
+		diagnostics_partial_error(run->options->diagnostics, err);
+		return;
+	}
+	run->answered |= !err;
+	// That a shell or a helper has no JIT matters only if no other process has one.
+	bool has_no_jit = err && err->code == ERR_NO_JIT;
+	if (run->failure && run->failure->code == ERR_NO_JIT && !has_no_jit) {
+		error_destroy(run->failure);
+		run->failure = NULL;
+	}
+	if (has_no_jit && (run->answered || run->failure))
+		error_destroy(err);
+	else
+		diagnostics_keep_first(run->options->diagnostics, &run->failure, err);
+}
+
+static void warn_of_outcome(const struct session_launch *run)
+{
+	const struct launch_outcome *outcome = &run->outcome;
+	struct diagnostics *diagnostics = run->options->diagnostics;
+	const char *program = run->launch_options.words[0];
+	if (outcome->signal)
+		diagnostics_warn(diagnostics, "%s was ended by signal %d (%s)", program,
+				 outcome->signal, strsignal(outcome->signal));
+	else if (outcome->exit_code > 0)
+		diagnostics_warn(diagnostics, "%s exited with code %d", program,
+				 outcome->exit_code);
+	if (outcome->left_running)
+		diagnostics_warn(diagnostics, "process %d runs on", outcome->left_running);
+}
+
+static struct error *explain_nothing_seen(const struct launch_options *options)
+{
+	const char *filter = options->process_filter;
+	if (filter)
+		return error_new(ERR_NO_PROCESS, "no process of %s had '%s' in its command line",
+				 options->words[0], filter);
+	return error_hint(
+		error_new(ERR_DENIED, "no process of %s could be read", options->words[0]),
+		"A program that is set-user-id or not readable cannot be traced.");
+}
+
+struct error *session_launch_finish(struct session_launch *run)
+{
+	struct error *err = run->failure;
+	if (run->answered) {
+		diagnostics_partial_error(run->options->diagnostics, err);
+		err = NULL;
+	}
+	struct error *not_started = launch_finish(run->launch, &run->outcome);
+	if (not_started) {
+		run->outcome.pid = 0;
+		error_destroy(err);
+		return not_started;
+	}
+	warn_of_outcome(run);
+	return err || run->outcome.looked ? err : explain_nothing_seen(&run->launch_options);
+}

@@ -1,0 +1,44 @@
+#include "session/session.h"
+
+#include "target/target.h"
+
+void session_add_source_folders(const struct session_options *options, struct program *program)
+{
+	vec_each (folder, &options->source_folders)
+		program_add_source_folder(program, *folder);
+}
+
+struct program *session_adopt_target(const struct session_options *options, struct target *target)
+{
+	struct program *program =
+		program_open_target(target, options->debug_library, options->diagnostics);
+	session_add_source_folders(options, program);
+	return program;
+}
+
+struct error *session_open_process(const struct session_options *options, pid_t pid,
+				   struct program **ret)
+{
+	struct target *target = NULL;
+	TRY(target_open_process(
+		pid, &(struct target_options){options->sysroot, options->diagnostics}, &target));
+	struct error *err = target_check_cpu(target);
+	if (err)
+		target_destroy(target);
+	else
+		*ret = session_adopt_target(options, target);
+	return err;
+}
+
+struct error *session_close(struct program *program, struct error *err)
+{
+	struct error *lost = program ? program_check_reads(program) : NULL;
+	if (lost) {
+		diagnostics_partial(program_info(program)->diagnostics,
+				    "what could no longer be read of %s is missing",
+				    program_info(program)->title);
+		error_destroy(err);
+	}
+	program_destroy(program);
+	return lost ? lost : err;
+}

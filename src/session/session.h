@@ -1,0 +1,70 @@
+// A session turns what the user pointed at into programs (program/program.h). That is a process
+// id, a dump, a snapshot, a JIT's own record or an assembly; session/launch.h adds a command line
+// to run. This folder knows nothing of the tool's own command line, and formats no result.
+//
+//	struct session_options options = {.command = "stack", .diagnostics = &diagnostics};
+//	TRY(session_open(&options, "core.4711", (struct session_words){0}, &program));
+//	return session_close(program, print_stacks(program));
+//
+// The caller owns the options. Their strings and diagnostics must outlast the programs.
+#pragma once
+
+#include "program/program.h"
+
+// All but `command` and `diagnostics` may be zero.
+struct session_options {
+	const char *command; // what the user is doing, such as "stack", for messages
+	struct diagnostics *diagnostics;
+	const char *sysroot;	   // where a dump's files are
+	const char *debug_library; // the path of a runtime's debugging library, or "none"
+	VEC(const char *) source_folders;
+	bool can_launch; // so the error for an executable suggests starting it
+
+	// For an assembly as the target.
+	bool compiles;			   // otherwise an assembly is refused
+	const struct runtime_ops *runtime; // NULL for the one that it was built for
+	bool exact;			   // leave out state machines, lambdas and local functions
+	long callee_depth;		   // how many levels of callees are compiled too
+};
+
+// Patterns for the names of methods, as the user wrote them.
+struct session_words {
+	const char *const *items;
+	size_t len;
+};
+
+enum target_type {
+	TARGET_IS_PROCESS,
+	TARGET_IS_DUMP,
+	TARGET_IS_SNAPSHOT,
+	TARGET_IS_ASSEMBLY,
+	TARGET_IS_FOLDER,
+	TARGET_IS_OTHER_FILE, // it may be a runtime's record
+};
+
+// A number is a process id. A file is known by its content, never by its name.
+struct error *session_identify(const char *word, enum target_type *ret);
+
+// Opens a target of any type but a folder. `wanted` matters only for an assembly.
+struct error *session_open(const struct session_options *options, const char *word,
+			   struct session_words wanted, struct program **ret);
+struct error *session_open_process(const struct session_options *options, pid_t pid,
+				   struct program **ret);
+// A jitdump, a perf map or a JIT's object, whatever CPU it names. Any other file gives *ret ==
+// NULL.
+struct error *session_open_record(const struct session_options *options, const char *path,
+				  struct program **ret);
+// Has a runtime compile the methods that `wanted` names, or all if it is empty. That happens in a
+// child process, which ends when the program is destroyed.
+struct error *session_open_assembly(const struct session_options *options, const char *path,
+				    struct session_words wanted, struct program **ret);
+
+// Destroys the program, which may be NULL, and returns `err`, the result of working with it. If the
+// process went away meanwhile, that error takes its place, and the answer is marked as partial.
+struct error *session_close(struct program *program, struct error *err);
+
+// The rest is for this folder.
+
+// Takes over `target`.
+struct program *session_adopt_target(const struct session_options *options, struct target *target);
+void session_add_source_folders(const struct session_options *options, struct program *program);

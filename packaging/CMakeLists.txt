@@ -5,7 +5,7 @@ add_custom_target(manual ALL DEPENDS jitglass.1)
 
 install(TARGETS jitglass)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/jitglass.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
-install(FILES ../README.md ../CHANGELOG.md ../LICENSE TYPE DOC)
+install(FILES ../README.md ../CHANGELOG.md ../CONTRIBUTING.md ../LICENSE TYPE DOC)
 install(DIRECTORY ../docs TYPE DOC)
 install(DIRECTORY ../examples TYPE DOC PATTERN CMakeLists.txt EXCLUDE)
 

@@ -255,7 +255,8 @@ bool listing_find_cases(struct listing *listing, struct program *program)
 	return any;
 }
 
-// In an image it would be named by its offset, which changes with every build.
+// A table in a precompiled image would otherwise be named by its offset, which changes with every
+// build.
 static void name_table(struct listing *listing, uint64_t table)
 {
 	uint64_t address;

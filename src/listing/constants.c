@@ -217,7 +217,7 @@ static bool is_literal(const char *name)
 	return name && name[0] == '"';
 }
 
-// A name has all of a short literal.
+// The name of a short string literal is all of its text. Only a long one needs to be read.
 static const struct row_constant *whole_literal(const struct operand_site *site, uint64_t value)
 {
 	if (!text_ends_with(site->name, "..."))
@@ -238,8 +238,8 @@ const struct row_constant *constant_of_number(const struct operand_site *site, u
 		return whole_literal(site, value);
 	struct constant_query query = {ASK_VALUE, 0, value};
 	struct code_constant found = program_constant(site->program, query);
-	// Of addresses and numbers, only those matter that do not look like what they are. One
-	// below 4 GB is often a number by chance, unless the code has room for a longer one.
+	// Keep the answer only where looks_like_address() would be wrong. A value below 4 GB may be
+	// mapped by chance, so it counts as an address only in an immediate of 64 bits.
 	bool is_wide = insn->operands[site->operand].kind == INSN_IMMEDIATE && insn->is_absolute64;
 	bool is_plain = found.kind == CONSTANT_NUMBER ? !looks_like_address(value)
 						      : !is_wide || looks_like_address(value);

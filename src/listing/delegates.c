@@ -73,14 +73,15 @@ static void drop_slots(struct state *state, int base, int64_t from, int64_t to)
 	}
 }
 
-// A struct whose address is taken reaches upwards from there, nobody knows how far.
+// Code that has the address of a local may write anywhere above it, since its size is not known.
 static void drop_exposed_slots(const struct walk *walk, struct state *state)
 {
 	drop_slots(state, walk->isa->stack_pointer, walk->exposed[0], INT64_MAX);
 	drop_slots(state, walk->isa->frame_pointer, walk->exposed[1], INT64_MAX);
 }
 
-// The call follows its two arguments.
+// Whether the row passes the address of a counter to the runtime's helper for those. The call
+// follows its two arguments.
 static bool is_for_counter(const struct listing *listing, const struct listing_row *row)
 {
 	const char *helper = listing->idioms->counter_helper;
@@ -315,7 +316,7 @@ static void walk_rows(struct walk *walk, bool is_final)
 		else if (!is_reached &&
 			 (row->label || listing_row_is_padding(row) || row->is_pooled))
 			continue;
-		else if (!is_reached) // only the runtime knows how
+		else if (!is_reached) // the runtime enters here, with values that are not known
 			memset(&state, 0, walk->state_size);
 		if (row->insn.flow != FLOW_NEXT)
 			follow_branch(walk, &state, row, is_final);

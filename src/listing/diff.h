@@ -1,5 +1,6 @@
-// Aligns two listings, so that addresses, padding and the numbers of labels make no difference,
-// but constants, jump tables and exception clauses do.
+// A diff of two listings, line by line. Addresses, padding and the numbers of labels make no
+// difference, but constants, jump tables and exception clauses do. Its lines point into both
+// listings, so it is valid until either is built again.
 #pragma once
 
 #include "listing/row_match.h"
@@ -23,7 +24,7 @@ struct listing_diff {
 	struct arena texts;
 };
 
-// The listings must be diffable. The lines point into them.
+// The listings must be diffable.
 void listing_diff_build(struct listing_diff *diff, const struct listing listings[SIDES],
 			const struct match_rules *rules);
 void listing_diff_deinit(struct listing_diff *diff);

@@ -1,4 +1,6 @@
-// The basic blocks of a listing, and the ways between them.
+// A listing's control flow graph. A basic block is a run of rows that is entered only at its first
+// and left only after its last; a call does not end one. Blocks refer to rows by index, so the
+// graph is valid until the listing is built again. The caller frees it with vec_deinit().
 #pragma once
 
 #include "listing/listing.h"

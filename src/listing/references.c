@@ -145,7 +145,8 @@ static void name_row(struct naming *naming, struct listing_row *row)
 	     i < insn->operand_count; i++) {
 		struct insn_operand *operand = &insn->operands[i];
 		struct reference found = {0};
-		// A label says all, unless it is that of a slot to branch through.
+		// An operand with a label needs no name, unless a branch goes through the slot
+		// there.
 		bool is_label = operand->text;
 		if (is_branch && (!is_label || operand->kind == INSN_MEMORY))
 			found = name_branch(naming, insn, operand);

@@ -20,8 +20,8 @@ enum match {
 	MATCH_DIFFERENT,
 };
 
-// Equal for rows that read the same, but for the numbers of labels. With `shape_only`, equal for
-// all rows that may match.
+// Equal for rows that read the same, but for the numbers of labels. With `shape_only`, names and
+// large numbers are left out too, so that it is equal for all rows that may match.
 uint64_t row_hash(const struct isa *isa, const struct listing_row *row, bool shape_only,
 		  struct strbuf *scratch);
 // The rows' shapes must be equal.

@@ -1,10 +1,11 @@
-// Single lines of a program's source files.
+// Gives single lines of a program's source files by number. The program owns the files' texts; this
+// keeps only an index of where each line starts, and must not outlive the program.
 #pragma once
 
 #include "base/map.h"
 #include "program/program.h"
 
-// Lines this near to one that has code go with it, so that the source reads as a whole.
+// Two lines with code that are at most this far apart are shown with all the lines between them.
 enum { SOURCE_GAP_MAX = 6 };
 
 // Zero is empty.
@@ -15,8 +16,7 @@ struct source_lines {
 	struct strbuf line;
 };
 
-// The line, counted from 1; NULL if it cannot be had. It lasts until the
-// next call.
+// The line, counted from 1; NULL if it cannot be had. It lasts until the next call.
 const char *source_line(struct source_lines *lines, struct program *program,
 			const struct source_file *file, uint32_t number);
 void source_lines_deinit(struct source_lines *lines);

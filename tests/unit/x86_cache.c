@@ -17,7 +17,7 @@ static void assert_decodes_alike(struct x86_cache *cache, const uint8_t *code, s
 	assert_string_equal(texts[0].data, texts[1].data);
 	assert_int_equal(insns[0].length, insns[1].length);
 	assert_memory_equal(insns[0].bytes, code, insns[0].length);
-	for (size_t i = 0; i < X86_MAX_OPERANDS; i++)
+	for (size_t i = 0; i < INSN_OPERANDS_MAX; i++)
 		assert_int_equal(insns[0].operands[i].value, insns[1].operands[i].value);
 }
 
@@ -34,11 +34,11 @@ TEST(the_cache_gives_what_the_decoder_gives)
 			uint8_t *code = (uint8_t *)words;
 			for (uint32_t j = random_below(&random, 3); j--;)
 				code[j] = starts[random_below(&random, sizeof(starts))];
-			for (size_t j = X86_MAX_LENGTH; j--;) {
+			for (size_t j = INSN_LENGTH_MAX; j--;) {
 				code[j + 1] = random_below(&random, 4)
 						      ? (uint8_t)random_next(&random)
 						      : 0;
-				assert_decodes_alike(&cache, code, j % 4 ? X86_MAX_LENGTH : j + 1,
+				assert_decodes_alike(&cache, code, j % 4 ? INSN_LENGTH_MAX : j + 1,
 						     random_next(&random), texts);
 			}
 		}

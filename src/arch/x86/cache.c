@@ -27,18 +27,19 @@ static int64_t number_between(const struct x86_insn *insn, unsigned start, unsig
 static void fill_numbers(struct x86_insn *insn)
 {
 	unsigned immediate_at = insn->immediate_at ? insn->immediate_at : insn->length;
-	for (struct x86_operand *to = insn->operands; to < insn->operands + insn->operand_count;
+	for (struct insn_operand *to = insn->operands; to < insn->operands + insn->operand_count;
 	     to++) {
-		if (to->kind == X86_MEMORY && insn->displacement_at) {
-			to->value = x86_sign_extend(
+		if (to->kind == INSN_MEMORY && insn->displacement_at) {
+			to->value = insn_sign_extend(
 				number_between(insn, insn->displacement_at, immediate_at),
 				immediate_at - insn->displacement_at);
-		} else if (to->kind != X86_REGISTER && to->kind != X86_MEMORY &&
+		} else if (to->kind != INSN_REGISTER && to->kind != INSN_MEMORY &&
 			   insn->immediate_at) {
 			to->value = number_between(insn, immediate_at, insn->length);
-			if (to->kind == X86_TARGET || to->is_extended)
-				to->value = x86_sign_extend(to->value, insn->length - immediate_at);
-			if (to->kind == X86_TARGET)
+			if (to->kind == INSN_TARGET || to->is_extended)
+				to->value =
+					insn_sign_extend(to->value, insn->length - immediate_at);
+			if (to->kind == INSN_TARGET)
 				to->value = (int64_t)(insn->address + insn->length +
 						      (uint64_t)to->value);
 		}
@@ -54,11 +55,11 @@ static bool has_plain_numbers(const struct x86_insn *insn)
 	bool has_displacement = false;
 	fill_numbers(&filled);
 	for (unsigned i = 0; i < insn->operand_count; i++) {
-		const struct x86_operand *operand = &insn->operands[i];
+		const struct insn_operand *operand = &insn->operands[i];
 		if (filled.operands[i].value != operand->value)
 			return false;
-		immediates += operand->kind == X86_IMMEDIATE || operand->kind == X86_TARGET;
-		has_displacement |= operand->kind == X86_MEMORY && operand->value;
+		immediates += operand->kind == INSN_IMMEDIATE || operand->kind == INSN_TARGET;
+		has_displacement |= operand->kind == INSN_MEMORY && operand->value;
 	}
 	return insn->category != ZYDIS_CATEGORY_AMD3DNOW &&
 	       !memchr(insn->bytes, PREFIX_ADDRESS_SIZE, head_length(insn)) &&
@@ -114,9 +115,9 @@ bool x86_cache_decode(struct x86_cache *cache, const uint8_t *code, size_t len, 
 	}
 	// In parts, since the compiler copies so large a struct with a slow string instruction.
 	memcpy(ret, form, offsetof(struct x86_insn, operands));
-	for (size_t i = 0; i < X86_MAX_OPERANDS; i++)
+	for (size_t i = 0; i < INSN_OPERANDS_MAX; i++)
 		ret->operands[i] =
-			i < form->operand_count ? form->operands[i] : (struct x86_operand){0};
+			i < form->operand_count ? form->operands[i] : (struct insn_operand){0};
 	memcpy(ret->common.detail, form->common.detail, sizeof(ret->common.detail));
 	ret->address = address;
 	unsigned head = head_length(form);

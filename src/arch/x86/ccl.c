@@ -170,10 +170,10 @@ ZydisRegister ccl_register_named(const char *name)
 
 const char *ccl_subprimitive_of(const struct x86_insn *insn)
 {
-	const struct x86_operand *slot = &insn->operands[0];
+	const struct insn_operand *slot = &insn->operands[0];
 	uint64_t offset = (uint64_t)slot->value - SUBPRIMITIVES_BASE;
-	if ((insn->flow != X86_FLOW_CALL && insn->flow != X86_FLOW_JUMP) || insn->is_far ||
-	    slot->kind != X86_MEMORY || slot->base || slot->index || slot->segment || slot->text ||
+	if ((insn->flow != FLOW_CALL && insn->flow != FLOW_JUMP) || insn->is_far ||
+	    slot->kind != INSN_MEMORY || slot->base || slot->index || slot->segment || slot->text ||
 	    offset % 8 || offset / 8 >= ARRAY_LEN(subprimitives))
 		return NULL;
 	return subprimitives[offset / 8];
@@ -193,7 +193,7 @@ bool ccl_recovers_fn(const struct x86_insn *insn)
 {
 	uint64_t address;
 	return insn->mnemonic == ZYDIS_MNEMONIC_LEA && insn->operands[0].reg == R(R13) &&
-	       insn->operands[1].base == R(RIP) && x86_memory_address(insn, &address) &&
+	       insn->operands[1].base == R(RIP) && insn_memory_address(&insn->common, &address) &&
 	       address == 0;
 }
 
@@ -214,8 +214,8 @@ static uint8_t trap_length(const struct ccl_trap *trap)
 
 static void add_trap_register(struct ccl_trap_use *use, unsigned number)
 {
-	use->operands[use->operand_count++] = (struct x86_operand){
-		X86_REGISTER, 8, .reg = x86_gpr_register((enum x86_gpr)number, 8)};
+	use->operands[use->operand_count++] = (struct insn_operand){
+		INSN_REGISTER, 8, .reg = x86_gpr_register((enum x86_gpr)number, 8)};
 }
 
 bool ccl_trap_decode(const uint8_t *code, size_t len, struct ccl_trap_use *ret)
@@ -234,7 +234,7 @@ bool ccl_trap_decode(const uint8_t *code, size_t len, struct ccl_trap_use *ret)
 			add_trap_register(ret, code[2] & 15);
 		} else if (trap->shape == CCL_TRAP_REGISTER_AND_BYTE) {
 			ret->operands[ret->operand_count++] =
-				(struct x86_operand){X86_IMMEDIATE, 1, .value = code[2]};
+				(struct insn_operand){INSN_IMMEDIATE, 1, .value = code[2]};
 		}
 		return true;
 	}
@@ -249,10 +249,10 @@ const struct ccl_trap *ccl_trap_named(const char *name)
 	return NULL;
 }
 
-bool ccl_trap_encode(const struct ccl_trap *trap, const struct x86_operand *operands, size_t count,
+bool ccl_trap_encode(const struct ccl_trap *trap, const struct insn_operand *operands, size_t count,
 		     struct x86_insn *ret)
 {
-	unsigned fields[X86_MAX_OPERANDS] = {0};
+	unsigned fields[INSN_OPERANDS_MAX] = {0};
 	for (size_t i = 0; i < count; i++)
 		fields[i] = operands[i].reg ? (unsigned)x86_gpr_of(operands[i].reg) & 15
 					    : (unsigned)operands[i].value;
@@ -279,7 +279,7 @@ void ccl_decode(const uint8_t *code, size_t len, uint64_t address, struct x86_in
 	x86_decode(code, len, address, ret);
 	if (ccl_trap_decode(code, len, &use) && use.length > ret->length) {
 		*ret = (struct x86_insn){
-			.address = address, .flow = X86_FLOW_TRAP, .length = use.length};
+			.address = address, .flow = FLOW_TRAP, .length = use.length};
 		memcpy(ret->bytes, code, use.length);
 	}
 }

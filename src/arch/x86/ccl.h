@@ -41,13 +41,13 @@ struct ccl_trap {
 struct ccl_trap_use {
 	const struct ccl_trap *trap;
 	uint8_t length, operand_count;
-	struct x86_operand operands[3];
+	struct insn_operand operands[3];
 };
 
 bool ccl_trap_decode(const uint8_t *code, size_t len, struct ccl_trap_use *ret);
 const struct ccl_trap *ccl_trap_named(const char *name);
 // False if the operands are not those that the trap takes.
-bool ccl_trap_encode(const struct ccl_trap *trap, const struct x86_operand *operands, size_t count,
+bool ccl_trap_encode(const struct ccl_trap *trap, const struct insn_operand *operands, size_t count,
 		     struct x86_insn *ret);
 // As x86_decode(), but a trap of three bytes stays whole, as data.
 void ccl_decode(const uint8_t *code, size_t len, uint64_t address, struct x86_insn *ret);

@@ -64,7 +64,7 @@ static ZydisRegister segment_override(const ZydisDecodedInstruction *in)
 							    : ZYDIS_REGISTER_NONE;
 }
 
-static enum x86_flow flow_of(const ZydisDecodedInstruction *in)
+static enum insn_flow flow_of(const ZydisDecodedInstruction *in)
 {
 	switch (in->mnemonic) {
 	case ZYDIS_MNEMONIC_UD0:
@@ -74,15 +74,15 @@ static enum x86_flow flow_of(const ZydisDecodedInstruction *in)
 	case ZYDIS_MNEMONIC_INT:
 	case ZYDIS_MNEMONIC_INT1:
 	case ZYDIS_MNEMONIC_INT3:
-		return X86_FLOW_TRAP;
+		return FLOW_TRAP;
 	case ZYDIS_MNEMONIC_JMP:
-		return X86_FLOW_JUMP;
+		return FLOW_JUMP;
 	case ZYDIS_MNEMONIC_CALL:
-		return X86_FLOW_CALL;
+		return FLOW_CALL;
 	default:
 		if (in->meta.category == ZYDIS_CATEGORY_COND_BR && in->operand_count_visible)
-			return X86_FLOW_CONDITIONAL;
-		return in->meta.category == ZYDIS_CATEGORY_RET ? X86_FLOW_RETURN : X86_FLOW_NEXT;
+			return FLOW_CONDITIONAL;
+		return in->meta.category == ZYDIS_CATEGORY_RET ? FLOW_RETURN : FLOW_NEXT;
 	}
 }
 
@@ -141,16 +141,16 @@ static void note_registers(struct x86_insn *insn, const ZydisDecodedOperand *fro
 }
 
 static void set_immediate(struct x86_insn *insn, const ZydisDecodedInstruction *in,
-			  const ZydisDecodedOperand *from, struct x86_operand *to)
+			  const ZydisDecodedOperand *from, struct insn_operand *to)
 {
 	if (from->imm.is_relative) {
 		uint64_t target = insn->address + insn->length + from->imm.value.u;
-		to->kind = X86_TARGET;
-		to->value = (int64_t)x86_truncate((int64_t)target, x86_word_size(insn->mode));
+		to->kind = INSN_TARGET;
+		to->value = (int64_t)insn_truncate((int64_t)target, x86_word_size(insn->mode));
 		return;
 	}
 	unsigned encoded = in->raw.imm[0].size / 8U;
-	to->kind = X86_IMMEDIATE;
+	to->kind = INSN_IMMEDIATE;
 	to->value = from->imm.value.s;
 	if (!encoded) {
 		insn->has_implied_one = true;
@@ -158,15 +158,15 @@ static void set_immediate(struct x86_insn *insn, const ZydisDecodedInstruction *
 		to->size = insn->operand_size;
 		to->is_extended = encoded < to->size;
 		if (!to->is_extended)
-			to->value = (int64_t)x86_truncate(to->value, to->size);
+			to->value = (int64_t)insn_truncate(to->value, to->size);
 	}
 	insn->is_absolute64 = encoded == 8;
 }
 
 static void set_memory(struct x86_insn *insn, const ZydisDecodedInstruction *in,
-		       const ZydisDecodedOperand *from, struct x86_operand *to)
+		       const ZydisDecodedOperand *from, struct insn_operand *to)
 {
-	to->kind = X86_MEMORY;
+	to->kind = INSN_MEMORY;
 	if (from->mem.type == ZYDIS_MEMOP_TYPE_AGEN || from->mem.type == ZYDIS_MEMOP_TYPE_MIB)
 		to->size = 0;
 	to->base = from->mem.base;
@@ -178,7 +178,7 @@ static void set_memory(struct x86_insn *insn, const ZydisDecodedInstruction *in,
 	if (to->base || to->index)
 		insn->prefixes &= ~(unsigned)X86_SHORT_ADDRESS;
 	else
-		to->value = (int64_t)x86_truncate(to->value, in->address_width / 8U);
+		to->value = (int64_t)insn_truncate(to->value, in->address_width / 8U);
 	to->segment = insn->segment;
 	x86_drop_default_segment(to);
 	insn->segment = ZYDIS_REGISTER_NONE;
@@ -188,20 +188,20 @@ static void set_memory(struct x86_insn *insn, const ZydisDecodedInstruction *in,
 static void add_operand(struct x86_insn *insn, const ZydisDecodedInstruction *in,
 			const ZydisDecodedOperand *from)
 {
-	struct x86_operand *to = &insn->operands[insn->operand_count++];
+	struct insn_operand *to = &insn->operands[insn->operand_count++];
 	to->size = from->size / 8;
 	to->is_written = from->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE;
 	switch (from->type) {
 	case ZYDIS_OPERAND_TYPE_REGISTER:
-		to->kind = X86_REGISTER;
+		to->kind = INSN_REGISTER;
 		to->reg = from->reg.value;
 		break;
 	case ZYDIS_OPERAND_TYPE_MEMORY:
 		set_memory(insn, in, from, to);
 		break;
 	case ZYDIS_OPERAND_TYPE_POINTER:
-		to[0] = (struct x86_operand){X86_IMMEDIATE, 2, .value = from->ptr.segment};
-		to[1] = (struct x86_operand){X86_IMMEDIATE, 4, .value = from->ptr.offset};
+		to[0] = (struct insn_operand){INSN_IMMEDIATE, 2, .value = from->ptr.segment};
+		to[1] = (struct insn_operand){INSN_IMMEDIATE, 4, .value = from->ptr.offset};
 		insn->operand_count++;
 		break;
 	default:
@@ -221,7 +221,7 @@ static bool fits_vex(const ZydisDecodedInstruction *in, const ZydisDecodedOperan
 	if (operands[1].encoding == ZYDIS_OPERAND_ENCODING_MASK)
 		memmove(&request.operands[1], &request.operands[2],
 			(--request.operand_count - 1U) * sizeof(request.operands[0]));
-	uint8_t bytes[X86_MAX_LENGTH];
+	uint8_t bytes[INSN_LENGTH_MAX];
 	ZyanUSize length = sizeof(bytes);
 	request.allowed_encodings = ZYDIS_ENCODABLE_ENCODING_VEX;
 	request.evex.broadcast = ZYDIS_BROADCAST_MODE_INVALID;
@@ -273,7 +273,7 @@ static void set_operands(struct x86_insn *insn, const ZydisDecodedInstruction *i
 	// Unlike fcomp and fucom, Zydis shows this one's st(0).
 	if (in->mnemonic == ZYDIS_MNEMONIC_FUCOMP && insn->operand_count == 2) {
 		insn->operands[0] = insn->operands[--insn->operand_count];
-		insn->operands[1] = (struct x86_operand){0};
+		insn->operands[1] = (struct insn_operand){0};
 	}
 }
 
@@ -282,7 +282,7 @@ static void reformat_two_byte_nop(struct x86_insn *insn)
 {
 	insn->mnemonic = ZYDIS_MNEMONIC_XCHG;
 	insn->operand_count = 2;
-	insn->operands[0] = (struct x86_operand){X86_REGISTER, 2, .reg = ZYDIS_REGISTER_AX};
+	insn->operands[0] = (struct insn_operand){INSN_REGISTER, 2, .reg = ZYDIS_REGISTER_AX};
 	insn->operands[1] = insn->operands[0];
 }
 

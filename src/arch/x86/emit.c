@@ -23,17 +23,17 @@ static ZydisOperandSizeHint size_hint(unsigned size)
 // An absolute address between 2 and 4 GB is reached only with a 32-bit address size.
 static bool needs_address_prefix(const struct x86_insn *draft)
 {
-	int found = x86_find_operand(draft, X86_MEMORY);
+	int found = insn_find_operand(&draft->common, INSN_MEMORY);
 	if (found < 0)
 		return draft->prefixes & X86_SHORT_ADDRESS;
-	const struct x86_operand *memory = &draft->operands[found];
+	const struct insn_operand *memory = &draft->operands[found];
 	return draft->mode == X86_MODE_64 && !memory->base && !memory->index &&
 	       !draft->is_absolute64 &&
 	       (draft->prefixes & X86_SHORT_ADDRESS ||
 		(memory->value > INT32_MAX && memory->value <= UINT32_MAX));
 }
 
-static unsigned address_size(const struct x86_insn *draft, const struct x86_operand *memory)
+static unsigned address_size(const struct x86_insn *draft, const struct insn_operand *memory)
 {
 	if (memory->base || (memory->index && !x86_is_vector(memory->index)))
 		return x86_register_size(memory->base ? memory->base : memory->index);
@@ -42,7 +42,7 @@ static unsigned address_size(const struct x86_insn *draft, const struct x86_oper
 	return 8;
 }
 
-static void request_memory(const struct x86_insn *draft, const struct x86_operand *from,
+static void request_memory(const struct x86_insn *draft, const struct insn_operand *from,
 			   ZydisEncoderRequest *request, ZydisEncoderOperand *to)
 {
 	unsigned size = address_size(draft, from);
@@ -54,7 +54,7 @@ static void request_memory(const struct x86_insn *draft, const struct x86_operan
 	else if (from->text)
 		displacement = size == 2 ? INT16_MAX : X86_WIDE_32;
 	else if (x86_fits(displacement, wraps_at))
-		displacement = x86_sign_extend(displacement, wraps_at);
+		displacement = insn_sign_extend(displacement, wraps_at);
 	to->type = ZYDIS_OPERAND_TYPE_MEMORY;
 	to->mem.base = from->base;
 	to->mem.index = from->index;
@@ -69,16 +69,16 @@ static void request_memory(const struct x86_insn *draft, const struct x86_operan
 						 : ZYDIS_ADDRESS_SIZE_HINT_16;
 }
 
-static void request_operand(const struct x86_insn *draft, const struct x86_operand *from,
+static void request_operand(const struct x86_insn *draft, const struct insn_operand *from,
 			    ZydisEncoderRequest *request)
 {
 	ZydisEncoderOperand *to = &request->operands[request->operand_count++];
-	if (from->kind == X86_REGISTER) {
+	if (from->kind == INSN_REGISTER) {
 		to->type = ZYDIS_OPERAND_TYPE_REGISTER;
 		to->reg.value = from->reg;
-	} else if (from->kind == X86_MEMORY) {
+	} else if (from->kind == INSN_MEMORY) {
 		request_memory(draft, from, request, to);
-	} else if (from->kind == X86_TARGET) {
+	} else if (from->kind == INSN_TARGET) {
 		to->type = ZYDIS_OPERAND_TYPE_IMMEDIATE;
 		if (draft->operand_size == 2)
 			request->branch_width = ZYDIS_BRANCH_WIDTH_16;
@@ -131,7 +131,7 @@ static void make_request(const struct x86_insn *draft, struct x86_choices choice
 		request_operand(draft, &draft->operands[i], request);
 		if (i == 0 && choices.has_mask_operand) {
 			ZydisRegister mask = draft->mask ? draft->mask : ZYDIS_REGISTER_K0;
-			request_operand(draft, &(struct x86_operand){X86_REGISTER, .reg = mask},
+			request_operand(draft, &(struct insn_operand){INSN_REGISTER, .reg = mask},
 					request);
 		}
 	}
@@ -149,7 +149,7 @@ static size_t write_prefixes(const struct x86_insn *draft, uint8_t *bytes)
 		      {X86_REP | X86_REPE | X86_XRELEASE, 0xf3},
 		      {X86_REPNE | X86_BND | X86_XACQUIRE, 0xf2},
 		      {X86_LOCK, 0xf0}};
-	int memory = x86_find_operand(draft, X86_MEMORY);
+	int memory = insn_find_operand(&draft->common, INSN_MEMORY);
 	ZydisRegister segment = draft->segment;
 	if (memory >= 0 && draft->operands[memory].segment)
 		segment = draft->operands[memory].segment;
@@ -170,11 +170,11 @@ static size_t write_prefixes(const struct x86_insn *draft, uint8_t *bytes)
 // prefix, which no assembler does. The result is the operand with that register, or -1.
 static int accumulator_at_address(const struct x86_insn *draft)
 {
-	int memory = x86_find_operand(draft, X86_MEMORY);
+	int memory = insn_find_operand(&draft->common, INSN_MEMORY);
 	if (draft->mnemonic != M(MOV) || draft->is_absolute64 || draft->operand_count != 2 ||
 	    memory < 0)
 		return -1;
-	const struct x86_operand *address = &draft->operands[memory];
+	const struct insn_operand *address = &draft->operands[memory];
 	ZydisRegister reg = draft->operands[!memory].reg;
 	if (address->base || address->index || !x86_fits(address->value, 4) ||
 	    (draft->mode == X86_MODE_32 && draft->prefixes & X86_SHORT_ADDRESS))
@@ -214,7 +214,7 @@ static size_t write_instruction(const struct x86_insn *draft, struct x86_choices
 				uint8_t *bytes)
 {
 	ZydisEncoderRequest request;
-	ZyanUSize len = X86_MAX_LENGTH;
+	ZyanUSize len = INSN_LENGTH_MAX;
 	bool is_64 = draft->mode == X86_MODE_64;
 	int accumulator = accumulator_at_address(draft);
 	make_request(draft, choices, &request);
@@ -230,7 +230,7 @@ static size_t write_instruction(const struct x86_insn *draft, struct x86_choices
 		memcpy(bytes + len - 4, &draft->operands[!accumulator].value, 4);
 	else if (draft->is_absolute64 && is_64 && len > 8)
 		memcpy(bytes + len - 8, &draft->operands[draft->operands[0].reg ? 1 : 0].value, 8);
-	else if (draft->mnemonic == M(MOVQ) && x86_find_operand(draft, X86_MEMORY) >= 0)
+	else if (draft->mnemonic == M(MOVQ) && insn_find_operand(&draft->common, INSN_MEMORY) >= 0)
 		len = prefer_vector_movq(bytes, len);
 	else if (draft->mnemonic == M(NOP))
 		prefer_plain_nop(bytes, len);
@@ -248,7 +248,7 @@ static size_t write_bound_table_access(const struct x86_insn *draft, struct x86_
 	other.operands[1] = draft->operands[!stores];
 	size_t len = write_instruction(&other, choices, bytes);
 	uint8_t *prefix = memchr(bytes, 0xf3, len);
-	if (!prefix || other.operands[1].kind != X86_MEMORY)
+	if (!prefix || other.operands[1].kind != INSN_MEMORY)
 		return 0;
 	memmove(prefix, prefix + 1, --len - (size_t)(prefix - bytes));
 	return len;
@@ -256,7 +256,7 @@ static size_t write_bound_table_access(const struct x86_insn *draft, struct x86_
 
 bool x86_emit(const struct x86_insn *draft, struct x86_choices choices, struct x86_insn *ret)
 {
-	uint8_t bytes[2 * X86_MAX_LENGTH];
+	uint8_t bytes[2 * INSN_LENGTH_MAX];
 	size_t prefixes_len = write_prefixes(draft, bytes);
 	size_t len = prefixes_len;
 	if (draft->mnemonic == M(BNDLDX) || draft->mnemonic == M(BNDSTX))

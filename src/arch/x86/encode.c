@@ -21,7 +21,7 @@ static bool encode_any_encoding(const struct x86_insn *draft, struct x86_insn *r
 			      x86_emit(draft, (struct x86_choices){older, false, 2}, ret)))))
 		return true;
 	if (draft->prefixes & X86_VEX || ZydisMnemonicGetString(draft->mnemonic)[0] != 'v' ||
-	    draft->operand_count == X86_MAX_OPERANDS)
+	    draft->operand_count == INSN_OPERANDS_MAX)
 		return false;
 	return x86_emit(draft, (struct x86_choices){evex, true, -1}, ret) ||
 	       (!draft->mask && x86_emit(draft, (struct x86_choices){evex, false, -1}, ret));
@@ -29,16 +29,16 @@ static bool encode_any_encoding(const struct x86_insn *draft, struct x86_insn *r
 
 static bool has_immediate(const struct x86_insn *insn, int index, int64_t value)
 {
-	const struct x86_operand *operand = &insn->operands[index];
+	const struct insn_operand *operand = &insn->operands[index];
 	return x86_fits(value, operand->size) &&
-	       x86_truncate(value, operand->size) == x86_truncate(operand->value, operand->size);
+	       insn_truncate(value, operand->size) == insn_truncate(operand->value, operand->size);
 }
 
 // 0xff and -1 are the same byte, but Zydis takes only one of them, and which depends on the opcode.
 static bool encode_any_sign(const struct x86_insn *draft, struct x86_insn *ret)
 {
 	int index = draft->operand_count - 1;
-	if (index < 0 || draft->operands[index].kind != X86_IMMEDIATE)
+	if (index < 0 || draft->operands[index].kind != INSN_IMMEDIATE)
 		return encode_any_encoding(draft, ret);
 	struct x86_insn trial = *draft;
 	if (draft->operands[index].text) {
@@ -49,8 +49,8 @@ static bool encode_any_sign(const struct x86_insn *draft, struct x86_insn *ret)
 	if (encode_any_encoding(draft, ret) && has_immediate(ret, index, value))
 		return true;
 	for (unsigned size = 1; size <= 4; size *= 2) {
-		int64_t other = value < 0 ? (int64_t)x86_truncate(value, size)
-					  : x86_sign_extend(value, size);
+		int64_t other = value < 0 ? (int64_t)insn_truncate(value, size)
+					  : insn_sign_extend(value, size);
 		trial.operands[index].value = other;
 		if (other != value && x86_fits(value, size) && encode_any_encoding(&trial, ret) &&
 		    has_immediate(ret, index, value))
@@ -117,7 +117,7 @@ static enum x86_encoding_result encode_any_size(const struct x86_insn *draft, in
 static enum x86_encoding_result encode_as_written(const struct x86_insn *draft,
 						  struct x86_insn *ret)
 {
-	int memory = x86_find_operand(draft, X86_MEMORY);
+	int memory = insn_find_operand(&draft->common, INSN_MEMORY);
 	if (memory < 0)
 		return encode_any_sign(draft, ret) ? X86_ENCODED : X86_NO_SUCH_FORM;
 	unsigned size = draft->operands[memory].size;
@@ -139,7 +139,7 @@ static enum x86_encoding_result encode_as_written(const struct x86_insn *draft,
 static void copy_texts(const struct x86_insn *draft, struct x86_insn *insn)
 {
 	for (unsigned i = 0; i < draft->operand_count; i++) {
-		int same = x86_find_operand(insn, draft->operands[i].kind);
+		int same = insn_find_operand(&insn->common, draft->operands[i].kind);
 		if (same >= 0 && draft->operands[i].text)
 			insn->operands[same].text = draft->operands[i].text;
 	}
@@ -159,16 +159,17 @@ enum x86_encoding_result x86_encode(const struct x86_insn *draft, struct x86_ins
 	return result;
 }
 
-bool x86_patch(struct x86_insn *insn, enum x86_operand_kind kind, int64_t value)
+bool x86_patch(struct x86_insn *insn, enum insn_operand_kind kind, int64_t value)
 {
-	unsigned start = kind == X86_MEMORY ? insn->displacement_at : insn->immediate_at;
-	unsigned end = kind == X86_MEMORY && insn->immediate_at ? insn->immediate_at : insn->length;
+	unsigned start = kind == INSN_MEMORY ? insn->displacement_at : insn->immediate_at;
+	unsigned end =
+		kind == INSN_MEMORY && insn->immediate_at ? insn->immediate_at : insn->length;
 	if (!start || end - start > sizeof(value))
 		return false;
-	if (kind == X86_TARGET)
+	if (kind == INSN_TARGET)
 		value = (int64_t)((uint64_t)value - insn->address - insn->length);
-	value = x86_sign_extend(value, x86_word_size(insn->mode));
-	if (x86_sign_extend(value, end - start) != value)
+	value = insn_sign_extend(value, x86_word_size(insn->mode));
+	if (insn_sign_extend(value, end - start) != value)
 		return false;
 	memcpy(insn->bytes + start, &value, end - start);
 	return true;

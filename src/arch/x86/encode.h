@@ -16,4 +16,4 @@ enum x86_encoding_result {
 enum x86_encoding_result x86_encode(const struct x86_insn *draft, struct x86_insn *ret);
 // Stores a target's address, a displacement or an immediate in insn->bytes, which keep their
 // length. False if it does not fit.
-bool x86_patch(struct x86_insn *insn, enum x86_operand_kind kind, int64_t value);
+bool x86_patch(struct x86_insn *insn, enum insn_operand_kind kind, int64_t value);

@@ -1,6 +1,6 @@
 #include "arch/x86/insn.h"
 
-void x86_drop_default_segment(struct x86_operand *memory)
+void x86_drop_default_segment(struct insn_operand *memory)
 {
 	enum x86_gpr base = x86_gpr_of(memory->base);
 	bool is_on_stack = base == X86_RSP || base == X86_RBP;
@@ -41,6 +41,6 @@ bool x86_is_vector(ZydisRegister reg)
 
 bool x86_fits(int64_t value, unsigned size)
 {
-	return x86_sign_extend(value, size) == value ||
-	       x86_truncate(value, size) == (uint64_t)value;
+	return insn_sign_extend(value, size) == value ||
+	       insn_truncate(value, size) == (uint64_t)value;
 }

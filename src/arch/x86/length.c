@@ -184,11 +184,11 @@ static unsigned number_size(const struct encoding *e, char form, bool is_test)
 
 void x86_measure(const uint8_t *code, size_t len, struct x86_insn *ret)
 {
-	struct encoding e = {reader_of(code, MIN(len, X86_MAX_LENGTH)), .mode = ret->mode};
+	struct encoding e = {reader_of(code, MIN(len, INSN_LENGTH_MAX)), .mode = ret->mode};
 	char form = take_opcode(&e);
 	bool is_test = strchr("mBZDtT", form) && take_modrm(&e) < 2;
 	reader_take(&e.code, number_size(&e, form, is_test));
-	if (e.code.failed && len < X86_MAX_LENGTH) {
+	if (e.code.failed && len < INSN_LENGTH_MAX) {
 		ret->length = (uint8_t)len;
 		ret->undecoded = X86_CUT_OFF;
 	} else if (e.code.failed || form == 'x') {

@@ -158,7 +158,7 @@ static unsigned widest_source_for_xmm(ZydisMnemonic mnemonic)
 
 static bool has_vector_suffix(const struct x86_insn *insn)
 {
-	if (insn->operands[1].kind != X86_MEMORY || !insn->operands[1].size || insn->broadcast)
+	if (insn->operands[1].kind != INSN_MEMORY || !insn->operands[1].size || insn->broadcast)
 		return false;
 	return (insn->mnemonic >= M(VFPCLASSPD) && insn->mnemonic <= M(VFPCLASSPS)) ||
 	       insn->operands[1].size <= widest_source_for_xmm(insn->mnemonic);
@@ -170,7 +170,7 @@ bool x86_memory_size_is_implied(const struct x86_insn *insn)
 	if (x86_is_shift(mnemonic) || mnemonic == M(CRC32) || mnemonic == M(MOVZX) ||
 	    mnemonic == M(MOVSX) || mnemonic == M(MOVSXD) || has_vector_suffix(insn))
 		return false;
-	unsigned size = insn->operands[x86_find_operand(insn, X86_MEMORY)].size;
+	unsigned size = insn->operands[insn_find_operand(&insn->common, INSN_MEMORY)].size;
 	for (unsigned i = 0; i < insn->operand_count; i++)
 		if (insn->operands[i].reg && x86_register_size(insn->operands[i].reg) == size)
 			return true;
@@ -228,8 +228,8 @@ static const char *x87_suffix(const struct x86_insn *insn)
 {
 	static const char *const integers[] = {[2] = "s", [4] = "l", [8] = "ll", [10] = NULL};
 	static const char *const floats[] = {[4] = "s", [8] = "l", [10] = "t"};
-	const struct x86_operand *memory = &insn->operands[0];
-	if (memory->kind != X86_MEMORY || insn->mnemonic == M(FBLD) || insn->mnemonic == M(FBSTP))
+	const struct insn_operand *memory = &insn->operands[0];
+	if (memory->kind != INSN_MEMORY || insn->mnemonic == M(FBLD) || insn->mnemonic == M(FBSTP))
 		return NULL;
 	if (memory->size == 14 || memory->size == 94) // a 16-bit environment
 		return "s";
@@ -240,8 +240,8 @@ static const char *x87_suffix(const struct x86_insn *insn)
 
 static bool uses_stack_size(const struct x86_insn *insn)
 {
-	return insn->flow != X86_FLOW_NEXT || insn->mnemonic == M(PUSH) ||
-	       insn->mnemonic == M(POP) || insn->mnemonic == M(LEAVE) || insn->mnemonic == M(ENTER);
+	return insn->flow != FLOW_NEXT || insn->mnemonic == M(PUSH) || insn->mnemonic == M(POP) ||
+	       insn->mnemonic == M(LEAVE) || insn->mnemonic == M(ENTER);
 }
 
 // Whether the operand size is an unusual one that no operand shows.
@@ -270,10 +270,11 @@ static bool converts_to_integer(ZydisMnemonic mnemonic)
 // The size that the suffix names, or 0. AT&T has one where it is needed, CCL wherever it may.
 static unsigned suffix_size(const struct x86_insn *insn, bool is_ccl)
 {
-	const struct x86_operand *first = &insn->operands[0];
+	const struct insn_operand *first = &insn->operands[0];
 	if (x86_converts_from_integer(insn->mnemonic)) {
-		const struct x86_operand *source = &insn->operands[insn->operand_count - 1];
-		return (is_ccl ? source->size == 8 : source->kind == X86_MEMORY) ? source->size : 0;
+		const struct insn_operand *source = &insn->operands[insn->operand_count - 1];
+		return (is_ccl ? source->size == 8 : source->kind == INSN_MEMORY) ? source->size
+										  : 0;
 	}
 	if (converts_to_integer(insn->mnemonic))
 		return is_ccl && first->size == 8 ? 8 : 0;
@@ -284,11 +285,11 @@ static unsigned suffix_size(const struct x86_insn *insn, bool is_ccl)
 	if (!x86_takes_suffix(insn->mnemonic) || insn->is_far)
 		return 0;
 	if (uses_stack_size(insn))
-		return is_ccl && !(insn->mnemonic == M(JMP) && first->kind == X86_TARGET)
+		return is_ccl && !(insn->mnemonic == M(JMP) && first->kind == INSN_TARGET)
 			       ? insn->operand_size
 			       : 0;
-	bool is_needed = x86_find_operand(insn, X86_MEMORY) >= 0 && insn->mnemonic != M(LEA) &&
-			 !x86_memory_size_is_implied(insn);
+	bool is_needed = insn_find_operand(&insn->common, INSN_MEMORY) >= 0 &&
+			 insn->mnemonic != M(LEA) && !x86_memory_size_is_implied(insn);
 	if (!is_needed && !is_ccl)
 		return 0;
 	return insn->mnemonic == M(CRC32) ? insn->operands[1].size : first->size;
@@ -296,7 +297,7 @@ static unsigned suffix_size(const struct x86_insn *insn, bool is_ccl)
 
 static void add_att_mnemonic(struct strbuf *out, const struct x86_insn *insn, bool is_ccl)
 {
-	const struct x86_operand *operands = insn->operands;
+	const struct insn_operand *operands = insn->operands;
 	ZydisMnemonic mnemonic = insn->mnemonic;
 	if (mnemonic == M(MOVZX) || mnemonic == M(MOVSX) ||
 	    (mnemonic == M(MOVSXD) && operands[0].size == 8)) {
@@ -328,15 +329,15 @@ static void add_att_mnemonic(struct strbuf *out, const struct x86_insn *insn, bo
 static void add_intel_mnemonic(struct strbuf *out, const struct x86_insn *insn)
 {
 	// A plain mov with a small value would be assembled into a shorter form.
-	const struct x86_operand *last = &insn->operands[insn->operands[0].reg ? 1 : 0];
+	const struct insn_operand *last = &insn->operands[insn->operands[0].reg ? 1 : 0];
 	if (insn->is_absolute64 &&
-	    (last->kind == X86_MEMORY || last->value == (int32_t)last->value))
+	    (last->kind == INSN_MEMORY || last->value == (int32_t)last->value))
 		strbuf_add(out, "movabs");
 	else
 		strbuf_add(out, x86_intel_name(insn->mnemonic));
 	if (insn->is_far && insn->mnemonic == M(RET))
 		strbuf_add_char(out, 'f');
-	if (has_hidden_size(insn) && insn->operands[0].kind != X86_MEMORY) {
+	if (has_hidden_size(insn) && insn->operands[0].kind != INSN_MEMORY) {
 		if (insn->operand_size == 4)
 			strbuf_add_char(out, 'd');
 		else

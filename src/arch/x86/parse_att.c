@@ -12,7 +12,7 @@ static bool take_register(struct x86_parser *p, ZydisRegister *ret)
 }
 
 // Numbers and at most one name, added together.
-static bool take_expression(struct x86_parser *p, struct x86_operand *operand)
+static bool take_expression(struct x86_parser *p, struct insn_operand *operand)
 {
 	struct scanner *s = p->s;
 	do {
@@ -34,10 +34,10 @@ static bool take_expression(struct x86_parser *p, struct x86_operand *operand)
 	return true;
 }
 
-static bool take_memory(struct x86_parser *p, struct x86_operand *memory)
+static bool take_memory(struct x86_parser *p, struct insn_operand *memory)
 {
 	struct scanner *s = p->s;
-	memory->kind = X86_MEMORY;
+	memory->kind = INSN_MEMORY;
 	const char *start = scan_after_blanks(s->at);
 	if (scan_peek(s) != '(' && !take_expression(p, memory))
 		return false;
@@ -58,7 +58,7 @@ static bool take_memory(struct x86_parser *p, struct x86_operand *memory)
 	}
 	bool is_port = memory->base == ZYDIS_REGISTER_DX && !memory->index;
 	if (is_port)
-		*memory = (struct x86_operand){X86_REGISTER, .reg = ZYDIS_REGISTER_DX};
+		*memory = (struct insn_operand){INSN_REGISTER, .reg = ZYDIS_REGISTER_DX};
 	return scan_expect(s, ')');
 }
 
@@ -77,7 +77,7 @@ bool x86_parse_att_operand(struct x86_parser *p)
 		return x86_parser_take_decorations(p);
 	if (!scan_take(s, '*') && x86_parser_is_branch(p) && is_at_target(s))
 		return x86_parser_take_target(p);
-	struct x86_operand *operand = x86_parser_add_operand(p, X86_IMMEDIATE);
+	struct insn_operand *operand = x86_parser_add_operand(p, INSN_IMMEDIATE);
 	if (!operand)
 		return false;
 	if (scan_take(s, '$'))
@@ -87,7 +87,7 @@ bool x86_parse_att_operand(struct x86_parser *p)
 		if (!take_register(p, &reg))
 			return false;
 		if (!x86_is_segment(reg) || !scan_take(s, ':')) {
-			*operand = (struct x86_operand){X86_REGISTER, .reg = reg};
+			*operand = (struct insn_operand){INSN_REGISTER, .reg = reg};
 			return x86_parser_take_decorations(p);
 		}
 		operand->segment = reg;

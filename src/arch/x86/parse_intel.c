@@ -4,7 +4,7 @@
 #include "arch/x86/parsers.h"
 #include "arch/x86/shorthand.h"
 
-static bool add_register(struct x86_parser *p, struct x86_operand *memory, const char *at,
+static bool add_register(struct x86_parser *p, struct insn_operand *memory, const char *at,
 			 ZydisRegister reg, uint64_t scale)
 {
 	if (!scale && !memory->base && !x86_is_vector(reg)) {
@@ -24,19 +24,19 @@ static bool add_register(struct x86_parser *p, struct x86_operand *memory, const
 static bool take_scale(struct x86_parser *p, uint64_t *ret)
 {
 	const char *at = p->s->at;
-	struct x86_operand unused;
+	struct insn_operand unused;
 	*ret = 0;
 	return !scan_take(p->s, '*') ||
 	       (scan_number(p->s, false, ret) && x86_parser_set_scale(p, &unused, at, *ret));
 }
 
 // One of: rax, rax*4, 4*rax, 12, name.
-static bool take_term(struct x86_parser *p, struct x86_operand *operand, bool is_negative)
+static bool take_term(struct x86_parser *p, struct insn_operand *operand, bool is_negative)
 {
 	struct scanner *s = p->s;
 	const char *at = scan_after_blanks(s->at);
 	uint64_t number = 0;
-	bool may_be_register = operand->kind == X86_MEMORY && !is_negative;
+	bool may_be_register = operand->kind == INSN_MEMORY && !is_negative;
 	ZydisRegister reg = may_be_register ? x86_parser_take_register(p) : ZYDIS_REGISTER_NONE;
 	if (reg)
 		return take_scale(p, &number) && add_register(p, operand, at, reg, number);
@@ -57,7 +57,7 @@ static bool take_term(struct x86_parser *p, struct x86_operand *operand, bool is
 	return true;
 }
 
-static bool take_sum(struct x86_parser *p, struct x86_operand *operand)
+static bool take_sum(struct x86_parser *p, struct insn_operand *operand)
 {
 	scan_take(p->s, '+');
 	do {
@@ -79,7 +79,7 @@ static const char *closing_bracket(const char *text)
 
 // Takes what JITs and debuggers put between brackets in place of a rip-relative displacement:
 // [reloc @RWD00], [(reloc 0x7f12)], [Type:Method(int)], [module!name (00007ffb`0e1a0372)].
-static bool take_place(struct x86_parser *p, struct x86_operand *memory)
+static bool take_place(struct x86_parser *p, struct insn_operand *memory)
 {
 	struct scanner *s = p->s;
 	const char *close = closing_bracket(s->at);
@@ -127,7 +127,7 @@ static bool take_place(struct x86_parser *p, struct x86_operand *memory)
 	return true;
 }
 
-static void take_segment(struct x86_parser *p, struct x86_operand *operand)
+static void take_segment(struct x86_parser *p, struct insn_operand *operand)
 {
 	const char *start = scan_after_blanks(p->s->at);
 	if (!start[0] || (start[1] | 0x20) != 's')
@@ -139,10 +139,10 @@ static void take_segment(struct x86_parser *p, struct x86_operand *operand)
 		p->s->at = start;
 }
 
-static bool take_memory(struct x86_parser *p, struct x86_operand *memory)
+static bool take_memory(struct x86_parser *p, struct insn_operand *memory)
 {
 	struct scanner *s = p->s;
-	memory->kind = X86_MEMORY;
+	memory->kind = INSN_MEMORY;
 	if (scan_peek(s) != '[' && !take_sum(p, memory))
 		return false;
 	while (scan_take(s, '[')) {
@@ -212,7 +212,7 @@ static bool is_direct_branch(struct x86_parser *p)
 	       !x86_lookup_size(word);
 }
 
-static bool take_immediate(struct x86_parser *p, struct x86_operand *operand)
+static bool take_immediate(struct x86_parser *p, struct insn_operand *operand)
 {
 	struct scanner *s = p->s;
 	bool is_offset = scan_take_word(s, "offset");
@@ -239,7 +239,7 @@ static bool take_immediate(struct x86_parser *p, struct x86_operand *operand)
 		return take_memory(p, operand);
 	x86_parser_fold_addend(p, operand);
 	if (p->draft.mnemonic == M(LEA) && operand->text) {
-		operand->kind = X86_MEMORY;
+		operand->kind = INSN_MEMORY;
 		if (p->draft.mode == X86_MODE_64)
 			operand->base = ZYDIS_REGISTER_RIP;
 	}
@@ -253,18 +253,18 @@ bool x86_parse_intel_operand(struct x86_parser *p)
 		return x86_parser_take_decorations(p);
 	if (is_direct_branch(p))
 		return x86_parser_take_target(p);
-	struct x86_operand read = {X86_IMMEDIATE, take_size(p), .segment = ZYDIS_REGISTER_NONE};
+	struct insn_operand read = {INSN_IMMEDIATE, take_size(p), .segment = ZYDIS_REGISTER_NONE};
 	take_segment(p, &read);
 	if (!read.segment)
 		read.reg = x86_parser_take_register(p);
 	if (skip_register_pair(p, read.reg))
 		return true;
-	struct x86_operand *operand = x86_parser_add_operand(p, X86_IMMEDIATE);
+	struct insn_operand *operand = x86_parser_add_operand(p, INSN_IMMEDIATE);
 	if (!operand || s->problem_at)
 		return false;
 	*operand = read;
 	if (read.reg)
-		operand->kind = X86_REGISTER;
+		operand->kind = INSN_REGISTER;
 	else if (read.segment || scan_peek(s) == '[' ||
 				 (read.size && !scan_is_digit(*s->at) && *s->at != '-')
 			 ? !take_memory(p, operand)

@@ -118,27 +118,27 @@ void x86_print_data(struct strbuf *out, const uint8_t *data, size_t len, unsigne
 		strbuf_add_char(out, ')');
 }
 
-static struct x86_operand string_memory(const struct x86_insn *insn, enum x86_gpr pointer,
-					ZydisRegister segment)
+static struct insn_operand string_memory(const struct x86_insn *insn, enum x86_gpr pointer,
+					 ZydisRegister segment)
 {
 	unsigned size = x86_word_size(insn->mode) / (insn->prefixes & X86_SHORT_ADDRESS ? 2 : 1);
-	return (struct x86_operand){X86_MEMORY, insn->operand_size, .segment = segment,
-				    .base = x86_gpr_register(pointer, size)};
+	return (struct insn_operand){INSN_MEMORY, insn->operand_size, .segment = segment,
+				     .base = x86_gpr_register(pointer, size)};
 }
 
 // AT&T and CCL spell out the operands that a string instruction implies.
 static void add_string_operands(struct x86_insn *insn)
 {
 	const char *name = ZydisMnemonicGetString(insn->mnemonic);
-	struct x86_operand value = {X86_REGISTER, insn->operand_size,
-				    .reg = x86_gpr_register(X86_RAX, insn->operand_size)};
-	struct x86_operand source =
+	struct insn_operand value = {INSN_REGISTER, insn->operand_size,
+				     .reg = x86_gpr_register(X86_RAX, insn->operand_size)};
+	struct insn_operand source =
 		string_memory(insn, X86_RSI, insn->segment ? insn->segment : ZYDIS_REGISTER_DS);
-	struct x86_operand destination = string_memory(insn, X86_RDI, ZYDIS_REGISTER_ES);
+	struct insn_operand destination = string_memory(insn, X86_RDI, ZYDIS_REGISTER_ES);
 	bool has_source = insn->reads >> X86_RSI & 1;
 	bool has_destination = insn->reads >> X86_RDI & 1;
 	bool stores = text_starts_with(name, "movs") || text_starts_with(name, "stos");
-	struct x86_operand other = has_source && has_destination ? source : value;
+	struct insn_operand other = has_source && has_destination ? source : value;
 	insn->operands[stores ? 0 : 1] = has_destination ? destination : source;
 	insn->operands[stores ? 1 : 0] = other;
 	insn->operand_count = 2;

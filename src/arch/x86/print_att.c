@@ -8,7 +8,7 @@ static void add_register(struct strbuf *out, ZydisRegister reg)
 	x86_add_register(out, reg);
 }
 
-static void add_memory(struct strbuf *out, const struct x86_operand *memory)
+static void add_memory(struct strbuf *out, const struct insn_operand *memory)
 {
 	bool has_register = memory->base || memory->index;
 	if (memory->segment) {
@@ -38,23 +38,23 @@ static void add_memory(struct strbuf *out, const struct x86_operand *memory)
 }
 
 static void add_operand(struct strbuf *out, const struct x86_insn *insn,
-			const struct x86_operand *operand)
+			const struct insn_operand *operand)
 {
-	if (operand->kind == X86_IMMEDIATE)
+	if (operand->kind == INSN_IMMEDIATE)
 		strbuf_add_char(out, '$');
-	else if (operand->kind != X86_TARGET &&
-		 (insn->flow == X86_FLOW_CALL || insn->flow == X86_FLOW_JUMP))
+	else if (operand->kind != INSN_TARGET &&
+		 (insn->flow == FLOW_CALL || insn->flow == FLOW_JUMP))
 		strbuf_add_char(out, '*');
-	if (operand->kind == X86_REGISTER) {
+	if (operand->kind == INSN_REGISTER) {
 		add_register(out, operand->reg);
-	} else if (operand->kind == X86_MEMORY) {
+	} else if (operand->kind == INSN_MEMORY) {
 		add_memory(out, operand);
 		x86_add_broadcast(out, insn);
 	} else if (operand->text) {
 		strbuf_add(out, operand->text);
 	} else {
-		x86_add_hex(out,
-			    x86_truncate(operand->value, operand->is_extended ? operand->size : 8));
+		x86_add_hex(out, insn_truncate(operand->value,
+					       operand->is_extended ? operand->size : 8));
 	}
 }
 

@@ -40,7 +40,7 @@ static void add_symbolic(struct strbuf *out, const char *text)
 	strbuf_add(out, is_label ? ")" : "");
 }
 
-static void add_value(struct strbuf *out, const struct x86_operand *operand, bool is_signed)
+static void add_value(struct strbuf *out, const struct insn_operand *operand, bool is_signed)
 {
 	if (operand->text) {
 		add_symbolic(out, operand->text);
@@ -50,7 +50,7 @@ static void add_value(struct strbuf *out, const struct x86_operand *operand, boo
 	x86_add_lisp_number(out, operand->value, is_signed);
 }
 
-static void add_memory(struct strbuf *out, const struct x86_operand *memory, bool lisp_names)
+static void add_memory(struct strbuf *out, const struct insn_operand *memory, bool lisp_names)
 {
 	strbuf_add(out, " (@");
 	if (memory->segment)
@@ -68,13 +68,13 @@ static void add_memory(struct strbuf *out, const struct x86_operand *memory, boo
 	strbuf_add_char(out, ')');
 }
 
-static void add_operand(struct strbuf *out, const struct x86_operand *operand, bool lisp_names)
+static void add_operand(struct strbuf *out, const struct insn_operand *operand, bool lisp_names)
 {
-	if (operand->kind == X86_REGISTER) {
+	if (operand->kind == INSN_REGISTER) {
 		add_register(out, operand->reg, lisp_names);
-	} else if (operand->kind == X86_MEMORY) {
+	} else if (operand->kind == INSN_MEMORY) {
 		add_memory(out, operand, lisp_names);
-	} else if (operand->kind == X86_IMMEDIATE) {
+	} else if (operand->kind == INSN_IMMEDIATE) {
 		strbuf_add(out, " ($");
 		add_value(out, operand, operand->is_extended);
 		strbuf_add_char(out, ')');
@@ -101,9 +101,9 @@ static void add_evex_options(struct strbuf *out, const struct x86_insn *insn)
 
 static bool is_lisp_call(const struct x86_insn *insn)
 {
-	const struct x86_operand *callee = &insn->operands[0];
-	return insn->flow == X86_FLOW_CALL && !insn->is_far && insn->operand_size == 8 &&
-	       (callee->kind != X86_MEMORY || callee->base || callee->index);
+	const struct insn_operand *callee = &insn->operands[0];
+	return insn->flow == FLOW_CALL && !insn->is_far && insn->operand_size == 8 &&
+	       (callee->kind != INSN_MEMORY || callee->base || callee->index);
 }
 
 void x86_print_ccl(struct strbuf *out, const struct x86_insn *insn, bool lisp_names)
@@ -113,7 +113,7 @@ void x86_print_ccl(struct strbuf *out, const struct x86_insn *insn, bool lisp_na
 	if (subprimitive) {
 		// The two spaces are CCL's.
 		strbuf_printf(out, "(%s (@ " CCL_SUBPRIMITIVE_PREFIX "%s))",
-			      insn->flow == X86_FLOW_CALL ? "lisp-call " : "jmp", subprimitive);
+			      insn->flow == FLOW_CALL ? "lisp-call " : "jmp", subprimitive);
 		return;
 	}
 	if (lisp_names && ccl_recovers_fn(insn) && !insn->operands[1].text) {

@@ -3,7 +3,7 @@
 #include "arch/x86/printers.h"
 
 // What stands between Intel's brackets.
-static void add_address(struct strbuf *out, const struct x86_operand *memory)
+static void add_address(struct strbuf *out, const struct insn_operand *memory)
 {
 	if (memory->base)
 		x86_add_register(out, memory->base);
@@ -27,7 +27,7 @@ static void add_address(struct strbuf *out, const struct x86_operand *memory)
 		x86_add_signed_number(out, memory->value);
 }
 
-static const char *size_keyword(const struct x86_insn *insn, const struct x86_operand *memory)
+static const char *size_keyword(const struct x86_insn *insn, const struct insn_operand *memory)
 {
 	// A cache line or a descriptor is no vector, though it may have the size of one.
 	if (memory->size >= 32 && insn->operands[0].reg < ZYDIS_REGISTER_XMM0 &&
@@ -41,7 +41,7 @@ static const char *size_keyword(const struct x86_insn *insn, const struct x86_op
 }
 
 static void add_memory(struct strbuf *out, const struct x86_insn *insn,
-		       const struct x86_operand *memory)
+		       const struct insn_operand *memory)
 {
 	const char *keyword = size_keyword(insn, memory);
 	if (keyword) {
@@ -61,15 +61,15 @@ static void add_memory(struct strbuf *out, const struct x86_insn *insn,
 }
 
 static void add_operand(struct strbuf *out, const struct x86_insn *insn,
-			const struct x86_operand *operand)
+			const struct insn_operand *operand)
 {
-	if (operand->kind == X86_REGISTER)
+	if (operand->kind == INSN_REGISTER)
 		x86_add_register(out, operand->reg);
-	else if (operand->kind == X86_MEMORY)
+	else if (operand->kind == INSN_MEMORY)
 		add_memory(out, insn, operand);
 	else if (operand->text)
 		strbuf_add(out, operand->text);
-	else if (operand->kind == X86_TARGET)
+	else if (operand->kind == INSN_TARGET)
 		x86_add_hex(out, (uint64_t)operand->value);
 	else if (operand->is_extended)
 		x86_add_signed_number(out, operand->value);

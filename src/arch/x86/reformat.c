@@ -3,7 +3,7 @@
 #include "arch/x86/names.h"
 #include "arch/x86/shorthand.h"
 
-static void insert_operand(struct x86_insn *draft, unsigned index, struct x86_operand operand)
+static void insert_operand(struct x86_insn *draft, unsigned index, struct insn_operand operand)
 {
 	memmove(&draft->operands[index + 1], &draft->operands[index],
 		(draft->operand_count++ - index) * sizeof(operand));
@@ -12,20 +12,20 @@ static void insert_operand(struct x86_insn *draft, unsigned index, struct x86_op
 
 static void insert_register(struct x86_insn *draft, unsigned index, ZydisRegister reg)
 {
-	insert_operand(draft, index, (struct x86_operand){X86_REGISTER, .reg = reg});
+	insert_operand(draft, index, (struct insn_operand){INSN_REGISTER, .reg = reg});
 }
 
 static void remove_operand(struct x86_insn *draft, unsigned index)
 {
 	memmove(&draft->operands[index], &draft->operands[index + 1],
 		(--draft->operand_count - index) * sizeof(draft->operands[0]));
-	draft->operands[draft->operand_count] = (struct x86_operand){0};
+	draft->operands[draft->operand_count] = (struct insn_operand){0};
 }
 
 // Assemblers may leave out st(0) and st(1), or write an st(0) that Zydis leaves out.
 static bool reformat_x87(struct x86_insn *draft, unsigned attempt)
 {
-	if (x86_find_operand(draft, X86_MEMORY) >= 0 || attempt > 2)
+	if (insn_find_operand(&draft->common, INSN_MEMORY) >= 0 || attempt > 2)
 		return false;
 	if (!draft->operand_count)
 		insert_register(draft, 0, ZYDIS_REGISTER_ST1);
@@ -48,7 +48,7 @@ static bool widens_source(ZydisMnemonic mnemonic)
 // .NET's JIT names such a source as if it were as wide as the destination.
 static bool narrow_source(struct x86_insn *draft, unsigned attempt)
 {
-	struct x86_operand *source = &draft->operands[1];
+	struct insn_operand *source = &draft->operands[1];
 	if (source->reg < ZYDIS_REGISTER_YMM0 || source->reg > ZYDIS_REGISTER_ZMM31 || attempt > 1)
 		return false;
 	source->reg = ZydisRegisterEncode(attempt ? ZYDIS_REGCLASS_YMM : ZYDIS_REGCLASS_XMM,
@@ -58,7 +58,7 @@ static bool narrow_source(struct x86_insn *draft, unsigned attempt)
 
 bool x86_reformat(struct x86_insn *draft, unsigned attempt)
 {
-	struct x86_operand *operands = draft->operands;
+	struct insn_operand *operands = draft->operands;
 	unsigned count = draft->operand_count;
 	if (x86_is_x87(draft->mnemonic))
 		return reformat_x87(draft, attempt);
@@ -69,7 +69,7 @@ bool x86_reformat(struct x86_insn *draft, unsigned attempt)
 	switch (draft->mnemonic) {
 	case M(XCHG):
 	case M(TEST):
-		if (count != 2 || operands[1].kind != X86_MEMORY)
+		if (count != 2 || operands[1].kind != INSN_MEMORY)
 			return false;
 		insert_operand(draft, 0, operands[1]);
 		remove_operand(draft, 2);
@@ -77,7 +77,7 @@ bool x86_reformat(struct x86_insn *draft, unsigned attempt)
 	case M(IMUL):
 		if (count == 2)
 			insert_operand(draft, 0, operands[0]);
-		return count == 2 && operands[2].kind == X86_IMMEDIATE;
+		return count == 2 && operands[2].kind == INSN_IMMEDIATE;
 	case M(SHLD):
 	case M(SHRD):
 		if (count == 2)
@@ -107,7 +107,7 @@ bool x86_reformat(struct x86_insn *draft, unsigned attempt)
 	default:
 		if (count != 1 || !x86_is_shift(draft->mnemonic))
 			return false;
-		insert_operand(draft, 1, (struct x86_operand){X86_IMMEDIATE, .value = 1});
+		insert_operand(draft, 1, (struct insn_operand){INSN_IMMEDIATE, .value = 1});
 		return true;
 	}
 }

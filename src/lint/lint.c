@@ -2,7 +2,7 @@
 
 #include "lint/check.h"
 #include "lint/flaws.h"
-#include "program/artifacts.h"
+#include "runtime/artifacts.h"
 
 static const struct lint_verdict UNREADABLE = {
 	RULE_OBJECT_UNREADABLE, .gdb = LOSS_ALL, .lldb = LOSS_ALL,
@@ -20,6 +20,7 @@ static const struct lint_verdict NOT_EXECUTABLE = {
 struct examination {
 	struct lint *lint;
 	struct program *program;
+	const struct artifacts *artifacts;
 	struct site site;
 	struct neighbourhood *neighbourhood;
 	bool has_mapped_code;
@@ -79,8 +80,10 @@ static struct bytes code_of(struct examination *exam, const struct artifact_obje
 		return (struct bytes){0};
 	if (artifact->unregistered_after)
 		return artifact_code_at(artifact, function->range.start, size);
+	strbuf_truncate(&exam->code, 0);
+	strbuf_add_repeated(&exam->code, 0, size);
 	if (!map_find(&exam->neighbourhood->stale, artifact->number) &&
-	    program_read_memory(exam->program, function->range.start, size, &exam->code))
+	    target_read(exam->artifacts->env->target, function->range.start, exam->code.data, size))
 		return (struct bytes){(const uint8_t *)exam->code.data, size};
 	return object_function_code(function, &description->object);
 }
@@ -89,7 +92,7 @@ static struct bytes code_of(struct examination *exam, const struct artifact_obje
 static void check_memory(struct examination *exam, struct function_check *check)
 {
 	struct range range = check->function->range;
-	enum memory_kind kind = program_memory_at(exam->program, range.start);
+	enum memory_kind kind = artifacts_memory_at(exam->artifacts, range.start);
 	unsigned losses = exam->has_mapped_code ? 0 : LOSS_ALL;
 	if (kind == MEMORY_UNMAPPED)
 		report_function(check, losing(NOT_MAPPED, losses, losses),
@@ -133,7 +136,8 @@ static void check_object(struct examination *exam, const struct artifact_object 
 		struct function_check each = {
 			.in = check,
 			.function = function,
-			.name = function->name ? program_demangle(exam->program, function->name)
+			.name = function->name ? native_demangle(exam->artifacts->env->native,
+								 function->name)
 					       : "?",
 		};
 		check_function(exam, artifact, &each);
@@ -172,7 +176,8 @@ static void gather_claims(struct examination *exam, const struct artifact_object
 	vec_each (function, &description.functions)
 		exam->has_mapped_code |=
 			artifact->unregistered_after ||
-			program_memory_at(exam->program, function->range.start) != MEMORY_UNMAPPED;
+			artifacts_memory_at(exam->artifacts, function->range.start) !=
+				MEMORY_UNMAPPED;
 	description_deinit(&description);
 }
 
@@ -224,10 +229,11 @@ struct error *lint_program(struct lint *lint, struct program *program)
 	struct examination exam = {
 		.lint = lint,
 		.program = program,
+		.artifacts = &artifacts,
 		.site = {.source = info->title,
 			 .command = info->command,
 			 .pid = info->pid,
-			 .is_file = program_is_record(program)},
+			 .is_file = info->is_record},
 	};
 	if (!err) {
 		judge_flaws(&artifacts, exam.site, &lint->findings);

@@ -3,7 +3,6 @@
 #include "base/map.h"
 #include "base/text.h"
 #include "listing/passes.h"
-#include "program/il.h"
 #include "select/name_parts.h"
 #include "select/versions.h"
 
@@ -68,7 +67,7 @@ struct error *changes_compare(struct changes *changes, const struct method_chang
 	for (enum side side = BEFORE; side < SIDES; side++) {
 		rules.lacks_constants[side] =
 			program_info(changes->programs[side])->lacks_constants;
-		rules.is_saved[side] = !program_target(changes->programs[side]);
+		rules.is_saved[side] = program_info(changes->programs[side])->is_saved;
 	}
 	listing_diff_build(&changes->diff, changes->listings, &rules);
 	if (differs(&changes->diff) && has_run_values(&changes->listings[BEFORE]) &&

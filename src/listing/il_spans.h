@@ -1,7 +1,7 @@
 // Which IL instructions each position in the machine code stands for.
 #pragma once
 
-#include "program/il.h"
+#include "program/program.h"
 
 // A position names only where its IL starts. It covers all up to the next offset that any
 // position names.

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "output/json.h"
-#include "program/il.h"
+#include "program/program.h"
 #include "verify/verify.h"
 
 struct il_view {

@@ -4,7 +4,6 @@
 #include "listing/listing.h"
 #include "listing/source_lines.h"
 #include "output/json.h"
-#include "program/il.h"
 
 // What the text shows between and beside the instructions.
 struct listing_view {

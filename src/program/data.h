@@ -4,7 +4,7 @@
 #pragma once
 
 #include "base/map.h"
-#include "program/il.h"
+#include "program/program.h"
 
 #define WITHHELD_STRING "(string withheld)"
 // Pieces of such a string are overwritten with this letter, and an instruction gets this comment.

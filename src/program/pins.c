@@ -1,6 +1,6 @@
 #include "program/pins.h"
 
-#include "program/process/live.h"
+#include "program/source.h"
 
 static int by_handle(const void *a, const void *b)
 {
@@ -58,25 +58,4 @@ void pins_total(const struct pins *pins, struct pin_totals *out)
 	bytemap_deinit(&indexes);
 	map_deinit(&objects);
 	vec_sort(out, most_first);
-}
-
-static void collect(void *arg, const struct pin *pin)
-{
-	pins_add(arg, pin);
-}
-
-struct error *live_pins(struct program *program, struct pins *out)
-{
-	TRY(program_require_runtime(program));
-	bool any = false;
-	vec_each (runtime, &live_program_of(program)->runtimes) {
-		struct runtime *rt = (*runtime)->rt;
-		if (rt->ops->pins)
-			TRY(rt->ops->pins->each_pin(rt, collect, out));
-		any |= rt->ops->pins != NULL;
-	}
-	if (any)
-		return NULL;
-	return error_new(ERR_UNAVAILABLE, "%s has no runtime whose GC handles jitglass can read",
-			 program->info.title);
 }

@@ -1,6 +1,7 @@
 // What every source shares: the methods by id, and the caches in front of the source.
 #include <inttypes.h>
 
+#include "program/cil.h"
 #include "program/source.h"
 
 enum { CODE_SIZE_MAX = 16 << 20 };
@@ -38,6 +39,13 @@ const struct samples *program_samples(const struct program *program)
 struct error *program_require_runtime(struct program *program)
 {
 	return program->source->require_runtime(program);
+}
+
+struct error *program_check_reads(struct program *program)
+{
+	return program->source->check_reads && !program_samples(program)
+		       ? program->source->check_reads(program)
+		       : NULL;
 }
 
 struct program_method *program_add_method(struct program *program, const struct method *code,
@@ -183,6 +191,33 @@ void program_method_info(struct program *program, struct program_method *method,
 		program->source->describe(program, method, &query, out);
 	if (query.parts & INFO_MARKS)
 		withheld_add_marks(program, method, &out->marks);
+}
+
+struct error *program_method_il(struct program *program, struct program_method *method,
+				struct il_text *out)
+{
+	TRY(program->source->read_il(program, method, out));
+	vec_each (row, &out->rows)
+		row->operand = withheld_text(program, row->operand);
+	return NULL;
+}
+
+struct error *program_method_cil(struct program *program, struct program_method *method,
+				 struct cil_code *code)
+{
+	return program->source->read_cil(program, method, code);
+}
+
+struct error *program_visit_il(struct program *program, struct il_visitor visitor)
+{
+	if (!visitor.is_quiet)
+		TRY(program_require_runtime(program));
+	return program->source->visit_il(program, &visitor);
+}
+
+struct error *program_collect_artifacts(struct program *program, struct artifacts *out)
+{
+	return program->source->collect_artifacts(program, out);
 }
 
 static struct reference find_reference(struct program *program, enum reference_use use,

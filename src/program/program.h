@@ -46,6 +46,10 @@ struct program_info {
 	const char *command;
 	const struct arch *arch;
 	pid_t pid;		// 0 if there is none
+	bool is_running;	// it may change while it is read
+	bool is_saved;		// it has only the answers that were saved, perhaps without its data
+	bool is_record;		// it is a file of a JIT's own, with no process behind it
+	bool lacks_metadata;	// it has IL only as text, without the types that it refers to
 	bool lacks_precompiled; // it has only some of the precompiled methods, as a snapshot does
 	bool lacks_constants;	// it is a file that holds code, but not the data that code reads
 	bool preselected;	// it has only the methods that the user asked to have compiled
@@ -95,6 +99,10 @@ const char *program_method_module(struct program *program, struct program_method
 // Replaces the contents of `out`.
 struct error *program_method_code(struct program *program, struct program_method *method,
 				  struct strbuf *out);
+// Its bytecode. Replaces the contents of `out`. A method that has none is ERR_UNAVAILABLE, with the
+// reason.
+struct error *program_method_il(struct program *program, struct program_method *method,
+				struct il_text *out);
 // The facts of a fixed size, of which at least `parts` are filled. They are read only once.
 const struct method_summary *program_method_summary(struct program *program,
 						    struct program_method *method, unsigned parts);
@@ -109,6 +117,10 @@ static inline struct method_version program_method_version(struct program *progr
 	return program_method_summary(program, method, INFO_VERSION)->version;
 }
 
+struct artifacts;
+// Fills the empty `out` with what its JITs publish for debuggers and profilers
+// (runtime/artifacts.h). ERR_NO_JIT, with the remedy, if nothing is published.
+struct error *program_collect_artifacts(struct program *program, struct artifacts *out);
 // A folder to search for source files. It must outlive the program.
 void program_add_source_folder(struct program *program, const char *folder);
 // The text of a file that positions name, as it was compiled. Empty, with a warning that says why,

@@ -4,11 +4,13 @@
 
 #include "base/map.h"
 #include "program/data.h"
-#include "program/il.h"
 #include "program/pins.h"
 #include "program/program.h"
 #include "program/samples.h"
 #include "program/stacks.h"
+
+struct cil_code;
+struct il_visitor;
 
 // Each does the work of the program_*() function of its name, which caches where that pays.
 struct program_source {
@@ -32,6 +34,10 @@ struct program_source {
 				   uint8_t *out);
 	struct error *(*read_il)(struct program *program, struct program_method *method,
 				 struct il_text *out);
+	struct error *(*read_cil)(struct program *program, struct program_method *method,
+				  struct cil_code *code);
+	struct error *(*visit_il)(struct program *program, const struct il_visitor *visitor);
+	struct error *(*collect_artifacts)(struct program *program, struct artifacts *out);
 	// Only a text that the source holds itself, as a PDB or a snapshot may.
 	struct bytes (*source_text)(struct program *program, const struct source_file *file);
 	struct reference (*reference)(struct program *program, enum reference_use use,
@@ -46,6 +52,9 @@ struct program_source {
 	bool (*is_literal)(struct program *program, const char *text);
 
 	// These may be NULL.
+	struct error *(*check_reads)(struct program *program);
+	// Opens a file at the path that the program itself would use.
+	struct error *(*open_file)(struct program *program, const char *path, int *ret);
 	struct code_constant (*constant)(struct program *program, struct constant_query query);
 	void (*each_stub)(struct program *program, stub_visit_fn *visit, void *arg);
 	void (*confirm_methods)(struct program *program, struct method_list *list);

@@ -60,10 +60,10 @@ static void consider(struct search *search, int fd, const char *path, bool is_vo
 
 static void search_recorded_path(struct search *search)
 {
-	struct target *target = program_target(search->program);
+	struct program *program = search->program;
 	int fd = -1;
-	if (target)
-		error_destroy(target_open_file(target, search->file->path, &fd));
+	if (program->source->open_file)
+		error_destroy(program->source->open_file(program, search->file->path, &fd));
 	if (fd >= 0)
 		consider(search, fd, search->file->path, false);
 }
@@ -94,7 +94,7 @@ static void warn_of_missing_text(struct search *search)
 	struct error *why = error_copy(search->refusal);
 	if (!why)
 		why = error_hint(error_new(ERR_NOT_FOUND, "%s %s", search->file->path,
-					   program_target(program) || program->source_folders.len
+					   !program->info.is_saved || program->source_folders.len
 						   ? "was not found"
 						   : "is not in the snapshot"),
 				 "Say where it is with --source-dir DIR.");

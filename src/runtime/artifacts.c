@@ -1,5 +1,7 @@
 #include "runtime/artifacts.h"
 
+#include <sys/mman.h>
+
 static int compare_address_to_code(const void *key, const void *item)
 {
 	return COMPARE(*(const uint64_t *)key, ((const struct artifact_code *)item)->address);
@@ -35,4 +37,16 @@ void artifacts_deinit(struct artifacts *artifacts)
 {
 	vec_deinit(&artifacts->objects);
 	arena_deinit(&artifacts->texts);
+}
+
+enum memory_kind artifacts_memory_at(const struct artifacts *artifacts, uint64_t address)
+{
+	struct target *target = artifacts->env->target;
+	const struct mapping *mapping = target_mapping_at(target, address);
+	if (mapping)
+		return mapping->prot & PROT_EXEC ? MEMORY_CODE : MEMORY_DATA;
+	// A core may leave a mapping out, and a process may have made one since they were listed.
+	if (!target_is_running(target) || target_read(target, address, &(uint8_t){0}, 1))
+		return MEMORY_UNKNOWN;
+	return MEMORY_UNMAPPED;
 }

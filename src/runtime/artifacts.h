@@ -76,6 +76,8 @@ struct artifact_flaw {
 
 // Zero is empty.
 struct artifacts {
+	// The target that they speak of, which lasts as long as the program. Set by the collector.
+	const struct runtime_env *env;
 	VEC(struct artifact_object) objects;
 	size_t record_count; // of code, in files that hold no objects
 	struct artifact_flaw flaws[FLAW_KIND_COUNT];
@@ -86,6 +88,11 @@ struct artifacts {
 void artifacts_flaw(struct artifacts *artifacts, enum artifact_flaw_kind kind,
 		    struct artifact_flaw place, const char *format, ...) PRINTF_LIKE(4, 5);
 void artifacts_deinit(struct artifacts *artifacts);
+
+enum memory_kind { MEMORY_UNKNOWN, MEMORY_UNMAPPED, MEMORY_DATA, MEMORY_CODE };
+
+// What is really at an address that they name.
+enum memory_kind artifacts_memory_at(const struct artifacts *artifacts, uint64_t address);
 
 struct runtime_artifact_ops {
 	// Adds to `out`. An error means that they could not be read, not that they are broken.

@@ -1,4 +1,5 @@
-// How a runtime hands over IL, so that `il` and `verify` treat a process as they treat a file.
+// How a runtime hands over CIL with its types, so that `il` and `verify` treat a process as they
+// treat a file.
 //
 // A back end keeps one cil_context, made when it is first needed. It adds its core library first,
 // gives a cil_loader for its loaded assemblies and type handles, and puts its own folder and the
@@ -35,3 +36,9 @@ struct runtime_il_ops {
 	// The methods that an ILGenerator cannot complete. It searches the heap, so it is slow.
 	void (*each_draft)(struct runtime *rt, draft_visit_fn *visit, void *arg);
 };
+
+// Replaces the contents of `out`.
+void il_text_of_code(const struct cil_code *code, struct il_text *out);
+// The read_bytecode() of a runtime that has this table.
+struct error *runtime_read_cil_as_text(struct runtime *rt, const struct method *method,
+				       struct il_text *out);

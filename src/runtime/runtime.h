@@ -3,6 +3,7 @@
 #pragma once
 
 #include "native/native.h"
+#include "runtime/bytecode.h"
 #include "runtime/method_info.h"
 
 // Outlives every runtime that was opened with it.
@@ -122,6 +123,10 @@ struct runtime_ops {
 			 const struct method_query *query, struct method_info *out);
 	// Fills method->size bytes. False, or no callback: they are read from the target.
 	bool (*read_code)(struct runtime *rt, const struct method *method, uint8_t *out);
+	// Replaces the contents of `out`. A method that has none is ERR_UNAVAILABLE, with the
+	// reason.
+	struct error *(*read_bytecode)(struct runtime *rt, const struct method *method,
+				       struct il_text *out);
 	// The text of a file that a position names, if the debug information holds it.
 	bool (*embedded_source)(struct runtime *rt, const struct source_file *file,
 				struct bytes *ret);

@@ -1,8 +1,7 @@
 #include "select/closures.h"
 
 #include "cil/csharp_format.h"
-#include "program/il.h"
-#include "program/process/live.h"
+#include "program/cil.h"
 #include "select/name_parts.h"
 
 // The search of one image.
@@ -194,14 +193,11 @@ void closures_adopt_in_program(struct pattern *pattern, struct program *program,
 		bytemap_insert(&search.names, module, strlen(module), NULL);
 		any = true;
 	}
-	struct live_program *live = live_program_of(program);
-	if (any && !live)
+	if (any && program_info(program)->lacks_metadata)
 		adopt_from_saved_il(pattern, program, methods);
-	for (size_t i = 0; any && live && i < live->runtimes.len; i++) {
-		struct runtime *rt = live->runtimes.items[i]->rt;
-		// Without its modules, the closures' own names still select most of them.
-		if (rt->ops->il)
-			error_destroy(rt->ops->il->each_module(rt, search_module, &search));
-	}
+	else if (any) // without its modules, the closures' own names still select most of them
+		error_destroy(program_visit_il(program, (struct il_visitor){.module = search_module,
+									    .arg = &search,
+									    .is_quiet = true}));
 	bytemap_deinit(&search.names);
 }

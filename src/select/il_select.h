@@ -1,7 +1,7 @@
 // Finds the IL that the user's words name, whether or not it was ever compiled.
 #pragma once
 
-#include "program/il.h"
+#include "program/cil.h"
 
 // Lent for the length of a visit.
 struct il_found {

@@ -2,7 +2,7 @@
 // and searched as they are. Each line is a local's type, or `OFFSET OPCODE[ OPERAND]`.
 #pragma once
 
-#include "program/il.h"
+#include "runtime/bytecode.h"
 
 // Replaces the contents of both buffers.
 void il_columns_format(const struct il_text *il, struct strbuf *locals,

@@ -322,6 +322,7 @@ struct error *snapshot_open_bytes(struct bytes file, const char *title, enum che
 	saved->base.info.arch = arch_host();
 	saved->base.info.title = arena_strdup(&saved->base.arena, title);
 	saved->base.info.diagnostics = diagnostics;
+	saved->base.info.is_saved = saved->base.info.lacks_metadata = true;
 
 	sqlite3 *db = NULL;
 	size_t checks_left = 1 + file.len * STEPS_PER_BYTE / STEPS_PER_CHECK;

@@ -136,8 +136,7 @@ static struct error *read_il(struct program *program, struct program_method *met
 	const struct db_il *il = details->il;
 	if (!il)
 		return explain_unsaved(details->il_gap, "its IL");
-	out->rows.len = out->locals.len = out->handlers.len = 0;
-	arena_reset(&out->texts);
+	il_text_clear(out);
 	out->size = il->size;
 	out->max_stack = il->max_stack;
 	out->init_locals = il->init_locals;
@@ -147,6 +146,36 @@ static struct error *read_il(struct program *program, struct program_method *met
 	if (!il_columns_parse(il->locals, il->instructions, out))
 		return error_new(ERR_MALFORMED, "its IL in %s is damaged", program->info.title);
 	return NULL;
+}
+
+static struct error *lacks_metadata(const struct program *program)
+{
+	return error_hint(error_new(ERR_UNAVAILABLE,
+				    "the types that the IL refers to are not in the snapshot %s",
+				    program->info.title),
+			  "Use the process, its core or the assembly as the target.");
+}
+
+static struct error *read_cil(struct program *program, struct program_method *method,
+			      struct cil_code *code)
+{
+	(void)method, (void)code;
+	return lacks_metadata(program);
+}
+
+static struct error *visit_il(struct program *program, const struct il_visitor *visitor)
+{
+	(void)visitor;
+	return lacks_metadata(program);
+}
+
+static struct error *collect_artifacts(struct program *program, struct artifacts *out)
+{
+	(void)out;
+	return error_hint(error_new(ERR_UNSUPPORTED,
+				    "%s does not hold what a JIT publishes for debuggers",
+				    program->info.title),
+			  "Use the process, its core, or `-- PROGRAM`.");
 }
 
 // The lines that were not saved are empty.
@@ -279,6 +308,9 @@ const struct program_source saved_source = {
 	.function_at = function_at,
 	.read_code = read_code,
 	.read_il = read_il,
+	.read_cil = read_cil,
+	.visit_il = visit_il,
+	.collect_artifacts = collect_artifacts,
 	.source_text = source_text,
 	.reference = reference,
 	.constant = constant,

@@ -1,7 +1,6 @@
 // A snapshot in memory: the second source of a program. Texts and bytes are in the base's arena.
 #pragma once
 
-#include "program/il.h"
 #include "program/source.h"
 #include "snapshot/schema.h"
 

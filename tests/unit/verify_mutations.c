@@ -1,6 +1,6 @@
 // Valid IL is damaged in the ways that a faulty generator would damage it. The checker must come to
 // an end with findings that make sense, whatever it is given.
-#include "program/il.h"
+#include "runtime/il.h"
 #include "support/random.h"
 #include "support/unit.h"
 #include "verify/verify.h"

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "output/out.h"
-#include "program/artifacts.h"
+#include "runtime/artifacts.h"
 
 struct object_files {
 	VEC_OF(struct out);

@@ -2,6 +2,7 @@
 // that a DynamicMethod loads is interned like any literal.
 #include "cil/context.h"
 #include "program/process/live.h"
+#include "runtime/il.h"
 
 // Fewer bytes than any runtime shows of a string, so that one that is cut short has the same key.
 enum { KEY_SIZE = 128 };

@@ -57,6 +57,16 @@ static struct bytes live_source_text(struct program *program, const struct sourc
 	return (struct bytes){0};
 }
 
+static struct error *live_check_reads(struct program *program)
+{
+	return target_check_reads(live_program_of(program)->env.target);
+}
+
+static struct error *live_open_file(struct program *program, const char *path, int *ret)
+{
+	return target_open_file(live_program_of(program)->env.target, path, ret);
+}
+
 static const struct program_source live_source = {
 	.close = live_close,
 	.require_runtime = live_require_runtime,
@@ -68,6 +78,11 @@ static const struct program_source live_source = {
 	.describe = live_describe,
 	.read_code = live_read_code,
 	.read_il = live_read_il,
+	.read_cil = live_read_cil,
+	.visit_il = live_visit_il,
+	.collect_artifacts = live_collect_artifacts,
+	.check_reads = live_check_reads,
+	.open_file = live_open_file,
 	.source_text = live_source_text,
 	.reference = live_reference,
 	.constant = live_constant,
@@ -92,12 +107,6 @@ struct target *program_target(struct program *program)
 	return live ? live->env.target : NULL;
 }
 
-struct error *program_check_reads(struct program *program)
-{
-	struct target *target = program_target(program);
-	return target && !program_samples(program) ? target_check_reads(target) : NULL;
-}
-
 static struct live_program *create(struct target *target, const char *debug_library,
 				   struct diagnostics *diagnostics)
 {
@@ -108,6 +117,7 @@ static struct live_program *create(struct target *target, const char *debug_libr
 		.command = target_command(target),
 		.arch = target_arch(target),
 		.pid = target_pid(target),
+		.is_running = target_is_running(target),
 		.sources_before_ns = target_start_time_ns(target),
 		.diagnostics = diagnostics,
 	};
@@ -198,7 +208,7 @@ struct error *program_open_record(const char *path, struct diagnostics *diagnost
 	TRY(file_map(path, &file));
 	struct live_program *live = create(target_create_image(), NULL, diagnostics);
 	live->record = file;
-	live->base.info.lacks_constants = true;
+	live->base.info.is_record = live->base.info.lacks_constants = true;
 	live->base.info.sources_before_ns = file_modified_ns(path);
 	live->base.info.title = arena_strdup(&live->base.arena, path);
 	struct runtime *rt = NULL;

@@ -48,7 +48,7 @@ void live_name_stacks(struct live_program *live, struct stacks *stacks);
 // KIND_RUNTIME or KIND_NATIVE.
 enum code_kind live_kind_of_module(const struct live_program *live, const struct module *module);
 
-// The entries of the source table, from the live_*.c files, command.c, il.c and pins.c.
+// The entries of the source table.
 struct error *live_list_methods(struct program *program, bool with_precompiled,
 				struct method_list *out);
 void live_list_replaced(struct program *program, const struct method_list *methods,
@@ -64,6 +64,10 @@ void live_describe(struct program *program, struct program_method *method,
 struct error *live_read_code(struct program *program, struct program_method *method, uint8_t *out);
 struct error *live_read_il(struct program *program, struct program_method *method,
 			   struct il_text *out);
+struct error *live_read_cil(struct program *program, struct program_method *method,
+			    struct cil_code *code);
+struct error *live_visit_il(struct program *program, const struct il_visitor *visitor);
+struct error *live_collect_artifacts(struct program *program, struct artifacts *out);
 struct reference live_reference(struct program *program, enum reference_use use, uint64_t value);
 struct code_constant live_constant(struct program *program, struct constant_query query);
 struct error *live_address_info(struct program *program, uint64_t address,

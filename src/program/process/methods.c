@@ -305,7 +305,7 @@ struct error *live_read_code(struct program *program, struct program_method *met
 	size_t got = target_read_some(target, code->address, out, code->size);
 	if (got == code->size)
 		return NULL;
-	if (live_program_of(program)->record.len)
+	if (program->info.is_record)
 		return error_hint(error_new(ERR_UNAVAILABLE,
 					    "%s describes it, but does not hold it",
 					    program->info.title),

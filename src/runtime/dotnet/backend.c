@@ -82,6 +82,7 @@ const struct runtime_ops dotnet_ops = {
 	.each_precompiled = dotnet_each_precompiled,
 	.each_declared = dotnet_each_declared,
 	.describe = dotnet_describe,
+	.read_bytecode = runtime_read_cil_as_text,
 	.embedded_source = dotnet_embedded_source,
 	.follow = dotnet_follow,
 	.each_stub = dotnet_each_stub,

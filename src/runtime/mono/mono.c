@@ -68,6 +68,7 @@ const struct runtime_ops mono_ops = {
 	.each_precompiled = mono_each_precompiled,
 	.each_declared = mono_each_declared,
 	.describe = mono_describe,
+	.read_bytecode = runtime_read_cil_as_text,
 	.embedded_source = mono_embedded_source,
 	.follow = mono_follow,
 	.each_stub = mono_each_stub,

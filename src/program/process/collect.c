@@ -1,0 +1,45 @@
+// Gathers pins and artifacts from each runtime that has them.
+#include "program/process/live.h"
+#include "runtime/artifacts.h"
+
+static void collect_pin(void *arg, const struct pin *pin)
+{
+	pins_add(arg, pin);
+}
+
+struct error *live_pins(struct program *program, struct pins *out)
+{
+	TRY(program_require_runtime(program));
+	bool any = false;
+	vec_each (runtime, &live_program_of(program)->runtimes) {
+		struct runtime *rt = (*runtime)->rt;
+		if (rt->ops->pins)
+			TRY(rt->ops->pins->each_pin(rt, collect_pin, out));
+		any |= rt->ops->pins != NULL;
+	}
+	if (any)
+		return NULL;
+	return error_new(ERR_UNAVAILABLE, "%s has no runtime whose GC handles jitglass can read",
+			 program->info.title);
+}
+
+struct error *live_collect_artifacts(struct program *program, struct artifacts *out)
+{
+	struct live_program *live = live_program_of(program);
+	out->env = &live->env;
+	TRY(program_require_runtime(program));
+	bool is_published = false;
+	vec_each (runtime, &live->runtimes) {
+		struct runtime *rt = (*runtime)->rt;
+		if (rt->ops->artifacts)
+			TRY(rt->ops->artifacts->collect(rt, out));
+		is_published |= rt->ops->artifacts != NULL;
+	}
+	if (is_published)
+		return NULL;
+	return error_new(
+		ERR_NO_JIT,
+		"%s (%s) has registered no object with the GDB JIT interface, and writes no "
+		"jitdump or perf map",
+		program->info.title, program->info.command);
+}

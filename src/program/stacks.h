@@ -27,8 +27,9 @@ struct stack_frame {
 	enum code_kind kind;
 	enum frame_via via;
 	enum frame_origin origin;
-	bool after_call;	       // `address` is a return address: look up address - 1
-	struct program_method *method; // NULL for native code and for stubs
+	bool after_call;		      // `address` is a return address: look up address - 1
+	struct program_method *method;	      // NULL for native code and for stubs
+	const struct source_frame *expansion; // from its runtime, until the frame is named
 
 	// The rest is left zero by program_unwind(). Texts are NULL where they are not known.
 	const char *name, *module, *file;

@@ -63,6 +63,10 @@ struct method {
 	// The runtime's own. `handle` is the same for every version of one method and differs
 	// between methods; with the address it tells new code from the code it replaced.
 	uint64_t handle, detail;
+	// For a runtime that moves code, as a Lisp's collector does: a number that stays with this
+	// body wherever it goes, and that no other gets. With 0, code at another address is other
+	// code.
+	uint64_t identity;
 	uint64_t born_ns, died_ns; // CLOCK_MONOTONIC; 0 for "from the start" and "still there"
 };
 

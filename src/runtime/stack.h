@@ -3,7 +3,6 @@
 // Read stack memory with capture_read(), and all else from the target.
 #pragma once
 
-#include "native/lines.h"
 #include "runtime/runtime.h"
 #include "target/signal_frame.h"
 
@@ -33,6 +32,16 @@ struct call_out {
 	const struct method *method;
 	uint64_t callee_pc;		     // 0 where the walk resumed from `transition`
 	const struct transition *transition; // that leads back to this frame, or NULL
+};
+
+// A call as the source has it. One machine frame holds several if calls were inlined, and an
+// interpreter's frame stands for the method that it interprets. Texts are NULL if not known.
+struct source_frame {
+	const char *name;   // in the outermost, NULL for that of the machine frame
+	const char *module; // NULL for that of the machine frame
+	const char *file;
+	uint32_t line;
+	const struct source_frame *caller; // in the same machine frame; NULL for the outermost
 };
 
 struct runtime_stack_ops {
@@ -67,6 +76,13 @@ struct runtime_stack_ops {
 				   const struct anchors *anchors, struct frame_state *caller,
 				   struct fault *fault);
 	enum frame_via (*via)(struct runtime *rt, const struct call_out *call);
+	// The innermost call in a frame of `method`, where that depends on what the frame holds, as
+	// an interpreter's does. It is asked for every frame, and puts its answer into `storage`.
+	// After NULL, the method's positions give the line and the inlined calls.
+	const struct source_frame *(*expand_frame)(struct runtime *rt, const struct method *method,
+						   struct capture *capture,
+						   const struct frame_state *frame,
+						   struct arena *storage);
 	// Whether a module besides rt->module is the runtime's own, such as its JIT compiler.
 	bool (*owns_module)(struct runtime *rt, const struct module *module);
 };

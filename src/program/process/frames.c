@@ -1,12 +1,12 @@
 // Names the frames of a walk, and adds those of the calls that were inlined.
+#include "native/lines.h"
 #include "native/unwind.h"
 #include "program/unwind/unwinder.h"
 
 // What one address in one method says, for all the frames that have both.
 struct site {
 	struct stack_frame named;
-	struct inlined_call *inlined;
-	size_t inlined_count;
+	const struct source_frame *calls; // at least one; the outermost has no name
 };
 
 struct namer {
@@ -75,9 +75,18 @@ static const char *keep_path(struct namer *namer, const struct source_file *file
 	return file ? arena_strdup(&namer->stacks->texts, file->path) : NULL;
 }
 
-static void locate_in_method(struct namer *namer, struct stack_frame *frame, uint64_t pc)
+// Makes `callee` an inlined call, and gives its caller, which is still empty.
+static struct source_frame *add_caller(struct namer *namer, struct source_frame *callee)
 {
-	struct program_method *method = frame->method;
+	struct source_frame *caller = arena_new(&namer->arena, struct source_frame);
+	callee->caller = caller;
+	return caller;
+}
+
+// The line of the code belongs to the innermost inlined call; each outer one has its call's line.
+static void locate_in_method(struct namer *namer, struct program_method *method, uint64_t pc,
+			     struct source_frame *call)
+{
 	struct method_info *info = &namer->info;
 	program_method_info(&namer->live->base, method,
 			    (struct method_query){.parts = INFO_INLINEES}, info);
@@ -85,24 +94,30 @@ static void locate_in_method(struct namer *namer, struct stack_frame *frame, uin
 		code_position_at(&info->positions, (uint32_t)(pc - method->code.address));
 	if (!position)
 		return;
-	if (position->line) {
-		frame->file = keep_path(namer, position->file);
-		frame->line = position->line;
-	}
+	call->file = position->line ? keep_path(namer, position->file) : NULL;
+	call->line = position->line;
 	for (uint32_t number = position->inlinee; number;) {
 		const struct inlinee *inlinee = &info->inlinees.items[number - 1];
-		vec_push(&namer->inlined,
-			 (struct inlined_call){arena_strdup(&namer->stacks->texts, inlinee->name),
-					       keep_path(namer, inlinee->file), inlinee->line});
+		call->name = arena_strdup(&namer->stacks->texts, inlinee->name);
+		call = add_caller(namer, call);
+		call->file = keep_path(namer, inlinee->file);
+		call->line = inlinee->line;
 		number = inlinee->caller;
 	}
 }
 
-static void locate_in_module(struct namer *namer, struct stack_frame *frame, uint64_t pc)
+static void locate_in_module(struct namer *namer, uint64_t pc, struct source_frame *call)
 {
+	namer->inlined.len = 0;
 	struct native_line line = native_line_at(namer->live->env.native, pc, &namer->inlined);
-	frame->file = line.file;
-	frame->line = line.line;
+	call->file = line.file;
+	call->line = line.line;
+	vec_each (inlined, &namer->inlined) {
+		call->name = inlined->name;
+		call = add_caller(namer, call);
+		call->file = inlined->call_file;
+		call->line = inlined->call_line;
+	}
 }
 
 static const struct site *site_of(struct namer *namer, const struct stack_frame *frame,
@@ -117,33 +132,37 @@ static const struct site *site_of(struct namer *namer, const struct stack_frame 
 	program_name_frame(&namer->live->base, &site->named);
 	if (!site->named.name && frame->kind == KIND_RUNTIME && called_by_managed)
 		name_runtime_entry(namer->live, &site->named);
-	namer->inlined.len = 0;
-	(frame->method ? locate_in_method : locate_in_module)(namer, &site->named,
-							      frame->address - frame->after_call);
-	site->inlined_count = namer->inlined.len;
-	site->inlined = arena_memdup(&namer->arena, namer->inlined.items,
-				     site->inlined_count * sizeof(*site->inlined));
+	struct source_frame *innermost = arena_new(&namer->arena, struct source_frame);
+	uint64_t pc = frame->address - frame->after_call;
+	if (frame->method)
+		locate_in_method(namer, frame->method, pc, innermost);
+	else
+		locate_in_module(namer, pc, innermost);
+	site->calls = innermost;
 	return site;
 }
 
-// The line of the code belongs to the innermost inlined call; each outer one has its call's line.
-static void add_frames(const struct site *site, struct stack_frame frame, struct stack_frames *out)
+static void add_frames(const struct site *site, const struct stack_frame *machine_frame,
+		       struct stack_frames *out)
 {
-	frame.module = site->named.module;
-	frame.file = site->named.file;
-	frame.line = site->named.line;
-	for (size_t i = 0; i < site->inlined_count; i++) {
-		struct stack_frame inlined = frame;
-		inlined.name = site->inlined[i].name;
-		inlined.inlined = true;
-		inlined.size = inlined.transition = 0;
-		vec_push(out, inlined);
-		frame.file = site->inlined[i].call_file;
-		frame.line = site->inlined[i].call_line;
+	const struct source_frame *call =
+		machine_frame->expansion ? machine_frame->expansion : site->calls;
+	for (; call; call = call->caller) {
+		struct stack_frame frame = *machine_frame;
+		frame.expansion = NULL;
+		frame.name = call->name;
+		frame.module = call->module ? call->module : site->named.module;
+		frame.file = call->file;
+		frame.line = call->line;
+		frame.inlined = call->caller;
+		if (frame.inlined) {
+			frame.size = frame.transition = 0;
+		} else if (!call->name) {
+			frame.name = site->named.name;
+			frame.offset = site->named.offset;
+		}
+		vec_push(out, frame);
 	}
-	frame.name = site->named.name;
-	frame.offset = site->named.offset;
-	vec_push(out, frame);
 }
 
 void live_name_stacks(struct live_program *live, struct stacks *stacks)
@@ -156,7 +175,7 @@ void live_name_stacks(struct live_program *live, struct stacks *stacks)
 		vec_each (frame, &stack->frames) {
 			bool called_by_managed =
 				frame != vec_last(&stack->frames) && frame[1].method;
-			add_frames(site_of(&namer, frame, called_by_managed), *frame, &named);
+			add_frames(site_of(&namer, frame, called_by_managed), frame, &named);
 		}
 		vec_deinit(&stack->frames);
 		stack->frames = named;

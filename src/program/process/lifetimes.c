@@ -117,7 +117,8 @@ void program_watch_code(struct program *program)
 // A runtime reuses address, size and handle all at once, and programs reuse names.
 static bool is_unchanged(struct live_program *live, struct program_method *method)
 {
-	bool bytes_are_fixed = method->code.dynamic && !method->runtime->ops->patches_calls;
+	bool bytes_are_fixed = method->code.dynamic && !method->code.identity &&
+			       !method->runtime->ops->patches_calls;
 	return live_method_is_there(live, method) &&
 	       (!bytes_are_fixed || live_has_kept_code(live, method));
 }
@@ -135,7 +136,8 @@ static struct sighting first_sighting(struct live_program *live, struct program_
 {
 	struct sighting seen = {.method = method, .since_ns = method->code.born_ns};
 	// Other code gets addresses that nothing has had.
-	if (seen.since_ns || !(method->code.dynamic || address_was_used))
+	if (!method->code.identity &&
+	    (seen.since_ns || !(method->code.dynamic || address_was_used)))
 		return seen;
 	live_keep_method(&live->base, method);
 	seen.since_ns = clock_now_ns() - TOO_SOON_TO_REPLACE_NS;
@@ -172,7 +174,8 @@ struct program_method *program_method_then(struct program *program, struct progr
 	}
 	struct sighting *seen = sighting_at(live, found->code.address);
 	bool checked = seen->method == found && seen->checked_ns == live->lifetimes.look_ns;
-	if (!checked && found->code.dynamic && found->named && !is_unchanged(live, found)) {
+	if (!checked && found->code.dynamic && !found->code.identity && found->named &&
+	    !is_unchanged(live, found)) {
 		retire(live, found);
 		found = program_method_at(program, found->code.address);
 		if (!found)
@@ -180,7 +183,8 @@ struct program_method *program_method_then(struct program *program, struct progr
 		seen = sighting_at(live, found->code.address);
 	}
 	if (seen->method != found) {
-		if (seen->method)
+		// Code with an identity may only have moved away.
+		if (seen->method && !seen->method->code.identity)
 			retire(live, seen->method);
 		*seen = first_sighting(live, found, seen->method);
 	}
@@ -191,6 +195,18 @@ struct program_method *program_method_then(struct program *program, struct progr
 	return time_ns >= seen->since_ns ? found : NULL;
 }
 
+// Listing the methods tells the program where each is now.
+static void follow_moved_code(struct live_program *live)
+{
+	bool may_move = false;
+	vec_each (method, &live->lifetimes.remembered)
+		may_move |= (*method)->code.identity != 0;
+	struct method_list methods = {0};
+	if (may_move)
+		error_destroy(program_list_methods(&live->base, false, &methods));
+	vec_deinit(&methods);
+}
+
 void program_stop_watching(struct program *program)
 {
 	struct live_program *live = live_program_of(program);
@@ -198,6 +214,7 @@ void program_stop_watching(struct program *program)
 	if (!target_alive(live->env.target))
 		return;
 	program_forget_references(program);
+	follow_moved_code(live);
 	const struct map *sightings = &live->lifetimes.sightings;
 	for (size_t i = 0; i < sightings->cap; i++) {
 		const struct sighting *seen =

@@ -16,6 +16,8 @@ static struct bytemap_entry *entry_for(struct live_program *live,
 {
 	struct identity key = {code->address, code->size, code->handle, code->born_ns,
 			       (uintptr_t)runtime};
+	if (code->identity) // no other key has a size of 0 and an address of 0
+		key = (struct identity){.handle = code->identity, .runtime = key.runtime};
 	return bytemap_insert(&live->known_methods, &key, sizeof(key), NULL);
 }
 
@@ -27,7 +29,12 @@ static struct program_method *intern_method(struct live_program *live, struct li
 	struct bytemap_entry *entry = entry_for(live, base, code);
 	if (!entry->value.pointer)
 		entry->value.pointer = program_add_method(&live->base, code, base);
-	return entry->value.pointer;
+	struct program_method *method = entry->value.pointer;
+	if (method->code.address != code->address) { // it has moved, and its bytes were adjusted
+		method->code = *code;
+		method->kept_code = NULL;
+	}
+	return method;
 }
 
 void live_forget_method(struct live_program *live, const struct program_method *method)
@@ -170,7 +177,7 @@ bool live_method_is_there(struct live_program *live, struct program_method *meth
 	struct method now;
 	if (!rt->ops->method_at(rt, method->code.address, &now) ||
 	    now.address != method->code.address || now.size != method->code.size ||
-	    now.handle != method->code.handle)
+	    now.handle != method->code.handle || now.identity != method->code.identity)
 		return false;
 	return format_name(live, method) ? name && strcmp(name, live->text.data) == 0 : !name;
 }

@@ -1,5 +1,6 @@
 // Captures a target's threads and walks them. Each is first read without a pause; only those for
 // which that is not enough are paused, and again if their stack goes on beyond the copy.
+#include "native/lines.h"
 #include "program/unwind/unwinder.h"
 #include "target/threads.h"
 
@@ -101,7 +102,7 @@ static void unwind_thread(struct thread_capture *thread_capture, struct thread *
 	}
 	struct unwinder unwinder = {thread_capture->live, &thread->capture,
 				    anchors_of(thread_capture, thread), &stack->frames,
-				    .complete = false};
+				    .expansions = &thread_capture->out->texts};
 	unwinder_run(&unwinder);
 	stack->complete = unwinder.complete;
 	stack->stop_reason =

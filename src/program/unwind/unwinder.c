@@ -316,6 +316,18 @@ static void assign_vias(struct unwinder *unwinder)
 	}
 }
 
+// Only now are the frame's registers and its copy of the stack at hand.
+static const struct source_frame *expand(struct unwinder *unwinder,
+					 const struct program_method *method,
+					 const struct frame_state *state)
+{
+	struct runtime *rt = live_runtime_of(method);
+	const struct runtime_stack_ops *ops = stack_ops_of(rt);
+	return ops && ops->expand_frame ? ops->expand_frame(rt, &method->code, unwinder->capture,
+							    state, unwinder->expansions)
+					: NULL;
+}
+
 void unwinder_run(struct unwinder *unwinder)
 {
 	unwinder->frames->len = 0;
@@ -326,6 +338,8 @@ void unwinder_run(struct unwinder *unwinder)
 	for (bool more = true; more;) {
 		struct stack_frame frame = classify(unwinder, &state);
 		frame.origin = origin;
+		if (unwinder->expansions && frame.method)
+			frame.expansion = expand(unwinder, frame.method, &state);
 		more = advance(unwinder, &frame, &state, &origin);
 		vec_push(unwinder->frames, frame);
 		switches += frame_sp(&state) <= frame.sp;

@@ -17,6 +17,8 @@ struct unwinder {
 	const struct anchors *anchors; // one for each runtime; NULL for a sample
 	struct stack_frames *frames;
 
+	struct arena *expansions; // for the answers of expand_frame(); NULL not to ask
+
 	bool complete;
 	const char *stop_reason; // a fixed text about the last frame, unless `complete`
 	bool ended_for_memory;	 // that is the reason, and the capture has the address
@@ -27,7 +29,7 @@ struct unwinder {
 	VEC(struct unwinder_transition) transitions;
 };
 
-// Replaces the frames. The first four fields are set, and the rest zero.
+// Replaces the frames. The fields before `complete` are set, and the rest zero.
 void unwinder_run(struct unwinder *unwinder);
 
 // The rest is what walk.c asks of walk_guess.c and walk_epilogue.c.

@@ -1,5 +1,6 @@
 // The tables of a precompiled image of Mono. The input is each of them at once.
 #include "runtime/mono/aot/names.h"
+#include "runtime/mono/cpu.h"
 
 enum { OFFSETS_MAX = 64, CODE_SIZE = 4096 };
 
@@ -7,6 +8,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	static const struct module module = {.name = "mono"};
 	struct mono mono = {.base.module = &module, .target = target_create_image()};
+	mono.cpu = mono_cpu_for(target_arch(mono.target));
 	struct mono_image image = {.name = "Shop.dll", .emitted = true};
 	struct bytes all = {data, size};
 	struct mono_aot aot = {.image = &image,

@@ -13,6 +13,8 @@ struct dotnet_cpu {
 	// Fills the zeroed `out`, as far as the signature tells.
 	void (*lay_out_arguments)(const struct cil_method *method, bool takes_generic_context,
 				  struct argument_registers *out);
+
+	const struct dotnet_stub_code *stubs; // runtime/dotnet/stubs.h
 };
 
 // NULL if the back end does not support that CPU.

@@ -1,39 +1,26 @@
-// Precodes and call counters (vm/amd64/thunktemplates.S, datacontracts/PrecodeStubs.md).
+// Precodes and call counters (vm/precode.h, datacontracts/PrecodeStubs.md).
 #include "runtime/dotnet/stubs.h"
 
 #include "base/text.h"
+#include "runtime/dotnet/cpu.h"
 #include "runtime/dotnet/r2r/image.h"
 #include "runtime/dotnet/versions.h"
 
 enum {
-	// These stubs fill pages with copies of one template. Each one's data is a page further on.
-	STUB_PAGE_SIZE = 0x4000,
-	STUB_SIZE = 24,
+	STUB_PAGE_SIZE = 0x4000, // from a stub to its data
 
 	FIXUP_TARGET = 0,
 	FIXUP_METHOD = 8,
-	FIXUP_SECOND_JUMP = 6, // its target while it leads to the runtime's prestub
 	PRECODE_PARAMETER = 0,
 	PRECODE_TARGET = 8,
 	PRECODE_TYPE = 16,
 	TYPE_NATIVE_THUNK = 7, // from .NET 10 on
 	COUNTER_TARGET = 8,
 
-	// Before .NET 10 a thunk's code lies inside its UMEntryThunk.
-	THUNK_CODE = 0x24,
-	THUNK_DATA_OPERAND = 2,
-	THUNK_CODE_SIZE = 23,
 	SEARCHED_MAPPING_MAX = 1 << 26,
-
 	RESOLVER_TARGET_METHOD = 24, // in an ILStubResolver
 	PATTERN_SIZE_MAX = 64,
 };
-
-#define FIXUP_PRECODE "ff25 fa3f0000 4c8b15 fb3f0000 ff25 fd3f0000"
-#define STUB_PRECODE "4c8b15 f93f0000 ff25 fb3f0000"
-#define CALL_COUNTER "488b05 f93f0000 66ff08 7406 ff25 f63f0000"
-// It loads r10, or rdi once its delegate has been collected.
-#define OLD_NATIVE_THUNK ".... ................ 48b8 ................ 48ffe0"
 
 bool dotnet_code_matches(struct dotnet *dn, uint64_t address, const char *pattern)
 {
@@ -56,10 +43,11 @@ static uint64_t stub_word(struct dotnet *dn, uint64_t stub, unsigned offset)
 
 uint64_t dotnet_precode_method(struct dotnet *dn, uint64_t address)
 {
+	const struct dotnet_stub_code *code = dn->cpu->stubs;
 	struct method_desc desc;
-	uint64_t method = dotnet_code_matches(dn, address, FIXUP_PRECODE)
+	uint64_t method = dotnet_code_matches(dn, address, code->fixup_precode)
 				  ? stub_word(dn, address, FIXUP_METHOD)
-			  : dotnet_code_matches(dn, address, STUB_PRECODE)
+			  : dotnet_code_matches(dn, address, code->stub_precode)
 				  ? stub_word(dn, address, PRECODE_PARAMETER)
 				  : 0;
 	return dotnet_read_method(dn, method, &desc) ? method : 0;
@@ -114,15 +102,16 @@ static uint64_t stub_precode_target(struct dotnet *dn, uint64_t stub,
 
 static bool follow_template(struct dotnet *dn, uint64_t stub, struct hop *hop)
 {
+	const struct dotnet_stub_code *code = dn->cpu->stubs;
 	struct method_desc desc;
-	if (dotnet_code_matches(dn, stub, FIXUP_PRECODE)) {
+	if (dotnet_code_matches(dn, stub, code->fixup_precode)) {
 		uint64_t target = stub_word(dn, stub, FIXUP_TARGET);
 		follow_precode(dn, stub_word(dn, stub, FIXUP_METHOD),
-			       target == stub + FIXUP_SECOND_JUMP ? 0 : target, hop);
-	} else if (dotnet_code_matches(dn, stub, CALL_COUNTER)) {
+			       target == stub + code->fixup_second_jump ? 0 : target, hop);
+	} else if (dotnet_code_matches(dn, stub, code->call_counter)) {
 		strbuf_add(&hop->what, "call counter");
 		hop->next = stub_word(dn, stub, COUNTER_TARGET);
-	} else if (!dotnet_code_matches(dn, stub, STUB_PRECODE)) {
+	} else if (!dotnet_code_matches(dn, stub, code->stub_precode)) {
 		return false;
 	} else if (dn->layout.major >= 10 &&
 		   (uint8_t)stub_word(dn, stub, PRECODE_TYPE) == TYPE_NATIVE_THUNK) {
@@ -138,11 +127,27 @@ static bool follow_template(struct dotnet *dn, uint64_t stub, struct hop *hop)
 
 static bool follow_old_thunk(struct dotnet *dn, uint64_t address, struct hop *hop)
 {
-	if (!dotnet_code_matches(dn, address, OLD_NATIVE_THUNK) ||
-	    dotnet_word(dn, address + THUNK_DATA_OPERAND) != address - THUNK_CODE)
+	const struct dotnet_stub_code *code = dn->cpu->stubs;
+	if (!dotnet_code_matches(dn, address, code->old_thunk) ||
+	    dotnet_word(dn, address + code->old_thunk_operand) != address - code->old_thunk_offset)
 		return false;
 	hop->start = address;
-	follow_native_thunk(dn, address - THUNK_CODE, hop);
+	follow_native_thunk(dn, address - code->old_thunk_offset, hop);
+	return true;
+}
+
+static bool follow_linked_stub(struct dotnet *dn, uint64_t address, struct hop *hop)
+{
+	struct linked_stub stub;
+	if (!dn->cpu->stubs->read_linked(dn, address, &stub))
+		return false;
+	hop->start = address;
+	hop->next = stub.next;
+	strbuf_add(&hop->what, stub.uses_delegate     ? "delegate shuffle thunk"
+			       : stub.unboxes	      ? "unboxing stub"
+			       : stub.adds_argument   ? "instantiating stub"
+			       : stub.moves_arguments ? "argument-swapping stub"
+						      : "jump stub");
 	return true;
 }
 
@@ -228,26 +233,29 @@ bool dotnet_follow(struct runtime *rt, uint64_t address, unsigned state, struct 
 		return follow_in_heap(dn, &section, address, hop);
 	if (section.kind == SECTION_IMAGE)
 		return follow_import_thunk(dn, &section, address, hop);
-	uint64_t inside = (address - section.begin) % STUB_PAGE_SIZE % STUB_SIZE;
+	uint64_t inside =
+		(address - section.begin) % STUB_PAGE_SIZE % dn->cpu->stubs->template_size;
 	return follow_template(dn, address - inside, hop);
 }
 
 static void visit_templates(struct dotnet *dn, const struct dotnet_section *section,
 			    stub_visit_fn *visit, void *arg)
 {
+	const struct dotnet_stub_code *code = dn->cpu->stubs;
 	for (uint64_t page = section->begin; page < section->end && dotnet_word(dn, page) &&
 					     page - section->begin < SEARCHED_MAPPING_MAX;
 	     page += 2 * STUB_PAGE_SIZE)
-		for (uint64_t stub = page; stub + STUB_SIZE <= page + STUB_PAGE_SIZE;
-		     stub += STUB_SIZE)
+		for (uint64_t stub = page; stub + code->template_size <= page + STUB_PAGE_SIZE;
+		     stub += code->template_size)
 			// A precode that was set aside, but is not in use yet, leads to itself.
 			if (stub_word(dn, stub, 0) && stub_word(dn, stub, 0) != stub)
-				visit(arg, stub, STUB_SIZE);
+				visit(arg, stub, code->template_size);
 }
 
 // Nothing lists these, but each holds its own address.
 static void visit_old_thunks(struct dotnet *dn, stub_visit_fn *visit, void *arg)
 {
+	const struct dotnet_stub_code *code = dn->cpu->stubs;
 	size_t count;
 	const struct mapping *mappings = target_mappings(dn->target, &count);
 	struct dotnet_section section;
@@ -255,9 +263,11 @@ static void visit_old_thunks(struct dotnet *dn, stub_visit_fn *visit, void *arg)
 		if (!(m->prot & PROT_EXEC) || m->end - m->start > SEARCHED_MAPPING_MAX ||
 		    dotnet_section_at(dn, m->start, &section) || is_in_library(dn, m->start))
 			continue;
-		for (uint64_t data = m->start; data + THUNK_CODE < m->end; data += WORD_SIZE)
-			if (dotnet_word(dn, data + THUNK_CODE + THUNK_DATA_OPERAND) == data)
-				visit(arg, data + THUNK_CODE, THUNK_CODE_SIZE);
+		for (uint64_t data = m->start; data + code->old_thunk_offset < m->end;
+		     data += WORD_SIZE)
+			if (dotnet_word(dn, data + code->old_thunk_offset +
+						    code->old_thunk_operand) == data)
+				visit(arg, data + code->old_thunk_offset, code->old_thunk_size);
 	}
 }
 

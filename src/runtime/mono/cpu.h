@@ -4,7 +4,9 @@
 
 #include "arch/idioms.h"
 #include "cil/member.h"
-#include "runtime/mono/mono.h"
+#include "runtime/mono/roots.h"
+
+struct mono_marking;
 
 struct mono_cpu {
 	const struct arch *arch;
@@ -15,6 +17,16 @@ struct mono_cpu {
 	// JIT compiled.
 	void (*lay_out_arguments)(const struct cil_method *method, bool is_shared,
 				  struct argument_registers *out);
+
+	const struct mono_stub_code *stubs; // runtime/mono/stubs.h
+	// Marks a method's constants and the cases of its switches, and cuts m->bytes to its code.
+	void (*mark_data)(struct mono_marking *m);
+	// Marks where a wrapper fills, links and unlinks its LMF, and where it calls `function`.
+	void (*mark_transition)(struct mono_marking *m, uint64_t function, const char *call_text);
+	// Shows `visit` each use in the code of a C function, in order, until it gives true.
+	bool (*find_use)(struct bytes code, uint64_t address, mono_use_fn *visit, void *arg);
+	// Whether the C code there at once calls another function with the result: f(g()).
+	bool (*passes_result_on)(struct target *target, uint64_t return_address);
 };
 
 // NULL if the back end does not support that CPU.

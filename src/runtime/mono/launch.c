@@ -4,7 +4,9 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "runtime/mono/cpu.h"
 #include "runtime/mono/libraries.h"
+#include "runtime/mono/roots.h"
 #include "runtime/mono/table.h"
 
 static const char BREAK_OPTION[] = "native-debugger-break";
@@ -111,28 +113,10 @@ static enum stop_verdict end_domain(struct launch_watch *watch, uint64_t domain)
 // shutdown (mono_invoke_unhandled_exception_hook in mono/metadata/exception.c).
 static bool exits_at_once(struct launch_watch *watch, const struct launch_stop *stop)
 {
-	uint8_t code[3];
-	if (target_module_at(watch->env->target, stop->return_address) != stop->module ||
-	    !target_read(watch->env->target, stop->return_address, code, sizeof(code)))
-		return false;
-	// mov edi, eax; then a call, direct or through the GOT
-	return code[0] == 0x89 && code[1] == 0xc7 && (code[2] == 0xe8 || code[2] == 0xff);
-}
-
-// mini_get_debug_options() is `lea rax, [rip+OPTIONS]; ret`.
-static uint64_t find_options(const struct runtime_env *env, const struct module *module)
-{
-	static const uint8_t lea_rax[] = {0x48, 0x8d, 0x05};
-	struct native_symbol getter;
-	uint8_t code[16];
-	if (!native_find_symbol(env->native, module, "mini_get_debug_options", &getter) ||
-	    !target_read(env->target, getter.address, code, sizeof(code)))
-		return 0;
-	const uint8_t *lea = memmem(code, sizeof(code), lea_rax, sizeof(lea_rax));
-	if (!lea)
-		return 0;
-	uint64_t operand = getter.address + (uint64_t)(lea - code) + sizeof(lea_rax);
-	return operand + sizeof(int32_t) + (uint64_t)(int32_t)target_u32(env->target, operand);
+	struct target *target = watch->env->target;
+	const struct mono_cpu *cpu = mono_cpu_for(target_arch(target));
+	return cpu && target_module_at(target, stop->return_address) == stop->module &&
+	       cpu->passes_result_on(target, stop->return_address);
 }
 
 // A Debugger.Break() after we have left would kill the program, so its flag has to be cleared
@@ -148,7 +132,7 @@ static void note_option(struct launch_watch *watch, const struct launch_stop *st
 	char option[sizeof(BREAK_OPTION)];
 	if (target_read(target, stop->arguments[0], option, sizeof(option)) &&
 	    memcmp(option, BREAK_OPTION, sizeof(option)) == 0) {
-		uint64_t address = find_options(watch->env, stop->module);
+		uint64_t address = mono_find_debug_options(watch->env, stop->module);
 		if (target_read(target, address, state->options_before, OPTIONS_SIZE))
 			state->options_address = address;
 	}

@@ -328,8 +328,6 @@ enum {
 	AOT_EXTRA_METHODS = 288,
 	AOT_UNWIND_OPS = 320,
 	AOT_INFO_VERSION = 0,
-	AOT_PLT_DETAILS = 6, // after jmp [rip+slot]: the offset of its description
-	AOT_PLT_ENTRY_SIZE = 10,
 };
 
 // GHashTable, GSList and GPtrArray (eglib/), and MonoGHashTable (metadata/mono-hash.c)

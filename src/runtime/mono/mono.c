@@ -1,6 +1,7 @@
 // Mono 6.8 and 6.12, stand-alone or embedded, read with no symbols but the exported ones.
 #include "runtime/mono/mono.h"
 
+#include "arch/isa.h"
 #include "runtime/mono/constants.h"
 #include "runtime/mono/cpu.h"
 #include "runtime/mono/describe.h"
@@ -23,7 +24,8 @@ static void close_mono(struct runtime *rt)
 	vec_deinit(&mono->loaded_images);
 	mono_aot_deinit(mono);
 	mono_images_deinit(mono);
-	x86_cache_deinit(&mono->decoded);
+	if (mono->decoded)
+		mono->cpu->arch->isa->free_cache(mono->decoded);
 	free(mono->last_lookup);
 	map_deinit(&mono->instances);
 	map_deinit(&mono->class_names);

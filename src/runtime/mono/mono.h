@@ -1,7 +1,6 @@
 // The state of the Mono back end, which its files share.
 #pragma once
 
-#include "arch/x86/cache.h"
 #include "base/memo.h"
 #include "runtime/class_library.h"
 #include "runtime/mono/layout.h"
@@ -45,7 +44,7 @@ struct mono {
 	// Each of these is filled by one file, when it is first needed.
 	struct arena arena;
 	struct bytemap texts;
-	struct x86_cache decoded;	      // for marks.c and positions.c
+	void *decoded;			      // marks.c and positions.c: the decoder's cache
 	struct memo handles;		      // methods.c: by MonoMethod
 	struct mono_last_lookup *last_lookup; // table.c
 	struct map class_names;		      // names.c: by MonoClass

@@ -1,4 +1,6 @@
 // From machine code to IL offsets and source lines.
+#include "arch/isa.h"
+#include "runtime/mono/cpu.h"
 #include "runtime/mono/describe.h"
 #include "runtime/mono/methods.h"
 #include "runtime/mono/stubs.h"
@@ -112,15 +114,16 @@ static void add_epilogue(struct mono *mono, const struct method *method, uint32_
 		return;
 	uint64_t offset = method->size - size;
 	add_position(out, offset, IL_EPILOGUE);
-	struct x86_insn insn;
+	struct insn insn;
 	for (unsigned i = 0; i < EPILOGUE_LENGTH_MAX; i++) {
-		uint8_t code[X86_MAX_LENGTH];
+		uint8_t code[INSN_LENGTH_MAX];
 		uint64_t address = method->address + offset;
 		size_t len = target_read_some(mono->target, address, code, sizeof(code));
-		if (!len || !x86_cache_decode(&mono->decoded, code, len, address, &insn))
+		if (!len ||
+		    !mono->cpu->arch->isa->decode(&mono->decoded, code, len, address, &insn))
 			break;
 		offset += insn.length;
-		if (insn.flow == X86_FLOW_RETURN)
+		if (insn.flow == FLOW_RETURN)
 			break;
 	}
 	add_position(out, offset, IL_UNMAPPED);

@@ -1,7 +1,7 @@
 #include "runtime/mono/roots.h"
 
-#include "arch/x86/insn.h"
 #include "base/text.h"
+#include "runtime/mono/cpu.h"
 
 enum { FUNCTION_BYTES_MAX = 512, VERSION_PARTS_MIN = 3 };
 
@@ -43,105 +43,61 @@ static const struct getter users[] = {
 	{"mono_type_get_type", MONO_TYPE_ELEMENT},
 };
 
-// A walk over the first instructions of an exported function.
-struct function_walk {
-	uint8_t code[FUNCTION_BYTES_MAX];
-	uint64_t address;
-	size_t len, pos;
-	struct x86_insn insn;
-};
-
-static void walk_start(struct mono *mono, const char *name, struct function_walk *walk)
+// Shows `visit` what the first instructions of an exported function use, until it gives true.
+static bool find_use(const struct runtime_env *env, const struct module *module,
+		     const char *function, mono_use_fn *visit, void *arg)
 {
+	uint8_t code[FUNCTION_BYTES_MAX];
 	struct native_symbol symbol = {0};
-	native_find_symbol(mono->base.env->native, mono->base.module, name, &symbol);
-	walk->address = symbol.address;
-	walk->pos = 0;
-	walk->len = target_read_some(mono->target, symbol.address, walk->code,
-				     MIN(symbol.size, sizeof(walk->code)));
+	native_find_symbol(env->native, module, function, &symbol);
+	size_t len =
+		target_read_some(env->target, symbol.address, code, MIN(symbol.size, sizeof(code)));
+	const struct mono_cpu *cpu = mono_cpu_for(target_arch(env->target));
+	return cpu && cpu->find_use((struct bytes){code, len}, symbol.address, visit, arg);
 }
 
-static bool walk_next(struct function_walk *walk)
+// `arg` gives the kind, and a size unless any will do. It gets the value.
+static bool take_first(void *arg, struct mono_use use)
 {
-	if (walk->pos == walk->len || !x86_decode(walk->code + walk->pos, walk->len - walk->pos,
-						  walk->address + walk->pos, &walk->insn))
+	struct mono_use *wanted = arg;
+	if (use.kind != wanted->kind || (wanted->size && use.size != wanted->size))
 		return false;
-	walk->pos += walk->insn.length;
+	wanted->value = use.value;
 	return true;
 }
 
-// The first variable of `size` bytes that the function loads, or 0.
-static uint64_t first_variable(struct mono *mono, const char *function, unsigned size)
+// The first variable that the function uses in that way, or 0.
+static uint64_t first_variable(struct mono *mono, const char *function, enum mono_use_kind kind,
+			       unsigned size)
 {
-	struct function_walk walk;
-	for (walk_start(mono, function, &walk); walk_next(&walk);) {
-		const struct x86_operand *source = &walk.insn.operands[1];
-		uint64_t address;
-		if (source->kind == X86_MEMORY && source->size == size && !source->segment &&
-		    x86_memory_address(&walk.insn, &address))
-			return address;
-	}
-	return 0;
+	struct mono_use use = {.kind = kind, .size = size};
+	find_use(mono->base.env, mono->base.module, function, take_first, &use);
+	return use.value;
 }
 
 // The offset of the first field of its first argument that the function uses, or -1.
 static int64_t first_field(struct mono *mono, const char *function)
 {
-	unsigned holders = 1U << X86_RDI;
-	struct function_walk walk;
-	for (walk_start(mono, function, &walk); walk_next(&walk);) {
-		const struct x86_operand *source = &walk.insn.operands[1];
-		enum x86_gpr from =
-			x86_gpr_of(source->kind == X86_MEMORY ? source->base : source->reg);
-		bool from_argument = from != X86_NO_GPR && (holders >> from & 1);
-		if (from_argument && source->kind == X86_MEMORY)
-			return source->value;
-		holders &= ~(unsigned)walk.insn.writes;
-		if (from_argument && walk.insn.mnemonic == ZYDIS_MNEMONIC_MOV)
-			holders |= (unsigned)walk.insn.writes;
-	}
-	return -1;
+	struct mono_use use = {.kind = MONO_USES_FIELD, .value = UINT64_MAX};
+	find_use(mono->base.env, mono->base.module, function, take_first, &use);
+	return (int64_t)use.value;
+}
+
+static bool is_offset(void *arg, struct mono_use use)
+{
+	return use.kind == MONO_USES_OFFSET && (int64_t)use.value == *(int64_t *)arg;
 }
 
 static bool uses_offset(struct mono *mono, const char *function, int64_t offset)
 {
-	struct function_walk walk;
-	for (walk_start(mono, function, &walk); walk_next(&walk);)
-		for (unsigned i = 0; i < 2; i++)
-			if (walk.insn.operands[i].kind == X86_MEMORY &&
-			    walk.insn.operands[i].value == offset)
-				return true;
-	return false;
+	return find_use(mono->base.env, mono->base.module, function, is_offset, &offset);
 }
 
-// The variable in which the function stores its second argument, or 0.
-static uint64_t stored_variable(struct mono *mono, const char *function)
+uint64_t mono_find_debug_options(const struct runtime_env *env, const struct module *module)
 {
-	unsigned holders = 1U << X86_RSI;
-	struct function_walk walk;
-	for (walk_start(mono, function, &walk); walk_next(&walk);) {
-		enum x86_gpr from = x86_gpr_of(walk.insn.operands[1].reg);
-		bool from_argument = from != X86_NO_GPR && (holders >> from & 1);
-		uint64_t address;
-		if (from_argument && walk.insn.mnemonic == ZYDIS_MNEMONIC_MOV &&
-		    x86_memory_address(&walk.insn, &address))
-			return address;
-		holders = from_argument ? holders | (unsigned)walk.insn.writes
-					: holders & ~(unsigned)walk.insn.writes;
-	}
-	return 0;
-}
-
-// The variable whose address the function returns, or 0.
-static uint64_t returned_variable(struct mono *mono, const char *function)
-{
-	struct function_walk walk;
-	uint64_t address;
-	for (walk_start(mono, function, &walk); walk_next(&walk);)
-		if (walk.insn.mnemonic == ZYDIS_MNEMONIC_LEA &&
-		    x86_memory_address(&walk.insn, &address))
-			return address;
-	return 0;
+	struct mono_use use = {.kind = MONO_TAKES_ADDRESS};
+	find_use(env, module, "mini_get_debug_options", take_first, &use);
+	return use.value;
 }
 
 static bool is_version(const char *text)
@@ -152,23 +108,18 @@ static bool is_version(const char *text)
 	return parts >= VERSION_PARTS_MIN && strspn(text, "0123456789.") == strlen(text);
 }
 
-// mono_get_runtime_build_info() formats the version, among other texts.
-static void read_version(struct mono *mono)
+static bool take_version(void *arg, struct mono_use use)
 {
+	struct mono *mono = arg;
 	struct strbuf text = {0};
-	struct function_walk walk;
-	for (walk_start(mono, "mono_get_runtime_build_info", &walk); walk_next(&walk);) {
-		uint64_t address = (uint64_t)walk.insn.operands[1].value;
-		x86_memory_address(&walk.insn, &address);
-		strbuf_truncate(&text, 0);
-		if (target_read_string(mono->target, address, sizeof(mono->base.version) - 1,
-				       &text) &&
-		    is_version(strbuf_text(&text))) {
-			memcpy(mono->base.version, text.data, text.len);
-			break;
-		}
-	}
+	bool found = use.kind == MONO_USES_NUMBER &&
+		     target_read_string(mono->target, use.value, sizeof(mono->base.version) - 1,
+					&text) &&
+		     is_version(strbuf_text(&text));
+	if (found)
+		memcpy(mono->base.version, text.data, text.len);
 	strbuf_deinit(&text);
+	return found;
 }
 
 static struct error *refuse(struct error *err)
@@ -257,21 +208,23 @@ static void find_settings(struct mono *mono)
 	native_find_symbol(mono->base.env->native, mono->base.module, "mono_use_interpreter",
 			   &symbol);
 	mono->uses_interpreter = symbol.address;
-	mono->optimisations = stored_variable(mono, "mono_set_defaults");
-	mono->debug_options = returned_variable(mono, "mini_get_debug_options");
+	mono->optimisations = first_variable(mono, "mono_set_defaults", MONO_STORES_ARGUMENT, 0);
+	mono->debug_options = mono_find_debug_options(mono->base.env, mono->base.module);
 }
 
 struct error *mono_find_roots(struct mono *mono)
 {
-	read_version(mono);
+	// This function formats the version, among other texts.
+	find_use(mono->base.env, mono->base.module, "mono_get_runtime_build_info", take_version,
+		 mono);
 	// These differ in records that no exported function gives away.
 	if (is_older_than(mono, 8))
 		return refuse(error_new(ERR_UNSUPPORTED, "Mono %s in %s is not supported",
 					mono->base.version, mono->base.module->name));
 	mono->layout = choose_layout(mono);
-	mono->root_domain = first_variable(mono, "mono_get_root_domain", 8);
-	mono->domain_list = first_variable(mono, "mono_domain_get_by_id", 8);
-	mono->domain_count = first_variable(mono, "mono_domain_get_by_id", 2);
+	mono->root_domain = first_variable(mono, "mono_get_root_domain", MONO_LOADS_VARIABLE, 8);
+	mono->domain_list = first_variable(mono, "mono_domain_get_by_id", MONO_LOADS_VARIABLE, 8);
+	mono->domain_count = first_variable(mono, "mono_domain_get_by_id", MONO_LOADS_VARIABLE, 2);
 	struct error *err = check_layouts(mono);
 	if (err)
 		return refuse(err);

@@ -1,14 +1,36 @@
 // Finds Mono in a target and its variables in Mono, from exported functions alone: it may be
-// stripped.
+// stripped. The code of a getter such as mono_get_root_domain() gives away the address of its
+// variable, and that of mono_class_get_name() the offset of its field.
 #pragma once
 
 #include "runtime/mono/mono.h"
+
+enum mono_use_kind {
+	MONO_LOADS_VARIABLE,  // of `size` bytes, from this address
+	MONO_STORES_ARGUMENT, // the second, to this address
+	MONO_TAKES_ADDRESS,   // of a variable
+	MONO_USES_NUMBER,     // any that may be an address
+	MONO_USES_FIELD,      // of the first argument, at this offset
+	MONO_USES_OFFSET,     // from any register
+};
+
+// A number in a native function's code. One number may be given as several kinds.
+struct mono_use {
+	enum mono_use_kind kind;
+	unsigned size;
+	uint64_t value;
+};
+
+// True ends the search.
+typedef bool mono_use_fn(void *arg, struct mono_use use);
 
 // The module that holds the runtime, or NULL.
 const struct module *mono_find_module(const struct runtime_env *env);
 // Fills the version, the layout and the roots, and refuses a runtime whose layouts are not the
 // known ones.
 struct error *mono_find_roots(struct mono *mono);
+// The address of its MonoDebugOptions, or 0. It can be asked before Mono has started.
+uint64_t mono_find_debug_options(const struct runtime_env *env, const struct module *module);
 // Appends the domains that exist now, the root domain first.
 void mono_list_domains(struct mono *mono, struct mono_domains *out);
 // NULL while there is a root domain; otherwise why there is none.

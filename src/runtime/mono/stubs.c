@@ -1,16 +1,15 @@
 #include "runtime/mono/stubs.h"
 
 #include "base/text.h"
-#include "runtime/instruction.h"
+#include "runtime/mono/cpu.h"
 #include "runtime/mono/methods.h"
 #include "runtime/mono/names.h"
 #include "runtime/mono/records.h"
 
-enum { FORWARDER_LENGTH_MAX = 3, OBJECT_HEADER_SIZE = 16, WRAPPER_DATA_MAX = 256 };
+enum { WRAPPER_DATA_MAX = 256 };
 
 #define GENERIC_PREFIX "generic_trampoline_"
 
-// A specific trampoline calls a generic one, and is followed by a size and an argument for it.
 struct specific {
 	char kind[32]; // the generic one's name, without its prefix
 	uint64_t argument;
@@ -18,19 +17,15 @@ struct specific {
 
 static bool read_specific(struct mono *mono, uint64_t address, struct specific *ret)
 {
-	struct x86_insn call;
 	struct mono_entry generic;
 	uint64_t callee;
-	if (!instruction_at(mono->target, address, &call) || call.flow != X86_FLOW_CALL ||
-	    !x86_branch_target(&call, &callee) || !mono_entry_at(mono, callee, &generic) ||
-	    generic.start != callee || !(generic.flags & JIT_IS_TRAMPOLINE))
-		return false;
 	*ret = (struct specific){0};
+	if (!mono->cpu->stubs->read_specific(mono, address, &callee, &ret->argument) ||
+	    !mono_entry_at(mono, callee, &generic) || generic.start != callee ||
+	    !(generic.flags & JIT_IS_TRAMPOLINE))
+		return false;
 	struct strbuf name = {0};
-	uint8_t size = mono_u8(mono, address, call.length);
-	bool found = (size == 4 || size == 8) &&
-		     target_read(mono->target, address + call.length + 1, &ret->argument, size) &&
-		     mono_text(mono, generic.owner, TRAMPOLINE_NAME, &name) &&
+	bool found = mono_text(mono, generic.owner, TRAMPOLINE_NAME, &name) &&
 		     text_starts_with(strbuf_text(&name), GENERIC_PREFIX);
 	if (found)
 		strncpy(ret->kind, name.data + strlen(GENERIC_PREFIX), sizeof(ret->kind) - 1);
@@ -80,77 +75,25 @@ static void follow_specific(struct mono *mono, const struct specific *stub, stru
 	}
 }
 
-// A stub that adjusts an argument or a register, and jumps to a fixed place.
-struct forwarder {
-	const char *name;
-	uint64_t next;
-};
-
-static bool read_forwarder(struct mono *mono, uint64_t address, struct forwarder *ret)
-{
-	*ret = (struct forwarder){.name = "far_jump"};
-	struct x86_insn insn;
-	const struct x86_operand *to = &insn.operands[0], *from = &insn.operands[1];
-	enum x86_gpr loaded = X86_NO_GPR;
-	for (unsigned i = 0;
-	     i < FORWARDER_LENGTH_MAX && instruction_at(mono->target, address, &insn); i++) {
-		enum x86_gpr gpr = x86_gpr_of(to->reg);
-		if (insn.flow == X86_FLOW_JUMP && to->kind == X86_REGISTER)
-			return gpr == loaded;
-		if (insn.flow == X86_FLOW_JUMP && to->kind == X86_MEMORY)
-			return to->base == ZYDIS_REGISTER_RIP && to->value == 0 &&
-			       target_read(mono->target, address + insn.length, &ret->next, 8);
-		if (insn.flow == X86_FLOW_JUMP)
-			return i > 0 && x86_branch_target(&insn, &ret->next);
-		if (from->kind != X86_IMMEDIATE || gpr == X86_NO_GPR)
-			return false;
-		if (insn.mnemonic == ZYDIS_MNEMONIC_ADD && from->value == OBJECT_HEADER_SIZE) {
-			ret->name = "unbox";
-		} else if (insn.mnemonic != ZYDIS_MNEMONIC_MOV) {
-			return false;
-		} else if (gpr == X86_R10) {
-			ret->name = "static_rgctx";
-		} else {
-			loaded = gpr;
-			ret->next = (uint64_t)from->value;
-		}
-		address += insn.length;
-	}
-	return false;
-}
-
-// Its entries compare the method that the caller passes in r10.
-static bool is_method_table_stub(struct mono *mono, uint64_t address)
-{
-	struct x86_insn insn;
-	for (unsigned i = 0; i < 2 && instruction_at(mono->target, address, &insn); i++) {
-		if (insn.mnemonic == ZYDIS_MNEMONIC_CMP && (insn.reads >> X86_R10 & 1))
-			return true;
-		address += insn.length;
-	}
-	return false;
-}
-
 void mono_name_trampoline(struct mono *mono, const struct mono_entry *entry, struct strbuf *out)
 {
-	struct forwarder forwarder;
+	struct mono_forwarder forwarder;
 	if (mono_text(mono, entry->owner, TRAMPOLINE_NAME, out))
 		return;
-	if (read_forwarder(mono, entry->start, &forwarder))
+	if (mono->cpu->stubs->read_forwarder(mono, entry->start, &forwarder))
 		strbuf_add(out, forwarder.name);
 	else
-		strbuf_add(out,
-			   is_method_table_stub(mono, entry->start) ? "imt_dispatch" : "unnamed");
+		strbuf_add(out, mono->cpu->stubs->is_imt_dispatch(mono, entry->start)
+					? "imt_dispatch"
+					: "unnamed");
 }
 
 static bool follow_plt(struct mono *mono, const struct mono_aot *aot, uint64_t address,
 		       struct hop *hop)
 {
-	struct x86_insn jump;
 	uint64_t slot;
 	hop->start = mono_aot_plt_entry_at(aot, address);
-	if (!hop->start || !instruction_at(mono->target, hop->start, &jump) ||
-	    !x86_memory_address(&jump, &slot))
+	if (!hop->start || !mono->cpu->stubs->read_plt_slot(mono, hop->start, &slot))
 		return false;
 	strbuf_add(&hop->what, "PLT entry");
 	hop->next = target_u64(mono->target, slot);
@@ -204,8 +147,8 @@ static bool follow_callback(struct mono *mono, uint64_t wrapper, struct hop *hop
 
 static bool follow_forwarder(struct mono *mono, struct hop *hop)
 {
-	struct forwarder forwarder;
-	if (!read_forwarder(mono, hop->start, &forwarder))
+	struct mono_forwarder forwarder;
+	if (!mono->cpu->stubs->read_forwarder(mono, hop->start, &forwarder))
 		return false;
 	strbuf_printf(&hop->what, "%s trampoline", forwarder.name);
 	hop->next = forwarder.next;

@@ -1,7 +1,9 @@
 #include "runtime/mono/table.h"
 
 #include "base/sorted.h"
+#include "runtime/mono/cpu.h"
 #include "runtime/mono/roots.h"
+#include "runtime/mono/stubs.h"
 
 enum {
 	CHUNK_COUNT_MAX = 1 << 18,
@@ -9,18 +11,7 @@ enum {
 	RUNNING_COPIES_MAX = 4,
 	LOOKUP_ATTEMPTS_MAX = 3,
 	CHAIN_MAX = 4096,
-	CALL_OPCODE = 0xe8,
-	CALL_SIZE = 5,
 };
-
-// One has an entry in the name of its method, though it is only a call, a size and an argument.
-static bool is_jump_trampoline(struct mono *mono, const struct mono_entry *entry)
-{
-	uint32_t argument_size = entry->size - CALL_SIZE - 1;
-	return (argument_size == 4 || argument_size == 8) &&
-	       mono_u8(mono, entry->start, 0) == CALL_OPCODE &&
-	       mono_u8(mono, entry->start, CALL_SIZE) == argument_size;
-}
 
 static bool read_record(struct mono *mono, uint64_t info, struct mono_entry *ret)
 {
@@ -39,12 +30,12 @@ static bool read_record(struct mono *mono, uint64_t info, struct mono_entry *ret
 
 bool mono_read_entry(struct mono *mono, uint64_t info, struct mono_entry *ret)
 {
-	return read_record(mono, info, ret) && !is_jump_trampoline(mono, ret);
+	return read_record(mono, info, ret) && !mono->cpu->stubs->is_only_specific(mono, ret);
 }
 
 bool mono_read_jump_trampoline(struct mono *mono, uint64_t info, struct mono_entry *ret)
 {
-	return read_record(mono, info, ret) && is_jump_trampoline(mono, ret);
+	return read_record(mono, info, ret) && mono->cpu->stubs->is_only_specific(mono, ret);
 }
 
 // 0 for a table that was freed, since the allocator overwrites its first word.

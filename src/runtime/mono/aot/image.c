@@ -1,7 +1,8 @@
 #include "runtime/mono/aot/image.h"
 
 #include "base/sorted.h"
-#include "runtime/mono/table.h"
+#include "runtime/mono/cpu.h"
+#include "runtime/mono/stubs.h"
 
 enum detail_flags {
 	DETAIL_GENERIC = 1,
@@ -60,7 +61,7 @@ static struct reader blob_by_table(const struct mono_aot *aot, struct bytes tabl
 
 struct reader mono_aot_plt_details(struct mono *mono, const struct mono_aot *aot, uint64_t entry)
 {
-	return mono_aot_blob_at(aot, mono_u32(mono, entry, AOT_PLT_DETAILS));
+	return mono_aot_blob_at(aot, mono_u32(mono, entry, mono->cpu->stubs->plt_details));
 }
 
 struct reader mono_aot_slot_details(const struct mono_aot *aot, uint32_t slot)
@@ -110,6 +111,7 @@ static void add_module(struct mono *mono, struct mono_image *image)
 		.code_end = mono_word(mono, record, AOT_CODE_END),
 		.plt_start = mono_word(mono, record, AOT_PLT),
 		.plt_end = mono_word(mono, record, AOT_PLT_END),
+		.plt_entry_size = mono->cpu->stubs->plt_entry_size,
 		.got = mono_word(mono, record, AOT_GOT),
 		.method_count = mono_u32(mono, info, mono->layout.aot_method_count),
 		.first_plt_slot = mono_u32(mono, info, mono->layout.aot_first_plt_slot),
@@ -216,7 +218,7 @@ uint64_t mono_aot_plt_entry_at(const struct mono_aot *aot, uint64_t address)
 {
 	if (address < aot->plt_start || address >= aot->plt_end)
 		return 0;
-	return address - (address - aot->plt_start) % AOT_PLT_ENTRY_SIZE;
+	return address - (address - aot->plt_start) % aot->plt_entry_size;
 }
 
 uint64_t mono_aot_code_of(struct mono *mono, const struct mono_image *image, uint32_t row)

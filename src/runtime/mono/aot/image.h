@@ -14,7 +14,7 @@ struct mono_aot {
 	uint64_t record; // the MonoAotModule
 	struct mono_image *image;
 	uint64_t code_start, code_end, plt_start, plt_end, got;
-	uint32_t method_count, first_plt_slot, shared_slots;
+	uint32_t plt_entry_size, method_count, first_plt_slot, shared_slots;
 
 	bool indexed; // what follows is filled
 	VEC(struct mono_aot_start) starts;

@@ -7,4 +7,10 @@ const struct mono_cpu mono_x86_64 = {
 
 	.idioms = &mono_x86_idioms,
 	.lay_out_arguments = mono_x86_lay_out_arguments,
+
+	.stubs = &mono_x86_stubs,
+	.mark_data = mono_x86_mark_data,
+	.mark_transition = mono_x86_mark_transition,
+	.find_use = mono_x86_find_use,
+	.passes_result_on = mono_x86_passes_result_on,
 };

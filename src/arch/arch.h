@@ -8,6 +8,7 @@ struct arch {
 	unsigned word_size;		    // of a pointer, in bytes
 	const struct isa *isa;		    // arch/isa.h
 	const struct arch_linking *linking; // arch/linking.h
+	const struct arch_text *text;	    // arch/text.h; NULL if its listings cannot be read
 };
 
 // NULL-ended. The first is the CPU that jitglass was built for.

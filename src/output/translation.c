@@ -20,7 +20,7 @@ static bool is_shown(const struct translation *translation, const struct entry *
 		return true;
 	if (entry->is_optional && !entry->is_referenced)
 		return false;
-	return translation->to != NOTATION_HEX && (!bare || entry->kind == ENTRY_LABEL);
+	return translation->to != &notation_hex && (!bare || entry->kind == ENTRY_LABEL);
 }
 
 // The tabs in what was pasted are spaces to the reader.
@@ -47,8 +47,8 @@ static void print_code(struct printer *printer, const struct entry *entry)
 {
 	const char *rest = printer->text.data;
 	size_t indent = printer->bare ? 0 : INDENT;
-	while (indent && printer->translation->to == NOTATION_CCL &&
-	       rest[strcspn(rest, " ") - 1] == ')' && strchr(rest, ' ')) {
+	while (indent && printer->translation->to->is_lisp && rest[strcspn(rest, " ") - 1] == ')' &&
+	       strchr(rest, ' ')) {
 		int len = (int)strcspn(rest, " ");
 		out_pad_to(printer->out, indent);
 		out_line(printer->out, STYLE_MNEMONIC, "%.*s", len, rest);
@@ -81,7 +81,7 @@ static void print_comment(struct printer *printer, const struct entry *entry)
 	if (!text->len)
 		return;
 	out_pad_to(printer->out, COMMENT_COLUMN);
-	out_text(printer->out, STYLE_COMMENT, render_comment_mark(printer->translation));
+	out_text(printer->out, STYLE_COMMENT, printer->translation->to->comment_mark);
 	out_pad_to(printer->out,
 		   printer->out->column +
 			   (offset_len ? OFFSET_WIDTH - MIN(offset_len, OFFSET_WIDTH - 1) : 1));
@@ -92,14 +92,14 @@ static void print_entry(struct printer *printer, const struct entry *entry)
 {
 	const struct translation *translation = printer->translation;
 	print_margin(printer, entry);
-	if (entry_is_code(entry) && entry->label && translation->to != NOTATION_HEX) {
+	if (entry_is_code(entry) && entry->label && translation->to != &notation_hex) {
 		render_label(&printer->text, translation, entry);
 		print_pasted(printer, STYLE_LABEL);
 		out_newline(printer->out);
 		print_margin(printer, entry);
 	}
 	if (entry->kind == ENTRY_ERROR) {
-		strbuf_printf(&printer->text, "%s ??? %s", render_comment_mark(translation),
+		strbuf_printf(&printer->text, "%s ??? %s", translation->to->comment_mark,
 			      paste_unquote(paste_unquote(entry->input) +
 					    (entry->change != CHANGE_NONE)));
 		print_pasted(printer, STYLE_ERROR);
@@ -119,12 +119,12 @@ static void print_entry(struct printer *printer, const struct entry *entry)
 
 void translation_print(struct out *out, const struct translation *translation, bool bare)
 {
-	struct printer printer = {out, translation, bare || translation->to == NOTATION_HEX, {0}};
+	struct printer printer = {out, translation, bare || translation->to == &notation_hex, {0}};
 	size_t notes = printer.bare ? translation->conventions.len : 0;
 	vec_each (entry, &translation->entries) {
 		if (notes < translation->conventions.len &&
 		    (!notes || translation->conventions.items[notes].first_line < entry->line))
-			out_line(out, STYLE_DIM, "%s %s", render_comment_mark(translation),
+			out_line(out, STYLE_DIM, "%s %s", translation->to->comment_mark,
 				 translation->conventions.items[notes++].sentence);
 		if (is_shown(translation, entry, bare) && !out->failure)
 			print_entry(&printer, entry);
@@ -181,8 +181,8 @@ static void put_platform(struct json *json, const struct translation *translatio
 		first++;
 	const struct convention_note *note =
 		translation->conventions.len ? translation->conventions.items : NULL;
-	json_put_string(json, "arch", first->mode == X86_MODE_32 ? "x86" : "x86-64");
-	json_put_int(json, "bits", 8 * x86_word_size(first->mode));
+	json_put_string(json, "arch", entry_mode(translation, first)->name);
+	json_put_int(json, "bits", 8 * entry_mode(translation, first)->word_size);
 	json_put_string(json, "abi", note && !note->is_guess ? note->convention->name : NULL);
 	json_put_string(json, "convention", note ? note->sentence : NULL);
 }
@@ -190,8 +190,8 @@ static void put_platform(struct json *json, const struct translation *translatio
 void translation_put_keys(struct json *json, const struct translation *translation, bool bare)
 {
 	struct strbuf text = {0};
-	json_put_string(json, "from", notation_name(translation->from));
-	json_put_string(json, "to", notation_name(translation->to));
+	json_put_string(json, "from", translation->from->name);
+	json_put_string(json, "to", translation->to->name);
 	put_platform(json, translation);
 	json_begin_array(json, "lines");
 	vec_each (entry, &translation->entries)

@@ -2,17 +2,15 @@
 
 #include <inttypes.h>
 
-#include "arch/scanner.h"
-#include "arch/x86/encode.h"
 #include "base/map.h"
 #include "base/sorted.h"
 
 // Each pass may push more branches out of reach; after this many, all are made long.
 enum { GROWTH_PASSES_MAX = 12 };
-enum { SHORT_BRANCH_LENGTH_MAX = 4 }; // with two prefixes
 
 struct section {
 	struct translation *translation;
+	const struct arch_text *text; // of its CPU
 	struct entry *first, *end;
 	uint64_t origin;       // the first address
 	struct bytemap labels; // to entries
@@ -103,19 +101,22 @@ static void assign_addresses(struct section *section)
 	}
 }
 
-static void store_bytes(struct entry *entry, const struct x86_insn *insn)
+static void store_bytes(struct entry *entry, const struct insn *insn)
 {
 	entry->length = insn->length;
 	memcpy(entry->bytes, insn->bytes, insn->length);
 }
 
-static bool make_long(const struct entry *entry, struct x86_insn *ret)
+static bool is_short(const struct section *section, const struct entry *branch)
 {
-	struct x86_insn draft;
-	entry_decode(entry, &draft);
-	draft.operands[0].size = 4;
-	draft.operand_size = 0;
-	return x86_encode(&draft, ret) == X86_ENCODED && ret->length > entry->length;
+	return branch->length <= section->text->short_branch_max;
+}
+
+static bool make_long(const struct section *section, const struct entry *branch, struct insn *ret)
+{
+	struct insn insn;
+	entry_decode(section->translation, branch, &insn);
+	return section->text->lengthen(&insn, ret);
 }
 
 static bool address_by_steps(const struct section *section, const struct entry *entry,
@@ -165,16 +166,16 @@ static bool grow_branches(struct section *section, bool all)
 {
 	bool grew = false;
 	for (struct entry *entry = section->first; entry < section->end; entry++) {
-		struct x86_insn insn;
+		struct insn insn;
 		uint64_t target;
-		if (!entry->is_branch || entry->has_own_bytes ||
-		    entry->length > SHORT_BRANCH_LENGTH_MAX)
+		if (!entry->is_branch || entry->has_own_bytes || !is_short(section, entry))
 			continue;
 		bool is_known = target_of(section, entry, &target);
 		int64_t distance = (int64_t)(target - entry->address - entry->length);
-		bool reaches = !all && is_known && distance == (int8_t)distance;
+		int64_t reach = section->text->short_branch_reach;
+		bool reaches = !all && is_known && distance >= -reach && distance < reach;
 		uint64_t room = room_of(section, entry);
-		if ((reaches && room <= entry->length) || !make_long(entry, &insn) ||
+		if ((reaches && room <= entry->length) || !make_long(section, entry, &insn) ||
 		    (reaches && room != insn.length))
 			continue;
 		store_bytes(entry, &insn);
@@ -183,7 +184,7 @@ static bool grow_branches(struct section *section, bool all)
 	return grew;
 }
 
-static bool patch_branch(struct section *section, struct entry *entry, struct x86_insn *insn)
+static bool patch_branch(struct section *section, struct entry *entry, struct insn *insn)
 {
 	if (!target_of(section, entry, &entry->target)) {
 		if (entry->steps)
@@ -191,7 +192,7 @@ static bool patch_branch(struct section *section, struct entry *entry, struct x8
 				   "the instruction that this counts to is not in the listing");
 		return false;
 	}
-	if (x86_patch(insn, X86_TARGET, (int64_t)entry->target))
+	if (section->text->patch(insn, INSN_TARGET, entry->target))
 		return true;
 	if (!entry->value_name)
 		entry->value_name =
@@ -201,34 +202,32 @@ static bool patch_branch(struct section *section, struct entry *entry, struct x8
 
 static bool patch_instruction(struct section *section, struct entry *entry)
 {
-	struct x86_insn insn;
-	uint64_t value, next = entry->address + entry->length;
+	struct insn insn;
+	uint64_t value;
 	bool is_complete = true;
-	entry_decode(entry, &insn);
-	if (entry->recovers_fn)
-		is_complete = x86_patch(&insn, X86_MEMORY, (int64_t)-next);
+	entry_decode(section->translation, entry, &insn);
+	if (entry->refers_to_entry)
+		is_complete = section->text->patch(&insn, INSN_MEMORY, 0);
 	if (entry->is_branch)
 		is_complete = patch_branch(section, entry, &insn);
 	else if (entry->value_name)
 		is_complete = value_of(section, entry->value_name, &value) &&
-			      x86_patch(&insn, X86_IMMEDIATE, (int64_t)value);
-	if (entry->memory_name) {
-		const struct x86_operand *memory =
-			&insn.operands[x86_find_operand(&insn, X86_MEMORY)];
-		uint64_t base = memory->base == ZYDIS_REGISTER_RIP ? next : 0;
+			      section->text->patch(&insn, INSN_IMMEDIATE, value);
+	if (entry->memory_name)
 		is_complete &= value_of(section, entry->memory_name, &value) &&
-			       x86_patch(&insn, X86_MEMORY, (int64_t)(value - base));
-	}
+			       section->text->patch(&insn, INSN_MEMORY, value);
 	if (entry_is_code(entry))
 		store_bytes(entry, &insn);
 	return is_complete;
 }
 
-static uint64_t decoded_target(const struct entry *entry)
+static uint64_t decoded_target(const struct section *section, const struct entry *entry)
 {
-	struct x86_insn insn;
-	entry_decode(entry, &insn);
-	return (uint64_t)insn.operands[0].value;
+	struct insn insn;
+	entry_decode(section->translation, entry, &insn);
+	uint64_t target = 0;
+	insn_branch_target(&insn, &target);
+	return target;
 }
 
 static void patch(struct section *section, struct entry *entry)
@@ -238,8 +237,8 @@ static void patch(struct section *section, struct entry *entry)
 		entry->lacks_bytes = !value_of(section, entry->value_name, &value);
 		memcpy(entry->bytes, &value, entry->length);
 	} else if (entry->has_own_bytes) {
-		entry->target = entry->is_branch ? decoded_target(entry) : 0;
-	} else if (entry->is_branch || entry->recovers_fn || entry->value_name ||
+		entry->target = entry->is_branch ? decoded_target(section, entry) : 0;
+	} else if (entry->is_branch || entry->refers_to_entry || entry->value_name ||
 		   entry->memory_name) {
 		entry->lacks_bytes = !patch_instruction(section, entry) && entry_is_code(entry);
 	}
@@ -284,13 +283,13 @@ static void link_branch(struct section *section, struct entry *entry)
 		entry->value_name = label_for(section, target);
 }
 
-// loop and jrcxz have no long form, so an address would be out of their reach once the code before
-// them is assembled to another length.
-static void name_by_distance(struct translation *translation, struct entry *entry)
+// A branch that has no long form could not reach an address once the code before it is assembled to
+// another length.
+static void name_by_distance(struct section *section, struct entry *entry)
 {
-	struct x86_insn unused;
-	if (entry->length <= SHORT_BRANCH_LENGTH_MAX && !make_long(entry, &unused))
-		entry->value_name = arena_printf(&translation->arena, ".%+" PRId64,
+	struct insn unused;
+	if (is_short(section, entry) && !make_long(section, entry, &unused))
+		entry->value_name = arena_printf(&section->translation->arena, ".%+" PRId64,
 						 (int64_t)(entry->target - entry->address));
 }
 
@@ -313,8 +312,8 @@ static void place_section(struct section *section)
 		if (entry->is_branch)
 			link_branch(section, entry);
 		if (entry->is_branch && !entry->value_name &&
-		    section->translation->from == NOTATION_HEX)
-			name_by_distance(section->translation, entry);
+		    section->translation->from == &notation_hex)
+			name_by_distance(section, entry);
 	}
 	for (struct entry *entry = section->first; entry < section->end; entry++)
 		if (entry->is_bare_word && !entry->is_referenced)
@@ -328,6 +327,7 @@ void place_entries(struct translation *translation)
 	for (size_t first = 0, end; first < translation->entries.len; first = end) {
 		end = section_end(translation, first);
 		struct section section = {.translation = translation,
+					  .text = translation->arch->text,
 					  .first = translation->entries.items + first,
 					  .end = translation->entries.items + end};
 		place_section(&section);

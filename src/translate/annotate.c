@@ -2,8 +2,7 @@
 
 #include <fnmatch.h>
 
-#include "arch/x86/ccl.h"
-#include "arch/x86/isa.h"
+#include "arch/explain.h"
 #include "runtime/runtime.h"
 #include "translate/addresses.h"
 #include "translate/signature.h"
@@ -22,73 +21,78 @@ static bool has_mark(const struct paste_lines *lines, const char *const *marks)
 
 static bool starts_as_lisp(const struct translation *translation)
 {
-	struct x86_insn insn;
+	const struct lisp_text *lisp = translation->arch->text->lisp;
+	struct insn insn;
 	vec_each (entry, &translation->entries) {
-		if (entry_is_code(entry)) {
-			entry_decode(entry, &insn);
-			return ccl_recovers_fn(&insn);
+		if (lisp && entry_is_code(entry)) {
+			entry_decode(translation, entry, &insn);
+			return lisp->starts_function(&insn);
 		}
 	}
 	return false;
 }
 
-static const struct runtime_idioms *find_idioms(const struct translation *translation)
+static bool is_explained_as_lisp(const struct translation *translation, const char *runtime)
 {
-	if (translation->is_lisp || starts_as_lisp(translation))
-		return &lisp_idioms;
+	if (!runtime)
+		return translation->is_lisp || starts_as_lisp(translation);
+	return translation->arch->text->lisp && strcmp(runtime, TRANSLATE_RUNTIME_CCL) == 0;
+}
+
+// Those of the runtime that is named, or else of the one that the listing shows; or NULL.
+static const struct runtime_idioms *find_idioms(const struct translation *translation,
+						const char *runtime)
+{
 	for (const struct runtime_ops *const *ops = runtime_list; *ops; ops++) {
 		const struct runtime_idioms *idioms =
-			(*ops)->idioms ? (*ops)->idioms(&arch_x86_64) : NULL;
-		if (idioms && has_mark(&translation->lines, idioms->marks))
+			(*ops)->idioms ? (*ops)->idioms(translation->arch) : NULL;
+		if (idioms && (runtime ? strcmp(runtime, (*ops)->name) == 0
+				       : has_mark(&translation->lines, idioms->marks)))
 			return idioms;
 	}
 	return NULL;
 }
 
-// Windows' code saves rsi and rdi before it uses them, and has its first argument in rcx.
-static const struct calling_convention *
-guess_convention(const struct entry *entry, const struct entry *end, const struct layout *layout)
+// By what the code from `entry` on does with the values that its registers start with.
+static enum abi guess_abi(const struct translation *translation, const struct entry *entry)
 {
-	const unsigned kept_on_windows = 1U << X86_RSI | 1U << X86_RDI;
-	unsigned unread = UINT16_MAX, saved = 0, needed = 0;
-	for (int steps = 0; entry < end && steps < PROLOGUE_STEPS_MAX; entry++) {
-		struct x86_insn insn;
+	const struct arch *arch = translation->arch;
+	enum abi usual = entry_part(translation, entry)->layout->abi;
+	gpr_set written = 0, saved = 0, needed = 0;
+	for (int steps = 0; entry <= vec_last(&translation->entries) && steps < PROLOGUE_STEPS_MAX;
+	     entry++) {
+		struct insn insn;
 		if (!entry_is_code(entry))
 			continue;
-		entry_decode(entry, &insn);
+		entry_decode(translation, entry, &insn);
 		steps++;
-		*(insn.mnemonic == ZYDIS_MNEMONIC_PUSH ? &saved : &needed) |=
-			(unsigned)x86_isa.registers_needed(&insn.common) & unread;
-		unread &= ~(unsigned)insn.writes;
-		if (insn.flow == X86_FLOW_CALL || insn.flow == X86_FLOW_JUMP)
+		*(insn.operation == OPERATION_PUSH ? &saved : &needed) |=
+			arch->isa->registers_needed(&insn) & ~written;
+		written = insn.flow == FLOW_RETURN ? 0 : written | insn.writes;
+		if (insn_calls_or_jumps(&insn))
 			break;
-		if (insn.flow == X86_FLOW_RETURN)
-			unread = UINT16_MAX;
 	}
-	if (needed & kept_on_windows & ~saved)
-		return &convention_sysv;
-	if (saved & kept_on_windows || needed & 1U << X86_RCX)
-		return &convention_windows;
-	return layout->convention ? layout->convention : &convention_sysv;
+	enum abi shown =
+		arch->text->guess_system ? arch->text->guess_system(saved, needed) : ABI_UNKNOWN;
+	return shown ? shown : usual ? usual : ABI_UNIX;
 }
 
 // Adds the note for the part whose first code is `code`, unless the last one says the same.
 static void choose_convention(struct translation *translation, const struct entry *code,
-			      bool is_lisp, const struct calling_convention *given)
+			      bool is_lisp, enum abi given)
 {
 	const struct part *part = entry_part(translation, code);
-	struct convention_note note = {.first_line = part->first_line,
-				       .convention = given ? given : part->platform.abi};
-	if (code->mode == X86_MODE_32)
-		note.convention = &convention_x86;
+	const struct cpu_mode *mode = entry_mode(translation, code);
+	enum abi abi = given ? given : part->platform.abi;
+	if (mode->conventions[ABI_UNKNOWN])
+		abi = ABI_UNKNOWN;
 	else if (is_lisp)
-		note.convention = &convention_ccl;
-	else if (part->layout->has_own_convention)
-		note.convention = part->layout->convention;
-	note.is_guess = !note.convention;
-	if (note.is_guess)
-		note.convention =
-			guess_convention(code, vec_last(&translation->entries) + 1, part->layout);
+		abi = ABI_CCL;
+	else if (part->layout->has_own_abi)
+		abi = part->layout->abi;
+	struct convention_note note = {.first_line = part->first_line,
+				       .is_guess = !mode->conventions[abi]};
+	note.convention = mode->conventions[note.is_guess ? guess_abi(translation, code) : abi];
 	const struct convention_note *last =
 		translation->conventions.len ? vec_last(&translation->conventions) : NULL;
 	if (last && last->convention == note.convention && last->is_guess == note.is_guess)
@@ -177,7 +181,7 @@ static size_t gather_batch(const struct translation *translation, size_t first, 
 		if (!entry_is_code(entry))
 			continue;
 		struct code_step step = {.name = name_of(entry), .is_join = follows_label};
-		entry_decode(entry, (struct x86_insn *)&step.insn);
+		entry_decode(translation, entry, (struct insn *)&step.insn);
 		vec_push(&batch->steps, step);
 		vec_push(&batch->entries, (uint32_t)first);
 		follows_label = false;
@@ -201,8 +205,10 @@ static void explain_section(struct translation *translation, size_t next, size_t
 
 void annotate_entries(struct translation *translation, const struct translate_options *options)
 {
-	const struct runtime_idioms *marked =
-		options->idioms ? options->idioms : find_idioms(translation);
+	const struct arch *arch = translation->arch;
+	bool is_lisp = is_explained_as_lisp(translation, options->runtime);
+	const struct runtime_idioms *idioms =
+		is_lisp ? arch->text->lisp->idioms : find_idioms(translation, options->runtime);
 	const struct part *part = NULL;
 	struct batch batch = {0};
 	translation->conventions.len = 0;
@@ -212,21 +218,17 @@ void annotate_entries(struct translation *translation, const struct translate_op
 		if (!opening.code)
 			continue;
 		if (part != entry_part(translation, opening.code))
-			choose_convention(translation, opening.code, marked == &lisp_idioms,
-					  options->abi);
+			choose_convention(translation, opening.code, is_lisp, options->abi);
 		part = entry_part(translation, opening.code);
 		struct explain_options how = {
-			.idioms = marked,
+			.isa = arch->isa,
+			.syntax = translation->to->syntax ? translation->to->syntax
+							  : arch->text->notations->syntax,
+			.idioms = !options->runtime && part->layout->has_own_abi ? NULL : idioms,
 			.convention = vec_last(&translation->conventions)->convention,
-			.isa = &x86_isa,
-			.syntax =
-				&x86_syntaxes[translation->to == NOTATION_CCL ? X86_SYNTAX_CCL_LISP
-									      : X86_SYNTAX_INTEL],
 			.starts_function = opening.may_be_entry && opening.code->address == 0,
 			.numbers_registers = opening.heading,
 		};
-		if (!options->idioms && part->layout->has_own_convention)
-			how.idioms = NULL;
 		if (opening.heading)
 			signature_name_registers(opening.heading, how.convention, &how.incoming);
 		explain_section(translation, first, end, &how, &batch);

@@ -1,9 +1,6 @@
 #include "translate/columns.h"
 
-#include "arch/x86/lookup.h"
 #include "base/alloc.h"
-
-enum { PREFIX_LOCK = 0xf0, PREFIX_REPNE = 0xf2, PREFIX_REP = 0xf3 };
 
 // The name in <main+4> may hold more brackets. objdump --prefix-addresses puts no colon after it.
 static bool skip_symbol(struct scanner *s)
@@ -72,64 +69,73 @@ bool take_address_column(struct scanner *s, bool is_expected, uint64_t *ret)
 	return false;
 }
 
-bool is_at_mnemonic(const char *text)
+bool is_at_mnemonic(const struct arch_text *text, const char *at)
 {
-	struct scanner s = {.at = text};
-	struct x86_spelling unused;
+	struct scanner s = {.at = at};
 	char word[SCAN_WORD_MAX];
 	scan_peek_word(&s, "", word);
-	return x86_lookup_mnemonic(word, X86_MODE_64, &unused);
+	return text->is_mnemonic(word);
 }
 
 // Some words are hex and yet no bytes: fadd or addb before an operand, db or dd before a number.
-static bool is_hex_mnemonic(const char *word, size_t len, bool follows_address)
+static bool is_hex_mnemonic(const struct arch_text *text, const char *word, size_t len,
+			    bool follows_address)
 {
 	const char *next = scan_after_blanks(word + len);
 	if (len == 4)
-		return scan_is_letter(*word) && is_at_mnemonic(word) && !is_at_mnemonic(next);
+		return scan_is_letter(*word) && is_at_mnemonic(text, word) &&
+		       !is_at_mnemonic(text, next);
 	if (len != 2 || (strncasecmp(word, "db", 2) != 0 && strncasecmp(word, "dd", 2) != 0))
 		return false;
 	bool is_byte = scan_hex_length(next) == 2 && strchr(" ", next[2]);
 	return !is_byte && (scan_is_digit(*next) || !follows_address);
 }
 
-void take_byte_column(struct scanner *s, struct columns *columns)
+// A word that is one unit of code is a number; any other has its bytes in their order.
+static void add_hex_word(const struct arch_text *text, const char *word, size_t len,
+			 struct columns *columns)
+{
+	bool is_number = len == 2 * (size_t)text->unit_size;
+	for (size_t i = 0; i < len; i += 2)
+		columns->bytes[columns->len++] =
+			scan_hex_byte(word + (is_number ? len - 2 - i : i));
+}
+
+void take_byte_column(struct scanner *s, const struct arch_text *text, struct columns *columns)
 {
 	for (;;) {
 		const char *word = scan_after_blanks(s->at);
 		size_t len = scan_hex_length(word);
 		if (!len || len % 2 || !strchr(" ", word[len]) ||
-		    is_hex_mnemonic(word, len, columns->has_address) ||
+		    is_hex_mnemonic(text, word, len, columns->has_address) ||
 		    columns->len + len / 2 > COLUMN_BYTES_MAX)
 			return;
-		for (size_t i = 0; i < len; i += 2)
-			columns->bytes[columns->len++] = scan_hex_byte(word + i);
+		add_hex_word(text, word, len, columns);
 		s->at = scan_after_blanks(word + len);
 	}
 }
 
-bool columns_hold_instruction(enum x86_mode mode, const struct columns *columns,
-			      struct x86_insn *ret)
+bool columns_hold_instruction(const struct cpu_mode *mode, const struct columns *columns,
+			      struct insn *ret)
 {
 	return columns->len &&
-	       (x86_decode_mode(mode, columns->bytes, columns->len, columns->address, ret) ||
-		x86_is_unknown(ret)) &&
+	       (mode->decode(columns->bytes, columns->len, columns->address, ret) ||
+		ret->operation == OPERATION_UNKNOWN) &&
 	       ret->length == columns->len;
 }
 
-bool columns_hold_prefix(const struct columns *columns)
+bool columns_hold_prefix(const struct arch_text *text, const struct columns *columns)
 {
-	uint8_t byte = columns->bytes[0];
-	return columns->len == 1 &&
-	       (byte == PREFIX_LOCK || byte == PREFIX_REPNE || byte == PREFIX_REP);
+	return columns->len == 1 && columns->bytes[0] && text->lone_prefixes &&
+	       strchr(text->lone_prefixes, columns->bytes[0]);
 }
 
-bool columns_hold_padding(enum x86_mode mode, const struct columns *columns)
+bool columns_hold_padding(const struct cpu_mode *mode, const struct columns *columns)
 {
-	struct x86_insn insn;
+	struct insn insn;
 	for (size_t at = 0; at < columns->len; at += insn.length)
-		if (!x86_decode_mode(mode, columns->bytes + at, columns->len - at, 0, &insn) ||
-		    (insn.mnemonic != ZYDIS_MNEMONIC_NOP && insn.mnemonic != ZYDIS_MNEMONIC_XCHG))
+		if (!mode->decode(columns->bytes + at, columns->len - at, 0, &insn) ||
+		    insn.operation != OPERATION_NOP)
 			return false;
 	return columns->len;
 }
@@ -138,19 +144,19 @@ void take_common_columns(struct scanner *s, const struct column_context *context
 			 struct columns *ret)
 {
 	const char *start = s->at;
-	struct x86_insn insn;
+	struct insn insn;
 	*ret = (struct columns){0};
 	ret->has_address = take_address_column(s, context->had_address, &ret->address);
-	take_byte_column(s, ret);
+	take_byte_column(s, context->text, ret);
 	if (ret->has_address || !ret->len || columns_hold_instruction(context->mode, ret, &insn) ||
-	    columns_hold_prefix(ret) || columns_hold_padding(context->mode, ret))
+	    columns_hold_prefix(context->text, ret) || columns_hold_padding(context->mode, ret))
 		return;
 	// Those were no bytes: an address without a mark, or else the text.
 	*ret = (struct columns){0};
 	s->at = start;
 	ret->has_address = take_address_column(s, true, &ret->address);
 	if (ret->has_address)
-		take_byte_column(s, ret);
+		take_byte_column(s, context->text, ret);
 }
 
 // Takes a word of hex digits that `end` follows, and the blanks after it. The result is their
@@ -166,14 +172,14 @@ static size_t take_hex_word(struct scanner *s, char end, uint64_t *ret)
 }
 
 // Takes bytes that have no spaces between them.
-static bool take_packed_bytes(struct scanner *s, struct columns *columns)
+static bool take_packed_bytes(struct scanner *s, const struct arch_text *text,
+			      struct columns *columns)
 {
 	size_t len = scan_hex_length(s->at);
 	if (!len || len % 2 || len / 2 > COLUMN_BYTES_MAX || !strchr(" ", s->at[len]) ||
-	    is_hex_mnemonic(s->at, len, true))
+	    is_hex_mnemonic(text, s->at, len, true))
 		return false;
-	for (size_t i = 0; i < len; i += 2)
-		columns->bytes[columns->len++] = scan_hex_byte(s->at + i);
+	add_hex_word(text, s->at, len, columns);
 	s->at = scan_after_blanks(s->at + len);
 	return true;
 }
@@ -182,16 +188,14 @@ static bool take_packed_bytes(struct scanner *s, struct columns *columns)
 bool take_bare_address_columns(struct scanner *s, struct column_context *context,
 			       struct columns *ret)
 {
-	(void)context;
 	ret->has_address = take_hex_word(s, ' ', &ret->address) > strlen("fadd");
-	return ret->has_address && is_at_mnemonic(s->at);
+	return ret->has_address && is_at_mnemonic(context->text, s->at);
 }
 
 // 0x00007f3e74ec7980:   push   %rbp
 // JMH's perfasm puts shares of the samples before that, and arrows for branches.
 bool take_hotspot_columns(struct scanner *s, struct column_context *context, struct columns *ret)
 {
-	(void)context;
 	const char *start = s->at;
 	while (*s->at && !text_starts_with(s->at, "0x") &&
 	       (*s->at & 0x80 || strchr("0123456789.,% ", *s->at)))
@@ -201,7 +205,7 @@ bool take_hotspot_columns(struct scanner *s, struct column_context *context, str
 	ret->is_telling = memchr(start, '%', (size_t)(s->at - start));
 	s->at += strlen("0x");
 	ret->has_address = take_hex_word(s, ':', &ret->address);
-	take_byte_column(s, ret);
+	take_byte_column(s, context->text, ret);
 	return ret->has_address;
 }
 
@@ -245,10 +249,10 @@ bool take_sbcl_columns(struct scanner *s, struct column_context *context, struct
 		ret->label_len = len;
 		s->at = scan_after_blanks(s->at + len + 1);
 	}
-	take_packed_bytes(s, ret);
+	take_packed_bytes(s, context->text, ret);
 	ret->is_telling = (is_comment || ret->label) && isupper((unsigned char)s->at[0]) &&
 			  isupper((unsigned char)s->at[1]);
-	return is_at_mnemonic(s->at) ? true : ret->len && scan_is_letter(*s->at);
+	return is_at_mnemonic(context->text, s->at) ? true : ret->len && scan_is_letter(*s->at);
 }
 
 // L000a: add rsp, 0x28
@@ -267,7 +271,7 @@ bool take_v8_columns(struct scanner *s, struct column_context *context, struct c
 {
 	bool is_marked = strncasecmp(s->at, "0x", 2) == 0;
 	uint64_t offset, word;
-	struct x86_insn insn;
+	struct insn insn;
 	s->at += is_marked ? 2 : 0;
 	if (take_hex_word(s, ' ', &ret->address) < (is_marked ? 1 : 8))
 		return false;
@@ -277,12 +281,12 @@ bool take_v8_columns(struct scanner *s, struct column_context *context, struct c
 	ret->has_address = true;
 	if (offset_digits && take_hex_word(&table, ' ', &word) &&
 	    strncasecmp(table.at, "jump table entry", strlen("jump table entry")) == 0) {
-		ret->len = ret->word_size = (uint8_t)x86_word_size(context->mode);
+		ret->len = ret->word_size = (uint8_t)context->mode->word_size;
 		memcpy(ret->bytes, &word, ret->len);
 		s->at = table.at;
 		return true;
 	}
-	if (!offset_digits || !take_packed_bytes(s, ret))
+	if (!offset_digits || !take_packed_bytes(s, context->text, ret))
 		return false;
 	ret->is_telling = (is_apart || offset_digits != 2 || ret->len > 1) &&
 			  scan_is_letter(*s->at) && scan_hex_length(s->at) != strcspn(s->at, " ") &&
@@ -294,9 +298,8 @@ bool take_v8_columns(struct scanner *s, struct column_context *context, struct c
 bool take_visual_studio_columns(struct scanner *s, struct column_context *context,
 				struct columns *ret)
 {
-	(void)context;
 	size_t digits = take_hex_word(s, ' ', &ret->address);
 	ret->has_address = digits == 8 || digits == 16;
-	take_byte_column(s, ret);
+	take_byte_column(s, context->text, ret);
 	return ret->has_address;
 }

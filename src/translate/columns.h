@@ -1,8 +1,7 @@
 // What stands before the text of an instruction on its line: an address, bytes, a label.
 #pragma once
 
-#include "arch/scanner.h"
-#include "arch/x86/insn.h"
+#include "arch/text.h"
 
 enum { COLUMN_BYTES_MAX = 32 };
 
@@ -20,7 +19,8 @@ struct columns {
 
 // What earlier lines say about the next.
 struct column_context {
-	enum x86_mode mode;
+	const struct arch_text *text;
+	const struct cpu_mode *mode;
 	bool had_address;
 	uint64_t origin; // the whole address of a function whose lines give only the last digits
 };
@@ -40,13 +40,13 @@ void take_common_columns(struct scanner *s, const struct column_context *context
 // allows one that could be a label or bytes too.
 bool take_address_column(struct scanner *s, bool is_expected, uint64_t *ret);
 // Appends any bytes that are next.
-void take_byte_column(struct scanner *s, struct columns *columns);
+void take_byte_column(struct scanner *s, const struct arch_text *text, struct columns *columns);
 
 // Whether the bytes are exactly one instruction, which may be an unknown one.
-bool columns_hold_instruction(enum x86_mode mode, const struct columns *columns,
-			      struct x86_insn *ret);
-// Whether they are lock or rep alone, which some tools give a line of their own.
-bool columns_hold_prefix(const struct columns *columns);
+bool columns_hold_instruction(const struct cpu_mode *mode, const struct columns *columns,
+			      struct insn *ret);
+// Whether they are a prefix alone, which some tools give a line of their own.
+bool columns_hold_prefix(const struct arch_text *text, const struct columns *columns);
 // Whether they are nops.
-bool columns_hold_padding(enum x86_mode mode, const struct columns *columns);
-bool is_at_mnemonic(const char *text);
+bool columns_hold_padding(const struct cpu_mode *mode, const struct columns *columns);
+bool is_at_mnemonic(const struct arch_text *text, const char *at);

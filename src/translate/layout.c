@@ -38,7 +38,7 @@ const struct layout layouts[] = {
 		.entry_label = "L0000",
 		.take_columns = take_sharplab_columns,
 		.has_offset_labels = true,
-		.convention = &convention_windows,
+		.abi = ABI_WINDOWS,
 	},
 	// DOTNET_JitDisasm, and Compiler Explorer's .NET, which has a shorter heading.
 	{
@@ -51,7 +51,7 @@ const struct layout layouts[] = {
 		.spaces_commas = true,
 		.function_headings = LINES("; Assembly listing for method *"),
 		.entry_label = "*_IG01",
-		.dialect = X86_DIALECT_RYUJIT,
+		.dialect = DIALECT_RYUJIT,
 	},
 	// Compiler Explorer's MSVC. Its other compilers give plain assembler source.
 	{
@@ -60,7 +60,7 @@ const struct layout layouts[] = {
 				 "tv[0-9]* = *", "* SEGMENT", "* ENDS", "PUBLIC *", "EXTRN *",
 				 "INCLUDELIB *", "npad *"),
 		.function_headings = LINES("* PROC", "* PROC *;*"),
-		.convention = &convention_windows,
+		.abi = ABI_WINDOWS,
 	},
 	// Visual Studio.
 	{
@@ -70,7 +70,7 @@ const struct layout layouts[] = {
 		.mnemonic_width = 12,
 		.has_prose = true,
 		.take_columns = take_visual_studio_columns,
-		.convention = &convention_windows,
+		.abi = ABI_WINDOWS,
 	},
 	// SOS.
 	{
@@ -95,10 +95,10 @@ const struct layout layouts[] = {
 				      "--- *source*"),
 		.has_prose = true,
 		.take_columns = take_v8_columns,
-		.dialect = X86_DIALECT_V8,
+		.dialect = DIALECT_V8,
 		.has_inexact_text = true,
-		.convention = &convention_v8,
-		.has_own_convention = true,
+		.abi = ABI_V8,
+		.has_own_abi = true,
 	},
 	// SBCL.
 	{
@@ -107,11 +107,11 @@ const struct layout layouts[] = {
 		.has_prose = true,
 		.function_headings = LINES("; disassembly for *"),
 		.take_columns = take_sbcl_columns,
-		.dialect = X86_DIALECT_SBCL,
+		.dialect = DIALECT_SBCL,
 		.has_counted_labels = true,
 		.has_inexact_text = true,
-		.convention = &convention_sbcl,
-		.has_own_convention = true,
+		.abi = ABI_SBCL,
+		.has_own_abi = true,
 	},
 	// HotSpot, with hsdis or, between [MachCode] and [/MachCode], in hex.
 	{
@@ -128,8 +128,8 @@ const struct layout layouts[] = {
 		.listing_ends = LINES("[[]/MachCode]", "[[]/Disassembly]", "[[]Constant Pool]"),
 		.has_prose = true,
 		.take_columns = take_hotspot_columns,
-		.convention = &convention_hotspot,
-		.has_own_convention = true,
+		.abi = ABI_HOTSPOT,
+		.has_own_abi = true,
 	},
 	// mono -v -v.
 	{
@@ -144,8 +144,7 @@ const struct layout layouts[] = {
 	{
 		.marks = LINES("Disassembly of section *"),
 		.noise = LINES("*: *file format *", "Disassembly of section *", "In archive *:",
-				 HEX "* <*>:", "*():", "/*:[0-9]*", "*:* R_X86_64_*", "*:* R_386_*",
-				 "<*>:"),
+				 HEX "* <*>:", "*():", "/*:[0-9]*", "*:* R_[0-9a-z]*_*", "<*>:"),
 	},
 	// gdb and lldb.
 	{
@@ -158,7 +157,7 @@ const struct layout layouts[] = {
 		.marks = LINES("*, [0-9]* byte* at 0x*"),
 		.noise = LINES("*, [0-9]* byte* at 0x*", "also compiled at *", "0x*  ->  *",
 				 "Process [0-9]*: *"),
-		.convention = &convention_sysv,
+		.abi = ABI_UNIX,
 	},
 };
 // clang-format on

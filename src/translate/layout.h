@@ -2,8 +2,6 @@
 // spellings, its calling convention. A tool is one row of the table in layout.c.
 #pragma once
 
-#include "arch/x86/conventions.h"
-#include "arch/x86/parse.h"
 #include "translate/columns.h"
 
 // Each list is NULL or NULL-ended, and holds fnmatch() patterns for a whole line, in any case.
@@ -30,14 +28,14 @@ struct layout {
 	const char *entry_label; // of `labels`, the one at a function's entry point
 
 	take_columns_fn *take_columns; // where the common ones will not do
-	enum x86_dialect dialect;
+	enum dialect dialect;
 	bool has_hex_numbers;	 // with no mark
 	bool has_offset_labels;	 // each line has one, such as L001a, with its offset in hex
 	bool has_counted_labels; // L5 is not at offset 5
 	bool has_inexact_text;	 // which is not compared with its bytes
 
-	const struct calling_convention *convention; // unless a heading names a system
-	bool has_own_convention;		     // on every system
+	enum abi abi;	  // unless a heading names a system
+	bool has_own_abi; // on every system
 };
 
 enum { LAYOUTS_MAX = 32 };

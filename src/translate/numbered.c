@@ -36,7 +36,7 @@ enum numbering find_numbering(const struct outline *outline)
 		// Beyond the sample, it is enough to look at lines that may be labels.
 		if (!line || (i >= SAMPLE_LINES && !numbered && !scan_is_digit(*line)))
 			continue;
-		const char *text = find_instruction(line);
+		const char *text = find_instruction(outline->arch->text, line);
 		size_t len = number_length(line);
 		if (shows_address(line, text) || outline_part(outline, i)->layout->take_columns)
 			return NUMBERS_ARE_ADDRESSES;

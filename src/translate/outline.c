@@ -12,11 +12,11 @@ const char *comment_body(const char *text)
 				 (*text == '/' ? 2 : strspn(text, *text == ';' ? ";" : "#")));
 }
 
-const char *find_instruction(const char *line)
+const char *find_instruction(const struct arch_text *text, const char *line)
 {
 	for (int i = 0; i < COLUMN_WORDS_MAX && *line && !scan_is_comment(line); i++) {
 		size_t len = strcspn(line, " ");
-		if (scan_is_letter(*line) && is_at_mnemonic(line))
+		if (scan_is_letter(*line) && is_at_mnemonic(text, line))
 			return line;
 		if (!scan_is_digit(*line) && scan_hex_length(line) < len && line[len - 1] != ':')
 			break;
@@ -70,7 +70,7 @@ static void find_diff(struct outline *outline)
 			margin = MIN(margin, column);
 		bool is_mark = *text == '-' || (*text == '+' && !scan_is_digit(text[1]));
 		const char *rest = is_mark ? scan_after_blanks(text + 1) : "";
-		if (*rest == '(' || find_instruction(comment_body(rest)))
+		if (*rest == '(' || find_instruction(outline->arch->text, comment_body(rest)))
 			marked = MIN(marked, column);
 	}
 	outline->is_diff = marked != SIZE_MAX && marked == margin;
@@ -78,8 +78,8 @@ static void find_diff(struct outline *outline)
 }
 
 // The part that the line would begin, if it is a heading or a tool's own label.
-static bool read_heading(const char *line, const struct part *current, struct part *ret,
-			 bool *is_label)
+static bool read_heading(const struct arch *arch, const char *line, const struct part *current,
+			 struct part *ret, bool *is_label)
 {
 	for (const struct layout *layout = layouts; layout < layouts_end; layout++) {
 		bool names_platform = line_matches(line, layout->platforms);
@@ -90,7 +90,7 @@ static bool read_heading(const char *line, const struct part *current, struct pa
 		if (layout == current->layout && !names_platform)
 			ret->platform = current->platform;
 		if (names_platform)
-			platform_read_heading(line, &ret->platform);
+			platform_read_heading(arch, line, &ret->platform);
 		return true;
 	}
 	return false;
@@ -98,7 +98,7 @@ static bool read_heading(const char *line, const struct part *current, struct pa
 
 static bool is_same_platform(struct platform a, struct platform b)
 {
-	return a.bits == b.bits && a.other_cpu == b.other_cpu && a.abi == b.abi;
+	return a.mode == b.mode && a.other_cpu == b.other_cpu && a.abi == b.abi;
 }
 
 static void split_into_parts(struct outline *outline)
@@ -108,7 +108,7 @@ static void split_into_parts(struct outline *outline)
 		const char *line = outline_line(outline, i);
 		struct part *current = vec_last(&outline->parts), next;
 		bool is_label;
-		if (!line || !read_heading(line, current, &next, &is_label) ||
+		if (!line || !read_heading(outline->arch, line, current, &next, &is_label) ||
 		    (next.layout == current->layout &&
 		     is_same_platform(next.platform, current->platform)))
 			continue;
@@ -133,11 +133,13 @@ static bool has_spacing(const char *text, const struct layout *layout)
 	       (*comma != ',' || (comma[1] == ' ') == layout->spaces_commas);
 }
 
-static bool take_own_columns(const char *line, const struct layout *layout, struct columns *ret)
+static bool take_own_columns(const struct arch_text *text, const char *line,
+			     const struct layout *layout, struct columns *ret)
 {
 	*ret = (struct columns){0};
 	return *line && layout->take_columns &&
-	       layout->take_columns(&(struct scanner){.at = line}, &(struct column_context){0},
+	       layout->take_columns(&(struct scanner){.at = line},
+				    &(struct column_context){.text = text, .mode = text->modes},
 				    ret);
 }
 
@@ -149,7 +151,7 @@ static bool find_layout(const struct outline *outline, struct part *part, size_t
 	const struct layout *marked = NULL, *best = layouts;
 	for (size_t i = part->first_line; i < end && !marked; i++) {
 		const char *line = outline_line(outline, i);
-		const char *text = line ? find_instruction(line) : NULL;
+		const char *text = line ? find_instruction(outline->arch->text, line) : NULL;
 		bool has_vote = text && text[strcspn(text, " ")];
 		for (const struct layout *each = layouts; line && each < layouts_end && !marked;
 		     each++) {
@@ -157,7 +159,8 @@ static bool find_layout(const struct outline *outline, struct part *part, size_t
 			size_t *count = &votes[each - layouts];
 			if (line_matches(line, each->marks))
 				marked = each;
-			if ((take_own_columns(line, each, &columns) && columns.is_telling) ||
+			if ((take_own_columns(outline->arch->text, line, each, &columns) &&
+			     columns.is_telling) ||
 			    (text && has_spacing(text, each))) {
 				has_vote = true;
 				best = ++*count > votes[best - layouts] ? each : best;
@@ -179,12 +182,17 @@ struct numbers {
 	size_t bare_line;
 };
 
+// A branch has an address or a label, and a notation with signs has its numbers as in C.
+static bool may_show_base(const struct arch_text *text, const char *instruction)
+{
+	for (const char *const *word = text->branch_words; *word; word++)
+		if (strncasecmp(instruction, *word, strlen(*word)) == 0)
+			return false;
+	return !strpbrk(instruction, "%$");
+}
+
 static void note_numbers(const char *text, size_t index, struct numbers *numbers)
 {
-	// A branch has an address or a label, and AT&T's numbers are as in C.
-	if ((*text | 0x20) == 'j' || strncasecmp(text, "loop", strlen("loop")) == 0 ||
-	    strncasecmp(text, "call", strlen("call")) == 0 || strpbrk(text, "%$"))
-		return;
 	for (const char *at = text + 1; *at && !scan_is_comment(at) && !strchr("<({'\"", *at);
 	     at++) {
 		numbers->has_spaced_comma |= at[0] == ',' && at[1] == ' ';
@@ -211,8 +219,8 @@ static void find_base(const struct outline *outline, struct part *part, size_t e
 		return;
 	for (size_t i = part->first_line; i < end; i++) {
 		const char *line = outline_line(outline, i);
-		const char *text = line ? find_instruction(line) : NULL;
-		if (text)
+		const char *text = line ? find_instruction(outline->arch->text, line) : NULL;
+		if (text && may_show_base(outline->arch->text, text))
 			note_numbers(text, i, &numbers);
 	}
 	if (numbers.has_marked || (numbers.has_spaced_comma && !numbers.has_lettered)) {
@@ -238,14 +246,16 @@ static void examine_part(const struct outline *outline, struct part *part, size_
 		find_base(outline, part, sample_end, is_sure);
 	for (size_t i = part->first_line; i < sample_end; i++)
 		if (outline_line(outline, i))
-			platform_read_clues(outline_line(outline, i), &part->platform);
-	if (!part->platform.abi && is_sure && !part->layout->has_own_convention)
-		part->platform.abi = part->layout->convention;
+			platform_read_clues(outline->arch, outline_line(outline, i),
+					    &part->platform);
+	if (!part->platform.abi && is_sure && !part->layout->has_own_abi)
+		part->platform.abi = part->layout->abi;
 	for (size_t i = part->first_line; i < end && part->layout->has_prose && !part->has_columns;
 	     i++) {
 		struct columns columns;
 		const char *line = outline_line(outline, i);
-		part->has_columns = line && take_own_columns(line, part->layout, &columns);
+		part->has_columns =
+			line && take_own_columns(outline->arch->text, line, part->layout, &columns);
 	}
 }
 
@@ -267,10 +277,10 @@ static void find_leading_log(struct outline *outline)
 	}
 }
 
-void outline_init(struct outline *outline, const struct paste_lines *lines, bool is_commented_out,
-		  unsigned radix)
+void outline_init(struct outline *outline, const struct paste_lines *lines, const struct arch *arch,
+		  bool is_commented_out, unsigned radix)
 {
-	*outline = (struct outline){lines, .is_commented_out = is_commented_out};
+	*outline = (struct outline){lines, arch, .is_commented_out = is_commented_out};
 	find_diff(outline);
 	split_into_parts(outline);
 	find_leading_log(outline);

@@ -25,16 +25,17 @@ struct part {
 enum change { CHANGE_NONE, CHANGE_REMOVED, CHANGE_ADDED };
 
 struct outline {
-	const struct paste_lines *lines;
-	bool is_commented_out; // each line of the listing follows a comment mark
+	const struct paste_lines *lines; // borrowed
+	const struct arch *arch;	 // that the lines are taken to be for
+	bool is_commented_out;		 // each line of the listing follows a comment mark
 	bool is_diff;
 	size_t diff_column;
 	VEC(struct part) parts; // at least one
 };
 
 // `radix` is that of numbers with no mark: 10, 16, or 0 to find out.
-void outline_init(struct outline *outline, const struct paste_lines *lines, bool is_commented_out,
-		  unsigned radix);
+void outline_init(struct outline *outline, const struct paste_lines *lines, const struct arch *arch,
+		  bool is_commented_out, unsigned radix);
 void outline_deinit(struct outline *outline);
 
 // The line without what stands before the listing on it; NULL if it is no part of the listing.
@@ -45,4 +46,4 @@ const struct part *outline_part(const struct outline *outline, size_t index);
 // The text of a comment without its mark.
 const char *comment_body(const char *text);
 // The instruction on a line, after any address, bytes and label; or NULL.
-const char *find_instruction(const char *line);
+const char *find_instruction(const struct arch_text *text, const char *line);

@@ -81,10 +81,10 @@ static bool take_leading_offset(struct scanner *s, uint64_t *ret)
 }
 
 // The result is their number. The verbose mode has only the first four on the form's line.
-static size_t take_bytes(struct scanner *s, uint8_t bytes[X86_MAX_LENGTH])
+static size_t take_bytes(struct scanner *s, uint8_t bytes[INSN_LENGTH_MAX])
 {
 	size_t len = 0;
-	for (; len < X86_MAX_LENGTH && scan_peek(s) && scan_hex_length(s->at) == 2 &&
+	for (; len < INSN_LENGTH_MAX && scan_peek(s) && scan_hex_length(s->at) == 2 &&
 	       strchr(" ", s->at[2]);
 	     s->at += 2)
 		bytes[len++] = scan_hex_byte(s->at);
@@ -95,15 +95,15 @@ static size_t take_bytes(struct scanner *s, uint8_t bytes[X86_MAX_LENGTH])
 static void use_bytes(struct reading *r, size_t first, const uint8_t *bytes, size_t len,
 		      const char *form)
 {
-	struct x86_insn insn;
-	if (!len || r->out->entries.len != first + 1 || !x86_decode(bytes, len, 0, &insn) ||
-	    insn.length != len || insn.flow == X86_FLOW_TRAP ||
-	    vec_last(&r->out->entries)->kind != ENTRY_INSTRUCTION)
+	struct insn insn;
+	if (!len || r->out->entries.len != first + 1 ||
+	    !r->statement.mode->decode(bytes, len, 0, &insn) || insn.length != len ||
+	    insn.flow == FLOW_TRAP || vec_last(&r->out->entries)->kind != ENTRY_INSTRUCTION)
 		return;
 	struct entry *entry = vec_last(&r->out->entries);
 	if (!reading_check_bytes(r, &insn, form)) {
 		entry->memory_name = entry->value_name = NULL;
-		entry->is_branch = insn.operands[0].kind == X86_TARGET;
+		entry->is_branch = is_direct_branch(&insn);
 	}
 	memcpy(entry->bytes, bytes, len);
 	entry->length = insn.length;
@@ -144,9 +144,9 @@ static bool read_form(struct reading *r)
 	const char *start = s->at;
 	if (strncasecmp(start, "(:tra ", strlen("(:tra ")) == 0)
 		return read_return_point(r);
-	if (!x86_parse(s, X86_SYNTAX_CCL_LISP, &r->statement))
+	if (!r->text->parse(s, r->out->from->syntax, &r->statement))
 		return false;
-	if (r->statement.kind == X86_DIRECTIVE)
+	if (r->statement.kind == STATEMENT_DIRECTIVE)
 		reading_add(r, ENTRY_DIRECTIVE)->comment = scan_copy_from(s, start);
 	else
 		reading_add_statement(r);
@@ -160,7 +160,7 @@ static bool read_code(struct reading *r)
 	size_t first = r->out->entries.len;
 	uint64_t offset;
 	bool has_offset = take_leading_offset(s, &offset);
-	uint8_t bytes[X86_MAX_LENGTH];
+	uint8_t bytes[INSN_LENGTH_MAX];
 	size_t len = take_bytes(s, bytes);
 	bool parsed = !scan_peek(s) || *s->at == '(' || *s->at == ';' || read_label(r);
 	has_offset = has_offset || take_leading_offset(s, &offset);

@@ -1,4 +1,5 @@
-// Intel and AT&T listings. A line is [address] [bytes] [label:] [instruction] [comment].
+// Listings in an assembler's notation. A line is [address] [bytes] [label:] [instruction]
+// [comment].
 #include <fnmatch.h>
 #include <inttypes.h>
 
@@ -6,7 +7,7 @@
 #include "translate/reading.h"
 #include "translate/signature.h"
 
-enum { SOURCE_LOOKAHEAD = 40, OPCODE_INT3 = 0xcc };
+enum { SOURCE_LOOKAHEAD = 40 };
 
 // What earlier lines say about the next.
 struct context {
@@ -38,7 +39,7 @@ static size_t take_more_bytes(const struct reading *r, struct columns *columns)
 		if (!take_address_column(&s, true, &address) ||
 		    address != columns->address + columns->len)
 			break;
-		take_byte_column(&s, &more);
+		take_byte_column(&s, r->text, &more);
 		if (*s.at)
 			break;
 		*columns = more;
@@ -59,9 +60,9 @@ static bool starts_next_line(const struct reading *r, const struct columns *colu
 {
 	struct scanner s;
 	struct columns next;
-	struct x86_insn insn;
-	if (!columns_hold_prefix(columns) || r->has_own_columns || strpbrk(r->scanner.at, ";#") ||
-	    !scan_line_ahead(r, 1, &s))
+	struct insn insn;
+	if (!columns_hold_prefix(r->text, columns) || r->has_own_columns ||
+	    strpbrk(r->scanner.at, ";#") || !scan_line_ahead(r, 1, &s))
 		return false;
 	take_common_columns(&s, &r->column_context, &next);
 	put_prefix_first(columns, &next);
@@ -105,16 +106,15 @@ static bool take_label(struct reading *r)
 	return true;
 }
 
-static bool is_same_instruction(const struct x86_insn *a, const struct x86_insn *b)
+static bool is_same_instruction(const struct insn *a, const struct insn *b)
 {
-	for (unsigned i = 0; i < X86_MAX_OPERANDS; i++)
+	for (unsigned i = 0; i < INSN_OPERANDS_MAX; i++)
 		if (a->operands[i].reg != b->operands[i].reg ||
 		    a->operands[i].base != b->operands[i].base)
 			return false;
 	return a->mnemonic == b->mnemonic;
 }
 
-// The arguments of SBCL's traps follow them as bytes.
 static void add_bytes(struct reading *r, const struct columns *columns, const char *text)
 {
 	bool is_data = columns->word_size || strncasecmp(text, "byte ", strlen("byte ")) == 0;
@@ -123,8 +123,8 @@ static void add_bytes(struct reading *r, const struct columns *columns, const ch
 	while (done < columns->len && !is_data) {
 		const struct entry *entry =
 			reading_add_decoded(r, columns->bytes + done, columns->len - done);
-		is_data =
-			entry->bytes[0] == OPCODE_INT3 && r->statement.dialect == X86_DIALECT_SBCL;
+		is_data = r->text->precedes_data &&
+			  r->text->precedes_data(entry->bytes, r->statement.dialect);
 		done += entry->length;
 	}
 	reading_add_bytes(r, columns->bytes + done, columns->len - done,
@@ -132,26 +132,26 @@ static void add_bytes(struct reading *r, const struct columns *columns, const ch
 }
 
 // The bytes say exactly what the instruction is; the text, which ends at the scanner, adds names.
-static void add_names(struct reading *r, const struct columns *columns, const struct x86_insn *insn,
+static void add_names(struct reading *r, const struct columns *columns, const struct insn *insn,
 		      const char *text)
 {
-	const struct x86_insn *written = &r->statement.insn;
+	const struct insn *written = &r->statement.insn;
 	struct entry *entry = vec_last(&r->out->entries);
 	r->agreeing += is_same_instruction(insn, written);
 	if (!r->part->layout->has_inexact_text && !reading_check_bytes(r, insn, text))
 		return;
 	entry->steps = (int16_t)r->statement.steps;
 	for (unsigned i = 0; i < written->operand_count; i++) {
-		const struct x86_operand *operand = &written->operands[i];
-		if (operand->kind == X86_TARGET && !operand->text && columns->is_address_short)
+		const struct insn_operand *operand = &written->operands[i];
+		if (operand->kind == INSN_TARGET && !operand->text && columns->is_address_short)
 			entry->value_name =
 				arena_printf(&r->out->arena, "0x%" PRIx64, r->statement.target);
 		if (!operand->text || scan_is_digit(operand->text[0]))
 			continue;
-		if (operand->kind == X86_TARGET)
+		if (operand->kind == INSN_TARGET)
 			entry->value_name = operand->text;
 		else if (!r->statement.note &&
-			 !(operand->kind == X86_IMMEDIATE && *operand->text == '<'))
+			 !(operand->kind == INSN_IMMEDIATE && *operand->text == '<'))
 			r->statement.note = operand->text;
 	}
 }
@@ -160,7 +160,7 @@ static void add_names(struct reading *r, const struct columns *columns, const st
 static const char *reformat_lisp_numbers(struct reading *r, const char *text)
 {
 	size_t len = strcspn(text, ";");
-	if (r->statement.dialect != X86_DIALECT_SBCL || !memchr(text, '#', len))
+	if (r->statement.dialect != DIALECT_SBCL || !memchr(text, '#', len))
 		return text;
 	char *copy = arena_strdup(&r->out->arena, text);
 	for (size_t i = 0; i < len; i++)
@@ -176,8 +176,7 @@ static bool parse_text(struct reading *r, const struct columns *columns)
 	const char *copy = s->at = reformat_lisp_numbers(r, text);
 	r->statement.has_hex_targets = columns->has_address && !r->part->layout->has_offset_labels;
 	s->has_numbered_labels = !columns->has_address && !columns->len && !s->has_hex_numbers;
-	bool parsed = x86_parse(s, r->out->from == NOTATION_ATT ? X86_SYNTAX_ATT : X86_SYNTAX_INTEL,
-				&r->statement);
+	bool parsed = r->text->parse(s, r->out->from->syntax, &r->statement);
 	if (parsed && scan_peek(s) && !scan_is_comment(s->at))
 		parsed = scan_fail_expected(s, "the end of the line");
 	s->at = text + (s->at - copy);
@@ -189,23 +188,22 @@ static bool parse_text(struct reading *r, const struct columns *columns)
 // Gathers what tells the mode and the CPU.
 static bool is_foreign(struct reading *r)
 {
-	const char *cpu =
-		r->budget ? platform_of_instruction(outline_line(r->outline, r->index)) : NULL;
+	const char *cpu = r->budget ? platform_of_instruction(r->out->arch,
+							      outline_line(r->outline, r->index))
+				    : NULL;
 	if (cpu && !r->foreign)
 		r->foreign_cpu = cpu;
 	r->foreign += cpu != NULL;
 	return cpu;
 }
 
-static void note_address(struct reading *r, const struct x86_insn *insn)
+static void note_address(struct reading *r)
 {
-	int found = x86_find_operand(insn, X86_MEMORY);
-	const struct x86_operand *memory = &insn->operands[MAX(found, 0)];
-	r->short_addresses +=
-		memory->base && x86_register_size(memory->base) < x86_word_size(insn->mode);
-	if (r->scanner.has_hex_numbers && memory->base == ZYDIS_REGISTER_RBP &&
-	    memory->value >> 12 == 0xf && !r->cut_offset_line)
-		r->cut_offset_line = (uint32_t)r->index + 1;
+	r->short_addresses += r->statement.has_short_address;
+	if (r->statement.warning && !r->warning) {
+		r->warning = r->statement.warning;
+		r->warning_line = (uint32_t)r->index + 1;
+	}
 }
 
 // Text that was not parsed is kept where the bytes do not speak for themselves.
@@ -218,21 +216,21 @@ static void skip_text(struct reading *r, const char *text, bool is_kept)
 
 static bool read_statement(struct reading *r, const struct columns *columns)
 {
-	struct x86_statement *statement = &r->statement;
+	struct statement *statement = &r->statement;
 	const char *text = scan_after_blanks(r->scanner.at);
 	size_t first = r->out->entries.len;
-	struct x86_insn insn;
+	struct insn insn;
 	bool parsed = parse_text(r, columns);
 	if (!parsed && is_foreign(r))
 		return false;
-	bool is_instruction = parsed && statement->kind == X86_INSTRUCTION;
+	bool is_instruction = parsed && statement->kind == STATEMENT_INSTRUCTION;
 	bool is_whole =
 		!columns->word_size && columns_hold_instruction(statement->mode, columns, &insn);
 	bool is_trusted = columns->len && r->has_own_columns && r->part->layout->has_inexact_text;
 	// objdump shows (bad) and stray prefixes for bytes that are no instruction.
 	bool is_stray =
 		columns->has_address && columns->len &&
-		(parsed ? statement->kind == X86_PREFIXES : !*text || strstr(text, "(bad)"));
+		(parsed ? statement->kind == STATEMENT_PREFIXES : !*text || strstr(text, "(bad)"));
 	if (is_whole || is_trusted || is_stray || columns_hold_padding(statement->mode, columns)) {
 		add_bytes(r, columns, text);
 		const struct entry *last = vec_last(&r->out->entries);
@@ -242,17 +240,17 @@ static bool read_statement(struct reading *r, const struct columns *columns)
 			add_names(r, columns, &insn, text);
 	} else if (!parsed) {
 		return false;
-	} else if (statement->kind == X86_DIRECTIVE) {
+	} else if (statement->kind == STATEMENT_DIRECTIVE) {
 		reading_add(r, ENTRY_DIRECTIVE)->comment = text;
 	} else {
 		reading_add_statement(r);
 		statement->note = statement->note ? statement->note : statement->doubt;
 	}
 	if (is_instruction)
-		note_address(r, &statement->insn);
+		note_address(r);
 	r->has_byte_column |= columns->len > 0;
-	r->understood += is_trusted || (parsed && statement->kind != X86_DIRECTIVE);
-	r->attempted += !parsed || statement->kind != X86_DIRECTIVE;
+	r->understood += is_trusted || (parsed && statement->kind != STATEMENT_DIRECTIVE);
+	r->attempted += !parsed || statement->kind != STATEMENT_DIRECTIVE;
 	reading_end_line(r, first, columns->has_address ? &columns->address : NULL);
 	return true;
 }

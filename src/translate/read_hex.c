@@ -1,5 +1,4 @@
 // Bytes in hex: plain, as source code, or as a dump with addresses. Instructions may cross lines.
-#include "arch/x86/ccl.h"
 #include "base/map.h"
 #include "translate/reading.h"
 
@@ -123,14 +122,13 @@ static struct entry *add_next(struct reading *r, struct run *run, size_t offset,
 		return anchor;
 	}
 	struct entry *entry = reading_add_decoded(r, code + offset, end - offset);
-	struct x86_insn insn;
-	struct ccl_trap_use trap;
+	struct insn insn;
 	uint64_t target;
 	if (r->out->is_lisp && entry->is_branch &&
-	    x86_decode(entry->bytes, entry->length, offset, &insn) &&
-	    x86_branch_target(&insn, &target) && target < run->bytes.len &&
+	    r->statement.mode->decode(entry->bytes, entry->length, offset, &insn) &&
+	    insn_branch_target(&insn, &target) && target < run->bytes.len &&
 	    target >= offset + insn.length + TRAP_ANCHOR_SIZE && code[target - 1] == 0 &&
-	    ccl_trap_decode(code + target, run->bytes.len - target, &trap))
+	    r->text->lisp->is_trap(code + target, run->bytes.len - target))
 		map_insert(&run->trap_offsets, target, NULL);
 	return entry;
 }
@@ -147,17 +145,26 @@ static void shorten_input(struct reading *r, struct entry *entry)
 	strbuf_deinit(&hex);
 }
 
+// A line that is just the machine's own trap takes no operand for Lisp from the next line.
+static bool holds_only_trap(const struct reading *r, const struct run *run, size_t start,
+			    size_t end)
+{
+	struct insn insn;
+	return r->out->is_lisp && start < end &&
+	       r->statement.mode->decode((const uint8_t *)run->bytes.data + start, end - start, 0,
+					 &insn) &&
+	       insn.flow == FLOW_TRAP && insn.length == end - start;
+}
+
 static void decode_run(struct reading *r, struct run *run)
 {
 	size_t current = r->index, offset = 0, line_start = 0;
 	vec_each (piece, &run->pieces) {
 		struct entry *entry = NULL;
 		r->index = piece->line_index;
-		// A line that is just `int N` lends no third byte to a trap.
-		bool is_int = offset == line_start && piece->end == offset + 2 &&
-			      (uint8_t)run->bytes.data[offset] == 0xcd;
+		bool is_alone = offset == line_start && holds_only_trap(r, run, offset, piece->end);
 		while (offset < piece->end && !r->budget) {
-			entry = add_next(r, run, offset, is_int ? piece->end : run->bytes.len);
+			entry = add_next(r, run, offset, is_alone ? piece->end : run->bytes.len);
 			entry->address = run->address + offset;
 			entry->has_address = true;
 			offset += entry->length;

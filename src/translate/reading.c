@@ -1,9 +1,8 @@
 #include "translate/reading.h"
 
-#include "arch/x86/ccl.h"
 #include "translate/signature.h"
 
-enum { DATA_BYTES_PER_ENTRY = 8, OPCODE_FWAIT = 0x9b };
+enum { DATA_BYTES_PER_ENTRY = 8 };
 
 static void enter_line(struct reading *r, const char *text)
 {
@@ -14,10 +13,9 @@ static void enter_line(struct reading *r, const char *text)
 		r->part = part;
 		r->is_in_log = part->starts_in_log;
 		r->statement.dialect = part->layout->dialect;
-		r->statement.mode = !part->platform.bits	? r->out->mode
-				    : part->platform.bits == 32 ? X86_MODE_32
-								: X86_MODE_64;
-		r->column_context = (struct column_context){.mode = r->statement.mode};
+		r->statement.mode = part->platform.mode ? part->platform.mode : r->out->mode;
+		r->column_context =
+			(struct column_context){.text = r->text, .mode = r->statement.mode};
 		r->scanner.has_hex_numbers = part->has_hex_numbers;
 	}
 	r->scanner.at = text;
@@ -38,8 +36,9 @@ static bool is_prose(const struct reading *r, const char *text)
 {
 	if (!r->part->layout->has_prose)
 		return false;
-	const char *code =
-		strncasecmp(text, "int ", strlen("int ")) == 0 ? NULL : find_instruction(text);
+	const char *code = strncasecmp(text, "int ", strlen("int ")) == 0
+				   ? NULL
+				   : find_instruction(r->text, text);
 	bool ends_statement = strchr(";{}", text[strlen(text) - 1]);
 	if (!r->part->has_columns)
 		return ends_statement && !code;
@@ -94,7 +93,7 @@ struct entry *reading_add(struct reading *r, enum entry_kind kind)
 				.line = (uint32_t)r->index + 1,
 				.kind = (uint8_t)kind,
 				.change = (uint8_t)outline_change(r->outline, r->index),
-				.mode = (uint8_t)r->statement.mode});
+				.mode = (uint8_t)(r->statement.mode - r->text->modes)});
 	return vec_last(&r->out->entries);
 }
 
@@ -119,25 +118,40 @@ void reading_add_problem(struct reading *r)
 	r->attempted++;
 }
 
-static struct entry *add_code(struct reading *r, const struct x86_insn *insn)
+// A decoder has only a few reasons, so an entry need not hold a pointer.
+static uint8_t number_reason(struct translation *out, const char *reason)
 {
-	bool is_data = !insn->mnemonic && insn->flow != X86_FLOW_TRAP;
+	if (!reason)
+		return 0;
+	size_t i = 0;
+	while (i < out->undecoded_reasons.len &&
+	       strcmp(out->undecoded_reasons.items[i], reason) != 0)
+		i++;
+	if (i == out->undecoded_reasons.len)
+		vec_push(&out->undecoded_reasons, reason);
+	return (uint8_t)(i + 1);
+}
+
+static struct entry *add_code(struct reading *r, const struct insn *insn)
+{
+	bool is_data = !insn->mnemonic && insn->flow != FLOW_TRAP;
 	struct entry *entry = reading_add(r, is_data ? ENTRY_DATA : ENTRY_INSTRUCTION);
 	entry->item_size = 1;
 	entry->length = insn->length;
-	entry->undecoded = insn->undecoded;
-	entry->is_branch = insn->operands[0].kind == X86_TARGET;
+	if (is_data)
+		entry->undecoded = number_reason(r->out, r->out->arch->isa->undecoded_note(insn));
+	entry->is_branch = is_direct_branch(insn);
 	memcpy(entry->bytes, insn->bytes, insn->length);
 	return entry;
 }
 
 struct entry *reading_add_decoded(struct reading *r, const uint8_t *bytes, size_t len)
 {
-	struct x86_insn insn;
+	struct insn insn;
 	if (r->out->is_lisp)
-		ccl_decode(bytes, len, 0, &insn);
+		r->text->lisp->decode(bytes, len, 0, &insn);
 	else
-		x86_decode_mode(r->statement.mode, bytes, len, 0, &insn);
+		r->statement.mode->decode(bytes, len, 0, &insn);
 	struct entry *entry = add_code(r, &insn);
 	entry->has_own_bytes = true;
 	return entry;
@@ -170,97 +184,28 @@ static void add_data(struct reading *r)
 
 void reading_add_statement(struct reading *r)
 {
-	const struct x86_statement *statement = &r->statement;
-	if (statement->kind == X86_DATA)
+	const struct statement *statement = &r->statement;
+	if (statement->kind == STATEMENT_DATA)
 		add_data(r);
-	if (statement->kind != X86_INSTRUCTION)
+	if (statement->kind != STATEMENT_INSTRUCTION)
 		return;
-	if (statement->waits)
-		reading_add_decoded(r, (const uint8_t[]){OPCODE_FWAIT}, 1);
+	if (statement->before.len)
+		reading_add_decoded(r, statement->before.data, statement->before.len);
 	struct entry *entry = add_code(r, &statement->insn);
 	entry->target = statement->target;
 	entry->steps = (int16_t)statement->steps;
-	entry->recovers_fn = statement->recovers_fn;
+	entry->refers_to_entry = statement->refers_to_entry;
 	for (unsigned i = 0; i < statement->insn.operand_count; i++) {
-		const struct x86_operand *operand = &statement->insn.operands[i];
+		const struct insn_operand *operand = &statement->insn.operands[i];
 		if (operand->text)
-			*(operand->kind == X86_MEMORY ? &entry->memory_name : &entry->value_name) =
+			*(operand->kind == INSN_MEMORY ? &entry->memory_name : &entry->value_name) =
 				operand->text;
 	}
 }
 
-// A listing may show an address as it is once the code is loaded, and bytes from before that.
-static bool has_other_number(const struct x86_operand *decoded, const struct x86_operand *written)
+bool reading_check_bytes(struct reading *r, const struct insn *decoded, const char *text)
 {
-	bool may_be_address = decoded->kind == X86_TARGET || decoded->base == ZYDIS_REGISTER_RIP;
-	unsigned size = decoded->kind == X86_IMMEDIATE && decoded->size ? decoded->size : 8;
-	return !may_be_address && !written->text &&
-	       x86_truncate(decoded->value, size) != x86_truncate(written->value, size);
-}
-
-static bool is_padding(const struct x86_insn *insn)
-{
-	return insn->mnemonic == ZYDIS_MNEMONIC_NOP ||
-	       (insn->mnemonic == ZYDIS_MNEMONIC_XCHG &&
-		insn->operands[0].reg == insn->operands[1].reg);
-}
-
-// Tools write one instruction under another's name: xchg ax, ax as nop; int3 as int 3; and a
-// comparison into a mask with its predicate in the mnemonic.
-static bool may_be_alias(const struct x86_insn *decoded, const struct x86_insn *written)
-{
-	if (is_padding(decoded))
-		return is_padding(written);
-	if (decoded->mnemonic == ZYDIS_MNEMONIC_INT3)
-		return written->mnemonic == ZYDIS_MNEMONIC_INT && written->operands[0].value == 3;
-	return ZydisRegisterGetClass(decoded->operands[0].reg) == ZYDIS_REGCLASS_MASK &&
-	       decoded->operand_count == written->operand_count + 1;
-}
-
-// .NET's JIT names many a register by another of its widths.
-static bool is_other_register(ZydisRegister a, ZydisRegister b, bool is_width_loose)
-{
-	if (a == b || !is_width_loose || !a || !b)
-		return a != b;
-	return ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, a) !=
-	       ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, b);
-}
-
-static bool is_movd(const struct x86_insn *insn)
-{
-	return insn->mnemonic == ZYDIS_MNEMONIC_VMOVD || insn->mnemonic == ZYDIS_MNEMONIC_VMOVQ;
-}
-
-static bool contradicts(const struct x86_insn *decoded, const struct x86_insn *written,
-			enum x86_dialect dialect)
-{
-	if (may_be_alias(decoded, written))
-		return false;
-	bool is_loose = dialect == X86_DIALECT_RYUJIT &&
-			ZydisMnemonicGetString(decoded->mnemonic)[0] == 'v';
-	bool commutes = decoded->mnemonic == ZYDIS_MNEMONIC_XCHG ||
-			decoded->mnemonic == ZYDIS_MNEMONIC_TEST;
-	bool is_swapped = commutes && decoded->operands[0].reg != written->operands[0].reg &&
-			  decoded->operands[1].kind != X86_IMMEDIATE;
-	for (unsigned i = 0; i < X86_MAX_OPERANDS; i++) {
-		const struct x86_operand *a = &decoded->operands[i];
-		const struct x86_operand *b = &written->operands[is_swapped && i < 2 ? 1 - i : i];
-		bool is_named = b->text || a->base == ZYDIS_REGISTER_RIP;
-		if (a->kind != b->kind || is_other_register(a->reg, b->reg, is_loose) ||
-		    has_other_number(a, b) ||
-		    (a->kind == X86_MEMORY && a->size != b->size && !is_loose) ||
-		    (!is_named &&
-		     (a->base != b->base || is_other_register(a->index, b->index, is_loose) ||
-		      (a->index && a->scale != b->scale))))
-			return true;
-	}
-	return decoded->mnemonic != written->mnemonic &&
-	       !(is_loose && is_movd(decoded) && is_movd(written));
-}
-
-bool reading_check_bytes(struct reading *r, const struct x86_insn *decoded, const char *text)
-{
-	if (!contradicts(decoded, &r->statement.insn, r->statement.dialect))
+	if (!r->text->contradicts(decoded, &r->statement.insn, r->statement.dialect))
 		return true;
 	vec_last(&r->out->entries)->contradicts_text = true;
 	r->statement.note = arena_printf(&r->out->arena, "by its bytes; the text was: %s",
@@ -325,13 +270,14 @@ static void reading_finish(struct reading *r)
 
 void read_listing(struct reading *r)
 {
+	r->text = r->out->arch->text;
 	r->scanner.arena = &r->out->arena;
-	if (r->out->from == NOTATION_HEX)
+	if (r->out->from == &notation_hex)
 		read_hex(r);
-	else if (r->out->from == NOTATION_CCL)
+	else if (r->out->from->is_lisp)
 		read_ccl(r);
 	else
 		read_columns(r);
 	reading_finish(r);
-	x86_statement_deinit(&r->statement);
+	vec_deinit(&r->statement.items);
 }

@@ -1,12 +1,12 @@
 // One pass over the lines in one notation, which appends entries. Private to this folder.
 #pragma once
 
-#include "arch/x86/parse.h"
 #include "translate/numbered.h"
 #include "translate/translate.h"
 
 struct reading {
-	struct translation *out; // whose `from` and `mode` say how to read
+	struct translation *out;      // whose `arch`, `from` and `mode` say how to read
+	const struct arch_text *text; // of that CPU
 	const struct outline *outline;
 	enum numbering numbering;
 	size_t budget; // stop after this many lines of code or errors; 0 for no end
@@ -26,10 +26,11 @@ struct reading {
 	size_t short_addresses; // lines with an address of half the mode's width
 	size_t foreign;		// lines that are instructions of `foreign_cpu`
 	const char *foreign_cpu;
-	uint32_t cut_offset_line; // the first with what may be a negative offset, cut to 16 bits
+	const char *warning;   // the first that a statement had
+	uint32_t warning_line; // from 1
 	bool has_byte_column;
 	struct scanner scanner;
-	struct x86_statement statement;
+	struct statement statement;
 };
 
 // The three kinds of notation. Each reads from the current line to the end.
@@ -38,6 +39,12 @@ void read_columns(struct reading *r);
 void read_ccl(struct reading *r);
 // The one for out->from.
 void read_listing(struct reading *r);
+
+static inline bool is_direct_branch(const struct insn *insn)
+{
+	uint64_t unused;
+	return insn_branch_target(insn, &unused);
+}
 
 static inline bool reading_goes_on(const struct reading *r)
 {
@@ -59,7 +66,7 @@ void reading_add_bytes(struct reading *r, const uint8_t *bytes, size_t len, unsi
 void reading_add_statement(struct reading *r);
 // Whether the last entry's own bytes, `decoded`, are r->statement, which was read from `text` up to
 // the scanner. If not, marks the entry and keeps the text as the statement's note.
-bool reading_check_bytes(struct reading *r, const struct x86_insn *decoded, const char *text);
+bool reading_check_bytes(struct reading *r, const struct insn *decoded, const char *text);
 // Gives the entries from `first` on the rest of the line: a comment, which may start with their
 // [offset], and the statement's note. `address` is one from before the instruction, or NULL.
 void reading_end_line(struct reading *r, size_t first, const uint64_t *address);

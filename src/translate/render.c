@@ -2,22 +2,6 @@
 
 #include <inttypes.h>
 
-#include "arch/x86/ccl.h"
-#include "arch/x86/names.h"
-#include "translate/reading.h"
-
-static enum x86_syntax syntax_of(const struct translation *translation)
-{
-	if (translation->to == NOTATION_CCL)
-		return X86_SYNTAX_CCL_LISP;
-	return translation->to == NOTATION_ATT ? X86_SYNTAX_ATT : X86_SYNTAX_INTEL;
-}
-
-const char *render_comment_mark(const struct translation *translation)
-{
-	return translation->to == NOTATION_ATT ? "#" : ";";
-}
-
 // A name, and perhaps an addend.
 static bool is_plain_name(const char *name)
 {
@@ -28,19 +12,19 @@ static bool is_plain_name(const char *name)
 	       ((*end == '+' || *end == '-') && end[1] && !end[1 + strspn(end + 1, "0123456789")]);
 }
 
-// Each syntax has its way to hold a name such as Foo:Bar(int, int) together. JITs write Intel's
-// without any, which reads best; but there a Lisp label's hyphen would be a minus.
-static const char *spell_name(const struct translation *translation, const char *name,
+// Each notation has its way to hold a name such as Foo:Bar(int, int) together.
+static const char *quote_name(const struct translation *translation, const char *name,
 			      bool is_immediate, struct strbuf *storage)
 {
+	const char *bare_signs = translation->to->bare_name_signs;
 	struct scanner placeholder = {.at = name};
 	if (!name || *name == '\'' || is_plain_name(name) ||
 	    (scan_placeholder(&placeholder) && !*placeholder.at))
 		return name;
-	if (translation->to == NOTATION_CCL && strpbrk(name, " ():;,'`\"#"))
+	if (translation->to->is_lisp && strpbrk(name, " ():;,'`\"#"))
 		strbuf_printf(storage, "|%s|", name);
-	else if (translation->to == NOTATION_CCL || strchr(name, '"') ||
-		 (translation->to == NOTATION_INTEL && !is_immediate && strpbrk(name, ":!(<")))
+	else if (translation->to->is_lisp || strchr(name, '"') ||
+		 (bare_signs && !is_immediate && strpbrk(name, bare_signs)))
 		return name;
 	else
 		strbuf_printf(storage, "\"%s\"", name);
@@ -50,34 +34,31 @@ static const char *spell_name(const struct translation *translation, const char 
 static void render_data(struct strbuf *out, const struct translation *translation,
 			const struct entry *entry)
 {
-	const char *directive = x86_data_name(entry->item_size);
 	struct strbuf storage = {0};
-	if (!entry->value_name)
-		x86_print_data(out, entry->bytes, entry->length, entry->item_size,
-			       syntax_of(translation));
-	else if (translation->to == NOTATION_CCL)
-		strbuf_printf(out, "(:%s (:^ %s))", directive,
-			      spell_name(translation, entry->value_name, false, &storage));
-	else
-		strbuf_printf(out, ".%s %s", directive, entry->value_name);
+	const char *name = translation->to->is_lisp
+				   ? quote_name(translation, entry->value_name, false, &storage)
+				   : entry->value_name;
+	translation->arch->text->print_data(out, translation->to->syntax,
+					    (struct bytes){entry->bytes, entry->length},
+					    entry->item_size, name);
 	strbuf_deinit(&storage);
 }
 
 static void render_code(struct strbuf *out, const struct translation *translation,
 			const struct entry *entry)
 {
-	struct x86_insn insn;
-	struct strbuf names[X86_MAX_OPERANDS] = {0};
+	struct insn insn;
+	struct strbuf names[INSN_OPERANDS_MAX] = {0};
 	if (entry->item_size > 1 || (entry->kind == ENTRY_DATA && entry->value_name)) {
 		render_data(out, translation, entry);
 		return;
 	}
-	entry_decode(entry, &insn);
+	entry_decode(translation, entry, &insn);
 	for (unsigned i = 0; i < insn.operand_count; i++)
 		insn.operands[i].text =
-			spell_name(translation, insn.operands[i].text,
-				   insn.operands[i].kind == X86_IMMEDIATE, &names[i]);
-	x86_print(out, &insn, syntax_of(translation));
+			quote_name(translation, insn.operands[i].text,
+				   insn.operands[i].kind == INSN_IMMEDIATE, &names[i]);
+	translation->to->syntax->print(out, &insn);
 	for (unsigned i = 0; i < insn.operand_count; i++)
 		strbuf_deinit(&names[i]);
 }
@@ -86,24 +67,23 @@ void render_label(struct strbuf *out, const struct translation *translation,
 		  const struct entry *entry)
 {
 	struct strbuf storage = {0};
-	const char *name = spell_name(translation, entry->label, false, &storage);
+	const char *name = quote_name(translation, entry->label, false, &storage);
 	// A lone word that nothing refers to would not be read back as a label.
-	bool needs_bars = translation->to == NOTATION_CCL && name == entry->label &&
+	bool needs_bars = translation->to->is_lisp && name == entry->label &&
 			  !entry->is_referenced && *name != '@' && !strpbrk(name, "0123456789");
 	if (needs_bars)
 		strbuf_printf(out, "|%s|", name);
 	else
 		strbuf_add(out, name);
-	if (translation->to != NOTATION_CCL)
-		strbuf_add_char(out, ':');
+	strbuf_add(out, translation->to->syntax->label_end);
 	strbuf_deinit(&storage);
 }
 
 static void render_comment(struct strbuf *out, const struct translation *translation,
 			   const char *text)
 {
-	const char *mark = render_comment_mark(translation);
-	if (*text == *mark) {
+	const char *mark = translation->to->comment_mark;
+	if (text_starts_with(text, mark)) {
 		strbuf_add(out, text);
 		return;
 	}
@@ -115,7 +95,7 @@ static void render_comment(struct strbuf *out, const struct translation *transla
 void render_text(struct strbuf *out, const struct translation *translation,
 		 const struct entry *entry)
 {
-	if (translation->to == NOTATION_HEX) {
+	if (translation->to == &notation_hex) {
 		for (unsigned i = 0; i < entry->length; i++) {
 			strbuf_add(out, i ? " " : "");
 			strbuf_add_hex(out, entry->bytes[i], 2);
@@ -131,27 +111,23 @@ void render_text(struct strbuf *out, const struct translation *translation,
 	}
 }
 
-static void render_lisp_name(struct strbuf *out, const struct entry *entry)
+static void render_lisp_name(struct strbuf *out, const struct translation *translation,
+			     const struct entry *entry)
 {
-	struct x86_insn insn;
-	struct ccl_trap_use trap;
-	entry_decode(entry, &insn);
-	if (ccl_subprimitive_of(&insn) && !entry->explanation)
-		strbuf_printf(out, CCL_SUBPRIMITIVE_PREFIX "%s", ccl_subprimitive_of(&insn));
-	else if ((ccl_recovers_fn(&insn) && !entry->memory_name) ||
-		 ccl_trap_decode(entry->bytes, entry->length, &trap))
-		x86_print(out, &insn, X86_SYNTAX_CCL_LISP);
+	struct insn insn;
+	entry_decode(translation, entry, &insn);
+	translation->arch->text->lisp->add_name(out, &insn, entry->explanation);
 }
 
 void render_remark(struct strbuf *out, const struct translation *translation,
 		   const struct entry *entry)
 {
 	size_t start = out->len;
-	bool is_to_ccl = translation->to == NOTATION_CCL;
+	bool is_to_ccl = translation->to->is_lisp;
 	const char *comment =
 		entry_is_code(entry) || entry->kind == ENTRY_LABEL ? entry->comment : NULL;
 	if (entry_is_code(entry) && (is_to_ccl ? comment != NULL : translation->is_lisp))
-		render_lisp_name(out, entry);
+		render_lisp_name(out, translation, entry);
 	// On the way back to CCL, the comment may be that name.
 	if (comment && out->len > start && strcmp(out->data + start, comment) == 0)
 		comment = NULL;
@@ -159,7 +135,7 @@ void render_remark(struct strbuf *out, const struct translation *translation,
 		strbuf_truncate(out, start);
 	if (entry->undecoded) {
 		strbuf_add(out, out->len > start ? "; " : "");
-		strbuf_add(out, x86_undecoded_note(entry->undecoded));
+		strbuf_add(out, entry_undecoded(translation, entry));
 	}
 	if (comment) {
 		strbuf_add(out, out->len > start ? "; " : "");
@@ -176,7 +152,7 @@ void render_offset(struct strbuf *out, const struct translation *translation,
 	if (translation->has_decimal_offsets)
 		strbuf_add_decimal(out, (int64_t)entry->address);
 	else
-		strbuf_printf(out, translation->to == NOTATION_CCL ? "#x%" PRIX64 : "0x%" PRIx64,
+		strbuf_printf(out, translation->to->is_lisp ? "#x%" PRIX64 : "0x%" PRIx64,
 			      entry->address);
 	strbuf_add_char(out, ']');
 }

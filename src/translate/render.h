@@ -15,4 +15,3 @@ void render_remark(struct strbuf *out, const struct translation *translation,
 // [12] or [0x401126], if the entry has an address.
 void render_offset(struct strbuf *out, const struct translation *translation,
 		   const struct entry *entry);
-const char *render_comment_mark(const struct translation *translation);

@@ -3,7 +3,7 @@
 // JIT can rule those out.
 #pragma once
 
-#include "arch/x86/conventions.h"
+#include "arch/convention.h"
 
 // Shelf.Count(Int32[]), Shelf:Twice(int):int (FullOpts): or square(int):
 bool is_signature(const char *line);

@@ -5,13 +5,9 @@
 #include "translate/numbered.h"
 #include "translate/reading.h"
 
-const char *notation_name(enum notation notation)
-{
-	static const char *const names[] = {"auto", "hex", "intel", "att", "ccl"};
-	return names[notation];
-}
+const struct notation notation_hex = {.name = "hex", .comment_mark = ";"};
 
-static void set_name(struct x86_operand *operand, const char *name)
+static void set_name(struct insn_operand *operand, const char *name)
 {
 	// An address that the instruction cannot hold was kept as text.
 	if (name && name[0] == '0' && name[1] == 'x')
@@ -20,20 +16,23 @@ static void set_name(struct x86_operand *operand, const char *name)
 		operand->text = name;
 }
 
-void entry_decode(const struct entry *entry, struct x86_insn *ret)
+void entry_decode(const struct translation *translation, const struct entry *entry,
+		  struct insn *ret)
 {
 	if (entry->kind == ENTRY_DATA ||
-	    !x86_decode_mode(entry->mode, entry->bytes, entry->length, entry->address, ret) ||
+	    !entry_mode(translation, entry)
+		     ->decode(entry->bytes, entry->length, entry->address, ret) ||
 	    ret->length != entry->length) {
-		*ret = (struct x86_insn){.address = entry->address, .length = entry->length};
+		*ret = (struct insn){.address = entry->address, .length = entry->length};
 		memcpy(ret->bytes, entry->bytes, entry->length);
 		return;
 	}
 	for (unsigned i = 0; i < ret->operand_count; i++) {
-		struct x86_operand *operand = &ret->operands[i];
-		if (operand->kind != X86_REGISTER)
-			set_name(operand, operand->kind == X86_MEMORY ? entry->memory_name
-								      : entry->value_name);
+		struct insn_operand *operand = &ret->operands[i];
+		if (operand->kind == INSN_MEMORY)
+			set_name(operand, entry->memory_name);
+		else if (operand->kind == (entry->is_branch ? INSN_TARGET : INSN_IMMEDIATE))
+			set_name(operand, entry->value_name);
 	}
 }
 
@@ -54,15 +53,47 @@ void entry_fail(struct translation *translation, struct entry *entry, const char
 
 struct error *translate_refuse_cpu(const char *name)
 {
-	return error_new(ERR_UNSUPPORTED, "this is %s code, and only x86-64 and x86 can be read",
-			 name);
+	struct strbuf known = {0};
+	const char *last = NULL;
+	for (const struct arch *const *arch = arch_list; *arch; arch++) {
+		for (size_t i = 0; (*arch)->text && i < (*arch)->text->mode_count; i++) {
+			if (last)
+				strbuf_printf(&known, "%s%s", known.len ? ", " : "", last);
+			last = (*arch)->text->modes[i].name;
+		}
+	}
+	struct error *err =
+		error_new(ERR_UNSUPPORTED, "this is %s code, and only %s%s%s can be read", name,
+			  strbuf_text(&known), known.len ? " and " : "", last);
+	strbuf_deinit(&known);
+	return err;
+}
+
+// Hex comes first, and then the CPU's own. NULL after the last.
+static const struct notation *notation_at(const struct arch_text *text, size_t index)
+{
+	if (!index)
+		return &notation_hex;
+	return index <= text->notation_count ? &text->notations[index - 1] : NULL;
+}
+
+// A NULL name gives NULL.
+static struct error *find_named(const struct arch *arch, const char *name,
+				const struct notation **ret)
+{
+	*ret = NULL;
+	for (size_t i = 0; name && (*ret = notation_at(arch->text, i)); i++)
+		if (strcmp((*ret)->name, name) == 0)
+			return NULL;
+	return name ? error_new(ERR_UNSUPPORTED, "%s code has no syntax named %s", arch->name, name)
+		    : NULL;
 }
 
 // Reads the start of the listing in one way, for the counts alone.
-static struct reading try_reading(const struct reading *way, enum notation notation,
-				  enum x86_mode mode)
+static struct reading try_reading(const struct reading *way, const struct notation *notation,
+				  const struct cpu_mode *mode)
 {
-	struct translation scratch = {.from = notation, .mode = mode};
+	struct translation scratch = {.arch = way->outline->arch, .from = notation, .mode = mode};
 	struct reading r = *way;
 	r.out = &scratch;
 	r.budget = SAMPLE_LINES;
@@ -72,20 +103,29 @@ static struct reading try_reading(const struct reading *way, enum notation notat
 	return r;
 }
 
+static const struct notation *notation_of_line(const struct arch_text *text, const char *line)
+{
+	const struct notation *found = NULL, *each;
+	for (size_t i = 0; (each = notation_at(text, i)); i++) {
+		if (each->is_lisp && *line == '(')
+			return each;
+		if (each->telling_sign && strchr(line, each->telling_sign))
+			found = each;
+	}
+	if (found)
+		return found;
+	return scan_is_digit(*line) && !strchr(line, ':') ? &notation_hex : text->notations;
+}
+
 // Where no line is right in any notation, the errors should at least speak of the likely one.
-static enum notation notation_by_looks(const struct outline *outline)
+static const struct notation *notation_by_looks(const struct outline *outline)
 {
 	for (size_t i = 0; i < outline->lines->len; i++) {
-		const char *text = outline_line(outline, i);
-		if (!text || !*text || scan_is_comment(text))
-			continue;
-		if (*text == '(')
-			return NOTATION_CCL;
-		if (strchr(text, '%'))
-			return NOTATION_ATT;
-		return scan_is_digit(*text) && !strchr(text, ':') ? NOTATION_HEX : NOTATION_INTEL;
+		const char *line = outline_line(outline, i);
+		if (line && *line && !scan_is_comment(line))
+			return notation_of_line(outline->arch->text, line);
 	}
-	return NOTATION_INTEL;
+	return outline->arch->text->notations;
 }
 
 // Outlines the lines, and gives out->from the notation in which most are code. The result has the
@@ -95,17 +135,19 @@ static struct reading find_notation(struct translation *out,
 				    struct reading *way)
 {
 	outline_deinit(&out->outline);
-	outline_init(&out->outline, &out->lines, is_commented_out, options->radix);
+	outline_init(&out->outline, &out->lines, out->arch, is_commented_out, options->radix);
 	vec_each (part, &out->outline.parts)
-		part->platform.bits = options->bits ? options->bits : part->platform.bits;
+		part->platform.mode = options->mode ? options->mode : part->platform.mode;
 	*way = (struct reading){.outline = &out->outline,
 				.numbering = find_numbering(&out->outline)};
-	out->from = options->from ? options->from : notation_by_looks(&out->outline);
+	if (!options->from)
+		out->from = notation_by_looks(&out->outline);
 	struct reading most = {0};
-	for (enum notation each = NOTATION_HEX; each <= NOTATION_CCL; each++) {
-		if (options->from && each != options->from)
+	const struct notation *each;
+	for (size_t i = 0; (each = notation_at(out->arch->text, i)); i++) {
+		if (options->from && each != out->from)
 			continue;
-		struct reading r = try_reading(way, each, X86_MODE_64);
+		struct reading r = try_reading(way, each, out->mode);
 		if (r.understood > most.understood) {
 			most = r;
 			out->from = each;
@@ -126,13 +168,48 @@ static struct reading find_way(struct translation *out, const struct translate_o
 						    : find_notation(out, options, false, way);
 }
 
-static struct error *check_cpu(const struct reading *way, const struct reading *most)
+// Finds the way to read the lines as that CPU's. *most has the counts of a sample.
+static struct error *try_cpu(struct translation *out, const struct translate_options *options,
+			     const struct arch *arch, struct reading *way, struct reading *most)
 {
-	vec_each (part, &way->outline->parts)
+	out->arch = arch;
+	out->mode = arch->text->modes;
+	TRY(find_named(arch, options->from, &out->from));
+	*most = find_way(out, options, way);
+	vec_each (part, &out->outline.parts)
 		if (part->platform.other_cpu)
 			return translate_refuse_cpu(part->platform.other_cpu);
-	struct reading r = try_reading(way, NOTATION_INTEL, X86_MODE_64);
+	struct reading r = try_reading(way, arch->text->notations, out->mode);
 	return r.foreign * 2 > most->understood ? translate_refuse_cpu(r.foreign_cpu) : NULL;
+}
+
+// Takes the CPU of which most lines are code. Where they tie, as bytes in hex do, that is the
+// first. If all are ruled out, so is the listing.
+static struct error *find_cpu(struct translation *out, const struct translate_options *options,
+			      struct reading *way, struct reading *most)
+{
+	if (options->arch)
+		return try_cpu(out, options, options->arch, way, most);
+	const struct arch *best = NULL;
+	size_t understood = 0;
+	struct error *refusal = NULL;
+	for (const struct arch *const *arch = arch_list; *arch; arch++) {
+		if (!(*arch)->text)
+			continue;
+		struct error *err = try_cpu(out, options, *arch, way, most);
+		if (!err && (!best || most->understood > understood)) {
+			best = *arch;
+			understood = most->understood;
+		}
+		if (refusal)
+			error_destroy(err);
+		else
+			refusal = err;
+	}
+	if (!best)
+		return refusal;
+	error_destroy(refusal);
+	return best == out->arch ? NULL : try_cpu(out, options, best, way, most);
 }
 
 static void add_guess(struct translation *out, const char *text)
@@ -144,31 +221,34 @@ static void add_guess(struct translation *out, const char *text)
 static void find_mode(struct translation *out, const struct reading *way,
 		      const struct reading *wide)
 {
-	if (out->from != NOTATION_INTEL && out->from != NOTATION_ATT)
+	const struct arch_text *text = out->arch->text;
+	if (text->mode_count < 2 || out->from == &notation_hex || out->from->is_lisp)
 		return;
-	struct reading narrow = try_reading(way, out->from, X86_MODE_32);
+	const struct cpu_mode *wide_mode = &text->modes[0], *narrow_mode = &text->modes[1];
+	struct reading narrow = try_reading(way, out->from, narrow_mode);
 	if (wide->has_byte_column) {
-		out->mode = narrow.agreeing > wide->agreeing ? X86_MODE_32 : X86_MODE_64;
+		out->mode = narrow.agreeing > wide->agreeing ? narrow_mode : wide_mode;
 		return;
 	}
 	bool is_either = narrow.understood == wide->understood &&
 			 wide->short_addresses > narrow.short_addresses;
 	if (narrow.attempted > 1 && (is_either || narrow.understood > wide->understood))
-		out->mode = X86_MODE_32;
-	if (is_either || out->mode == X86_MODE_32)
+		out->mode = narrow_mode;
+	if (is_either || out->mode == narrow_mode)
 		add_guess(out,
 			  arena_printf(
 				  &out->arena,
-				  "the listing does not say whether it is 32-bit or 64-bit code, "
+				  "the listing does not say whether it is %u-bit or %u-bit code, "
 				  "and was read as %u-bit; --arch %s reads it the other way",
-				  8 * x86_word_size(out->mode),
-				  out->mode == X86_MODE_32 ? "x86-64" : "x86"));
+				  8 * narrow_mode->word_size, 8 * wide_mode->word_size,
+				  8 * out->mode->word_size,
+				  (out->mode == narrow_mode ? wide_mode : narrow_mode)->name));
 }
 
 static void note_guesses(struct translation *out, const struct reading *r)
 {
 	vec_each (part, &out->outline.parts) {
-		if (!part->unsure_number || out->from != NOTATION_INTEL || r->has_byte_column)
+		if (!part->unsure_number || !out->from->may_have_bare_hex || r->has_byte_column)
 			continue;
 		add_guess(out,
 			  arena_printf(
@@ -181,16 +261,13 @@ static void note_guesses(struct translation *out, const struct reading *r)
 				  part->has_hex_numbers ? 10 : 16));
 		break;
 	}
-	if (r->numbering == NUMBERS_MAY_BE_LABELS && out->from != NOTATION_HEX)
+	if (r->numbering == NUMBERS_MAY_BE_LABELS && out->from != &notation_hex)
 		add_guess(out,
 			  "the numbers before the colons may be addresses or labels, and were read "
 			  "as labels; if 1b and its like are addresses, write them as 0x1b");
-	if (r->cut_offset_line)
+	if (r->warning)
 		add_guess(out,
-			  arena_printf(&out->arena,
-				       "line %u: old versions of BenchmarkDotNet print [rbp-4] as "
-				       "[rbp+0FFFC]; such offsets were read as they stand",
-				       r->cut_offset_line));
+			  arena_printf(&out->arena, "line %u: %s", r->warning_line, r->warning));
 }
 
 static void finish_side(struct translation *out, const struct translate_options *options)
@@ -246,22 +323,34 @@ static void fail_entries_without_bytes(struct translation *translation)
 	}
 }
 
+// Lisp's forms and names are known only in the CPU's first mode.
+static struct error *find_lisp(struct translation *out, const struct translate_options *options)
+{
+	const struct arch_text *text = out->arch->text;
+	const struct cpu_mode *other = out->mode == text->modes ? NULL : out->mode;
+	vec_each (part, &out->outline.parts)
+		if (part->platform.mode && part->platform.mode != text->modes)
+			other = part->platform.mode;
+	if (other && (out->from->is_lisp || out->to->is_lisp))
+		return error_new(ERR_UNSUPPORTED,
+				 "CCL's syntax is known for %u-bit code only, and this is %u-bit",
+				 8 * text->modes->word_size, 8 * other->word_size);
+	// With Lisp's names come Lisp's traps, but bytes that a listing has split are left so.
+	bool is_wanted = options->runtime ? strcmp(options->runtime, TRANSLATE_RUNTIME_CCL) == 0
+					  : out->to->is_lisp && out->from == &notation_hex;
+	out->is_lisp = is_wanted && text->lisp && !other;
+	return NULL;
+}
+
 static struct error *translate_lines(struct translation *out,
 				     const struct translate_options *options)
 {
-	struct reading r, most = find_way(out, options, &r);
-	TRY(check_cpu(&r, &most));
+	struct reading r = {0}, most = {0};
+	TRY(find_cpu(out, options, &r, &most));
+	TRY(find_named(out->arch, options->to, &out->to));
+	out->to = out->to ? out->to : out->arch->text->notations;
 	find_mode(out, &r, &most);
-	bool is_32_bit = out->mode == X86_MODE_32;
-	vec_each (part, &out->outline.parts)
-		is_32_bit |= part->platform.bits == 32;
-	if (is_32_bit && (out->from == NOTATION_CCL || out->to == NOTATION_CCL))
-		return error_new(ERR_UNSUPPORTED,
-				 "CCL's syntax is known for 64-bit code only, and this is 32-bit");
-	// With Lisp's names come Lisp's traps, but bytes that a listing has split are left so.
-	out->is_lisp = options->idioms == &lisp_idioms ||
-		       (out->to == NOTATION_CCL && out->from == NOTATION_HEX && !options->idioms);
-	out->is_lisp &= !is_32_bit;
+	TRY(find_lisp(out, options));
 	r.out = out;
 	read_listing(&r);
 	if (!r.attempted || !out->entries.len)
@@ -284,7 +373,7 @@ static struct error *translate_lines(struct translation *out,
 			break;
 		}
 	}
-	if (out->to == NOTATION_HEX)
+	if (out->to == &notation_hex)
 		fail_entries_without_bytes(out);
 	return NULL;
 }
@@ -292,7 +381,7 @@ static struct error *translate_lines(struct translation *out,
 struct error *translate(struct bytes input, const struct translate_options *options,
 			struct translation *ret)
 {
-	*ret = (struct translation){.to = options->to ? options->to : NOTATION_INTEL};
+	*ret = (struct translation){0};
 	TRY(paste_split(input, &ret->arena, &ret->lines));
 	return translate_lines(ret, options);
 }
@@ -303,6 +392,7 @@ void translation_deinit(struct translation *translation)
 	vec_deinit(&translation->lines);
 	vec_deinit(&translation->conventions);
 	vec_deinit(&translation->guesses);
+	vec_deinit(&translation->undecoded_reasons);
 	outline_deinit(&translation->outline);
 	arena_deinit(&translation->arena);
 }

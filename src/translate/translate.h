@@ -1,26 +1,35 @@
-// A listing as people paste it, read into one model so that it can be written in any syntax.
+// A listing as people paste it, read into one model so that it can be written in any notation.
+//
+// The paste is split into lines (paste.h), and outlined into parts that each have one tool's layout
+// (outline.h). A sample is then read for each CPU in each of its notations, to see which fits best,
+// and the whole is read into entries (reading.h). Last, the entries get addresses, labels and
+// explanations. All that depends on the CPU is in its table, arch/text.h.
+//
+// A translation owns its entries and all their texts, and does not refer to the input.
 #pragma once
 
-#include "arch/explain.h"
-#include "arch/x86/conventions.h"
-#include "arch/x86/idioms.h"
 #include "base/error.h"
 #include "base/reader.h"
 #include "base/vec.h"
 #include "translate/outline.h"
 
-// In the order of the choices of --from.
-enum notation { NOTATION_AUTO, NOTATION_HEX, NOTATION_INTEL, NOTATION_ATT, NOTATION_CCL };
+// Bytes in hex, which is a notation of every CPU. It has no syntax.
+extern const struct notation notation_hex;
 
 enum { TRANSLATE_INPUT_MAX = 1 << 30 };
 
+// Clozure CL has no back end, so its idioms are with each CPU.
+#define TRANSLATE_RUNTIME_CCL "ccl"
+
+// What is zero is taken from the listing.
 struct translate_options {
-	enum notation from, to;
-	unsigned bits;	// 32, 64, or 0 for what the listing shows
-	unsigned radix; // of numbers with no mark: 10, 16, or 0 likewise
+	const char *from, *to;	     // names of notations; `to` is by default the CPU's first
+	const struct arch *arch;     // otherwise any of arch_list
+	const struct cpu_mode *mode; // one of that CPU's
+	unsigned radix;		     // of numbers with no mark: 10 or 16
 	bool explain;
-	const struct runtime_idioms *idioms;  // NULL: those of the runtime that the listing shows
-	const struct calling_convention *abi; // NULL: likewise
+	const char *runtime; // whose idioms are explained; a name that is no runtime's gives none
+	enum abi abi;
 };
 
 enum entry_kind {
@@ -47,18 +56,18 @@ struct entry {
 	uint32_t target_entry; // the index of the code that it branches to or stands before, or 0
 	uint8_t kind;	       // enum entry_kind
 	uint8_t change;	       // enum change, in a diff
-	uint8_t mode;	       // enum x86_mode
+	uint8_t mode;	       // the index of one of the CPU's
 	int16_t steps;	       // if not 0, the target is this many instructions from here
 	uint8_t item_size;     // of data
 	uint8_t length;
-	uint8_t undecoded; // enum x86_undecoded, of data that was to be code
-	uint8_t bytes[X86_MAX_LENGTH];
+	uint8_t undecoded; // of data that was to be code: from 1, the place of the reason
+	uint8_t bytes[INSN_LENGTH_MAX];
 	bool has_address : 1;	   // the listing gives it, or its bytes do
 	bool has_own_bytes : 1;	   // from the listing, not from our encoder
 	bool contradicts_text : 1; // those bytes are not what the line's text says
 	bool lacks_bytes : 1;	   // a name in it has no known value
 	bool is_branch : 1;	   // to `target`, or to `value_name`
-	bool recovers_fn : 1;	   // as in struct x86_statement
+	bool refers_to_entry : 1;  // as in struct statement
 	bool is_bare_word : 1;	   // a label only if something refers to it
 	bool is_referenced : 1;	   // of a label
 	bool is_optional : 1;	   // a label that is shown only if something refers to it
@@ -75,14 +84,16 @@ struct convention_note {
 };
 
 struct translation {
-	enum notation from, to;
-	enum x86_mode mode;	  // where no heading says
-	bool is_lisp;		  // the code is Clozure CL's
-	bool has_decimal_offsets; // rather than addresses in hex
+	const struct arch *arch;
+	const struct notation *from, *to;
+	const struct cpu_mode *mode; // where no heading says
+	bool is_lisp;		     // the code is Clozure CL's
+	bool has_decimal_offsets;    // rather than addresses in hex
 	struct paste_lines lines;
 	struct outline outline;
 	VEC(struct convention_note) conventions; // if there are explanations
-	VEC(const char *) guesses; // each says what could not be told, and what was taken
+	VEC(const char *) guesses;	     // each says what could not be told, and what was taken
+	VEC(const char *) undecoded_reasons; // each once
 	size_t error_count;
 	VEC(struct entry) entries;
 	struct arena arena; // holds all texts
@@ -93,7 +104,6 @@ struct translation {
 struct error *translate(struct bytes input, const struct translate_options *options,
 			struct translation *ret);
 void translation_deinit(struct translation *translation);
-const char *notation_name(enum notation notation);
 // The refusal of a listing for that CPU.
 struct error *translate_refuse_cpu(const char *name);
 
@@ -108,7 +118,21 @@ static inline const struct part *entry_part(const struct translation *translatio
 	return outline_part(&translation->outline, entry->line - 1);
 }
 
+static inline const struct cpu_mode *entry_mode(const struct translation *translation,
+						const struct entry *entry)
+{
+	return &translation->arch->text->modes[entry->mode];
+}
+
+// Why its bytes are no instruction, though they were to be one; or NULL.
+static inline const char *entry_undecoded(const struct translation *translation,
+					  const struct entry *entry)
+{
+	return entry->undecoded ? translation->undecoded_reasons.items[entry->undecoded - 1] : NULL;
+}
+
 // The model of a code entry, with its names.
-void entry_decode(const struct entry *entry, struct x86_insn *ret);
+void entry_decode(const struct translation *translation, const struct entry *entry,
+		  struct insn *ret);
 // Makes it an ENTRY_ERROR. The message must last as long as the translation.
 void entry_fail(struct translation *translation, struct entry *entry, const char *message);

@@ -3,6 +3,6 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	translate_every_way(NOTATION_CCL, data, size);
+	translate_every_way("ccl", data, size);
 	return 0;
 }

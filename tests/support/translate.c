@@ -1,19 +1,22 @@
 #include "support/translate.h"
 
-#include "runtime/runtime.h"
+#include "arch/x86/isa.h"
+#include "arch/x86/parse.h"
 #include "translate/render.h"
 
-void translate_every_way(enum notation from, const uint8_t *data, size_t size)
+void translate_every_way(const char *from, const uint8_t *data, size_t size)
 {
-	static const char *const runtimes[] = {"dotnet", "mono"};
+	const struct translate_options ways[] = {
+		{.to = "hex", .arch = &arch_x86_64, .mode = &x86_modes[X86_MODE_32]},
+		{.to = "intel"},
+		{.to = "att", .runtime = size % 2 ? "mono" : "dotnet"},
+		{.to = "ccl"},
+	};
 	struct strbuf text = {0};
-	for (enum notation to = NOTATION_HEX; to <= NOTATION_CCL; to++) {
-		struct translate_options options = {.from = from,
-						    .to = to,
-						    .explain = true,
-						    .bits = to == NOTATION_HEX ? 32 : 0};
-		if (to == NOTATION_ATT)
-			options.idioms = runtime_named(runtimes[size % 2])->idioms(arch_host());
+	for (size_t i = 0; i < ARRAY_LEN(ways); i++) {
+		struct translate_options options = ways[i];
+		options.from = from;
+		options.explain = true;
 		struct translation translation;
 		error_destroy(translate((struct bytes){data, size}, &options, &translation));
 		vec_each (entry, &translation.entries) {

@@ -1,4 +1,5 @@
 // The decoder's model, and random encodings through each syntax and back.
+#include "arch/x86/isa.h"
 #include "arch/x86/parse.h"
 #include "support/random.h"
 #include "support/unit.h"
@@ -95,17 +96,17 @@ static char *meaning_of(struct x86_insn insn)
 static void check_round_trip(struct x86_insn insn, enum x86_syntax syntax, struct arena *arena)
 {
 	struct strbuf text = {0};
-	struct x86_statement statement = {.mode = insn.mode};
+	struct statement statement = {.mode = &x86_modes[insn.mode]};
 	x86_print(&text, &insn, syntax);
 	struct scanner s = {.at = text.data, .arena = arena};
-	if (!x86_parse(&s, syntax, &statement))
+	if (!x86_parse(&s, &x86_syntaxes[syntax], &statement))
 		fail_msg("%s: %s", text.data, s.problem);
 	if (statement.insn.operands[0].kind == X86_TARGET)
 		statement.insn.operands[0].value = (int64_t)statement.target;
 	// CCL has no word for an immediate that is wider than it need be.
 	if (x86_syntax_is_ccl(syntax))
 		insn.is_absolute64 = statement.insn.is_absolute64;
-	char *before = meaning_of(insn), *after = meaning_of(statement.insn);
+	char *before = meaning_of(insn), *after = meaning_of(*x86_of(&statement.insn));
 	assert_string_equal(after, before);
 	free(before);
 	free(after);

@@ -69,9 +69,9 @@ static void mend_ryujit(struct x86_parser *p)
 
 void x86_parser_mend_dialect(struct x86_parser *p)
 {
-	if (p->statement->dialect == X86_DIALECT_V8)
+	if (p->statement->dialect == DIALECT_V8)
 		mend_v8(p);
-	else if (p->statement->dialect == X86_DIALECT_RYUJIT)
+	else if (p->statement->dialect == DIALECT_RYUJIT)
 		mend_ryujit(p);
 }
 
@@ -101,7 +101,7 @@ bool x86_parser_encode_dialect(struct x86_parser *p, struct x86_insn *ret)
 {
 	struct x86_insn trial = p->draft;
 	unsigned count = trial.operand_count;
-	if (p->statement->dialect != X86_DIALECT_RYUJIT || !count || count == X86_MAX_OPERANDS)
+	if (p->statement->dialect != DIALECT_RYUJIT || !count || count == X86_MAX_OPERANDS)
 		return false;
 	// .NET 10 leaves out which lane.
 	if (is_lane_move(trial.mnemonic) && trial.operands[count - 1].kind != X86_IMMEDIATE) {

@@ -10,3 +10,8 @@ extern const struct syntax x86_syntaxes[]; // by enum x86_syntax
 
 // As `lanes_of` in struct isa.
 bool x86_lanes_of(const struct insn *insn, size_t size, struct lanes *ret);
+
+static inline enum x86_syntax x86_syntax_of(const struct syntax *syntax)
+{
+	return (enum x86_syntax)(syntax - x86_syntaxes);
+}

@@ -1,6 +1,7 @@
 // The frame of an Intel or AT&T statement, and the pieces that all three parsers use.
 #include <inttypes.h>
 
+#include "arch/x86/isa.h"
 #include "arch/x86/parsers.h"
 #include "arch/x86/shorthand.h"
 
@@ -243,7 +244,7 @@ void x86_parser_fold_addend(struct x86_parser *p, struct x86_operand *operand)
 static bool parse_data(struct x86_parser *p)
 {
 	struct scanner *s = p->s;
-	p->statement->kind = X86_DATA;
+	p->statement->kind = STATEMENT_DATA;
 	do {
 		struct x86_operand item = {.kind = X86_IMMEDIATE};
 		bool is_negative = scan_take(s, '-');
@@ -305,18 +306,18 @@ static bool is_directive(const char *word)
 static bool take_comma(struct x86_parser *p)
 {
 	return scan_take(p->s, ',') ||
-	       (p->statement->dialect == X86_DIALECT_RYUJIT && p->draft.operand_count == 1 &&
+	       (p->statement->dialect == DIALECT_RYUJIT && p->draft.operand_count == 1 &&
 		strchr("xy", *p->s->at) && *p->s->at && text_starts_with(p->s->at + 1, "mm"));
 }
 
 static bool parse_linear(struct x86_parser *p, bool is_att)
 {
 	struct scanner *s = p->s;
-	struct x86_statement *statement = p->statement;
+	struct statement *statement = p->statement;
 	const char *start = scan_after_blanks(s->at);
 	const char *end = take_prefixes(p);
 	if (s->at > start && x86_at_end(s->at)) {
-		statement->kind = X86_PREFIXES;
+		statement->kind = STATEMENT_PREFIXES;
 		statement->prefixes = p->draft.prefixes;
 		return true;
 	}
@@ -326,7 +327,7 @@ static bool parse_linear(struct x86_parser *p, bool is_att)
 		return parse_data(p);
 	}
 	if (is_directive(p->mnemonic)) {
-		statement->kind = X86_DIRECTIVE;
+		statement->kind = STATEMENT_DIRECTIVE;
 		s->at += strlen(s->at);
 		return true;
 	}
@@ -356,24 +357,38 @@ static bool check_items(struct x86_parser *p, const char *at)
 	return true;
 }
 
-bool x86_parse(struct scanner *s, enum x86_syntax syntax, struct x86_statement *statement)
+static void examine_address(struct x86_parser *p)
+{
+	struct statement *statement = p->statement;
+	int found = insn_find_operand(&statement->insn, INSN_MEMORY);
+	if (found < 0)
+		return;
+	const struct insn_operand *memory = &statement->insn.operands[found];
+	statement->has_short_address =
+		memory->base && x86_register_size(memory->base) < statement->mode->word_size;
+	if (p->s->has_hex_numbers && memory->base == ZYDIS_REGISTER_RBP &&
+	    memory->value >> 12 == 0xf)
+		statement->warning =
+			"old versions of BenchmarkDotNet print [rbp-4] as [rbp+0FFFC]; "
+			"such offsets were read as they stand";
+}
+
+bool x86_parse(struct scanner *s, const struct syntax *syntax, struct statement *statement)
 {
 	struct x86_parser p = {.s = s, .statement = statement};
 	const char *start = scan_after_blanks(s->at);
-	p.draft.mode = statement->mode;
+	p.draft.mode = statement->mode == &x86_modes[X86_MODE_64] ? X86_MODE_64 : X86_MODE_32;
 	p.draft.prefixes = statement->prefixes;
 	statement->prefixes = 0;
-	statement->kind = X86_INSTRUCTION;
-	statement->waits = statement->recovers_fn = false;
-	statement->note = statement->doubt = NULL;
+	statement->kind = STATEMENT_INSTRUCTION;
+	statement->refers_to_entry = statement->has_short_address = false;
+	statement->note = statement->doubt = statement->warning = NULL;
 	statement->steps = 0;
-	statement->items.len = 0;
-	bool parsed = x86_syntax_is_ccl(syntax) ? x86_parse_ccl(&p)
-						: parse_linear(&p, syntax == X86_SYNTAX_ATT);
+	statement->before.len = statement->items.len = 0;
+	bool parsed = x86_syntax_is_ccl(x86_syntax_of(syntax))
+			      ? x86_parse_ccl(&p)
+			      : parse_linear(&p, x86_syntax_of(syntax) == X86_SYNTAX_ATT);
+	if (parsed && statement->kind == STATEMENT_INSTRUCTION)
+		examine_address(&p);
 	return parsed && check_items(&p, start);
-}
-
-void x86_statement_deinit(struct x86_statement *statement)
-{
-	vec_deinit(&statement->items);
 }

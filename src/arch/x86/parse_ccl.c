@@ -264,7 +264,7 @@ static bool take_operands(struct x86_parser *p)
 
 static bool parse_data(struct x86_parser *p)
 {
-	p->statement->kind = X86_DATA;
+	p->statement->kind = STATEMENT_DATA;
 	do {
 		struct x86_operand item = {.kind = X86_IMMEDIATE};
 		char head[SCAN_WORD_MAX];
@@ -282,15 +282,15 @@ static bool parse_trap(struct x86_parser *p, const struct ccl_trap *trap)
 	if (!take_operands(p))
 		return false;
 	return ccl_trap_encode(trap, p->draft.operands, p->draft.operand_count,
-			       &p->statement->insn) ||
+			       x86_parser_result(p)) ||
 	       scan_fail(p->s, p->mnemonic_at, "'%s' does not take these operands", trap->name);
 }
 
 static bool parse_recover_fn(struct x86_parser *p)
 {
 	static const uint8_t lea_r13[] = {0x4c, 0x8d, 0x2d, 0, 0, 0, 0};
-	x86_decode(lea_r13, sizeof(lea_r13), 0, &p->statement->insn);
-	p->statement->recovers_fn = true;
+	x86_decode(lea_r13, sizeof(lea_r13), 0, x86_parser_result(p));
+	p->statement->refers_to_entry = true;
 	return scan_expect(p->s, ')');
 }
 
@@ -311,7 +311,7 @@ bool x86_parse_ccl(struct x86_parser *p)
 	while (*scan_after_blanks(end) == ')' && is_prefix(p)) {
 		s->at = scan_after_blanks(end) + 1;
 		if (!scan_take(s, '(')) {
-			p->statement->kind = X86_PREFIXES;
+			p->statement->kind = STATEMENT_PREFIXES;
 			p->statement->prefixes = p->draft.prefixes;
 			return true;
 		}
@@ -322,7 +322,7 @@ bool x86_parse_ccl(struct x86_parser *p)
 	p->mnemonic_at = s->at;
 	p->statement->item_size = name[0] == ':' ? x86_lookup_data(name) : 0;
 	if (strcmp(name, ":align") == 0 || strcmp(name, ":talign") == 0) {
-		p->statement->kind = X86_DIRECTIVE;
+		p->statement->kind = STATEMENT_DIRECTIVE;
 		s->at = form;
 		return scan_lisp_object(s, "");
 	}

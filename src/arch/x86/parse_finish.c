@@ -171,7 +171,7 @@ static bool fail_to_encode(struct x86_parser *p)
 bool x86_parser_finish(struct x86_parser *p, bool is_att)
 {
 	struct x86_insn *draft = &p->draft;
-	struct x86_insn *insn = &p->statement->insn;
+	struct x86_insn *insn = x86_parser_result(p);
 	if (is_att && !x86_keeps_operand_order(draft))
 		reverse_operands(draft);
 	if (!draft->operand_count)
@@ -183,7 +183,8 @@ bool x86_parser_finish(struct x86_parser *p, bool is_att)
 				 p->mnemonic);
 	apply_spelling(p);
 	x86_parser_mend_dialect(p);
-	p->statement->waits = p->spelling.waits;
+	static const uint8_t fwait[] = {0x9b};
+	p->statement->before = (struct bytes){fwait, p->spelling.waits ? sizeof(fwait) : 0};
 	enum x86_encoding_result result = x86_encode(draft, insn);
 	if (result == X86_NO_SUCH_FORM && (keep_address_as_name(p) || extend_displacement(draft)))
 		result = x86_encode(draft, insn);

@@ -6,7 +6,7 @@
 
 struct x86_parser {
 	struct scanner *s;
-	struct x86_statement *statement;
+	struct statement *statement;
 	struct x86_insn draft;
 	struct x86_spelling spelling;
 	const char *mnemonic_at;
@@ -49,6 +49,12 @@ bool x86_parser_finish(struct x86_parser *p, bool is_att);
 void x86_parser_mend_dialect(struct x86_parser *p);
 // Encodes a draft that has no form, as the dialect may have meant it.
 bool x86_parser_encode_dialect(struct x86_parser *p, struct x86_insn *ret);
+
+// Where the encoded instruction goes.
+static inline struct x86_insn *x86_parser_result(struct x86_parser *p)
+{
+	return (struct x86_insn *)&p->statement->insn;
+}
 
 static inline bool x86_is_segment(ZydisRegister reg)
 {

@@ -1,4 +1,5 @@
 #include "arch/x86/isa.h"
+#include "arch/x86/parse.h"
 
 extern const struct arch_linking x86_64_linking;
 
@@ -7,4 +8,5 @@ const struct arch arch_x86_64 = {
 	.word_size = 8,
 	.isa = &x86_isa,
 	.linking = &x86_64_linking,
+	.text = &x86_text,
 };

@@ -7,7 +7,6 @@
 #include "cli/code_options.h"
 #include "cli/command.h"
 #include "output/translation.h"
-#include "runtime/runtime.h"
 
 // The output marks them all.
 enum { ERRORS_REPORTED_MAX = 100 };
@@ -19,33 +18,33 @@ static struct error *read_input(const char *path, struct strbuf *input)
 	return file_read(path, TRANSLATE_INPUT_MAX, input);
 }
 
-static const struct runtime_idioms *choose_idioms(const struct invocation *call)
+// --bits picks among the modes of a CPU that has several.
+static struct error *choose_cpu(struct invocation *call, struct translate_options *options)
 {
-	static const struct runtime_idioms none = {0};
-	const char *name = option_text(call, "runtime");
-	if (!name)
-		return NULL;
-	if (runtime_named(name))
-		return runtime_named(name)->idioms(arch_host());
-	return strcmp(name, "ccl") == 0 ? &lisp_idioms : &none;
-}
-
-static const struct calling_convention *choose_abi(const struct invocation *call)
-{
-	static const struct calling_convention *const choices[] = {&convention_sysv,
-								   &convention_windows};
-	return option_given(call, "abi") ? choices[option_choice(call, "abi", 0)] : NULL;
-}
-
-static struct error *choose_bits(struct invocation *call, unsigned *ret)
-{
-	enum { ARCH_X86_64, ARCH_X86, ARCH_AARCH64 };
-	int arch = option_choice(call, "arch", -1);
+	const char *name = option_text(call, "arch");
 	unsigned bits = 32 * (unsigned)(option_choice(call, "bits", -1) + 1);
-	if (arch == ARCH_AARCH64)
-		return translate_refuse_cpu("ARM64");
-	*ret = arch == ARCH_X86_64 ? 64 : arch == ARCH_X86 ? 32 : bits;
-	return bits && bits != *ret ? usage_error(call, "--arch and --bits disagree") : NULL;
+	if (!name && !bits)
+		return NULL;
+	for (const struct arch *const *arch = arch_list; *arch; arch++) {
+		const struct arch_text *text = (*arch)->text;
+		for (size_t i = 0; text && i < text->mode_count; i++) {
+			const struct cpu_mode *mode = &text->modes[i];
+			bool has_bits = !bits || bits == 8 * mode->word_size;
+			if (name ? strcmp(name, mode->name) != 0
+				 : !has_bits || text->mode_count < 2)
+				continue;
+			options->arch = *arch;
+			options->mode = mode;
+			return has_bits ? NULL : usage_error(call, "--arch and --bits disagree");
+		}
+	}
+	return name ? translate_refuse_cpu(platform_cpu_title(name)) : NULL;
+}
+
+// NULL if the listing is to show it.
+static const char *given_notation(const struct invocation *call)
+{
+	return option_choice(call, "from", 0) ? option_text(call, "from") : NULL;
 }
 
 static void report_errors(struct invocation *call, const struct translation *translation,
@@ -60,11 +59,10 @@ static void report_errors(struct invocation *call, const struct translation *tra
 			out_line(&errors, STYLE_PLAIN, "jitglass: %s: line %u, column %u: %s", name,
 				 entry->line, entry->column, entry->comment);
 	out_abandon(&errors);
-	diagnostics_partial(
-		call->diagnostics, "%zu line%s could not be translated from %s%s",
-		translation->error_count, text_plural(translation->error_count),
-		notation_name(translation->from),
-		option_choice(call, "from", NOTATION_AUTO) ? "" : " (--from names another syntax)");
+	diagnostics_partial(call->diagnostics, "%zu line%s could not be translated from %s%s",
+			    translation->error_count, text_plural(translation->error_count),
+			    translation->from->name,
+			    given_notation(call) ? "" : " (--from names another syntax)");
 	call->status = EXIT_ANSWER_NO;
 }
 
@@ -94,7 +92,7 @@ static void warn_of_undecoded(struct invocation *call, const struct translation 
 		diagnostics_warn(call->diagnostics,
 				 "bytes are shown as data in %zu place%s, first on line %u: %s",
 				 count, text_plural(count), first->line,
-				 x86_undecoded_note(first->undecoded));
+				 entry_undecoded(translation, first));
 }
 
 static struct error *run_translate(struct invocation *call)
@@ -104,15 +102,15 @@ static struct error *run_translate(struct invocation *call)
 	const char *path = call->words.len ? call->words.items[0] : "-";
 	const char *name = strcmp(path, "-") == 0 ? "standard input" : path;
 	struct translate_options options = {
-		.from = (enum notation)option_choice(call, "from", NOTATION_AUTO),
-		.to = (enum notation)(NOTATION_HEX +
-				      option_choice(call, "to", NOTATION_INTEL - NOTATION_HEX)),
+		.from = given_notation(call),
+		.to = option_text(call, "to"),
 		.radix = (const unsigned[]){0, 10, 16}[option_choice(call, "radix", -1) + 1],
 		.explain = option_given(call, "explain"),
-		.idioms = choose_idioms(call),
-		.abi = choose_abi(call),
+		.runtime = option_text(call, "runtime"),
+		.abi = (const enum abi[]){ABI_UNKNOWN, ABI_UNIX,
+					  ABI_WINDOWS}[option_choice(call, "abi", -1) + 1],
 	};
-	TRY(choose_bits(call, &options.bits));
+	TRY(choose_cpu(call, &options));
 	struct strbuf input = {0};
 	struct translation translation = {0};
 	struct error *err = read_input(name == path ? path : NULL, &input);

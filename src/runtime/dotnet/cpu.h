@@ -15,6 +15,9 @@ struct dotnet_cpu {
 				  struct argument_registers *out);
 
 	const struct dotnet_stub_code *stubs; // runtime/dotnet/stubs.h
+	// Whether the method at that address starts without setting one up. False if it is not
+	// sure.
+	bool (*lacks_frame_pointer)(struct dotnet *dn, uint64_t address);
 };
 
 // NULL if the back end does not support that CPU.

@@ -2,6 +2,7 @@
 
 #include "runtime/dotnet/codemap.h"
 #include "runtime/dotnet/context.h"
+#include "runtime/dotnet/cpu.h"
 #include "runtime/dotnet/il.h"
 #include "runtime/dotnet/object.h"
 #include "runtime/il.h"
@@ -21,8 +22,6 @@ enum {
 
 	// Neither IL nor signatures of fewer bytes can reach a limit.
 	SMALL_SIZE = BLOCKS_MAX / (1 + BLOCKS_PER_CLAUSE_MAX) - BLOCKS_AT_ENTRY_MAX,
-
-	PUSH_RBP = 0x55,
 };
 
 struct measures {
@@ -209,9 +208,7 @@ enum certainty dotnet_was_optimised(struct dotnet *dn, const struct method_desc 
 				    uint64_t address, enum jit_request request)
 {
 	// Code that is not optimised always has a frame pointer. OSR code inherits its frame.
-	uint8_t first;
-	if (request != REQUEST_OSR && target_read(dn->target, address, &first, sizeof(first)) &&
-	    first != PUSH_RBP)
+	if (request != REQUEST_OSR && dn->cpu->lacks_frame_pointer(dn, address))
 		return ANSWER_YES;
 	if (!desc->is_il_stub)
 		return is_small(dn, desc) ? ANSWER_YES : judge_by_il(dn, desc, address, request);

@@ -1,9 +1,8 @@
-#include "cli/complete.h"
-
+// Answers the scripts in packaging/completions.
 #include <ctype.h>
 
 #include "base/text.h"
-#include "cli/options.h"
+#include "cli/help.h"
 
 // What the words before the cursor leave open.
 struct context {

@@ -1,5 +1,4 @@
-#include "cli/fatal.h"
-
+// Ends the run after a failure that cannot be returned to a caller.
 #include <jansson.h>
 #include <malloc.h>
 #include <signal.h>
@@ -10,7 +9,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "cli/progress.h"
+#include "cli/console.h"
 
 static const struct invocation *running;
 

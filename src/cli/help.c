@@ -81,10 +81,9 @@ void help_print_command(struct out *out, const struct command *command)
 	out_newline(out);
 	print_lines(out, 0, command->description);
 	for (enum option_group group = OPTIONS_OWN; group < OPTION_GROUPS; group++) {
-		const struct option_spec *spec = options_of(command, group);
-		if (spec->name)
+		if (*options_of(command, group))
 			print_heading(out, help_group_headings[group]);
-		for (; spec->name; spec++)
+		each_option_in (spec, options_of(command, group))
 			print_option(out, spec);
 	}
 	print_heading(out, "Examples:");

@@ -4,12 +4,8 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "cli/complete.h"
-#include "cli/fatal.h"
+#include "cli/console.h"
 #include "cli/help.h"
-#include "cli/manual.h"
-#include "cli/options.h"
-#include "cli/progress.h"
 #include "cli/visit.h"
 
 enum { TYPO_DISTANCE_MAX = 2 };
@@ -33,7 +29,7 @@ static void prepare_output(const struct invocation *call, struct out *out)
 {
 	const char *no_colour = getenv("NO_COLOR");
 	const char *terminal = getenv("TERM");
-	int choice = option_choice(call, "color", COLOUR_AUTO);
+	int choice = option_choice(call, &opt_color, COLOUR_AUTO);
 	out->colour = choice == COLOUR_ALWAYS ||
 		      (choice == COLOUR_AUTO && isatty(out->fd) && !(no_colour && *no_colour) &&
 		       !(terminal && strcmp(terminal, "dumb") == 0));
@@ -42,8 +38,7 @@ static void prepare_output(const struct invocation *call, struct out *out)
 
 static bool takes_value(const char *word)
 {
-	for (const struct option_spec *spec = options_of(&no_command, OPTIONS_COMMON); spec->name;
-	     spec++)
+	each_option (spec, &no_command)
 		if (spec->value && word[0] == '-' &&
 		    (word[1] == '-' ? strcmp(word + 2, spec->name) == 0
 				    : word[1] && word[1] == spec->letter && !word[2]))
@@ -133,8 +128,7 @@ static void note_named_inputs(const struct invocation *call)
 {
 	vec_each (given, &call->options) {
 		const struct option_spec *spec = given->spec;
-		bool is_output =
-			strcmp(spec->name, "output") == 0 || strcmp(spec->name, "save") == 0;
+		bool is_output = spec == &opt_output || spec == &opt_save;
 		if (given->value && !is_output &&
 		    (text_starts_with(spec->value, "FILE") ||
 		     text_starts_with(spec->value, "PATH")))
@@ -160,7 +154,7 @@ static void note_named_inputs(const struct invocation *call)
 
 static struct error *open_output(struct invocation *call)
 {
-	const char *path = option_text(call, "output");
+	const char *path = option_text(call, &opt_output);
 	note_named_inputs(call);
 	if (!call->command->makes_file)
 		return out_open(call->out, path);
@@ -202,7 +196,7 @@ static enum exit_status run(struct invocation *call, struct error *err)
 		error_destroy(out_open(call->out, NULL));
 	prepare_output(call, call->out);
 	struct json json = {.out = call->out};
-	if (option_given(call, "json")) {
+	if (option_given(call, &opt_json)) {
 		call->json = &json;
 		begin_json(&json);
 	}
@@ -259,12 +253,12 @@ static enum exit_status dispatch(struct invocation *call, char **words)
 		word = take_command_word(words);
 	struct error *unknown = word ? find_command(word, &call->command) : NULL;
 	struct error *err = options_parse(call, words);
-	wants_help |= option_given(call, "help");
+	wants_help |= option_given(call, &opt_help);
 	if (unknown || wants_help || !word) {
 		error_destroy(err);
 		err = unknown;
 	}
-	if (!err && !word && !wants_help && option_given(call, "json"))
+	if (!err && !word && !wants_help && option_given(call, &opt_json))
 		err = error_new(ERR_USAGE, "no command was given");
 	if (!err && (wants_help || !word))
 		return show_help(call, wants_help ? STDOUT_FILENO : STDERR_FILENO);

@@ -1,5 +1,4 @@
-#include "cli/manual.h"
-
+// The manual page, in roff with the man macros.
 #include "cli/help.h"
 
 static const char closing_sections[] =
@@ -56,9 +55,9 @@ static void print_paragraphs(struct out *out, const char *text)
 	}
 }
 
-static void print_options(struct out *out, const struct option_spec *spec)
+static void print_options(struct out *out, const struct option_spec *const *specs)
 {
-	for (; spec->name; spec++) {
+	each_option_in (spec, specs) {
 		out_raw(out, ".TP\n");
 		if (spec->letter)
 			print_between(out, "\\fB\\-", (char[]){spec->letter, 0}, "\\fR, ");
@@ -81,10 +80,10 @@ static void print_command(struct out *out, const struct command *command)
 // Options that several commands take are told once, with the names of those commands.
 static void print_shared_options(struct out *out, enum option_group group)
 {
-	const struct option_spec *specs = NULL;
+	const struct option_spec *const *specs = NULL;
 	print_between(out, ".SS ", help_group_headings[group], "\n");
 	for (const struct command *const *command = command_list; *command; command++) {
-		if (!options_of(*command, group)->name)
+		if (!*options_of(*command, group))
 			continue;
 		print_between(out, specs ? ", " : "For ", (*command)->name, "");
 		specs = options_of(*command, group);

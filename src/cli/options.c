@@ -1,40 +1,67 @@
 #include "cli/options.h"
 
+#include <assert.h>
 #include <ctype.h>
 #include <errno.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/text.h"
+#include "cli/command.h"
+#include "verify/assembly.h"
 
 enum { SECONDS_MAX = 365 * 24 * 3600, TYPO_DISTANCE_MAX = 2 };
 
-static const struct option_spec no_options[] = {{0}};
+static const struct option_spec *const no_options[] = {NULL};
 
-static const struct option_spec launch_options[] = {
-	{"after", "SECONDS", "look at PROGRAM after this long, not when it ends", 0},
-	{"keep-running", NULL, "let PROGRAM run on after a break or --after", 0},
-	{"process", "TEXT", "look only at processes whose command line contains TEXT", 0},
-	{0},
-};
+const struct option_spec opt_after = {"after", "SECONDS",
+				      "look at PROGRAM after this long, not when it ends", 0};
+const struct option_spec opt_keep_running = {"keep-running", NULL,
+					     "let PROGRAM run on after a break or --after", 0};
+const struct option_spec opt_process = {
+	"process", "TEXT", "look only at processes whose command line contains TEXT", 0};
+static const struct option_spec *const launch_options[] = {&opt_after, &opt_keep_running,
+							   &opt_process, NULL};
 
-static const struct option_spec compile_options[] = {
-	{"runtime", "dotnet|mono", "the runtime that compiles it; by default, the one it is for",
-	 0},
-	{0},
-};
+const struct option_spec opt_runtime = {
+	"runtime", "dotnet|mono", "the runtime that compiles it; by default, the one it is for", 0};
+static const struct option_spec *const compile_options[] = {&opt_runtime, NULL};
 
-static const struct option_spec common_options[] = {
-	{"json", NULL, "print one JSON object", 0},
-	{"output", "FILE", "where the output goes; - is standard output", 'o'},
-	{"color", "auto|always|never", "when to use colour; NO_COLOR is honoured", 0},
-	{"sysroot", "DIR", "where a core's libraries and assemblies are", 0},
-	{"source-dir", "DIR", "where to look for source files; may be repeated", 0},
-	{"dac", "PATH|none", ".NET's debugging library: only read, for the names of helpers", 0},
-	{"help", NULL, "show this help", 'h'},
-	{0},
-};
+const struct option_spec opt_json = {"json", NULL, "print one JSON object", 0};
+const struct option_spec opt_output = {"output", "FILE",
+				       "where the output goes; - is standard output", 'o'};
+const struct option_spec opt_color = {"color", "auto|always|never",
+				      "when to use colour; NO_COLOR is honoured", 0};
+const struct option_spec opt_sysroot = {"sysroot", "DIR",
+					"where a core's libraries and assemblies are", 0};
+const struct option_spec opt_source_dir = {"source-dir", "DIR",
+					   "where to look for source files; may be repeated", 0};
+const struct option_spec opt_dac = {
+	"dac", "PATH|none", ".NET's debugging library: only read, for the names of helpers", 0};
+const struct option_spec opt_help = {"help", NULL, "show this help", 'h'};
+static const struct option_spec *const common_options[] = {
+	&opt_json,	 &opt_output, &opt_color, &opt_sysroot,
+	&opt_source_dir, &opt_dac,    &opt_help,  NULL};
 
-const struct option_spec *options_of(const struct command *command, enum option_group group)
+const struct option_spec opt_method = {"method", "WHAT", "only these methods; may be repeated",
+				       'm'};
+const struct option_spec opt_exact = {
+	"exact", NULL, "leave out a method's state machine, lambdas and local functions", 0};
+const struct option_spec opt_reference = {
+	"reference", "PATH",
+	"an assembly that the IL refers to, or a folder of them; may be repeated", 'r'};
+const struct option_spec opt_explain = {"explain", NULL, "say in words what each instruction does",
+					0};
+// The choices are names of a CPU's syntaxes (arch/isa.h).
+const struct option_spec opt_syntax = {"syntax", "intel|att|ccl", "Intel's, AT&T's or Clozure CL's",
+				       0};
+const struct option_spec opt_save = {"save", "FILE", "write a snapshot with the samples", 0};
+const struct option_spec opt_with_data = {
+	"with-data", NULL, "keep the program's arguments, and strings made at run time", 0};
+const struct option_spec opt_no_source = {"no-source", NULL, "leave out the text of source lines",
+					  0};
+
+const struct option_spec *const *options_of(const struct command *command, enum option_group group)
 {
 	if (group == OPTIONS_COMMON)
 		return common_options;
@@ -141,45 +168,55 @@ struct error *options_parse(struct invocation *call, char **words)
 	call->launch = *words ? words + 1 : NULL;
 	struct stat status;
 	const char *folder;
-	for (size_t cursor = 0; (folder = option_next(call, "source-dir", &cursor));)
+	for (size_t cursor = 0; (folder = option_next(call, &opt_source_dir, &cursor));)
 		if (stat(folder, &status) < 0 || !S_ISDIR(status.st_mode))
 			return usage_error(call, "--source-dir takes a folder, and '%s' is none",
 					   folder);
-	for (const struct option_spec *spec = launch_options; !call->launch && spec->name; spec++)
-		if (option_given(call, spec->name))
+	each_option_in (spec, options_of(call->command, OPTIONS_LAUNCH))
+		if (!call->launch && option_given(call, spec))
 			return usage_error(call, "--%s applies only to `-- PROGRAM`", spec->name);
 	return NULL;
 }
 
-static const struct given_option *last_given(const struct invocation *call, const char *name)
+bool command_takes(const struct command *command, const struct option_spec *option)
 {
+	each_option (spec, command)
+		if (spec == option)
+			return true;
+	return false;
+}
+
+static const struct given_option *last_given(const struct invocation *call,
+					     const struct option_spec *option)
+{
+	assert(command_takes(call->command, option));
 	for (size_t i = call->options.len; i--;)
-		if (strcmp(call->options.items[i].spec->name, name) == 0)
+		if (call->options.items[i].spec == option)
 			return &call->options.items[i];
 	return NULL;
 }
 
-bool option_given(const struct invocation *call, const char *name)
+bool option_given(const struct invocation *call, const struct option_spec *option)
 {
-	return last_given(call, name) != NULL;
+	return last_given(call, option) != NULL;
 }
 
-const char *option_text(const struct invocation *call, const char *name)
+const char *option_text(const struct invocation *call, const struct option_spec *option)
 {
-	const struct given_option *given = last_given(call, name);
+	const struct given_option *given = last_given(call, option);
 	return given ? given->value : NULL;
 }
 
-int option_choice(const struct invocation *call, const char *name, int absent)
+int option_choice(const struct invocation *call, const struct option_spec *option, int absent)
 {
-	const struct given_option *given = last_given(call, name);
+	const struct given_option *given = last_given(call, option);
 	return given ? choice_index(given->spec->value, given->value) : absent;
 }
 
-struct error *option_integer(const struct invocation *call, const char *name, long min, long max,
-			     long *value)
+struct error *option_integer(const struct invocation *call, const struct option_spec *option,
+			     long min, long max, long *value)
 {
-	const char *text = option_text(call, name);
+	const char *text = option_text(call, option);
 	if (!text)
 		return NULL;
 	char *end;
@@ -187,18 +224,19 @@ struct error *option_integer(const struct invocation *call, const char *name, lo
 	long parsed = strtol(text, &end, 10);
 	if (errno || end == text || *end || parsed < min || parsed > max)
 		return usage_error(call, "--%s takes a whole number from %ld to %ld, not '%s'",
-				   name, min, max, text);
+				   option->name, min, max, text);
 	*value = parsed;
 	return NULL;
 }
 
-struct error *option_seconds(const struct invocation *call, const char *name, double *value)
+struct error *option_seconds(const struct invocation *call, const struct option_spec *option,
+			     double *value)
 {
 	static const struct {
 		const char *suffix;
 		double seconds;
 	} units[] = {{"", 1}, {"s", 1}, {"ms", 0.001}, {"m", 60}, {"h", 3600}};
-	const char *text = option_text(call, name);
+	const char *text = option_text(call, option);
 	if (!text)
 		return NULL;
 	char *end;
@@ -210,15 +248,29 @@ struct error *option_seconds(const struct invocation *call, const char *name, do
 			return NULL;
 		}
 	}
-	return usage_error(call, "--%s takes seconds, such as 5 or 0.5, not '%s'", name, text);
+	return usage_error(call, "--%s takes seconds, such as 5 or 0.5, not '%s'", option->name,
+			   text);
 }
 
-const char *option_next(const struct invocation *call, const char *name, size_t *cursor)
+const char *option_next(const struct invocation *call, const struct option_spec *option,
+			size_t *cursor)
 {
+	assert(command_takes(call->command, option));
 	while (*cursor < call->options.len) {
 		const struct given_option *given = &call->options.items[(*cursor)++];
-		if (strcmp(given->spec->name, name) == 0)
+		if (given->spec == option)
 			return given->value;
+	}
+	return NULL;
+}
+
+struct error *option_references(const struct invocation *call, struct reference_list *out)
+{
+	const char *path;
+	for (size_t cursor = 0; (path = option_next(call, &opt_reference, &cursor));) {
+		if (access(path, R_OK) < 0)
+			return error_errno(errno, "cannot use the reference %s", path);
+		vec_push(out, path);
 	}
 	return NULL;
 }

@@ -1,9 +1,9 @@
-#include "cli/progress.h"
-
+// The line of progress on a terminal.
 #include <stdio.h>
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "cli/console.h"
 
 static uint64_t next_update_ns;
 static bool shown;

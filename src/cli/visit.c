@@ -6,19 +6,19 @@
 void visit_read_options(struct invocation *call)
 {
 	const struct command *command = call->command;
-	const char *runtime = command->compiles ? option_text(call, "runtime") : NULL;
+	const char *runtime = command->compiles ? option_text(call, &opt_runtime) : NULL;
 	call->session = (struct session_options){
 		.command = command->name,
 		.diagnostics = call->diagnostics,
-		.sysroot = option_text(call, "sysroot"),
-		.debug_library = option_text(call, "dac"),
+		.sysroot = option_text(call, &opt_sysroot),
+		.debug_library = option_text(call, &opt_dac),
 		.can_launch = command->launches,
 		.compiles = command->compiles,
 		.runtime = runtime ? runtime_named(runtime) : NULL,
-		.exact = option_given(call, "exact"),
+		.exact = command_takes(command, &opt_exact) && option_given(call, &opt_exact),
 	};
 	const char *folder;
-	for (size_t cursor = 0; (folder = option_next(call, "source-dir", &cursor));)
+	for (size_t cursor = 0; (folder = option_next(call, &opt_source_dir, &cursor));)
 		vec_push(&call->session.source_folders, folder);
 }
 
@@ -33,13 +33,13 @@ struct error *visit_start_launch(struct invocation *call, struct launch_options 
 				 double seconds, struct session_launch *run)
 {
 	double after = 0;
-	TRY(option_seconds(call, "after", &after));
+	TRY(option_seconds(call, &opt_after, &after));
 	after = after > 0 && seconds > 0 ? MIN(after, seconds) : MAX(after, seconds);
 	options.words = call->launch;
 	// `--after 0` means at once, but to the launch 0 means no limit.
-	options.after_ns = MAX((uint64_t)(after * NS_PER_SECOND), option_given(call, "after"));
-	options.keep_running = option_given(call, "keep-running");
-	options.process_filter = option_text(call, "process");
+	options.after_ns = MAX((uint64_t)(after * NS_PER_SECOND), option_given(call, &opt_after));
+	options.keep_running = option_given(call, &opt_keep_running);
+	options.process_filter = option_text(call, &opt_process);
 	options.watches_mappings = call->command->watches_mappings;
 	return session_launch_start(run, &call->session, &options);
 }
@@ -123,10 +123,10 @@ void method_option_init(struct method_option *option, const struct invocation *c
 {
 	*option = (struct method_option){0};
 	const char *word;
-	for (size_t cursor = 0; (word = option_next(call, "method", &cursor));)
+	for (size_t cursor = 0; (word = option_next(call, &opt_method, &cursor));)
 		vec_push(&option->words, word);
 	struct selector_options options = {.precompiled = precompiled,
-					   .exact = option_given(call, "exact")};
+					   .exact = option_given(call, &opt_exact)};
 	option->selector = selector_create(option->words.items, option->words.len, options);
 }
 

@@ -35,16 +35,6 @@ void visit_print_process(struct invocation *call, struct program *program);
 // With --json, adds the process to the open array, for a command whose results come after it.
 void visit_put_process(struct invocation *call, struct program *program);
 
-#define OPTION_METHOD                                                                              \
-	{                                                                                          \
-		"method", "WHAT", "only these methods; may be repeated", 'm'                       \
-	}
-#define OPTION_EXACT                                                                               \
-	{                                                                                          \
-		"exact", NULL, "leave out a method's state machine, lambdas and local functions",  \
-			0                                                                          \
-	}
-
 // --method and --exact, for the commands whose words are targets and not names.
 struct method_option {
 	VEC(const char *) words;

@@ -1,6 +1,9 @@
 #include "output/diff.h"
-#include "cli/code_options.h"
 #include "cli/visit.h"
+
+static const struct option_spec opt_summary = {"summary", NULL, "only the table of sizes", 0};
+static const struct option_spec opt_context = {
+	"context", "N", "equal instructions shown around each change; 3 unless given", 'U'};
 
 enum { CONTEXT_DEFAULT = 3, CONTEXT_MAX = 1000000 };
 
@@ -23,7 +26,7 @@ static struct error *show(struct invocation *call, struct diff_run *run, struct 
 	}
 	vec_each (method, &changes->methods) {
 		bool with_lines = method->versions[BEFORE] && method->versions[AFTER] &&
-				  !option_given(call, "summary") && !call->out->failure;
+				  !option_given(call, &opt_summary) && !call->out->failure;
 		if (with_lines)
 			TRY(changes_compare(changes, method));
 		if (call->json)
@@ -41,7 +44,7 @@ static struct error *compare(struct invocation *call, struct program *after, voi
 	struct diff_run *run = arg;
 	struct changes changes = {
 		.programs = {run->before ? run->before : after, after},
-		.syntax = option_text(call, "syntax"),
+		.syntax = option_text(call, &opt_syntax),
 	};
 	struct error *err =
 		changes_find(&changes, run->methods.selector, run->methods.words.len > 0);
@@ -61,7 +64,7 @@ static struct error *run_diff(struct invocation *call)
 	if (targets < 1 || targets > SIDES)
 		return usage_error(call, "diff takes one target or two; methods follow --method");
 	struct diff_run run = {.context = CONTEXT_DEFAULT};
-	TRY(option_integer(call, "context", 0, CONTEXT_MAX, &run.context));
+	TRY(option_integer(call, &opt_context, 0, CONTEXT_MAX, &run.context));
 	// A fault of the second target is found before the first is compiled.
 	if (call->words.len == SIDES)
 		TRY(session_identify(call->words.items[1], &(enum target_type){0}));
@@ -77,15 +80,6 @@ static struct error *run_diff(struct invocation *call)
 	return err;
 }
 
-static const struct option_spec options[] = {
-	OPTION_METHOD,
-	OPTION_EXACT,
-	{"summary", NULL, "only the table of sizes", 0},
-	{"context", "N", "equal instructions shown around each change; 3 unless given", 'U'},
-	OPTION_SYNTAX,
-	{0},
-};
-
 const struct command diff_command = {
 	.name = "diff",
 	.summary = "compare the code of two tiers, or of two runs",
@@ -98,7 +92,7 @@ const struct command diff_command = {
 		    "jitglass diff before.jitglass after.jitglass --summary\n"
 		    "jitglass diff old/Shop.dll new/Shop.dll --method 'Cart.*'\n"
 		    "jitglass diff before.jitglass -- dotnet App.dll",
-	.options = options,
+	.options = OPTION_LIST(&opt_method, &opt_exact, &opt_summary, &opt_context, &opt_syntax),
 	.launches = true,
 	.compiles = true,
 	.run = run_diff,

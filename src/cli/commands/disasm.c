@@ -1,10 +1,21 @@
 #include "base/id_map.h"
-#include "cli/code_options.h"
 #include "cli/visit.h"
 #include "output/listing.h"
 #include "output/method.h"
 #include "select/select.h"
 #include "select/versions.h"
+
+static const struct option_spec opt_tier = {"tier", "TIER|all",
+					    "the version at that tier, or every version", 0};
+static const struct option_spec opt_lisp_names = {
+	"lisp-names", NULL, "with --syntax ccl, Lisp's names for the registers", 0};
+static const struct option_spec opt_il = {"il", NULL,
+					  "show the IL that each part was compiled from", 0};
+static const struct option_spec opt_source = {"source", NULL, "show the source lines", 0};
+static const struct option_spec opt_diffable = {"diffable", NULL,
+						"leave out all that differs between two runs", 0};
+static const struct option_spec opt_callees = {"callees", "N",
+					       "show what it calls too, N levels deep", 0};
 
 enum { CALLEE_DEPTH_MAX = 16, TIER_NAMES_MAX = 64 };
 
@@ -123,7 +134,7 @@ static uint64_t print_way(struct disasm *run, struct program_method *method)
 // NULL where it was not asked for, or with a warning where it cannot be had.
 static const struct il_text *read_il(struct disasm *run, struct program_method *method)
 {
-	if (!option_given(run->call, "il"))
+	if (!option_given(run->call, &opt_il))
 		return NULL;
 	struct error *err = program_method_il(run->program, method, &run->il);
 	const struct il_text *il = err ? NULL : &run->il;
@@ -137,7 +148,7 @@ static void print_method(struct disasm *run, struct program_method *method)
 	if (run->shown)
 		out_newline(out);
 	struct listing_view view = {
-		.source = option_given(run->call, "source") ? &run->source : NULL,
+		.source = option_given(run->call, &opt_source) ? &run->source : NULL,
 		.il = read_il(run, method),
 		.marked_address = print_way(run, method),
 	};
@@ -226,7 +237,7 @@ static struct error *disassemble(struct invocation *call, struct program *progra
 
 static struct error *parse_tier(struct invocation *call, struct disasm *run)
 {
-	const char *text = option_text(call, "tier");
+	const char *text = option_text(call, &opt_tier);
 	list_tier_names(run);
 	run->all_tiers = text && strcmp(text, "all") == 0;
 	run->tier = runtime_tier_named(NULL, text);
@@ -257,25 +268,25 @@ static struct error *run_disasm(struct invocation *call)
 					 "'*' selects every method");
 	struct disasm run = {
 		.call = call,
-		.options.syntax = option_text(call, "syntax"),
-		.options.explained = option_given(call, "explain"),
-		.options.diffable = option_given(call, "diffable"),
-		.options.with_positions = option_given(call, "il"),
-		.options.with_lines = option_given(call, "source") || call->json,
+		.options.syntax = option_text(call, &opt_syntax),
+		.options.explained = option_given(call, &opt_explain),
+		.options.diffable = option_given(call, &opt_diffable),
+		.options.with_positions = option_given(call, &opt_il),
+		.options.with_lines = option_given(call, &opt_source) || call->json,
 	};
-	if (option_given(call, "lisp-names") &&
+	if (option_given(call, &opt_lisp_names) &&
 	    (!run.options.syntax || strcmp(run.options.syntax, "ccl") != 0))
 		return usage_error(call, "--lisp-names goes with --syntax ccl");
-	if (option_given(call, "lisp-names"))
+	if (option_given(call, &opt_lisp_names))
 		run.options.syntax = "ccl-lisp";
 	TRY(parse_tier(call, &run));
-	TRY(option_integer(call, "callees", 0, CALLEE_DEPTH_MAX, &run.callee_depth));
+	TRY(option_integer(call, &opt_callees, 0, CALLEE_DEPTH_MAX, &run.callee_depth));
 	struct selector_options options = {
 		.precompiled = run.tier && run.tier->is_precompiled ? PRECOMPILED_ALWAYS
 								    : PRECOMPILED_IF_NO_OTHER,
 		.replaced_versions = run.all_tiers,
 		.native_functions = true,
-		.exact = option_given(call, "exact"),
+		.exact = option_given(call, &opt_exact),
 	};
 	run.selector = selector_create(what.items, what.len, options);
 	call->session.callee_depth = run.callee_depth;
@@ -290,19 +301,6 @@ static struct error *run_disasm(struct invocation *call)
 	return err;
 }
 
-static const struct option_spec options[] = {
-	{"tier", "TIER|all", "the version at that tier, or every version", 0},
-	OPTION_SYNTAX,
-	{"lisp-names", NULL, "with --syntax ccl, Lisp's names for the registers", 0},
-	OPTION_EXPLAIN,
-	{"il", NULL, "show the IL that each part was compiled from", 0},
-	{"source", NULL, "show the source lines", 0},
-	{"diffable", NULL, "leave out all that differs between two runs", 0},
-	{"callees", "N", "show what it calls too, N levels deep", 0},
-	OPTION_EXACT,
-	{0},
-};
-
 const struct command disasm_command = {
 	.name = "disasm",
 	.summary = "show the machine code of methods",
@@ -316,7 +314,8 @@ const struct command disasm_command = {
 		    "jitglass disasm core.4711 'Cart.Tax(long)' --tier all --source\n"
 		    "jitglass disasm Add -- dotnet App.dll\n"
 		    "jitglass disasm Shop.dll Cart.Total --il",
-	.options = options,
+	.options = OPTION_LIST(&opt_tier, &opt_syntax, &opt_lisp_names, &opt_explain, &opt_il,
+			       &opt_source, &opt_diffable, &opt_callees, &opt_exact),
 	.launches = true,
 	.compiles = true,
 	.run = run_disasm,

@@ -4,13 +4,16 @@
 
 #include "base/text.h"
 #include "base/word_list.h"
-#include "cli/code_options.h"
 #include "cli/visit.h"
 #include "output/export/formats.h"
 #include "output/export/objects.h"
 #include "profile/stack_samples.h"
 #include "program/data.h"
 #include "target/target.h"
+
+#define FORMAT_NAMES "folded|pprof|perf-script|perfmap|elf|dot|objects"
+
+static const struct option_spec opt_format = {"format", FORMAT_NAMES, "what to write", 'f'};
 
 // A format is written from the samples or from the methods, or fills a folder.
 struct format {
@@ -24,8 +27,6 @@ struct format {
 					const struct method_list *methods);
 	struct error *(*write_folder)(struct program *program, const char *folder, size_t *written);
 };
-
-#define FORMAT_NAMES "folded|pprof|perf-script|perfmap|elf|dot|objects"
 
 static const struct format formats[] = {
 	{.write_samples = folded_write},
@@ -127,10 +128,10 @@ static struct error *export_program(struct invocation *call, struct program *pro
 {
 	struct export_run *run = arg;
 	program_withhold(program,
-			 (struct withholding){.with_data = option_given(call, "with-data")});
+			 (struct withholding){.with_data = option_given(call, &opt_with_data)});
 	const struct format *format = run->format;
 	if (format->write_methods == perfmap_write)
-		allow_renewing_perf_map(program, option_text(call, "output"));
+		allow_renewing_perf_map(program, option_text(call, &opt_output));
 	TRY(file_check_uses());
 	if (format->write_samples)
 		return export_samples(run, program);
@@ -147,11 +148,11 @@ static struct error *export_program(struct invocation *call, struct program *pro
 static struct error *fill_folder(struct invocation *call, struct program *program, void *arg)
 {
 	const struct export_run *run = arg;
-	const char *folder = option_text(call, "output");
+	const char *folder = option_text(call, &opt_output);
 	size_t written = 0;
 	TRY(run->format->write_folder(program, folder, &written));
 	if (call->json) {
-		json_put_string(call->json, "format", option_text(call, "format"));
+		json_put_string(call->json, "format", option_text(call, &opt_format));
 		json_put_string(call->json, "file", folder);
 		json_put_int(call->json, "objects", (int64_t)written);
 	} else {
@@ -166,15 +167,15 @@ static struct error *export_folder(struct invocation *call, struct export_run *r
 {
 	if (out_is_standard(path))
 		return usage_error(call, "say which folder to fill, with -o FOLDER");
-	if (option_given(call, "method"))
+	if (option_given(call, &opt_method))
 		return usage_error(call, "objects are written whole, so --method does not apply");
 	return visit_programs(call, NULL, fill_folder, run);
 }
 
 static struct error *run_export(struct invocation *call)
 {
-	int choice = option_choice(call, "format", -1);
-	const char *path = option_text(call, "output");
+	int choice = option_choice(call, &opt_format, -1);
+	const char *path = option_text(call, &opt_output);
 	if (choice < 0)
 		return usage_error(call, "export needs --format " FORMAT_NAMES);
 	if (words_after_target(call).len)
@@ -190,19 +191,11 @@ static struct error *run_export(struct invocation *call)
 	method_option_deinit(&run.methods);
 	TRY(out_finish(&run.file, err));
 	if (call->json) {
-		json_put_string(call->json, "format", option_text(call, "format"));
+		json_put_string(call->json, "format", option_text(call, &opt_format));
 		json_put_string(call->json, "file", path);
 	}
 	return NULL;
 }
-
-static const struct option_spec options[] = {
-	{"format", FORMAT_NAMES, "what to write", 'f'},
-	OPTION_METHOD,
-	OPTION_EXACT,
-	OPTION_WITH_DATA,
-	{0},
-};
 
 const struct command export_command = {
 	.name = "export",
@@ -226,7 +219,7 @@ const struct command export_command = {
 	.examples = "jitglass export run.jitglass --format pprof -o cpu.pb.gz\n"
 		    "jitglass export 4711 --format perfmap -o /tmp/perf-4711.map\n"
 		    "jitglass export 4711 --format dot --method Cart.Total | dot -Tsvg > flow.svg",
-	.options = options,
+	.options = OPTION_LIST(&opt_format, &opt_method, &opt_exact, &opt_with_data),
 	.launches = true,
 	.compiles = true,
 	.makes_file = true,

@@ -1,8 +1,11 @@
 #include "output/il.h"
-#include "cli/reference_option.h"
 #include "cli/visit.h"
 #include "select/il_select.h"
 #include "select/select.h"
+#include "verify/assembly.h"
+
+static const struct option_spec opt_stack = {
+	"stack", NULL, "show the types on the evaluation stack at each instruction", 0};
 
 // Each word is sought among the compiled methods, and among those that have only IL.
 struct il_word {
@@ -170,8 +173,8 @@ static struct error *run_il(struct invocation *call)
 	if (!call->launch)
 		TRY(session_identify(call->words.items[0], &kind));
 	struct il_run run = {.call = call,
-			     .checker = option_given(call, "stack") ? checker_create() : NULL};
-	bool exact = option_given(call, "exact");
+			     .checker = option_given(call, &opt_stack) ? checker_create() : NULL};
+	bool exact = option_given(call, &opt_exact);
 	struct error *err = kind == TARGET_IS_ASSEMBLY ? show_assembly(&run, what, exact)
 						       : show_programs(&run, what, exact);
 	if (err || run.shown)
@@ -184,13 +187,6 @@ static struct error *run_il(struct invocation *call)
 	return err;
 }
 
-static const struct option_spec options[] = {
-	{"stack", NULL, "show the types on the evaluation stack at each instruction", 0},
-	OPTION_EXACT,
-	OPTION_REFERENCE,
-	{0},
-};
-
 const struct command il_command = {
 	.name = "il",
 	.summary = "show the IL of methods, DynamicMethods too",
@@ -202,7 +198,7 @@ const struct command il_command = {
 	.examples = "jitglass il 4711 Add\n"
 		    "jitglass il Shop.dll 'Cart.Tax(long)' --stack\n"
 		    "jitglass il 'lambda_method*' -- dotnet App.dll",
-	.options = options,
+	.options = OPTION_LIST(&opt_stack, &opt_exact, &opt_reference),
 	.launches = true,
 	.run = run_il,
 };

@@ -6,6 +6,13 @@
 #include "cli/visit.h"
 #include "output/lint.h"
 
+static const struct option_spec opt_strict = {"strict", NULL, "exit with 1 for a warning too", 0};
+static const struct option_spec opt_ignore = {"ignore", "RULE",
+					      "leave out a rule's findings; may be repeated", 0};
+static const struct option_spec opt_sarif = {"sarif", NULL, "write SARIF 2.1.0, for code scanning",
+					     0};
+static const struct option_spec opt_rules = {"rules", NULL, "list the rules", 0};
+
 static struct error *lint_launched(struct invocation *call, struct program *program, void *arg)
 {
 	TRY(lint_program(arg, program));
@@ -82,7 +89,7 @@ static struct error *lint_targets(struct invocation *call, struct lint *lint)
 static struct error *read_ignored(const struct invocation *call, struct findings *findings)
 {
 	const char *name;
-	for (size_t cursor = 0; (name = option_next(call, "ignore", &cursor));) {
+	for (size_t cursor = 0; (name = option_next(call, &opt_ignore, &cursor));) {
 		enum lint_rule rule = lint_rule_named(name);
 		if (rule == LINT_RULE_COUNT)
 			return error_hint(error_new(ERR_USAGE, "lint has no rule '%s'", name),
@@ -99,23 +106,23 @@ static struct error *show(struct invocation *call, const struct lint *lint)
 			error_new(ERR_NO_JIT, "there is nothing to examine: no ELF object, and "
 					      "no record of a jitdump or a perf map"),
 			"Look once the JIT has compiled something, or start it after `--`.");
-	if (option_given(call, "sarif"))
+	if (option_given(call, &opt_sarif))
 		lint_write_sarif(call->out, lint, !call->diagnostics->partial);
 	else if (call->json)
 		lint_put_keys(call->json, lint);
 	else
 		lint_print(call->out, lint);
-	if (option_given(call, "strict") ? lint->findings.len
-					 : findings_count_errors(&lint->findings))
+	if (option_given(call, &opt_strict) ? lint->findings.len
+					    : findings_count_errors(&lint->findings))
 		call->status = EXIT_ANSWER_NO;
 	return NULL;
 }
 
 static struct error *run_lint(struct invocation *call)
 {
-	if (call->json && option_given(call, "sarif"))
+	if (call->json && option_given(call, &opt_sarif))
 		return usage_error(call, "give --json or --sarif, not both");
-	if (option_given(call, "rules")) {
+	if (option_given(call, &opt_rules)) {
 		lint_list_rules(call->out, call->json);
 		return NULL;
 	}
@@ -133,14 +140,6 @@ static struct error *run_lint(struct invocation *call)
 	return err;
 }
 
-static const struct option_spec options[] = {
-	{"strict", NULL, "exit with 1 for a warning too", 0},
-	{"ignore", "RULE", "leave out a rule's findings; may be repeated", 0},
-	{"sarif", NULL, "write SARIF 2.1.0, for code scanning", 0},
-	{"rules", NULL, "list the rules", 0},
-	{0},
-};
-
 const struct command lint_command = {
 	.name = "lint",
 	.summary = "tell what gdb, lldb and perf will fail to show of a JIT's code",
@@ -154,7 +153,7 @@ const struct command lint_command = {
 	.examples = "jitglass lint 4711\n"
 		    "jitglass lint -- lli -jit-kind=mcjit program.ll\n"
 		    "jitglass lint --strict --ignore jitdump-no-lines jit-4711.dump",
-	.options = options,
+	.options = OPTION_LIST(&opt_strict, &opt_ignore, &opt_sarif, &opt_rules),
 	.launches = true,
 	.watches_mappings = true,
 	.run = run_lint,

@@ -2,6 +2,13 @@
 #include "output/method.h"
 #include "select/select.h"
 
+static const struct option_spec opt_sort = {
+	"sort", "name|size|address", "the order; by name unless given, and largest first by size",
+	0};
+static const struct option_spec opt_dynamic = {"dynamic", NULL,
+					       "only methods that were built at run time", 0};
+static const struct option_spec opt_all = {"all", NULL, "precompiled methods too", 0};
+
 enum order { ORDER_NAME, ORDER_SIZE, ORDER_ADDRESS };
 
 static int largest_first(const void *left, const void *right)
@@ -46,11 +53,11 @@ static struct error *list_methods(struct invocation *call, struct program *progr
 	TRY(program_require_runtime(program));
 	struct method_list methods = {0};
 	struct error *err = selector_apply(run->selector, program, &methods);
-	if (option_given(call, "all"))
+	if (option_given(call, &opt_all))
 		program_warn_of_missing_precompiled(program);
-	if (option_given(call, "dynamic"))
+	if (option_given(call, &opt_dynamic))
 		keep_dynamic(&methods);
-	int order = option_choice(call, "sort", ORDER_NAME);
+	int order = option_choice(call, &opt_sort, ORDER_NAME);
 	if (order == ORDER_NAME)
 		method_list_sort_by_name(program, &methods);
 	else if (order == ORDER_SIZE)
@@ -69,8 +76,9 @@ static struct error *run_methods(struct invocation *call)
 	alloc_prefer_huge_pages();
 	struct session_words what = words_after_target(call);
 	struct selector_options options = {
-		.precompiled = option_given(call, "all") ? PRECOMPILED_ALWAYS : PRECOMPILED_NEVER,
-		.exact = option_given(call, "exact"),
+		.precompiled =
+			option_given(call, &opt_all) ? PRECOMPILED_ALWAYS : PRECOMPILED_NEVER,
+		.exact = option_given(call, &opt_exact),
 	};
 	struct listing_run run = {.selector = selector_create(what.items, what.len, options)};
 	struct error *err = visit_programs(call, "methods", list_methods, &run);
@@ -82,15 +90,6 @@ static struct error *run_methods(struct invocation *call)
 	return err;
 }
 
-static const struct option_spec options[] = {
-	{"sort", "name|size|address", "the order; by name unless given, and largest first by size",
-	 0},
-	{"dynamic", NULL, "only methods that were built at run time", 0},
-	{"all", NULL, "precompiled methods too", 0},
-	OPTION_EXACT,
-	{0},
-};
-
 const struct command methods_command = {
 	.name = "methods",
 	.summary = "list what has been compiled, with address, size and tier",
@@ -100,7 +99,7 @@ const struct command methods_command = {
 	.examples = "jitglass methods 4711\n"
 		    "jitglass methods 4711 'Shop.*' --sort size\n"
 		    "jitglass methods --dynamic -- dotnet App.dll",
-	.options = options,
+	.options = OPTION_LIST(&opt_sort, &opt_dynamic, &opt_all, &opt_exact),
 	.launches = true,
 	.compiles = true,
 	.run = run_methods,

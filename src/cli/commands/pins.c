@@ -1,19 +1,21 @@
 #include "output/pins.h"
 #include "cli/visit.h"
 
+static const struct option_spec opt_totals = {"totals", NULL, "show only the totals by type", 0};
+
 // `arg` collects the pins of every process, for the totals in JSON.
 static struct error *show_pins(struct invocation *call, struct program *program, void *arg)
 {
 	struct pins pins = {0};
 	struct error *err = program_pins(program, &pins);
 	if (!err && call->json) {
-		if (!option_given(call, "totals"))
+		if (!option_given(call, &opt_totals))
 			pins_put(call->json, &pins, call->launch ? program_info(program)->pid : 0);
 		vec_each (pin, &pins)
 			pins_add(arg, pin);
 	} else if (!err) {
 		visit_print_process(call, program);
-		pins_print(call->out, &pins, option_given(call, "totals"));
+		pins_print(call->out, &pins, option_given(call, &opt_totals));
 	}
 	pins_deinit(&pins);
 	return err;
@@ -31,11 +33,6 @@ static struct error *run_pins(struct invocation *call)
 	return err;
 }
 
-static const struct option_spec options[] = {
-	{"totals", NULL, "show only the totals by type", 0},
-	{0},
-};
-
 const struct command pins_command = {
 	.name = "pins",
 	.summary = "list the objects that pinned GC handles hold",
@@ -46,7 +43,7 @@ const struct command pins_command = {
 		"pinned by `fixed`, or allocated as pinned, have no handle and are not listed.",
 	.examples = "jitglass pins 4711\n"
 		    "jitglass pins --totals core.4711",
-	.options = options,
+	.options = OPTION_LIST(&opt_totals),
 	.launches = true,
 	.run = run_pins,
 };

@@ -3,9 +3,19 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "cli/code_options.h"
 #include "cli/visit.h"
 #include "session/profile.h"
+
+static const struct option_spec opt_duration = {
+	"duration", "SECONDS", "how long: 10 unless given, or all of PROGRAM; 0 is until Ctrl-C",
+	'd'};
+static const struct option_spec opt_rate = {"rate", "HZ",
+					    "samples a second for each thread; 99 unless given", 0};
+static const struct option_spec opt_wall = {"wall", NULL, "sample waiting threads too", 0};
+static const struct option_spec opt_top = {"top", "N",
+					   "how many methods the text shows; 20 unless given", 0};
+static const struct option_spec opt_pause = {
+	"pause", NULL, "sample by brief pauses, even where perf events are allowed", 0};
 
 enum { DEFAULT_RATE_HZ = 99, RATE_MAX_HZ = 10000, DEFAULT_SECONDS = 10, DEFAULT_TOP = 20 };
 
@@ -54,16 +64,16 @@ static struct error *run_profile(struct invocation *call)
 	if (words_after_target(call).len)
 		return usage_error(call, "profile takes one target, and no '%s'",
 				   words_after_target(call).items[0]);
-	TRY(option_seconds(call, "duration", &request.seconds));
-	TRY(option_integer(call, "rate", 1, RATE_MAX_HZ, &rate));
-	TRY(option_integer(call, "top", 1, INT32_MAX, &request.top));
+	TRY(option_seconds(call, &opt_duration, &request.seconds));
+	TRY(option_integer(call, &opt_rate, 1, RATE_MAX_HZ, &rate));
+	TRY(option_integer(call, &opt_top, 1, INT32_MAX, &request.top));
 	request.profile.options = (struct profile_options){
 		.rate_hz = (uint32_t)rate,
-		.wall = option_given(call, "wall"),
-		.by_pausing = option_given(call, "pause"),
+		.wall = option_given(call, &opt_wall),
+		.by_pausing = option_given(call, &opt_pause),
 	};
-	struct saving saving = {.withholding.with_data = option_given(call, "with-data")};
-	const char *path = option_text(call, "save");
+	struct saving saving = {.withholding.with_data = option_given(call, &opt_with_data)};
+	const char *path = option_text(call, &opt_save);
 	if (path && strcmp(path, "-") == 0 && call->out->fd == STDOUT_FILENO)
 		return usage_error(call, "with `--save -`, send the table elsewhere with -o FILE");
 	if (path) {
@@ -75,18 +85,6 @@ static struct error *run_profile(struct invocation *call)
 	saving_deinit(&saving);
 	return err;
 }
-
-static const struct option_spec options[] = {
-	{"duration", "SECONDS", "how long: 10 unless given, or all of PROGRAM; 0 is until Ctrl-C",
-	 'd'},
-	{"rate", "HZ", "samples a second for each thread; 99 unless given", 0},
-	{"wall", NULL, "sample waiting threads too", 0},
-	{"save", "FILE", "write a snapshot with the samples", 0},
-	OPTION_WITH_DATA,
-	{"top", "N", "how many methods the text shows; 20 unless given", 0},
-	{"pause", NULL, "sample by brief pauses, even where perf events are allowed", 0},
-	{0},
-};
 
 const struct command profile_command = {
 	.name = "profile",
@@ -100,7 +98,8 @@ const struct command profile_command = {
 		    "jitglass profile 4711 -d 30 --save shop.jitglass\n"
 		    "jitglass disasm shop.jitglass Cart.Total\n"
 		    "jitglass profile --rate 999 -- dotnet App.dll",
-	.options = options,
+	.options = OPTION_LIST(&opt_duration, &opt_rate, &opt_wall, &opt_save, &opt_with_data,
+			       &opt_top, &opt_pause),
 	.launches = true,
 	.run = run_profile,
 };

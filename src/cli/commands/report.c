@@ -1,7 +1,6 @@
 #include "output/report/report.h"
 
 #include "base/text.h"
-#include "cli/code_options.h"
 #include "cli/visit.h"
 #include "profile/stack_samples.h"
 #include "program/data.h"
@@ -24,8 +23,8 @@ static void warn_unless_absent(struct diagnostics *diagnostics, struct error *er
 static struct error *write_report(struct invocation *call, struct program *program, void *arg)
 {
 	struct report_run *run = arg;
-	program_withhold(program, (struct withholding){option_given(call, "with-data"),
-						       option_given(call, "no-source")});
+	program_withhold(program, (struct withholding){option_given(call, &opt_with_data),
+						       option_given(call, &opt_no_source)});
 	struct method_list methods = {0};
 	struct stacks stacks = {0};
 	struct pins pins = {0};
@@ -43,7 +42,7 @@ static struct error *write_report(struct invocation *call, struct program *progr
 		struct report report = {
 			.program = program,
 			.methods = &methods,
-			.syntax = option_text(call, "syntax"),
+			.syntax = option_text(call, &opt_syntax),
 			.samples = program_samples(program) ? program_samples(program) : &moment,
 			.stacks = &stacks,
 			.pins = &pins,
@@ -59,7 +58,7 @@ static struct error *write_report(struct invocation *call, struct program *progr
 
 static struct error *run_report(struct invocation *call)
 {
-	const char *path = option_text(call, "output");
+	const char *path = option_text(call, &opt_output);
 	if (!path)
 		return usage_error(call, "say where the page goes, with -o FILE.html");
 	if (words_after_target(call).len)
@@ -80,10 +79,6 @@ static struct error *run_report(struct invocation *call)
 	return NULL;
 }
 
-static const struct option_spec options[] = {
-	OPTION_METHOD, OPTION_EXACT, OPTION_SYNTAX, OPTION_NO_SOURCE, OPTION_WITH_DATA, {0},
-};
-
 const struct command report_command = {
 	.name = "report",
 	.summary = "write all of it into one web page",
@@ -95,7 +90,8 @@ const struct command report_command = {
 		"adds a flame graph of its samples, and heat on the instructions.",
 	.examples = "jitglass report 4711 -o shop.html\n"
 		    "jitglass report run.jitglass --method 'Shop.*' -o shop.html",
-	.options = options,
+	.options =
+		OPTION_LIST(&opt_method, &opt_exact, &opt_syntax, &opt_no_source, &opt_with_data),
 	.launches = true,
 	.compiles = true,
 	.makes_file = true,

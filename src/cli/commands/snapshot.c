@@ -1,5 +1,4 @@
 #include "base/text.h"
-#include "cli/code_options.h"
 #include "cli/visit.h"
 #include "session/saving.h"
 
@@ -44,24 +43,18 @@ static struct error *save(struct invocation *call, struct program *program, void
 static struct error *run_snapshot(struct invocation *call)
 {
 	alloc_prefer_huge_pages();
-	const char *path = option_text(call, "output");
+	const char *path = option_text(call, &opt_output);
 	if (words_after_target(call).len)
 		return usage_error(call, "snapshot takes one target; name the file with -o");
 	if (!path)
 		return usage_error(call, "snapshot needs -o FILE, or `-o -` for standard output");
-	struct saving saving = {
-		.withholding = {option_given(call, "with-data"), option_given(call, "no-source")}};
+	struct saving saving = {.withholding = {option_given(call, &opt_with_data),
+						option_given(call, &opt_no_source)}};
 	TRY(saving_begin(&saving, path));
 	struct error *err = visit_programs(call, NULL, save, &saving);
 	saving_deinit(&saving);
 	return err;
 }
-
-static const struct option_spec options[] = {
-	OPTION_NO_SOURCE,
-	OPTION_WITH_DATA,
-	{0},
-};
 
 const struct command snapshot_command = {
 	.name = "snapshot",
@@ -77,7 +70,7 @@ const struct command snapshot_command = {
 		    "jitglass disasm shop.jitglass Cart.Total\n"
 		    "kubectl exec shop -- jitglass snapshot 1 -o - > shop.jitglass\n"
 		    "jitglass snapshot -o run.jitglass -- dotnet App.dll",
-	.options = options,
+	.options = OPTION_LIST(&opt_no_source, &opt_with_data),
 	.launches = true,
 	.compiles = true,
 	.makes_file = true,

@@ -3,6 +3,10 @@
 #include "cli/visit.h"
 #include "output/stacks.h"
 
+static const struct option_spec opt_thread = {"thread", "TID", "show only this thread", 't'};
+static const struct option_spec opt_verbose = {
+	"verbose", NULL, "show every frame, with its address, size and transition record", 'v'};
+
 struct stack_run {
 	long only_tid;
 	struct stacks summary; // the longest pause and the first crash of all processes; no threads
@@ -18,7 +22,7 @@ static struct error *show_stacks(struct invocation *call, struct program *progra
 				   call->launch ? program_info(program)->pid : 0);
 	} else if (!err) {
 		visit_print_process(call, program);
-		stacks_print(call->out, &stacks, option_given(call, "verbose"));
+		stacks_print(call->out, &stacks, option_given(call, &opt_verbose));
 	}
 	run->summary.longest_pause_ns = MAX(run->summary.longest_pause_ns, stacks.longest_pause_ns);
 	if (!run->summary.crashed_tid) {
@@ -35,18 +39,12 @@ static struct error *run_stack(struct invocation *call)
 	if (words_after_target(call).len)
 		return usage_error(call,
 				   "stack takes one target; choose a thread with --thread TID");
-	TRY(option_integer(call, "thread", 1, INT_MAX, &run.only_tid));
+	TRY(option_integer(call, &opt_thread, 1, INT_MAX, &run.only_tid));
 	TRY(visit_programs(call, "threads", show_stacks, &run));
 	if (call->json)
 		stacks_put_summary(call->json, &run.summary);
 	return NULL;
 }
-
-static const struct option_spec options[] = {
-	{"thread", "TID", "show only this thread", 't'},
-	{"verbose", NULL, "show every frame, with its address, size and transition record", 'v'},
-	{0},
-};
 
 const struct command stack_command = {
 	.name = "stack",
@@ -64,7 +62,7 @@ const struct command stack_command = {
 		    "jitglass stack -v --thread 4720 4711\n"
 		    "jitglass stack core.4711.zst --sysroot ./server-root\n"
 		    "jitglass stack -- mono Crashes.exe",
-	.options = options,
+	.options = OPTION_LIST(&opt_thread, &opt_verbose),
 	.launches = true,
 	.run = run_stack,
 };

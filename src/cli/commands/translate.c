@@ -4,9 +4,25 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "cli/code_options.h"
 #include "cli/command.h"
 #include "output/translation.h"
+
+static const struct option_spec opt_from = {"from", "auto|hex|intel|att|ccl",
+					    "the listing's syntax; by default it is found", 0};
+static const struct option_spec opt_to = {"to", "hex|intel|att|ccl",
+					  "the syntax to write; by default Intel's", 0};
+static const struct option_spec opt_bare = {"bare", NULL,
+					    "print instructions and labels only, one a line", 0};
+static const struct option_spec opt_arch = {
+	"arch", "x86-64|x86|aarch64", "the CPU, if the listing does not show; only x86 is read", 0};
+static const struct option_spec opt_bits = {"bits", "32|64", "the same as --arch x86 or x86-64", 0};
+static const struct option_spec opt_radix = {
+	"radix", "10|16", "the base of numbers with no mark, if the listing does not show", 0};
+static const struct option_spec opt_idioms = {
+	"runtime", "dotnet|mono|ccl|none", "whose idioms to explain, if the listing does not show",
+	0};
+static const struct option_spec opt_abi = {
+	"abi", "sysv|windows", "where the arguments are, if the listing does not show", 0};
 
 // The output marks them all.
 enum { ERRORS_REPORTED_MAX = 100 };
@@ -21,8 +37,8 @@ static struct error *read_input(const char *path, struct strbuf *input)
 // --bits picks among the modes of a CPU that has several.
 static struct error *choose_cpu(struct invocation *call, struct translate_options *options)
 {
-	const char *name = option_text(call, "arch");
-	unsigned bits = 32 * (unsigned)(option_choice(call, "bits", -1) + 1);
+	const char *name = option_text(call, &opt_arch);
+	unsigned bits = 32 * (unsigned)(option_choice(call, &opt_bits, -1) + 1);
 	if (!name && !bits)
 		return NULL;
 	for (const struct arch *const *arch = arch_list; *arch; arch++) {
@@ -44,7 +60,7 @@ static struct error *choose_cpu(struct invocation *call, struct translate_option
 // NULL if the listing is to show it.
 static const char *given_notation(const struct invocation *call)
 {
-	return option_choice(call, "from", 0) ? option_text(call, "from") : NULL;
+	return option_choice(call, &opt_from, 0) ? option_text(call, &opt_from) : NULL;
 }
 
 static void report_errors(struct invocation *call, const struct translation *translation,
@@ -103,12 +119,12 @@ static struct error *run_translate(struct invocation *call)
 	const char *name = strcmp(path, "-") == 0 ? "standard input" : path;
 	struct translate_options options = {
 		.from = given_notation(call),
-		.to = option_text(call, "to"),
-		.radix = (const unsigned[]){0, 10, 16}[option_choice(call, "radix", -1) + 1],
-		.explain = option_given(call, "explain"),
-		.runtime = option_text(call, "runtime"),
+		.to = option_text(call, &opt_to),
+		.radix = (const unsigned[]){0, 10, 16}[option_choice(call, &opt_radix, -1) + 1],
+		.explain = option_given(call, &opt_explain),
+		.runtime = option_text(call, &opt_idioms),
 		.abi = (const enum abi[]){ABI_UNKNOWN, ABI_UNIX,
-					  ABI_WINDOWS}[option_choice(call, "abi", -1) + 1],
+					  ABI_WINDOWS}[option_choice(call, &opt_abi, -1) + 1],
 	};
 	TRY(choose_cpu(call, &options));
 	struct strbuf input = {0};
@@ -120,9 +136,9 @@ static struct error *run_translate(struct invocation *call)
 				 "cannot translate %s", name);
 	strbuf_deinit(&input);
 	if (!err && call->json)
-		translation_put_keys(call->json, &translation, option_given(call, "bare"));
+		translation_put_keys(call->json, &translation, option_given(call, &opt_bare));
 	else if (!err)
-		translation_print(call->out, &translation, option_given(call, "bare"));
+		translation_print(call->out, &translation, option_given(call, &opt_bare));
 	if (!err) {
 		vec_each (guess, &translation.guesses)
 			diagnostics_warn(call->diagnostics, "%s", *guess);
@@ -134,21 +150,6 @@ static struct error *run_translate(struct invocation *call)
 	translation_deinit(&translation);
 	return err;
 }
-
-static const struct option_spec options[] = {
-	{"from", "auto|hex|intel|att|ccl", "the listing's syntax; by default it is found", 0},
-	{"to", "hex|intel|att|ccl", "the syntax to write; by default Intel's", 0},
-	OPTION_EXPLAIN,
-	{"bare", NULL, "print instructions and labels only, one a line", 0},
-	{"arch", "x86-64|x86|aarch64", "the CPU, if the listing does not show; only x86 is read",
-	 0},
-	{"bits", "32|64", "the same as --arch x86 or x86-64", 0},
-	{"radix", "10|16", "the base of numbers with no mark, if the listing does not show", 0},
-	{"runtime", "dotnet|mono|ccl|none", "whose idioms to explain, if the listing does not show",
-	 0},
-	{"abi", "sysv|windows", "where the arguments are, if the listing does not show", 0},
-	{0},
-};
 
 const struct command translate_command = {
 	.name = "translate",
@@ -163,6 +164,7 @@ const struct command translate_command = {
 		    "jitglass translate lisp-listing.txt --to att\n"
 		    "objdump -d add.o | jitglass translate --to ccl\n"
 		    "echo 'push ebp' | jitglass translate --arch x86 --to hex",
-	.options = options,
+	.options = OPTION_LIST(&opt_from, &opt_to, &opt_explain, &opt_bare, &opt_arch, &opt_bits,
+			       &opt_radix, &opt_idioms, &opt_abi),
 	.run = run_translate,
 };

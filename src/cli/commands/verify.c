@@ -1,9 +1,26 @@
 #include <sched.h>
 
 #include "base/text.h"
-#include "cli/reference_option.h"
 #include "cli/visit.h"
 #include "output/verdicts.h"
+
+static const struct option_spec opt_strict = {"strict", NULL, "fail for unverifiable IL too", 0};
+static const struct option_spec opt_all = {
+	"all", NULL, "show every unverifiable finding, however many there are", 0};
+static const struct option_spec opt_yield = {
+	"yield", "WHAT", "report pointers that are alive at calls of this method; may be repeated",
+	0};
+static const struct option_spec opt_ignore = {"ignore", "RULE",
+					      "let this rule's findings pass; may be repeated", 0};
+static const struct option_spec opt_baseline = {"baseline", "FILE",
+						"let the findings in this earlier JSON pass", 0};
+static const struct option_spec opt_allow_unchecked = {
+	"allow-unchecked", NULL, "do not fail for bodies whose references are missing", 0};
+static const struct option_spec opt_sarif = {"sarif", NULL, "write a SARIF 2.1.0 log", 0};
+static const struct option_spec opt_recursive = {
+	"recursive", NULL, "take the assemblies in a folder's subfolders too", 0};
+static const struct option_spec opt_jobs = {
+	"jobs", "N", "how many files are checked at a time; by default, one for each core", 0};
 
 enum { JOBS_MAX = 256 };
 
@@ -17,28 +34,29 @@ static long count_cores(void)
 static struct error *read_batch_options(struct invocation *call, struct batch_options *options)
 {
 	const char *word;
-	for (size_t cursor = 0; (word = option_next(call, "method", &cursor));)
+	for (size_t cursor = 0; (word = option_next(call, &opt_method, &cursor));)
 		vec_push(&options->methods, word);
-	for (size_t cursor = 0; (word = option_next(call, "yield", &cursor));)
+	for (size_t cursor = 0; (word = option_next(call, &opt_yield, &cursor));)
 		vec_push(&options->yields, word);
 	// Before `--` there is no target, so words there can only name methods.
 	for (size_t i = 0; call->launch && i < call->words.len; i++)
 		vec_push(&options->methods, call->words.items[i]);
 	long jobs = count_cores();
-	TRY(option_integer(call, "jobs", 1, JOBS_MAX, &jobs));
+	TRY(option_integer(call, &opt_jobs, 1, JOBS_MAX, &jobs));
 	options->jobs = (unsigned)jobs;
 	options->diagnostics = call->diagnostics;
-	options->exact = option_given(call, "exact");
-	options->all_routine = call->json || options->methods.len || option_given(call, "sarif") ||
-			       option_given(call, "strict") || option_given(call, "all");
+	options->exact = option_given(call, &opt_exact);
+	options->all_routine = call->json || options->methods.len ||
+			       option_given(call, &opt_sarif) || option_given(call, &opt_strict) ||
+			       option_given(call, &opt_all);
 	return option_references(call, &options->references);
 }
 
 static struct error *read_policy(struct invocation *call, struct policy *policy)
 {
-	policy->strict = option_given(call, "strict");
+	policy->strict = option_given(call, &opt_strict);
 	const char *word;
-	for (size_t cursor = 0; (word = option_next(call, "ignore", &cursor));) {
+	for (size_t cursor = 0; (word = option_next(call, &opt_ignore, &cursor));) {
 		enum rule rule;
 		if (!verify_rule_named(word, &rule))
 			return error_hint(
@@ -47,7 +65,7 @@ static struct error *read_policy(struct invocation *call, struct policy *policy)
 				"all.");
 		policy->ignored[rule] = true;
 	}
-	for (size_t cursor = 0; (word = option_next(call, "baseline", &cursor));)
+	for (size_t cursor = 0; (word = option_next(call, &opt_baseline, &cursor));)
 		TRY(policy_read_baseline(policy, word));
 	return NULL;
 }
@@ -70,7 +88,7 @@ static struct error *add_target(struct invocation *call, struct batch *batch, co
 	enum target_type kind = TARGET_IS_OTHER_FILE;
 	TRY(session_identify(word, &kind));
 	if (kind == TARGET_IS_FOLDER)
-		return batch_add_folder(batch, word, option_given(call, "recursive"));
+		return batch_add_folder(batch, word, option_given(call, &opt_recursive));
 	if (kind == TARGET_IS_ASSEMBLY || kind == TARGET_IS_OTHER_FILE) {
 		batch_add_file(batch, word);
 		return NULL;
@@ -127,7 +145,7 @@ static void show(struct invocation *call, const struct verdicts *verdicts, bool 
 {
 	if (call->json)
 		verdicts_put_keys(call->json, verdicts);
-	else if (option_given(call, "sarif"))
+	else if (option_given(call, &opt_sarif))
 		verdicts_write_sarif(call->out, verdicts, complete);
 	else if (verdicts->outcome.methods)
 		verdicts_print(call->out, verdicts);
@@ -139,7 +157,8 @@ static struct error *conclude(struct invocation *call, struct batch *batch, stru
 {
 	struct verdicts verdicts = {batch, policy_apply(policy, batch), policy->strict};
 	const struct outcome *sum = &verdicts.outcome;
-	bool unchecked = sum->findings[VERDICT_UNCHECKED] && !option_given(call, "allow-unchecked");
+	bool unchecked =
+		sum->findings[VERDICT_UNCHECKED] && !option_given(call, &opt_allow_unchecked);
 	bool complete = !err && !unchecked;
 	show(call, &verdicts, complete && sum->methods);
 	if (sum->methods == 0 && (err || batch->options.methods.len == 0))
@@ -157,7 +176,7 @@ static struct error *run_verify(struct invocation *call)
 	if (!call->launch && call->words.len == 0)
 		return usage_error(call, "verify needs a target: an assembly, a folder, a process "
 					 "id, a core, or `-- PROGRAM`");
-	if (call->json && option_given(call, "sarif"))
+	if (call->json && option_given(call, &opt_sarif))
 		return usage_error(call, "--sarif and --json cannot be given together");
 	alloc_prefer_huge_pages();
 	struct batch batch = {0};
@@ -171,23 +190,6 @@ static struct error *run_verify(struct invocation *call)
 	batch_deinit(&batch);
 	return err;
 }
-
-static const struct option_spec options[] = {
-	OPTION_METHOD,
-	OPTION_EXACT,
-	OPTION_REFERENCE,
-	{"strict", NULL, "fail for unverifiable IL too", 0},
-	{"all", NULL, "show every unverifiable finding, however many there are", 0},
-	{"yield", "WHAT", "report pointers that are alive at calls of this method; may be repeated",
-	 0},
-	{"ignore", "RULE", "let this rule's findings pass; may be repeated", 0},
-	{"baseline", "FILE", "let the findings in this earlier JSON pass", 0},
-	{"allow-unchecked", NULL, "do not fail for bodies whose references are missing", 0},
-	{"sarif", NULL, "write a SARIF 2.1.0 log", 0},
-	{"recursive", NULL, "take the assemblies in a folder's subfolders too", 0},
-	{"jobs", "N", "how many files are checked at a time; by default, one for each core", 0},
-	{0},
-};
 
 const struct command verify_command = {
 	.name = "verify",
@@ -203,7 +205,9 @@ const struct command verify_command = {
 		    "jitglass verify 4711\n"
 		    "jitglass verify Script.dll --yield Scheduler.Yield\n"
 		    "jitglass verify bin/ -r lib/ --baseline known.json --sarif -o verify.sarif",
-	.options = options,
+	.options = OPTION_LIST(&opt_method, &opt_exact, &opt_reference, &opt_strict, &opt_all,
+			       &opt_yield, &opt_ignore, &opt_baseline, &opt_allow_unchecked,
+			       &opt_sarif, &opt_recursive, &opt_jobs),
 	.launches = true,
 	.run = run_verify,
 };

@@ -6,14 +6,13 @@ enum { PREFIX_PRIVATE = 0xf0, PREFIX_STANDARD = 0xfe };
 
 bool cil_has_code(const struct cil_module *module, uint32_t row)
 {
-	return module->pe.bytes.len && metadata_cell(&module->md, COL_METHOD_RVA, row) &&
+	return module->image.metadata.len && metadata_cell(&module->md, COL_METHOD_RVA, row) &&
 	       !(metadata_cell(&module->md, COL_METHOD_IMPL_FLAGS, row) & IMPL_CODE_TYPE_MASK);
 }
 
 struct error *cil_code_read(struct cil_module *module, uint32_t row, struct cil_code *code)
 {
-	uint32_t rva = metadata_cell(&module->md, COL_METHOD_RVA, row);
-	return cil_code_read_body(module, row, pe_bytes_at(&module->pe, rva), code);
+	return cil_code_read_body(module, row, cil_image_body(&module->image, &module->md, row), code);
 }
 
 struct error *cil_code_read_body(struct cil_module *module, uint32_t row, struct bytes body,

@@ -91,20 +91,12 @@ struct cil_module *cil_context_add_metadata(struct cil_context *context, const s
 	return module;
 }
 
-struct error *cil_context_add_image(struct cil_context *context, struct bytes image,
-				    enum pe_layout layout, const char *path,
-				    struct cil_module **ret)
+struct cil_module *cil_context_add_image(struct cil_context *context, const struct cil_image *image, const struct metadata *md, const char *path)
 {
-	struct pe_image pe;
-	struct metadata md;
-	TRY(pe_open(image, layout, &pe));
-	TRY(metadata_open(pe_directory_bytes(&pe, pe.metadata), &md));
-	struct cil_module *module =
-		cil_context_add_metadata(context, &md, path ? path_basename(path) : NULL);
-	module->pe = pe;
+	struct cil_module *module = cil_context_add_metadata(context, md, path ? path_basename(path) : NULL);
+	module->image = *image;
 	module->path = arena_strdup(&context->arena, path);
-	*ret = module;
-	return NULL;
+	return module;
 }
 
 struct error *cil_context_add_file(struct cil_context *context, const char *path,
@@ -117,8 +109,11 @@ struct error *cil_context_add_file(struct cil_context *context, const char *path
 	} else if (!context->loader.map_file(context->loader.arg, path, &file)) {
 		return error_new(ERR_NOT_FOUND, "cannot open %s", path);
 	}
-	return error_wrap(cil_context_add_image(context, file, PE_FILE, path, ret),
-			  "cannot read %s", path);
+	struct cil_image image;
+	struct metadata md;
+	TRY(error_wrap(cil_image_open(file, IMAGE_FLAT, &image, &md), "cannot read %s", path));
+	*ret = cil_context_add_image(context, &image, &md, path);
+	return NULL;
 }
 
 // A module that is only a part of an assembly goes by its file's name.

@@ -4,7 +4,7 @@
 
 #include "base/map.h"
 #include "base/vec.h"
-#include "cil/pe.h"
+#include "cil/image.h"
 #include "cil/signature.h"
 
 struct cil_context;
@@ -25,7 +25,7 @@ struct cil_flaw {
 struct cil_module {
 	struct cil_context *context;
 	struct metadata md;   // without rows if the module has no ordinary metadata
-	struct pe_image pe;   // without bytes if it has no image
+	struct cil_image image;   // without bytes if it has no image
 	const char *name;     // "Shop.dll"
 	const char *assembly; // "Shop"
 	const char *path;     // NULL if there is no file behind it
@@ -75,9 +75,7 @@ void cil_context_search(struct cil_context *context, const char *path);
 
 // A runtime adds its core library first. The bytes must outlive the context; texts are copied.
 // `path` is NULL for an image that has no file.
-struct error *cil_context_add_image(struct cil_context *context, struct bytes image,
-				    enum pe_layout layout, const char *path,
-				    struct cil_module **ret);
+struct cil_module *cil_context_add_image(struct cil_context *context, const struct cil_image *image, const struct metadata *md, const char *path);
 struct error *cil_context_add_file(struct cil_context *context, const char *path,
 				   struct cil_module **ret);
 // A module with no image. `md` is NULL if it has no metadata either; `name` is then its name.

@@ -36,31 +36,31 @@ static bool is_read_only(const struct metadata *md, uint32_t row)
 		      "<PrivateImplementationDetails");
 }
 
-void field_data_index_build(struct field_data_index *index, const struct pe_image *pe,
+void field_data_index_build(struct field_data_index *index, const struct cil_image *image,
 			    const struct metadata *md)
 {
 	if (index->is_built)
 		return;
 	index->is_built = true;
-	index->image = pe->bytes.data;
+	index->image = image->pe.bytes.data;
 	for (uint32_t i = 1; i <= metadata_rows(md, TABLE_FIELD_RVA); i++) {
 		uint32_t row = metadata_cell(md, COL_FIELD_RVA_FIELD, i);
 		struct pe_directory place = {metadata_cell(md, COL_FIELD_RVA_RVA, i),
 					     size_of_field(md, row)};
-		struct bytes bytes = pe_directory_bytes(pe, place);
+		struct bytes bytes = pe_directory_bytes(&image->pe, place);
 		if (bytes.len && is_read_only(md, row))
 			vec_push(index, (struct field_data){row, place.rva, bytes});
 	}
 	vec_sort(index, by_rva);
 }
 
-static uint64_t position_of(const struct field_data_index *index, enum pe_layout layout, size_t i)
+static uint64_t position_of(const struct field_data_index *index, enum image_layout layout, size_t i)
 {
 	const struct field_data *data = &index->items[i];
-	return layout == PE_MAPPED ? data->rva : (uint64_t)(data->bytes.data - index->image);
+	return layout == IMAGE_MAPPED ? data->rva : (uint64_t)(data->bytes.data - index->image);
 }
 
-const struct field_data *field_data_at(const struct field_data_index *index, enum pe_layout layout,
+const struct field_data *field_data_at(const struct field_data_index *index, enum image_layout layout,
 				       uint64_t position, uint64_t *inside)
 {
 	size_t after = BISECT(i, index->len, position_of(index, layout, i) <= position);

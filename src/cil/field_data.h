@@ -4,7 +4,7 @@
 
 #include "base/vec.h"
 #include "cil/metadata.h"
-#include "cil/pe.h"
+#include "cil/image.h"
 
 struct field_data {
 	uint32_t row; // of the Field table
@@ -20,11 +20,11 @@ struct field_data_index {
 };
 
 // Does nothing the second time.
-void field_data_index_build(struct field_data_index *index, const struct pe_image *pe,
+void field_data_index_build(struct field_data_index *index, const struct cil_image *image,
 			    const struct metadata *md);
-// The field that covers `position`, or NULL. That is an RVA if `layout` is PE_MAPPED, and otherwise
+// The field that covers `position`, or NULL. That is an RVA if `layout` is IMAGE_MAPPED, and otherwise
 // an offset in the file. `inside` gets the offset in the field.
-const struct field_data *field_data_at(const struct field_data_index *index, enum pe_layout layout,
+const struct field_data *field_data_at(const struct field_data_index *index, enum image_layout layout,
 				       uint64_t position, uint64_t *inside);
 // NULL if the field has none.
 const struct field_data *field_data_of(const struct field_data_index *index, uint32_t row);

@@ -96,17 +96,17 @@ static struct error *open_file(const char *path, const uint8_t *id, pdb_map_fn *
 	return conclude(pdb, error_wrap(err, "cannot take source lines from %s", path), ret);
 }
 
-struct error *pdb_find(const struct pe_image *pe, const char *path, pdb_map_fn *map, void *arg,
+struct error *pdb_find(const struct cil_image *image, const char *path, pdb_map_fn *map, void *arg,
 		       struct pdb **ret)
 {
 	*ret = NULL;
 	struct pe_debug_entry entry;
-	if (pe_next_debug_entry(pe, PE_DEBUG_EMBEDDED_PDB, &(size_t){0}, &entry))
+	if (pe_next_debug_entry(&image->pe, PE_DEBUG_EMBEDDED_PDB, &(size_t){0}, &entry))
 		return open_embedded(entry.data, ret);
 	struct error *first = NULL;
 	// A ReadyToRun image has an entry for its native code too.
 	for (size_t cursor = 0;
-	     !*ret && pe_next_debug_entry(pe, PE_DEBUG_CODEVIEW, &cursor, &entry);) {
+	     !*ret && pe_next_debug_entry(&image->pe, PE_DEBUG_CODEVIEW, &cursor, &entry);) {
 		struct reader r = reader_of(entry.data.data, entry.data.len);
 		r.failed = reader_u32(&r) != CODEVIEW_SIGNATURE;
 		const uint8_t *guid = reader_take(&r, GUID_SIZE);

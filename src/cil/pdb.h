@@ -3,7 +3,7 @@
 #pragma once
 
 #include "cil/lines.h"
-#include "cil/pe.h"
+#include "cil/image.h"
 
 struct pdb;
 
@@ -13,7 +13,7 @@ typedef bool pdb_map_fn(void *arg, const char *path, struct bytes *ret);
 // The PDB that is embedded in the image, or lies beside it at `path` (which may be NULL), or where
 // the compiler wrote it. No PDB is success with
 // *ret == NULL; one of another build is ERR_MISMATCH, and a Windows PDB is ERR_UNSUPPORTED.
-struct error *pdb_find(const struct pe_image *pe, const char *path, pdb_map_fn *map, void *arg,
+struct error *pdb_find(const struct cil_image *image, const char *path, pdb_map_fn *map, void *arg,
 		       struct pdb **ret);
 // `file` must outlive the PDB.
 struct error *pdb_open(struct bytes file, struct pdb **ret);

@@ -1,13 +1,13 @@
 #include "cil/symbols.h"
 
-struct error *cil_symbols_seek(struct cil_symbols *symbols, const struct pe_image *pe,
+struct error *cil_symbols_seek(struct cil_symbols *symbols, const struct cil_image *image,
 			       const struct metadata *md, const char *path, pdb_map_fn *map,
 			       void *arg)
 {
 	if (symbols->was_sought)
 		return NULL;
 	symbols->was_sought = true;
-	struct error *err = pdb_find(pe, path, map, arg, &symbols->pdb);
+	struct error *err = pdb_find(image, path, map, arg, &symbols->pdb);
 	if (symbols->pdb || !path)
 		return err;
 	char *mdb_path = xasprintf("%s.mdb", path);

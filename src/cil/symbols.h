@@ -15,7 +15,7 @@ struct cil_symbols {
 
 // Finds the symbol file of the assembly at `path`, which is NULL if it has no file, unless it
 // `was_sought` before. To find none is success; to find one that cannot be used is an error.
-struct error *cil_symbols_seek(struct cil_symbols *symbols, const struct pe_image *pe,
+struct error *cil_symbols_seek(struct cil_symbols *symbols, const struct cil_image *image,
 			       const struct metadata *md, const char *path, pdb_map_fn *map,
 			       void *arg);
 // Replaces the contents of `out` with the lines of a MethodDef row.

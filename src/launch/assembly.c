@@ -10,13 +10,9 @@ struct error *assembly_file_open(const char *path, struct assembly_file *ret)
 	struct assembly_file assembly = {.path = realpath(path, NULL)};
 	if (!assembly.path)
 		return error_errno(errno, "cannot open %s", path);
-	struct pe_image *pe = &assembly.pe;
 	struct error *err = file_map(path, &assembly.file);
 	if (!err)
-		err = error_wrap(pe_open(assembly.file, PE_FILE, pe), "%s", path);
-	if (!err)
-		err = error_wrap(metadata_open(pe_directory_bytes(pe, pe->metadata), &assembly.md),
-				 "%s", path);
+		err = error_wrap(cil_image_open(assembly.file, IMAGE_FLAT, &assembly.image, &assembly.md), "%s", path);
 	if (err)
 		assembly_file_close(&assembly);
 	else
@@ -43,7 +39,7 @@ struct compile_session assembly_file_describe(const struct assembly_file *assemb
 	// One that refers to no core library is one itself.
 	struct compile_session session = {
 		.path = assembly->path,
-		.precompiled = assembly->pe.native_header.size,
+		.precompiled = assembly->image.native_header.len,
 		.core_library = name,
 		.core_version = (uint16_t)metadata_cell(md, COL_ASSEMBLY_VERSION_HIGH, 1),
 	};
@@ -105,9 +101,8 @@ unsigned assembly_file_arity(const struct assembly_file *assembly, uint32_t row)
 void assembly_file_each_callee(const struct assembly_file *assembly, uint32_t row,
 			       void (*visit)(void *arg, uint32_t row), void *arg)
 {
-	uint32_t rva = metadata_cell(&assembly->md, COL_METHOD_RVA, row);
 	struct cil_code code = {0};
-	struct error *err = cil_body_read(pe_bytes_at(&assembly->pe, rva), &code.body);
+	struct error *err = cil_body_read(cil_image_body(&assembly->image, &assembly->md, row), &code.body);
 	struct cil_instruction instruction;
 	for (uint32_t offset = 0; !err && offset < code.body.code.len &&
 				  cil_decode(&code, offset, &instruction) == DECODED;

@@ -2,13 +2,13 @@
 #pragma once
 
 #include "cil/metadata.h"
-#include "cil/pe.h"
+#include "cil/image.h"
 #include "runtime/launch.h"
 
 struct assembly_file {
 	char *path; // absolute
 	struct bytes file;
-	struct pe_image pe;
+	struct cil_image image;
 	struct metadata md;
 };
 

@@ -46,10 +46,10 @@ static void clear_flags(const struct copy *copy, enum column column, uint32_t ro
 static void empty_body(const struct copy *copy, uint32_t row)
 {
 	static const uint8_t only_ret[] = {0x06, 0x2a}; // with a tiny header (II.25.4.2)
-	const struct pe_image *pe = &copy->assembly->pe;
-	memcpy(place_of(copy, pe_directory_bytes(pe, pe->metadata).data + METADATA_RESERVED_OFFSET),
+	const struct cil_image *image = &copy->assembly->image;
+	memcpy(place_of(copy, image->metadata.data + METADATA_RESERVED_OFFSET),
 	       only_ret, sizeof(only_ret));
-	set_cell(copy, COL_METHOD_RVA, row, pe->metadata.rva + METADATA_RESERVED_OFFSET);
+	set_cell(copy, COL_METHOD_RVA, row, image->metadata_rva + METADATA_RESERVED_OFFSET);
 	set_cell(copy, COL_METHOD_IMPL_FLAGS, row, 0);
 	clear_flags(copy, COL_METHOD_FLAGS, row, METHOD_PINVOKE);
 }
@@ -143,8 +143,7 @@ static void strip_native_paths(const struct copy *copy)
 // version which it does not know (ReadyToRunInfo::Initialize, vm/readytoruninfo.cpp).
 static void disown_precompiled_code(const struct copy *copy)
 {
-	const struct pe_image *pe = &copy->assembly->pe;
-	struct bytes header = pe_directory_bytes(pe, pe->native_header);
+	struct bytes header = copy->assembly->image.native_header;
 	if (header.len >= READYTORUN_VERSION_OFFSET + sizeof(uint16_t))
 		memset(place_of(copy, header.data + READYTORUN_VERSION_OFFSET), 0,
 		       sizeof(uint16_t));

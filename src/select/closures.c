@@ -83,13 +83,12 @@ static void reach_token(struct search *search, uint32_t token)
 	}
 }
 
-static void read_waiting(struct search *search, const struct pe_image *pe)
+static void read_waiting(struct search *search, const struct cil_image *image)
 {
 	struct cil_code code = {0};
 	while (search->waiting.len) {
 		uint32_t row = search->waiting.items[--search->waiting.len];
-		uint32_t rva = metadata_cell(search->md, COL_METHOD_RVA, row);
-		struct error *err = cil_body_read(pe_bytes_at(pe, rva), &code.body);
+		struct error *err = cil_body_read(cil_image_body(image, search->md, row), &code.body);
 		struct cil_instruction at;
 		for (uint32_t offset = 0; !err && offset < code.body.code.len &&
 					  cil_decode(&code, offset, &at) == DECODED;
@@ -108,7 +107,7 @@ static bool has_closures(const struct metadata *md)
 }
 
 void closures_adopt_in_image(struct pattern *pattern, const struct metadata *md,
-			     const struct pe_image *pe)
+			     const struct cil_image *image)
 {
 	struct search search = {.pattern = pattern, .md = md};
 	uint32_t rows = has_closures(md) ? metadata_rows(md, TABLE_METHOD) : 0;
@@ -119,7 +118,7 @@ void closures_adopt_in_image(struct pattern *pattern, const struct metadata *md,
 		if (search.match == MATCH_NONE)
 			continue;
 		vec_push(&search.waiting, row);
-		read_waiting(&search, pe);
+		read_waiting(&search, image);
 	}
 	vec_deinit(&search.waiting);
 	strbuf_deinit(&search.name);
@@ -134,7 +133,7 @@ static void search_module(void *arg, struct cil_module *module)
 {
 	struct module_search *search = arg;
 	if (bytemap_find(&search->names, module->name, strlen(module->name)))
-		closures_adopt_in_image(search->pattern, &module->md, &module->pe);
+		closures_adopt_in_image(search->pattern, &module->md, &module->image);
 }
 
 // Adopts the closures that an operand names, as in `int32 Shop.Shapes/Price@35::items`. A name may

@@ -6,12 +6,12 @@
 #pragma once
 
 #include "cil/metadata.h"
-#include "cil/pe.h"
+#include "cil/image.h"
 #include "program/program.h"
 #include "select/pattern.h"
 
 void closures_adopt_in_image(struct pattern *pattern, const struct metadata *md,
-			     const struct pe_image *pe);
+			     const struct cil_image *image);
 // Does nothing unless one of `methods` is such a closure.
 void closures_adopt_in_program(struct pattern *pattern, struct program *program,
 			       const struct method_list *methods);

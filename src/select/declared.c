@@ -139,13 +139,13 @@ static enum match match_row(const struct metadata *md, uint32_t row, struct decl
 	return MAX(match, as_instance);
 }
 
-struct error *declared_select(const struct metadata *md, const struct pe_image *pe,
+struct error *declared_select(const struct metadata *md, const struct cil_image *image,
 			      struct declared_word *word, declared_visit_fn *visit, void *arg)
 {
 	struct strbuf name = {0};
 	VEC(uint32_t) rows[2] = {0}; // that match in their case, and the others
 	if (!word->exact)
-		closures_adopt_in_image(word->argument_count ? word->head : word->pattern, md, pe);
+		closures_adopt_in_image(word->argument_count ? word->head : word->pattern, md, image);
 	for (uint32_t row = 1; row <= metadata_rows(md, TABLE_METHOD); row++) {
 		enum match match = match_row(md, row, word, &name);
 		if (match != MATCH_NONE)

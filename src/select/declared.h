@@ -3,7 +3,7 @@
 #pragma once
 
 #include "cil/metadata.h"
-#include "cil/pe.h"
+#include "cil/image.h"
 #include "select/pattern.h"
 
 // A word such as `Cache<int>.Get<string>`, taken apart.
@@ -26,7 +26,7 @@ typedef void declared_visit_fn(void *arg, uint32_t row, const char *name);
 
 // Visits each MethodDef that the word names. ERR_NO_MATCH, with the nearest names, if there is
 // none.
-struct error *declared_select(const struct metadata *md, const struct pe_image *pe,
+struct error *declared_select(const struct metadata *md, const struct cil_image *image,
 			      struct declared_word *word, declared_visit_fn *visit, void *arg);
 // Whether code of this name stands for a method that declared_select() visited. Parameters that
 // name a type parameter are spelled otherwise once it is filled in.

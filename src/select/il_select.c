@@ -97,7 +97,7 @@ void il_select_in_module(struct il_selector *selector, struct cil_module *module
 		selector->word = word;
 		struct error *err =
 			word->closed ? NULL
-				     : declared_select(&module->md, &module->pe, &word->declared,
+				     : declared_select(&module->md, &module->image, &word->declared,
 						       choose_row, selector);
 		note_miss(word, err, err && err->hint);
 	}

@@ -91,7 +91,7 @@ static struct error *gather_requests(struct job *job, struct session_words wante
 		job->word = vec_last(&job->words);
 		job->generic = job->bodiless = (struct left_out){0};
 		size_t before = job->requests.len;
-		TRY(declared_select(&job->assembly.md, &job->assembly.pe, vec_last(&job->words),
+		TRY(declared_select(&job->assembly.md, &job->assembly.image, vec_last(&job->words),
 				    request, job));
 		if (job->requests.len == before)
 			return explain_no_request(job);

@@ -40,12 +40,13 @@ static void examine(void *arg, struct il_found *found)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct cil_context *context = cil_context_create(NULL);
-	struct cil_module *module;
-	struct error *err =
-		cil_context_add_image(context, (struct bytes){data, size}, PE_FILE, NULL, &module);
+	struct cil_image image;
+	struct metadata md;
+	struct error *err = cil_image_open((struct bytes){data, size}, IMAGE_FLAT, &image, &md);
 	if (!err) {
+		struct cil_module *module = cil_context_add_image(context, &image, &md, NULL);
 		struct tools tools = {.checker = checker_create()};
-		err = pdb_find(&module->pe, NULL, map_nothing, NULL, &tools.pdb);
+		err = pdb_find(&module->image, NULL, map_nothing, NULL, &tools.pdb);
 		struct il_selector *all = il_selector_create(NULL, 0, false, examine, &tools);
 		il_select_in_module(all, module);
 		il_selector_destroy(all);

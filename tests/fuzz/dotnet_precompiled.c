@@ -38,7 +38,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	uint32_t section[10] = {0, 0, (uint32_t)size, FIRST_RVA, (uint32_t)size};
 	struct dotnet_module module = {
 		.name = "Fuzz.dll",
-		.pe = {.bytes = {data, size},
+		.image.pe = {.bytes = {data, size},
 		       .sections = {(const uint8_t *)section, sizeof(section)}},
 	};
 	// Two methods, whose columns are whatever the input holds.
@@ -49,7 +49,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct reader r = reader_of(data, size);
 	struct dotnet_image *image = xcalloc(1, sizeof(*image));
 	image->module = &module;
-	image->functions = pe_directory_bytes(&module.pe, next_table(&r));
+	image->functions = pe_directory_bytes(&module.image.pe, next_table(&r));
 	image->entry_points = next_table(&r);
 	image->instances = next_table(&r);
 	image->debug_info = next_table(&r);

@@ -28,7 +28,7 @@ static const struct field_data_index *data_of(struct dotnet *dn, struct dotnet_m
 	static const struct field_data_index none;
 	if (!module || module->origin == MODULE_EMITTED || !dotnet_module_load(dn, module))
 		return &none;
-	field_data_index_build(&module->field_data, &module->pe, &module->md);
+	field_data_index_build(&module->field_data, &module->image, &module->md);
 	return &module->field_data;
 }
 

@@ -80,9 +80,8 @@ struct cil_module *dotnet_cil_module(struct dotnet *dn, struct dotnet_module *mo
 	if (!module)
 		return cil_context_add_metadata(context, NULL, "?");
 	const struct metadata *md = module->cil ? NULL : dotnet_module_load(dn, module);
-	if (md && module->origin != MODULE_EMITTED) // it has been opened once, so this holds
-		error_destroy(cil_context_add_image(context, module->pe.bytes, module->pe.layout,
-						    module->path, &module->cil));
+	if (md && module->origin != MODULE_EMITTED)
+		module->cil = cil_context_add_image(context, &module->image, md, module->path);
 	if (!module->cil)
 		module->cil = cil_context_add_metadata(context, md, module->name);
 	return module->cil;

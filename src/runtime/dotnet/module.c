@@ -47,12 +47,12 @@ static struct module_extent read_extent(struct dotnet *dn, uint64_t module)
 		bool mapped = target_u32(dn->target, loaded + LOADED_FLAGS) & LOADED_IS_MAPPED;
 		return (struct module_extent){dotnet_word(dn, loaded + LOADED_BASE),
 					      target_u32(dn->target, loaded + LOADED_SIZE),
-					      mapped ? PE_MAPPED : PE_FILE};
+					      mapped ? IMAGE_MAPPED : IMAGE_FLAT};
 	}
 	uint64_t buffer = dotnet_word(dn, module + dn->layout.module_emitted_metadata);
 	uint64_t data = dn->layout.major == 8 ? dotnet_word(dn, buffer + BUFFER_DATA)
 					      : buffer + sizeof(uint32_t);
-	return (struct module_extent){data, target_u32(dn->target, buffer), PE_FILE};
+	return (struct module_extent){data, target_u32(dn->target, buffer), IMAGE_FLAT};
 }
 
 static struct dotnet_module *read_module(struct dotnet *dn, uint64_t address,
@@ -155,7 +155,7 @@ static struct error *copy_extent(struct dotnet *dn, struct dotnet_module *module
 	if (extent.size > IMAGE_SIZE_MAX)
 		return error_new(ERR_LIMIT, "it is larger than %d bytes", IMAGE_SIZE_MAX);
 	if (!target_read(dn->target, extent.start + extent.size - 1, &(uint8_t){0}, 1) &&
-	    (extent.layout != PE_MAPPED || !target_mapping_at(dn->target, extent.start)))
+	    (extent.layout != IMAGE_MAPPED || !target_mapping_at(dn->target, extent.start)))
 		return target_explain_unreadable(dn->target, extent.start + extent.size - 1);
 	module->copy = xcalloc(extent.size, 1);
 	for (size_t done = 0; done < extent.size; done += TARGET_PAGE_SIZE) {
@@ -163,7 +163,7 @@ static struct error *copy_extent(struct dotnet *dn, struct dotnet_module *module
 					 extent.size - done);
 		const struct mapping *mapping = target_mapping_at(dn->target, extent.start + done);
 		if (done < extent.size &&
-		    (extent.layout != PE_MAPPED || (mapping && mapping->prot)))
+		    (extent.layout != IMAGE_MAPPED || (mapping && mapping->prot)))
 			return target_explain_unreadable(dn->target, extent.start + done);
 	}
 	*ret = (struct bytes){module->copy, extent.size};
@@ -178,8 +178,8 @@ static struct error *open_image(struct dotnet *dn, struct dotnet_module *module)
 	// A single-file program's assemblies lie inside its executable.
 	if (module->origin == MODULE_FILE && mapped && !module_is_native(mapped)) {
 		file_problem = target_module_file(dn->target, mapped, &bytes);
-		if (!file_problem && pe_has_magic(bytes))
-			return pe_open(bytes, PE_FILE, &module->pe);
+		if (!file_problem && image_has_dos_magic(bytes))
+			return cil_image_open(bytes, IMAGE_FLAT, &module->image, &module->md);
 	}
 	struct error *err = copy_extent(dn, module, &bytes);
 	if (err && file_problem) {
@@ -187,18 +187,15 @@ static struct error *open_image(struct dotnet *dn, struct dotnet_module *module)
 		return file_problem;
 	}
 	error_destroy(file_problem);
-	return err ? err : pe_open(bytes, module->extent.layout, &module->pe);
+	return err ? err : cil_image_open(bytes, module->extent.layout, &module->image, &module->md);
 }
 
 static struct error *open_metadata(struct dotnet *dn, struct dotnet_module *module)
 {
+	if (module->origin != MODULE_EMITTED)
+		return open_image(dn, module);
 	struct bytes root;
-	if (module->origin == MODULE_EMITTED) {
-		TRY(copy_extent(dn, module, &root));
-	} else {
-		TRY(open_image(dn, module));
-		root = pe_directory_bytes(&module->pe, module->pe.metadata);
-	}
+	TRY(copy_extent(dn, module, &root));
 	return metadata_open(root, &module->md);
 }
 

@@ -19,13 +19,13 @@ struct dotnet_module {
 	struct module_extent {
 		uint64_t start;
 		uint32_t size;
-		enum pe_layout layout;
+		enum image_layout layout;
 	} extent;
 
 	// Set by dotnet_module_load().
 	bool is_loaded;
 	struct error *problem;
-	struct pe_image pe; // without bytes if it is emitted
+	struct cil_image image; // without bytes if it is emitted
 	struct metadata md;
 	uint8_t *copy;
 

@@ -147,7 +147,7 @@ static void add_lines(struct dotnet *dn, const struct dotnet_code *code, struct 
 	if (!dotnet_definition_of(dn, code, &module, &row) || module->origin == MODULE_EMITTED)
 		return;
 	diagnostics_warn_error(dn->diagnostics,
-			       cil_symbols_seek(&module->symbols, &module->pe, &module->md,
+			       cil_symbols_seek(&module->symbols, &module->image, &module->md,
 						module->path, dotnet_map_file, dn));
 	struct il_lines lines = {0};
 	cil_symbols_read_lines(&module->symbols, row, &lines);

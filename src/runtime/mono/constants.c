@@ -41,7 +41,7 @@ static struct code_constant find_in_image(struct mono *mono, struct constant_que
 		if (position >= mono_u32(mono, (*image)->address, IMAGE_SIZE))
 			continue;
 		const struct field_data *data =
-			field_data_at(mono_image_data(mono, *image), PE_FILE, position, &inside);
+			field_data_at(mono_image_data(mono, *image), IMAGE_FLAT, position, &inside);
 		return constant_of_field(data, inside, query);
 	}
 	return (struct code_constant){0};

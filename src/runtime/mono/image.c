@@ -39,8 +39,7 @@ static struct error *open_image(struct mono *mono, struct mono_image *image)
 	struct bytes bytes = size ? mono_view(mono, address, size) : (struct bytes){0};
 	if (bytes.len < size)
 		return target_explain_unreadable(mono->target, address + bytes.len);
-	TRY(pe_open(bytes, PE_FILE, &image->pe));
-	return metadata_open(pe_directory_bytes(&image->pe, image->pe.metadata), &image->md);
+	return cil_image_open(bytes, IMAGE_FLAT, &image->file, &image->md);
 }
 
 const struct metadata *mono_image_metadata(struct mono *mono, struct mono_image *image)
@@ -61,7 +60,7 @@ const struct field_data_index *mono_image_data(struct mono *mono, struct mono_im
 	static const struct field_data_index none;
 	if (!mono_image_metadata(mono, image))
 		return &none;
-	field_data_index_build(&image->field_data, &image->pe, &image->md);
+	field_data_index_build(&image->field_data, &image->file, &image->md);
 	return &image->field_data;
 }
 
@@ -81,7 +80,7 @@ void mono_image_lines(struct mono *mono, struct mono_image *image, uint32_t row,
 	if (!mono_image_metadata(mono, image))
 		return;
 	diagnostics_warn_error(mono->base.env->diagnostics,
-			       cil_symbols_seek(&image->symbols, &image->pe, &image->md,
+			       cil_symbols_seek(&image->symbols, &image->file, &image->md,
 						image->path, mono_map_file, mono));
 	cil_symbols_read_lines(&image->symbols, row, out);
 }

@@ -13,7 +13,7 @@ struct mono_image {
 
 	// Filled by mono_image_metadata().
 	bool opened;
-	struct pe_image pe;
+	struct cil_image file;
 	struct metadata md;
 	// Filled by mono_image_lines().
 	struct cil_symbols symbols;

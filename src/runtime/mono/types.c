@@ -12,8 +12,7 @@ static const struct cil_item unreadable_item = {.kind = ITEM_UNREADABLE};
 struct cil_module *mono_module_of(struct mono *mono, struct mono_image *image)
 {
 	if (!image->module && mono_image_metadata(mono, image))
-		error_destroy(cil_context_add_image(mono->context, image->pe.bytes, PE_FILE,
-						    image->path, &image->module));
+		image->module = cil_context_add_image(mono->context, &image->file, &image->md, image->path);
 	if (!image->module) {
 		image->module = cil_context_add_metadata(mono->context, NULL, image->name);
 		image->module->assembly = image->assembly;

@@ -21,7 +21,7 @@ enum {
 
 static void note_part(struct dotnet_image *image, uint32_t type, struct pe_directory part)
 {
-	const struct pe_image *pe = &image->module->pe;
+	const struct pe_image *pe = &image->module->image.pe;
 	switch (type) {
 	case PART_IMPORTS:
 		image->imports = part;
@@ -54,7 +54,7 @@ static void note_part(struct dotnet_image *image, uint32_t type, struct pe_direc
 
 static struct dotnet_image *read_image(struct dotnet_module *module, uint64_t base)
 {
-	struct bytes header = pe_bytes_at(&module->pe, module->pe.native_header.rva);
+	struct bytes header = module->image.native_header;
 	struct reader r = reader_of(header.data, header.len);
 	if (reader_u32(&r) != HEADER_MAGIC)
 		return NULL;
@@ -101,8 +101,8 @@ void dotnet_image_destroy(struct dotnet_image *image)
 // Packed data may refer to what lies before it, so the reader starts where the image does.
 struct reader image_reader_at(const struct dotnet_image *image, uint32_t rva)
 {
-	struct bytes whole = image->module->pe.bytes;
-	struct bytes rest = rva ? pe_bytes_at(&image->module->pe, rva) : (struct bytes){0};
+	struct bytes whole = image->module->image.pe.bytes;
+	struct bytes rest = rva ? pe_bytes_at(&image->module->image.pe, rva) : (struct bytes){0};
 	if (!rest.len)
 		return (struct reader){.data = whole.data, .failed = true};
 	size_t start = (size_t)(rest.data - whole.data);
@@ -229,14 +229,14 @@ void image_each_method(struct dotnet *dn, struct dotnet_image *image, method_vis
 // A table of pairs, a method and its first clause, which one more pair ends.
 struct bytes image_clauses_of(const struct dotnet_image *image, uint64_t method)
 {
-	struct bytes table = pe_directory_bytes(&image->module->pe, image->clauses);
+	struct bytes table = pe_directory_bytes(&image->module->image.pe, image->clauses);
 	struct reader r = reader_of(table.data, table.len);
 	while (reader_left(&r)) {
 		uint32_t start = reader_u32(&r), clauses = reader_u32(&r);
 		if (image->base + start != method)
 			continue;
 		reader_u32(&r);
-		return pe_directory_bytes(&image->module->pe,
+		return pe_directory_bytes(&image->module->image.pe,
 					  (struct pe_directory){clauses, reader_u32(&r) - clauses});
 	}
 	return (struct bytes){0};
@@ -256,7 +256,7 @@ struct bytes image_debug_info_of(const struct dotnet_image *image, const struct 
 
 uint32_t image_import_at(const struct dotnet_image *image, uint64_t address)
 {
-	struct bytes sections = pe_directory_bytes(&image->module->pe, image->imports);
+	struct bytes sections = pe_directory_bytes(&image->module->image.pe, image->imports);
 	struct reader r = reader_of(sections.data, sections.len);
 	while (reader_left(&r)) {
 		uint64_t offset = address - image->base - reader_u32(&r);

@@ -1,4 +1,4 @@
-#include "cil/pe.h"
+#include "native/pe/image.h"
 
 enum {
 	DOS_PE_OFFSET = 0x3c,
@@ -7,12 +7,9 @@ enum {
 	OPTIONAL_MAGIC_64 = 0x20b,
 	OPTIONAL_DIRECTORY_COUNT_32 = 92,
 	OPTIONAL_DIRECTORY_COUNT_64 = 108,
-	DIRECTORY_DEBUG = 6,
-	DIRECTORY_CLI = 14,
+	DIRECTORY_SIZE = 8,
 	SECTION_SIZE = 40,
 	SECTIONS_MAX = 96, // the format's own limit
-	CLI_METADATA = 8,
-	CLI_NATIVE_HEADER = 64,
 	DEBUG_ENTRY_SIZE = 28,
 };
 
@@ -36,8 +33,8 @@ struct bytes pe_bytes_at(const struct pe_image *pe, uint32_t rva)
 {
 	for (size_t offset = 0; offset < pe->sections.len; offset += SECTION_SIZE) {
 		struct section section = section_at(pe, offset);
-		uint64_t start = pe->layout == PE_MAPPED ? section.rva : section.file_offset;
-		uint32_t size = pe->layout == PE_MAPPED ? section.virtual_size : section.file_size;
+		uint64_t start = pe->layout == IMAGE_MAPPED ? section.rva : section.file_offset;
+		uint32_t size = pe->layout == IMAGE_MAPPED ? section.virtual_size : section.file_size;
 		if (rva < section.rva || rva - section.rva >= size)
 			continue;
 		uint64_t end = MIN(start + size, pe->bytes.len);
@@ -55,11 +52,17 @@ struct bytes pe_directory_bytes(const struct pe_image *pe, struct pe_directory d
 					  : (struct bytes){bytes.data, directory.size};
 }
 
-static struct pe_directory read_directory(struct reader r, size_t offset)
+struct pe_directory pe_read_directory(struct bytes header, size_t offset)
 {
+	struct reader r = reader_of(header.data, header.len);
 	reader_seek(&r, offset);
 	uint64_t both = reader_u64(&r);
 	return (struct pe_directory){(uint32_t)both, (uint32_t)(both >> 32)};
+}
+
+struct pe_directory pe_directory(const struct pe_image *pe, enum pe_directory_index index)
+{
+	return pe_read_directory(pe->directories, (size_t)index * DIRECTORY_SIZE);
 }
 
 static struct error *cut_off(const struct pe_image *pe, uint64_t needed)
@@ -71,8 +74,7 @@ static struct error *cut_off(const struct pe_image *pe, uint64_t needed)
 		"copy or build it again");
 }
 
-static struct error *read_optional_header(struct pe_image *pe, struct reader r,
-					  struct pe_directory *cli)
+static struct error *read_optional_header(struct pe_image *pe, struct reader r)
 {
 	uint16_t magic = reader_u16(&r);
 	if (magic != OPTIONAL_MAGIC_32 && magic != OPTIONAL_MAGIC_64)
@@ -80,17 +82,12 @@ static struct error *read_optional_header(struct pe_image *pe, struct reader r,
 	reader_seek(&r, magic == OPTIONAL_MAGIC_32 ? OPTIONAL_DIRECTORY_COUNT_32
 						   : OPTIONAL_DIRECTORY_COUNT_64);
 	uint64_t count = reader_u32(&r);
-	struct reader directories = reader_sub(&r, MIN(count * 8, reader_left(&r)));
-	pe->debug = read_directory(directories, DIRECTORY_DEBUG * 8);
-	*cli = read_directory(directories, DIRECTORY_CLI * 8);
-	if (!cli->rva)
-		return error_new(ERR_UNSUPPORTED,
-				 "it is a native Windows library or program, not a "
-				 ".NET assembly: it has no CLI header");
+	struct reader directories = reader_sub(&r, MIN(count * DIRECTORY_SIZE, reader_left(&r)));
+	pe->directories = (struct bytes){directories.data, directories.len};
 	return NULL;
 }
 
-static struct error *read_headers(struct pe_image *pe, struct pe_directory *cli)
+static struct error *read_headers(struct pe_image *pe)
 {
 	struct reader r = reader_of(pe->bytes.data, pe->bytes.len);
 	reader_seek(&r, DOS_PE_OFFSET);
@@ -98,7 +95,7 @@ static struct error *read_headers(struct pe_image *pe, struct pe_directory *cli)
 	reader_seek(&r, start);
 	uint32_t signature = reader_u32(&r);
 	if (!r.failed && signature != PE_SIGNATURE)
-		return error_new(ERR_UNSUPPORTED, "it is not a .NET assembly: it has no PE header");
+		return error_new(ERR_UNSUPPORTED, "it has no PE header");
 	reader_u16(&r); // the machine
 	size_t section_count = reader_u16(&r);
 	reader_take(&r, 12); // the time stamp and the COFF symbols
@@ -112,43 +109,40 @@ static struct error *read_headers(struct pe_image *pe, struct pe_directory *cli)
 	if (r.failed)
 		return cut_off(pe,
 			       MAX(start, DOS_PE_OFFSET) + 24 + optional_size + pe->sections.len);
-	return read_optional_header(pe, optional, cli);
+	return read_optional_header(pe, optional);
 }
 
-bool pe_has_magic(struct bytes bytes)
+bool image_has_dos_magic(struct bytes bytes)
 {
 	return bytes.len >= 2 && bytes.data[0] == 'M' && bytes.data[1] == 'Z';
 }
 
-struct error *pe_open(struct bytes bytes, enum pe_layout layout, struct pe_image *ret)
+struct error *pe_open(struct bytes bytes, enum image_layout layout, struct pe_image *ret)
 {
 	if (bytes.len == 0)
 		return error_new(ERR_TRUNCATED, "the file is empty");
-	if (!pe_has_magic(bytes))
-		return error_new(ERR_UNSUPPORTED, "it is not a .NET assembly: it is no PE file");
+	if (!image_has_dos_magic(bytes))
+		return error_new(ERR_UNSUPPORTED, "it is no PE file");
 	struct pe_image pe = {.bytes = bytes, .layout = layout};
-	struct pe_directory cli = {0};
-	TRY(read_headers(&pe, &cli));
-	uint64_t needed = 0;
-	for (size_t offset = 0; offset < pe.sections.len; offset += SECTION_SIZE) {
-		struct section section = section_at(&pe, offset);
-		needed = MAX(needed, (uint64_t)section.file_offset + section.file_size);
-	}
-	if (layout == PE_FILE && needed > bytes.len)
-		return cut_off(&pe, needed);
-	struct bytes header = pe_directory_bytes(&pe, cli);
-	pe.metadata = read_directory(reader_of(header.data, header.len), CLI_METADATA);
-	pe.native_header = read_directory(reader_of(header.data, header.len), CLI_NATIVE_HEADER);
-	if (!pe_directory_bytes(&pe, pe.metadata).len)
-		return error_new(ERR_MALFORMED, "its CLI header leads to no metadata");
+	TRY(read_headers(&pe));
 	*ret = pe;
 	return NULL;
+}
+
+struct error *pe_check_whole(const struct pe_image *pe)
+{
+	uint64_t needed = 0;
+	for (size_t offset = 0; offset < pe->sections.len; offset += SECTION_SIZE) {
+		struct section section = section_at(pe, offset);
+		needed = MAX(needed, (uint64_t)section.file_offset + section.file_size);
+	}
+	return pe->layout == IMAGE_FLAT && needed > pe->bytes.len ? cut_off(pe, needed) : NULL;
 }
 
 bool pe_next_debug_entry(const struct pe_image *pe, enum pe_debug_type type, size_t *cursor,
 			 struct pe_debug_entry *ret)
 {
-	struct bytes directory = pe_directory_bytes(pe, pe->debug);
+	struct bytes directory = pe_directory_bytes(pe, pe_directory(pe, PE_DIRECTORY_DEBUG));
 	while (*cursor + DEBUG_ENTRY_SIZE <= directory.len) {
 		struct reader r = reader_of(directory.data + *cursor, DEBUG_ENTRY_SIZE);
 		*cursor += DEBUG_ENTRY_SIZE;

@@ -1,4 +1,5 @@
-// Many small allocations that are freed together. Zero is empty. Not thread-safe.
+// An arena holds many small allocations that are freed together, when it is reset or deinitialised,
+// and never one by one. Zero is empty. Not thread-safe.
 #pragma once
 
 #include "base/alloc.h"

@@ -1,5 +1,8 @@
-// An error says what failed and on what, keeps its cause, and may hint at one remedy.
-// Functions return NULL for success; whoever receives an error owns it.
+// An error says what failed and on what, keeps its cause, and may hint at one remedy. A function
+// that can fail returns one, or NULL for success. Whoever receives an error owns it, and either
+// returns it or destroys it.
+//
+//	TRY(error_wrap(file_map(path, &file), "cannot read the snapshot"));
 #pragma once
 
 #include "base/alloc.h"

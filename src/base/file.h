@@ -1,4 +1,5 @@
-// Whole files, mapped read-only or read from a stream. Each is noted as an input of the run.
+// Whole files, mapped read-only or read from a stream. Each is noted as an input of the run (see
+// file_uses.h). The caller closes a descriptor, and releases a mapping with file_unmap().
 #pragma once
 
 #include "base/error.h"

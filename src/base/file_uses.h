@@ -1,6 +1,6 @@
 // Which files this run reads and which it writes, so that no output destroys an input or another
 // output. Whatever opens a file notes it here, and whatever writes one asks first. A file is known
-// by its device and inode, so its spellings and links are all one; a file that does not exist yet
+// by its device and inode, so all its paths and links count as one; a file that does not exist yet
 // is known by its folder and name. Any thread may call these.
 #pragma once
 

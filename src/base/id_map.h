@@ -1,4 +1,5 @@
-// Like a map, for keys that count up from zero: an array, with no hashing and no scattering.
+// A map for keys that count up from zero, such as the ids of methods. It is an array indexed by the
+// key, which is quicker than a hash table. It does not own what its values point to.
 #pragma once
 
 #include "base/map.h"

@@ -1,4 +1,5 @@
-// Hash tables from a number, or from a run of bytes, to a number or a pointer. Zero is empty.
+// Hash tables from a number, or from a run of bytes, to a number or a pointer. A table does not own
+// what its values point to. Zero is empty.
 #pragma once
 
 #include <stdbool.h>

@@ -1,5 +1,6 @@
-// The latest answers to a question that is asked again and again. An answer may be pushed out at
-// any time, so finding one costs a single probe. Zero is empty.
+// A memo is a small cache of the latest answers to a question that is asked again and again, such
+// as which method has an address. A new answer replaces whichever had its slot, so finding one
+// costs a single probe. It does not own what an answer points to. Zero is empty.
 #pragma once
 
 #include "base/map.h"

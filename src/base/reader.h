@@ -1,5 +1,12 @@
-// The one cursor over untrusted, little-endian bytes. Failure is sticky and reads then give zero:
-// decode a record, then test `failed` before using any field.
+// A reader is the one cursor over untrusted, little-endian bytes, which it does not own. A read
+// past the end sets `failed`, and from then on all reads give zero. So decode a whole record, and
+// then test `failed` once before using any field.
+//
+//	struct reader r = reader_of(data, len);
+//	uint32_t type = reader_u32(&r);
+//	const char *name = reader_string(&r);
+//	if (r.failed)
+//		return error_new(ERR_TRUNCATED, "the record is cut off");
 #pragma once
 
 #include <stdbool.h>

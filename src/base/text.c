@@ -39,7 +39,7 @@ size_t text_distance(const char *a, const char *b)
 			}
 			bool differ = tolower((uint8_t)a[i - 1]) != tolower((uint8_t)b[j - 1]);
 			row[j] = MIN(above[j - 1] + differ, MIN(above[j], row[j - 1]) + 1);
-			// Two letters typed in the wrong order are one slip.
+			// Two letters typed in the wrong order count as one edit.
 			if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
 				row[j] = MIN(row[j], rows[(i + 1) % 3][j - 2] + 1);
 		}

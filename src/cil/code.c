@@ -12,7 +12,8 @@ bool cil_has_code(const struct cil_module *module, uint32_t row)
 
 struct error *cil_code_read(struct cil_module *module, uint32_t row, struct cil_code *code)
 {
-	return cil_code_read_body(module, row, cil_image_body(&module->image, &module->md, row), code);
+	return cil_code_read_body(module, row, cil_image_body(&module->image, &module->md, row),
+				  code);
 }
 
 struct error *cil_code_read_body(struct cil_module *module, uint32_t row, struct bytes body,

@@ -91,9 +91,11 @@ struct cil_module *cil_context_add_metadata(struct cil_context *context, const s
 	return module;
 }
 
-struct cil_module *cil_context_add_image(struct cil_context *context, const struct cil_image *image, const struct metadata *md, const char *path)
+struct cil_module *cil_context_add_image(struct cil_context *context, const struct cil_image *image,
+					 const struct metadata *md, const char *path)
 {
-	struct cil_module *module = cil_context_add_metadata(context, md, path ? path_basename(path) : NULL);
+	struct cil_module *module =
+		cil_context_add_metadata(context, md, path ? path_basename(path) : NULL);
 	module->image = *image;
 	module->path = arena_strdup(&context->arena, path);
 	return module;

@@ -24,12 +24,12 @@ struct cil_flaw {
 
 struct cil_module {
 	struct cil_context *context;
-	struct metadata md;   // without rows if the module has no ordinary metadata
-	struct cil_image image;   // without bytes if it has no image
-	const char *name;     // "Shop.dll"
-	const char *assembly; // "Shop"
-	const char *path;     // NULL if there is no file behind it
-	bool is_core;	      // it defines System.Object
+	struct metadata md;	// without rows if the module has no ordinary metadata
+	struct cil_image image; // without bytes if it has no image
+	const char *name;	// "Shop.dll"
+	const char *assembly;	// "Shop"
+	const char *path;	// NULL if there is no file behind it
+	bool is_core;		// it defines System.Object
 
 	void **resolved[TABLE_COUNT]; // by row
 	struct map type_names;
@@ -75,7 +75,8 @@ void cil_context_search(struct cil_context *context, const char *path);
 
 // A runtime adds its core library first. The bytes must outlive the context; texts are copied.
 // `path` is NULL for an image that has no file.
-struct cil_module *cil_context_add_image(struct cil_context *context, const struct cil_image *image, const struct metadata *md, const char *path);
+struct cil_module *cil_context_add_image(struct cil_context *context, const struct cil_image *image,
+					 const struct metadata *md, const char *path);
 struct error *cil_context_add_file(struct cil_context *context, const char *path,
 				   struct cil_module **ret);
 // A module with no image. `md` is NULL if it has no metadata either; `name` is then its name.

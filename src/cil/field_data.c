@@ -54,14 +54,16 @@ void field_data_index_build(struct field_data_index *index, const struct cil_ima
 	vec_sort(index, by_rva);
 }
 
-static uint64_t position_of(const struct field_data_index *index, enum image_layout layout, size_t i)
+static uint64_t position_of(const struct field_data_index *index, enum image_layout layout,
+			    size_t i)
 {
 	const struct field_data *data = &index->items[i];
 	return layout == IMAGE_MAPPED ? data->rva : (uint64_t)(data->bytes.data - index->image);
 }
 
-const struct field_data *field_data_at(const struct field_data_index *index, enum image_layout layout,
-				       uint64_t position, uint64_t *inside)
+const struct field_data *field_data_at(const struct field_data_index *index,
+				       enum image_layout layout, uint64_t position,
+				       uint64_t *inside)
 {
 	size_t after = BISECT(i, index->len, position_of(index, layout, i) <= position);
 	if (!after)

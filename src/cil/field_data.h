@@ -3,8 +3,8 @@
 #pragma once
 
 #include "base/vec.h"
-#include "cil/metadata.h"
 #include "cil/image.h"
+#include "cil/metadata.h"
 
 struct field_data {
 	uint32_t row; // of the Field table
@@ -22,9 +22,10 @@ struct field_data_index {
 // Does nothing the second time.
 void field_data_index_build(struct field_data_index *index, const struct cil_image *image,
 			    const struct metadata *md);
-// The field that covers `position`, or NULL. That is an RVA if `layout` is IMAGE_MAPPED, and otherwise
-// an offset in the file. `inside` gets the offset in the field.
-const struct field_data *field_data_at(const struct field_data_index *index, enum image_layout layout,
-				       uint64_t position, uint64_t *inside);
+// The field that covers `position`, or NULL. That is an RVA if `layout` is IMAGE_MAPPED, and
+// otherwise an offset in the file. `inside` gets the offset in the field.
+const struct field_data *field_data_at(const struct field_data_index *index,
+				       enum image_layout layout, uint64_t position,
+				       uint64_t *inside);
 // NULL if the field has none.
 const struct field_data *field_data_of(const struct field_data_index *index, uint32_t row);

@@ -8,7 +8,8 @@ struct error *cil_image_open(struct bytes bytes, enum image_layout layout, struc
 	struct pe_image pe;
 	struct error *err = pe_open(bytes, layout, &pe);
 	if (err)
-		return err->code == ERR_UNSUPPORTED ? error_wrap(err, "it is not a .NET assembly") : err;
+		return err->code == ERR_UNSUPPORTED ? error_wrap(err, "it is not a .NET assembly")
+						    : err;
 	struct pe_directory cli = pe_directory(&pe, PE_DIRECTORY_CLI);
 	if (!cli.rva)
 		return error_new(ERR_UNSUPPORTED,
@@ -22,7 +23,8 @@ struct error *cil_image_open(struct bytes bytes, enum image_layout layout, struc
 		return error_new(ERR_MALFORMED, "its CLI header leads to no metadata");
 	TRY(metadata_open(metadata, md));
 	struct pe_directory native = pe_read_directory(header, CLI_NATIVE_HEADER);
-	*ret = (struct cil_image){pe, metadata, root.rva, native.size ? pe_bytes_at(&pe, native.rva) : (struct bytes){0}};
+	*ret = (struct cil_image){pe, metadata, root.rva,
+				  native.size ? pe_bytes_at(&pe, native.rva) : (struct bytes){0}};
 	return NULL;
 }
 

@@ -2,8 +2,8 @@
 // PortablePdb-Metadata.md and PE-COFF.md).
 #pragma once
 
-#include "cil/lines.h"
 #include "cil/image.h"
+#include "cil/lines.h"
 
 struct pdb;
 

@@ -173,7 +173,7 @@ void entries_init(struct entries *entries, struct object *object)
 	struct reader section = reader_of(entries->info.data, entries->info.len);
 	while (reader_left(&section)) {
 		struct entry_unit unit = {0};
-		// A unit is large in memory, and may be tiny in the object.
+		// Units count against the budget: a tiny one in the object is large in our memory.
 		if (!object_spend(object, sizeof(unit) / 16) ||
 		    !read_unit(entries, &section, &unit))
 			break;

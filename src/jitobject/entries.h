@@ -4,6 +4,7 @@
 
 #include "base/map.h"
 #include "jitobject/forms.h"
+#include "jitobject/info.h"
 
 #define ENTRY_ATTRIBUTES(X)                                                                        \
 	X(name)                                                                                    \
@@ -75,3 +76,5 @@ uint64_t entry_address(struct entries *entries, const struct entry_unit *unit,
 // Item `index` of an array of `size`-byte numbers that starts at `base`; 0 after a fault.
 uint64_t entry_table_item(struct entries *entries, struct bytes table, uint64_t base,
 			  uint64_t index, size_t size);
+struct extent extent_read(struct entries *entries, const struct entry_unit *unit,
+			  const struct debug_entry *entry);

@@ -1,5 +1,4 @@
-#include "jitobject/extent.h"
-
+// Reads the addresses that an entry claims, and tells the usual mistakes apart.
 #include "jitobject/entries.h"
 
 struct list_reader {

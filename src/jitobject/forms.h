@@ -1,5 +1,5 @@
-// The encodings that DWARF's sections share: lengths, and the forms of values (DWARF
-// 5, 7.4, 7.5.6).
+// The encodings that DWARF's sections share: lengths, and the forms of values. See DWARF 5,
+// sections 7.4 and 7.5.6. Private to this folder.
 #pragma once
 
 #include <dwarf.h>

@@ -1,8 +1,8 @@
-#include "jitobject/frames.h"
-
+// Indexes the unwind entries of an object's .eh_frame and .debug_frame by address.
 #include <dwarf.h>
 #include <inttypes.h>
 
+#include "jitobject/description.h"
 #include "native/fde.h"
 
 static void read_section(struct object *object, const char *name, struct range_index *out)
@@ -48,8 +48,8 @@ static void read_section(struct object *object, const char *name, struct range_i
 
 void object_read_frames(struct object *object, struct range_index *out)
 {
-	// Of two entries for one address gdb takes that of .debug_frame, as the index does the
-	// later.
+	// Of two entries for one address, gdb takes that of .debug_frame. The index takes the one
+	// that was added later.
 	read_section(object, ".eh_frame", out);
 	read_section(object, ".debug_frame", out);
 	range_index_sort(out);

@@ -1,4 +1,5 @@
-#include "jitobject/functions.h"
+// Lists the functions of an object, from its symbols and its subprograms.
+#include "jitobject/description.h"
 
 #include "base/map.h"
 
@@ -7,7 +8,7 @@ static struct range section_range(const struct object_section *section)
 	return range_of(section->address, section->size);
 }
 
-// A label without a type counts if it has a size, or if the producer types nothing.
+// A label without a type counts if it has a size, or if no symbol is typed as a function.
 static bool is_function(const struct object_symbol *symbol, bool has_typed_functions)
 {
 	if (!symbol->name[0] || (!symbol->section && !symbol->is_absolute))
@@ -102,7 +103,8 @@ static void match_by_name(const struct debug_info *info, struct object_functions
 static void add_subprograms(const struct debug_info *info, const struct map *taken,
 			    struct object_functions *out)
 {
-	// Beside symbols, an address near 0 is what a linker leaves of a function that it dropped.
+	// A linker leaves an address near 0 in the subprogram of a function that it dropped. Only
+	// an object without symbols may mean such an address.
 	uint64_t lowest = out->len ? OBJECT_ADDRESS_MIN : 0;
 	vec_each (item, &info->subprogram_ranges) {
 		const struct debug_subprogram *subprogram = item->owner;

@@ -1,9 +1,26 @@
 // What an object's DWARF, versions 2 to 5, says about its functions: units, subprograms, variables
-// and inlined calls. Faults are recorded in the object.
+// and inlined calls. Faults are recorded in the object. The entries live in the object's arena;
+// a struct debug_info owns only its lists and indexes.
 #pragma once
 
-#include "jitobject/extent.h"
 #include "jitobject/lines.h"
+
+enum extent_kind {
+	EXTENT_ABSENT,
+	EXTENT_SOUND,
+	EXTENT_LENGTH_AS_ADDRESS, // DW_AT_high_pc has the form of an address, but is a length
+	EXTENT_LENGTH_TOO_EARLY,  // it is a length in a version that knows only addresses
+	EXTENT_ADDRESS_AS_LENGTH, // it has the form of a length, but is an address
+	EXTENT_BAD_LIST,	  // DW_AT_ranges leads to no whole list
+};
+
+// The addresses that an entry claims: DW_AT_low_pc with DW_AT_high_pc, or DW_AT_ranges. They are
+// those that the producer meant, also where a debugger reads them otherwise.
+struct extent {
+	enum extent_kind kind;
+	const struct range *ranges;
+	size_t count;
+};
 
 struct debug_unit {
 	uint64_t offset;
@@ -61,3 +78,4 @@ struct debug_info {
 
 void debug_info_read(struct object *object, struct debug_info *ret);
 void debug_info_deinit(struct debug_info *info);
+bool extent_holds(const struct extent *extent, uint64_t address);

@@ -1,4 +1,5 @@
-// A line table of .debug_line, versions 2 to 5, run to its rows (DWARF 5, 6.2).
+// A line table of .debug_line, versions 2 to 5, run to its rows (DWARF 5, 6.2). Tables live
+// in the object's arena.
 #pragma once
 
 #include "base/source_file.h"

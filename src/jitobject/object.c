@@ -1,7 +1,8 @@
 #include "jitobject/object.h"
-#include "target/elf/cpu.h"
 
 #include <inttypes.h>
+
+#include "target/elf/cpu.h"
 
 enum {
 	BUDGET_PER_BYTE = 4,

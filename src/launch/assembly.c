@@ -12,7 +12,9 @@ struct error *assembly_file_open(const char *path, struct assembly_file *ret)
 		return error_errno(errno, "cannot open %s", path);
 	struct error *err = file_map(path, &assembly.file);
 	if (!err)
-		err = error_wrap(cil_image_open(assembly.file, IMAGE_FLAT, &assembly.image, &assembly.md), "%s", path);
+		err = error_wrap(
+			cil_image_open(assembly.file, IMAGE_FLAT, &assembly.image, &assembly.md),
+			"%s", path);
 	if (err)
 		assembly_file_close(&assembly);
 	else
@@ -102,7 +104,8 @@ void assembly_file_each_callee(const struct assembly_file *assembly, uint32_t ro
 			       void (*visit)(void *arg, uint32_t row), void *arg)
 {
 	struct cil_code code = {0};
-	struct error *err = cil_body_read(cil_image_body(&assembly->image, &assembly->md, row), &code.body);
+	struct error *err =
+		cil_body_read(cil_image_body(&assembly->image, &assembly->md, row), &code.body);
 	struct cil_instruction instruction;
 	for (uint32_t offset = 0; !err && offset < code.body.code.len &&
 				  cil_decode(&code, offset, &instruction) == DECODED;

@@ -1,8 +1,8 @@
 // An assembly's file, as far as having its methods compiled needs it.
 #pragma once
 
-#include "cil/metadata.h"
 #include "cil/image.h"
+#include "cil/metadata.h"
 #include "runtime/launch.h"
 
 struct assembly_file {

@@ -47,8 +47,8 @@ static void empty_body(const struct copy *copy, uint32_t row)
 {
 	static const uint8_t only_ret[] = {0x06, 0x2a}; // with a tiny header (II.25.4.2)
 	const struct cil_image *image = &copy->assembly->image;
-	memcpy(place_of(copy, image->metadata.data + METADATA_RESERVED_OFFSET),
-	       only_ret, sizeof(only_ret));
+	memcpy(place_of(copy, image->metadata.data + METADATA_RESERVED_OFFSET), only_ret,
+	       sizeof(only_ret));
 	set_cell(copy, COL_METHOD_RVA, row, image->metadata_rva + METADATA_RESERVED_OFFSET);
 	set_cell(copy, COL_METHOD_IMPL_FLAGS, row, 0);
 	clear_flags(copy, COL_METHOD_FLAGS, row, METHOD_PINVOKE);

@@ -88,7 +88,8 @@ static void read_waiting(struct search *search, const struct cil_image *image)
 	struct cil_code code = {0};
 	while (search->waiting.len) {
 		uint32_t row = search->waiting.items[--search->waiting.len];
-		struct error *err = cil_body_read(cil_image_body(image, search->md, row), &code.body);
+		struct error *err =
+			cil_body_read(cil_image_body(image, search->md, row), &code.body);
 		struct cil_instruction at;
 		for (uint32_t offset = 0; !err && offset < code.body.code.len &&
 					  cil_decode(&code, offset, &at) == DECODED;

@@ -5,8 +5,8 @@
 // each method that a pattern matches, and have the pattern adopt what they reach.
 #pragma once
 
-#include "cil/metadata.h"
 #include "cil/image.h"
+#include "cil/metadata.h"
 #include "program/program.h"
 #include "select/pattern.h"
 

@@ -145,7 +145,8 @@ struct error *declared_select(const struct metadata *md, const struct cil_image 
 	struct strbuf name = {0};
 	VEC(uint32_t) rows[2] = {0}; // that match in their case, and the others
 	if (!word->exact)
-		closures_adopt_in_image(word->argument_count ? word->head : word->pattern, md, image);
+		closures_adopt_in_image(word->argument_count ? word->head : word->pattern, md,
+					image);
 	for (uint32_t row = 1; row <= metadata_rows(md, TABLE_METHOD); row++) {
 		enum match match = match_row(md, row, word, &name);
 		if (match != MATCH_NONE)

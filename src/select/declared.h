@@ -2,8 +2,8 @@
 // of them is compiled.
 #pragma once
 
-#include "cil/metadata.h"
 #include "cil/image.h"
+#include "cil/metadata.h"
 #include "select/pattern.h"
 
 // A word such as `Cache<int>.Get<string>`, taken apart.

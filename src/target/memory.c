@@ -65,7 +65,7 @@ static bool holds(const struct target *target, uint64_t number)
 	return entry_of(target, number)->generation == target_generation(target);
 }
 
-// A walk through memory is likely to go on for as long as it has lasted.
+// The longer reads have gone from each page to the next, the more pages are fetched ahead.
 static size_t pages_worth_reading(const struct target *target, uint64_t number)
 {
 	size_t count = 1;

@@ -61,7 +61,8 @@ static ssize_t read_once(const struct process *process, uint64_t address, void *
 	return process_vm_readv(process->live_tid, &local, 1, &remote, 1, 0);
 }
 
-// An exit or an exec() ends the file. Until then a read at 0 fails, as nothing is mapped there.
+// After an exit or an exec(), /proc/PID/mem reads as empty. Until then a read at 0 fails instead,
+// as nothing is mapped there.
 static bool first_memory_is_gone(const struct process *process)
 {
 	uint8_t byte;
@@ -200,7 +201,7 @@ static int open_if_inode(int folder, const char *path, uint64_t inode)
 	return openat(folder, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 }
 
-// map_files reaches any file, but takes a capability; exe reaches the program's own.
+// /proc/PID/map_files opens any mapped file, but needs a capability. /proc/PID/exe needs none.
 static int process_open_mapped(struct target *target, const struct mapping *mapping)
 {
 	const struct process *process = (struct process *)target;

@@ -23,8 +23,8 @@ struct error *symbols_read(struct symbols *symbols, const struct cil_module *mod
 	if (module != symbols->module)
 		symbols_deinit(symbols);
 	symbols->module = module;
-	TRY(cil_symbols_seek(&symbols->file, &module->image, &module->md, module->path, map_local_file,
-			     is_local ? symbols : NULL));
+	TRY(cil_symbols_seek(&symbols->file, &module->image, &module->md, module->path,
+			     map_local_file, is_local ? symbols : NULL));
 	cil_symbols_read_lines(&symbols->file, row, &symbols->lines);
 	return NULL;
 }

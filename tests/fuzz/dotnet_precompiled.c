@@ -39,7 +39,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct dotnet_module module = {
 		.name = "Fuzz.dll",
 		.image.pe = {.bytes = {data, size},
-		       .sections = {(const uint8_t *)section, sizeof(section)}},
+			     .sections = {(const uint8_t *)section, sizeof(section)}},
 	};
 	// Two methods, whose columns are whatever the input holds.
 	module.md.tables[TABLE_METHOD].rows = size >= 32 ? 2 : 0;

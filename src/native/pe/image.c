@@ -34,7 +34,8 @@ struct bytes pe_bytes_at(const struct pe_image *pe, uint32_t rva)
 	for (size_t offset = 0; offset < pe->sections.len; offset += SECTION_SIZE) {
 		struct section section = section_at(pe, offset);
 		uint64_t start = pe->layout == IMAGE_MAPPED ? section.rva : section.file_offset;
-		uint32_t size = pe->layout == IMAGE_MAPPED ? section.virtual_size : section.file_size;
+		uint32_t size =
+			pe->layout == IMAGE_MAPPED ? section.virtual_size : section.file_size;
 		if (rva < section.rva || rva - section.rva >= size)
 			continue;
 		uint64_t end = MIN(start + size, pe->bytes.len);

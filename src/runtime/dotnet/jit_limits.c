@@ -171,8 +171,7 @@ static bool is_small(struct dotnet *dn, const struct method_desc *desc)
 	if (!md || module->origin == MODULE_EMITTED)
 		return false;
 	struct cil_body body = {0};
-	struct error *err = cil_body_read(
-		cil_image_body(&module->image, md, desc->row), &body);
+	struct error *err = cil_body_read(cil_image_body(&module->image, md, desc->row), &body);
 	bool small = !err && body.code.len < SMALL_SIZE &&
 		     metadata_blob(md, COL_SIGNATURE_BLOB, TOKEN_ROW(body.locals_token)).len <
 			     SMALL_SIZE &&

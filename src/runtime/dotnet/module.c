@@ -187,7 +187,8 @@ static struct error *open_image(struct dotnet *dn, struct dotnet_module *module)
 		return file_problem;
 	}
 	error_destroy(file_problem);
-	return err ? err : cil_image_open(bytes, module->extent.layout, &module->image, &module->md);
+	return err ? err
+		   : cil_image_open(bytes, module->extent.layout, &module->image, &module->md);
 }
 
 static struct error *open_metadata(struct dotnet *dn, struct dotnet_module *module)

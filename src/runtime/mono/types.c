@@ -12,7 +12,8 @@ static const struct cil_item unreadable_item = {.kind = ITEM_UNREADABLE};
 struct cil_module *mono_module_of(struct mono *mono, struct mono_image *image)
 {
 	if (!image->module && mono_image_metadata(mono, image))
-		image->module = cil_context_add_image(mono->context, &image->file, &image->md, image->path);
+		image->module =
+			cil_context_add_image(mono->context, &image->file, &image->md, image->path);
 	if (!image->module) {
 		image->module = cil_context_add_metadata(mono->context, NULL, image->name);
 		image->module->assembly = image->assembly;

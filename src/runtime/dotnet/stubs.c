@@ -206,7 +206,7 @@ static bool follow_import_thunk(struct dotnet *dn, const struct dotnet_section *
 static bool is_in_library(struct dotnet *dn, uint64_t address)
 {
 	const struct module *module = target_module_at(dn->target, address);
-	return module && module->is_elf;
+	return module_is_native(module);
 }
 
 // Some stubs are in no section of the code map.

@@ -193,7 +193,7 @@ const struct module *mono_find_module(const struct runtime_env *env)
 	for (size_t i = 0; i < count; i++) {
 		// A program may keep Mono's symbols to itself; a library has to export them.
 		struct native_symbol symbol;
-		if (modules[i]->is_elf &&
+		if (module_is_native(modules[i]) &&
 		    (modules[i]->is_program ? native_find_symbol : native_find_export)(
 			    env->native, modules[i], "mono_get_root_domain", &symbol) &&
 		    symbol.is_function)

@@ -213,7 +213,7 @@ struct error *mono_copy_tables(struct mono *mono, struct mono_words *out)
 {
 	struct diagnostics *diagnostics = mono->base.env->diagnostics;
 	struct copy copy = {.mono = mono};
-	if (target_kind(mono->target) != TARGET_PROCESS)
+	if (!target_is_running(mono->target))
 		copy_all(&copy);
 	else if (!copy_while_running(&copy))
 		diagnostics_partial_error(

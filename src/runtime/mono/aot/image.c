@@ -188,7 +188,7 @@ static struct mono_aot *known_in(struct mono *mono, const struct module *module)
 struct mono_aot *mono_aot_at(struct mono *mono, uint64_t address)
 {
 	const struct module *module = target_module_at(mono->target, address);
-	if (!module || !module->is_elf)
+	if (!module_is_native(module))
 		return NULL;
 	bool added;
 	map_insert(&mono->modules_seen, module->start, &added);

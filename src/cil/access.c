@@ -1,5 +1,4 @@
-#include "cil/access.h"
-
+// Who may use a type or member (ECMA-335 I.8.5.3).
 #include <strings.h>
 
 #include "cil/relation.h"

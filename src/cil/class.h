@@ -35,7 +35,7 @@ struct cil_class {
 	const struct cil_type *type; // with no arguments
 	const struct cil_type *typical;
 	bool detailed;
-	const struct named_rows *methods, *fields; // read through cil/member_index.h
+	const struct named_rows *methods, *fields; // see cil_methods_named() below
 };
 
 // NULL if there is no such TypeDef row.
@@ -59,3 +59,19 @@ const struct cil_type *cil_core_type(struct cil_context *context, const char *sp
 const struct cil_type *cil_type_of_reference(struct cil_module *module, uint32_t row);
 // Of a TypeDef or MethodDef token.
 struct cil_params cil_read_params(struct cil_module *module, uint32_t owner);
+
+// A class's members are indexed by name, because a generated class may have tens of thousands.
+
+struct named_row {
+	const char *name;
+	uint32_t row;
+};
+
+struct named_rows {
+	const struct named_row *items;
+	size_t len;
+};
+
+// The rows of the Method or Field table that have this name, in their order. `class` may be NULL.
+struct named_rows cil_methods_named(struct cil_class *class, const char *name);
+struct named_rows cil_fields_named(struct cil_class *class, const char *name);

@@ -1,4 +1,5 @@
-// One method's IL with all that gives it meaning, whether it comes from a file or from a runtime.
+// One method's IL, together with what is needed to interpret it: its signature, its locals, and the
+// meaning of its tokens. The same struct serves for a method in a file and for one in a runtime.
 #pragma once
 
 #include "cil/body.h"

@@ -1,5 +1,5 @@
-// Names as C# spells them, straight from one module's metadata: no other assembly is needed.
-// What cannot be read is spelled "?".
+// Formats names as C# writes them, straight from one module's metadata: no other assembly is
+// needed. What cannot be read is shown as "?".
 #pragma once
 
 #include "base/strbuf.h"

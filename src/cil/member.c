@@ -1,8 +1,8 @@
 #include "cil/member.h"
 
+#include "cil/class.h"
 #include "cil/decode_type.h"
 #include "cil/format.h"
-#include "cil/member_index.h"
 
 enum { BASES_MAX = 1024, ARRAY_PARAMS_MAX = 64 };
 

@@ -1,4 +1,5 @@
-// Methods and fields as code refers to them: of one instance of their type, arguments applied.
+// Methods and fields as instructions refer to them, with the type arguments applied: List<int>.Add,
+// and not List<T>.Add. They belong to their context (cil/context.h).
 #pragma once
 
 #include "cil/class.h"

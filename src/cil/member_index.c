@@ -1,6 +1,6 @@
-#include "cil/member_index.h"
-
+// A class's members by name.
 #include "base/sorted.h"
+#include "cil/class.h"
 
 static int by_name(const void *left, const void *right)
 {

@@ -1,6 +1,6 @@
 // How types relate (ECMA-335 I.8.7, II.9). `within` is the method whose generic parameters the
-// types mention. An answer that would need an unknown type is the lenient one, and leaves the
-// context's doubt.
+// types mention. If an answer depends on a type that could not be loaded, it is the lenient one,
+// and the reason is left in the context's `doubt` for the caller to report.
 #pragma once
 
 #include "cil/member.h"
@@ -42,3 +42,13 @@ bool cil_is_subtype(const struct cil_method *within, const struct cil_type *from
 // III.1.8.1.3
 const struct cil_type *cil_common_supertype(const struct cil_method *within,
 					    const struct cil_type *a, const struct cil_type *b);
+
+// Who may use a type or member (ECMA-335 I.8.5.3), with InternalsVisibleTo and
+// IgnoresAccessChecksTo.
+
+// `from` is the type whose code asks. Returns the part of `type` that it cannot see, or NULL.
+const struct cil_type *cil_hidden_part(struct cil_class *from, const struct cil_type *type);
+// For a member of `owner` with these flags. `instance` is the type of the object that it is used
+// on, which matters for a protected member; NULL if there is none.
+bool cil_can_access(const struct cil_method *from, const struct cil_type *owner, uint32_t flags,
+		    const struct cil_type *instance);

@@ -11,10 +11,13 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "launch/folder.h"
-#include "launch/helper.h"
-#include "launch/inert.h"
+#include "launch/assembly.h"
 #include "launch/spawn.h"
+#include "launch/survivor.h"
+
+// Compile.cs as an assembly. The build writes the definitions (cmake/embed.cmake).
+extern const unsigned char compile_helper[];
+extern const size_t compile_helper_size;
 
 static const char REPLY_MARK[] = "@jitglass ";
 enum { LINE_MAX_BYTES = 1 << 16, NOISE_KEPT = 400 };

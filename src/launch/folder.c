@@ -1,4 +1,5 @@
-#include "launch/folder.h"
+// The private temporary folder.
+#include "launch/survivor.h"
 
 #include <errno.h>
 #include <ftw.h>

@@ -1,5 +1,4 @@
-#include "launch/guardian.h"
-
+// The survivor that cleans up a launched program.
 #include <errno.h>
 #include <fcntl.h>
 #include <stdatomic.h>
@@ -8,6 +7,7 @@
 #include <unistd.h>
 
 #include "launch/job.h"
+#include "launch/survivor.h"
 
 enum { NOTES_MAX = 1 << 16 };
 

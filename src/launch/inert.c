@@ -1,7 +1,7 @@
-#include "launch/inert.h"
-
+// Writes the inert copy of an assembly.
 #include "base/file.h"
 #include "base/text.h"
+#include "launch/assembly.h"
 
 // ECMA-335 II.23.1.5, II.23.1.10, II.23.1.11 and II.23.1.15
 enum {

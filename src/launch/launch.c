@@ -4,8 +4,8 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "launch/folder.h"
 #include "launch/job.h"
+#include "launch/survivor.h"
 
 enum { REFUSALS_MAX = 100 };
 
@@ -18,7 +18,7 @@ enum { REFUSALS_MAX = 100 };
 struct member {
 	struct process_watch *watch; // made when it is first needed
 	unsigned number;	     // of its exec; 0 for a process that has only forked
-	bool settled;		     // its moment has come, whether it was looked at or not
+	bool settled;		     // its stop event has come, whether it was looked at or not
 	bool had_jit;
 };
 

@@ -1,5 +1,14 @@
-// Runs a program under our control, and says when which of its processes is to be looked at.
-// launch/ is the only code that writes to a process, and only to one that it started.
+// Runs a program and its descendants under ptrace, and reports a stop event whenever one of those
+// processes is to be looked at: when it exits, crashes or asks for a debugger, when its time is up,
+// or at Ctrl-C. launch/ is the only code that writes to a process, and only to one that it started.
+//
+//	TRY(launch_start(&options, &launch));
+//	while (launch_run(launch, (struct wait_limit){UINT64_MAX, -1}, &stop) != LAUNCH_OVER)
+//		...
+//	return launch_finish(launch, &outcome);
+//
+// The strings of the options must last until launch_finish(), which frees the launch. Commands use
+// it through session/launch.h, which opens each stopped process as a program.
 #pragma once
 
 #include "launch/watch.h"
@@ -33,10 +42,10 @@ struct stop_event {
 	unsigned number; // as in struct launch_process
 	enum launch_reason reason;
 	bool has_jit;
-	bool at_refusal;  // the process runs on, and its last moment is yet to come
-	pid_t tid;	  // that got the signal, or did not handle an exception
-	siginfo_t signal; // si_signo is 0 unless a signal is about to end the process
-	struct process_watch *watch;
+	bool at_refusal;	     // the process runs on, and will stop again to be looked at
+	pid_t tid;		     // that got the signal, or did not handle an exception
+	siginfo_t signal;	     // si_signo is 0 unless a signal is about to end the process
+	struct process_watch *watch; // what was seen of the process; the launch owns it
 };
 
 struct launch_outcome {
@@ -58,7 +67,7 @@ enum launch_step launch_run(struct launch *launch, struct wait_limit limit, stru
 struct error *launch_finish(struct launch *launch, struct launch_outcome *ret);
 const char *launch_reason_name(enum launch_reason reason);
 
-// One process, from one exec to the next.
+// A process. After an exec it counts as a new one, with the same pid and another number.
 struct launch_process {
 	pid_t pid;
 	unsigned number; // never used twice
@@ -66,7 +75,7 @@ struct launch_process {
 
 // Between calls of launch_run(): each process that may yet be looked at. Start `cursor` at 0.
 bool launch_next_process(const struct launch *launch, size_t *cursor, struct launch_process *ret);
-// For a process whose JIT was seen, as nothing may be left of that at its end.
+// Records that the process has a JIT, since no sign of that may be left by the time it exits.
 void launch_note_jit(struct launch *launch, struct launch_process process);
-// Lets the threads go on that have stopped for nothing of note. For use during long work.
+// Resumes the threads whose stops need no decision. Call it now and then during long work.
 void launch_serve(struct launch *launch);

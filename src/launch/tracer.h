@@ -3,10 +3,10 @@
 #pragma once
 
 #include "launch/breakpoints.h"
-#include "launch/guardian.h"
 #include "launch/restart.h"
 #include "launch/signals.h"
 #include "launch/spawn.h"
+#include "launch/survivor.h"
 
 enum tracee_state {
 	TRACEE_RUNNING,
@@ -31,7 +31,7 @@ struct traced_process {
 	VEC(struct traced_thread) threads;
 	struct breakpoints breakpoints;
 	bool held;  // its threads stay stopped
-	bool husk;  // forked from a process with threads, and so good for nothing but exec()
+	bool husk;  // forked from a process with threads, so it can only go on to exec()
 	bool loose; // some of its threads are not traced, and not in `threads`
 	bool gone;
 	int exit_status; // from waitpid(), once it is gone

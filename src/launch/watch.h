@@ -15,7 +15,7 @@ void process_watch_destroy(struct process_watch *watch);
 void process_watch_refusals(struct process_watch *watch);
 // Has them stop only where a runtime ends, and not at the loading of libraries.
 void process_watch_only_endings(struct process_watch *watch);
-// Likewise where a file is mapped.
+// Has them also stop where a file is mapped.
 void process_watch_mappings(struct process_watch *watch);
 // The process will run no more of its code.
 void process_watch_end(struct process_watch *watch);
@@ -32,12 +32,12 @@ enum process_role {
 // `had_jit` says that a runtime is known to have been in it.
 enum process_role process_watch_role(struct process_watch *watch, bool had_jit);
 const char *process_watch_command(struct process_watch *watch);
-// Lets a runtime that was opened for the final look take up what was seen earlier. Where `rt` is
-// NULL, as nothing of it is left in the process, the result may be one that is made from that.
+// Gives what was recorded during the run to `rt`, a runtime of the stopped process, and returns it.
+// If `rt` is NULL because it has already shut down, the result may be made from the records alone.
 struct runtime *process_watch_hand_over(struct process_watch *watch, const struct runtime_ops *ops,
 					const struct runtime_env *env, struct runtime *rt);
 const struct kept_list *process_watch_freed(const struct process_watch *watch);
 // `tid` is a stopped thread of a process that is about to run on without us.
 void process_watch_let_go(struct process_watch *watch, pid_t tid);
-// For a process that a signal is about to end.
+// Has the runtimes clean up after a process that a signal is about to end.
 void process_watch_clean_up(struct process_watch *watch);

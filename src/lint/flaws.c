@@ -1,4 +1,5 @@
-#include "lint/flaws.h"
+// What each flaw in the publishing of code costs, and how it is mended.
+#include "lint/lint.h"
 
 enum { DEBUGGERS = TOOL_GDB | TOOL_LLDB, NAME_AND_LINE = LOSS_NAME | LOSS_LINE };
 

@@ -1,7 +1,6 @@
 #include "lint/lint.h"
 
 #include "lint/check.h"
-#include "lint/flaws.h"
 #include "runtime/artifacts.h"
 
 static const struct lint_verdict UNREADABLE = {

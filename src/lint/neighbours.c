@@ -1,6 +1,6 @@
-#include "lint/neighbours.h"
-
+// The rules across objects.
 #include "lint/check.h"
+#include "lint/lint.h"
 
 enum {
 	OBJECTS_ADVISED_MAX = 1000, // gdb then needs seconds, and its time grows with the square

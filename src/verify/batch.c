@@ -9,7 +9,7 @@
 
 #include "base/file_uses.h"
 #include "base/text.h"
-#include "verify/worker.h"
+#include "select/il_select.h"
 
 enum { FOLDER_DEPTH_MAX = 64 };
 

@@ -1,4 +1,7 @@
-// Checks all the bodies of assemblies and programs, and keeps what was found.
+// A batch checks all the method bodies of any number of assemblies and programs, and keeps the
+// findings in one part for each. Start with a zero batch, fill its options, add and check the
+// targets, and read `parts`. The batch owns them and their texts, so a program may be closed as
+// soon as it has been checked.
 #pragma once
 
 #include "program/program.h"
@@ -62,3 +65,13 @@ struct error *batch_check_early(struct batch *batch, struct program *program);
 // ERR_NO_MATCH if one of the options' `methods` has matched nothing.
 struct error *batch_check_words(struct batch *batch);
 void batch_deinit(struct batch *batch);
+
+// The rest is for this folder. A worker is one thread's share of a batch: it checks bodies, and
+// adds their findings to a part.
+
+struct batch_worker *worker_create(const struct batch_options *options);
+void worker_destroy(struct batch_worker *worker);
+void worker_check_file(struct batch_worker *worker, struct batch_part *part);
+struct error *worker_check_program(struct batch_worker *worker, struct batch_part *part,
+				   struct program *program);
+const struct il_selector *worker_selector(const struct batch_worker *worker);

@@ -3,7 +3,7 @@
 // A body goes through four stages: layout.c decodes it into steps and blocks; regions.c checks the
 // exception clauses and every transfer of control; flow.c runs the blocks until the types at their
 // entries settle, noting only which blocks trip a rule; then it runs those once more, `recording`,
-// so that findings speak of the final types and clean code pays nothing for words.
+// so that findings name the final types and no text is formatted for correct code.
 #pragma once
 
 #include "verify/value.h"
@@ -59,7 +59,7 @@ struct block {
 	struct state entry;
 	uint32_t reached_from; // the step that first led here, or NO_STEP
 	bool reached, queued, tripped;
-	bool exits_badly; // of or into a region, so it has no successors to speak of
+	bool exits_badly; // it leaves or enters a region illegally, so it has no successors
 	bool conflicted;  // its entries disagree in depth, so nothing can be said of it
 };
 
@@ -72,7 +72,7 @@ struct variable {
 	bool pinned;
 };
 
-// A supposition: from one offset to another, this opcode's operands were written with `size` bytes.
+// A hypothesis: from one offset to another, this opcode's operands were written with `size` bytes.
 struct resizing {
 	const struct cil_opcode *opcode; // NULL for none
 	uint32_t first, last, size;
@@ -107,7 +107,7 @@ struct checker {
 	bool rules_tripped[RULE_COUNT];
 	unsigned faults; // how often an invalid rule was tripped, recording or not
 	struct resizing resizing;
-	struct checker *trial; // for the suppositions of resize.c
+	struct checker *trial; // for the hypotheses of resize.c
 	struct map reported;
 	uint64_t *live; // a row of bits for each block: the variables that may be read after it
 };

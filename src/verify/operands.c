@@ -1,7 +1,7 @@
 // Whether the types and members that a body names can exist, and may be used from it
 // (ECMA-335 I.8.5.3, II.9.4, II.9.11).
 #include "base/text.h"
-#include "cil/access.h"
+#include "cil/relation.h"
 #include "verify/steps.h"
 
 static bool has_default_constructor(struct checker *c, const struct cil_type *type)

@@ -1,4 +1,4 @@
-// Putting findings into words.
+// How the steps of the checker report a finding and format its texts.
 #pragma once
 
 #include "verify/checker.h"
@@ -10,7 +10,7 @@ bool is_new_cause(struct checker *c, enum rule rule, uint32_t cause);
 // Adds a finding at the current step. `culprit` may be NULL. The pointer holds until the next.
 struct finding *report(struct checker *c, enum rule rule, const struct value *culprit,
 		       const char *format, ...) PRINTF_LIKE(4, 5);
-// Both, for a finding that needs no more. The texts are made only if it is wanted.
+// Notes the rule and adds the finding. The texts are made only if it is wanted.
 #define REPORT(c, rule, ...) ((void)(trips(c, rule) && report(c, rule, __VA_ARGS__)))
 // The same with a hint of its own, whose text is also made only then.
 #define REPORT_HINT(c, rule, hint_text, ...)                                                       \

@@ -36,7 +36,7 @@ static inline struct value pop_raw(struct checker *c)
 	return c->now.stack[--c->now.depth];
 }
 
-// fit.c: whether a value may be used in some way. Each reports what does not fit.
+// assignable.c: whether a value may be used in some way. Each reports what does not fit.
 enum sink {
 	SINK_LOCAL,
 	SINK_ARGUMENT,

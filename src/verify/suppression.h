@@ -1,4 +1,5 @@
-// From a batch's findings to an answer: which are suppressed, and which of the rest fail the run.
+// Turns a batch's findings into an answer. A policy suppresses the findings of ignored rules and
+// those in a baseline; the outcome counts the rest, and says whether they fail the run.
 #pragma once
 
 #include "base/map.h"

@@ -1,9 +1,59 @@
-#include "verify/worker.h"
-
+// One thread's share of a batch.
+#include "base/file.h"
+#include "cil/context.h"
 #include "cil/csharp_format.h"
 #include "cil/format.h"
+#include "cil/symbols.h"
+#include "select/il_select.h"
 #include "select/pattern.h"
-#include "verify/symbols.h"
+#include "verify/batch.h"
+
+// Source lines for findings. The symbol file of the latest module is kept open. Zero is empty.
+struct symbols {
+	struct il_lines lines;
+	const struct cil_module *module;
+	struct cil_symbols file;
+	VEC(struct bytes) mappings;
+};
+
+// `arg` is the struct symbols, or NULL to find no file.
+static bool map_local_file(void *arg, const char *path, struct bytes *ret)
+{
+	struct symbols *symbols = arg;
+	*ret = (struct bytes){0};
+	if (symbols)
+		error_destroy(file_map(path, ret));
+	if (symbols && ret->len)
+		vec_push(&symbols->mappings, *ret);
+	return ret->len;
+}
+
+static void symbols_deinit(struct symbols *symbols)
+{
+	cil_symbols_deinit(&symbols->file);
+	vec_each (mapping, &symbols->mappings)
+		file_unmap(mapping);
+	vec_deinit(&symbols->mappings);
+	vec_deinit(&symbols->lines);
+	*symbols = (struct symbols){0};
+}
+
+// Sets `lines`, which are empty if none are known. `module` may be NULL. Unless it `is_local`, its
+// path is a target's, and only an embedded PDB is used. An error is given once for a module.
+static struct error *symbols_read(struct symbols *symbols, const struct cil_module *module,
+				  uint32_t row, bool is_local)
+{
+	symbols->lines.len = 0;
+	if (!module)
+		return NULL;
+	if (module != symbols->module)
+		symbols_deinit(symbols);
+	symbols->module = module;
+	TRY(cil_symbols_seek(&symbols->file, &module->image, &module->md, module->path,
+			     map_local_file, is_local ? symbols : NULL));
+	cil_symbols_read_lines(&symbols->file, row, &symbols->lines);
+	return NULL;
+}
 
 struct batch_worker {
 	const struct batch_options *options;

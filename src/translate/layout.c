@@ -163,6 +163,8 @@ const struct layout layouts[] = {
 // clang-format on
 // NOLINTEND(bugprone-suspicious-missing-comma)
 
+const char *const *const block_ends = LINES("```*", "~~~*", "; Total bytes of code *");
+
 const struct layout *const layouts_end = layouts + ARRAY_LEN(layouts);
 _Static_assert(ARRAY_LEN(layouts) <= LAYOUTS_MAX, "LAYOUTS_MAX is too small");
 

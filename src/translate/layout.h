@@ -43,6 +43,8 @@ enum { LAYOUTS_MAX = 32 };
 // The first is for text that shows no tool.
 extern const struct layout layouts[];
 extern const struct layout *const layouts_end;
+// Lines after which another tool's listing may follow without a heading.
+extern const char *const *const block_ends;
 
 bool line_matches(const char *line, const char *const *patterns);
 // Whether the line is a heading, a prompt or the like, of any tool.

@@ -9,20 +9,25 @@
 // Lines that are enough to tell a layout or a notation by.
 enum { SAMPLE_LINES = 500 };
 
+enum change { CHANGE_NONE, CHANGE_REMOVED, CHANGE_ADDED, CHANGE_COUNT };
+
+// Of numbers that have no mark.
+struct base {
+	bool is_hex;
+	// If that is a guess, the first number that depends on it; else NULL.
+	const char *unsure_number;
+	size_t unsure_line;
+};
+
 // Lines from one tool, for one platform.
 struct part {
 	size_t first_line; // an index
 	const struct layout *layout;
 	struct platform platform;
-	bool has_columns;   // some line has those of its layout
-	bool starts_in_log; // among the other things that a JIT prints
-	bool has_hex_numbers;
-	// If the base is a guess, the first number that depends on it; else NULL.
-	const char *unsure_number;
-	size_t unsure_line;
+	bool has_columns;		 // some line has those of its layout
+	bool starts_in_log;		 // among the other things that a JIT prints
+	struct base bases[CHANGE_COUNT]; // for the lines with each change
 };
-
-enum change { CHANGE_NONE, CHANGE_REMOVED, CHANGE_ADDED };
 
 struct outline {
 	const struct paste_lines *lines; // borrowed

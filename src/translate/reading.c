@@ -16,8 +16,8 @@ static void enter_line(struct reading *r, const char *text)
 		r->statement.mode = part->platform.mode ? part->platform.mode : r->out->mode;
 		r->column_context =
 			(struct column_context){.text = r->text, .mode = r->statement.mode};
-		r->scanner.has_hex_numbers = part->has_hex_numbers;
 	}
+	r->scanner.has_hex_numbers = part->bases[outline_change(r->outline, r->index)].is_hex;
 	r->scanner.at = text;
 	r->scanner.problem_at = NULL;
 	r->statement.note = NULL;

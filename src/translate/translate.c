@@ -245,22 +245,37 @@ static void find_mode(struct translation *out, const struct reading *way,
 				  (out->mode == narrow_mode ? wide_mode : narrow_mode)->name));
 }
 
+// Once for each base that was guessed.
+static void note_guessed_bases(struct translation *out)
+{
+	bool is_noted[2] = {false};
+	vec_each (part, &out->outline.parts) {
+		for (enum change side = CHANGE_NONE; side < CHANGE_COUNT; side++) {
+			const struct base *base = &part->bases[side];
+			if (!base->unsure_number || is_noted[base->is_hex] ||
+			    outline_change(&out->outline, base->unsure_line) != side)
+				continue;
+			is_noted[base->is_hex] = true;
+			add_guess(
+				out,
+				arena_printf(
+					&out->arena,
+					"line %zu: nothing shows whether numbers such as %.*s are "
+					"decimal or, as BenchmarkDotNet's are, hex; they were read "
+					"as "
+					"%s, and --radix %d reads them the other way",
+					base->unsure_line + 1,
+					(int)scan_hex_length(base->unsure_number),
+					base->unsure_number, base->is_hex ? "hex" : "decimal",
+					base->is_hex ? 10 : 16));
+		}
+	}
+}
+
 static void note_guesses(struct translation *out, const struct reading *r)
 {
-	vec_each (part, &out->outline.parts) {
-		if (!part->unsure_number || !out->from->may_have_bare_hex || r->has_byte_column)
-			continue;
-		add_guess(out,
-			  arena_printf(
-				  &out->arena,
-				  "line %zu: nothing shows whether numbers such as %.*s are "
-				  "decimal or, as BenchmarkDotNet's are, hex; they were read as "
-				  "%s, and --radix %d reads them the other way",
-				  part->unsure_line + 1, (int)scan_hex_length(part->unsure_number),
-				  part->unsure_number, part->has_hex_numbers ? "hex" : "decimal",
-				  part->has_hex_numbers ? 10 : 16));
-		break;
-	}
+	if (out->from->may_have_bare_hex && !r->has_byte_column)
+		note_guessed_bases(out);
 	if (r->numbering == NUMBERS_MAY_BE_LABELS && out->from != &notation_hex)
 		add_guess(out,
 			  "the numbers before the colons may be addresses or labels, and were read "

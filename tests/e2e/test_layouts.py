@@ -74,6 +74,40 @@ class Numbers(Case):
         self.assertEqual([row["bytes"] for row in rows if row["bytes"]],
                          ["55", "c21000", "55", "c21000", "c20a00"])
 
+    def test_a_function_from_another_tool_keeps_its_own_base(self):
+        report = "## .NET 8.0.4 (8.0.424.16909), X64 RyuJIT AVX2\n"
+        bench = "; Bench.Sum()\n   sub       rsp,20\n%s   ret\n; Total bytes of code 5\n"
+        others = ("; Assembly listing for method C:M():int (FullOpts)\nG_M000_IG01:\n"
+                  "   sub      rsp, 40\n; Total bytes of code 4\n",
+                  "```asm\nG_M000_IG01:\n   sub      rsp, 40\n```\n",
+                  "Program:Sum():int (FullOpts):\n   sub      rsp, 40\n",
+                  "square(int):\n        sub     rsp, 40\n")
+        for other in others:
+            for ours, warning in ((report + bench % "", None), (bench % "M00_L00:\n", None),
+                                  (bench % "", "read as hex")):
+                with self.subTest(other=other, ours=ours):
+                    self.assertEqual(self.code(ours + other, warning=warning),
+                                     ["sub rsp, 0x20", "ret", "sub rsp, 0x28"])
+                    self.assertEqual(self.code(other + ours, warning=warning),
+                                     ["sub rsp, 0x28", "sub rsp, 0x20", "ret"])
+
+    def test_a_borrowed_label_does_not_make_numbers_hex(self):
+        listing = "M00_L00:\n add rax, 16\n jl short M00_L00\n"
+        self.assertIn("add rax, 0x10", self.code(listing + " mov rcx, [rax+0x10]"))
+        self.assertIn("add rax, 0x10", self.code(listing, warning="read as decimal"))
+        self.assertIn("add rax, 0x16",
+                      self.code(listing.replace("add", "add      "), warning="read as hex"))
+
+    def test_each_side_of_a_diff_has_its_own_base(self):
+        for old, new, warning in (("", "", "read as hex"),
+                                  ("", "+G_M000_IG01:\n", "read as hex"),
+                                  ("-M00_L00:\n", "", None),
+                                  ("-M00_L00:\n", "+G_M000_IG01:\n", "read as hex")):
+            with self.subTest(old=old, new=new):
+                self.assertEqual(self.code(f"{old}{new}-   sub       rsp,28\n"
+                                           "+   sub      rsp, 40\n", warning=warning),
+                                 ["sub rsp, 0x28"] * 2)
+
     def test_the_cut_offsets_of_old_benchmarkdotnet_are_pointed_out(self):
         self.read("M00_L00:\n mov [rbp+0FFFC],eax", warning="[rbp-4] as [rbp+0FFFC]")
 
@@ -172,6 +206,15 @@ class Conventions(Case):
         ):
             with self.subTest(listing):
                 self.assertEqual(self.read(listing, "--explain")["abi"], abi)
+
+    def test_a_heading_says_nothing_of_the_next_tools_listing(self):
+        listing = ("; Core CLR 9.0.124.61010 on %s\nC.M(Int32)\n    L0000: ret\n\n"
+                   "Program:Add(int,int,int):int (FullOpts):\n       push     rbp\n"
+                   "       lea      eax, [rdi+rsi]\n       add      eax, edx\n")
+        for cpu in ("x64", "x86"):
+            with self.subTest(cpu):
+                self.read(listing % cpu, "--explain", warning="explained as System V")
+                self.assertIn("rdx is argument 3", explanations(listing % cpu))
 
     def test_their_code_has_the_idioms_of_dotnet(self):
         for opening in ("; Core CLR 9.0.124.61010 on x64", "M00_L00:", "A:F() (FullOpts):"):

@@ -266,16 +266,18 @@ bool take_sharplab_columns(struct scanner *s, struct column_context *context, st
 }
 
 // 0x7f10a3f86395    15  4883ec08             REX.W subq rsp,0x8
-// An entry of a jump table has the address that it holds in place of bytes.
+// People cut off the address to compare two runs. An entry of a jump table has the address that it
+// holds in place of bytes.
 bool take_v8_columns(struct scanner *s, struct column_context *context, struct columns *ret)
 {
 	bool is_marked = strncasecmp(s->at, "0x", 2) == 0;
 	uint64_t offset, word;
 	struct insn insn;
 	s->at += is_marked ? 2 : 0;
-	if (take_hex_word(s, ' ', &ret->address) < (is_marked ? 1 : 8))
-		return false;
-	size_t offset_digits = take_hex_word(s, ' ', &offset);
+	size_t offset_digits = take_hex_word(s, ' ', &ret->address);
+	bool has_whole_address = offset_digits >= (is_marked ? 1 : 8);
+	if (has_whole_address)
+		offset_digits = take_hex_word(s, ' ', &offset);
 	bool is_apart = offset_digits && s->at[-2] == ' ';
 	struct scanner table = *s;
 	ret->has_address = true;
@@ -288,9 +290,15 @@ bool take_v8_columns(struct scanner *s, struct column_context *context, struct c
 	}
 	if (!offset_digits || !take_packed_bytes(s, context->text, ret))
 		return false;
-	ret->is_telling = (is_apart || offset_digits != 2 || ret->len > 1) &&
-			  scan_is_letter(*s->at) && scan_hex_length(s->at) != strcspn(s->at, " ") &&
-			  columns_hold_instruction(context->mode, ret, &insn);
+	bool is_whole = columns_hold_instruction(context->mode, ret, &insn);
+	// V8's tables have rows of small numbers too, with NA for a missing one.
+	if (!has_whole_address)
+		return is_whole && scan_is_letter(*s->at) &&
+		       strncasecmp(s->at, "NA", strlen("NA")) != 0 &&
+		       (scan_hex_length(s->at) != strcspn(s->at, " ") ||
+			is_at_mnemonic(context->text, s->at));
+	ret->is_telling = (is_apart || offset_digits != 2 || ret->len > 1) && is_whole &&
+			  scan_is_letter(*s->at) && scan_hex_length(s->at) != strcspn(s->at, " ");
 	return true;
 }
 

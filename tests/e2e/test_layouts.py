@@ -304,6 +304,12 @@ class Columns(Case):
                          ["mov rbx, [rcx-8]", "movzx eax, byte ptr [rbx+7]", "test cl, 1", "ret"])
         self.assertEqual(self.code("0x401000  41 50  push r8"), ["push r8"])
 
+    def test_v8_without_its_addresses(self):
+        self.assertEqual(self.code("  14  50                   push rax\n"
+                                   "  15  4883ec08             REX.W subq rsp,0x8\n"
+                                   "  19  ebf9                 jmp 0x7f10a3f86394  <+0x14>"),
+                         ["push rax", "sub rsp, 8", "jmp L0"])
+
     def test_sbcl(self):
         self.read(sample("sbcl"))
         self.assertEqual(bare(sample("sbcl")),
@@ -440,6 +446,9 @@ class RealListings(Case):
         self.assertTrue(table)
         self.assertEqual([int(row["text"].split()[1], 16) for row in rows if row["kind"] == "data"],
                          table)
+        cut = re.sub(r"(?m)^0x\w+(?= +\w+  \w+ +[a-zA-Z])", "", listing)
+        self.assertNotEqual(cut, listing)
+        self.assertEqual(to_hex(cut), to_hex(listing))
 
     def test_sbcl(self):
         listing = run(require("sbcl"), "--script", SAMPLES / "shapes.lisp").stdout

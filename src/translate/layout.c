@@ -87,7 +87,8 @@ const struct layout layouts[] = {
 	},
 	// V8.
 	{
-		.headings = LINES("--- Raw source ---", "--- *code ---", "Instructions (size = *"),
+		.headings = LINES("--- Raw source ---", "--- *code ---", "Instructions (size = *",
+				  "kind = [a-z]*", "0x*: [[]Code]*"),
 		.marks = LINES("*REX.W [a-z][a-z][a-z]q [r[]*"),
 		.noise = LINES("-- *"),
 		.listing_starts = LINES("Instructions (size = *", "--- *code ---", "--- END ---"),

@@ -450,6 +450,15 @@ class RealListings(Case):
         self.assertNotEqual(cut, listing)
         self.assertEqual(to_hex(cut), to_hex(listing))
 
+    def test_node_with_other_kinds_of_code(self):
+        for options in (("--print-regexp-code", "--no-regexp-tier-up"),
+                        ("--print-code", "--always-sparkplug")):
+            with self.subTest(options):
+                listing = run(require("node"), *options, "-e", '/a+[b-d]x/.test("aabx")').stdout
+                listing = "Instructions".join(listing.split("Instructions")[:3])
+                first = re.search(r"(?m)^0x\w+ +0  (\w+) ", listing)[1]
+                self.assertEqual(to_hex(listing)[0], first)
+
     def test_sbcl(self):
         listing = run(require("sbcl"), "--script", SAMPLES / "shapes.lisp").stdout
         for row in self.check_bytes(listing, r"; +[0-9A-F]+: +(?:L\d+: +)?([0-9A-F]+) "):

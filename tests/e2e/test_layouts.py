@@ -344,6 +344,10 @@ class Columns(Case):
         row, = entries("mov ecx,0D3060h (MT: Silo)")
         self.assertEqual((row["text"], row["comment"]), ("mov ecx, 0xd3060", "MT: Silo"))
 
+    def test_old_hsdis_pads_with_data32(self):
+        self.assertEqual(self.code("0x00007f3c8d11a2cc: data32 data32 xchg %ax,%ax"),
+                         ["xchg ax, ax"])
+
     def test_hsdis_and_perfasm(self):
         self.assertEqual(self.code("""
             Compiled method (c2)      57    7       4       Silo::fill (23 bytes)

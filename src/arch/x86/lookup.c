@@ -246,9 +246,9 @@ bool x86_lookup_prefix(const char *word, struct x86_insn *insn)
 		insn->segment = x86_lookup_register(word);
 		return true;
 	}
-	// objdump names the prefixes that change nothing.
-	return strcmp(word, "data16") == 0 || strcmp(word, "rex") == 0 ||
-	       strcmp(word, "rex64") == 0 ||
+	// objdump names the prefixes that change nothing. Its old versions say data32.
+	return strcmp(word, "data16") == 0 || strcmp(word, "data32") == 0 ||
+	       strcmp(word, "rex") == 0 || strcmp(word, "rex64") == 0 ||
 	       (text_starts_with(word, "rex.") && !word[4 + strspn(word + 4, "wrxb")]);
 }
 

@@ -115,7 +115,7 @@ bool scan_is_at_number(struct scanner *s)
 	if (scan_is_digit(scan_peek(s)))
 		return !s->has_numbered_labels || !scan_numbered_label_length(s->at);
 	size_t len = strspn(s->at, "0123456789ABCDEF");
-	return s->at[scan_hex_length(s->at)] == '`' ||
+	return (*s->at != '`' && s->at[scan_hex_length(s->at)] == '`') ||
 	       (len >= 2 && (s->at[len] | 0x20) == 'h' && !scan_is_name_char(s->at[len + 1]));
 }
 

@@ -185,10 +185,12 @@ static bool take_packed_bytes(struct scanner *s, const struct arch_text *text,
 }
 
 // 7FF9CD18A120 xor       eax,eax
+// Old versions have the bytes after the address.
 bool take_bare_address_columns(struct scanner *s, struct column_context *context,
 			       struct columns *ret)
 {
 	ret->has_address = take_hex_word(s, ' ', &ret->address) > strlen("fadd");
+	take_packed_bytes(s, context->text, ret);
 	return ret->has_address && is_at_mnemonic(context->text, s->at);
 }
 

@@ -68,6 +68,7 @@ const struct layout layouts[] = {
 		.marks = LINES("* (0" HEX HEX HEX HEX HEX "*h)",
 			       "00007FF" HEX HEX HEX HEX HEX HEX HEX HEX HEX " [!0-9]*[0-9a-f]h*"),
 		.mnemonic_width = 12,
+		.noise = LINES("* [?][?] *[?][?][?]"), // memory that could not be read
 		.has_prose = true,
 		.take_columns = take_visual_studio_columns,
 		.abi = ABI_WINDOWS,

@@ -227,10 +227,11 @@ static bool read_statement(struct reading *r, const struct columns *columns)
 	bool is_whole =
 		!columns->word_size && columns_hold_instruction(statement->mode, columns, &insn);
 	bool is_trusted = columns->len && r->has_own_columns && r->part->layout->has_inexact_text;
-	// objdump shows (bad) and stray prefixes for bytes that are no instruction.
-	bool is_stray =
-		columns->has_address && columns->len &&
-		(parsed ? statement->kind == STATEMENT_PREFIXES : !*text || strstr(text, "(bad)"));
+	// objdump shows (bad) and stray prefixes for bytes that are no instruction, and
+	// Microsoft's debuggers show question marks.
+	bool is_stray = columns->has_address && columns->len &&
+			(parsed ? statement->kind == STATEMENT_PREFIXES
+				: !*text || strstr(text, "(bad)") || text_starts_with(text, "??"));
 	if (is_whole || is_trusted || is_stray || columns_hold_padding(statement->mode, columns)) {
 		add_bytes(r, columns, text);
 		const struct entry *last = vec_last(&r->out->entries);

@@ -279,6 +279,29 @@ class Columns(Case):
         self.assertEqual(to_hex("F3  rep\n48AB  stosq\n0F1F40000F1F840000000000 align [12 bytes]"),
                          ["f348ab", "0f1f4000", "0f1f840000000000"])
 
+    def test_the_names_that_msvc_makes_up(self):
+        self.assertEqual(self.code("lea     rcx, OFFSET FLAT:`string'\n"
+                                   "lea     rcx, OFFSET FLAT:const Shape::`vftable'\n"
+                                   "mov     DWORD PTR `int next(void)'::`2'::n, eax\n"
+                                   "call    `vector constructor iterator'   ; it's new"),
+                         ["lea rcx, [rip+\"`string'\"]", "lea rcx, [rip+const Shape::`vftable']",
+                          "mov [`int next(void)'::`2'::n], eax",
+                          "call \"`vector constructor iterator'\""])
+
+    def test_old_benchmarkdotnet_has_bytes(self):
+        self.assertEqual(self.code("""
+            ## .NET Core 3.1.2 (CoreCLR 4.700.20.6602, CoreFX 4.700.20.6702), X64 RyuJIT
+            ; Bench.Sum()
+                   7FFD5B3A1230 4883EC28             sub       rsp,28
+                   7FFD5B3A1234 C3                   ret"""), ["sub rsp, 0x28", "ret"])
+
+    def test_question_marks_are_no_code(self):
+        self.assertEqual(self.code("00007FFB5A3C0F31 48 83 EC 30          sub         rsp,30h\n"
+                                   "00007FFB5A3C0F35 06                   ?? ??????\n"
+                                   "00007FFB5A3C0F36 ??                   ?? ??????\n"
+                                   "00007FFB5A3C0F37  ?? ??????", warning="shown as data"),
+                         ["sub rsp, 0x30", ".byte 0x06"])
+
     def test_the_short_forms_of_ryujit(self):
         forms = {"movzx    rax, al": "movzx eax, al",
                  "vmovmskps rax, xmm0": "vmovmskps eax, xmm0",

@@ -67,6 +67,21 @@ static bool refuses_apx_register(struct scanner *s)
 			  word);
 }
 
+// MSVC quotes the names that it makes up, also as parts of others: `string', const
+// Shape::`vftable', `Next'::`2'::count. The result is the end of such a name, or NULL.
+static const char *skip_msvc_name(const char *at)
+{
+	const char *open = at + strcspn(at, "`,;[]+");
+	if (*open != '`' || (open > at && open[-1] != ':'))
+		return NULL;
+	const char *end = memrchr(open, '\'', strcspn(open, ";"));
+	if (!end)
+		return NULL;
+	for (end++; *end == ':' || scan_is_name_char(*end);)
+		end++;
+	return end;
+}
+
 const char *x86_parser_take_name(struct x86_parser *p)
 {
 	struct scanner *s = p->s;
@@ -77,6 +92,10 @@ const char *x86_parser_take_name(struct x86_parser *p)
 		return NULL;
 	if (scan_placeholder(s))
 		return scan_copy_from(s, start);
+	if (*start != '"' && *start != '\'' && skip_msvc_name(start)) {
+		s->at = skip_msvc_name(start);
+		return scan_copy_from(s, start);
+	}
 	if (*start == '\'')
 		return scan_lisp_object(s, "],") ? scan_copy_from(s, start) : NULL;
 	if (*start == '"') {
@@ -184,7 +203,7 @@ bool x86_parser_take_target(struct x86_parser *p)
 	}
 	if (first != '<' && x86_parser_take_named_address(p, address))
 		return true;
-	if (first == '"')
+	if (first == '"' || (first != '<' && skip_msvc_name(start)))
 		target->text = x86_parser_take_name(p);
 	else if (scan_placeholder(s))
 		target->text = scan_copy_from(s, start);

@@ -99,9 +99,10 @@ static void print_entry(struct printer *printer, const struct entry *entry)
 		print_margin(printer, entry);
 	}
 	if (entry->kind == ENTRY_ERROR) {
-		strbuf_printf(&printer->text, "%s ??? %s", translation->to->comment_mark,
-			      paste_unquote(paste_unquote(entry->input) +
-					    (entry->change != CHANGE_NONE)));
+		strbuf_printf(
+			&printer->text, "%s ??? %s", translation->to->comment_mark,
+			paste_unquote(entry->input +
+				      (entry->change ? translation->outline.diff_column + 1 : 0)));
 		print_pasted(printer, STYLE_ERROR);
 	} else {
 		render_text(&printer->text, translation, entry);

@@ -26,10 +26,38 @@ const char *find_instruction(const struct arch_text *text, const char *line)
 	return NULL;
 }
 
+// 3c3, or 10,12d9.
+static bool is_plain_hunk_heading(const char *text)
+{
+	size_t len = strspn(text, "0123456789,");
+	return len && text[len] && strchr("acd", text[len]) && scan_is_digit(text[len + 1]) &&
+	       !text[len + 1 + strspn(text + len + 1, "0123456789,")];
+}
+
+static enum change angle_change(const char *line, size_t column)
+{
+	if (strspn(line, " >") < column ||
+	    (line[column] && line[column + 1] && line[column + 1] != ' '))
+		return CHANGE_NONE;
+	return line[column] == '<'   ? CHANGE_REMOVED
+	       : line[column] == '>' ? CHANGE_ADDED
+				     : CHANGE_NONE;
+}
+
+bool outline_starts_hunk(const struct outline *outline, size_t index)
+{
+	const char *text = paste_unquote(outline->lines->items[index]);
+	return outline->is_diff && !outline_change(outline, index) &&
+	       (outline->has_angle_marks ? is_plain_hunk_heading(text)
+					 : text_starts_with(text, "@@"));
+}
+
 enum change outline_change(const struct outline *outline, size_t index)
 {
 	if (!outline->is_diff)
 		return CHANGE_NONE;
+	if (outline->has_angle_marks)
+		return angle_change(outline->lines->items[index], outline->diff_column);
 	const char *line = outline->lines->items[index], *text = paste_unquote(line);
 	// Not the names of its files, nor a debugger's arrow.
 	if (text != line + outline->diff_column || text_starts_with(text, "--- ") ||
@@ -40,9 +68,11 @@ enum change outline_change(const struct outline *outline, size_t index)
 
 const char *outline_line(const struct outline *outline, size_t index)
 {
-	const char *text = paste_unquote(outline->lines->items[index]);
-	if (outline_change(outline, index))
-		text = paste_unquote(text + 1);
+	const char *line = outline->lines->items[index];
+	enum change change = outline_change(outline, index);
+	const char *text = paste_unquote(change ? line + outline->diff_column + 1 : line);
+	if (outline->has_angle_marks && !change && *text)
+		return NULL;
 	if (!outline->is_commented_out || !*text)
 		return text;
 	return scan_is_comment(text) ? paste_unquote(comment_body(text)) : NULL;
@@ -60,13 +90,22 @@ static void find_diff(struct outline *outline)
 {
 	static const char *const headings[] = {"@@ -*", "```diff", "diff -*", NULL};
 	size_t margin = SIZE_MAX, marked = SIZE_MAX;
+	bool has_heading = false;
 	for (size_t i = 0; i < MIN(outline->lines->len, SAMPLE_LINES); i++) {
 		const char *line = outline->lines->items[i], *text = paste_unquote(line);
 		size_t column = (size_t)(text - line);
-		if (line_matches(text, headings)) {
+		outline->has_angle_marks = is_plain_hunk_heading(text) &&
+					   i + 1 < outline->lines->len &&
+					   angle_change(outline->lines->items[i + 1], column);
+		if (outline->has_angle_marks || line_matches(text, headings)) {
 			margin = marked = column;
-			break;
+			// Either kind of hunk may follow the others.
+			if (outline->has_angle_marks || *text == '@')
+				break;
+			has_heading = true;
 		}
+		if (has_heading)
+			continue;
 		if (*text && *text != '`')
 			margin = MIN(margin, column);
 		bool is_mark = *text == '-' || (*text == '+' && !scan_is_digit(text[1]));

@@ -34,6 +34,7 @@ struct outline {
 	const struct arch *arch;	 // that the lines are taken to be for
 	bool is_commented_out;		 // each line of the listing follows a comment mark
 	bool is_diff;
+	bool has_angle_marks; // as `diff` prints by default: < and >, not - and +
 	size_t diff_column;
 	VEC(struct part) parts; // at least one
 };
@@ -46,6 +47,8 @@ void outline_deinit(struct outline *outline);
 // The line without what stands before the listing on it; NULL if it is no part of the listing.
 const char *outline_line(const struct outline *outline, size_t index);
 enum change outline_change(const struct outline *outline, size_t index);
+// Whether it is the heading of a hunk of a diff.
+bool outline_starts_hunk(const struct outline *outline, size_t index);
 const struct part *outline_part(const struct outline *outline, size_t index);
 
 // The text of a comment without its mark.

@@ -106,8 +106,7 @@ void reading_add_comment(struct reading *r, const char *text)
 			    (layout->has_signature_comments && text_starts_with(text, "; ") &&
 			     is_signature(text + 2));
 	// What lies between two hunks of a diff is not known.
-	entry->starts_section =
-		entry->is_heading || (r->outline->is_diff && text_starts_with(text, "@@"));
+	entry->starts_section = entry->is_heading || outline_starts_hunk(r->outline, r->index);
 }
 
 void reading_add_problem(struct reading *r)

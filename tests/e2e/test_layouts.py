@@ -398,6 +398,17 @@ class Diffs(Case):
         self.assertEqual([row["change"] for row in entries(sample("diff-marks"), "--bare")],
                          [None, "removed", "added", None])
 
+    def test_the_default_format_of_diff(self):
+        folder = scratch(self)
+        (folder / "a").write_text("push rbx\nmov eax, 1\nnop\nret\n")
+        (folder / "b").write_text("push rbx\nmov eax, 2\nnop\nret\nint3\n")
+        listing = run("sh", "-c", 'diff "$0/a" "$0/b"; true', folder).stdout
+        for paste in (listing, "diff -r x/a y/a\n" + listing, f"```diff\n{listing}```",
+                      re.sub(r"(?m)^(?=.)", "> ", listing)):
+            with self.subTest(paste):
+                self.assertEqual(to_hex(paste), ["-b801000000", "+b802000000", "+cc"])
+        self.assertEqual(bare("> 31c0\n> 90"), ["xor eax, eax", "nop"])
+
     def test_each_side_has_its_own_labels_and_distances(self):
         lines = ["-G_M1_IG02:  ;; size=4", "+G_M1_IG02:  ;; size=3", "-    inc      eax",
                  "+    nop", "-    jne      SHORT G_M1_IG02",

@@ -81,14 +81,19 @@ struct error *visit_launch(struct invocation *call, const char *list_key, visit_
 	return visit_finish_launch(call, &run);
 }
 
+struct error *visit_lacks_target(struct invocation *call)
+{
+	return usage_error(call, "%s needs a target: a process id, a file, or `-- PROGRAM`",
+			   call->command->name);
+}
+
 struct error *visit_programs(struct invocation *call, const char *list_key, visit_fn *visit,
 			     void *arg)
 {
 	if (call->launch)
 		return visit_launch(call, list_key, visit, NULL, arg);
 	if (!call->words.len)
-		return usage_error(call, "%s needs a target: a process id, a file, or `-- PROGRAM`",
-				   call->command->name);
+		return visit_lacks_target(call);
 	struct program *program = NULL;
 	TRY(session_open(&call->session, call->words.items[0], words_after_target(call), &program));
 	if (call->json && list_key)

@@ -22,6 +22,8 @@ typedef struct error *visit_fn(struct invocation *call, struct program *program,
 // it. A NULL `list_key` means that the command makes one result, so only one process is visited.
 struct error *visit_programs(struct invocation *call, const char *list_key, visit_fn *visit,
 			     void *arg);
+// The usage error for a command that was given no target.
+struct error *visit_lacks_target(struct invocation *call);
 // For `-- PROGRAM` only. `refused` may be NULL; it is called whenever a JIT gives up on a method.
 struct error *visit_launch(struct invocation *call, const char *list_key, visit_fn *visit,
 			   visit_fn *refused, void *arg);

@@ -5,7 +5,6 @@
 #include "base/clock.h"
 #include "listing/listing.h"
 #include "profile/frame.h"
-#include "program/process/lifetimes.h"
 #include "program/process/live.h"
 #include "target/procfs.h"
 
@@ -14,7 +13,7 @@ enum { THREADS_MAX = 10000, STACKS_MAX = 1000000 };
 
 static uint32_t thread_index(struct aggregator *aggregator, pid_t tid, uint64_t time_ns)
 {
-	struct samples *samples = &aggregator->program->samples;
+	struct samples *samples = &aggregator->live->base.samples;
 	if (samples->threads.len >= THREADS_MAX &&
 	    !map_find(&aggregator->thread_named, (uint64_t)tid))
 		return samples_add_thread(samples, (struct sample_thread){0, "other threads"});
@@ -22,8 +21,8 @@ static uint32_t thread_index(struct aggregator *aggregator, pid_t tid, uint64_t 
 	union map_value *named = map_insert(&aggregator->thread_named, (uint64_t)tid, NULL);
 	if (time_ns > named->number + NS_PER_SECOND) {
 		named->number = time_ns;
-		procfs_read(AT_FDCWD, &name, "/proc/%d/task/%d/comm", aggregator->program->info.pid,
-			    tid);
+		procfs_read(AT_FDCWD, &name, "/proc/%d/task/%d/comm",
+			    aggregator->live->base.info.pid, tid);
 		strbuf_truncate(&name, name.len ? name.len - 1 : 0); // its newline
 	}
 	uint32_t index = samples_add_thread(samples, (struct sample_thread){tid, name.data});
@@ -31,15 +30,15 @@ static uint32_t thread_index(struct aggregator *aggregator, pid_t tid, uint64_t 
 	return index;
 }
 
-static struct sample_frame describe(struct program *program, struct stack_frame *frame,
+static struct sample_frame describe(struct live_program *live, struct stack_frame *frame,
 				    uint64_t time_ns)
 {
-	program_name_frame(program, frame);
+	live_name_frame(live, frame);
 	struct program_method *method = frame->method;
 	if (frame->kind == KIND_NATIVE || frame->kind == KIND_RUNTIME) {
-		method = program_function_at(program, frame->address - frame->after_call);
+		method = program_function_at(&live->base, frame->address - frame->after_call);
 		if (method && !frame->after_call)
-			program_method_then(program, method, time_ns);
+			live_method_then(live, method, time_ns);
 	}
 	return sample_frame_of(frame, method);
 }
@@ -47,10 +46,10 @@ static struct sample_frame describe(struct program *program, struct stack_frame 
 static uint32_t frame_index(struct aggregator *aggregator, struct stack_frame *frame,
 			    uint64_t time_ns)
 {
-	struct samples *samples = &aggregator->program->samples;
+	struct samples *samples = &aggregator->live->base.samples;
 	// A stub's address may pass to another method's stub, so stubs are named every time.
 	if (!frame->method && frame->kind != KIND_NATIVE && frame->kind != KIND_RUNTIME)
-		return samples_add_frame(samples, describe(aggregator->program, frame, time_ns));
+		return samples_add_frame(samples, describe(aggregator->live, frame, time_ns));
 	const uint64_t key[] = {frame->address, frame->method ? frame->method->id : UINT64_MAX,
 				(uint64_t)frame->kind << 1 | frame->after_call};
 	bool is_new;
@@ -58,16 +57,16 @@ static uint32_t frame_index(struct aggregator *aggregator, struct stack_frame *f
 		bytemap_insert(&aggregator->frames, key, sizeof(key), &is_new);
 	if (is_new)
 		known->value.number =
-			samples_add_frame(samples, describe(aggregator->program, frame, time_ns));
+			samples_add_frame(samples, describe(aggregator->live, frame, time_ns));
 	return (uint32_t)known->value.number;
 }
 
 // False if other code may have been there at the time.
-static bool confirm(struct program *program, struct stack_frame *frame, uint64_t time_ns)
+static bool confirm(struct live_program *live, struct stack_frame *frame, uint64_t time_ns)
 {
 	if (!frame->method)
 		return true;
-	frame->method = program_method_then(program, frame->method, time_ns);
+	frame->method = live_method_then(live, frame->method, time_ns);
 	return frame->method;
 }
 
@@ -84,14 +83,14 @@ static void learn_references(struct program *program, uint32_t leaf)
 	listing_deinit(&listing);
 }
 
-void aggregator_add(struct aggregator *aggregator, const struct unwound_stack *walked)
+void aggregator_add(struct aggregator *aggregator, const struct unwound_stack *unwound)
 {
-	struct samples *samples = &aggregator->program->samples;
+	struct samples *samples = &aggregator->live->base.samples;
 	aggregator->stack.len = 0;
-	vec_each (frame, walked->frames) {
-		if (confirm(aggregator->program, frame, walked->time_ns)) {
+	vec_each (frame, unwound->frames) {
+		if (confirm(aggregator->live, frame, unwound->time_ns)) {
 			vec_push(&aggregator->stack,
-				 frame_index(aggregator, frame, walked->time_ns));
+				 frame_index(aggregator, frame, unwound->time_ns));
 			continue;
 		}
 		struct sample_frame unknown = {.address = frame->address,
@@ -100,33 +99,33 @@ void aggregator_add(struct aggregator *aggregator, const struct unwound_stack *w
 		vec_push(&aggregator->stack, samples_add_frame(samples, unknown));
 		// It may have been stepped by the wrong rules, unless they led to the thread's
 		// start.
-		if (!walked->complete)
+		if (!unwound->complete)
 			break;
 	}
 	if (!aggregator->stack.len)
 		return;
-	learn_references(aggregator->program, aggregator->stack.items[0]);
+	learn_references(&aggregator->live->base, aggregator->stack.items[0]);
 	bool has_room = samples->stacks.len < STACKS_MAX;
 	if (!has_room)
-		diagnostics_partial(aggregator->program->info.diagnostics,
+		diagnostics_partial(aggregator->live->base.info.diagnostics,
 				    "after %d different stacks, only innermost frames were counted",
 				    STACKS_MAX);
-	samples_add_stack(samples,
-			  (struct sample_stack){
-				  .thread = thread_index(aggregator, walked->tid, walked->time_ns),
-				  .depth = has_room ? (uint32_t)aggregator->stack.len : 1,
-				  .frames = aggregator->stack.items,
-				  .complete = walked->complete && has_room,
-				  .waiting = walked->waiting,
-				  .count = walked->count,
-			  });
+	samples_add_stack(
+		samples, (struct sample_stack){
+				 .thread = thread_index(aggregator, unwound->tid, unwound->time_ns),
+				 .depth = has_room ? (uint32_t)aggregator->stack.len : 1,
+				 .frames = aggregator->stack.items,
+				 .complete = unwound->complete && has_room,
+				 .waiting = unwound->waiting,
+				 .count = unwound->count,
+			 });
 }
 
 void aggregator_finish(struct aggregator *aggregator)
 {
 	// A runtime's library is native code like any other until the runtime has started.
-	struct live_program *live = live_program_of(aggregator->program);
-	vec_each (frame, &aggregator->program->samples.frames) {
+	struct live_program *live = aggregator->live;
+	vec_each (frame, &aggregator->live->base.samples.frames) {
 		const struct module *module = target_module_at(live->env.target, frame->address);
 		if (frame->kind == KIND_NATIVE && module)
 			frame->kind = live_kind_of_module(live, module);

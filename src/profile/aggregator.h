@@ -1,12 +1,12 @@
-// Adds walked stacks to a program's samples, giving each frame to the code that was there then.
+// Adds unwound stacks to a program's samples, giving each frame to the code that was there then.
 #pragma once
 
 #include "base/map.h"
-#include "program/stacks.h"
+#include "program/process/process.h"
 
-// Zero but for `program`.
+// Zero but for `live`.
 struct aggregator {
-	struct program *program;
+	struct live_program *live;
 	struct bytemap frames;	 // indexes in the samples, by address and method
 	struct map thread_named; // when each thread's name was last read
 	VEC(uint32_t) stack;	 // scratch
@@ -20,7 +20,7 @@ struct unwound_stack {
 	uint64_t count; // of samples that it stands for
 };
 
-void aggregator_add(struct aggregator *aggregator, const struct unwound_stack *walked);
+void aggregator_add(struct aggregator *aggregator, const struct unwound_stack *unwound);
 // After the last stack.
 void aggregator_finish(struct aggregator *aggregator);
 void aggregator_deinit(struct aggregator *aggregator);

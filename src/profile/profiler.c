@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "profile/aggregator.h"
 #include "profile/perf.h"
-#include "program/process/lifetimes.h"
+#include "program/process/process.h"
 #include "program/source.h"
 
 // Reading the mappings is slow, so a walk that fails has that done only so often.
@@ -13,7 +13,8 @@
 #define IDLE_POLL_NS (100 * NS_PER_MS)
 
 struct profiler {
-	struct program *program;
+	struct live_program *live;
+	struct program *program; // the same
 	struct profile_options options;
 	struct launch *launch;
 	struct perf_sampler *perf; // NULL when running threads are sampled by pausing
@@ -34,7 +35,7 @@ static bool refresh(struct profiler *profiler)
 	uint64_t now = clock_now_ns();
 	if (now < profiler->refreshed_ns + REFRESH_GAP_NS)
 		return false;
-	program_look_afresh(profiler->program);
+	live_look_afresh(profiler->live);
 	profiler->refreshed_ns = clock_now_ns();
 	return true;
 }
@@ -42,9 +43,9 @@ static bool refresh(struct profiler *profiler)
 static void look(struct profiler *profiler)
 {
 	if (profiler->launch && clock_now_ns() < profiler->started_ns + START_UP_NS)
-		program_look_afresh(profiler->program);
+		live_look_afresh(profiler->live);
 	else
-		program_look_again(profiler->program);
+		live_look_again(profiler->live);
 }
 
 static bool has_unknown_frame(const struct stack_frames *frames)
@@ -66,9 +67,9 @@ static void on_sample(void *arg, struct capture *capture, uint64_t time_ns)
 {
 	struct profiler *profiler = arg;
 	struct unwound_stack walked = {capture->tid, time_ns, &profiler->frames, .count = 1};
-	walked.complete = program_unwind(profiler->program, capture, walked.frames);
+	walked.complete = live_unwind(profiler->live, capture, walked.frames);
 	if ((!walked.complete || has_unknown_frame(walked.frames)) && refresh(profiler))
-		walked.complete = program_unwind(profiler->program, capture, walked.frames);
+		walked.complete = live_unwind(profiler->live, capture, walked.frames);
 	aggregator_add(&profiler->aggregator, &walked);
 	serve(profiler);
 }
@@ -96,7 +97,7 @@ static void sample_threads(struct profiler *profiler)
 	struct stacks stacks = {0};
 	look(profiler);
 	uint64_t time_ns = clock_now_ns();
-	struct error *err = program_sample_threads(profiler->program, choice, &stacks);
+	struct error *err = live_sample_threads(profiler->live, choice, &stacks);
 	serve(profiler);
 	bool all_known = true;
 	vec_each (thread, &stacks) {
@@ -136,15 +137,17 @@ static void open_perf(struct profiler *profiler, int wake_fd)
 	error_destroy(err);
 }
 
-struct profiler *profiler_start(struct program *program, const struct profile_options *options,
+struct profiler *profiler_start(struct live_program *live, const struct profile_options *options,
 				int wake_fd, struct launch *launch)
 {
+	struct program *program = live_program(live);
 	struct profiler *profiler = xcalloc(1, sizeof(*profiler));
-	*profiler = (struct profiler){.program = program, .options = *options, .launch = launch};
-	profiler->aggregator.program = program;
+	*profiler = (struct profiler){
+		.live = live, .program = program, .options = *options, .launch = launch};
+	profiler->aggregator.live = live;
 	if (!options->by_pausing)
 		open_perf(profiler, wake_fd);
-	program_watch_code(program);
+	live_watch_code(live);
 
 	struct timespec calendar;
 	clock_gettime(CLOCK_REALTIME, &calendar);
@@ -173,7 +176,7 @@ void profiler_finish(struct profiler *profiler)
 		drain(profiler);
 		samples->lost += perf_sampler_lost(profiler->perf);
 	}
-	program_stop_watching(profiler->program);
+	live_stop_watching(profiler->live);
 	aggregator_finish(&profiler->aggregator);
 	profiler_destroy(profiler);
 }

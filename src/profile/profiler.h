@@ -3,7 +3,7 @@
 #pragma once
 
 #include "launch/launch.h"
-#include "program/program.h"
+#include "program/process/process.h"
 
 struct profiler;
 
@@ -14,7 +14,7 @@ struct profile_options {
 };
 
 // `wake_fd` is an epoll descriptor. `launch` is NULL unless it holds the process.
-struct profiler *profiler_start(struct program *program, const struct profile_options *options,
+struct profiler *profiler_start(struct live_program *live, const struct profile_options *options,
 				int wake_fd, struct launch *launch);
 // Does what is due. Call it again when `wake_fd` can be read, or at the time that it gives.
 uint64_t profiler_poll(struct profiler *profiler);

@@ -33,12 +33,7 @@ struct method_list {
 
 void method_list_sort_by_address(struct method_list *list);
 
-// Takes over `target`. Whether it has a JIT is for program_require_runtime() to say.
-struct program *program_open_target(struct target *target, const char *debug_library,
-				    struct diagnostics *diagnostics);
-// A runtime's own record, such as a jitdump. Another kind of file gives *ret == NULL.
-struct error *program_open_record(const char *path, struct diagnostics *diagnostics,
-				  struct program **ret);
+// program/process/process.h and snapshot/snapshot.h open programs.
 void program_destroy(struct program *program);
 
 struct program_info {
@@ -61,8 +56,6 @@ struct program_info {
 };
 
 const struct program_info *program_info(const struct program *program);
-// NULL for a snapshot. For what only a process can be asked, such as whether it still runs.
-struct target *program_target(struct program *program);
 // NULL unless it was profiled (program/samples.h).
 const struct samples *program_samples(const struct program *program);
 // NULL if some runtime can be read; otherwise why none can, with the remedy.

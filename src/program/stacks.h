@@ -31,7 +31,7 @@ struct stack_frame {
 	struct program_method *method;	      // NULL for native code and for stubs
 	const struct source_frame *expansion; // from its runtime, until the frame is named
 
-	// The rest is left zero by program_unwind(). Texts are NULL where they are not known.
+	// The rest is left zero by live_unwind(). Texts are NULL where they are not known.
 	const char *name, *module, *file;
 	uint32_t line;
 	uint64_t offset; // of `address` into what is named, or else into the module
@@ -67,17 +67,3 @@ struct stacks {
 // be walked to its start is no error.
 struct error *program_stacks(struct program *program, pid_t only_tid, struct stacks *out);
 void stacks_deinit(struct stacks *stacks);
-
-// The rest is for a profiler, on a live process.
-
-// Replaces `out` with the frames of a sample, unnamed. True if the walk reached the thread's start.
-bool program_unwind(struct program *program, struct capture *capture, struct stack_frames *out);
-
-enum thread_choice { THREADS_ALL, THREADS_WAITING, THREADS_RUNNING };
-
-// Like program_stacks(), but the frames stay unnamed. A waiting thread is paused only where it
-// cannot be walked otherwise.
-struct error *program_sample_threads(struct program *program, enum thread_choice choice,
-				     struct stacks *out);
-// Fills a frame's name, module and offset, which last as long as the program.
-void program_name_frame(struct program *program, struct stack_frame *frame);

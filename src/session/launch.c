@@ -1,6 +1,5 @@
 #include "session/launch.h"
 
-#include "program/process/lifetimes.h"
 #include "target/threads.h"
 
 struct error *session_launch_start(struct session_launch *run,
@@ -15,10 +14,10 @@ struct error *session_launch_start(struct session_launch *run,
 	return launch_start(&run->launch_options, &run->launch);
 }
 
-void session_note_crash(struct program *program, const struct stop_event *stop)
+void session_note_crash(struct live_program *live, const struct stop_event *stop)
 {
 	if (stop->signal.si_signo || stop->reason == REASON_CRASH)
-		target_set_crash(program_target(program), stop->tid, stop->signal.si_signo,
+		target_set_crash(live_target(live), stop->tid, stop->signal.si_signo,
 				 stop->signal.si_code, (uintptr_t)stop->signal.si_addr);
 }
 
@@ -31,12 +30,14 @@ static struct runtime *hand_over(void *watch, const struct runtime_ops *ops,
 // Opens the stopped process, and adds what was seen of it while it ran.
 static struct error *open_stopped(struct session_launch *run)
 {
-	TRY(session_open_process(run->options, run->stop.pid, &run->program));
+	struct live_program *live = NULL;
+	TRY(session_open_live(run->options, run->stop.pid, &live));
+	run->program = live_program(live);
 	if (run->stop.at_refusal) // it runs on, so the watch still needs what it has seen
 		return NULL;
-	session_note_crash(run->program, &run->stop);
-	program_revise_runtimes(run->program, hand_over, run->stop.watch);
-	program_adopt_freed(run->program, process_watch_freed(run->stop.watch));
+	session_note_crash(live, &run->stop);
+	live_revise_runtimes(live, hand_over, run->stop.watch);
+	live_adopt_freed(live, process_watch_freed(run->stop.watch));
 	return NULL;
 }
 

@@ -51,4 +51,4 @@ struct error *session_launch_finish(struct session_launch *run);
 // Lets the launch run to its end, with a warning for each process that is not looked at.
 void session_launch_leave_out_rest(struct session_launch *run);
 // Tells a program of the stopped process that this has crashed, if it has.
-void session_note_crash(struct program *program, const struct stop_event *stop);
+void session_note_crash(struct live_program *live, const struct stop_event *stop);

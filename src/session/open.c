@@ -76,14 +76,14 @@ struct error *session_identify(const char *word, enum target_type *ret)
 	return err;
 }
 
-static struct error *open_numbered(const struct session_options *options, const char *word,
-				   struct program **ret)
+struct error *session_open_numbered(const struct session_options *options, const char *word,
+				    struct live_program **ret)
 {
 	long pid = strtol(word, NULL, 10);
 	if (pid < 1 || pid > INT_MAX)
 		return error_hint(error_new(ERR_NO_PROCESS, "there is no process %s", word),
 				  "`jitglass ps` lists the processes that hold JIT code.");
-	return session_open_process(options, (pid_t)pid, ret);
+	return session_open_live(options, (pid_t)pid, ret);
 }
 
 static struct error *open_dump(const struct session_options *options, const char *path,
@@ -92,7 +92,7 @@ static struct error *open_dump(const struct session_options *options, const char
 	struct target *target = NULL;
 	TRY(target_open_dump(path, &(struct target_options){options->sysroot, options->diagnostics},
 			     &target));
-	*ret = session_adopt_target(options, target);
+	*ret = live_program(session_adopt_target(options, target));
 	return NULL;
 }
 
@@ -142,8 +142,12 @@ struct error *session_open(const struct session_options *options, const char *wo
 	if (kind != TARGET_IS_OTHER_FILE)
 		TRY(file_check_uses());
 	switch (kind) {
-	case TARGET_IS_PROCESS:
-		return open_numbered(options, word, ret);
+	case TARGET_IS_PROCESS: {
+		struct live_program *live = NULL;
+		TRY(session_open_numbered(options, word, &live));
+		*ret = live_program(live);
+		return NULL;
+	}
 	case TARGET_IS_DUMP:
 		return open_dump(options, word, ret);
 	case TARGET_IS_SNAPSHOT:

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/file_uses.h"
 #include "program/source.h"
 
 // A process is sampled only after this long, since most of a shell script's end sooner.
@@ -17,19 +18,20 @@ static struct error *open_wake_fd(int *ret)
 	return *ret < 0 ? error_errno(errno, "cannot make an epoll descriptor") : NULL;
 }
 
-static struct error *sample_process(struct program *program, const struct profile_options *options,
-				    uint64_t duration_ns)
+static struct error *sample_process(struct live_program *live,
+				    const struct profile_options *options, uint64_t duration_ns)
 {
 	int wake_fd;
 	TRY(open_wake_fd(&wake_fd));
-	struct target *target = program_target(program);
+	struct target *target = live_target(live);
 	struct own_signals signals;
 	own_signals_open(&signals);
-	struct profiler *profiler = profiler_start(program, options, wake_fd, NULL);
+	struct profiler *profiler = profiler_start(live, options, wake_fd, NULL);
 	uint64_t start = clock_now_ns();
 	uint64_t end = duration_ns ? start + duration_ns : UINT64_MAX;
 	for (uint64_t now = start; now < end && target_alive(target); now = clock_now_ns()) {
-		diagnostics_progress(program->info.diagnostics, "seconds sampled (Ctrl-C stops)",
+		diagnostics_progress(live_program(live)->info.diagnostics,
+				     "seconds sampled (Ctrl-C stops)",
 				     (now - start) / NS_PER_SECOND, duration_ns / NS_PER_SECOND);
 		uint64_t due = profiler_poll(profiler);
 		if (profiler_failure(profiler) ||
@@ -65,14 +67,15 @@ static struct error *report(const struct session_profile *profile, struct progra
 			       : NULL;
 }
 
-static struct error *profile_running(const struct session_profile *profile, struct program *program,
-				     uint64_t duration_ns)
+static struct error *profile_running(const struct session_profile *profile,
+				     struct live_program *live, uint64_t duration_ns)
 {
+	struct program *program = live_program(live);
 	struct diagnostics *diagnostics = program_info(program)->diagnostics;
-	TRY(sample_process(program, &profile->options, duration_ns));
-	if (target_alive(program_target(program))) {
+	TRY(sample_process(live, &profile->options, duration_ns));
+	if (target_alive(live_target(live))) {
 		TRY(report(profile, program, diagnostics));
-		diagnostics_partial_error(diagnostics, target_check_reads(program_target(program)));
+		diagnostics_partial_error(diagnostics, target_check_reads(live_target(live)));
 		return NULL;
 	}
 	// Each read that fails from here on would give a warning of its own.
@@ -87,12 +90,8 @@ static struct error *profile_running(const struct session_profile *profile, stru
 	return err;
 }
 
-struct error *session_profile(const struct session_profile *profile, struct program *program,
-			      uint64_t duration_ns)
+static struct error *report_saved(const struct session_profile *profile, struct program *program)
 {
-	const struct target *target = program_target(program);
-	if (target && target_is_running(target))
-		return profile_running(profile, program, duration_ns);
 	if (!program_samples(program))
 		return error_hint(
 			error_new(ERR_UNSUPPORTED, "%s does not run, and holds no samples",
@@ -101,11 +100,32 @@ struct error *session_profile(const struct session_profile *profile, struct prog
 	return report(profile, program, program_info(program)->diagnostics);
 }
 
+struct error *session_profile(const struct session_profile *profile,
+			      const struct session_options *options, const char *word,
+			      uint64_t duration_ns)
+{
+	enum target_type type = TARGET_IS_OTHER_FILE;
+	struct live_program *live = NULL;
+	struct program *program = NULL;
+	TRY(session_identify(word, &type));
+	if (type == TARGET_IS_PROCESS) {
+		TRY(session_open_numbered(options, word, &live));
+		program = live_program(live);
+	} else {
+		TRY(session_open(options, word, (struct session_words){0}, &program));
+	}
+	struct error *err = file_check_uses();
+	if (!err)
+		err = live ? profile_running(profile, live, duration_ns)
+			   : report_saved(profile, program);
+	return session_close(program, err);
+}
+
 // A process of a launch, which may turn out to be the one that is looked at.
 struct candidate {
 	struct launch_process process;
 	uint64_t begin_ns;
-	struct program *program; // NULL until it has settled
+	struct live_program *live; // NULL until it has settled
 	struct profiler *profiler;
 	bool present;
 };
@@ -122,7 +142,8 @@ static void drop(struct candidate *candidate)
 {
 	if (candidate->profiler)
 		profiler_destroy(candidate->profiler);
-	program_destroy(candidate->program);
+	if (candidate->live)
+		program_destroy(live_program(candidate->live));
 }
 
 static struct candidate *find_candidate(struct sampling *sampling, unsigned number)
@@ -162,7 +183,8 @@ static void destroy_diagnostics(void *diagnostics)
 }
 
 // The program gets diagnostics of its own, so that nothing is said of a process that is dropped.
-static struct error *open_candidate(struct session_options options, pid_t pid, struct program **ret)
+static struct error *open_candidate(struct session_options options, pid_t pid,
+				    struct live_program **ret)
 {
 	struct diagnostics *diagnostics = xcalloc(1, sizeof(*diagnostics));
 	struct target *target;
@@ -174,16 +196,16 @@ static struct error *open_candidate(struct session_options options, pid_t pid, s
 	}
 	options.diagnostics = diagnostics;
 	*ret = session_adopt_target(&options, target);
-	(*ret)->release = destroy_diagnostics;
-	(*ret)->release_arg = diagnostics;
+	live_program(*ret)->release = destroy_diagnostics;
+	live_program(*ret)->release_arg = diagnostics;
 	return NULL;
 }
 
 static struct error *begin(struct sampling *sampling, struct candidate *candidate)
 {
-	TRY(open_candidate(*sampling->session, candidate->process.pid, &candidate->program));
-	candidate->profiler = profiler_start(candidate->program, sampling->options,
-					     sampling->wake_fd, sampling->launch);
+	TRY(open_candidate(*sampling->session, candidate->process.pid, &candidate->live));
+	candidate->profiler = profiler_start(candidate->live, sampling->options, sampling->wake_fd,
+					     sampling->launch);
 	return NULL;
 }
 
@@ -200,14 +222,14 @@ static uint64_t poll_candidates(struct sampling *sampling)
 		uint64_t next = candidate->profiler ? profiler_poll(candidate->profiler)
 						    : candidate->begin_ns;
 		due = MIN(due, next);
-		if (candidate->program && program_info(candidate->program)->runtimes.len)
+		if (candidate->live && program_info(live_program(candidate->live))->runtimes.len)
 			launch_note_jit(sampling->launch, candidate->process);
 	}
 	return due;
 }
 
 static struct error *conclude(struct sampling *sampling, const struct stop_event *stop,
-			      struct program **ret)
+			      struct live_program **ret)
 {
 	struct candidate latecomer = {.process.pid = stop->pid};
 	struct candidate *chosen = find_candidate(sampling, stop->number);
@@ -215,14 +237,14 @@ static struct error *conclude(struct sampling *sampling, const struct stop_event
 	if (!chosen->profiler)
 		TRY(begin(sampling, chosen));
 	profiler_finish(chosen->profiler);
-	*ret = chosen->program;
+	*ret = chosen->live;
 	*chosen = (struct candidate){0};
 	return NULL;
 }
 
 // Gives the first process that stops to be looked at, with its samples, or NULL if there is none.
 static struct error *sample_launch(struct session_launch *run,
-				   const struct profile_options *options, struct program **ret)
+				   const struct profile_options *options, struct live_program **ret)
 {
 	struct sampling sampling = {
 		.launch = run->launch, .options = options, .session = run->options};
@@ -250,11 +272,12 @@ static void pass_on_diagnostics(struct diagnostics *to, const struct diagnostics
 
 void session_profile_launch(const struct session_profile *profile, struct session_launch *run)
 {
-	struct program *program = NULL;
-	run->failure = sample_launch(run, &profile->options, &program);
-	if (program) {
-		session_note_crash(program, &run->stop);
-		run->failure = target_check_cpu(program_target(program));
+	struct live_program *live = NULL;
+	run->failure = sample_launch(run, &profile->options, &live);
+	if (live) {
+		struct program *program = live_program(live);
+		session_note_crash(live, &run->stop);
+		run->failure = target_check_cpu(live_target(live));
 		if (!run->failure)
 			run->failure = report(profile, program, run->options->diagnostics);
 		pass_on_diagnostics(run->options->diagnostics, program_info(program)->diagnostics);

@@ -14,9 +14,10 @@ struct session_profile {
 	struct saving *saving; // NULL to save nothing
 };
 
-// Samples a running process for `duration_ns`, or without a limit if that is 0. Any other program
-// must hold samples already.
-struct error *session_profile(const struct session_profile *profile, struct program *program,
+// Opens the target `word`, and closes it again. A running process is sampled for `duration_ns`, or
+// without a limit if that is 0. Any other target must hold samples already.
+struct error *session_profile(const struct session_profile *profile,
+			      const struct session_options *options, const char *word,
 			      uint64_t duration_ns);
 
 // Takes the place of the loop over session_launch_next(), for a launch that was started as

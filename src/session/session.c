@@ -8,16 +8,16 @@ void session_add_source_folders(const struct session_options *options, struct pr
 		program_add_source_folder(program, *folder);
 }
 
-struct program *session_adopt_target(const struct session_options *options, struct target *target)
+struct live_program *session_adopt_target(const struct session_options *options,
+					  struct target *target)
 {
-	struct program *program =
-		program_open_target(target, options->debug_library, options->diagnostics);
-	session_add_source_folders(options, program);
-	return program;
+	struct live_program *live = live_open(target, options->debug_library, options->diagnostics);
+	session_add_source_folders(options, live_program(live));
+	return live;
 }
 
-struct error *session_open_process(const struct session_options *options, pid_t pid,
-				   struct program **ret)
+struct error *session_open_live(const struct session_options *options, pid_t pid,
+				struct live_program **ret)
 {
 	struct target *target = NULL;
 	TRY(target_open_process(
@@ -28,6 +28,15 @@ struct error *session_open_process(const struct session_options *options, pid_t 
 	else
 		*ret = session_adopt_target(options, target);
 	return err;
+}
+
+struct error *session_open_process(const struct session_options *options, pid_t pid,
+				   struct program **ret)
+{
+	struct live_program *live = NULL;
+	TRY(session_open_live(options, pid, &live));
+	*ret = live_program(live);
+	return NULL;
 }
 
 struct error *session_close(struct program *program, struct error *err)

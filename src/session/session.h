@@ -9,7 +9,7 @@
 // The caller owns the options. Their strings and diagnostics must outlast the programs.
 #pragma once
 
-#include "program/program.h"
+#include "program/process/process.h"
 
 // All but `command` and `diagnostics` may be zero.
 struct session_options {
@@ -66,5 +66,11 @@ struct error *session_close(struct program *program, struct error *err);
 // The rest is for this folder.
 
 // Takes over `target`.
-struct program *session_adopt_target(const struct session_options *options, struct target *target);
+struct live_program *session_adopt_target(const struct session_options *options,
+					  struct target *target);
+// These open a process for what can be done to a process alone. `word` is TARGET_IS_PROCESS.
+struct error *session_open_live(const struct session_options *options, pid_t pid,
+				struct live_program **ret);
+struct error *session_open_numbered(const struct session_options *options, const char *word,
+				    struct live_program **ret);
 void session_add_source_folders(const struct session_options *options, struct program *program);

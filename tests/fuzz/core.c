@@ -1,11 +1,11 @@
 // A core, plain or compressed: opened, searched for runtimes, and walked.
-#include "program/stacks.h"
+#include "program/process/process.h"
 #include "support/input_file.h"
 
 static void walk(struct target *target, struct diagnostics *diagnostics)
 {
 	target_getenv(target, "HOME");
-	struct program *program = program_open_target(target, "none", diagnostics);
+	struct program *program = live_program(live_open(target, "none", diagnostics));
 	struct stacks stacks = {0};
 	error_destroy(program_stacks(program, 0, &stacks));
 	stacks_deinit(&stacks);

@@ -1,6 +1,7 @@
 #include "support/records.h"
 
 #include "lint/lint.h"
+#include "program/process/process.h"
 #include "runtime/gdbjit/state.h"
 #include "support/input_file.h"
 

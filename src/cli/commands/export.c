@@ -117,10 +117,9 @@ static bool is_open_in(pid_t pid, const char *path)
 // code.
 static void allow_renewing_perf_map(struct program *program, const char *path)
 {
-	struct target *target = program_target(program);
-	if (path && fnmatch("perf-*.map", path_basename(path), 0) == 0 && target &&
-	    target_is_running(target) && program_info(program)->runtimes.len > 1 &&
-	    !is_open_in(target_pid(target), path))
+	const struct program_info *info = program_info(program);
+	if (path && fnmatch("perf-*.map", path_basename(path), 0) == 0 && info->is_running &&
+	    info->runtimes.len > 1 && !is_open_in(info->pid, path))
 		file_allow_replacing(path);
 }
 

@@ -35,11 +35,11 @@ static void report(void *arg, struct program *program)
 		profile_print(request->call->out, program, (size_t)request->top);
 }
 
-static struct error *profile_target(struct invocation *call, struct program *program, void *arg)
+static struct error *profile_target(struct invocation *call, const struct request *request)
 {
-	(void)call;
-	const struct request *request = arg;
-	return session_profile(&request->profile, program,
+	if (!call->words.len)
+		return visit_lacks_target(call);
+	return session_profile(&request->profile, &call->session, call->words.items[0],
 			       (uint64_t)(request->seconds * NS_PER_SECOND));
 }
 
@@ -80,8 +80,8 @@ static struct error *run_profile(struct invocation *call)
 		TRY(saving_begin(&saving, path));
 		request.profile.saving = &saving;
 	}
-	struct error *err = call->launch ? profile_program(call, &request)
-					 : visit_programs(call, NULL, profile_target, &request);
+	struct error *err =
+		call->launch ? profile_program(call, &request) : profile_target(call, &request);
 	saving_deinit(&saving);
 	return err;
 }

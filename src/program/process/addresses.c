@@ -145,7 +145,7 @@ static struct address_info follow(struct live_program *live, struct position at,
 
 struct error *live_address_info(struct program *program, uint64_t address, struct address_info *ret)
 {
-	struct live_program *live = live_program_of(program);
+	struct live_program *live = live_of(program);
 	struct hops hops = {0};
 	struct address_info info = follow(live, (struct position){.address = address}, 0, &hops);
 	if (hops.len) {
@@ -166,7 +166,7 @@ struct error *live_address_info(struct program *program, uint64_t address, struc
 
 void live_each_stub(struct program *program, stub_visit_fn *visit, void *arg)
 {
-	vec_each (runtime, &live_program_of(program)->runtimes) {
+	vec_each (runtime, &live_of(program)->runtimes) {
 		struct runtime *rt = (*runtime)->rt;
 		if (rt->ops->each_stub)
 			rt->ops->each_stub(rt, visit, arg);
@@ -195,7 +195,7 @@ static const char *name_native_data(struct live_program *live, uint64_t address)
 
 struct reference live_reference(struct program *program, enum reference_use use, uint64_t value)
 {
-	struct live_program *live = live_program_of(program);
+	struct live_program *live = live_of(program);
 	struct reference found = {0};
 	if (value < LOWEST_ADDRESS && use != USE_CALL)
 		return found;

@@ -11,7 +11,7 @@ struct error *live_pins(struct program *program, struct pins *out)
 {
 	TRY(program_require_runtime(program));
 	bool any = false;
-	vec_each (runtime, &live_program_of(program)->runtimes) {
+	vec_each (runtime, &live_of(program)->runtimes) {
 		struct runtime *rt = (*runtime)->rt;
 		if (rt->ops->pins)
 			TRY(rt->ops->pins->each_pin(rt, collect_pin, out));
@@ -25,7 +25,7 @@ struct error *live_pins(struct program *program, struct pins *out)
 
 struct error *live_collect_artifacts(struct program *program, struct artifacts *out)
 {
-	struct live_program *live = live_program_of(program);
+	struct live_program *live = live_of(program);
 	out->env = &live->env;
 	TRY(program_require_runtime(program));
 	bool is_published = false;

@@ -94,7 +94,7 @@ static bool is_file(struct target *target, const char *path)
 
 const char *live_brief_command(struct program *program)
 {
-	struct target *target = program_target(program);
+	struct target *target = live_of(program)->env.target;
 	// An assembly stands for the child that compiled it.
 	if (strcmp(program->info.command, program->info.title) == 0)
 		return program->info.command;

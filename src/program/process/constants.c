@@ -43,7 +43,7 @@ static struct code_constant read_memory(struct live_program *live, struct consta
 
 struct code_constant live_constant(struct program *program, struct constant_query query)
 {
-	struct live_program *live = live_program_of(program);
+	struct live_program *live = live_of(program);
 	if (program->info.lacks_constants)
 		return (struct code_constant){0};
 	vec_each (runtime, &live->runtimes) {

@@ -30,24 +30,23 @@ static void name_stub(struct program *program, struct stack_frame *frame)
 	error_destroy(err);
 }
 
-void program_name_frame(struct program *program, struct stack_frame *frame)
+void live_name_frame(struct live_program *live, struct stack_frame *frame)
 {
-	struct live_program *live = live_program_of(program);
 	uint64_t pc = frame->address - frame->after_call;
 	if (!frame->method)
 		pc = target_original_address(live->env.target, pc);
 	const struct module *module = target_module_at(live->env.target, pc);
 	struct native_symbol symbol;
 	if (frame->method) {
-		frame->name = program_method_name(program, frame->method);
-		frame->module = program_method_module(program, frame->method);
+		frame->name = program_method_name(&live->base, frame->method);
+		frame->module = program_method_module(&live->base, frame->method);
 		frame->offset = frame->address - frame->method->code.address;
 	} else if (native_symbol_at(live->env.native, pc, &symbol)) {
 		frame->name = symbol.name;
 		frame->module = module->name;
 		frame->offset = pc + frame->after_call - symbol.address;
 	} else if (frame->kind == KIND_STUB) {
-		name_stub(program, frame);
+		name_stub(&live->base, frame);
 	}
 	if (!frame->method && !frame->name && module) {
 		frame->module = module->name;
@@ -129,7 +128,7 @@ static const struct site *site_of(struct namer *namer, const struct stack_frame 
 		return slot->pointer;
 	struct site *site = slot->pointer = arena_new(&namer->arena, struct site);
 	site->named = *frame;
-	program_name_frame(&namer->live->base, &site->named);
+	live_name_frame(namer->live, &site->named);
 	if (!site->named.name && frame->kind == KIND_RUNTIME && called_by_managed)
 		name_runtime_entry(namer->live, &site->named);
 	struct source_frame *innermost = arena_new(&namer->arena, struct source_frame);

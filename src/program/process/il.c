@@ -29,7 +29,7 @@ struct error *live_read_cil(struct program *program, struct program_method *meth
 
 struct error *live_visit_il(struct program *program, const struct il_visitor *visitor)
 {
-	struct live_program *live = live_program_of(program);
+	struct live_program *live = live_of(program);
 	if (visitor->module && !visitor->is_quiet && live->lifetimes.remembered.len)
 		diagnostics_warn(live->env.diagnostics,
 				 "%s freed %zu method%s earlier, whose IL is gone",

@@ -1,5 +1,4 @@
-#include "program/process/lifetimes.h"
-
+// Code has a lifetime. This follows what is where while a target runs on, and keeps what is freed.
 #include "base/clock.h"
 #include "program/process/live.h"
 
@@ -22,9 +21,8 @@ void lifetimes_deinit(struct lifetimes *lifetimes)
 	map_deinit(&lifetimes->sightings);
 }
 
-void program_revise_runtimes(struct program *program, runtime_revise_fn *revise, void *arg)
+void live_revise_runtimes(struct live_program *live, runtime_revise_fn *revise, void *arg)
 {
-	struct live_program *live = live_program_of(program);
 	for (const struct runtime_ops *const *ops = runtime_list; *ops; ops++) {
 		const struct live_runtime *known = live_find_runtime(live, *ops);
 		struct runtime *rt = revise(arg, *ops, &live->env, known ? known->rt : NULL);
@@ -50,27 +48,25 @@ static void mark_freed(struct program_method *method)
 	method->summary.version.current = ANSWER_NO;
 }
 
-void program_adopt_freed(struct program *program, const struct kept_list *freed)
+void live_adopt_freed(struct live_program *live, const struct kept_list *freed)
 {
-	struct live_program *live = live_program_of(program);
 	vec_each (copy, freed) {
 		const struct live_runtime *runtime = live_find_runtime(live, (*copy)->ops);
 		if (!runtime)
 			continue;
 		struct program_method *method =
-			program_add_method(program, &(*copy)->method, &runtime->base);
+			program_add_method(&live->base, &(*copy)->method, &runtime->base);
 		take_copy(method, *copy);
 		mark_freed(method);
 		vec_push(&live->lifetimes.remembered, method);
 	}
 	if (freed->full)
 		diagnostics_partial(live->env.diagnostics, "%s freed more code than jitglass keeps",
-				    program->info.title);
+				    live->base.info.title);
 }
 
-void program_look_again(struct program *program)
+void live_look_again(struct live_program *live)
 {
-	struct live_program *live = live_program_of(program);
 	target_flush(live->env.target);
 	live->lifetimes.look_ns = clock_now_ns();
 	live->lifetimes.mappings_fresh = false;
@@ -83,10 +79,9 @@ static void read_mappings(struct live_program *live)
 	live->lifetimes.mappings_fresh = true;
 }
 
-void program_look_afresh(struct program *program)
+void live_look_afresh(struct live_program *live)
 {
-	struct live_program *live = live_program_of(program);
-	program_look_again(program);
+	live_look_again(live);
 	read_mappings(live);
 	if (target_alive(live->env.target))
 		live_open_runtimes(live);
@@ -100,13 +95,12 @@ static struct sighting *sighting_at(struct live_program *live, uint64_t address)
 	return slot->pointer;
 }
 
-void program_watch_code(struct program *program)
+void live_watch_code(struct live_program *live)
 {
-	struct live_program *live = live_program_of(program);
 	struct method_list methods = {0};
-	program_look_again(program);
-	error_destroy(program_list_methods(program, false, &methods));
-	program_confirm_methods(program, &methods);
+	live_look_again(live);
+	error_destroy(program_list_methods(&live->base, false, &methods));
+	program_confirm_methods(&live->base, &methods);
 	vec_each (method, &methods)
 		if ((*method)->code.dynamic && !(*method)->code.freed)
 			*sighting_at(live, (*method)->code.address) =
@@ -164,12 +158,11 @@ static void remember(struct live_program *live, struct program_method *method)
 	vec_push(&live->lifetimes.remembered, method);
 }
 
-struct program_method *program_method_then(struct program *program, struct program_method *found,
-					   uint64_t time_ns)
+struct program_method *live_method_then(struct live_program *live, struct program_method *found,
+					uint64_t time_ns)
 {
-	struct live_program *live = live_program_of(program);
 	if (!found->runtime) {
-		live_keep_method(program, found);
+		live_keep_method(&live->base, found);
 		return found;
 	}
 	struct sighting *seen = sighting_at(live, found->code.address);
@@ -177,7 +170,7 @@ struct program_method *program_method_then(struct program *program, struct progr
 	if (!checked && found->code.dynamic && !found->code.identity && found->named &&
 	    !is_unchanged(live, found)) {
 		retire(live, found);
-		found = program_method_at(program, found->code.address);
+		found = program_method_at(&live->base, found->code.address);
 		if (!found)
 			return NULL;
 		seen = sighting_at(live, found->code.address);
@@ -207,13 +200,12 @@ static void follow_moved_code(struct live_program *live)
 	vec_deinit(&methods);
 }
 
-void program_stop_watching(struct program *program)
+void live_stop_watching(struct live_program *live)
 {
-	struct live_program *live = live_program_of(program);
-	program_look_afresh(program);
+	live_look_afresh(live);
 	if (!target_alive(live->env.target))
 		return;
-	program_forget_references(program);
+	program_forget_references(&live->base);
 	follow_moved_code(live);
 	const struct map *sightings = &live->lifetimes.sightings;
 	for (size_t i = 0; i < sightings->cap; i++) {

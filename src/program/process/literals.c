@@ -49,7 +49,7 @@ static void index_literals(struct live_program *live)
 
 bool live_is_literal(struct program *program, const char *text)
 {
-	struct live_program *live = live_program_of(program);
+	struct live_program *live = live_of(program);
 	if (!live->has_literals)
 		index_literals(live);
 	struct strbuf units = {0};

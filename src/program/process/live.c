@@ -5,7 +5,7 @@
 
 static void live_close(struct program *program)
 {
-	struct live_program *live = live_program_of(program);
+	struct live_program *live = live_of(program);
 	vec_each (runtime, &live->runtimes)
 		(*runtime)->rt->ops->close((*runtime)->rt);
 	vec_deinit(&live->runtimes);
@@ -22,7 +22,7 @@ static void live_close(struct program *program)
 
 static struct error *live_require_runtime(struct program *program)
 {
-	struct live_program *live = live_program_of(program);
+	struct live_program *live = live_of(program);
 	if (live->runtimes.len) {
 		diagnostics_partial_error(live->env.diagnostics, error_copy(live->refusal));
 		return NULL;
@@ -47,7 +47,7 @@ static struct error *live_require_runtime(struct program *program)
 
 static struct bytes live_source_text(struct program *program, const struct source_file *file)
 {
-	struct live_program *live = live_program_of(program);
+	struct live_program *live = live_of(program);
 	struct bytes text = {0};
 	vec_each (runtime, &live->runtimes) {
 		struct runtime *rt = (*runtime)->rt;
@@ -59,12 +59,12 @@ static struct bytes live_source_text(struct program *program, const struct sourc
 
 static struct error *live_check_reads(struct program *program)
 {
-	return target_check_reads(live_program_of(program)->env.target);
+	return target_check_reads(live_of(program)->env.target);
 }
 
 static struct error *live_open_file(struct program *program, const char *path, int *ret)
 {
-	return target_open_file(live_program_of(program)->env.target, path, ret);
+	return target_open_file(live_of(program)->env.target, path, ret);
 }
 
 static const struct program_source live_source = {
@@ -96,15 +96,14 @@ static const struct program_source live_source = {
 	.each_declared = live_each_declared,
 };
 
-struct live_program *live_program_of(struct program *program)
+struct program *live_program(struct live_program *live)
 {
-	return program->source == &live_source ? (struct live_program *)program : NULL;
+	return &live->base;
 }
 
-struct target *program_target(struct program *program)
+struct target *live_target(struct live_program *live)
 {
-	const struct live_program *live = live_program_of(program);
-	return live ? live->env.target : NULL;
+	return live->env.target;
 }
 
 static struct live_program *create(struct target *target, const char *debug_library,
@@ -191,14 +190,14 @@ static const char *find_advice(const struct runtime_env *env)
 	return advice;
 }
 
-struct program *program_open_target(struct target *target, const char *debug_library,
-				    struct diagnostics *diagnostics)
+struct live_program *live_open(struct target *target, const char *debug_library,
+			       struct diagnostics *diagnostics)
 {
 	struct live_program *live = create(target, debug_library, diagnostics);
 	live_open_runtimes(live);
 	if (!live->runtimes.len)
 		live->base.info.advice = find_advice(&live->env);
-	return &live->base;
+	return live;
 }
 
 struct error *program_open_record(const char *path, struct diagnostics *diagnostics,

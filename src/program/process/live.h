@@ -1,13 +1,24 @@
-// The source that reads a target through its runtimes: a process, a core, or a record file.
+// The inside of a live program (process.h), for the files that implement it and for the profiler.
 #pragma once
 
-#include "program/process/lifetimes.h"
+#include "program/process/process.h"
 #include "program/source.h"
 
 struct live_runtime {
 	struct program_runtime base;
 	struct runtime *rt;
 };
+
+// What is known of code that is gone, and of what was where while a target ran on. Zero is empty.
+struct lifetimes {
+	struct method_list remembered; // listed even if their runtime no longer reports them
+	struct kept_list copies;
+	struct map sightings; // by a method's address
+	bool mappings_fresh;  // they were read in this look
+	uint64_t look_ns;     // when the page cache was last emptied
+};
+
+void lifetimes_deinit(struct lifetimes *lifetimes);
 
 struct live_program {
 	struct program base;
@@ -24,8 +35,12 @@ struct live_program {
 	bool has_literals;
 };
 
-// NULL if the program has another source.
-struct live_program *live_program_of(struct program *program);
+// For the entries of the source table, whose program is always a live one.
+static inline struct live_program *live_of(struct program *program)
+{
+	return (struct live_program *)program;
+}
+
 // Opens those runtimes that are not open yet.
 void live_open_runtimes(struct live_program *live);
 // Takes over `rt`.

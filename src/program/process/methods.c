@@ -96,7 +96,7 @@ static void collect(void *arg, const struct method *code)
 struct error *live_list_methods(struct program *program, bool with_precompiled,
 				struct method_list *out)
 {
-	struct live_program *live = live_program_of(program);
+	struct live_program *live = live_of(program);
 	struct collection into = {.live = live, .out = out, .with_precompiled = with_precompiled};
 	struct error *failure = NULL;
 	vec_each (runtime, &live->runtimes) {
@@ -131,7 +131,7 @@ static bool may_replace_precompiled(const struct tier *tier)
 void live_list_replaced(struct program *program, const struct method_list *methods,
 			struct method_list *out)
 {
-	struct live_program *live = live_program_of(program);
+	struct live_program *live = live_of(program);
 	vec_each (runtime, &live->runtimes) {
 		struct runtime *rt = (*runtime)->rt;
 		struct map handles = {0};
@@ -163,7 +163,7 @@ static bool format_name(struct live_program *live, const struct program_method *
 
 void live_name_method(struct program *program, struct program_method *method)
 {
-	struct live_program *live = live_program_of(program);
+	struct live_program *live = live_of(program);
 	if (format_name(live, method))
 		method->name = arena_strdup(&program->arena, live->text.data);
 	if (live->name.module.len)
@@ -212,7 +212,7 @@ bool live_has_kept_code(struct live_program *live, struct program_method *method
 // together.
 void live_confirm_methods(struct program *program, struct method_list *list)
 {
-	struct live_program *live = live_program_of(program);
+	struct live_program *live = live_of(program);
 	struct target *target = live->env.target;
 	if (!target_is_running(target))
 		return;
@@ -242,7 +242,7 @@ void live_confirm_methods(struct program *program, struct method_list *list)
 void live_each_declared(struct program *program, bool (*wanted)(void *arg, const char *method),
 			name_visit_fn *visit, void *arg)
 {
-	vec_each (runtime, &live_program_of(program)->runtimes) {
+	vec_each (runtime, &live_of(program)->runtimes) {
 		struct runtime *rt = (*runtime)->rt;
 		if (rt->ops->each_declared)
 			rt->ops->each_declared(rt, wanted, visit, arg);
@@ -251,7 +251,7 @@ void live_each_declared(struct program *program, bool (*wanted)(void *arg, const
 
 struct program_method *live_method_at(struct program *program, uint64_t address)
 {
-	struct live_program *live = live_program_of(program);
+	struct live_program *live = live_of(program);
 	vec_each (runtime, &live->runtimes) {
 		struct runtime *rt = (*runtime)->rt;
 		struct method code;
@@ -265,7 +265,7 @@ struct program_method *live_method_at(struct program *program, uint64_t address)
 
 struct program_method *live_function_at(struct program *program, uint64_t address)
 {
-	struct live_program *live = live_program_of(program);
+	struct live_program *live = live_of(program);
 	const struct module *module = target_module_at(live->env.target, address);
 	struct native_symbol symbol;
 	if (!module || !native_symbol_at(live->env.native, address, &symbol) ||
@@ -302,7 +302,7 @@ void live_describe(struct program *program, struct program_method *method,
 
 struct error *live_read_code(struct program *program, struct program_method *method, uint8_t *out)
 {
-	struct target *target = program_target(program);
+	struct target *target = live_of(program)->env.target;
 	struct runtime *rt = live_runtime_of(method);
 	const struct method *code = &method->code;
 	if (rt && rt->ops->read_code && rt->ops->read_code(rt, code, out))

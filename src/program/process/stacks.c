@@ -217,7 +217,7 @@ static struct error *capture_threads(struct thread_capture *thread_capture, pid_
 
 struct error *live_stacks(struct program *program, pid_t only_tid, struct stacks *out)
 {
-	struct thread_capture thread_capture = {.live = live_program_of(program), .out = out};
+	struct thread_capture thread_capture = {.live = live_of(program), .out = out};
 	diagnostics_partial_error(thread_capture.live->env.diagnostics,
 				  error_copy(thread_capture.live->refusal));
 	// Every stack starts in the C library.
@@ -228,10 +228,9 @@ struct error *live_stacks(struct program *program, pid_t only_tid, struct stacks
 	return NULL;
 }
 
-struct error *program_sample_threads(struct program *program, enum thread_choice choice,
-				     struct stacks *out)
+struct error *live_sample_threads(struct live_program *live, enum thread_choice choice,
+				  struct stacks *out)
 {
-	struct thread_capture thread_capture = {
-		.live = live_program_of(program), .choice = choice, .out = out};
+	struct thread_capture thread_capture = {.live = live, .choice = choice, .out = out};
 	return capture_threads(&thread_capture, 0);
 }

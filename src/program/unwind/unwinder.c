@@ -354,10 +354,9 @@ void unwinder_run(struct unwinder *unwinder)
 	vec_deinit(&unwinder->transitions);
 }
 
-bool program_unwind(struct program *program, struct capture *capture, struct stack_frames *out)
+bool live_unwind(struct live_program *live, struct capture *capture, struct stack_frames *out)
 {
-	struct unwinder unwinder = {
-		.live = live_program_of(program), .capture = capture, .frames = out};
+	struct unwinder unwinder = {.live = live, .capture = capture, .frames = out};
 	unwinder_run(&unwinder);
 	return unwinder.complete;
 }

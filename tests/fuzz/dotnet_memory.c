@@ -1,6 +1,6 @@
 // The .NET back end on damaged memory. The input is a version, and then a list of changes to a
 // sound image: a place, and a number or another place to store there.
-#include "runtime/dotnet/detect.h"
+#include "runtime/dotnet/backend.h"
 #include "runtime/il.h"
 #include "runtime/pins.h"
 #include "support/dotnet_image.h"

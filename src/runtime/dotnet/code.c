@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "runtime/dotnet/r2r/fixups.h"
-#include "runtime/dotnet/versions.h"
 
 static bool is_dynamic(struct dotnet *dn, const struct method_desc *desc)
 {

@@ -24,3 +24,6 @@ bool dotnet_find_code(struct dotnet *dn, const struct method *method, struct dot
 // The module, with its metadata loaded, and the MethodDef row that the code was compiled from.
 bool dotnet_definition_of(struct dotnet *dn, const struct dotnet_code *code,
 			  struct dotnet_module **module, uint32_t *row);
+
+// The code that calls go to; 0 if there is none, or the runtime does not record it.
+uint64_t dotnet_current_code(struct dotnet *dn, const struct method_desc *desc);

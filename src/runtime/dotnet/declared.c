@@ -1,5 +1,5 @@
-#include "runtime/dotnet/declared.h"
-
+// Methods that the program has, though they may have no code, and why.
+#include "runtime/dotnet/backend.h"
 #include "runtime/dotnet/resolver.h"
 
 enum { IMPL_NO_INLINING = 8 };

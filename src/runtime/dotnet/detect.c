@@ -1,5 +1,5 @@
-#include "runtime/dotnet/detect.h"
-
+// Finding the runtime in a target, and making sure that its layout is one that we know.
+#include "runtime/dotnet/backend.h"
 #include <stdio.h>
 
 #include "runtime/dotnet/codemap.h"

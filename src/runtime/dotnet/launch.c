@@ -1,5 +1,5 @@
-#include "runtime/dotnet/launch.h"
-
+// .NET under `-- PROGRAM`, and as the compiler of an assembly.
+#include "runtime/dotnet/backend.h"
 #include <limits.h>
 #include <unistd.h>
 

@@ -2,9 +2,9 @@
 #include "runtime/dotnet/stubs.h"
 
 #include "base/text.h"
+#include "runtime/dotnet/code.h"
 #include "runtime/dotnet/cpu.h"
 #include "runtime/dotnet/r2r/image.h"
-#include "runtime/dotnet/versions.h"
 
 enum {
 	STUB_PAGE_SIZE = 0x4000, // from a stub to its data

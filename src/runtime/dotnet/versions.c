@@ -1,5 +1,5 @@
-#include "runtime/dotnet/versions.h"
-
+// The versions of one method's code, and their tiers (vm/codeversion.h, vm/callcounting.h).
+#include "runtime/dotnet/code.h"
 #include "runtime/dotnet/describe.h"
 #include "runtime/dotnet/jit_limits.h"
 #include "runtime/dotnet/tables.h"

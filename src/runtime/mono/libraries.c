@@ -1,6 +1,6 @@
-#include "runtime/mono/libraries.h"
-
+// The class library of a Mono that is installed on this machine.
 #include "base/file.h"
+#include "runtime/mono/backend.h"
 
 #define LIBRARY_ROOT "/lib/mono/"
 

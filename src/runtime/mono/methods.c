@@ -8,7 +8,6 @@
 #include "runtime/mono/names.h"
 #include "runtime/mono/records.h"
 #include "runtime/mono/roots.h"
-#include "runtime/mono/sharing.h"
 #include "runtime/mono/stubs.h"
 
 enum { ADDRESS_BITS = 48 };

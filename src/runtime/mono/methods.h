@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/mono/aot/names.h"
+#include "runtime/mono/mono.h"
 #include "runtime/mono/table.h"
 
 struct error *mono_each_method(struct runtime *rt, method_visit_fn *visit, void *arg);
@@ -30,3 +31,8 @@ struct mono_origin mono_code_origin(struct mono *mono, const struct mono_code *c
 // domain in question.
 uint64_t mono_find_code(struct mono *mono, uint64_t method, uint64_t caller);
 uint64_t mono_code_in_domain(struct mono *mono, uint64_t method, uint64_t domain);
+
+// The start of the shared code that the JIT made in `domain` for an instance, or 0.
+uint64_t mono_find_shared_code(struct mono *mono, uint64_t domain, uint64_t instance);
+// Whether all its type arguments are reference types.
+bool mono_takes_only_references(struct mono *mono, uint64_t instance);

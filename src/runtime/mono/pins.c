@@ -1,5 +1,5 @@
-#include "runtime/mono/pins.h"
-
+// SGen's pinned GC handles (sgen/sgen-gchandles.c, sgen/sgen-array-list.h).
+#include "runtime/mono/backend.h"
 #include "runtime/mono/names.h"
 #include "runtime/mono/records.h"
 #include "runtime/mono/roots.h"

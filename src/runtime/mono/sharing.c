@@ -1,5 +1,6 @@
-#include "runtime/mono/sharing.h"
-
+// One body of code serves all instances of a generic method that differ only in reference types
+// (mini/mini-generic-sharing.c).
+#include "runtime/mono/methods.h"
 #include "runtime/mono/records.h"
 #include "runtime/mono/table.h"
 

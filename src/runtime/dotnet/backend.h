@@ -1,0 +1,17 @@
+// The entries of .NET's tables of callbacks whose files export little else.
+#pragma once
+
+#include "runtime/dotnet/dotnet.h"
+#include "runtime/launch.h"
+#include "runtime/runtime.h"
+
+// As runtime_ops.open.
+struct error *dotnet_open(const struct runtime_env *env, struct runtime **ret);
+// Follows the runtime's main structures to where they must agree with one another.
+struct error *dotnet_check_layout(struct dotnet *dn);
+
+// As runtime_ops.each_declared.
+void dotnet_each_declared(struct runtime *rt, bool (*wanted)(void *arg, const char *method),
+			  name_visit_fn *visit, void *arg);
+
+extern const struct runtime_launch_ops dotnet_launch_ops;

@@ -1,6 +1,0 @@
-// Mono under `-- PROGRAM`, and as the compiler of an assembly.
-#pragma once
-
-#include "runtime/launch.h"
-
-extern const struct runtime_launch_ops mono_launch_ops;

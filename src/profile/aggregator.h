@@ -1,4 +1,6 @@
-// Adds unwound stacks to a program's samples, giving each frame to the code that was there then.
+// The aggregator adds unwound stacks to a program's samples. A sample is unwound some time after it
+// was taken, so each frame is given to the method that was at its address then, or to none if that
+// is not certain.
 #pragma once
 
 #include "base/map.h"

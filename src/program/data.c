@@ -58,7 +58,7 @@ const char *withheld_text(struct program *program, const char *text)
 		       : text;
 }
 
-void withheld_place(struct program *program, struct address_info *info)
+void withheld_address_info(struct program *program, struct address_info *info)
 {
 	if (!info->method)
 		info->name = withheld_text(program, info->name);

@@ -1,6 +1,6 @@
 // A file that is passed on holds code and names, but not the data that a program works on: its
-// arguments, and strings that are in none of its files. The program itself withholds those, so
-// that no output has to know what is data.
+// arguments, and strings that are in none of its files. After program_withhold(), every answer of
+// the program leaves those out, so that no output has to know what is data.
 #pragma once
 
 #include "base/map.h"
@@ -37,7 +37,7 @@ struct withheld {
 
 // `text`, which may be NULL, or what stands for it.
 const char *withheld_text(struct program *program, const char *text);
-void withheld_place(struct program *program, struct address_info *info);
+void withheld_address_info(struct program *program, struct address_info *info);
 // A JIT compares a string with a constant one by putting pieces of that into instructions. This
 // overwrites them, and withheld_add_marks() then says where.
 void withheld_code(struct program *program, struct program_method *method, struct strbuf *code);

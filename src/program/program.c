@@ -272,7 +272,7 @@ struct error *program_address_info(struct program *program, uint64_t address,
 				   struct address_info *ret)
 {
 	TRY(program->source->address_info(program, address, ret));
-	withheld_place(program, ret);
+	withheld_address_info(program, ret);
 	return NULL;
 }
 

@@ -1,6 +1,18 @@
-// The third seam: the merged answer to "what is at this address?". Its source is a target with its
-// runtimes, or a snapshot. Analyses read only this, so each works for every runtime and source.
-// Not thread-safe. What it hands out lasts as long as the program, unless said otherwise.
+// A program answers questions about the code of one target: which methods it has, what is at an
+// address, what an operand refers to. It merges what the runtimes and the native modules say.
+//
+// The answers come from a source (source.h), which is a live target or a snapshot. A caller need
+// not know which: a question that the source cannot answer gives an error that says why, and
+// struct program_info tells what is lacking.
+//
+//	struct method_list methods = {0};
+//	TRY(program_list_methods(program, false, &methods));
+//	vec_each (method, &methods)
+//		puts(program_method_name(program, *method));
+//	vec_deinit(&methods);
+//
+// The program owns the methods and texts that it hands out, until it is destroyed. The caller owns
+// what it passes as `out`. A program is not thread-safe.
 #pragma once
 
 #include "runtime/runtime.h"
@@ -13,6 +25,7 @@ struct program_runtime {
 	const char *version;	       // "" if it has none
 };
 
+// One body of code. There is one object for each, so pointers to them can be compared.
 struct program_method {
 	struct method code;
 	uint32_t id;		// counts from 0 in the order in which methods become known

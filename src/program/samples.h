@@ -1,5 +1,6 @@
-// A profile as plain data: each distinct stack once, with how often it was seen. It grows with
-// the variety of stacks, not with time. A program holds it (program_samples()).
+// A profile as plain data. Each distinct stack is stored once, with how often it was seen, so a
+// profile grows with the variety of stacks and not with time. The program owns its samples
+// (program_samples()), and the samples own their texts.
 #pragma once
 
 #include <sys/types.h>
@@ -28,7 +29,7 @@ struct sample_stack {
 	uint32_t thread;	// index into `threads`
 	uint32_t depth;		// at least 1
 	const uint32_t *frames; // indexes into `frames`, innermost first
-	bool complete;		// the walk reached the thread's start
+	bool complete;		// unwinding reached the thread's start
 	bool waiting;		// the thread was not running (--wall)
 	uint64_t count;
 };

@@ -1,5 +1,9 @@
-// Where a program's answers come from. This is for program/, the sources, and code that makes or
-// fills a program; what only asks questions includes program.h.
+// A source is where a program's answers come from: a live target (process/) or a snapshot
+// (snapshot/saved.c). It is a table of callbacks, and the program puts its caches and the
+// withholding of data in front of them.
+//
+// This header is for the sources, and for code that makes or fills a program. Code that only asks
+// questions includes program.h.
 #pragma once
 
 #include "base/map.h"

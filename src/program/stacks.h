@@ -1,4 +1,8 @@
-// What each thread of a program is doing. The results are plain data, so a snapshot can keep them.
+// What each thread of a program is doing: its state, and its frames with their names and lines. A
+// call that was inlined has a frame of its own.
+//
+// The results are plain data, so a snapshot can keep them. The caller owns the struct stacks, but
+// its methods and most of its texts are the program's, so it must not outlive that.
 #pragma once
 
 #include "program/program.h"
@@ -48,7 +52,7 @@ struct thread_stack {
 	const char *state;	 // "running", "sleeping", "uninterruptible", "stopped", "exited"
 	const char *syscall;	 // that it is in: "futex"
 	bool waiting;		 // for something other than a CPU; a snapshot does not keep this
-	bool complete;		 // the walk reached the thread's start
+	bool complete;		 // unwinding reached the thread's start
 	const char *stop_reason; // why it did not
 	uint64_t pause_ns;	 // 0 if it was read without a pause
 	struct stack_frames frames;
@@ -64,6 +68,6 @@ struct stacks {
 };
 
 // Fills the empty `out` with every thread, or with one unless `only_tid` is 0. A thread that cannot
-// be walked to its start is no error.
+// be unwound to its start is no error.
 struct error *program_stacks(struct program *program, pid_t only_tid, struct stacks *out);
 void stacks_deinit(struct stacks *stacks);

@@ -1,5 +1,9 @@
-// The common part of back ends that learn of code from what a JIT announces, one piece after the
-// other: a later piece replaces the earlier ones that it overlaps, which are then known as freed.
+// A code map is the common part of the runtimes that learn of code from what a JIT announces, one
+// piece after the other, as in a perf map. A later piece replaces the earlier ones that it
+// overlaps, which are then known as freed.
+//
+// Such a runtime calls code_map_add() from its catch_up(), and puts the functions at the end of
+// this header into its table. The code map owns the entries until code_map_deinit().
 #pragma once
 
 #include "runtime/runtime.h"

@@ -70,8 +70,8 @@ struct method {
 	uint64_t born_ns, died_ns; // CLOCK_MONOTONIC; 0 for "from the start" and "still there"
 };
 
-// The parts of a name, which program/ spells as `(qualifier) type.method<arguments>(parameters)`.
-// A JIT that only has a symbol puts it in `method`.
+// The parts of a name, which method_name_format() writes as `(qualifier)
+// type.method<arguments>(parameters)`. A JIT that only has a symbol puts it in `method`.
 struct method_name {
 	struct strbuf qualifier;      // a wrapper's kind: "managed-to-native"
 	struct strbuf type;	      // "Shop.Cache<string>.Entry", as in C#

@@ -1,4 +1,6 @@
-// The objects that a runtime's pinned GC handles hold in place.
+// A pinned GC handle keeps an object from being moved by the collector, usually because native code
+// has its address. A runtime that has such handles lists them through this table, and lends each
+// pin to the visitor for the length of that call.
 #pragma once
 
 #include "runtime/runtime.h"

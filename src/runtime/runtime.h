@@ -1,5 +1,12 @@
-// The second seam: a runtime is one table of callbacks over a read-only target. Several may be
-// present in one process. Nothing outside runtime/NAME/ asks which one it has.
+// A runtime is a reader of one kind of JIT: .NET, Mono, or a record that any JIT may write, such as
+// a jitdump. It is a table of callbacks (struct runtime_ops) over a target that it only reads. A
+// process may have several, and nothing outside runtime/NAME/ asks which one it has.
+//
+// Five callbacks are enough to list, name and disassemble methods; the others add detail.
+// runtime/perfmap/ is the smallest example.
+//
+// The program opens and closes its runtimes. A runtime owns all that it has read, and lends
+// methods and names to a visitor for the length of that call.
 #pragma once
 
 #include "native/native.h"
@@ -86,10 +93,10 @@ typedef void stub_visit_fn(void *arg, uint64_t address, uint32_t size);
 typedef void name_visit_fn(void *arg, const struct method_name *name, const char *reason);
 
 struct runtime_ops {
-	const char *name;   // in JSON
-	const char *title;  // for people
-	bool patches_calls; // in code that is running, so that the same method has other bytes
-			    // later
+	const char *name;  // in JSON
+	const char *title; // for people
+	// It rewrites calls in code that is running, so a method's bytes may change.
+	bool patches_calls;
 
 	// An absent runtime is success with *ret == NULL. One that is there but cannot be read is
 	// an error. `ps` opens every process, so this must be cheap, and must never pause.
@@ -139,8 +146,8 @@ struct runtime_ops {
 	void (*each_stub)(struct runtime *rt, stub_visit_fn *visit, void *arg);
 	// Names what only the runtime knows: helpers, cells, type handles, string literals,
 	// statics. It is asked first. After it program/ reads slots, follows stubs and tries native
-	// symbols. A string is spelled by utf8_add_utf16_literal() with nothing before it, which is
-	// how program/data.h knows it.
+	// symbols. A string is formatted by utf8_add_utf16_literal() with nothing before it, which
+	// is how program/data.h knows it.
 	bool (*name_reference)(struct runtime *rt, enum reference_use use, uint64_t value,
 			       struct strbuf *out);
 	// The constants that only the runtime knows. After it program/ goes by the protection of

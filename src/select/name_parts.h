@@ -1,4 +1,4 @@
-// Takes a spelled method name apart again, for matching. A snapshot has only the spelled form.
+// Takes a formatted method name apart again, for matching. A snapshot has only the formatted form.
 #pragma once
 
 #include <stdbool.h>

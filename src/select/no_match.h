@@ -1,4 +1,4 @@
-// Says why a word selected nothing.
+// Says why a word selected nothing, and suggests the nearest names. The caller owns the error.
 #pragma once
 
 #include "program/program.h"

@@ -1,4 +1,6 @@
-// The user's glob over method names, as method_name_format() writes them.
+// A pattern is the user's glob over method names, as method_name_format() writes them. `Add`,
+// `Calc.Add(int, int)` and `Shop.*` are patterns. One also matches, less well, the lambdas and
+// state machines that a compiler made out of a method that it matches.
 #pragma once
 
 #include <stdbool.h>
@@ -31,9 +33,9 @@ enum match pattern_match_declaration(struct pattern *pattern, const char *name);
 // From now on the methods of the F# closure in `name` match, as made out of a method that matched
 // like `match`. False if that is nothing new, or no closure.
 bool pattern_adopt(struct pattern *pattern, const char *name, enum match match);
-// False if no method with this bare name ("Add") can match directly; much cheaper than spelling.
+// False if no method with this bare name ("Add") can match directly; much cheaper than formatting.
 bool pattern_may_match_method(const struct pattern *pattern, const char *method);
 // Whether it has a wildcard, and names a type or a namespace too: `String.*`, but not `*Add*`.
 bool pattern_is_qualified_glob(const struct pattern *pattern);
-// How many slips of the keyboard would explain `name` not matching; SIZE_MAX if it is unlike.
+// How many typing mistakes would explain `name` not matching; SIZE_MAX if it is unlike.
 size_t pattern_distance(struct pattern *pattern, const char *name);

@@ -1,4 +1,12 @@
-// Finds the methods that the user's WHAT words mean: addresses and names.
+// A selector finds the methods that the user's WHAT words mean. A word is an address, or a pattern
+// for names (pattern.h).
+//
+//	struct selector *selector = selector_create(words, count, options);
+//	err = selector_apply(selector, program, &methods); // for each process
+//	err = selector_check(selector);                    // did every word match somewhere?
+//	selector_destroy(selector);
+//
+// The words must outlive the selector. The methods that it finds are the program's.
 #pragma once
 
 #include "program/program.h"

@@ -1,4 +1,4 @@
-// C#'s short forms of types, written out as metadata has them and as names are spelled:
+// C#'s short forms of types, written out as metadata has them and as names are formatted:
 // `(int a, long? b)` is `System.ValueTuple<int,System.Nullable<long>>`.
 #pragma once
 

@@ -1,5 +1,9 @@
-// A program saved as one SQLite database, and that database as a program again.
-// docs/snapshots.md describes the tables.
+// A snapshot is a program saved as one SQLite database: its methods with their code, descriptions
+// and IL, the names that their listings need, and its stacks, pins and samples. Opening one gives a
+// program again, which answers as the original did. docs/snapshots.md describes the tables.
+//
+// The caller owns a struct snapshot, which is the file's bytes in memory, and the program that it
+// opens.
 #pragma once
 
 #include "program/data.h"

@@ -1,4 +1,4 @@
-// Names the frames of a walk, and adds those of the calls that were inlined.
+// Names the frames that the unwinder found, and adds those of the calls that were inlined.
 #include "native/lines.h"
 #include "native/unwind.h"
 #include "program/unwind/unwinder.h"

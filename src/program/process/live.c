@@ -129,18 +129,18 @@ static struct live_program *create(struct target *target, const char *debug_libr
 	return live;
 }
 
-static size_t place_in_list(const void *slot)
+static size_t index_in_list(const void *slot)
 {
-	size_t place = 0;
-	while (runtime_list[place] &&
-	       runtime_list[place] != (*(struct live_runtime *const *)slot)->rt->ops)
-		place++;
-	return place;
+	size_t index = 0;
+	while (runtime_list[index] &&
+	       runtime_list[index] != (*(struct live_runtime *const *)slot)->rt->ops)
+		index++;
+	return index;
 }
 
 static int in_list_order(const void *left, const void *right)
 {
-	return COMPARE(place_in_list(left), place_in_list(right));
+	return COMPARE(index_in_list(left), index_in_list(right));
 }
 
 void live_add_runtime(struct live_program *live, struct runtime *rt)

@@ -50,13 +50,14 @@ struct program_method *live_method_then(struct live_program *live, struct progra
 // After the last sample: marks what has been freed since it was last seen.
 void live_stop_watching(struct live_program *live);
 
-// Replaces `out` with the frames of a sample, unnamed. True if the walk reached the thread's start.
+// Replaces `out` with the frames of a sample, unnamed. True if unwinding reached the thread's
+// start.
 bool live_unwind(struct live_program *live, struct capture *capture, struct stack_frames *out);
 
 enum thread_choice { THREADS_ALL, THREADS_WAITING, THREADS_RUNNING };
 
 // Like program_stacks(), but the frames stay unnamed. A waiting thread is paused only where it
-// cannot be walked otherwise.
+// cannot be unwound otherwise.
 struct error *live_sample_threads(struct live_program *live, enum thread_choice choice,
 				  struct stacks *out);
 // Fills a frame's name, module and offset, which last as long as the program.

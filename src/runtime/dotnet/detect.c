@@ -1,7 +1,7 @@
 // Finding the runtime in a target, and making sure that its layout is one that we know.
-#include "runtime/dotnet/backend.h"
 #include <stdio.h>
 
+#include "runtime/dotnet/backend.h"
 #include "runtime/dotnet/codemap.h"
 #include "runtime/dotnet/cpu.h"
 #include "runtime/dotnet/tables.h"

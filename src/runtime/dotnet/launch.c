@@ -1,10 +1,10 @@
 // .NET under `-- PROGRAM`, and as the compiler of an assembly.
-#include "runtime/dotnet/backend.h"
 #include <limits.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/text.h"
+#include "runtime/dotnet/backend.h"
 #include "runtime/dotnet/installed.h"
 #include "runtime/dotnet/launch_freed.h"
 #include "runtime/dotnet/layout.h"

@@ -1,9 +1,9 @@
 // Mono under `-- PROGRAM`, and as the compiler of an assembly.
-#include "runtime/mono/backend.h"
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/text.h"
+#include "runtime/mono/backend.h"
 #include "runtime/mono/cpu.h"
 #include "runtime/mono/roots.h"
 #include "runtime/mono/table.h"

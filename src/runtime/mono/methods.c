@@ -2,9 +2,9 @@
 // MonoTrampInfo, or in an image its address.
 #include "runtime/mono/methods.h"
 
-#include "runtime/mono/describe.h"
 #include <sys/mman.h>
 
+#include "runtime/mono/describe.h"
 #include "runtime/mono/names.h"
 #include "runtime/mono/records.h"
 #include "runtime/mono/roots.h"

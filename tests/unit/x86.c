@@ -20,21 +20,21 @@ TEST(branches_and_addresses)
 {
 	uint64_t address;
 	struct x86_insn call = DECODED("\xe8\xfb\xff\xff\xff");
-	assert_int_equal(call.flow, X86_FLOW_CALL);
-	assert_true(x86_branch_target(&call, &address));
+	assert_int_equal(call.flow, FLOW_CALL);
+	assert_true(insn_branch_target(&call.common, &address));
 	assert_int_equal(address, 0x1000);
 
 	struct x86_insn jump = DECODED("\xff\x25\x10\x00\x00\x00");
-	assert_int_equal(jump.flow, X86_FLOW_JUMP);
-	assert_false(x86_branch_target(&jump, &address));
-	assert_true(x86_memory_address(&jump, &address));
+	assert_int_equal(jump.flow, FLOW_JUMP);
+	assert_false(insn_branch_target(&jump.common, &address));
+	assert_true(insn_memory_address(&jump.common, &address));
 	assert_int_equal(address, 0x1016);
 
 	struct x86_insn thread_local = DECODED("\x64\x48\x8b\x04\x25\x28\x00\x00\x00");
 	assert_false(x86_memory_address(&thread_local, &address));
-	assert_int_equal(DECODED("\x74\x00").flow, X86_FLOW_CONDITIONAL);
-	assert_int_equal(DECODED("\xc3").flow, X86_FLOW_RETURN);
-	assert_int_equal(DECODED("\x0f\x0b").flow, X86_FLOW_TRAP);
+	assert_int_equal(DECODED("\x74\x00").flow, FLOW_CONDITIONAL);
+	assert_int_equal(DECODED("\xc3").flow, FLOW_RETURN);
+	assert_int_equal(DECODED("\x0f\x0b").flow, FLOW_TRAP);
 }
 
 TEST(implied_registers_count_as_written)
@@ -58,7 +58,7 @@ TEST(a_cut_instruction_is_data_to_its_end)
 static void make_encoding(struct random *random, enum x86_mode mode, uint8_t *code)
 {
 	static const uint8_t prefixes[] = {0x66, 0x66, 0xf2, 0xf3, 0x67, 0x64, 0xf0, 0x2e};
-	for (size_t i = 0; i < X86_MAX_LENGTH; i++)
+	for (size_t i = 0; i < INSN_LENGTH_MAX; i++)
 		code[i] = (uint8_t)random_next(random);
 	unsigned kind = random_below(random, 8);
 	if (kind < 5) {
@@ -85,7 +85,7 @@ static char *meaning_of(struct x86_insn insn)
 {
 	struct strbuf text = {0};
 	if (insn.mnemonic == ZYDIS_MNEMONIC_XCHG && insn.operands[0].reg > insn.operands[1].reg) {
-		struct x86_operand first = insn.operands[0];
+		struct insn_operand first = insn.operands[0];
 		insn.operands[0] = insn.operands[1];
 		insn.operands[1] = first;
 	}
@@ -101,7 +101,7 @@ static void check_round_trip(struct x86_insn insn, enum x86_syntax syntax, struc
 	struct scanner s = {.at = text.data, .arena = arena};
 	if (!x86_parse(&s, &x86_syntaxes[syntax], &statement))
 		fail_msg("%s: %s", text.data, s.problem);
-	if (statement.insn.operands[0].kind == X86_TARGET)
+	if (statement.insn.operands[0].kind == INSN_TARGET)
 		statement.insn.operands[0].value = (int64_t)statement.target;
 	// CCL has no word for an immediate that is wider than it need be.
 	if (x86_syntax_is_ccl(syntax))
@@ -119,7 +119,7 @@ static void check_random_encodings(enum x86_mode mode)
 	struct arena arena = {0};
 	size_t valid = 0;
 	for (size_t i = 0; i < ENCODINGS; i++) {
-		uint8_t code[X86_MAX_LENGTH];
+		uint8_t code[INSN_LENGTH_MAX];
 		struct x86_insn insn;
 		make_encoding(&random, mode, code);
 		if (!x86_decode_mode(mode, code, sizeof(code), 0, &insn))

@@ -5,7 +5,7 @@
 #include "arch/x86/parsers.h"
 #include "arch/x86/shorthand.h"
 
-static void narrow_gpr(struct x86_operand *operand, unsigned size)
+static void narrow_gpr(struct insn_operand *operand, unsigned size)
 {
 	if (size && x86_gpr_of(operand->reg) != X86_NO_GPR &&
 	    x86_register_size(operand->reg) > size)
@@ -44,7 +44,7 @@ static void mend_v8(struct x86_parser *p)
 static void mend_ryujit(struct x86_parser *p)
 {
 	struct x86_insn *draft = &p->draft;
-	struct x86_operand *operands = draft->operands;
+	struct insn_operand *operands = draft->operands;
 	// It names the whole register where writing the lower half clears the upper.
 	if (draft->mnemonic == M(MOVZX) ||
 	    (draft->mnemonic == M(XOR) && operands[0].reg == operands[1].reg)) {
@@ -52,7 +52,7 @@ static void mend_ryujit(struct x86_parser *p)
 		narrow_gpr(&operands[1], 4);
 	}
 	// These narrow their elements, and an encoder would rather widen the memory.
-	if (operands[1].kind == X86_MEMORY && operands[1].size == 32 && !draft->broadcast &&
+	if (operands[1].kind == INSN_MEMORY && operands[1].size == 32 && !draft->broadcast &&
 	    (draft->mnemonic == M(VCVTPD2PS) || draft->mnemonic == M(VCVTPD2DQ) ||
 	     draft->mnemonic == M(VCVTTPD2DQ)))
 		resize(&operands[0].reg, x86_register_size(operands[0].reg) == 32);
@@ -60,8 +60,8 @@ static void mend_ryujit(struct x86_parser *p)
 		p->statement->doubt = "or with a wider index: the JIT prints both alike";
 	if (draft->mnemonic != M(VMOVD) && draft->mnemonic != M(MOVD))
 		return;
-	const struct x86_operand *scalar = &operands[x86_is_vector(operands[0].reg)];
-	if (scalar->kind == X86_MEMORY && scalar->size == 8)
+	const struct insn_operand *scalar = &operands[x86_is_vector(operands[0].reg)];
+	if (scalar->kind == INSN_MEMORY && scalar->size == 8)
 		draft->mnemonic = draft->mnemonic == M(MOVD) ? M(MOVQ) : M(VMOVQ);
 	else if (scalar->reg && x86_register_size(scalar->reg) == 8)
 		p->statement->doubt = "or of 32 bits: .NET 8 prints both alike";
@@ -81,9 +81,9 @@ static bool encode_resized(const struct x86_insn *draft, struct x86_insn *ret)
 	for (int steps = 1; steps <= 2; steps++) {
 		for (unsigned i = draft->operand_count; i--;) {
 			struct x86_insn trial = *draft;
-			struct x86_operand *operand = &trial.operands[i];
-			if ((operand->kind == X86_MEMORY ? resize(&operand->index, -steps)
-							 : resize(&operand->reg, steps)) &&
+			struct insn_operand *operand = &trial.operands[i];
+			if ((operand->kind == INSN_MEMORY ? resize(&operand->index, -steps)
+							  : resize(&operand->reg, steps)) &&
 			    x86_encode(&trial, ret) == X86_ENCODED)
 				return true;
 		}
@@ -101,12 +101,12 @@ bool x86_parser_encode_dialect(struct x86_parser *p, struct x86_insn *ret)
 {
 	struct x86_insn trial = p->draft;
 	unsigned count = trial.operand_count;
-	if (p->statement->dialect != DIALECT_RYUJIT || !count || count == X86_MAX_OPERANDS)
+	if (p->statement->dialect != DIALECT_RYUJIT || !count || count == INSN_OPERANDS_MAX)
 		return false;
 	// .NET 10 leaves out which lane.
-	if (is_lane_move(trial.mnemonic) && trial.operands[count - 1].kind != X86_IMMEDIATE) {
+	if (is_lane_move(trial.mnemonic) && trial.operands[count - 1].kind != INSN_IMMEDIATE) {
 		trial.operands[trial.operand_count++] =
-			(struct x86_operand){X86_IMMEDIATE, .text = "<lane not shown>"};
+			(struct insn_operand){INSN_IMMEDIATE, .text = "<lane not shown>"};
 		return x86_encode(&trial, ret) == X86_ENCODED || encode_resized(&trial, ret);
 	}
 	if (encode_resized(&trial, ret))

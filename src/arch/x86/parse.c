@@ -18,13 +18,13 @@ bool x86_parser_take_mnemonic(struct x86_parser *p, const char *end)
 	return true;
 }
 
-struct x86_operand *x86_parser_add_operand(struct x86_parser *p, enum x86_operand_kind kind)
+struct insn_operand *x86_parser_add_operand(struct x86_parser *p, enum insn_operand_kind kind)
 {
-	if (p->draft.operand_count + p->spelling.has_predicate >= X86_MAX_OPERANDS) {
+	if (p->draft.operand_count + p->spelling.has_predicate >= INSN_OPERANDS_MAX) {
 		scan_fail(p->s, p->s->at, "too many operands");
 		return NULL;
 	}
-	struct x86_operand *operand = &p->draft.operands[p->draft.operand_count++];
+	struct insn_operand *operand = &p->draft.operands[p->draft.operand_count++];
 	operand->kind = kind;
 	return operand;
 }
@@ -179,7 +179,7 @@ static bool take_steps(struct x86_parser *p)
 bool x86_parser_take_target(struct x86_parser *p)
 {
 	struct scanner *s = p->s;
-	struct x86_operand *target = x86_parser_add_operand(p, X86_TARGET);
+	struct insn_operand *target = x86_parser_add_operand(p, INSN_TARGET);
 	uint64_t *address = &p->statement->target;
 	char first = scan_peek(s);
 	const char *start = s->at;
@@ -244,7 +244,7 @@ bool x86_parser_take_decorations(struct x86_parser *p)
 	return true;
 }
 
-bool x86_parser_set_scale(struct x86_parser *p, struct x86_operand *memory, const char *at,
+bool x86_parser_set_scale(struct x86_parser *p, struct insn_operand *memory, const char *at,
 			  uint64_t scale)
 {
 	memory->scale = (uint8_t)scale;
@@ -252,7 +252,7 @@ bool x86_parser_set_scale(struct x86_parser *p, struct x86_operand *memory, cons
 	       scan_fail(p->s, at, "the scale must be 1, 2, 4 or 8");
 }
 
-void x86_parser_fold_addend(struct x86_parser *p, struct x86_operand *operand)
+void x86_parser_fold_addend(struct x86_parser *p, struct insn_operand *operand)
 {
 	if (!operand->text || !operand->value)
 		return;
@@ -265,7 +265,7 @@ static bool parse_data(struct x86_parser *p)
 	struct scanner *s = p->s;
 	p->statement->kind = STATEMENT_DATA;
 	do {
-		struct x86_operand item = {.kind = X86_IMMEDIATE};
+		struct insn_operand item = {.kind = INSN_IMMEDIATE};
 		bool is_negative = scan_take(s, '-');
 		uint64_t value = 0;
 		if (!is_negative && !scan_is_at_number(s)) {

@@ -92,7 +92,7 @@ static bool take_register(struct x86_parser *p, const char *head, ZydisRegister 
 }
 
 // A number, a constant, a subprimitive, or (:^ label).
-static bool take_value(struct x86_parser *p, struct x86_operand *operand)
+static bool take_value(struct x86_parser *p, struct insn_operand *operand)
 {
 	struct scanner *s = p->s;
 	char head[SCAN_WORD_MAX];
@@ -105,7 +105,7 @@ static bool take_value(struct x86_parser *p, struct x86_operand *operand)
 	const char *start = scan_after_blanks(s->at);
 	if (is_at_number(start))
 		return take_number(s, &operand->value);
-	if (operand->kind == X86_IMMEDIATE && start[0] == '\'' && is_at_number(start + 1)) {
+	if (operand->kind == INSN_IMMEDIATE && start[0] == '\'' && is_at_number(start + 1)) {
 		s->at = start + 1;
 		return take_number(s, &operand->value) &&
 		       (!__builtin_mul_overflow(operand->value, CCL_FIXNUM_ONE, &operand->value) ||
@@ -131,7 +131,7 @@ static bool take_value(struct x86_parser *p, struct x86_operand *operand)
 	return true;
 }
 
-static bool take_memory_register(struct x86_parser *p, struct x86_operand *memory)
+static bool take_memory_register(struct x86_parser *p, struct insn_operand *memory)
 {
 	const char *at = scan_after_blanks(p->s->at);
 	char head[SCAN_WORD_MAX];
@@ -150,10 +150,10 @@ static bool take_memory_register(struct x86_parser *p, struct x86_operand *memor
 }
 
 // The rest of (@ segment displacement base index scale), where any part may be absent.
-static bool take_memory(struct x86_parser *p, struct x86_operand *memory)
+static bool take_memory(struct x86_parser *p, struct insn_operand *memory)
 {
 	struct scanner *s = p->s;
-	memory->kind = X86_MEMORY;
+	memory->kind = INSN_MEMORY;
 	do {
 		char head[SCAN_WORD_MAX];
 		peek_head(p, head);
@@ -205,10 +205,10 @@ static bool take_evex_option(struct x86_parser *p, const char *at, const char *n
 	return scan_expect(p->s, ')');
 }
 
-static bool take_target(struct x86_parser *p, struct x86_operand *target)
+static bool take_target(struct x86_parser *p, struct insn_operand *target)
 {
 	int64_t address = 0;
-	target->kind = X86_TARGET;
+	target->kind = INSN_TARGET;
 	if (scan_peek(p->s) == '(')
 		return take_value(p, target);
 	if (!is_at_number(p->s->at)) {
@@ -238,7 +238,7 @@ static bool take_operand(struct x86_parser *p)
 	bool is_thread_field = strcmp(name, "rcontext") == 0;
 	if (!is_target && !is_thread_field && (!name[0] || !strchr("%$@", name[0])))
 		return take_evex_option(p, at, name);
-	struct x86_operand *operand = x86_parser_add_operand(p, X86_IMMEDIATE);
+	struct insn_operand *operand = x86_parser_add_operand(p, INSN_IMMEDIATE);
 	if (!operand)
 		return false;
 	if (is_target)
@@ -246,7 +246,7 @@ static bool take_operand(struct x86_parser *p)
 	if (name[0] == '$')
 		return take_value(p, operand) && scan_expect(s, ')');
 	if (name[0] == '%') {
-		operand->kind = X86_REGISTER;
+		operand->kind = INSN_REGISTER;
 		return take_register(p, name, &operand->reg);
 	}
 	if (is_thread_field)
@@ -266,7 +266,7 @@ static bool parse_data(struct x86_parser *p)
 {
 	p->statement->kind = STATEMENT_DATA;
 	do {
-		struct x86_operand item = {.kind = X86_IMMEDIATE};
+		struct insn_operand item = {.kind = INSN_IMMEDIATE};
 		char head[SCAN_WORD_MAX];
 		peek_head(p, head);
 		bool is_wrapped = without_colon(head)[0] == '$' && take_head(p, head);

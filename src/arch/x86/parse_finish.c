@@ -11,7 +11,7 @@
 static void reverse_operands(struct x86_insn *draft)
 {
 	for (int low = 0, high = draft->operand_count - 1; low < high; low++, high--) {
-		struct x86_operand operand = draft->operands[low];
+		struct insn_operand operand = draft->operands[low];
 		draft->operands[low] = draft->operands[high];
 		draft->operands[high] = operand;
 	}
@@ -52,10 +52,10 @@ static bool is_string(const struct x86_insn *draft)
 	       (mnemonic >= M(SCASB) && mnemonic <= M(SCASW)) || mnemonic == M(XLAT);
 }
 
-static bool is_string_operand(const struct x86_insn *draft, const struct x86_operand *operand)
+static bool is_string_operand(const struct x86_insn *draft, const struct insn_operand *operand)
 {
 	enum x86_gpr base = x86_gpr_of(operand->base);
-	if (operand->kind == X86_REGISTER)
+	if (operand->kind == INSN_REGISTER)
 		return operand->reg == ZYDIS_REGISTER_DX ||
 		       (x86_gpr_of(operand->reg) == X86_RAX && draft->mnemonic != M(MOVSB));
 	if (draft->mnemonic == M(XLAT))
@@ -69,10 +69,10 @@ static bool absorb_string_operands(struct x86_parser *p)
 	struct x86_insn *draft = &p->draft;
 	unsigned size = 0;
 	for (unsigned i = 0; i < draft->operand_count; i++) {
-		const struct x86_operand *operand = &draft->operands[i];
+		const struct insn_operand *operand = &draft->operands[i];
 		if (!is_string_operand(draft, operand))
 			return false;
-		if (operand->kind == X86_MEMORY) {
+		if (operand->kind == INSN_MEMORY) {
 			size = MAX(size, operand->size);
 			if (x86_register_size(operand->base) != x86_word_size(draft->mode))
 				draft->prefixes |= X86_SHORT_ADDRESS;
@@ -107,11 +107,11 @@ static void apply_spelling(struct x86_parser *p)
 	draft->is_absolute64 = spelling->is_absolute64;
 	if (spelling->has_predicate)
 		draft->operands[draft->operand_count++] =
-			(struct x86_operand){X86_IMMEDIATE, .value = spelling->predicate};
-	int found = x86_find_operand(draft, X86_MEMORY);
+			(struct insn_operand){INSN_IMMEDIATE, .value = spelling->predicate};
+	int found = insn_find_operand(&draft->common, INSN_MEMORY);
 	if (found < 0)
 		return;
-	struct x86_operand *memory = &draft->operands[found];
+	struct insn_operand *memory = &draft->operands[found];
 	x86_drop_default_segment(memory);
 	if (!memory->size && !draft->broadcast)
 		memory->size = spelling->memory_size;
@@ -124,8 +124,8 @@ static void apply_spelling(struct x86_parser *p)
 // it, it is kept like a name.
 static bool keep_address_as_name(struct x86_parser *p)
 {
-	int found = x86_find_operand(&p->draft, X86_MEMORY);
-	struct x86_operand *memory = &p->draft.operands[MAX(found, 0)];
+	int found = insn_find_operand(&p->draft.common, INSN_MEMORY);
+	struct insn_operand *memory = &p->draft.operands[MAX(found, 0)];
 	if (found < 0 || memory->base || memory->index || memory->text ||
 	    p->draft.mode != X86_MODE_64 || x86_fits(memory->value, 4))
 		return false;
@@ -137,18 +137,18 @@ static bool keep_address_as_name(struct x86_parser *p)
 // Old versions of Visual Studio print a negative displacement as 32 bits: [rbp+FFFFFF78h].
 static bool extend_displacement(struct x86_insn *draft)
 {
-	int found = x86_find_operand(draft, X86_MEMORY);
-	struct x86_operand *memory = &draft->operands[MAX(found, 0)];
+	int found = insn_find_operand(&draft->common, INSN_MEMORY);
+	struct insn_operand *memory = &draft->operands[MAX(found, 0)];
 	if (found < 0 || !memory->base || memory->value <= INT32_MAX || memory->value > UINT32_MAX)
 		return false;
-	memory->value = x86_sign_extend(memory->value, 4);
+	memory->value = insn_sign_extend(memory->value, 4);
 	return true;
 }
 
 // Zydis takes a size as a hint only.
 static bool has_spelled_sizes(const struct x86_parser *p, const struct x86_insn *insn)
 {
-	const struct x86_operand *source = &insn->operands[1];
+	const struct insn_operand *source = &insn->operands[1];
 	if ((insn->mnemonic == M(MOVZX) || insn->mnemonic == M(MOVSX)) && p->spelling.memory_size &&
 	    source->size != p->spelling.memory_size)
 		return false;
@@ -162,7 +162,7 @@ static bool fail_to_encode(struct x86_parser *p)
 	struct x86_insn other = p->draft, encoded;
 	other.mode = other.mode == X86_MODE_64 ? X86_MODE_32 : X86_MODE_64;
 	if (x86_encode(&other, &encoded) == X86_ENCODED && has_spelled_sizes(p, &encoded) &&
-	    x86_find_operand(&other, X86_IMMEDIATE) < 0)
+	    insn_find_operand(&other.common, INSN_IMMEDIATE) < 0)
 		return scan_fail(p->s, p->mnemonic_at, "this '%s' exists only in %u-bit code",
 				 p->mnemonic, 8 * x86_word_size(other.mode));
 	return scan_fail(p->s, p->mnemonic_at, "no form of '%s' takes these operands", p->mnemonic);

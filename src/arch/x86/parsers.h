@@ -22,7 +22,7 @@ bool x86_parse_ccl(struct x86_parser *p);
 // Takes the word that ends at `end`, which is in p->mnemonic, as the mnemonic.
 bool x86_parser_take_mnemonic(struct x86_parser *p, const char *end);
 // A new, zeroed operand of the draft; NULL, with a problem, if there are too many.
-struct x86_operand *x86_parser_add_operand(struct x86_parser *p, enum x86_operand_kind kind);
+struct insn_operand *x86_parser_add_operand(struct x86_parser *p, enum insn_operand_kind kind);
 // Whether a bare number or name after the mnemonic is where it branches to.
 bool x86_parser_is_branch(const struct x86_parser *p);
 // Takes a register's name if one is next; st(1) is one.
@@ -38,10 +38,10 @@ bool x86_parser_take_target(struct x86_parser *p);
 const char *x86_parser_take_long_name(struct x86_parser *p);
 // Takes any number of {k1}, {z}, {1to8} and {rn-sae}.
 bool x86_parser_take_decorations(struct x86_parser *p);
-bool x86_parser_set_scale(struct x86_parser *p, struct x86_operand *memory, const char *at,
+bool x86_parser_set_scale(struct x86_parser *p, struct insn_operand *memory, const char *at,
 			  uint64_t scale);
 // Puts an addend that follows a name into the text, as in table+8.
-void x86_parser_fold_addend(struct x86_parser *p, struct x86_operand *operand);
+void x86_parser_fold_addend(struct x86_parser *p, struct insn_operand *operand);
 // Encodes the draft, whose operands are in AT&T's order if `is_att`.
 bool x86_parser_finish(struct x86_parser *p, bool is_att);
 

@@ -18,11 +18,11 @@ int main(int argc, char **argv)
 {
 	if (argc != 4)
 		return 2;
-	struct notices notices = {0};
+	struct diagnostics diagnostics = {0};
 	struct target *target;
 	struct error *err =
 		target_open_process((pid_t)strtol(argv[1], NULL, 10),
-				    &(struct target_options){.notices = &notices}, &target);
+				    &(struct target_options){.diagnostics = &diagnostics}, &target);
 	if (err) {
 		fprintf(stderr, "%s\n", err->message);
 		error_destroy(err);
@@ -39,7 +39,7 @@ int main(int argc, char **argv)
 		target_capture(target, &threads, do_nothing, NULL);
 		if (threads.items[0].pause_ns) {
 			made++;
-			map_insert(&places, threads.items[0].capture.registers.value[CPU_RIP],
+			map_insert(&places, threads.items[0].capture.registers.value[REGISTER_PC],
 				   NULL);
 		}
 		threads_deinit(&threads);
@@ -48,6 +48,6 @@ int main(int argc, char **argv)
 	printf("%ld %zu\n", made, places.len);
 	map_deinit(&places);
 	target_destroy(target);
-	notices_deinit(&notices);
+	diagnostics_deinit(&diagnostics);
 	return 0;
 }

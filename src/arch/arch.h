@@ -9,6 +9,8 @@ struct arch {
 	const struct isa *isa;		    // arch/isa.h
 	const struct arch_linking *linking; // arch/linking.h
 	const struct arch_text *text;	    // arch/text.h; NULL if its listings cannot be read
+	const struct arch_frames *frames;   // arch/frames.h
+	const struct arch_kernel *kernel;   // arch/kernel.h
 };
 
 // NULL-ended. The first is the CPU that jitglass was built for.

@@ -20,6 +20,7 @@ struct relocation {
 
 struct arch_linking {
 	uint16_t machine;
+	const char *machine_name; // of that constant, for messages
 	// Of the ABI with the same machine number and 32-bit pointers, for messages; or NULL.
 	const char *narrow_abi;
 	struct relocation (*relocation)(uint32_t type);

@@ -3,38 +3,55 @@
 #include <errno.h>
 #include <signal.h>
 #include <sys/ptrace.h>
-#include <sys/user.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-static struct user_regs_struct read_registers(pid_t tid)
+#include "arch/frames.h"
+
+static struct registers read_registers(pid_t tid)
 {
-	struct user_regs_struct registers = {.orig_rax = UINT64_MAX};
-	ptrace(PTRACE_GETREGS, tid, NULL, &registers);
-	return registers;
+	struct thread_registers saved = {0};
+	arch_host()->kernel->read_registers(tid, &saved);
+	return saved.registers;
 }
 
 void thread_read_call(pid_t tid, struct launch_stop *stop)
 {
-	struct user_regs_struct r = read_registers(tid);
-	const uint64_t in_order[LAUNCH_ARGUMENT_COUNT] = {r.rdi, r.rsi, r.rdx, r.rcx, r.r8, r.r9};
-	memcpy(stop->arguments, in_order, sizeof(in_order));
-	stop->return_address = (uint64_t)ptrace(PTRACE_PEEKDATA, tid, r.rsp, NULL);
+	_Static_assert((int)LAUNCH_ARGUMENT_COUNT <= ARGUMENT_REGISTERS, "all are in registers");
+	const struct arch_frames *frames = arch_host()->frames;
+	struct registers r = read_registers(tid);
+	for (size_t i = 0; i < LAUNCH_ARGUMENT_COUNT; i++)
+		stop->arguments[i] = r.value[frames->arguments[i]];
+	stop->return_address =
+		frames->has_link_register
+			? r.value[REGISTER_LINK]
+			: (uint64_t)ptrace(PTRACE_PEEKDATA, tid, r.value[REGISTER_SP], NULL);
 }
 
-bool thread_write_byte(pid_t tid, uint64_t address, uint8_t value, uint8_t *old)
+bool thread_write(pid_t tid, uint64_t address, const uint8_t *bytes, size_t len, uint8_t *old)
 {
 	// An aligned word never reaches into the next page.
 	uint64_t within = address % sizeof(long);
 	errno = 0;
 	long word = ptrace(PTRACE_PEEKTEXT, tid, address - within, NULL);
-	if (errno)
+	if (errno || within + len > sizeof(word))
 		return false;
-	uint8_t *bytes = (uint8_t *)&word;
 	if (old)
-		*old = bytes[within];
-	bytes[within] = value;
+		memcpy(old, (uint8_t *)&word + within, len);
+	memcpy((uint8_t *)&word + within, bytes, len);
 	return ptrace(PTRACE_POKETEXT, tid, address - within, word) == 0;
+}
+
+static bool write_trap(pid_t tid, uint64_t address, uint8_t *old)
+{
+	const struct arch_kernel *kernel = arch_host()->kernel;
+	return thread_write(tid, address, kernel->breakpoint, kernel->breakpoint_size, old);
+}
+
+static bool write_replaced(pid_t tid, const struct breakpoint *breakpoint)
+{
+	return thread_write(tid, breakpoint->address, breakpoint->replaced,
+			    arch_host()->kernel->breakpoint_size, NULL);
 }
 
 struct breakpoint *breakpoints_find(const struct breakpoints *set, uint64_t address)
@@ -49,7 +66,7 @@ bool breakpoints_add(struct breakpoints *set, pid_t tid, struct breakpoint wante
 {
 	if (breakpoints_find(set, wanted.address))
 		return true;
-	wanted.armed = thread_write_byte(tid, wanted.address, BREAKPOINT_BYTE, &wanted.replaced);
+	wanted.armed = write_trap(tid, wanted.address, wanted.replaced);
 	if (wanted.armed)
 		vec_push(set, wanted);
 	return wanted.armed;
@@ -58,8 +75,7 @@ bool breakpoints_add(struct breakpoints *set, pid_t tid, struct breakpoint wante
 void breakpoints_disarm(struct breakpoints *set, pid_t tid)
 {
 	vec_each (breakpoint, set)
-		if (breakpoint->armed &&
-		    thread_write_byte(tid, breakpoint->address, breakpoint->replaced, NULL))
+		if (breakpoint->armed && write_replaced(tid, breakpoint))
 			breakpoint->armed = false;
 }
 
@@ -74,13 +90,15 @@ void breakpoints_forget(struct breakpoints *set, uint64_t start, uint64_t end)
 
 uint64_t breakpoints_behind(const struct breakpoints *set, pid_t tid)
 {
-	uint64_t address = set->len ? read_registers(tid).rip - 1 : 0;
+	uint64_t address = set->len ? read_registers(tid).value[REGISTER_PC] -
+					      arch_host()->kernel->breakpoint_advance
+				    : 0;
 	return breakpoints_find(set, address) ? address : 0;
 }
 
 void breakpoint_rewind(pid_t tid, uint64_t address)
 {
-	ptrace(PTRACE_POKEUSER, tid, offsetof(struct user, regs.rip), address);
+	arch_host()->kernel->set_pc(tid, address);
 }
 
 bool breakpoint_step_over(const struct breakpoint *breakpoint, pid_t tid, int *status)
@@ -90,7 +108,7 @@ bool breakpoint_step_over(const struct breakpoint *breakpoint, pid_t tid, int *s
 	uint64_t only_trap = ~(UINT64_C(1) << (SIGTRAP - 1));
 	ptrace(PTRACE_GETSIGMASK, tid, sizeof(own_mask), &own_mask);
 	ptrace(PTRACE_SETSIGMASK, tid, sizeof(only_trap), &only_trap);
-	thread_write_byte(tid, breakpoint->address, breakpoint->replaced, NULL);
+	write_replaced(tid, breakpoint);
 
 	const int trapped = W_STOPCODE(SIGTRAP);
 	const int interrupted = trapped | PTRACE_EVENT_STOP << 16; // left over from an earlier hold
@@ -100,7 +118,7 @@ bool breakpoint_step_over(const struct breakpoint *breakpoint, pid_t tid, int *s
 			TEMP_FAILURE_RETRY(waitpid(tid, status, __WALL));
 	} while (*status == interrupted);
 
-	thread_write_byte(tid, breakpoint->address, BREAKPOINT_BYTE, NULL);
+	write_trap(tid, breakpoint->address, NULL);
 	ptrace(PTRACE_SETSIGMASK, tid, sizeof(own_mask), &own_mask);
 	return *status == trapped;
 }

@@ -1,16 +1,13 @@
-// Breakpoints in a process that we trace: all of launch/ that depends on the CPU.
-// `tid` is any thread of the process that is in a ptrace stop.
+// Breakpoints in a process that we trace. A set remembers the bytes that each one replaced, so that
+// they can be put back. `tid` is any thread of the process that is in a ptrace stop.
 #pragma once
 
-#include <sys/types.h>
-
+#include "arch/kernel.h"
 #include "runtime/launch.h"
-
-enum { BREAKPOINT_BYTE = 0xcc }; // int3
 
 struct breakpoint {
 	uint64_t address;
-	uint8_t replaced;
+	uint8_t replaced[BREAKPOINT_SIZE_MAX];
 	bool armed; // one that was removed stays known, since a thread may have just hit it
 	const struct runtime_ops *owner; // NULL for the loader's
 	size_t function;		 // among the owner's stop_functions
@@ -37,4 +34,5 @@ bool breakpoint_step_over(const struct breakpoint *breakpoint, pid_t tid, int *s
 
 // Fills in the arguments and the return address, at a function's first instruction.
 void thread_read_call(pid_t tid, struct launch_stop *stop);
-bool thread_write_byte(pid_t tid, uint64_t address, uint8_t value, uint8_t *old);
+// The bytes lie within one aligned word. `old` may be NULL, or gets what they replace.
+bool thread_write(pid_t tid, uint64_t address, const uint8_t *bytes, size_t len, uint8_t *old);

@@ -14,7 +14,7 @@ enum { NOTES_MAX = 1 << 16 };
 // A process, or one of its breakpoints.
 struct note {
 	pid_t pid;
-	uint8_t replaced;
+	uint8_t replaced[BREAKPOINT_SIZE_MAX];
 	uint64_t address; // 0 for the process itself
 };
 
@@ -35,9 +35,12 @@ static void remove_breakpoint(const struct note *note)
 	if (memory < 0)
 		return;
 	// The process may have run another program since the note was made.
-	uint8_t byte;
-	if (pread(memory, &byte, 1, (off_t)note->address) == 1 && byte == BREAKPOINT_BYTE)
-		(void)!pwrite(memory, &note->replaced, 1, (off_t)note->address);
+	const struct arch_kernel *kernel = arch_host()->kernel;
+	uint8_t found[BREAKPOINT_SIZE_MAX];
+	size_t size = kernel->breakpoint_size;
+	if (pread(memory, found, size, (off_t)note->address) == (ssize_t)size &&
+	    memcmp(found, kernel->breakpoint, size) == 0)
+		(void)!pwrite(memory, note->replaced, size, (off_t)note->address);
 	close(memory);
 }
 
@@ -86,10 +89,13 @@ void guardian_add(struct guardian *guardian, pid_t pid, const struct breakpoints
 	if (list->len + 1 + breakpoints->len > NOTES_MAX)
 		return;
 	list->items[list->len++] = (struct note){.pid = pid};
-	vec_each (breakpoint, breakpoints)
-		if (breakpoint->armed)
-			list->items[list->len++] =
-				(struct note){pid, breakpoint->replaced, breakpoint->address};
+	vec_each (breakpoint, breakpoints) {
+		if (!breakpoint->armed)
+			continue;
+		struct note *note = &list->items[list->len++];
+		*note = (struct note){.pid = pid, .address = breakpoint->address};
+		memcpy(note->replaced, breakpoint->replaced, sizeof(note->replaced));
+	}
 }
 
 void guardian_commit(struct guardian *guardian)

@@ -267,7 +267,7 @@ void process_watch_let_go(struct process_watch *watch, pid_t tid)
 {
 	vec_each (runtime, &watch->runtimes)
 		if (runtime->view.flag_to_clear)
-			thread_write_byte(tid, runtime->view.flag_to_clear, 0, NULL);
+			thread_write(tid, runtime->view.flag_to_clear, &(uint8_t){0}, 1, NULL);
 }
 
 void process_watch_clean_up(struct process_watch *watch)

@@ -34,3 +34,15 @@ void report_function(struct function_check *check, struct lint_verdict verdict, 
 	report(check->in->findings, &verdict, &site, format, args);
 	va_end(args);
 }
+
+struct lint_verdict mending(const struct object_check *check, struct lint_verdict verdict,
+			    const char *format, ...)
+{
+	va_list args;
+	va_start(args, format);
+	char *mend = xvasprintf(format, args);
+	va_end(args);
+	verdict.mend = bytemap_intern(&check->findings->mends, mend);
+	free(mend);
+	return verdict;
+}

@@ -15,6 +15,7 @@ struct object_check {
 	struct findings *findings;
 	struct site site;
 	struct description *description;
+	const struct arch *arch; // the program's, which the object should be for
 	bool has_variables, marks_prologues;
 	const struct frame_entry *stray_frame; // an FDE that covers no function, or NULL
 };
@@ -40,6 +41,15 @@ static inline struct lint_verdict losing(struct lint_verdict verdict, unsigned g
 	verdict.gdb = gdb;
 	verdict.lldb = lldb;
 	return verdict;
+}
+
+// The same verdict, with a mend that is worded for the CPU.
+struct lint_verdict mending(const struct object_check *check, struct lint_verdict verdict,
+			    const char *format, ...) PRINTF_LIKE(3, 4);
+
+static inline bool is_for_own_cpu(const struct object_check *check)
+{
+	return check->description->object.arch == check->arch;
 }
 
 // False if the object is so broken that nothing more need be said.

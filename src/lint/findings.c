@@ -119,6 +119,7 @@ void findings_deinit(struct findings *findings)
 		vec_deinit(&finding->files);
 	vec_deinit(findings);
 	bytemap_deinit(&findings->by_kind);
+	bytemap_deinit(&findings->mends);
 	arena_deinit(&findings->texts);
 }
 

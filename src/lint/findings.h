@@ -66,6 +66,7 @@ struct findings {
 	VEC_OF(struct lint_finding);
 	bool is_ignored[LINT_RULE_COUNT];
 	struct bytemap by_kind;
+	struct bytemap mends; // those that were formatted; equal ones share an address
 	struct arena texts;
 };
 

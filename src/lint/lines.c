@@ -118,13 +118,13 @@ find_spilled_parameter(const struct debug_subprogram *subprogram)
 	return NULL;
 }
 
-// Without the mark gdb trusts LLVM's second row, and knows `push rbp; mov rbp, rsp`. Where there
+// Without the mark gdb trusts LLVM's second row, and knows how a frame is set up. Where there
 // are location lists it stops at the entry by design (symtab.c, skip_prologue_sal).
 static void check_prologue(struct function_check *check, const struct debug_unit *unit)
 {
 	const struct debug_subprogram *subprogram = check->function->subprogram;
 	if (!subprogram_is_usable(check->in->description, check->function) || !check->stack.end ||
-	    check->stack.sets_frame_pointer || unit->is_optimised ||
+	    check->stack.prologue == PROLOGUE_SETS_FP || unit->is_optimised ||
 	    (unit->producer && text_starts_with(unit->producer, "clang ")))
 		return;
 	const struct debug_variable *parameter = find_spilled_parameter(subprogram);

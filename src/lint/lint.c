@@ -75,7 +75,7 @@ static struct bytes code_of(struct examination *exam, const struct artifact_obje
 	uint64_t size = function->range.end - function->range.start;
 	bool overlaps_next = function != vec_last(&description->functions) &&
 			     function[1].range.start < function->range.end;
-	if (size > STACK_USE_CODE_MAX || overlaps_next || description->object.machine != EM_X86_64)
+	if (size > STACK_USE_CODE_MAX || overlaps_next || !is_for_own_cpu(check->in))
 		return (struct bytes){0};
 	if (artifact->unregistered_after)
 		return artifact_code_at(artifact, function->range.start, size);
@@ -111,7 +111,8 @@ static void check_function(struct examination *exam, const struct artifact_objec
 		return;
 	if (!artifact->unregistered_after)
 		check_memory(exam, check);
-	stack_use_trace(code_of(exam, artifact, check), function->range.start, &check->stack);
+	stack_use_trace(check->in->arch, code_of(exam, artifact, check), function->range.start,
+			&check->stack);
 	if (check->stack.end && function->end_is_known)
 		check->live.end = check->stack.end;
 	const struct debug_unit *unit = check_units(check);
@@ -186,7 +187,8 @@ static void examine(struct examination *exam, const struct artifact_object *arti
 	struct error *err = description_read(artifact->image, &description);
 	struct object_check check = {.findings = &exam->lint->findings,
 				     .site = site_of(exam, artifact, &description),
-				     .description = &description};
+				     .description = &description,
+				     .arch = program_info(exam->program)->arch};
 	bool is_unsupported = err && err->code == ERR_UNSUPPORTED;
 	exam->lint->object_count += !is_unsupported;
 	if (is_unsupported)

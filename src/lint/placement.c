@@ -1,12 +1,12 @@
 // The rules of the ELF object itself: whether its parts can be read, and whether its sections and
 // symbols put each function where the code is.
+#include "arch/linking.h"
 #include "base/text.h"
 #include "lint/check.h"
 #include "target/elf/cpu.h"
 
 static const struct lint_verdict WRONG_MACHINE = {
 	RULE_WRONG_MACHINE, .gdb = LOSS_VARS | LOSS_STACK,
-	.mend = "Set e_machine to EM_X86_64 (62).",
 	.llvm_mend = "take the target triple from sys::getProcessTriple()."};
 static const struct lint_verdict NO_FUNCTIONS = {
 	RULE_NO_FUNCTIONS, .gdb = LOSS_NAME | LOSS_SOURCE, .lldb = LOSS_NAME | LOSS_SOURCE,
@@ -129,9 +129,11 @@ bool check_whole_object(struct object_check *check)
 {
 	const struct object *object = &check->description->object;
 	const char *cpu = elf_cpu_name(object->machine);
-	if (!object->arch)
+	const struct arch_linking *own = check->arch->linking;
+	if (!is_for_own_cpu(check))
 		report_object(check,
-			      losing(WRONG_MACHINE,
+			      losing(mending(check, WRONG_MACHINE, "Set e_machine to %s (%u).",
+					     own->machine_name, own->machine),
 				     LOSS_STACK | (check->has_variables ? LOSS_VARS : 0), 0),
 			      "Its e_machine is %u (%s), so gdb numbers its registers as another "
 			      "processor's.",

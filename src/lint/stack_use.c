@@ -1,20 +1,18 @@
 #include "lint/stack_use.h"
 
-#include "arch/x86/insn.h"
-
-enum { SAVED_RBP = X86_GPR_COUNT, HELD_COUNT, WORD = 8 };
-
 struct state {
-	struct held held[HELD_COUNT];
+	struct held_registers held;
+	struct held saved_fp, saved_return;
 };
 
 struct visited {
 	struct state before;
 	uint8_t length; // 0 until it is decoded
-	bool is_call, is_return, moves_rsp;
+	bool is_call, is_return, moves_sp;
 };
 
 struct tracer {
+	const struct arch *arch;
 	struct bytes code;
 	uint64_t address;
 	uint32_t *index; // for each byte: 1 + the index of the instruction that starts there, or 0
@@ -24,95 +22,30 @@ struct tracer {
 	bool meets_unknown_instruction;
 };
 
-static struct held plus(struct held held, int64_t amount)
+// Only the first store of a caller's register counts. Memory is not followed any further.
+static struct state execute(const struct arch *arch, const struct state *before,
+			    const struct stack_effect *effect)
 {
-	int32_t sum;
-	if (held.kind < HELD_NUMBER || __builtin_add_overflow(held.offset, amount, &sum))
-		return (struct held){0};
-	return (struct held){held.kind, sum};
-}
-
-static enum x86_gpr whole_register(const struct x86_operand *operand)
-{
-	return operand->kind == X86_REGISTER && operand->size == WORD ? x86_gpr_of(operand->reg)
-								      : X86_NO_GPR;
-}
-
-static struct held value_of(const struct state *state, const struct x86_operand *operand)
-{
-	if (operand->kind == X86_IMMEDIATE)
-		return plus((struct held){HELD_NUMBER, 0}, operand->value);
-	enum x86_gpr gpr = whole_register(operand);
-	return gpr == X86_NO_GPR ? (struct held){0} : plus(state->held[gpr], 0);
-}
-
-static struct held address_of(const struct state *state, const struct x86_operand *operand)
-{
-	enum x86_gpr base = x86_gpr_of(operand->base);
-	if (operand->kind != X86_MEMORY || base == X86_NO_GPR ||
-	    operand->index != ZYDIS_REGISTER_NONE)
-		return (struct held){0};
-	return plus(state->held[base], operand->value);
-}
-
-// What the instruction leaves in its first operand.
-static struct held result_of(const struct state *state, const struct x86_insn *insn)
-{
-	const struct x86_operand *to = &insn->operands[0];
-	struct held from = value_of(state, &insn->operands[1]);
-	bool is_number = from.kind == HELD_NUMBER;
-	switch (insn->mnemonic) {
-	case ZYDIS_MNEMONIC_MOV:
-		return to->size == WORD || (to->size == 4 && is_number) ? from : (struct held){0};
-	case ZYDIS_MNEMONIC_LEA:
-		return to->size == WORD ? address_of(state, &insn->operands[1]) : (struct held){0};
-	case ZYDIS_MNEMONIC_ADD:
-		return is_number ? plus(value_of(state, to), from.offset) : (struct held){0};
-	case ZYDIS_MNEMONIC_SUB:
-		return is_number ? plus(value_of(state, to), -(int64_t)from.offset)
-				 : (struct held){0};
-	default:
-		return (struct held){0};
-	}
-}
-
-static void store(struct state *after, const struct state *before, const struct x86_operand *what,
-		  struct held where)
-{
-	if (whole_register(what) == X86_RBP && before->held[X86_RBP].kind == HELD_CALLERS &&
-	    before->held[SAVED_RBP].kind != HELD_STACK)
-		after->held[SAVED_RBP] = where;
-}
-
-static struct state execute(const struct state *before, const struct x86_insn *insn)
-{
-	struct state after = *before;
-	struct held rsp = before->held[X86_RSP];
-	// A JIT's own convention may keep no register but these two.
-	unsigned lost = insn->flow == X86_FLOW_CALL ? ~(1U << X86_RSP | 1U << X86_RBP)
-						    : (unsigned)insn->writes;
-	for (int gpr = 0; gpr < X86_GPR_COUNT; gpr++)
-		if (lost >> gpr & 1)
-			after.held[gpr] = (struct held){0};
-
-	const struct x86_operand *first = &insn->operands[0];
-	enum x86_gpr written = first->kind == X86_REGISTER && first->is_written
-				       ? x86_gpr_of(first->reg)
-				       : X86_NO_GPR;
-	if (written != X86_NO_GPR)
-		after.held[written] = result_of(before, insn);
-	if (insn->mnemonic == ZYDIS_MNEMONIC_PUSH || insn->mnemonic == ZYDIS_MNEMONIC_PUSHFQ) {
-		after.held[X86_RSP] = plus(rsp, -(int64_t)insn->operand_size);
-		store(&after, before, first, after.held[X86_RSP]);
-	} else if (insn->mnemonic == ZYDIS_MNEMONIC_POP || insn->mnemonic == ZYDIS_MNEMONIC_POPFQ) {
-		if (written != X86_RSP)
-			after.held[X86_RSP] = plus(rsp, insn->operand_size);
-	} else if (insn->mnemonic == ZYDIS_MNEMONIC_LEAVE) {
-		after.held[X86_RSP] = plus(before->held[X86_RBP], WORD);
-	} else if (insn->mnemonic == ZYDIS_MNEMONIC_MOV && first->kind == X86_MEMORY) {
-		store(&after, before, &insn->operands[1], address_of(before, first));
+	struct stack_machine machine = {before->held, .word_size = arch->word_size};
+	stack_machine_run(&machine, effect);
+	struct state after = {machine.held, before->saved_fp, before->saved_return};
+	for (size_t i = 0; i < machine.save_count; i++) {
+		const struct stack_save *save = &machine.saves[i];
+		struct held *place =
+			save->value.value == REGISTER_FP ? &after.saved_fp : &after.saved_return;
+		if (save->value.kind == HELD_CALLERS && place->kind != HELD_STACK)
+			*place = save->address;
 	}
 	return after;
+}
+
+// True if `known` has changed.
+static bool keep_if_equal(struct held *known, struct held other)
+{
+	if (!known->kind || held_equal(*known, other))
+		return false;
+	*known = (struct held){0};
+	return true;
 }
 
 // Where ways meet, what they disagree on is unknown.
@@ -126,55 +59,60 @@ static void flow_to(struct tracer *tracer, uint64_t address, const struct state 
 		vec_push(&tracer->visited, (struct visited){.before = *state});
 		tracer->index[offset] = (uint32_t)tracer->visited.len;
 	}
-	struct held *known = tracer->visited.items[tracer->index[offset] - 1].before.held;
-	for (int i = 0; i < HELD_COUNT; i++) {
-		if (known[i].kind && (known[i].kind != state->held[i].kind ||
-				      known[i].offset != state->held[i].offset)) {
-			known[i] = (struct held){0};
+	struct state *known = &tracer->visited.items[tracer->index[offset] - 1].before;
+	for (uint64_t left = known->held.registers.valid; left; left &= left - 1) {
+		unsigned number = (unsigned)__builtin_ctzll(left);
+		if (!held_equal(held_in(&known->held, number), held_in(&state->held, number))) {
+			registers_forget(&known->held.registers, number);
 			has_changed = true;
 		}
 	}
+	has_changed |= keep_if_equal(&known->saved_fp, state->saved_fp);
+	has_changed |= keep_if_equal(&known->saved_return, state->saved_return);
 	if (has_changed)
 		vec_push(&tracer->pending, (uint32_t)offset);
 }
 
 static void visit(struct tracer *tracer, uint32_t offset)
 {
-	struct x86_insn insn;
-	bool is_decoded = x86_decode(tracer->code.data + offset, tracer->code.len - offset,
-				     tracer->address + offset, &insn);
-	tracer->meets_unknown_instruction |= x86_is_unknown(&insn);
-	if (!is_decoded || insn.flow == X86_FLOW_TRAP)
+	struct stack_effect effect;
+	struct bytes code = {tracer->code.data + offset, tracer->code.len - offset};
+	bool is_known = tracer->arch->frames->stack_effect(code, tracer->address + offset, &effect);
+	tracer->meets_unknown_instruction |= !is_known && effect.length;
+	if (!is_known || effect.flow == FLOW_TRAP)
 		return;
 	struct visited *here = &tracer->visited.items[tracer->index[offset] - 1];
-	here->length = insn.length;
-	here->is_call = insn.flow == X86_FLOW_CALL;
-	here->is_return = insn.flow == X86_FLOW_RETURN;
-	here->moves_rsp = !here->is_call && x86_writes(&insn, X86_RSP);
-	tracer->use->moves_rsp_by_register |= whole_register(&insn.operands[0]) == X86_RSP &&
-					      here->moves_rsp &&
-					      insn.operands[1].kind == X86_REGISTER;
-	struct state after = execute(&here->before, &insn);
-	uint64_t next = insn.address + insn.length;
-	uint64_t target;
-	bool is_direct = x86_branch_target(&insn, &target);
+	here->length = effect.length;
+	here->is_call = effect.flow == FLOW_CALL;
+	here->is_return = effect.flow == FLOW_RETURN;
+	here->moves_sp = here->is_return || stack_effect_writes(&effect, REGISTER_SP);
+	tracer->use->moves_sp_by_register |= effect.moves_sp_by_register;
+	struct state after = execute(tracer->arch, &here->before, &effect);
+	uint64_t next = tracer->address + offset + effect.length;
 	// A call or jump to the next instruction waits for its relocation.
-	if (is_direct && !here->is_call && target != next)
-		flow_to(tracer, target, &after);
-	if (insn.flow != X86_FLOW_JUMP && insn.flow != X86_FLOW_RETURN)
+	if (effect.has_target && !here->is_call && effect.target != next)
+		flow_to(tracer, effect.target, &after);
+	if (effect.flow != FLOW_JUMP && effect.flow != FLOW_RETURN)
 		flow_to(tracer, next, &after);
+}
+
+// A large number may be an address, such as that of a frame which the JIT has made itself.
+static struct held small_value(const struct visited *at, unsigned number)
+{
+	struct held held = held_in(&at->before.held, number);
+	return held.value == (int32_t)held.value ? held : (struct held){0};
 }
 
 static void gather(const struct tracer *tracer, struct stack_use *use)
 {
 	bool has_calls = false;
-	int32_t deepest = 0;
+	int64_t deepest = 0;
 	vec_each (at, &tracer->visited) {
-		struct held rsp = at->before.held[X86_RSP];
+		struct held sp = small_value(at, REGISTER_SP);
 		has_calls |= at->is_call;
-		use->returns |= at->is_return && held_is_stack(rsp, 0);
-		if (rsp.kind == HELD_STACK && at->length && !at->moves_rsp)
-			deepest = MIN(deepest, rsp.offset);
+		use->returns |= at->is_return && held_is_stack(sp, 0);
+		if (sp.kind == HELD_STACK && at->length && !at->moves_sp)
+			deepest = MIN(deepest, sp.value);
 	}
 	// It may make calls further on, so what was seen does not show that it is a leaf.
 	if (!has_calls && tracer->meets_unknown_instruction)
@@ -185,54 +123,41 @@ static void gather(const struct tracer *tracer, struct stack_use *use)
 					      : NULL;
 		if (!at || !at->length)
 			continue;
-		const struct held *held = at->before.held;
 		struct stack_point point = {tracer->address + offset,
 					    tracer->address + offset + at->length,
 					    at->is_call,
-					    held[X86_RSP],
-					    held[X86_RBP],
-					    held[SAVED_RBP]};
+					    small_value(at, REGISTER_SP),
+					    small_value(at, REGISTER_FP),
+					    at->before.saved_fp,
+					    at->before.saved_return};
 		use->end = MAX(use->end, point.next);
-		if (has_calls ? at->is_call
-			      : held_is_stack(point.rsp, deepest) &&
-					(!at->moves_rsp || at->is_return))
+		if (has_calls
+			    ? at->is_call
+			    : held_is_stack(point.sp, deepest) && (!at->moves_sp || at->is_return))
 			vec_push(&use->points, point);
 	}
 }
 
-static bool skip(struct reader *code, const char *bytes)
+void stack_use_trace(const struct arch *arch, struct bytes code, uint64_t address,
+		     struct stack_use *ret)
 {
-	size_t len = strlen(bytes);
-	return reader_left(code) >= len && memcmp(code->data + code->pos, bytes, len) == 0 &&
-	       reader_take(code, len);
-}
-
-// As amd64_analyze_prologue() of gdb 13 does.
-static void match_prologue(struct bytes bytes, struct stack_use *use)
-{
-	struct reader code = reader_of(bytes.data, bytes.len);
-	skip(&code, "\xf3\x0f\x1e\xfa"); // endbr64
-	use->pushes_rbp_first = skip(&code, "\x55");
-	use->sets_frame_pointer = use->pushes_rbp_first &&
-				  (skip(&code, "\x48\x89\xe5") || skip(&code, "\x48\x8b\xec"));
-}
-
-void stack_use_trace(struct bytes code, uint64_t address, struct stack_use *ret)
-{
-	*ret = (struct stack_use){0};
+	*ret = (struct stack_use){.word_size = (int)arch->word_size};
 	// Zeros stand in for code that was not written, or not copied into the object.
 	if (!code.len || code.len > STACK_USE_CODE_MAX ||
 	    (!code.data[0] && !code.data[code.len > 1]))
 		return;
-	struct tracer tracer = {code, address, xcalloc(code.len, sizeof(uint32_t)), .use = ret};
-	struct state entry = {0};
-	entry.held[X86_RSP].kind = HELD_STACK;
-	entry.held[X86_RBP].kind = HELD_CALLERS;
+	struct tracer tracer = {arch, code, address, xcalloc(code.len, sizeof(uint32_t)),
+				.use = ret};
+	struct stack_machine machine;
+	stack_machine_init_at_entry(&machine, arch);
+	struct state entry = {.held = machine.held};
+	if (!arch->frames->has_link_register)
+		entry.saved_return.kind = HELD_STACK;
 	flow_to(&tracer, address, &entry);
 	while (tracer.pending.len)
 		visit(&tracer, vec_pop(&tracer.pending));
 	gather(&tracer, ret);
-	match_prologue(code, ret);
+	ret->prologue = arch->frames->known_prologue(code);
 	free(tracer.index);
 	vec_deinit(&tracer.visited);
 	vec_deinit(&tracer.pending);
@@ -240,19 +165,20 @@ void stack_use_trace(struct bytes code, uint64_t address, struct stack_use *ret)
 
 static bool has_frame_pointer(const struct stack_use *use, const struct stack_point *point)
 {
-	return use->sets_frame_pointer && (!point->is_call || held_is_stack(point->rbp, -WORD));
+	return use->prologue == PROLOGUE_SETS_FP &&
+	       (!point->is_call || held_is_stack(point->fp, -use->word_size));
 }
 
 bool stack_use_gdb_can_guess(const struct stack_use *use, const struct stack_point *point)
 {
-	if (use->sets_frame_pointer)
+	if (use->prologue == PROLOGUE_SETS_FP)
 		return has_frame_pointer(use, point);
-	return held_is_stack(point->rsp, use->pushes_rbp_first ? -WORD : 0);
+	return held_is_stack(point->sp, use->prologue == PROLOGUE_SAVES_FP ? -use->word_size : 0);
 }
 
-// lldb follows pushes, and changes of rsp by a constant, through the whole function.
+// lldb follows pushes, and changes of sp by a constant, through the whole function.
 bool stack_use_lldb_can_guess(const struct stack_use *use, const struct stack_point *point)
 {
-	return held_is_stack(point->rbp, -WORD) || has_frame_pointer(use, point) ||
-	       (point->rsp.kind == HELD_STACK && !use->moves_rsp_by_register);
+	return held_is_stack(point->fp, -use->word_size) || has_frame_pointer(use, point) ||
+	       (point->sp.kind == HELD_STACK && !use->moves_sp_by_register);
 }

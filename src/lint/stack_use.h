@@ -1,30 +1,20 @@
 // What a function's machine code does to the stack, found by following it from its entry. It is the
 // truth against which unwind data and frame bases are checked.
+//
+// Places on the stack count from the stack pointer of the entry. A struct stack_use owns `points`.
 #pragma once
 
-#include "base/reader.h"
+#include "arch/stack_effect.h"
 #include "base/vec.h"
 
 enum { STACK_USE_CODE_MAX = 1 << 20 };
-
-enum held_kind {
-	HELD_UNKNOWN,
-	HELD_CALLERS, // what the register had at the entry
-	HELD_NUMBER,
-	HELD_STACK, // the stack pointer of the entry, plus the offset
-};
-
-struct held {
-	enum held_kind kind;
-	int32_t offset; // or the number
-};
 
 // The state before one instruction.
 struct stack_point {
 	uint64_t address, next;
 	bool is_call;
-	struct held rsp, rbp;
-	struct held saved_rbp; // where the caller's rbp is stored
+	struct held sp, fp;
+	struct held saved_fp, saved_return; // where the caller's frame pointer and pc are stored
 };
 
 // Zero stands for code that is not known.
@@ -32,19 +22,20 @@ struct stack_use {
 	// By address: the calls, where a backtrace crosses the frame. In a function that makes
 	// none, the instructions at which its frame is whole.
 	VEC(struct stack_point) points;
-	uint64_t end;	       // of the last instruction that is known to run
-	bool returns;	       // with the stack as it found it, so it is entered by a call
-	bool pushes_rbp_first; // these two are the prologues that gdb recognises
-	bool sets_frame_pointer;
-	bool moves_rsp_by_register; // which a scan of the prologue cannot follow
+	uint64_t end; // of the last instruction that is known to run
+	bool returns; // with the stack as it found it, so it is entered by a call
+	enum known_prologue prologue;
+	int word_size;
+	bool moves_sp_by_register; // which a scan of the prologue cannot follow
 };
 
-void stack_use_trace(struct bytes code, uint64_t address, struct stack_use *ret);
+void stack_use_trace(const struct arch *arch, struct bytes code, uint64_t address,
+		     struct stack_use *ret);
 // Whether a debugger can step out at `point` with no unwind data.
 bool stack_use_gdb_can_guess(const struct stack_use *use, const struct stack_point *point);
 bool stack_use_lldb_can_guess(const struct stack_use *use, const struct stack_point *point);
 
-static inline bool held_is_stack(struct held held, int32_t offset)
+static inline bool held_is_stack(struct held held, int64_t offset)
 {
-	return held.kind == HELD_STACK && held.offset == offset;
+	return held.kind == HELD_STACK && held.value == offset;
 }

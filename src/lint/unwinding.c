@@ -3,18 +3,14 @@
 #include "lint/check.h"
 
 enum {
-	WORD = 8,
 	PADDING_MAX = 15,	// that a symbol's size may include, and its FDE not
 	ROWS_CHECKED_MAX = 512, // of one function; each is found by running its FDE from the start
 	HOST_FRAME_MIN = 64,
 	OP_BYTES_PER_ITEM = 256,
 };
 
-static const struct lint_verdict NO_FDE = {
-	RULE_NO_UNWIND_DATA,
-	.mend = "Add an FDE for it to .eh_frame or .debug_frame, or "
-		"begin it with `push rbp; mov rbp, rsp`.",
-	.llvm_mend = "give the function the attribute uwtable."};
+static const struct lint_verdict NO_FDE = {RULE_NO_UNWIND_DATA,
+					   .llvm_mend = "give the function the attribute uwtable."};
 static const struct lint_verdict STRAY_FDE = {
 	RULE_UNWIND_RANGE, .concerns = TOOL_GDB | TOOL_LLDB,
 	.mend = "Give the FDE the function's run-time address. A pc-relative one counts from the "
@@ -24,24 +20,35 @@ static const struct lint_verdict SHORT_FDE = {
 static const struct lint_verdict BAD_OPS = {RULE_DAMAGED_UNWIND_DATA, .gdb = LOSS_ALL,
 					    .mend = "Write only standard DW_CFA ops, and pad with "
 						    "DW_CFA_nop; gdb 13 aborts on others."};
-static const struct lint_verdict WRONG_CFA = {
-	RULE_UNWIND_MISMATCH,
-	.mend = "After each instruction that moves the CFA's register, say so: the CFA is rsp "
-		"before the call that entered the function."};
 static const struct lint_verdict HOSTS_CFA = {
 	RULE_UNWIND_MISMATCH, .concerns = TOOL_GDB | TOOL_LLDB,
 	.mend = "The FDE describes a larger frame around this code, which is true only if it is "
 		"entered by a jump. If it is called, describe its own frame."};
-static const struct lint_verdict WRONG_SAVE = {
-	RULE_UNWIND_MISMATCH, .concerns = TOOL_GDB | TOOL_LLDB,
-	.mend = "Say with DW_CFA_offset where the return address "
-		"(register 16) and rbp (6) are stored."};
 static const struct lint_verdict TEXT_RELATIVE = {
 	RULE_UNWIND_ENCODING,
 	.mend = "Encode the FDE's address as DW_EH_PE_absptr, or use .debug_frame."};
 static const struct lint_verdict UNRELOCATED = {
 	RULE_UNWIND_ENCODING, .mend = "Write the FDE's final address, or use .debug_frame.",
 	.llvm_mend = "give the function the attribute \"frame-pointer\"=\"all\"."};
+
+static struct lint_verdict wrong_cfa(const struct object_check *check)
+{
+	return mending(check, (struct lint_verdict){.rule = RULE_UNWIND_MISMATCH},
+		       "After each instruction that moves the CFA's register, say so: the CFA is "
+		       "%s before the call that entered the function.",
+		       check->arch->frames->sp_name);
+}
+
+static struct lint_verdict wrong_save(const struct object_check *check)
+{
+	return mending(
+		check,
+		(struct lint_verdict){RULE_UNWIND_MISMATCH, .concerns = TOOL_GDB | TOOL_LLDB},
+		"Say with DW_CFA_offset where the return address (register %u) and %s (%u) "
+		"are stored.",
+		arch_return_column(check->arch), check->arch->frames->fp_name,
+		register_to_dwarf(check->arch, REGISTER_FP));
+}
 
 // Which of the two lose the callers, and with them the variables that are found from the CFA.
 static struct lint_verdict lost_by(const struct function_check *check, struct lint_verdict verdict,
@@ -93,8 +100,6 @@ static void report_uncovered(struct function_check *check, struct uncovered foun
 	const struct frame_entry *first = entry_at(check, check->live.start);
 	const struct frame_entry *stray = check->in->stray_frame;
 	struct range range = check->function->range;
-	const char *code = check->stack.end ? "and it keeps no frame that gdb recognises"
-					    : "which only an rbp frame would make up for";
 	if (first) {
 		report_function(check, lost_by(check, SHORT_FDE, found.defeats_gdb, false),
 				"The FDE for " RANGE_FORMAT " ends at 0x%" PRIx64
@@ -110,11 +115,22 @@ static void report_uncovered(struct function_check *check, struct uncovered foun
 				stray->is_pc_relative ? " pc-relative" : "nother",
 				RANGE_ARGS(range_of(stray->program.start, stray->program.size)));
 	} else {
-		struct lint_verdict verdict =
-			lost_by(check, NO_FDE, found.defeats_gdb, found.defeats_lldb);
+		const struct arch_frames *cpu = check->in->arch->frames;
+		struct lint_verdict verdict = mending(
+			check->in, lost_by(check, NO_FDE, found.defeats_gdb, found.defeats_lldb),
+			"Add an FDE for it to .eh_frame or .debug_frame, or begin it with `%s`.",
+			cpu->frame_setup);
 		verdict.is_warning = !check->in->description->frames.len || !check->stack.end;
-		report_function(check, verdict, "No FDE covers " RANGE_FORMAT ", %s.",
-				RANGE_ARGS(range), code);
+		if (check->stack.end)
+			report_function(check, verdict,
+					"No FDE covers " RANGE_FORMAT
+					", and it keeps no frame that gdb recognises.",
+					RANGE_ARGS(range));
+		else
+			report_function(check, verdict,
+					"No FDE covers " RANGE_FORMAT
+					", which only an %s frame would make up for.",
+					RANGE_ARGS(range), cpu->fp_name);
 	}
 }
 
@@ -163,14 +179,20 @@ static const struct cfi_row *row_at(struct row_cache *cache, uint64_t address)
 	return &cache->row;
 }
 
-enum lie { LIE_NONE, LIE_CFA_REGISTER, LIE_CFA_OFFSET, LIE_RETURN_ADDRESS, LIE_RBP };
+enum lie { LIE_NONE, LIE_CFA_REGISTER, LIE_CFA_OFFSET, LIE_RETURN_ADDRESS, LIE_FP };
 
-static struct held cfa_register(const struct cfi_row *row, const struct stack_point *point)
+// REGISTER_NONE unless the CFA is a register plus an offset.
+static unsigned cfa_register(const struct function_check *check, const struct cfi_row *row)
 {
-	if (row->cfa.kind == CFI_REGISTER && row->cfa.number == CPU_RSP)
-		return point->rsp;
-	return row->cfa.kind == CFI_REGISTER && row->cfa.number == CPU_RBP ? point->rbp
-									   : (struct held){0};
+	return row->cfa.kind == CFI_REGISTER ? register_from_dwarf(check->in->arch, row->cfa.number)
+					     : REGISTER_NONE;
+}
+
+static struct held value_at(const struct stack_point *point, unsigned number)
+{
+	return number == REGISTER_SP   ? point->sp
+	       : number == REGISTER_FP ? point->fp
+				       : (struct held){0};
 }
 
 static bool contradicts(const struct cfi_rule *rule, int64_t offset)
@@ -180,24 +202,28 @@ static bool contradicts(const struct cfi_rule *rule, int64_t offset)
 }
 
 // `cfa` is the truth, as an offset from the stack pointer of the entry.
-static enum lie find_lie(const struct stack_use *stack, const struct stack_point *point,
+static enum lie find_lie(const struct function_check *check, const struct stack_point *point,
 			 const struct cfi_row *row, int64_t cfa)
 {
-	struct held base = cfa_register(row, point);
+	const struct stack_use *stack = &check->stack;
+	const struct arch *arch = check->in->arch;
+	struct held base = value_at(point, cfa_register(check, row));
 	if (row->cfa.kind == CFI_UNSPECIFIED || base.kind == HELD_NUMBER ||
 	    (base.kind == HELD_CALLERS && stack->returns))
 		return LIE_CFA_REGISTER;
-	if (base.kind == HELD_STACK && row->cfa.offset != cfa - base.offset)
+	if (base.kind == HELD_STACK && row->cfa.offset != cfa - base.value)
 		return LIE_CFA_OFFSET;
 	if (!stack->returns || base.kind != HELD_STACK)
 		return LIE_NONE;
-	if (row->return_column >= CPU_REGISTER_COUNT ||
-	    contradicts(&row->rules[row->return_column], -WORD))
+	if (register_from_dwarf(arch, row->return_column) == REGISTER_NONE ||
+	    (point->saved_return.kind == HELD_STACK &&
+	     contradicts(&row->rules[row->return_column], point->saved_return.value - cfa)))
 		return LIE_RETURN_ADDRESS;
-	bool is_overwritten = point->rbp.kind == HELD_NUMBER || point->rbp.kind == HELD_STACK;
-	if (is_overwritten && point->saved_rbp.kind == HELD_STACK &&
-	    contradicts(&row->rules[CPU_RBP], point->saved_rbp.offset - cfa))
-		return LIE_RBP;
+	bool is_overwritten = point->fp.kind == HELD_NUMBER || point->fp.kind == HELD_STACK;
+	if (is_overwritten && point->saved_fp.kind == HELD_STACK &&
+	    contradicts(&row->rules[register_to_dwarf(arch, REGISTER_FP)],
+			point->saved_fp.value - cfa))
+		return LIE_FP;
 	return LIE_NONE;
 }
 
@@ -206,39 +232,41 @@ static bool describes_host(const struct function_check *check, const struct stac
 			   const struct cfi_row *row)
 {
 	return !check->function->subprogram && row->start <= check->live.start &&
-	       row->end >= check->live.end &&
-	       row->cfa.offset > HOST_FRAME_MIN - (int64_t)point->rsp.offset;
+	       row->end >= check->live.end && row->cfa.offset > HOST_FRAME_MIN - point->sp.value;
 }
 
 static void report_lie(struct function_check *check, const struct stack_point *point,
 		       const struct cfi_row *row, int64_t cfa, enum lie lie)
 {
-	const char *base = row->cfa.number == CPU_RBP ? "rbp" : "rsp";
-	// The caller's rbp matters if its CFA counts from it, which is likely where this one does.
-	unsigned save_losses = lie != LIE_RBP || row->cfa.number == CPU_RBP ? LOSS_STACK : 0;
+	const struct arch_frames *cpu = check->in->arch->frames;
+	unsigned number = cfa_register(check, row);
+	const char *base = number == REGISTER_FP ? cpu->fp_name : cpu->sp_name;
+	struct lint_verdict of_cfa = lost_by(check, wrong_cfa(check->in), true, true);
+	// The caller's frame pointer matters if its CFA counts from it, which is likely where this
+	// one does.
+	unsigned save_losses = lie != LIE_FP || number == REGISTER_FP ? LOSS_STACK : 0;
 	if (lie == LIE_CFA_OFFSET)
-		report_function(check,
-				describes_host(check, point, row)
-					? HOSTS_CFA
-					: lost_by(check, WRONG_CFA, true, true),
+		report_function(check, describes_host(check, point, row) ? HOSTS_CFA : of_cfa,
 				"At 0x%" PRIx64 " the FDE says that the CFA is %s%+" PRId64
 				", but the code has made it %s%+" PRId64 ".",
 				point->address, base, row->cfa.offset, base,
-				cfa - cfa_register(row, point).offset);
+				cfa - value_at(point, number).value);
+	else if (lie == LIE_CFA_REGISTER && row->cfa.kind)
+		report_function(check, of_cfa,
+				"At 0x%" PRIx64 " the FDE takes the CFA from %s, which does not "
+				"point into the frame.",
+				point->address, cpu->fp_name);
 	else if (lie == LIE_CFA_REGISTER)
-		report_function(
-			check, lost_by(check, WRONG_CFA, true, true),
-			"At 0x%" PRIx64 " the FDE %s.", point->address,
-			row->cfa.kind
-				? "takes the CFA from rbp, which does not point into the frame"
-				: "has not defined the CFA");
+		report_function(check, of_cfa, "At 0x%" PRIx64 " the FDE has not defined the CFA.",
+				point->address);
 	else
-		report_function(check, losing(WRONG_SAVE, save_losses, save_losses),
-				"At 0x%" PRIx64 " %s is stored at CFA%+" PRId64
+		report_function(check, losing(wrong_save(check->in), save_losses, save_losses),
+				"At 0x%" PRIx64 " the %s%s is stored at CFA%+" PRId64
 				", and the FDE does not say so.",
-				point->address,
-				lie == LIE_RBP ? "the caller's rbp" : "the return address",
-				lie == LIE_RBP ? point->saved_rbp.offset - cfa : -WORD);
+				point->address, lie == LIE_FP ? "caller's " : "return address",
+				lie == LIE_FP ? cpu->fp_name : "",
+				(lie == LIE_FP ? point->saved_fp : point->saved_return).value -
+					cfa);
 }
 
 // Code that does not return may run in another's frame, as a trace does. Of such code the FDE is
@@ -246,15 +274,16 @@ static void report_lie(struct function_check *check, const struct stack_point *p
 static bool find_true_cfa(struct row_cache *cache, int64_t *ret)
 {
 	const struct cfi_row *row = row_at(cache, cache->check->live.start);
-	*ret = WORD;
+	int64_t pushed = arch_call_push(cache->check->in->arch);
+	*ret = pushed;
 	if (cache->check->stack.returns)
 		return true;
-	if (!row || row->cfa.kind != CFI_REGISTER || row->cfa.number != CPU_RSP ||
+	if (!row || cfa_register(cache->check, row) != REGISTER_SP ||
 	    row->cfa.offset != (int32_t)row->cfa.offset)
 		return false;
 	*ret = row->cfa.offset;
 	// One row for all of it is meant for its body, and tells nothing of the entry.
-	return row->end < cache->check->live.end || *ret == WORD;
+	return row->end < cache->check->live.end || *ret == pushed;
 }
 
 // A table need be true only at calls. Without calls it is wrong if it is right nowhere.
@@ -269,7 +298,7 @@ static void compare_with_code(struct function_check *check)
 		const struct cfi_row *row = row_at(&cache, point->address);
 		if (!row)
 			return;
-		enum lie lie = find_lie(stack, point, row, cfa);
+		enum lie lie = find_lie(check, point, row, cfa);
 		if (lie && (point->is_call || point == vec_last(&stack->points)))
 			report_lie(check, point, row, cfa, lie);
 		// A new row right after a call: it does not return, or pops its own arguments.
@@ -281,8 +310,7 @@ static void compare_with_code(struct function_check *check)
 void check_unwinding(struct function_check *check)
 {
 	struct object *object = &check->in->description->object;
-	if (object->faults[PART_FRAMES] || object->faults[PART_CIES] ||
-	    object->machine != EM_X86_64)
+	if (object->faults[PART_FRAMES] || object->faults[PART_CIES] || !is_for_own_cpu(check->in))
 		return;
 	struct uncovered uncovered = find_uncovered(check);
 	if (uncovered.address)

@@ -10,9 +10,8 @@ static const struct lint_verdict NO_FRAME_BASE = {
 	RULE_FRAME_BASE, .gdb = LOSS_VARS, .lldb = LOSS_VARS,
 	.mend = "Give the subprogram the DW_AT_frame_base DW_OP_call_frame_cfa, and count offsets "
 		"from the CFA."};
-static const struct lint_verdict FALSE_FRAME_BASE = {
-	RULE_FRAME_BASE, .gdb = LOSS_VARS, .lldb = LOSS_VARS,
-	.mend = "Keep rbp as the frame pointer, or use DW_OP_call_frame_cfa as the frame base."};
+static const struct lint_verdict FALSE_FRAME_BASE = {RULE_FRAME_BASE, .gdb = LOSS_VARS,
+						     .lldb = LOSS_VARS};
 static const struct lint_verdict NO_LOCATION = {
 	RULE_VARIABLE_LOCATION, .gdb = LOSS_VARS, .lldb = LOSS_VARS,
 	.mend = "Give each variable a DW_AT_location.",
@@ -27,7 +26,7 @@ static const struct lint_verdict UNKNOWN_LANGUAGE = {
 	.mend = "Say DW_LANG_C99, or leave DW_AT_language out.",
 	.llvm_mend = "pass dwarf::DW_LANG_C99 to DIBuilder::createCompileUnit()."};
 
-static bool starts_with(struct bytes expression, uint8_t operation)
+static bool starts_with(struct bytes expression, unsigned operation)
 {
 	return expression.len && expression.data[0] == operation;
 }
@@ -77,12 +76,13 @@ static bool lldb_knows(uint64_t language)
 	return false;
 }
 
-// A JIT may load rbp with a frame of its own making, so an unknown value is given the benefit.
-static bool rbp_is_never_a_frame(const struct stack_use *stack)
+// A JIT may load the frame pointer with a frame of its own making, so an unknown value is given the
+// benefit.
+static bool fp_is_never_a_frame(const struct stack_use *stack)
 {
 	vec_each (point, &stack->points)
-		if (point->rbp.kind != HELD_NUMBER &&
-		    (point->rbp.kind != HELD_CALLERS || !stack->returns))
+		if (point->fp.kind != HELD_NUMBER &&
+		    (point->fp.kind != HELD_CALLERS || !stack->returns))
 			return false;
 	return stack->points.len;
 }
@@ -93,20 +93,27 @@ static void check_frame_base(struct function_check *check,
 	const struct debug_variable *variable = find_in_frame(subprogram);
 	if (!variable)
 		return;
-	bool is_rbp = starts_with(subprogram->frame_base, DW_OP_reg0 + CPU_RBP) ||
-		      starts_with(subprogram->frame_base, DW_OP_breg0 + CPU_RBP);
+	const char *fp = check->in->arch->frames->fp_name;
+	unsigned column = register_to_dwarf(check->in->arch, REGISTER_FP);
+	bool is_fp = starts_with(subprogram->frame_base, DW_OP_reg0 + column) ||
+		     starts_with(subprogram->frame_base, DW_OP_breg0 + column);
 	if (!subprogram->has_frame_base) {
 		report_function(check, NO_FRAME_BASE,
 				"%s is at a DW_OP_fbreg, but the subprogram for " RANGE_FORMAT
 				" has no DW_AT_frame_base.",
 				variable->name, RANGE_ARGS(check->function->range));
-	} else if (is_rbp && rbp_is_never_a_frame(&check->stack)) {
+	} else if (is_fp && fp_is_never_a_frame(&check->stack)) {
 		const struct stack_point *point = check->stack.points.items;
-		report_function(
-			check, FALSE_FRAME_BASE,
-			"The frame base is rbp, but at 0x%" PRIx64 " the code has %s in rbp.",
-			point->address,
-			point->rbp.kind == HELD_NUMBER ? "a plain number" : "its caller's value");
+		report_function(check,
+				mending(check->in, FALSE_FRAME_BASE,
+					"Keep %s as the frame pointer, or use DW_OP_call_frame_cfa "
+					"as the frame base.",
+					fp),
+				"The frame base is %s, but at 0x%" PRIx64 " the code has %s in %s.",
+				fp, point->address,
+				point->fp.kind == HELD_NUMBER ? "a plain number"
+							      : "its caller's value",
+				fp);
 	}
 }
 

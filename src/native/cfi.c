@@ -3,12 +3,14 @@
 #include <dwarf.h>
 
 enum { REMEMBERED_MAX = 8, PRIMARY_MASK = 0xc0, OPERAND_MASK = 0x3f };
+enum { POPPED_MAX = 128 }; // bytes of registers that an epilogue pops
 
 struct machine {
 	const struct cfi_program *program;
 	struct reader ops;
 	uint64_t location;
-	struct cfi_row row, initial;
+	struct cfi_row row;
+	const struct cfi_row *initial; // NULL while the initial ops run
 	struct cfi_row remembered[REMEMBERED_MAX];
 	size_t depth;
 	const char *failure;
@@ -16,20 +18,21 @@ struct machine {
 
 static void set_rule(struct machine *m, uint64_t number, struct cfi_rule rule)
 {
-	if (number < CPU_REGISTER_COUNT)
+	if (number < REGISTERS_MAX)
 		m->row.rules[number] = rule;
 }
 
 static void restore_rule(struct machine *m, uint64_t number)
 {
-	if (number < CPU_REGISTER_COUNT)
-		m->row.rules[number] = m->initial.rules[number];
+	if (number < REGISTERS_MAX)
+		m->row.rules[number] =
+			m->initial ? m->initial->rules[number] : (struct cfi_rule){0};
 }
 
-static uint32_t register_operand(struct machine *m)
+static uint16_t register_operand(struct machine *m)
 {
 	uint64_t number = reader_uleb(&m->ops);
-	return (uint32_t)MIN(number, UINT32_MAX);
+	return (uint16_t)MIN(number, UINT16_MAX);
 }
 
 static int64_t factored_operand(struct machine *m, bool is_signed)
@@ -42,6 +45,12 @@ static struct bytes block_operand(struct machine *m)
 {
 	struct reader block = reader_sub(&m->ops, reader_uleb(&m->ops));
 	return (struct bytes){block.data, block.len};
+}
+
+static void set_expression(struct cfi_rule *rule, struct bytes expression)
+{
+	rule->expression = expression.data;
+	rule->expression_size = (uint32_t)MIN(expression.len, UINT32_MAX);
 }
 
 static bool run_location_op(struct machine *m, uint8_t op)
@@ -72,7 +81,7 @@ static bool run_cfa_op(struct machine *m, uint8_t op)
 		cfa->offset = factored_operand(m, true);
 	} else if (op == DW_CFA_def_cfa_expression) {
 		cfa->kind = CFI_EXPRESSION;
-		cfa->expression = block_operand(m);
+		m->row.cfa_expression = block_operand(m);
 	} else {
 		return sets_register;
 	}
@@ -81,7 +90,7 @@ static bool run_cfa_op(struct machine *m, uint8_t op)
 
 static bool run_register_op(struct machine *m, uint8_t op)
 {
-	static const enum cfi_rule_kind kinds[] = {
+	static const uint8_t kinds[] = {
 		[DW_CFA_offset_extended] = CFI_SAVED_AT_OFFSET,
 		[DW_CFA_offset_extended_sf] = CFI_SAVED_AT_OFFSET,
 		[DW_CFA_GNU_negative_offset_extended] = CFI_SAVED_AT_OFFSET,
@@ -104,7 +113,7 @@ static bool run_register_op(struct machine *m, uint8_t op)
 	else if (rule.kind == CFI_REGISTER)
 		rule.number = register_operand(m);
 	else if (rule.kind == CFI_SAVED_AT_EXPRESSION || rule.kind == CFI_EXPRESSION)
-		rule.expression = block_operand(m);
+		set_expression(&rule, block_operand(m));
 	if (op == DW_CFA_GNU_negative_offset_extended)
 		rule.offset = (int64_t) - (uint64_t)rule.offset;
 	set_rule(m, number, rule);
@@ -172,11 +181,13 @@ bool cfi_row_at(const struct cfi_program *program, uint64_t address, struct cfi_
 	m.program = program;
 	m.depth = 0;
 	m.failure = NULL;
-	m.initial = m.row = (struct cfi_row){.return_column = program->return_column,
-					     .signal_frame = program->signal_frame};
+	m.row = (struct cfi_row){.return_column = program->return_column,
+				 .signal_frame = program->signal_frame};
+	m.initial = NULL;
 	if (!run_ops(&m, program->initial_ops, UINT64_MAX, fault))
 		return false;
-	m.initial = m.row;
+	struct cfi_row initial = m.row;
+	m.initial = &initial;
 	fault->in_initial_ops = false;
 	if (!run_ops(&m, program->ops, address, fault))
 		return false;
@@ -193,36 +204,42 @@ static enum step register_value(const struct registers *registers, uint32_t numb
 	return STEP_DONE;
 }
 
+// `number` is the register that the rule is for, as struct registers numbers it.
 static enum step caller_value(const struct cfi_rule *rule, uint32_t number, struct capture *capture,
 			      const struct registers *registers, uint64_t cfa, uint64_t *ret)
 {
 	enum step step = STEP_DONE;
-	switch (rule->kind) {
+	switch ((enum cfi_rule_kind)rule->kind) {
 	case CFI_UNSPECIFIED:
-		return CPU_CALLEE_SAVED >> number & 1 ? register_value(registers, number, 0, ret)
-						      : STEP_BAD_DATA;
+		// The return address is still in the link register. Others do not come here.
+		return number == REGISTER_LINK ? register_value(registers, number, 0, ret)
+					       : STEP_BAD_DATA;
 	case CFI_UNDEFINED:
 		return STEP_OUTERMOST;
 	case CFI_SAME_VALUE:
 		return register_value(registers, number, 0, ret);
 	case CFI_REGISTER:
-		return register_value(registers, rule->number, rule->offset, ret);
+		return register_value(registers, register_from_dwarf(capture->arch, rule->number),
+				      rule->offset, ret);
 	case CFI_CFA_PLUS_OFFSET:
 	case CFI_SAVED_AT_OFFSET:
 		*ret = cfa + (uint64_t)rule->offset;
 		break;
 	case CFI_EXPRESSION:
 	case CFI_SAVED_AT_EXPRESSION:
-		step = cfi_evaluate(rule->expression, capture, registers, &cfa, ret);
+		step = cfi_evaluate((struct bytes){rule->expression, rule->expression_size},
+				    capture, registers, &cfa, ret);
 		break;
 	}
 	if (step != STEP_DONE || rule->kind == CFI_CFA_PLUS_OFFSET || rule->kind == CFI_EXPRESSION)
 		return step;
-	if (capture_u64(capture, *ret, ret))
+	uint64_t address = *ret;
+	if (capture_word(capture, address, ret))
 		return STEP_DONE;
 	// Compilers leave the rule for a register that an epilogue has popped already, and a perf
-	// sample has nothing below rsp.
-	bool popped = number != CPU_RIP && registers->value[CPU_RSP] - *ret - 1 < 128;
+	// sample has nothing below the stack pointer.
+	bool popped =
+		number != REGISTER_PC && registers->value[REGISTER_SP] - address - 1 < POPPED_MAX;
 	return popped ? register_value(registers, number, 0, ret) : STEP_NO_MEMORY;
 }
 
@@ -230,28 +247,44 @@ enum step cfi_step_row(const struct cfi_row *row, struct capture *capture,
 		       const struct frame_state *frame, struct frame_state *caller)
 {
 	const struct registers *registers = &frame->registers;
-	if (row->return_column >= CPU_REGISTER_COUNT)
+	const struct arch *arch = capture->arch;
+	unsigned returns_in = register_from_dwarf(arch, row->return_column);
+	if (returns_in == REGISTER_NONE)
 		return STEP_BAD_DATA;
 	if (row->rules[row->return_column].kind == CFI_UNDEFINED)
 		return STEP_OUTERMOST;
 	uint64_t cfa = 0, value = 0;
 	enum step step = STEP_BAD_DATA;
 	if (row->cfa.kind == CFI_REGISTER)
-		step = register_value(registers, row->cfa.number, row->cfa.offset, &cfa);
+		step = register_value(registers, register_from_dwarf(arch, row->cfa.number),
+				      row->cfa.offset, &cfa);
 	else if (row->cfa.kind == CFI_EXPRESSION)
-		step = cfi_evaluate(row->cfa.expression, capture, registers, NULL, &cfa);
+		step = cfi_evaluate(row->cfa_expression, capture, registers, NULL, &cfa);
 	if (step == STEP_DONE)
-		step = caller_value(&row->rules[row->return_column], CPU_RIP, capture, registers,
-				    cfa, &value);
+		step = caller_value(&row->rules[row->return_column],
+				    returns_in == REGISTER_LINK ? REGISTER_LINK : REGISTER_PC,
+				    capture, registers, cfa, &value);
 	if (step != STEP_DONE)
 		return step;
-	struct frame_state next = {.after_call = !row->signal_frame};
-	registers_set(&next.registers, CPU_RIP, value);
-	registers_set(&next.registers, CPU_RSP, cfa);
-	for (uint32_t i = 0; i < CPU_RIP; i++)
-		if (caller_value(&row->rules[i], i, capture, registers, cfa, &value) == STEP_DONE)
-			registers_set(&next.registers, i, value);
-	*caller = next;
+	const struct arch_frames *cpu = arch->frames;
+	*caller = (struct frame_state){*registers, !row->signal_frame};
+	caller->registers.valid &= cpu->callee_saved;
+	registers_set(&caller->registers, REGISTER_PC, value);
+	registers_set(&caller->registers, REGISTER_SP, cfa);
+	for (unsigned column = 0; column < cpu->dwarf_count; column++) {
+		if (row->rules[column].kind == CFI_UNSPECIFIED)
+			continue;
+		// The call overwrote the caller's link register, which only a signal frame keeps.
+		unsigned number = cpu->from_dwarf[column];
+		if (number == REGISTER_NONE || number == REGISTER_PC ||
+		    (number == REGISTER_LINK && !row->signal_frame))
+			continue;
+		if (caller_value(&row->rules[column], number, capture, registers, cfa, &value) ==
+		    STEP_DONE)
+			registers_set(&caller->registers, number, value);
+		else if (number != REGISTER_SP)
+			registers_forget(&caller->registers, number);
+	}
 	return STEP_DONE;
 }
 

@@ -1,5 +1,8 @@
-// DWARF call-frame information (DWARF 5, section 6.4): runs raw CFA ops to the row for an address,
-// and steps a frame by that row. The ops may come from any source and are not trusted.
+// DWARF call-frame information (DWARF 5, section 6.4). A function's ops are run up to an address,
+// which gives a row: where the CFA is, and where each of the caller's registers can be found. The
+// row then steps a frame to its caller. The ops may come from any source and are not trusted.
+//
+// Registers here have DWARF's numbers. A program and its rows borrow the ops.
 #pragma once
 
 #include "target/capture.h"
@@ -15,17 +18,22 @@ enum cfi_rule_kind {
 	CFI_EXPRESSION,		 // is what the expression gives
 };
 
+// It is kept small, since rows are copied for each frame of each sample.
 struct cfi_rule {
-	enum cfi_rule_kind kind;
-	uint32_t number;
-	int64_t offset;
-	struct bytes expression; // points into the ops
+	uint8_t kind; // enum cfi_rule_kind
+	uint16_t number;
+	uint32_t expression_size;
+	union {
+		int64_t offset;
+		const uint8_t *expression; // for the two kinds that have one
+	};
 };
 
 struct cfi_row {
 	uint64_t start, end; // it holds for these addresses; the last row ends at UINT64_MAX
 	struct cfi_rule cfa; // CFI_REGISTER, CFI_EXPRESSION, or unspecified if no op defined it
-	struct cfi_rule rules[CPU_REGISTER_COUNT]; // rules for other registers are dropped
+	struct bytes cfa_expression; // it stands apart, since later ops may need the offset again
+	struct cfi_rule rules[REGISTERS_MAX]; // rules for other registers are dropped
 	uint64_t return_column;
 	bool signal_frame;
 };
@@ -38,7 +46,7 @@ struct cfi_program {
 	uint64_t start, size;	       // of the code
 	uint64_t code_alignment;
 	int64_t data_alignment;
-	uint64_t return_column; // CPU_RIP on x86-64
+	uint64_t return_column;
 	bool signal_frame;
 	// May be NULL. Sees each op first, with its operands next in `ops`. It may pass it on,
 	// handle it (a private op, which may set `location`), or end the program before it.
@@ -57,6 +65,7 @@ struct cfi_fault {
 // `fault` may be NULL. UINT64_MAX as the address runs every op.
 bool cfi_row_at(const struct cfi_program *program, uint64_t address, struct cfi_row *ret,
 		struct cfi_fault *fault);
+// `caller` must not be `frame`.
 enum step cfi_step_row(const struct cfi_row *row, struct capture *capture,
 		       const struct frame_state *frame, struct frame_state *caller);
 // Both in one, at frame_lookup_pc().

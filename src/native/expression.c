@@ -43,8 +43,9 @@ static uint64_t pop(struct evaluator *e)
 	return value;
 }
 
-static void push_register(struct evaluator *e, uint64_t number)
+static void push_register(struct evaluator *e, uint64_t column)
 {
+	unsigned number = register_from_dwarf(e->capture->arch, column);
 	uint64_t offset = (uint64_t)reader_sleb(&e->ops);
 	if (registers_have(e->registers, number))
 		push(e, e->registers->value[number] + offset);
@@ -71,7 +72,7 @@ static bool run_push(struct evaluator *e, uint8_t op)
 	else if (op >= DW_OP_const1u && op <= DW_OP_const8s)
 		push(e, sized_constant(e, op));
 	else if (op == DW_OP_addr)
-		push(e, reader_u64(&e->ops));
+		push(e, reader_uint(&e->ops, e->capture->arch->word_size));
 	else if (op == DW_OP_constu)
 		push(e, reader_uleb(&e->ops));
 	else if (op == DW_OP_consts)
@@ -161,7 +162,8 @@ static void run_op(struct evaluator *e, uint8_t op)
 	if (run_push(e, op) || op == DW_OP_nop)
 		return;
 	if (op == DW_OP_deref || op == DW_OP_deref_size)
-		dereference(e, op == DW_OP_deref ? sizeof(uint64_t) : reader_u8(&e->ops));
+		dereference(e,
+			    op == DW_OP_deref ? e->capture->arch->word_size : reader_u8(&e->ops));
 	else if (op == DW_OP_drop)
 		pop(e);
 	else if (op == DW_OP_swap || op == DW_OP_rot)

@@ -2,7 +2,6 @@
 // for each thread and CPU, and all those of a CPU write into one ring.
 #include "profile/perf.h"
 
-#include <asm/perf_regs.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/perf_event.h>
@@ -13,6 +12,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "arch/kernel.h"
 #include "base/clock.h"
 #include "base/map.h"
 #include "target/procfs.h"
@@ -25,18 +25,6 @@ enum {
 	ALL_RINGS_SIZE_MAX = 64 << 20,
 	THREAD_LIST_ROUNDS = 4,
 	THREADS_REMEMBERED_MAX = 1 << 16,
-};
-
-// In the order in which a sample holds them.
-static const struct {
-	uint8_t kernel, ours;
-} sampled_registers[] = {
-	{PERF_REG_X86_AX, CPU_RAX},  {PERF_REG_X86_BX, CPU_RBX},  {PERF_REG_X86_CX, CPU_RCX},
-	{PERF_REG_X86_DX, CPU_RDX},  {PERF_REG_X86_SI, CPU_RSI},  {PERF_REG_X86_DI, CPU_RDI},
-	{PERF_REG_X86_BP, CPU_RBP},  {PERF_REG_X86_SP, CPU_RSP},  {PERF_REG_X86_IP, CPU_RIP},
-	{PERF_REG_X86_R8, CPU_R8},   {PERF_REG_X86_R9, CPU_R9},	  {PERF_REG_X86_R10, CPU_R10},
-	{PERF_REG_X86_R11, CPU_R11}, {PERF_REG_X86_R12, CPU_R12}, {PERF_REG_X86_R13, CPU_R13},
-	{PERF_REG_X86_R14, CPU_R14}, {PERF_REG_X86_R15, CPU_R15},
 };
 
 struct ring {
@@ -84,8 +72,9 @@ static struct perf_event_attr sampling_event(uint32_t rate_hz)
 	attributes.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID |
 				 PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
 	attributes.sample_stack_user = STACK_BYTES;
-	for (size_t i = 0; i < ARRAY_LEN(sampled_registers); i++)
-		attributes.sample_regs_user |= UINT64_C(1) << sampled_registers[i].kernel;
+	const struct arch_kernel *kernel = arch_host()->kernel;
+	for (size_t i = 0; i < kernel->perf_register_count; i++)
+		attributes.sample_regs_user |= UINT64_C(1) << kernel->perf_registers[i].kernel;
 	attributes.inherit = 1;
 	attributes.wakeup_events = 1; // code has to be identified before it can be freed
 	return attributes;
@@ -265,21 +254,22 @@ static void read_sample(struct perf_sampler *sampler, struct reader *r, perf_vis
 			void *arg)
 {
 	pid_t pid = (pid_t)reader_u32(r);
-	struct capture capture = {.tid = (pid_t)reader_u32(r)};
+	struct capture capture = {.arch = arch_host(), .tid = (pid_t)reader_u32(r)};
+	const struct arch_kernel *kernel = capture.arch->kernel;
 	uint64_t time = reader_u64(r);
 	uint64_t event = reader_u64(r);
 	// Child processes inherit the events too.
 	if (pid != sampler->pid || !is_counted(sampler, capture.tid, event) ||
 	    reader_u64(r) != PERF_SAMPLE_REGS_ABI_64)
 		return;
-	for (size_t i = 0; i < ARRAY_LEN(sampled_registers); i++)
-		registers_set(&capture.registers, sampled_registers[i].ours, reader_u64(r));
+	for (size_t i = 0; i < kernel->perf_register_count; i++)
+		registers_set(&capture.registers, kernel->perf_registers[i].ours, reader_u64(r));
 	uint64_t room = reader_u64(r);
 	uint8_t *stack = sampler->record + r->pos;
 	reader_take(r, room);
 	uint64_t used = room ? reader_u64(r) : 0;
 	capture.stacks[0] =
-		(struct stack_copy){capture.registers.value[CPU_RSP], stack, MIN(used, room)};
+		(struct stack_copy){capture.registers.value[REGISTER_SP], stack, MIN(used, room)};
 	if (!r->failed)
 		visit(arg, &capture, time);
 }

@@ -3,8 +3,7 @@
 // is private to target/.
 #pragma once
 
-#include <sys/user.h>
-
+#include "arch/kernel.h"
 #include "base/map.h"
 #include "target/threads.h"
 
@@ -78,7 +77,7 @@ struct error *open_in_root(int root, const char *path, int *ret);
 void thread_take_capture(struct target *target, struct thread *thread, const struct capture *found);
 // Replaces the capture of a thread that is stopped, and stays so until `still` is cleared.
 void thread_take_registers(struct target *target, struct thread *thread,
-			   const struct user_regs_struct *user);
+			   const struct thread_registers *saved);
 void capture_free_stacks(struct capture *capture);
 
 struct page_cache *page_cache_create(void);

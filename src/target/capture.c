@@ -1,5 +1,7 @@
 #include "target/capture.h"
 
+#include "arch/stack_effect.h"
+
 bool capture_read(struct capture *capture, uint64_t address, void *out, size_t len)
 {
 	for (size_t i = 0; i < CAPTURE_STACKS_MAX; i++) {
@@ -16,15 +18,71 @@ bool capture_read(struct capture *capture, uint64_t address, void *out, size_t l
 	return false;
 }
 
+static size_t read_stack(void *capture, uint64_t address, void *out, size_t len)
+{
+	return capture_read(capture, address, out, len) ? len : 0;
+}
+
+static size_t read_code(void *target, uint64_t address, void *out, size_t len)
+{
+	return target_read_some(target, address, out, len);
+}
+
+struct memory_view capture_view(struct capture *capture)
+{
+	return (struct memory_view){read_stack, capture};
+}
+
+static enum step return_to(const struct arch *arch, const struct frame_state *frame, uint64_t pc,
+			   uint64_t sp, struct frame_state *caller)
+{
+	if (caller != frame)
+		caller->registers = frame->registers;
+	caller->after_call = true;
+	caller->registers.valid &= arch->frames->callee_saved;
+	registers_set(&caller->registers, REGISTER_PC, pc);
+	registers_set(&caller->registers, REGISTER_SP, sp);
+	return STEP_DONE;
+}
+
 enum step frame_return_through(struct capture *capture, const struct frame_state *frame,
 			       uint64_t slot, struct frame_state *caller)
 {
 	uint64_t pc;
-	if (!capture_u64(capture, slot, &pc))
+	if (!capture_word(capture, slot, &pc))
 		return STEP_NO_MEMORY;
-	*caller = (struct frame_state){frame->registers, true};
-	caller->registers.valid &= CPU_CALLEE_SAVED;
-	registers_set(&caller->registers, CPU_RIP, pc);
-	registers_set(&caller->registers, CPU_RSP, slot + sizeof(pc));
-	return STEP_DONE;
+	return return_to(capture->arch, frame, pc, slot + capture->arch->word_size, caller);
+}
+
+enum step frame_return(struct capture *capture, const struct frame_state *frame,
+		       struct frame_state *caller)
+{
+	if (!capture->arch->frames->has_link_register)
+		return frame_return_through(capture, frame, frame_sp(frame), caller);
+	if (!registers_have(&frame->registers, REGISTER_LINK))
+		return STEP_NO_REGISTER;
+	return return_to(capture->arch, frame, frame->registers.value[REGISTER_LINK],
+			 frame_sp(frame), caller);
+}
+
+enum step frame_step_runtime_function(struct target *target, uint64_t base,
+				      struct runtime_function function, struct capture *capture,
+				      const struct frame_state *frame, struct frame_state *caller)
+{
+	*caller = *frame;
+	enum step step = capture->arch->frames->leave_runtime_function(
+		(struct memory_view){read_code, target}, capture_view(capture), base, function,
+		caller);
+	return step == STEP_DONE ? frame_return(capture, caller, caller) : step;
+}
+
+bool target_stack_effect(struct target *target, uint64_t address, struct stack_effect *ret)
+{
+	uint8_t code[INSN_LENGTH_MAX];
+	size_t len = target_read_some(target, address, code, sizeof(code));
+	if (len)
+		return target_arch(target)->frames->stack_effect((struct bytes){code, len}, address,
+								 ret);
+	*ret = (struct stack_effect){0};
+	return false;
 }

@@ -1,71 +1,27 @@
-// One thread at one moment: its registers and a copy of its stack. Stacks are walked from this,
-// after the thread has run on, and never from the live stack.
+// A capture is one thread at one instant: its registers and a copy of its stack. A paused thread, a
+// core's thread and a perf sample all give one. Stacks are unwound from it after the thread has run
+// on, and never from the live stack.
+//
+// A capture owns nothing. Its copies belong to the struct thread or the perf sample it came from.
 #pragma once
 
+#include "arch/frames.h"
 #include "target/target.h"
-
-// In DWARF's numbering for x86-64.
-enum cpu_register {
-	CPU_RAX,
-	CPU_RDX,
-	CPU_RCX,
-	CPU_RBX,
-	CPU_RSI,
-	CPU_RDI,
-	CPU_RBP,
-	CPU_RSP,
-	CPU_R8,
-	CPU_R9,
-	CPU_R10,
-	CPU_R11,
-	CPU_R12,
-	CPU_R13,
-	CPU_R14,
-	CPU_R15,
-	CPU_RIP,
-	CPU_REGISTER_COUNT,
-};
-
-// What a function keeps for its caller, in the System V ABI.
-enum {
-	CPU_CALLEE_SAVED = 1 << CPU_RBX | 1 << CPU_RBP | 1 << CPU_R12 | 1 << CPU_R13 |
-			   1 << CPU_R14 | 1 << CPU_R15,
-};
-
-struct registers {
-	uint64_t value[CPU_REGISTER_COUNT];
-	uint32_t valid; // a bit for each register whose value is known
-};
-
-static inline bool registers_have(const struct registers *registers, uint64_t number)
-{
-	return number < CPU_REGISTER_COUNT && (registers->valid >> number & 1);
-}
-
-static inline void registers_set(struct registers *registers, unsigned number, uint64_t value)
-{
-	registers->value[number] = value;
-	registers->valid |= 1U << number;
-}
-
-static inline void registers_forget(struct registers *registers, unsigned number)
-{
-	registers->valid &= ~(1U << number);
-}
 
 struct stack_copy {
 	uint64_t address;
-	uint8_t *data; // not owned
+	uint8_t *data;
 	size_t len;
 };
 
 enum { CAPTURE_STACKS_MAX = 4 };
 
-// A perf sample fills `tid`, `registers` and `stacks[0]`, and leaves the rest zero.
+// A perf sample fills `arch`, `tid`, `registers` and `stacks[0]`, and leaves the rest zero.
 struct capture {
+	const struct arch *arch;
 	pid_t tid, inner_tid; // the second as the target's own pid namespace has it
 	struct registers registers;
-	uint64_t thread_pointer; // fs_base; 0 if it is not known
+	uint64_t thread_pointer; // 0 if it is not known
 	// More than one where the thread has switched stacks, as for a signal handler.
 	struct stack_copy stacks[CAPTURE_STACKS_MAX];
 	// Set only while the thread is known not to run: what was not copied is then read here.
@@ -80,40 +36,27 @@ static inline bool capture_u64(struct capture *capture, uint64_t address, uint64
 	return capture_read(capture, address, ret, sizeof(*ret));
 }
 
-// A place in a walk.
-struct frame_state {
-	struct registers registers; // rip and rsp are always valid
-	// rip is a return address, so the call is at rip - 1. False for the innermost frame, and
-	// for one that a signal interrupted.
-	bool after_call;
-};
-
-static inline uint64_t frame_pc(const struct frame_state *frame)
+// A word is as large as a pointer of the capture's CPU.
+static inline bool capture_word(struct capture *capture, uint64_t address, uint64_t *ret)
 {
-	return frame->registers.value[CPU_RIP];
+	*ret = 0;
+	return capture_read(capture, address, ret, capture->arch->word_size);
 }
 
-static inline uint64_t frame_sp(const struct frame_state *frame)
-{
-	return frame->registers.value[CPU_RSP];
-}
+struct memory_view capture_view(struct capture *capture);
 
-// An address inside the instruction that the frame is executing.
-static inline uint64_t frame_lookup_pc(const struct frame_state *frame)
-{
-	return frame_pc(frame) - frame->after_call;
-}
+// These step from a frame to its caller. `caller` may be `frame`, and is not valid after a failure.
 
-// The outcome of stepping from a frame to its caller.
-enum step {
-	STEP_DONE,
-	STEP_OUTERMOST,	  // the unwind data says that there is no caller
-	STEP_NO_DATA,	  // nothing describes this code
-	STEP_BAD_DATA,	  // its unwind data cannot be read or understood
-	STEP_NO_REGISTER, // it needs a register whose value is not known
-	STEP_NO_MEMORY,	  // it needs stack that was not captured
-};
-
-// Steps a frame whose return address is at `slot`, and which has changed no callee-saved register.
+// For a frame whose return address is at `slot`, and which has changed no callee-saved register.
 enum step frame_return_through(struct capture *capture, const struct frame_state *frame,
 			       uint64_t slot, struct frame_state *caller);
+// For a frame that is as a call leaves it, or as a return instruction finds it.
+enum step frame_return(struct capture *capture, const struct frame_state *frame,
+		       struct frame_state *caller);
+// By Windows unwind data. `function` covers frame_lookup_pc(), and counts from `base`.
+enum step frame_step_runtime_function(struct target *target, uint64_t base,
+				      struct runtime_function function, struct capture *capture,
+				      const struct frame_state *frame, struct frame_state *caller);
+
+// What the instruction at `address` does to the stack. False if it is unreadable or unknown.
+bool target_stack_effect(struct target *target, uint64_t address, struct stack_effect *ret);

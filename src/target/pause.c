@@ -171,11 +171,11 @@ struct capture_run {
 
 static int read_stopped_thread(struct capture_run *run, struct thread *thread)
 {
-	struct user_regs_struct user;
-	if (ptrace(PTRACE_GETREGS, thread->tid, NULL, &user) < 0)
+	struct thread_registers saved;
+	if (!arch_host()->kernel->read_registers(thread->tid, &saved))
 		return errno;
 	target_flush(&run->process->target);
-	thread_take_registers(&run->process->target, thread, &user);
+	thread_take_registers(&run->process->target, thread, &saved);
 	run->still(run->arg, thread);
 	return 0;
 }
@@ -221,7 +221,8 @@ static int pause_and_read(struct capture_run *run, struct thread *thread)
 		if (!syscall_minds_stop(thread->tid, &call)) {
 			int failure = interrupt_and_read(run, thread);
 			const uint64_t *found = thread->capture.registers.value;
-			if (!failure && found[CPU_RSP] == call.sp && found[CPU_RIP] == call.pc)
+			if (!failure && found[REGISTER_SP] == call.sp &&
+			    found[REGISTER_PC] == call.pc)
 				process_note_wait(run->process, thread, &call);
 			return failure;
 		}

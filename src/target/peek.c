@@ -1,4 +1,4 @@
-// Reads a waiting thread without pausing it. The kernel shows its rip and rsp, and its count of
+// Reads a waiting thread without pausing it. The kernel shows its pc and sp, and its count of
 // context switches proves that it did not run while its stack was copied.
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -111,13 +111,12 @@ static struct registers registers_in(struct process *process, const struct threa
 	if (known && thread->sleeps <= known->last_sleep &&
 	    memcmp(&known->call, call, sizeof(*call)) == 0)
 		return known->registers;
-	static const enum cpu_register order[SYSCALL_ARGUMENT_COUNT] = {CPU_RDI, CPU_RSI, CPU_RDX,
-									CPU_R10, CPU_R8,  CPU_R9};
+	const uint8_t *order = process->target.arch->kernel->syscall_arguments;
 	struct registers registers = {0};
-	for (size_t i = 0; call->number >= 0 && i < ARRAY_LEN(order); i++)
+	for (size_t i = 0; call->number >= 0 && i < SYSCALL_ARGUMENT_COUNT; i++)
 		registers_set(&registers, order[i], call->arguments[i]);
-	registers_set(&registers, CPU_RSP, call->sp);
-	registers_set(&registers, CPU_RIP, call->pc);
+	registers_set(&registers, REGISTER_SP, call->sp);
+	registers_set(&registers, REGISTER_PC, call->pc);
 	return registers;
 }
 

@@ -1,29 +1,28 @@
 #include "target/signal_frame.h"
 
 #include <signal.h>
-#include <sys/ucontext.h>
 
-// struct rt_sigframe (arch/x86/include/asm/sigframe.h), after its return address.
-enum { REGISTERS_OFFSET = 40, INFO_OFFSET = 304, TRAP_PAGE_FAULT = 14 };
+#include "arch/kernel.h"
 
-static uint64_t saved_register(struct capture *capture, uint64_t context, unsigned index)
+// 0 if the CPU has no such field, or it cannot be read.
+static uint64_t field(struct capture *capture, uint64_t context, int offset)
 {
 	uint64_t value;
-	return capture_u64(capture, context + REGISTERS_OFFSET + index * sizeof(greg_t), &value)
-		       ? value
-		       : 0;
+	return offset && capture_word(capture, context + (uint64_t)offset, &value) ? value : 0;
 }
 
 uint64_t signal_context_pc(struct capture *capture, uint64_t context)
 {
-	return saved_register(capture, context, REG_RIP);
+	return field(capture, context, capture->arch->kernel->signal_context.pc);
 }
 
 // Without SA_SIGINFO the kernel leaves the siginfo unwritten, and only the trap number tells.
 bool signal_context_fault(struct capture *capture, uint64_t context, struct fault *ret)
 {
+	const struct arch_kernel *kernel = capture->arch->kernel;
 	siginfo_t info;
-	if (!capture_read(capture, context + INFO_OFFSET, &info, sizeof(info)))
+	if (!capture_read(capture, context + (uint64_t)kernel->signal_context.siginfo, &info,
+			  sizeof(info)))
 		return false;
 	bool has_info = info.si_signo > 0 && info.si_signo < NSIG && info.si_errno == 0 &&
 			info.si_code != 0;
@@ -32,8 +31,12 @@ bool signal_context_fault(struct capture *capture, uint64_t context, struct faul
 	if (has_info && is_fault && info.si_code > 0)
 		*ret = (struct fault){info.si_signo, info.si_code != SI_KERNEL,
 				      (uintptr_t)info.si_addr};
-	else if (!has_info && saved_register(capture, context, REG_TRAPNO) == TRAP_PAGE_FAULT)
-		*ret = (struct fault){SIGSEGV, true, saved_register(capture, context, REG_CR2)};
+	else if (!has_info && kernel->signal_context.trap_number &&
+		 field(capture, context, kernel->signal_context.trap_number) ==
+			 kernel->page_fault_trap)
+		*ret = (struct fault){
+			SIGSEGV, true,
+			field(capture, context, kernel->signal_context.fault_address)};
 	else
 		return false;
 	return true;

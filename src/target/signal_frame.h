@@ -1,4 +1,5 @@
-// What the kernel leaves on a stack for a signal handler: a ucontext_t, and a siginfo_t after it.
+// What the kernel leaves on a stack for a signal handler: a ucontext_t with the registers of the
+// interrupted code, and a siginfo_t next to it. `context` is the address of the ucontext_t.
 #pragma once
 
 #include "target/capture.h"
@@ -9,7 +10,7 @@ struct fault {
 	uint64_t address;
 };
 
-// The rip that the context at this address was saved for; 0 if it cannot be read.
+// The pc that the context was saved for; 0 if it cannot be read.
 uint64_t signal_context_pc(struct capture *capture, uint64_t context);
 // Sets `ret` only if the signal was a fault of the interrupted instruction.
 bool signal_context_fault(struct capture *capture, uint64_t context, struct fault *ret);

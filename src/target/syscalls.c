@@ -1,13 +1,10 @@
 #include "target/syscalls.h"
 
 #include <errno.h>
-#include <stddef.h>
 #include <stdlib.h>
-#include <sys/ptrace.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
-#include <sys/user.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -61,7 +58,9 @@ struct syscall_timeout syscall_timeout(pid_t tid, const struct syscall *call)
 	const uint64_t *arguments = call->arguments;
 	uint64_t address = 0;
 	switch (call->number) {
+#ifdef SYS_epoll_wait // newer CPUs have only the next
 	case SYS_epoll_wait:
+#endif
 	case SYS_epoll_pwait:
 		return (struct syscall_timeout){
 			(int)arguments[3] > 0 ? (uint32_t)arguments[3] * NS_PER_MS : 0, 0};
@@ -160,28 +159,32 @@ bool syscall_minds_stop(pid_t tid, const struct syscall *call)
 	       is_cut_short(call) || syscall_timeout(tid, call).ns > SHORT_TIMEOUT_NS;
 }
 
-static struct user_regs_struct read_call(pid_t tid, struct syscall *ret)
+static long read_call(pid_t tid, struct syscall *ret, bool *is_compat)
 {
-	struct user_regs_struct r = {.orig_rax = UINT64_MAX};
-	ptrace(PTRACE_GETREGS, tid, NULL, &r);
-	*ret = (struct syscall){
-		(long)r.orig_rax, {r.rdi, r.rsi, r.rdx, r.r10, r.r8, r.r9}, r.rsp, r.rip};
-	return r;
+	const struct arch_kernel *kernel = arch_host()->kernel;
+	struct thread_registers saved = {.syscall = -1};
+	kernel->read_registers(tid, &saved);
+	const uint64_t *value = saved.registers.value;
+	*ret = (struct syscall){saved.syscall, .sp = value[REGISTER_SP], .pc = value[REGISTER_PC]};
+	for (size_t i = 0; i < SYSCALL_ARGUMENT_COUNT; i++)
+		ret->arguments[i] = value[kernel->syscall_arguments[i]];
+	*is_compat = saved.is_compat;
+	return (long)value[kernel->syscall_result];
 }
 
 long syscall_read(pid_t tid, struct syscall *ret)
 {
-	return (long)read_call(tid, ret).rax;
+	return read_call(tid, ret, &(bool){false});
 }
 
 bool syscall_restart(pid_t tid, struct syscall *ret)
 {
-	enum { SEGMENT_OF_32_BIT_CODE = 0x23, CLOSE_IN_32_BIT_CODE = 6 };
-	struct user_regs_struct r = read_call(tid, ret);
+	bool is_compat;
+	long result = read_call(tid, ret, &is_compat);
 	// EINTR means that nothing was done. But close() has given up its descriptor all the same,
 	// and by now the number may be another file's.
-	long close_number = r.cs == SEGMENT_OF_32_BIT_CODE ? CLOSE_IN_32_BIT_CODE : SYS_close;
-	if ((long)r.rax != -EINTR || ret->number < 0 || ret->number == close_number)
+	long close_number = is_compat ? arch_host()->kernel->compat_close : SYS_close;
+	if (result != -EINTR || ret->number < 0 || ret->number == close_number)
 		return false;
 	syscall_set_result(tid, -ERESTARTNOHAND);
 	return true;
@@ -189,5 +192,5 @@ bool syscall_restart(pid_t tid, struct syscall *ret)
 
 void syscall_set_result(pid_t tid, long result)
 {
-	ptrace(PTRACE_POKEUSER, tid, offsetof(struct user, regs.rax), result);
+	arch_host()->kernel->set_syscall_result(tid, result);
 }

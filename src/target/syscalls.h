@@ -3,11 +3,7 @@
 // from their start; a few return early with a part of their work done.
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
-#include <sys/types.h>
-
-enum { SYSCALL_ARGUMENT_COUNT = 6 };
+#include "arch/kernel.h"
 
 struct syscall {
 	long number; // negative if the thread is in none

@@ -1,11 +1,9 @@
 #include "target/threads.h"
 
 #include <signal.h>
-#include <sys/syscall.h>
 
+#include "arch/frames.h"
 #include "target/backend.h"
-
-enum { RED_ZONE = 128 }; // below rsp, where a leaf or an epilogue may still keep registers
 
 void target_list_threads(struct target *target, struct threads *out)
 {
@@ -59,7 +57,7 @@ static struct stack_copy copy_stack(struct target *target, uint64_t sp, size_t l
 {
 	const struct mapping *mapping = target_mapping_at(target, sp);
 	uint64_t floor = mapping ? mapping->start : sp - sp % TARGET_PAGE_SIZE;
-	struct stack_copy copy = {.address = sp - MIN(sp - floor, RED_ZONE)};
+	struct stack_copy copy = {.address = sp - MIN(sp - floor, target->arch->frames->red_zone)};
 	size_t len = mapping ? MIN(mapping->end - copy.address, limit) : limit;
 	copy.data = xmalloc(len);
 	copy.len = target->ops->read(target, copy.address, copy.data, len);
@@ -70,8 +68,9 @@ void thread_take_capture(struct target *target, struct thread *thread, const str
 {
 	struct capture *capture = &thread->capture;
 	*capture = *found;
+	capture->arch = target->arch;
 	capture->stacks[0] =
-		copy_stack(target, found->registers.value[CPU_RSP], thread->stack_limit);
+		copy_stack(target, found->registers.value[REGISTER_SP], thread->stack_limit);
 	for (size_t i = 1; i < CAPTURE_STACKS_MAX && thread->other_stacks[i - 1]; i++)
 		capture->stacks[i] =
 			copy_stack(target, thread->other_stacks[i - 1], thread->stack_limit);
@@ -79,20 +78,16 @@ void thread_take_capture(struct target *target, struct thread *thread, const str
 }
 
 void thread_take_registers(struct target *target, struct thread *thread,
-			   const struct user_regs_struct *user)
+			   const struct thread_registers *saved)
 {
 	struct capture found = {
 		.tid = thread->tid,
 		.inner_tid = thread->capture.inner_tid,
-		.registers = {.value = {user->rax, user->rdx, user->rcx, user->rbx, user->rsi,
-					user->rdi, user->rbp, user->rsp, user->r8, user->r9,
-					user->r10, user->r11, user->r12, user->r13, user->r14,
-					user->r15, user->rip},
-			      .valid = (1U << CPU_REGISTER_COUNT) - 1},
-		.thread_pointer = user->fs_base,
+		.registers = saved->registers,
+		.thread_pointer = saved->thread_pointer,
 		.still = target,
 	};
-	thread->syscall = MAX((long)user->orig_rax, NO_SYSCALL);
+	thread->syscall = MAX(saved->syscall, NO_SYSCALL);
 	capture_free_stacks(&thread->capture);
 	thread_take_capture(target, thread, &found);
 }
@@ -109,30 +104,10 @@ const char *thread_state_name(enum thread_state state)
 	return names[state];
 }
 
-// clang-format off
-#define SYSCALLS(X) \
-	X(epoll_wait) X(epoll_pwait) X(epoll_pwait2) X(rt_sigtimedwait) X(semop) X(semtimedop) \
-	X(io_getevents) X(io_uring_enter) X(accept) X(accept4) X(connect) X(recvfrom) X(recvmsg) \
-	X(recvmmsg) X(sendto) X(sendmsg) X(sendmmsg) X(read) X(readv) X(write) X(writev) \
-	X(futex) X(futex_waitv) X(poll) X(ppoll) X(select) X(pselect6) X(nanosleep) \
-	X(clock_nanosleep) X(pause) X(rt_sigsuspend) X(restart_syscall) X(sched_yield) X(wait4) \
-	X(waitid) X(open) X(openat) X(close) X(pread64) X(pwrite64) X(preadv) X(pwritev) X(lseek) \
-	X(stat) X(fstat) X(lstat) X(newfstatat) X(statx) X(statfs) X(access) X(readlink) \
-	X(getdents64) X(ioctl) X(fcntl) X(flock) X(fsync) X(fdatasync) X(sync) X(msync) \
-	X(ftruncate) X(fallocate) X(rename) X(unlink) X(mkdir) X(rmdir) X(sendfile) X(splice) \
-	X(copy_file_range) X(msgrcv) X(msgsnd) X(mq_timedreceive) X(mq_timedsend) X(io_submit) \
-	X(io_pgetevents) X(mmap) X(munmap) X(mremap) X(mprotect) X(madvise) X(mlock) X(brk) \
-	X(membarrier) X(clone) X(clone3) X(fork) X(vfork) X(execve) X(exit) X(exit_group) X(kill) \
-	X(tkill) X(tgkill) X(rt_sigaction) X(rt_sigprocmask) X(rt_sigreturn) X(getrandom) \
-	X(getpid) X(gettid) X(getrusage) X(clock_gettime) X(shutdown) X(socket) X(prctl)
-// clang-format on
-
-const char *syscall_name(long number)
+const char *syscall_name(const struct arch *arch, long number)
 {
-#define AS_NAME(name) [SYS_##name] = #name,
-	static const char *const names[] = {SYSCALLS(AS_NAME)};
-#undef AS_NAME
-	return (unsigned long)number < ARRAY_LEN(names) ? names[number] : NULL;
+	const struct arch_kernel *kernel = arch->kernel;
+	return (unsigned long)number < kernel->syscall_count ? kernel->syscall_names[number] : NULL;
 }
 
 struct crash target_crash(const struct target *target)

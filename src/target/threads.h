@@ -1,4 +1,6 @@
-// A target's threads, and capturing them with as little disturbance as there can be.
+// A target's threads, and how to capture them with as little disturbance as there can be. List the
+// threads, say in each what is wanted of it, and call target_capture(), as often as is needed.
+// The list owns each thread's copies of its stack and its error, until threads_deinit().
 #pragma once
 
 #include "target/capture.h"
@@ -18,7 +20,7 @@ struct thread {
 	// What is asked for.
 	pid_t tid;
 	bool wanted;	// target_capture() passes over the others
-	bool may_pause; // otherwise only a waiting thread is read, for its rip and rsp alone
+	bool may_pause; // otherwise only a waiting thread is read, for its pc and sp alone
 	size_t stack_limit;
 	uint64_t other_stacks[CAPTURE_STACKS_MAX - 1]; // more addresses to copy from, or 0
 
@@ -51,7 +53,7 @@ void target_capture(struct target *target, struct threads *threads, thread_still
 // NULL if it is not known.
 const char *thread_state_name(enum thread_state state);
 // NULL for a call that no thread is likely to wait in.
-const char *syscall_name(long number);
+const char *syscall_name(const struct arch *arch, long number);
 
 struct crash {
 	pid_t tid; // 0 if there was none

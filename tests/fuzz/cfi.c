@@ -8,12 +8,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct cfi_program program = {.ops = {data + 1, size - 1},
 				      .code_alignment = 1,
 				      .data_alignment = -8,
-				      .return_column = CPU_RIP};
-	struct capture capture = {.stacks = {{0x1000, xmemdup(data, size), size}}};
+				      .return_column = arch_return_column(arch_host())};
+	struct capture capture = {.arch = arch_host(),
+				  .stacks = {{0x1000, xmemdup(data, size), size}}};
 	struct frame_state frame = {0}, caller;
-	registers_set(&frame.registers, CPU_RIP, data[0]);
-	registers_set(&frame.registers, CPU_RSP, 0x1000);
-	registers_set(&frame.registers, CPU_RBP, 0x1008);
+	registers_set(&frame.registers, REGISTER_PC, data[0]);
+	registers_set(&frame.registers, REGISTER_SP, 0x1000);
+	registers_set(&frame.registers, REGISTER_FP, 0x1008);
 	cfi_step(&program, &capture, &frame, &caller);
 	free(capture.stacks[0].data);
 	return 0;

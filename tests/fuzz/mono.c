@@ -37,9 +37,9 @@ static void read_code(struct runtime *rt, const struct method *method)
 static struct frame_state frame_at(uint64_t pc)
 {
 	struct frame_state frame = {0};
-	registers_set(&frame.registers, CPU_RIP, pc);
-	registers_set(&frame.registers, CPU_RSP, BASE);
-	registers_set(&frame.registers, CPU_RBP, BASE + 16);
+	registers_set(&frame.registers, REGISTER_PC, pc);
+	registers_set(&frame.registers, REGISTER_SP, BASE);
+	registers_set(&frame.registers, REGISTER_FP, BASE + 16);
 	return frame;
 }
 
@@ -130,7 +130,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 			      .domain_count = BASE + 16};
 	mono->layout.helper_count = 8;
 	lend_core_library(mono);
-	struct visit visit = {&mono->base, {.still = env.target, .thread_pointer = BASE + 64}, 0};
+	struct visit visit = {
+		&mono->base,
+		{.arch = arch_host(), .still = env.target, .thread_pointer = BASE + 64},
+		0};
 	error_destroy(mono_ops.each_method(visit.rt, visit_method, &visit));
 	error_destroy(mono_ops.each_precompiled(visit.rt, visit_method, &visit));
 	error_destroy(mono_ops.pins->each_pin(visit.rt, ignore_pin, NULL));

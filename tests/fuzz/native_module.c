@@ -16,10 +16,10 @@ static void ask_about(const char *path, const uint8_t *data, size_t size)
 	native_find_symbol(native, target_module_at(target, BASE), "outer", &symbol);
 	struct inlined_calls inlined = {0};
 	for (size_t i = 0; i < ADDRESSES; i++) {
-		struct capture capture = {.still = target};
+		struct capture capture = {.arch = arch_host(), .still = target};
 		struct frame_state frame = {.after_call = i % 2}, caller;
-		registers_set(&frame.registers, CPU_RIP, BASE + size * i / ADDRESSES);
-		registers_set(&frame.registers, CPU_RSP, BASE);
+		registers_set(&frame.registers, REGISTER_PC, BASE + size * i / ADDRESSES);
+		registers_set(&frame.registers, REGISTER_SP, BASE);
 		native_step(native, &capture, &frame, &caller);
 		native_symbol_at(native, frame_pc(&frame), &symbol);
 		native_line_at(native, frame_pc(&frame), &inlined);

@@ -57,12 +57,12 @@ static void step_out(void *arg, const struct method *method)
 {
 	struct stepper *stepper = arg;
 	struct runtime *rt = stepper->rt;
-	struct capture capture = {.still = rt->env->target};
+	struct capture capture = {.arch = arch_host(), .still = rt->env->target};
 	struct frame_state frame = {0};
 	struct frame_state caller;
 	struct method_info info = {0};
-	registers_set(&frame.registers, CPU_RIP, method->address + method->size / 2);
-	registers_set(&frame.registers, CPU_RSP, LIST_IMAGE_BASE);
+	registers_set(&frame.registers, REGISTER_PC, method->address + method->size / 2);
+	registers_set(&frame.registers, REGISTER_SP, LIST_IMAGE_BASE);
 	rt->ops->stack->step(rt, method, &capture, &frame, &caller);
 	rt->ops->describe(rt, method, &(struct method_query){.parts = INFO_INLINEES}, &info);
 	method_info_deinit(&info);

@@ -1,6 +1,7 @@
-// .NET's unwind data at each instruction of forms that random stops seldom meet.
-#include "runtime/dotnet/unwind.h"
+// Windows x64 unwind data at each instruction of forms that random stops seldom meet.
+#include "arch/x86/frames.h"
 #include "support/unit.h"
+#include "target/capture.h"
 
 enum { BASE = 0x10000, CODE = 0x40, STACK = 0x8000, STACK_WORDS = 1024 };
 enum { RETURN_ADDRESS = 0x4444, CALLERS_RBP = 0xb9, CALLERS_RBX = 0xb3, CLOBBERED = 0xdead };
@@ -29,22 +30,24 @@ static void check(struct sample sample)
 	uint64_t words[STACK_WORDS] = {
 		[STACK_WORDS - 3] = CALLERS_RBX, CALLERS_RBP, RETURN_ADDRESS};
 	uint64_t entry_sp = STACK + sizeof(words) - sizeof(*words);
-	struct capture capture = {.stacks = {{STACK, (uint8_t *)words, sizeof(words)}}};
-	struct dotnet_function function = {CODE, CODE + sample.code.len, 0};
+	struct capture capture = {.arch = arch_host(),
+				  .stacks = {{STACK, (uint8_t *)words, sizeof(words)}}};
+	struct runtime_function function = {CODE, CODE + sample.code.len, 0};
 	for (const struct stop *stop = sample.stops; stop < sample.stops + sample.stop_count;
 	     stop++) {
 		struct frame_state frame = {0}, caller;
-		registers_set(&frame.registers, CPU_RIP, BASE + CODE + stop->offset);
-		registers_set(&frame.registers, CPU_RSP, entry_sp + stop->sp);
-		registers_set(&frame.registers, CPU_RBP,
+		registers_set(&frame.registers, REGISTER_PC, BASE + CODE + stop->offset);
+		registers_set(&frame.registers, REGISTER_SP, entry_sp + stop->sp);
+		registers_set(&frame.registers, REGISTER_FP,
 			      stop->frame_pointer ? entry_sp + stop->frame_pointer : CALLERS_RBP);
-		registers_set(&frame.registers, CPU_RBX, stop->rbx);
-		assert_int_equal(dotnet_unwind(target, BASE, function, &capture, &frame, &caller),
+		registers_set(&frame.registers, X86_FRAME_RBX, stop->rbx);
+		assert_int_equal(frame_step_runtime_function(target, BASE, function, &capture,
+							     &frame, &caller),
 				 STEP_DONE);
 		assert_int_equal(frame_pc(&caller), RETURN_ADDRESS);
 		assert_int_equal(frame_sp(&caller), entry_sp + 8);
-		assert_int_equal(caller.registers.value[CPU_RBP], CALLERS_RBP);
-		assert_int_equal(caller.registers.value[CPU_RBX], CALLERS_RBX);
+		assert_int_equal(caller.registers.value[REGISTER_FP], CALLERS_RBP);
+		assert_int_equal(caller.registers.value[X86_FRAME_RBX], CALLERS_RBX);
 	}
 	target_destroy(target);
 }

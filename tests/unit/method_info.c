@@ -84,7 +84,7 @@ static enum step toy_step(struct runtime *rt, const struct method *method, struc
 {
 	(void)rt, (void)method, (void)capture;
 	*caller = *frame;
-	registers_set(&caller->registers, CPU_RSP, frame_sp(frame) + sizeof(uint64_t));
+	registers_set(&caller->registers, REGISTER_SP, frame_sp(frame) + sizeof(uint64_t));
 	return frame_sp(frame) == STACK ? STEP_DONE : STEP_OUTERMOST;
 }
 
@@ -218,9 +218,9 @@ static void assert_stack(const char *expected)
 {
 	struct stacks stacks = {0};
 	vec_push(&stacks, (struct thread_stack){0});
-	struct capture capture = {.still = live_target(live)};
-	registers_set(&capture.registers, CPU_RIP, CODE + 5);
-	registers_set(&capture.registers, CPU_RSP, STACK);
+	struct capture capture = {.arch = arch_host(), .still = live_target(live)};
+	registers_set(&capture.registers, REGISTER_PC, CODE + 5);
+	registers_set(&capture.registers, REGISTER_SP, STACK);
 	unwinder_run(&(struct unwinder){.live = live,
 					.capture = &capture,
 					.frames = &stacks.items[0].frames,

@@ -1,3 +1,4 @@
+#include "arch/x86/frames.h"
 #include "arch/x86/isa.h"
 #include "arch/x86/parse.h"
 
@@ -9,4 +10,6 @@ const struct arch arch_x86_64 = {
 	.isa = &x86_isa,
 	.linking = &x86_64_linking,
 	.text = &x86_text,
+	.frames = &x86_64_frames,
+	.kernel = &x86_64_kernel,
 };

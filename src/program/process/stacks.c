@@ -137,12 +137,12 @@ static void capture_and_unwind(struct thread_capture *thread_capture)
 	}
 }
 
-static void describe_thread(struct stacks *out, const struct thread *thread,
-			    struct thread_stack *stack)
+static void describe_thread(struct stacks *out, const struct arch *arch,
+			    const struct thread *thread, struct thread_stack *stack)
 {
 	stack->name = thread->name[0] ? arena_strdup(&out->texts, thread->name) : NULL;
 	stack->state = thread_state_name(thread->state);
-	stack->syscall = syscall_name(thread->syscall);
+	stack->syscall = syscall_name(arch, thread->syscall);
 	if (!stack->syscall && thread->syscall != NO_SYSCALL)
 		stack->syscall = arena_printf(&out->texts, "syscall_%ld", thread->syscall);
 	stack->pause_ns = thread->pause_ns;
@@ -165,7 +165,8 @@ static void finish(struct thread_capture *thread_capture, pid_t only_tid)
 		if ((only_tid && thread->tid != only_tid) ||
 		    (!thread->captured && !only_tid && !thread->failure))
 			continue;
-		describe_thread(out, thread, &out->items[i]);
+		describe_thread(out, target_arch(thread_capture->live->env.target), thread,
+				&out->items[i]);
 		diagnostics_partial_error(thread_capture->live->env.diagnostics,
 					  error_copy(thread->failure));
 		out->items[kept++] = out->items[i];

@@ -1,15 +1,14 @@
-// Finds a frame's size by following its code to a `ret`: for libraries with neither unwind data nor
+// Steps a frame by simulating its code up to a return: for libraries with neither unwind data nor
 // frame pointers, such as musl.
+#include "arch/stack_effect.h"
 #include "program/unwind/unwinder.h"
-#include "runtime/instruction.h"
 
-enum { INSTRUCTIONS_MAX = 2048, FRAME_SIZE_MAX = 1 << 20, STACK_ALIGNMENT = 16 };
+enum { INSTRUCTIONS_MAX = 2048, FRAME_SIZE_MAX = 1 << 20 };
 
 // A place on a way through the code, and the stack as it would be there.
 struct path {
-	uint64_t pc, sp;
-	uint64_t rbp_slot; // where rbp was popped from, or 0
-	bool rbp_changed;
+	uint64_t pc;
+	struct stack_machine machine;
 };
 
 struct search {
@@ -20,60 +19,40 @@ struct search {
 	size_t instructions;
 };
 
-// False if the instruction moves rsp by an amount that is not in the code.
-static bool apply(const struct x86_insn *insn, struct path *path)
+static void open_branch(struct search *search, uint64_t pc, const struct path *path)
 {
-	const struct x86_operand *source = &insn->operands[1];
-	if (x86_writes(insn, X86_RBP)) {
-		path->rbp_changed = true;
-		path->rbp_slot = insn->mnemonic == ZYDIS_MNEMONIC_POP ? path->sp : 0;
-	}
-	if (!x86_writes(insn, X86_RSP) || insn->flow != X86_FLOW_NEXT)
-		return true;
-	if (insn->mnemonic == ZYDIS_MNEMONIC_PUSH)
-		path->sp -= 8;
-	else if (insn->mnemonic == ZYDIS_MNEMONIC_POP &&
-		 insn->operands[0].reg != ZYDIS_REGISTER_RSP)
-		path->sp += 8;
-	else if (insn->mnemonic == ZYDIS_MNEMONIC_ADD && source->kind == X86_IMMEDIATE)
-		path->sp += (uint64_t)source->value;
-	else if (insn->mnemonic == ZYDIS_MNEMONIC_SUB && source->kind == X86_IMMEDIATE)
-		path->sp -= (uint64_t)source->value;
-	else
-		return false;
-	return true;
-}
-
-static void open_branch(struct search *search, const struct x86_insn *insn, struct path path)
-{
-	if (!x86_branch_target(insn, &path.pc))
-		return;
 	vec_each (target, &search->seen_targets)
-		if (*target == path.pc)
+		if (*target == pc)
 			return;
-	vec_push(&search->seen_targets, path.pc);
-	vec_push(&search->open, path);
+	vec_push(&search->seen_targets, pc);
+	vec_push(&search->open, (struct path){pc, path->machine});
 }
 
-// The ABI aligns rsp at each call. That exposes a path that ran on past a call that never returns,
-// and so took the next function's `ret`.
-static bool is_return_slot(const struct search *search, uint64_t sp)
+// The ABI aligns the stack pointer at each call. That exposes a path that ran on past a call that
+// never returns, and so took the next function's return.
+static bool may_return_with(const struct search *search, uint64_t sp)
 {
-	return sp % STACK_ALIGNMENT == 8 && sp - search->frame_sp < FRAME_SIZE_MAX;
+	const struct arch *arch = target_arch(search->target);
+	return (sp + arch_call_push(arch)) % arch->frames->stack_alignment == 0 &&
+	       sp - search->frame_sp < FRAME_SIZE_MAX;
 }
 
 static bool runs_to_return(struct search *search, struct path *path)
 {
-	struct x86_insn insn;
+	struct stack_effect effect;
 	while (search->instructions++ < INSTRUCTIONS_MAX &&
-	       instruction_at(search->target, path->pc, &insn) && apply(&insn, path)) {
-		if (insn.flow == X86_FLOW_RETURN)
-			return is_return_slot(search, path->sp);
-		if (insn.flow == X86_FLOW_JUMP || insn.flow == X86_FLOW_CONDITIONAL)
-			open_branch(search, &insn, *path);
-		if (insn.flow == X86_FLOW_JUMP || insn.flow == X86_FLOW_TRAP)
+	       target_stack_effect(search->target, path->pc, &effect) && effect.flow != FLOW_TRAP) {
+		stack_machine_run(&path->machine, &effect);
+		struct held sp = held_in(&path->machine.held, REGISTER_SP);
+		if (sp.kind != HELD_NUMBER)
 			return false;
-		path->pc += insn.length;
+		if (effect.flow == FLOW_RETURN)
+			return may_return_with(search, (uint64_t)sp.value);
+		if (effect.has_target && effect.flow != FLOW_CALL)
+			open_branch(search, effect.target, path);
+		if (effect.flow == FLOW_JUMP)
+			return false;
+		path->pc += effect.length;
 	}
 	return false;
 }
@@ -81,8 +60,13 @@ static bool runs_to_return(struct search *search, struct path *path)
 bool unwind_by_epilogue(struct unwinder *unwinder, const struct frame_state *frame,
 			struct frame_state *caller)
 {
+	struct capture *capture = unwinder->capture;
 	struct search search = {.target = unwinder->live->env.target, .frame_sp = frame_sp(frame)};
-	struct path path = {.pc = frame_pc(frame), .sp = frame_sp(frame)};
+	struct path path = {.pc = frame_pc(frame)};
+	stack_machine_init_at_frame(&path.machine, capture->arch, frame, REGISTERS_OF_FRAME,
+				    capture_view(capture));
+	// Such code may use the frame pointer for anything, so its value is only passed on.
+	held_set(&path.machine.held, REGISTER_FP, (struct held){HELD_CALLERS, REGISTER_FP});
 	bool found = runs_to_return(&search, &path);
 	while (!found && search.open.len) {
 		path = search.open.items[--search.open.len];
@@ -90,13 +74,15 @@ bool unwind_by_epilogue(struct unwinder *unwinder, const struct frame_state *fra
 	}
 	vec_deinit(&search.open);
 	vec_deinit(&search.seen_targets);
-	if (!found || !unwind_returns_through(unwinder, frame, path.sp, caller))
+	if (!found)
 		return false;
 
-	uint64_t rbp;
-	if (path.rbp_slot >= frame_sp(frame) && capture_u64(unwinder->capture, path.rbp_slot, &rbp))
-		registers_set(&caller->registers, CPU_RBP, rbp);
-	else if (path.rbp_changed && !path.rbp_slot)
-		caller->registers.valid &= ~(1u << CPU_RBP);
-	return true;
+	caller->registers = path.machine.held.registers;
+	if (held_in(&path.machine.held, REGISTER_FP).kind == HELD_CALLERS) {
+		registers_set(&caller->registers, REGISTER_FP, frame->registers.value[REGISTER_FP]);
+		if (!registers_have(&frame->registers, REGISTER_FP))
+			registers_forget(&caller->registers, REGISTER_FP);
+	}
+	return frame_return(capture, caller, caller) == STEP_DONE &&
+	       unwind_is_plausible(unwinder, caller);
 }

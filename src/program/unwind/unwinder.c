@@ -31,7 +31,7 @@ static void read_transitions(struct unwinder *unwinder)
 
 static bool leads_back(const struct transition *record)
 {
-	return registers_have(&record->frame.registers, CPU_RSP);
+	return registers_have(&record->frame.registers, REGISTER_SP);
 }
 
 // Marks the records that a frame from `sp` up to `end` accounts for, and gives the one it holds.
@@ -67,7 +67,7 @@ static struct unwinder_transition *next_transition(struct unwinder *unwinder,
 	return next;
 }
 
-// A record has the rsp of the prologue's end, which is inside a frame that has grown since.
+// A record has the sp of the prologue's end, which is inside a frame that has grown since.
 static const struct transition *transition_to(struct unwinder *unwinder,
 					      const struct stack_frame *frame)
 {
@@ -131,17 +131,18 @@ static enum step step_by_data(struct unwinder *unwinder, struct stack_frame *fra
 	return step;
 }
 
-// A thread that was read without a pause has no rbp until some frame is found to have saved it.
+// A thread that was read without a pause has no frame pointer until some frame is found to have
+// saved it.
 static bool find_frame_pointer(struct unwinder *unwinder, const struct stack_frame *frame,
 			       struct frame_state *state)
 {
-	if (registers_have(&state->registers, CPU_RBP))
+	if (registers_have(&state->registers, REGISTER_FP))
 		return false;
 	const struct transition *record = transition_to(unwinder, frame);
-	if (!record || !registers_have(&record->frame.registers, CPU_RBP))
+	if (!record || !registers_have(&record->frame.registers, REGISTER_FP))
 		return unwind_derive_frame_pointer(
 			unwinder->live, range_of(unwinder, frame, frame_lookup_pc(state)), state);
-	registers_set(&state->registers, CPU_RBP, record->frame.registers.value[CPU_RBP]);
+	registers_set(&state->registers, REGISTER_FP, record->frame.registers.value[REGISTER_FP]);
 	return true;
 }
 
@@ -169,11 +170,11 @@ static const char *check_caller(struct unwinder *unwinder, const struct stack_fr
 	return NULL;
 }
 
-// A frame on another stack is wanted from its rsp on, and not just from the word that was missed.
+// A frame on another stack is wanted from its sp on, and not just from the word that was missed.
 static void note_missed_memory(struct unwinder *unwinder, const struct stack_frame *frame)
 {
 	uint64_t word;
-	capture_u64(unwinder->capture, frame->sp, &word);
+	capture_word(unwinder->capture, frame->sp, &word);
 	if (!unwinder->lacked_memory)
 		unwinder->lacked_memory = unwinder->capture->missed;
 }
@@ -210,7 +211,7 @@ static bool recover(struct unwinder *unwinder, const struct stack_frame *frame, 
 	struct frame_state guess;
 	if (may_guess)
 		unwinder->capture->missed = 0;
-	unwinder->lacked_registers |= !registers_have(&state->registers, CPU_RBP);
+	unwinder->lacked_registers |= !registers_have(&state->registers, REGISTER_FP);
 	if (may_guess &&
 	    unwind_guess_caller(unwinder, range_of(unwinder, frame, frame_lookup_pc(state)), state,
 				&guess, origin) &&

@@ -1,4 +1,9 @@
-// The one unwinder, over native code, every runtime's code, and code that nothing describes.
+// The one unwinder. It steps from a capture's registers to the outermost frame, through native
+// code, every runtime's code, and code that nothing describes. For each frame it asks the runtime
+// that owns the code, then the module's unwind data, then the code itself (guess.c), and last the
+// records that runtimes keep where a thread leaves managed code.
+//
+// A struct unwinder is used for one run, and borrows all that its first four fields point to.
 #pragma once
 
 #include "program/process/live.h"
@@ -32,7 +37,7 @@ struct unwinder {
 // Replaces the frames. The fields before `complete` are set, and the rest zero.
 void unwinder_run(struct unwinder *unwinder);
 
-// The rest is what walk.c asks of walk_guess.c and walk_epilogue.c.
+// The rest is what unwinder.c asks of guess.c and epilogue.c.
 
 // The extent of the function or method that a frame is in; `size` is 0 if it is not known.
 struct code_range {
@@ -42,15 +47,16 @@ struct code_range {
 bool unwind_is_code(struct live_program *live, uint64_t address);
 // Whether the bytes before `address` are a call instruction.
 bool unwind_follows_call(struct live_program *live, uint64_t address);
-// Whether `slot` holds a return address. If so, `caller` is the frame that it leads to.
-bool unwind_returns_through(struct unwinder *unwinder, const struct frame_state *frame,
-			    uint64_t slot, struct frame_state *caller);
+// Whether a guessed caller returns to code, after a call. It forgets the registers that a guess
+// cannot vouch for.
+bool unwind_is_plausible(struct unwinder *unwinder, struct frame_state *caller);
 bool unwind_by_epilogue(struct unwinder *unwinder, const struct frame_state *frame,
 			struct frame_state *caller);
 // For code with no unwind data. Each result is checked to be a return address.
 bool unwind_guess_caller(struct unwinder *unwinder, struct code_range code,
 			 const struct frame_state *frame, struct frame_state *caller,
 			 enum frame_origin *origin);
-// Works out rbp from rsp, in a function whose frame has the same size at every call.
+// Works out the frame pointer from the sp, in a function whose frame has the same size at every
+// call.
 bool unwind_derive_frame_pointer(struct live_program *live, struct code_range code,
 				 struct frame_state *frame);

@@ -8,6 +8,7 @@
 
 struct dotnet_cpu {
 	const struct arch *arch;
+	const struct dotnet_cpu_frames *frames; // frames.h
 
 	const struct runtime_idioms *idioms;
 	// Fills the zeroed `out`, as far as the signature tells.

@@ -1,12 +1,11 @@
 // The structures are those of vm/threads.h and vm/frames.h (datacontracts/StackWalk.md).
 #include "runtime/dotnet/frames.h"
 
-#include "arch/x86/insn.h"
 #include "base/clock.h"
 #include "base/text.h"
-#include "native/unwind.h"
+#include "runtime/dotnet/codemap.h"
+#include "runtime/dotnet/cpu.h"
 #include "runtime/dotnet/stubs.h"
-#include "runtime/dotnet/unwind.h"
 
 enum {
 	THREADS_MAX = 1 << 17,
@@ -14,17 +13,8 @@ enum {
 	RELIST_AFTER_MS = 100,
 	THREAD_HIJACKED = 0x80,
 	THREAD_SIZE_MAX = 2048,
-	STUB_PUSHES_MAX = 2,
 	FRAME_NEXT = 8,
 	FRAME_TRANSITION_BLOCK = 16,
-	// A TransitionBlock: six argument registers, six callee-saved ones, the return address.
-	BLOCK_SAVED_REGISTERS = 48,
-	BLOCK_RETURN_ADDRESS = 96,
-	// A FaultingExceptionFrame: the faulting address among its first fields, then a CONTEXT.
-	FAULT_FIELDS = 16,
-	FAULT_CODE_SEGMENT = 32 + 0x38,
-	FAULT_REGISTERS = 32 + 0x78,
-	USER_CODE_SEGMENT = 0x33,
 	HANDLER_FRAMES_SIZE = 1024,
 };
 
@@ -47,7 +37,10 @@ static enum step step(struct runtime *rt, const struct method *method, struct ca
 	struct dotnet_function function;
 	if (!dotnet_function_at(dn, frame_lookup_pc(frame), &base, &function))
 		return STEP_NO_DATA;
-	return dotnet_unwind(dn->target, base, function, capture, frame, caller);
+	return frame_step_runtime_function(
+		dn->target, base,
+		(struct runtime_function){function.begin, function.end, function.unwind}, capture,
+		frame, caller);
 }
 
 // Thunks and the copies of the write barriers are in no section.
@@ -64,7 +57,7 @@ static bool is_stub(struct dotnet *dn, uint64_t pc)
 	return found;
 }
 
-static bool is_return_address(struct dotnet *dn, uint64_t address)
+bool dotnet_is_return_address(struct dotnet *dn, uint64_t address)
 {
 	const struct module *module = target_module_at(dn->target, address);
 	if (module_is_native(module))
@@ -72,40 +65,15 @@ static bool is_return_address(struct dotnet *dn, uint64_t address)
 	return is_managed(dn, address);
 }
 
-// A hijacked method returns into OnHijackTripThread (vm/amd64/asmhelpers.S), whose first push makes
-// room for the real return address. Its CFI has that address one word higher, as after a call.
-static enum step step_hijack_helper(struct dotnet *dn, struct capture *capture,
-				    const struct frame_state *frame, struct frame_state *caller)
-{
-	struct cfi_program helper;
-	struct cfi_row row;
-	if (!native_cfi_at(dn->base.env->native, frame_lookup_pc(frame), &helper) ||
-	    !dotnet_code_matches(dn, helper.start, "50 55 53 41 57 41 56 41 55 41 54") ||
-	    !cfi_row_at(&helper, frame_lookup_pc(frame), &row, NULL))
-		return STEP_NO_DATA;
-	uint64_t slot = frame_sp(frame) + (uint64_t)row.cfa.offset - 2 * WORD_SIZE;
-	enum step step = frame_return_through(capture, frame, slot, caller);
-	// A sample has no anchors, through which the slot could have been mended.
-	return step == STEP_DONE && frame_pc(caller) == helper.start ? STEP_BAD_DATA : step;
-}
-
-// Stubs make no calls and have no frame. Those that look up a method push a token or a cell first.
 static enum step step_stub(struct runtime *rt, struct capture *capture,
 			   const struct frame_state *frame, struct frame_state *caller)
 {
 	struct dotnet *dn = dotnet_of(rt);
 	if (target_module_at(dn->target, frame_lookup_pc(frame)) == rt->module)
-		return step_hijack_helper(dn, capture, frame, caller);
+		return dn->cpu->frames->step_hijack_helper(dn, capture, frame, caller);
 	if (frame->after_call || !is_stub(dn, frame_pc(frame)))
 		return STEP_NO_DATA;
-	for (uint64_t pushed = 0; pushed <= STUB_PUSHES_MAX; pushed++) {
-		uint64_t slot = frame_sp(frame) + pushed * WORD_SIZE, address;
-		if (!capture_u64(capture, slot, &address))
-			return STEP_NO_MEMORY;
-		if (is_return_address(dn, address))
-			return frame_return_through(capture, frame, slot, caller);
-	}
-	return STEP_BAD_DATA;
+	return dn->cpu->frames->step_stub(dn, capture, frame, caller);
 }
 
 static void list_threads(struct runtime *rt)
@@ -143,7 +111,8 @@ static void undo_hijack(struct dotnet *dn, uint64_t thread, struct capture *capt
 	for (uint64_t at = thread; at < thread + THREAD_SIZE_MAX && stack->len >= WORD_SIZE;
 	     at += WORD_SIZE) {
 		uint64_t real = dotnet_word(dn, at), slot = dotnet_word(dn, at + WORD_SIZE);
-		if (slot - stack->address > stack->len - WORD_SIZE || !is_return_address(dn, real))
+		if (slot - stack->address > stack->len - WORD_SIZE ||
+		    !dotnet_is_return_address(dn, real))
 			continue;
 		memcpy(stack->data + (slot - stack->address), &real, sizeof(real));
 		return;
@@ -166,53 +135,40 @@ static void read_anchors(struct runtime *rt, struct capture *capture, struct anc
 static bool read_inlined_call(struct dotnet *dn, struct capture *capture, struct transition *record)
 {
 	struct {
-		uint64_t sp, return_address, rbp;
+		uint64_t sp, return_address, fp;
 	} call;
 	if (!capture_read(capture, record->address + dn->layout.call_frame_sp, &call,
 			  sizeof(call)) ||
-	    call.sp > record->address || call.rbp < record->address ||
+	    call.sp > record->address || call.fp < record->address ||
 	    !is_managed(dn, call.return_address))
 		return false;
-	registers_set(&record->frame.registers, CPU_RIP, call.return_address);
-	registers_set(&record->frame.registers, CPU_RSP, call.sp);
-	registers_set(&record->frame.registers, CPU_RBP, call.rbp);
+	registers_set(&record->frame.registers, REGISTER_PC, call.return_address);
+	registers_set(&record->frame.registers, REGISTER_SP, call.sp);
+	registers_set(&record->frame.registers, REGISTER_FP, call.fp);
 	return true;
 }
 
 // The Frames of the prestub, of stub dispatch and of the like point at the registers saved there.
 static bool read_stub_frame(struct dotnet *dn, struct capture *capture, struct transition *record)
 {
-	static const enum cpu_register saved[] = {CPU_R12, CPU_R13, CPU_R14, CPU_R15,
-						  CPU_RBX, CPU_RBP, CPU_RIP};
-	uint64_t block, values[ARRAY_LEN(saved)];
-	if (!capture_u64(capture, record->address + FRAME_TRANSITION_BLOCK, &block) ||
+	uint64_t block;
+	struct registers saved = {0};
+	if (!capture_word(capture, record->address + FRAME_TRANSITION_BLOCK, &block) ||
 	    block < record->address ||
-	    !capture_read(capture, block + BLOCK_SAVED_REGISTERS, values, sizeof(values)) ||
-	    !is_managed(dn, values[ARRAY_LEN(saved) - 1]))
+	    !dn->cpu->frames->read_transition_block(capture, block, &saved) ||
+	    !is_managed(dn, saved.value[REGISTER_PC]))
 		return false;
-	for (size_t i = 0; i < ARRAY_LEN(saved); i++)
-		registers_set(&record->frame.registers, saved[i], values[i]);
-	registers_set(&record->frame.registers, CPU_RSP, block + BLOCK_RETURN_ADDRESS + WORD_SIZE);
+	record->frame.registers = saved;
 	return true;
 }
 
 static bool read_fault_frame(struct dotnet *dn, struct capture *capture, struct transition *record)
 {
-	uint64_t fields[2], values[X86_GPR_COUNT + 1];
-	uint16_t segment;
-	if (!capture_read(capture, record->address + FAULT_CODE_SEGMENT, &segment,
-			  sizeof(segment)) ||
-	    segment != USER_CODE_SEGMENT ||
-	    !capture_read(capture, record->address + FAULT_FIELDS, fields, sizeof(fields)) ||
-	    !capture_read(capture, record->address + FAULT_REGISTERS, values, sizeof(values)))
+	struct frame_state faulting = {0};
+	if (!dn->cpu->frames->read_fault_frame(capture, record->address, &faulting.registers) ||
+	    !is_managed(dn, frame_pc(&faulting) + 1))
 		return false;
-	uint64_t pc = values[X86_GPR_COUNT];
-	if ((fields[0] != pc && fields[1] != pc) || !is_managed(dn, pc + 1))
-		return false;
-	for (unsigned i = 0; i < X86_GPR_COUNT; i++)
-		registers_set(&record->frame.registers, dotnet_register(i), values[i]);
-	registers_set(&record->frame.registers, CPU_RIP, pc);
-	record->frame.after_call = false;
+	record->frame = faulting;
 	return true;
 }
 
@@ -248,8 +204,8 @@ static void find_fault(struct capture *capture, const struct frame_state *faulti
 			return;
 }
 
-// The handler of a fault is called through a forged frame, which gives the faulting rip. After a
-// stack overflow it runs on a stack of its own, so the rsp must come from the fault's Frame.
+// The handler of a fault is called through a forged frame, which gives the faulting pc. After a
+// stack overflow it runs on a stack of its own, so the sp must come from the fault's Frame.
 static bool mend_forged_caller(struct runtime *rt, struct capture *capture,
 			       const struct anchors *anchors, struct frame_state *caller,
 			       struct fault *fault)

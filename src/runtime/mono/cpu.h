@@ -10,6 +10,7 @@ struct mono_marking;
 
 struct mono_cpu {
 	const struct arch *arch;
+	const struct mono_cpu_frames *frames; // threads.h
 
 	const struct runtime_idioms *idioms;
 	// Fills the zeroed `out`, as far as the signature tells. With `is_shared`, a generic

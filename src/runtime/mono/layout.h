@@ -347,16 +347,8 @@ enum {
 	OBJECT_HASH_PURPOSE = 72,
 };
 
-// MonoLMF, the record of a thread's last managed frame, and its owner: mini/mini-amd64.h and
-// mini/mini-runtime.h
+// MonoJitTlsData, which holds a thread's chain of LMFs: mini/mini-runtime.h
 enum {
-	LMF_PREVIOUS = 0, // with the tags below in its low bits
-	LMF_RBP = 8,
-	LMF_RSP = 16,
-	LMF_CONTEXT = 24, // of a trampoline's
-	LMF_OF_DEBUGGER_OR_INTERPRETER = 2,
-	LMF_OF_TRAMPOLINE = 4,
-	LMF_TAGS = 7,
 	JIT_TLS_LMF = 16,
 	JIT_TLS_FIRST_LMF = 24,
 	JIT_TLS_SIGNAL_STACK = 40,

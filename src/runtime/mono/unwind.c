@@ -2,8 +2,8 @@
 // (mini/unwind.c).
 #include "runtime/mono/unwind.h"
 
+#include "arch/stack_effect.h"
 #include "native/cfi.h"
-#include "runtime/instruction.h"
 #include "runtime/mono/methods.h"
 #include "runtime/mono/stubs.h"
 
@@ -113,12 +113,10 @@ static enum cfi_verdict run_private_op(void *arg, uint8_t op, struct reader *ops
 // The ops do not describe a tail call's epilogue.
 static bool is_leaving(struct mono *mono, const struct method *method, uint64_t pc)
 {
-	struct x86_insn insn;
-	uint64_t destination;
-	return instruction_at(mono->target, pc, &insn) &&
-	       (insn.flow == X86_FLOW_RETURN ||
-		(insn.flow == X86_FLOW_JUMP && x86_branch_target(&insn, &destination) &&
-		 destination - method->address >= method->size));
+	struct stack_effect effect;
+	return target_stack_effect(mono->target, pc, &effect) &&
+	       (effect.flow == FLOW_RETURN || (effect.flow == FLOW_JUMP && effect.has_target &&
+					       effect.target - method->address >= method->size));
 }
 
 enum step mono_step(struct runtime *rt, const struct method *method, struct capture *capture,
@@ -129,7 +127,7 @@ enum step mono_step(struct runtime *rt, const struct method *method, struct capt
 	struct mono_aot_details details;
 	uint8_t buffer[OPS_SIZE_MAX];
 	if (!frame->after_call && is_leaving(mono, method, frame_pc(frame)))
-		return frame_return_through(capture, frame, frame_sp(frame), caller);
+		return frame_return(capture, frame, caller);
 	if (!mono_code_of(mono, method, &code))
 		return STEP_BAD_DATA;
 	if (!code.aot) {
@@ -139,111 +137,53 @@ enum step mono_step(struct runtime *rt, const struct method *method, struct capt
 		return STEP_NO_DATA;
 	}
 	uint64_t epilogue = method->address + method->size - details.epilogue_size;
+	const struct arch *arch = capture->arch;
 	struct cfi_program program = {.ops = details.unwind_ops,
 				      .start = method->address,
 				      .size = method->size,
 				      .code_alignment = 1,
-				      .data_alignment = -8,
-				      .return_column = CPU_RIP,
+				      .data_alignment = -(int64_t)arch->word_size,
+				      .return_column = arch_return_column(arch),
 				      .hook = run_private_op,
 				      .hook_arg = &epilogue};
 	struct cfi_row row;
 	if (!program.ops.len || !cfi_row_at(&program, frame_lookup_pc(frame), &row, NULL))
 		return STEP_BAD_DATA;
-	// A generic trampoline points to its copy of rip, which is zero if it was jumped to.
-	row.rules[CPU_RIP] = (struct cfi_rule){.kind = CFI_SAVED_AT_OFFSET, .offset = -8};
+	// A generic trampoline points to its copy of the pushed return address, which is zero if it
+	// was jumped to.
+	if (!arch->frames->has_link_register)
+		row.rules[program.return_column] = (struct cfi_rule){
+			.kind = CFI_SAVED_AT_OFFSET, .offset = program.data_alignment};
 	return cfi_step_row(&row, capture, frame, caller);
 }
 
-// A stub that is run forwards to its end, for its effect on rsp and rbp alone.
-struct run {
-	struct capture *capture;
-	struct registers registers;
-	struct {
-		uint64_t address, value;
-		bool known;
-	} pushed[STUB_LENGTH_MAX];
-	size_t push_count;
-};
-
-static void push(struct run *run, bool of_rbp)
-{
-	run->registers.value[CPU_RSP] -= 8;
-	run->pushed[run->push_count].address = run->registers.value[CPU_RSP];
-	run->pushed[run->push_count].value = run->registers.value[CPU_RBP];
-	run->pushed[run->push_count++].known = of_rbp && registers_have(&run->registers, CPU_RBP);
-}
-
-static void pop_rbp(struct run *run)
-{
-	uint64_t address = run->registers.value[CPU_RSP], value = 0;
-	bool known = capture_u64(run->capture, address, &value);
-	for (size_t i = 0; i < run->push_count; i++) {
-		if (run->pushed[i].address == address) {
-			value = run->pushed[i].value;
-			known = run->pushed[i].known;
-		}
-	}
-	registers_set(&run->registers, CPU_RBP, value);
-	if (!known)
-		registers_forget(&run->registers, CPU_RBP);
-	run->registers.value[CPU_RSP] += 8;
-}
-
-// False if rsp is lost.
-static bool execute(struct run *run, const struct x86_insn *insn)
-{
-	const struct x86_operand *to = &insn->operands[0], *from = &insn->operands[1];
-	uint64_t *rsp = &run->registers.value[CPU_RSP];
-	bool of_rbp = to->reg == ZYDIS_REGISTER_RBP;
-	bool moves_rsp = to->reg == ZYDIS_REGISTER_RSP && from->kind == X86_IMMEDIATE;
-	if (insn->mnemonic == ZYDIS_MNEMONIC_PUSH) {
-		push(run, of_rbp);
-	} else if (insn->mnemonic == ZYDIS_MNEMONIC_POP && of_rbp) {
-		pop_rbp(run);
-	} else if (insn->mnemonic == ZYDIS_MNEMONIC_POP) {
-		*rsp += 8;
-	} else if (insn->mnemonic == ZYDIS_MNEMONIC_LEAVE &&
-		   registers_have(&run->registers, CPU_RBP)) {
-		*rsp = run->registers.value[CPU_RBP];
-		pop_rbp(run);
-	} else if (insn->mnemonic == ZYDIS_MNEMONIC_ADD && moves_rsp) {
-		*rsp += (uint64_t)from->value;
-	} else if (insn->mnemonic == ZYDIS_MNEMONIC_SUB && moves_rsp) {
-		*rsp -= (uint64_t)from->value;
-	} else if (insn->mnemonic == ZYDIS_MNEMONIC_MOV && of_rbp &&
-		   from->reg == ZYDIS_REGISTER_RSP) {
-		registers_set(&run->registers, CPU_RBP, *rsp);
-	} else if (x86_writes(insn, X86_RBP)) {
-		registers_forget(&run->registers, CPU_RBP);
-	} else {
-		return insn->flow == X86_FLOW_CALL || !x86_writes(insn, X86_RSP);
-	}
-	return true;
-}
-
 // Some stubs, such as the one that calls exception handlers, have no ops and are in no table.
+// They are simulated up to their return.
 enum step mono_step_stub(struct runtime *rt, struct capture *capture,
 			 const struct frame_state *frame, struct frame_state *caller)
 {
 	struct mono *mono = mono_of(rt);
 	uint64_t pc = frame_pc(frame);
 	if (!frame->after_call && mono_is_bare_stub(mono, pc))
-		return frame_return_through(capture, frame, frame_sp(frame), caller);
+		return frame_return(capture, frame, caller);
 	if (target_module_at(mono->target, pc) || !mono_owns(rt, pc))
 		return STEP_NO_DATA;
-	struct run run = {.capture = capture, .registers = frame->registers};
-	run.registers.valid &= 1 << CPU_RIP | 1 << CPU_RSP | 1 << CPU_RBP;
-	struct x86_insn insn;
-	for (unsigned i = 0; i < STUB_LENGTH_MAX && instruction_at(mono->target, pc, &insn); i++) {
-		if (insn.flow == X86_FLOW_RETURN) {
-			struct frame_state last = {run.registers, false};
-			return frame_return_through(capture, &last, frame_sp(&last), caller);
-		}
-		if ((insn.flow != X86_FLOW_NEXT && insn.flow != X86_FLOW_CALL) ||
-		    !execute(&run, &insn))
+	struct stack_machine machine;
+	stack_machine_init_at_frame(&machine, capture->arch, frame, REGISTERS_OF_FRAME,
+				    capture_view(capture));
+	struct stack_effect effect;
+	for (unsigned i = 0; i < STUB_LENGTH_MAX && target_stack_effect(mono->target, pc, &effect);
+	     i++, pc += effect.length) {
+		stack_machine_run(&machine, &effect);
+		if (!registers_have(&machine.held.registers, REGISTER_SP))
 			break;
-		pc += insn.length;
+		if (effect.flow == FLOW_RETURN) {
+			caller->registers = machine.held.registers;
+			caller->registers.valid &= REGISTERS_OF_FRAME;
+			return frame_return(capture, caller, caller);
+		}
+		if (effect.flow != FLOW_NEXT && effect.flow != FLOW_CALL)
+			break;
 	}
-	return STEP_BAD_DATA; // it may have replaced rbp, which rules out a guess
+	return STEP_BAD_DATA; // it may have replaced the frame pointer, which rules out a guess
 }

@@ -9,7 +9,7 @@ extern const struct dump_format elf_core_format;
 
 struct core_thread {
 	pid_t tid;
-	struct user_regs_struct registers;
+	struct thread_registers registers;
 };
 
 struct core {

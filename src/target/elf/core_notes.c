@@ -34,11 +34,15 @@ static bool dumps_core(int signal)
 
 static void read_thread(struct core *core, struct reader *body)
 {
+	const struct arch_kernel *kernel = core->dump.target.arch->kernel;
 	struct elf_prstatus status;
-	if (!take_struct(body, &status, offsetof(struct elf_prstatus, pr_fpvalid)))
+	if (!take_struct(body, &status, offsetof(struct elf_prstatus, pr_reg)))
+		return;
+	const uint8_t *registers = reader_take(body, kernel->note_registers_size);
+	if (!registers)
 		return;
 	struct core_thread thread = {.tid = status.pr_pid};
-	memcpy(&thread.registers, status.pr_reg, sizeof(thread.registers));
+	kernel->read_note_registers(registers, &thread.registers);
 	vec_push(&core->threads, thread);
 	if (!core->dump.target.crash.tid && dumps_core(status.pr_cursig))
 		target_set_crash(&core->dump.target, thread.tid, status.pr_cursig, 0, 0);

@@ -41,6 +41,7 @@ static uint64_t plt_slot(struct reader entry, uint64_t address)
 
 const struct arch_linking x86_64_linking = {
 	.machine = EM_X86_64,
+	.machine_name = "EM_X86_64",
 	.narrow_abi = "x32",
 	.relocation = relocation,
 	.plt_entry_size = 16,

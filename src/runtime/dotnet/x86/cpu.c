@@ -12,6 +12,7 @@ static bool lacks_frame_pointer(struct dotnet *dn, uint64_t address)
 
 const struct dotnet_cpu dotnet_x86_64 = {
 	.arch = &arch_x86_64,
+	.frames = &dotnet_x86_frames,
 
 	.idioms = &dotnet_x86_idioms,
 	.lay_out_arguments = dotnet_x86_lay_out_arguments,

@@ -8,3 +8,5 @@ void dotnet_x86_lay_out_arguments(const struct cil_method *method, bool takes_ge
 				  struct argument_registers *out);
 
 extern const struct dotnet_stub_code dotnet_x86_stubs;
+
+extern const struct dotnet_cpu_frames dotnet_x86_frames;

@@ -4,6 +4,7 @@
 
 const struct mono_cpu mono_x86_64 = {
 	.arch = &arch_x86_64,
+	.frames = &mono_x86_frames,
 
 	.idioms = &mono_x86_idioms,
 	.lay_out_arguments = mono_x86_lay_out_arguments,

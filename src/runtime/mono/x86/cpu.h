@@ -12,3 +12,16 @@ void mono_x86_mark_data(struct mono_marking *m);
 void mono_x86_mark_transition(struct mono_marking *m, uint64_t function, const char *call_text);
 bool mono_x86_find_use(struct bytes code, uint64_t address, mono_use_fn *visit, void *arg);
 bool mono_x86_passes_result_on(struct target *target, uint64_t return_address);
+
+extern const struct mono_cpu_frames mono_x86_frames;
+
+// MonoLMF, the record of a thread's last managed frame: mini/mini-amd64.h
+enum {
+	LMF_PREVIOUS = 0, // with the tags below in its low bits
+	LMF_RBP = 8,
+	LMF_RSP = 16,
+	LMF_CONTEXT = 24, // of a trampoline's
+	LMF_OF_DEBUGGER_OR_INTERPRETER = 2,
+	LMF_OF_TRAMPOLINE = 4,
+	LMF_TAGS = 7,
+};

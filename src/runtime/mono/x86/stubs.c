@@ -1,10 +1,17 @@
 // The code of Mono's trampolines on x86-64 (mini/tramp-amd64.c).
 #include "runtime/mono/stubs.h"
 
-#include "runtime/instruction.h"
+#include "arch/x86/insn.h"
 #include "runtime/mono/x86/cpu.h"
 
 enum { CALL_OPCODE = 0xe8, CALL_SIZE = 5, FORWARDER_LENGTH_MAX = 3, OBJECT_HEADER_SIZE = 16 };
+
+static bool instruction_at(struct target *target, uint64_t address, struct x86_insn *ret)
+{
+	uint8_t code[X86_MAX_LENGTH];
+	size_t len = target_read_some(target, address, code, sizeof(code));
+	return len && x86_decode(code, len, address, ret);
+}
 
 // It is a call, then a byte with the size of the argument, then the argument.
 static bool read_specific(struct mono *mono, uint64_t address, uint64_t *callee, uint64_t *argument)

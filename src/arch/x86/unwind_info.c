@@ -1,6 +1,6 @@
-#include "runtime/dotnet/unwind.h"
-
-#include "runtime/instruction.h"
+// Windows x64 unwind data: an UNWIND_INFO lists what a function's prologue did, so that it can be
+// undone. .NET's code has it on Linux too (inc/win64unwind.h; unwinder/amd64/unwinder.cpp).
+#include "arch/x86/frames.h"
 
 enum unwind_op {
 	UNWIND_PUSH,
@@ -15,28 +15,19 @@ enum unwind_op {
 };
 
 enum {
+	WORD_SIZE = 8,
 	FORMAT_VERSION = 1,
 	FLAG_CHAINED = 4,
 	HEADER_SIZE = 4,
-	INFO_SIZE_MAX = HEADER_SIZE + 256 * 2 + sizeof(struct dotnet_function),
+	INFO_SIZE_MAX = HEADER_SIZE + 256 * 2 + sizeof(struct runtime_function),
 	CHAIN_MAX = 8,
 	EPILOGUE_MAX = 20, // instructions
 	REX_W = 0x48,
 };
 
-enum cpu_register dotnet_register(unsigned number)
-{
-	static const enum cpu_register in_order[X86_GPR_COUNT] = {
-		CPU_RAX, CPU_RCX, CPU_RDX, CPU_RBX, CPU_RSP, CPU_RBP, CPU_RSI, CPU_RDI,
-		CPU_R8,	 CPU_R9,  CPU_R10, CPU_R11, CPU_R12, CPU_R13, CPU_R14, CPU_R15,
-	};
-	return in_order[number];
-}
-
 struct unwinder {
-	struct target *target;
-	struct capture *capture;
-	struct frame_state state;
+	struct memory_view code, stack;
+	struct registers *registers;
 	uint64_t sp;
 	enum step outcome;
 };
@@ -44,10 +35,10 @@ struct unwinder {
 static void restore(struct unwinder *u, unsigned number, uint64_t address)
 {
 	uint64_t value;
-	if (capture_u64(u->capture, address, &value))
-		registers_set(&u->state.registers, dotnet_register(number), value);
+	if (u->stack.read(u->stack.source, address, &value, sizeof(value)) == sizeof(value))
+		registers_set(u->registers, x86_frame_registers[number], value);
 	else
-		registers_forget(&u->state.registers, dotnet_register(number));
+		registers_forget(u->registers, x86_frame_registers[number]);
 }
 
 static void pop(struct unwinder *u, unsigned number)
@@ -58,8 +49,8 @@ static void pop(struct unwinder *u, unsigned number)
 
 static void set_sp_from(struct unwinder *u, unsigned number, uint64_t offset)
 {
-	if (registers_have(&u->state.registers, dotnet_register(number)))
-		u->sp = u->state.registers.value[dotnet_register(number)] + offset;
+	if (registers_have(u->registers, x86_frame_registers[number]))
+		u->sp = u->registers->value[x86_frame_registers[number]] + offset;
 	else
 		u->outcome = STEP_NO_REGISTER;
 }
@@ -112,15 +103,17 @@ static void undo_prologue(struct unwinder *u, struct reader codes, uint8_t frame
 }
 
 // A part that was split off its function chains to the data of that, all of whose prologue has run.
-static void apply_unwind_data(struct unwinder *u, uint64_t base, struct dotnet_function function)
+static void apply_unwind_data(struct unwinder *u, uint64_t base, struct runtime_function function)
 {
-	uint64_t reached = frame_pc(&u->state) - base - function.begin;
+	uint64_t reached = u->registers->value[REGISTER_PC] - base - function.begin;
 	for (int links = 0; links < CHAIN_MAX; links++, reached = UINT64_MAX) {
 		uint8_t data[INFO_SIZE_MAX];
-		size_t slots = target_u8(u->target, base + function.unwind + 2);
+		uint8_t count = 0;
+		u->code.read(u->code.source, base + function.unwind + 2, &count, 1);
+		size_t slots = count;
 		size_t size = HEADER_SIZE + (slots + 1) * 2 + sizeof(function);
 		struct reader r = reader_of(
-			data, target_read_some(u->target, base + function.unwind, data, size));
+			data, u->code.read(u->code.source, base + function.unwind, data, size));
 		uint8_t version_and_flags = reader_u8(&r);
 		reader_take(&r, 2); // the size of the prologue, and the count of slots
 		uint8_t frame = reader_u8(&r);
@@ -136,53 +129,67 @@ static void apply_unwind_data(struct unwinder *u, uint64_t base, struct dotnet_f
 	u->outcome = STEP_BAD_DATA;
 }
 
-// Inside a function the JIT jumps only to labels, or through a register with no REX.W prefix.
+// Inside a function a compiler jumps only to labels, or through a register with no REX.W prefix.
 static bool is_tail_jump(const struct x86_insn *insn, uint64_t start, uint64_t end)
 {
 	uint64_t destination;
-	if (x86_branch_target(insn, &destination))
+	if (insn_branch_target(&insn->common, &destination))
 		return destination <= start || destination >= end;
-	return insn->operands[0].kind == X86_MEMORY || (insn->bytes[0] & 0xf8) == REX_W;
+	return insn->operands[0].kind == INSN_MEMORY || (insn->bytes[0] & 0xf8) == REX_W;
 }
 
-// The data describes no epilogue, so the rest of one is acted out: pops and additions to rsp, then
-// a return or a tail call. Up to its first change of rsp the data still holds.
-static bool finish_epilogue(struct unwinder *u, uint64_t start, uint64_t end)
+static bool may_be_in_epilogue(const struct x86_insn *insn)
 {
-	struct unwinder trial = *u;
-	uint64_t pc = frame_pc(&u->state);
+	const struct insn_operand *first = &insn->operands[0], *second = &insn->operands[1];
+	if (insn->mnemonic == ZYDIS_MNEMONIC_POP)
+		return first->kind == INSN_REGISTER && x86_gpr_of(first->reg) != X86_NO_GPR;
+	return insn->mnemonic == ZYDIS_MNEMONIC_ADD && first->reg == ZYDIS_REGISTER_RSP &&
+	       second->kind == INSN_IMMEDIATE;
+}
+
+// The data describes no epilogue, so the rest of one is simulated: pops and additions to rsp, then
+// a return or a tail call. Up to its first change of rsp the data still holds.
+static bool finish_epilogue(const struct unwinder *u, uint64_t start, uint64_t end,
+			    struct frame_state *frame)
+{
+	struct stack_machine machine;
+	uint64_t pc = frame_pc(frame);
 	for (int count = 0; count < EPILOGUE_MAX; count++) {
+		uint8_t code[INSN_LENGTH_MAX];
+		size_t len = u->code.read(u->code.source, pc, code, sizeof(code));
 		struct x86_insn insn;
-		if (!instruction_at(u->target, pc, &insn))
+		if (!len || !x86_decode(code, len, pc, &insn))
 			return false;
 		pc += insn.length;
-		const struct x86_operand *first = &insn.operands[0], *second = &insn.operands[1];
-		if (insn.mnemonic == ZYDIS_MNEMONIC_POP && first->kind == X86_REGISTER &&
-		    x86_gpr_of(first->reg) != X86_NO_GPR) {
-			pop(&trial, (unsigned)x86_gpr_of(first->reg));
-		} else if (insn.mnemonic == ZYDIS_MNEMONIC_ADD &&
-			   first->reg == ZYDIS_REGISTER_RSP && second->kind == X86_IMMEDIATE) {
-			trial.sp += (uint64_t)second->value;
-		} else if (insn.flow == X86_FLOW_RETURN ||
-			   (insn.flow == X86_FLOW_JUMP &&
-			    (count > 0 || is_tail_jump(&insn, start, end)))) {
-			*u = trial;
+		if (!may_be_in_epilogue(&insn)) {
+			if (count == 0)
+				return insn.flow == FLOW_RETURN ||
+				       (insn.flow == FLOW_JUMP && is_tail_jump(&insn, start, end));
+			if ((insn.flow != FLOW_RETURN && insn.flow != FLOW_JUMP) ||
+			    !registers_have(&machine.held.registers, REGISTER_SP))
+				return false;
+			frame->registers = machine.held.registers;
 			return true;
-		} else {
-			return false;
 		}
+		if (count == 0)
+			stack_machine_init_at_frame(&machine, &arch_x86_64, frame, UINT64_MAX,
+						    u->stack);
+		struct stack_effect effect;
+		x86_stack_effect(&insn, &effect);
+		stack_machine_run(&machine, &effect);
 	}
 	return false;
 }
 
-enum step dotnet_unwind(struct target *target, uint64_t base, struct dotnet_function function,
-			struct capture *capture, const struct frame_state *frame,
-			struct frame_state *caller)
+enum step x86_leave_runtime_function(struct memory_view code, struct memory_view stack,
+				     uint64_t base, struct runtime_function function,
+				     struct frame_state *frame)
 {
-	struct unwinder u = {target, capture, *frame, frame_sp(frame), STEP_DONE};
-	if (frame->after_call || !finish_epilogue(&u, base + function.begin, base + function.end))
-		apply_unwind_data(&u, base, function);
-	if (u.outcome != STEP_DONE)
-		return u.outcome;
-	return frame_return_through(capture, &u.state, u.sp, caller);
+	struct unwinder u = {code, stack, &frame->registers, frame_sp(frame), STEP_DONE};
+	if (!frame->after_call &&
+	    finish_epilogue(&u, base + function.begin, base + function.end, frame))
+		return STEP_DONE;
+	apply_unwind_data(&u, base, function);
+	registers_set(&frame->registers, REGISTER_SP, u.sp);
+	return u.outcome;
 }

@@ -1,0 +1,57 @@
+// How Linux shows the threads of one CPU: in the notes of a core, in the frame that it builds for a
+// signal handler, and through ptrace and perf. The table is a constant.
+#pragma once
+
+#include <sys/types.h>
+
+#include "arch/arch.h"
+#include "arch/registers.h"
+
+enum { SYSCALL_ARGUMENT_COUNT = 6, BREAKPOINT_SIZE_MAX = 4 };
+
+// What the kernel keeps of a thread that does not run.
+struct thread_registers {
+	struct registers registers;
+	uint64_t thread_pointer;
+	long syscall; // the number of the call that it is in; negative if it is in none
+	// It runs 32-bit code, whose system calls have other numbers than the host's.
+	bool is_compat;
+};
+
+struct perf_register {
+	uint8_t kernel, ours; // perf's number, and that in struct registers
+};
+
+struct arch_kernel {
+	// The general registers in an NT_PRSTATUS note.
+	size_t note_registers_size;
+	void (*read_note_registers)(const uint8_t *data, struct thread_registers *ret);
+
+	// Offsets from the ucontext_t of a signal frame. The last two are 0 if it has no such
+	// field.
+	struct {
+		int pc, siginfo, trap_number, fault_address;
+	} signal_context;
+	uint64_t page_fault_trap;
+
+	// Indexed by number; NULL for a call that no thread is likely to wait in.
+	const char *const *syscall_names;
+	size_t syscall_count;
+	uint8_t syscall_arguments[SYSCALL_ARGUMENT_COUNT], syscall_result; // registers
+	long compat_close; // the number of close() in 32-bit code
+
+	// The rest is for live processes, so only the table of arch_host() needs to have it.
+
+	// In the order in which a sample holds them.
+	const struct perf_register *perf_registers;
+	size_t perf_register_count;
+
+	uint8_t breakpoint[BREAKPOINT_SIZE_MAX];
+	unsigned breakpoint_size;
+	unsigned breakpoint_advance; // how far the pc is past a breakpoint that has trapped
+
+	// These are for a thread in a ptrace stop. The first sets errno if it fails.
+	bool (*read_registers)(pid_t tid, struct thread_registers *ret);
+	void (*set_pc)(pid_t tid, uint64_t pc);
+	void (*set_syscall_result)(pid_t tid, long result);
+};

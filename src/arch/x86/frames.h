@@ -1,0 +1,37 @@
+// The registers of x86-64 as struct registers numbers them, and the parts of its tables for frames.
+#pragma once
+
+#include "arch/kernel.h"
+#include "arch/stack_effect.h"
+#include "arch/x86/insn.h"
+#include "arch/x86/isa.h"
+
+enum {
+	X86_FRAME_RAX = REGISTER_OTHERS,
+	X86_FRAME_RCX,
+	X86_FRAME_RDX,
+	X86_FRAME_RBX,
+	X86_FRAME_RSI,
+	X86_FRAME_RDI,
+	X86_FRAME_R8,
+	X86_FRAME_R9,
+	X86_FRAME_R10,
+	X86_FRAME_R11,
+	X86_FRAME_R12,
+	X86_FRAME_R13,
+	X86_FRAME_R14,
+	X86_FRAME_R15,
+};
+
+// Indexed by enum x86_gpr, and then rip. That is also the order of Windows' CONTEXT and of Mono's.
+extern const uint8_t x86_frame_registers[X86_GPR_COUNT + 1];
+
+extern const struct arch_frames x86_64_frames;
+extern const struct arch_kernel x86_64_kernel;
+
+// Of an instruction that was decoded.
+void x86_stack_effect(const struct x86_insn *insn, struct stack_effect *ret);
+bool x86_decode_stack_effect(struct bytes code, uint64_t address, struct stack_effect *ret);
+enum step x86_leave_runtime_function(struct memory_view code, struct memory_view stack,
+				     uint64_t base, struct runtime_function function,
+				     struct frame_state *frame);

@@ -31,7 +31,7 @@ TEST(branches_and_addresses)
 	assert_int_equal(address, 0x1016);
 
 	struct x86_insn thread_local = DECODED("\x64\x48\x8b\x04\x25\x28\x00\x00\x00");
-	assert_false(x86_memory_address(&thread_local, &address));
+	assert_false(insn_memory_address(&thread_local.common, &address));
 	assert_int_equal(DECODED("\x74\x00").flow, FLOW_CONDITIONAL);
 	assert_int_equal(DECODED("\xc3").flow, FLOW_RETURN);
 	assert_int_equal(DECODED("\x0f\x0b").flow, FLOW_TRAP);

@@ -8,29 +8,6 @@
 
 #include "arch/insn.h"
 
-// The old names of what is now in arch/insn.h, until their last users have moved.
-#define X86_MAX_LENGTH INSN_LENGTH_MAX
-#define X86_MAX_OPERANDS INSN_OPERANDS_MAX
-#define x86_flow insn_flow
-#define X86_FLOW_NEXT FLOW_NEXT
-#define X86_FLOW_CALL FLOW_CALL
-#define X86_FLOW_JUMP FLOW_JUMP
-#define X86_FLOW_CONDITIONAL FLOW_CONDITIONAL
-#define X86_FLOW_RETURN FLOW_RETURN
-#define X86_FLOW_TRAP FLOW_TRAP
-#define x86_operand insn_operand
-#define x86_operand_kind insn_operand_kind
-#define X86_NO_OPERAND INSN_NO_OPERAND
-#define X86_REGISTER INSN_REGISTER
-#define X86_IMMEDIATE INSN_IMMEDIATE
-#define X86_MEMORY INSN_MEMORY
-#define X86_TARGET INSN_TARGET
-#define x86_truncate insn_truncate
-#define x86_sign_extend insn_sign_extend
-#define x86_find_operand(insn, kind) insn_find_operand(&(insn)->common, kind)
-#define x86_branch_target(insn, ret) insn_branch_target(&(insn)->common, ret)
-#define x86_memory_address(insn, ret) insn_memory_address(&(insn)->common, ret)
-
 enum x86_mode { X86_MODE_64, X86_MODE_32 };
 
 // General registers by their number in an encoding.

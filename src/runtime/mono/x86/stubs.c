@@ -8,7 +8,7 @@ enum { CALL_OPCODE = 0xe8, CALL_SIZE = 5, FORWARDER_LENGTH_MAX = 3, OBJECT_HEADE
 
 static bool instruction_at(struct target *target, uint64_t address, struct x86_insn *ret)
 {
-	uint8_t code[X86_MAX_LENGTH];
+	uint8_t code[INSN_LENGTH_MAX];
 	size_t len = target_read_some(target, address, code, sizeof(code));
 	return len && x86_decode(code, len, address, ret);
 }

@@ -1,4 +1,6 @@
-#include "output/diff.h"
+// What changed between two tiers or two runs, in text and in JSON.
+#include "listing/changes.h"
+#include "output/results.h"
 
 #include <inttypes.h>
 

@@ -1,7 +1,9 @@
-#include "output/il.h"
-
+// A method's IL, in text and in JSON.
 #include "base/text.h"
+#include "output/results.h"
 #include "output/verdicts.h"
+#include "program/program.h"
+#include "verify/verify.h"
 
 enum { OPCODE_COLUMN = 11, OPERAND_COLUMN = 24, STACK_COLUMN_MAX = 72 };
 

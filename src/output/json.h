@@ -1,4 +1,9 @@
-// A streaming JSON writer. `key` is NULL for an element of an array, and for the root.
+// A streaming JSON writer, which escapes all text and keeps nothing in memory. `key` is NULL for an
+// element of an array, and for the root. Start with a struct that is zero but for `out`.
+//
+//	json_begin_object(json, NULL);
+//	json_put_int(json, "pid", 4711);
+//	json_end(json);
 #pragma once
 
 #include "output/out.h"

@@ -1,6 +1,7 @@
-#include "output/lint.h"
-
+// lint's findings as text, JSON and SARIF.
+#include "lint/lint.h"
 #include "base/text.h"
+#include "output/results.h"
 #include "output/sarif.h"
 
 enum { SUMMARY_COLUMN = 24 };

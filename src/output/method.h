@@ -1,4 +1,4 @@
-// Methods and places, in text and in JSON.
+// Methods and address info, in text and in JSON.
 #pragma once
 
 #include "output/json.h"
@@ -14,7 +14,7 @@ void method_print_heading(struct out *out, struct program *program, struct progr
 void method_print_table(struct out *out, struct program *program,
 			const struct method_list *methods);
 
-// The keys of a place, into the open object.
+// The keys of an address, into the open object.
 void address_info_put_keys(struct json *json, struct program *program,
 			   const struct address_info *info);
 // A line for each hop.

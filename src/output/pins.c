@@ -1,8 +1,9 @@
-#include "output/pins.h"
-
+// Pinned handles, in text and in JSON.
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "output/results.h"
+#include "program/pins.h"
 
 static void print_size_and_type(struct out *out, uint64_t size, const char *type)
 {

@@ -1,11 +1,12 @@
-#include "output/profile.h"
-
+// A profile's summary, in text and in JSON.
 #include <inttypes.h>
 
 #include "base/clock.h"
 #include "base/text.h"
 #include "output/listing.h"
 #include "output/method.h"
+#include "output/results.h"
+#include "program/program.h"
 #include "program/samples.h"
 
 enum { HOT_ROWS = 8, WHOLE_ROWS_MAX = 30, CONTEXT_ROWS = 3, KIND_COLUMN = 25, NAME_COLUMN = 38 };

@@ -1,11 +1,12 @@
-#include "output/stacks.h"
-
+// Stacks, in text and in JSON.
 #include <inttypes.h>
 #include <stdio.h>
 
 #include "base/clock.h"
 #include "base/map.h"
 #include "base/text.h"
+#include "output/results.h"
+#include "program/stacks.h"
 
 enum {
 	NAME_WIDTH_MAX = 72, // a longer name pushes its own location to the right, and no other

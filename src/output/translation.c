@@ -1,7 +1,8 @@
-#include "output/translation.h"
-
+// A translated listing, as text and as JSON.
+#include "output/results.h"
 #include "translate/paste.h"
 #include "translate/render.h"
+#include "translate/translate.h"
 
 // Clozure CL's own layout, which serves the other syntaxes as well.
 enum { INDENT = 4, COMMENT_COLUMN = 44, OFFSET_WIDTH = 8 };

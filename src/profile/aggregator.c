@@ -4,12 +4,25 @@
 
 #include "base/clock.h"
 #include "listing/listing.h"
-#include "profile/frame.h"
 #include "program/process/live.h"
 #include "target/procfs.h"
 
 // Past these, new threads are counted as one, and a new stack keeps only its innermost frame.
 enum { THREADS_MAX = 10000, STACKS_MAX = 1000000 };
+
+// `method` is the code that the sample is to be counted in; it may be NULL.
+static struct sample_frame sample_frame_of(const struct stack_frame *frame,
+					   const struct program_method *method)
+{
+	return (struct sample_frame){
+		.address = frame->address,
+		.method = method ? method->id : SAMPLE_NO_METHOD,
+		.offset = method ? (uint32_t)(frame->address - method->code.address) : 0,
+		.kind = frame->kind,
+		.name = frame->name,
+		.module = frame->module,
+	};
+}
 
 static uint32_t thread_index(struct aggregator *aggregator, pid_t tid, uint64_t time_ns)
 {
@@ -137,4 +150,32 @@ void aggregator_deinit(struct aggregator *aggregator)
 	bytemap_deinit(&aggregator->frames);
 	map_deinit(&aggregator->thread_named);
 	vec_deinit(&aggregator->stack);
+}
+
+static uint32_t add_frame(struct samples *samples, const struct stack_frame *frame)
+{
+	const struct program_method *method = frame->inlined ? NULL : frame->method;
+	return samples_add_frame(samples, sample_frame_of(frame, method));
+}
+
+void samples_of_stacks(const struct stacks *stacks, struct samples *out)
+{
+	VEC(uint32_t) frames = {0};
+	out->wall = true;
+	vec_each (thread, stacks) {
+		frames.len = 0;
+		vec_each (frame, &thread->frames)
+			vec_push(&frames, add_frame(out, frame));
+		if (!frames.len)
+			continue;
+		struct sample_thread named = {thread->tid, thread->name ? thread->name : ""};
+		samples_add_stack(out, (struct sample_stack){
+					       .thread = samples_add_thread(out, named),
+					       .depth = (uint32_t)frames.len,
+					       .frames = frames.items,
+					       .complete = thread->complete,
+					       .count = 1,
+				       });
+	}
+	vec_deinit(&frames);
 }

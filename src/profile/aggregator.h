@@ -5,6 +5,8 @@
 
 #include "base/map.h"
 #include "program/process/process.h"
+#include "program/samples.h"
+#include "program/stacks.h"
 
 // Zero but for `live`.
 struct aggregator {
@@ -26,3 +28,7 @@ void aggregator_add(struct aggregator *aggregator, const struct unwound_stack *u
 // After the last stack.
 void aggregator_finish(struct aggregator *aggregator);
 void aggregator_deinit(struct aggregator *aggregator);
+
+// A program's stacks as a profile with one sample for each thread, and a rate of 0.
+// Fills the empty `out`.
+void samples_of_stacks(const struct stacks *stacks, struct samples *out);

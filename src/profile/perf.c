@@ -1,6 +1,6 @@
 // The kernel lets new threads inherit only events that are tied to one CPU. So there is an event
 // for each thread and CPU, and all those of a CPU write into one ring.
-#include "profile/perf.h"
+#include "profile/profiler.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -2,7 +2,6 @@
 
 #include "base/clock.h"
 #include "profile/aggregator.h"
-#include "profile/perf.h"
 #include "program/process/process.h"
 #include "program/source.h"
 

@@ -50,8 +50,8 @@ struct error *session_open(const struct session_options *options, const char *wo
 			   struct session_words wanted, struct program **ret);
 struct error *session_open_process(const struct session_options *options, pid_t pid,
 				   struct program **ret);
-// A jitdump, a perf map or a JIT's object, whatever CPU it names. Any other file gives *ret ==
-// NULL.
+// Opens a jitdump, a perf map or a JIT's object, whatever CPU it names. For any other file, *ret is
+// set to NULL.
 struct error *session_open_record(const struct session_options *options, const char *path,
 				  struct program **ret);
 // Has a runtime compile the methods that `wanted` names, or all if it is empty. That happens in a

@@ -3,16 +3,17 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "output/diff.h"
+#include "listing/changes.h"
 #include "output/export/formats.h"
-#include "output/il.h"
 #include "output/listing.h"
 #include "output/method.h"
-#include "output/pins.h"
-#include "output/profile.h"
 #include "output/report/report.h"
-#include "output/stacks.h"
+#include "output/results.h"
+#include "program/pins.h"
+#include "program/program.h"
+#include "program/stacks.h"
 #include "snapshot/snapshot.h"
+#include "verify/verify.h"
 
 enum { SAMPLES_PRINTED_MAX = 1000 };
 

@@ -1,5 +1,6 @@
-#include "output/diff.h"
 #include "cli/visit.h"
+#include "listing/changes.h"
+#include "output/results.h"
 
 static const struct option_spec opt_summary = {"summary", NULL, "only the table of sizes", 0};
 static const struct option_spec opt_context = {

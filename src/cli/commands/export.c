@@ -6,8 +6,7 @@
 #include "base/word_list.h"
 #include "cli/visit.h"
 #include "output/export/formats.h"
-#include "output/export/objects.h"
-#include "profile/stack_samples.h"
+#include "profile/aggregator.h"
 #include "program/data.h"
 #include "target/target.h"
 

@@ -1,8 +1,10 @@
-#include "output/il.h"
 #include "cli/visit.h"
+#include "output/results.h"
+#include "program/program.h"
 #include "select/il_select.h"
 #include "select/select.h"
 #include "verify/assembly.h"
+#include "verify/verify.h"
 
 static const struct option_spec opt_stack = {
 	"stack", NULL, "show the types on the evaluation stack at each instruction", 0};

@@ -4,7 +4,8 @@
 
 #include "base/file_uses.h"
 #include "cli/visit.h"
-#include "output/lint.h"
+#include "lint/lint.h"
+#include "output/results.h"
 
 static const struct option_spec opt_strict = {"strict", NULL, "exit with 1 for a warning too", 0};
 static const struct option_spec opt_ignore = {"ignore", "RULE",

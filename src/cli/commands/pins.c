@@ -1,5 +1,6 @@
-#include "output/pins.h"
+#include "program/pins.h"
 #include "cli/visit.h"
+#include "output/results.h"
 
 static const struct option_spec opt_totals = {"totals", NULL, "show only the totals by type", 0};
 

@@ -1,9 +1,9 @@
-#include "output/profile.h"
-
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "cli/visit.h"
+#include "output/results.h"
+#include "program/program.h"
 #include "session/profile.h"
 
 static const struct option_spec opt_duration = {

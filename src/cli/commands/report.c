@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "cli/visit.h"
-#include "profile/stack_samples.h"
+#include "profile/aggregator.h"
 #include "program/data.h"
 
 struct report_run {
@@ -28,7 +28,7 @@ static struct error *write_report(struct invocation *call, struct program *progr
 	struct method_list methods = {0};
 	struct stacks stacks = {0};
 	struct pins pins = {0};
-	struct samples moment = {0};
+	struct samples of_stacks = {0};
 	struct error *err = method_option_select(&run->methods, program, &methods);
 	// A program with no JIT still has threads, and may have a profile.
 	if (err && err->code == ERR_NO_JIT) {
@@ -38,18 +38,18 @@ static struct error *write_report(struct invocation *call, struct program *progr
 	if (!err) {
 		warn_unless_absent(call->diagnostics, program_stacks(program, 0, &stacks));
 		warn_unless_absent(call->diagnostics, program_pins(program, &pins));
-		samples_of_stacks(&stacks, &moment);
+		samples_of_stacks(&stacks, &of_stacks);
 		struct report report = {
 			.program = program,
 			.methods = &methods,
 			.syntax = option_text(call, &opt_syntax),
-			.samples = program_samples(program) ? program_samples(program) : &moment,
+			.samples = program_samples(program) ? program_samples(program) : &of_stacks,
 			.stacks = &stacks,
 			.pins = &pins,
 		};
 		run->written = report_write(&run->file, &report);
 	}
-	samples_deinit(&moment);
+	samples_deinit(&of_stacks);
 	pins_deinit(&pins);
 	stacks_deinit(&stacks);
 	vec_deinit(&methods);

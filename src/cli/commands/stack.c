@@ -1,7 +1,8 @@
 #include <limits.h>
 
 #include "cli/visit.h"
-#include "output/stacks.h"
+#include "output/results.h"
+#include "program/stacks.h"
 
 static const struct option_spec opt_thread = {"thread", "TID", "show only this thread", 't'};
 static const struct option_spec opt_verbose = {

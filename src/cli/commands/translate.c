@@ -5,7 +5,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "cli/command.h"
-#include "output/translation.h"
+#include "output/results.h"
 
 static const struct option_spec opt_from = {"from", "auto|hex|intel|att|ccl",
 					    "the listing's syntax; by default it is found", 0};

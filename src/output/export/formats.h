@@ -24,3 +24,7 @@ struct error *dot_write_flow(struct out *out, struct program *program,
 			     const struct method_list *methods);
 struct error *dot_write_calls(struct out *out, struct program *program,
 			      const struct method_list *methods);
+
+// The objects of the GDB JIT interface, byte for byte, each in a file of its own.
+// Makes `folder` if need be, and writes object-000001.o and so on, numbered as lint numbers them.
+struct error *objects_write(struct program *program, const char *folder, size_t *written);

@@ -1,9 +1,9 @@
-#include "output/export/objects.h"
-
+// The objects of the GDB JIT interface, each in a file of its own.
 #include <errno.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "output/export/formats.h"
 #include "output/out.h"
 #include "runtime/artifacts.h"
 

@@ -1,6 +1,6 @@
-#include "output/report/code.h"
-
+// One method's source, IL and machine code, as data for the page.
 #include "listing/il_spans.h"
+#include "output/report/report.h"
 
 struct source_place {
 	const struct source_file *file;

@@ -1,5 +1,4 @@
-#include "output/report/layout.h"
-
+// Has Graphviz lay out control-flow graphs.
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
@@ -10,6 +9,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "output/report/report.h"
 
 enum { BLOCKS_MAX = 200, GRAPHS_MAX = 1000, SECONDS_MAX = 10 };
 // The page draws its text to these measures, in points.

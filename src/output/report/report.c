@@ -2,10 +2,9 @@
 
 #include "base/clock.h"
 #include "output/method.h"
-#include "output/pins.h"
-#include "output/report/code.h"
-#include "output/report/layout.h"
-#include "output/stacks.h"
+#include "output/results.h"
+#include "program/pins.h"
+#include "program/stacks.h"
 
 // The files of page/, which the build embeds.
 extern const unsigned char report_markup[], report_style[], report_script[];

@@ -104,7 +104,7 @@ bool x86_decode_mode(enum x86_mode mode, const uint8_t *code, size_t len, uint64
 const char *x86_undecoded_note(enum x86_undecoded undecoded);
 
 // Forgets a segment that is the one that the address would use anyway.
-void x86_drop_default_segment(struct x86_operand *memory);
+void x86_drop_default_segment(struct insn_operand *memory);
 // The general register of which `reg` is all or part, or X86_NO_GPR.
 enum x86_gpr x86_gpr_of(ZydisRegister reg);
 // The low `size` bytes of a general register; no register for X86_NO_GPR.

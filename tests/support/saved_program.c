@@ -84,7 +84,7 @@ static void write_files(struct subject *subject)
 	if (samples->total <= SAMPLES_PRINTED_MAX)
 		error_destroy(perf_script_write(out, program, samples));
 	error_destroy(perfmap_write(out, program, &subject->methods));
-	error_destroy(elf_write(out, program, &subject->methods));
+	error_destroy(symbol_file_write(out, program, &subject->methods));
 	error_destroy(dot_write_flow(out, program, &subject->methods));
 	error_destroy(dot_write_calls(out, program, &subject->methods));
 

@@ -32,7 +32,7 @@ static const struct format formats[] = {
 	{.write_samples = pprof_write, .is_binary = true},
 	{.write_samples = perf_script_write},
 	{.write_methods = perfmap_write},
-	{.write_methods = elf_write, .is_binary = true},
+	{.write_methods = symbol_file_write, .is_binary = true},
 	{.write_methods = dot_write_flow, .write_overview = dot_write_calls},
 	{.write_folder = objects_write},
 };

@@ -75,7 +75,8 @@ static struct error *write_members(struct out *out, const struct image *image)
 			  "Export part of it with --method.");
 }
 
-struct error *elf_write(struct out *out, struct program *program, const struct method_list *methods)
+struct error *symbol_file_write(struct out *out, struct program *program,
+				const struct method_list *methods)
 {
 	struct image image = {.program = program};
 	uint64_t end = 0;

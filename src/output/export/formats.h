@@ -17,8 +17,8 @@ struct error *perf_script_write(struct out *out, struct program *program,
 struct error *perfmap_write(struct out *out, struct program *program,
 			    const struct method_list *methods);
 // Code, symbols and lines at their real addresses.
-struct error *elf_write(struct out *out, struct program *program,
-			const struct method_list *methods);
+struct error *symbol_file_write(struct out *out, struct program *program,
+				const struct method_list *methods);
 // For Graphviz: each method's control flow, or which of them calls which.
 struct error *dot_write_flow(struct out *out, struct program *program,
 			     const struct method_list *methods);

@@ -227,7 +227,7 @@ static uint64_t block_before(struct dotnet *dn, const struct dotnet_section *sec
 }
 
 static bool read_function(struct dotnet *dn, uint64_t header, uint32_t index,
-			  struct dotnet_function *ret)
+			  struct runtime_function *ret)
 {
 	return target_read(dn->target, header + dn->layout.header_functions + index * sizeof(*ret),
 			   ret, sizeof(*ret));
@@ -245,7 +245,7 @@ static bool read_body(struct dotnet *dn, const struct dotnet_section *section, u
 {
 	uint64_t header = dotnet_word(dn, block - WORD_SIZE);
 	uint32_t count = header > STUB_KIND_MAX ? function_count(dn, header) : 0;
-	struct dotnet_function first, last;
+	struct runtime_function first, last;
 	if (!count || !read_function(dn, header, 0, &first) ||
 	    !read_function(dn, header, count - 1, &last))
 		return false;
@@ -330,7 +330,7 @@ enum stub_block dotnet_stub_block_at(struct dotnet *dn, const struct dotnet_sect
 }
 
 bool dotnet_function_at(struct dotnet *dn, uint64_t address, uint64_t *base,
-			struct dotnet_function *ret)
+			struct runtime_function *ret)
 {
 	struct dotnet_section section;
 	struct dotnet_body body;

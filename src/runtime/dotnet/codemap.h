@@ -2,6 +2,7 @@
 // marks where bodies start (vm/codeman.h, datacontracts/ExecutionManager.md).
 #pragma once
 
+#include "arch/frames.h"
 #include "runtime/dotnet/dotnet.h"
 
 enum section_kind { SECTION_CODE_HEAP, SECTION_STUBS, SECTION_IMAGE };
@@ -24,12 +25,6 @@ struct error *dotnet_read_sections(struct dotnet *dn, struct dotnet_sections *ou
 // If `err`, which may be NULL, says that a core lacks part of the map, gives it the remedy.
 void dotnet_advise_on_core(struct dotnet *dn, struct error *err);
 
-// A RUNTIME_FUNCTION: the main part of a body, or one funclet. All three count from the `begin` of
-// the section, and `unwind` leads to a Windows x64 UNWIND_INFO.
-struct dotnet_function {
-	uint32_t begin, end, unwind;
-};
-
 // One body from the JIT.
 struct dotnet_body {
 	uint64_t address;
@@ -47,6 +42,7 @@ struct error *dotnet_each_body(struct dotnet *dn, const struct dotnet_section *s
 enum stub_block { NO_STUB_BLOCK, BLOCK_OF_HELPERS, BLOCK_OF_OTHER_STUBS };
 enum stub_block dotnet_stub_block_at(struct dotnet *dn, const struct dotnet_section *heap,
 				     uint64_t address);
-// The function that covers `address`, in JIT or ReadyToRun code, and what it counts from.
+// The main part of a body, or the funclet, that covers `address` in JIT or ReadyToRun code. `base`
+// gets what it counts from, which is the `begin` of the section.
 bool dotnet_function_at(struct dotnet *dn, uint64_t address, uint64_t *base,
-			struct dotnet_function *ret);
+			struct runtime_function *ret);

@@ -24,7 +24,7 @@ enum frame_type { FRAME_OTHER, FRAME_INLINED_CALL, FRAME_FROM_STUB, FRAME_FAULT 
 static bool is_managed(struct dotnet *dn, uint64_t return_address)
 {
 	uint64_t base;
-	struct dotnet_function function;
+	struct runtime_function function;
 	return dotnet_function_at(dn, return_address - 1, &base, &function);
 }
 
@@ -34,13 +34,10 @@ static enum step step(struct runtime *rt, const struct method *method, struct ca
 	(void)method; // each of its funclets has data of its own
 	struct dotnet *dn = dotnet_of(rt);
 	uint64_t base;
-	struct dotnet_function function;
+	struct runtime_function function;
 	if (!dotnet_function_at(dn, frame_lookup_pc(frame), &base, &function))
 		return STEP_NO_DATA;
-	return frame_step_runtime_function(
-		dn->target, base,
-		(struct runtime_function){function.begin, function.end, function.unwind}, capture,
-		frame, caller);
+	return frame_step_runtime_function(dn->target, base, function, capture, frame, caller);
 }
 
 // Thunks and the copies of the write barriers are in no section.

@@ -1,6 +1,7 @@
 #include "runtime/dotnet/r2r/image.h"
 
 #include "base/sorted.h"
+#include "native/pe/functions.h"
 #include "runtime/dotnet/methoddesc.h"
 #include "runtime/dotnet/r2r/fixups.h"
 #include "runtime/dotnet/r2r/native_format.h"
@@ -109,34 +110,11 @@ struct reader image_reader_at(const struct dotnet_image *image, uint32_t rva)
 	return (struct reader){.data = whole.data, .len = start + rest.len, .pos = start};
 }
 
-static uint32_t function_count(const struct dotnet_image *image)
-{
-	return (uint32_t)(image->functions.len / sizeof(struct dotnet_function));
-}
-
-// `index` is below the count.
-static struct dotnet_function function_at(const struct dotnet_image *image, uint32_t index)
-{
-	struct dotnet_function function;
-	memcpy(&function, image->functions.data + index * sizeof(function), sizeof(function));
-	return function;
-}
-
-// How many functions begin at or before `rva`.
-static uint32_t functions_up_to(const struct dotnet_image *image, uint64_t rva)
-{
-	return (uint32_t)BISECT(i, function_count(image),
-				function_at(image, (uint32_t)i).begin <= rva);
-}
-
 bool dotnet_precompiled_function_at(struct dotnet *dn, const struct dotnet_section *section,
-				    uint64_t address, struct dotnet_function *ret)
+				    uint64_t address, struct runtime_function *ret)
 {
 	const struct dotnet_image *image = dotnet_image_of(dn, section);
-	uint32_t count = image ? functions_up_to(image, address - image->base) : 0;
-	if (count)
-		*ret = function_at(image, count - 1);
-	return count && address - image->base < ret->end;
+	return image && pe_function_at(image->functions, address - image->base, ret);
 }
 
 // Files the entry under its function, which sorts them.
@@ -144,7 +122,7 @@ static void add_entry(struct dotnet_image *image, struct reader *r, struct image
 {
 	uint32_t number = packed_unsigned(r);
 	entry.function = number >> (number & ENTRY_HAS_FIXUPS ? 2 : 1);
-	if (!r->failed && entry.function < function_count(image))
+	if (!r->failed && entry.function < pe_function_count(image->functions))
 		image->entries.items[entry.function] = entry;
 }
 
@@ -154,7 +132,7 @@ static void index_entries(struct dotnet *dn, struct dotnet_image *image)
 	if (image->is_indexed)
 		return;
 	image->is_indexed = true;
-	image->entries.cap = function_count(image);
+	image->entries.cap = pe_function_count(image->functions);
 	image->entries.items = xcalloc(image->entries.cap, sizeof(struct image_entry));
 	struct reader array = image_reader_at(image, image->entry_points.rva);
 	uint32_t rows =
@@ -176,23 +154,24 @@ static void index_entries(struct dotnet *dn, struct dotnet_image *image)
 			image->entries.items[image->entries.len++] = image->entries.items[i];
 }
 
-static struct dotnet_function extent_of(const struct dotnet_image *image,
-					const struct image_entry *entry)
+static struct runtime_function extent_of(const struct dotnet_image *image,
+					 const struct image_entry *entry)
 {
-
-	struct dotnet_function extent = function_at(image, entry->function);
-	uint32_t last =
-		(entry < vec_last(&image->entries) ? entry[1].function : function_count(image)) - 1;
-	extent.end = MAX(extent.begin, function_at(image, last).end);
+	struct runtime_function extent = pe_function(image->functions, entry->function);
+	uint32_t last = (entry < vec_last(&image->entries) ? entry[1].function
+							   : pe_function_count(image->functions)) -
+			1;
+	extent.end = MAX(extent.begin, pe_function(image->functions, last).end);
 	return extent;
 }
 
 const struct image_entry *image_entry_at(struct dotnet *dn, struct dotnet_image *image,
 					 uint64_t address)
 {
-	uint32_t functions = functions_up_to(image, address - image->base);
+	uint32_t functions = pe_functions_up_to(image->functions, address - image->base);
 	if (!functions ||
-	    address - image->base >= function_at(image, function_count(image) - 1).end)
+	    address - image->base >=
+		    pe_function(image->functions, pe_function_count(image->functions) - 1).end)
 		return NULL;
 	index_entries(dn, image);
 	size_t after = BISECT(i, image->entries.len, image->entries.items[i].function < functions);
@@ -203,7 +182,7 @@ const struct image_entry *image_entry_at(struct dotnet *dn, struct dotnet_image 
 struct method image_method(struct dotnet *dn, const struct dotnet_image *image,
 			   const struct image_entry *entry)
 {
-	struct dotnet_function extent = extent_of(image, entry);
+	struct runtime_function extent = extent_of(image, entry);
 	uint64_t address = image->base + extent.begin;
 	uint64_t info = dotnet_word(dn, image->module->address + dn->layout.module_precompiled);
 	uint64_t desc = entry->row ? dotnet_method_of_row(dn, image->module, entry->row)

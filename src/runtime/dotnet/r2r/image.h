@@ -32,7 +32,7 @@ void dotnet_image_destroy(struct dotnet_image *image);
 struct reader image_reader_at(const struct dotnet_image *image, uint32_t rva);
 
 bool dotnet_precompiled_function_at(struct dotnet *dn, const struct dotnet_section *section,
-				    uint64_t address, struct dotnet_function *ret);
+				    uint64_t address, struct runtime_function *ret);
 // The method that covers `address`, or NULL.
 const struct image_entry *image_entry_at(struct dotnet *dn, struct dotnet_image *image,
 					 uint64_t address);

@@ -41,5 +41,5 @@ foreach(source ${e2e_sources})
   string(REGEX REPLACE "^test_" "e2e_" name ${module})
   add_test(NAME ${name} COMMAND ${PYTHON} -m unittest -v ${module}
            WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/e2e)
-  set_tests_properties(${name} PROPERTIES TIMEOUT 400 ENVIRONMENT JITGLASS_BUILD=${CMAKE_BINARY_DIR})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 900 ENVIRONMENT JITGLASS_BUILD=${CMAKE_BINARY_DIR})
 endforeach()

@@ -131,7 +131,11 @@ static bool hint_at_near_names(struct program *program, struct pattern *pattern,
 		if (!i || strcmp(near.items[i].name, near.items[i - 1].name) != 0)
 			strbuf_printf(&names, "%s%s", shown++ ? "; " : "", near.items[i].name);
 	if (shown)
-		error_hint(err, "Nearest: %s", names.data);
+		error_hint(err, "Nearest: %s%s", names.data,
+			   strstr(names.data, "__Canon") || strstr(names.data, "T_REF")
+				   ? ". All classes share one body, in whose name __Canon or T_REF "
+				     "stands for them."
+				   : "");
 	strbuf_deinit(&names);
 	vec_deinit(&near);
 	return shown > 0;

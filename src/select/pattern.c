@@ -9,7 +9,16 @@
 #include "select/type_syntax.h"
 
 // The ways to understand a pattern. Tuples and `int?` are written out in all but the first.
-enum { AS_TYPED, WITH_VALUE_TYPES, WITH_REFERENCE_TYPES, READING_COUNT };
+enum {
+	AS_TYPED,
+	WITH_VALUE_TYPES,
+	WITH_REFERENCE_TYPES,
+	AS_SHARED_CODE, // and one more for each further word of shared_type_names
+	READING_COUNT = AS_SHARED_CODE + 2,
+};
+
+// What stands for every reference type in the name of the one body that they share.
+static const char *const shared_type_names[] = {"__Canon", "T_REF"};
 
 struct reading {
 	struct strbuf glob; // in the form of name_normalise()
@@ -87,6 +96,43 @@ static struct reading expand(const struct reading *typed, enum question_marks ma
 	return reading;
 }
 
+// Only these are known to be reference types by their names alone.
+static size_t reference_type_length(const char *text)
+{
+	size_t len = word_length(text);
+	bool is_keyword =
+		len == 6 && (text_starts_with(text, "string") || text_starts_with(text, "object"));
+	size_t whole = len;
+	while (text[whole] == '[' && strchr(text + whole, ']'))
+		whole += strcspn(text + whole, "]") + 1;
+	return len && (is_keyword || whole > len) ? whole : 0;
+}
+
+static void share_references(const char *text, bool is_list, const char *shared, struct strbuf *out)
+{
+	for (size_t i = 0, len; text[i]; i += MAX(len, 1)) {
+		bool starts_type = i ? strchr("<,", text[i - 1]) != NULL : is_list;
+		len = starts_type ? reference_type_length(text + i) : 0;
+		strbuf_add_bytes(out, len ? shared : text + i, len ? strlen(shared) : 1);
+	}
+}
+
+static struct reading as_shared_code(const struct reading *exact, const char *shared)
+{
+	struct reading reading = {0};
+	share_references(strbuf_text(&exact->glob), false, shared, &reading.glob);
+	if (exact->parameters) {
+		struct strbuf parameters = {0};
+		bool is_shared = strcmp(strbuf_text(&reading.glob), strbuf_text(&exact->glob)) != 0;
+		if (is_shared)
+			share_references(exact->parameters, true, shared, &parameters);
+		reading.parameters =
+			xstrdup(is_shared ? strbuf_text(&parameters) : exact->parameters);
+		strbuf_deinit(&parameters);
+	}
+	return reading;
+}
+
 struct pattern *pattern_create(const char *text)
 {
 	struct pattern *pattern = xcalloc(1, sizeof(*pattern));
@@ -99,6 +145,9 @@ struct pattern *pattern_create(const char *text)
 		typed->parameters = xstrndup(text + head_len + 1, len - head_len - 2);
 	pattern->readings[WITH_VALUE_TYPES] = expand(typed, MARKS_OF_VALUES);
 	pattern->readings[WITH_REFERENCE_TYPES] = expand(typed, MARKS_OF_REFERENCES);
+	for (size_t i = 0; i < ARRAY_LEN(shared_type_names); i++)
+		pattern->readings[AS_SHARED_CODE + i] =
+			as_shared_code(&pattern->readings[WITH_VALUE_TYPES], shared_type_names[i]);
 	pattern->is_plain = !strpbrk(text, "<(");
 	drop_arguments(strbuf_text(&typed->glob), typed->glob.len, &pattern->bare);
 	find_words(pattern);
@@ -254,8 +303,9 @@ static enum match match_by_name(struct pattern *pattern, const char *name, bool 
 		enum match match =
 			match_reading(pattern, is_declaration ? &pattern->bare : &reading->glob,
 				      reading->parameters, name + head_len);
-		// F(Point?) takes F(Point) only if there is no F(Nullable<Point>).
-		if (i == WITH_REFERENCE_TYPES && match == MATCH_DIRECT)
+		// F(Point?) takes F(Point) only if there is no F(Nullable<Point>), and
+		// F<string> takes shared code only if it has none of its own.
+		if (i >= WITH_REFERENCE_TYPES && match == MATCH_DIRECT)
 			match = MATCH_ANY_CASE;
 		best = MAX(best, match);
 	}

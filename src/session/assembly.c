@@ -134,6 +134,8 @@ static struct error *limit_to_requests(struct job *job, struct program *program,
 	TRY(program_list_methods(program, false, &methods));
 	const char *file = path_basename(job->assembly.path);
 	const char *initializers = compiler_initializers_module(job->compiler);
+	// For a renamed copy of one of its own libraries, a runtime loads the original.
+	const char *original = metadata_string(&job->assembly.md, COL_MODULE_NAME, 1);
 	size_t kept = 0;
 	vec_each (method, &methods) {
 		const char *name = program_method_name(program, *method);
@@ -142,7 +144,9 @@ static struct error *limit_to_requests(struct job *job, struct program *program,
 			continue;
 		const char *home = text_ends_with(name, "..cctor()") ? initializers : file;
 		bool is_asked_for = false;
-		if (strcmp(module, home) == 0 && (*method)->code.kind == KIND_JIT)
+		if ((strcmp(module, home) == 0 ||
+		     (home == file && strcmp(module, original) == 0)) &&
+		    (*method)->code.kind == KIND_JIT)
 			vec_each (word, &job->words)
 				is_asked_for = is_asked_for || declared_word_matches(word, name);
 		if (strcmp(module, initializers) == 0)

@@ -133,6 +133,11 @@ class Choices(unittest.TestCase):
                 [method] = self.disasm(dotnet.framework(8) / file, name)["methods"]
                 self.assertEqual((method["kind"], method["tier"]), ("jit", "full"))
 
+    def test_a_renamed_copy_of_a_framework_library(self):
+        copy = scratch(self) / "Renamed.dll"
+        copy.write_bytes((dotnet.framework() / "System.Web.HttpUtility.dll").read_bytes())
+        self.assertEqual(len(self.disasm(copy, "HttpUtility.UrlDecode(string)")["methods"]), 1)
+
     def test_the_runtime_can_be_chosen(self):
         [method] = self.disasm(library("mcs", mono.mcs), "Add(int, int)", "--runtime",
                                "dotnet")["methods"]

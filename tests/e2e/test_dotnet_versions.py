@@ -77,6 +77,11 @@ class OtherVersions(unittest.TestCase):
             self.assert_falls_back(
                 jitglass_json("disasm", "DynamicClass.Add", "--", *command, env=env), cause)
 
+    def test_verify_names_the_version_as_the_cause(self):
+        command, env = self.install(claiming(11))
+        result = jitglass_json("verify", "--", *command, env=env, status=2)
+        self.assertIn("its version is 11.0", result["error"]["message"])
+
     def test_a_live_process_is_shown_from_its_jitdump_or_perf_map(self):
         for env in logging_into(scratch(self)), {"DOTNET_PerfMapEnabled": "3"}:
             with self.start(claiming(11), env=env) as target:

@@ -47,6 +47,13 @@ class CSharp:
                                  "(int,int,int,int,int,int,int,long,byte)": MANY,
                                  "int?": "System.Nullable<int>"}.items()})
 
+    def test_reference_types_select_the_code_that_they_share(self):
+        for typed in ("Max<string>", "Max<byte[]>(byte[], byte[])"):
+            [name] = self.names(self.process.pid, typed)
+            self.assertRegex(name, r"Max<(System.__Canon|T_REF)>")
+        [name] = self.names(self.process.pid, "Max<(int, string)>")
+        self.assertRegex(name, r"Max<System.ValueTuple<int, (System.__Canon|string)>>")
+
     def test_tuples_and_nullables_as_parameters(self):
         self.assert_selects({
             f"Names.Sum({typed})": f"Shop.Names.Sum({whole})"

@@ -48,6 +48,8 @@ struct error *live_visit_il(struct program *program, const struct il_visitor *vi
 		if (visitor->module)
 			TRY(rt->ops->il->each_module(rt, visitor->module, visitor->arg));
 	}
+	if (!any && live->refusal) // another record stands in for a runtime that cannot be read
+		return error_copy(live->refusal);
 	return any ? NULL
 		   : error_new(ERR_UNSUPPORTED, "the JIT of %s does not work from IL",
 			       program->info.title);

@@ -40,6 +40,8 @@ static _Noreturn void run_child(const struct spawn_options *options, int channel
 		setsid();
 		prctl(PR_SET_PDEATHSIG, SIGKILL);
 	}
+	if (options->heir)
+		prctl(PR_SET_PTRACER, options->heir);
 	char go;
 	if (read(channel, &go, 1) != 1)
 		_exit(EXIT_CANNOT_RUN);

@@ -11,6 +11,7 @@ struct spawn_options {
 	char *const *environment; // NULL-ended
 	int input, output, error; // become its standard streams
 	const sigset_t *blocked;  // its signal mask; NULL for ours
+	pid_t heir;		  // may trace it besides us, where Yama allows only ancestors; or 0
 	bool own_session;	  // away from the terminal, and ended when we end
 	bool confined; // it can change no file, use no TCP and signal nobody, where Landlock exists
 };

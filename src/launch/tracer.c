@@ -519,6 +519,7 @@ struct error *tracer_start(struct tracer *tracer, char *const *words, char *cons
 		.blocked = &tracer->signals.mask_before,
 	};
 	TRY(guardian_start(&tracer->guardian));
+	options.heir = tracer->guardian.survivor.pid;
 	TRY(spawn_start(&options, &tracer->first));
 	TRY(seize(tracer->first.pid));
 	tracer->root = tracer->first.pid;

@@ -24,7 +24,7 @@ enum {
 	TOTAL_WAIT_MS = 5000,	  // on threads that never stopped; the rest are then left alone
 	LISTING_ROUNDS_MAX = 100, // to catch up with threads that start others
 	PEEK_ROUNDS_MAX = 8,	  // at a thread that goes in and out of a call which minds a stop
-	SPARING_TRIES = 3,	  // to stop all threads but those in such calls
+	SPARING_TRIES = 8,	  // to stop all threads but those in such calls
 };
 
 struct seizure {
@@ -218,7 +218,7 @@ static int pause_and_read(struct capture_run *run, struct thread *thread)
 		if (!waits)
 			return interrupt_and_read(run, thread);
 		process_describe_thread(run->process, thread, &run->status);
-		if (!syscall_minds_stop(thread->tid, &call)) {
+		if (!syscall_minds_stop(run->process->target.pid, thread->tid, &call)) {
 			int failure = interrupt_and_read(run, thread);
 			const uint64_t *found = thread->capture.registers.value;
 			if (!failure && found[REGISTER_SP] == call.sp &&
@@ -307,9 +307,8 @@ struct world_stop {
 	void *arg;
 	VEC(struct seizure) seizures;
 	struct map seen;
-	bool sparing; // threads in calls that mind a stop are left to wait
-	VEC(struct thread) spared;
-	bool spoilt; // one of those ran during the read
+	VEC(struct thread) spared; // in calls that mind a stop, and so left to wait
+	bool spoilt;		   // one of those ran during the read
 	struct error *failure;
 };
 
@@ -331,10 +330,9 @@ static struct thread describe(const struct process *process, pid_t tid)
 static bool spare(struct world_stop *stop, pid_t tid)
 {
 	struct syscall call;
-	if (!stop->sparing)
-		return false;
 	struct thread thread = describe(stop->process, tid);
-	if (!process_read_syscall(stop->process, tid, &call) || !syscall_minds_stop(tid, &call))
+	if (!process_read_syscall(stop->process, tid, &call) ||
+	    !syscall_minds_stop(stop->process->target.pid, tid, &call))
 		return false;
 	vec_push(&stop->spared, thread);
 	return true;
@@ -420,11 +418,8 @@ struct error *process_while_paused(struct target *target, void (*read)(void *arg
 		read(arg);
 		return NULL;
 	}
-	for (int tries = 0;; tries++) {
-		struct world_stop stop = {.process = process,
-					  .read = read,
-					  .arg = arg,
-					  .sparing = tries < SPARING_TRIES};
+	for (int tries = 0; tries < SPARING_TRIES; tries++) {
+		struct world_stop stop = {.process = process, .read = read, .arg = arg};
 		struct error *err = run_as_tracer(read_with_world_stopped, &stop);
 		vec_deinit(&stop.seizures);
 		vec_deinit(&stop.spared);
@@ -432,4 +427,6 @@ struct error *process_while_paused(struct target *target, void (*read)(void *arg
 		if (err || !stop.spoilt)
 			return err ? err : stop.failure;
 	}
+	return error_new(ERR_TIMEOUT, "threads of %s that a pause would disturb kept running",
+			 target->title);
 }

@@ -1,13 +1,17 @@
 #include "target/syscalls.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "target/procfs.h"
 
 // A restart makes a wait longer by the part that had passed. Up to here that is as small as the
 // delays of a busy scheduler.
@@ -120,11 +124,11 @@ struct syscall_timeout syscall_socket_timeout(pid_t pid, const struct syscall *c
 	close(process);
 	struct timeval span = {0};
 	int domain = 0;
-	if (fd >= 0) {
-		getsockopt(fd, SOL_SOCKET, option, &span, &(socklen_t){sizeof(span)});
-		getsockopt(fd, SOL_SOCKET, SO_DOMAIN, &domain, &(socklen_t){sizeof(domain)});
-		close(fd);
-	}
+	if (fd < 0)
+		return (struct syscall_timeout){0};
+	getsockopt(fd, SOL_SOCKET, option, &span, &(socklen_t){sizeof(span)});
+	getsockopt(fd, SOL_SOCKET, SO_DOMAIN, &domain, &(socklen_t){sizeof(domain)});
+	close(fd);
 	bool goes_on = call->number == SYS_connect && domain != AF_UNIX;
 	return (struct syscall_timeout){span_ns(span.tv_sec, span.tv_usec * (int64_t)NS_PER_US),
 					goes_on ? -EINPROGRESS : -EAGAIN};
@@ -152,11 +156,54 @@ static bool is_cut_short(const struct syscall *call)
 	}
 }
 
-bool syscall_minds_stop(pid_t tid, const struct syscall *call)
+// Its line of a cgroup file, for the controllers that mark sockets; empty under cgroup v2.
+static void add_network_groups(const char *task, struct strbuf *out)
+{
+	struct strbuf groups = {0};
+	procfs_read(AT_FDCWD, &groups, "/proc/%s/cgroup", task);
+	char *rest = NULL;
+	for (char *line = groups.len ? strtok_r(groups.data, "\n", &rest) : NULL; line;
+	     line = strtok_r(NULL, "\n", &rest))
+		if (strstr(line, "net_cls") || strstr(line, "net_prio"))
+			strbuf_add(out, line);
+	strbuf_deinit(&groups);
+}
+
+// To borrow a socket moves it to our own network cgroups, so those must be the thread's.
+static bool may_borrow_socket(pid_t tid)
+{
+	char task[16];
+	snprintf(task, sizeof(task), "%d", tid);
+	struct strbuf ours = {0}, theirs = {0};
+	add_network_groups("self", &ours);
+	add_network_groups(task, &theirs);
+	bool is_same = strcmp(strbuf_text(&ours), strbuf_text(&theirs)) == 0;
+	strbuf_deinit(&ours);
+	strbuf_deinit(&theirs);
+	return is_same;
+}
+
+// Whether it reads a socket whose timeout is long, or cannot be learnt.
+static bool may_read_with_long_timeout(pid_t pid, pid_t tid, const struct syscall *call)
+{
+	char path[48];
+	snprintf(path, sizeof(path), "/proc/%d/fd/%d", tid, (int)call->arguments[0]);
+	struct stat status;
+	if (timeout_option(call->number) != SO_RCVTIMEO || stat(path, &status) < 0 ||
+	    !S_ISSOCK(status.st_mode))
+		return false;
+	if (!may_borrow_socket(tid))
+		return true;
+	struct syscall_timeout timeout = syscall_socket_timeout(pid, call);
+	return !timeout.result || timeout.ns > SHORT_TIMEOUT_NS;
+}
+
+bool syscall_minds_stop(pid_t pid, pid_t tid, const struct syscall *call)
 {
 	// A write may have sent a part. A connect() that is made again times out with EALREADY.
 	return call->number == SYS_close || timeout_option(call->number) == SO_SNDTIMEO ||
-	       is_cut_short(call) || syscall_timeout(tid, call).ns > SHORT_TIMEOUT_NS;
+	       is_cut_short(call) || syscall_timeout(tid, call).ns > SHORT_TIMEOUT_NS ||
+	       may_read_with_long_timeout(pid, tid, call);
 }
 
 static long read_call(pid_t tid, struct syscall *ret, bool *is_compat)

@@ -14,7 +14,7 @@ struct syscall {
 // From /proc/TID/syscall. False if the thread is running, or gone.
 bool syscall_parse(const char *text, struct syscall *ret);
 // Whether the thread, which waits in this call, could tell a stop even after syscall_restart().
-bool syscall_minds_stop(pid_t tid, const struct syscall *call);
+bool syscall_minds_stop(pid_t pid, pid_t tid, const struct syscall *call);
 
 struct syscall_timeout {
 	uint64_t ns; // 0 if there is none
@@ -23,8 +23,8 @@ struct syscall_timeout {
 
 // The timeout that a restart begins anew, as far as the call's arguments show it.
 struct syscall_timeout syscall_timeout(pid_t tid, const struct syscall *call);
-// That of the socket which the call waits for. It borrows the descriptor, which may change the
-// socket's cgroup, so it is only for a process that we started.
+// That of the socket which the call waits for. It borrows the descriptor, which moves the
+// socket to our own network cgroups. All is zero if it cannot be borrowed.
 struct syscall_timeout syscall_socket_timeout(pid_t pid, const struct syscall *call);
 
 // The rest are for a thread in a ptrace stop.

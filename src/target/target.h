@@ -145,7 +145,8 @@ struct error *target_module_file(struct target *target, const struct module *mod
 				 struct bytes *ret);
 
 // For a list that will not hold still: stops every thread, flushes, calls `read`, and resumes.
-// Keep `read` to copying. A target that cannot run is simply read. On an error `read` was not run.
+// Keep `read` to copying. A target that cannot run is simply read. After an error, what `read`
+// copied may be torn or missing.
 struct error *target_while_paused(struct target *target, void (*read)(void *arg), void *arg);
 
 // Until the last callers of the old names have moved.

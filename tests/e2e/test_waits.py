@@ -63,7 +63,8 @@ class Waits(unittest.TestCase):
         self.assertEqual(set(counts(target.settle()).values()), {(0, 0, 0)})
 
     def test_a_wait_that_would_show_a_pause_is_left_alone(self):
-        target = self.start(3_600_000, "epoll_wait", "sigtimedwait", "connect", "write").settle()
+        target = self.start(3_600_000, "epoll_wait", "sigtimedwait", "connect", "write",
+                            "recvfrom", "read", "accept").settle()
         threads = by_tid(jitglass_json("stack", target.pid))
         for tid in target.tids.values():
             self.assertEqual(threads[tid]["pause_us"], 0)

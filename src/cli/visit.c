@@ -67,7 +67,10 @@ struct error *visit_finish_launch(struct invocation *call, struct session_launch
 struct error *visit_launch(struct invocation *call, const char *list_key, visit_fn *visit,
 			   visit_fn *refused, void *arg)
 {
-	struct session_launch run = {.wants_one = !list_key};
+	struct session_launch run = {.wants_one = !list_key,
+				     .needs_code = call->command->makes_file};
+	if (command_takes(call->command, &opt_method) && option_given(call, &opt_method))
+		run.needs_code = false; // it may name precompiled code
 	TRY(visit_start_launch(call, (struct launch_options){.at_refusals = refused != NULL}, 0,
 			       &run));
 	if (call->json && list_key)

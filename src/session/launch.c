@@ -27,6 +27,23 @@ static struct runtime *hand_over(void *watch, const struct runtime_ops *ops,
 	return process_watch_hand_over(watch, ops, env, rt);
 }
 
+struct error *session_launch_require_code(const struct session_launch *run, struct program *program)
+{
+	if (run->stop.reason != REASON_EXIT)
+		return NULL;
+	struct method_list methods = {0};
+	struct error *err = program_list_methods(program, false, &methods);
+	bool has_code = err != NULL; // whoever lists them next reports that
+	vec_each (method, &methods)
+		has_code |=
+			(*method)->code.kind != KIND_STUB && (*method)->code.kind != KIND_WRAPPER;
+	vec_deinit(&methods);
+	error_destroy(err);
+	return has_code ? NULL
+			: error_new(ERR_UNAVAILABLE, "%s ended before it had compiled any method",
+				    run->launch_options.words[0]);
+}
+
 // Opens the stopped process, and adds what was seen of it while it ran.
 static struct error *open_stopped(struct session_launch *run)
 {
@@ -38,7 +55,8 @@ static struct error *open_stopped(struct session_launch *run)
 	session_note_crash(live, &run->stop);
 	live_revise_runtimes(live, hand_over, run->stop.watch);
 	live_adopt_freed(live, process_watch_freed(run->stop.watch));
-	return NULL;
+	bool has_jit = program_info(run->program)->runtimes.len;
+	return run->needs_code && has_jit ? session_launch_require_code(run, run->program) : NULL;
 }
 
 static void leave_out(const struct session_launch *run)
@@ -111,6 +129,14 @@ static void warn_of_outcome(const struct session_launch *run)
 	else if (outcome->exit_code > 0)
 		diagnostics_warn(diagnostics, "%s exited with code %d", program,
 				 outcome->exit_code);
+	// With the other commands it is the user who names the moment, by --after.
+	if (outcome->reason == REASON_AFTER && run->launch_options.undisturbed &&
+	    !outcome->left_running)
+		diagnostics_warn(
+			diagnostics,
+			"%s was ended with SIGTERM as its time was up; --keep-running lets "
+			"it run on",
+			program);
 	if (outcome->left_running)
 		diagnostics_warn(diagnostics, "process %d runs on", outcome->left_running);
 }

@@ -14,9 +14,10 @@
 #include "launch/launch.h"
 #include "session/session.h"
 
-// Starts as zero, but for `wants_one`.
+// Starts as zero, but for its first two fields.
 struct session_launch {
-	bool wants_one; // after the first answer, further processes are left out with a warning
+	bool wants_one;	 // after the first answer, further processes are left out with a warning
+	bool needs_code; // it is an error if the program ends before it has compiled any
 
 	// Valid from session_launch_next() until session_launch_answer(), which destroys the
 	// program.
@@ -50,5 +51,9 @@ struct error *session_launch_finish(struct session_launch *run);
 
 // Lets the launch run to its end, with a warning for each process that is not looked at.
 void session_launch_leave_out_rest(struct session_launch *run);
+// An error if `program` is exiting and has only its runtime's stubs, as after `mono missing.exe`.
+// Such a result must not take the place of an earlier run's.
+struct error *session_launch_require_code(const struct session_launch *run,
+					  struct program *program);
 // Tells a program of the stopped process that this has crashed, if it has.
 void session_note_crash(struct live_program *live, const struct stop_event *stop);

@@ -278,6 +278,8 @@ void session_profile_launch(const struct session_profile *profile, struct sessio
 		struct program *program = live_program(live);
 		session_note_crash(live, &run->stop);
 		run->failure = target_check_cpu(live_target(live));
+		if (!run->failure && profile->saving && !program_samples(program)->total)
+			run->failure = session_launch_require_code(run, program);
 		if (!run->failure)
 			run->failure = report(profile, program, run->options->diagnostics);
 		pass_on_diagnostics(run->options->diagnostics, program_info(program)->diagnostics);

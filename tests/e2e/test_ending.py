@@ -88,6 +88,7 @@ class NativeProgram(AnyProgram, unittest.TestCase):
                    preexec_fn=lambda: signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM]))
         self.assertEqual(json.loads(done.stdout)["program"]["stopped_by"], "after")
         self.assertEqual(log.read_text(), "signal 15, 1 in all\n")
+        self.assertIn("was ended with SIGTERM as its time was up", done.stderr)
 
     def test_force_comes_last_and_is_told(self):
         self.start(["stack"], "stubborn", "break")

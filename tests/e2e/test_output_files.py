@@ -8,9 +8,10 @@ import unittest
 from pathlib import Path
 
 from harness import (FIXTURES, JITGLASS, Process, cil, dotnet, jitglass, jitglass_json, jits,
-                     require, run, scratch, shop)
+                     mono, require, run, scratch, shop)
 from harness.stacks import Native, gcore, native_program
 
+ANSWER = FIXTURES / "mono" / "Answer.cs"
 SNAPSHOT = FIXTURES / "snapshot" / "format-1.jitglass"
 
 
@@ -162,12 +163,21 @@ class OlderFile(InFolder):
                                     (1, "no-match", "methods", self.snapshot, "NoSuch"),
                                     (1, "no-match", "report", self.snapshot, "--method", "NoSuch"),
                                     (2, "not-found", "stack", "missing"),
-                                    (2, "not-found", "verify", "missing")):
+                                    (2, "not-found", "verify", "missing"),
+                                    (2, "not-found", "verify", mono.compiled(ANSWER), "missing")):
             with self.subTest(args):
                 jitglass(*args, "-o", keep, status=status)
                 result = jitglass_json(*args, "-o", keep, status=status)
                 self.assertEqual(result["error"]["code"], code)
                 self.assertEqual(keep.read_text(), "precious")
+
+    def test_a_program_that_never_started_leaves_it(self):
+        keep = self.file("keep")
+        for words in ["snapshot", "-o"], ["report", "-o"]:
+            done = jitglass(*words, keep, "--", mono.runtime().program, "missing.exe", status=2)
+            self.assertIn("ended before it had compiled any method", done.stderr)
+        jitglass("profile", "--rate", 1, "--save", keep, "--", "false", status=2)
+        self.assertEqual(keep.read_text(), "precious")
 
     def test_what_was_found_before_a_failure_is_in_the_json(self):
         args = "disasm", self.snapshot, "*", "NoSuch"

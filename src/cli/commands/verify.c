@@ -163,6 +163,9 @@ static struct error *conclude(struct invocation *call, struct batch *batch, stru
 	show(call, &verdicts, complete && sum->methods);
 	if (sum->methods == 0 && (err || batch->options.methods.len == 0))
 		return err ? err : explain_nothing(call, batch);
+	// A report that lacks a whole target must not take the place of an older one.
+	if (err && !sum->fails && call->out->temporary_path)
+		return err;
 	diagnostics_partial_error(call->diagnostics, err);
 	if (batch->options.yields.len && sum->yield_calls == 0)
 		diagnostics_warn(call->diagnostics,

@@ -69,8 +69,9 @@ class Architecture(unittest.TestCase):
         self.assertEqual([str(path) for path, text in SOURCES.items()
                           if text.count("\n") > LINES_MAX], [])
 
-    def test_every_file_that_the_page_names_exists(self):
-        paths = re.findall(r"`(\w+/[\w/]*(?:\.\w+)?)`", PAGE)
+    def test_every_file_that_the_page_and_the_checklists_name_exists(self):
+        pages = PAGE + (ROOT / "docs" / "checklists.md").read_text()
+        paths = re.findall(r"`(\w+/[\w/]*(?:\.\w+)?)`", pages)
         self.assertGreater(len(paths), 50)
         places = (ROOT, ROOT / "tests" / "e2e", SRC, *(SRC / folder for folder in FOLDERS))
         self.assertEqual([path for path in paths if "NAME" not in path

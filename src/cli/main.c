@@ -209,7 +209,7 @@ static enum exit_status run(struct invocation *call, struct error *err)
 		diagnostics_partial(
 			call->diagnostics,
 			"there was too little memory to read every file; raise `ulimit -v`");
-	// Any other failure may only follow from this one.
+	// An output that is also an input may have caused any other failure, so it comes first.
 	struct error *clash = file_check_uses();
 	if (clash) {
 		error_destroy(err);

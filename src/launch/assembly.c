@@ -38,7 +38,7 @@ struct compile_session assembly_file_describe(const struct assembly_file *assemb
 {
 	const struct metadata *md = &assembly->md;
 	const char *name = metadata_string(md, COL_ASSEMBLY_NAME, 1);
-	// One that refers to no core library is one itself.
+	// An assembly that refers to no core library is itself a core library.
 	struct compile_session session = {
 		.path = assembly->path,
 		.precompiled = assembly->image.native_header.len,

@@ -18,7 +18,7 @@ struct note {
 	uint64_t address; // 0 for the process itself
 };
 
-// We may die at any moment, so one list is written while the other holds.
+// We may die at any moment, so there are two lists: one stays valid while the other is written.
 struct guardian_notes {
 	atomic_int current;
 	struct note_list {

@@ -9,7 +9,7 @@
 #include "target/procfs.h"
 
 #define GRACE_NS (JOB_GRACE_SECONDS * NS_PER_SECOND)
-// Only our own children announce their end.
+// Only our own children send SIGCHLD when they end, so the others are polled.
 #define POLL_NS (10 * NS_PER_MS)
 
 static bool is_alive(const struct job_process *process)

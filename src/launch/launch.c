@@ -119,7 +119,7 @@ static void show(struct launch *launch, struct traced_process *process, enum pro
 	};
 }
 
-// Shells and build tools are not what the user means, unless there turns out to be nothing else.
+// Shells and build tools are looked at only if there turns out to be no other process.
 static bool is_worth_a_look(const struct launch *launch, const struct trace_event *event,
 			    enum process_role role)
 {
@@ -245,8 +245,8 @@ static void on_gone(struct launch *launch, struct traced_process *process)
 		launch->failure = spawn_outcome(&launch->tracer.first, launch->options.words[0]);
 	note_exit_status(launch, process);
 	drop_member(process);
-	// A launcher that leaves the real program behind is outlived; a build server is not
-	// awaited.
+	// Once the first process is gone, we wait for the others only if none was looked at yet:
+	// a launcher may leave the real program behind, but a build server may never end.
 	if (!launch->tracer.root && (launch->outcome.looked || launch->tracer.processes.len == 0))
 		begin_closing(launch, REASON_EXIT);
 	else if (!launch->tracer.root && launch->terminated)
@@ -410,7 +410,7 @@ static int request_received(const struct launch *launch, const struct traced_pro
 static void end_program(struct launch *launch)
 {
 	struct tracer *tracer = &launch->tracer;
-	// What came during the look is no answer to a wait that has not begun.
+	// Drop the signals that came during the look, or they would cut the coming wait short.
 	own_signals_wait(&tracer->signals, 0, (struct wait_limit){0, -1});
 	struct job job = {.session = getsid(0), .diagnostics = launch->options.diagnostics};
 	vec_each (process, &tracer->processes)

@@ -212,7 +212,7 @@ static struct runtime *revive(struct process_watch *watch, const struct runtime_
 
 static bool holds_runtime(struct process_watch *watch)
 {
-	// Whatever a runtime has to say, it says again at the look.
+	// Warnings are dropped here: the runtime repeats them when the process is looked at.
 	struct diagnostics unheard = {0};
 	struct runtime_env quiet = watch->env;
 	quiet.diagnostics = &unheard;

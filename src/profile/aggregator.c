@@ -83,8 +83,8 @@ static bool confirm(struct live_program *live, struct stack_frame *frame, uint64
 	return frame->method;
 }
 
-// At a method's second sample: the program remembers what a listing refers to, which could not be
-// told after the target's exit.
+// Builds a method's listing at its second sample, so that the program caches the names that the
+// code refers to. They could not be read after the target's exit.
 static void learn_references(struct program *program, uint32_t leaf)
 {
 	uint32_t id = program->samples.frames.items[leaf].method;

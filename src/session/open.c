@@ -31,7 +31,8 @@ static enum target_type kind_of_content(const uint8_t *start, size_t len)
 	return target_is_dump((struct bytes){start, len}) ? TARGET_IS_DUMP : TARGET_IS_OTHER_FILE;
 }
 
-// A word that can only be meant as a path is not taken for a misplaced name or program.
+// For a word that names no file. Unless it looks like a path, the user has probably put a method
+// or a program where the target belongs.
 static struct error *explain_absent(const char *word)
 {
 	struct stat status;
@@ -39,7 +40,7 @@ static struct error *explain_absent(const char *word)
 		return error_new(ERR_NOT_FOUND,
 				 "cannot open %s: it is a link to a file that does not exist",
 				 word);
-	// The kernel, gcore and systemd all begin a core's name so.
+	// The kernel, gcore and systemd all give cores names that begin with "core".
 	if (strchr(word, '/') || text_starts_with(word, "core"))
 		return error_errno(ENOENT, "cannot open %s", word);
 	return error_hint(error_errno(ENOENT, "'%s' is neither a process id nor a file", word),

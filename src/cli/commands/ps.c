@@ -123,7 +123,7 @@ static struct error *show_named(struct batch *batch, const char *word)
 
 static void show_if_jit(struct batch *batch, pid_t pid)
 {
-	// What is wrong with one process among hundreds is no news to someone who asks for a list.
+	// Warnings about single processes are dropped, since they would swamp the list.
 	struct diagnostics unwanted = {0};
 	struct session_options options = {.diagnostics = &unwanted, .debug_library = "none"};
 	struct program *program = NULL;

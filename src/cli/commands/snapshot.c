@@ -28,7 +28,7 @@ static void print_summary(struct out *out, const char *title, const char *path,
 static struct error *save(struct invocation *call, struct program *program, void *arg)
 {
 	struct saving *saving = arg;
-	// A profile of native code is worth saving again; otherwise there would be no methods.
+	// Without a runtime there is nothing to save, unless it is a profile of native code.
 	if (!program_samples(program))
 		TRY(program_require_runtime(program));
 	struct snapshot snapshot;

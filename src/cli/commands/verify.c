@@ -115,7 +115,7 @@ static struct error *check_targets(struct invocation *call, struct batch *batch)
 	vec_each (entry, &batch->parts) {
 		struct batch_part *part = *entry;
 		diagnostics_warn_error(call->diagnostics, part->lines_err);
-		// Native libraries are at home in a program's folder.
+		// A program's folder often holds native libraries, so those are only a warning.
 		if (part->err && part->in_folder && part->err->code == ERR_UNSUPPORTED)
 			diagnostics_warn_error(call->diagnostics, part->err);
 		else

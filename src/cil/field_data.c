@@ -3,8 +3,8 @@
 #include "base/sorted.h"
 #include "cil/signature.h"
 
-// 0 if it is not known. Compilers use a number, or a struct of their own that has only a size.
-static uint32_t size_of_field(const struct metadata *md, uint32_t row)
+// Compilers use a number, or a struct of their own that has only a size.
+uint32_t field_data_size(const struct metadata *md, uint32_t row)
 {
 	static const uint8_t sizes[] = {
 		[ELEMENT_BOOLEAN] = 1, [ELEMENT_CHAR] = 2, [ELEMENT_I1] = 1, [ELEMENT_U1] = 1,
@@ -46,7 +46,7 @@ void field_data_index_build(struct field_data_index *index, const struct cil_ima
 	for (uint32_t i = 1; i <= metadata_rows(md, TABLE_FIELD_RVA); i++) {
 		uint32_t row = metadata_cell(md, COL_FIELD_RVA_FIELD, i);
 		struct pe_directory place = {metadata_cell(md, COL_FIELD_RVA_RVA, i),
-					     size_of_field(md, row)};
+					     field_data_size(md, row)};
 		struct bytes bytes = pe_directory_bytes(&image->pe, place);
 		if (bytes.len && is_read_only(md, row))
 			vec_push(index, (struct field_data){row, place.rva, bytes});

@@ -29,3 +29,5 @@ const struct field_data *field_data_at(const struct field_data_index *index,
 				       uint64_t *inside);
 // NULL if the field has none.
 const struct field_data *field_data_of(const struct field_data_index *index, uint32_t row);
+// Of a Field row whose type is a number, or a struct that states its size; 0 for any other.
+uint32_t field_data_size(const struct metadata *md, uint32_t row);

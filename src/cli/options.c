@@ -57,7 +57,7 @@ const struct option_spec opt_syntax = {"syntax", "intel|att|ccl", "Intel's, AT&T
 				       0};
 const struct option_spec opt_save = {"save", "FILE", "write a snapshot with the samples", 0};
 const struct option_spec opt_with_data = {
-	"with-data", NULL, "keep the program's arguments, and strings made at run time", 0};
+	"with-data", NULL, "keep the program's arguments, run-time strings and fields' values", 0};
 const struct option_spec opt_no_source = {"no-source", NULL, "leave out the text of source lines",
 					  0};
 

@@ -125,35 +125,93 @@ static void make_key(const char *name, struct strbuf *key)
 	strbuf_deinit(&plain);
 }
 
-// Namesakes, such as the DynamicMethods of one generator, are paired in the order of their
-// addresses, which is mostly that of their making.
-static void pair_by_name(const struct candidates spans[SIDES], struct candidates *out)
+// One side's method, as it waits for a partner.
+struct unpaired {
+	const char *key; // its name as it is compared
+	struct program_method *method;
+	uint64_t hash; // of its listing, if it has namesakes
+	size_t next;   // 1 + the index of the next one that waits for the same
+	bool is_paired;
+};
+
+static uint64_t hash_method(struct changes *changes, enum side side, struct program_method *method)
 {
-	struct bytemap waiting = {0}; // by name: 1 + the index of the next unpaired one
-	size_t *next_of_same_name = xcalloc(spans[BEFORE].len, sizeof(size_t));
+	struct listing_options options = {.diffable = true, .without_texts = true};
+	struct error *err =
+		listing_build(&changes->listings[side], changes->programs[side], method, &options);
+	uint64_t hash = err ? 0 : listing_hash(&changes->listings[side]);
+	error_destroy(err);
+	return hash;
+}
+
+static void list_unpaired(struct changes *changes, const struct candidates spans[SIDES],
+			  struct bytemap *keys, struct unpaired *out[SIDES])
+{
 	struct strbuf key = {0};
-	vec_each (span, &spans[BEFORE])
-		vec_push(out, (struct method_change){span->name, {span->versions[AFTER], NULL}});
-	for (size_t i = out->len; i--;) {
-		make_key(out->items[i].name, &key);
-		union map_value *first = &bytemap_insert(&waiting, key.data, key.len, NULL)->value;
-		next_of_same_name[i] = first->number;
-		first->number = i + 1;
-	}
-	vec_each (span, &spans[AFTER]) {
-		make_key(span->name, &key);
-		union map_value *first = &bytemap_insert(&waiting, key.data, key.len, NULL)->value;
-		if (!first->number) {
-			vec_push(out,
-				 (struct method_change){span->name, {NULL, span->versions[AFTER]}});
-			continue;
+	for (enum side side = BEFORE; side < SIDES; side++) {
+		out[side] = xcalloc(spans[side].len, sizeof(struct unpaired));
+		for (size_t i = 0; i < spans[side].len; i++) {
+			make_key(spans[side].items[i].name, &key);
+			struct bytemap_entry *entry = bytemap_insert(keys, key.data, key.len, NULL);
+			entry->value.number++;
+			out[side][i] = (struct unpaired){
+				.key = entry->key, .method = spans[side].items[i].versions[AFTER]};
 		}
-		out->items[first->number - 1].versions[AFTER] = span->versions[AFTER];
-		first->number = next_of_same_name[first->number - 1];
 	}
 	strbuf_deinit(&key);
-	free(next_of_same_name);
+	for (enum side side = BEFORE; side < SIDES; side++)
+		for (struct unpaired *each = out[side]; each < out[side] + spans[side].len; each++)
+			if (bytemap_find(keys, each->key, strlen(each->key))->value.number > SIDES)
+				each->hash = hash_method(changes, side, each->method);
+}
+
+// `pairs` has an item for each method of BEFORE.
+static void pair_in_order(const struct candidates spans[SIDES], struct unpaired *methods[SIDES],
+			  bool by_hash, struct method_change *pairs)
+{
+	struct bytemap waiting = {0}; // 1 + the index of the first one
+	for (size_t i = spans[BEFORE].len; i--;) {
+		struct unpaired *old = &methods[BEFORE][i];
+		const uint64_t key[] = {(uintptr_t)old->key, by_hash ? old->hash : 0};
+		if (old->is_paired)
+			continue;
+		union map_value *first = &bytemap_insert(&waiting, key, sizeof(key), NULL)->value;
+		old->next = first->number;
+		first->number = i + 1;
+	}
+	for (size_t i = 0; i < spans[AFTER].len; i++) {
+		struct unpaired *new = &methods[AFTER][i];
+		const uint64_t key[] = {(uintptr_t) new->key, by_hash ? new->hash : 0};
+		struct bytemap_entry *first = bytemap_find(&waiting, key, sizeof(key));
+		if (new->is_paired || !first || !first->value.number)
+			continue;
+		struct unpaired *old = &methods[BEFORE][first->value.number - 1];
+		pairs[first->value.number - 1].versions[AFTER] = new->method;
+		first->value.number = old->next;
+		old->is_paired = new->is_paired = true;
+	}
 	bytemap_deinit(&waiting);
+}
+
+// Of namesakes, such as the DynamicMethods of one generator, those with equal code are paired
+// first. The rest are paired in the order of their addresses, which is mostly that of their making.
+static void pair_by_name(struct changes *changes, const struct candidates spans[SIDES],
+			 struct candidates *out)
+{
+	struct bytemap keys = {0};
+	struct unpaired *methods[SIDES];
+	list_unpaired(changes, spans, &keys, methods);
+	vec_each (span, &spans[BEFORE])
+		vec_push(out, (struct method_change){span->name, {span->versions[AFTER], NULL}});
+	pair_in_order(spans, methods, true, out->items);
+	pair_in_order(spans, methods, false, out->items);
+	for (size_t i = 0; i < spans[AFTER].len; i++)
+		if (!methods[AFTER][i].is_paired)
+			vec_push(out, (struct method_change){spans[AFTER].items[i].name,
+							     {NULL, methods[AFTER][i].method}});
+	free(methods[BEFORE]);
+	free(methods[AFTER]);
+	bytemap_deinit(&keys);
 }
 
 static int largest_change_first(const void *left, const void *right)
@@ -228,7 +286,7 @@ struct error *changes_find(struct changes *changes, struct selector *selector, b
 	if (!err && !is_one_program)
 		err = list_spans(changes->programs[AFTER], selector, &spans[AFTER]);
 	if (!err && !is_one_program)
-		pair_by_name(spans, &pairs);
+		pair_by_name(changes, spans, &pairs);
 	if (!err)
 		keep_changed(changes, &pairs, by_name);
 	vec_deinit(&spans[BEFORE]);

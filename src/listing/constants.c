@@ -10,10 +10,20 @@
 
 enum { BYTES_SHOWN = 16, LETTERS_SHOWN = 60, LETTERS_BEFORE = 20, SHORT_NUMBER_LENGTH = 10 };
 
-bool looks_like_address(uint64_t value)
+bool row_has_withheld(const struct listing_row *row)
 {
-	int runs = __builtin_popcountll(value ^ value << 1);
-	return value >= UINT64_C(1) << 44 && value < UINT64_C(1) << 47 && runs > 4;
+	return (row->note && strstr(row->note, WITHHELD_NOTE_END)) ||
+	       (row->constant && row->constant->found.kind == CONSTANT_WITHHELD);
+}
+
+bool operand_is_overwritten(const struct listing_row *row, size_t index)
+{
+	const struct insn_operand *operand = &row->insn.operands[index];
+	bool is_number =
+		operand->kind == INSN_IMMEDIATE ||
+		(operand->kind == INSN_MEMORY && row->insn.operation == OPERATION_TAKE_ADDRESS);
+	return row->note && is_number && (uint8_t)operand->value == WITHHELD_FILLER &&
+	       row_has_withheld(row);
 }
 
 static bool is_in_code(const struct listing *listing, struct constant_query query)
@@ -200,6 +210,8 @@ static const struct row_constant *keep(const struct operand_site *site, struct c
 		strbuf_add_bytes(text, found.bytes.data, found.bytes.len);
 	else if (found.kind == CONSTANT_TABLE)
 		format_table(site, found, text);
+	else if (found.kind == CONSTANT_WITHHELD)
+		strbuf_add(text, WITHHELD_CONSTANT);
 	else if (has_bytes_read(found))
 		format_read(site, found.bytes, text);
 	struct row_constant *constant = arena_new(&site->listing->texts, struct row_constant);
@@ -220,7 +232,7 @@ static bool is_literal(const char *name)
 // The name of a short string literal is all of its text. Only a long one needs to be read.
 static const struct row_constant *whole_literal(const struct operand_site *site, uint64_t value)
 {
-	if (!text_ends_with(site->name, "..."))
+	if (!literal_is_cut(site->name))
 		return NULL;
 	struct code_constant found = listing_ask_constant(
 		site->listing, site->program, (struct constant_query){ASK_TEXT, 0, value});
@@ -245,7 +257,8 @@ const struct row_constant *constant_of_number(const struct operand_site *site, u
 						      : !is_wide || looks_like_address(value);
 	bool is_bare = found.kind == CONSTANT_NUMBER || found.kind == CONSTANT_ADDRESS;
 	if (is_bare ? is_plain || site->name
-		    : found.kind != CONSTANT_SEED && found.kind != CONSTANT_TABLE)
+		    : found.kind != CONSTANT_SEED && found.kind != CONSTANT_TABLE &&
+			      found.kind != CONSTANT_WITHHELD)
 		return NULL;
 	tell(site->listing, query, found);
 	return keep(site, found);
@@ -304,12 +317,14 @@ const struct row_constant *constant_in_memory(const struct operand_site *site, u
 		return whole_literal(site, address);
 	struct constant_query query = {ASK_MEMORY, size_used(site->listing, address, operand->size),
 				       address};
+	if (is_in_code(site->listing, query) && row_has_withheld(site->row))
+		return keep(site, (struct code_constant){.kind = CONSTANT_WITHHELD});
 	struct code_constant found = look_up(site->listing, site->program, query);
 	if (has_bytes_read(found) && found.bytes.len < query.size)
 		found = (struct code_constant){.kind = CONSTANT_UNREAD};
 	bool counts = has_bytes_read(found)
 			      ? is_value(site, address, found)
-			      : found.kind == CONSTANT_TABLE ||
+			      : found.kind == CONSTANT_TABLE || found.kind == CONSTANT_WITHHELD ||
 					(found.kind == CONSTANT_UNREAD && !site->name);
 	if (!counts)
 		return NULL;

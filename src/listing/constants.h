@@ -3,6 +3,7 @@
 #pragma once
 
 #include "listing/listing.h"
+#include "program/data.h"
 
 struct operand_site {
 	struct listing *listing;
@@ -23,5 +24,7 @@ struct code_constant listing_ask_constant(struct listing *listing, struct progra
 					  struct constant_query query);
 // Appends the part of a table or string that starts shortly before its byte `from`.
 void constant_format_from(struct code_constant constant, size_t from, struct strbuf *out);
-// Heaps and libraries lie in the upper part of the 47 bits; masks have long runs of one bit.
-bool looks_like_address(uint64_t value);
+// Whether a snapshot has overwritten data in the instruction, or left out the constant it reads.
+bool row_has_withheld(const struct listing_row *row);
+// Whether this operand's number is the filler that stands in place of data.
+bool operand_is_overwritten(const struct listing_row *row, size_t index);

@@ -32,6 +32,7 @@ struct comparison {
 	struct column columns[SIDES];
 	struct map shown_labels; // the name shown for each shared number
 	uint32_t labels;
+	enum likeness shape; // by which rows that read differently are paired
 	struct strbuf text;
 };
 
@@ -51,9 +52,9 @@ static bool next_offset(const char **text, struct strbuf *out, uint64_t *ret)
 }
 
 static uint64_t hash_entry(struct comparison *cmp, const struct column *column,
-			   const struct entry *entry, bool shape_only)
+			   const struct entry *entry, enum likeness likeness)
 {
-	uint64_t hash = row_hash(column->listing->isa, entry->row, shape_only, &cmp->text), offset;
+	uint64_t hash = row_hash(column->listing->isa, entry->row, likeness, &cmp->text), offset;
 	const char *region = entry->row->region;
 	if (!region)
 		return hash;
@@ -106,7 +107,9 @@ static void fill_column(struct comparison *cmp, struct column *column,
 			continue;
 		column->entries[column->len].row = row;
 		column->hashes[column->len] =
-			hash_entry(cmp, column, &column->entries[column->len], false);
+			hash_entry(cmp, column, &column->entries[column->len], LIKE_IN_TEXT);
+		if (row_has_withheld(row))
+			cmp->shape = LIKE_BUT_FOR_NUMBERS;
 		column->partner[column->len++] = UNMATCHED;
 	}
 	column->index_of[listing->rows.len] = (uint32_t)column->len;
@@ -126,7 +129,8 @@ static void pair_by_shape(struct comparison *cmp, const size_t start[SIDES],
 	for (enum side side = BEFORE; side < SIDES; side++) {
 		struct column *column = &cmp->columns[side];
 		for (size_t i = start[side]; i < end[side]; i++)
-			column->hashes[i] = hash_entry(cmp, column, &column->entries[i], true);
+			column->hashes[i] =
+				hash_entry(cmp, column, &column->entries[i], cmp->shape);
 	}
 	align_sequences(before->hashes + start[BEFORE], end[BEFORE] - start[BEFORE],
 			after->hashes + start[AFTER], end[AFTER] - start[AFTER],
@@ -334,7 +338,7 @@ void listing_diff_build(struct listing_diff *diff, const struct listing listings
 	diff->lines.len = diff->removed = diff->added = 0;
 	diff->has_unread = false;
 	arena_reset(&diff->texts);
-	struct comparison cmp = {.diff = diff, .rules = rules};
+	struct comparison cmp = {.diff = diff, .rules = rules, .shape = LIKE_IN_SHAPE};
 	for (enum side side = BEFORE; side < SIDES; side++)
 		fill_column(&cmp, &cmp.columns[side], &listings[side]);
 	pair_rows(&cmp);

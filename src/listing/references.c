@@ -17,12 +17,34 @@ struct naming {
 	struct register_value *registers;
 };
 
+static bool is_freeable(struct listing *listing, struct program *program, uint64_t address)
+{
+	return listing_ask_constant(listing, program,
+				    (struct constant_query){ASK_FREEABLE, 0, address})
+		.kind;
+}
+
+// What freed code referred to may have been freed too, and its address given to something else.
+static bool may_be_successor(struct listing *listing, struct program *program, uint64_t value,
+			     struct reference found)
+{
+	const struct method *callee = found.method ? &found.method->code : NULL;
+	uint64_t died_ns = listing->method->code.died_ns;
+	if (callee && callee->born_ns && died_ns)
+		return callee->born_ns > died_ns;
+	return (callee && (callee->dynamic || is_freeable(listing, program, callee->address))) ||
+	       is_freeable(listing, program, value);
+}
+
 struct reference listing_ask(struct listing *listing, struct program *program,
 			     enum reference_use use, uint64_t value)
 {
 	if (value < LOWEST_ADDRESS && use != USE_CALL)
 		return (struct reference){0};
 	struct reference found = program_reference(program, use, value);
+	if (listing->method->code.freed && (found.name || found.method) &&
+	    may_be_successor(listing, program, value, found))
+		return (struct reference){0};
 	if (listing->on_reference)
 		listing->on_reference(listing->on_reference_arg, use, value, found);
 	return found;
@@ -144,6 +166,10 @@ static void name_row(struct naming *naming, struct listing_row *row)
 	for (uint8_t i = is_branch ? (uint8_t)MAX(insn->operand_count - 1, 0) : 0;
 	     i < insn->operand_count; i++) {
 		struct insn_operand *operand = &insn->operands[i];
+		if (row->note && operand_is_overwritten(row, i)) {
+			operand->text = "?";
+			continue;
+		}
 		struct reference found = {0};
 		// An operand with a label needs no name, unless a branch goes through the slot
 		// there.

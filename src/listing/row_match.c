@@ -1,8 +1,8 @@
 #include "listing/row_match.h"
 
 #include "base/map.h"
+#include "listing/constants.h"
 #include "listing/passes.h"
-#include "program/data.h"
 #include "select/name_parts.h"
 
 static bool is_label(const struct insn_operand *operand)
@@ -30,9 +30,10 @@ static bool calls_through_slot(const struct insn *insn)
 	       !is_label(&insn->operands[0]);
 }
 
-uint64_t row_hash(const struct isa *isa, const struct listing_row *row, bool shape_only,
+uint64_t row_hash(const struct isa *isa, const struct listing_row *row, enum likeness likeness,
 		  struct strbuf *scratch)
 {
+	bool shape_only = likeness != LIKE_IN_TEXT;
 	struct insn insn = row->insn;
 	insn.is_absolute64 = false;
 	if (shape_only && calls_through_slot(&insn))
@@ -42,7 +43,8 @@ uint64_t row_hash(const struct isa *isa, const struct listing_row *row, bool sha
 		// A reference to data within the method is a label too, but no branch.
 		if (is_label(operand))
 			operand->text = "L";
-		else if (shape_only && (operand->text || is_large(operand)))
+		else if ((shape_only && (operand->text || is_large(operand))) ||
+			 (likeness == LIKE_BUT_FOR_NUMBERS && operand->kind != INSN_REGISTER))
 			operand->text = "?";
 	}
 	strbuf_truncate(scratch, 0);
@@ -104,34 +106,17 @@ static bool is_string(const char *name)
 	return name && (name[0] == '"' || strcmp(name, WITHHELD_STRING) == 0);
 }
 
-// Whether they differ, but only where `saved` has had pieces of a string overwritten.
-static bool differs_by_filler(struct bytes saved, struct bytes other)
-{
-	bool differs = false;
-	for (size_t i = 0; saved.len == other.len && i < saved.len; i++) {
-		if (saved.data[i] == other.data[i])
-			continue;
-		if (saved.data[i & ~(size_t)1] != WITHHELD_FILLER)
-			return false;
-		differs = true;
-	}
-	return differs;
-}
-
-// Whether a snapshot's row has left out a string that was made at run time, or a piece of one.
+// Whether a snapshot's row has left out the data that this operand stands for.
 static bool is_withheld(const struct listing_row *saved, const struct listing_row *other,
 			size_t index)
 {
-	const struct row_constant *own = constant_at(saved, index),
-				  *whole = constant_at(other, index);
-	if (has_value(own) && has_value(whole))
-		return (kind_of(own) == CONSTANT_READ_ONLY || kind_of(own) == CONSTANT_AMID_CODE) &&
-		       differs_by_filler(own->found.bytes, whole->found.bytes);
 	const struct insn_operand *operand = &saved->insn.operands[index];
-	if (operand->kind == INSN_IMMEDIATE && texts_equal(saved->note, WITHHELD_PIECE))
+	if (operand->kind == INSN_REGISTER)
+		return false;
+	if (kind_of(constant_at(saved, index)) == CONSTANT_WITHHELD ||
+	    operand_is_overwritten(saved, index))
 		return true;
-	return operand->kind != INSN_REGISTER && texts_equal(saved->refers_to, WITHHELD_STRING) &&
-	       is_string(other->refers_to);
+	return texts_equal(saved->refers_to, WITHHELD_STRING) && is_string(other->refers_to);
 }
 
 static enum match match_operands(const struct listing_row *const rows[SIDES], size_t index,
@@ -233,4 +218,19 @@ bool listings_differ_by_seeds(const struct listing listings[SIDES])
 			return false;
 	}
 	return sums[BEFORE] == sums[AFTER];
+}
+
+uint64_t listing_hash(struct listing *listing)
+{
+	uint64_t hash = 0;
+	vec_each (row, &listing->rows) {
+		if (row->is_pooled || listing_row_is_padding(row))
+			continue;
+		hash = hash_number(hash) +
+		       row_hash(listing->isa, row, LIKE_IN_TEXT, &listing->scratch);
+		if (has_value(row->constant))
+			hash += hash_bytes(row->constant->found.bytes.data,
+					   row->constant->found.bytes.len);
+	}
+	return hash;
 }

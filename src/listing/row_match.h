@@ -20,10 +20,17 @@ enum match {
 	MATCH_DIFFERENT,
 };
 
-// Equal for rows that read the same, but for the numbers of labels. With `shape_only`, names and
-// large numbers are left out too, so that it is equal for all rows that may match.
-uint64_t row_hash(const struct isa *isa, const struct listing_row *row, bool shape_only,
+enum likeness {
+	LIKE_IN_TEXT,	      // they read the same, but for the numbers of labels
+	LIKE_IN_SHAPE,	      // and but for names and large numbers, so they may match
+	LIKE_BUT_FOR_NUMBERS, // and but for any number, of which a snapshot may have withheld one
+};
+
+// Equal for rows that are alike.
+uint64_t row_hash(const struct isa *isa, const struct listing_row *row, enum likeness likeness,
 		  struct strbuf *scratch);
+// Equal for diffable listings whose rows read the same, and have the same constants.
+uint64_t listing_hash(struct listing *listing);
 // The rows' shapes must be equal.
 enum match rows_match(const struct listing_row *const rows[SIDES], const struct match_rules *rules);
 // Whether the listings differ only in how they move hash seeds about. A JIT picks instructions by

@@ -197,8 +197,7 @@ struct error *program_method_il(struct program *program, struct program_method *
 				struct il_text *out)
 {
 	TRY(program->source->read_il(program, method, out));
-	vec_each (row, &out->rows)
-		row->operand = withheld_text(program, row->operand);
+	withheld_il(program, method, out);
 	return NULL;
 }
 

@@ -60,6 +60,7 @@ struct program_source {
 	// Opens a file at the path that the program itself would use.
 	struct error *(*open_file)(struct program *program, const char *path, int *ret);
 	struct code_constant (*constant)(struct program *program, struct constant_query query);
+	void (*each_datum)(struct program *program, datum_visit_fn *visit, void *arg);
 	void (*each_stub)(struct program *program, stub_visit_fn *visit, void *arg);
 	void (*confirm_methods)(struct program *program, struct method_list *list);
 	void (*each_declared)(struct program *program,

@@ -22,6 +22,16 @@ typedef void il_visit_fn(void *arg, const struct method_name *name, const struct
 			 const struct error *why);
 typedef void il_module_visit_fn(void *arg, struct cil_module *module);
 
+// What a static field holds, and will always hold.
+struct static_value {
+	enum { STATIC_NUMBER, STATIC_STRUCT, STATIC_TABLE } kind;
+	struct bytes bytes;
+	struct cil_module *module; // NULL for a table
+	uint32_t row;		   // of the Field table
+};
+
+typedef void static_visit_fn(void *arg, const struct static_value *value);
+
 struct runtime_il_ops {
 	// Fills `code`, which is empty or was filled before, and which the caller releases. What it
 	// points to holds until the next call of one of these. A method without IL is
@@ -33,6 +43,9 @@ struct runtime_il_ops {
 	struct error *(*each_dynamic)(struct runtime *rt, il_visit_fn *visit, void *arg);
 	// Every loaded module that has an image. One that was loaded from bytes has no `path`.
 	struct error *(*each_module)(struct runtime *rt, il_module_visit_fn *visit, void *arg);
+	// The static readonly fields of value types that the JIT can take for constants, but for
+	// the core library's; and the initialised data of emitted modules, as tables.
+	void (*each_static)(struct runtime *rt, static_visit_fn *visit, void *arg);
 	// The methods that an ILGenerator cannot complete. It searches the heap, so it is slow.
 	void (*each_draft)(struct runtime *rt, draft_visit_fn *visit, void *arg);
 };

@@ -45,6 +45,8 @@ struct constant_query {
 		ASK_TEXT,     // what is all of the string literal that it is named after?
 		ASK_DELEGATE, // does the variable at this address hold one delegate for good?
 		ASK_RESULT,   // what does a call through this slot always give?
+		// Is it the address of something that can be freed? CONSTANT_ADDRESS says yes.
+		ASK_FREEABLE,
 	} question;
 	uint32_t size;
 	uint64_t value;
@@ -63,6 +65,7 @@ enum constant_kind {
 	CONSTANT_POINTER,   // it gives the address `number`
 	CONSTANT_CASES,	    // it leads to a jump table; `bytes` are 32-bit offsets in the method
 	CONSTANT_DELEGATE,  // for the code at `number`; if that is 0, the method that `bytes` name
+	CONSTANT_WITHHELD,  // bytes are there, and are data (program/data.h)
 	CONSTANT_KINDS,
 };
 

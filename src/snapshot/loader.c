@@ -44,7 +44,7 @@ const char *load_snapshot(struct loader *loader, const void *data)
 	struct saved_program *saved = loader->saved;
 	saved->base.info.pid = (pid_t)row->pid;
 	saved->base.info.command = loader_copy(loader, row->command);
-	saved->without_data = row->without_data;
+	saved->base.withheld.is_done = row->without_data;
 	// Format 1 does not name its CPU, as there was only one.
 	saved->base.info.arch = arch_named(row->arch ? row->arch : "x86-64");
 	if (!saved->base.info.arch)
@@ -63,6 +63,18 @@ const char *load_literals(struct loader *loader, const void *data)
 {
 	const struct db_literals *row = data;
 	bytemap_intern(&loader->saved->literals, row->text);
+	return NULL;
+}
+
+const char *load_known_data(struct loader *loader, const void *data)
+{
+	const struct db_known_data *row = data;
+	struct saved_datum datum = {schema_value(WORDS_DATUM, row->kind, DATUM_UNKNOWN),
+				    row->bytes};
+	if (row->bytes.len)
+		datum.bytes.data =
+			arena_memdup(&loader->saved->base.arena, row->bytes.data, row->bytes.len);
+	vec_push(&loader->saved->known_data, datum);
 	return NULL;
 }
 

@@ -58,6 +58,7 @@ static void close_saved(struct program *program)
 	pins_deinit(&saved->pins);
 	vec_deinit(&saved->warnings);
 	bytemap_deinit(&saved->literals);
+	vec_deinit(&saved->known_data);
 }
 
 static struct error *require_runtime(struct program *program)
@@ -295,7 +296,26 @@ static const char *brief_command(struct program *program)
 static bool is_literal(struct program *program, const char *text)
 {
 	const struct saved_program *saved = saved_of(program);
-	return saved->without_data || bytemap_find(&saved->literals, text, strlen(text));
+	return program->withheld.is_done || bytemap_find(&saved->literals, text, strlen(text));
+}
+
+// Format 1 lists no data, but has the strings that its code refers to.
+static void each_datum(struct program *program, datum_visit_fn *visit, void *arg)
+{
+	const struct saved_program *saved = saved_of(program);
+	vec_each (datum, &saved->known_data)
+		visit(arg, datum->kind, datum->bytes);
+	struct il_text strings = {0};
+	for (size_t use = 0; program->info.lacks_constants && use < ARRAY_LEN(saved->operands);
+	     use++)
+		for (size_t i = 0; i < saved->operands[use].cap; i++) {
+			const struct map_slot *slot = &saved->operands[use].slots[i];
+			const struct reference *found = slot->used ? slot->value.pointer : NULL;
+			if (found && !found->method)
+				vec_push(&strings.rows, (struct il_row){0, "ldstr", found->name});
+		}
+	il_each_datum(program, &strings, visit, arg);
+	il_text_deinit(&strings);
 }
 
 // Every method is named and described from the start.
@@ -320,4 +340,5 @@ const struct program_source saved_source = {
 	.pins = read_pins,
 	.brief_command = brief_command,
 	.is_literal = is_literal,
+	.each_datum = each_datum,
 };

@@ -40,11 +40,16 @@ struct saved_warning {
 	bool partial;
 };
 
+struct saved_datum {
+	enum datum_kind kind;
+	struct bytes bytes;
+};
+
 struct saved_program {
 	struct program base;
 	const char *brief_command;
-	bool without_data;		  // every string in it is a literal
-	struct bytemap literals;	  // otherwise, those that are known to be
+	struct bytemap literals; // the strings that are known to be, if it has data
+	VEC(struct saved_datum) known_data;
 	VEC(struct saved_method) methods; // by the program's id
 	struct method_list present;	  // those not freed, by address
 	VEC(struct il_handler_row) handlers;

@@ -1,5 +1,6 @@
 #include "snapshot/schema.h"
 
+#include "program/pieces.h"
 #include "program/stacks.h"
 
 #define AS_COLUMN(row, type, name, references)                                                     \
@@ -25,7 +26,7 @@ static const char *const uses[] = {
 };
 static const char *const questions[] = {
 	[ASK_VALUE] = "value",	     [ASK_MEMORY] = "memory", [ASK_TEXT] = "text",
-	[ASK_DELEGATE] = "delegate", [ASK_RESULT] = "result",
+	[ASK_DELEGATE] = "delegate", [ASK_RESULT] = "result", [ASK_FREEABLE] = "freeable",
 };
 static const char *const constants[CONSTANT_KINDS] = {
 	[CONSTANT_NUMBER] = "number",	    [CONSTANT_ADDRESS] = "address",
@@ -33,7 +34,11 @@ static const char *const constants[CONSTANT_KINDS] = {
 	[CONSTANT_TEXT] = "text",	    [CONSTANT_READ_ONLY] = "read-only",
 	[CONSTANT_AMID_CODE] = "amid-code", [CONSTANT_UNREAD] = "unread",
 	[CONSTANT_POINTER] = "pointer",	    [CONSTANT_CASES] = "cases",
-	[CONSTANT_DELEGATE] = "delegate",
+	[CONSTANT_DELEGATE] = "delegate",   [CONSTANT_WITHHELD] = "withheld",
+};
+static const char *const data[DATUM_KINDS] = {
+	[DATUM_TEXT] = "text",	 [DATUM_TABLE] = "table",   [DATUM_NUMBER] = "number",
+	[DATUM_FIELD] = "field", [DATUM_STRUCT] = "struct", [DATUM_UNKNOWN] = "unknown",
 };
 #define AS_WORD(id, name) name,
 static const char *const errors[] = {ERROR_CODES(AS_WORD)};
@@ -47,6 +52,7 @@ static const unsigned word_counts[] = {
 	[WORDS_ORIGIN] = ORIGIN_COUNT,
 	[WORDS_QUESTION] = ARRAY_LEN(questions),
 	[WORDS_CONSTANT] = CONSTANT_KINDS,
+	[WORDS_DATUM] = DATUM_KINDS,
 };
 
 const char *schema_word(enum vocabulary vocabulary, unsigned value)
@@ -64,6 +70,8 @@ const char *schema_word(enum vocabulary vocabulary, unsigned value)
 		return questions[value];
 	case WORDS_CONSTANT:
 		return constants[value];
+	case WORDS_DATUM:
+		return data[value];
 	case WORDS_VIA:
 		return frame_via_name(value);
 	default:

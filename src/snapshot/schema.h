@@ -25,6 +25,10 @@ enum {
 #define LITERALS_COLUMNS(X, R) \
 	X(R, TEXT, text, "")
 
+#define KNOWN_DATA_COLUMNS(X, R) \
+	X(R, TEXT, kind, "") \
+	X(R, BYTES_OR_NULL, bytes, "")
+
 #define RUNTIMES_COLUMNS(X, R) \
 	X(R, SMALL, id, "") \
 	X(R, TEXT, name, "") \
@@ -232,6 +236,7 @@ enum {
 	X(GAPS, gaps, "id") \
 	X(WARNINGS, warnings, "") \
 	X(LITERALS, literals, "") \
+	X(KNOWN_DATA, known_data, "") \
 	X(FILES, files, "id") \
 	X(SOURCE_LINES, source_lines, "file, line") \
 	X(METHODS, methods, "id") \
@@ -278,6 +283,7 @@ enum vocabulary {
 	WORDS_USE,
 	WORDS_QUESTION,
 	WORDS_CONSTANT,
+	WORDS_DATUM,
 	WORDS_VIA,
 	WORDS_ORIGIN,
 };

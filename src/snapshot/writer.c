@@ -84,6 +84,11 @@ void writer_note_literal(struct writer *writer, const char *text)
 		WRITE_ROW(writer, LITERALS, literals, text);
 }
 
+static void write_datum(void *arg, enum datum_kind kind, struct bytes value)
+{
+	WRITE_ROW(arg, KNOWN_DATA, known_data, schema_word(WORDS_DATUM, kind), value);
+}
+
 static void writer_deinit(struct writer *writer)
 {
 	database_destroy(writer->database);
@@ -158,6 +163,8 @@ static struct error *write_parts(struct writer *writer)
 			write_samples(writer, samples);
 		write_methods(writer, &listed);
 		write_stubs(writer);
+		if (writer->with_data) // so that it can be withheld later
+			program_each_datum(program, write_datum, writer);
 		write_source_lines(writer);
 		end_part(writer, &notes, PART_CODE, NULL);
 	}

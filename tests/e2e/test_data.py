@@ -1,7 +1,9 @@
 """Files that are passed on hold code, names and source, and none of the program's data."""
 import gzip
 import json
+import re
 import sqlite3
+import struct
 import sys
 import unittest
 from contextlib import closing
@@ -15,9 +17,16 @@ SECRETS = {"FIELD": "qzjvkwxfgh0pmy3bnc7d", "INTERNED": "wkqxjzvhfg1ymp4ncb8e",
            "CONSTANT": "jxzwqvkfhg4ypm7nbc1h", "DYNAMIC": "kqvzjxwghf5myp8cnb2i",
            "LONG": "vwjkzqxgfg6pmp9bnb3j", "EMITTED": "qwzxvjkhfh7ymy0ncn4k",
            "BYTES": "xkvjwzqfgf8mpm1cbc5l", "COMPARED": "zjkqwvxhgh9pyp2nbn6m",
-           "PATTERN": "wvxzkjqgff0ypy3bcb7n", "SHORT": "jqkzwvx"}
+           "PATTERN": "wvxzkjqgff0ypy3bcb7n", "SHORT": "jqkzwvx",
+           "INLINED": "vxqjwkzgff1mym4cbc8p", "PLUGIN": "kzwvqxjfhh2pmp5ncn9q", "FIVE": "qxvwZ"}
+NUMBERS = {"FIELD": 4111111111111111, "NARROW": 918273645, "ENUM": 5500123456789017,
+           "REAL": 0x40c81cd6e631f8a1, "DECIMAL": 6011987654321093, "GUID": 0x1deadbeefcafe123,
+           "GENERIC": 3530111333300007, "EXPRESSION": 3782822463100059,
+           "REAL_EXPRESSION": 0x40d7b2a5c3e91f07, "DECIMAL_EXPRESSION": 6304000000123457}
+NUMBERS = {f"NUMBER_{name}": value for name, value in NUMBERS.items()}
 TOKEN = "tok8v2q7zzx4k"
-ENV = {f"SECRET_{name}": value for name, value in SECRETS.items()}
+ENV = {**{f"SECRET_{name}": value for name, value in SECRETS.items()},
+       **{name: str(value) for name, value in NUMBERS.items()}}
 LITERAL = b"a literal of the file"
 EXPORTS = ("folded", "pprof", "perf-script", "perfmap", "elf", "dot")
 
@@ -31,13 +40,28 @@ def holds(data, secret):
     """Whether there is any piece of it, as text or as the constant of an instruction."""
     pieces = [secret[at:at + 4].encode("utf-16-le") for at in range(len(secret) - 3)]
     numbers = [f"{int.from_bytes(piece, 'little'):x}".encode() for piece in pieces]
-    return any(form in data for form in [secret[:7].encode(), secret[-7:].encode(), *pieces,
+    lanes = [b"%#x, %#x" % struct.unpack("<II", piece) for piece in pieces]
+    return any(form in data for form in [secret[:7].encode(), secret[-7:].encode(), *pieces, *lanes,
                                          *numbers, *(piece.hex().encode() for piece in pieces)])
+
+
+def holds_number(data, number):
+    """The same for a number, its lower half, and the float that has its bits."""
+    whole = struct.pack("<Q", number)
+    texts = [str(number), f"{number & 0xffffffff:x}", str(struct.unpack("<i", whole[:4])[0]),
+             repr(struct.unpack("<d", whole)[0])]
+    return any(form in data for form in [whole[:4], *map(str.encode, texts)])
 
 
 def leaks(path):
     data = content(path)
-    return {name for name, secret in {**SECRETS, "TOKEN": TOKEN}.items() if holds(data, secret)}
+    return ({name for name, secret in {**SECRETS, "TOKEN": TOKEN}.items() if holds(data, secret)}
+            | {name for name, number in NUMBERS.items() if holds_number(data, number)})
+
+
+def instructions(target, *names):
+    return [row for method in jitglass_json("disasm", target, *names)["methods"]
+            for row in method["instructions"]]
 
 
 def saved_command(snapshot):
@@ -50,7 +74,7 @@ def as_format_1(snapshot, path):
     path.write_bytes(snapshot.read_bytes())
     with closing(sqlite3.connect(path)) as database:
         database.executescript("""
-            DROP TABLE table_checksums; DROP TABLE literals;
+            DROP TABLE table_checksums; DROP TABLE literals; DROP TABLE known_data;
             ALTER TABLE snapshot DROP brief_command; ALTER TABLE snapshot DROP without_data;
             PRAGMA user_version = 1""")
     return path
@@ -71,16 +95,76 @@ class Files:
 
 
 class NoData(Files):
-    methods = [word for name in ("DynamicClass.*", "?ecrets.*", "Made.*", "*dynamic-method*")
-               for word in ("--method", name)]
-    in_code = {"CONSTANT", "DYNAMIC", "LONG", "EMITTED", "BYTES", "COMPARED", "SHORT"}
+    """What depends on the runtime's version."""
 
     @classmethod
     def setUpClass(cls):
-        cls.command = [*cls.program(), "--token", TOKEN]
+        cls.command = [*cls.program(SOURCE), "--token", TOKEN]
         cls.process = cls.enterClassContext(cls.start(*cls.command, ready="READY", env=cls.env))
-        cls.full = scratch(cls) / "full"
+        cls.full, cls.bare = scratch(cls) / "full", scratch(cls) / "bare"
         jitglass("snapshot", cls.process.pid, "--with-data", "-o", cls.full)
+        jitglass("snapshot", cls.process.pid, "-o", cls.bare)
+
+    def test_a_snapshot(self):
+        self.assertLessEqual({"TOKEN", *self.in_code}, leaks(self.full))
+        self.assertEqual(leaks(self.bare), set())
+        self.assertEqual(saved_command(self.bare), f"{self.command[0]} {self.command[-3]}")
+
+    def test_a_snapshot_made_from_one_with_data(self):
+        again = self.written("snapshot", self.full, "--no-source")
+        self.assertEqual(leaks(again), set())
+        self.assertIn(LITERAL, content(again))
+
+    def test_code_stays(self):
+        names = ("Greeting", "Secrets.Folded", "Numbers.Shown", "LikeText*", "Rate*")
+        for command, texts in (("il", ["5439553", "0.19"]),
+                               ("disasm", ["0x530041", "0.19", "0xfa0", "0x100000",
+                                           "0x1234567890abcd"])):
+            live, saved = (jitglass(command, target, *names).stdout
+                           for target in (self.process.pid, self.bare))
+            for text in "from the file", LITERAL.decode(), *texts:
+                self.assertIn(text, saved)
+            self.assertEqual(live, saved)
+            self.assertEqual(
+                jitglass(command, self.bare, "Key").stdout.count("(string withheld)"), 2)
+
+    def test_a_changed_instruction_says_so(self):
+        whole, saved = (instructions(target, *self.methods[1::2])
+                        for target in (self.full, self.bare))
+        changed = [ours for theirs, ours in zip(whole, saved, strict=True)
+                   if theirs["bytes"] != ours["bytes"] and not ours["text"].startswith(("db", "."))]
+        self.assertTrue(changed)
+        for row in changed:
+            self.assertIn("is withheld", json.dumps(row))
+            self.assertIn("?", row["text"])
+
+    def test_what_is_withheld_is_no_difference_and_diff_says_so(self):
+        answer = jitglass_json("diff", self.bare, self.process.pid, *self.methods)
+        self.assertGreater(answer["unchanged"], 10)
+        self.assertTrue(answer["partial"])
+        self.assertIn("withheld, and were not compared", " ".join(answer["warnings"]))
+
+    def test_freed_methods(self):
+        keys = ["112233", "\u043f\u0430\u0440\u043e\u043b\u044c"]
+        saved = scratch(self) / "saved"
+        command = [*self.program(SOURCE.with_name("Freed.cs")), *keys]
+        jitglass("snapshot", "-o", saved, "--", *command, env=self.env)
+        self.assertEqual(leaks(saved), set())
+        for key in keys:
+            self.assertNotIn(key[:4].encode("utf-16-le"), content(saved))
+        self.assertIn("may be data", jitglass("disasm", saved, "*lambda_method*").stdout)
+        for target in ([saved, "*Old*"], ["*OldCaller*", "*OldLeaf*", "--", *command]):
+            freed = [method for method in jitglass_json("disasm", *target, env=self.env)["methods"]
+                     if method["freed"]]
+            text = json.dumps([method["instructions"] for method in freed])
+            self.assertIn("OldCaller", " ".join(method["name"] for method in freed))
+            self.assertNotRegex(text, "New|Leaf|Text")
+            self.assertIn("Freed.Lasting", text)
+            self.assertIn("0x1000", text)
+
+
+class EachOutput:
+    """What is the same on every version."""
 
     def test_a_process(self):
         self.assert_no_file_leaks(self.process.pid)
@@ -100,18 +184,20 @@ class NoData(Files):
 
     def test_a_snapshot_with_data(self):
         self.assert_no_file_leaks(self.full, exports=["pprof", "elf"])
-        self.assertIn(LITERAL, content(self.written("snapshot", self.full, "--no-source")))
 
     def test_a_snapshot_of_format_1(self):
+        """It has no record of fields, nor of code that was only inlined."""
         old = as_format_1(self.full, scratch(self) / "old")
-        self.assert_no_file_leaks(old, exports=["pprof", "elf"])
-        self.assertEqual(saved_command(self.written("snapshot", old)),
-                         f"{self.command[0]} {self.command[-3]}")
+        unknown = {name for name in NUMBERS if "EXPRESSION" not in name}
+        for words in (["report", *self.methods], ["export", "-f", "elf"], ["snapshot"]):
+            again = self.written(*words, old)
+            self.assertEqual(leaks(again) - unknown, set())
+        self.assertEqual(saved_command(again), f"{self.command[0]} {self.command[-3]}")
         self.assertIn(SECRETS["DYNAMIC"], jitglass("il", old, "Key").stdout)
 
     def test_with_data(self):
-        self.assertLessEqual({"TOKEN", *self.in_code}, leaks(self.full))
-        self.assertLessEqual({"TOKEN", *self.in_code},
+        # A report spells a vector's bytes one by one, and the decimal is loaded from its field.
+        self.assertLessEqual({"TOKEN", *self.in_code} - {"NUMBER_GUID", "NUMBER_DECIMAL"},
                              leaks(self.written("report", self.full, *self.methods, "--with-data")))
         words = ["export", self.process.pid, "-f", "dot", "--method", "*Key*"]
         self.assertLessEqual({"DYNAMIC", "EMITTED"}, leaks(self.written(*words, "--with-data")))
@@ -122,17 +208,6 @@ class NoData(Files):
             self.assertIn(SECRETS["DYNAMIC"], text)
             self.assertIn(SECRETS["EMITTED"], text)
 
-    def test_code_stays(self):
-        bare = self.written("snapshot", self.process.pid)
-        self.assertEqual(saved_command(bare), f"{self.command[0]} {self.command[-3]}")
-        for command in ("il", "disasm"):
-            for name, text in (("Greeting", "from the file"), ("Secrets.Folded", LITERAL.decode())):
-                live, saved = (jitglass(command, target, name).stdout
-                               for target in (self.process.pid, bare))
-                self.assertIn(text, saved)
-                self.assertEqual(live, saved)
-            self.assertEqual(jitglass(command, bare, "Key").stdout.count("(string withheld)"), 2)
-
     def test_a_report_without_source(self):
         words = ["report", self.process.pid, "--method", "Secrets.Main"]
         self.assertIn(b"Console.ReadLine();", content(self.written(*words)))
@@ -141,37 +216,56 @@ class NoData(Files):
         self.assertIn(b"Secrets.cs", bare)
 
 
-@dotnet.on_each_version
-class Dotnet(NoData):
-    methods = NoData.methods[:-2]
-    in_code = NoData.in_code | {"PATTERN"}
-    env = {**ENV, "DOTNET_TieredCompilation": "0"}
+def selecting(*names):
+    return [word for name in ("?ecrets.*", "Made.*", "Numbers.*", *names)
+            for word in ("--method", name)]
+
+
+IN_CODE = {"CONSTANT", "DYNAMIC", "LONG", "EMITTED", "BYTES", "COMPARED", "SHORT", "NUMBER_FIELD",
+           "NUMBER_NARROW", "NUMBER_ENUM", "NUMBER_GENERIC", "NUMBER_EXPRESSION",
+           "NUMBER_REAL_EXPRESSION", "NUMBER_DECIMAL_EXPRESSION"}
+
+
+class Dotnet8(NoData, unittest.TestCase):
+    methods = selecting("DynamicClass.*")
+    in_code = IN_CODE | {"PATTERN", "INLINED", "PLUGIN", "FIVE", *NUMBERS}
+    version, env = 8, {**ENV, "DOTNET_TieredCompilation": "0"}
     start = dotnet.DotnetProcess
 
     @classmethod
-    def program(cls):
-        return dotnet.command(cls.version, dotnet.build(SOURCE))
+    def program(cls, source):
+        return dotnet.command(cls.version, dotnet.build(source))
 
-    def test_a_changed_instruction_says_so(self):
-        bare = self.written("snapshot", self.process.pid)
-        live, saved = ([row for method in jitglass_json("disasm", target, "*lambda_*")["methods"]
-                        for row in method["instructions"]] for target in (self.full, bare))
-        changed = [ours for theirs, ours in zip(live, saved) if theirs["bytes"] != ours["bytes"]]
-        self.assertTrue(changed)
-        for row in changed:
-            self.assertIn("is withheld", json.dumps(row))
+    def test_the_characters_of_a_pattern(self):
+        for command, characters in ("il", r" (122|1078)\n"), ("disasm", r", 0x(7a|436)\b"):
+            whole, saved = (jitglass(command, target, "Regex*_Try*").stdout
+                            for target in (self.full, self.bare))
+            self.assertEqual(len(set(re.findall(characters, whole))), 2)
+            self.assertNotRegex(saved, characters)
+
+    def test_a_last_character_that_is_compared_alone(self):
+        texts = [row["text"] for row in instructions(self.bare, "Secrets.Inlining")]
+        self.assertEqual([text for text in texts if text.endswith(hex(ord("Z")))], [])
+
+
+class Dotnet9(Dotnet8):
+    version = 9
+
+
+class Dotnet10(Dotnet8, EachOutput):
+    version = 10
 
 
 class Mono68(NoData, unittest.TestCase):
-    methods = NoData.methods[2:]
+    methods, in_code = selecting("*dynamic-method*"), IN_CODE
     version, env, start = "6.8", {**ENV, **mono.ENV}, Process
 
     @classmethod
-    def program(cls):
-        return [mono.runtime(cls.version).program, "--debug", mono.compiled(SOURCE)]
+    def program(cls, source):
+        return [mono.runtime(cls.version).program, "--debug", mono.compiled(source)]
 
 
-class Mono612(Mono68):
+class Mono612(Mono68, EachOutput):
     version = "6.12"
 
 

@@ -6,7 +6,6 @@ import struct
 import unittest
 from contextlib import closing
 
-import test_data
 from harness import FIXTURES, Process, built, dotnet, jitglass, jitglass_json, mono, require, run
 from harness import scratch
 
@@ -15,8 +14,10 @@ SELECTED = ("--method", "Edited.*", "--method", "Kept.*", "--method", "Person.*"
 EDITED_EVERYWHERE = {
     "Double", "LastBit", "Float", "Compared", "Integer", "Wide", "LikeAnAddress", "Mixed",
     "Decimal", "Text", "LongText", "AddressInText", "get_Bytes", "Array", "ShortArray", "Utf8",
-    "Switch", "Caught", "Floats"}
-EDITED_ON_DOTNET = EDITED_EVERYWHERE | {"Table", "Vector", "Broadcast", "WideTable", "Unrolled"}
+    "Switch", "Caught", "Floats", "Pinned"}
+EDITED_ON_DOTNET = EDITED_EVERYWHERE | {"Table", "Vector", "Broadcast", "WideTable", "Unrolled",
+                                        "get_Digits", "Digit", "Sliced", "OtherSlice", "LongSpan",
+                                        "Find"}
 OPTIMISED = {"DOTNET_TieredCompilation": "0"}
 
 
@@ -80,6 +81,8 @@ class Assemblies(Checks, unittest.TestCase):
         found = self.check_edits(for_dotnet(False), for_dotnet(True), EDITED_ON_DOTNET)
         self.check_cases(found)
         self.check_values(found, {"Vector": ("{1, 2, 3, 4}", "{1, 2, 3, 5}"),
+                                  "Digit": ('"0123456789a"[0..]', '"0123456789b"[0..]'),
+                                  "LongSpan": ('789a"', '789b"'),
                                   "Floats": ("{1, 2, 3, 4.5}", "{1, 2, 4, 4.5}")})
 
     def test_each_edit_is_found_on_mono(self):
@@ -122,8 +125,8 @@ class Dotnet(Checks):
 
     def test_code_that_is_not_optimised(self):
         before, after = self.start(False, env={}), self.start(True, env={})
-        # Table() calls get_Bytes() now.
-        self.check_edits(before.pid, after.pid, EDITED_ON_DOTNET - {"Table"})
+        # Some call get_Bytes() or get_Digits() now.
+        self.check_edits(before.pid, after.pid, EDITED_ON_DOTNET - {"Table", "Digit", "Sliced"})
         self.assertEqual(changes(before.pid, self.start(False, "reversed", env={}).pid), {})
 
 
@@ -219,11 +222,50 @@ class Llvm(Checks, unittest.TestCase):
                 self.check_cases({"Switch": found["chosen"]})
 
 
-class Withheld(unittest.TestCase):
-    def test_a_string_that_a_snapshot_withholds_is_no_difference(self):
-        program = dotnet.build(test_data.SOURCE)
-        with dotnet.start(dotnet.NEWEST, program, env=test_data.ENV) as process:
-            answer = jitglass_json("diff", snapshot_of(self, process), process.pid,
-                                   "--method", "DynamicClass.*")
-        self.assertGreater(answer["unchanged"], 2)
-        self.assertIn("withheld, and were not compared", " ".join(answer["warnings"]))
+class Generated:
+    SOURCE = SOURCE.with_name("Generated.cs")
+
+    @classmethod
+    def setUpClass(cls):
+        cls.first, cls.reversed, cls.edited = (
+            cls.enterClassContext(cls.start(*args)).pid
+            for args in ([], ["reversed"], ["reversed", "edited"]))
+
+    def test_namesakes_are_paired_by_their_code(self):
+        self.assertEqual(changes(self.first, self.reversed, ("--method", "*Twin*"), same=3), {})
+        [lines] = changes(self.first, self.edited, ("--method", "*Twin*"), same=2).values()
+        self.assertEqual((lines["removed"][-4:], lines["added"][-4:]), (hex(33), hex(44)))
+
+    def test_emitted_data_is_compared(self):
+        selected = ("--method", "Tables.*")
+        self.assertEqual(changes(self.first, self.reversed, selected, same=3), {})
+        found = changes(self.first, self.edited, selected, same=1)
+        self.assertEqual(set(found), {"Tables.Indexed", "Tables.Copied"})
+        self.check_values(found, {name: (" dd ", " ee ") for name in found})
+
+    def test_a_snapshot_says_that_it_lacks_emitted_data(self):
+        saved = scratch(self) / "saved"
+        jitglass("snapshot", self.first, "-o", saved)
+        self.assertNotIn(bytes(range(27, 130, 7)), saved.read_bytes())
+        answer = jitglass_json("diff", saved, self.edited, "--method", "Tables.*")
+        self.assertIn("3 methods are unreadable or withheld", " ".join(answer["warnings"]))
+
+
+@dotnet.on_each_version
+class GeneratedOnDotnet(Generated, Checks):
+    @classmethod
+    def start(cls, *args):
+        return dotnet.start(cls.version, dotnet.build(cls.SOURCE), *args)
+
+
+class GeneratedOnMono68(Generated, Checks, unittest.TestCase):
+    version = "6.8"
+
+    @classmethod
+    def start(cls, *args):
+        return Process(mono.runtime(cls.version).program, mono.compiled(cls.SOURCE), *args,
+                       ready="READY", env=mono.ENV)
+
+
+class GeneratedOnMono612(GeneratedOnMono68):
+    version = "6.12"

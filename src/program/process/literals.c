@@ -17,20 +17,26 @@ static uint64_t key_of(struct bytes units)
 	return hash_bytes(units.data, MIN(units.len, KEY_SIZE));
 }
 
+bool next_user_string(struct reader *heap, struct bytes *units)
+{
+	while (reader_left(heap)) {
+		uint32_t len = reader_compressed(heap);
+		// A flag byte follows the units.
+		*units = (struct bytes){reader_take(heap, len), len & ~1U};
+		if (!heap->failed && units->len)
+			return true;
+	}
+	return false;
+}
+
 // An assembly that was loaded from bytes may have been compiled a moment ago, around a secret.
 static void index_module(void *arg, struct cil_module *module)
 {
 	struct live_program *live = arg;
 	struct reader heap = reader_of(module->md.user_strings.data, module->md.user_strings.len);
-	while (module->path && reader_left(&heap)) {
-		uint32_t len = reader_compressed(&heap);
-		const uint8_t *item = reader_take(&heap, len);
-		if (heap.failed)
-			break;
-		if (len <= 1)
-			continue;
+	for (struct bytes units; module->path && next_user_string(&heap, &units);) {
 		struct literal *literal = arena_new(&live->base.arena, struct literal);
-		literal->units = (struct bytes){item, len & ~1U}; // a flag byte follows the units
+		literal->units = units;
 		union map_value *first = map_insert(&live->literals, key_of(literal->units), NULL);
 		literal->next = first->pointer;
 		first->pointer = literal;

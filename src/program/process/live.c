@@ -92,6 +92,7 @@ static const struct program_source live_source = {
 	.pins = live_pins,
 	.brief_command = live_brief_command,
 	.is_literal = live_is_literal,
+	.each_datum = live_each_datum,
 	.confirm_methods = live_confirm_methods,
 	.each_declared = live_each_declared,
 };

@@ -60,6 +60,8 @@ void live_keep_method(struct program *program, struct program_method *method);
 bool live_has_kept_code(struct live_program *live, struct program_method *method);
 // Names the frames, and adds those of inlined calls.
 void live_name_stacks(struct live_program *live, struct stacks *stacks);
+// The next string that is not empty in a module's heap of literals.
+bool next_user_string(struct reader *heap, struct bytes *units);
 // KIND_RUNTIME or KIND_NATIVE.
 enum code_kind live_kind_of_module(const struct live_program *live, const struct module *module);
 
@@ -92,3 +94,4 @@ struct error *live_stacks(struct program *program, pid_t only_tid, struct stacks
 struct error *live_pins(struct program *program, struct pins *out);
 const char *live_brief_command(struct program *program);
 bool live_is_literal(struct program *program, const char *text);
+void live_each_datum(struct program *program, datum_visit_fn *visit, void *arg);

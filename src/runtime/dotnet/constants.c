@@ -1,5 +1,7 @@
 #include "runtime/dotnet/constants.h"
 
+#include "runtime/dotnet/codemap.h"
+#include "runtime/dotnet/context.h"
 #include "runtime/dotnet/object.h"
 #include "runtime/dotnet/r2r/fixups.h"
 #include "runtime/dotnet/statics.h"
@@ -23,27 +25,34 @@ static void read_seeds(void *arg, struct dotnet_module *module)
 	}
 }
 
-static const struct field_data_index *data_of(struct dotnet *dn, struct dotnet_module *module)
+static struct code_constant find_in_emitted(struct dotnet *dn, struct dotnet_module *module,
+					    struct constant_query query)
 {
-	static const struct field_data_index none;
-	if (!module || module->origin == MODULE_EMITTED || !dotnet_module_load(dn, module))
-		return &none;
-	field_data_index_build(&module->field_data, &module->image, &module->md);
-	return &module->field_data;
+	vec_each (data, dotnet_module_data(dn, module)) {
+		uint64_t inside = query.value - dotnet_emitted_data_at(dn, module, data->rva);
+		if (inside < data->bytes.len)
+			return constant_of_field(data, inside, query);
+	}
+	return (struct code_constant){0};
 }
 
 static struct code_constant find_in_image(struct dotnet *dn, struct constant_query query)
 {
 	vec_each (known, &dn->modules) {
 		struct dotnet_module *module = *known;
+		struct code_constant emitted = module->origin == MODULE_EMITTED
+						       ? find_in_emitted(dn, module, query)
+						       : (struct code_constant){0};
+		if (emitted.kind)
+			return emitted;
 		uint64_t position = query.value - module->extent.start, inside = 0;
-		if (position >= module->extent.size)
+		if (position >= module->extent.size || module->origin == MODULE_EMITTED)
 			continue;
 		// It may have been unloaded. Asking can add to the list, so the walk ends here.
 		if (dotnet_module_at(dn, module->address) != module)
 			break;
 		const struct field_data *data = field_data_at(
-			data_of(dn, module), module->extent.layout, position, &inside);
+			dotnet_module_data(dn, module), module->extent.layout, position, &inside);
 		return constant_of_field(data, inside, query);
 	}
 	return (struct code_constant){0};
@@ -56,10 +65,12 @@ static struct code_constant find_by_handle(struct dotnet *dn, struct constant_qu
 	if (!dotnet_read_field(dn, query.value, &field) || !field.is_in_image)
 		return (struct code_constant){0};
 	struct dotnet_module *module = dotnet_module_at(dn, dotnet_module_of(dn, field.owner));
-	return constant_of_field(field_data_of(data_of(dn, module), field.row), 0, query);
+	return constant_of_field(field_data_of(dotnet_module_data(dn, module), field.row), 0,
+				 query);
 }
 
-// `address` is that of the string, of the slot that holds it, or of an import cell.
+// `address` is that of the string, of one of its characters, of the slot that holds it, or of an
+// import cell.
 static struct code_constant find_text(struct dotnet *dn, uint64_t address, struct arena *storage)
 {
 	struct code_constant found = {.kind = CONSTANT_TEXT};
@@ -71,9 +82,13 @@ static struct code_constant find_text(struct dotnet *dn, uint64_t address, struc
 			       : (struct code_constant){0};
 	struct strbuf units = {0};
 	uint32_t length;
+	uint64_t index = 0;
 	bool is_read =
 		dotnet_read_string(dn, address, TEXT_UNITS_MAX, &units, &length) ||
-		dotnet_read_string(dn, dotnet_word(dn, address), TEXT_UNITS_MAX, &units, &length);
+		dotnet_read_string(dn, dotnet_word(dn, address), TEXT_UNITS_MAX, &units, &length) ||
+		dotnet_read_string(dn, dotnet_string_around(dn, address, &index), TEXT_UNITS_MAX,
+				   &units, &length);
+	found.number = index;
 	if (is_read)
 		found.bytes = (struct bytes){arena_memdup(storage, strbuf_text(&units), units.len),
 					     units.len};
@@ -107,10 +122,40 @@ static struct code_constant find_statics(struct dotnet *dn, uint64_t cell)
 				      .number = base};
 }
 
+static bool is_freeable_method(struct dotnet *dn, uint64_t address)
+{
+	struct method_desc desc;
+	return dotnet_recognise_method(dn, address, &desc) &&
+	       ((desc.kind == DESC_DYNAMIC && !desc.is_il_stub) ||
+		dotnet_is_collectible(dn, desc.owner));
+}
+
+// It tries what dotnet_name_reference() names.
+static bool is_freeable(struct dotnet *dn, uint64_t address)
+{
+	struct dotnet_body body;
+	struct dotnet_field field;
+	uint64_t content = dotnet_word(dn, address), owner = dotnet_static_owner(dn, address);
+	if (owner || dotnet_is_method_table(dn, address))
+		return dotnet_is_collectible(dn, owner ? owner : address);
+	if (dotnet_read_field(dn, address, &field))
+		return dotnet_is_collectible(dn, field.owner);
+	if (dotnet_body_at(dn, address, &body))
+		return is_freeable_method(dn, body.method_desc);
+	// The slot of a string or a type is given back when the last code that uses it is freed.
+	return dotnet_object_type(dn, content) || is_freeable_method(dn, address) ||
+	       is_freeable_method(dn, dotnet_precode_method(dn, address)) ||
+	       is_freeable_method(dn, dotnet_precode_method(dn, content)) ||
+	       is_freeable_method(dn, dotnet_precode_slot_method(dn, address));
+}
+
 struct code_constant dotnet_find_constant(struct runtime *rt, struct constant_query query,
 					  struct arena *storage)
 {
 	struct dotnet *dn = dotnet_of(rt);
+	if (query.question == ASK_FREEABLE)
+		return (struct code_constant){
+			.kind = is_freeable(dn, query.value) ? CONSTANT_ADDRESS : CONSTANT_NONE};
 	if (query.question == ASK_RESULT)
 		return find_statics(dn, query.value);
 	if (query.question == ASK_TEXT)
@@ -126,4 +171,41 @@ struct code_constant dotnet_find_constant(struct runtime *rt, struct constant_qu
 		return found;
 	found = find_in_image(dn, query);
 	return found.kind || query.question != ASK_VALUE ? found : find_by_handle(dn, query);
+}
+
+struct static_walk {
+	struct dotnet *dn;
+	static_visit_fn *visit;
+	void *arg;
+};
+
+static void visit_tables(void *arg, struct dotnet_module *module)
+{
+	const struct static_walk *walk = arg;
+	if (module->origin == MODULE_EMITTED)
+		vec_each (data, dotnet_module_data(walk->dn, module))
+			walk->visit(walk->arg,
+				    &(struct static_value){STATIC_TABLE, .bytes = data->bytes});
+}
+
+static void visit_field(void *arg, const struct dotnet_final_value *field)
+{
+	const struct static_walk *walk = arg;
+	struct dotnet *dn = walk->dn;
+	struct dotnet_module *module = dotnet_module_at(dn, dotnet_module_of(dn, field->owner));
+	struct strbuf bytes = {0};
+	if (module && strcmp(module->assembly, DOTNET_CORE_LIBRARY) != 0 &&
+	    dotnet_read_bytes(dn, field->address, field->size, &bytes))
+		walk->visit(walk->arg,
+			    &(struct static_value){field->is_struct ? STATIC_STRUCT : STATIC_NUMBER,
+						   bytes_of(&bytes), dotnet_cil_module(dn, module),
+						   field->row});
+	strbuf_deinit(&bytes);
+}
+
+void dotnet_each_static(struct runtime *rt, static_visit_fn *visit, void *arg)
+{
+	struct static_walk walk = {dotnet_of(rt), visit, arg};
+	dotnet_each_final_value(walk.dn, visit_field, &walk);
+	dotnet_each_module(walk.dn, visit_tables, &walk);
 }

@@ -3,7 +3,10 @@
 #pragma once
 
 #include "runtime/dotnet/dotnet.h"
+#include "runtime/il.h"
 
 // As runtime_ops.find_constant.
 struct code_constant dotnet_find_constant(struct runtime *rt, struct constant_query query,
 					  struct arena *storage);
+// As runtime_il_ops.each_static.
+void dotnet_each_static(struct runtime *rt, static_visit_fn *visit, void *arg);

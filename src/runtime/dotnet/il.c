@@ -1,6 +1,7 @@
 #include "runtime/dotnet/il.h"
 
 #include "runtime/dotnet/code.h"
+#include "runtime/dotnet/constants.h"
 #include "runtime/dotnet/resolver.h"
 
 // In .NET 8 and 9 the first body that is emitted has the address 0, which elsewhere means none.
@@ -147,5 +148,6 @@ const struct runtime_il_ops dotnet_il_ops = {
 	.read = read_il,
 	.each_dynamic = each_dynamic,
 	.each_module = each_module,
+	.each_static = dotnet_each_static,
 	.each_draft = dotnet_each_draft,
 };

@@ -31,6 +31,7 @@ enum {
 	PILLARS_MAX = 1 << 16,
 	FIRST_BODY_RVA = 4,
 	EMITTED_BODY_MAX = 1 << 26,
+	EMITTED_DATA_MAX = 0x3f0000, // DefineInitializedData() takes no more
 };
 
 static uint64_t image_of(struct dotnet *dn, uint64_t module)
@@ -215,27 +216,76 @@ const struct metadata *dotnet_module_load(struct dotnet *dn, struct dotnet_modul
 	return module->problem ? NULL : &module->md;
 }
 
+static uint64_t first_pillar(struct dotnet *dn, uint64_t section)
+{
+	return dotnet_word(dn, dotnet_word(dn, section + SECTION_IMPLEMENTATION) + SECTION_PILLARS);
+}
+
+// 0 past the section's end. `left` gets how many bytes follow in the same pillar.
+static uint64_t section_address(struct dotnet *dn, uint64_t section, uint64_t offset,
+				uint64_t *left)
+{
+	uint64_t pillar = first_pillar(dn, section);
+	uint32_t last = target_u32(dn->target, dotnet_word(dn, section + SECTION_IMPLEMENTATION) +
+						       SECTION_LAST_PILLAR);
+	for (uint32_t i = 0; i <= MIN(last, PILLARS_MAX); i++, pillar += PILLAR_SIZE) {
+		uint64_t start = dotnet_word(dn, pillar + PILLAR_START);
+		uint64_t size = dotnet_word(dn, pillar + PILLAR_END) - start;
+		if (offset < size) {
+			*left = size - offset;
+			return start + offset;
+		}
+		offset -= size;
+	}
+	return 0;
+}
+
 bool dotnet_read_emitted_body(struct dotnet *dn, const struct dotnet_module *module, uint32_t rva,
 			      struct strbuf *out)
 {
 	uint64_t generator = dotnet_word(dn, module->address + dn->layout.module_emitted_code);
-	uint64_t section = dotnet_word(dn, dotnet_word(dn, generator + GENERATOR_SECTIONS));
-	section = dotnet_word(dn, section + SECTION_IMPLEMENTATION);
-	uint64_t pillar = dotnet_word(dn, section + SECTION_PILLARS);
-	uint32_t last = MIN(target_u32(dn->target, section + SECTION_LAST_PILLAR), PILLARS_MAX);
+	uint64_t section = dotnet_word(dn, dotnet_word(dn, generator + GENERATOR_SECTIONS)), left;
 	// .NET 10 gives the first body an address other than 0, but leaves it at the start.
-	bool is_first = dn->layout.major >= 10 && rva == FIRST_BODY_RVA &&
-			target_u8(dn->target, dotnet_word(dn, pillar + PILLAR_START));
-	uint64_t offset = is_first ? 0 : rva;
-	for (uint32_t i = 0; i <= last; i++, pillar += PILLAR_SIZE) {
-		uint64_t start = dotnet_word(dn, pillar + PILLAR_START);
-		uint64_t size = dotnet_word(dn, pillar + PILLAR_END) - start;
-		if (offset < size)
-			return dotnet_read_bytes(dn, start + offset,
-						 MIN(size - offset, EMITTED_BODY_MAX), out);
-		offset -= size;
+	bool is_first =
+		dn->layout.major >= 10 && rva == FIRST_BODY_RVA &&
+		target_u8(dn->target, dotnet_word(dn, first_pillar(dn, section) + PILLAR_START));
+	uint64_t address = section_address(dn, section, is_first ? 0 : rva, &left);
+	return address && dotnet_read_bytes(dn, address, MIN(left, EMITTED_BODY_MAX), out);
+}
+
+// A ReflectionModule has the section of its data just before its generator (vm/ceeload.h).
+uint64_t dotnet_emitted_data_at(struct dotnet *dn, const struct dotnet_module *module, uint32_t rva)
+{
+	uint64_t member = module->address + dn->layout.module_emitted_code - WORD_SIZE, left;
+	return section_address(dn, dotnet_word(dn, member), rva, &left);
+}
+
+static void index_emitted_data(struct dotnet *dn, struct dotnet_module *module)
+{
+	const struct metadata *md = &module->md;
+	module->field_data.is_built = true;
+	for (uint32_t i = 1; i <= metadata_rows(md, TABLE_FIELD_RVA); i++) {
+		uint32_t row = metadata_cell(md, COL_FIELD_RVA_FIELD, i);
+		uint32_t rva = metadata_cell(md, COL_FIELD_RVA_RVA, i);
+		uint32_t size = field_data_size(md, row);
+		if (!size || size > EMITTED_DATA_MAX)
+			continue;
+		uint8_t *copy = arena_alloc(&module->emitted_data, size, 1);
+		if (target_read(dn->target, dotnet_emitted_data_at(dn, module, rva), copy, size))
+			vec_push(&module->field_data, (struct field_data){row, rva, {copy, size}});
 	}
-	return false;
+}
+
+const struct field_data_index *dotnet_module_data(struct dotnet *dn, struct dotnet_module *module)
+{
+	static const struct field_data_index none;
+	if (!dotnet_module_load(dn, module))
+		return &none;
+	if (module->origin != MODULE_EMITTED)
+		field_data_index_build(&module->field_data, &module->image, &module->md);
+	else if (!module->field_data.is_built)
+		index_emitted_data(dn, module);
+	return &module->field_data;
 }
 
 bool dotnet_map_file(void *arg, const char *path, struct bytes *ret)
@@ -252,6 +302,7 @@ void dotnet_module_destroy(struct dotnet_module *module)
 	cil_symbols_deinit(&module->symbols);
 	error_destroy(module->problem);
 	vec_deinit(&module->field_data);
+	arena_deinit(&module->emitted_data);
 	free(module->copy);
 	free(module->assembly);
 	free(module->path);

@@ -34,6 +34,7 @@ struct dotnet_module {
 	struct cil_symbols symbols;
 	struct cil_module *cil;
 	struct field_data_index field_data;
+	struct arena emitted_data; // the bytes of `field_data`, if there is no image
 };
 
 typedef void module_visit_fn(void *arg, struct dotnet_module *module);
@@ -49,6 +50,11 @@ const struct metadata *dotnet_module_load(struct dotnet *dn, struct dotnet_modul
 // Appends the bytes of an emitted module from `rva` on, where a method's header is.
 bool dotnet_read_emitted_body(struct dotnet *dn, const struct dotnet_module *module, uint32_t rva,
 			      struct strbuf *out);
+// Where the data that an emitted module has defined for a field is; 0 if it has no such RVA.
+uint64_t dotnet_emitted_data_at(struct dotnet *dn, const struct dotnet_module *module,
+				uint32_t rva);
+// The data of its fields. Never NULL, though `module` may be.
+const struct field_data_index *dotnet_module_data(struct dotnet *dn, struct dotnet_module *module);
 // As cil_symbols_seek() and a cil_loader want it: `arg` is the struct dotnet.
 bool dotnet_map_file(void *arg, const char *path, struct bytes *ret);
 void dotnet_module_destroy(struct dotnet_module *module);

@@ -206,6 +206,17 @@ bool dotnet_read_string(struct dotnet *dn, uint64_t object, uint32_t max, struct
 				 out);
 }
 
+uint64_t dotnet_string_around(struct dotnet *dn, uint64_t pointer, uint64_t *index)
+{
+	uint64_t object = pointer % sizeof(uint16_t) ? 0 : object_before(dn->target, pointer);
+	struct strbuf none = {0};
+	uint32_t length;
+	bool is_string = dotnet_read_string(dn, object, 0, &none, &length);
+	strbuf_deinit(&none);
+	*index = (pointer - object - STRING_DATA) / sizeof(uint16_t);
+	return is_string && *index <= length ? object : 0;
+}
+
 void format_literal(struct bytes units, size_t length, struct strbuf *out)
 {
 	utf8_add_utf16_literal(out, units.data, MIN(length, LITERAL_UNITS_MAX));

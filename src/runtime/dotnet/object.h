@@ -48,6 +48,8 @@ bool dotnet_read_byte_array(struct dotnet *dn, uint64_t array, struct strbuf *ou
 // Appends at most `max` UTF-16 units of a string, and gives its whole length.
 bool dotnet_read_string(struct dotnet *dn, uint64_t object, uint32_t max, struct strbuf *out,
 			uint32_t *length);
+// The string whose character `*index` is at `pointer`, or 0. That may be just past its end.
+uint64_t dotnet_string_around(struct dotnet *dn, uint64_t pointer, uint64_t *index);
 // As a C# literal. A long one is cut short, so `units` need only hold its start.
 void format_literal(struct bytes units, size_t length, struct strbuf *out);
 bool dotnet_format_string(struct dotnet *dn, uint64_t object, struct strbuf *out);

@@ -95,6 +95,15 @@ static bool name_module(struct dotnet *dn, uint64_t address, struct strbuf *out)
 	return module;
 }
 
+static bool name_characters(struct dotnet *dn, uint64_t pointer, struct strbuf *out)
+{
+	uint64_t index;
+	if (!dotnet_format_string(dn, dotnet_string_around(dn, pointer, &index), out))
+		return false;
+	format_string_slice(index, out);
+	return true;
+}
+
 // A static field comes before its contents, which the program may change. A slot that holds an
 // object and is no field belongs to a literal.
 static bool name_data(struct dotnet *dn, enum reference_use use, uint64_t address,
@@ -110,7 +119,8 @@ static bool name_data(struct dotnet *dn, enum reference_use use, uint64_t addres
 		return true;
 	return dotnet_format_static(dn, address, out) || name_slot(dn, address, out) ||
 	       name_object(dn, dotnet_word(dn, address), out) ||
-	       (use == USE_VALUE && name_module(dn, address, out));
+	       (use == USE_VALUE && name_module(dn, address, out)) ||
+	       (!target_module_at(dn->target, address) && name_characters(dn, address, out));
 }
 
 bool dotnet_name_reference(struct runtime *rt, enum reference_use use, uint64_t value,

@@ -35,6 +35,8 @@ struct static_place {
 	uint32_t size, row;
 	enum place_kind kind;
 	bool is_final; // a readonly field that holds an object, in a type that is initialised
+	bool is_struct;
+	uint32_t value_size; // if it is a readonly number or struct; else 0
 };
 
 struct dotnet_statics {
@@ -116,13 +118,14 @@ static uint64_t address_of(struct bases bases, const struct dotnet_field *field)
 static void add_field(struct dotnet *dn, const struct metadata *md, uint64_t table,
 		      struct bases bases, const struct dotnet_field *field)
 {
+	bool is_readonly = metadata_cell(md, COL_FIELD_FLAGS, field->row) & FIELD_INIT_ONLY;
 	struct static_place place = {
 		.address = address_of(bases, field),
 		.owner = table,
 		.size = 1,
 		.row = field->row,
-		.is_final = bases.is_initialised && field->element == ELEMENT_CLASS &&
-			    (metadata_cell(md, COL_FIELD_FLAGS, field->row) & FIELD_INIT_ONLY),
+		.is_final = bases.is_initialised && field->element == ELEMENT_CLASS && is_readonly,
+		.value_size = is_readonly ? number_size(field->element) : 0,
 	};
 	if (!place.address)
 		return;
@@ -131,10 +134,13 @@ static void add_field(struct dotnet *dn, const struct metadata *md, uint64_t tab
 	// A struct lives in a box, and code has the address of its contents.
 	uint64_t box = is_struct ? dotnet_word(dn, place.address) : 0;
 	uint64_t size = dotnet_object_size(dn, box);
-	if (size > BOX_OVERHEAD && size < OFFSET_MAX)
-		add_place(dn, (struct static_place){box + WORD_SIZE, table,
-						    (uint32_t)size - BOX_OVERHEAD, field->row,
-						    .kind = PLACE_FIELD});
+	if (size <= BOX_OVERHEAD || size >= OFFSET_MAX)
+		return;
+	place.address = box + WORD_SIZE;
+	place.size = (uint32_t)size - BOX_OVERHEAD;
+	place.is_struct = true;
+	place.value_size = is_readonly ? place.size : 0;
+	add_place(dn, place);
 }
 
 static void add_type(void *arg, uint64_t table)
@@ -221,6 +227,23 @@ bool dotnet_static_is_final(struct dotnet *dn, uint64_t address)
 {
 	const struct static_place *place = address_info(dn, address);
 	return place && place->is_final;
+}
+
+uint64_t dotnet_static_owner(struct dotnet *dn, uint64_t address)
+{
+	const struct static_place *place = address_info(dn, address);
+	return place ? place->owner : 0;
+}
+
+void dotnet_each_final_value(struct dotnet *dn,
+			     void (*visit)(void *arg, const struct dotnet_final_value *field),
+			     void *arg)
+{
+	vec_each (place, indexed(dn))
+		if (place->value_size)
+			visit(arg, &(struct dotnet_final_value){place->address, place->owner,
+								place->value_size, place->row,
+								place->is_struct});
 }
 
 uint64_t dotnet_static_address(struct dotnet *dn, const struct dotnet_module *module,

@@ -11,4 +11,17 @@ uint64_t dotnet_static_address(struct dotnet *dn, const struct dotnet_module *mo
 			       uint32_t type_row, const char *name);
 // Where the static references of the one type of this name start; else 0.
 uint64_t dotnet_static_references_of(struct dotnet *dn, const char *type);
+// The type whose statics, or records about them, are at `address`; else 0.
+uint64_t dotnet_static_owner(struct dotnet *dn, uint64_t address);
+
+// A static readonly field that holds a number of at least 4 bytes, or a struct.
+struct dotnet_final_value {
+	uint64_t address, owner; // a MethodTable
+	uint32_t size, row;
+	bool is_struct;
+};
+
+void dotnet_each_final_value(struct dotnet *dn,
+			     void (*visit)(void *arg, const struct dotnet_final_value *field),
+			     void *arg);
 void dotnet_statics_destroy(struct dotnet_statics *statics);

@@ -17,6 +17,8 @@ enum {
 	FLAG_CATEGORY_MASK = 0xc0000,
 	FLAG_ARRAY = 0x80000,
 	FLAG_VECTOR = 0x20000,
+	FLAG_COLLECTIBLE = 0x200000,
+	FLAG_COLLECTIBLE_IN_8 = 0x10000000,
 
 	// .NET 8 gives two fixed slots, and then more after the vtable, to whichever of five
 	// members are present, in the order of their bits.
@@ -123,6 +125,12 @@ uint32_t dotnet_element_size(struct dotnet *dn, uint64_t table)
 {
 	uint32_t flags = table_flags(dn, table);
 	return flags & FLAG_HAS_ELEMENTS ? flags & FLAG_ELEMENT_SIZE_MASK : 0;
+}
+
+bool dotnet_is_collectible(struct dotnet *dn, uint64_t table)
+{
+	return table_flags(dn, table) &
+	       (dn->layout.major == 8 ? FLAG_COLLECTIBLE_IN_8 : FLAG_COLLECTIBLE);
 }
 
 uint32_t dotnet_base_size(struct dotnet *dn, uint64_t table)

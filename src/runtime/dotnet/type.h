@@ -43,6 +43,8 @@ uint32_t dotnet_virtual_count(struct dotnet *dn, uint64_t table);
 uint32_t dotnet_element_size(struct dotnet *dn, uint64_t table);
 // With the object's header, and without the elements of an array or string.
 uint32_t dotnet_base_size(struct dotnet *dn, uint64_t table);
+// Whether it is unloaded with a collectible assembly.
+bool dotnet_is_collectible(struct dotnet *dn, uint64_t table);
 bool dotnet_is_array(struct dotnet *dn, uint64_t table);
 
 bool dotnet_read_type(struct dotnet *dn, uint64_t handle, struct dotnet_type *ret);

@@ -1,10 +1,13 @@
 #include "runtime/mono/constants.h"
 
 #include "runtime/mono/aot/names.h"
+#include "runtime/mono/emitted.h"
 #include "runtime/mono/methods.h"
 #include "runtime/mono/names.h"
 #include "runtime/mono/records.h"
 #include "runtime/mono/references.h"
+#include "runtime/mono/roots.h"
+#include "runtime/mono/stubs.h"
 
 enum { TEXT_UNITS_MAX = 1 << 23 }; // a module's literals take at most 16 MB
 
@@ -13,6 +16,9 @@ static void prepare(struct mono *mono)
 	mono->seeds.are_read = true;
 	mono_aot_discover(mono);
 	mono_list_images(mono, &mono->loaded_images);
+	vec_each (image, &mono->loaded_images)
+		if ((*image)->emitted)
+			mono_read_emitted_data(mono, *image, &(*image)->field_data);
 	for (enum seed_kind kind = 0; kind < SEED_KINDS; kind++) {
 		struct mono_words fields = {0};
 		mono_find_statics(mono, seed_fields[kind].type, seed_fields[kind].field, &fields);
@@ -47,33 +53,76 @@ static struct code_constant find_in_image(struct mono *mono, struct constant_que
 	return (struct code_constant){0};
 }
 
+// An initializer that is emitted is copied from memory that no known record leads to, so it is
+// recognised by its contents.
+static const struct field_data *emitted_data_at(struct mono *mono, uint64_t address)
+{
+	const struct field_data *longest = NULL;
+	vec_each (image, &mono->loaded_images) {
+		if (!(*image)->emitted)
+			continue;
+		vec_each (data, &(*image)->field_data) {
+			size_t same = 0;
+			for (uint8_t byte; same < data->bytes.len &&
+					   target_read(mono->target, address + same, &byte, 1) &&
+					   byte == data->bytes.data[same];)
+				same++;
+			if (same == data->bytes.len && (!longest || same > longest->bytes.len))
+				longest = data;
+		}
+	}
+	return longest;
+}
+
 static unsigned flags_of(struct mono *mono, uint64_t field)
 {
 	return mono_u16(mono, mono_word(mono, field, MONO_FIELD_TYPE), MONO_TYPE_FIELD_FLAGS);
 }
 
-// Other data is copied into the statics of its class.
-static struct code_constant find_in_statics(struct mono *mono, struct constant_query query)
+static uint32_t row_of(struct mono *mono, uint64_t field)
+{
+	uint64_t class = mono_word(mono, field, MONO_FIELD_CLASS), first;
+	mono_class_fields(mono, class, &first);
+	return mono_u32(mono, mono_class_definition(mono, class),
+			MONO_CLASS_FIELDS_BEFORE + mono->layout.class_extra) +
+	       1 + (uint32_t)((field - first) / MONO_FIELD_SIZE);
+}
+
+static struct mono_image *image_of(struct mono *mono, uint64_t field)
+{
+	return mono_image_of_class(mono, mono_word(mono, field, MONO_FIELD_CLASS));
+}
+
+static const struct field_data *data_of(struct mono *mono, uint64_t field)
+{
+	struct mono_image *image =
+		flags_of(mono, field) & FIELD_HAS_RVA ? image_of(mono, field) : NULL;
+	if (image && image->emitted)
+		return field_data_of(&image->field_data,
+				     mono_emitted_field_row(mono, image, field));
+	return image ? field_data_of(mono_image_data(mono, image), row_of(mono, field)) : NULL;
+}
+
+// Other data is copied into the statics of its class, or its field is passed to InitializeArray().
+static struct code_constant find_by_field(struct mono *mono, struct constant_query query)
 {
 	struct mono_static place;
-	if (!mono_static_at(mono, query.value, &place) ||
-	    !(flags_of(mono, place.field) & FIELD_HAS_RVA))
-		return (struct code_constant){0};
-	uint64_t class = mono_word(mono, place.field, MONO_FIELD_CLASS), first;
-	mono_class_fields(mono, class, &first);
-	uint32_t row = mono_u32(mono, class, MONO_CLASS_FIELDS_BEFORE + mono->layout.class_extra) +
-		       1 + (uint32_t)((place.field - first) / MONO_FIELD_SIZE);
-	const struct field_data_index *index =
-		mono_image_data(mono, mono_image_of_class(mono, class));
-	return constant_of_field(field_data_of(index, row), place.inside, query);
+	if (mono_static_at(mono, query.value, &place))
+		return constant_of_field(data_of(mono, place.field), place.inside, query);
+	bool is_handle = query.question == ASK_VALUE && mono_is_field(mono, query.value);
+	return constant_of_field(is_handle ? data_of(mono, query.value) : NULL, 0, query);
 }
 
 static struct code_constant find_text(struct mono *mono, uint64_t object, struct arena *storage)
 {
 	struct strbuf units = {0};
 	struct code_constant found = {0};
-	if (mono_read_string(mono, object, TEXT_UNITS_MAX, &units))
+	uint64_t index = 0;
+	if (mono_read_string(mono, object, TEXT_UNITS_MAX, &units) ||
+	    mono_read_string(mono, mono_string_around(mono, object, &index), TEXT_UNITS_MAX,
+			     &units))
 		found = (struct code_constant){
+			.number = index,
 			.kind = CONSTANT_TEXT,
 			.bytes = {arena_memdup(storage, strbuf_text(&units), units.len),
 				  units.len}};
@@ -125,6 +174,38 @@ static struct code_constant find_delegate(struct mono *mono, uint64_t variable,
 	return found;
 }
 
+static bool is_in_root_domain(struct mono *mono, uint64_t domain)
+{
+	struct mono_domains domains = {0};
+	mono_list_domains(mono, &domains);
+	bool is_root = domains.len && domains.items[0] == domain;
+	vec_deinit(&domains);
+	return is_root;
+}
+
+// It tries what mono_name_reference() and mono_follow() name.
+static bool is_freeable(struct mono *mono, uint64_t address)
+{
+	struct mono_entry entry;
+	struct mono_static place;
+	struct hop hop = {0};
+	uint64_t class = mono_object_class(mono, address);
+	bool awaits_dynamic =
+		mono_follow(&mono->base, address, 0, &hop) &&
+		strstr(strbuf_text(&hop.destination), mono_wrapper_name(WRAPPER_DYNAMIC_METHOD));
+	hop_deinit(&hop);
+	if (awaits_dynamic || (class && !mono_class_is_named(mono, class, "RuntimeType")))
+		return true;
+	if (mono_entry_at(mono, address, &entry))
+		return !is_in_root_domain(mono, entry.domain) ||
+		       (mono_is_method(mono, entry.owner) &&
+			mono_method_is(mono, entry.owner, MONO_IS_DYNAMIC));
+	uint64_t vtable = mono_static_at(mono, address, &place) ? place.vtable : address;
+	if (mono_is_vtable(mono, vtable))
+		return !is_in_root_domain(mono, mono_word(mono, vtable, VTABLE_DOMAIN));
+	return mono_is_method(mono, address) && mono_method_is(mono, address, MONO_IS_DYNAMIC);
+}
+
 struct code_constant mono_find_constant(struct runtime *rt, struct constant_query query,
 					struct arena *storage)
 {
@@ -137,6 +218,9 @@ struct code_constant mono_find_constant(struct runtime *rt, struct constant_quer
 	if (found.kind || query.question == ASK_RESULT ||
 	    !target_mapping_at(mono->target, query.value))
 		return found;
+	if (query.question == ASK_FREEABLE)
+		return (struct code_constant){
+			.kind = is_freeable(mono, query.value) ? CONSTANT_ADDRESS : CONSTANT_NONE};
 	if (query.question == ASK_DELEGATE)
 		return find_delegate(mono, query.value, storage);
 	if (query.question != ASK_VALUE)
@@ -144,6 +228,67 @@ struct code_constant mono_find_constant(struct runtime *rt, struct constant_quer
 	if (query.question == ASK_TEXT)
 		return found.kind ? found : find_text(mono, query.value, storage);
 	if (!found.kind)
-		found = find_in_statics(mono, query);
-	return found.kind ? found : find_in_image(mono, query);
+		found = find_by_field(mono, query);
+	if (!found.kind)
+		found = find_in_image(mono, query);
+	if (found.kind || query.question != ASK_VALUE)
+		return found;
+	const struct field_data *emitted = emitted_data_at(mono, query.value);
+	struct strbuf name = {0};
+	// A short table may equal the start of a record or a variable by chance.
+	if (emitted && !mono_name_reference(rt, USE_VALUE, query.value, &name))
+		found = constant_of_field(emitted, 0, query);
+	strbuf_deinit(&name);
+	return found;
+}
+
+struct static_walk {
+	struct mono *mono;
+	static_visit_fn *visit;
+	void *arg;
+};
+
+// Mono folds integers alone. The element class of an enum is that of its number.
+static size_t folded_size(struct mono *mono, uint64_t type)
+{
+	enum element element = mono_u8(mono, type, MONO_TYPE_ELEMENT);
+	uint64_t class = mono_word(mono, type, MONO_TYPE_DATA);
+	if (element == ELEMENT_VALUE_TYPE &&
+	    (mono_u32(mono, class, MONO_CLASS_BITS) & MONO_CLASS_IS_ENUM))
+		element = mono_u8(mono, mono_class_type(mono_word(mono, class, MONO_CLASS_ELEMENT)),
+				  MONO_TYPE_ELEMENT);
+	return number_size(element);
+}
+
+static void visit_field(void *arg, uint64_t field, uint64_t address)
+{
+	const struct static_walk *walk = arg;
+	struct mono *mono = walk->mono;
+	if (!(flags_of(mono, field) & FIELD_INIT_ONLY))
+		return;
+	uint64_t value = mono_word(mono, address, 0);
+	size_t size = folded_size(mono, mono_word(mono, field, MONO_FIELD_TYPE));
+	struct mono_image *image = size ? image_of(mono, field) : NULL;
+	struct cil_module *module = image ? mono_module_of(mono, image) : NULL;
+	if (module && !module->is_core)
+		walk->visit(walk->arg, &(struct static_value){STATIC_NUMBER,
+							      {(const uint8_t *)&value, size},
+							      module,
+							      row_of(mono, field)});
+}
+
+void mono_each_static(struct runtime *rt, static_visit_fn *visit, void *arg)
+{
+	struct mono *mono = mono_of(rt);
+	struct error *err = mono_open_context(mono);
+	if (!mono->seeds.are_read)
+		prepare(mono);
+	if (!err)
+		mono_each_static_field(mono, visit_field, &(struct static_walk){mono, visit, arg});
+	error_destroy(err);
+	vec_each (image, &mono->loaded_images)
+		if ((*image)->emitted)
+			vec_each (data, &(*image)->field_data)
+				visit(arg,
+				      &(struct static_value){STATIC_TABLE, .bytes = data->bytes});
 }

@@ -5,6 +5,8 @@
 
 enum { NESTING_MAX = 16, LIST_LENGTH_MAX = 1024, STEPS_MAX = 4096, METHODS_MAX = 1 << 20 };
 
+enum { DATA_SIZE_MAX = 0x3f0000 }; // DefineInitializedData() takes no more
+
 enum { TOKENS_OFFSET_MIN = 1880, TOKENS_OFFSET_MAX = 2200 };
 
 // System.Reflection.CallingConventions
@@ -51,6 +53,43 @@ static bool is_a(struct resolving *r, uint64_t object, const char *class)
 static uint64_t field(struct resolving *r, uint64_t object, const char *name)
 {
 	return mono_word(r->mono, mono_object_field(r->mono, object, name), 0);
+}
+
+void mono_read_emitted_data(struct mono *mono, const struct mono_image *image,
+			    struct field_data_index *out)
+{
+	struct resolving r = {.mono = mono};
+	struct map tokens = {0};
+	mono_read_emitted_tokens(mono, image, &tokens);
+	for (size_t i = 0; i < tokens.cap; i++) {
+		const struct map_slot *slot = &tokens.slots[i];
+		if (!slot->used || TOKEN_TABLE(slot->key) != TABLE_FIELD)
+			continue;
+		uint64_t array = field(&r, slot->value.number, "rva_data");
+		uint32_t size = mono_u32(mono, array, ARRAY_LENGTH);
+		if (!size || size > DATA_SIZE_MAX)
+			continue;
+		uint8_t *copy = arena_alloc(&mono->arena, size, 1);
+		if (target_read(mono->target, array + ARRAY_DATA, copy, size))
+			vec_push(out, (struct field_data){TOKEN_ROW(slot->key), 0, {copy, size}});
+	}
+	map_deinit(&tokens);
+}
+
+uint32_t mono_emitted_field_row(struct mono *mono, const struct mono_image *image, uint64_t handle)
+{
+	struct resolving r = {.mono = mono};
+	struct map tokens = {0};
+	uint32_t row = 0;
+	mono_read_emitted_tokens(mono, image, &tokens);
+	for (size_t i = 0; !row && i < tokens.cap; i++) {
+		const struct map_slot *slot = &tokens.slots[i];
+		if (slot->used && TOKEN_TABLE(slot->key) == TABLE_FIELD &&
+		    field(&r, slot->value.number, "handle") == handle)
+			row = TOKEN_ROW(slot->key);
+	}
+	map_deinit(&tokens);
+	return row;
 }
 
 static const struct cil_type *type_of(struct resolving *r, uint64_t object);

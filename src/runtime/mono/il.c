@@ -1,6 +1,7 @@
 #include "runtime/mono/il.h"
 
 #include "base/sorted.h"
+#include "runtime/mono/constants.h"
 #include "runtime/mono/emitted.h"
 #include "runtime/mono/helpers.h"
 #include "runtime/mono/methods.h"
@@ -363,5 +364,6 @@ const struct runtime_il_ops mono_il_ops = {
 	.read = read_il,
 	.each_dynamic = each_dynamic,
 	.each_module = each_module,
+	.each_static = mono_each_static,
 	.each_draft = mono_each_draft,
 };

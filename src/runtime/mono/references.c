@@ -178,6 +178,24 @@ void mono_find_statics(struct mono *mono, const char *class, const char *name,
 	}
 }
 
+void mono_each_static_field(struct mono *mono,
+			    void (*visit)(void *arg, uint64_t field, uint64_t address), void *arg)
+{
+	vec_each (statics, &indexed(mono)->statics) {
+		uint64_t field;
+		for (uint32_t left = mono_class_fields(mono, statics->class, &field); left > 0;
+		     left--, field += MONO_FIELD_SIZE) {
+			unsigned flags = mono_u16(mono, mono_word(mono, field, MONO_FIELD_TYPE),
+						  MONO_TYPE_FIELD_FLAGS);
+			uint32_t offset = mono_u32(mono, field, MONO_FIELD_OFFSET);
+			// One that each thread has for itself is elsewhere.
+			if ((flags & (MEMBER_STATIC | FIELD_LITERAL)) == MEMBER_STATIC &&
+			    offset < statics->size)
+				visit(arg, field, statics->start + offset);
+		}
+	}
+}
+
 static bool name_static(struct mono *mono, uint64_t address, struct strbuf *out)
 {
 	struct mono_static found;
@@ -239,6 +257,16 @@ static bool name_record(struct mono *mono, uint64_t address, struct strbuf *out)
 	return true;
 }
 
+static bool name_characters(struct mono *mono, uint64_t pointer, struct strbuf *out)
+{
+	uint64_t index, string = mono_string_around(mono, pointer, &index);
+	if (string) {
+		name_record(mono, string, out);
+		format_string_slice(index, out);
+	}
+	return string;
+}
+
 static bool name_slot(struct mono *mono, uint64_t address, struct strbuf *out)
 {
 	vec_each (module, &mono->aot_modules) {
@@ -279,5 +307,6 @@ bool mono_name_reference(struct runtime *rt, enum reference_use use, uint64_t va
 	}
 	return use != USE_CALL && !is_code &&
 	       (name_slot(mono, value, out) || name_static(mono, value, out) ||
-		name_record(mono, value, out));
+		name_record(mono, value, out) ||
+		(!target_module_at(mono->target, value) && name_characters(mono, value, out)));
 }

@@ -17,3 +17,6 @@ bool mono_static_at(struct mono *mono, uint64_t address, struct mono_static *ret
 // Appends the address of each static field of this name, in any class of this simple name.
 void mono_find_statics(struct mono *mono, const char *class, const char *name,
 		       struct mono_words *out);
+// Visits the MonoClassField and the address of each static field, in each domain.
+void mono_each_static_field(struct mono *mono,
+			    void (*visit)(void *arg, uint64_t field, uint64_t address), void *arg);

@@ -148,8 +148,3 @@ struct error *target_module_file(struct target *target, const struct module *mod
 // Keep `read` to copying. A target that cannot run is simply read. After an error, what `read`
 // copied may be torn or missing.
 struct error *target_while_paused(struct target *target, void (*read)(void *arg), void *arg);
-
-// Until the last callers of the old names have moved.
-#define is_elf format
-#define target_kind target_is_running
-#define TARGET_PROCESS true

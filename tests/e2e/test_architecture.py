@@ -12,6 +12,22 @@ RUNTIMES = {path.name for path in (SRC / "runtime").iterdir() if path.is_dir()}
 # These two are also file formats, which .NET writes, `lint` has rules for and `export` makes.
 FORMATS = {"jitdump", "perfmap"}
 LINES_MAX = 800
+# For each file format: its names, the folders that read it, and who else may name it, and why.
+FORMAT_NAMES = {
+    "ELF": (r"(?i:(?<![a-z])g?elf(?![a-z]))|\bS?ELF[A-Z]|"
+            r"\b(?:PT|SH[TFN]|ST[TB]|E[MTI]|[DN]T)_[A-Z]",
+            r".*\belf/|jitobject/", {
+                "target/formats.c": "lists the formats of modules and dumps",
+                "native/formats.c": "lists the formats of modules",
+                "runtime/gdbjit/": "the GDB JIT interface hands over ELF objects",
+                "lint/": "has rules for those objects",
+                "runtime/jitdump/records.c": "a jitdump's header has an e_machine",
+            }),
+    "PE": (r"(?<!DW_EH_)(?i:(?<![a-z])pe(?![a-z]))",
+           r".*\bpe/|cil/", {
+               "runtime/dotnet/r2r/": "a ReadyToRun image is a PE file",
+           }),
+}
 
 
 def includes(text):
@@ -22,6 +38,11 @@ def code_of(text):
     """Without comments and sentences. A text of one word stays, since it may be compared."""
     return re.sub(r"""//.*|'(?:\\.|[^'\\])'|"(?:\\.|[^"\\])*\"""",
                   lambda found: found[0] if re.fullmatch(r'"\w+"', found[0]) else "", text)
+
+
+def identifiers_of(text):
+    """The code without any texts, and the paths that it includes."""
+    return " ".join([re.sub(r'"\w+"', "", code_of(text)), *includes(text)])
 
 
 CODE = {path: code_of(text) for path, text in SOURCES.items()}
@@ -54,6 +75,17 @@ class Architecture(unittest.TestCase):
                 if re.search(named, code) or any(f"runtime/{name}/" in each for each in headers):
                     found.append(f"{path} names {name}")
         self.assertEqual(found, [])
+
+    def test_no_file_format_is_named_outside_its_folders(self):
+        for name, (names, home, others) in FORMAT_NAMES.items():
+            with self.subTest(name):
+                naming = [str(path) for path, text in SOURCES.items()
+                          if re.search(names, identifiers_of(text))
+                          and not re.match(home, str(path))]
+                self.assertEqual([path for path in naming
+                                  if not path.startswith(tuple(others))], [])
+                self.assertEqual([other for other in others
+                                  if not any(path.startswith(other) for path in naming)], [])
 
     def test_only_the_commands_print_or_exit(self):
         pattern = r"\b(?:v?f?printf|f?puts|putchar|perror|exit)\(|\bstd(?:out|err)\b"

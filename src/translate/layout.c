@@ -183,11 +183,30 @@ static bool may_match(const char *line, const char *pattern)
 	return *pattern != '\\' || *line == pattern[1];
 }
 
+// Whether the line has the pattern's plain characters in their order. That is much quicker to rule
+// out than for fnmatch() to fail.
+static bool has_plain_characters(const char *line, const char *pattern)
+{
+	for (; *pattern; pattern++) {
+		if (*pattern == '[') {
+			pattern = strchr(pattern + 2, ']');
+		} else if (*pattern != '*' && *pattern != '?') {
+			pattern += *pattern == '\\';
+			while (*line && (*line | 0x20) != (*pattern | 0x20))
+				line++;
+			if (!*line++)
+				return false;
+		}
+	}
+	return true;
+}
+
 bool line_matches(const char *line, const char *const *patterns)
 {
 	for (; patterns && *patterns; patterns++)
 		if (may_match(line, *patterns) &&
 		    strnlen(line, MATCHED_LENGTH_MAX) < MATCHED_LENGTH_MAX &&
+		    has_plain_characters(line, *patterns) &&
 		    fnmatch(*patterns, line, FNM_CASEFOLD) == 0)
 			return true;
 	return false;

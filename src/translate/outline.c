@@ -345,7 +345,10 @@ static void split_into_parts(struct outline *outline)
 		if (read_heading(outline->arch, line, vec_last(&outline->parts), &next, &is_label))
 			take_heading(&s, i, next, is_label);
 		if (s.first_code > i) {
-			s.first_code = find_instruction(outline->arch->text, line) ? i : SIZE_MAX;
+			// Bytes in hex have no instruction to find.
+			if (i - s.block_start >= SAMPLE_LINES ||
+			    find_instruction(outline->arch->text, line))
+				s.first_code = i;
 		} else if (line_matches(line, block_ends)) {
 			end_block(&s, i + 1);
 		} else if (starts_function(line, vec_last(&outline->parts)->layout)) {

@@ -2,6 +2,7 @@
 
 #include <strings.h>
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "runtime/dotnet/r2r/image.h"
 #include "runtime/dotnet/tables.h"
@@ -32,6 +33,7 @@ enum {
 	FIRST_BODY_RVA = 4,
 	EMITTED_BODY_MAX = 1 << 26,
 	EMITTED_DATA_MAX = 0x3f0000, // DefineInitializedData() takes no more
+	EMITTED_TRIES = 8,
 };
 
 static uint64_t image_of(struct dotnet *dn, uint64_t module)
@@ -192,13 +194,37 @@ static struct error *open_image(struct dotnet *dn, struct dotnet_module *module)
 		   : cil_image_open(bytes, module->extent.layout, &module->image, &module->md);
 }
 
-static struct error *open_metadata(struct dotnet *dn, struct dotnet_module *module)
+static struct error *copy_emitted_metadata(struct dotnet *dn, struct dotnet_module *module)
 {
 	if (module->origin != MODULE_EMITTED)
 		return open_image(dn, module);
 	struct bytes root;
 	TRY(copy_extent(dn, module, &root));
 	return metadata_open(root, &module->md);
+}
+
+// The runtime frees its copy and makes another whenever a type is created, so a running process may
+// be caught in between.
+static struct error *open_emitted_metadata(struct dotnet *dn, struct dotnet_module *module)
+{
+	struct error *err = copy_emitted_metadata(dn, module);
+	for (int tries = 1; err && target_is_running(dn->target) && tries < EMITTED_TRIES;
+	     tries++) {
+		error_destroy(err);
+		free(module->copy);
+		module->copy = NULL;
+		clock_sleep_ns((uint64_t)(tries - 1) * NS_PER_MS);
+		target_flush(dn->target);
+		module->extent = read_extent(dn, module->address);
+		err = module->extent.size ? copy_emitted_metadata(dn, module) : NULL;
+	}
+	return err;
+}
+
+static struct error *open_metadata(struct dotnet *dn, struct dotnet_module *module)
+{
+	return module->origin == MODULE_EMITTED ? open_emitted_metadata(dn, module)
+						: open_image(dn, module);
 }
 
 const struct metadata *dotnet_module_load(struct dotnet *dn, struct dotnet_module *module)

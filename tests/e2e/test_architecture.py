@@ -12,8 +12,15 @@ RUNTIMES = {path.name for path in (SRC / "runtime").iterdir() if path.is_dir()}
 # These two are also file formats, which .NET writes, `lint` has rules for and `export` makes.
 FORMATS = {"jitdump", "perfmap"}
 LINES_MAX = 800
-# For each file format: its names, the folders that read it, and who else may name it, and why.
-FORMAT_NAMES = {
+# For each CPU and file format: its names, the folders that know it, and who else may name it.
+SEAM_NAMES = {
+    "x86": (r"(?i:(?<!0)x86|zydis|amd64)|user_regs|"
+            r"(?i:(?<![a-z])(?:[re][abcd]x|r[sd]i|r[bs]p|rip|[xyz]mm\d*)(?![a-z]))",
+            r"arch/x86/|runtime/\w+/x86/", {
+                "arch/arch.c": "lists the CPUs",
+                "runtime/dotnet/cpus.c": "lists the CPUs that .NET is read on",
+                "runtime/mono/cpus.c": "lists the CPUs that Mono is read on",
+            }),
     "ELF": (r"(?i:(?<![a-z])g?elf(?![a-z]))|\bS?ELF[A-Z]|"
             r"\b(?:PT|SH[TFN]|ST[TB]|E[MTI]|[DN]T)_[A-Z]",
             r".*\belf/|jitobject/", {
@@ -76,8 +83,8 @@ class Architecture(unittest.TestCase):
                     found.append(f"{path} names {name}")
         self.assertEqual(found, [])
 
-    def test_no_file_format_is_named_outside_its_folders(self):
-        for name, (names, home, others) in FORMAT_NAMES.items():
+    def test_no_cpu_or_file_format_is_named_outside_its_folders(self):
+        for name, (names, home, others) in SEAM_NAMES.items():
             with self.subTest(name):
                 naming = [str(path) for path, text in SOURCES.items()
                           if re.search(names, identifiers_of(text))

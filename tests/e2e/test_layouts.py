@@ -40,15 +40,16 @@ class Numbers(Case):
         self.assertEqual(len("".join(to_hex(sample("bare-hex")))), 2 * 22)
 
     def test_benchmarkdotnet_with_addresses_and_names(self):
-        self.assertEqual(self.code("""
+        code = self.code("""
             ## .NET 9.0.1 (9.0.124.61010), X64 RyuJIT AVX-512F+CD+BW+DQ+VL
             ; Bench.Silo.Fill(Int32)
                    7FF9CD18A120 imul      ecx,edx,3E8
                    7FF9CD18A126 mov       rcx,offset MT_Bin<System.Int32, Silo+Grain>
                    7FF9CD18A130 call      qword ptr [7FF99781F9D8]; Bench.Silo.Drain(Int32)
-                   7FF9CD18A136 jmp       near ptr 00007FF9CD18A120"""),
-            ["imul ecx, edx, 0x3e8", 'mov rcx, "MT_Bin<System.Int32, Silo+Grain>"',
-             "call qword ptr [0x7ff99781f9d8]", "jmp L0"])
+                   7FF9CD18A136 jmp       near ptr 00007FF9CD18A120""")
+        self.assertEqual(code, [
+            "imul ecx, edx, 0x3e8", 'mov rcx, "MT_Bin<System.Int32, Silo+Grain>"',
+            "call qword ptr [0x7ff99781f9d8]", "jmp L0"])
 
     def test_a_fragment_shows_its_base_or_is_said_not_to(self):
         for listing, number, warning in (
@@ -372,7 +373,7 @@ class Columns(Case):
                          ["xchg ax, ax"])
 
     def test_hsdis_and_perfasm(self):
-        self.assertEqual(self.code("""
+        code = self.code("""
             Compiled method (c2)      57    7       4       Silo::fill (23 bytes)
              main code      [0x00007f3e74ec7980,0x00007f3e74ec7ac0] = 320
             [Disassembling for mach='i386:x86-64']
@@ -386,8 +387,8 @@ class Columns(Case):
               0x00007f3e74ec798d:   hlt
             [/Disassembly]
             Oops:
-              0x00007f3e74ec7ad8:   0x00000007ffe2a1b0 a 'java/lang/Class'"""),
-            ["sub rsp, 0x18", "xchg ax, ax", "jne L0", "hlt"])
+              0x00007f3e74ec7ad8:   0x00000007ffe2a1b0 a 'java/lang/Class'""")
+        self.assertEqual(code, ["sub rsp, 0x18", "xchg ax, ax", "jne L0", "hlt"])
 
 
 class Diffs(Case):

@@ -2,8 +2,10 @@
 import os
 import re
 import signal
+import sqlite3
 import time
 import unittest
+from contextlib import closing
 from pathlib import Path
 
 from harness import (Process, built, freeze, jitglass, jitglass_json, require, run, scratch,
@@ -93,6 +95,18 @@ class RealJits(unittest.TestCase):
                 # The object's own copy of the code lacks its relocations.
                 self.assertIn("await_input",
                               [each["refers_to"] for each in instructions(pid, "with_array")])
+
+    def test_a_snapshot_has_the_inlined_calls_that_gdb_shows(self):
+        pid = self.start("lli", "-jit-kind=orc", chain_ir("-O2", "-gdwarf-5"))
+        path = scratch(self) / "saved"
+        jitglass_json("snapshot", pid, "-o", path)
+        _, callee, caller, *_ = gdb_frames(pid, "chain.c")
+        with closing(sqlite3.connect(path)) as database:
+            calls = database.execute("""
+                SELECT inlinees.name, positions.line, methods.name, inlinees.line FROM positions
+                JOIN methods ON methods.id = positions.method
+                JOIN inlinees ON inlinees.method = methods.id AND number = inlinee""").fetchall()
+        self.assertIn((callee[0], callee[2], caller[0], caller[2]), calls)
 
     def test_php_that_has_unmapped_its_code_by_the_end(self):
         for flag, runtime in [(0x100, "gdbjit"), (0x20, "jitdump"), (0x10, "perfmap")]:

@@ -120,7 +120,10 @@ void program_method_info(struct program *program, struct program_method *method,
 static inline struct method_version program_method_version(struct program *program,
 							   struct program_method *method)
 {
-	return program_method_summary(program, method, INFO_VERSION)->version;
+	// Tables ask this several times for each of very many methods.
+	if (!(method->summary_parts & INFO_VERSION))
+		program_method_summary(program, method, INFO_VERSION);
+	return method->summary.version;
 }
 
 struct artifacts;

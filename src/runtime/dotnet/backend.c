@@ -1,7 +1,6 @@
 // The table of callbacks, and the life of the state behind it.
 #include "runtime/dotnet/backend.h"
 #include "runtime/dotnet/code.h"
-#include "runtime/dotnet/constants.h"
 #include "runtime/dotnet/context.h"
 #include "runtime/dotnet/cpu.h"
 #include "runtime/dotnet/describe.h"
@@ -10,8 +9,6 @@
 #include "runtime/dotnet/helpers.h"
 #include "runtime/dotnet/il.h"
 #include "runtime/dotnet/library.h"
-#include "runtime/dotnet/qcalls.h"
-#include "runtime/dotnet/references.h"
 #include "runtime/dotnet/statics.h"
 #include "runtime/dotnet/stubs.h"
 

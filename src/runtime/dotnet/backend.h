@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/dotnet/dotnet.h"
+#include "runtime/il.h"
 #include "runtime/launch.h"
 #include "runtime/runtime.h"
 
@@ -15,3 +16,13 @@ void dotnet_each_declared(struct runtime *rt, bool (*wanted)(void *arg, const ch
 			  name_visit_fn *visit, void *arg);
 
 extern const struct runtime_launch_ops dotnet_launch_ops;
+
+// As runtime_ops.name_reference.
+bool dotnet_name_reference(struct runtime *rt, enum reference_use use, uint64_t value,
+			   struct strbuf *out);
+
+// As runtime_ops.find_constant.
+struct code_constant dotnet_find_constant(struct runtime *rt, struct constant_query query,
+					  struct arena *storage);
+// As runtime_il_ops.each_static.
+void dotnet_each_static(struct runtime *rt, static_visit_fn *visit, void *arg);

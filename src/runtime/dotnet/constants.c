@@ -1,5 +1,6 @@
-#include "runtime/dotnet/constants.h"
-
+// What never changes behind an operand of .NET's code: the data of fields, whole string literals,
+// hash seeds, and the delegates in static readonly fields.
+#include "runtime/dotnet/backend.h"
 #include "runtime/dotnet/codemap.h"
 #include "runtime/dotnet/context.h"
 #include "runtime/dotnet/object.h"

@@ -1,5 +1,5 @@
-#include "runtime/dotnet/fcalls.h"
-
+// FCalls: methods of the core library whose code is in the runtime's own (vm/ecall.cpp).
+#include "runtime/dotnet/helpers.h"
 #include "runtime/dotnet/library.h"
 #include "runtime/dotnet/stubs.h"
 

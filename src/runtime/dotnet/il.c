@@ -1,7 +1,7 @@
 #include "runtime/dotnet/il.h"
 
+#include "runtime/dotnet/backend.h"
 #include "runtime/dotnet/code.h"
-#include "runtime/dotnet/constants.h"
 #include "runtime/dotnet/resolver.h"
 
 // In .NET 8 and 9 the first body that is emitted has the address 0, which elsewhere means none.

@@ -1,6 +1,7 @@
+// QCalls: P/Invokes from the core library into the runtime's own (vm/qcallentrypoints.cpp).
 // The runtime's library is stripped, but it binds QCalls through a table of names and functions.
 // Nothing exported leads to that, so it is found by its shape.
-#include "runtime/dotnet/qcalls.h"
+#include "runtime/dotnet/helpers.h"
 
 #include "runtime/dotnet/library.h"
 

@@ -1,10 +1,8 @@
-#include "runtime/dotnet/references.h"
-
-#include "runtime/dotnet/fcalls.h"
+// Names for the numbers in compiled code.
+#include "runtime/dotnet/backend.h"
 #include "runtime/dotnet/helpers.h"
 #include "runtime/dotnet/library.h"
 #include "runtime/dotnet/object.h"
-#include "runtime/dotnet/qcalls.h"
 #include "runtime/dotnet/r2r/fixups.h"
 #include "runtime/dotnet/statics.h"
 #include "runtime/dotnet/stubs.h"

@@ -1,6 +1,7 @@
-#include "runtime/mono/constants.h"
-
+// What never changes behind an operand of Mono's code: the data of fields, whole string literals,
+// hash seeds, the jump tables of precompiled code, and the delegates in static readonly fields.
 #include "runtime/mono/aot/names.h"
+#include "runtime/mono/backend.h"
 #include "runtime/mono/emitted.h"
 #include "runtime/mono/methods.h"
 #include "runtime/mono/names.h"

@@ -1,7 +1,7 @@
 #include "runtime/mono/il.h"
 
 #include "base/sorted.h"
-#include "runtime/mono/constants.h"
+#include "runtime/mono/backend.h"
 #include "runtime/mono/emitted.h"
 #include "runtime/mono/helpers.h"
 #include "runtime/mono/methods.h"

@@ -3,7 +3,6 @@
 
 #include "arch/isa.h"
 #include "runtime/mono/backend.h"
-#include "runtime/mono/constants.h"
 #include "runtime/mono/cpu.h"
 #include "runtime/mono/describe.h"
 #include "runtime/mono/il.h"

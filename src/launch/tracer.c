@@ -478,12 +478,13 @@ void tracer_detach_all(struct tracer *tracer, pid_t kept)
 		struct traced_process *process = tracer->processes.items[i];
 		tracer_hold(tracer, process);
 		breakpoints_disarm(&process->breakpoints, traced_process_stopped_thread(process));
-		vec_each (thread, &process->threads) {
-			if (thread->tid == kept) // it must not stop again as its process ends
-				ptrace(PTRACE_SETOPTIONS, kept, NULL, 0);
-			else
+		// The first thread that is let go may end the process. The others cannot be
+		// detached from then on, so they must not stop again on their way out.
+		vec_each (thread, &process->threads)
+			ptrace(PTRACE_SETOPTIONS, thread->tid, NULL, 0);
+		vec_each (thread, &process->threads)
+			if (thread->tid != kept)
 				ptrace(PTRACE_DETACH, thread->tid, NULL, (long)thread->signal);
-		}
 		process->threads.len = 0;
 	}
 }

@@ -10,7 +10,7 @@ import unittest
 from harness import (FIXTURES, JITGLASS, Process, built, dotnet, mono, require, run, scratch,
                      thread_status, wait_until)
 from harness.sampling import takes_signals, without_perf
-from harness.stacks import Native, is_alive
+from harness.stacks import Native, is_alive, native_program
 
 SOURCES = FIXTURES / "launch"
 
@@ -89,6 +89,12 @@ class NativeProgram(AnyProgram, unittest.TestCase):
         self.assertEqual(json.loads(done.stdout)["program"]["stopped_by"], "after")
         self.assertEqual(log.read_text(), "signal 15, 1 in all\n")
         self.assertIn("was ended with SIGTERM as its time was up", done.stderr)
+
+    def test_many_threads_that_die_at_once_need_no_force(self):
+        for _ in range(5):
+            done = run(JITGLASS, "stack", "--after", "0.2", "--", "sh", "-c",
+                       'sleep 60 | exec "$@"', "sh", native_program(), *["pooled"] * 64)
+            self.assertNotIn("was killed", done.stderr)
 
     def test_force_comes_last_and_is_told(self):
         self.start(["stack"], "stubborn", "break")

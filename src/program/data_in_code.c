@@ -243,8 +243,7 @@ static void fill(uint8_t *bytes, size_t len)
 		bytes[i] = i % UNIT_SIZE ? 0 : WITHHELD_FILLER;
 }
 
-// The same for a float, a vector or a run of such. If `copy` is not NULL, they are overwritten
-// there.
+// The same for a float, a vector or a run of such. It overwrites the data in `copy`, if given.
 static const char *judge_bytes(struct program *program, struct bytes bytes, uint8_t *copy)
 {
 	const char *note = NULL;

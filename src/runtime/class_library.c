@@ -1,7 +1,5 @@
 #include "runtime/class_library.h"
 
-#include <inttypes.h>
-
 // System.HashCode is xxHash32.
 #define PRIME_1 2654435761U
 #define PRIME_2 2246822519U
@@ -12,7 +10,6 @@
 enum {
 	LANES = 4, // with fewer values than this, HashCode keeps them in a queue
 	FIRST_VALUE_MAX = 255,
-	FIXED_OBJECT_MAX = 1 << 16, // .NET folds the address of no larger string
 };
 
 const struct seed_field seed_fields[SEED_KINDS] = {
@@ -98,23 +95,6 @@ uint32_t number_size(enum element element)
 	bool is_wide = element == ELEMENT_I8 || element == ELEMENT_U8 || element == ELEMENT_R8 ||
 		       element == ELEMENT_I || element == ELEMENT_U;
 	return is_wide ? sizeof(uint64_t) : 0;
-}
-
-uint64_t object_before(struct target *target, uint64_t pointer)
-{
-	uint64_t at = pointer - pointer % sizeof(uint64_t), word;
-	for (; pointer - at < FIXED_OBJECT_MAX; at -= sizeof(word)) {
-		if (!target_read(target, at, &word, sizeof(word)))
-			return 0;
-		if (word && at + sizeof(word) <= pointer && target_mapping_at(target, word))
-			return at;
-	}
-	return 0;
-}
-
-void format_string_slice(uint64_t index, struct strbuf *out)
-{
-	strbuf_printf(out, "[%" PRIu64 "..]", index);
 }
 
 struct code_constant constant_of_field(const struct field_data *data, uint64_t inside,

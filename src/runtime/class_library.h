@@ -31,12 +31,6 @@ void seeds_deinit(struct seeds *seeds);
 // Of a number of 4 or 8 bytes; 0 for any other type.
 uint32_t number_size(enum element element);
 
-// A literal that is used as a span becomes a pointer to its characters. This gives the object that
-// such a pointer would be in: the nearest word before it that is an address, or 0.
-uint64_t object_before(struct target *target, uint64_t pointer);
-// Appends what follows a string's literal in the name of a pointer to its character `index`.
-void format_string_slice(uint64_t index, struct strbuf *out);
-
 // The answer to `query`, whose address is `inside` the data. That may be NULL.
 struct code_constant constant_of_field(const struct field_data *data, uint64_t inside,
 				       struct constant_query query);

@@ -1,6 +1,7 @@
 """Files that are passed on hold code, names and source, and none of the program's data."""
 import gzip
 import json
+import os
 import re
 import sqlite3
 import struct
@@ -10,6 +11,7 @@ from contextlib import closing
 
 from harness import (FIXTURES, Process, dotnet, jitglass, jitglass_json, mono, require, run,
                      scratch)
+from harness.sampling import Profiling
 
 SOURCE = FIXTURES / "data" / "Secrets.cs"
 SECRETS = {"FIELD": "qzjvkwxfgh0pmy3bnc7d", "INTERNED": "wkqxjzvhfg1ymp4ncb8e",
@@ -176,6 +178,19 @@ class EachOutput:
         self.assertEqual(leaks(path), set())
         jitglass(*words, "--with-data")
         self.assertLessEqual({"TOKEN", *self.in_code}, leaks(path))
+
+    def test_a_profile_of_a_process_that_has_gone(self):
+        """Its fields can no longer be read."""
+        path = scratch(self) / "saved"
+        with (self.start(*self.command, ready="READY", env=self.env) as process,
+              Profiling(process.pid, "--save", path) as profiling):
+            for _ in range(3):
+                process.send("spin", until="OK")
+                profiling.catch_up()
+            process.finish()
+            os.waitid(os.P_PID, profiling.popen.pid, os.WEXITED | os.WNOWAIT)
+        self.assertEqual(leaks(path), set())
+        self.assertIn("is withheld", jitglass("disasm", path, "Numbers.Spin").stdout)
 
     def test_a_launched_program(self):
         path = scratch(self) / "saved"

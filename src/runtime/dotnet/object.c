@@ -17,6 +17,7 @@ enum {
 	BASE_CLASSES_MAX = 64,
 	BYTE_ARRAY_MAX = 1 << 26,
 	LITERAL_UNITS_MAX = 200,
+	FROZEN_OBJECT_MAX = 1 << 16, // code has the address of no larger one
 };
 
 struct dotnet_fields dotnet_fields_of(struct dotnet *dn, uint64_t table)
@@ -204,6 +205,19 @@ bool dotnet_read_string(struct dotnet *dn, uint64_t object, uint32_t max, struct
 	       terminator == 0 &&
 	       dotnet_read_bytes(dn, object + STRING_DATA, MIN(*length, max) * sizeof(uint16_t),
 				 out);
+}
+
+// The nearest word before `pointer` that is an address, as an object's first one is; or 0.
+static uint64_t object_before(struct target *target, uint64_t pointer)
+{
+	uint64_t at = pointer - pointer % WORD_SIZE - WORD_SIZE, word;
+	for (; pointer - at < FROZEN_OBJECT_MAX; at -= WORD_SIZE) {
+		if (!target_read(target, at, &word, sizeof(word)))
+			return 0;
+		if (word && target_mapping_at(target, word))
+			return at;
+	}
+	return 0;
 }
 
 uint64_t dotnet_string_around(struct dotnet *dn, uint64_t pointer, uint64_t *index)

@@ -1,4 +1,6 @@
 // Names for the numbers in compiled code.
+#include <inttypes.h>
+
 #include "runtime/dotnet/backend.h"
 #include "runtime/dotnet/helpers.h"
 #include "runtime/dotnet/library.h"
@@ -93,12 +95,13 @@ static bool name_module(struct dotnet *dn, uint64_t address, struct strbuf *out)
 	return module;
 }
 
+// A literal that is used as a span becomes a pointer to its characters.
 static bool name_characters(struct dotnet *dn, uint64_t pointer, struct strbuf *out)
 {
 	uint64_t index;
 	if (!dotnet_format_string(dn, dotnet_string_around(dn, pointer, &index), out))
 		return false;
-	format_string_slice(index, out);
+	strbuf_printf(out, "[%" PRIu64 "..]", index);
 	return true;
 }
 

@@ -118,12 +118,8 @@ static struct code_constant find_text(struct mono *mono, uint64_t object, struct
 {
 	struct strbuf units = {0};
 	struct code_constant found = {0};
-	uint64_t index = 0;
-	if (mono_read_string(mono, object, TEXT_UNITS_MAX, &units) ||
-	    mono_read_string(mono, mono_string_around(mono, object, &index), TEXT_UNITS_MAX,
-			     &units))
+	if (mono_read_string(mono, object, TEXT_UNITS_MAX, &units))
 		found = (struct code_constant){
-			.number = index,
 			.kind = CONSTANT_TEXT,
 			.bytes = {arena_memdup(storage, strbuf_text(&units), units.len),
 				  units.len}};

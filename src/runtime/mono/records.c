@@ -1,7 +1,5 @@
 #include "runtime/mono/records.h"
 
-#include "runtime/class_library.h"
-
 enum {
 	ARGUMENTS_MAX = 1024,
 	FIELDS_MAX = 1 << 16,
@@ -156,15 +154,6 @@ bool mono_read_string(struct mono *mono, uint64_t string, size_t max, struct str
 	out->len += size;
 	out->data[out->len] = '\0';
 	return true;
-}
-
-uint64_t mono_string_around(struct mono *mono, uint64_t pointer, uint64_t *index)
-{
-	uint64_t object = pointer % 2 ? 0 : object_before(mono->target, pointer);
-	*index = (pointer - object - STRING_UNITS) / 2;
-	bool is_inside = mono_class_is_named(mono, mono_object_class(mono, object), "String") &&
-			 *index <= mono_u32(mono, object, STRING_LENGTH);
-	return is_inside ? object : 0;
 }
 
 static void add_byte(struct strbuf *out, unsigned value)

@@ -51,8 +51,6 @@ bool mono_class_is_named(struct mono *mono, uint64_t class, const char *name);
 uint64_t mono_object_field(struct mono *mono, uint64_t object, const char *name);
 // Appends at most `max` UTF-16 units of a System.String.
 bool mono_read_string(struct mono *mono, uint64_t string, size_t max, struct strbuf *out);
-// The string whose character `*index` is at `pointer`, or 0. That may be just past its end.
-uint64_t mono_string_around(struct mono *mono, uint64_t pointer, uint64_t *index);
 
 // These append a MonoType or a MonoMethodSignature in the encoding of ECMA-335. A named type and a
 // generic parameter become ELEMENT_HANDLE with the address of their MonoType; what cannot be read

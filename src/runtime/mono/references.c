@@ -257,16 +257,6 @@ static bool name_record(struct mono *mono, uint64_t address, struct strbuf *out)
 	return true;
 }
 
-static bool name_characters(struct mono *mono, uint64_t pointer, struct strbuf *out)
-{
-	uint64_t index, string = mono_string_around(mono, pointer, &index);
-	if (string) {
-		name_record(mono, string, out);
-		format_string_slice(index, out);
-	}
-	return string;
-}
-
 static bool name_slot(struct mono *mono, uint64_t address, struct strbuf *out)
 {
 	vec_each (module, &mono->aot_modules) {
@@ -307,6 +297,5 @@ bool mono_name_reference(struct runtime *rt, enum reference_use use, uint64_t va
 	}
 	return use != USE_CALL && !is_code &&
 	       (name_slot(mono, value, out) || name_static(mono, value, out) ||
-		name_record(mono, value, out) ||
-		(!target_module_at(mono->target, value) && name_characters(mono, value, out)));
+		name_record(mono, value, out));
 }

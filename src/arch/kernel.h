@@ -1,5 +1,5 @@
-// How Linux shows the threads of one CPU: in the notes of a core, in the frame that it builds for a
-// signal handler, and through ptrace and perf. The table is a constant.
+// This table says how Linux shows the threads of one CPU: in the notes of a core, in the frame that
+// it builds for a signal handler, and through ptrace and perf. The table is a constant.
 #pragma once
 
 #include <sys/types.h>

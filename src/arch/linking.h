@@ -1,6 +1,6 @@
-// What object files and the dynamic linker mean on one CPU: its machine number, its relocations and
-// its PLT entries. The numbers are those of the CPU's System V ABI, which ELF files and jitdumps
-// use.
+// This table says what object files and the dynamic linker mean on one CPU: its machine number, its
+// relocations and its PLT entries. The numbers are those of the CPU's System V ABI, which ELF files
+// and jitdumps use.
 #pragma once
 
 #include "base/reader.h"

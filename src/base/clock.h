@@ -1,4 +1,4 @@
-// Monotonic time, for deadlines and for the lifetimes of code.
+// The clock gives monotonic time, for deadlines and for the lifetimes of code.
 #pragma once
 
 #include <stdint.h>

@@ -1,4 +1,4 @@
-// Searching and ordering sorted sequences, wherever their items are kept.
+// These helpers search and order sorted sequences, wherever their items are kept.
 #pragma once
 
 #include <stdint.h>

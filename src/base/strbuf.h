@@ -1,4 +1,5 @@
-// A growable buffer for text or bytes, always followed by a NUL. Zero is empty.
+// A strbuf is a growable buffer for text or bytes, always followed by a NUL. Zero is empty. It owns
+// its data until strbuf_take() or strbuf_deinit(), and adding to it may move the data.
 #pragma once
 
 #include <stdint.h>

@@ -1,4 +1,4 @@
-// Small helpers for text, paths and Unicode.
+// These are small helpers for text, paths and Unicode.
 #pragma once
 
 #include <stdbool.h>

@@ -1,4 +1,5 @@
-// Owned texts, followed by a NULL as exec() takes them: arguments, variables, paths. Zero is empty.
+// A word list holds texts followed by a NULL, as exec() takes its arguments and environment. It
+// owns the texts until word_list_deinit(). Zero is empty.
 #pragma once
 
 #include <glob.h>

@@ -1,4 +1,6 @@
-// A method's IL with its header and exception clauses (ECMA-335 II.25.4).
+// A method body is how an assembly stores a method's IL: a header, the instructions, and the
+// exception clauses (ECMA-335 II.25.4). Reading one interprets no instruction or token; code.h does
+// that. A body borrows its instructions, and owns its clauses until cil_body_deinit().
 #pragma once
 
 #include "base/error.h"

@@ -1,4 +1,8 @@
-// The definitions of named types: from a module's metadata, or as a runtime describes them.
+// A class is the definition of a named type, be it a class, a struct, an enum or an interface.
+// List<T> is one class, while List<int> and List<string> are two types (type.h) that refer to it. A
+// class comes from a TypeDef row, or a runtime describes it if it has no metadata.
+//
+// Classes, and all that these functions return, belong to their context (context.h).
 #pragma once
 
 #include "cil/type.h"
@@ -40,7 +44,7 @@ struct cil_class {
 
 // NULL if there is no such TypeDef row.
 struct cil_class *cil_class_at(struct cil_module *module, uint32_t row);
-// For a class that has no metadata, known by a runtime's `handle`. If it is `added`, the caller
+// Finds or adds a class that has no metadata, by a runtime's `handle`. If it is `added`, the caller
 // sets everything from `space` to `details`, with memory of the context's arena. Its `type` can be
 // used meanwhile, so classes may refer to one another.
 struct cil_class *cil_class_describe(struct cil_module *module, uint64_t handle, bool *added);

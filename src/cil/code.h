@@ -1,5 +1,9 @@
-// One method's IL, together with what is needed to interpret it: its signature, its locals, and the
-// meaning of its tokens. The same struct serves for a method in a file and for one in a runtime.
+// A struct cil_code is one method's IL with what is needed to interpret it: its signature, its
+// locals, and the meaning of its tokens. It serves alike for a method in a file and for one in a
+// running process, so the IL listing and the verifier need not know which they have.
+//
+// The caller owns the struct. It borrows the IL's bytes, and its method and types belong to their
+// context (context.h).
 #pragma once
 
 #include "cil/body.h"

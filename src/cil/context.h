@@ -1,5 +1,14 @@
-// A context is a set of modules that may refer to one another, with all the types and members that
-// were asked for in them. What it hands out lasts as long as it does. Not thread-safe.
+// A context is a set of modules that may refer to one another, with the types and members that have
+// been looked up in them. It does the work of a runtime's loader without running any code: an
+// assembly is found, and a token resolved, when it is first needed.
+//
+//	struct cil_context *context = cil_context_create(NULL);
+//	cil_context_search(context, "/app/lib");
+//	TRY(cil_context_add_file(context, "Shop.dll", &module));
+//	struct cil_item item = cil_item_of_token(module, 0x06000001);
+//
+// The caller owns the context. The context owns every module, class, type and member that it hands
+// out, until cil_context_destroy(). It is not thread-safe.
 #pragma once
 
 #include "base/map.h"
@@ -12,11 +21,12 @@ struct cil_context;
 enum flaw_kind {
 	FLAW_NO_ASSEMBLY, // a reference was not found
 	FLAW_NO_NAME,	  // it was found, but lacks the type or member
-	FLAW_UNREADABLE,  // a target's memory did not tell, or a limit was reached
+	FLAW_UNREADABLE,  // the target's memory could not be read, or a limit was reached
 	FLAW_MALFORMED,	  // the metadata is at fault
 };
 
-// Why a type or member is not known. Nothing fails: what is unknown carries one of these.
+// A flaw says why a type or member is not known. A look-up that fails returns no error: its result
+// carries a flaw, so that the rest of a method can still be shown and checked.
 struct cil_flaw {
 	enum flaw_kind kind;
 	const char *text; // a clause: "the assembly Shop is not found"
@@ -51,8 +61,7 @@ struct cil_loader {
 struct cil_context {
 	struct arena arena; // also for what a runtime describes
 	struct cil_loader loader;
-	// A question about types that meets a flaw answers leniently, and leaves the first one
-	// here.
+	// The first flaw that left an answer of relation.h in doubt. The caller clears it.
 	const struct cil_flaw *doubt;
 
 	VEC(struct cil_module *) modules;

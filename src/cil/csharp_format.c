@@ -5,7 +5,7 @@
 
 enum {
 	ARGUMENTS_MAX = 1024,
-	// TypeSpecs that refer to one another could spell a text of exponential length.
+	// TypeSpecs that refer to one another could make a text of exponential length.
 	STEPS_MAX = 16384,
 };
 
@@ -170,7 +170,7 @@ static void add_instance(struct spelling *s, struct reader *r, struct strbuf *ou
 	}
 	struct formatted_arguments arguments = formatted_list_view(&list);
 	if (by_handle) {
-		// The handle is the definition's, which is spelled with its parameters.
+		// The handle is the definition's, which is formatted with its parameters.
 		struct strbuf name = {0};
 		add_handle(s->formatter, definition, &name);
 		const char *open = strrchr(strbuf_text(&name), '<');

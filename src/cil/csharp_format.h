@@ -1,12 +1,15 @@
-// Formats names as C# writes them, straight from one module's metadata: no other assembly is
-// needed. What cannot be read is shown as "?".
+// These functions format the names of types and methods as C# writes them, such as
+// `Shop.Cache<string>.Add(int)`. They read only one module's metadata, so they need no context and
+// no other assembly. What cannot be read is shown as "?".
+//
+// A formatter borrows all that it points to, and text is appended to the caller's buffers.
 #pragma once
 
 #include "base/strbuf.h"
 #include "base/vec.h"
 #include "cil/signature.h"
 
-// Type arguments that are already spelled.
+// Type arguments that are already formatted.
 struct formatted_arguments {
 	const char *const *items;
 	size_t len;
@@ -52,12 +55,12 @@ void format_signature_type(const struct formatter *formatter, struct reader *r, 
 // The parameters of a method's signature, without parentheses. False if it is malformed.
 bool format_parameters(const struct formatter *formatter, struct bytes signature,
 		       struct strbuf *out);
-// A signature says only `ref`. This puts `out`, `in` and `ref readonly` into spelled `parameters`,
-// which end with those of a MethodDef row. format_method() does so itself.
+// A signature says only `ref`. This puts `out`, `in` and `ref readonly` into formatted
+// `parameters`, which end with those of a MethodDef row. format_method() does so itself.
 void format_directions(const struct metadata *md, uint32_t row, struct strbuf *parameters);
-// Whether format_directions() has anything to look at, for callers to whom finding the row is dear.
+// Whether format_directions() could change anything. It spares a costly search for the row.
 bool format_has_references(const struct strbuf *parameters);
-// The length of the first type or parameter in a spelled list.
+// The length of the first type or parameter in a formatted list.
 size_t format_item_length(const char *list);
 
 // For names that come from a runtime's memory: the keyword of a type, or NULL.

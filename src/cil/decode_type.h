@@ -1,5 +1,7 @@
-// From tokens and signature blobs to types. What is malformed or missing becomes a type with a
-// flaw. `module` gives the tokens their meaning; a blob may also hold ELEMENT_HANDLE.
+// These functions turn tokens and signature blobs into types (type.h). A type that is malformed or
+// missing is not an error: it becomes a type with a flaw. `module` gives the tokens their meaning,
+// and a blob from a runtime's memory may also hold ELEMENT_HANDLE. The results belong to the
+// module's context.
 #pragma once
 
 #include "cil/type.h"

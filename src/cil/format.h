@@ -1,6 +1,6 @@
-// Types, members and operands as text, in the manner of ILAsm but without the assembly prefixes and
-// the words `class` and `valuetype`. Generic parameters take their names from `within`, which may
-// be NULL.
+// These functions append types, members and operands to the caller's buffer as ILAsm writes them,
+// but without assembly prefixes and the words `class` and `valuetype`. Generic parameters take
+// their names from the method `within`, which may be NULL. For C# names, see csharp_format.h.
 #pragma once
 
 #include "base/strbuf.h"

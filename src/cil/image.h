@@ -1,6 +1,7 @@
-// An assembly as its file has it: a PE image with a CLI header, which leads to the metadata and to
-// any precompiled code (ECMA-335 II.25.3). It is a view of bytes that must outlive it, and there is
-// nothing to release. Zero stands for a module that has no image, such as an emitted one.
+// An image is the file of an assembly: a PE file with a CLI header, which leads to the metadata and
+// to any precompiled code (ECMA-335 II.25.3). It is a view of bytes that must outlive it, and there
+// is nothing to release. A zeroed one stands for a module that has no image, such as one made with
+// Reflection.Emit.
 #pragma once
 
 #include "cil/metadata.h"

@@ -1,4 +1,5 @@
-// The source lines of one method's IL, whichever kind of symbol file they come from.
+// A line table maps the IL offsets of one method to source lines. Portable PDBs and .mdb files are
+// both read into this form. The caller owns the table and frees it with vec_deinit().
 #pragma once
 
 #include <stdint.h>

@@ -1,5 +1,6 @@
-// The .mdb symbol files that mcs writes, version 50.0 (Mono.CompilerServices.SymbolWriter,
-// MonoSymbolTable.cs).
+// An .mdb is the symbol file that Mono's compiler, mcs, writes beside an assembly. This reads the
+// source lines of version 50.0 (Mono.CompilerServices.SymbolWriter, MonoSymbolTable.cs). The caller
+// owns the struct mdb, which owns the source files that its lines point to.
 #pragma once
 
 #include "base/error.h"

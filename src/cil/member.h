@@ -1,5 +1,6 @@
-// Methods and fields as instructions refer to them, with the type arguments applied: List<int>.Add,
-// and not List<T>.Add. They belong to their context (cil/context.h).
+// A member is a method or a field as an instruction refers to it, with the type arguments applied:
+// List<int>.Add, and not List<T>.Add. cil_item_of_token() resolves a token to its member, type,
+// signature or string. Members belong to their context (context.h), and last as long as it does.
 #pragma once
 
 #include "cil/class.h"
@@ -29,7 +30,7 @@ struct cil_field {
 	const struct cil_type *type; // `declared`, with the owner's arguments applied
 };
 
-// These copy `parts` and its name, and fill in the last member.
+// These copy `parts` and its name into the context, and work out `signature` or `type`.
 const struct cil_method *cil_method_make(struct cil_method parts);
 const struct cil_field *cil_field_make(struct cil_field parts);
 
@@ -51,7 +52,7 @@ const struct cil_method *cil_array_method(const struct cil_type *array, const ch
 
 enum cil_item_kind {
 	ITEM_NONE,	 // the token stands for nothing: the IL is at fault
-	ITEM_UNREADABLE, // a target's memory did not tell
+	ITEM_UNREADABLE, // the target's memory could not be read
 	ITEM_TYPE,
 	ITEM_METHOD,
 	ITEM_FIELD,

@@ -1,5 +1,13 @@
-// The tables and heaps of one module, or of a portable PDB (ECMA-335 II.24). Opening reads only the
-// headers. Every look-up is checked: a bad row or offset gives zero, "" or empty bytes.
+// Metadata is the database in which a module declares its types and members (ECMA-335 II.24). It
+// has tables of fixed-size rows (schema.h), and heaps of strings, blobs and GUIDs that the rows
+// point into. A token names a row: 0x06000002 is row 2 of table 6, the methods. A portable PDB has
+// the same format.
+//
+//	TRY(metadata_open(root, &md));
+//	const char *name = metadata_string(&md, COL_METHOD_NAME, TOKEN_ROW(token));
+//
+// Opening reads only the headers. Every look-up is checked: a bad row or offset gives zero, "" or
+// empty bytes. Strings and blobs point into the bytes that were opened, which the caller keeps.
 #pragma once
 
 #include "base/error.h"

@@ -1,5 +1,5 @@
-// The instruction set (ECMA-335 III). Opcodes that differ only in a size or an implied operand
-// share an operation.
+// This constant table describes each opcode of CIL (ECMA-335 III). Opcodes that differ only in a
+// size or an implied operand share an operation: ldarg.0, ldarg.s and ldarg are all OP_LDARG.
 #pragma once
 
 #include <stdint.h>

@@ -1,5 +1,6 @@
-// Portable PDBs: source lines and embedded source (dotnet/runtime, docs/design/specs/
-// PortablePdb-Metadata.md and PE-COFF.md).
+// A portable PDB is the symbol file of a .NET assembly. It maps IL offsets to source lines, and may
+// embed the source itself (dotnet/runtime, docs/design/specs/PortablePdb-Metadata.md and
+// PE-COFF.md). The caller owns the struct pdb, which owns the source files that its lines point to.
 #pragma once
 
 #include "cil/image.h"
@@ -10,9 +11,9 @@ struct pdb;
 // Gives the bytes of a file, which must outlive the PDB.
 typedef bool pdb_map_fn(void *arg, const char *path, struct bytes *ret);
 
-// The PDB that is embedded in the image, or lies beside it at `path` (which may be NULL), or where
-// the compiler wrote it. No PDB is success with
-// *ret == NULL; one of another build is ERR_MISMATCH, and a Windows PDB is ERR_UNSUPPORTED.
+// Finds the PDB that is embedded in the image, or lies beside it at `path` (which may be NULL), or
+// where the compiler wrote it. If there is none, it succeeds with *ret == NULL. A PDB of another
+// build is ERR_MISMATCH, and a Windows PDB is ERR_UNSUPPORTED.
 struct error *pdb_find(const struct cil_image *image, const char *path, pdb_map_fn *map, void *arg,
 		       struct pdb **ret);
 // `file` must outlive the PDB.

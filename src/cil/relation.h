@@ -1,6 +1,9 @@
-// How types relate (ECMA-335 I.8.7, II.9). `within` is the method whose generic parameters the
-// types mention. If an answer depends on a type that could not be loaded, it is the lenient one,
-// and the reason is left in the context's `doubt` for the caller to report.
+// These functions answer questions about types, such as whether one is a subtype of another
+// (ECMA-335 I.8.7, II.9). `within` is the method whose generic parameters the types mention. Types
+// that they return belong to the context.
+//
+// If an answer depends on a type that could not be loaded, they give the answer that lets the code
+// pass, and leave the reason in the context's `doubt` for the caller to report.
 #pragma once
 
 #include "cil/member.h"
@@ -39,7 +42,7 @@ bool cil_derives_from(const struct cil_type *type, const struct cil_class *class
 // Whether an object of type `from`, boxed if need be, is also a `to`.
 bool cil_is_subtype(const struct cil_method *within, const struct cil_type *from,
 		    const struct cil_type *to);
-// III.1.8.1.3
+// The type that `a` and `b` merge to where two paths of control meet (III.1.8.1.3).
 const struct cil_type *cil_common_supertype(const struct cil_method *within,
 					    const struct cil_type *a, const struct cil_type *b);
 

@@ -1,5 +1,5 @@
-// The metadata tables and their columns: ECMA-335 II.22 and II.24.2.6, and from 0x30 on the
-// Portable PDB format.
+// The schema lists the tables of metadata (metadata.h), their columns, and the flags in their
+// cells. It follows ECMA-335 II.22 and II.24.2.6, and from table 0x30 on the Portable PDB format.
 #pragma once
 
 // A table's number is also the top byte of its rows' tokens.

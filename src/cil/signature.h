@@ -1,4 +1,7 @@
-// The encoding of signatures (ECMA-335 II.23.2).
+// A signature is the blob in which metadata encodes the type of a field, a method or a list of
+// locals (ECMA-335 II.23.2). Each type in it starts with a byte, its element: int[] is
+// ELEMENT_VECTOR and then ELEMENT_I4. These functions read the pieces from the caller's reader and
+// allocate nothing; decode_type.h builds whole types from them.
 #pragma once
 
 #include "cil/metadata.h"

@@ -1,5 +1,6 @@
-// An assembly's symbol file, which maps its IL to source lines: a portable PDB, or else the .mdb
-// that Mono's compiler writes.
+// An assembly's symbol file maps its IL to source lines. It is a portable PDB, or else the .mdb
+// that Mono's compiler writes, and struct cil_symbols hides which. The caller owns the struct, and
+// keeps the image and the files that its `map` callback gave until cil_symbols_deinit().
 #pragma once
 
 #include "cil/mdb.h"

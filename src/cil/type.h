@@ -1,5 +1,9 @@
-// Types, lists of types and signatures. All are interned in their context, so two are the same if
-// their pointers are. Custom modifiers are dropped. No function here returns NULL.
+// A type is what a signature can describe: int, List<string>, T[] or a pointer. Types, lists of
+// types and signatures are interned in their context (context.h), so two are the same if their
+// pointers are equal, and they last as long as the context. Custom modifiers are dropped.
+//
+// No function here returns a NULL type. One that cannot be loaded is an unknown type, whose `flaw`
+// says why.
 #pragma once
 
 #include "cil/context.h"
@@ -30,7 +34,7 @@ struct cil_type {
 	const struct cil_signature *signature; // of ELEMENT_FUNCTION
 	const char *unknown_name;	       // of ELEMENT_END
 
-	// What follows from the above.
+	// These are derived from the fields above.
 	struct cil_context *context;
 	const struct cil_flaw *flaw; // of the type or any of its parts
 	uint32_t size;

@@ -1,5 +1,6 @@
-// How a value lies in memory on a 64-bit runtime, as far as metadata tells: enough to know how it
-// is passed to a method.
+// A value layout says how a value lies in memory on a 64-bit runtime, as far as metadata tells.
+// That is enough to work out how the value is passed to a method. It is a plain value that owns
+// nothing.
 #pragma once
 
 #include "cil/type.h"

@@ -1,4 +1,6 @@
-// A command is a description, from which parsing and help follow, and one function.
+// A command, such as `disasm`, is a constant struct that describes its arguments and options, and
+// names the function that runs it. Parsing and help both follow from that description. The function
+// borrows a struct invocation, which holds the parsed command line and the outputs.
 #pragma once
 
 #include "base/diagnostics.h"

@@ -1,4 +1,5 @@
-// Which IL instructions each position in the machine code stands for.
+// An IL span is the run of IL instructions that a position in the machine code was compiled from.
+// The spans borrow the IL's text, and own their index until il_spans_deinit().
 #pragma once
 
 #include "program/program.h"

@@ -1,5 +1,6 @@
-// The CIEs and FDEs of .eh_frame, as the Linux Standard Base has it, and of .debug_frame, as in
-// DWARF 5, section 6.4.1. The bytes may come from any source and are not trusted.
+// An FDE holds the call-frame information of one function, and a CIE what several FDEs share. This
+// reads those of .eh_frame, as the Linux Standard Base has it, and of .debug_frame, as in DWARF 5,
+// section 6.4.1. The bytes may come from any source and are not trusted.
 #pragma once
 
 #include "native/cfi.h"

@@ -1,4 +1,5 @@
-// The call-frame information of a target's native modules.
+// These functions find the call-frame information (cfi.h) for an address in a target's native
+// modules, and step a frame by it. The struct native owns what they read.
 #pragma once
 
 #include "native/cfi.h"

@@ -1,4 +1,5 @@
-// Listings of machine code, in text and in JSON.
+// These functions write a listing of machine code (listing/listing.h) as text or as JSON. They only
+// borrow the listing and its view.
 #pragma once
 
 #include "listing/listing.h"

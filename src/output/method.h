@@ -1,4 +1,5 @@
-// Methods and address info, in text and in JSON.
+// These functions write methods, and what is known of an address, as text or as JSON. They only
+// borrow their arguments.
 #pragma once
 
 #include "output/json.h"

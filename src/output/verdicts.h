@@ -1,4 +1,5 @@
-// What `verify` found, in text, JSON and SARIF.
+// These functions write the findings of `verify` as text, JSON or SARIF. A struct verdicts borrows
+// the batch that holds them.
 #pragma once
 
 #include "output/json.h"

@@ -85,7 +85,7 @@ struct artifacts {
 	struct arena texts;
 };
 
-// Counts the flaw. Of the first of its kind it copies the place and spells the cause.
+// Counts the flaw. Of the first of its kind it copies `place` and formats the cause.
 void artifacts_flaw(struct artifacts *artifacts, enum artifact_flaw_kind kind,
 		    struct artifact_flaw place, const char *format, ...) PRINTF_LIKE(4, 5);
 void artifacts_deinit(struct artifacts *artifacts);

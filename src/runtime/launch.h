@@ -1,5 +1,6 @@
-// What a runtime adds when jitglass itself starts a process: environment, functions to stop at, a
-// record of what happened before the final look, and a way to compile an assembly.
+// When jitglass itself starts a process, each runtime may add to the launch: environment variables,
+// functions to stop at, a record of what happens before the process is read, and a way to compile
+// an assembly.
 #pragma once
 
 #include "base/word_list.h"
@@ -97,7 +98,7 @@ struct runtime_launch_ops {
 	bool (*is_home_of)(const struct compile_session *session);
 	// Appends the folders of this runtime, as it is installed here, that hold its libraries.
 	void (*find_libraries)(const struct compile_session *session, struct word_list *folders);
-	// Appends the words that run `subject->helper` with full optimisation.
+	// Appends the words that run `session->helper` with full optimisation.
 	struct error *(*prepare_compiler)(const struct compile_session *session,
 					  struct launch_setup *setup, struct word_list *command);
 	// Its JIT runs static constructors, where another leaves that to the code that it makes.

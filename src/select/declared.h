@@ -21,7 +21,7 @@ struct declared_word {
 void declared_word_init(struct declared_word *word, const char *text, bool exact);
 void declared_word_deinit(struct declared_word *word);
 
-// `name` is as every output spells it, and is lent for the length of the call.
+// `name` is as every output formats it, and is lent for the length of the call.
 typedef void declared_visit_fn(void *arg, uint32_t row, const char *name);
 
 // Visits each MethodDef that the word names. ERR_NO_MATCH, with the nearest names, if there is
@@ -29,5 +29,5 @@ typedef void declared_visit_fn(void *arg, uint32_t row, const char *name);
 struct error *declared_select(const struct metadata *md, const struct cil_image *image,
 			      struct declared_word *word, declared_visit_fn *visit, void *arg);
 // Whether code of this name stands for a method that declared_select() visited. Parameters that
-// name a type parameter are spelled otherwise once it is filled in.
+// name a type parameter are formatted otherwise once it is filled in.
 bool declared_word_matches(struct declared_word *word, const char *name);

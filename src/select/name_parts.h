@@ -1,4 +1,5 @@
-// Takes a formatted method name apart again, for matching. A snapshot has only the formatted form.
+// These functions take a formatted method name apart again for matching, since a snapshot has only
+// the formatted form. A name's head is all that stands before its parameter list.
 #pragma once
 
 #include <stdbool.h>

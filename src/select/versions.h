@@ -1,4 +1,5 @@
-// Chooses among the versions of a method: the bodies that a runtime compiled from it over time.
+// The versions of a method are the bodies that a runtime compiled from it over time, such as one
+// for each tier. These functions group them in the caller's list, and say which one runs now.
 #pragma once
 
 #include "program/program.h"

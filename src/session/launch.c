@@ -129,7 +129,7 @@ static void warn_of_outcome(const struct session_launch *run)
 	else if (outcome->exit_code > 0)
 		diagnostics_warn(diagnostics, "%s exited with code %d", program,
 				 outcome->exit_code);
-	// With the other commands it is the user who names the moment, by --after.
+	// With the other commands it is the user who chooses the stop event, by --after.
 	if (outcome->reason == REASON_AFTER && run->launch_options.undisturbed &&
 	    !outcome->left_running)
 		diagnostics_warn(

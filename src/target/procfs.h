@@ -1,4 +1,5 @@
-// Small readers for the kernel's files under /proc.
+// These functions read a process's files under /proc. `folder` is an open descriptor of its folder
+// there, which the caller keeps. Results go into the caller's buffers, or point into `status`.
 #pragma once
 
 #include <sys/types.h>

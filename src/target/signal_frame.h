@@ -1,5 +1,6 @@
-// What the kernel leaves on a stack for a signal handler: a ucontext_t with the registers of the
-// interrupted code, and a siginfo_t next to it. `context` is the address of the ucontext_t.
+// A signal frame is what the kernel leaves on a stack for a signal handler: a ucontext_t with the
+// registers of the interrupted code, and a siginfo_t next to it. `context` is the address of the
+// ucontext_t.
 #pragma once
 
 #include "target/capture.h"

@@ -1,6 +1,6 @@
-// What a ptrace stop does to the system call that a thread waits in, and how to hide that.
-// The kernel resumes most calls by itself. Some fail with EINTR (see signal(7)), and are made again
-// from their start; a few return early with a part of their work done.
+// A ptrace stop interrupts the system call that a thread waits in, and the target should not see
+// that. The kernel resumes most calls by itself. Some fail with EINTR (see signal(7)), and are made
+// again from their start; a few return early with a part of their work done.
 #pragma once
 
 #include "arch/kernel.h"

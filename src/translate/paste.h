@@ -1,4 +1,5 @@
-// Undoes what saving, mailing and pasting do to a listing.
+// A pasted listing may have been changed by a terminal, an editor or a mail program. These
+// functions split it into clean lines. The texts are in the caller's arena.
 #pragma once
 
 #include "base/arena.h"

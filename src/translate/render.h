@@ -1,4 +1,5 @@
-// The texts of an entry in the notation that was asked for.
+// These functions append the parts of a translation's entry (translate.h) to the caller's buffer,
+// in the notation that was asked for.
 #pragma once
 
 #include "translate/translate.h"

@@ -1,4 +1,5 @@
-// Opens an assembly's file in a context of its own, where its references can be found.
+// To be verified, an assembly's file is opened in a context of its own (cil/context.h), which knows
+// where to look for its references. The caller owns that context.
 #pragma once
 
 #include "cil/context.h"

@@ -1,4 +1,4 @@
-// x86-64's tables for the CPU seam.
+// These are x86-64's tables for the CPU seam (arch/arch.h).
 #pragma once
 
 #include "arch/isa.h"

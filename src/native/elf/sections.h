@@ -1,5 +1,5 @@
-// Sections with SHF_COMPRESSED, which is how packages store debug data. `stored` is what the file
-// has of such a section, and is not trusted.
+// Packages store debug data in compressed sections, which have the flag SHF_COMPRESSED. `stored` is
+// what the file has of such a section, and is not trusted.
 #pragma once
 
 #include "base/arena.h"

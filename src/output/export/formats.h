@@ -1,4 +1,5 @@
-// A program in the formats of other tools. Each writes a whole file to `out`.
+// These functions export a program in the formats of other tools. Each that takes an `out` writes a
+// whole file to it, and leaves it for the caller to close.
 #pragma once
 
 #include "output/out.h"

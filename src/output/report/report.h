@@ -1,5 +1,6 @@
-// One HTML file that needs nothing else. A target's text is in it only as JSON data, which the
-// scripts put on the page as text, never as markup.
+// A report is one HTML file that shows a program's code, samples and stacks, and needs no other
+// file. A target's text is in it only as JSON data, which the scripts put on the page as text,
+// never as markup. A struct report borrows all that it points to.
 #pragma once
 
 #include "base/diagnostics.h"

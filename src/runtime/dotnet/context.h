@@ -1,4 +1,6 @@
-// The runtime's modules, types and members as the IL reader and the verifier know them.
+// This turns CoreCLR's modules, type handles, MethodDescs and FieldDescs into the modules, types
+// and members of cil/, for the IL listing and the verifier. The results belong to the back end's
+// cil_context (cil/context.h).
 #pragma once
 
 #include "cil/code.h"

@@ -1,5 +1,7 @@
-// The .NET back end's state. It reads CoreCLR's own structures from memory and names things from
-// metadata: nothing runs in the target, and none of the runtime's code runs here.
+// A struct dotnet is the state of the .NET back end for one target, and owns what the files of this
+// folder have read. The back end reads CoreCLR's own structures from memory and names things from
+// metadata. Unlike SOS it loads no DAC: none of the runtime's code runs here, and nothing runs in
+// the target.
 #pragma once
 
 #include <sys/mman.h>
@@ -26,7 +28,7 @@ struct dotnet {
 	uint64_t globals; // g_dacTable
 	char build_stamp[BUILD_STAMP_SIZE];
 	bool never_optimises;
-	struct strbuf scratch;	       // for a signature while it is spelled
+	struct strbuf scratch;	       // for a signature while it is formatted
 	struct bytemap member_offsets; // by class and name
 
 	// What was worked out from the target's memory, for as long as that is cached.

@@ -1,4 +1,6 @@
-// .NET's part in walking a stack: its code, its stubs, and each thread's chain of explicit Frames.
+// This is .NET's part in unwinding a stack (runtime/stack.h). It steps through managed code and
+// stubs, and follows each thread's chain of explicit Frames: the records that CoreCLR keeps on the
+// stack where a thread leaves managed code.
 #pragma once
 
 #include "runtime/dotnet/dotnet.h"

@@ -1,5 +1,6 @@
-// The names of the native helpers that compiled code calls. The runtime's library is stripped, but
-// it has a table of their addresses, and the JIT's library one of their names in the same order.
+// A helper is a native function of the runtime that compiled code calls, for example to allocate.
+// The runtime's library is stripped, but it has a table of the helpers' addresses, and the JIT's
+// library has a table of their names in the same order.
 #pragma once
 
 #include "runtime/dotnet/dotnet.h"

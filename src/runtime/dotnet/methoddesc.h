@@ -1,4 +1,5 @@
-// MethodDescs: what the runtime knows of a method, whether it has code or not (vm/method.hpp).
+// A MethodDesc is CoreCLR's record of a method, whether that has code or not (vm/method.hpp); SOS
+// shows one with `dumpmd`. A struct method_desc is a copy of its main fields, and owns nothing.
 #pragma once
 
 #include "runtime/dotnet/type.h"

@@ -1,4 +1,5 @@
-// The containers that the runtime builds its structures from.
+// These functions search and list CoreCLR's own maps, hash tables and lists in the target's memory.
+// A container is given by its address there.
 #pragma once
 
 #include "runtime/dotnet/dotnet.h"

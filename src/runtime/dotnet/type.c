@@ -34,7 +34,7 @@ enum {
 	ARRAY_BASE_SIZE = 24,
 	ARRAY_DIMENSION_SIZE = 8,
 	RANK_MAX = 32,
-	FORMAT_STEPS_MAX = 4096, // nested arguments could spell a text of exponential length
+	FORMAT_STEPS_MAX = 4096, // nested arguments could make a text of exponential length
 };
 
 #define FLAG_HAS_ELEMENTS 0x80000000U

@@ -1,5 +1,6 @@
-// Code that a JIT describes in ELF objects, which it lists for debuggers under the symbol
-// __jit_debug_descriptor (the GDB manual, "JIT Compilation Interface").
+// This runtime reads the GDB JIT interface, in which a JIT describes its code in ELF objects and
+// lists those under the symbol __jit_debug_descriptor (the GDB manual, "JIT Compilation
+// Interface").
 #pragma once
 
 #include "runtime/runtime.h"

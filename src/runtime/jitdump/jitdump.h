@@ -1,4 +1,4 @@
-// Code that a JIT describes for perf in a file named jit-PID.dump.
+// This runtime reads a jitdump: the file jit-PID.dump, in which a JIT describes its code for perf.
 #pragma once
 
 #include "runtime/runtime.h"

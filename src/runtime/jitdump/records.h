@@ -1,5 +1,6 @@
-// The records of a jitdump (Linux, tools/perf/Documentation/jitdump-specification.txt). What these
-// functions hand out points into the bytes that they were given.
+// A jitdump is a header and a sequence of records (Linux,
+// tools/perf/Documentation/jitdump-specification.txt). What these functions hand out points into
+// the bytes that they were given.
 #pragma once
 
 #include "base/error.h"

@@ -1,5 +1,6 @@
-// The native functions that managed-to-native wrappers call: Mono's JIT helpers, internal calls
-// and P/Invoke targets. They have no symbols in a stripped runtime.
+// Managed code reaches Mono's JIT helpers, internal calls and P/Invoke targets through
+// managed-to-native wrappers. These functions say what a wrapper calls, since a stripped runtime
+// has no symbols to tell.
 #pragma once
 
 #include "runtime/mono/mono.h"

@@ -1,4 +1,5 @@
-// The modules that Mono has loaded, with their metadata and symbol files.
+// An image is Mono's word for a loaded module. A struct mono_image stands for one, and opens its
+// metadata and symbol file when they are first needed. The struct mono owns the images.
 #pragma once
 
 #include "cil/symbols.h"

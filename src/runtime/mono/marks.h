@@ -1,6 +1,6 @@
-// What a listing should point out in Mono's code: handlers, constants, and in a wrapper the steps
-// of leaving managed code. Handlers are in Mono's records. The rest shows only in the instructions,
-// which the CPU's own folder reads with the helpers here.
+// Marks are what a listing points out in Mono's code: handlers, constants, and in a wrapper the
+// steps of leaving managed code. Handlers are in Mono's records. The rest shows only in the
+// instructions, which the CPU's own folder reads with the helpers here.
 #pragma once
 
 #include "arch/isa.h"

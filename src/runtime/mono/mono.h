@@ -1,4 +1,5 @@
-// The state of the Mono back end, which its files share.
+// A struct mono is the state of the Mono back end for one target. The files of this folder share
+// it, and it owns what they have read from Mono's structures in the target's memory.
 #pragma once
 
 #include "base/memo.h"

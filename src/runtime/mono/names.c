@@ -4,7 +4,7 @@
 #include "runtime/mono/image.h"
 #include "runtime/mono/records.h"
 
-// Damaged records could refer to one another, and spell a text of exponential length.
+// Damaged records could refer to one another, and make a text of exponential length.
 enum { STEPS_MAX = 4096 };
 
 // One call from outside.

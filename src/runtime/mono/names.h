@@ -1,4 +1,5 @@
-// Spells what Mono's records describe, as C# does. What cannot be read is "?".
+// These functions format the names of Mono's types, fields and methods as C# writes them. Each is
+// given by the address of its record in the target. What cannot be read is shown as "?".
 #pragma once
 
 #include "cil/csharp_format.h"

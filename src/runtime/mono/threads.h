@@ -1,5 +1,5 @@
-// What Mono keeps for each thread: its chain of last-managed-frame records (MonoLMF), and the
-// registers of a fault that it is handling.
+// This is Mono's part in unwinding a stack (runtime/stack.h). For each thread, Mono keeps a chain
+// of last-managed-frame records (MonoLMF), and the registers of a fault that it is handling.
 #pragma once
 
 #include "runtime/mono/mono.h"

@@ -1,5 +1,6 @@
-// Mono's classes, methods and fields in the type system of cil/. What has metadata is known by its
-// row; what was emitted is described from Mono's records.
+// This turns Mono's classes, methods and fields into the types and members of cil/. What has
+// metadata is known by its row; what was emitted is described from Mono's records. The results
+// belong to mono->context.
 #pragma once
 
 #include "cil/member.h"

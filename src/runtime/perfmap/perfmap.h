@@ -1,4 +1,5 @@
-// Code that a JIT names for perf in /tmp/perf-PID.map, one `START SIZE name` a line.
+// This runtime reads a perf map: the file /tmp/perf-PID.map, in which a JIT names its code for perf
+// with one `START SIZE name` a line.
 #pragma once
 
 #include "runtime/runtime.h"

@@ -1,5 +1,5 @@
-// Which CPU an ELF file is for. Code of a CPU that is not supported must be refused, since it would
-// decode as plausible nonsense.
+// An ELF file names the CPU that it is for. Code of a CPU that is not supported must be refused,
+// since it would decode as plausible nonsense.
 #pragma once
 
 #include <stdbool.h>

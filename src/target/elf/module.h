@@ -1,4 +1,5 @@
-// ELF as a module format, and what the loader leaves of a module in the target's memory.
+// This makes ELF a module format (target/format.h), and reads what the loader leaves of an ELF
+// module in the target's memory.
 #pragma once
 
 #include "target/elf/view.h"

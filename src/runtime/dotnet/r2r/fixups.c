@@ -87,7 +87,7 @@ struct decoder {
 	const struct dotnet_image *image;
 	struct reader *r;
 	struct scope outer; // of type arguments
-	bool is_skipping;   // nothing is spelled
+	bool is_skipping;   // nothing is formatted
 	unsigned depth, steps;
 };
 

@@ -1,5 +1,5 @@
-// The signatures by which a ReadyToRun image names its generic instances, and what its code
-// imports (vm/zapsig.cpp). They extend those of ECMA-335 with tokens of other modules.
+// A ReadyToRun image names its generic instances, and what its code imports, by fixup signatures
+// (vm/zapsig.cpp). They extend the signatures of ECMA-335 with tokens of other modules.
 #pragma once
 
 #include "runtime/dotnet/r2r/image.h"
@@ -19,6 +19,6 @@ bool fixup_format_import(struct dotnet *dn, const struct dotnet_image *image, ui
 // If the import is a string literal, gives its UTF-16 units.
 bool fixup_read_string(struct dotnet *dn, const struct dotnet_image *image, uint32_t signature,
 		       struct bytes *units);
-// If the import gives the place of a type's static references, spells that type.
+// If the import gives the address of a type's static references, appends that type.
 bool fixup_format_statics_owner(struct dotnet *dn, const struct dotnet_image *image,
 				uint32_t signature, struct strbuf *out);

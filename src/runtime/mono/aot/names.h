@@ -1,5 +1,6 @@
-// Spells what a precompiled image refers to, from the descriptions in its blob. Mono makes records
-// only for what has run, and the image may be stripped of its symbols.
+// These functions name what a precompiled (AOT) image refers to, from the descriptions in its blob.
+// Nothing else can: Mono makes records only for what has run, and the image may be stripped of its
+// symbols.
 #pragma once
 
 #include "runtime/mono/aot/image.h"

@@ -142,7 +142,7 @@ const struct cil_class_details *cil_class_details(struct cil_class *class)
 	details->params = cil_read_params(module, token);
 	if (names_system_type(&module->md, base, "Enum"))
 		details->underlying = read_underlying(class);
-	// The last three are older than the attribute.
+	// These three types are byref-like, but predate IsByRefLikeAttribute.
 	details->byref_like =
 		class->value_type &&
 		(metadata_find_attribute(&module->md, token, "IsByRefLikeAttribute", 0) ||
@@ -164,7 +164,7 @@ const struct cil_type *cil_typical_type(struct cil_class *class)
 			? cil_instance(class->type, cil_types_of(context, params.items, params.len))
 			: class->type;
 	vec_deinit(&params);
-	// A runtime may still be describing it.
+	// Not cached without metadata, since a runtime may still be filling in the class.
 	class->typical = class->row ? type : NULL;
 	return type;
 }

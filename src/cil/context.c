@@ -6,7 +6,7 @@
 #include "base/file.h"
 #include "base/text.h"
 
-// What became of the search for one name.
+// The cached result of the search for one assembly.
 struct search_result {
 	struct cil_module *module;
 	const struct cil_flaw *flaw;

@@ -9,7 +9,7 @@ enum {
 	STEPS_MAX = 16384,
 };
 
-// One call from outside.
+// The state of one call of a public function, which limits its depth and its work.
 struct spelling {
 	const struct formatter *formatter;
 	unsigned depth, steps;

@@ -29,7 +29,7 @@ const struct cil_type *cil_type_of_token(struct cil_module *module, uint32_t tok
 	if (table == TABLE_TYPE_REF)
 		return *slot = cil_type_of_reference(module, row);
 	*slot = module->context->decoding_depth ? malformed_type(module)
-						: NULL; // if it holds itself
+						: NULL; // for a TypeSpec that contains itself
 	return *slot = cil_decode_type(module,
 				       metadata_blob(&module->md, COL_TYPE_SPEC_SIGNATURE, row));
 }

@@ -173,7 +173,8 @@ const struct cil_method *cil_array_method(const struct cil_type *array, const ch
 						   .declared = cil_signature_of(parts)});
 }
 
-// Where a search for a member goes on after `type`. NULL at the end, or with the context's doubt.
+// The base type in which to look for a member next. NULL if there is none, or if `type` is unknown,
+// which is then noted in the context's `doubt`.
 static const struct cil_type *next_to_search(const struct cil_type *type)
 {
 	if (type->element == ELEMENT_VECTOR || type->element == ELEMENT_ARRAY)
@@ -185,7 +186,8 @@ static const struct cil_type *next_to_search(const struct cil_type *type)
 	return base ? cil_substitute(base, arguments_of(type, NULL)) : NULL;
 }
 
-// Another assembly may just be of another version; the module's own types are as it knew them.
+// A member that another assembly lacks may only mean a different version of that assembly. One that
+// the module's own type lacks means malformed metadata.
 static const struct cil_flaw *flaw_of_absence(struct cil_module *module,
 					      const struct cil_type *owner, const char *member)
 {
@@ -310,8 +312,7 @@ static struct cil_item item_of_member_ref(struct cil_module *module, uint32_t to
 	bool is_field = blob.len && blob.data[0] == CONVENTION_FIELD;
 	const void **slot = (const void **)cil_module_slot(module, token);
 	if (!*slot) {
-		// What the search misses belongs to the member's flaw, not to the caller's
-		// question.
+		// A failed look-up is recorded in the member's flaw, so keep it out of `doubt`.
 		const struct cil_flaw *doubt = module->context->doubt;
 		module->context->doubt = NULL;
 		*slot = read_member_ref(module, TOKEN_ROW(token), blob, is_field);

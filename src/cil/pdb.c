@@ -217,7 +217,7 @@ static struct bytes read_source(struct pdb *pdb, uint32_t document)
 
 static void index_documents(struct pdb *pdb)
 {
-	// Backwards, so that the first of two namesakes stays.
+	// Backwards, so that of two rows for the same file the first one wins.
 	for (uint32_t row = metadata_rows(&pdb->md, TABLE_DOCUMENT); row; row--)
 		source_file_entry(&pdb->documents, document_file(pdb, row), NULL)->value.number =
 			row;

@@ -151,7 +151,7 @@ static void add_vector_interfaces(struct type_set *set, const struct cil_type *v
 	for (size_t i = 0; i < ARRAY_LEN(names); i++) {
 		const struct cil_type *generic =
 			cil_core_type(context, "System.Collections.Generic", names[i]);
-		if (!generic->flaw) // an old core library lacks the second
+		if (!generic->flaw) // an old core library lacks IReadOnlyList
 			set_add(set,
 				cil_instance(generic, cil_types_of(context, &vector->inner, 1)));
 	}
@@ -176,7 +176,7 @@ static const struct cil_types *supertypes_of(const struct cil_type *type)
 	}
 	const struct cil_types *list = cil_types_of(type->context, set.items, set.len);
 	vec_deinit(&set);
-	if (type->context->core) // else a primitive's bases are missing, and the doubt must recur
+	if (type->context->core) // without it the list lacks bases, so it is not cached
 		((struct cil_type *)type)->supertypes = list;
 	return list;
 }

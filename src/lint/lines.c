@@ -102,7 +102,7 @@ static void report_no_rows(struct function_check *check, const struct line_table
 				RANGE_ARGS(range));
 }
 
-// One that the prologue stores below the return address, and that cannot be read before.
+// Finds a parameter that the prologue spills to the frame, and that cannot be read before then.
 static const struct debug_variable *
 find_spilled_parameter(const struct debug_subprogram *subprogram)
 {
@@ -118,8 +118,9 @@ find_spilled_parameter(const struct debug_subprogram *subprogram)
 	return NULL;
 }
 
-// Without the mark gdb trusts LLVM's second row, and knows how a frame is set up. Where there
-// are location lists it stops at the entry by design (symtab.c, skip_prologue_sal).
+// Without prologue_end, gdb still finds the end of the prologue in clang's line tables, and in code
+// that sets up a frame pointer. Where there are location lists it stops at the entry by design
+// (symtab.c, skip_prologue_sal).
 static void check_prologue(struct function_check *check, const struct debug_unit *unit)
 {
 	const struct debug_subprogram *subprogram = check->function->subprogram;

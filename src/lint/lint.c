@@ -87,7 +87,8 @@ static struct bytes code_of(struct examination *exam, const struct artifact_obje
 	return object_function_code(function, &description->object);
 }
 
-// Code that is gone harms nobody. But if none is where it is said to be, the addresses are wrong.
+// A description of freed code does no harm. But if none of the described code is mapped, the
+// addresses must be wrong.
 static void check_memory(struct examination *exam, struct function_check *check)
 {
 	struct range range = check->function->range;
@@ -151,7 +152,7 @@ static void check_object(struct examination *exam, const struct artifact_object 
 			check->site.object, check->site.source);
 }
 
-// An entry that holds no ELF object is the registration's flaw.
+// An entry that holds no ELF object is reported as a flaw of the registration (flaws.c).
 static bool is_examined(const struct artifact_object *artifact)
 {
 	return object_has_magic(artifact->image);

@@ -98,7 +98,7 @@ static char *format_object(const struct neighbour *object)
 				    : xasprintf("object %u", object->site.object);
 }
 
-// The finding is the culprit's, and names the victim.
+// Reports against the object at fault, and names the function that it hides.
 static void report(struct findings *findings, struct lint_verdict verdict,
 		   const struct neighbour *culprit, const struct neighbour_function *victim,
 		   char *claim)
@@ -127,7 +127,7 @@ static void check_overlaps(struct neighbourhood *hood, struct findings *findings
 {
 	for (size_t i = 0; i < hood->functions.len; i++) {
 		const struct neighbour_function *function = hood->functions.items[i].owner;
-		// Those just before it, and the one that reaches furthest.
+		// Compare it with its nearest predecessors, and with the one that ends last.
 		for (size_t back = 1; back <= MIN(i, PREDECESSORS_COMPARED); back++) {
 			size_t index = back < PREDECESSORS_COMPARED
 					       ? i - back
@@ -157,7 +157,7 @@ static int compare_range_to_function(const void *key, const void *item)
 	return range_overlaps(range, other) ? 0 : COMPARE(range.start, other.start);
 }
 
-// A function of another object that lies in a gap between the claimant's own.
+// Finds a function of another object inside `claim`, a range that one object says it covers.
 static const struct neighbour_function *find_enclosed(const struct neighbourhood *hood,
 						      const struct indexed_range *claim,
 						      bool is_section, size_t *budget)

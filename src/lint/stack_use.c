@@ -48,7 +48,7 @@ static bool keep_if_equal(struct held *known, struct held other)
 	return true;
 }
 
-// Where ways meet, what they disagree on is unknown.
+// Merges `state` into that at `address`. What two paths disagree on becomes unknown.
 static void flow_to(struct tracer *tracer, uint64_t address, const struct state *state)
 {
 	uint64_t offset = address - tracer->address;

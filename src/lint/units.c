@@ -99,7 +99,7 @@ static bool is_reached(const struct function_check *check, const struct debug_un
 	       gdb_reaches(info, unit, subprogram, check->live.end - 1);
 }
 
-// Without a symbol, the name goes with the subprogram.
+// A function with no symbol has its name only from the subprogram, so it loses that too.
 static struct lint_verdict with_name(const struct function_check *check,
 				     struct lint_verdict verdict)
 {

@@ -50,7 +50,7 @@ static struct lint_verdict wrong_save(const struct object_check *check)
 		register_to_dwarf(check->arch, REGISTER_FP));
 }
 
-// Which of the two lose the callers, and with them the variables that are found from the CFA.
+// Marks gdb, lldb or both as losing the callers, and the variables that are found from the CFA.
 static struct lint_verdict lost_by(const struct function_check *check, struct lint_verdict verdict,
 				   bool gdb, bool lldb)
 {
@@ -286,7 +286,8 @@ static bool find_true_cfa(struct row_cache *cache, int64_t *ret)
 	return row->end < cache->check->live.end || *ret == pushed;
 }
 
-// A table need be true only at calls. Without calls it is wrong if it is right nowhere.
+// Unwind data need be right only at calls. In a function without calls, it is reported only if it
+// is right at no instruction.
 static void compare_with_code(struct function_check *check)
 {
 	struct row_cache cache = {.check = check};

@@ -76,8 +76,8 @@ static bool lldb_knows(uint64_t language)
 	return false;
 }
 
-// A JIT may load the frame pointer with a frame of its own making, so an unknown value is given the
-// benefit.
+// A JIT may point the frame pointer at a frame of its own making, so an unknown value counts as a
+// possible frame.
 static bool fp_is_never_a_frame(const struct stack_use *stack)
 {
 	vec_each (point, &stack->points)

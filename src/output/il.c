@@ -7,7 +7,8 @@
 
 enum { OPCODE_COLUMN = 11, OPERAND_COLUMN = 24, STACK_COLUMN_MAX = 72 };
 
-// Rows and stacks are alike up to the first byte that does not decode.
+// The verifier's stacks have the same indexes as the rows, up to the first byte that does not
+// decode.
 static const struct instruction_stacks *stacks_of(const struct il_view *view, size_t row)
 {
 	return view->checked && row < view->checked->stacks.len ? &view->checked->stacks.items[row]

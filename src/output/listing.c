@@ -69,7 +69,7 @@ static void print_source(struct printer *printer, const struct code_position *po
 	     source_file_compare(shown->file, position->file) == 0))
 		return;
 	printer->line_shown = position;
-	// A PDB that was made on Windows has its paths.
+	// A PDB that was made on Windows has backslashes in its paths.
 	const char *backslash = strrchr(position->file->path, '\\');
 	const char *text = source_line(printer->view->source, printer->program, position->file,
 				       position->line);
@@ -175,8 +175,8 @@ static void print_comment(struct printer *printer, const char *text, bool *begun
 	*begun = true;
 }
 
-// With --diffable an operand that was an address is its name already, and a load through the
-// address that the row before has named need not name it again.
+// Whether the row needs no comment with its target's name: --diffable has put the name in the
+// operand, or the row uses the address that the row before has loaded and named.
 static bool is_named_already(const struct listing *listing, const struct listing_row *row)
 {
 	for (size_t i = 0; listing->options.diffable && i < row->insn.operand_count; i++)
@@ -239,7 +239,7 @@ void listing_print(struct out *out, struct program *program, const struct listin
 				out_line(out, STYLE_DIM, "  ...");
 			continue;
 		}
-		// Its value stands in the instruction that reads it.
+		// A pooled constant is shown in the instruction that reads it.
 		if (listing->options.diffable && row->is_pooled)
 			continue;
 		if (row->region)

@@ -36,7 +36,7 @@ const char *method_fate(struct program *program, struct program_method *method)
 	struct method_version version = program_method_version(program, method);
 	if (method->code.freed)
 		return "freed";
-	// No call ever goes to OSR code, and it is not out of use for that.
+	// OSR code is entered from a running loop, never by a call, so it may still be in use.
 	return version.current == ANSWER_NO && !tier_is_osr(version.tier) ? "not current" : NULL;
 }
 

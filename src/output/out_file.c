@@ -79,7 +79,7 @@ static void copy_rights(int fd, const char *old_path, const struct stat *old)
 	if (len > 0)
 		same_group &= fsetxattr(fd, acl_name, acl, (size_t)len, 0) == 0;
 	else
-		fremovexattr(fd, acl_name); // one that the folder gave it
+		fremovexattr(fd, acl_name); // drop an ACL inherited from the folder
 	free(acl);
 	mode_t mode = old->st_mode & 0777, group_as_others = (mode & S_IRWXO) << 3;
 	fchmod(fd, same_group ? mode : mode & (group_as_others | S_IRWXU | S_IRWXO));

@@ -157,7 +157,8 @@ static void put_location(struct sarif *log, const struct sarif_result *result)
 	free(program);
 }
 
-// By this GitHub knows an alert again. It could hash a source line itself, but there may be none.
+// GitHub matches alerts between runs by this fingerprint. It could hash a source line itself, but a
+// finding may have none.
 static void put_fingerprint(struct sarif *log, const struct sarif_result *result)
 {
 	uint64_t hash = hash_number(hash_bytes(result->rule, strlen(result->rule))) ^

@@ -137,7 +137,8 @@ static size_t repeated_from(const struct stack_frames *frames, size_t index, siz
 	return 0;
 }
 
-// A stripped runtime's frames say little, one by one.
+// The length of the run of nameless frames of a stripped runtime at `index`, which are shown as one
+// line; 0 if the run is too short.
 static size_t nameless_from(const struct stack_frames *frames, size_t index)
 {
 	const struct stack_frame *first = &frames->items[index], *frame = first;

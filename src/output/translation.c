@@ -24,7 +24,7 @@ static bool is_shown(const struct translation *translation, const struct entry *
 	return translation->to != &notation_hex && (!bare || entry->kind == ENTRY_LABEL);
 }
 
-// The tabs in what was pasted are spaces to the reader.
+// Prints pasted text with a space for each tab.
 static void print_pasted(struct printer *printer, enum style style)
 {
 	for (size_t i = 0; i < printer->text.len; i++)
@@ -175,7 +175,7 @@ static void put_entry(struct json *json, const struct translation *translation,
 	json_end(json);
 }
 
-// Of the first code; a paste may have other parts further on.
+// Describes the first code in the paste; later parts may be for another platform.
 static void put_platform(struct json *json, const struct translation *translation)
 {
 	const struct entry *first = translation->entries.items;

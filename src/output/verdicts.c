@@ -15,7 +15,7 @@ enum style verdict_style(enum verdict verdict)
 					    : STYLE_WARNING;
 }
 
-// A sentence to a line.
+// Prints each sentence of the hint on a line of its own.
 static void print_hint(struct out *out, const char *hint)
 {
 	bool quoted = false;

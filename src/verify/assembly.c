@@ -21,8 +21,8 @@ static bool shares_a_folder(const struct cil_context *context, const struct word
 	return false;
 }
 
-// One runtime only, since two would make two of every type. Best is one that the file lies in or
-// that -r names; next, the one that the file was built for.
+// Searches the libraries of only one runtime, since two would define every type twice. It prefers
+// the runtime that the file lies in or that -r names, then the one that the file was built for.
 static void search_libraries(struct cil_context *context, const struct compile_session *session)
 {
 	struct word_list best = {0};

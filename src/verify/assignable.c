@@ -35,7 +35,7 @@ static bool are_unrelated(const struct checker *c, const struct cil_type *from,
 	       !(cil_is_array(from) && cil_is_array(to)) && !cil_is_subtype(c->method, to, from);
 }
 
-// The steps that a compiler takes unseen, and that an author of IL therefore forgets.
+// Hints at the conversions that a compiler inserts by itself, which authors of IL tend to forget.
 static const char *mismatch_hint(struct checker *c, const struct value *value,
 				 const struct cil_type *type)
 {
@@ -119,7 +119,7 @@ static bool is_reference_param(const struct checker *c, const struct value *valu
 	return value->kind == VALUE_STRUCT && cil_is_reference(c->method, value->type);
 }
 
-// For a value and a place that do not agree even in kind.
+// Picks the rule for a value whose kind differs from that of its destination, `place`.
 static enum rule diagnose(const struct checker *c, const struct value *value,
 			  const struct value *place, enum sink sink)
 {
@@ -136,7 +136,8 @@ static enum rule diagnose(const struct checker *c, const struct value *value,
 		return RULE_GENERIC_AS_OBJECT;
 	if (place->kind == VALUE_OBJECT && cil_is_subtype(c->method, value->type, place->type))
 		return RULE_MISSING_BOX;
-	// No box would mend this, so it is meant for a parameter that stands for that very class.
+	// Boxing would not help here. A value of a generic parameter's type was probably taken for
+	// the class that the parameter is expected to be.
 	if (place->kind == VALUE_OBJECT)
 		return cil_is_param(value->type) && !cil_is_interface(place->type)
 			       ? RULE_GENERIC_AS_OBJECT
@@ -154,7 +155,8 @@ static void check_same_kind(struct checker *c, const struct value *value, const 
 			    const struct cil_type *type, enum sink sink)
 {
 	if (value->kind == VALUE_OBJECT) {
-		// An object of a wider class may be right at run time; one made on the spot cannot.
+		// An object of a base class may have the right type at run time, unless its exact
+		// type is known, as after newobj.
 		if (value->type && value->type != type &&
 		    !cil_is_subtype(c->method, value->type, type))
 			report_not_assignable(
@@ -173,7 +175,7 @@ static void check_same_kind(struct checker *c, const struct value *value, const 
 void check_assignable(struct checker *c, const struct value *value, const struct cil_type *type,
 		      enum sink sink)
 {
-	// Most numbers are of the very type.
+	// A fast path: most numbers have exactly the type that is wanted.
 	if (value->type == type && value->kind < VALUE_OBJECT)
 		return;
 	struct value place = value_of_type(type);

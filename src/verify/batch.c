@@ -119,7 +119,7 @@ void batch_check_files(struct batch *batch)
 				 (struct job){*part,
 					      stat((*part)->title, &status) ? 0 : status.st_size});
 	}
-	// So that no thread is left with a large file at the end.
+	// Large files go first, so that no thread is left with one at the end.
 	vec_sort(&queue.jobs, largest_first);
 	// One selector has to see every file, to know whether a word has matched.
 	size_t wanted = batch->options.methods.len ? 1 : MIN(batch->options.jobs, queue.jobs.len);

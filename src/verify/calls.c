@@ -133,7 +133,7 @@ static void check_constrained(struct checker *c, const struct cil_method *method
 		check_assignable(c, instance, cil_type_around(ELEMENT_BYREF, type), SINK_INSTANCE);
 	if (!method->owner || cil_is_subtype(c->method, type, method->owner))
 		return;
-	// A class may have a subclass that does; a parameter, an argument.
+	// At run time a subclass, or the type argument of a generic parameter, may have the method.
 	enum rule rule =
 		cil_is_value_type(type) || !instance ? RULE_TYPE_MISMATCH : RULE_MISSING_CAST;
 	REPORT_HINT(c, rule,
@@ -179,7 +179,7 @@ static void check_receiver(struct checker *c, const struct cil_method *method,
 {
 	const struct value *instance = arguments->instance;
 	bool is_virtual_call = this_step(c)->at.opcode->operation == OP_CALLVIRT;
-	// F# calls base constructors so, and the runtimes take it as call.
+	// F# calls base constructors with callvirt, and the runtimes treat that as call.
 	if (is_virtual_call && is_constructor(method)) {
 		REPORT_HINT(c, RULE_CALL_KIND, "Use call.", NULL,
 			    "callvirt names the constructor %s", method_text(c, method));

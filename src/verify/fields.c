@@ -110,7 +110,7 @@ void step_field(struct checker *c)
 		struct value *pointer = push_type(c, cil_type_around(ELEMENT_BYREF, field->type));
 		pointer->origin =
 			is_static ? origin_here(c, INTO_STATIC) : origin_inside(c, &holder);
-		// III.4.10: the field of what an unmanaged pointer leads to is as unmanaged.
+		// III.4.10: ldflda on an unmanaged pointer gives an unmanaged pointer.
 		if (holder.kind == VALUE_NATIVE && !is_static)
 			*pointer = (struct value){cil_primitive(c->context, ELEMENT_I),
 						  holder.origin, c->step, VALUE_NATIVE, 0};

@@ -46,7 +46,8 @@ static const char *count_text(struct checker *c, size_t count)
 	return count ? text_of(c, "%zu value%s", count, text_plural(count)) : "none";
 }
 
-// Findings about a join are made at once, at the join, since only now are both sides at hand.
+// A finding about a join is recorded while the paths are merged, since only then are both states at
+// hand. A detour saves the checker's position meanwhile.
 struct detour {
 	uint32_t step;
 	bool recording;
@@ -162,7 +163,7 @@ static void reach(struct checker *c, struct block *block, const struct state *st
 		enqueue(c, block);
 }
 
-// Its type is checked when the handler runs.
+// The exception on the stack at a handler's entry. The catch type is checked with the handler.
 static struct value caught_value(struct checker *c, const struct region *handler)
 {
 	struct value caught = {.kind = VALUE_OBJECT,
@@ -225,7 +226,8 @@ static const char *stack_words(struct checker *c)
 	return c->now.depth == 1 ? a_value(c, c->now.stack) : count_text(c, c->now.depth);
 }
 
-// III.1.7.5 lets a JIT learn each stack in one pass, which Mono's does. .NET has struck it out.
+// III.1.7.5 requires an empty stack where only backward branches lead, so that a JIT can work in
+// one pass. Mono's JIT relies on that rule, and .NET has dropped it.
 static void check_backward_entry(struct checker *c)
 {
 	const struct il_step *step = this_step(c);
@@ -256,7 +258,8 @@ static void check_entry_stack(struct checker *c)
 	} else if (!c->now.depth_in_doubt || !region->parent) {
 		REPORT(c, RULE_TRY_WITH_STACK, &c->now.stack[c->now.depth - 1],
 		       "a try block is entered with %s on the stack", stack_words(c));
-		// The values crowd the block's own, and are missed after it.
+		// These values make the depth wrong in the block and after it; report that only
+		// once.
 		c->now.depth_in_doubt = true;
 	}
 }
@@ -322,7 +325,8 @@ static void reach_successors(struct checker *c, struct block *block)
 		reach(c, block + 1, &c->now);
 }
 
-// Stops early where a conflict has voided blocks that were already run, if `may_restart`.
+// Runs blocks until no entry state changes. With `may_restart`, it stops early when a conflict has
+// invalidated blocks that were already run.
 static void settle(struct checker *c, bool may_restart)
 {
 	c->queue.len = 0;

@@ -86,7 +86,8 @@ static unsigned prefixes_allowed(const struct il_step *step)
 	}
 }
 
-// The step is the last so far, and no prefix. Findings go to the prefix that is at fault.
+// Attaches to `step`, the instruction just decoded, the prefixes before it. A finding is reported
+// at the prefix that is at fault.
 static void attach_prefixes(struct checker *c, struct il_step *step)
 {
 	uint32_t last = c->step;
@@ -189,7 +190,7 @@ static bool decode_steps(struct checker *c)
 			return false;
 		}
 		c->step = c->step_at.items[offset] = (uint32_t)c->steps.len++;
-		// What a token that was left out would have stood for is not known.
+		// A trial size (resize.c) leaves the token out, so there is none to examine.
 		if (!is_resized || step->at.opcode->operand < OPERAND_TYPE)
 			examine_step(c, step);
 	}
@@ -268,7 +269,7 @@ bool layout_decode(struct checker *c)
 		return false;
 	bool sound = mark_targets(c);
 	c->step = (uint32_t)c->steps.len - 1;
-	// One ret mends both a branch to the end and the fall off it.
+	// A branch to the end and falling off the end have one cause, a missing ret.
 	if (!sound && !is_new_cause(c, RULE_BAD_BRANCH, (uint32_t)size))
 		return false;
 	if (this_step(c)->at.opcode->operation == OP_PREFIX)

@@ -28,7 +28,7 @@ static bool numbers_agree(const struct value *left, const struct value *right)
 	       (kind_is_small_integer(left->kind) && kind_is_small_integer(right->kind));
 }
 
-// An enum or a typed pointer is a plain number once it has been computed with.
+// Arithmetic on an enum or a typed pointer gives a plain number.
 static struct value *push_number(struct checker *c, const struct value *like)
 {
 	if (like->kind == VALUE_FLOAT)

@@ -14,7 +14,7 @@ static struct value *push_object(struct checker *c, const struct cil_type *type)
 static void check_may_live_on_heap(struct checker *c, const struct value *value,
 				   const struct cil_type *type)
 {
-	// A parameter that allows such types is tested and boxed in sequences that the JIT removes.
+	// Generic parameters with `allows ref struct` pass: the JIT removes their box sequences.
 	if (cil_is_byref_like(NULL, type))
 		REPORT(c, RULE_BYREF_LIKE_ON_HEAP, value, "%s puts the byref-like %s on the heap",
 		       this_mnemonic(c), type_text(c, type));

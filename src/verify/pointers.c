@@ -16,7 +16,7 @@ struct origin origin_inside(const struct checker *c, const struct value *base)
 		return origin;
 	}
 	struct origin origin = base->origin.places ? base->origin : origin_here(c, INTO_UNKNOWN);
-	// An instruction of this method says more about the pointer than "it was given".
+	// For a pointer of the caller's or of unknown origin, this instruction is the best to cite.
 	if (!(origin.places & ~(INTO_CALLER | INTO_UNKNOWN)))
 		origin.step = c->step;
 	return origin;
@@ -165,7 +165,7 @@ void check_escape(struct checker *c, const struct value *value, uint8_t places, 
 	if (!(value->origin.places & (INTO_FRAME | INTO_FRAME_PERHAPS)) ||
 	    !(places & (INTO_CALLER | INTO_HEAP | INTO_STATIC)))
 		return;
-	// An address that is stored as a number is often taken back in time.
+	// An address that is stored as a number is often no longer used when the frame ends.
 	bool returns = this_step(c)->at.opcode->operation == OP_RET;
 	bool certain =
 		value->origin.places & INTO_FRAME && (returns || !kind_is_integer(value->kind));

@@ -91,7 +91,8 @@ static bool is_filler(const struct checker *c, uint32_t offset)
 	       (offset >= decoded_size(c) || c->step_at.items[offset] != NO_STEP);
 }
 
-// Skipping any bytes that hold the fault would mend a body, so they must look like an operand's.
+// Whether the operand may have been written with `size` bytes. The extra bytes must look like part
+// of a number, or else any faulty instruction could be explained away as an operand.
 static bool may_be_longer(struct checker *c, const struct cil_instruction *at, uint32_t size)
 {
 	uint32_t own = operand_size(at->opcode), start = at->offset + at->size - own;
@@ -120,7 +121,8 @@ static bool has_finding_at(const struct checker *c, uint32_t offset)
 	return false;
 }
 
-// Any bytes make a constant. Another operand has swallowed nothing if it makes sense.
+// Whether the operand may have been written with only `size` bytes. A constant always may, since
+// any bytes are a valid one; another operand is suspect only if it has a finding.
 static bool may_be_shorter(const struct checker *c, const struct cil_instruction *at, uint32_t size)
 {
 	enum cil_operand kind = at->opcode->operand;

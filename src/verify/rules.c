@@ -8,7 +8,7 @@ const struct rule_info verify_rules[RULE_COUNT] = {
 #undef AS_ROW
 };
 
-// The user of an ILGenerator writes no header, distance, token or clause.
+// Hints for IL from an ILGenerator, whose user writes no header, branch offset, token or clause.
 static const char *const generator_hints[RULE_COUNT] = {
 	[RULE_BAD_BODY] = "Emit at least one instruction, such as ret or throw.",
 	[RULE_BAD_OPCODE] = "Emit writes an operand in the size of its C# type: check that each "

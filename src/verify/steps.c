@@ -1,4 +1,4 @@
-// The evaluation stack, the simplest instructions, and the way to all others.
+// The evaluation stack, the simplest instructions, and the table that dispatches to all others.
 #include "verify/steps.h"
 
 #include "base/text.h"
@@ -186,7 +186,7 @@ static void step_sizeof(struct checker *c)
 	push_element(c, ELEMENT_U4);
 }
 
-// It may name a generic definition, and what is out of reach.
+// Unlike other instructions, ldtoken may name a generic definition or an inaccessible member.
 static void step_ldtoken(struct checker *c)
 {
 	struct cil_item item = this_step(c)->item;
@@ -209,7 +209,7 @@ static void step_arglist(struct checker *c)
 	push_type(c, cil_core_type(c->context, "System", "RuntimeArgumentHandle"));
 }
 
-// With the number of values that each takes at least.
+// The function that checks each operation, and the least number of values that it pops.
 static const struct {
 	void (*run)(struct checker *c);
 	uint8_t operands;

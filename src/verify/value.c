@@ -44,7 +44,7 @@ bool origin_merge(struct origin *into, struct origin other)
 	if (!other.places && old.places)
 		return false;
 	into->places |= other.places;
-	// The lowest bit is the most dangerous place.
+	// Cite the step of the most dangerous place, which is the lowest bit.
 	if ((into->places & -into->places) != (old.places & -old.places))
 		into->step = other.step;
 	if (old.root != other.root)

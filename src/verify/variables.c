@@ -103,7 +103,8 @@ void variables_start(struct checker *c)
 	}
 }
 
-// NULL, and the path is lost, if the layout has found that there is none.
+// The variable of this step. If it does not exist, which layout.c has reported, this returns NULL
+// and the path is not followed further.
 static struct variable *this_variable(struct checker *c)
 {
 	struct variable *variable = step_variable(c, this_step(c));
@@ -172,7 +173,7 @@ void step_variable_address(struct checker *c)
 			    "The variable holds a pointer already: load it with ldloc or ldarg.",
 			    NULL, "%s makes a pointer to the managed pointer in %s",
 			    this_mnemonic(c), variable_text(c, variable));
-	// From here on the number may change unseen.
+	// The variable may now be written through its address, so forget its origin.
 	if (holds_address(variable))
 		set_cell(c, variable, (struct origin){0});
 	push_type(c, cil_type_around(ELEMENT_BYREF, variable->type))->origin =

@@ -44,7 +44,7 @@ static void print_thread_name(struct out *out, const char *name)
 		at += MAX(space, 1);
 	}
 	uint32_t first;
-	if (utf8_decode(name, strlen(name), &first) == strlen(name)) // speedscope wants two
+	if (utf8_decode(name, strlen(name), &first) == strlen(name)) // speedscope needs 2 chars
 		out_raw(out, " ");
 }
 

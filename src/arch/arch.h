@@ -1,5 +1,5 @@
-// The fourth seam: everything that depends on the CPU is one table. A target, a snapshot and a
-// pasted listing each say which CPU they are for, and the rest of the tool asks that table.
+// Everything that depends on the CPU is in one constant table, a struct arch. A target, a snapshot
+// and a pasted listing each say which CPU they are for, and the rest of the tool asks that table.
 #pragma once
 
 // Each table is a constant, so two are the same CPU if their pointers are equal.

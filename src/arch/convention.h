@@ -1,8 +1,7 @@
-// Where a function finds its arguments. A calling convention names the registers that carry them.
-// It is a value of its own and no part of the CPU, since Windows and each Lisp have their own on
-// the same CPU. `struct argument_registers` then says what one method has in those registers:
-// runtimes put hidden arguments among the declared ones, so a register's place does not give its
-// argument's number.
+// A calling convention names the registers in which a function finds its arguments. It is a value
+// of its own and no part of the CPU, since Windows and each Lisp have their own on the same CPU.
+// `struct argument_registers` then says what one method has in those registers: runtimes put hidden
+// arguments among the declared ones, so a register's place does not give its argument's number.
 #pragma once
 
 #include "arch/insn.h"

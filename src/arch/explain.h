@@ -1,6 +1,7 @@
-// Code in words: what each instruction does, which registers carry arguments, and what the runtime
-// means by it. For example: "rdi = rbx; argument 1 of the call". The phrase for one instruction is
-// the CPU's, and the idioms are the runtime's. Where nothing is known, nothing is said.
+// An explanation says in words what each instruction does, which registers carry arguments, and
+// what the runtime means by it. For example: "rdi = rbx; argument 1 of the call". The phrase for
+// one instruction is the CPU's, and the idioms are the runtime's. Where nothing is known, nothing
+// is said.
 #pragma once
 
 #include "arch/idioms.h"

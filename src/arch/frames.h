@@ -1,4 +1,4 @@
-// What a CPU's table says of its registers and stack frames. The unwinder, the interpreter of
+// This table describes a CPU's registers and stack frames. The unwinder, the interpreter of
 // call-frame information and lint are written once, in these terms.
 //
 // On every CPU the stack grows down, and a frame pointer points at a frame record: the caller's

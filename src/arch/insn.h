@@ -1,7 +1,7 @@
-// One machine instruction, in terms that hold for every CPU: how long it is, where control goes
-// next, which registers it reads and writes, and its operands. A CPU's decoder fills it in (see
-// arch/isa.h). For example, x86's `mov rax, [rip + 0x10]` and AArch64's `ldr x0, label` are both
-// an OPERATION_MOVE whose first operand is a register and whose second is relative memory.
+// A struct insn is one machine instruction, in terms that hold for every CPU: how long it is, where
+// control goes next, which registers it reads and writes, and its operands. A CPU's decoder fills
+// it in (see arch/isa.h). For example, x86's `mov rax, [rip + 0x10]` and AArch64's `ldr x0, label`
+// are both an OPERATION_MOVE whose first operand is a register and whose second is relative memory.
 //
 // An instruction is a plain value that may be copied. It owns nothing: an operand's `text` belongs
 // to whoever set it, and must last as long as the instruction is printed.

@@ -1,5 +1,5 @@
-// A CPU's instruction set: how its bytes become a `struct insn`, and how that is printed. Listings,
-// diffs and explanations use only this table, which they reach as `arch->isa`:
+// This table is a CPU's instruction set: how its bytes become a `struct insn`, and how that is
+// printed. Listings, diffs and explanations use only this table, which they reach as `arch->isa`:
 //
 //	struct insn insn;
 //	arch->isa->decode(NULL, code, len, address, &insn);

@@ -1,5 +1,5 @@
-// The one simulation of what code does to the stack. A CPU describes each instruction as a few
-// simple operations on registers, and a stack machine runs those. For example, x86's `push rbp` is
+// This simulates what code does to the stack. A CPU describes each instruction as a few simple
+// operations on registers, and a stack machine runs those. For example, x86's `push rbp` is
 //
 //	sp = sp - 8; [sp] = fp
 //

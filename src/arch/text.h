@@ -1,5 +1,5 @@
-// What it takes to read a CPU's code back from a listing that somebody pasted. `translate` finds
-// the columns, labels and addresses of any tool's layout by itself, and comes to this table, as
+// This table reads a CPU's code back from a listing that somebody pasted. `translate` finds the
+// columns, labels and addresses of any tool's layout by itself, and comes to this table, as
 // `arch->text`, for the instruction on each line:
 //
 //	struct scanner s = {.at = "lea eax, [rdi+rsi]", .arena = arena};

@@ -1,6 +1,6 @@
-// Allocation that does not return on failure. Every size taken from a target is capped first, so
-// running out of memory is the machine's limit, and one handler reports it for the whole tool.
-// The caller frees each result with free().
+// These allocators do not return on failure. Every size taken from a target is capped first, so
+// running out of memory is the machine's limit, and one handler reports it for the whole tool. The
+// caller frees each result with free().
 #pragma once
 
 #include <stdarg.h>

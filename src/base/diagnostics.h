@@ -1,5 +1,6 @@
-// What the lower layers have to tell the user besides their result: warnings, whether the result
-// is partial, and progress. They collect it here, because only cli/ prints. Not thread-safe.
+// Diagnostics are what the lower layers have to tell the user besides their result: warnings,
+// whether the result is partial, and progress. They collect it here, because only cli/ prints. Not
+// thread-safe.
 #pragma once
 
 #include <stdbool.h>

@@ -1,5 +1,6 @@
-// Whole files, mapped read-only or read from a stream. Each is noted as an input of the run (see
-// file_uses.h). The caller closes a descriptor, and releases a mapping with file_unmap().
+// These functions map a whole file read-only, or read it from a stream. Each is noted as an input
+// of the run (see file_uses.h). The caller closes a descriptor, and releases a mapping with
+// file_unmap().
 #pragma once
 
 #include "base/error.h"

@@ -1,7 +1,7 @@
-// Which files this run reads and which it writes, so that no output destroys an input or another
-// output. Whatever opens a file notes it here, and whatever writes one asks first. A file is known
-// by its device and inode, so all its paths and links count as one; a file that does not exist yet
-// is known by its folder and name. Any thread may call these.
+// This records which files the run reads and which it writes, so that no output destroys an input
+// or another output. Whatever opens a file notes it here, and whatever writes one asks first. A
+// file is known by its device and inode, so all its paths and links count as one; a file that does
+// not exist yet is known by its folder and name. Any thread may call these.
 #pragma once
 
 #include <stdbool.h>

@@ -1,5 +1,5 @@
-// A map for keys that count up from zero, such as the ids of methods. It is an array indexed by the
-// key, which is quicker than a hash table. It does not own what its values point to.
+// An id map is for keys that count up from zero, such as the ids of methods. It is an array indexed
+// by the key, which is quicker than a hash table. It does not own what its values point to.
 #pragma once
 
 #include "base/map.h"

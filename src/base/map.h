@@ -1,5 +1,5 @@
-// Hash tables from a number, or from a run of bytes, to a number or a pointer. A table does not own
-// what its values point to. Zero is empty.
+// Maps are hash tables from a number, or from a run of bytes, to a number or a pointer. A table
+// does not own what its values point to. Zero is empty.
 #pragma once
 
 #include <stdbool.h>

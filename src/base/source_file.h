@@ -1,6 +1,6 @@
-// A source file as debug information names it: the path that the compiler saw, and a checksum of
-// what it read there. One path may stand for several files, since every deterministic build puts
-// its own under /_/, and since a process may have loaded two versions of a library.
+// Debug information names a source file by the path that the compiler saw, and a checksum of what
+// it read there. One path may stand for several files, since every deterministic build puts its own
+// under /_/, and since a process may have loaded two versions of a library.
 #pragma once
 
 #include "base/map.h"

@@ -25,8 +25,8 @@ enum flaw_kind {
 	FLAW_MALFORMED,	  // the metadata is at fault
 };
 
-// A flaw says why a type or member is not known. A look-up that fails returns no error: its result
-// carries a flaw, so that the rest of a method can still be shown and checked.
+// A flaw says why a type or member is not known. A reference that cannot be resolved is no error:
+// its result carries a flaw, so that the rest of a method can still be shown and checked.
 struct cil_flaw {
 	enum flaw_kind kind;
 	const char *text; // a clause: "the assembly Shop is not found"

@@ -1,5 +1,5 @@
-// The data that a compiler puts into an assembly for array initializers, ReadOnlySpan tables and
-// u8 literals: static fields with an RVA (ECMA-335 II.16.3). Only read-only fields count.
+// Field data is what a compiler puts into an assembly for array initializers, ReadOnlySpan tables
+// and u8 literals: static fields with an RVA (ECMA-335 II.16.3). Only read-only fields count.
 #pragma once
 
 #include "base/vec.h"

@@ -1,4 +1,4 @@
-// Runs a command's function on each program that the command line names: its TARGET, or the
+// A visit runs a command's function on each program that the command line names: its TARGET, or the
 // processes of `-- PROGRAM`. session/ does the opening and launching; this adds the options that
 // control it, and the parts of the output that all commands share.
 #pragma once

@@ -1,6 +1,6 @@
-// An assembly's file, mapped into memory, with the questions that must be answered before a runtime
-// can compile its methods. It reads one module's tables and resolves no reference. The struct owns
-// its path and the mapping, which the other fields point into.
+// This maps an assembly's file into memory, for the questions that must be answered before a
+// runtime can compile its methods. It reads one module's tables and resolves no reference. The
+// struct owns its path and the mapping, which the other fields point into.
 #pragma once
 
 #include "cil/image.h"

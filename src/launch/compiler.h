@@ -1,6 +1,7 @@
-// A child process in which a runtime compiles methods of an assembly, and which then waits to be
-// read like any other target. It loads only inert copies (launch/assembly.h) of the assembly and
-// of those beside it. The child and its temporary folder last until compiler_destroy().
+// A compiler is a child process in which a runtime compiles methods of an assembly, and which then
+// waits to be read like any other target. It loads only inert copies (launch/assembly.h) of the
+// assembly and of those beside it. The child and its temporary folder last until
+// compiler_destroy().
 #pragma once
 
 #include "launch/assembly.h"

@@ -1,6 +1,7 @@
-// Runs a program and its descendants under ptrace, and reports a stop event whenever one of those
-// processes is to be looked at: when it exits, crashes or asks for a debugger, when its time is up,
-// or at Ctrl-C. launch/ is the only code that writes to a process, and only to one that it started.
+// A launch runs a program and its descendants under ptrace, and reports a stop event whenever one
+// of those processes is to be looked at: when it exits, crashes or asks for a debugger, when its
+// time is up, or at Ctrl-C. launch/ is the only code that writes to a process, and only to one that
+// it started.
 //
 //	TRY(launch_start(&options, &launch));
 //	while (launch_run(launch, (struct wait_limit){UINT64_MAX, -1}, &stop) != LAUNCH_OVER)

@@ -1,6 +1,6 @@
-// Finds the methods whose code differs: between the tiers of one program, or between two programs.
-// The caller sets `programs` and `syntax` in a zeroed struct changes, and keeps the programs open
-// until changes_deinit(), since names and methods are theirs.
+// This finds the methods whose code differs: between the tiers of one program, or between two
+// programs. The caller sets `programs` and `syntax` in a zeroed struct changes, and keeps the
+// programs open until changes_deinit(), since names and methods are theirs.
 #pragma once
 
 #include "listing/diff.h"

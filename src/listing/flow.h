@@ -1,6 +1,7 @@
-// A listing's control flow graph. A basic block is a run of rows that is entered only at its first
-// and left only after its last; a call does not end one. Blocks refer to rows by index, so the
-// graph is valid until the listing is built again. The caller frees it with vec_deinit().
+// A flow is the control flow graph of a listing. A basic block is a run of rows that is entered
+// only at its first and left only after its last; a call does not end one. Blocks refer to rows by
+// index, so the graph is valid until the listing is built again. The caller frees it with
+// vec_deinit().
 #pragma once
 
 #include "listing/listing.h"

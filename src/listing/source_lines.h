@@ -1,5 +1,5 @@
-// Gives single lines of a program's source files by number. The program owns the files' texts; this
-// keeps only an index of where each line starts, and must not outlive the program.
+// This gives single lines of a program's source files by number. The program owns the files' texts;
+// this keeps only an index of where each line starts, and must not outlive the program.
 #pragma once
 
 #include "base/map.h"

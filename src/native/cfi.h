@@ -1,6 +1,7 @@
-// DWARF call-frame information (DWARF 5, section 6.4). A function's ops are run up to an address,
-// which gives a row: where the CFA is, and where each of the caller's registers can be found. The
-// row then steps a frame to its caller. The ops may come from any source and are not trusted.
+// Call-frame information says how to find a function's caller (DWARF 5, section 6.4). A function's
+// ops are run up to an address, which gives a row: where the CFA is, and where each of the caller's
+// registers can be found. The row then steps a frame to its caller. The ops may come from any
+// source and are not trusted.
 //
 // Registers here have DWARF's numbers. A program and its rows borrow the ops.
 #pragma once

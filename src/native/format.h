@@ -1,5 +1,6 @@
-// What native/ needs of a module format, such as elf/: its symbols, lines and unwind data. This is
-// the second half of a format; the first is in target/format.h. This header is private to native/.
+// This table has what native/ needs of a module format, such as elf/: its symbols, lines and unwind
+// data. This is the second half of a format; the first is in target/format.h. This header is
+// private to native/.
 #pragma once
 
 #include "base/map.h"

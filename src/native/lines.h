@@ -1,5 +1,5 @@
-// Source lines and inlined calls of native code, where a module or its debug file describes them.
-// The struct native owns the texts.
+// This gives the source lines and inlined calls of native code, where a module or its debug file
+// describes them. The struct native owns the texts.
 #pragma once
 
 #include "native/native.h"

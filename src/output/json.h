@@ -1,5 +1,6 @@
-// A streaming JSON writer, which escapes all text and keeps nothing in memory. `key` is NULL for an
-// element of an array, and for the root. Start with a struct that is zero but for `out`.
+// A struct json is a streaming JSON writer, which escapes all text and keeps nothing in memory.
+// `key` is NULL for an element of an array, and for the root. Start with a struct that is zero but
+// for `out`.
 //
 //	json_begin_object(json, NULL);
 //	json_put_int(json, "pid", 4711);

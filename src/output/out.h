@@ -1,7 +1,7 @@
-// A buffered destination for results. Write errors are sticky, and reported when it is closed.
-// Every file that a command makes is written through one, which refuses to write to an input of
-// the run or to another of its outputs (base/file_uses.h).
-// Text from a target reaches a terminal only through out_text() and out_printf(), which escape it.
+// A struct out is a buffered destination for results. Write errors are sticky, and reported when it
+// is closed. Every file that a command makes is written through one, which refuses to write to an
+// input of the run or to another of its outputs (base/file_uses.h). Text from a target reaches a
+// terminal only through out_text() and out_printf(), which escape it.
 #pragma once
 
 #include <stdbool.h>

@@ -1,6 +1,6 @@
-// The results of commands, as text and as JSON. A function named _print writes whole lines to a
-// struct out. One named _put adds to the open JSON array or object. None keeps a pointer, and none
-// can fail: a write error stays in the struct out until that is closed.
+// These functions write the results of commands as text and as JSON. A function named _print writes
+// whole lines to a struct out. One named _put adds to the open JSON array or object. None keeps a
+// pointer, and none can fail: a write error stays in the struct out until that is closed.
 #pragma once
 
 #include <sys/types.h>

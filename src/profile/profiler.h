@@ -1,6 +1,6 @@
-// Samples one running process: with perf events where the system allows them, and otherwise with
-// brief pauses. It has no thread and no loop of its own; session/profile.c polls it. The program
-// must outlast the profiler, and keeps the samples.
+// A profiler samples one running process: with perf events where the system allows them, and
+// otherwise with brief pauses. It has no thread and no loop of its own; session/profile.c polls it.
+// The program must outlast the profiler, and keeps the samples.
 #pragma once
 
 #include "launch/launch.h"

@@ -1,5 +1,6 @@
-// A program's CIL with the types that it refers to, as the checker needs it. To show or save IL,
-// program_method_il() is enough. Where the program `lacks_metadata`, these are ERR_UNAVAILABLE.
+// These functions give a program's CIL with the types that it refers to, as the checker needs it.
+// To show or save IL, program_method_il() is enough. Where the program `lacks_metadata`, these are
+// ERR_UNAVAILABLE.
 #pragma once
 
 #include "program/program.h"

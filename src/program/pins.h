@@ -1,5 +1,6 @@
-// The pinned GC handles of a program, each with the object that it keeps from moving, and their
-// totals by type. The caller owns the lists. A total's type points into the pins that it came from.
+// This lists the pinned GC handles of a program, each with the object that it keeps from moving,
+// and their totals by type. The caller owns the lists. A total's type points into the pins that it
+// came from.
 #pragma once
 
 #include "program/program.h"

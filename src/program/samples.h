@@ -1,6 +1,6 @@
-// A profile as plain data. Each distinct stack is stored once, with how often it was seen, so a
-// profile grows with the variety of stacks and not with time. The program owns its samples
-// (program_samples()), and the samples own their texts.
+// Samples are a profile as plain data. Each distinct stack is stored once, with how often it was
+// seen, so a profile grows with the variety of stacks and not with time. The program owns its
+// samples (program_samples()), and the samples own their texts.
 #pragma once
 
 #include <sys/types.h>

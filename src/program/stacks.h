@@ -1,5 +1,5 @@
-// What each thread of a program is doing: its state, and its frames with their names and lines. A
-// call that was inlined has a frame of its own.
+// Stacks say what each thread of a program is doing: its state, and its frames with their names and
+// lines. A call that was inlined has a frame of its own.
 //
 // The results are plain data, so a snapshot can keep them. The caller owns the struct stacks, but
 // its methods and most of its texts are the program's, so it must not outlive that.

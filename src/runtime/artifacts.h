@@ -1,6 +1,7 @@
-// What a JIT publishes for debuggers and profilers, raw, and even when it is broken: the objects
-// that it registered, and the flaws in how it published them. lint/ judges what each flaw costs.
-// The caller owns the struct artifacts, which must not outlive the runtimes that filled it.
+// Artifacts are what a JIT publishes for debuggers and profilers, raw, and even when it is broken:
+// the objects that it registered, and the flaws in how it published them. lint/ judges what each
+// flaw costs. The caller owns the struct artifacts, which must not outlive the runtimes that filled
+// it.
 #pragma once
 
 #include "runtime/runtime.h"

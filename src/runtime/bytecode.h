@@ -1,6 +1,6 @@
-// A method's bytecode as rows of plain text, which need no runtime and no metadata to be shown or
-// saved. "IL" stands for any runtime's bytecode here, as it does in the `il` command. A runtime's
-// read_bytecode() fills the text, which the caller owns and may have filled again.
+// This holds a method's bytecode as rows of plain text, which need no runtime and no metadata to be
+// shown or saved. "IL" stands for any runtime's bytecode here, as it does in the `il` command. A
+// runtime's read_bytecode() fills the text, which the caller owns and may have filled again.
 #pragma once
 
 #include <stdbool.h>

@@ -1,6 +1,6 @@
-// The constants that .NET and Mono have in common: the data of fields, and the seeds that the class
-// library draws for hash codes in each process. A seed is a static readonly field, which an
-// optimising JIT puts into the code as a number, often with arithmetic folded in.
+// These are the constants that .NET and Mono have in common: the data of fields, and the seeds that
+// the class library draws for hash codes in each process. A seed is a static readonly field, which
+// an optimising JIT puts into the code as a number, often with arithmetic folded in.
 #pragma once
 
 #include "base/map.h"

@@ -1,5 +1,5 @@
-// How a runtime hands over CIL with its types, so that `il` and `verify` treat a process as they
-// treat a file.
+// Through this a runtime hands over CIL with its types, so that `il` and `verify` treat a process
+// as they treat a file.
 //
 // A back end keeps one cil_context, made when it is first needed. It adds its core library first,
 // gives a cil_loader for its loaded assemblies and type handles, and puts its own folder and the

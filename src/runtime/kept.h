@@ -1,5 +1,5 @@
-// Copies of code that will be gone by the time somebody asks about it. A launched program frees
-// code before it is looked at, and a profiled one frees code that has samples.
+// Kept code is a copy of code that will be gone by the time somebody asks about it. A launched
+// program frees code before it is looked at, and a profiled one frees code that has samples.
 //
 // A list owns its copies. They do not point into the runtime that they were read from, so they may
 // outlive it.

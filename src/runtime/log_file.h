@@ -1,5 +1,5 @@
-// A file that a running JIT appends to. It is read through a window and never mapped, since its
-// writer may also cut it short. The bytes of a finished file can stand in for one.
+// A log file is one that a running JIT appends to. It is read through a window and never mapped,
+// since its writer may also cut it short. The bytes of a finished file can stand in for one.
 #pragma once
 
 #include "target/target.h"

@@ -1,6 +1,6 @@
-// What a runtime gives the one unwinder, which is in program/. The unwinder steps native code and
-// signal frames itself, checks each return address, and asks the runtime about its own code.
-// Read stack memory with capture_read(), and all else from the target.
+// This table is what a runtime gives the unwinder, which is in program/. The unwinder steps native
+// code and signal frames itself, checks each return address, and asks the runtime about its own
+// code. Read stack memory with capture_read(), and all else from the target.
 #pragma once
 
 #include "runtime/runtime.h"

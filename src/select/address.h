@@ -1,4 +1,4 @@
-// Reads a word as an address, in the forms in which debuggers and programs print one.
+// This reads a word as an address, in the forms in which debuggers and programs print one.
 #pragma once
 
 #include "program/program.h"

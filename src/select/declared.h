@@ -1,5 +1,5 @@
-// Picks the methods that the user's words name among those that an assembly declares, before any
-// of them is compiled.
+// This picks the methods that the user's words name among those that an assembly declares, before
+// any of them is compiled.
 #pragma once
 
 #include "cil/image.h"

@@ -1,5 +1,5 @@
-// Finds the IL that the user's words name, whether or not it was ever compiled. It is to `il` and
-// `verify` what select.h is to `disasm`, but it visits each method instead of making a list.
+// This finds the IL that the user's words name, whether or not it was ever compiled. It is to `il`
+// and `verify` what select.h is to `disasm`, but it visits each method instead of making a list.
 #pragma once
 
 #include "program/cil.h"

@@ -1,5 +1,5 @@
-// Runs a command line, and hands out a program for each of its processes when that stops to be
-// looked at (launch/launch.h says when).
+// A launch session runs a command line, and hands out a program for each of its processes when that
+// stops to be looked at (launch/launch.h says when).
 //
 //	struct session_launch run = {0};
 //	TRY(session_launch_start(&run, &options, &(struct launch_options){.words = argv}));

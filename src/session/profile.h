@@ -1,5 +1,5 @@
-// Profiles a target: samples it until the time is up, the user presses Ctrl-C or it exits, then
-// has the caller report on the samples, and saves them.
+// A profile session samples a target until the time is up, the user presses Ctrl-C or the target
+// exits. It then has the caller report on the samples, and saves them.
 #pragma once
 
 #include "profile/profiler.h"

@@ -1,5 +1,6 @@
-// Saves a program as a snapshot, in a file or on standard output. The file is opened before the
-// target, so that a path that cannot be written costs no work, and appears only once it is whole.
+// This saves a program as a snapshot, in a file or on standard output. The file is opened before
+// the target, so that a path that cannot be written costs no work, and appears only once it is
+// whole.
 #pragma once
 
 #include "output/out.h"

@@ -1,6 +1,6 @@
-// A target's threads, and how to capture them with as little disturbance as there can be. List the
-// threads, say in each what is wanted of it, and call target_capture(), as often as is needed.
-// The list owns each thread's copies of its stack and its error, until threads_deinit().
+// These functions list a target's threads, and capture them with as little disturbance as there can
+// be. List the threads, say in each what is wanted of it, and call target_capture(), as often as is
+// needed. The list owns each thread's copies of its stack and its error, until threads_deinit().
 #pragma once
 
 #include "target/capture.h"

@@ -1,4 +1,5 @@
-// A listing as people paste it, read into one model so that it can be written in any notation.
+// A translation is a listing as people paste it, read into one model so that it can be written in
+// any notation.
 //
 // The paste is split into lines (paste.h), and outlined into parts that each have one tool's layout
 // (outline.h). A sample is then read for each CPU in each of its notations, to see which fits best,

@@ -1,5 +1,5 @@
-// Turns a batch's findings into an answer. A policy suppresses the findings of ignored rules and
-// those in a baseline; the outcome counts the rest, and says whether they fail the run.
+// This turns a batch's findings into an answer. A policy suppresses the findings of ignored rules
+// and those in a baseline; the outcome counts the rest, and says whether they fail the run.
 #pragma once
 
 #include "base/map.h"

@@ -1,6 +1,7 @@
-// Checks the IL of one method, by ECMA-335 Partition III and its later additions. It follows the
-// types on the evaluation stack along every path, and reports each broken rule (verify/rules.h) as
-// a finding. The result belongs to the checker. To check whole assemblies, see verify/batch.h.
+// The verifier checks the IL of one method, by ECMA-335 Partition III and its later additions. It
+// follows the types on the evaluation stack along every path, and reports each broken rule
+// (verify/rules.h) as a finding. The result belongs to the checker. To check whole assemblies, see
+// verify/batch.h.
 #pragma once
 
 #include "cil/code.h"

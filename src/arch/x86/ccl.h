@@ -1,4 +1,4 @@
-// Clozure CL's view of the machine: its names for registers, its subprimitives and its traps.
+// Clozure CL has its own names for registers, and its own subprimitives and traps.
 #pragma once
 
 #include "arch/x86/insn.h"

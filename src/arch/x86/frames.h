@@ -1,4 +1,5 @@
-// The registers of x86-64 as struct registers numbers them, and the parts of its tables for frames.
+// This numbers the registers of x86-64 for struct registers, and declares the parts of its tables
+// for frames.
 #pragma once
 
 #include "arch/kernel.h"

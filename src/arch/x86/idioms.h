@@ -1,4 +1,5 @@
-// What runtimes use to recognise their idioms in x86 code. The concept is in arch/idioms.h.
+// Runtimes use these helpers to recognise their idioms in x86 code. The concept is in
+// arch/idioms.h.
 #pragma once
 
 #include "arch/idioms.h"

@@ -1,5 +1,5 @@
-// An x86 instruction, as the decoder, the encoder, the printers and the parsers share it. It is a
-// `struct insn` whose details have names: `&insn->common` and x86_of() go from one view to the
+// The decoder, the encoder, the printers and the parsers share this form of an x86 instruction. It
+// is a `struct insn` whose details have names: `&insn->common` and x86_of() go from one view to the
 // other. Mnemonics and registers are Zydis's enumerations, and the operands are those that an
 // assembler writes. An operand has a segment only where a prefix overrides the default.
 #pragma once

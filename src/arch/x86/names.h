@@ -1,4 +1,4 @@
-// How mnemonics, prefixes and sizes are spelled, for the printers and the parsers alike.
+// The printers and the parsers share these names of mnemonics, prefixes and sizes.
 #pragma once
 
 #include "arch/x86/print.h"

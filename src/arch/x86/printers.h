@@ -1,4 +1,4 @@
-// What the three printers share. Private to this folder and to explanations.
+// The three printers share these helpers. They are private to this folder and to explanations.
 #pragma once
 
 #include "arch/x86/ccl.h"

@@ -1,5 +1,6 @@
-// What is known of one ELF module, for the files of this folder. It is read from the module's file,
-// from a separate debug file where one is installed, and from memory where the file is gone.
+// This holds what is known of one ELF module, for the files of this folder. It is read from the
+// module's file, from a separate debug file where one is installed, and from memory where the file
+// is gone.
 #pragma once
 
 #include "native/fde.h"

@@ -1,6 +1,6 @@
-// The headers and sections of a PE file, which is the container of .NET assemblies, of ReadyToRun
-// images and of Windows' own programs (Microsoft's "PE Format"; ECMA-335 II.25). A PE file refers
-// to its parts by RVA, which is the distance from its start once it is mapped.
+// This reads the headers and sections of a PE file, which is the container of .NET assemblies, of
+// ReadyToRun images and of Windows' own programs (Microsoft's "PE Format"; ECMA-335 II.25). A PE
+// file refers to its parts by RVA, which is the distance from its start once it is mapped.
 //
 //	TRY(pe_open(file, IMAGE_FLAT, &pe));
 //	struct bytes header = pe_directory_bytes(&pe, pe_directory(&pe, PE_DIRECTORY_CLI));

@@ -1,4 +1,5 @@
-// The inside of a live program (process.h), for the files that implement it and for the profiler.
+// This is the inside of a live program (process.h), for the files that implement it and for the
+// profiler.
 #pragma once
 
 #include "program/process/process.h"

@@ -1,6 +1,7 @@
-// A program that is read from a target through its runtimes: from a process, a core, or a JIT's own
-// record. Whoever opens one gets a struct live_program, and gives live_program() of it to all that
-// only asks questions. What can be done to a process alone takes the live program itself.
+// A live program is one that is read from a target through its runtimes: from a process, a core, or
+// a JIT's own record. Whoever opens one gets a struct live_program, and gives live_program() of it
+// to all that only asks questions. What can be done to a process alone takes the live program
+// itself.
 //
 //	struct live_program *live = live_open(target, NULL, diagnostics);
 //	err = program_list_methods(live_program(live), false, &methods);

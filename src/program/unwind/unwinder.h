@@ -1,7 +1,7 @@
-// The one unwinder. It steps from a capture's registers to the outermost frame, through native
-// code, every runtime's code, and code that nothing describes. For each frame it asks the runtime
-// that owns the code, then the module's unwind data, then the code itself (guess.c), and last the
-// records that runtimes keep where a thread leaves managed code.
+// The unwinder steps from a capture's registers to the outermost frame, through native code, every
+// runtime's code, and code that nothing describes. For each frame it asks the runtime that owns the
+// code, then the module's unwind data, then the code itself (guess.c), and last the records that
+// runtimes keep where a thread leaves managed code.
 //
 // A struct unwinder is used for one run, and borrows all that its first four fields point to.
 #pragma once

@@ -1,5 +1,5 @@
-// The loaded modules and their metadata, which is in a file, in an image that was loaded from
-// bytes, or, for an AssemblyBuilder, in the copy that the runtime keeps for debuggers.
+// This reads the loaded modules and their metadata, which is in a file, in an image that was loaded
+// from bytes, or, for an AssemblyBuilder, in the copy that the runtime keeps for debuggers.
 #pragma once
 
 #include "cil/symbols.h"

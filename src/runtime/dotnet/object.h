@@ -1,5 +1,6 @@
-// Managed objects and the fields of types. Fields are found by name, through the runtime's
-// FieldDescs (vm/field.h) and metadata, so no offset inside the class library is built in.
+// This reads managed objects and the fields of types. Fields are found by name, through the
+// runtime's FieldDescs (vm/field.h) and metadata, so no offset inside the class library is built
+// in.
 #pragma once
 
 #include "runtime/dotnet/type.h"

@@ -1,5 +1,6 @@
-// What the Mono back end knows of one CPU: the code that the runtime writes for it, and how it
-// passes arguments there. Each CPU has a folder here that fills in this table, which is a constant.
+// This is what the Mono back end knows of one CPU: the code that the runtime writes for it, and how
+// it passes arguments there. Each CPU has a folder here that fills in this table, which is a
+// constant.
 #pragma once
 
 #include "arch/idioms.h"

@@ -1,4 +1,4 @@
-// Names the numbers in Mono's code: its records, objects, static fields and native helpers.
+// This names the numbers in Mono's code: its records, objects, static fields and native helpers.
 #pragma once
 
 #include "runtime/mono/memory.h"

@@ -1,5 +1,5 @@
-// An ELF core, as the kernel, gcore and createdump write it: a segment for each range of memory,
-// and notes for the threads and the mapped files.
+// This reads an ELF core, as the kernel, gcore and createdump write it: a segment for each range of
+// memory, and notes for the threads and the mapped files.
 #pragma once
 
 #include "target/dump.h"

@@ -1,6 +1,6 @@
-// The headers of a 64-bit little-endian ELF file, read in place and checked against its size. It
-// needs only the bytes that it is asked about, so it also serves for the first page of a module.
-// A view owns nothing, and the bytes must outlive it.
+// A view gives the headers of a 64-bit little-endian ELF file, read in place and checked against
+// its size. It needs only the bytes that it is asked about, so it also serves for the first page of
+// a module. A view owns nothing, and the bytes must outlive it.
 #pragma once
 
 #include <elf.h>

@@ -1,4 +1,4 @@
-// What one instruction does, as a short phrase: eax = rdi + rsi. Private to arch/x86/.
+// A phrase says briefly what one instruction does: eax = rdi + rsi. Private to arch/x86/.
 #pragma once
 
 #include "arch/x86/idioms.h"

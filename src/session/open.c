@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "session/session.h"
 #include "snapshot/snapshot.h"
+#include "target/dump.h"
 
 static bool is_number(const char *word)
 {
@@ -66,7 +67,7 @@ struct error *session_identify(const char *word, enum target_type *ret)
 	}
 	if (err)
 		return err;
-	uint8_t start[32];
+	uint8_t start[DUMP_START_SIZE];
 	ssize_t len = read(fd, start, sizeof(start));
 	err = len < 0	 ? error_errno(errno, "cannot read %s", word)
 	      : len == 0 ? error_new(ERR_TRUNCATED, "%s is empty", word)

@@ -1,5 +1,6 @@
 // Field data is what a compiler puts into an assembly for array initializers, ReadOnlySpan tables
-// and u8 literals: static fields with an RVA (ECMA-335 II.16.3). Only read-only fields count.
+// and u8 literals: static fields with an RVA (ECMA-335 II.16.3). Only read-only fields count. The
+// caller frees the index with vec_deinit(); the bytes in it are the image's.
 #pragma once
 
 #include "base/vec.h"

@@ -1,4 +1,5 @@
-// M(MOV), for the files whose tables and tests name many mnemonics. No header includes this.
+// This defines M(MOV), a short name for a mnemonic, for the files whose tables and tests name many.
+// No header includes it.
 #pragma once
 
 #include <Zydis/Zydis.h>

@@ -1,5 +1,6 @@
-// The runtime's map of code: ranges of addresses, and in each heap of JIT code a nibble map that
-// marks where bodies start (vm/codeman.h, datacontracts/ExecutionManager.md).
+// CoreCLR finds the code at an address through a map of address ranges, and in each heap of JIT
+// code through a nibble map that marks where bodies start (vm/codeman.h,
+// datacontracts/ExecutionManager.md).
 #pragma once
 
 #include "arch/frames.h"

@@ -1,4 +1,4 @@
-// ReadyToRun images: assemblies that carry code which was compiled ahead of time
+// A ReadyToRun image is an assembly that carries code which was compiled ahead of time
 // (inc/readytorun.h, docs/design/coreclr/botr/readytorun-format.md).
 #pragma once
 

@@ -37,8 +37,8 @@ static void apply_change(sqlite3 *db, struct reader *r)
 	uint8_t row = reader_u8(r);
 	struct strbuf sql = {0};
 	strbuf_printf(&sql, "UPDATE OR REPLACE %s SET %s = ?1", table->name, column->name);
-	if (column->type == SQL_BYTES_OR_NULL) // code must be of its size
-		strbuf_add(&sql, ", size = ifnull(length(?1), size)");
+	if (table == &snapshot_tables[DB_METHODS] && column->type == SQL_BYTES_OR_NULL)
+		strbuf_add(&sql, ", size = ifnull(length(?1), size)"); // code must be of its size
 	if (row < EVERY_ROW)
 		strbuf_printf(&sql,
 			      " WHERE (%s) = (SELECT %s FROM %s LIMIT 1 "

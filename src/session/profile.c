@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <sys/epoll.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -270,6 +271,13 @@ static void pass_on_diagnostics(struct diagnostics *to, const struct diagnostics
 	to->partial |= from->partial;
 }
 
+static bool replaces_file(const struct saving *saving)
+{
+	struct stat status;
+	return saving && stat(saving->path, &status) == 0 && S_ISREG(status.st_mode) &&
+	       status.st_size > 0;
+}
+
 void session_profile_launch(const struct session_profile *profile, struct session_launch *run)
 {
 	struct live_program *live = NULL;
@@ -278,7 +286,10 @@ void session_profile_launch(const struct session_profile *profile, struct sessio
 		struct program *program = live_program(live);
 		session_note_crash(live, &run->stop);
 		run->failure = target_check_cpu(live_target(live));
-		if (!run->failure && profile->saving && !program_samples(program)->total)
+		// A program may well be too short for a sample, but that is no reason to lose a
+		// file.
+		if (!run->failure && !program_samples(program)->total &&
+		    replaces_file(profile->saving))
 			run->failure = session_launch_require_code(run, program);
 		if (!run->failure)
 			run->failure = report(profile, program, run->options->diagnostics);

@@ -68,8 +68,9 @@ static char map_4_form(uint8_t opcode)
 {
 	if (opcode == 0x24 || opcode == 0x2c)
 		return 'B';
-	return opcode != 0xc6 && opcode != 0xc7 && strchr("BZtT", MAP_0[opcode]) ? MAP_0[opcode]
-										 : 'm';
+	if (opcode != 0xc6 && opcode != 0xc7 && strchr("BZtT", MAP_0[opcode]))
+		return MAP_0[opcode];
+	return 'm';
 }
 
 // After VEX, EVEX or XOP.
@@ -77,12 +78,14 @@ static char take_mapped_opcode(struct encoding *e, unsigned map, uint8_t prefix)
 {
 	uint8_t opcode = reader_u8(&e->code);
 	if (prefix == PREFIX_XOP)
-		return map <= 10 ? "BmD"[map - 8] : 'x';
+		return "BmDx"[map <= 10 ? map - 8 : 3];
+	if (map == 1 && (opcode == OPCODE_VZEROUPPER || MAP_1[opcode] == 'B'))
+		return MAP_1[opcode];
 	if (map == 1)
-		return opcode == OPCODE_VZEROUPPER || MAP_1[opcode] == 'B' ? MAP_1[opcode] : 'm';
+		return 'm';
 	if (map == 4 && prefix == PREFIX_EVEX)
 		return map_4_form(opcode);
-	return map <= 7 ? "xxmBxmmD"[map] : 'x';
+	return "xxmBxmmD"[map <= 7 ? map : 0];
 }
 
 static char take_evex(struct encoding *e)

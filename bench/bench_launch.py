@@ -7,7 +7,7 @@ from measure import Row, duration
 from harness import FIXTURES, JITGLASS, dotnet, mono, run
 
 STARTUP = FIXTURES / "profile" / "Startup.cs"
-PAIRS = 61
+PAIRS = 200
 WORK = {"starts up and compiles": ("compile", 500), "catches null references": ("faults", 10000),
         "starts threads": ("threads", 2000)}
 
@@ -19,10 +19,15 @@ def cpu_time(*command: object) -> float:
     return int(line.split()[1]) / 1e9
 
 
+def pair(command: Sequence[object], alone_first: bool) -> tuple[float, float]:
+    before = cpu_time(*command) if alone_first else None
+    profiled = cpu_time(JITGLASS, "profile", "--", *command)
+    return profiled, cpu_time(*command) if before is None else before
+
+
 def overhead(measure: str, command: Sequence[object]) -> Row:
-    # In pairs, so that a change in the machine's speed touches both alike.
-    pairs = [(cpu_time(JITGLASS, "profile", "--", *command), cpu_time(*command))
-             for _ in range(PAIRS)]
+    # In pairs and in either order, so that a change in the machine's speed touches both alike.
+    pairs = [pair(command, number % 2 == 0) for number in range(PAIRS)]
     profiled, alone = (statistics.median(times) for times in zip(*pairs))
     more = statistics.median(ours / peer for ours, peer in pairs) - 1
     return Row(measure, duration(profiled), f"alone: {duration(alone)}", f"{more:+.1%}",

@@ -59,7 +59,14 @@ class Unharmed(unittest.TestCase):
     HOST, KILLS = "native", 100
 
     def start(self, *scenes):
-        return Native(*scenes, host=HOSTS[self.HOST])
+        target = Native(*scenes, host=HOSTS[self.HOST])
+        self.addCleanup(target.close)
+        # It is ready before its threads have begun their scenes. These need a pause only in read().
+        calls = [Path(f"/proc/{target.pid}/task/{tid}/syscall")
+                 for name, tid in target.facts("thread ") if name == "sized_at_run_time"]
+        wait_until(lambda: all(call.read_text().startswith("0 ") for call in calls),
+                   "the threads read")
+        return target
 
     def assert_running(self, target):
         self.assertEqual(set(thread_status(target.pid, "TracerPid").values()), {"0"})

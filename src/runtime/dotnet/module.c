@@ -232,6 +232,9 @@ const struct metadata *dotnet_module_load(struct dotnet *dn, struct dotnet_modul
 	// An emitted module has no metadata until its first type is created.
 	if (!module || (module->origin == MODULE_EMITTED && !module->extent.size))
 		return NULL;
+	// A running process lists a module a moment before it has loaded the image.
+	if (!module->extent.size && target_is_running(dn->target))
+		return NULL;
 	if (!module->is_loaded) {
 		module->is_loaded = true;
 		module->problem = error_wrap(open_metadata(dn, module),

@@ -48,14 +48,55 @@ static bool has_address(const Elf64_Sym *symbol)
 	       (is_function(symbol) || type == STT_OBJECT || type == STT_NOTYPE);
 }
 
+struct symbol_range {
+	uint64_t start, end;
+};
+
+#define ALL_SYMBOLS ((struct symbol_range){0, UINT64_MAX})
+
+static uint32_t gnu_hash(const char *name)
+{
+	uint32_t hash = 5381;
+	for (; *name; name++)
+		hash = hash * 33 + (uint8_t)*name;
+	return hash;
+}
+
+// Where in .dynsym `name` can be: the chain of its bucket in .gnu.hash, or else anywhere. Each
+// runtime that is absent looks for its symbols in every module, so this is worth having.
+static struct symbol_range exports_to_search(const struct elf_module *module, const char *name)
+{
+	Elf64_Shdr section;
+	if (module->loaded_symbols.entries.len ||
+	    !elf_view_find_section(&module->file, ".gnu.hash", &section))
+		return ALL_SYMBOLS;
+	struct bytes table = elf_view_contents(&module->file, &section);
+	struct reader r = reader_of(table.data, table.len);
+	uint64_t buckets = reader_u32(&r), first_hashed = reader_u32(&r), filters = reader_u32(&r);
+	if (!buckets)
+		return ALL_SYMBOLS;
+	uint64_t buckets_at = 4 * sizeof(uint32_t) + filters * sizeof(Elf64_Addr);
+	reader_seek(&r, buckets_at + gnu_hash(name) % buckets * sizeof(uint32_t));
+	uint64_t start = reader_u32(&r), last = start;
+	if (start < first_hashed || !start)
+		return (struct symbol_range){0, r.failed ? UINT64_MAX : 0};
+	reader_seek(&r, buckets_at + (buckets + start - first_hashed) * sizeof(uint32_t));
+	while (!(reader_u32(&r) & 1) && !r.failed) // the lowest bit ends a chain
+		last++;
+	return (struct symbol_range){start, last + 1};
+}
+
 bool elf_find_symbol(struct native_module *base, const char *name, bool exported_only,
 		     struct native_symbol *ret)
 {
 	size_t size = strlen(name) + 1;
 	for (int n = 0; n < (exported_only ? 1 : TABLES_MAX); n++) {
 		struct symbol_table table = nth_table(elf_module_of(base), n);
+		struct symbol_range range =
+			n == 0 ? exports_to_search(elf_module_of(base), name) : ALL_SYMBOLS;
 		Elf64_Sym symbol;
-		for (size_t i = 0; symbol_in_table(table, i, &symbol); i++) {
+		for (size_t i = range.start; i < range.end && symbol_in_table(table, i, &symbol);
+		     i++) {
 			if (symbol.st_name + size > table.names.len || !has_address(&symbol))
 				continue;
 			const char *found = (const char *)table.names.data + symbol.st_name;

@@ -2,7 +2,7 @@
 #include "base/map.h"
 #include "translate/reading.h"
 
-enum { INPUT_ECHO_MAX = 256, CHARACTERS_MAX = 256, TRAP_ANCHOR_SIZE = 4 };
+enum { INPUT_ECHO_MAX = 256, CHARACTERS_MAX = 256, TRAP_ANCHOR_SIZE = 4, TRIAL_BYTES = 256 };
 
 // A line's part of the bytes.
 struct piece {
@@ -156,8 +156,28 @@ static bool holds_only_trap(const struct reading *r, const struct run *run, size
 	       insn.flow == FLOW_TRAP && insn.length == end - start;
 }
 
+// Code of a narrower mode mostly decodes too, but then uses half of the stack pointer. What follows
+// a return may be data, so the search ends there.
+static bool halves_stack_pointer(const struct reading *r, const struct run *run)
+{
+	const struct isa *isa = r->out->arch->isa;
+	const struct cpu_mode *mode = r->statement.mode;
+	const uint8_t *code = (const uint8_t *)run->bytes.data;
+	struct insn insn = {0};
+	for (size_t at = 0; at < MIN(run->bytes.len, TRIAL_BYTES) && insn.flow != FLOW_RETURN &&
+			    mode->decode(code + at, run->bytes.len - at, 0, &insn);
+	     at += insn.length)
+		for (unsigned i = 0; i < insn.operand_count; i++)
+			if (insn.operands[i].kind == INSN_REGISTER &&
+			    insn.operands[i].size * 2U == mode->word_size &&
+			    isa->gpr_of(insn.operands[i].reg) == isa->stack_pointer)
+				return true;
+	return false;
+}
+
 static void decode_run(struct reading *r, struct run *run)
 {
+	r->short_addresses += r->budget && halves_stack_pointer(r, run);
 	size_t current = r->index, offset = 0, line_start = 0;
 	vec_each (piece, &run->pieces) {
 		struct entry *entry = NULL;

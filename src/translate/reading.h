@@ -23,7 +23,7 @@ struct reading {
 	size_t understood; // lines whose text is code in this notation
 	size_t attempted;
 	size_t agreeing;	// lines whose text and bytes are the same instruction
-	size_t short_addresses; // lines with an address of half the mode's width
+	size_t short_addresses; // lines with an address or stack pointer of half the mode's width
 	size_t foreign;		// lines that are instructions of `foreign_cpu`
 	const char *foreign_cpu;
 	const char *warning;   // the first that a statement had

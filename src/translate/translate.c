@@ -222,17 +222,18 @@ static void find_mode(struct translation *out, const struct reading *way,
 		      const struct reading *wide)
 {
 	const struct arch_text *text = out->arch->text;
-	if (text->mode_count < 2 || out->from == &notation_hex || out->from->is_lisp)
+	if (text->mode_count < 2 || out->from->is_lisp)
 		return;
 	const struct cpu_mode *wide_mode = &text->modes[0], *narrow_mode = &text->modes[1];
 	struct reading narrow = try_reading(way, out->from, narrow_mode);
-	if (wide->has_byte_column) {
+	bool is_hex = out->from == &notation_hex;
+	if (wide->has_byte_column && !is_hex) {
 		out->mode = narrow.agreeing > wide->agreeing ? narrow_mode : wide_mode;
 		return;
 	}
 	bool is_either = narrow.understood == wide->understood &&
 			 wide->short_addresses > narrow.short_addresses;
-	if (narrow.attempted > 1 && (is_either || narrow.understood > wide->understood))
+	if ((narrow.attempted > 1 || is_hex) && (is_either || narrow.understood > wide->understood))
 		out->mode = narrow_mode;
 	if (is_either || out->mode == narrow_mode)
 		add_guess(out,

@@ -157,6 +157,11 @@ class Platforms(Case):
         self.assertEqual(to_hex("mov eax, [esp+4]\nret", "--arch", "x86-64")[0], "678b442404")
         self.read("mov eax, [ecx]", warning="was read as 64-bit; --arch x86")
 
+    def test_plain_hex_that_uses_esp_is_32_bit(self):
+        result = self.read("55 89 e5 8b 45 08 5d c3", warning="was read as 32-bit")
+        self.assertEqual(result["arch"], "x86")
+        self.assertEqual(self.read("55 48 89 e5 5d c3 89 e5")["arch"], "x86-64")
+
     def test_another_cpu_is_refused_by_name(self):
         arm64 = sample("other-processor")
         for cpu, listing, *options in (

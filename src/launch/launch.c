@@ -132,6 +132,15 @@ static bool is_worth_a_look(const struct launch *launch, const struct trace_even
 	return !launch->outcome.looked && (is_last || (is_root && role == ROLE_TOOL));
 }
 
+static bool root_awaits_look(struct launch *launch)
+{
+	enum process_role role;
+	vec_each (process, &launch->tracer.processes)
+		if ((*process)->pid == launch->tracer.root)
+			return find_role(launch, *process, &role) && role == ROLE_JIT;
+	return false;
+}
+
 // True if the process, which is about to end, is to be looked at first.
 static bool on_ending(struct launch *launch, const struct trace_event *event,
 		      enum launch_reason reason, struct stop_event *ret)
@@ -150,6 +159,7 @@ static bool on_ending(struct launch *launch, const struct trace_event *event,
 	if (reason == REASON_CRASH)
 		launch->outcome.reason = reason;
 	show(launch, event->process, role, reason, ret);
+	ret->is_helper = reason == REASON_EXIT && root_awaits_look(launch);
 	ret->tid = event->tid;
 	ret->signal = event->signal;
 	return true;

@@ -43,6 +43,7 @@ struct stop_event {
 	unsigned number; // as in struct launch_process
 	enum launch_reason reason;
 	bool has_jit;
+	bool is_helper;		     // it ends well, and the program itself has a JIT and runs on
 	bool at_refusal;	     // the process runs on, and will stop again to be looked at
 	pid_t tid;		     // that got the signal, or did not handle an exception
 	siginfo_t signal;	     // si_signo is 0 unless a signal is about to end the process

@@ -184,25 +184,28 @@ static void allow_many_descriptors(void)
 	}
 }
 
-struct error *perf_sampler_create(pid_t pid, uint32_t rate_hz, int wake_fd,
-				  struct diagnostics *diagnostics, struct perf_sampler **ret)
+struct error *perf_sampler_create(uint32_t rate_hz, int wake_fd, struct perf_sampler **ret)
 {
 	struct perf_sampler *sampler = xcalloc(1, sizeof(*sampler));
-	sampler->pid = pid;
 	sampler->attributes = sampling_event(rate_hz);
 	allow_many_descriptors();
 	struct error *err = open_rings(sampler, wake_fd);
-	if (!err)
-		err = open_events(sampler);
-	if (err) {
+	if (err)
 		perf_sampler_destroy(sampler);
-		return err;
-	}
+	else
+		*ret = sampler;
+	return err;
+}
+
+struct error *perf_sampler_attach(struct perf_sampler *sampler, pid_t pid,
+				  struct diagnostics *diagnostics)
+{
+	sampler->pid = pid;
+	TRY(open_events(sampler));
 	if (sampler->attributes.exclude_kernel)
 		diagnostics_warn(diagnostics,
 				 "time inside system calls is not sampled: that takes "
 				 "CAP_PERFMON, or kernel.perf_event_paranoid of 1 or less");
-	*ret = sampler;
 	return NULL;
 }
 

@@ -7,7 +7,7 @@
 
 // Reading the mappings is slow, so a walk that fails has that done only so often.
 #define REFRESH_GAP_NS (20 * NS_PER_MS)
-// A program that has just started maps something all the time.
+// A program that has just started maps something all the time, so until then there is no gap.
 #define START_UP_NS NS_PER_SECOND
 #define IDLE_POLL_NS (100 * NS_PER_MS)
 
@@ -17,10 +17,11 @@ struct profiler {
 	struct profile_options options;
 	struct launch *launch;
 	struct perf_sampler *perf; // NULL when running threads are sampled by pausing
+	struct error *perf_refusal;
 	struct aggregator aggregator;
 	struct stack_frames frames; // scratch
 	struct error *failure;	    // of the first pause, for as long as none has worked
-	uint64_t started_ns, refreshed_ns, next_tick_ns;
+	uint64_t started_ns, looked_ns, refreshed_ns, next_tick_ns;
 };
 
 static uint64_t period_of(const struct profiler *profiler)
@@ -32,7 +33,9 @@ static uint64_t period_of(const struct profiler *profiler)
 static bool refresh(struct profiler *profiler)
 {
 	uint64_t now = clock_now_ns();
-	if (now < profiler->refreshed_ns + REFRESH_GAP_NS)
+	bool is_starting = profiler->launch && now < profiler->started_ns + START_UP_NS;
+	if (is_starting ? profiler->refreshed_ns > profiler->looked_ns
+			: now < profiler->refreshed_ns + REFRESH_GAP_NS)
 		return false;
 	live_look_afresh(profiler->live);
 	profiler->refreshed_ns = clock_now_ns();
@@ -41,10 +44,8 @@ static bool refresh(struct profiler *profiler)
 
 static void look(struct profiler *profiler)
 {
-	if (profiler->launch && clock_now_ns() < profiler->started_ns + START_UP_NS)
-		live_look_afresh(profiler->live);
-	else
-		live_look_again(profiler->live);
+	live_look_again(profiler->live);
+	profiler->looked_ns = clock_now_ns();
 }
 
 static bool has_unknown_frame(const struct stack_frames *frames)
@@ -124,41 +125,50 @@ uint64_t profiler_poll(struct profiler *profiler)
 	return profiler->next_tick_ns;
 }
 
-static void open_perf(struct profiler *profiler, int wake_fd)
+struct profiler *profiler_create(const struct profile_options *options, int wake_fd)
 {
-	const struct program_info *info = program_info(profiler->program);
-	struct error *err = perf_sampler_create(info->pid, profiler->options.rate_hz, wake_fd,
-						info->diagnostics, &profiler->perf);
-	if (err)
-		diagnostics_warn(info->diagnostics,
-				 "sampling by brief pauses, as perf events cannot be had (%s)",
-				 err->message);
-	error_destroy(err);
+	struct profiler *profiler = xcalloc(1, sizeof(*profiler));
+	profiler->options = *options;
+	if (!options->by_pausing)
+		profiler->perf_refusal =
+			perf_sampler_create(options->rate_hz, wake_fd, &profiler->perf);
+	return profiler;
 }
 
-struct profiler *profiler_start(struct live_program *live, const struct profile_options *options,
-				int wake_fd, struct launch *launch)
+static void attach_perf(struct profiler *profiler)
+{
+	const struct program_info *info = program_info(profiler->program);
+	if (profiler->perf)
+		profiler->perf_refusal =
+			perf_sampler_attach(profiler->perf, info->pid, info->diagnostics);
+	if (!profiler->perf_refusal)
+		return;
+	diagnostics_warn(info->diagnostics,
+			 "sampling by brief pauses, as perf events cannot be had (%s)",
+			 profiler->perf_refusal->message);
+	perf_sampler_destroy(profiler->perf);
+	profiler->perf = NULL;
+}
+
+void profiler_start(struct profiler *profiler, struct live_program *live, struct launch *launch)
 {
 	struct program *program = live_program(live);
-	struct profiler *profiler = xcalloc(1, sizeof(*profiler));
-	*profiler = (struct profiler){
-		.live = live, .program = program, .options = *options, .launch = launch};
-	profiler->aggregator.live = live;
-	if (!options->by_pausing)
-		open_perf(profiler, wake_fd);
+	profiler->live = profiler->aggregator.live = live;
+	profiler->program = program;
+	profiler->launch = launch;
+	attach_perf(profiler);
 	live_watch_code(live);
 
 	struct timespec calendar;
 	clock_gettime(CLOCK_REALTIME, &calendar);
 	program->samples.started_at_ns =
 		(uint64_t)calendar.tv_sec * NS_PER_SECOND + (uint64_t)calendar.tv_nsec;
-	program->samples.rate_hz = options->rate_hz;
-	program->samples.wall = options->wall;
+	program->samples.rate_hz = profiler->options.rate_hz;
+	program->samples.wall = profiler->options.wall;
 	program->samples.by_pausing = !profiler->perf;
 	profiler->started_ns = profiler->next_tick_ns = clock_now_ns();
 	if (profiler->perf)
 		perf_sampler_start(profiler->perf);
-	return profiler;
 }
 
 const struct error *profiler_failure(const struct profiler *profiler)
@@ -186,5 +196,6 @@ void profiler_destroy(struct profiler *profiler)
 	aggregator_deinit(&profiler->aggregator);
 	vec_deinit(&profiler->frames);
 	error_destroy(profiler->failure);
+	error_destroy(profiler->perf_refusal);
 	free(profiler);
 }

@@ -15,9 +15,10 @@ struct profile_options {
 	bool by_pausing; // even where perf events are allowed
 };
 
-// `wake_fd` is an epoll descriptor. `launch` is NULL unless it holds the process.
-struct profiler *profiler_start(struct live_program *live, const struct profile_options *options,
-				int wake_fd, struct launch *launch);
+// Does what needs no process yet, which takes some milliseconds. `wake_fd` is an epoll descriptor.
+struct profiler *profiler_create(const struct profile_options *options, int wake_fd);
+// `launch` is NULL unless it holds the process.
+void profiler_start(struct profiler *profiler, struct live_program *live, struct launch *launch);
 // Does what is due. Call it again when `wake_fd` can be read, or at the time that it gives.
 uint64_t profiler_poll(struct profiler *profiler);
 // Why no sample can be taken at all, or NULL.
@@ -31,10 +32,11 @@ void profiler_destroy(struct profiler *profiler);
 
 struct perf_sampler;
 
-// Covers the threads that the process starts later too. `wake_fd` is an epoll descriptor, which
-// becomes readable with each sample. Nothing is sampled before perf_sampler_start().
-struct error *perf_sampler_create(pid_t pid, uint32_t rate_hz, int wake_fd,
-				  struct diagnostics *diagnostics, struct perf_sampler **ret);
+// `wake_fd` is an epoll descriptor, which becomes readable with each sample.
+struct error *perf_sampler_create(uint32_t rate_hz, int wake_fd, struct perf_sampler **ret);
+// Covers the threads that the process starts later too, from perf_sampler_start() on.
+struct error *perf_sampler_attach(struct perf_sampler *sampler, pid_t pid,
+				  struct diagnostics *diagnostics);
 void perf_sampler_destroy(struct perf_sampler *sampler);
 void perf_sampler_start(struct perf_sampler *sampler);
 void perf_sampler_stop(struct perf_sampler *sampler);

@@ -59,7 +59,7 @@ static struct error *open_stopped(struct session_launch *run)
 	return run->needs_code && has_jit ? session_launch_require_code(run, run->program) : NULL;
 }
 
-static void leave_out(const struct session_launch *run)
+void session_launch_leave_out(const struct session_launch *run)
 {
 	if (run->stop.has_jit)
 		diagnostics_warn(
@@ -79,14 +79,15 @@ static bool await_stop(struct session_launch *run)
 void session_launch_leave_out_rest(struct session_launch *run)
 {
 	while (await_stop(run))
-		leave_out(run);
+		session_launch_leave_out(run);
 }
 
 bool session_launch_next(struct session_launch *run)
 {
 	while (await_stop(run)) {
-		if (run->wants_one && run->answered && !run->stop.at_refusal) {
-			leave_out(run);
+		if (run->wants_one && (run->answered || run->stop.is_helper) &&
+		    !run->stop.at_refusal) {
+			session_launch_leave_out(run);
 			continue;
 		}
 		struct error *err = open_stopped(run);

@@ -49,7 +49,9 @@ struct error *session_launch_finish(struct session_launch *run);
 
 // The rest is for this folder.
 
-// Lets the launch run to its end, with a warning for each process that is not looked at.
+// Warns that the stopped process is not looked at.
+void session_launch_leave_out(const struct session_launch *run);
+// Lets the launch run to its end, with that warning for each process.
 void session_launch_leave_out_rest(struct session_launch *run);
 // An error if `program` is exiting and has only its runtime's stubs, as after `mono missing.exe`.
 // Such a result must not take the place of an earlier run's.

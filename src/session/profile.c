@@ -27,7 +27,8 @@ static struct error *sample_process(struct live_program *live,
 	struct target *target = live_target(live);
 	struct own_signals signals;
 	own_signals_open(&signals);
-	struct profiler *profiler = profiler_start(live, options, wake_fd, NULL);
+	struct profiler *profiler = profiler_create(options, wake_fd);
+	profiler_start(profiler, live, NULL);
 	uint64_t start = clock_now_ns();
 	uint64_t end = duration_ns ? start + duration_ns : UINT64_MAX;
 	for (uint64_t now = start; now < end && target_alive(target); now = clock_now_ns()) {
@@ -136,6 +137,9 @@ struct sampling {
 	const struct profile_options *options;
 	const struct session_options *session;
 	int wake_fd;
+	// For the first process. It is made while that stands still, since work on one hardware
+	// thread of a core slows the other down.
+	struct profiler *spare;
 	VEC(struct candidate) candidates;
 };
 
@@ -205,8 +209,11 @@ static struct error *open_candidate(struct session_options options, pid_t pid,
 static struct error *begin(struct sampling *sampling, struct candidate *candidate)
 {
 	TRY(open_candidate(*sampling->session, candidate->process.pid, &candidate->live));
-	candidate->profiler = profiler_start(candidate->live, sampling->options, sampling->wake_fd,
-					     sampling->launch);
+	candidate->profiler = sampling->spare
+				      ? sampling->spare
+				      : profiler_create(sampling->options, sampling->wake_fd);
+	sampling->spare = NULL;
+	profiler_start(candidate->profiler, candidate->live, sampling->launch);
 	return NULL;
 }
 
@@ -250,15 +257,21 @@ static struct error *sample_launch(struct session_launch *run,
 	struct sampling sampling = {
 		.launch = run->launch, .options = options, .session = run->options};
 	TRY(open_wake_fd(&sampling.wake_fd));
+	sampling.spare = profiler_create(options, sampling.wake_fd);
 	enum launch_step step = LAUNCH_RUNNING;
 	while (step == LAUNCH_RUNNING) {
 		struct wait_limit limit = {poll_candidates(&sampling), sampling.wake_fd};
 		step = launch_run(run->launch, limit, &run->stop);
+		if (step == LAUNCH_LOOK && run->stop.is_helper) {
+			session_launch_leave_out(run);
+			step = LAUNCH_RUNNING;
+		}
 	}
 	*ret = NULL;
 	struct error *err = step == LAUNCH_LOOK ? conclude(&sampling, &run->stop, ret) : NULL;
 	vec_each (candidate, &sampling.candidates)
 		drop(candidate);
+	drop(&(struct candidate){.profiler = sampling.spare});
 	vec_deinit(&sampling.candidates);
 	close(sampling.wake_fd);
 	return err;

@@ -168,6 +168,15 @@ class ManagedPrograms:
             self.assertIn(hex(0x5eed00 + number),
                           " ".join(row["text"] for row in method["instructions"]))
 
+    def test_a_child_that_ends_first_is_not_taken_for_the_program(self):
+        saved = scratch(self) / "saved"
+        for words in (["snapshot", "-o", saved], ["profile", "--save", saved]):
+            with self.subTest(words[0]):
+                done = jitglass(*words, "--", *self.program("child"))
+                self.assertIn("is left out", done.stderr)
+                [method] = jitglass_json("methods", saved, "Endings.RunChild")["methods"]
+                self.assertEqual(method["name"], "Endings.RunChild()")
+
     def test_an_unhandled_exception_is_a_crash(self):
         for action in ("throw", "throw-in-thread"):
             with self.subTest(action):

@@ -24,8 +24,10 @@ enum info_part {
 	INFO_LINES = 1 << 3,	 // the positions, with source lines too
 	INFO_INLINEES = 1 << 4,	 // the positions, with source lines and inlined calls too
 	INFO_MARKS = 1 << 5,
+	INFO_FRAMEWORK = 1 << 6,
 
-	INFO_SUMMARY = INFO_VERSION | INFO_ARGUMENTS, // those in struct method_summary
+	// Those in struct method_summary.
+	INFO_SUMMARY = INFO_VERSION | INFO_ARGUMENTS | INFO_FRAMEWORK,
 	INFO_ALL = 0xffff,
 	// What is copied of code that may be freed. Arguments need the runtime's types, which take
 	// too long to read while a target waits.
@@ -58,6 +60,7 @@ struct method_version {
 struct method_summary {
 	struct method_version version;
 	struct argument_registers arguments;
+	enum certainty framework; // whether it came with the runtime, and is not the program's own
 };
 
 enum { IL_UNMAPPED = -1, IL_PROLOGUE = -2, IL_EPILOGUE = -3 };

@@ -11,6 +11,7 @@
 
 #include "native/native.h"
 #include "runtime/bytecode.h"
+#include "runtime/categories.h"
 #include "runtime/method_info.h"
 
 // Outlives every runtime that was opened with it.
@@ -164,6 +165,7 @@ struct runtime_ops {
 	const struct runtime_pin_ops *pins;	      // runtime/pins.h
 	const struct runtime_launch_ops *launch;      // runtime/launch.h
 	const struct runtime_artifact_ops *artifacts; // runtime/artifacts.h
+	const struct runtime_categories *categories;  // runtime/categories.h
 	// arch/idioms.h. It needs no target, and gives NULL for a CPU that it does not know.
 	const struct runtime_idioms *(*idioms)(const struct arch *arch);
 };

@@ -3,11 +3,21 @@
 #include "snapshot/loader.h"
 #include "snapshot/writer.h"
 
+static int32_t column_of(enum certainty answer)
+{
+	return answer == ANSWER_UNKNOWN ? -1 : answer == ANSWER_YES;
+}
+
+static enum certainty certainty_of(int64_t column)
+{
+	return column < 0 ? ANSWER_UNKNOWN : column ? ANSWER_YES : ANSWER_NO;
+}
+
 void write_method_summary(const struct method_summary *summary, struct db_methods *row)
 {
-	enum certainty current = summary->version.current;
 	row->tier = tier_name(summary->version.tier);
-	row->current = current == ANSWER_UNKNOWN ? -1 : current == ANSWER_YES;
+	row->current = column_of(summary->version.current);
+	row->framework = column_of(summary->framework);
 	row->arguments = *summary->arguments.roles ? summary->arguments.roles : NULL;
 }
 
@@ -16,9 +26,8 @@ void load_method_summary(const struct db_methods *row, struct program_method *me
 	struct method_summary *summary = &method->summary;
 	summary->version.tier =
 		runtime_tier_named(method->runtime ? method->runtime->ops : NULL, row->tier);
-	summary->version.current = row->current < 0 ? ANSWER_UNKNOWN
-				   : row->current   ? ANSWER_YES
-						    : ANSWER_NO;
+	summary->version.current = certainty_of(row->current);
+	summary->framework = certainty_of(row->framework);
 	if (row->arguments)
 		strncpy(summary->arguments.roles, row->arguments,
 			sizeof(summary->arguments.roles) - 1);

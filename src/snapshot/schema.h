@@ -69,7 +69,8 @@ enum {
 	X(R, SMALL_OR_NULL, code_gap, "gaps") \
 	X(R, SMALL_OR_NULL, il_gap, "gaps") \
 	X(R, BYTES_OR_NULL, code, "") \
-	X(R, TEXT_OR_NULL, arguments, "")
+	X(R, TEXT_OR_NULL, arguments, "") \
+	X(R, SIGNED_OR_NULL, framework, "")
 
 #define IL_COLUMNS(X, R) \
 	X(R, SMALL, method, "methods") \

@@ -88,4 +88,5 @@ const struct runtime_ops dotnet_ops = {
 	.il = &dotnet_il_ops,
 	.pins = &dotnet_pin_ops,
 	.launch = &dotnet_launch_ops,
+	.categories = &dotnet_categories,
 };

@@ -32,6 +32,9 @@ void dotnet_read_positions(struct runtime *rt, const struct method *method, bool
 			   struct code_positions *out);
 void dotnet_read_marks(struct runtime *rt, const struct method *method, struct bytes bytes,
 		       struct code_marks *out);
+enum certainty dotnet_is_framework(struct runtime *rt, const struct method *method);
+
+extern const struct runtime_categories dotnet_categories;
 
 static inline void dotnet_describe(struct runtime *rt, const struct method *method,
 				   const struct method_query *query, struct method_info *out)
@@ -40,6 +43,8 @@ static inline void dotnet_describe(struct runtime *rt, const struct method *meth
 		dotnet_read_version(rt, method, &out->summary.version);
 	if (query->parts & INFO_ARGUMENTS)
 		dotnet_read_arguments(rt, method, &out->summary.arguments);
+	if (query->parts & INFO_FRAMEWORK)
+		out->summary.framework = dotnet_is_framework(rt, method);
 	if (query_wants_positions(query))
 		dotnet_read_positions(rt, method, query_wants_lines(query), &out->positions);
 	if (query->parts & INFO_MARKS)

@@ -10,6 +10,9 @@ void mono_read_argument_registers(struct runtime *rt, const struct method *metho
 				  struct argument_registers *out);
 void mono_read_positions(struct runtime *rt, const struct method *method, bool with_lines,
 			 struct code_positions *out);
+enum certainty mono_is_framework(struct runtime *rt, const struct method *method);
+
+extern const struct runtime_categories mono_categories;
 
 static inline void mono_describe(struct runtime *rt, const struct method *method,
 				 const struct method_query *query, struct method_info *out)
@@ -18,6 +21,8 @@ static inline void mono_describe(struct runtime *rt, const struct method *method
 		mono_read_version(rt, method, &out->summary.version);
 	if (query->parts & INFO_ARGUMENTS)
 		mono_read_argument_registers(rt, method, &out->summary.arguments);
+	if (query->parts & INFO_FRAMEWORK)
+		out->summary.framework = mono_is_framework(rt, method);
 	if (query_wants_positions(query))
 		mono_read_positions(rt, method, query_wants_lines(query), &out->positions);
 	if (query->parts & INFO_MARKS)

@@ -79,4 +79,5 @@ const struct runtime_ops mono_ops = {
 	.stack = &mono_stack_ops,
 	.pins = &mono_pin_ops,
 	.launch = &mono_launch_ops,
+	.categories = &mono_categories,
 };

@@ -27,3 +27,5 @@ bool dotnet_definition_of(struct dotnet *dn, const struct dotnet_code *code,
 
 // The code that calls go to; 0 if there is none, or the runtime does not record it.
 uint64_t dotnet_current_code(struct dotnet *dn, const struct method_desc *desc);
+// The address of the IL body that a profiler gave to the JIT code at `address`, or 0.
+uint64_t dotnet_rewritten_il(struct dotnet *dn, const struct method_desc *desc, uint64_t address);

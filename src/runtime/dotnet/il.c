@@ -4,6 +4,8 @@
 #include "runtime/dotnet/code.h"
 #include "runtime/dotnet/resolver.h"
 
+enum { REWRITTEN_BODY_MAX = 1 << 26 };
+
 // In .NET 8 and 9 the first body that is emitted has the address 0, which elsewhere means none.
 static bool has_emitted_code(const struct metadata *md, uint32_t row)
 {
@@ -32,6 +34,26 @@ static struct error *read_row(struct dotnet *dn, struct dotnet_module *module, u
 	return NULL;
 }
 
+static struct error *read_rewritten(struct dotnet *dn, struct dotnet_module *module, uint32_t row,
+				    uint64_t address, struct cil_code *code)
+{
+	struct cil_module *cil = dotnet_cil_module(dn, module);
+	struct strbuf *body = &dn->il->body;
+	// Only the body itself tells its size, so more is read until it is whole.
+	for (size_t size = TARGET_PAGE_SIZE;; size *= 2) {
+		uint8_t *bytes = xmalloc(size);
+		size_t got = target_read_some(dn->target, address, bytes, size);
+		strbuf_truncate(body, 0);
+		strbuf_add_bytes(body, bytes, got);
+		free(bytes);
+		struct error *err = cil_code_read_body(cil, row, bytes_of(body), code);
+		if (!err || got < size || size >= REWRITTEN_BODY_MAX)
+			return err ? error_wrap(err, "cannot read the IL that a profiler gave it")
+				   : NULL;
+		error_destroy(err);
+	}
+}
+
 static struct error *read_il(struct runtime *rt, const struct method *method, struct cil_code *out)
 {
 	struct dotnet *dn = dotnet_of(rt);
@@ -47,8 +69,10 @@ static struct error *read_il(struct runtime *rt, const struct method *method, st
 		return dotnet_read_resolver(
 			dn, dotnet_word(dn, resolver + dn->layout.resolver_handle), out);
 	}
+	uint64_t rewritten = code.image ? 0 : dotnet_rewritten_il(dn, &code.desc, method->address);
 	if (dotnet_definition_of(dn, &code, &module, &row))
-		return read_row(dn, module, row, out);
+		return rewritten ? read_rewritten(dn, module, row, rewritten, out)
+				 : read_row(dn, module, row, out);
 	return module && module->problem ? error_copy(module->problem)
 					 : error_new(ERR_UNAVAILABLE, "its module is not loaded");
 }

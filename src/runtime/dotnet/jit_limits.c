@@ -1,5 +1,6 @@
 #include "runtime/dotnet/jit_limits.h"
 
+#include "runtime/dotnet/code.h"
 #include "runtime/dotnet/codemap.h"
 #include "runtime/dotnet/context.h"
 #include "runtime/dotnet/cpu.h"
@@ -210,7 +211,9 @@ enum certainty dotnet_was_optimised(struct dotnet *dn, const struct method_desc 
 	if (request != REQUEST_OSR && dn->cpu->lacks_frame_pointer(dn, address))
 		return ANSWER_YES;
 	if (!desc->is_il_stub)
-		return is_small(dn, desc) ? ANSWER_YES : judge_by_il(dn, desc, address, request);
+		return is_small(dn, desc) && !dotnet_rewritten_il(dn, desc, address)
+			       ? ANSWER_YES
+			       : judge_by_il(dn, desc, address, request);
 	// A stub's IL is gone, but the runtime puts nothing idle into it: each of its variables and
 	// blocks gives code.
 	struct dotnet_body body;

@@ -40,6 +40,7 @@ enum { DOTNET_OLDEST = 8, DOTNET_NEWEST = 10 };
 	X(domain_assemblies,       2544, 1824, 576,  "AppDomain", "DomainAssemblyList") \
 	X(domain_type_ids,         1696, 1552, 880,  "", "") \
 	X(domain_versions,         2520, 0,    0,    "", "") \
+	X(domain_il_versions,      2496, 0,    0,    "", "") \
 	X(domain_assembly_module,  24,   16,   0,    "", "") \
 	X(assembly_module,         0,    0,    16,   "Assembly", "Module") \
 	X(allocator_call_counts,   2344, 2664, 1992, "", "") \
@@ -51,6 +52,8 @@ enum { DOTNET_OLDEST = 8, DOTNET_NEWEST = 10 };
 	X(module_flags,            280,  296,  232,  "Module", "Flags") \
 	X(module_types,            752,  624,  416,  "Module", "TypeDefToMethodTableMap") \
 	X(module_methods,          784,  656,  448,  "Module", "MethodDefToDescMap") \
+	X(module_il_versions,      0,    688,  480,  "Module", "MethodDefToILCodeVersioningStateMap") \
+	X(module_replaced_il,      1312, 1072, 792,  "Module", "DynamicILBlobTable") \
 	X(module_instances,        968,  808,  600,  "Module", "AvailableTypeParams") \
 	X(module_precompiled,      1152, 984,  704,  "Module", "ReadyToRunInfo") \
 	X(module_statics,          1224, 0,    0,    "", "") \

@@ -64,30 +64,46 @@ uint64_t dotnet_hash_map_find(struct dotnet *dn, uint64_t map, uint64_t key)
 	return 0;
 }
 
-bool dotnet_open_hash_find(struct dotnet *dn, uint64_t table, uint64_t key, uint32_t key_offset,
-			   uint64_t *ret)
+struct open_hash_probe dotnet_open_hash_probe(struct dotnet *dn, uint64_t table, uint32_t hash,
+					      uint32_t slot_size)
 {
 	uint64_t slots;
 	uint32_t size = target_u32(dn->target, table + OPEN_HASH_SIZE);
-	*ret = 0;
 	if (!target_read(dn->target, table, &slots, sizeof(slots)) || size > ENTRIES_MAX ||
 	    target_u32(dn->target, table + OPEN_HASH_COUNT) > size || !slots != !size)
-		return false;
+		return (struct open_hash_probe){0};
 	if (size < 2)
-		return true;
-	uint32_t hash = (uint32_t)key;
-	uint64_t index = hash % size;
-	for (uint32_t probes = 0; probes < MIN(size, LINKS_MAX); probes++) {
-		uint64_t entry;
-		if (!target_read(dn->target, slots + index * WORD_SIZE, &entry, sizeof(entry)))
-			return false;
-		if (!entry || dotnet_word(dn, entry + key_offset) == key) {
-			*ret = entry;
-			return true;
-		}
-		index = (index + hash % (size - 1) + 1) % size;
-	}
-	return false;
+		return (struct open_hash_probe){.is_table = true};
+	return (struct open_hash_probe){.is_table = true,
+					.slots = slots,
+					.slot_size = slot_size,
+					.size = size,
+					.index = hash % size,
+					.step = hash % (size - 1) + 1,
+					.left = MIN(size, LINKS_MAX)};
+}
+
+uint64_t dotnet_open_hash_next(struct dotnet *dn, struct open_hash_probe *probe)
+{
+	if (!probe->is_table || !probe->size)
+		return 0;
+	uint64_t slot = probe->slots + (uint64_t)probe->index * probe->slot_size, last;
+	probe->index = (probe->index + probe->step) % probe->size;
+	probe->is_table =
+		probe->left-- &&
+		target_read(dn->target, slot + probe->slot_size - WORD_SIZE, &last, sizeof(last));
+	return probe->is_table && last ? slot : 0;
+}
+
+bool dotnet_open_hash_find(struct dotnet *dn, uint64_t table, uint64_t key, uint32_t key_offset,
+			   uint64_t *ret)
+{
+	struct open_hash_probe probe = dotnet_open_hash_probe(dn, table, (uint32_t)key, WORD_SIZE);
+	uint64_t slot = dotnet_open_hash_next(dn, &probe);
+	while (slot && dotnet_word(dn, dotnet_word(dn, slot) + key_offset) != key)
+		slot = dotnet_open_hash_next(dn, &probe);
+	*ret = slot ? dotnet_word(dn, slot) : 0;
+	return probe.is_table;
 }
 
 void dotnet_array_list_each(struct dotnet *dn, uint64_t list, word_visit_fn *visit, void *arg)

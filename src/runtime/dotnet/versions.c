@@ -2,6 +2,7 @@
 #include "runtime/dotnet/code.h"
 #include "runtime/dotnet/describe.h"
 #include "runtime/dotnet/jit_limits.h"
+#include "runtime/dotnet/rewritten.h"
 #include "runtime/dotnet/tables.h"
 
 enum {
@@ -46,8 +47,7 @@ static const enum dotnet_tier runtime_tiers[] = {
 struct versions {
 	uint64_t wanted, active; // nodes, or 0
 	bool first_is_active;
-	bool is_rewritten; // a profiler gave it other IL, and each IL has an active version
-	bool wanted_is_rewritten;
+	uint64_t wanted_il; // the number of its IL version
 };
 
 static uint64_t versioning_state(struct dotnet *dn, const struct method_desc *desc)
@@ -67,22 +67,24 @@ static struct versions read_versions(struct dotnet *dn, const struct method_desc
 				     uint64_t wanted_code)
 {
 	const struct dotnet_layout *at = &dn->layout;
-	struct versions versions = {.first_is_active = true};
+	// Each IL version has one version of its code marked as active.
+	uint64_t active_il = dotnet_active_il_version(dn, desc);
+	struct versions versions = {.first_is_active = !active_il};
 	uint64_t state = desc->kind == DESC_DYNAMIC ? 0 : versioning_state(dn, desc);
 	if (!state)
 		return versions;
-	versions.first_is_active =
-		target_u8(dn->target, state + at->versions_flags) & FIRST_IS_ACTIVE;
+	if (!(target_u8(dn->target, state + at->versions_flags) & FIRST_IS_ACTIVE))
+		versions.first_is_active = false;
 	uint64_t node = dotnet_word(dn, state + at->versions_first);
 	for (int seen = 0; node && seen < VERSIONS_MAX; seen++) {
-		bool is_rewritten = dotnet_word(dn, node + at->version_il) != 0;
+		uint64_t il = dotnet_word(dn, node + at->version_il);
 		if (dotnet_word(dn, node + at->version_code) == wanted_code) {
 			versions.wanted = node;
-			versions.wanted_is_rewritten = is_rewritten;
+			versions.wanted_il = il;
 		}
-		if (target_u32(dn->target, node + at->version_flags) & VERSION_IS_ACTIVE)
+		if (il == active_il &&
+		    target_u32(dn->target, node + at->version_flags) & VERSION_IS_ACTIVE)
 			versions.active = node;
-		versions.is_rewritten |= is_rewritten;
 		node = dotnet_word(dn, node + at->version_next);
 	}
 	return versions;
@@ -127,7 +129,7 @@ static enum dotnet_tier first_tier(struct dotnet *dn, const struct method_desc *
 
 // The runtime records what it asked the JIT for, which is not always what it got.
 static enum dotnet_tier tier_delivered(struct dotnet *dn, const struct method_desc *desc,
-				       uint64_t address, enum dotnet_tier asked, bool is_rewritten)
+				       uint64_t address, enum dotnet_tier asked)
 {
 	if (asked != TIER_FULL && asked != TIER_OSR && asked != TIER_1 &&
 	    asked != TIER_1_INSTRUMENTED)
@@ -135,8 +137,7 @@ static enum dotnet_tier tier_delivered(struct dotnet *dn, const struct method_de
 	enum jit_request request = asked == TIER_OSR			   ? REQUEST_OSR
 				   : asked == TIER_FULL && desc->is_tiered ? REQUEST_OWN_CHOICE
 									   : REQUEST_PLAIN;
-	// The IL that a profiler gave it cannot be measured.
-	switch (is_rewritten ? ANSWER_UNKNOWN : dotnet_was_optimised(dn, desc, address, request)) {
+	switch (dotnet_was_optimised(dn, desc, address, request)) {
 	case ANSWER_YES:
 		return asked;
 	case ANSWER_NO:
@@ -164,11 +165,8 @@ static struct method_version version_of(struct dotnet *dn, const struct method_d
 	} else {
 		return version; // it is being published just now
 	}
-	version.tier =
-		dotnet_tier(tier_delivered(dn, desc, address, asked, versions.wanted_is_rewritten));
-	version.current = !is_active		  ? ANSWER_NO
-			  : versions.is_rewritten ? ANSWER_UNKNOWN
-						  : ANSWER_YES;
+	version.tier = dotnet_tier(tier_delivered(dn, desc, address, asked));
+	version.current = is_active ? ANSWER_YES : ANSWER_NO;
 	return version;
 }
 
@@ -194,8 +192,12 @@ void dotnet_read_version(struct runtime *rt, const struct method *method,
 uint64_t dotnet_current_code(struct dotnet *dn, const struct method_desc *desc)
 {
 	struct versions versions = read_versions(dn, desc, 0);
-	if (versions.is_rewritten)
-		return 0;
-	return versions.active ? dotnet_word(dn, versions.active + dn->layout.version_code)
-			       : dotnet_first_code(dn, desc);
+	if (versions.active)
+		return dotnet_word(dn, versions.active + dn->layout.version_code);
+	return versions.first_is_active ? dotnet_first_code(dn, desc) : 0;
+}
+
+uint64_t dotnet_rewritten_il(struct dotnet *dn, const struct method_desc *desc, uint64_t address)
+{
+	return dotnet_rewritten_body(dn, desc, read_versions(dn, desc, address).wanted_il);
 }

@@ -39,8 +39,8 @@ struct error *folded_write(struct out *out, struct program *program, const struc
 		if (!stack->complete)
 			add_frame(&line, "[incomplete]");
 		for (uint32_t i = stack->depth; i--;)
-			add_frame(&line,
-				  label_of_frame(&samples->frames.items[stack->frames[i]], &label));
+			add_frame(&line, label_of_sample(&samples->frames.items[stack->frames[i]],
+							 &label));
 		bool is_new;
 		struct bytemap_entry *entry = bytemap_insert(&counts, line.data, line.len, &is_new);
 		entry->value.number += stack->count;

@@ -9,7 +9,7 @@ const char *label_of_text(const char *text, struct strbuf *out)
 	return out->data;
 }
 
-const char *label_of_frame(const struct sample_frame *frame, struct strbuf *out)
+const char *label_of_sample(const struct sample_frame *frame, struct strbuf *out)
 {
 	if (frame->name || !frame->module)
 		return label_of_text(frame->name, out);

@@ -89,7 +89,7 @@ static uint64_t function_id(struct writer *writer, const struct sample_frame *fr
 			    const char *file)
 {
 	uint64_t key[] = {
-		string_index(writer, label_of_frame(frame, &writer->label)),
+		string_index(writer, label_of_sample(frame, &writer->label)),
 		file ? string_index(writer, label_of_text(file, &writer->label)) : 0,
 	};
 	bool is_new;

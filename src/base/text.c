@@ -18,6 +18,15 @@ bool text_ends_with(const char *text, const char *suffix)
 	return len >= suffix_len && strcmp(text + len - suffix_len, suffix) == 0;
 }
 
+bool text_is_among(const char *word, const char *words)
+{
+	size_t len = strlen(word);
+	for (const char *at = words; len && (at = strstr(at, word)); at++)
+		if ((at == words || at[-1] == ' ') && (!at[len] || at[len] == ' '))
+			return true;
+	return false;
+}
+
 const char *text_plural(size_t count)
 {
 	return count == 1 ? "" : "s";

@@ -9,6 +9,8 @@ enum { UNICODE_REPLACEMENT = 0xfffd };
 
 bool text_starts_with(const char *text, const char *prefix);
 bool text_ends_with(const char *text, const char *suffix);
+// Whether `word` is one of `words`, which are parted by spaces.
+bool text_is_among(const char *word, const char *words);
 
 // The value of a hex digit in either case, or -1.
 static inline int text_hex_digit(char c)

@@ -24,6 +24,7 @@ struct invocation {
 	char **launch;			  // the NULL-ended words after `--`, or NULL
 	// Filled from the options before the command runs, which may add to it.
 	struct session_options session;
+	struct session_platform platform;
 
 	struct out *out;
 	// NULL without --json. The root object is open: main() writes "schema", "partial",

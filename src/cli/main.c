@@ -108,6 +108,10 @@ static void finish_json(const struct invocation *call, const struct error *err)
 {
 	struct json *json = call->json;
 	json_end_to(json, 1);
+	if (call->platform.arch) {
+		json_put_string(json, "arch", call->platform.arch->name);
+		json_put_string(json, "os", call->platform.os);
+	}
 	json_put_bool(json, "partial", call->diagnostics->partial);
 	json_begin_array(json, "warnings");
 	vec_each (warning, &call->diagnostics->warnings)

@@ -12,6 +12,7 @@ void visit_read_options(struct invocation *call)
 		.diagnostics = call->diagnostics,
 		.sysroot = option_text(call, &opt_sysroot),
 		.debug_library = option_text(call, &opt_dac),
+		.platform = &call->platform,
 		.can_launch = command->launches,
 		.compiles = command->compiles,
 		.runtime = runtime ? runtime_named(runtime) : NULL,

@@ -9,7 +9,7 @@
 
 #include "output/out.h"
 
-enum { JSON_DEPTH_MAX = 16 };
+enum { JSON_DEPTH_MAX = 96 };
 
 struct json {
 	struct out *out;

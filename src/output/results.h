@@ -14,7 +14,6 @@ struct lint;
 struct method_change;
 struct pins;
 struct program;
-struct stacks;
 struct translation;
 
 // What changed between two tiers or two runs.
@@ -62,16 +61,6 @@ void pins_put_totals(struct json *json, const char *key, const struct pins *pins
 void profile_print(struct out *out, struct program *program, size_t top);
 // Into the open object.
 void profile_put_keys(struct json *json, struct program *program);
-
-// Stacks.
-
-// Threads with equal stacks are shown once, and long runs of frames are folded. `verbose` shows
-// every frame of every thread instead, with its address, size and transition record.
-void stacks_print(struct out *out, const struct stacks *stacks, bool verbose);
-// An object for each thread, into the open array. `pid` is added to each unless it is 0.
-void stacks_put_threads(struct json *json, const struct stacks *stacks, pid_t pid);
-// "longest_pause_us" and "crash", into the open object.
-void stacks_put_summary(struct json *json, const struct stacks *stacks);
 
 // A translated listing.
 

@@ -53,6 +53,7 @@ struct program_info {
 	const char *title; // "process 4711", or the file's path
 	const char *command;
 	const struct arch *arch;
+	const char *os;		// as target_os() gives it
 	pid_t pid;		// 0 if there is none
 	bool is_running;	// it may change while it is read
 	bool is_saved;		// it has only the answers that were saved, perhaps without its data

@@ -5,8 +5,9 @@
 // its methods and most of its texts are the program's, so it must not outlive that.
 #pragma once
 
+#include "base/map.h"
 #include "program/program.h"
-#include "runtime/stack.h"
+#include "runtime/threads.h"
 
 // How the unwinder came to a frame.
 enum frame_origin {
@@ -40,6 +41,7 @@ struct stack_frame {
 	uint32_t line;
 	uint64_t offset; // of `address` into what is named, or else into the module
 	bool inlined;	 // into the next frame, whose address and sp it shares
+	bool is_own;	 // it is the program's own code, and not the framework's or the system's
 };
 
 struct stack_frames {
@@ -56,13 +58,19 @@ struct thread_stack {
 	const char *stop_reason; // why it did not
 	uint64_t pause_ns;	 // 0 if it was read without a pause
 	struct stack_frames frames;
+	struct thread_facts facts; // with the owner's id as `tid` has it
+	const char *library_call;  // see stacks_keep_own_frames()
+	bool is_deadlocked;	   // see program/hangs.h
 };
 
 // Zero is empty.
 struct stacks {
 	VEC_OF(struct thread_stack); // a crashed thread first, the rest by id
+	// Where one thread was asked for: the one that it waits for, and so on.
+	VEC(struct thread_stack) awaited;
 	uint64_t longest_pause_ns;
 	pid_t crashed_tid; // 0 if there was no crash
+	bool has_only_own_frames;
 	struct fault fault;
 	struct arena texts; // for those that the program does not keep
 };
@@ -70,4 +78,38 @@ struct stacks {
 // Fills the empty `out` with every thread, or with one unless `only_tid` is 0. A thread that cannot
 // be unwound to its start is no error.
 struct error *program_stacks(struct program *program, pid_t only_tid, struct stacks *out);
+// Among the awaited ones too. NULL if there is no such thread.
+struct thread_stack *stacks_find(const struct stacks *stacks, pid_t tid);
+// Drops all frames but the program's own. `library_call` then names the framework's method or the
+// system's function that the innermost of them has called, if any.
+void stacks_keep_own_frames(struct stacks *stacks);
 void stacks_deinit(struct stacks *stacks);
+
+// The innermost frame of the program's own code, or NULL.
+const struct stack_frame *stack_own_frame(const struct thread_stack *stack);
+
+enum crash_cause { CRASH_SIGNAL, CRASH_EXCEPTION, CRASH_FAIL_FAST, CRASH_STACK_OVERFLOW };
+
+// `crashed` may be NULL.
+enum crash_cause crash_cause_of(const struct thread_stack *crashed);
+const char *crash_cause_name(enum crash_cause cause);
+
+// A number that frames share if they are at the same line of the same method, in whatever tier.
+// Without a line, they must be at the same address.
+uint64_t frame_place(const struct stack_frame *frame);
+
+struct frame_count {
+	const struct stack_frame *frame;
+	size_t count, order;
+};
+
+// How often each place occurs among some frames, which it borrows. Zero is empty.
+struct frame_tally {
+	VEC_OF(struct frame_count);
+	struct map by_place;
+};
+
+void frame_tally_add(struct frame_tally *tally, const struct stack_frame *frame);
+// The most frequent first. Nothing can be added afterwards.
+void frame_tally_sort(struct frame_tally *tally);
+void frame_tally_deinit(struct frame_tally *tally);

@@ -12,7 +12,7 @@ enum frame_via { VIA_NONE, VIA_ICALL, VIA_PINVOKE };
 // What a runtime reads of a thread's own state while the thread stands still, such as the head of
 // its chain of transition records. The words are the runtime's own, and all zero for a perf sample.
 struct anchors {
-	uint64_t words[6];
+	uint64_t words[12];
 };
 
 // A record on the stack that a runtime keeps where a thread leaves managed code.
@@ -43,6 +43,9 @@ struct source_frame {
 	uint32_t line;
 	const struct source_frame *caller; // in the same machine frame; NULL for the outermost
 };
+
+struct thread_facts;
+struct thread_view;
 
 struct runtime_stack_ops {
 	// Steps out of `method`, which covers frame_lookup_pc(). Unless frame->after_call, that may
@@ -83,6 +86,13 @@ struct runtime_stack_ops {
 						   struct capture *capture,
 						   const struct frame_state *frame,
 						   struct arena *storage);
+	// Fills the zeroed `out` (runtime/threads.h). False for a thread that is not the runtime's.
+	// It is called after the pause, and again for a thread that seems to be in a deadlock.
+	bool (*describe_thread)(struct runtime *rt, const struct thread_view *view,
+				struct thread_facts *out);
 	// Whether a module besides rt->module is the runtime's own, such as its JIT compiler.
 	bool (*owns_module)(struct runtime *rt, const struct module *module);
+	// The other native modules that come with the runtime, such as its launcher and the halves
+	// of its class library, as a pattern for fnmatch() with FNM_EXTMATCH.
+	const char *libraries;
 };

@@ -102,7 +102,7 @@ static struct error *open_snapshot(const struct session_options *options, const 
 				   struct program **ret)
 {
 	TRY(snapshot_open(path, options->diagnostics, ret));
-	session_add_source_folders(options, *ret);
+	session_adopt_program(options, *ret);
 	return NULL;
 }
 
@@ -111,7 +111,7 @@ struct error *session_open_record(const struct session_options *options, const c
 {
 	TRY(program_open_record(path, options->diagnostics, ret));
 	if (*ret)
-		session_add_source_folders(options, *ret);
+		session_adopt_program(options, *ret);
 	return NULL;
 }
 

@@ -1,9 +1,16 @@
 #include "session/session.h"
 
+#include <stdio.h>
+
 #include "target/target.h"
 
-void session_add_source_folders(const struct session_options *options, struct program *program)
+void session_adopt_program(const struct session_options *options, struct program *program)
 {
+	const struct program_info *info = program_info(program);
+	if (options->platform && !options->platform->arch) {
+		options->platform->arch = info->arch;
+		snprintf(options->platform->os, sizeof(options->platform->os), "%s", info->os);
+	}
 	vec_each (folder, &options->source_folders)
 		program_add_source_folder(program, *folder);
 }
@@ -12,7 +19,7 @@ struct live_program *session_adopt_target(const struct session_options *options,
 					  struct target *target)
 {
 	struct live_program *live = live_open(target, options->debug_library, options->diagnostics);
-	session_add_source_folders(options, live_program(live));
+	session_adopt_program(options, live_program(live));
 	return live;
 }
 

@@ -11,6 +11,12 @@
 
 #include "program/process/process.h"
 
+// The CPU and the system of a program that was opened. Zero if none was.
+struct session_platform {
+	const struct arch *arch;
+	char os[16];
+};
+
 // All but `command` and `diagnostics` may be zero.
 struct session_options {
 	const char *command; // what the user is doing, such as "stack", for messages
@@ -18,7 +24,8 @@ struct session_options {
 	const char *sysroot;	   // where a dump's files are
 	const char *debug_library; // the path of a runtime's debugging library, or "none"
 	VEC(const char *) source_folders;
-	bool can_launch; // so the error for an executable suggests starting it
+	struct session_platform *platform; // is set to that of the first program
+	bool can_launch;		   // so the error for an executable suggests starting it
 
 	// For an assembly as the target.
 	bool compiles;			   // otherwise an assembly is refused
@@ -73,4 +80,5 @@ struct error *session_open_live(const struct session_options *options, pid_t pid
 				struct live_program **ret);
 struct error *session_open_numbered(const struct session_options *options, const char *word,
 				    struct live_program **ret);
-void session_add_source_folders(const struct session_options *options, struct program *program);
+// Applies the options to a program that has just been opened.
+void session_adopt_program(const struct session_options *options, struct program *program);

@@ -46,6 +46,7 @@ const char *load_snapshot(struct loader *loader, const void *data)
 	saved->base.info.command = loader_copy(loader, row->command);
 	saved->base.withheld.is_done = row->without_data;
 	// Format 1 does not name its CPU, as there was only one.
+	saved->base.info.os = row->os ? loader_copy(loader, row->os) : "linux";
 	saved->base.info.arch = arch_named(row->arch ? row->arch : "x86-64");
 	if (!saved->base.info.arch)
 		return "it is for a CPU that this jitglass does not know";

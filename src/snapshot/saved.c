@@ -268,14 +268,13 @@ static struct error *read_stacks(struct program *program, pid_t only_tid, struct
 	out->crashed_tid = stacks->crashed_tid;
 	out->fault = stacks->fault;
 	vec_each (stack, stacks) {
-		if (only_tid && stack->tid != only_tid)
-			continue;
 		struct thread_stack copy = *stack;
 		copy.frames = (struct stack_frames){0};
 		vec_each (frame, &stack->frames)
 			vec_push(&copy.frames, *frame);
 		vec_push(out, copy);
-		out->longest_pause_ns = MAX(out->longest_pause_ns, stack->pause_ns);
+		if (!only_tid || stack->tid == only_tid)
+			out->longest_pause_ns = MAX(out->longest_pause_ns, stack->pause_ns);
 	}
 	return NULL;
 }

@@ -20,7 +20,8 @@ enum {
 	X(R, TEXT, command, "") \
 	X(R, TEXT_OR_NULL, brief_command, "") \
 	X(R, FLAG, without_data, "") \
-	X(R, TEXT_OR_NULL, arch, "")
+	X(R, TEXT_OR_NULL, arch, "") \
+	X(R, TEXT_OR_NULL, os, "")
 
 #define LITERALS_COLUMNS(X, R) \
 	X(R, TEXT, text, "")

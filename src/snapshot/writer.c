@@ -112,7 +112,7 @@ static struct error *write_target(struct writer *writer)
 	const struct program_info *info = program_info(writer->program);
 	WRITE_ROW(writer, SNAPSHOT, snapshot, (uint64_t)time(NULL), info->title,
 		  (uint32_t)info->pid, info->command, program_brief_command(writer->program),
-		  !writer->with_data, info->arch->name);
+		  !writer->with_data, info->arch->name, info->os);
 	for (size_t i = 0; i < info->runtimes.len; i++)
 		WRITE_ROW(writer, RUNTIMES, runtimes, (uint32_t)i + 1,
 			  info->runtimes.items[i]->ops->name, info->runtimes.items[i]->version);

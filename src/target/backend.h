@@ -7,6 +7,10 @@
 #include "base/map.h"
 #include "target/threads.h"
 
+// How often a pause makes a thread give up the CPU: for the pause itself, for a tracer's stop as
+// the call is made again, and for the wait.
+enum { SLEEPS_OF_A_PAUSE = 3 };
+
 struct target_ops {
 	bool is_running;
 	// The number of leading bytes that could be read.
@@ -34,12 +38,15 @@ struct target_ops {
 	void (*list_threads)(struct target *target, struct threads *out);
 	void (*capture)(struct target *target, struct threads *threads, thread_still_fn *still,
 			void *arg);
+	// Fills the thread's name, state, sleeps, tracer and inner id, for a target that can run.
+	void (*read_status)(struct target *target, struct thread *thread);
 	struct error *(*while_paused)(struct target *target, void (*read)(void *arg), void *arg);
 };
 
 struct target {
 	const struct target_ops *ops;
 	const struct arch *arch;
+	const char *os;			 // NULL for Linux
 	struct diagnostics *diagnostics; // NULL for an image
 	pid_t pid, inner_pid;
 	const char *title;

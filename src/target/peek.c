@@ -8,8 +8,6 @@
 enum {
 	PEEK_TRIES = 2,
 	THREAD_DESCRIPTOR_MAX = 2304,
-	// The pause itself, a tracer's stop as the call is made again, and the wait.
-	SLEEPS_OF_A_PAUSE = 3,
 	WAITS_MAX = 1 << 16,
 };
 
@@ -57,6 +55,13 @@ void process_describe_thread(const struct process *process, struct thread *threa
 	thread->name[len] = '\0';
 	long inner_tid = procfs_last_number(text, "NSpid");
 	thread->capture.inner_tid = inner_tid ? (pid_t)inner_tid : thread->tid;
+}
+
+void process_read_status(struct target *target, struct thread *thread)
+{
+	struct strbuf status = {0};
+	process_describe_thread((struct process *)target, thread, &status);
+	strbuf_deinit(&status);
 }
 
 static long context_switches(const struct strbuf *status)

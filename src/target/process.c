@@ -255,6 +255,7 @@ static const struct target_ops process_ops = {
 	.explain = process_explain,
 	.list_threads = process_list_threads,
 	.capture = process_capture,
+	.read_status = process_read_status,
 	.while_paused = process_while_paused,
 };
 

@@ -31,6 +31,7 @@ void process_describe_thread(const struct process *process, struct thread *threa
 bool process_read_syscall(const struct process *process, pid_t tid, struct syscall *ret);
 // Captures a thread that is waiting, from what the kernel shows of it, without any pause. The
 // thread has just been described, into `status`.
+void process_read_status(struct target *target, struct thread *thread);
 void process_peek_thread(struct process *process, struct thread *thread, struct strbuf *status,
 			 thread_still_fn *still, void *arg);
 // Keeps the registers of a thread that was paused in `call`, for the peeks at that same wait.

@@ -1,6 +1,7 @@
 #include "target/signal_frame.h"
 
 #include <signal.h>
+#include <stdio.h>
 
 #include "arch/kernel.h"
 
@@ -9,6 +10,16 @@ static uint64_t field(struct capture *capture, uint64_t context, int offset)
 {
 	uint64_t value;
 	return offset && capture_word(capture, context + (uint64_t)offset, &value) ? value : 0;
+}
+
+const char *fault_signal_name(const struct fault *fault, char name[SIGNAL_NAME_SIZE])
+{
+	const char *known = sigabbrev_np(fault->signal);
+	if (known)
+		snprintf(name, SIGNAL_NAME_SIZE, "SIG%s", known);
+	else
+		snprintf(name, SIGNAL_NAME_SIZE, "signal %d", fault->signal);
+	return name;
 }
 
 uint64_t signal_context_pc(struct capture *capture, uint64_t context)

@@ -11,6 +11,10 @@ struct fault {
 	uint64_t address;
 };
 
+enum { SIGNAL_NAME_SIZE = 24 };
+
+// "SIGSEGV", in `name`.
+const char *fault_signal_name(const struct fault *fault, char name[SIGNAL_NAME_SIZE]);
 // The pc that the context was saved for; 0 if it cannot be read.
 uint64_t signal_context_pc(struct capture *capture, uint64_t context);
 // Sets `ret` only if the signal was a fault of the interrupted instruction.

@@ -39,6 +39,11 @@ const struct arch *target_arch(const struct target *target)
 	return target->arch;
 }
 
+const char *target_os(const struct target *target)
+{
+	return target->os ? target->os : "linux";
+}
+
 pid_t target_pid(const struct target *target)
 {
 	return target->pid;

@@ -73,6 +73,8 @@ bool target_is_running(const struct target *target);
 // False for an image.
 bool target_has_threads(const struct target *target);
 const struct arch *target_arch(const struct target *target);
+// The system that it runs or ran on, as JSON names it: "linux".
+const char *target_os(const struct target *target);
 pid_t target_pid(const struct target *target);
 // The pid in the target's own namespace, which the names of its files carry.
 pid_t target_inner_pid(const struct target *target);

@@ -16,6 +16,13 @@ void target_list_threads(struct target *target, struct threads *out)
 	}
 }
 
+void target_identify_threads(struct target *target, struct threads *threads)
+{
+	vec_each (thread, threads)
+		if (!thread->capture.inner_tid && target->ops->read_status)
+			target->ops->read_status(target, thread);
+}
+
 void capture_free_stacks(struct capture *capture)
 {
 	for (size_t i = 0; i < CAPTURE_STACKS_MAX; i++)
@@ -90,6 +97,35 @@ void thread_take_registers(struct target *target, struct thread *thread,
 	thread->syscall = MAX(saved->syscall, NO_SYSCALL);
 	capture_free_stacks(&thread->capture);
 	thread_take_capture(target, thread, &found);
+}
+
+// To run and then wait again, a thread must give up the CPU once more. A pause has that effect too,
+// but does not let a stopped thread run.
+bool target_thread_has_rested(struct target *target, const struct thread *thread)
+{
+	if (!target->ops->read_status)
+		return true;
+	struct thread now = {.tid = thread->tid};
+	target->ops->read_status(target, &now);
+	long allowed = now.state == THREAD_STOPPED ? SLEEPS_OF_A_PAUSE : 0;
+	return now.state == thread->state && now.state != THREAD_RUNNING &&
+	       now.sleeps - thread->sleeps <= allowed;
+}
+
+struct futex_wait thread_futex_wait(const struct thread *thread)
+{
+	const struct capture *capture = &thread->capture;
+	const char *name = syscall_name(capture->arch, thread->syscall);
+	// The kernel resumes an interrupted wait in this way only if it has a timeout.
+	if (name && strcmp(name, "restart_syscall") == 0)
+		return (struct futex_wait){.timeout = TIMEOUT_SET};
+	const uint8_t *arguments = capture->arch->kernel->syscall_arguments;
+	if (!name || strcmp(name, "futex") != 0 ||
+	    !registers_have(&capture->registers, arguments[3]))
+		return (struct futex_wait){0};
+	const uint64_t *values = capture->registers.value;
+	return (struct futex_wait){values[arguments[0]],
+				   values[arguments[3]] ? TIMEOUT_SET : TIMEOUT_NONE};
 }
 
 const char *thread_state_name(enum thread_state state)

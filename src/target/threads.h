@@ -42,6 +42,8 @@ struct threads {
 
 // Fills the empty `out`. Each thread is wanted, with the usual limit and without a pause.
 void target_list_threads(struct target *target, struct threads *out);
+// Fills capture.inner_tid of those that have not been captured.
+void target_identify_threads(struct target *target, struct threads *threads);
 void threads_deinit(struct threads *threads);
 
 // Called while the thread stands still, perhaps on another thread of ours.
@@ -49,6 +51,19 @@ typedef void thread_still_fn(void *arg, struct thread *thread);
 // Captures the wanted threads, one at a time and in bounded time.
 void target_capture(struct target *target, struct threads *threads, thread_still_fn *still,
 		    void *arg);
+
+// Whether the thread has certainly not run since it was last captured.
+bool target_thread_has_rested(struct target *target, const struct thread *thread);
+
+enum timeout { TIMEOUT_UNKNOWN, TIMEOUT_NONE, TIMEOUT_SET };
+
+// What the kernel was told by a thread that waits for a lock, a condition or the like.
+struct futex_wait {
+	uint64_t address; // 0 if it is not known
+	enum timeout timeout;
+};
+
+struct futex_wait thread_futex_wait(const struct thread *thread);
 
 // NULL if it is not known.
 const char *thread_state_name(enum thread_state state);

@@ -9,6 +9,7 @@
 #include "output/method.h"
 #include "output/report/report.h"
 #include "output/results.h"
+#include "output/stacks.h"
 #include "program/pins.h"
 #include "program/program.h"
 #include "program/stacks.h"

@@ -1,16 +1,18 @@
 #include <limits.h>
 
 #include "cli/visit.h"
-#include "output/results.h"
-#include "program/stacks.h"
+#include "output/stacks.h"
 
 static const struct option_spec opt_thread = {"thread", "TID", "show only this thread", 't'};
 static const struct option_spec opt_verbose = {
 	"verbose", NULL, "show every frame, with its address, size and transition record", 'v'};
+static const struct option_spec opt_managed = {
+	"managed", NULL,
+	"show only the program's own frames, without the runtime's and the framework's", 0};
 
 struct stack_run {
 	long only_tid;
-	struct stacks summary; // the longest pause and the first crash of all processes; no threads
+	struct stacks_summary summary;
 };
 
 static struct error *show_stacks(struct invocation *call, struct program *program, void *arg)
@@ -18,6 +20,8 @@ static struct error *show_stacks(struct invocation *call, struct program *progra
 	struct stack_run *run = arg;
 	struct stacks stacks = {0};
 	struct error *err = program_stacks(program, (pid_t)run->only_tid, &stacks);
+	if (!err && option_given(call, &opt_managed))
+		stacks_keep_own_frames(&stacks);
 	if (!err && call->json) {
 		stacks_put_threads(call->json, &stacks,
 				   call->launch ? program_info(program)->pid : 0);
@@ -25,11 +29,7 @@ static struct error *show_stacks(struct invocation *call, struct program *progra
 		visit_print_process(call, program);
 		stacks_print(call->out, &stacks, option_given(call, &opt_verbose));
 	}
-	run->summary.longest_pause_ns = MAX(run->summary.longest_pause_ns, stacks.longest_pause_ns);
-	if (!run->summary.crashed_tid) {
-		run->summary.crashed_tid = stacks.crashed_tid;
-		run->summary.fault = stacks.fault;
-	}
+	stacks_summarise(&run->summary, &stacks);
 	stacks_deinit(&stacks);
 	return err;
 }
@@ -41,29 +41,34 @@ static struct error *run_stack(struct invocation *call)
 		return usage_error(call,
 				   "stack takes one target; choose a thread with --thread TID");
 	TRY(option_integer(call, &opt_thread, 1, INT_MAX, &run.only_tid));
-	TRY(visit_programs(call, "threads", show_stacks, &run));
-	if (call->json)
+	struct error *err = visit_programs(call, "threads", show_stacks, &run);
+	if (!err && call->json)
 		stacks_put_summary(call->json, &run.summary);
-	return NULL;
+	stacks_summary_deinit(&run.summary);
+	return err;
 }
 
 const struct command stack_command = {
 	.name = "stack",
-	.summary = "show what each thread is doing, in managed and native code",
+	.summary = "show what each thread is doing, and why a program hangs or crashed",
 	.arguments = "TARGET",
 	.description =
-		"Shows each thread's frames, innermost first, each with its kind: jit,\n"
+		"Says first what is wrong: a crash with its exception, a deadlock, a starved\n"
+		"thread pool, or a lock that threads wait for and who holds it.\n"
+		"\n"
+		"Then it shows each thread's frames, innermost first, each with its kind: jit,\n"
 		"precompiled, wrapper, stub, runtime or native. Native frames say whether an\n"
-		"icall or a pinvoke led to them. A crashed thread comes first, and threads with\n"
-		"equal stacks are shown once. It works on programs with no JIT too.\n"
+		"icall or a pinvoke led to them. Threads with equal stacks are shown once. It\n"
+		"works on programs with no JIT too.\n"
 		"\n"
 		"A waiting thread is read as it is, where that is enough. Any other is paused\n"
 		"alone, for as long as it takes to copy its stack.",
 	.examples = "jitglass stack 4711\n"
+		    "jitglass stack --managed 4711\n"
 		    "jitglass stack -v --thread 4720 4711\n"
 		    "jitglass stack core.4711.zst --sysroot ./server-root\n"
 		    "jitglass stack -- mono Crashes.exe",
-	.options = OPTION_LIST(&opt_thread, &opt_verbose),
+	.options = OPTION_LIST(&opt_managed, &opt_thread, &opt_verbose),
 	.launches = true,
 	.run = run_stack,
 };

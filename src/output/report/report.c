@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "output/method.h"
 #include "output/results.h"
+#include "output/stacks.h"
 #include "program/pins.h"
 #include "program/stacks.h"
 
@@ -154,7 +155,10 @@ static void put_threads(struct json *json, const struct stacks *stacks)
 	json_begin_array(json, "threads");
 	stacks_put_threads(json, stacks, 0);
 	json_end(json);
-	stacks_put_summary(json, stacks);
+	struct stacks_summary summary = {0};
+	stacks_summarise(&summary, stacks);
+	stacks_put_summary(json, &summary);
+	stacks_summary_deinit(&summary);
 	json_begin_array(json, "frame_methods");
 	vec_each (thread, stacks) {
 		json_begin_array(json, NULL);

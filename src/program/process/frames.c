@@ -54,12 +54,12 @@ void live_name_frame(struct live_program *live, struct stack_frame *frame)
 	}
 }
 
-// A stripped runtime may still know by name the functions that its managed code calls.
-static void name_runtime_entry(struct live_program *live, struct stack_frame *frame)
+void live_name_runtime_entry(struct live_program *live, struct stack_frame *frame)
 {
 	struct cfi_program entry;
 	struct address_info info;
-	if (!native_cfi_at(live->env.native, frame->address - frame->after_call, &entry))
+	if (frame->name || frame->kind != KIND_RUNTIME ||
+	    !native_cfi_at(live->env.native, frame->address - frame->after_call, &entry))
 		return;
 	struct error *err = program_address_info(&live->base, entry.start, &info);
 	if (!err && info.name && info.hop_count == 0) {
@@ -129,8 +129,8 @@ static const struct site *site_of(struct namer *namer, const struct stack_frame 
 	struct site *site = slot->pointer = arena_new(&namer->arena, struct site);
 	site->named = *frame;
 	live_name_frame(namer->live, &site->named);
-	if (!site->named.name && frame->kind == KIND_RUNTIME && called_by_managed)
-		name_runtime_entry(namer->live, &site->named);
+	if (called_by_managed)
+		live_name_runtime_entry(namer->live, &site->named);
 	struct source_frame *innermost = arena_new(&namer->arena, struct source_frame);
 	uint64_t pc = frame->address - frame->after_call;
 	if (frame->method)
@@ -164,6 +164,42 @@ static void add_frames(const struct site *site, const struct stack_frame *machin
 	}
 }
 
+static void name_thrown_frames(struct namer *namer, struct exception *exception)
+{
+	struct program *program = &namer->live->base;
+	VEC(struct thrown_frame) named = {0};
+	struct stack_frames calls = {0};
+	for (size_t i = 0; i < exception->frame_count; i++) {
+		const struct thrown_frame *thrown = &exception->frames[i];
+		struct stack_frame frame = {
+			.address = thrown->address,
+			.method = thrown->address ? program_method_at(program, thrown->address)
+						  : NULL};
+		calls.len = 0;
+		if (frame.method)
+			add_frames(site_of(namer, &frame, false), &frame, &calls);
+		else
+			vec_push(&named, *thrown);
+		vec_each (call, &calls)
+			vec_push(&named,
+				 (struct thrown_frame){call->address, call->name, call->module,
+						       call->file, call->line});
+	}
+	exception->frames =
+		arena_memdup(&namer->stacks->texts, named.items, named.len * sizeof(*named.items));
+	exception->frame_count = named.len;
+	vec_deinit(&calls);
+	vec_deinit(&named);
+}
+
+static void name_exceptions(struct namer *namer, struct exception *exception)
+{
+	for (; exception; exception = exception->next) {
+		name_thrown_frames(namer, exception);
+		name_exceptions(namer, exception->inner);
+	}
+}
+
 void live_name_stacks(struct live_program *live, struct stacks *stacks)
 {
 	struct namer namer = {.live = live, .stacks = stacks};
@@ -178,6 +214,7 @@ void live_name_stacks(struct live_program *live, struct stacks *stacks)
 		}
 		vec_deinit(&stack->frames);
 		stack->frames = named;
+		name_exceptions(&namer, stack->facts.exception);
 	}
 	bytemap_deinit(&namer.sites);
 	method_info_deinit(&namer.info);

@@ -116,6 +116,7 @@ static struct live_program *create(struct target *target, const char *debug_libr
 		.title = target_title(target),
 		.command = target_command(target),
 		.arch = target_arch(target),
+		.os = target_os(target),
 		.pid = target_pid(target),
 		.is_running = target_is_running(target),
 		.sources_before_ns = target_start_time_ns(target),

@@ -5,6 +5,8 @@
 #include "program/process/process.h"
 #include "program/source.h"
 
+struct stack_frame;
+
 struct live_runtime {
 	struct program_runtime base;
 	struct runtime *rt;
@@ -59,6 +61,8 @@ bool live_method_is_there(struct live_program *live, struct program_method *meth
 void live_keep_method(struct program *program, struct program_method *method);
 // Whether the bytes that were kept, if any, are still those at its address.
 bool live_has_kept_code(struct live_program *live, struct program_method *method);
+// Names a nameless frame that managed code called. A stripped runtime may know those functions.
+void live_name_runtime_entry(struct live_program *live, struct stack_frame *frame);
 // Names the frames, and adds those of inlined calls.
 void live_name_stacks(struct live_program *live, struct stacks *stacks);
 // The next string that is not empty in a module's heap of literals.

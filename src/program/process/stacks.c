@@ -1,17 +1,21 @@
 // Captures a target's threads and walks them. Each is first read without a pause; only those for
 // which that is not enough are paused, and again if their stack goes on beyond the copy.
 #include "native/lines.h"
+#include "program/hangs.h"
+#include "program/process/thread_facts.h"
 #include "program/unwind/unwinder.h"
 #include "target/threads.h"
 
-enum { ROUNDS_MAX = 2 + CAPTURE_STACKS_MAX };
+enum { ROUNDS_MAX = 2 + CAPTURE_STACKS_MAX, CYCLE_LOOKS_MAX = 8 };
 
 struct thread_capture {
 	struct live_program *live;
 	struct threads threads;
 	struct anchors *anchors; // for each thread, one for each runtime
 	enum thread_choice choice;
-	struct stacks *out; // has an entry for each thread
+	bool wants_facts;
+	unsigned look_count, *looks; // for each thread, the last look that read it
+	struct stacks *out;	     // has an entry for each thread
 };
 
 static struct anchors *anchors_of(struct thread_capture *thread_capture,
@@ -137,6 +141,105 @@ static void capture_and_unwind(struct thread_capture *thread_capture)
 	}
 }
 
+// Runtimes know a thread by the id that it has in its own pid namespace.
+static pid_t outer_tid(struct thread_capture *thread_capture, pid_t inner_tid)
+{
+	struct target *target = thread_capture->live->env.target;
+	if (!inner_tid || target_pid(target) == target_inner_pid(target))
+		return inner_tid;
+	target_identify_threads(target, &thread_capture->threads);
+	vec_each (thread, &thread_capture->threads)
+		if (thread->capture.inner_tid == inner_tid)
+			return thread->tid;
+	return 0;
+}
+
+// Captures the wanted threads, and then reads their facts from the memory as it is after that.
+static void look(struct thread_capture *thread_capture)
+{
+	struct threads *threads = &thread_capture->threads;
+	VEC(struct thread *) chosen = {0};
+	vec_each (thread, threads)
+		if (thread->wanted && thread_capture->wants_facts)
+			vec_push(&chosen, thread);
+	capture_and_unwind(thread_capture);
+	thread_capture->look_count++;
+	vec_each (thread, &chosen) {
+		struct thread_stack *stack = &thread_capture->out->items[*thread - threads->items];
+		(*thread)->wanted = false;
+		if (!(*thread)->captured)
+			continue;
+		thread_capture->looks[*thread - threads->items] = thread_capture->look_count;
+		live_describe_thread(thread_capture->live, thread_capture->out, *thread,
+				     anchors_of(thread_capture, *thread), stack);
+		struct thread_wait *wait = &stack->facts.wait;
+		wait->owner_tid = outer_tid(thread_capture, wait->owner_tid);
+	}
+	vec_deinit(&chosen);
+}
+
+static struct thread *thread_of(struct thread_capture *thread_capture,
+				const struct thread_stack *stack)
+{
+	return &thread_capture->threads.items[stack - thread_capture->out->items];
+}
+
+static void look_at_awaited(struct thread_capture *thread_capture, pid_t tid)
+{
+	struct thread_stack *stack = stacks_find(thread_capture->out, tid);
+	while (stack && (stack = stacks_find(thread_capture->out, stack->facts.wait.owner_tid))) {
+		struct thread *thread = thread_of(thread_capture, stack);
+		if (thread->captured || thread->failure)
+			break;
+		thread->wanted = true;
+		look(thread_capture);
+	}
+}
+
+// A circle is a deadlock if its threads were captured in one look, which then read the owners, and
+// none has run from its capture until now. All the waits and owners then held at one moment, and so
+// they hold for good. Otherwise its threads are wanted again.
+static bool confirm_cycle(struct thread_capture *thread_capture, struct thread_stack *first)
+{
+	bool rested = true;
+	struct thread_stack *stack = first;
+	do {
+		rested &= thread_capture->looks[stack - thread_capture->out->items] ==
+				  thread_capture->look_count &&
+			  target_thread_has_rested(thread_capture->live->env.target,
+						   thread_of(thread_capture, stack));
+	} while ((stack = hang_blocker(thread_capture->out, stack)) != first);
+	do {
+		struct thread *thread = thread_of(thread_capture, stack);
+		stack->is_deadlocked = rested;
+		thread->wanted = !rested;
+		thread->may_pause = false;
+	} while ((stack = hang_blocker(thread_capture->out, stack)) != first);
+	return rested;
+}
+
+static void confirm_deadlocks(struct thread_capture *thread_capture)
+{
+	struct wait_cycles cycles = {0};
+	for (int looks = 1;; looks++) {
+		cycles.len = 0;
+		hang_find_cycles(thread_capture->out, false, &cycles);
+		const struct thread_stack *doubtful = NULL;
+		vec_each (first, &cycles)
+			if (!(*first)->is_deadlocked && !confirm_cycle(thread_capture, *first))
+				doubtful = *first;
+		if (doubtful && looks == CYCLE_LOOKS_MAX)
+			diagnostics_warn(thread_capture->live->env.diagnostics,
+					 "thread %d seems to wait in a circle of threads, but they "
+					 "keep waking, so that could not be confirmed",
+					 doubtful->tid);
+		if (!doubtful || looks == CYCLE_LOOKS_MAX)
+			break;
+		look(thread_capture);
+	}
+	vec_deinit(&cycles);
+}
+
 static void describe_thread(struct stacks *out, const struct arch *arch,
 			    const struct thread *thread, struct thread_stack *stack)
 {
@@ -162,8 +265,7 @@ static void finish(struct thread_capture *thread_capture, pid_t only_tid)
 	size_t kept = 0;
 	for (size_t i = 0; i < thread_capture->threads.len; i++) {
 		struct thread *thread = &thread_capture->threads.items[i];
-		if ((only_tid && thread->tid != only_tid) ||
-		    (!thread->captured && !only_tid && !thread->failure))
+		if (!thread->captured && !thread->failure && thread->tid != only_tid)
 			continue;
 		describe_thread(out, target_arch(thread_capture->live->env.target), thread,
 				&out->items[i]);
@@ -195,6 +297,7 @@ static struct error *capture_threads(struct thread_capture *thread_capture, pid_
 	thread_capture->anchors =
 		xcalloc(thread_capture->threads.len * thread_capture->live->runtimes.len + 1,
 			sizeof(*thread_capture->anchors));
+	thread_capture->looks = xcalloc(thread_capture->threads.len + 1, sizeof(unsigned));
 	vec_each (thread, &thread_capture->threads) {
 		thread->wanted = !only_tid || thread->tid == only_tid;
 		vec_push(thread_capture->out, (struct thread_stack){.tid = thread->tid});
@@ -202,10 +305,13 @@ static struct error *capture_threads(struct thread_capture *thread_capture, pid_
 	struct crash crash = target_crash(target);
 	thread_capture->out->crashed_tid = crash.tid;
 	thread_capture->out->fault = (struct fault){crash.signal, crash.has_address, crash.address};
-	capture_and_unwind(thread_capture);
+	look(thread_capture);
+	look_at_awaited(thread_capture, only_tid);
+	confirm_deadlocks(thread_capture);
 	finish(thread_capture, only_tid);
 	threads_deinit(&thread_capture->threads);
 	free(thread_capture->anchors);
+	free(thread_capture->looks);
 	if (target_alive(target))
 		return NULL;
 	struct error *gone =
@@ -218,7 +324,8 @@ static struct error *capture_threads(struct thread_capture *thread_capture, pid_
 
 struct error *live_stacks(struct program *program, pid_t only_tid, struct stacks *out)
 {
-	struct thread_capture thread_capture = {.live = live_of(program), .out = out};
+	struct thread_capture thread_capture = {
+		.live = live_of(program), .wants_facts = true, .out = out};
 	diagnostics_partial_error(thread_capture.live->env.diagnostics,
 				  error_copy(thread_capture.live->refusal));
 	// Every stack starts in the C library.

@@ -259,4 +259,5 @@ const struct runtime_stack_ops dotnet_stack_ops = {
 	.via = via,
 	.mend_forged_caller = mend_forged_caller,
 	.owns_module = owns_module,
+	.libraries = "@(dotnet|libSystem.*|libhost@(fxr|policy).*|libcoreclrtraceptprovider.*)",
 };

@@ -116,4 +116,5 @@ const struct runtime_stack_ops mono_stack_ops = {
 	.mend_forged_caller = mend_forged_caller,
 	.via = via,
 	.owns_module = owns_module,
+	.libraries = "@(libMonoPosixHelper.*|libmono-*)",
 };

@@ -63,6 +63,16 @@ bool format_has_references(const struct strbuf *parameters);
 // The length of the first type or parameter in a formatted list.
 size_t format_item_length(const char *list);
 
+// An array, pointer or byref of a type that is already formatted.
+void format_around(enum element element, uint32_t rank, const char *inner, struct strbuf *out);
+// `types` are the result's and then the parameters'.
+void format_function_pointer(uint8_t convention, struct formatted_arguments types,
+			     struct strbuf *out);
+struct cil_type;
+// A type of a context (type.h). A generic parameter has no name there, and is "T_REF", as in
+// Mono's shared code.
+void format_cil_type(const struct cil_type *type, struct strbuf *out);
+
 // For names that come from a runtime's memory: the keyword of a type, or NULL.
 const char *format_keyword(const char *space, const char *name);
 // One level of a nested name. "Cache`1" takes one of the `arguments`, and becomes "Cache<string>";

@@ -82,6 +82,20 @@ bool cil_is_delegate(const struct cil_type *type)
 	return base && cil_class_is(base->class, "MulticastDelegate");
 }
 
+bool cil_is_shared(const struct cil_type *type)
+{
+	return type->open || cil_class_is(type->class, "__Canon") ||
+	       cil_has_shared(type->arguments) || (type->inner && cil_is_shared(type->inner));
+}
+
+bool cil_has_shared(const struct cil_types *types)
+{
+	for (uint32_t i = 0; types && i < types->len; i++)
+		if (cil_is_shared(types->items[i]))
+			return true;
+	return false;
+}
+
 const struct cil_type *cil_without_nullable(const struct cil_type *type)
 {
 	return type->arguments && cil_class_is(type->class, "Nullable`1")

@@ -28,6 +28,10 @@ bool cil_is_reference(const struct cil_method *within, const struct cil_type *ty
 bool cil_is_byref_like(const struct cil_method *within, const struct cil_type *type);
 bool cil_is_interface(const struct cil_type *type);
 bool cil_is_delegate(const struct cil_type *type);
+// Whether it mentions what shared code has in place of any reference type: System.__Canon on .NET,
+// a generic parameter on Mono. The list may be NULL.
+bool cil_is_shared(const struct cil_type *type);
+bool cil_has_shared(const struct cil_types *types);
 // The T of a Nullable<T>; any other type as it is.
 const struct cil_type *cil_without_nullable(const struct cil_type *type);
 // An enum's integer type; any other type as it is.

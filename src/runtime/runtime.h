@@ -161,6 +161,7 @@ struct runtime_ops {
 
 	const struct tier *tiers;		      // oldest first, ended by one with no name
 	const struct runtime_il_ops *il;	      // runtime/il.h
+	const struct runtime_object_ops *objects;     // runtime/objects.h
 	const struct runtime_stack_ops *stack;	      // runtime/stack.h
 	const struct runtime_pin_ops *pins;	      // runtime/pins.h
 	const struct runtime_launch_ops *launch;      // runtime/launch.h

@@ -6,24 +6,12 @@
 #include "runtime/dotnet/describe.h"
 #include "runtime/il.h"
 
-// System.__Canon stands for every reference type in shared code.
-static bool is_shared(const struct cil_types *arguments)
-{
-	for (uint32_t i = 0; arguments && i < arguments->len; i++) {
-		const struct cil_type *type = arguments->items[i];
-		if (type->class &&
-		    (cil_class_is(type->class, "__Canon") || is_shared(type->arguments)))
-			return true;
-	}
-	return false;
-}
-
 // An instance method of a class finds its type's arguments through `this`.
 static bool takes_generic_context(const struct cil_method *method, bool has_this)
 {
 	const struct cil_type *owner = method->owner;
-	return is_shared(method->arguments) ||
-	       (owner && is_shared(owner->arguments) &&
+	return cil_has_shared(method->arguments) ||
+	       (owner && cil_has_shared(owner->arguments) &&
 		(!has_this || cil_is_value_type(owner) || cil_is_interface(owner)));
 }
 

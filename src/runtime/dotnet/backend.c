@@ -9,6 +9,7 @@
 #include "runtime/dotnet/helpers.h"
 #include "runtime/dotnet/il.h"
 #include "runtime/dotnet/library.h"
+#include "runtime/dotnet/object_types.h"
 #include "runtime/dotnet/statics.h"
 #include "runtime/dotnet/stubs.h"
 
@@ -34,6 +35,7 @@ struct dotnet *dotnet_create(const struct runtime_env *env, struct dotnet_layout
 static void close_runtime(struct runtime *rt)
 {
 	struct dotnet *dn = dotnet_of(rt);
+	cil_objects_destroy(dn->objects);
 	dotnet_il_destroy(dn->il);
 	dotnet_statics_destroy(dn->statics);
 	seeds_deinit(&dn->seeds);
@@ -86,6 +88,7 @@ const struct runtime_ops dotnet_ops = {
 	.tiers = dotnet_tiers,
 	.stack = &dotnet_stack_ops,
 	.il = &dotnet_il_ops,
+	.objects = &dotnet_object_ops,
 	.pins = &dotnet_pin_ops,
 	.launch = &dotnet_launch_ops,
 	.categories = &dotnet_categories,

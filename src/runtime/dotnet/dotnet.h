@@ -50,6 +50,7 @@ struct dotnet {
 	struct dotnet_statics *statics;
 	struct seeds seeds;
 	struct dotnet_il *il;
+	struct cil_objects *objects;
 };
 
 extern const struct runtime_ops dotnet_ops;

@@ -70,6 +70,7 @@ enum { DOTNET_OLDEST = 8, DOTNET_NEWEST = 10 };
 	X(table_dictionaries,      48,   48,   48,   "MethodTable", "PerInstInfo") \
 	X(class_table,             16,   16,   16,   "EEClass", "MethodTable") \
 	X(class_fields,            24,   24,   24,   "EEClass", "FieldDescList") \
+	X(class_size_padding,      51,   49,   49,   "EEClass", "BaseSizePadding") \
 	X(desc_inner,              8,    16,   16,   "ParamTypeDesc", "TypeArg") \
 	X(desc_variable_module,    8,    16,   16,   "TypeVarTypeDesc", "Module") \
 	X(desc_variable_token,     40,   40,   40,   "TypeVarTypeDesc", "Token") \

@@ -1,6 +1,7 @@
 #include "runtime/dotnet/object.h"
 
 #include "base/text.h"
+#include "runtime/objects.h"
 
 enum {
 	FIELD_DESC_SIZE = 16,
@@ -10,9 +11,6 @@ enum {
 	FIELD_OFFSET_BITS = 27,
 
 	OBJECT_MARKS = 7, // the collector's, in the pointer to the MethodTable
-	OBJECT_FIELDS = 8,
-	OBJECT_LENGTH = 8,
-	STRING_DATA = 12,
 
 	BASE_CLASSES_MAX = 64,
 	BYTE_ARRAY_MAX = 1 << 26,
@@ -110,11 +108,6 @@ uint64_t dotnet_object_size(struct dotnet *dn, uint64_t object)
 	return dotnet_base_size(dn, table) + length * dotnet_element_size(dn, table);
 }
 
-static const char *without_prefix(const char *name)
-{
-	return name + (name[0] == '_' ? 1 : text_starts_with(name, "m_") ? 2 : 0);
-}
-
 // 0 if the type has no such field.
 static uint32_t member_offset(struct dotnet *dn, uint64_t table, const char *name)
 {
@@ -122,7 +115,7 @@ static uint32_t member_offset(struct dotnet *dn, uint64_t table, const char *nam
 		struct dotnet_fields fields = dotnet_fields_of(dn, table);
 		for (struct dotnet_field field;
 		     dotnet_fields_next(dn, &fields, &field) && !field.is_static;)
-			if (strcmp(without_prefix(
+			if (strcmp(member_without_prefix(
 					   metadata_string(fields.md, COL_FIELD_NAME, field.row)),
 				   name) == 0)
 				return OBJECT_FIELDS + field.offset;

@@ -5,7 +5,7 @@
 
 #include "runtime/dotnet/type.h"
 
-enum { ARRAY_DATA = 16 };
+enum { OBJECT_FIELDS = 8, OBJECT_LENGTH = 8, STRING_DATA = 12, ARRAY_DATA = 16 };
 
 struct dotnet_field {
 	uint64_t owner; // a MethodTable

@@ -227,45 +227,6 @@ bool dotnet_type_is(struct dotnet *dn, uint64_t handle, const char *name)
 	return md && strcmp(metadata_string(md, COL_TYPE_DEF_NAME, type.row), name) == 0;
 }
 
-// The formatter knows how C# writes types that are made of others. So such a type is handed to it
-// as a signature, in which the parts are generic parameters that stand for their texts.
-static void format_composed(struct strbuf *signature, struct formatted_arguments parts,
-			    struct strbuf *out)
-{
-	struct reader r = reader_of(signature->data, signature->len);
-	format_signature_type(&(struct formatter){.type_arguments = parts}, &r, out);
-	strbuf_deinit(signature);
-}
-
-// As a compressed number of two bytes.
-static void add_number(struct strbuf *signature, uint32_t number)
-{
-	strbuf_add_bytes(signature, (uint8_t[]){(uint8_t)(0x80 | number >> 8), (uint8_t)number}, 2);
-}
-
-void format_around(enum element element, uint32_t rank, const char *inner, struct strbuf *out)
-{
-	struct strbuf signature = {0};
-	strbuf_add_bytes(&signature, (uint8_t[]){(uint8_t)element, ELEMENT_VAR, 0}, 3);
-	add_number(&signature, rank);
-	strbuf_add_repeated(&signature, 0, 2); // no sizes, no lower bounds
-	format_composed(&signature, (struct formatted_arguments){&inner, 1}, out);
-}
-
-void format_function_pointer(uint8_t convention, struct formatted_arguments types,
-			     struct strbuf *out)
-{
-	struct strbuf signature = {0};
-	strbuf_add_bytes(&signature, (uint8_t[]){ELEMENT_FUNCTION, convention & CONVENTION_MASK},
-			 2);
-	add_number(&signature, (uint32_t)types.len - 1);
-	for (uint32_t i = 0; i < types.len; i++) {
-		strbuf_add_char(&signature, ELEMENT_VAR);
-		add_number(&signature, i);
-	}
-	format_composed(&signature, types, out);
-}
-
 struct spelling {
 	struct dotnet *dn;
 	unsigned depth, steps;

@@ -57,8 +57,3 @@ void dotnet_format_types(struct dotnet *dn, struct dotnet_handles handles,
 			 struct formatted_list *out);
 // A formatter for signatures that hold type handles. `md` may be NULL.
 struct formatter dotnet_formatter(struct dotnet *dn, const struct metadata *md);
-// An array, pointer or byref of a type that is already formatted.
-void format_around(enum element element, uint32_t rank, const char *inner, struct strbuf *out);
-// `types` are the result's and then the parameters'.
-void format_function_pointer(uint8_t convention, struct formatted_arguments types,
-			     struct strbuf *out);

@@ -7,6 +7,7 @@
 #include "runtime/mono/describe.h"
 #include "runtime/mono/il.h"
 #include "runtime/mono/methods.h"
+#include "runtime/mono/object_types.h"
 #include "runtime/mono/references.h"
 #include "runtime/mono/roots.h"
 #include "runtime/mono/stubs.h"
@@ -15,6 +16,7 @@
 static void close_mono(struct runtime *rt)
 {
 	struct mono *mono = mono_of(rt);
+	cil_objects_destroy(mono->objects);
 	mono_il_destroy(mono->il);
 	cil_context_destroy(mono->context);
 	mono_references_destroy(mono->references);
@@ -76,6 +78,7 @@ const struct runtime_ops mono_ops = {
 	.find_constant = mono_find_constant,
 	.tiers = mono_tiers,
 	.il = &mono_il_ops,
+	.objects = &mono_object_ops,
 	.stack = &mono_stack_ops,
 	.pins = &mono_pin_ops,
 	.launch = &mono_launch_ops,

@@ -59,6 +59,7 @@ struct mono {
 	struct mono_images loaded_images;
 	struct cil_context *context; // types.c, as are the next two
 	unsigned type_depth, type_steps;
+	struct cil_objects *objects;	 // object_types.c
 	struct mono_il *il;		 // il.c
 	struct mono_search unwind_cache; // unwind.c: the variable
 	bool unwind_cache_is_flat;

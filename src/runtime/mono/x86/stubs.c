@@ -4,7 +4,7 @@
 #include "arch/x86/insn.h"
 #include "runtime/mono/x86/cpu.h"
 
-enum { CALL_OPCODE = 0xe8, CALL_SIZE = 5, FORWARDER_LENGTH_MAX = 3, OBJECT_HEADER_SIZE = 16 };
+enum { CALL_OPCODE = 0xe8, CALL_SIZE = 5, FORWARDER_LENGTH_MAX = 3 };
 
 static bool instruction_at(struct target *target, uint64_t address, struct x86_insn *ret)
 {

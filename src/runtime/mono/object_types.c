@@ -1,0 +1,211 @@
+#include "runtime/mono/object_types.h"
+
+#include "runtime/il.h"
+#include "runtime/mono/methods.h"
+#include "runtime/mono/records.h"
+#include "runtime/mono/roots.h"
+#include "runtime/mono/types.h"
+
+enum { BUCKET_LENGTH_MAX = 4096, PAIRS_MAX = 1 << 22 };
+
+static uint64_t described_class(const struct mono *mono, const struct cil_class *class)
+{
+	const struct map *classes = &mono->context->described_classes;
+	for (size_t i = 0; i < classes->cap; i++)
+		if (classes->slots[i].used && classes->slots[i].value.pointer == class)
+			return classes->slots[i].key;
+	return 0;
+}
+
+static uint64_t class_in_image(struct mono *mono, uint64_t image, uint32_t token)
+{
+	uint32_t count = mono_u32(mono, image, IMAGE_CLASS_BUCKET_COUNT);
+	uint64_t buckets = mono_word(mono, image, IMAGE_CLASS_BUCKETS);
+	uint64_t class = count ? mono_word(mono, buckets, token % count * sizeof(uint64_t)) : 0;
+	for (int i = 0; class && i < BUCKET_LENGTH_MAX; i++) {
+		if (mono_u32(mono, class, MONO_CLASS_TOKEN) == token)
+			return mono_word(mono, class, MONO_CLASS_IMAGE) == image ? class : 0;
+		class = mono_word(mono, class,
+				  MONO_CLASS_NEXT_IN_BUCKET + mono->layout.class_extra);
+	}
+	return 0;
+}
+
+static uint64_t find_class(struct runtime *rt, const struct cil_class *class)
+{
+	struct mono *mono = mono_of(rt);
+	if (!class->row)
+		return described_class(mono, class);
+	for (size_t i = 0; i < mono->images.cap; i++) {
+		const struct mono_image *image =
+			mono->images.slots[i].used ? mono->images.slots[i].value.pointer : NULL;
+		if (image && image->module == class->module)
+			return class_in_image(mono, image->address,
+					      TOKEN(TABLE_TYPE_DEF, class->row));
+	}
+	return 0;
+}
+
+static void add_image_set(struct mono *mono, uint64_t set)
+{
+	uint64_t table = mono_word(mono, mono_word(mono, set, IMAGE_SET_CLASSES), 0);
+	size_t size = MIN(mono_u32(mono, table, CONCURRENT_HASH_SIZE), PAIRS_MAX);
+	struct mono_words pairs = {0};
+	mono_read_words(mono, mono_word(mono, table, CONCURRENT_HASH_PAIRS), 2 * size, &pairs);
+	for (size_t i = 0; i < pairs.len; i += 2) {
+		uint64_t generic = pairs.items[i];
+		uint64_t class = mono_word(mono, generic, GENERIC_CLASS_CLASS);
+		if (class && mono_word(mono, generic, GENERIC_CLASS_IMAGE_SET) == set)
+			cil_objects_add_instance(mono->objects,
+						 mono_word(mono, generic, GENERIC_CLASS_DEFINITION),
+						 class);
+	}
+	vec_deinit(&pairs);
+}
+
+// An instance is kept by the set of the images that it mentions. The sets are found through the
+// instances that have a vtable.
+static void list_instances(struct runtime *rt)
+{
+	struct mono *mono = mono_of(rt);
+	struct mono_domains domains = {0};
+	struct mono_words vtables = {0};
+	struct map sets = {0};
+	mono_list_domains(mono, &domains);
+	vec_each (domain, &domains)
+		mono_list_vtables(mono, *domain, &vtables);
+	vec_each (vtable, &vtables) {
+		uint64_t class = mono_word(mono, *vtable, VTABLE_CLASS);
+		if (mono_u8(mono, class, MONO_CLASS_KIND) != MONO_CLASS_INSTANCE)
+			continue;
+		cil_objects_add_instance(mono->objects, mono_class_definition(mono, class), class);
+		uint64_t generic =
+			mono_word(mono, class, MONO_CLASS_GENERIC_CLASS + mono->layout.class_extra);
+		uint64_t set = mono_word(mono, generic, GENERIC_CLASS_IMAGE_SET);
+		bool is_new;
+		map_insert(&sets, set, &is_new);
+		if (is_new)
+			add_image_set(mono, set);
+	}
+	map_deinit(&sets);
+	vec_deinit(&vtables);
+	vec_deinit(&domains);
+}
+
+static const struct cil_type *type_of(struct runtime *rt, uint64_t class)
+{
+	return mono_cil_type(mono_of(rt), mono_class_type(class));
+}
+
+static uint64_t parent_of(struct runtime *rt, uint64_t class)
+{
+	return mono_word(mono_of(rt), class, MONO_CLASS_PARENT);
+}
+
+// The offsets of a struct's fields count the header of its box.
+static bool read_fields(struct runtime *rt, uint64_t class, const struct cil_type *owner,
+			struct placed_fields *out, uint32_t *size)
+{
+	struct mono *mono = mono_of(rt);
+	uint32_t bits = mono_u32(mono, class, MONO_CLASS_BITS);
+	uint32_t header = bits & MONO_CLASS_IS_VALUE ? OBJECT_HEADER_SIZE : 0;
+	uint64_t field;
+	uint32_t count = mono_class_fields(mono, class, &field);
+	uint32_t declared = mono_u32(mono, mono_class_definition(mono, class),
+				     MONO_CLASS_FIELD_COUNT + mono->layout.class_extra);
+	if (!(bits & MONO_CLASS_HAS_SIZE) || count != declared)
+		return false;
+	for (; count > 0; count--, field += MONO_FIELD_SIZE) {
+		struct cil_item item = mono_cil_field(mono, field, owner);
+		uint32_t offset = mono_u32(mono, field, MONO_FIELD_OFFSET);
+		if (item.kind != ITEM_FIELD)
+			return false;
+		if (item.field->flags & MEMBER_STATIC)
+			continue;
+		if (offset < OBJECT_HEADER_SIZE) // it is being laid out
+			return false;
+		vec_push(out, (struct placed_field){item.field, offset - header});
+	}
+	*size = mono_u32(mono, class, MONO_CLASS_INSTANCE_SIZE) - header;
+	return true;
+}
+
+static const struct cil_layout_reader layout_reader = {
+	.box_header = OBJECT_HEADER_SIZE,
+	.string_length = STRING_LENGTH,
+	.string_units = STRING_UNITS,
+	.array_length = ARRAY_LENGTH,
+	.array_elements = ARRAY_DATA,
+	.find_class = find_class,
+	.list_instances = list_instances,
+	.type_of = type_of,
+	.parent_of = parent_of,
+	.read_fields = read_fields,
+};
+
+struct cil_objects *mono_objects(struct mono *mono)
+{
+	struct error *err = mono->objects ? NULL : mono_open_context(mono);
+	if (!mono->objects && !err)
+		mono->objects = cil_objects_create(&mono->base, &layout_reader);
+	error_destroy(err);
+	return mono->objects;
+}
+
+static const struct object_type *type_at(struct runtime *rt, uint64_t object)
+{
+	uint64_t class = mono_object_class(mono_of(rt), object);
+	struct cil_objects *objects = class ? mono_objects(mono_of(rt)) : NULL;
+	return objects ? cil_object_type_of_handle(objects, class) : NULL;
+}
+
+static void read_lengths(struct runtime *rt, uint64_t array, struct object_array *ret)
+{
+	uint64_t bounds = mono_word(mono_of(rt), array, ARRAY_BOUNDS);
+	for (uint64_t i = 0; i < ret->rank; i++)
+		ret->lengths[i] = mono_u32(mono_of(rt), bounds, i * ARRAY_BOUND_SIZE);
+}
+
+static bool read_string(struct runtime *rt, uint64_t object, uint32_t max, struct strbuf *out,
+			uint32_t *length)
+{
+	*length = mono_u32(mono_of(rt), object, STRING_LENGTH);
+	return mono_read_string(mono_of(rt), object, max, out);
+}
+
+static bool read_method_types(struct runtime *rt, const struct method *method, bool with_locals,
+			      struct method_types *out)
+{
+	struct mono *mono = mono_of(rt);
+	struct mono_code code;
+	if (method->kind == KIND_STUB || !mono_code_of(mono, method, &code) || !mono_objects(mono))
+		return false;
+	struct cil_item item =
+		code.method ? mono_cil_method(mono, code.method, NULL, NULL) : (struct cil_item){0};
+	const struct cil_method *own = item.kind == ITEM_METHOD ? item.method : NULL;
+	if (own) // with its handle, the owner need not be searched for
+		cil_object_type_of_handle(mono->objects,
+					  mono_word(mono, code.method, MONO_METHOD_CLASS));
+	// Precompiled code is known by its IL.
+	struct cil_code il = {0};
+	struct error *err = with_locals || !own ? rt->ops->il->read(rt, method, &il) : NULL;
+	const struct cil_method *known = own ? own : err ? NULL : il.method;
+	// Code can also be shared between integers and enums.
+	bool is_open = own && ((own->owner && own->owner->open) ||
+			       (own->arguments && own->arguments->open));
+	bool is_exact = own && (!is_open || mono_takes_only_references(mono, code.method));
+	bool is_read = known && cil_method_types(mono->objects, known, is_exact,
+						 with_locals && !err ? il.locals : NULL, out);
+	error_destroy(err);
+	cil_code_deinit(&il);
+	return is_read;
+}
+
+const struct runtime_object_ops mono_object_ops = {
+	.type_at = type_at,
+	.name = cil_objects_name,
+	.layout = cil_objects_layout,
+	.read_lengths = read_lengths,
+	.read_string = read_string,
+	.method_types = read_method_types,
+};

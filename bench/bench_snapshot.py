@@ -3,10 +3,11 @@ import tempfile
 from pathlib import Path
 from typing import Iterator
 
-from measure import Row, cost, time_ratio
-from harness import JITGLASS, dotnet, mono, require
+from measure import Row, cost, speedup
+from workloads import METHODS, RUNTIMES, many_methods
 
-METHODS = 20_000
+from harness import JITGLASS, require
+
 BYTES_EACH_MAX = 300
 
 
@@ -16,8 +17,7 @@ def compare(runtime: str, pid: int) -> Iterator[Row]:
         ours = cost([JITGLASS, "snapshot", pid, "-o", snapshot])
         peer = cost([require("gcore"), "-o", Path(folder) / "core", pid], runs=3)
         size, core_size = snapshot.stat().st_size, (Path(folder) / f"core.{pid}").stat().st_size
-    yield time_ratio(f"snapshot of 20,000 methods, {runtime}", ours.wall, "gcore", peer.wall,
-                     at_most=1 / 3)
+    yield speedup(f"snapshot of 20,000 methods, {runtime}", ours.wall, "gcore", peer.wall, 4)
     yield Row(f"snapshot of 20,000 methods, {runtime}: size", f"{size / 1e6:.2f} MB",
               f"gcore: {core_size / 1e6:.0f} MB",
               f"{size / METHODS:.0f} bytes a method", f"at most {BYTES_EACH_MAX}",
@@ -25,8 +25,6 @@ def compare(runtime: str, pid: int) -> Iterator[Row]:
 
 
 def rows() -> Iterator[Row]:
-    with dotnet.start(dotnet.NEWEST, "Target", "--many", METHODS) as target:
-        yield from compare(".NET", target.pid)
-    with mono.Target() as target:
-        target.command(f"emit {METHODS}")
-        yield from compare("Mono", target.pid)
+    for runtime in RUNTIMES:
+        with many_methods(runtime) as pid:
+            yield from compare(runtime, pid)

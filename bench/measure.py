@@ -59,3 +59,16 @@ def time_ratio(measure: str, ours: float, peer_name: str, peer: float, at_most: 
     """A row whose target is a bound on our time divided by the peer's."""
     return Row(measure, duration(ours), f"{peer_name}: {duration(peer)}", f"{ours / peer:.3g}x",
                f"at most {at_most:.3g}x", ours / peer <= at_most)
+
+
+def speedup(measure: str, ours: float, peer_name: str, peer: float, at_least: float) -> Row:
+    """A row whose target is how many times as fast as the peer we are."""
+    return Row(measure, duration(ours), f"{peer_name}: {duration(peer)}",
+               f"{peer / ours:.3g}x as fast", f"at least {at_least}x", peer / ours >= at_least)
+
+
+def gdb_attach(pid: int, command: str, debug_files: bool = True) -> list[object]:
+    """Without its folder of debug files, gdb spends no time on libc's."""
+    settings = [] if debug_files else ["-iex", "set debug-file-directory /nonexistent"]
+    return ["gdb", "-batch", "-nx", "-iex", "set debuginfod enabled off", *settings, "-p", pid,
+            "-ex", command]

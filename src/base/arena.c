@@ -11,27 +11,40 @@ struct arena_block {
 	uint8_t data[];
 };
 
+static void add_block(struct arena *arena, size_t needed)
+{
+	size_t usual =
+		arena->blocks ? MIN(arena->blocks->size * 2, BLOCK_SIZE_MAX) : BLOCK_SIZE_MIN;
+	struct arena_block *block = xmalloc(sizeof(*block) + MAX(usual, needed));
+	block->next = arena->blocks;
+	block->size = MAX(usual, needed);
+	*arena = (struct arena){.blocks = block};
+}
+
+// The memory is not cleared.
+static inline void *take(struct arena *arena, size_t size)
+{
+	if (size > SIZE_MAX / 2)
+		alloc_fail();
+	size = (size + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+	if (!arena->blocks || size > arena->blocks->size - arena->used)
+		add_block(arena, size);
+	arena->used += size;
+	return arena->blocks->data + arena->used - size;
+}
+
 void *arena_alloc(struct arena *arena, size_t count, size_t size)
 {
 	size_t total;
-	if (__builtin_mul_overflow(count, size, &total) || total > SIZE_MAX / 2)
+	if (__builtin_mul_overflow(count, size, &total))
 		alloc_fail();
-	total = (total + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
-	struct arena_block *block = arena->blocks;
-	if (!block || total > block->size - arena->used) {
-		size_t usual = block ? MIN(block->size * 2, BLOCK_SIZE_MAX) : BLOCK_SIZE_MIN;
-		block = xmalloc(sizeof(*block) + MAX(usual, total));
-		block->next = arena->blocks;
-		block->size = MAX(usual, total);
-		*arena = (struct arena){.blocks = block};
-	}
-	arena->used += total;
-	return memset(block->data + arena->used - total, 0, total);
+	return memset(take(arena, total), 0, total);
 }
 
 void *arena_memdup(struct arena *arena, const void *data, size_t size)
 {
-	void *copy = arena_alloc(arena, size + 1, 1);
+	char *copy = take(arena, size + 1);
+	copy[size] = '\0';
 	return size ? memcpy(copy, data, size) : copy;
 }
 

@@ -15,35 +15,26 @@ void strbuf_grow(struct strbuf *buf, size_t extra)
 
 void strbuf_add_hex(struct strbuf *buf, uint64_t value, unsigned min_digits)
 {
-	char digits[16];
-	size_t count = 0;
-	do {
-		digits[sizeof(digits) - ++count] = "0123456789abcdef"[value & 15];
-		value >>= 4;
-	} while (count < sizeof(digits) && (value || count < min_digits));
-	strbuf_add_bytes(buf, digits + sizeof(digits) - count, count);
+	size_t count = MAX((size_t)(67 - __builtin_clzll(value | 1)) / 4, MIN(min_digits, 16));
+	for (char *digits = strbuf_extend(buf, count); count--; value >>= 4)
+		digits[count] = "0123456789abcdef"[value & 15];
 }
 
 void strbuf_add_decimal(struct strbuf *buf, int64_t value)
 {
-	char digits[20];
-	size_t count = 0;
 	uint64_t rest = value < 0 ? 0 - (uint64_t)value : (uint64_t)value;
-	do {
-		digits[sizeof(digits) - ++count] = (char)('0' + rest % 10);
-		rest /= 10;
-	} while (rest);
 	if (value < 0)
-		digits[sizeof(digits) - ++count] = '-';
-	strbuf_add_bytes(buf, digits + sizeof(digits) - count, count);
+		strbuf_add_char(buf, '-');
+	size_t count = 1;
+	for (uint64_t limit = 10; rest >= limit; limit *= 10)
+		count++;
+	for (char *digits = strbuf_extend(buf, count); count--; rest /= 10)
+		digits[count] = (char)('0' + rest % 10);
 }
 
 void strbuf_add_repeated(struct strbuf *buf, char c, size_t count)
 {
-	strbuf_grow(buf, count);
-	memset(buf->data + buf->len, c, count);
-	buf->len += count;
-	buf->data[buf->len] = '\0';
+	memset(strbuf_extend(buf, count), c, count);
 }
 
 void strbuf_vprintf(struct strbuf *buf, const char *format, va_list args)

@@ -14,14 +14,22 @@ struct strbuf {
 
 void strbuf_grow(struct strbuf *buf, size_t extra);
 
+// Adds `len` bytes for the caller to fill, and gives the first.
+static inline char *strbuf_extend(struct strbuf *buf, size_t len)
+{
+	if (__builtin_expect(len >= buf->cap - buf->len, 0))
+		strbuf_grow(buf, len);
+	char *added = buf->data + buf->len;
+	buf->len += len;
+	added[len] = '\0';
+	return added;
+}
+
 static inline void strbuf_add_bytes(struct strbuf *buf, const void *data, size_t len)
 {
-	if (len >= buf->cap - buf->len)
-		strbuf_grow(buf, len);
+	char *added = strbuf_extend(buf, len);
 	if (len)
-		memcpy(buf->data + buf->len, data, len);
-	buf->len += len;
-	buf->data[buf->len] = '\0';
+		memcpy(added, data, len);
 }
 
 static inline void strbuf_add(struct strbuf *buf, const char *text)

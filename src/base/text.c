@@ -32,6 +32,16 @@ const char *text_plural(size_t count)
 	return count == 1 ? "" : "s";
 }
 
+bool text_contains_any_case(const char *text, const char *word)
+{
+	if (!*word)
+		return true;
+	for (size_t len = strlen(word); *text; text++)
+		if ((*text | ' ') == (*word | ' ') && strncasecmp(text, word, len) == 0)
+			return true;
+	return false;
+}
+
 size_t text_distance(const char *a, const char *b)
 {
 	enum { COMPARED_MAX = 127 };
@@ -145,31 +155,32 @@ static bool is_unsafe(uint32_t c)
 	       (c >= 0x2028 && c <= 0x202e) || (c >= 0x2066 && c <= 0x2069);
 }
 
-// Eight bytes at a time: adding 1 sets the top bit from 0x7f up, and taking a space away, below it.
-static size_t count_printable(const char *text, size_t len)
+// Adding 1 sets the top bit of a byte from 0x7f up, and taking a space away, below it.
+static bool is_printable_word(const char *text)
 {
 	const uint64_t ones = UINT64_MAX / 0xff;
+	uint64_t word;
+	memcpy(&word, text, sizeof(word));
+	return !((word | (word + ones) | (word - ones * ' ')) & ones * 0x80);
+}
+
+static size_t count_printable(const char *text, size_t len)
+{
+	enum { WORD = sizeof(uint64_t) };
 	size_t count = 0;
-	for (uint64_t word; len - count >= sizeof(word); count += sizeof(word)) {
-		memcpy(&word, text + count, sizeof(word));
-		if ((word | (word + ones) | (word - ones * ' ')) & ones * 0x80)
-			break;
-	}
+	while (len - count >= WORD && is_printable_word(text + count))
+		count += WORD;
+	if (count && len - count < WORD && is_printable_word(text + len - WORD))
+		return len;
 	while (text[count] >= ' ' && text[count] < 0x7f)
 		count++;
 	return count;
 }
 
-size_t text_add_escaped(struct strbuf *out, const char *text)
+static size_t add_with_escapes(struct strbuf *out, const char *text, const char *end)
 {
 	size_t width = 0;
-	for (const char *end = text + strlen(text); text < end;) {
-		size_t plain = count_printable(text, (size_t)(end - text));
-		strbuf_add_bytes(out, text, plain);
-		text += plain;
-		width += plain;
-		if (text == end)
-			break;
+	while (text < end) {
 		uint32_t character = 0;
 		size_t len = utf8_decode(text, (size_t)(end - text), &character);
 		size_t before = out->len;
@@ -187,6 +198,13 @@ size_t text_add_escaped(struct strbuf *out, const char *text)
 		text += MAX(len, 1);
 	}
 	return width;
+}
+
+size_t text_add_escaped(struct strbuf *out, const char *text)
+{
+	size_t len = strlen(text), plain = count_printable(text, len);
+	strbuf_add_bytes(out, text, plain);
+	return plain == len ? len : plain + add_with_escapes(out, text + plain, text + len);
 }
 
 void text_add_float(struct strbuf *out, uint64_t bits, bool single)

@@ -9,6 +9,8 @@ enum { UNICODE_REPLACEMENT = 0xfffd };
 
 bool text_starts_with(const char *text, const char *prefix);
 bool text_ends_with(const char *text, const char *suffix);
+// As strcasestr(), which spends most of its time on a short text in getting ready.
+bool text_contains_any_case(const char *text, const char *word);
 // Whether `word` is one of `words`, which are parted by spaces.
 bool text_is_among(const char *word, const char *words);
 

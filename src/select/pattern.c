@@ -291,9 +291,9 @@ static enum match match_reading(struct pattern *pattern, const struct strbuf *gl
 
 static enum match match_by_name(struct pattern *pattern, const char *name, bool is_declaration)
 {
-	if (is_as_printed(pattern, name) || strcmp(pattern->text, "*") == 0)
+	if (strcmp(pattern->text, "*") == 0 || is_as_printed(pattern, name))
 		return MATCH_DIRECT;
-	if (!pattern->bare.len || !strcasestr(name, pattern->longest_word))
+	if (!pattern->bare.len || !text_contains_any_case(name, pattern->longest_word))
 		return MATCH_NONE;
 	size_t head_len = name_head_length(name);
 	name_normalise(name, head_len, &pattern->head);
@@ -351,7 +351,7 @@ bool pattern_adopt(struct pattern *pattern, const char *name, enum match match)
 
 bool pattern_may_match_method(const struct pattern *pattern, const char *method)
 {
-	return strcasestr(method, pattern->method_word) != NULL;
+	return text_contains_any_case(method, pattern->method_word);
 }
 
 bool pattern_is_qualified_glob(const struct pattern *pattern)

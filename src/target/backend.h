@@ -57,6 +57,7 @@ struct target {
 	struct strbuf environment; // NUL-ended NAME=VALUE entries
 
 	VEC(struct mapping) mappings;
+	size_t last_mapping; // the index of the one that was found last
 	VEC(const struct module *) modules;
 	bool modules_listed;
 	struct map modules_by_start; // all that were ever listed

@@ -6,7 +6,9 @@ enum {
 	CACHE_PAGES = 12288, // 48 MB, of which only what gets used is memory
 	INDEX_BITS = 15,
 	INDEX_SIZE = 1 << INDEX_BITS,
-	READ_AHEAD_MAX = 8,		      // pages
+	RECENT_PAGES = 128,
+	SWEEP_PAGES = 384,
+	READ_AHEAD_MAX = 16,		      // pages
 	UNCACHED_READ = 4 * TARGET_PAGE_SIZE, // from here on, a read would only crowd the cache
 };
 
@@ -19,6 +21,11 @@ struct cached_page {
 // Pages are stored in the order of reading, so that one call can fetch several. A full cache is
 // flushed.
 struct page_cache {
+	// In front of the index, by the low bits of the page's number, with no probing.
+	struct recent_page {
+		uint64_t tag; // its number and 1
+		const uint8_t *data;
+	} recent[RECENT_PAGES];
 	size_t used;
 	struct cached_page index[INDEX_SIZE];
 	uint8_t (*pages)[TARGET_PAGE_SIZE];
@@ -41,8 +48,16 @@ void page_cache_destroy(struct page_cache *cache)
 void target_flush(struct target *target)
 {
 	target->flushes++;
-	if (target->cache)
-		target->cache->used = 0;
+	if (!target->cache)
+		return;
+	target->cache->used = 0;
+	memset(target->cache->recent, 0, sizeof(target->cache->recent));
+}
+
+void target_trim(struct target *target)
+{
+	if (target->cache && target->cache->used >= SWEEP_PAGES)
+		target_flush(target);
 }
 
 uint64_t target_generation(const struct target *target)
@@ -75,8 +90,7 @@ static size_t pages_worth_reading(const struct target *target, uint64_t number)
 	return count;
 }
 
-// Kept out of line, so that a hit costs its caller only a few instructions.
-__attribute__((noinline)) static const uint8_t *fetch_page(struct target *target, uint64_t number)
+static const uint8_t *fetch_page(struct target *target, uint64_t number)
 {
 	struct page_cache *cache = target->cache;
 	size_t wanted = pages_worth_reading(target, number);
@@ -92,12 +106,30 @@ __attribute__((noinline)) static const uint8_t *fetch_page(struct target *target
 	return entry_of(target, number)->data;
 }
 
-static inline const uint8_t *page_at(struct target *target, uint64_t address)
+static const uint8_t *page_at(struct target *target, uint64_t address)
 {
 	uint64_t number = address / TARGET_PAGE_SIZE;
 	const struct cached_page *page = entry_of(target, number);
-	return page->generation == target_generation(target) ? page->data
-							     : fetch_page(target, number);
+	const uint8_t *data = page->generation == target_generation(target)
+				      ? page->data
+				      : fetch_page(target, number);
+	if (data)
+		target->cache->recent[number % RECENT_PAGES] =
+			(struct recent_page){number + 1, data};
+	return data;
+}
+
+// Most reads are of a few bytes of a page that was read a moment ago. NULL for all others. The
+// slot is that of the first byte and the tag that of the last, so a read of two pages misses.
+static inline const uint8_t *recent_bytes(const struct target *target, uint64_t address, size_t len)
+{
+	if (!target->cache || len - 1 >= TARGET_PAGE_SIZE)
+		return NULL;
+	const struct recent_page *page =
+		&target->cache->recent[address / TARGET_PAGE_SIZE % RECENT_PAGES];
+	return page->tag == (address + len - 1) / TARGET_PAGE_SIZE + 1
+		       ? page->data + address % TARGET_PAGE_SIZE
+		       : NULL;
 }
 
 static size_t left_in_page(uint64_t address)
@@ -130,26 +162,31 @@ size_t target_read_own(struct target *target, uint64_t address, void *out, size_
 	return target_read_some(target, address, out, len);
 }
 
-// Most reads are of a few bytes of one page.
-static inline bool read_whole(struct target *target, uint64_t address, void *out, size_t len)
-{
-	if (!target->cache || !len || len > left_in_page(address))
-		return target_read_some(target, address, out, len) == len;
-	const uint8_t *page = page_at(target, address);
-	if (page)
-		memcpy(out, page + address % TARGET_PAGE_SIZE, len);
-	return page;
-}
-
 bool target_read(struct target *target, uint64_t address, void *out, size_t len)
 {
-	return read_whole(target, address, out, len);
+	const uint8_t *bytes = recent_bytes(target, address, len);
+	if (!bytes)
+		return target_read_some(target, address, out, len) == len;
+	memcpy(out, bytes, len);
+	return true;
+}
+
+// Kept out of line, so that a hit costs its caller only a few instructions.
+__attribute__((noinline)) static uint64_t fetch_number(struct target *target, uint64_t address,
+						       size_t size)
+{
+	uint64_t value = 0;
+	return target_read_some(target, address, &value, size) == size ? value : 0;
 }
 
 static inline uint64_t read_number(struct target *target, uint64_t address, size_t size)
 {
+	const uint8_t *bytes = recent_bytes(target, address, size);
+	if (!bytes)
+		return fetch_number(target, address, size);
 	uint64_t value = 0;
-	return read_whole(target, address, &value, size) ? value : 0;
+	memcpy(&value, bytes, size);
+	return value;
 }
 
 uint8_t target_u8(struct target *target, uint64_t address)
@@ -178,11 +215,14 @@ bool target_read_string(struct target *target, uint64_t address, size_t max, str
 	for (size_t done = 0; done <= max;) {
 		char chunk[128];
 		size_t wanted = MIN(sizeof(chunk), left_in_page(address + done));
-		size_t got = target_read_some(target, address + done, chunk, wanted);
-		size_t len = strnlen(chunk, got);
+		const char *text = (const char *)recent_bytes(target, address + done, wanted);
+		size_t got =
+			text ? wanted : target_read_some(target, address + done, chunk, wanted);
+		text = text ? text : chunk;
+		size_t len = strnlen(text, got);
 		if (got == 0 || done + len > max)
 			break;
-		strbuf_add_bytes(out, chunk, len);
+		strbuf_add_bytes(out, text, len);
 		if (len < got)
 			return true;
 		done += len;

@@ -158,8 +158,15 @@ const struct mapping *target_mappings(struct target *target, size_t *count)
 const struct mapping *target_mapping_at(struct target *target, uint64_t address)
 {
 	const struct mapping *mappings = target->mappings.items;
+	size_t last = target->last_mapping;
+	if (last < target->mappings.len && address >= mappings[last].start &&
+	    address < mappings[last].end)
+		return &mappings[last];
 	size_t after = BISECT(i, target->mappings.len, mappings[i].start <= address);
-	return after && address < mappings[after - 1].end ? &mappings[after - 1] : NULL;
+	if (!after || address >= mappings[after - 1].end)
+		return NULL;
+	target->last_mapping = after - 1;
+	return &mappings[after - 1];
 }
 
 bool target_is_executable(struct target *target, uint64_t address)

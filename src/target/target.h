@@ -100,6 +100,9 @@ bool target_read(struct target *target, uint64_t address, void *out, size_t len)
 size_t target_read_some(struct target *target, uint64_t address, void *out, size_t len);
 // Forgets cached pages, so that the next read sees what a running process holds now.
 void target_flush(struct target *target);
+// Flushes if the cache has grown. A sweep over many records calls it between them, and so reads
+// into the same memory again, which is quicker than getting more from the kernel.
+void target_trim(struct target *target);
 // Changes whenever a read may give other bytes than before. It is never 0.
 uint64_t target_generation(const struct target *target);
 // Flushes, and reads the list of mappings again. Mappings handed out before are void; modules stay

@@ -53,23 +53,53 @@ bool native_find_export(struct native *native, const struct module *module, cons
 	return find_by_name(native, module, name, true, ret);
 }
 
-static int compare_symbols(const void *left, const void *right)
+static int compare_aliases(const void *left, const void *right)
 {
 	const struct indexed_symbol *a = left, *b = right;
-	if (a->address != b->address)
-		return COMPARE(a->address, b->address);
 	if (a->rank != b->rank)
 		return COMPARE(b->rank, a->rank);
 	size_t a_len = strlen(a->name), b_len = strlen(b->name);
 	return a_len != b_len ? COMPARE(a_len, b_len) : strcmp(a->name, b->name);
 }
 
+// A radix sort, a byte at a time. qsort() would take a fifth of the time of `stack`.
+static void sort_by_address(struct indexed_symbol *symbols, size_t count)
+{
+	uint64_t bits = 0;
+	for (size_t i = 0; i < count; i++)
+		bits |= symbols[i].address;
+	struct indexed_symbol *sorted = xreallocarray(NULL, count, sizeof(*sorted));
+	for (unsigned shift = 0; shift < 64 && bits >> shift; shift += 8) {
+		size_t starts[UINT8_MAX + 2] = {0};
+		for (size_t i = 0; i < count; i++)
+			starts[(uint8_t)(symbols[i].address >> shift) + 1]++;
+		for (size_t byte = 1; byte <= UINT8_MAX; byte++)
+			starts[byte] += starts[byte - 1];
+		for (size_t i = 0; i < count; i++)
+			sorted[starts[(uint8_t)(symbols[i].address >> shift)]++] = symbols[i];
+		memcpy(symbols, sorted, count * sizeof(*sorted));
+	}
+	free(sorted);
+}
+
+// By address, and there the best name first.
+static void sort_symbols(struct indexed_symbol *symbols, size_t count)
+{
+	sort_by_address(symbols, count);
+	for (size_t first = 0, end = 0; first < count; first = end) {
+		while (end < count && symbols[end].address == symbols[first].address)
+			end++;
+		if (end - first > 1)
+			qsort(symbols + first, end - first, sizeof(*symbols), compare_aliases);
+	}
+}
+
 // Keeps the best name of each address, and drops labels inside a symbol that has a size.
 static void build_index(struct native_module *module)
 {
 	module->format->list_symbols(module);
-	vec_sort(&module->symbols, compare_symbols);
 	struct indexed_symbol *symbols = module->symbols.items;
+	sort_symbols(symbols, module->symbols.len);
 	size_t kept = 0;
 	for (size_t i = 0; i < module->symbols.len; i++) {
 		const struct indexed_symbol *last = kept ? &symbols[kept - 1] : NULL;

@@ -36,6 +36,7 @@ static struct error *show_stacks(struct invocation *call, struct program *progra
 
 static struct error *run_stack(struct invocation *call)
 {
+	alloc_prefer_huge_pages();
 	struct stack_run run = {0};
 	if (words_after_target(call).len)
 		return usage_error(call,

@@ -126,6 +126,11 @@ static void add_entry(struct dotnet_image *image, struct reader *r, struct image
 		image->entries.items[entry.function] = entry;
 }
 
+static void add_row(void *image, uint32_t index, struct reader *r)
+{
+	add_entry(image, r, (struct image_entry){.row = index + 1});
+}
+
 // The image leads from methods to code only, so the way back is built here.
 static void index_entries(struct dotnet *dn, struct dotnet_image *image)
 {
@@ -134,14 +139,8 @@ static void index_entries(struct dotnet *dn, struct dotnet_image *image)
 	image->is_indexed = true;
 	image->entries.cap = pe_function_count(image->functions);
 	image->entries.items = xcalloc(image->entries.cap, sizeof(struct image_entry));
-	struct reader array = image_reader_at(image, image->entry_points.rva);
-	uint32_t rows =
-		MIN(packed_array_length(array), metadata_rows(&image->module->md, TABLE_METHOD));
-	for (uint32_t row = 1; row <= rows; row++) {
-		struct reader r = array;
-		if (packed_array_seek(&r, row - 1))
-			add_entry(image, &r, (struct image_entry){.row = row});
-	}
+	packed_array_each(image_reader_at(image, image->entry_points.rva),
+			  metadata_rows(&image->module->md, TABLE_METHOD), add_row, image);
 	struct reader start = image_reader_at(image, image->instances.rva);
 	struct packed_table table = packed_table_at(start);
 	for (struct reader r; packed_table_next(&table, &r);) {

@@ -1,5 +1,7 @@
 #include "runtime/dotnet/r2r/native_format.h"
 
+#include "base/alloc.h"
+
 enum {
 	SHORT_FORM_MAX = 4, // bytes; the one longer form is a marker and a whole word
 	BLOCK_SIZE = 16,
@@ -10,7 +12,7 @@ enum {
 
 // The low bits of the first byte are a one for each further byte, then a zero. `bits` is the
 // number of those that hold the value.
-static uint32_t read_packed(struct reader *r, unsigned *bits)
+static inline uint32_t read_packed(struct reader *r, unsigned *bits)
 {
 	uint32_t first = reader_u8(r);
 	unsigned size = (unsigned)__builtin_ctz(~first) + 1;
@@ -20,7 +22,10 @@ static uint32_t read_packed(struct reader *r, unsigned *bits)
 		return reader_u32(r);
 	}
 	*bits = 7 * size;
-	return (first | (uint32_t)reader_uint(r, size - 1) << 8) >> size;
+	uint32_t value = first;
+	for (unsigned i = 1; i < size; i++)
+		value |= (uint32_t)reader_u8(r) << 8 * i;
+	return value >> size;
 }
 
 uint32_t packed_unsigned(struct reader *r)
@@ -44,11 +49,6 @@ static size_t read_offset(struct reader *r, size_t table, uint32_t header, uint6
 	return table + reader_uint(r, width);
 }
 
-uint32_t packed_array_length(struct reader r)
-{
-	return packed_unsigned(&r) >> 2;
-}
-
 // Each block of elements is a binary tree, with a short cut where a branch holds only one.
 bool packed_array_seek(struct reader *r, uint32_t index)
 {
@@ -65,6 +65,46 @@ bool packed_array_seek(struct reader *r, uint32_t index)
 			return node == (index % BLOCK_SIZE) << 2 && !r->failed;
 	}
 	return !r->failed;
+}
+
+struct array_walk {
+	uint32_t length;
+	packed_visit_fn *visit;
+	void *arg;
+};
+
+// `r` stands at the tree of the `count` elements from `first` on.
+static void walk_tree(const struct array_walk *walk, struct reader *r, uint32_t first,
+		      uint32_t count)
+{
+	if (r->failed || first >= walk->length)
+		return;
+	if (count == 1) {
+		walk->visit(walk->arg, first, r);
+		return;
+	}
+	struct reader high = *r;
+	uint32_t node = packed_unsigned(r);
+	uint32_t only = first - first % BLOCK_SIZE + (node >> 2);
+	if (node & HAS_LOW_HALF)
+		walk_tree(walk, r, first, count / 2);
+	if (node & HAS_HIGH_HALF) {
+		reader_seek(&high, high.pos + (node >> 2));
+		walk_tree(walk, &high, first + count / 2, count / 2);
+	}
+	if (!(node & (HAS_LOW_HALF | HAS_HIGH_HALF)) && only - first < count)
+		walk_tree(walk, r, only, 1);
+}
+
+void packed_array_each(struct reader r, uint32_t length_max, packed_visit_fn *visit, void *arg)
+{
+	uint32_t header = packed_unsigned(&r);
+	struct array_walk walk = {MIN(header >> 2, length_max), visit, arg};
+	for (uint32_t first = 0; first < walk.length; first += BLOCK_SIZE) {
+		struct reader tree = r;
+		reader_seek(&tree, read_offset(&tree, r.pos, header, first / BLOCK_SIZE));
+		walk_tree(&walk, &tree, first, BLOCK_SIZE);
+	}
 }
 
 struct packed_table packed_table_at(struct reader r)

@@ -6,10 +6,11 @@
 
 uint32_t packed_unsigned(struct reader *r);
 
-// `r` stands at the array. The length is an upper bound: elements may be absent.
-uint32_t packed_array_length(struct reader r);
 // Moves `r` from the array to the element. False if it is absent.
 bool packed_array_seek(struct reader *r, uint32_t index);
+// `r` stands at the array. Visits the elements that are present, in order.
+typedef void packed_visit_fn(void *arg, uint32_t index, struct reader *element);
+void packed_array_each(struct reader r, uint32_t length_max, packed_visit_fn *visit, void *arg);
 
 // Yields every entry of a hash table, in no useful order.
 struct packed_table {

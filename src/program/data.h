@@ -43,6 +43,8 @@ struct withheld_method {
 	bool has_pieces;	  // the rest is filled
 	struct pieces data, code; // what of its own IL is withheld, and what is shown
 	const char *blanket_note; // why all its numbers but the plain ones go; else NULL
+	struct il_text il;
+	bool has_il; // `il` is the method's, and was not taken yet
 };
 
 struct withheld {
@@ -59,6 +61,9 @@ struct withheld {
 // `text`, which may be NULL, or what stands for it.
 const char *withheld_text(struct program *program, const char *text);
 void withheld_address_info(struct program *program, struct address_info *info);
+// Replaces `out` with the method's IL as it was just read to find its data. False if it was not.
+bool withheld_take_il(struct program *program, const struct program_method *method,
+		      struct il_text *out);
 void withheld_il(struct program *program, struct program_method *method, struct il_text *il);
 // Overwrites the data in instructions, and withheld_add_marks() then says where.
 void withheld_code(struct program *program, struct program_method *method, struct strbuf *code);

@@ -72,7 +72,7 @@ static struct bytes constant_of_row(const struct il_row *row, uint64_t *bits)
 	if (!row->operand || !text_starts_with(row->opcode, "ldc."))
 		return (struct bytes){0};
 	const char *type = row->opcode + strlen("ldc.");
-	double full = strtod(row->operand, NULL);
+	double full = type[0] == 'r' ? strtod(row->operand, NULL) : 0;
 	float single = (float)full;
 	size_t size = type[1] == '8' ? WIDE : NARROW;
 	*bits = type[0] == 'i' ? (uint64_t)strtoll(row->operand, NULL, 10) : 0;
@@ -184,7 +184,7 @@ static void forget_method(struct withheld_method *current)
 {
 	pieces_deinit(&current->data);
 	pieces_deinit(&current->code);
-	*current = (struct withheld_method){0};
+	*current = (struct withheld_method){.il = current->il};
 }
 
 // Reading IL is slow, so for a method from a file this waits until some number looks like data.
@@ -195,9 +195,11 @@ static struct withheld_method *learn_method(struct program *program)
 		return current;
 	current->has_pieces = true;
 	struct program_method *method = current->method;
-	struct il_text il = {0};
+	struct il_text *il = &current->il;
 	struct strbuf units = {0};
-	struct error *err = program->source->read_il(program, method, &il);
+	il_text_clear(il);
+	struct error *err = program->source->read_il(program, method, il);
+	current->has_il = !err;
 	if (is_compiled_pattern(program, method))
 		current->blanket_note = IN_PATTERN;
 	else if (program->withheld.lacks_knowledge ||
@@ -205,8 +207,8 @@ static struct withheld_method *learn_method(struct program *program)
 		current->blanket_note = MAY_BE_DATA;
 	error_destroy(err);
 	if (method->code.dynamic)
-		il_each_datum(program, &il, add_methods_datum, &current->data);
-	vec_each (row, &il.rows) {
+		il_each_datum(program, il, add_methods_datum, &current->data);
+	vec_each (row, &il->rows) {
 		uint64_t bits;
 		pieces_add(&current->code, DATUM_NUMBER, constant_of_row(row, &bits), false);
 		if (!program_is_literal(program, row->operand))
@@ -216,8 +218,20 @@ static struct withheld_method *learn_method(struct program *program)
 			   (struct bytes){(const uint8_t *)strbuf_text(&units), units.len}, true);
 	}
 	strbuf_deinit(&units);
-	il_text_deinit(&il);
 	return current;
+}
+
+bool withheld_take_il(struct program *program, const struct program_method *method,
+		      struct il_text *out)
+{
+	struct withheld_method *current = &program->withheld.current;
+	if (current->method != method || !current->has_il)
+		return false;
+	struct il_text spare = *out;
+	*out = current->il;
+	current->il = spare;
+	current->has_il = false;
+	return true;
 }
 
 // Why a number of 4 or 8 bytes is withheld, or NULL. What the method's IL shows anyway is code.
@@ -443,4 +457,5 @@ void withheld_deinit(struct withheld *withheld)
 	map_deinit(&withheld->tables);
 	pieces_deinit(&withheld->pieces);
 	forget_method(&withheld->current);
+	il_text_deinit(&withheld->current.il);
 }

@@ -196,7 +196,8 @@ void program_method_info(struct program *program, struct program_method *method,
 struct error *program_method_il(struct program *program, struct program_method *method,
 				struct il_text *out)
 {
-	TRY(program->source->read_il(program, method, out));
+	if (!withheld_take_il(program, method, out))
+		TRY(program->source->read_il(program, method, out));
 	withheld_il(program, method, out);
 	return NULL;
 }

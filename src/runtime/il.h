@@ -41,6 +41,8 @@ struct runtime_il_ops {
 	// Every DynamicMethod and every baked method of an AssemblyBuilder, once each: whether it
 	// was compiled, failed to compile, or was not called yet. Not the runtime's own wrappers.
 	struct error *(*each_dynamic)(struct runtime *rt, il_visit_fn *visit, void *arg);
+	// The same without the DynamicMethods.
+	struct error *(*each_emitted)(struct runtime *rt, il_visit_fn *visit, void *arg);
 	// Every loaded module that has an image. One that was loaded from bytes has no `path`.
 	struct error *(*each_module)(struct runtime *rt, il_module_visit_fn *visit, void *arg);
 	// The static readonly fields of value types that the JIT can take for constants, but for

@@ -81,7 +81,7 @@ static void visit_static(void *arg, const struct static_value *value)
 			    value->bytes);
 }
 
-// A DynamicMethod, which has no owner, is never inlined.
+// A DynamicMethod is never inlined, so it is left out.
 static void visit_emitted(void *arg, const struct method_name *name, const struct cil_code *code,
 			  const struct error *why)
 {
@@ -123,7 +123,7 @@ void live_each_datum(struct program *program, datum_visit_fn *visit, void *arg)
 		if (!rt->ops->il)
 			continue;
 		rt->ops->il->each_static(rt, visit_static, &walk);
-		error_destroy(rt->ops->il->each_dynamic(rt, visit_emitted, &walk));
+		error_destroy(rt->ops->il->each_emitted(rt, visit_emitted, &walk));
 		error_destroy(rt->ops->il->each_module(rt, visit_loaded_from_bytes, &walk));
 	}
 	if (!target_alive(live->env.target))

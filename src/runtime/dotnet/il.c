@@ -129,6 +129,15 @@ static void visit_emitted(void *arg, struct dotnet_module *module)
 	}
 }
 
+static struct error *each_emitted(struct runtime *rt, il_visit_fn *visit, void *arg)
+{
+	struct dynamic_walk walk = {.dn = dotnet_of(rt), .visit = visit, .arg = arg};
+	dotnet_each_module(walk.dn, visit_emitted, &walk);
+	method_name_deinit(&walk.name);
+	cil_code_deinit(&walk.code);
+	return NULL;
+}
+
 static struct error *each_dynamic(struct runtime *rt, il_visit_fn *visit, void *arg)
 {
 	struct dynamic_walk walk = {.dn = dotnet_of(rt), .visit = visit, .arg = arg};
@@ -141,10 +150,10 @@ static struct error *each_dynamic(struct runtime *rt, il_visit_fn *visit, void *
 	struct error *err = dotnet_find_resolvers(walk.dn, &resolvers);
 	vec_each (handle, &resolvers)
 		visit_resolver(&walk, *handle);
-	dotnet_each_module(walk.dn, visit_emitted, &walk);
 	vec_deinit(&resolvers);
 	method_name_deinit(&walk.name);
 	cil_code_deinit(&walk.code);
+	each_emitted(rt, visit, arg);
 	return err;
 }
 
@@ -171,6 +180,7 @@ static struct error *each_module(struct runtime *rt, il_module_visit_fn *visit, 
 const struct runtime_il_ops dotnet_il_ops = {
 	.read = read_il,
 	.each_dynamic = each_dynamic,
+	.each_emitted = each_emitted,
 	.each_module = each_module,
 	.each_static = dotnet_each_static,
 	.each_draft = dotnet_each_draft,

@@ -304,32 +304,38 @@ static struct error *read_il(struct runtime *rt, const struct method *method, st
 	return cil_code_read(module, origin.row, code);
 }
 
+static void list_emitted(struct mono *mono, struct mono_words *out)
+{
+	struct mono_images images = {0};
+	mono_list_images(mono, &images);
+	vec_each (image, &images)
+		if ((*image)->emitted)
+			mono_list_emitted_methods(mono, *image, out);
+	vec_deinit(&images);
+}
+
 // A domain lists its DynamicMethods from the moment that they are baked, so also those that fail
 // to compile, which its table of code never sees.
 static void list_dynamic(struct mono *mono, struct mono_words *out)
 {
 	struct mono_domains domains = {0};
-	struct mono_images images = {0};
 	mono_list_domains(mono, &domains);
 	vec_each (domain, &domains)
 		mono_hash_keys(mono, mono_word(mono, *domain, mono->layout.domain_dynamic_methods),
 			       out);
-	mono_list_images(mono, &images);
-	vec_each (image, &images)
-		if ((*image)->emitted)
-			mono_list_emitted_methods(mono, *image, out);
 	vec_deinit(&domains);
-	vec_deinit(&images);
+	list_emitted(mono, out);
 }
 
-static struct error *each_dynamic(struct runtime *rt, il_visit_fn *visit, void *arg)
+static struct error *each_listed(struct mono *mono,
+				 void (*list)(struct mono *, struct mono_words *),
+				 il_visit_fn *visit, void *arg)
 {
-	struct mono *mono = mono_of(rt);
 	TRY(prepare(mono));
 	struct mono_words methods = {0};
 	struct method_name name = {0};
 	struct cil_code code = {0};
-	list_dynamic(mono, &methods);
+	list(mono, &methods);
 	vec_sort(&methods, compare_u64); // roughly the order in which they were made
 	for (size_t i = 0; i < methods.len; i++) {
 		uint64_t method = methods.items[i];
@@ -345,6 +351,16 @@ static struct error *each_dynamic(struct runtime *rt, il_visit_fn *visit, void *
 	method_name_deinit(&name);
 	vec_deinit(&methods);
 	return NULL;
+}
+
+static struct error *each_dynamic(struct runtime *rt, il_visit_fn *visit, void *arg)
+{
+	return each_listed(mono_of(rt), list_dynamic, visit, arg);
+}
+
+static struct error *each_emitted(struct runtime *rt, il_visit_fn *visit, void *arg)
+{
+	return each_listed(mono_of(rt), list_emitted, visit, arg);
 }
 
 static struct error *each_module(struct runtime *rt, il_module_visit_fn *visit, void *arg)
@@ -363,6 +379,7 @@ static struct error *each_module(struct runtime *rt, il_module_visit_fn *visit, 
 const struct runtime_il_ops mono_il_ops = {
 	.read = read_il,
 	.each_dynamic = each_dynamic,
+	.each_emitted = each_emitted,
 	.each_module = each_module,
 	.each_static = mono_each_static,
 	.each_draft = mono_each_draft,

@@ -4,6 +4,7 @@
 #include "runtime/mono/helpers.h"
 #include "runtime/mono/names.h"
 #include "runtime/mono/records.h"
+#include "runtime/mono/roots.h"
 #include "runtime/mono/stubs.h"
 
 enum { CASES_MAX = 4096 };
@@ -119,7 +120,8 @@ static void mark_transition(struct mono_marking *m)
 static void mark_domain(struct mono_marking *m)
 {
 	struct mono_entry entry;
-	if (m->code.aot || !mono_entry_at(m->mono, m->method->address, &entry) ||
+	if (m->code.aot || mono_has_one_domain(m->mono) ||
+	    !mono_entry_at(m->mono, m->method->address, &entry) ||
 	    mono_u32(m->mono, entry.domain, m->mono->layout.domain_id) == 0)
 		return;
 	struct strbuf text = {0};

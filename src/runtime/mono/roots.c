@@ -283,6 +283,15 @@ void mono_list_domains(struct mono *mono, struct mono_domains *out)
 	}
 }
 
+bool mono_has_one_domain(struct mono *mono)
+{
+	struct mono_domains domains = {0};
+	mono_list_domains(mono, &domains);
+	bool has_one = domains.len == 1;
+	vec_deinit(&domains);
+	return has_one;
+}
+
 struct error *mono_require_started(struct mono *mono)
 {
 	uint64_t root;

@@ -31,14 +31,17 @@ static void mark_constant(struct mono_marking *m, const struct insn *user, size_
 			       "padding");
 }
 
-// Constants follow the code, and count as a part of it.
-static void mark_constants(struct mono_marking *m)
+// Constants follow the code, and count as a part of it. Notes the immediates on the way.
+static void mark_constants(struct mono_marking *m, struct mono_words *immediates)
 {
 	struct insn insn;
 	size_t offset = 0;
 	uint64_t furthest_jump = 0, base = m->method->address;
 	while (mono_marking_decode(m, offset, &insn)) {
 		offset += insn.length;
+		if (insn.operands[1].kind == INSN_IMMEDIATE &&
+		    insn.operands[1].value >= TARGET_PAGE_SIZE)
+			vec_push(immediates, (uint64_t)insn.operands[1].value);
 		uint64_t address;
 		if (insn_branch_target(&insn, &address) && address - base < m->bytes.len)
 			furthest_jump = MAX(furthest_jump, address - base);
@@ -58,12 +61,12 @@ static void mark_constants(struct mono_marking *m)
 
 void mono_x86_mark_data(struct mono_marking *m)
 {
-	mark_constants(m);
+	struct mono_words immediates = {0};
+	mark_constants(m, &immediates);
 	// A switch loads the address of its table as an immediate.
-	struct insn insn;
-	for (size_t offset = 0; mono_marking_decode(m, offset, &insn); offset += insn.length)
-		if (insn.operands[1].kind == INSN_IMMEDIATE)
-			mono_mark_cases(m, (uint64_t)insn.operands[1].value);
+	vec_each (immediate, &immediates)
+		mono_mark_cases(m, *immediate);
+	vec_deinit(&immediates);
 }
 
 // What a register is known to hold, in straight-line code.

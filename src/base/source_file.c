@@ -4,6 +4,13 @@
 #include <nettle/sha2.h>
 
 #include "base/strbuf.h"
+#include "base/text.h"
+
+const char *source_file_name(const struct source_file *file)
+{
+	const char *backslash = strrchr(file->path, '\\');
+	return path_basename(backslash ? backslash + 1 : file->path);
+}
 
 int source_file_compare(const struct source_file *a, const struct source_file *b)
 {

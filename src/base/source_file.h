@@ -13,6 +13,8 @@ struct source_file {
 	struct bytes checksum;
 };
 
+// The last part of its path, which has backslashes if it was compiled on Windows.
+const char *source_file_name(const struct source_file *file);
 // By path, then by checksum, as strcmp() does.
 int source_file_compare(const struct source_file *a, const struct source_file *b);
 // NULL passes through.

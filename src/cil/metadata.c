@@ -323,6 +323,22 @@ uint32_t metadata_list_owner(const struct metadata *md, enum column column, uint
 	return member ? lower_bound(md, column, member + 1) - 1 : 0;
 }
 
+const char *metadata_member_name(const struct metadata *md, uint32_t token)
+{
+	if (TOKEN_TABLE(token) == TABLE_METHOD_SPEC)
+		token = metadata_token(md, COL_METHOD_SPEC_METHOD, TOKEN_ROW(token));
+	switch (TOKEN_TABLE(token)) {
+	case TABLE_FIELD:
+		return metadata_string(md, COL_FIELD_NAME, TOKEN_ROW(token));
+	case TABLE_METHOD:
+		return metadata_string(md, COL_METHOD_NAME, TOKEN_ROW(token));
+	case TABLE_MEMBER_REF:
+		return metadata_string(md, COL_MEMBER_REF_NAME, TOKEN_ROW(token));
+	default:
+		return "";
+	}
+}
+
 uint32_t metadata_enclosing_type(const struct metadata *md, uint32_t row)
 {
 	if ((metadata_cell(md, COL_TYPE_DEF_FLAGS, row) & CLASS_VISIBILITY_MASK) <= CLASS_PUBLIC)

@@ -96,6 +96,8 @@ uint32_t metadata_list_next(const struct metadata *md, struct row_list *list);
 uint32_t metadata_list_owner(const struct metadata *md, enum column column, uint32_t member);
 // The TypeDef row that a TypeDef row is nested in, or 0.
 uint32_t metadata_enclosing_type(const struct metadata *md, uint32_t row);
+// The bare name of a field or method that a token of any table stands for; "" for other tokens.
+const char *metadata_member_name(const struct metadata *md, uint32_t token);
 // The next custom attribute of `parent` whose class has this name (in any namespace), or 0.
 uint32_t metadata_find_attribute(const struct metadata *md, uint32_t parent, const char *name,
 				 uint32_t after);

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "listing/passes.h"
 #include "program/samples.h"
+#include "runtime/inlinees.h"
 
 enum { DATA_ROW_SIZE = 8, JOINED_MAX = 1000 };
 
@@ -196,8 +197,12 @@ struct error *listing_build(struct listing *listing, struct program *program,
 	struct bytes code = {(const uint8_t *)listing->code.data, listing->code.len};
 	unsigned parts = INFO_MARKS | options->more_parts |
 			 (options->with_positions ? INFO_POSITIONS : 0) |
-			 (options->with_lines ? INFO_LINES : 0);
+			 (options->with_lines ? INFO_LINES : 0) |
+			 (options->with_inlinees ? INFO_INLINEES : 0);
 	program_method_info(program, method, (struct method_query){parts, code}, &listing->info);
+	if (options->with_inlinees)
+		vec_each (position, &listing->info.positions)
+			inlinees_lend_line(&listing->info, position);
 	vec_sort(&listing->info.marks, by_offset);
 	decode_rows(listing);
 	place_labels(listing, program);

@@ -21,6 +21,7 @@ struct listing_options {
 	bool diffable;
 	bool with_positions; // IL offsets
 	bool with_lines;     // source lines too
+	bool with_inlinees;  // inlined calls, where they are recorded
 	bool explained;
 	unsigned more_parts; // of enum info_part, for the caller to find in `info`
 	bool without_texts;  // for a caller that wants only what the rows refer to

@@ -42,6 +42,8 @@ struct native_format {
 
 	struct native_line (*line_at)(struct native_module *module, uint64_t address,
 				      struct inlined_calls *out);
+	void (*function_lines)(struct native_module *module, uint64_t start, uint64_t end,
+			       struct function_lines *out);
 	void (*expect_lines)(struct native_module *module);
 
 	bool (*cfi_at)(struct native_module *module, uint64_t address, struct cfi_program *ret);

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "listing/il_spans.h"
+#include "output/inlining.h"
 
 // Longer instructions are rare, and push their own line to the right.
 enum { BYTES_ALIGNED_MAX = 10, TEXT_WIDTH = 38, DIFFABLE_INDENT = 4, SHARE_WIDTH = 8 };
@@ -16,6 +17,7 @@ struct printer {
 	struct il_spans spans;
 	struct map spans_seen;
 	int32_t il_shown;
+	uint32_t inlinee_shown;
 };
 
 // Offsets are written as the syntax's own tools write them.
@@ -69,12 +71,10 @@ static void print_source(struct printer *printer, const struct code_position *po
 	     source_file_compare(shown->file, position->file) == 0))
 		return;
 	printer->line_shown = position;
-	// A PDB that was made on Windows has backslashes in its paths.
-	const char *backslash = strrchr(position->file->path, '\\');
 	const char *text = source_line(printer->view->source, printer->program, position->file,
 				       position->line);
 	out_printf(printer->out, STYLE_DIM, "  %s%s:%u", comment_sign(printer),
-		   path_basename(backslash ? backslash + 1 : position->file->path), position->line);
+		   source_file_name(position->file), position->line);
 	if (text && *text)
 		out_printf(printer->out, STYLE_SOURCE, "  %s", text);
 	out_newline(printer->out);
@@ -125,6 +125,12 @@ static void print_positions(struct printer *printer, const struct code_position 
 				 !map_find(&printer->spans_seen, span.index);
 		if (position != current && !is_unseen)
 			continue;
+		if (position == current) {
+			inlining_print_change(printer->out, comment_sign(printer),
+					      &printer->listing->info, printer->inlinee_shown,
+					      current);
+			printer->inlinee_shown = current->inlinee;
+		}
 		if (printer->view->source)
 			print_source(printer, position);
 		print_il(printer, position->il_offset);
@@ -257,7 +263,7 @@ void listing_print(struct out *out, struct program *program, const struct listin
 	map_deinit(&printer.spans_seen);
 }
 
-static void put_row(struct json *json, const struct listing_row *row, bool profiled)
+static void put_row(struct json *json, const struct listing *listing, const struct listing_row *row)
 {
 	static const struct code_position nowhere = {.il_offset = IL_UNMAPPED};
 	const struct code_position *position = row->position ? row->position : &nowhere;
@@ -270,7 +276,8 @@ static void put_row(struct json *json, const struct listing_row *row, bool profi
 	json_put_string(json, "file",
 			position->line && position->file ? position->file->path : NULL);
 	json_put_int_if(json, "line", position->line, position->line);
-	json_put_int_if(json, "samples", profiled, (int64_t)row->samples);
+	inlining_put_key(json, &listing->info, position);
+	json_put_int_if(json, "samples", listing->profiled, (int64_t)row->samples);
 	if (row->label)
 		json_put_string(json, "label", row->label);
 	if (row->region)
@@ -288,6 +295,6 @@ void listing_put_keys(struct json *json, const struct listing *listing)
 		json_put_string(json, "convention", listing->convention);
 	json_begin_array(json, "instructions");
 	vec_each (row, &listing->rows)
-		put_row(json, row, listing->profiled);
+		put_row(json, listing, row);
 	json_end(json);
 }

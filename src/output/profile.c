@@ -100,8 +100,9 @@ static bool *mark_hot_rows(const struct listing *listing)
 static bool build_listing(struct program *program, struct program_method *method,
 			  struct listing *listing)
 {
-	struct error *err = listing_build(listing, program, method,
-					  &(struct listing_options){.with_lines = true});
+	struct error *err =
+		listing_build(listing, program, method,
+			      &(struct listing_options){.with_lines = true, .with_inlinees = true});
 	bool built = !err;
 	diagnostics_warn_error(program_info(program)->diagnostics, err);
 	return built;

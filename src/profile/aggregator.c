@@ -21,6 +21,7 @@ static struct sample_frame sample_frame_of(const struct stack_frame *frame,
 		.kind = frame->kind,
 		.name = frame->name,
 		.module = frame->module,
+		.inlined = frame->inlined,
 	};
 }
 
@@ -143,6 +144,7 @@ void aggregator_finish(struct aggregator *aggregator)
 		if (frame->kind == KIND_NATIVE && module)
 			frame->kind = live_kind_of_module(live, module);
 	}
+	live_add_inlined_frames(live);
 }
 
 void aggregator_deinit(struct aggregator *aggregator)
@@ -154,8 +156,7 @@ void aggregator_deinit(struct aggregator *aggregator)
 
 static uint32_t add_frame(struct samples *samples, const struct stack_frame *frame)
 {
-	const struct program_method *method = frame->inlined ? NULL : frame->method;
-	return samples_add_frame(samples, sample_frame_of(frame, method));
+	return samples_add_frame(samples, sample_frame_of(frame, frame->method));
 }
 
 void samples_of_stacks(const struct stacks *stacks, struct samples *out)

@@ -13,7 +13,7 @@ uint32_t samples_add_frame(struct samples *samples, struct sample_frame frame)
 	frame.name = bytemap_intern(&samples->texts, frame.name);
 	frame.module = bytemap_intern(&samples->texts, frame.module);
 	const uint64_t key[] = {frame.address, count_key(frame.method, frame.kind),
-				(uintptr_t)frame.name, (uintptr_t)frame.module};
+				(uintptr_t)frame.name, (uintptr_t)frame.module, frame.inlined};
 	bool added;
 	struct bytemap_entry *entry =
 		bytemap_insert(&samples->frame_index, key, sizeof(key), &added);

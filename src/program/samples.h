@@ -18,6 +18,8 @@ struct sample_frame {
 	uint32_t offset; // of `address` in that method
 	enum code_kind kind;
 	const char *name, *module; // NULL if not known
+	// Into the next frame, from which it differs only in its name and module.
+	bool inlined;
 };
 
 struct sample_thread {

@@ -1,6 +1,7 @@
 #include "runtime/method_info.h"
 
 #include "base/sorted.h"
+#include "runtime/inlinees.h"
 
 enum { ARENA_COST = 1024 }; // of the smallest block
 
@@ -56,6 +57,7 @@ void method_info_copy_lists(const struct method_info *from, const struct method_
 	if (query->parts & INFO_INLINEES)
 		return;
 	vec_each (position, &out->positions) {
+		inlinees_lend_line(from, position);
 		position->inlinee = 0;
 		if (!query_wants_lines(query)) {
 			position->file = NULL;

@@ -22,7 +22,7 @@ enum info_part {
 	INFO_ARGUMENTS = 1 << 1,
 	INFO_POSITIONS = 1 << 2, // with IL offsets alone
 	INFO_LINES = 1 << 3,	 // the positions, with source lines too
-	INFO_INLINEES = 1 << 4,	 // the positions, with source lines and inlined calls too
+	INFO_INLINEES = 1 << 4,	 // the inlined calls; if there are any, INFO_LINES too
 	INFO_MARKS = 1 << 5,
 	INFO_FRAMEWORK = 1 << 6,
 
@@ -91,7 +91,8 @@ struct inlinee {
 	const char *name;		// of the callee; NULL if not known
 	const struct source_file *file; // where the call stands; NULL if not known
 	uint32_t line;
-	uint32_t caller; // a lower number, or 0 for the method itself
+	uint32_t caller;    // a lower number, or 0 for the method itself
+	const char *module; // of the callee; NULL if it is the method's, or not known
 };
 
 struct inlinees {

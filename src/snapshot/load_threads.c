@@ -98,6 +98,7 @@ const char *load_sample_sites(struct loader *loader, const void *data)
 		.kind = schema_value(WORDS_KIND, row->kind, KIND_UNKNOWN),
 		.name = row->name,
 		.module = loader_find(loader, DB_MODULES, row->module),
+		.inlined = row->inlined,
 	};
 	map_insert(&loader->rows[DB_SAMPLE_SITES], row->id, NULL)->number =
 		samples_add_frame(&loader->saved->base.samples, frame);

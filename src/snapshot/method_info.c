@@ -56,8 +56,11 @@ static void write_inlinees(struct writer *writer, uint32_t id, const struct inli
 {
 	for (uint32_t i = 0; i < inlinees->len; i++) {
 		const struct inlinee *inlinee = &inlinees->items[i];
+		uint32_t file = writer_file(writer, inlinee->file);
 		WRITE_ROW(writer, INLINEES, inlinees, id, i + 1, inlinee->caller, inlinee->name,
-			  writer_file(writer, inlinee->file), inlinee->line);
+			  file, inlinee->line, writer_module(writer, inlinee->module));
+		if (file && inlinee->line)
+			vec_push(&writer->source_lines, (uint64_t)file << 32 | inlinee->line);
 	}
 }
 
@@ -69,10 +72,12 @@ const char *load_inlinees(struct loader *loader, const void *data)
 		return ROW_LACKS_METHOD;
 	if (row->number != info->inlinees.len + 1 || row->caller >= row->number)
 		return ROW_OUT_OF_ORDER;
-	vec_push(&info->inlinees, (struct inlinee){.name = loader_copy(loader, row->name),
-						   .file = file_of(loader, row->file),
-						   .line = row->line,
-						   .caller = row->caller});
+	vec_push(&info->inlinees,
+		 (struct inlinee){.name = loader_copy(loader, row->name),
+				  .file = file_of(loader, row->file),
+				  .line = row->line,
+				  .caller = row->caller,
+				  .module = loader_find(loader, DB_MODULES, row->module)});
 	return NULL;
 }
 

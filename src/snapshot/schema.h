@@ -108,7 +108,8 @@ enum {
 	X(R, SMALL_OR_NULL, caller, "") \
 	X(R, TEXT_OR_NULL, name, "") \
 	X(R, SMALL_OR_NULL, file, "files") \
-	X(R, SMALL_OR_NULL, line, "")
+	X(R, SMALL_OR_NULL, line, "") \
+	X(R, SMALL_OR_NULL, module, "modules")
 
 #define POSITIONS_COLUMNS(X, R) \
 	X(R, SMALL, method, "methods") \
@@ -216,7 +217,8 @@ enum {
 	X(R, SMALL_OR_NULL, method, "methods") \
 	X(R, SMALL, offset, "") \
 	X(R, TEXT_OR_NULL, name, "") \
-	X(R, SMALL_OR_NULL, module, "modules")
+	X(R, SMALL_OR_NULL, module, "modules") \
+	X(R, FLAG, inlined, "")
 
 #define SAMPLE_FRAMES_COLUMNS(X, R) \
 	X(R, SMALL, sample, "samples") \

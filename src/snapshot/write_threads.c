@@ -72,7 +72,7 @@ void write_samples(struct writer *writer, const struct samples *samples)
 			writer_method(writer, program_method_by_id(writer->program, frame->method));
 		WRITE_ROW(writer, SAMPLE_SITES, sample_sites, i + 1, frame->address,
 			  schema_word(WORDS_KIND, frame->kind), method, frame->offset, frame->name,
-			  writer_module(writer, frame->module));
+			  writer_module(writer, frame->module), frame->inlined);
 	}
 	for (uint32_t i = 0; i < samples->stacks.len; i++) {
 		const struct sample_stack *stack = &samples->stacks.items[i];

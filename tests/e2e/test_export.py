@@ -63,6 +63,7 @@ class Samples(unittest.TestCase):
         own = collections.Counter()
         for frames, count in self.folded():
             own[frames[-1]] += count
+        rows = [(flat, total, name.removesuffix(" (inline)")) for flat, total, name in rows]
         self.assertEqual({name: int(flat) for flat, _, name in rows if flat != "0"}, own)
         for name in ESCAPED:
             self.assertIn(f"DynamicClass.{name}()", [name for _, _, name in rows])

@@ -3,7 +3,7 @@
 #include <sys/mman.h>
 
 #include "program/unwind/unwinder.h"
-#include "runtime/gdbjit/state.h"
+#include "runtime/inlinees.h"
 #include "snapshot/snapshot.h"
 #include "support/random.h"
 #include "support/unit.h"
@@ -60,8 +60,8 @@ static void toy_describe(struct runtime *rt, const struct method *method,
 	if (query->parts & INFO_MARKS)
 		code_marks_add(&out->marks, (struct code_mark){4, 0, MARK_COMMENT, "polls"});
 	if (query->parts & INFO_INLINEES) {
-		vec_push(&out->inlinees, (struct inlinee){"price", &toy->file, 11, 0});
-		vec_push(&out->inlinees, (struct inlinee){"tax", &toy->file, 21, 1});
+		vec_push(&out->inlinees, (struct inlinee){"price", &toy->file, 11, 0, NULL});
+		vec_push(&out->inlinees, (struct inlinee){"tax", &toy->file, 21, 1, NULL});
 		vec_push(&out->positions, (struct code_position){0, 0, &toy->file, 10, 0});
 		vec_push(&out->positions, (struct code_position){4, 1, &toy->file, 31, 2});
 	}
@@ -280,32 +280,28 @@ TEST(dwarf_chains_hold_the_calls_whose_ranges_cover_each_byte)
 	const struct method method = {.address = CODE, .size = SIZE};
 	struct random random = {1};
 	for (int round = 0; round < 200; round++) {
-		struct range ranges[CALLS][RANGES];
-		struct debug_inlined_call calls[CALLS];
-		for (size_t i = 0; i < CALLS; i++) {
-			for (size_t r = 0; r < RANGES; r++) {
-				uint64_t start = CODE - 4 + random_below(&random, SIZE + 8);
-				ranges[i][r] =
-					(struct range){start, start + random_below(&random, 16)};
-			}
-			calls[i] = (struct debug_inlined_call){
-				.extent = {EXTENT_SOUND, ranges[i], RANGES},
-				.call_line = i,
-				.next = i + 1 < CALLS ? &calls[i + 1] : NULL};
+		struct inlined_ranges ranges = {0};
+		for (uint32_t i = 0; i < CALLS * RANGES; i++) {
+			uint64_t start = CODE - 4 + random_below(&random, SIZE + 8);
+			vec_push(&ranges, (struct inlined_range){{.line = i / RANGES},
+								 start,
+								 start + random_below(&random, 16),
+								 i % RANGES > 0});
 		}
 		struct method_info info = {0};
 		vec_push(&info.positions, (struct code_position){.offset = 0, .line = 1});
 		vec_push(&info.positions, (struct code_position){.offset = SECOND_ROW, .line = 2});
-		struct debug_unit unit = {0};
-		gdbjit_add_inlinees(
-			&method, &(struct debug_subprogram){.unit = &unit, .inlined_calls = calls},
-			&info);
+		inlinees_from_ranges(&method, &ranges, &info);
 		for (uint32_t offset = 0; offset < SIZE; offset++) {
 			const struct code_position *at = code_position_at(&info.positions, offset);
 			assert_int_equal(at->line, offset < SECOND_ROW ? 1 : 2);
 			uint32_t number = at->inlinee;
-			for (size_t i = 0; i < CALLS; i++) {
-				if (!extent_holds(&calls[i].extent, CODE + offset))
+			for (size_t i = CALLS; i-- > 0;) {
+				bool holds = false;
+				for (size_t r = i * RANGES; r < (i + 1) * RANGES; r++)
+					holds |= CODE + offset >= ranges.items[r].start &&
+						 CODE + offset < ranges.items[r].end;
+				if (!holds)
 					continue;
 				assert_int_not_equal(number, 0);
 				assert_int_equal(info.inlinees.items[number - 1].line, i);
@@ -313,6 +309,7 @@ TEST(dwarf_chains_hold_the_calls_whose_ranges_cover_each_byte)
 			}
 			assert_int_equal(number, 0);
 		}
+		vec_deinit(&ranges);
 		method_info_deinit(&info);
 	}
 }

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "cli/visit.h"
+#include "output/inlining.h"
 #include "output/method.h"
 #include "select/address.h"
 
@@ -45,10 +46,12 @@ static struct error *explain_one(struct invocation *call, struct program *progra
 		call->status = EXIT_ANSWER_NO;
 	if (!call->json) {
 		address_info_print(call->out, program, &info);
+		inlining_print_at(call->out, program, &info);
 		return NULL;
 	}
 	json_begin_object(call->json, NULL);
 	address_info_put_keys(call->json, program, &info);
+	inlining_put_key_at(call->json, program, &info);
 	json_end(call->json);
 	return NULL;
 }

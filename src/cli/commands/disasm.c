@@ -272,6 +272,7 @@ static struct error *run_disasm(struct invocation *call)
 		.options.explained = option_given(call, &opt_explain),
 		.options.diffable = option_given(call, &opt_diffable),
 		.options.with_positions = option_given(call, &opt_il),
+		.options.with_inlinees = !option_given(call, &opt_diffable) || call->json,
 		.options.with_lines = option_given(call, &opt_source) || call->json,
 	};
 	if (option_given(call, &opt_lisp_names) &&

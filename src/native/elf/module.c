@@ -49,6 +49,7 @@ const struct native_format elf_native_format = {
 	.find_symbol = elf_find_symbol,
 	.list_symbols = elf_list_symbols,
 	.line_at = elf_line_at,
+	.function_lines = elf_function_lines,
 	.expect_lines = elf_expect_lines,
 	.cfi_at = elf_cfi_at,
 	.step = elf_step,

@@ -71,6 +71,8 @@ bool elf_find_symbol(struct native_module *base, const char *name, bool exported
 void elf_list_symbols(struct native_module *base);
 struct native_line elf_line_at(struct native_module *base, uint64_t address,
 			       struct inlined_calls *out);
+void elf_function_lines(struct native_module *base, uint64_t start, uint64_t end,
+			struct function_lines *out);
 void elf_expect_lines(struct native_module *base);
 bool elf_cfi_at(struct native_module *base, uint64_t address, struct cfi_program *ret);
 enum step elf_step(struct native_module *base, struct capture *capture,

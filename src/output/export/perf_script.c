@@ -87,7 +87,7 @@ static void print_chain(struct out *out, const struct samples *samples,
 		const struct sample_frame *frame = &samples->frames.items[stack->frames[i]];
 		out_raw(out, "\t");
 		out_printf(out, STYLE_PLAIN, "%16" PRIx64 " ", frame->address);
-		bool has_offset = frame->method != SAMPLE_NO_METHOD;
+		bool has_offset = frame->method != SAMPLE_NO_METHOD && !frame->inlined;
 		print_frame_name(out, label_of_text(frame->name, label), has_offset);
 		if (has_offset)
 			out_printf(out, STYLE_PLAIN, "+0x%x", frame->offset);

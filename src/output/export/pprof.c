@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "output/export/formats.h"
 #include "output/export/labels.h"
+#include "runtime/inlinees.h"
 
 enum profile_field {
 	PROFILE_SAMPLE_TYPE = 1,
@@ -112,37 +113,61 @@ static uint64_t location_id(uint32_t frame, bool is_caller)
 }
 
 // Read once for each method, as a large one has thousands of locations.
-static const struct code_positions *positions_of(struct writer *writer, struct program *program,
-						 uint32_t method)
+static const struct method_info *info_of(struct writer *writer, struct program *program,
+					 uint32_t method)
 {
 	bool is_new;
 	union map_value *index = map_insert(&writer->positions_by_method, method, &is_new);
 	if (is_new) {
 		struct method_info info = {0};
 		if (method != SAMPLE_NO_METHOD)
-			program_method_info(program, program_method_by_id(program, method),
-					    (struct method_query){.parts = INFO_LINES}, &info);
+			program_method_info(
+				program, program_method_by_id(program, method),
+				(struct method_query){.parts = INFO_LINES | INFO_INLINEES}, &info);
 		index->number = writer->infos.len;
 		vec_push(&writer->infos, info);
 	}
-	return &writer->infos.items[index->number].positions;
+	return &writer->infos.items[index->number];
 }
 
-static void put_location(struct writer *writer, struct program *program,
-			 const struct sample_frame *frame, uint64_t id, bool is_caller)
+static void put_line(struct writer *writer, struct strbuf *location,
+		     const struct sample_frame *frame, const struct source_file *file,
+		     uint32_t line)
 {
-	const struct code_position *at =
-		code_position_at(positions_of(writer, program, frame->method),
-				 frame->offset - (is_caller && frame->offset));
-	struct strbuf line = {0};
-	put_number(&line, LINE_FUNCTION,
-		   function_id(writer, frame, at && at->line && at->file ? at->file->path : NULL));
-	put_number(&line, LINE_NUMBER, at ? at->line : 0);
 	struct strbuf message = {0};
-	put_number(&message, LOCATION_ID, id);
+	put_number(&message, LINE_FUNCTION,
+		   function_id(writer, frame, line && file ? file->path : NULL));
+	put_number(&message, LINE_NUMBER, line);
+	put_message(location, LOCATION_LINE, &message);
+}
+
+// One location has a line for each of the `count` frames that share a machine frame.
+static void put_location(struct writer *writer, struct program *program,
+			 const struct samples *samples, const uint32_t *frames, uint32_t count,
+			 bool is_caller)
+{
+	const struct sample_frame *frame = &samples->frames.items[*frames];
+	const struct method_info *info = info_of(writer, program, frame->method);
+	const struct code_position *found =
+		code_position_at(&info->positions, frame->offset - (is_caller && frame->offset));
+	struct code_position at = found ? *found : (struct code_position){0};
+	uint32_t calls = 0;
+	each_inlinee (call, info, found)
+		calls++;
+	// The frames may be an interpreter's, or of a profile that was saved without inlined calls.
+	if (calls != count - 1)
+		at = (struct code_position){0};
+	struct strbuf message = {0};
+	put_number(&message, LOCATION_ID, location_id(*frames, is_caller));
 	put_number(&message, LOCATION_MAPPING, THE_MAPPING);
 	put_number(&message, LOCATION_ADDRESS, frame->address);
-	put_message(&message, LOCATION_LINE, &line);
+	for (uint32_t i = 0; i < count; i++) {
+		put_line(writer, &message, &samples->frames.items[frames[i]], at.file, at.line);
+		const struct inlinee *call = inlinee_numbered(info, at.inlinee);
+		if (call)
+			at = (struct code_position){
+				.file = call->file, .line = call->line, .inlinee = call->caller};
+	}
 	put_message(&writer->profile, PROFILE_LOCATION, &message);
 }
 
@@ -161,13 +186,17 @@ static void put_samples(struct writer *writer, struct program *program,
 	struct map written = {0};
 	vec_each (stack, &samples->stacks) {
 		struct strbuf message = {0};
-		for (uint32_t i = 0; i < stack->depth; i++) {
+		for (uint32_t i = 0, count; i < stack->depth; i += count) {
+			count = 1;
+			while (i + count < stack->depth &&
+			       samples->frames.items[stack->frames[i + count - 1]].inlined)
+				count++;
 			uint64_t id = location_id(stack->frames[i], i > 0);
 			bool is_new;
 			map_insert(&written, id, &is_new);
 			if (is_new)
-				put_location(writer, program,
-					     &samples->frames.items[stack->frames[i]], id, i > 0);
+				put_location(writer, program, samples, stack->frames + i, count,
+					     i > 0);
 			put_number(&message, SAMPLE_LOCATION, id);
 		}
 		put_number(&message, SAMPLE_VALUE, stack->count);

@@ -55,7 +55,8 @@ static uint64_t graph_priority(const struct listing *listing)
 static void write_code(struct page *page, const char *syntax)
 {
 	struct diagnostics *diagnostics = program_info(page->program)->diagnostics;
-	struct listing_options options = {.syntax = syntax, .with_lines = true};
+	struct listing_options options = {
+		.syntax = syntax, .with_lines = true, .with_inlinees = true};
 	struct listing listing = {0};
 	struct flow flow = {0};
 	struct source_lines source = {.keeps_indentation = true};

@@ -2,6 +2,7 @@
 #include "native/lines.h"
 #include "native/unwind.h"
 #include "program/unwind/unwinder.h"
+#include "runtime/inlinees.h"
 
 // What one address in one method says, for all the frames that have both.
 struct site {
@@ -88,20 +89,19 @@ static void locate_in_method(struct namer *namer, struct program_method *method,
 {
 	struct method_info *info = &namer->info;
 	program_method_info(&namer->live->base, method,
-			    (struct method_query){.parts = INFO_INLINEES}, info);
+			    (struct method_query){.parts = INFO_LINES | INFO_INLINEES}, info);
 	const struct code_position *position =
 		code_position_at(&info->positions, (uint32_t)(pc - method->code.address));
 	if (!position)
 		return;
 	call->file = position->line ? keep_path(namer, position->file) : NULL;
 	call->line = position->line;
-	for (uint32_t number = position->inlinee; number;) {
-		const struct inlinee *inlinee = &info->inlinees.items[number - 1];
+	each_inlinee (inlinee, info, position) {
 		call->name = arena_strdup(&namer->stacks->texts, inlinee->name);
+		call->module = arena_strdup(&namer->stacks->texts, inlinee->module);
 		call = add_caller(namer, call);
 		call->file = keep_path(namer, inlinee->file);
 		call->line = inlinee->line;
-		number = inlinee->caller;
 	}
 }
 

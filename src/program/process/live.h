@@ -63,6 +63,11 @@ void live_keep_method(struct program *program, struct program_method *method);
 bool live_has_kept_code(struct live_program *live, struct program_method *method);
 // Names a nameless frame that managed code called. A stripped runtime may know those functions.
 void live_name_runtime_entry(struct live_program *live, struct stack_frame *frame);
+// The positions of a native function, and its inlined calls if they are asked for.
+void live_read_native_lines(struct live_program *live, const struct method *function,
+			    const struct method_query *query, struct method_info *out);
+// For when sampling is over: puts the frames of inlined calls into the samples' stacks.
+void live_add_inlined_frames(struct live_program *live);
 // Names the frames, and adds those of inlined calls.
 void live_name_stacks(struct live_program *live, struct stacks *stacks);
 // The next string that is not empty in a module's heap of literals.

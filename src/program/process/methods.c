@@ -289,13 +289,14 @@ struct program_method *live_function_at(struct program *program, uint64_t addres
 void live_describe(struct program *program, struct program_method *method,
 		   const struct method_query *query, struct method_info *out)
 {
-	(void)program;
 	struct runtime *rt = live_runtime_of(method);
 	struct method_query possible = *query;
 	if (method->code.freed) // the rest would be read from what may be a successor's by now
 		possible.parts &= INFO_KEPT;
 	if (rt && rt->ops->describe)
 		rt->ops->describe(rt, &method->code, &possible, out);
+	else if (!rt && query_wants_lines(query))
+		live_read_native_lines(live_of(program), &method->code, query, out);
 	if (method->code.freed && query->parts & INFO_VERSION)
 		out->summary.version.current = ANSWER_NO;
 }

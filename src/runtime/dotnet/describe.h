@@ -30,6 +30,8 @@ void dotnet_read_arguments(struct runtime *rt, const struct method *method,
 			   struct argument_registers *out);
 void dotnet_read_positions(struct runtime *rt, const struct method *method, bool with_lines,
 			   struct code_positions *out);
+// Fills the positions too, if there are any inlinees.
+void dotnet_read_inlinees(struct runtime *rt, const struct method *method, struct method_info *out);
 void dotnet_read_marks(struct runtime *rt, const struct method *method, struct bytes bytes,
 		       struct code_marks *out);
 enum certainty dotnet_is_framework(struct runtime *rt, const struct method *method);
@@ -45,7 +47,9 @@ static inline void dotnet_describe(struct runtime *rt, const struct method *meth
 		dotnet_read_arguments(rt, method, &out->summary.arguments);
 	if (query->parts & INFO_FRAMEWORK)
 		out->summary.framework = dotnet_is_framework(rt, method);
-	if (query_wants_positions(query))
+	if (query->parts & INFO_INLINEES)
+		dotnet_read_inlinees(rt, method, out);
+	if (query->parts & (INFO_POSITIONS | INFO_LINES) && !out->inlinees.len)
 		dotnet_read_positions(rt, method, query_wants_lines(query), &out->positions);
 	if (query->parts & INFO_MARKS)
 		dotnet_read_marks(rt, method, query->code, &out->marks);

@@ -18,8 +18,16 @@ static bool is_set(const struct launch_setup *setup, const char *setting)
 	return found;
 }
 
+// The JIT then records what it inlined, and makes the same code.
+static void record_inlining(struct launch_setup *setup)
+{
+	if (!is_set(setup, "DOTNET_RichDebugInfo"))
+		launch_setup_set(setup, "DOTNET_RichDebugInfo", "1");
+}
+
 static void prepare(struct launch_setup *setup)
 {
+	record_inlining(setup);
 	if (setup->undisturbed)
 		return;
 	if (!is_set(setup, "DOTNET_TrackDynamicMethodDebugInfo"))
@@ -127,6 +135,7 @@ static struct error *prepare_compiler(const struct compile_session *session,
 	if (!dotnet_installation_find(major, DOTNET_NEWEST, session->path, &installation))
 		return explain_no_installation(major);
 	launch_setup_set(setup, "DOTNET_TieredCompilation", "0");
+	record_inlining(setup);
 	// This holds for the framework too, which then starts slowly.
 	if (session->precompiled)
 		launch_setup_set(setup, "DOTNET_ReadyToRun", "0");

@@ -1,5 +1,5 @@
 // From code to IL offsets, by the map that the compiler left, and on to source lines.
-#include "runtime/dotnet/code.h"
+#include "runtime/dotnet/debug_info.h"
 #include "runtime/dotnet/describe.h"
 
 enum {
@@ -12,46 +12,11 @@ enum {
 	PACKED_SOURCE_IS_CALL = 1,
 	PACKED_SOURCE_BITS = 2,
 	PACKED_IMAGE_VERSION = 16,
-	MAP_SIZE_MAX = 1 << 24,
 	SIZES_SIZE_MAX = 24,
 };
 
 // In place of the size of the bounds, where a profiler rewrote the IL.
 #define HAS_ORIGINAL_BOUNDS UINT32_MAX
-
-// Bits are taken from the low end of each byte first.
-struct bits {
-	struct reader bytes;
-	uint64_t pending;
-	unsigned count;
-};
-
-// `count` is at most 32.
-static uint32_t take_bits(struct bits *bits, unsigned count)
-{
-	for (; bits->count < count; bits->count += 8)
-		bits->pending |= (uint64_t)reader_u8(&bits->bytes) << bits->count;
-	uint32_t value = (uint32_t)(bits->pending & ((UINT64_C(1) << count) - 1));
-	bits->pending >>= count;
-	bits->count -= count;
-	return value;
-}
-
-static void align_to_byte(struct bits *bits)
-{
-	take_bits(bits, bits->count);
-}
-
-// Three bits a nibble, the highest first; the fourth bit says that more follow.
-static uint32_t take_number(struct bits *bits)
-{
-	uint32_t value = 0, nibble;
-	do {
-		nibble = take_bits(bits, 4);
-		value = value << 3 | (nibble & 7);
-	} while (nibble & 8);
-	return value;
-}
 
 // Where the bounds lie. Those of a rewritten method are also given for its original IL.
 struct bounds_extent {
@@ -109,48 +74,70 @@ void decode_il_map(struct bytes debug_info, bool bit_packed, struct code_positio
 	}
 }
 
-static void read_map_of_body(struct dotnet *dn, const struct dotnet_body *body,
-			     struct code_positions *out)
+struct debug_info_parts dotnet_find_debug_info(struct dotnet *dn, const struct dotnet_body *body)
 {
+	struct debug_info_parts parts = {0};
 	const struct dotnet_layout *at = &dn->layout;
 	uint64_t info = dotnet_word(dn, body->header + at->header_debug_info);
 	if (!info)
-		return;
+		return parts;
 	if (*at->unknown_debug_info) {
 		diagnostics_partial(
 			dn->diagnostics,
 			"IL offsets and source lines are not shown: the DebugInfo contract "
 			"of this .NET has version %s, and only 1 is known",
 			at->unknown_debug_info);
-		return;
+		return parts;
 	}
 	uint8_t flags = target_u8(dn->target, info++);
 	if (flags & HAS_PATCHPOINTS)
 		info += at->patchpoint_size +
 			target_u32(dn->target, info + at->patchpoint_locals) * sizeof(uint32_t);
-	if (flags & HAS_INLINE_TREE)
-		info += sizeof(uint32_t) + target_u32(dn->target, info);
+	if (flags & HAS_INLINE_TREE) {
+		parts.inline_tree_size = target_u32(dn->target, info);
+		parts.inline_tree = info + sizeof(uint32_t);
+		info = parts.inline_tree + parts.inline_tree_size;
+	}
+	parts.maps = info;
+	return parts;
+}
+
+static void read_map_of_body(struct dotnet *dn, const struct dotnet_body *body,
+			     struct code_positions *out)
+{
+	uint64_t info = dotnet_find_debug_info(dn, body).maps;
+	if (!info)
+		return;
 	uint8_t sizes[SIZES_SIZE_MAX];
 	struct bounds_extent extent = find_bounds(
 		(struct bytes){sizes, target_read_some(dn->target, info, sizes, sizeof(sizes))});
 	struct strbuf copy = {0};
-	if (extent.start + extent.size <= MAP_SIZE_MAX &&
+	if (extent.start + extent.size <= DEBUG_INFO_SIZE_MAX &&
 	    dotnet_read_bytes(dn, info, extent.start + extent.size, &copy))
-		decode_il_map(bytes_of(&copy), at->major >= 10, out);
+		decode_il_map(bytes_of(&copy), dn->layout.major >= 10, out);
 	strbuf_deinit(&copy);
+}
+
+void dotnet_read_il_lines(struct dotnet *dn, struct dotnet_module *module, uint32_t row,
+			  struct il_lines *out)
+{
+	out->len = 0;
+	if (module->origin == MODULE_EMITTED)
+		return;
+	diagnostics_warn_error(dn->diagnostics,
+			       cil_symbols_seek(&module->symbols, &module->image, &module->md,
+						module->path, dotnet_map_file, dn));
+	cil_symbols_read_lines(&module->symbols, row, out);
 }
 
 static void add_lines(struct dotnet *dn, const struct dotnet_code *code, struct code_positions *out)
 {
 	struct dotnet_module *module;
 	uint32_t row;
-	if (!dotnet_definition_of(dn, code, &module, &row) || module->origin == MODULE_EMITTED)
+	if (!dotnet_definition_of(dn, code, &module, &row))
 		return;
-	diagnostics_warn_error(dn->diagnostics,
-			       cil_symbols_seek(&module->symbols, &module->image, &module->md,
-						module->path, dotnet_map_file, dn));
 	struct il_lines lines = {0};
-	cil_symbols_read_lines(&module->symbols, row, &lines);
+	dotnet_read_il_lines(dn, module, row, &lines);
 	vec_each (position, out) {
 		// The method's own prologue counts to its first line; a funclet's to none.
 		bool is_entry = position->offset == 0 && position->il_offset == IL_PROLOGUE;

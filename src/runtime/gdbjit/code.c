@@ -1,5 +1,6 @@
 // What an object tells of one function: its code, its lines, and how to step out of its frame.
 #include "runtime/gdbjit/state.h"
+#include "runtime/inlinees.h"
 
 // The object's own copy may lack its relocations, so it serves only where there is no process.
 bool gdbjit_read_code(struct runtime *rt, const struct method *method, uint8_t *out)
@@ -49,6 +50,32 @@ static void read_lines(const struct method *method, const struct description *de
 	}
 }
 
+static void add_inlinees(const struct method *method, const struct debug_subprogram *subprogram,
+			 struct method_info *info)
+{
+	VEC(const struct debug_inlined_call *) calls = {0};
+	for (const struct debug_inlined_call *call = subprogram->inlined_calls; call;
+	     call = call->next)
+		vec_push(&calls, call);
+	const struct line_table *table = subprogram->unit->lines;
+	struct inlined_ranges ranges = {0};
+	while (calls.len) { // outer calls first
+		const struct debug_inlined_call *call = vec_pop(&calls);
+		struct inlinee callee = {
+			.name = arena_strdup(&info->inlinees.texts, call->name),
+			.file = table ? line_table_file(table, call->call_file) : NULL,
+			.line = (uint32_t)call->call_line,
+		};
+		for (size_t i = 0; i < call->extent.count; i++)
+			vec_push(&ranges,
+				 (struct inlined_range){callee, call->extent.ranges[i].start,
+							call->extent.ranges[i].end, i > 0});
+	}
+	inlinees_from_ranges(method, &ranges, info);
+	vec_deinit(&ranges);
+	vec_deinit(&calls);
+}
+
 void gdbjit_describe(struct runtime *rt, const struct method *method,
 		     const struct method_query *query, struct method_info *out)
 {
@@ -61,7 +88,7 @@ void gdbjit_describe(struct runtime *rt, const struct method *method,
 	read_lines(method, description, function, &out->positions);
 	if (query->parts & INFO_INLINEES && function->subprogram &&
 	    function->subprogram->inlined_calls)
-		gdbjit_add_inlinees(method, function->subprogram, out);
+		add_inlinees(method, function->subprogram, out);
 }
 
 static enum step step(struct runtime *rt, const struct method *method, struct capture *capture,

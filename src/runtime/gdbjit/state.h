@@ -44,8 +44,5 @@ struct error *gdbjit_collect(struct runtime *rt, struct artifacts *out);
 bool gdbjit_read_code(struct runtime *rt, const struct method *method, uint8_t *out);
 void gdbjit_describe(struct runtime *rt, const struct method *method,
 		     const struct method_query *query, struct method_info *out);
-// Adds the function's inlined calls to `info`, and gives its positions their chains.
-void gdbjit_add_inlinees(const struct method *method, const struct debug_subprogram *subprogram,
-			 struct method_info *info);
 extern const struct runtime_stack_ops gdbjit_stack_ops;
 extern const struct runtime_launch_ops gdbjit_launch_ops;

@@ -23,7 +23,7 @@ static inline void mono_describe(struct runtime *rt, const struct method *method
 		mono_read_argument_registers(rt, method, &out->summary.arguments);
 	if (query->parts & INFO_FRAMEWORK)
 		out->summary.framework = mono_is_framework(rt, method);
-	if (query_wants_positions(query))
+	if (query->parts & (INFO_POSITIONS | INFO_LINES)) // it records no inlined calls
 		mono_read_positions(rt, method, query_wants_lines(query), &out->positions);
 	if (query->parts & INFO_MARKS)
 		mono_read_marks(rt, method, query->code, &out->marks);

@@ -35,6 +35,7 @@ struct runtime_idioms {
 	// nothing else there; or NULL.
 	const char *counter_helper;
 	int32_t delegate_entry; // the offset in a delegate that code calls through; 0 if none does
+	const struct calling_convention *convention; // NULL if it follows the system's
 };
 
 // A helper whose name holds `part`, in any case. A list ends with a NULL part.

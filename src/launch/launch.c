@@ -282,6 +282,11 @@ static void on_costly(struct launch *launch, const struct trace_event *event)
 
 static void on_trap(struct launch *launch, const struct trace_event *event)
 {
+	struct process_watch *watch = watch_of(launch, event->process);
+	if (watch && process_watch_handles_traps(watch)) {
+		tracer_deliver_traps(event);
+		return;
+	}
 	// A runtime may trap once more on its way down from a crash.
 	if (member_of(event->process)->settled)
 		return;

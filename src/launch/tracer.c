@@ -174,7 +174,7 @@ static void note_stop(struct traced_process *process, struct traced_thread *thre
 		process->threads.items[0] = *thread;
 		process->threads.len = 1;
 		process->breakpoints.len = 0;
-		process->husk = process->loose = false;
+		process->husk = process->loose = process->handles_traps = false;
 	} else if (event == PTRACE_EVENT_CLONE) {
 		thread->routine_stops++;
 	} else if (WSTOPSIG(status) == SYSCALL_TRAP) {
@@ -193,6 +193,10 @@ static void note_stop(struct traced_process *process, struct traced_thread *thre
 		thread->breakpoint = breakpoints_behind(&process->breakpoints, tid);
 		if (thread->breakpoint)
 			breakpoint_rewind(tid, thread->breakpoint);
+		if (!thread->breakpoint && process->handles_traps) {
+			thread->signal = SIGTRAP;
+			thread->routine_stops++;
+		}
 	}
 }
 
@@ -426,6 +430,14 @@ void tracer_loosen(const struct trace_event *event)
 	breakpoints_disarm(&event->process->breakpoints, event->tid);
 	vec_each (thread, &event->process->threads)
 		thread->to_loosen |= thread->tid == event->tid;
+}
+
+void tracer_deliver_traps(const struct trace_event *event)
+{
+	event->process->handles_traps = true;
+	vec_each (thread, &event->process->threads)
+		if (thread->tid == event->tid)
+			thread->signal = SIGTRAP;
 }
 
 static void interrupt(struct traced_process *process)

@@ -30,9 +30,10 @@ struct traced_process {
 	pid_t pid;
 	VEC(struct traced_thread) threads;
 	struct breakpoints breakpoints;
-	bool held;  // its threads stay stopped
-	bool husk;  // forked from a process with threads, so it can only go on to exec()
-	bool loose; // some of its threads are not traced, and not in `threads`
+	bool held;	    // its threads stay stopped
+	bool husk;	    // forked from a process with threads, so it can only go on to exec()
+	bool loose;	    // some of its threads are not traced, and not in `threads`
+	bool handles_traps; // its own SIGTRAPs are delivered like any signal
 	bool gone;
 	int exit_status; // from waitpid(), once it is gone
 	void *user;
@@ -77,6 +78,8 @@ void tracer_serve(struct tracer *tracer);
 // After TRACE_COSTLY. The thread is no longer traced, nor is what it starts, and the breakpoints
 // go. The other threads still show the end of the process, and a hold takes all of them back.
 void tracer_loosen(const struct trace_event *event);
+// After TRACE_TRAP. The process gets that SIGTRAP, and all later ones until its next exec.
+void tracer_deliver_traps(const struct trace_event *event);
 // Stops every thread, within a deadline, until `held` is cleared.
 void tracer_hold(struct tracer *tracer, struct traced_process *process);
 void tracer_hold_all(struct tracer *tracer);

@@ -242,6 +242,15 @@ enum process_role process_watch_role(struct process_watch *watch, bool had_jit)
 	return ROLE_JIT;
 }
 
+bool process_watch_handles_traps(struct process_watch *watch)
+{
+	vec_each (runtime, &watch->runtimes)
+		if (runtime->ops->launch->handles_traps &&
+		    runtime->ops->launch->handles_traps(&runtime->view))
+			return true;
+	return false;
+}
+
 const char *process_watch_command(struct process_watch *watch)
 {
 	return target_command(watch->env.target);

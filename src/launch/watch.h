@@ -22,6 +22,8 @@ void process_watch_end(struct process_watch *watch);
 // Sets the breakpoints of the modules that came since the last call.
 void process_watch_scan(struct process_watch *watch, struct traced_process *process, pid_t tid);
 enum stop_verdict process_watch_stop(struct process_watch *watch, const struct trace_event *event);
+// Whether the process's own breakpoint instructions are for its runtime to handle.
+bool process_watch_handles_traps(struct process_watch *watch);
 
 enum process_role {
 	ROLE_NATIVE, // no runtime is in it

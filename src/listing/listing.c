@@ -32,11 +32,21 @@ static const char *joined(struct listing *listing, const char *first, const char
 static size_t next_boundary(const struct listing *listing, size_t mark)
 {
 	while (mark < listing->info.marks.len &&
-	       listing->info.marks.items[mark].kind == MARK_COMMENT)
+	       listing->info.marks.items[mark].kind != MARK_REGION &&
+	       listing->info.marks.items[mark].kind != MARK_DATA)
 		mark++;
 	return mark < listing->info.marks.len
 		       ? MIN(listing->info.marks.items[mark].offset, listing->code.len)
 		       : listing->code.len;
+}
+
+static void take_trap_code(struct insn *insn, uint8_t code)
+{
+	if (insn->flow != FLOW_TRAP || insn->operand_count || insn->length == INSN_LENGTH_MAX)
+		return;
+	insn->bytes[insn->length++] = code;
+	insn->operands[insn->operand_count++] =
+		(struct insn_operand){.kind = INSN_IMMEDIATE, .size = 1, .value = code};
 }
 
 static void decode_rows(struct listing *listing)
@@ -51,11 +61,15 @@ static void decode_rows(struct listing *listing)
 		// The instruction is most of a row, and is about to be filled in whole.
 		memset(&row->offset, 0, sizeof(*row) - offsetof(struct listing_row, offset));
 		row->offset = (uint32_t)offset;
+		bool has_trap_code = false;
 		for (; mark < listing->info.marks.len &&
 		       listing->info.marks.items[mark].offset <= offset;
 		     mark++) {
 			const struct code_mark *here = &listing->info.marks.items[mark];
-			if (here->kind == MARK_COMMENT)
+			has_trap_code |= here->kind == MARK_TRAP;
+			if (here->kind == MARK_ADDRESS)
+				row->address = here->address;
+			else if (here->kind == MARK_COMMENT || here->kind == MARK_TRAP)
 				row->note = joined(listing, row->note, here->text);
 			else
 				row->region = joined(listing, row->region, here->text);
@@ -74,6 +88,8 @@ static void decode_rows(struct listing *listing)
 						 boundary - offset, address, &row->insn)) {
 			row->note = joined(listing, row->note,
 					   listing->isa->undecoded_note(&row->insn));
+		} else if (has_trap_code && offset + row->insn.length < boundary) {
+			take_trap_code(&row->insn, code[offset + row->insn.length]);
 		}
 		row->position = code_position_at(&listing->info.positions, row->offset);
 		offset += row->insn.length;

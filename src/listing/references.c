@@ -174,7 +174,11 @@ static void name_row(struct naming *naming, struct listing_row *row)
 		// An operand with a label needs no name, unless a branch goes through the slot
 		// there.
 		bool is_label = operand->text;
-		if (is_branch && (!is_label || operand->kind == INSN_MEMORY))
+		if (row->address && operand->kind == INSN_MEMORY)
+			found = ask(naming, is_branch ? USE_CALL_SLOT : USE_MEMORY, row->address);
+		else if (row->address && is_branch)
+			found = ask(naming, USE_CALL, row->address);
+		else if (is_branch && (!is_label || operand->kind == INSN_MEMORY))
 			found = name_branch(naming, insn, operand);
 		else if (!is_label)
 			found.name = name_operand(naming, insn, operand);

@@ -403,7 +403,9 @@ void withheld_code(struct program *program, struct program_method *method, struc
 					   ? overwrite_insn(&search, &insn)
 					   : NULL;
 		if (note)
-			vec_push(&marks, (struct code_mark){offset, 0, MARK_COMMENT, note});
+			vec_push(&marks, (struct code_mark){.offset = offset,
+							    .kind = MARK_COMMENT,
+							    .text = note});
 	}
 	if (!marks.len || map_find(&withheld->overwritten, method->id)) {
 		code_marks_deinit(&marks);

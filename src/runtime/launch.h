@@ -76,6 +76,9 @@ struct runtime_launch_ops {
 	const char *refusal_function, *refusal_module;
 	// The process is about to map the file `fd` as code. This too is watched only on request.
 	void (*mapping)(struct launch_watch *watch, int fd);
+	// Whether a breakpoint instruction in the process is for the runtime, and no
+	// Debugger.Break().
+	bool (*handles_traps)(struct launch_watch *watch);
 	// Whether the process is a compiler or build tool that comes with the runtime.
 	bool (*is_tool)(struct launch_watch *watch);
 	// At the final look, `rt` has just been opened on the process, and no method has been

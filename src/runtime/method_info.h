@@ -104,12 +104,15 @@ enum code_mark_kind {
 	MARK_REGION,  // a part with a frame or role of its own starts here: "finally handler"
 	MARK_COMMENT, // about the instruction here: "links the MonoLMF"
 	MARK_DATA,    // `size` bytes here are no instructions: "jump table"
+	MARK_TRAP,    // a comment, where the instruction has a byte more, which is its operand
+	MARK_ADDRESS, // the instruction here reads or calls `address`, though it does not show that
 };
 
 struct code_mark {
 	uint32_t offset, size;
 	enum code_mark_kind kind;
-	const char *text;
+	const char *text; // may be NULL
+	uint64_t address;
 };
 
 // In any order.

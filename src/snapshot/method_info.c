@@ -117,9 +117,8 @@ const char *load_positions(struct loader *loader, const void *data)
 }
 
 static const char *const mark_kinds[] = {
-	[MARK_REGION] = "region",
-	[MARK_COMMENT] = "comment",
-	[MARK_DATA] = "data",
+	[MARK_REGION] = "region", [MARK_COMMENT] = "comment", [MARK_DATA] = "data",
+	[MARK_TRAP] = "trap",	  [MARK_ADDRESS] = "address",
 };
 
 static void write_marks(struct writer *writer, uint32_t id, const struct code_marks *marks)
@@ -127,7 +126,7 @@ static void write_marks(struct writer *writer, uint32_t id, const struct code_ma
 	for (uint32_t i = 0; i < marks->len; i++) {
 		const struct code_mark *mark = &marks->items[i];
 		WRITE_ROW(writer, MARKS, marks, id, i, mark->offset, mark->size,
-			  mark_kinds[mark->kind], mark->text);
+			  mark_kinds[mark->kind], mark->text, mark->address);
 	}
 }
 
@@ -139,7 +138,7 @@ const char *load_marks(struct loader *loader, const void *data)
 		return ROW_LACKS_METHOD;
 	// A kind that only a later version knows is shown as a comment.
 	struct code_mark mark = {row->offset, row->size, MARK_COMMENT,
-				 loader_copy(loader, row->text)};
+				 loader_copy(loader, row->text), row->address};
 	for (unsigned kind = 0; kind < ARRAY_LEN(mark_kinds); kind++)
 		if (strcmp(row->kind, mark_kinds[kind]) == 0)
 			mark.kind = kind;

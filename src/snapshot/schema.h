@@ -125,7 +125,8 @@ enum {
 	X(R, SMALL, offset, "") \
 	X(R, SMALL_OR_NULL, size, "") \
 	X(R, TEXT, kind, "") \
-	X(R, TEXT_OR_NULL, text, "")
+	X(R, TEXT_OR_NULL, text, "") \
+	X(R, NUMBER_OR_NULL, address, "")
 
 #define OPERANDS_COLUMNS(X, R) \
 	X(R, NUMBER, value, "") \

@@ -58,7 +58,9 @@ static void toy_describe(struct runtime *rt, const struct method *method,
 	if (query->parts & INFO_ARGUMENTS)
 		argument_registers_add(&out->summary.arguments, ARGUMENT_THIS);
 	if (query->parts & INFO_MARKS)
-		code_marks_add(&out->marks, (struct code_mark){4, 0, MARK_COMMENT, "polls"});
+		code_marks_add(
+			&out->marks,
+			(struct code_mark){.offset = 4, .kind = MARK_COMMENT, .text = "polls"});
 	if (query->parts & INFO_INLINEES) {
 		vec_push(&out->inlinees, (struct inlinee){"price", &toy->file, 11, 0, NULL});
 		vec_push(&out->inlinees, (struct inlinee){"tax", &toy->file, 21, 1, NULL});

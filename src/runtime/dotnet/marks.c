@@ -60,8 +60,9 @@ static void mark_clause(struct dotnet *dn, const struct dotnet_code *code,
 	struct strbuf text = {0};
 	switch (clause->flags & CLAUSE_KIND_MASK) {
 	case CLAUSE_FILTER:
-		code_marks_add(out, (struct code_mark){(uint32_t)clause->detail, 0, MARK_REGION,
-						       "filter funclet"});
+		code_marks_add(out, (struct code_mark){.offset = (uint32_t)clause->detail,
+						       .kind = MARK_REGION,
+						       .text = "filter funclet"});
 		strbuf_add(&text, "filtered catch");
 		break;
 	case CLAUSE_FINALLY:
@@ -74,7 +75,9 @@ static void mark_clause(struct dotnet *dn, const struct dotnet_code *code,
 		format_catch(dn, code, clause, &text);
 	}
 	strbuf_printf(&text, " funclet, for +0x%x to +0x%x", clause->try_start, clause->try_end);
-	code_marks_add(out, (struct code_mark){clause->handler_start, 0, MARK_REGION, text.data});
+	code_marks_add(out, (struct code_mark){.offset = clause->handler_start,
+					       .kind = MARK_REGION,
+					       .text = text.data});
 	strbuf_deinit(&text);
 }
 

@@ -12,7 +12,9 @@ enum { CASES_MAX = 4096 };
 void mono_mark(struct mono_marking *m, uint64_t offset, enum code_mark_kind kind, const char *text)
 {
 	if (offset < m->method->size)
-		code_marks_add(m->out, (struct code_mark){(uint32_t)offset, 0, kind, text});
+		code_marks_add(
+			m->out,
+			(struct code_mark){.offset = (uint32_t)offset, .kind = kind, .text = text});
 }
 
 bool mono_marking_decode(const struct mono_marking *m, size_t offset, struct insn *ret)
@@ -27,9 +29,10 @@ bool mono_marking_decode(const struct mono_marking *m, size_t offset, struct ins
 void mono_mark_data(struct mono_marking *m, size_t offset, size_t end, const char *text)
 {
 	if (offset < end && end <= m->method->size)
-		code_marks_add(m->out,
-			       (struct code_mark){(uint32_t)offset, (uint32_t)(end - offset),
-						  MARK_DATA, text});
+		code_marks_add(m->out, (struct code_mark){.offset = (uint32_t)offset,
+							  .size = (uint32_t)(end - offset),
+							  .kind = MARK_DATA,
+							  .text = text});
 }
 
 void mono_mark_cases(struct mono_marking *m, uint64_t table)

@@ -128,9 +128,26 @@ static void add_closure_source(struct span closure, struct strbuf *out)
 	add_source_name((struct span){closure.start, (size_t)(mark - closure.start)}, out);
 }
 
+// Cart.lambda$total$0 gives Cart.total. One in a constructor has `new`, and one in a static
+// initialiser `static`.
+static bool add_lambda_source(const char *head, struct strbuf *out)
+{
+	const char *part = name_last_part(head), *name = part + strlen("lambda$");
+	if (!text_starts_with(part, "lambda$"))
+		return false;
+	strbuf_add_bytes(out, head, (size_t)(part - head));
+	if (text_starts_with(name, "new$") || text_starts_with(name, "static$"))
+		strbuf_add(out, *name == 'n' ? "<init>" : "<clinit>");
+	else
+		strbuf_add_bytes(out, name, strcspn(name, "$"));
+	return true;
+}
+
 bool name_generated_from(const char *head, unsigned index, struct strbuf *out)
 {
 	strbuf_truncate(out, 0);
+	if (add_lambda_source(head, out))
+		return index == 0;
 	struct span closure = {head, name_closure_length(head)};
 	if (closure.len) {
 		add_closure_source(closure, out);
@@ -237,8 +254,12 @@ bool name_parameters_match(const char *wanted, const char *found, bool any_case)
 		struct span b = next_token(&found, found_end);
 		if (!a.len || !b.len)
 			return a.len == b.len;
+		// Some runtimes name a parameter's class without its package, which is in lower
+		// case.
+		bool has_package = islower((uint8_t)*a.start) && isupper((uint8_t)*b.start);
 		if (!is_dotted_tail(keyword_for(a), keyword_for(b), any_case) &&
-		    !is_dotted_tail(a, b, any_case))
+		    !is_dotted_tail(a, b, any_case) &&
+		    !(has_package && is_dotted_tail(b, a, any_case)))
 			return false;
 	}
 }

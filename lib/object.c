@@ -15,16 +15,17 @@ enum {
 };
 
 // The sections that follow those of the code. .strtab also names the sections.
-enum part { FRAME, INFO, ABBREV, LINE, RANGES, LOC, KINDS, SYMTAB, STRTAB, PART_COUNT };
+enum { KINDS = JG_DWARF_PARTS, SYMTAB, STRTAB, PART_COUNT };
 
 static const char *const part_names[PART_COUNT] = {
-	[FRAME] = ".debug_frame",    [INFO] = ".debug_info",	 [ABBREV] = ".debug_abbrev",
-	[LINE] = ".debug_line",	     [RANGES] = ".debug_ranges", [LOC] = ".debug_loc",
-	[KINDS] = ".jitglass.kinds", [SYMTAB] = ".symtab",	 [STRTAB] = ".strtab",
+	[JG_FRAME] = ".debug_frame", [JG_INFO] = ".debug_info",	    [JG_ABBREV] = ".debug_abbrev",
+	[JG_LINE] = ".debug_line",   [JG_RANGES] = ".debug_ranges", [JG_LOC] = ".debug_loc",
+	[KINDS] = ".jitglass.kinds", [SYMTAB] = ".symtab",	    [STRTAB] = ".strtab",
 };
 
 struct writer {
 	bool is_file;
+	uint16_t machine;
 	struct jg_buffer *image;
 	struct jg_buffer parts[PART_COUNT];
 	struct jg_buffer sections, segments; // their headers
@@ -43,14 +44,15 @@ static uint32_t add_name(struct writer *writer, const char *name)
 }
 
 static void add_symbol(struct writer *writer, const struct jg_function *function,
-		       uint64_t section_address)
+		       struct jg_alias place, uint32_t size, uint64_t section_address)
 {
 	Elf64_Sym symbol = {
-		.st_name = add_name(writer, function->name),
+		.st_name = add_name(writer, place.name),
 		.st_info = ELF64_ST_INFO(STB_GLOBAL, STT_FUNC),
 		.st_shndx = (uint16_t)section_count(writer),
-		.st_value = function->address - (writer->is_file ? 0 : section_address),
-		.st_size = function->size,
+		.st_value =
+			function->address + place.offset - (writer->is_file ? 0 : section_address),
+		.st_size = size,
 	};
 	jg_put(&writer->parts[SYMTAB], &symbol, sizeof(symbol));
 	jg_put_u8(&writer->parts[KINDS], function->kind);
@@ -62,7 +64,10 @@ static void add_code_section(struct writer *writer, const struct jg_member *memb
 	uint64_t offset = writer->image->size;
 	for (size_t i = 0; i < count; i++) {
 		const struct jg_function *function = members[i].function;
-		add_symbol(writer, function, start);
+		add_symbol(writer, function, (struct jg_alias){function->name, 0}, function->size,
+			   start);
+		for (size_t alias = 0; alias < members[i].alias_count; alias++)
+			add_symbol(writer, function, members[i].aliases[alias], 0, start);
 		if (writer->is_file) {
 			jg_put_repeated(writer->image, OP_INT3, function->address - end);
 			jg_put(writer->image, members[i].code, function->size);
@@ -86,8 +91,8 @@ static void add_code_section(struct writer *writer, const struct jg_member *memb
 			      start,   end - start, end - start, 1};
 	if (writer->is_file)
 		jg_put(&writer->segments, &segment, sizeof(segment));
-	jg_put_u64(&writer->parts[RANGES], start);
-	jg_put_u64(&writer->parts[RANGES], end);
+	jg_put_u64(&writer->parts[JG_RANGES], start);
+	jg_put_u64(&writer->parts[JG_RANGES], end);
 }
 
 static bool shares_section(const struct jg_member *previous, const struct jg_member *member)
@@ -103,7 +108,7 @@ static void add_code(struct writer *writer, const struct jg_member *members, siz
 			next++;
 		add_code_section(writer, members + first, next - first);
 	}
-	jg_put_repeated(&writer->parts[RANGES], 0, 2 * sizeof(uint64_t));
+	jg_put_repeated(&writer->parts[JG_RANGES], 0, 2 * sizeof(uint64_t));
 }
 
 static const char *unit_name(const struct jg_member *members, size_t count)
@@ -118,7 +123,7 @@ static void add_dwarf(struct jg_buffer *parts, const struct jg_member *members, 
 {
 	struct jg_line_writer lines = {0};
 	struct jg_info_writer info = {
-		.info = &parts[INFO], .locations = &parts[LOC], .lines = &lines};
+		.info = &parts[JG_INFO], .locations = &parts[JG_LOC], .lines = &lines};
 	jg_info_writer_begin(&info, unit_name(members, count));
 	for (size_t i = 0; i < count; i++) {
 		const struct jg_function *function = members[i].function;
@@ -126,24 +131,24 @@ static void add_dwarf(struct jg_buffer *parts, const struct jg_member *members, 
 		jg_line_writer_add(&lines, function);
 		if (!function->has_frame_rules)
 			continue;
-		if (parts[FRAME].size == 0)
-			jg_cfi_put_common(&parts[FRAME], JG_DEBUG_FRAME);
-		jg_cfi_put_function(&parts[FRAME], JG_DEBUG_FRAME, function);
+		if (parts[JG_FRAME].size == 0)
+			jg_cfi_put_common(&parts[JG_FRAME], JG_DEBUG_FRAME);
+		jg_cfi_put_function(&parts[JG_FRAME], JG_DEBUG_FRAME, function);
 	}
-	jg_info_writer_finish(&info, &parts[ABBREV]);
-	jg_line_writer_finish(&lines, &parts[LINE]);
+	jg_info_writer_finish(&info, &parts[JG_ABBREV]);
+	jg_line_writer_finish(&lines, &parts[JG_LINE]);
 }
 
 // Saves growing the image part by part.
 static void reserve_image(struct writer *writer)
 {
 	size_t size = writer->sections.size + writer->segments.size;
-	for (enum part part = 0; part < PART_COUNT; part++)
+	for (int part = 0; part < PART_COUNT; part++)
 		size += writer->parts[part].size + sizeof(Elf64_Shdr) + PART_OVERHEAD;
 	jg_buffer_reserve(writer->image, size);
 }
 
-static void add_part(struct writer *writer, enum part part)
+static void add_part(struct writer *writer, int part)
 {
 	const struct jg_buffer *bytes = &writer->parts[part];
 	if (bytes->size == 0)
@@ -153,7 +158,7 @@ static void add_part(struct writer *writer, enum part part)
 		.sh_name = add_name(writer, part_names[part]),
 		.sh_type = part == STRTAB ? SHT_STRTAB : SHT_PROGBITS,
 		.sh_offset = writer->image->size,
-		.sh_addralign = part == SYMTAB || part == FRAME ? 8 : 1,
+		.sh_addralign = part == SYMTAB || part == JG_FRAME ? 8 : 1,
 	};
 	section.sh_size = bytes->size; // only now, as .strtab holds its own name
 	if (part == SYMTAB) {
@@ -174,7 +179,7 @@ static void add_headers(struct writer *writer)
 		.e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB,
 			    EV_CURRENT},
 		.e_type = writer->is_file ? ET_EXEC : ET_REL,
-		.e_machine = EM_X86_64,
+		.e_machine = writer->machine,
 		.e_version = EV_CURRENT,
 		.e_phoff = writer->is_file ? image->size : 0,
 		.e_shoff = image->size + writer->segments.size,
@@ -201,9 +206,18 @@ static bool release(struct jg_buffer *buffer)
 int jg_object_write(const struct jg_member *members, size_t count, enum jg_object_format format,
 		    struct jg_buffer *image)
 {
-	struct writer writer = {.is_file = format == JG_OBJECT_FILE, .image = image};
+	return jg_object_write_with(members, count, format, NULL, image);
+}
+
+int jg_object_write_with(const struct jg_member *members, size_t count,
+			 enum jg_object_format format, const struct jg_foreign_dwarf *dwarf,
+			 struct jg_buffer *image)
+{
+	struct writer writer = {.is_file = format == JG_OBJECT_FILE,
+				.machine = dwarf ? dwarf->machine : EM_X86_64,
+				.image = image};
 	uint8_t room[PART_COUNT][SMALL_PART_SIZE];
-	for (enum part part = 0; part < PART_COUNT; part++)
+	for (int part = 0; part < PART_COUNT; part++)
 		writer.parts[part] = JG_BUFFER_IN(room[part]);
 	// Entry 0 of each table is empty.
 	jg_put_repeated(&writer.sections, 0, sizeof(Elf64_Shdr));
@@ -214,14 +228,17 @@ int jg_object_write(const struct jg_member *members, size_t count, enum jg_objec
 	jg_put_repeated(image, 0, sizeof(Elf64_Ehdr));
 	add_code(&writer, members, count);
 	bool fits = section_count(&writer) <= CODE_SECTIONS_MAX;
-	add_dwarf(writer.parts, members, count);
+	if (dwarf)
+		dwarf->write(dwarf->arg, writer.parts);
+	else
+		add_dwarf(writer.parts, members, count);
 	reserve_image(&writer);
-	for (enum part part = 0; part < PART_COUNT; part++)
+	for (int part = 0; part < PART_COUNT; part++)
 		add_part(&writer, part);
 	add_headers(&writer);
 
 	bool complete = !image->failed;
-	for (enum part part = 0; part < PART_COUNT; part++)
+	for (int part = 0; part < PART_COUNT; part++)
 		complete &= release(&writer.parts[part]);
 	complete &= release(&writer.sections);
 	complete &= release(&writer.segments);

@@ -8,12 +8,20 @@
 #include "buffer.h"
 #include "function.h"
 
+// A further name for a place in a function, which a debugger finds but does not show.
+struct jg_alias {
+	const char *name;
+	uint32_t offset;
+};
+
 struct jg_member {
 	const struct jg_function *function;
 	const void *code; // its bytes, for JG_OBJECT_FILE
 	// Code of another object lies between the previous member and this one. gdb is misled by a
 	// range that encloses it.
 	bool follows_other_code;
+	const struct jg_alias *aliases;
+	size_t alias_count;
 };
 
 enum jg_object_format {
@@ -25,3 +33,18 @@ enum jg_object_format {
 // the caller releases it. Fails with -ENOMEM, or -E2BIG if they need over 65,000 sections.
 int jg_object_write(const struct jg_member *members, size_t count, enum jg_object_format format,
 		    struct jg_buffer *image);
+
+enum jg_dwarf_part { JG_FRAME, JG_INFO, JG_ABBREV, JG_LINE, JG_RANGES, JG_LOC, JG_DWARF_PARTS };
+
+// Debug information that the caller writes, for code of any CPU.
+struct jg_foreign_dwarf {
+	uint16_t machine;
+	// The parts are empty, but for JG_RANGES, which starts with the list of all the code.
+	void (*write)(void *arg, struct jg_buffer parts[JG_DWARF_PARTS]);
+	void *arg;
+};
+
+// The same, but of each function only the name, the address, the size and the kind count.
+int jg_object_write_with(const struct jg_member *members, size_t count,
+			 enum jg_object_format format, const struct jg_foreign_dwarf *dwarf,
+			 struct jg_buffer *image);

@@ -40,6 +40,8 @@ static _Noreturn void run_child(const struct spawn_options *options, int channel
 		setsid();
 		prctl(PR_SET_PDEATHSIG, SIGKILL);
 	}
+	if (options->signal_at_our_end)
+		prctl(PR_SET_PDEATHSIG, options->signal_at_our_end);
 	if (options->heir)
 		prctl(PR_SET_PTRACER, options->heir);
 	char go;
@@ -88,8 +90,11 @@ struct error *spawn_outcome(struct spawned *child, const char *program)
 	ssize_t got = TEMP_FAILURE_RETRY(read(child->channel, &failure, sizeof(failure)));
 	close(child->channel);
 	child->channel = -1;
-	if (got != sizeof(failure))
-		return NULL;
+	return got == sizeof(failure) ? spawn_explain_failure(failure, program) : NULL;
+}
+
+struct error *spawn_explain_failure(int failure, const char *program)
+{
 	struct error *err = error_errno(failure, "cannot run %s", program);
 	if (text_ends_with(program, ".dll") || text_ends_with(program, ".exe"))
 		return error_hint(err, "Put its runtime first: `-- dotnet %s` or `-- mono %s`.",

@@ -127,6 +127,7 @@ void dump_deinit(struct target *target)
 	vec_deinit(&dump->ranges);
 	error_destroy(dump->file_failure);
 	close(dump->root);
+	close(dump->fd);
 }
 
 // gcore and createdump write no range for code that they leave out.
@@ -204,11 +205,14 @@ struct error *target_open_dump(const char *path, const struct target_options *op
 	if (root < 0)
 		return error_errno(errno, "cannot open the sysroot %s", options->sysroot);
 	struct bytes file = {0};
-	struct error *err = dump_map(path, options->diagnostics, &file);
+	int fd = -1;
+	struct error *err = dump_map(path, options->diagnostics, &file, &fd);
 	const struct dump_format *format = dump_format_of(file);
 	if (!format) {
 		file_unmap(&file);
 		close(root);
+		if (!err)
+			close(fd);
 		return err ? err
 			   : error_new(ERR_UNSUPPORTED, "%s is not %s", path, dump_format_names);
 	}
@@ -218,6 +222,7 @@ struct error *target_open_dump(const char *path, const struct target_options *op
 			   .arch = arch_host(),
 			   .diagnostics = options->diagnostics},
 		.file = file,
+		.fd = fd,
 		.root = root,
 	};
 	struct target *target = &dump->target;

@@ -24,6 +24,7 @@ struct dump_range {
 struct dump {
 	struct target target;
 	struct bytes file;	       // unpacked
+	int fd;			       // of that
 	uint64_t whole_size;	       // more than file.len if the dump is cut off
 	int root;		       // where its files are looked for
 	const char *sysroot;	       // NULL if `root` is /
@@ -62,4 +63,6 @@ struct error *dump_cut_off(const struct dump *dump);
 // Whether a file with this start is compressed, with gzip, zstd, lz4 or xz.
 bool dump_is_packed(struct bytes start);
 // Maps the file at `path`; a compressed one is first unpacked into a temporary file with no name.
-struct error *dump_map(const char *path, struct diagnostics *diagnostics, struct bytes *ret);
+// The caller closes `fd`, which is open on what is mapped.
+struct error *dump_map(const char *path, struct diagnostics *diagnostics, struct bytes *ret,
+		       int *fd);

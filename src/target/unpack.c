@@ -295,7 +295,7 @@ static struct error *unpack_into(struct unpacker *u, int fd, const char *path,
 }
 
 static struct error *unpack(struct unpacker *u, const char *path, struct diagnostics *diagnostics,
-			    struct bytes *ret)
+			    struct bytes *ret, int *ret_fd)
 {
 	char *name = xasprintf("%s/jitglass-core-XXXXXX", temporary_folder());
 	int fd = mkostemp(name, O_CLOEXEC), failure = errno;
@@ -307,20 +307,32 @@ static struct error *unpack(struct unpacker *u, const char *path, struct diagnos
 	struct error *err = unpack_into(u, fd, path, diagnostics);
 	if (!err)
 		err = file_map_fd(fd, path, ret);
-	close(fd);
+	if (err)
+		close(fd);
+	else
+		*ret_fd = fd;
 	return err;
 }
 
-struct error *dump_map(const char *path, struct diagnostics *diagnostics, struct bytes *ret)
+struct error *dump_map(const char *path, struct diagnostics *diagnostics, struct bytes *ret,
+		       int *fd)
 {
 	struct bytes file;
-	TRY(file_map(path, &file));
+	int opened = -1;
+	TRY(file_open_regular(path, &opened));
+	struct error *err = file_map_fd(opened, path, &file);
+	if (err) {
+		close(opened);
+		return err;
+	}
 	struct unpacker u = {.packing = packing_of(file), .packed = reader_of(file.data, file.len)};
 	if (!u.packing) {
 		*ret = file;
+		*fd = opened;
 		return NULL;
 	}
-	struct error *err = unpack(&u, path, diagnostics, ret);
+	close(opened);
+	err = unpack(&u, path, diagnostics, ret, fd);
 	if (u.decoder)
 		u.packing->destroy(u.decoder);
 	file_unmap(&file);

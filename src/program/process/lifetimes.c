@@ -124,6 +124,19 @@ static void retire(struct live_program *live, struct program_method *method)
 	method->code.died_ns = live->lifetimes.look_ns;
 }
 
+struct program_method *live_method_now(struct live_program *live, struct program_method *found)
+{
+	if (!found->code.dynamic || found->code.identity)
+		return found;
+	if (found->named && !is_unchanged(live, found)) {
+		retire(live, found);
+		found = program_method_at(&live->base, found->code.address);
+	}
+	if (found)
+		live_keep_method(&live->base, found);
+	return found;
+}
+
 // Only now, with its name and bytes read, is it known which method this is.
 static struct sighting first_sighting(struct live_program *live, struct program_method *method,
 				      bool address_was_used)

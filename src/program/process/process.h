@@ -48,6 +48,9 @@ void live_look_afresh(struct live_program *live);
 // the look, with a copy of it kept; or NULL if that cannot be confirmed.
 struct program_method *live_method_then(struct live_program *live, struct program_method *found,
 					uint64_t time_ns);
+// `found` is at some address in this look. Gives the method that is there now: a new one, if other
+// code has taken the place of `found`, or NULL.
+struct program_method *live_method_now(struct live_program *live, struct program_method *found);
 // After the last sample: marks what has been freed since it was last seen.
 void live_stop_watching(struct live_program *live);
 

@@ -6,6 +6,10 @@
 #include "runtime/launch.h"
 #include "runtime/runtime.h"
 
+#define DOTNET_GLOBALS_SYMBOL "g_dacTable"
+
+// The module that holds the runtime, or NULL.
+const struct module *dotnet_find_runtime(const struct runtime_env *env);
 // As runtime_ops.open.
 struct error *dotnet_open(const struct runtime_env *env, struct runtime **ret);
 // Follows the runtime's main structures to where they must agree with one another.
@@ -16,6 +20,7 @@ void dotnet_each_declared(struct runtime *rt, bool (*wanted)(void *arg, const ch
 			  name_visit_fn *visit, void *arg);
 
 extern const struct runtime_launch_ops dotnet_launch_ops;
+extern const struct runtime_debug_ops dotnet_debug_ops;
 
 // As runtime_ops.name_reference.
 bool dotnet_name_reference(struct runtime *rt, enum reference_use use, uint64_t value,

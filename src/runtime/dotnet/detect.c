@@ -7,7 +7,6 @@
 #include "runtime/dotnet/tables.h"
 #include "runtime/dotnet/type.h"
 
-#define GLOBALS_SYMBOL "g_dacTable"
 #define DESCRIPTOR_SYMBOL "DotNetRuntimeContractDescriptor"
 #define DESCRIPTOR_MAGIC "DNCCDAC"
 
@@ -19,7 +18,7 @@ enum {
 };
 
 // A single-file program has the runtime linked into its executable.
-static const struct module *find_runtime(const struct runtime_env *env)
+const struct module *dotnet_find_runtime(const struct runtime_env *env)
 {
 	const struct module *library = target_module_named(env->target, DOTNET_LIBRARY);
 	if (library)
@@ -29,7 +28,7 @@ static const struct module *find_runtime(const struct runtime_env *env)
 	struct native_symbol unused;
 	for (size_t i = 0; i < count; i++)
 		if (modules[i]->is_program &&
-		    native_find_symbol(env->native, modules[i], GLOBALS_SYMBOL, &unused))
+		    native_find_symbol(env->native, modules[i], DOTNET_GLOBALS_SYMBOL, &unused))
 			return modules[i];
 	return NULL;
 }
@@ -198,8 +197,8 @@ static struct error *attach(const struct runtime_env *env, const struct module *
 		return error_new(ERR_UNSUPPORTED,
 				 "its version is %lu.%lu, and only %d to %d are known", major,
 				 minor, DOTNET_OLDEST, DOTNET_NEWEST);
-	if (!native_find_symbol(env->native, module, GLOBALS_SYMBOL, &globals))
-		return explain_missing(env->target, module, "symbol " GLOBALS_SYMBOL);
+	if (!native_find_symbol(env->native, module, DOTNET_GLOBALS_SYMBOL, &globals))
+		return explain_missing(env->target, module, "symbol " DOTNET_GLOBALS_SYMBOL);
 	struct dotnet *dn = dotnet_create(env, dotnet_layout_of((unsigned)major), globals.address);
 	dn->base.module = module;
 	snprintf(dn->base.version, sizeof(dn->base.version), "%lu.%lu.%lu", major, minor, patch);
@@ -212,7 +211,7 @@ static struct error *attach(const struct runtime_env *env, const struct module *
 
 struct error *dotnet_open(const struct runtime_env *env, struct runtime **ret)
 {
-	const struct module *module = find_runtime(env);
+	const struct module *module = dotnet_find_runtime(env);
 	struct dotnet *dn = NULL;
 	char stamp[BUILD_STAMP_SIZE];
 	*ret = NULL;

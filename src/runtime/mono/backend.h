@@ -9,6 +9,7 @@
 extern const struct runtime_pin_ops mono_pin_ops;
 
 extern const struct runtime_launch_ops mono_launch_ops;
+extern const struct runtime_debug_ops mono_debug_ops;
 
 // The `find_libraries` of its launch operations.
 void mono_find_libraries(const struct compile_session *session, struct word_list *folders);

@@ -1,6 +1,7 @@
 #include "output/findings.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 
 #include "base/text.h"
 #include "output/frames.h"
@@ -38,25 +39,31 @@ static void print_tid(struct out *out, const struct stacks *stacks, pid_t tid, b
 		out_printf(out, STYLE_PLAIN, "%d", tid);
 }
 
+static void print_wait_object(struct out *out, const struct thread_wait *wait)
+{
+	if (!wait->type || wait->kind == WAIT_JOIN) {
+		out_text(out, STYLE_PLAIN, wait_words[wait->kind].object);
+		return;
+	}
+	if (wait->kind != WAIT_TYPE_INIT)
+		out_text(out, STYLE_PLAIN, strchr("AEIOUaeiou", *wait->type) ? "an " : "a ");
+	out_text(out, STYLE_NAME, wait->type);
+}
+
 static void print_wait(struct out *out, const struct stacks *stacks, const struct thread_wait *wait,
 		       size_t count, bool names_owner)
 {
-	const char *verb = wait_words[wait->kind].verb, *object = wait_words[wait->kind].object;
+	const char *verb = wait_words[wait->kind].verb;
 	int first_word = (int)strcspn(verb, " "); // which ends in the s of the singular
-	out_printf(out, STYLE_PLAIN, "%.*s%s", first_word - (count != 1), verb, verb + first_word);
-	if (wait->kind == WAIT_JOIN && wait->owner_tid) {
-		out_text(out, STYLE_PLAIN, " ");
-	} else if (object && wait->type && wait->kind != WAIT_JOIN) {
-		if (wait->kind != WAIT_TYPE_INIT)
-			out_text(out, STYLE_PLAIN,
-				 strchr("AEIOUaeiou", *wait->type) ? " an" : " a");
-		out_printf(out, STYLE_NAME, " %s", wait->type);
-	} else if (object) {
-		out_printf(out, STYLE_PLAIN, " %s", object);
+	out_printf(out, STYLE_PLAIN, "%.*s", first_word - (count != 1), verb);
+	if (!wait_words[wait->kind].object) {
+		out_text(out, STYLE_PLAIN, verb + first_word);
+		return;
 	}
-	if (wait->timeout == TIMEOUT_SET && object)
-		out_text(out, STYLE_PLAIN,
-			 wait->kind == WAIT_JOIN && wait->owner_tid ? "" : " with a timeout");
+	out_printf(out, STYLE_PLAIN, "%s%s ", wait->timeout == TIMEOUT_SET ? " with a timeout" : "",
+		   verb + first_word);
+	if (wait->kind != WAIT_JOIN || !wait->owner_tid)
+		print_wait_object(out, wait);
 	if (wait->kind != WAIT_JOIN && (wait->owner_tid || wait->owner_has_exited))
 		out_text(out, STYLE_PLAIN,
 			 wait->kind == WAIT_TYPE_INIT ? ", run by " : ", held by ");
@@ -64,8 +71,6 @@ static void print_wait(struct out *out, const struct stacks *stacks, const struc
 		print_tid(out, stacks, wait->owner_tid, names_owner);
 	else if (wait->owner_has_exited && wait->kind != WAIT_JOIN)
 		out_text(out, STYLE_WARNING, "a thread that has exited");
-	if (wait->timeout == TIMEOUT_SET && wait->kind == WAIT_JOIN && wait->owner_tid)
-		out_text(out, STYLE_PLAIN, " with a timeout");
 }
 
 void wait_print(struct out *out, const struct stacks *stacks, const struct thread_wait *wait,
@@ -102,6 +107,19 @@ static void print_message(struct out *out, const char *message, int indent)
 	}
 }
 
+static void frames_of_exception(const struct exception *exception, struct stack_frames *out)
+{
+	for (size_t i = 0; i < exception->frame_count; i++) {
+		const struct thrown_frame *f = &exception->frames[i];
+		vec_push(out, (struct stack_frame){.address = f->address,
+						   .kind = KIND_JIT,
+						   .name = f->name,
+						   .module = f->module,
+						   .file = f->file,
+						   .line = f->line});
+	}
+}
+
 void exception_print(struct out *out, const struct exception *exception, const char *prefix,
 		     int indent)
 {
@@ -110,20 +128,18 @@ void exception_print(struct out *out, const struct exception *exception, const c
 	out_text(out, STYLE_PLAIN, exception->message ? ": " : "");
 	print_message(out, exception->message ? exception->message : "", indent);
 	struct stack_frames frames = {0};
-	for (size_t i = 0; i < exception->frame_count; i++) {
-		const struct thrown_frame *f = &exception->frames[i];
-		vec_push(&frames, (struct stack_frame){.address = f->address,
-						       .kind = KIND_JIT,
-						       .name = f->name,
-						       .module = f->module,
-						       .file = f->file,
-						       .line = f->line});
-	}
+	frames_of_exception(exception, &frames);
 	frames_print(out, &frames, FRAMES_BRIEF, indent + 2);
 	vec_deinit(&frames);
-	bool gathers = exception->inner && exception->inner->next;
+	size_t count = 0, number = 0;
 	for (const struct exception *inner = exception->inner; inner; inner = inner->next)
-		exception_print(out, inner, "Inner: ", gathers ? indent + 2 : indent);
+		count++;
+	for (const struct exception *inner = exception->inner; inner; inner = inner->next) {
+		char label[64] = "Inner: ";
+		if (count > 1)
+			snprintf(label, sizeof(label), "Inner %zu of %zu: ", ++number, count);
+		exception_print(out, inner, label, indent + 2);
+	}
 	if (exception->lacks_inner)
 		out_line(out, STYLE_WARNING, "%*sFurther inner exceptions are left out.", indent,
 			 "");
@@ -139,21 +155,37 @@ static void print_own_place(struct out *out, const struct thread_stack *stack)
 	frame_print_place(out, frame);
 }
 
-static void print_overflow(struct out *out, const struct thread_stack *stack)
+// False if none repeats.
+static bool print_repeats(struct out *out, const struct stack_frames *frames, const char *heading)
 {
 	struct frame_tally tally = {0};
-	vec_each (frame, &stack->frames)
+	vec_each (frame, frames)
 		frame_tally_add(&tally, frame);
 	frame_tally_sort(&tally);
-	out_text(out, STYLE_ERROR, "overflowed its stack");
-	if (tally.len && tally.items[0].count >= RECURSION_MIN) {
-		out_line(out, STYLE_PLAIN, ". These frames repeat:");
+	bool repeats = tally.len && tally.items[0].count >= RECURSION_MIN;
+	if (repeats) {
+		out_line(out, STYLE_PLAIN, ". %s", heading);
 		frame_tally_print(out, &tally, RECURSION_MIN, 2);
-	} else {
+	}
+	frame_tally_deinit(&tally);
+	return repeats;
+}
+
+// A runtime that makes an exception of it has unwound the stack, and has kept only some frames.
+static void print_overflow(struct out *out, const struct thread_stack *stack)
+{
+	struct stack_frames thrown = {0};
+	if (stack->facts.exception)
+		frames_of_exception(stack->facts.exception, &thrown);
+	out_text(out, STYLE_ERROR, "overflowed its stack");
+	if (!print_repeats(out, &stack->frames, "These frames repeat:") &&
+	    !print_repeats(
+		    out, &thrown,
+		    "Among the innermost frames, which the runtime has kept, these repeat:")) {
 		print_own_place(out, stack);
 		out_line(out, STYLE_PLAIN, ".");
 	}
-	frame_tally_deinit(&tally);
+	vec_deinit(&thrown);
 }
 
 static void print_crash(struct out *out, const struct stacks *stacks,
@@ -166,7 +198,9 @@ static void print_crash(struct out *out, const struct stacks *stacks,
 	out_text(out, STYLE_PLAIN, " ");
 	if (cause == CRASH_STACK_OVERFLOW) {
 		print_overflow(out, stack);
-	} else if (cause == CRASH_FAIL_FAST) {
+		return;
+	}
+	if (cause == CRASH_FAIL_FAST) {
 		out_text(out, STYLE_ERROR, "ended the process on purpose");
 		print_own_place(out, stack);
 		out_text(out, STYLE_PLAIN, *facts->fatal_message ? ": " : ".");
@@ -191,6 +225,15 @@ static bool waits_behind(const struct stacks *stacks, const struct thread_stack 
 	return stack == first;
 }
 
+static void print_waiter_place(struct out *out, const struct thread_stack *stack)
+{
+	if (!stack_own_frame(stack))
+		return;
+	out_printf(out, STYLE_PLAIN, "  %d waits", stack->tid);
+	print_own_place(out, stack);
+	out_newline(out);
+}
+
 static void print_deadlock(struct out *out, const struct stacks *stacks,
 			   const struct thread_stack *first)
 {
@@ -204,11 +247,7 @@ static void print_deadlock(struct out *out, const struct stacks *stacks,
 	} while ((stack = hang_blocker(stacks, stack)) != first);
 	out_line(out, STYLE_PLAIN, ".");
 	do {
-		if (!stack_own_frame(stack))
-			continue;
-		out_printf(out, STYLE_PLAIN, "  %d waits", stack->tid);
-		print_own_place(out, stack);
-		out_newline(out);
+		print_waiter_place(out, stack);
 	} while ((stack = hang_blocker(stacks, stack)) != first);
 	size_t behind = 0;
 	vec_each (other, stacks)
@@ -257,7 +296,7 @@ static void print_chain(struct out *out, const struct stacks *stacks,
 	}
 	if (stack != first && !stack->facts.wait.kind && !stack_own_frame(stack))
 		out_printf(out, STYLE_PLAIN, " %s", stack->state ? stack->state : "in other code");
-	if (stack == first ? count == 1 : !stack->facts.wait.owner_tid)
+	if (!stack->facts.wait.owner_tid && !stack->facts.wait.owner_has_exited)
 		print_own_place(out, stack);
 	out_line(out, STYLE_PLAIN, ".");
 }
@@ -265,6 +304,7 @@ static void print_chain(struct out *out, const struct stacks *stacks,
 struct held_lock {
 	const struct thread_stack *waiter; // the first
 	size_t waiters;
+	struct frame_tally places;
 };
 
 static int compare_held_locks(const void *a, const void *b)
@@ -272,6 +312,22 @@ static int compare_held_locks(const void *a, const void *b)
 	const struct held_lock *x = a, *y = b;
 	return x->waiters != y->waiters ? COMPARE(y->waiters, x->waiters)
 					: COMPARE(x->waiter->tid, y->waiter->tid);
+}
+
+static void print_held_lock(struct out *out, const struct stacks *stacks, struct held_lock *lock)
+{
+	out_text(out, STYLE_WARNING, "Blocked: ");
+	if (lock->waiters == 1)
+		thread_print_id(out, STYLE_PLAIN, lock->waiter);
+	else
+		out_printf(out, STYLE_PLAIN, "%zu threads", lock->waiters);
+	out_text(out, STYLE_PLAIN, " ");
+	print_chain(out, stacks, lock->waiter, lock->waiters);
+	frame_tally_sort(&lock->places);
+	if (lock->waiters == 1)
+		print_waiter_place(out, lock->waiter);
+	else
+		frame_tally_print(out, &lock->places, 1, 2);
 }
 
 static bool waits_for_held_lock(const struct stacks *stacks, const struct thread_stack *stack)
@@ -295,18 +351,16 @@ static bool print_held_locks(struct out *out, const struct stacks *stacks)
 			locks.items[i].waiter->facts.wait.owner_tid != wait->owner_tid))
 			i++;
 		if (i == locks.len)
-			vec_push(&locks, (struct held_lock){stack, 0});
+			vec_push(&locks, (struct held_lock){.waiter = stack});
 		locks.items[i].waiters++;
+		if (stack_own_frame(stack))
+			frame_tally_add(&locks.items[i].places, stack_own_frame(stack));
 	}
 	vec_sort(&locks, compare_held_locks);
-	for (size_t i = 0; i < MIN(locks.len, HELD_LOCKS_MAX); i++) {
-		out_text(out, STYLE_WARNING, "Blocked: ");
-		if (locks.items[i].waiters == 1)
-			thread_print_id(out, STYLE_PLAIN, locks.items[i].waiter);
-		else
-			out_printf(out, STYLE_PLAIN, "%zu threads", locks.items[i].waiters);
-		out_text(out, STYLE_PLAIN, " ");
-		print_chain(out, stacks, locks.items[i].waiter, locks.items[i].waiters);
+	vec_each (lock, &locks) {
+		if (lock < locks.items + HELD_LOCKS_MAX)
+			print_held_lock(out, stacks, lock);
+		frame_tally_deinit(&lock->places);
 	}
 	if (locks.len > HELD_LOCKS_MAX)
 		out_line(out, STYLE_PLAIN, "Threads wait for %zu more locks.",

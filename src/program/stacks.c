@@ -120,6 +120,9 @@ const struct stack_frame *stack_own_frame(const struct thread_stack *stack)
 
 static const char *library_call_of(const struct thread_stack *stack)
 {
+	enum wait_kind kind = stack->facts.wait.kind;
+	if (kind && kind != WAIT_IO && kind != WAIT_OTHER) // the wait says more
+		return NULL;
 	const struct stack_frame *frame = stack_own_frame(stack);
 	while (frame && frame > stack->frames.items) {
 		frame--;

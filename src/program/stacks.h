@@ -81,7 +81,7 @@ struct error *program_stacks(struct program *program, pid_t only_tid, struct sta
 // Among the awaited ones too. NULL if there is no such thread.
 struct thread_stack *stacks_find(const struct stacks *stacks, pid_t tid);
 // Drops all frames but the program's own. `library_call` then names the framework's method or the
-// system's function that the innermost of them has called, if any.
+// system's function that the innermost of them has called, unless its wait tells that.
 void stacks_keep_own_frames(struct stacks *stacks);
 void stacks_deinit(struct stacks *stacks);
 

@@ -140,7 +140,7 @@ class Crashes(unittest.TestCase):
         self.assertEqual(managed_methods(result["threads"][0])[-2:], ["Length", "Main"])
 
     def test_a_stack_overflow_is_walked_whole(self):
-        text = jitglass("stack", self.core_of("overflow")).stdout.split("\n\n")[0]
+        text = jitglass("stack", self.core_of("overflow")).stdout.split("\n\n")[1]
         self.assertRegex(text, r"crashed with SIGSEGV at (?s:.*)Crash\.Overflow(?s:.*)"
                                r"\d{5} more times\n.*Crash\.Main")
         self.assertNotIn("stops early", text)

@@ -1,6 +1,11 @@
 #include "program/process/thread_facts.h"
 
+#include <fnmatch.h>
+#include <signal.h>
+
 #include "base/text.h"
+
+enum { MUTEX_FRAMES_MAX = 4, MUTEX_OWNER = 8, STACK_PROBE_MAX = 1 << 16 };
 
 static struct seen_frame *see_frames(struct live_program *live, const struct stack_frames *frames)
 {
@@ -36,6 +41,71 @@ static enum wait_kind wait_of_syscall(const char *name)
 		       : WAIT_NONE;
 }
 
+// glibc's mutex starts with the word that is waited on, a count, and then the owner.
+static void read_native_mutex(struct target *target, const struct thread_view *view,
+			      struct thread_wait *wait)
+{
+	bool is_locking = false;
+	for (size_t i = 0; i < MIN(view->frame_count, MUTEX_FRAMES_MAX); i++)
+		is_locking |= fnmatch("*pthread_mutex_*lock*", view->frames[i].name, 0) == 0;
+	if (!is_locking || !view->futex.address || !target_module_named(target, "libc.so.6"))
+		return;
+	pid_t owner = (pid_t)target_u32(target, view->futex.address + MUTEX_OWNER);
+	*wait = (struct thread_wait){.kind = WAIT_MUTEX,
+				     .object = view->futex.address,
+				     .type = "pthread_mutex_t",
+				     .owner_tid = MAX(owner, 0)};
+}
+
+// Memory next to the stack pointer cannot be accessed only where the stack has ended.
+static bool is_overflow(const struct fault *fault, const struct stack_frames *frames)
+{
+	vec_each (frame, frames)
+		if ((frame->origin == ORIGIN_REGISTERS || frame->origin == ORIGIN_SIGNAL) &&
+		    fault->signal == SIGSEGV && fault->has_address &&
+		    frame->sp + TARGET_PAGE_SIZE - fault->address < STACK_PROBE_MAX)
+			return true;
+	return false;
+}
+
+static bool has_methods(const struct stack_frames *frames)
+{
+	vec_each (frame, frames)
+		if (frame->method)
+			return true;
+	return false;
+}
+
+static void ask_runtimes(struct live_program *live, struct thread_view *view,
+			 const struct anchors *anchors, struct thread_facts *out)
+{
+	*out = (struct thread_facts){0};
+	for (size_t i = 0; i < live->runtimes.len; i++) {
+		struct runtime *rt = live->runtimes.items[i]->rt;
+		view->anchors = &anchors[i];
+		if (rt->ops->stack && rt->ops->stack->describe_thread &&
+		    rt->ops->stack->describe_thread(rt, view, out))
+			break;
+	}
+}
+
+static void complete_wait(struct target *target, const struct thread *thread,
+			  const struct thread_view *view, struct thread_stack *stack)
+{
+	struct thread_facts *facts = &stack->facts;
+	struct thread_wait *wait = &facts->wait;
+	if (!wait->kind || wait->kind == WAIT_HANDLES) // a named mutex is one of the C library's
+		read_native_mutex(target, view, wait);
+	bool is_service = facts->role > ROLE_MAIN &&
+			  (facts->role == ROLE_RUNTIME || !has_methods(&stack->frames));
+	if (is_service && !wait->owner_tid && stack->complete)
+		*wait = (struct thread_wait){.kind = WAIT_IDLE};
+	if (!wait->kind)
+		wait->kind = wait_of_syscall(syscall_name(thread->capture.arch, thread->syscall));
+	if (!wait->timeout)
+		wait->timeout = view->futex.timeout;
+}
+
 void live_describe_thread(struct live_program *live, struct stacks *stacks, struct thread *thread,
 			  const struct anchors *anchors, struct thread_stack *stack)
 {
@@ -51,20 +121,18 @@ void live_describe_thread(struct live_program *live, struct stacks *stacks, stru
 		.storage = &stacks->texts,
 	};
 	struct thread_facts *facts = &stack->facts;
-	*facts = (struct thread_facts){0};
-	for (size_t i = 0; i < live->runtimes.len; i++) {
-		struct runtime *rt = live->runtimes.items[i]->rt;
-		view.anchors = &anchors[i];
-		if (rt->ops->stack && rt->ops->stack->describe_thread &&
-		    rt->ops->stack->describe_thread(rt, &view, facts))
-			break;
+	struct target *target = live->env.target;
+	ask_runtimes(live, &view, anchors, facts);
+	// The owner may be a thread that began after the runtime's list of them was read.
+	if (facts->wait.owner_has_exited && target_is_running(target)) {
+		target_flush(target);
+		ask_runtimes(live, &view, anchors, facts);
 	}
-	free(frames);
-	if (!facts->role && thread->tid == target_pid(live->env.target))
+	if (!facts->role && thread->tid == target_pid(target))
 		facts->role = ROLE_MAIN;
-	if (!facts->wait.kind && view.is_blocked && !view.has_crashed)
-		facts->wait.kind =
-			wait_of_syscall(syscall_name(thread->capture.arch, thread->syscall));
-	if (!facts->wait.timeout)
-		facts->wait.timeout = view.futex.timeout;
+	if (view.has_crashed)
+		facts->overflowed_stack |= is_overflow(&stacks->fault, &stack->frames);
+	else if (view.is_blocked)
+		complete_wait(target, thread, &view, stack);
+	free(frames);
 }

@@ -51,6 +51,7 @@ static void close_runtime(struct runtime *rt)
 	map_deinit(&dn->modules_by_address);
 	map_deinit(&dn->fcalls);
 	map_deinit(&dn->threads);
+	vec_deinit(&dn->known_threads);
 	strbuf_deinit(&dn->scratch);
 	free(dn);
 }

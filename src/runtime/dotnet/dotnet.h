@@ -9,9 +9,11 @@
 #include "base/memo.h"
 #include "runtime/class_library.h"
 #include "runtime/dotnet/layout.h"
+#include "runtime/managed_threads.h"
 
 enum {
 	WORD_SIZE = 8,
+	DOTNET_THREADS_MAX = 1 << 17,
 	DOTNET_GLOBALS_SEARCHED = 96, // the table has some more, and is followed by vtables
 	DOTNET_NAME_MAX = 16384,      // bytes of a name or path in the target
 };
@@ -40,7 +42,9 @@ struct dotnet {
 	VEC(struct dotnet_module *) modules; // also those that are gone, which others may point to
 	struct map threads;		     // the runtime's Thread for each thread id
 	uint64_t threads_listed_ns;
+	struct known_threads known_threads;
 	// Each of these is made when it is first needed.
+	uint32_t global_sync_table; // its entry of g_dacTable
 	uint64_t cookie;
 	bool cookie_is_known;
 	struct map fcalls; // from code to MethodDesc

@@ -6,9 +6,9 @@
 #include "runtime/dotnet/codemap.h"
 #include "runtime/dotnet/cpu.h"
 #include "runtime/dotnet/stubs.h"
+#include "runtime/dotnet/threads.h"
 
 enum {
-	THREADS_MAX = 1 << 17,
 	FRAMES_MAX = 1 << 16,
 	RELIST_AFTER_MS = 100,
 	THREAD_HIJACKED = 0x80,
@@ -18,7 +18,6 @@ enum {
 	HANDLER_FRAMES_SIZE = 1024,
 };
 
-enum { ANCHOR_FIRST_FRAME };
 enum frame_type { FRAME_OTHER, FRAME_INLINED_CALL, FRAME_FROM_STUB, FRAME_FAULT };
 
 static bool is_managed(struct dotnet *dn, uint64_t return_address)
@@ -76,14 +75,11 @@ static enum step step_stub(struct runtime *rt, struct capture *capture,
 static void list_threads(struct runtime *rt)
 {
 	struct dotnet *dn = dotnet_of(rt);
-	uint64_t store = dotnet_global(dn, dn->layout.global_threads);
-	uint64_t link = dotnet_word(dn, store + dn->layout.store_first_thread);
 	map_deinit(&dn->threads);
-	for (size_t count = 0; link && count < THREADS_MAX; count++, link = dotnet_word(dn, link)) {
-		uint64_t thread = link - dn->layout.thread_link;
+	uint64_t thread = 0;
+	for (size_t i = 0; i < DOTNET_THREADS_MAX && (thread = dotnet_next_thread(dn, thread)); i++)
 		map_insert(&dn->threads, dotnet_word(dn, thread + dn->layout.thread_id), NULL)
 			->number = thread;
-	}
 	dn->threads_listed_ns = clock_now_ns();
 }
 
@@ -122,7 +118,7 @@ static void read_anchors(struct runtime *rt, struct capture *capture, struct anc
 	uint64_t thread = find_thread(dn, capture->inner_tid);
 	if (!thread)
 		return;
-	ret->words[ANCHOR_FIRST_FRAME] = dotnet_word(dn, thread + dn->layout.thread_frame);
+	dotnet_read_thread_anchors(dn, thread, ret);
 	if (target_u32(dn->target, thread + dn->layout.thread_state) & THREAD_HIJACKED)
 		undo_hijack(dn, thread, capture);
 }
@@ -258,6 +254,7 @@ const struct runtime_stack_ops dotnet_stack_ops = {
 	.read_transitions = read_transitions,
 	.via = via,
 	.mend_forged_caller = mend_forged_caller,
+	.describe_thread = dotnet_describe_thread,
 	.owns_module = owns_module,
 	.libraries = "@(dotnet|libSystem.*|libhost@(fxr|policy).*|libcoreclrtraceptprovider.*)",
 };

@@ -16,6 +16,7 @@ enum { DOTNET_OLDEST = 8, DOTNET_NEWEST = 10 };
 	X(global_helpers,          6,    6,    6,    "", "") \
 	X(global_dynamic_helpers,  7,    7,    7,    "", "") \
 	X(global_threads,          16,   16,   15,   "", "ThreadStore") \
+	X(global_finalizer,        17,   17,   16,   "", "FinalizerThread") \
 	X(global_domain,           21,   21,   20,   "", "AppDomain") \
 	/* codeman.h */ \
 	X(fragment_next,           0,    0,    0,    "RangeSectionFragment", "Next") \
@@ -104,6 +105,25 @@ enum { DOTNET_OLDEST = 8, DOTNET_NEWEST = 10 };
 	X(thread_link,             232,  112,  112,  "Thread", "LinkNext") \
 	X(thread_id,               424,  296,  296,  "Thread", "OSId") \
 	X(call_frame_sp,           32,   24,   24,   "InlinedCallFrame", "CallSiteSP") \
+	X(thread_managed_id,       32,   16,   16,   "Thread", "Id") \
+	X(thread_object,           432,  304,  304,  "Thread", "GCHandle") \
+	X(thread_last_thrown,      464,  336,  336,  "Thread", "LastThrownObject") \
+	X(thread_exception,        480,  352,  352,  "Thread", "ExceptionTracker") \
+	X(thread_blocking_item,    1192, 1032, 672,  "", "") \
+	X(thread_blocking_lock,    80,   24,   24,   "", "") \
+	X(tracker_exception,       64,   8,    8,    "ExceptionInfo", "ThrownObject") \
+	/* syncblk.h, listlock.h */ \
+	X(monitor_owner,           8,    8,    8,    "", "") \
+	X(monitor_names_id,        0,    0,    1,    "", "") \
+	X(monitor_index,           28,   28,   28,   "", "") \
+	X(entry_subject,           16,   16,   16,   "", "") \
+	/* pal/src/synchmgr/synchmanager.hpp */ \
+	X(pal_wait_count,          8,    8,    4,    "", "") \
+	X(pal_wait_nodes,          24,   24,   16,   "", "") \
+	X(pal_node_object,         48,   48,   40,   "", "") \
+	X(pal_node_wait,           56,   56,   48,   "", "") \
+	X(pal_object_type,         36,   36,   20,   "", "") \
+	X(pal_object_owner,        56,   56,   40,   "", "") \
 	/* gc/handletablepriv.h */ \
 	X(handle_table_segments,   48,   48,   56,   "HandleTable", "SegmentList") \
 	X(handle_segment_next,     1992, 1992, 1998, "TableSegment", "NextSegment")

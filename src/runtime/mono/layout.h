@@ -78,10 +78,12 @@ enum jit_info_flags {
 // MonoJitExceptionInfo
 enum {
 	JIT_CLAUSE_KIND = 0,
+	JIT_CLAUSE_EXCEPTION = 4, // where a catch has it, from the frame pointer
 	JIT_CLAUSE_TRY_START = 8,
 	JIT_CLAUSE_TRY_END = 16,
 	JIT_CLAUSE_HANDLER = 24,
-	JIT_CLAUSE_DATA = 56, // the class that is caught, the filter, or the end of a finally
+	JIT_CLAUSE_INDEX = 32, // among those of the IL
+	JIT_CLAUSE_DATA = 56,  // the class that is caught, the filter, or the end of a finally
 };
 
 // MonoTrampInfo and MonoDelegateTrampInfo: mini/mini.h
@@ -294,6 +296,7 @@ enum {
 enum {
 	OBJECT_COLLECTOR_BITS = 7, // in the pointer to the vtable
 	OBJECT_HEADER_SIZE = 16,
+	OBJECT_LOCK_WORD = 8,
 	STRING_LENGTH = 16,
 	STRING_UNITS = 20,
 	ARRAY_BOUNDS = 16,
@@ -359,6 +362,35 @@ enum {
 	OBJECT_HASH_VALUES = 24,
 	OBJECT_HASH_SIZE = 32,
 	OBJECT_HASH_PURPOSE = 72,
+};
+
+// What threads wait for: metadata/monitor.h, w32handle.h, w32mutex-unix.c and object.c, and
+// utils/mono-threads.h
+enum {
+	LOCK_WORD_IS_INFLATED = 2, // it then points to a MonoThreadsSync
+	LOCK_WORD_BITS = 3,
+	MONITOR_OWNER = 0, // 16 bits: the small id
+	MONITOR_WAITERS = 16,
+	MONITOR_CONDITION = 40,
+	W32HANDLE_TYPE = 0,
+	W32HANDLE_CONDITION = 56,
+	W32HANDLE_DATA = 104,
+	MUTEX_OWNER = 0,
+	TYPE_LOCK_OWNER = 0,
+	TYPE_LOCK_WAITERS = 8,
+	TYPE_LOCK_CONDITION = 56,
+	THREAD_INFO_SMALL_ID = 16,
+	THREAD_HANDLE_CONDITIONS = 16,
+};
+
+enum mono_handle_type {
+	W32_SEMAPHORE = 1,
+	W32_MUTEX,
+	W32_EVENT,
+	W32_PROCESS,
+	W32_NAMED_MUTEX,
+	W32_NAMED_SEMAPHORE,
+	W32_NAMED_EVENT,
 };
 
 // MonoJitTlsData, which holds a thread's chain of LMFs: mini/mini-runtime.h

@@ -20,6 +20,7 @@ static void close_mono(struct runtime *rt)
 	mono_il_destroy(mono->il);
 	cil_context_destroy(mono->context);
 	mono_references_destroy(mono->references);
+	vec_deinit(&mono->known_threads);
 	seeds_deinit(&mono->seeds);
 	vec_deinit(&mono->loaded_images);
 	mono_aot_deinit(mono);

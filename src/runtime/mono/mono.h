@@ -4,6 +4,7 @@
 
 #include "base/memo.h"
 #include "runtime/class_library.h"
+#include "runtime/managed_threads.h"
 #include "runtime/mono/layout.h"
 #include "runtime/runtime.h"
 
@@ -63,7 +64,10 @@ struct mono {
 	struct mono_il *il;		 // il.c
 	struct mono_search unwind_cache; // unwind.c: the variable
 	bool unwind_cache_is_flat;
-	uint64_t state_variable; // threads.c: its distance below a thread pointer
+	uint64_t state_variable;	 // threads.c: its distance below a thread pointer
+	struct mono_search thread_table; // thread_facts.c, as are the next two
+	uint64_t tid_offset;
+	struct known_threads known_threads;
 };
 
 extern const struct runtime_ops mono_ops;

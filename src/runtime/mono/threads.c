@@ -5,6 +5,7 @@
 #include "runtime/mono/helpers.h"
 #include "runtime/mono/methods.h"
 #include "runtime/mono/roots.h"
+#include "runtime/mono/thread_facts.h"
 #include "runtime/mono/unwind.h"
 
 enum {
@@ -115,6 +116,7 @@ const struct runtime_stack_ops mono_stack_ops = {
 	.read_transitions = read_transitions,
 	.mend_forged_caller = mend_forged_caller,
 	.via = via,
+	.describe_thread = mono_describe_thread,
 	.owns_module = owns_module,
 	.libraries = "@(libMonoPosixHelper.*|libmono-*)",
 };

@@ -1,0 +1,182 @@
+// What a thread waits for, by the frames and objects of the class library.
+#include "base/text.h"
+#include "runtime/managed_threads.h"
+
+#define THREADING "System.Threading."
+#define TASK THREADING "Tasks.Task"
+#define SLIM_LOCK THREADING "ReaderWriterLockSlim"
+
+enum { CONTINUATIONS_MAX = 256 };
+
+struct wait_rule {
+	const char *frame; // how its name starts
+	enum wait_kind kind;
+	// The type of the object, and what ties one to the monitor that is waited on.
+	const char *type;
+	object_test_fn *test;
+};
+
+static bool event_has_monitor(const struct thread_reader *r, uint64_t event, const void *arg)
+{
+	(void)arg;
+	return reader_member(r, event, "lock") == r->out->wait.object;
+}
+
+static bool semaphore_has_monitor(const struct thread_reader *r, uint64_t semaphore,
+				  const void *arg)
+{
+	(void)arg;
+	return reader_member(r, semaphore, "lockObjAndDisposed") == r->out->wait.object ||
+	       reader_member(r, semaphore, "lockObj") == r->out->wait.object;
+}
+
+static bool holds_event(const struct thread_reader *r, uint64_t object, const void *arg)
+{
+	static const char *const members[] = {"event", "oddEvent", "evenEvent"};
+	for (size_t i = 0; i < ARRAY_LEN(members); i++)
+		if (event_has_monitor(r, reader_member(r, object, members[i]), arg))
+			return true;
+	return false;
+}
+
+// A thread that waits for a task has made an event one of its continuations.
+static bool task_sets_event(const struct thread_reader *r, uint64_t task, const void *arg)
+{
+	uint64_t continuation = reader_member(r, task, "continuationObject");
+	struct object_array list;
+	if (!object_read_array(r->rt, reader_member(r, continuation, "items"), &list))
+		return event_has_monitor(r, continuation, arg);
+	for (uint64_t i = 0; i < MIN(list.length, CONTINUATIONS_MAX); i++)
+		if (event_has_monitor(
+			    r, target_u64(r->rt->env->target, list.elements + i * sizeof(uint64_t)),
+			    arg))
+			return true;
+	return false;
+}
+
+// Of those that are on the stack, the outermost counts: a task waits through an event.
+static const struct wait_rule rules[] = {
+	{THREADING "Monitor.Wait", WAIT_PULSE, NULL, NULL},
+	{THREADING "WaitHandle.WaitMultiple", WAIT_HANDLES, NULL, NULL},
+	{THREADING "Thread.Sleep", WAIT_SLEEP, NULL, NULL},
+	{"ThreadNative_Sleep", WAIT_SLEEP, NULL, NULL},
+	{THREADING "ManualResetEventSlim.Wait", WAIT_EVENT, THREADING "ManualResetEventSlim",
+	 event_has_monitor},
+	{THREADING "SemaphoreSlim.Wait", WAIT_SEMAPHORE, THREADING "SemaphoreSlim",
+	 semaphore_has_monitor},
+	{THREADING "CountdownEvent.Wait", WAIT_EVENT, THREADING "CountdownEvent", holds_event},
+	{THREADING "Barrier.SignalAndWait", WAIT_EVENT, THREADING "Barrier", holds_event},
+	{TASK ".SpinThenBlockingWait", WAIT_TASK, TASK, task_sets_event},
+	{TASK ".InternalWait", WAIT_TASK, TASK, task_sets_event},
+	{TASK ".WaitAll", WAIT_TASK, NULL, NULL},
+	{TASK ".WaitAny", WAIT_TASK, NULL, NULL},
+	{"System.Collections.Concurrent.BlockingCollection<", WAIT_COLLECTION, NULL, NULL},
+	{THREADING "ReaderWriterLock.AcquireReaderLock", WAIT_READ_LOCK, NULL, NULL},
+	{THREADING "ReaderWriterLock.AcquireWriterLock", WAIT_WRITE_LOCK, NULL, NULL},
+	{THREADING "LowLevelLifoSemaphore.Wait", WAIT_IDLE, NULL, NULL},
+	{"System.Diagnostics.Process.WaitForExit", WAIT_PROCESS, NULL, NULL},
+	{"System.Net.Sockets.", WAIT_IO, NULL, NULL},
+	{"System.GC.Collect", WAIT_GC, NULL, NULL},
+	{"System.GC.WaitForPendingFinalizers", WAIT_FINALIZERS, NULL, NULL},
+};
+
+// The runtime's own kinds of task have long names, and are of no interest.
+static void name_task_plainly(const struct thread_reader *r)
+{
+	const struct object_type *type = object_type_at(r->rt, r->out->wait.object);
+	for (; type; type = object_type_layout(type)->parent) {
+		const char *name = object_type_name(type);
+		if (strcmp(name, TASK) == 0 ||
+		    (text_starts_with(name, TASK "<") && text_ends_with(name, ">"))) {
+			r->out->wait.type = arena_strdup(r->view->storage, name);
+			return;
+		}
+	}
+}
+
+static void apply_rule(const struct thread_reader *r, const struct wait_rule *rule, size_t frame)
+{
+	struct stack_words words = {0};
+	uint64_t object = 0;
+	if (rule->type && r->out->wait.kind == WAIT_PULSE && r->out->wait.object) {
+		reader_words(r, reader_first_method(r), frame, &words);
+		object = reader_only_object(r, &words, rule->type, rule->test, NULL);
+	}
+	if (words.len && !object) { // it may be in a register, which native code has saved
+		reader_words(r, 0, reader_first_method(r), &words);
+		object = reader_only_object(r, &words, rule->type, rule->test, NULL);
+	}
+	if (rule->kind != r->out->wait.kind)
+		reader_set_wait(r, rule->kind, object);
+	if (rule->kind == WAIT_TASK)
+		name_task_plainly(r);
+	vec_deinit(&words);
+}
+
+static const struct {
+	const char *counter;
+	enum wait_kind kind;
+	bool waits_for_upgrader;
+} slim_waits[] = {
+	{"numReadWaiters", WAIT_READ_LOCK, false},
+	{"numUpgradeWaiters", WAIT_READ_LOCK, true},
+	{"numWriteWaiters", WAIT_WRITE_LOCK, true},
+	{"numWriteUpgradeWaiters", WAIT_WRITE_LOCK, false},
+};
+
+// WaitOnEvent() holds on to the address of the counter in which it has counted itself.
+static ptrdiff_t find_slim_wait(const struct thread_reader *r, uint64_t lock,
+				const struct stack_words *words)
+{
+	for (size_t i = 0; i < ARRAY_LEN(slim_waits); i++) {
+		struct object_place counter = object_member(r->rt, lock, slim_waits[i].counter);
+		if (object_place_read(counter) && stack_words_have(words, counter.address))
+			return (ptrdiff_t)i;
+	}
+	return -1;
+}
+
+static bool is_awaited_slim_lock(const struct thread_reader *r, uint64_t lock, const void *words)
+{
+	return find_slim_wait(r, lock, words) >= 0;
+}
+
+// Who reads is recorded only by each reader for itself.
+static void read_slim_lock(const struct thread_reader *r, size_t frame)
+{
+	struct stack_words words = {0};
+	reader_words(r, reader_first_method(r), frame, &words);
+	uint64_t lock = reader_only_object(r, &words, SLIM_LOCK, is_awaited_slim_lock, &words);
+	ptrdiff_t which = find_slim_wait(r, lock, &words);
+	vec_deinit(&words);
+	reader_set_wait(r, which < 0 ? WAIT_LOCK : slim_waits[which].kind, lock);
+	if (which < 0)
+		return;
+	int32_t owner = (int32_t)reader_member(r, lock, "writeLockOwnerId");
+	if (owner <= 0 && slim_waits[which].waits_for_upgrader)
+		owner = (int32_t)reader_member(r, lock, "upgradeLockOwnerId");
+	reader_set_owner(r, BY_MANAGED_ID, (uint64_t)MAX(owner, 0));
+}
+
+void reader_refine_wait(const struct thread_reader *r)
+{
+	// A lock that the library takes on its way is what the thread waits for now.
+	enum wait_kind kind = r->out->wait.kind;
+	if (kind == WAIT_MONITOR || kind == WAIT_LOCK || kind == WAIT_TYPE_INIT)
+		return;
+	ptrdiff_t outermost = reader_find_frame(r, SLIM_LOCK ".WaitOnEvent");
+	if (outermost >= 0) {
+		read_slim_lock(r, (size_t)outermost);
+		return;
+	}
+	const struct wait_rule *found = NULL;
+	for (const struct wait_rule *rule = rules; rule < rules + ARRAY_LEN(rules); rule++) {
+		ptrdiff_t frame = reader_find_frame(r, rule->frame);
+		if (frame > outermost) {
+			outermost = frame;
+			found = rule;
+		}
+	}
+	if (found)
+		apply_rule(r, found, (size_t)outermost);
+}

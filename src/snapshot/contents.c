@@ -38,7 +38,7 @@ static int write_row(sqlite3_stmt *insert, const struct sql_table *table,
 	struct contents_row row = {table->name,
 				   {(uint8_t *)stored, table->column_count * sizeof(*stored)}};
 	sql_sums_add(own, &contents_table, &row);
-	return sql_table_insert(insert, &contents_table, &row);
+	return sql_table_insert(insert, &contents_table, &(const void *){&row});
 }
 
 int contents_write(sqlite3 *db, const struct sql_sums sums[DB_TABLE_COUNT])
@@ -47,7 +47,7 @@ int contents_write(sqlite3 *db, const struct sql_sums sums[DB_TABLE_COUNT])
 	struct sql_sums own = {0};
 	int result = sql_table_create(db, &contents_table);
 	if (!result)
-		result = sql_table_prepare_insert(db, &contents_table, &insert);
+		result = sql_table_prepare_insert(db, &contents_table, 1, &insert);
 	for (size_t i = 0; i < DB_TABLE_COUNT && !result; i++)
 		result = write_row(insert, &snapshot_tables[i], &sums[i], &own);
 	if (!result)

@@ -5,16 +5,24 @@
 #include "base/vec.h"
 #include "snapshot/contents.h"
 
-enum { BATCH_ROWS = 2048 };
+enum {
+	BATCH_ROWS = 4096,
+	GROUP_ROWS = 32, // in one statement, since starting and ending one costs more than a row
+};
 
-struct queued_row {
-	enum table_id table;
-	const void *row;
+struct row_pointers {
+	VEC_OF(const void *);
 };
 
 struct batch {
-	VEC_OF(struct queued_row);
+	struct row_pointers rows[DB_TABLE_COUNT];
+	size_t count;
 	struct arena copies;
+};
+
+struct table_state {
+	sqlite3_stmt *insert_one, *insert_group; // each is prepared when it is first needed
+	bool left_out_rows;			 // which its sums count all the same
 };
 
 struct database {
@@ -24,7 +32,7 @@ struct database {
 
 	struct batch full;
 	sqlite3 *db;
-	sqlite3_stmt *inserts[DB_TABLE_COUNT];
+	struct table_state tables[DB_TABLE_COUNT];
 	struct sql_sums sums[DB_TABLE_COUNT];
 	int failure; // SQLite's first, after which nothing is written
 };
@@ -43,9 +51,6 @@ static int begin(struct database *database)
 	free(sql);
 	for (size_t i = 0; i < DB_TABLE_COUNT && !result; i++)
 		result = sql_table_create(database->db, &snapshot_tables[i]);
-	for (size_t i = 0; i < DB_TABLE_COUNT && !result; i++)
-		result = sql_table_prepare_insert(database->db, &snapshot_tables[i],
-						  &database->inserts[i]);
 	return result;
 }
 
@@ -56,16 +61,33 @@ struct database *database_create(void)
 	return database;
 }
 
+// `count` is 1 or GROUP_ROWS.
+static int insert_rows(struct database *database, enum table_id id, const void *const *rows,
+		       size_t count)
+{
+	const struct sql_table *table = &snapshot_tables[id];
+	struct table_state *state = &database->tables[id];
+	sqlite3_stmt **insert = count == 1 ? &state->insert_one : &state->insert_group;
+	int result = *insert ? 0 : sql_table_prepare_insert(database->db, table, count, insert);
+	if (!result)
+		result = sql_table_insert(*insert, table, rows);
+	state->left_out_rows |= (size_t)sqlite3_changes(database->db) != count;
+	for (size_t i = 0; i < count; i++)
+		sql_sums_add(&database->sums[id], table, rows[i]);
+	return result;
+}
+
 static void *insert_batch(void *arg)
 {
 	struct database *database = arg;
-	for (size_t i = 0; i < database->full.len && !database->failure; i++) {
-		struct queued_row queued = database->full.items[i];
-		const struct sql_table *table = &snapshot_tables[queued.table];
-		database->failure =
-			sql_table_insert(database->inserts[queued.table], table, queued.row);
-		if (sqlite3_changes(database->db))
-			sql_sums_add(&database->sums[queued.table], table, queued.row);
+	for (enum table_id id = 0; id < DB_TABLE_COUNT; id++) {
+		struct row_pointers *rows = &database->full.rows[id];
+		for (size_t done = 0, count; done < rows->len && !database->failure;
+		     done += count) {
+			count = rows->len - done >= GROUP_ROWS ? GROUP_ROWS : 1;
+			database->failure = insert_rows(database, id, rows->items + done, count);
+		}
+		rows->len = 0;
 	}
 	return NULL;
 }
@@ -83,7 +105,7 @@ static void hand_over(struct database *database)
 	struct batch done = database->full;
 	database->full = database->filling;
 	database->filling = done;
-	database->filling.len = 0;
+	database->filling.count = 0;
 	arena_reset(&database->filling.copies);
 	database->is_inserting =
 		pthread_create(&database->inserter, NULL, insert_batch, database) == 0;
@@ -95,15 +117,40 @@ void database_insert(struct database *database, enum table_id table, const void 
 {
 	const void *copy =
 		sql_table_copy_row(&snapshot_tables[table], row, &database->filling.copies);
-	vec_push(&database->filling, (struct queued_row){table, copy});
-	if (database->filling.len == BATCH_ROWS)
+	vec_push(&database->filling.rows[table], copy);
+	if (++database->filling.count == BATCH_ROWS)
 		hand_over(database);
+}
+
+struct recount {
+	const struct sql_table *table;
+	struct sql_sums sums;
+};
+
+static const char *count_row(void *arg, const void *row)
+{
+	struct recount *recount = arg;
+	sql_sums_add(&recount->sums, recount->table, row);
+	return NULL;
+}
+
+// SQLite tells how many rows of a group it left out, but not which.
+static struct error *recount_sums(struct database *database, enum table_id id)
+{
+	struct recount recount = {.table = &snapshot_tables[id]};
+	TRY(sql_table_each_row(database->db, recount.table, recount.table->column_count,
+			       &(size_t){SIZE_MAX}, count_row, &recount));
+	database->sums[id] = recount.sums;
+	return NULL;
 }
 
 struct error *database_finish(struct database *database, struct bytes *ret)
 {
 	hand_over(database);
 	await_inserter(database);
+	for (enum table_id id = 0; id < DB_TABLE_COUNT && !database->failure; id++)
+		if (database->tables[id].left_out_rows)
+			TRY(error_wrap(recount_sums(database, id), "cannot make the snapshot"));
 	if (!database->failure)
 		database->failure = contents_write(database->db, database->sums);
 	if (!database->failure)
@@ -122,7 +169,8 @@ struct error *database_finish(struct database *database, struct bytes *ret)
 
 static void batch_deinit(struct batch *batch)
 {
-	vec_deinit(batch);
+	for (size_t i = 0; i < DB_TABLE_COUNT; i++)
+		vec_deinit(&batch->rows[i]);
 	arena_deinit(&batch->copies);
 }
 
@@ -131,8 +179,10 @@ void database_destroy(struct database *database)
 	if (!database)
 		return;
 	await_inserter(database);
-	for (size_t i = 0; i < DB_TABLE_COUNT; i++)
-		sqlite3_finalize(database->inserts[i]);
+	for (size_t i = 0; i < DB_TABLE_COUNT; i++) {
+		sqlite3_finalize(database->tables[i].insert_one);
+		sqlite3_finalize(database->tables[i].insert_group);
+	}
 	sqlite3_close(database->db);
 	batch_deinit(&database->filling);
 	batch_deinit(&database->full);

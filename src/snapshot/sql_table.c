@@ -67,12 +67,16 @@ static int prepare(sqlite3 *db, struct strbuf *sql, sqlite3_stmt **ret)
 	return result;
 }
 
-int sql_table_prepare_insert(sqlite3 *db, const struct sql_table *table, sqlite3_stmt **ret)
+int sql_table_prepare_insert(sqlite3 *db, const struct sql_table *table, size_t rows,
+			     sqlite3_stmt **ret)
 {
 	struct strbuf sql = {0};
-	strbuf_printf(&sql, "INSERT OR IGNORE INTO %s VALUES (", table->name);
-	for (size_t i = 0; i < table->column_count; i++)
-		strbuf_add(&sql, i + 1 < table->column_count ? "?, " : "?)");
+	strbuf_printf(&sql, "INSERT OR IGNORE INTO %s VALUES ", table->name);
+	for (size_t row = 0; row < rows; row++) {
+		strbuf_add(&sql, row ? ", (" : "(");
+		for (size_t i = 0; i < table->column_count; i++)
+			strbuf_add(&sql, i + 1 < table->column_count ? "?, " : "?)");
+	}
 	return prepare(db, &sql, ret);
 }
 
@@ -151,14 +155,17 @@ static int bind_field(sqlite3_stmt *insert, int number, enum sql_type type, cons
 	return sqlite3_bind_int64(insert, number, value);
 }
 
-int sql_table_insert(sqlite3_stmt *insert, const struct sql_table *table, const void *row)
+int sql_table_insert(sqlite3_stmt *insert, const struct sql_table *table, const void *const *rows)
 {
-	for (size_t i = 0; i < table->column_count; i++) {
-		const struct sql_column *column = &table->columns[i];
-		int result = bind_field(insert, (int)i + 1, column->type,
-					(const char *)row + column->offset);
-		if (result != SQLITE_OK)
-			return result;
+	int count = sqlite3_bind_parameter_count(insert);
+	for (int bound = 0; bound < count; rows++) {
+		for (size_t i = 0; i < table->column_count; i++) {
+			const struct sql_column *column = &table->columns[i];
+			int result = bind_field(insert, ++bound, column->type,
+						(const char *)*rows + column->offset);
+			if (result != SQLITE_OK)
+				return result;
+		}
 	}
 	sqlite3_step(insert);
 	return sqlite3_reset(insert);

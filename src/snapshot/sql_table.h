@@ -61,9 +61,10 @@ void *sql_table_copy_row(const struct sql_table *table, const void *row, struct 
 
 // These three return SQLite's result code.
 int sql_table_create(sqlite3 *db, const struct sql_table *table);
-int sql_table_prepare_insert(sqlite3 *db, const struct sql_table *table, sqlite3_stmt **ret);
-// A row whose key is taken is left out.
-int sql_table_insert(sqlite3_stmt *insert, const struct sql_table *table, const void *row);
+int sql_table_prepare_insert(sqlite3 *db, const struct sql_table *table, size_t rows,
+			     sqlite3_stmt **ret);
+// As many rows as `insert` was prepared for. A row whose key is taken is left out.
+int sql_table_insert(sqlite3_stmt *insert, const struct sql_table *table, const void *const *rows);
 
 // Why the last reading of `db` failed. A lack of memory is not blamed on the file.
 struct error *sql_failure(sqlite3 *db);

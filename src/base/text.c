@@ -36,8 +36,9 @@ bool text_contains_any_case(const char *text, const char *word)
 {
 	if (!*word)
 		return true;
-	for (size_t len = strlen(word); *text; text++)
-		if ((*text | ' ') == (*word | ' ') && strncasecmp(text, word, len) == 0)
+	char firsts[] = {(char)tolower((uint8_t)*word), (char)toupper((uint8_t)*word), '\0'};
+	for (; (text = strpbrk(text, firsts)); text++)
+		if (strncasecmp(text, word, strlen(word)) == 0)
 			return true;
 	return false;
 }

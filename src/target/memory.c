@@ -6,16 +6,17 @@ enum {
 	CACHE_PAGES = 12288, // 48 MB, of which only what gets used is memory
 	INDEX_BITS = 15,
 	INDEX_SIZE = 1 << INDEX_BITS,
-	RECENT_PAGES = 128,
+	RECENT_PAGES = 256,
 	SWEEP_PAGES = 384,
-	READ_AHEAD_MAX = 16,		      // pages
+	READ_AHEAD_MAX = 16, // pages
+	READ_AHEAD_GAPS = 3,
 	UNCACHED_READ = 4 * TARGET_PAGE_SIZE, // from here on, a read would only crowd the cache
 };
 
 struct cached_page {
 	uint64_t number;
-	uint64_t generation; // an entry of an earlier one is free
-	const uint8_t *data; // NULL if it cannot be read
+	uint32_t place; // in the index
+	bool is_readable;
 };
 
 // Pages are stored in the order of reading, so that one call can fetch several. A full cache is
@@ -27,21 +28,27 @@ struct page_cache {
 		const uint8_t *data;
 	} recent[RECENT_PAGES];
 	size_t used;
-	struct cached_page index[INDEX_SIZE];
+	// A hash table of positions in the next two. A place is taken only if the page there is in
+	// use and points back, so a flush need not clear it.
+	uint16_t index[INDEX_SIZE];
+	struct cached_page *entries;
 	uint8_t (*pages)[TARGET_PAGE_SIZE];
 };
 
 struct page_cache *page_cache_create(void)
 {
 	struct page_cache *cache = xcalloc(1, sizeof(*cache));
+	cache->entries = xreallocarray(NULL, CACHE_PAGES, sizeof(*cache->entries));
 	cache->pages = xreallocarray(NULL, CACHE_PAGES, TARGET_PAGE_SIZE);
 	return cache;
 }
 
 void page_cache_destroy(struct page_cache *cache)
 {
-	if (cache)
-		free(cache->pages);
+	if (!cache)
+		return;
+	free(cache->entries);
+	free(cache->pages);
 	free(cache);
 }
 
@@ -65,58 +72,74 @@ uint64_t target_generation(const struct target *target)
 	return target->flushes + 1;
 }
 
-// The page's entry, or the free one where it belongs.
-static inline struct cached_page *entry_of(const struct target *target, uint64_t number)
+static bool is_taken(const struct page_cache *cache, uint32_t place)
 {
-	struct cached_page *index = target->cache->index;
-	size_t i = number * HASH_MULTIPLIER >> (64 - INDEX_BITS);
-	while (index[i].number != number && index[i].generation == target_generation(target))
-		i = (i + 1) % INDEX_SIZE;
-	return &index[i];
+	return cache->index[place] < cache->used &&
+	       cache->entries[cache->index[place]].place == place;
 }
 
-static bool holds(const struct target *target, uint64_t number)
+// The page's place in the index, or the free one where it belongs.
+static uint32_t place_of(const struct page_cache *cache, uint64_t number)
 {
-	return entry_of(target, number)->generation == target_generation(target);
+	uint32_t place = (uint32_t)(number * HASH_MULTIPLIER >> (64 - INDEX_BITS));
+	while (is_taken(cache, place) && cache->entries[cache->index[place]].number != number)
+		place = (place + 1) % INDEX_SIZE;
+	return place;
 }
 
-// The longer reads have gone from each page to the next, the more pages are fetched ahead.
-static size_t pages_worth_reading(const struct target *target, uint64_t number)
+static bool holds(const struct page_cache *cache, uint64_t number)
 {
+	return is_taken(cache, place_of(cache, number));
+}
+
+// The more of the pages just before it were wanted, the more are fetched ahead.
+static size_t pages_worth_reading(const struct page_cache *cache, uint64_t number)
+{
+	size_t held = 0, gaps = 0;
+	while (held < READ_AHEAD_MAX && gaps <= READ_AHEAD_GAPS) {
+		bool is_held = holds(cache, number - 1 - held - gaps);
+		held += is_held;
+		gaps += !is_held;
+	}
 	size_t count = 1;
-	while (count < READ_AHEAD_MAX && holds(target, number - count - 1) &&
-	       holds(target, number - count) && !holds(target, number + count))
+	while (count + gaps / 2 < held && !holds(cache, number + count))
 		count++;
 	return count;
 }
 
-static const uint8_t *fetch_page(struct target *target, uint64_t number)
+static void fetch_pages(struct target *target, uint64_t number)
 {
 	struct page_cache *cache = target->cache;
-	size_t wanted = pages_worth_reading(target, number);
+	size_t wanted = pages_worth_reading(cache, number);
 	if (cache->used + wanted > CACHE_PAGES)
 		target_flush(target);
 	size_t got = target->ops->read(target, number * TARGET_PAGE_SIZE, cache->pages[cache->used],
 				       wanted * TARGET_PAGE_SIZE) /
 		     TARGET_PAGE_SIZE;
-	for (size_t i = 0; i < MAX(got, 1); i++, cache->used++)
-		*entry_of(target, number + i) =
-			(struct cached_page){number + i, target_generation(target),
-					     got ? cache->pages[cache->used] : NULL};
-	return entry_of(target, number)->data;
+	for (size_t i = 0; i < MAX(got, 1); i++) {
+		uint32_t place = place_of(cache, number + i);
+		cache->entries[cache->used] = (struct cached_page){number + i, place, got > 0};
+		cache->index[place] = (uint16_t)cache->used++;
+	}
 }
 
+// NULL if it cannot be read.
 static const uint8_t *page_at(struct target *target, uint64_t address)
 {
+	struct page_cache *cache = target->cache;
 	uint64_t number = address / TARGET_PAGE_SIZE;
-	const struct cached_page *page = entry_of(target, number);
-	const uint8_t *data = page->generation == target_generation(target)
-				      ? page->data
-				      : fetch_page(target, number);
-	if (data)
-		target->cache->recent[number % RECENT_PAGES] =
-			(struct recent_page){number + 1, data};
-	return data;
+	struct recent_page *recent = &cache->recent[number % RECENT_PAGES];
+	if (recent->tag == number + 1)
+		return recent->data;
+	uint32_t place = place_of(cache, number);
+	if (!is_taken(cache, place)) {
+		fetch_pages(target, number);
+		place = place_of(cache, number);
+	}
+	if (!cache->entries[cache->index[place]].is_readable)
+		return NULL;
+	*recent = (struct recent_page){number + 1, cache->pages[cache->index[place]]};
+	return recent->data;
 }
 
 // Most reads are of a few bytes of a page that was read a moment ago. NULL for all others. The

@@ -7,6 +7,7 @@
 #include <linux/mman.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -41,7 +42,8 @@ struct debug_image {
 	struct image_headers headers;	    // copied to the start of `data` once they are final
 	struct bytes stored[SECTION_COUNT]; // in the source
 	bool is_packed[SECTION_COUNT];
-	bool has_thread; // which unpacks .debug_info
+	atomic_size_t sections_taken; // to be unpacked, by either thread
+	bool has_thread;
 	pthread_t thread;
 	Elf *elf;
 	Dwarf *dwarf;
@@ -159,20 +161,19 @@ static void unpack(struct debug_image *image, size_t index)
 		section->sh_size--;
 }
 
-static void *unpack_info(void *image)
+static void *unpack_rest(void *arg)
 {
-	unpack(image, INFO_SECTION);
+	struct debug_image *image = arg;
+	for (size_t i; (i = INFO_SECTION + image->sections_taken++) < SECTION_COUNT;)
+		unpack(image, i);
 	return NULL;
 }
 
 static Dwarf *image_open(struct debug_image *image)
 {
-	for (size_t i = INFO_SECTION + 1; i < SECTION_COUNT; i++)
-		unpack(image, i);
+	unpack_rest(image);
 	if (image->has_thread)
 		pthread_join(image->thread, NULL);
-	else
-		unpack_info(image);
 	image->has_thread = false;
 	memcpy(image->data, &image->headers, sizeof(image->headers));
 	elf_version(EV_CURRENT);
@@ -187,6 +188,7 @@ static void image_destroy(struct debug_image *image)
 {
 	if (!image)
 		return;
+	image->sections_taken = SECTION_COUNT;
 	if (image->has_thread)
 		pthread_join(image->thread, NULL);
 	dwarf_end(image->dwarf);
@@ -222,7 +224,7 @@ void elf_expect_lines(struct native_module *base)
 	sigfillset(&all);
 	sigdelset(&all, SIGBUS); // which a file that is cut raises in the thread that reads it
 	pthread_sigmask(SIG_SETMASK, &all, &before);
-	image->has_thread = pthread_create(&image->thread, NULL, unpack_info, image) == 0;
+	image->has_thread = pthread_create(&image->thread, NULL, unpack_rest, image) == 0;
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 

@@ -1,5 +1,7 @@
 #include "runtime/method.h"
 
+#include "base/text.h"
+
 const char *code_kind_name(enum code_kind kind)
 {
 	static const char *const names[KIND_COUNT] = {
@@ -42,23 +44,36 @@ void method_name_deinit(struct method_name *name)
 	each_part(name, strbuf_deinit);
 }
 
-static void add_between(struct strbuf *out, const char *before, const struct strbuf *part,
-			const char *after)
+static void add_part(struct strbuf *out, const struct strbuf *part, char after)
 {
-	strbuf_add(out, before);
-	strbuf_add(out, strbuf_text(part));
-	strbuf_add(out, after);
+	strbuf_add_bytes(out, part->data, part->len);
+	strbuf_add_char(out, after);
 }
 
 void method_name_format(const struct method_name *name, struct strbuf *out)
 {
-	if (name->qualifier.len)
-		add_between(out, "(", &name->qualifier, ") ");
+	if (name->qualifier.len) {
+		strbuf_add_char(out, '(');
+		add_part(out, &name->qualifier, ')');
+		strbuf_add_char(out, ' ');
+	}
 	if (name->type.len)
-		add_between(out, "", &name->type, ".");
+		add_part(out, &name->type, '.');
 	strbuf_add(out, strbuf_text(&name->method));
-	if (name->type_arguments.len)
-		add_between(out, "<", &name->type_arguments, ">");
-	if (name->has_parameters)
-		add_between(out, "(", &name->parameters, ")");
+	if (name->type_arguments.len) {
+		strbuf_add_char(out, '<');
+		add_part(out, &name->type_arguments, '>');
+	}
+	if (name->has_parameters) {
+		strbuf_add_char(out, '(');
+		add_part(out, &name->parameters, ')');
+	}
+}
+
+bool name_part_has_word(const char *part, const struct name_words *words)
+{
+	vec_each (word, words)
+		if (text_contains_any_case(part, *word))
+			return true;
+	return false;
 }

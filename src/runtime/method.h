@@ -86,3 +86,10 @@ void method_name_clear(struct method_name *name);
 void method_name_deinit(struct method_name *name);
 // Appends the whole name, as every output shows it.
 void method_name_format(const struct method_name *name, struct strbuf *out);
+
+// Words of which a name must have one, in any case. None has a sign that joins the parts of a name.
+struct name_words {
+	VEC_OF(const char *);
+};
+
+bool name_part_has_word(const char *part, const struct name_words *words);

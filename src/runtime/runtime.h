@@ -125,6 +125,10 @@ struct runtime_ops {
 	// Whether `address` is in memory that it manages. What a later runtime in the list says of
 	// such an address, as a jitdump that this one wrote does, is left out.
 	bool (*owns)(struct runtime *rt, uint64_t address);
+	// As each_method(), but it may leave out a method whose name has none of `words` before its
+	// parameters. That spares making every name to find one.
+	struct error *(*each_method_with)(struct runtime *rt, const struct name_words *words,
+					  method_visit_fn *visit, void *arg);
 	struct error *(*each_precompiled)(struct runtime *rt, method_visit_fn *visit, void *arg);
 	// Methods whose bare name passes `wanted`, each with why it may have no code.
 	void (*each_declared)(struct runtime *rt, bool (*wanted)(void *arg, const char *method),

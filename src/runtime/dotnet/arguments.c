@@ -1,4 +1,5 @@
 // What a method has in its argument registers. Where each goes is up to the CPU.
+#include "cil/decode_type.h"
 #include "cil/relation.h"
 #include "runtime/dotnet/code.h"
 #include "runtime/dotnet/context.h"
@@ -28,6 +29,22 @@ static void lay_out(const struct dotnet *dn, const struct cil_method *method,
 	dn->cpu->lay_out_arguments(method, takes_generic_context(method, has_this), out);
 }
 
+static void lay_out_dynamic(struct dotnet *dn, const struct method_desc *desc,
+			    struct argument_registers *out)
+{
+	struct cil_module *module = dotnet_cil_module(dn, dotnet_method_module(dn, desc));
+	struct strbuf blob = {0};
+	if (module && !desc->is_il_stub && dotnet_read_stored_signature(dn, desc, &blob))
+		lay_out(dn,
+			cil_method_make((struct cil_method){
+				.name = "",
+				.flags = MEMBER_STATIC,
+				.declared = cil_decode_signature(module, bytes_of(&blob)),
+				.module = module}),
+			out);
+	strbuf_deinit(&blob);
+}
+
 void dotnet_read_arguments(struct runtime *rt, const struct method *method,
 			   struct argument_registers *out)
 {
@@ -35,13 +52,17 @@ void dotnet_read_arguments(struct runtime *rt, const struct method *method,
 	struct dotnet_code code;
 	if (!dotnet_find_code(dn, method, &code))
 		return;
+	if (code.desc.kind == DESC_DYNAMIC) {
+		lay_out_dynamic(dn, &code.desc, out);
+		return;
+	}
 	const struct cil_method *exact =
 		code.desc.address ? dotnet_cil_method(dn, code.desc.address, 0) : NULL;
 	if (exact) {
 		lay_out(dn, exact, out);
 		return;
 	}
-	// A DynamicMethod, or precompiled code that has not run, is known by its IL.
+	// Precompiled code that has not run is known by its IL.
 	struct cil_code il = {0};
 	struct error *err = rt->ops->il->read(rt, method, &il);
 	if (!err && il.method)

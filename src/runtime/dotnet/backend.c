@@ -50,6 +50,7 @@ static void close_runtime(struct runtime *rt)
 	free(dn->recent_code);
 	map_deinit(&dn->modules_by_address);
 	map_deinit(&dn->fcalls);
+	vec_deinit(&dn->fcall_rows);
 	map_deinit(&dn->threads);
 	vec_deinit(&dn->known_threads);
 	strbuf_deinit(&dn->scratch);
@@ -77,6 +78,7 @@ const struct runtime_ops dotnet_ops = {
 	.method_at = dotnet_method_at,
 	.name_method = dotnet_name_code,
 	.owns = owns,
+	.each_method_with = dotnet_each_method_with,
 	.each_precompiled = dotnet_each_precompiled,
 	.each_declared = dotnet_each_declared,
 	.describe = dotnet_describe,

@@ -12,41 +12,76 @@ static bool is_dynamic(struct dotnet *dn, const struct method_desc *desc)
 	return module && module->origin == MODULE_EMITTED;
 }
 
-static bool method_of_body(struct dotnet *dn, const struct dotnet_body *body, struct method *ret)
+static struct method method_of(struct dotnet *dn, const struct dotnet_body *body,
+			       const struct method_desc *desc)
 {
-	struct method_desc desc;
-	if (!dotnet_read_method(dn, body->method_desc, &desc))
-		return false;
-	*ret = (struct method){
+	return (struct method){
 		.address = body->address,
 		.size = body->size,
-		.kind = desc.is_il_stub ? KIND_WRAPPER : KIND_JIT,
-		.dynamic = is_dynamic(dn, &desc),
-		.handle = desc.address,
-		.detail = desc.address,
+		.kind = desc->is_il_stub ? KIND_WRAPPER : KIND_JIT,
+		.dynamic = is_dynamic(dn, desc),
+		.handle = desc->address,
+		.detail = desc->address,
 	};
-	return true;
 }
 
 struct listing {
 	struct dotnet *dn;
 	method_visit_fn *visit;
 	void *arg;
+	const struct name_words *words; // may be NULL
+	struct map types;		// by MethodTable: whether its name has one of them
+	struct method_name name;	// scratch
 	size_t listed, unreadable;
 	uint64_t first_unreadable;
 };
 
+// One method of each type is named in full, and the others only by their own part.
+static bool type_has_word(struct listing *listing, const struct method_desc *desc)
+{
+	bool is_new;
+	union map_value *known = map_insert(&listing->types, desc->owner, &is_new);
+	if (is_new) {
+		method_name_clear(&listing->name);
+		known->number =
+			!dotnet_name_method(listing->dn, desc, &listing->name) ||
+			name_part_has_word(strbuf_text(&listing->name.type), listing->words);
+	}
+	return known->number;
+}
+
+static bool may_have_word(struct listing *listing, const struct method_desc *desc)
+{
+	struct dotnet *dn = listing->dn;
+	bool is_plain = desc->kind == DESC_IL || (desc->kind == DESC_DYNAMIC && !desc->is_il_stub);
+	if (!is_plain || type_has_word(listing, desc))
+		return true;
+	if (desc->kind == DESC_DYNAMIC) {
+		strbuf_truncate(&dn->scratch, 0);
+		return !dotnet_read_dynamic_name(dn, desc, &dn->scratch) ||
+		       name_part_has_word(strbuf_text(&dn->scratch), listing->words);
+	}
+	const struct metadata *md = dotnet_module_load(dn, dotnet_method_module(dn, desc));
+	return !md ||
+	       name_part_has_word(metadata_string(md, COL_METHOD_NAME, desc->row), listing->words);
+}
+
 static void visit_body(void *arg, const struct dotnet_body *body)
 {
 	struct listing *listing = arg;
-	struct method method;
-	if (method_of_body(listing->dn, body, &method)) {
-		listing->visit(listing->arg, &method);
-		diagnostics_progress(listing->dn->diagnostics, "listing methods", ++listing->listed,
-				     0);
-	} else if (!listing->unreadable++) {
-		listing->first_unreadable = body->method_desc;
+	struct method_desc desc;
+	if (listing->words)
+		target_trim(listing->dn->target);
+	if (!dotnet_read_method(listing->dn, body->method_desc, &desc)) {
+		if (!listing->unreadable++)
+			listing->first_unreadable = body->method_desc;
+		return;
 	}
+	if (!listing->words || may_have_word(listing, &desc)) {
+		struct method method = method_of(listing->dn, body, &desc);
+		listing->visit(listing->arg, &method);
+	}
+	diagnostics_progress(listing->dn->diagnostics, "listing methods", ++listing->listed, 0);
 }
 
 // In a running process a heap may vanish with its assembly, and a method with its code.
@@ -71,10 +106,11 @@ static struct error *read_sections(struct dotnet *dn, struct dotnet_sections *ou
 	return err;
 }
 
-struct error *dotnet_each_method(struct runtime *rt, method_visit_fn *visit, void *arg)
+struct error *dotnet_each_method_with(struct runtime *rt, const struct name_words *words,
+				      method_visit_fn *visit, void *arg)
 {
 	struct dotnet *dn = dotnet_of(rt);
-	struct listing listing = {.dn = dn, .visit = visit, .arg = arg};
+	struct listing listing = {.dn = dn, .visit = visit, .arg = arg, .words = words};
 	struct dotnet_sections sections = {0};
 	struct error *failure = read_sections(dn, &sections);
 	vec_each (section, &sections) {
@@ -88,6 +124,8 @@ struct error *dotnet_each_method(struct runtime *rt, method_visit_fn *visit, voi
 			error_destroy(err);
 	}
 	vec_deinit(&sections);
+	map_deinit(&listing.types);
+	method_name_deinit(&listing.name);
 	dotnet_advise_on_core(dn, failure);
 	if (!failure && listing.unreadable && !target_is_running(dn->target))
 		failure = error_new(
@@ -96,6 +134,11 @@ struct error *dotnet_each_method(struct runtime *rt, method_visit_fn *visit, voi
 			"0x%" PRIx64 ", cannot be read",
 			listing.unreadable, listing.first_unreadable);
 	return failure;
+}
+
+struct error *dotnet_each_method(struct runtime *rt, method_visit_fn *visit, void *arg)
+{
+	return dotnet_each_method_with(rt, NULL, visit, arg);
 }
 
 struct error *dotnet_each_precompiled(struct runtime *rt, method_visit_fn *visit, void *arg)
@@ -116,8 +159,13 @@ bool dotnet_method_at(struct runtime *rt, uint64_t address, struct method *ret)
 {
 	struct dotnet *dn = dotnet_of(rt);
 	struct dotnet_body body;
-	if (dotnet_body_at(dn, address, &body))
-		return method_of_body(dn, &body, ret);
+	if (dotnet_body_at(dn, address, &body)) {
+		struct method_desc desc;
+		if (!dotnet_read_method(dn, body.method_desc, &desc))
+			return false;
+		*ret = method_of(dn, &body, &desc);
+		return true;
+	}
 	struct dotnet_image *image = dotnet_image_at(dn, address);
 	const struct image_entry *entry = image ? image_entry_at(dn, image, address) : NULL;
 	if (entry)
@@ -158,6 +206,5 @@ bool dotnet_name_code(struct runtime *rt, const struct method *method, struct me
 		return dotnet_find_code(dn, method, &code) &&
 		       fixup_name_entry(dn, code.image, code.entry, name);
 	return dotnet_read_method(dn, method->detail, &code.desc) &&
-
 	       dotnet_name_method(dn, &code.desc, name);
 }

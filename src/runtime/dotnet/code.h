@@ -7,6 +7,8 @@
 
 // As the runtime_ops of the same names.
 struct error *dotnet_each_method(struct runtime *rt, method_visit_fn *visit, void *arg);
+struct error *dotnet_each_method_with(struct runtime *rt, const struct name_words *words,
+				      method_visit_fn *visit, void *arg);
 struct error *dotnet_each_precompiled(struct runtime *rt, method_visit_fn *visit, void *arg);
 bool dotnet_method_at(struct runtime *rt, uint64_t address, struct method *ret);
 bool dotnet_name_code(struct runtime *rt, const struct method *method, struct method_name *name);

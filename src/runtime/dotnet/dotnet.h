@@ -47,7 +47,8 @@ struct dotnet {
 	uint32_t global_sync_table; // its entry of g_dacTable
 	uint64_t cookie;
 	bool cookie_is_known;
-	struct map fcalls; // from code to MethodDesc
+	struct map fcalls;	  // from code to MethodDesc
+	VEC(uint32_t) fcall_rows; // in the core library
 	struct library_copy *library;
 	struct dotnet_helpers *helpers;
 	struct dotnet_qcalls *qcalls;

@@ -45,27 +45,32 @@ static bool leads_to(struct dotnet *dn, uint64_t method, uint64_t address)
 	return dotnet_word(dn, dotnet_precode_slot(precode)) == address;
 }
 
+static void list_fcalls(struct dotnet *dn, const struct metadata *md)
+{
+	for (uint32_t row = 1; row <= metadata_rows(md, TABLE_METHOD); row++)
+		if (metadata_cell(md, COL_METHOD_IMPL_FLAGS, row) & IMPL_INTERNAL_CALL)
+			vec_push(&dn->fcall_rows, row);
+}
+
 // From .NET 10 on, the precode of an FCall leads to its code, unless only stubs have called it.
 // Then its name must do, if no other FCall has the same.
 static uint64_t find_in_core_library(struct dotnet *dn, uint64_t address)
 {
 	struct dotnet_module *core = dotnet_module_named(dn, DOTNET_CORE_LIBRARY);
 	const struct metadata *md = dotnet_module_load(dn, core);
-	VEC(uint32_t) rows = {0};
-	for (uint32_t row = 1; md && row <= metadata_rows(md, TABLE_METHOD); row++)
-		if (metadata_cell(md, COL_METHOD_IMPL_FLAGS, row) & IMPL_INTERNAL_CALL)
-			vec_push(&rows, row);
+	if (!md)
+		return 0;
+	if (!dn->fcall_rows.len)
+		list_fcalls(dn, md);
 	uint64_t found = 0;
-	vec_each (row, &rows)
+	vec_each (row, &dn->fcall_rows)
 		if (!found && leads_to(dn, dotnet_method_of_row(dn, core, *row), address))
 			found = dotnet_method_of_row(dn, core, *row);
 	const char *name = found ? "" : listed_name(dn, address);
 	size_t same_name = 0;
-	vec_each (row, &rows)
+	vec_each (row, &dn->fcall_rows)
 		if (*name && strcmp(metadata_string(md, COL_METHOD_NAME, *row), name) == 0)
 			found = same_name++ ? 0 : dotnet_method_of_row(dn, core, *row);
-
-	vec_deinit(&rows);
 	return found;
 }
 

@@ -12,6 +12,7 @@ enum {
 
 	OBJECT_MARKS = 7, // the collector's, in the pointer to the MethodTable
 
+	ADDRESS_BITS = 48,
 	BASE_CLASSES_MAX = 64,
 	BYTE_ARRAY_MAX = 1 << 26,
 	LITERAL_UNITS_MAX = 200,
@@ -207,7 +208,7 @@ static uint64_t object_before(struct target *target, uint64_t pointer)
 	for (; pointer - at < FROZEN_OBJECT_MAX; at -= WORD_SIZE) {
 		if (!target_read(target, at, &word, sizeof(word)))
 			return 0;
-		if (word && target_mapping_at(target, word))
+		if (word && word >> ADDRESS_BITS == 0 && target_mapping_at(target, word))
 			return at;
 	}
 	return 0;

@@ -123,7 +123,7 @@ static void mark_transition(struct mono_marking *m)
 static void mark_domain(struct mono_marking *m)
 {
 	struct mono_entry entry;
-	if (m->code.aot || mono_has_one_domain(m->mono) ||
+	if (m->code.aot || mono_only_domain(m->mono) ||
 	    !mono_entry_at(m->mono, m->method->address, &entry) ||
 	    mono_u32(m->mono, entry.domain, m->mono->layout.domain_id) == 0)
 		return;

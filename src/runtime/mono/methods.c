@@ -23,10 +23,10 @@ static uint64_t handle_of(struct mono *mono, const struct mono_entry *entry)
 	const union map_value *known = memo_find(&mono->handles, key);
 	if (known)
 		return known->number;
-	struct strbuf name = {0};
-	mono_text(mono, entry->owner, MONO_METHOD_NAME, &name);
-	uint64_t hash = hash_bytes(strbuf_text(&name), name.len) | 1;
-	strbuf_deinit(&name);
+	struct strbuf *name = &mono->scratch;
+	strbuf_truncate(name, 0);
+	mono_text(mono, entry->owner, MONO_METHOD_NAME, name);
+	uint64_t hash = hash_bytes(strbuf_text(name), name->len) | 1;
 	uint64_t handle = entry->owner | hash << ADDRESS_BITS;
 	memo_put(&mono->handles, key, (union map_value){handle});
 	return handle;
@@ -74,6 +74,7 @@ struct listed {
 static void drop_freed(struct mono *mono, struct listed *listed)
 {
 	size_t kept = 0;
+	target_flush(mono->target);
 	vec_each (method, listed) {
 		struct mono_entry entry;
 		if (!can_be_freed(method) ||
@@ -92,7 +93,26 @@ static bool is_compiled_here(struct mono *mono, const struct mono_entry *entry)
 	return !(entry->flags & JIT_FROM_AOT) && mono_is_method(mono, entry->owner);
 }
 
-struct error *mono_each_method(struct runtime *rt, method_visit_fn *visit, void *arg)
+static bool may_have_word(struct mono *mono, const struct mono_entry *entry,
+			  const struct name_words *words)
+{
+	uint64_t method = entry->owner;
+	enum mono_wrapper wrapper = mono_wrapper_of(mono, method);
+	if ((entry->flags & JIT_IS_TRAMPOLINE) ||
+	    mono_method_is(mono, method, MONO_IS_INSTANCE | MONO_IS_GENERIC))
+		return true;
+	struct strbuf *text = &mono->scratch;
+	strbuf_truncate(text, 0);
+	strbuf_add(text, mono_wrapper_name(wrapper));
+	strbuf_add_char(text, ' ');
+	mono_format_owner(mono, mono_word(mono, method, MONO_METHOD_CLASS), text);
+	strbuf_add_char(text, '.');
+	return !mono_text(mono, method, MONO_METHOD_NAME, text) ||
+	       name_part_has_word(text->data, words);
+}
+
+struct error *mono_each_method_with(struct runtime *rt, const struct name_words *words,
+				    method_visit_fn *visit, void *arg)
 {
 	struct mono *mono = mono_of(rt);
 	struct mono_words infos = {0};
@@ -102,18 +122,27 @@ struct error *mono_each_method(struct runtime *rt, method_visit_fn *visit, void 
 	struct error *err = mono_copy_tables(mono, &infos);
 	vec_each (info, &infos) {
 		struct mono_entry entry;
-		if (!mono_read_entry(mono, *info, &entry) || !is_compiled_here(mono, &entry))
+		if (words)
+			target_trim(mono->target);
+		if (!mono_read_entry(mono, *info, &entry) || !is_compiled_here(mono, &entry) ||
+		    (words && !may_have_word(mono, &entry, words)))
 			continue;
 		struct method method = method_of_entry(mono, &entry);
 		vec_push(&listed, method);
 	}
-	if (!err && target_is_running(mono->target) && !mono_tables_are(mono, &infos))
+	// A few are looked up more quickly than the whole table is compared.
+	if (!err && target_is_running(mono->target) && (words || !mono_tables_are(mono, &infos)))
 		drop_freed(mono, &listed);
 	for (size_t i = 0; !err && i < listed.len; i++)
 		visit(arg, &listed.items[i]);
 	vec_deinit(&infos);
 	vec_deinit(&listed);
 	return err;
+}
+
+struct error *mono_each_method(struct runtime *rt, method_visit_fn *visit, void *arg)
+{
+	return mono_each_method_with(rt, NULL, visit, arg);
 }
 
 static struct method method_of_start(const struct mono_aot *aot, const struct mono_aot_start *start)
@@ -251,15 +280,11 @@ static uint64_t find_precompiled(struct mono *mono, uint64_t method)
 // A page of code belongs to one domain. 0 if there are several, and no entry on the page tells.
 static uint64_t domain_of_code(struct mono *mono, uint64_t address)
 {
-	uint64_t page = address - address % TARGET_PAGE_SIZE;
+	uint64_t only = mono_only_domain(mono), page = address - address % TARGET_PAGE_SIZE;
 	struct mono_entry entry;
-	if (mono_entry_within(mono, page, page + TARGET_PAGE_SIZE, &entry))
-		return entry.domain;
-	struct mono_domains domains = {0};
-	mono_list_domains(mono, &domains);
-	uint64_t only = domains.len == 1 ? domains.items[0] : 0;
-	vec_deinit(&domains);
-	return only;
+	return only || !mono_entry_within(mono, page, page + TARGET_PAGE_SIZE, &entry)
+		       ? only
+		       : entry.domain;
 }
 
 uint64_t mono_find_code(struct mono *mono, uint64_t method, uint64_t caller)

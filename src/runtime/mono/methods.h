@@ -6,6 +6,8 @@
 #include "runtime/mono/table.h"
 
 struct error *mono_each_method(struct runtime *rt, method_visit_fn *visit, void *arg);
+struct error *mono_each_method_with(struct runtime *rt, const struct name_words *words,
+				    method_visit_fn *visit, void *arg);
 struct error *mono_each_precompiled(struct runtime *rt, method_visit_fn *visit, void *arg);
 bool mono_method_at(struct runtime *rt, uint64_t address, struct method *ret);
 bool mono_name_code(struct runtime *rt, const struct method *method, struct method_name *name);

@@ -31,6 +31,7 @@ static void close_mono(struct runtime *rt)
 	map_deinit(&mono->instances);
 	map_deinit(&mono->class_names);
 	bytemap_deinit(&mono->texts);
+	strbuf_deinit(&mono->scratch);
 	arena_deinit(&mono->arena);
 	free(mono);
 }
@@ -68,6 +69,7 @@ const struct runtime_ops mono_ops = {
 	.method_at = mono_method_at,
 	.name_method = mono_name_code,
 	.owns = mono_owns,
+	.each_method_with = mono_each_method_with,
 	.each_precompiled = mono_each_precompiled,
 	.each_declared = mono_each_declared,
 	.describe = mono_describe,

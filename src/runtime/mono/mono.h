@@ -47,6 +47,7 @@ struct mono {
 	struct arena arena;
 	struct bytemap texts;
 	void *decoded;			      // marks.c and positions.c: the decoder's cache
+	struct strbuf scratch;		      // methods.c
 	struct memo handles;		      // methods.c: by MonoMethod
 	struct mono_last_lookup *last_lookup; // table.c
 	struct map class_names;		      // names.c: by MonoClass
@@ -58,8 +59,9 @@ struct mono {
 	struct mono_references *references;   // references.c
 	struct seeds seeds;		      // constants.c, as is the next
 	struct mono_images loaded_images;
-	struct cil_context *context; // types.c, as are the next two
+	struct cil_context *context; // types.c, as are the next three
 	unsigned type_depth, type_steps;
+	struct memo cil_methods;	 // by MonoMethod
 	struct cil_objects *objects;	 // object_types.c
 	struct mono_il *il;		 // il.c
 	struct mono_search unwind_cache; // unwind.c: the variable

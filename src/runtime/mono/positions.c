@@ -3,6 +3,7 @@
 #include "runtime/mono/cpu.h"
 #include "runtime/mono/describe.h"
 #include "runtime/mono/methods.h"
+#include "runtime/mono/roots.h"
 #include "runtime/mono/stubs.h"
 
 enum {
@@ -85,8 +86,9 @@ static void read_jit_points(struct mono *mono, const struct mono_entry *entry,
 static void read_debug_map(struct mono *mono, const struct mono_code *code,
 			   struct code_positions *out)
 {
-	struct mono_entry entry;
-	if (!mono_entry_at(mono, code->entry.start, &entry))
+	struct mono_entry entry = code->entry;
+	entry.domain = mono_only_domain(mono);
+	if (!entry.domain && !mono_entry_at(mono, code->entry.start, &entry))
 		return;
 	uint64_t table = mono_word(
 		mono, mono_word(mono, entry.domain, mono->layout.domain_debug_info), DEBUG_METHODS);

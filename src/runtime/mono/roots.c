@@ -283,13 +283,13 @@ void mono_list_domains(struct mono *mono, struct mono_domains *out)
 	}
 }
 
-bool mono_has_one_domain(struct mono *mono)
+uint64_t mono_only_domain(struct mono *mono)
 {
 	struct mono_domains domains = {0};
 	mono_list_domains(mono, &domains);
-	bool has_one = domains.len == 1;
+	uint64_t only = domains.len == 1 ? domains.items[0] : 0;
 	vec_deinit(&domains);
-	return has_one;
+	return only;
 }
 
 struct error *mono_require_started(struct mono *mono)

@@ -33,7 +33,8 @@ struct error *mono_find_roots(struct mono *mono);
 uint64_t mono_find_debug_options(const struct runtime_env *env, const struct module *module);
 // Appends the domains that exist now, the root domain first.
 void mono_list_domains(struct mono *mono, struct mono_domains *out);
-bool mono_has_one_domain(struct mono *mono);
+// 0 if there are several.
+uint64_t mono_only_domain(struct mono *mono);
 // NULL while there is a root domain; otherwise why there is none.
 struct error *mono_require_started(struct mono *mono);
 

@@ -217,8 +217,8 @@ static const struct cil_type *owner_type(struct mono *mono, uint64_t class)
 	return type->element == ELEMENT_CLASS ? cil_typical_type(type->class) : type;
 }
 
-struct cil_item mono_cil_method(struct mono *mono, uint64_t method, const struct cil_type *owner,
-				const struct cil_types *arguments)
+static struct cil_item read_method(struct mono *mono, uint64_t method, const struct cil_type *owner,
+				   const struct cil_types *arguments)
 {
 	uint64_t class = mono_word(mono, method, MONO_METHOD_CLASS);
 	struct mono_image *image =
@@ -250,6 +250,22 @@ struct cil_item mono_cil_method(struct mono *mono, uint64_t method, const struct
 	parts.params = mono_emitted_params(mono, image, TOKEN(TABLE_METHOD, row),
 					   parts.declared->generic_count);
 	return (struct cil_item){.kind = ITEM_METHOD, .method = cil_method_make(parts)};
+}
+
+struct cil_item mono_cil_method(struct mono *mono, uint64_t method, const struct cil_type *owner,
+				const struct cil_types *arguments)
+{
+	if (owner || arguments)
+		return read_method(mono, method, owner, arguments);
+	struct memo_key key = {method, 0, target_generation(mono->target)};
+	const union map_value *known = memo_find(&mono->cil_methods, key);
+	if (known)
+		return (struct cil_item){.kind = ITEM_METHOD, .method = known->pointer};
+	struct cil_item item = read_method(mono, method, NULL, NULL);
+	if (item.kind == ITEM_METHOD)
+		memo_put(&mono->cil_methods, key,
+			 (union map_value){.pointer = (void *)item.method});
+	return item;
 }
 
 struct cil_item mono_cil_field(struct mono *mono, uint64_t field, const struct cil_type *owner)

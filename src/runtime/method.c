@@ -12,6 +12,7 @@ const char *code_kind_name(enum code_kind kind)
 		[KIND_STUB] = "stub",
 		[KIND_RUNTIME] = "runtime",
 		[KIND_NATIVE] = "native",
+		[KIND_INTERPRETED] = "interpreted",
 		[KIND_DATA] = "data",
 		[KIND_UNMAPPED] = "unmapped",
 	};

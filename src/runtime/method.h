@@ -19,7 +19,8 @@ enum code_kind {
 	KIND_STUB,	  // trampoline, thunk, precode
 	KIND_RUNTIME,	  // native code of the runtime itself
 	KIND_NATIVE,
-	KIND_DATA, // this and the next describe addresses, never methods
+	KIND_INTERPRETED, // a frame whose method an interpreter runs
+	KIND_DATA,	  // this and the next describe addresses, never methods
 	KIND_UNMAPPED,
 	KIND_COUNT,
 };
@@ -53,6 +54,10 @@ static inline bool tier_is_osr(const struct tier *tier)
 {
 	return tier && tier->is_osr;
 }
+
+// Code that is first seen this soon after a sample is the code that was sampled: to replace it, a
+// runtime has to collect garbage, run finalizers and compile, which takes longer.
+enum { TOO_SOON_TO_REPLACE_NS = 1000000 };
 
 struct method {
 	uint64_t address;

@@ -174,7 +174,7 @@ void pattern_destroy(struct pattern *pattern)
 }
 
 // A match may start at each dotted tail, after a qualifier or a return type, and after the sign
-// with which V8 and Erlang mark a function.
+// with which V8 and Erlang mark a function. A nested class may follow a dollar sign.
 static void reach_starts(const char *head, size_t len, bool *reached)
 {
 	unsigned depth = 0;
@@ -182,8 +182,11 @@ static void reach_starts(const char *head, size_t len, bool *reached)
 	for (size_t i = 0; i < len; i++) {
 		depth += head[i] == '<';
 		depth -= head[i] == '>' && depth;
-		reached[i + 1] = !depth && (head[i] == '.' || head[i] == ' ' ||
-					    (reached[i] && strchr("*~^+$", head[i])));
+		reached[i + 1] =
+			!depth &&
+			(head[i] == '.' || head[i] == ' ' ||
+			 (head[i] == '$' && i + 1 < len && isupper((uint8_t)head[i + 1])) ||
+			 (reached[i] && strchr("*~^+$", head[i])));
 	}
 }
 
@@ -206,8 +209,10 @@ static void reach_past_namespaces(const char *head, size_t len, bool *reached)
 
 static bool is_same_char(char wanted, char found, bool any_case)
 {
-	if (wanted == found || (found == '.' && (wanted == '+' || wanted == '/')))
-		return true; // reflection and IL join nested types with + and /
+	// Reflection and IL join nested types with + and /, and class files with $.
+	if (wanted == found || (found == '.' && (wanted == '+' || wanted == '/')) ||
+	    (found == '$' && wanted == '.'))
+		return true;
 	return any_case && tolower((uint8_t)wanted) == tolower((uint8_t)found);
 }
 

@@ -11,6 +11,7 @@ struct arch {
 	const struct arch_text *text;	    // arch/text.h; NULL if its listings cannot be read
 	const struct arch_frames *frames;   // arch/frames.h
 	const struct arch_kernel *kernel;   // arch/kernel.h
+	const struct arch_storage *storage; // arch/storage.h; NULL if registers have no names
 };
 
 // NULL-ended. The first is the CPU that jitglass was built for.

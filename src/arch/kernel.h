@@ -6,6 +6,8 @@
 
 #include "arch/arch.h"
 #include "arch/registers.h"
+#include "arch/storage.h"
+#include "base/reader.h"
 
 enum { SYSCALL_ARGUMENT_COUNT = 6, BREAKPOINT_SIZE_MAX = 4 };
 
@@ -26,6 +28,8 @@ struct arch_kernel {
 	// The general registers in an NT_PRSTATUS note.
 	size_t note_registers_size;
 	void (*read_note_registers)(const uint8_t *data, struct thread_registers *ret);
+	// From the NT_FPREGSET of a note or of ptrace. May be NULL.
+	void (*read_vector_registers)(struct bytes set, struct vector_registers *ret);
 
 	// Offsets from the ucontext_t of a signal frame. The last two are 0 if it has no such
 	// field.

@@ -117,14 +117,17 @@ static const struct source_file *source_numbered(struct mdb *mdb, uint32_t numbe
 	return map_insert(&mdb->files, number, NULL)->pointer = file;
 }
 
-// Methods are sorted by token. 0 if this one has no lines.
-static uint32_t find_line_program(const struct mdb *mdb, uint32_t token)
+enum method_part { METHOD_DATA = 4, METHOD_LINES = 8 }; // where an entry has their offsets
+
+// Methods are sorted by token. The reader has failed if this one lacks that part.
+static struct reader find_method_part(const struct mdb *mdb, uint32_t row, enum method_part part)
 {
+	uint32_t token = TOKEN(TABLE_METHOD, row);
 	size_t count = mdb->methods.len / METHOD_ENTRY_SIZE;
 	size_t at = BISECT(i, count, table_word(mdb->methods, i * METHOD_ENTRY_SIZE) < token);
 	if (at == count || table_word(mdb->methods, at * METHOD_ENTRY_SIZE) != token)
-		return 0;
-	return table_word(mdb->methods, at * METHOD_ENTRY_SIZE + 8);
+		return reader_at(mdb, 0);
+	return reader_at(mdb, table_word(mdb->methods, at * METHOD_ENTRY_SIZE + part));
 }
 
 struct line_machine {
@@ -178,11 +181,51 @@ static bool run_op(struct line_machine *machine, struct reader *r)
 void mdb_read_lines(struct mdb *mdb, uint32_t row, struct il_lines *out)
 {
 	out->len = 0;
-	struct reader r = reader_at(mdb, find_line_program(mdb, TOKEN(TABLE_METHOD, row)));
+	struct reader r = find_method_part(mdb, row, METHOD_LINES);
 	struct line_machine machine = {
 		mdb, out, {.line = 1, .file = source_numbered(mdb, 1)}, false};
 	while (!r.failed && run_op(&machine, &r))
 		continue;
 	if (r.failed)
 		out->len = 0;
+}
+
+struct il_scopes {
+	VEC_OF(struct il_scope);
+};
+
+static void read_blocks(struct reader r, struct il_scopes *out)
+{
+	enum { HAS_EXTENSION = 0x40 };
+	for (uint64_t left = reader_uleb(&r); left && !r.failed; left--) {
+		uint64_t kind = reader_uleb(&r);
+		reader_uleb(&r); // its parent
+		struct il_scope scope = {(uint32_t)reader_uleb(&r), 0};
+		scope.end = (uint32_t)reader_uleb(&r);
+		if (kind & HAS_EXTENSION)
+			reader_take(&r, reader_u16(&r));
+		vec_push(out, scope);
+	}
+}
+
+void mdb_read_locals(struct mdb *mdb, uint32_t row, struct il_locals *out)
+{
+	struct reader data = find_method_part(mdb, row, METHOD_DATA);
+	reader_uleb(&data); // the compile unit
+	struct reader r = reader_at(mdb, (uint32_t)reader_uleb(&data));
+	reader_uleb(&data); // the namespace
+	struct il_scopes blocks = {0};
+	read_blocks(reader_at(mdb, (uint32_t)reader_uleb(&data)), &blocks);
+	for (uint64_t left = reader_uleb(&r); left && out->len < LOCALS_MAX; left--) {
+		uint32_t slot = (uint32_t)reader_uleb(&r);
+		struct reader name = reader_sub(&r, reader_uleb(&r));
+		uint64_t block = reader_uleb(&r); // counts from 1; 0 is the whole method
+		if (r.failed)
+			break;
+		vec_push(out, (struct il_local){
+				      arena_memdup(&out->texts, name.data, name.len), slot,
+				      block - 1 < blocks.len ? blocks.items[block - 1]
+							     : (struct il_scope){0, UINT32_MAX}});
+	}
+	vec_deinit(&blocks);
 }

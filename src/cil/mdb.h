@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/reader.h"
 #include "cil/lines.h"
+#include "cil/locals.h"
 
 struct mdb;
 
@@ -16,3 +17,5 @@ void mdb_destroy(struct mdb *mdb);
 
 // Replaces the contents of `out` with the lines of a MethodDef row. A damaged table gives none.
 void mdb_read_lines(struct mdb *mdb, uint32_t row, struct il_lines *out);
+// Fills the empty `out`, as far as the tables are sound.
+void mdb_read_locals(struct mdb *mdb, uint32_t row, struct il_locals *out);

@@ -20,6 +20,11 @@ static const uint8_t embedded_source_kind[GUID_SIZE] = {0x1b, 0x57, 0x8a, 0x0e, 
 							0x6e, 0x46, 0xb4, 0xad, 0x8a, 0xb0,
 							0x46, 0x11, 0xf5, 0xfe};
 
+// 6DA9A61E-F8C7-4874-BE62-68BC5630DF71
+static const uint8_t hoisted_scopes_kind[GUID_SIZE] = {0x1e, 0xa6, 0xa9, 0x6d, 0xc7, 0xf8,
+						       0x74, 0x48, 0xbe, 0x62, 0x68, 0xbc,
+						       0x56, 0x30, 0xdf, 0x71};
+
 struct pdb {
 	struct metadata md;
 	struct arena arena;
@@ -198,21 +203,49 @@ void pdb_read_lines(struct pdb *pdb, uint32_t row, struct il_lines *out)
 	}
 }
 
-static struct bytes read_source(struct pdb *pdb, uint32_t document)
+// The custom debug information of that kind, or a reader that has failed.
+static struct reader find_custom(struct pdb *pdb, uint32_t parent, const uint8_t *wanted)
 {
-	uint32_t parent = TOKEN(TABLE_DOCUMENT, document);
 	for (uint32_t row = 0;
 	     (row = metadata_find(&pdb->md, COL_CUSTOM_DEBUG_PARENT, parent, row));) {
 		const uint8_t *kind = metadata_guid(&pdb->md, COL_CUSTOM_DEBUG_KIND, row);
-		if (!kind || memcmp(kind, embedded_source_kind, GUID_SIZE) != 0)
-			continue;
 		struct bytes blob = metadata_blob(&pdb->md, COL_CUSTOM_DEBUG_VALUE, row);
-		struct reader r = reader_of(blob.data, blob.len), plain = r;
-		if (reader_u32(&plain) != 0) // the size when inflated; 0 if it is not compressed
-			return inflate_sized(pdb, &r);
-		return (struct bytes){plain.data + plain.pos, reader_left(&plain)};
+		if (kind && memcmp(kind, wanted, GUID_SIZE) == 0)
+			return reader_of(blob.data, blob.len);
 	}
-	return (struct bytes){0};
+	return (struct reader){.data = wanted, .failed = true};
+}
+
+void pdb_read_locals(struct pdb *pdb, uint32_t row, struct il_locals *out)
+{
+	const struct metadata *md = &pdb->md;
+	uint32_t method = TOKEN(TABLE_METHOD, row);
+	for (uint32_t scope = 0;
+	     (scope = metadata_find(md, COL_LOCAL_SCOPE_METHOD, method, scope));) {
+		uint32_t start = metadata_cell(md, COL_LOCAL_SCOPE_START, scope);
+		uint32_t end = start + metadata_cell(md, COL_LOCAL_SCOPE_LENGTH, scope);
+		struct row_list rows = metadata_list(md, COL_LOCAL_SCOPE_VARIABLES, scope);
+		for (uint32_t local;
+		     out->len < LOCALS_MAX && (local = metadata_list_next(md, &rows));)
+			vec_push(out, (struct il_local){
+					      metadata_string(md, COL_LOCAL_VARIABLE_NAME, local),
+					      metadata_cell(md, COL_LOCAL_VARIABLE_INDEX, local),
+					      {start, end}});
+	}
+	struct reader r = find_custom(pdb, method, hoisted_scopes_kind);
+	while (reader_left(&r)) {
+		uint32_t start = reader_u32(&r);
+		vec_push(&out->hoisted, (struct il_scope){start, start + reader_u32(&r)});
+	}
+}
+
+static struct bytes read_source(struct pdb *pdb, uint32_t document)
+{
+	struct reader r = find_custom(pdb, TOKEN(TABLE_DOCUMENT, document), embedded_source_kind);
+	struct reader plain = r;
+	if (reader_u32(&plain) != 0) // the size when inflated; 0 if it is not compressed
+		return inflate_sized(pdb, &r);
+	return (struct bytes){plain.data + plain.pos, reader_left(&plain)};
 }
 
 static void index_documents(struct pdb *pdb)

@@ -5,6 +5,7 @@
 
 #include "cil/image.h"
 #include "cil/lines.h"
+#include "cil/locals.h"
 
 struct pdb;
 
@@ -22,5 +23,7 @@ void pdb_destroy(struct pdb *pdb);
 
 // Replaces the contents of `out` with the lines of a MethodDef row.
 void pdb_read_lines(struct pdb *pdb, uint32_t row, struct il_lines *out);
+// Fills the empty `out`.
+void pdb_read_locals(struct pdb *pdb, uint32_t row, struct il_locals *out);
 // The text of a document, which lasts as long as the PDB; empty unless it is embedded.
 struct bytes pdb_embedded_source(struct pdb *pdb, const struct source_file *file);

@@ -31,6 +31,15 @@ void cil_symbols_read_lines(const struct cil_symbols *symbols, uint32_t row, str
 		mdb_read_lines(symbols->mdb, row, out);
 }
 
+bool cil_symbols_read_locals(const struct cil_symbols *symbols, uint32_t row, struct il_locals *out)
+{
+	if (symbols->pdb)
+		pdb_read_locals(symbols->pdb, row, out);
+	else if (symbols->mdb)
+		mdb_read_locals(symbols->mdb, row, out);
+	return symbols->pdb || symbols->mdb;
+}
+
 struct bytes cil_symbols_embedded_source(const struct cil_symbols *symbols,
 					 const struct source_file *file)
 {

@@ -21,6 +21,9 @@ struct error *cil_symbols_seek(struct cil_symbols *symbols, const struct cil_ima
 			       void *arg);
 // Replaces the contents of `out` with the lines of a MethodDef row.
 void cil_symbols_read_lines(const struct cil_symbols *symbols, uint32_t row, struct il_lines *out);
+// Fills the empty `out`. False if there is no symbol file.
+bool cil_symbols_read_locals(const struct cil_symbols *symbols, uint32_t row,
+			     struct il_locals *out);
 // Empty unless the symbol file holds the text of that very file.
 struct bytes cil_symbols_embedded_source(const struct cil_symbols *symbols,
 					 const struct source_file *file);

@@ -68,8 +68,9 @@ static struct form_value *slot_of(struct debug_entry *entry, uint64_t name)
 	}
 }
 
-bool entry_read(struct entries *entries, const struct entry_unit *unit, uint64_t *offset,
-		struct debug_entry *ret)
+// The value of the attribute `extra_name`, unless that is 0, goes into `extra`.
+static bool read_entry(struct entries *entries, const struct entry_unit *unit, uint64_t *offset,
+		       struct debug_entry *ret, uint64_t extra_name, struct form_value *extra)
 {
 	struct object *object = entries->object;
 	struct reader r = reader_of(entries->info.data, unit->end);
@@ -92,7 +93,7 @@ bool entry_read(struct entries *entries, const struct entry_unit *unit, uint64_t
 		int64_t implicit;
 		while (next_attribute(&abbreviation.attributes, &name, &form, &implicit)) {
 			struct form_value ignored;
-			struct form_value *slot = slot_of(ret, name);
+			struct form_value *slot = name == extra_name ? extra : slot_of(ret, name);
 			if (!form_read(&r, unit->form, form, implicit, slot ? slot : &ignored) ||
 			    !object_spend(object, 1))
 				return object_fault(object, PART_INFO,
@@ -108,6 +109,21 @@ bool entry_read(struct entries *entries, const struct entry_unit *unit, uint64_t
 				    ret->offset);
 	*offset = r.pos;
 	return object_spend(object, 1);
+}
+
+bool entry_read(struct entries *entries, const struct entry_unit *unit, uint64_t *offset,
+		struct debug_entry *ret)
+{
+	return read_entry(entries, unit, offset, ret, 0, NULL);
+}
+
+struct form_value entry_attribute(struct entries *entries, const struct entry_unit *unit,
+				  uint64_t offset, uint64_t name)
+{
+	struct debug_entry entry;
+	struct form_value value = {0};
+	return read_entry(entries, unit, &offset, &entry, name, &value) ? value
+									: (struct form_value){0};
 }
 
 // Returns the offset of its abbreviations.

@@ -4,7 +4,7 @@
 
 #include "base/map.h"
 #include "jitobject/forms.h"
-#include "jitobject/info.h"
+#include "jitobject/variables.h"
 
 #define ENTRY_ATTRIBUTES(X)                                                                        \
 	X(name)                                                                                    \
@@ -64,6 +64,9 @@ void entries_deinit(struct entries *entries);
 // Reads the entry at *offset, and moves that on. False after a fault.
 bool entry_read(struct entries *entries, const struct entry_unit *unit, uint64_t *offset,
 		struct debug_entry *ret);
+// An attribute of the entry at `offset` that struct debug_entry does not keep.
+struct form_value entry_attribute(struct entries *entries, const struct entry_unit *unit,
+				  uint64_t offset, uint64_t name);
 // Reads the entry that `reference` names, and sets *unit to the one that holds it.
 bool entry_follow(struct entries *entries, const struct entry_unit **unit,
 		  struct form_value reference, struct debug_entry *ret);
@@ -78,3 +81,6 @@ uint64_t entry_table_item(struct entries *entries, struct bytes table, uint64_t 
 			  uint64_t index, size_t size);
 struct extent extent_read(struct entries *entries, const struct entry_unit *unit,
 			  const struct debug_entry *entry);
+// Reads the list that a DW_AT_location names, as far as it is sound.
+void locations_read(struct entries *entries, const struct entry_unit *unit, struct form_value value,
+		    const struct debug_location **ret, size_t *count);

@@ -1,4 +1,5 @@
-// Reads the addresses that an entry claims, and tells the usual mistakes apart.
+// Reads the addresses that an entry claims, and tells the usual mistakes apart. A list of locations
+// is a list of ranges too, in which an expression follows each.
 #include "jitobject/entries.h"
 
 struct list_reader {
@@ -7,11 +8,22 @@ struct list_reader {
 	struct reader r;
 	uint64_t base;
 	VEC(struct range) ranges;
+	bool has_locations;
+	VEC(struct debug_location) locations;
 };
 
 static void add_range(struct list_reader *list, struct range range)
 {
-	if (range.start < range.end && !list->r.failed)
+	struct reader *r = &list->r;
+	struct reader expression = reader_sub(r, !list->has_locations		 ? 0
+						 : list->unit->form.version >= 5 ? reader_uleb(r)
+										 : reader_u16(r));
+	if (range.start >= range.end || r->failed)
+		return;
+	if (list->has_locations)
+		vec_push(&list->locations,
+			 (struct debug_location){range, {expression.data, expression.len}});
+	else
 		vec_push(&list->ranges, range);
 }
 
@@ -33,7 +45,7 @@ static bool read_pair(struct list_reader *list)
 	uint64_t end = read_address(list);
 	if (start == (list->unit->form.address_size == 4 ? UINT32_MAX : UINT64_MAX))
 		list->base = end;
-	else
+	else if (start || end)
 		add_range(list, (struct range){list->base + start, list->base + end});
 	return start || end;
 }
@@ -42,7 +54,13 @@ static bool read_pair(struct list_reader *list)
 static bool read_list_item(struct list_reader *list)
 {
 	uint64_t start;
-	switch (reader_u8(&list->r)) {
+	uint8_t kind = reader_u8(&list->r);
+	// The items of locations are numbered alike, but for the default, which is left out.
+	if (list->has_locations && kind == DW_LLE_default_location) {
+		add_range(list, (struct range){0});
+		return true;
+	}
+	switch (kind - (list->has_locations && kind > DW_LLE_default_location)) {
 	case DW_RLE_end_of_list:
 		return false;
 	case DW_RLE_base_addressx:
@@ -77,27 +95,41 @@ static bool read_list_item(struct list_reader *list)
 	}
 }
 
+// `table` is where the unit's offsets of lists are.
+static void read_items(struct list_reader *list, struct bytes section, uint64_t table,
+		       struct form_value value)
+{
+	const struct entry_unit *unit = list->unit;
+	list->r = reader_of(section.data, section.len);
+	list->base = entry_address(list->entries, unit, unit->root.low_pc);
+	uint64_t offset = value.number;
+	if (value.class == FORM_LIST_INDEX)
+		offset = table + entry_table_item(list->entries, section, table, value.number,
+						  unit->form.offset_size);
+	reader_seek(&list->r, offset);
+	while (object_spend(list->entries->object, 1) &&
+	       (unit->form.version >= 5 ? read_list_item(list) : read_pair(list)))
+		;
+}
+
+void locations_read(struct entries *entries, const struct entry_unit *unit, struct form_value value,
+		    const struct debug_location **ret, size_t *count)
+{
+	struct list_reader list = {.entries = entries, .unit = unit, .has_locations = true};
+	read_items(&list,
+		   object_contents(entries->object,
+				   unit->form.version >= 5 ? ".debug_loclists" : ".debug_loc"),
+		   entry_attribute(entries, unit, unit->root.offset, DW_AT_loclists_base).number,
+		   value);
+	object_keep(entries->object, &list.locations, ret, count);
+}
+
 static struct extent read_list(struct entries *entries, const struct entry_unit *unit,
 			       struct form_value value)
 {
-	bool has_lists = unit->form.version >= 5;
-	struct bytes section = has_lists ? entries->range_lists : entries->ranges;
-	struct list_reader list = {
-		.entries = entries,
-		.unit = unit,
-		.r = reader_of(section.data, section.len),
-		.base = entry_address(entries, unit, unit->root.low_pc),
-	};
-	uint64_t offset = value.number;
-	if (value.class == FORM_LIST_INDEX) {
-		uint64_t table = unit->root.rnglists_base.number;
-		offset = table + entry_table_item(entries, section, table, value.number,
-						  unit->form.offset_size);
-	}
-	reader_seek(&list.r, offset);
-	while (object_spend(entries->object, 1) &&
-	       (has_lists ? read_list_item(&list) : read_pair(&list)))
-		;
+	struct list_reader list = {.entries = entries, .unit = unit};
+	read_items(&list, unit->form.version >= 5 ? entries->range_lists : entries->ranges,
+		   unit->root.rnglists_base.number, value);
 	struct extent extent = {.kind = list.ranges.len ? EXTENT_SOUND : EXTENT_ABSENT};
 	if (list.r.failed)
 		extent.kind = EXTENT_BAD_LIST;

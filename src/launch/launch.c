@@ -398,6 +398,7 @@ struct error *launch_start(const struct launch_options *options, struct launch *
 	struct launch_setup setup;
 	launch_setup_init(&setup, folder.path);
 	setup.undisturbed = options->undisturbed;
+	setup.records_variables = options->records_variables;
 	for (const struct runtime_ops *const *ops = runtime_list; *ops; ops++)
 		if ((*ops)->launch && (*ops)->launch->prepare)
 			(*ops)->launch->prepare(&setup);

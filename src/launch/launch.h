@@ -24,6 +24,7 @@ struct launch_options {
 	// The program is to run as it would alone: nothing is switched on in it, no freed code is
 	// kept, and a JIT's thread that keeps stopping is no longer traced.
 	bool undisturbed;
+	bool records_variables;	    // even in a runtime that then compiles other code
 	bool watches_mappings;	    // tell the runtimes of each file that is mapped as code
 	const char *process_filter; // only processes whose command line has this; may be NULL
 	struct diagnostics *diagnostics;

@@ -212,6 +212,7 @@ struct error *listing_build(struct listing *listing, struct program *program,
 	TRY(program_method_code(program, method, &listing->code));
 	struct bytes code = {(const uint8_t *)listing->code.data, listing->code.len};
 	unsigned parts = INFO_MARKS | options->more_parts |
+			 (options->with_variables ? INFO_VARIABLES : 0) |
 			 (options->with_positions ? INFO_POSITIONS : 0) |
 			 (options->with_lines ? INFO_LINES : 0) |
 			 (options->with_inlinees ? INFO_INLINEES : 0);
@@ -226,6 +227,8 @@ struct error *listing_build(struct listing *listing, struct program *program,
 	listing_name_references(listing, program);
 	listing_name_cases(listing);
 	listing_follow_delegates(listing, program);
+	if (options->with_variables)
+		listing_name_variables(listing);
 	if (options->diffable)
 		listing_hide_run_values(listing);
 	if (!options->without_texts)

@@ -23,6 +23,7 @@ struct listing_options {
 	bool with_lines;     // source lines too
 	bool with_inlinees;  // inlined calls, where they are recorded
 	bool explained;
+	bool with_variables;
 	unsigned more_parts; // of enum info_part, for the caller to find in `info`
 	bool without_texts;  // for a caller that wants only what the rows refer to
 };
@@ -54,6 +55,7 @@ struct listing_row {
 	bool is_pooled;	    // it is a constant that other rows read, or the padding between such
 	// If diffable: 1 + the index of an operand that is an id, which differs between runs; or 0.
 	uint8_t id_operand;
+	uint8_t variable_count;
 	const char *text;
 	// These may be NULL.
 	const struct row_constant *constant;
@@ -64,6 +66,7 @@ struct listing_row {
 	const char *region;	       // a part with a role of its own starts here
 	const char *note;	       // what the runtime has to say of it
 	const char *explanation;
+	const char *const *variables; // the names of those that it reads or writes
 	const struct code_position *position;
 };
 

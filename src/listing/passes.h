@@ -15,6 +15,8 @@ void listing_name_references(struct listing *listing, struct program *program);
 void listing_name_cases(struct listing *listing);
 // delegates.c: sets refers_to and callee of calls through a delegate in a static readonly field.
 void listing_follow_delegates(struct listing *listing, struct program *program);
+// variables.c: sets the variables of each row.
+void listing_name_variables(struct listing *listing);
 // diffable.c: gives texts to operands that are the runtime's ids, or constants within the method.
 void listing_hide_run_values(struct listing *listing);
 // explanations.c: sets each row's explanation, and the listing's convention.

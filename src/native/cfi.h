@@ -73,6 +73,11 @@ enum step cfi_step_row(const struct cfi_row *row, struct capture *capture,
 enum step cfi_step(const struct cfi_program *program, struct capture *capture,
 		   const struct frame_state *frame, struct frame_state *caller);
 
+// A variable's location. It gives an address, or with *is_value the value itself. `cfa` may be
+// NULL.
+enum step location_evaluate(struct bytes expression, struct capture *capture,
+			    const struct registers *registers, const uint64_t *cfa, uint64_t *ret,
+			    bool *is_value);
 // A DWARF expression over a frame's registers and stack. `pushed`, unless NULL, starts its stack.
 enum step cfi_evaluate(struct bytes expression, struct capture *capture,
 		       const struct registers *registers, const uint64_t *pushed, uint64_t *ret);

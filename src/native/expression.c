@@ -1,4 +1,5 @@
-// The DWARF expressions that call-frame information may hold (DWARF 5, sections 2.5 and 6.4.2).
+// The DWARF expressions that call-frame information and locations hold (DWARF 5, sections 2.5
+// and 6.4.2).
 #include <dwarf.h>
 
 #include "native/cfi.h"
@@ -9,6 +10,7 @@ struct evaluator {
 	struct reader ops;
 	struct capture *capture;
 	const struct registers *registers;
+	const uint64_t *cfa; // may be NULL
 	uint64_t stack[DEPTH_MAX];
 	size_t depth;
 	enum step outcome;
@@ -77,6 +79,8 @@ static bool run_push(struct evaluator *e, uint8_t op)
 		push(e, reader_uleb(&e->ops));
 	else if (op == DW_OP_consts)
 		push(e, (uint64_t)reader_sleb(&e->ops));
+	else if (op == DW_OP_call_frame_cfa && e->cfa)
+		push(e, *e->cfa);
 	else if (op == DW_OP_dup || op == DW_OP_over)
 		push(e, peek(e, op == DW_OP_over));
 	else if (op == DW_OP_pick)
@@ -180,19 +184,37 @@ static void run_op(struct evaluator *e, uint8_t op)
 		run_binary(e, op);
 }
 
+// Stops before a DW_OP_stack_value if `is_location`.
+static enum step run(struct evaluator *e, bool is_location, uint64_t *ret)
+{
+	for (int count = 0; reader_left(&e->ops) && e->outcome == STEP_DONE; count++) {
+		if (is_location && e->ops.data[e->ops.pos] == DW_OP_stack_value)
+			break;
+		run_op(e, reader_u8(&e->ops));
+		if (e->ops.failed || count == OPS_MAX)
+			fail(e, STEP_BAD_DATA);
+	}
+	*ret = pop(e);
+	return e->outcome;
+}
+
 enum step cfi_evaluate(struct bytes expression, struct capture *capture,
 		       const struct registers *registers, const uint64_t *pushed, uint64_t *ret)
 {
-	struct evaluator e = {.ops = reader_of(expression.data, expression.len),
-			      .capture = capture,
+	struct evaluator e = {reader_of(expression.data, expression.len), capture,
 			      .registers = registers};
 	if (pushed)
 		push(&e, *pushed);
-	for (int count = 0; reader_left(&e.ops) && e.outcome == STEP_DONE; count++) {
-		run_op(&e, reader_u8(&e.ops));
-		if (e.ops.failed || count == OPS_MAX)
-			fail(&e, STEP_BAD_DATA);
-	}
-	*ret = pop(&e);
-	return e.outcome;
+	return run(&e, false, ret);
+}
+
+enum step location_evaluate(struct bytes expression, struct capture *capture,
+			    const struct registers *registers, const uint64_t *cfa, uint64_t *ret,
+			    bool *is_value)
+{
+	struct evaluator e = {reader_of(expression.data, expression.len), capture, registers,
+			      .cfa = cfa};
+	enum step step = run(&e, true, ret);
+	*is_value = reader_left(&e.ops);
+	return step;
 }

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/text.h"
+#include "output/variables.h"
 
 enum {
 	NAME_WIDTH_MAX = 72, // a longer name pushes its own location to the right, and no other
@@ -101,6 +102,8 @@ static void print_frame(struct printer *p, const struct stack_frame *frame, size
 		out_printf(out, STYLE_COMMENT, "  transition record at 0x%" PRIx64,
 			   frame->transition);
 	out_newline(out);
+	variables_print(out, frame->variables, p->detail == FRAMES_VERBOSE,
+			(size_t)p->indent + p->index_width + 5);
 }
 
 static void print_gap(struct printer *p, const struct stack_frame *frame)

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "listing/il_spans.h"
 #include "output/inlining.h"
+#include "output/variables.h"
 
 // Longer instructions are rare, and push their own line to the right.
 enum { BYTES_ALIGNED_MAX = 10, TEXT_WIDTH = 38, DIFFABLE_INDENT = 4, SHARE_WIDTH = 8 };
@@ -205,6 +206,16 @@ static void print_share(struct printer *printer, const struct listing_row *row)
 		   percent);
 }
 
+static void print_variables(struct printer *printer, const struct listing_row *row, bool *begun)
+{
+	for (size_t i = 0; i < row->variable_count; i++) {
+		if (i)
+			out_printf(printer->out, STYLE_COMMENT, ", %s", row->variables[i]);
+		else
+			print_comment(printer, row->variables[i], begun);
+	}
+}
+
 static void print_row(struct printer *printer, const struct listing_row *row)
 {
 	struct out *out = printer->out;
@@ -224,6 +235,7 @@ static void print_row(struct printer *printer, const struct listing_row *row)
 	bool begun = false;
 	print_comment(printer, is_named_already(printer->listing, row) ? NULL : row->refers_to,
 		      &begun);
+	print_variables(printer, row, &begun);
 	print_comment(printer, row->note, &begun);
 	print_comment(printer, row->explanation, &begun);
 	out_newline(out);
@@ -236,6 +248,9 @@ void listing_print(struct out *out, struct program *program, const struct listin
 	lay_out(&printer);
 	if (listing->convention)
 		out_line(out, STYLE_DIM, "  %s%s", comment_sign(&printer), listing->convention);
+	if (listing->options.with_variables && listing->info.variables.why_missing)
+		out_line(out, STYLE_DIM, "  %s%s", comment_sign(&printer),
+			 listing->info.variables.why_missing);
 	begin_il(&printer);
 	const struct code_position *previous = NULL;
 	vec_each (row, &listing->rows) {
@@ -286,6 +301,12 @@ static void put_row(struct json *json, const struct listing *listing, const stru
 		json_put_string(json, "note", row->note);
 	if (row->explanation)
 		json_put_string(json, "explanation", row->explanation);
+	if (listing->options.with_variables) {
+		json_begin_array(json, "variables");
+		for (size_t i = 0; i < row->variable_count; i++)
+			json_put_string(json, NULL, row->variables[i]);
+		json_end(json);
+	}
 	json_end(json);
 }
 
@@ -293,6 +314,8 @@ void listing_put_keys(struct json *json, const struct listing *listing)
 {
 	if (listing->convention)
 		json_put_string(json, "convention", listing->convention);
+	if (listing->options.with_variables)
+		variables_put_places(json, listing->arch, &listing->info.variables);
 	json_begin_array(json, "instructions");
 	vec_each (row, &listing->rows)
 		put_row(json, listing, row);

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "output/findings.h"
 #include "output/frames.h"
+#include "output/variables.h"
 
 enum { LINE_WIDTH = 100, GROUP_IDS_MAX = 24 };
 
@@ -145,6 +146,7 @@ static void format_identity(const struct stacks *stacks, const struct thread_sta
 	vec_each (frame, &stack->frames) {
 		uint64_t place = stacks->has_only_own_frames ? frame_place(frame) : frame->address;
 		strbuf_add_bytes(key, &place, sizeof(place));
+		variables_add_key(frame->variables, key);
 	}
 }
 
@@ -229,6 +231,8 @@ void stacks_print(struct out *out, const struct stacks *stacks, bool verbose)
 		print_members(out, &blank);
 		out_newline(out);
 	}
+	if (stacks->with_variables)
+		variables_print_reasons(out, stacks);
 	print_pauses(out, stacks);
 	vec_deinit(&blank.members);
 	vec_deinit(&groups);

@@ -1,6 +1,7 @@
 // Stacks in JSON.
 #include "base/clock.h"
 #include "output/stacks.h"
+#include "output/variables.h"
 #include "program/hangs.h"
 
 // Rounded up, so that 0 means no pause at all.
@@ -9,7 +10,7 @@ static int64_t whole_microseconds(uint64_t ns)
 	return (int64_t)((ns + NS_PER_US - 1) / NS_PER_US);
 }
 
-static void put_frame(struct json *json, const struct stack_frame *frame)
+static void put_frame(struct json *json, const struct stack_frame *frame, bool with_variables)
 {
 	json_begin_object(json, NULL);
 	json_put_address(json, "address", frame->address);
@@ -26,6 +27,8 @@ static void put_frame(struct json *json, const struct stack_frame *frame)
 	json_put_int_if(json, "line", frame->line != 0, frame->line);
 	json_put_bool(json, "inlined", frame->inlined);
 	json_put_string(json, "found_by", frame_origin_name(frame->origin));
+	if (with_variables)
+		variables_put(json, frame->variables);
 	json_end(json);
 }
 
@@ -103,7 +106,7 @@ void stacks_put_threads(struct json *json, const struct stacks *stacks, pid_t pi
 		json_put_int(json, "pause_us", whole_microseconds(stack->pause_ns));
 		json_begin_array(json, "frames");
 		vec_each (frame, &stack->frames)
-			put_frame(json, frame);
+			put_frame(json, frame, stacks->with_variables);
 		json_end(json);
 		json_end(json);
 	}

@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 
 #include "program/categories.h"
+#include "program/frame_variables.h"
 #include "program/source.h"
 
 const char *frame_origin_name(enum frame_origin origin)
@@ -69,9 +70,10 @@ static bool is_own_frame(struct program *program, const struct stack_frame *fram
 	return true;
 }
 
-static void finish_thread(struct program *program, struct thread_stack *stack)
+static void finish_thread(struct program *program, struct thread_stack *stack, bool with_values)
 {
 	vec_each (frame, &stack->frames) {
+		frame->variables = with_values ? frame->variables : NULL;
 		if (!frame->method) // a wild jump may have led into a string
 			frame->name = withheld_text(program, frame->name);
 		frame->is_own = is_own_frame(program, frame);
@@ -84,8 +86,13 @@ static void finish_thread(struct program *program, struct thread_stack *stack)
 struct error *program_stacks(struct program *program, pid_t only_tid, struct stacks *out)
 {
 	TRY(program->source->stacks(program, only_tid, out));
+	bool with_values =
+		out->with_variables && !program->withheld.data && !program->withheld.is_done;
 	vec_each (stack, out)
-		finish_thread(program, stack);
+		finish_thread(program, stack, with_values);
+	if (out->with_variables && !with_values)
+		stacks_list_variables(program, out,
+				      "Values are data, which a file keeps only with --with-data.");
 	if (only_tid)
 		set_others_aside(out, only_tid);
 	if (only_tid && out->len == 0)

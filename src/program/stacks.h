@@ -35,6 +35,7 @@ struct stack_frame {
 	bool after_call;		      // `address` is a return address: look up address - 1
 	struct program_method *method;	      // NULL for native code and for stubs
 	const struct source_frame *expansion; // from its runtime, until the frame is named
+	const struct frame_variables *variables; // program/frame_variables.h; may be NULL
 
 	// The rest is left zero by live_unwind(). Texts are NULL where they are not known.
 	const char *name, *module, *file;
@@ -71,6 +72,7 @@ struct stacks {
 	uint64_t longest_pause_ns;
 	pid_t crashed_tid; // 0 if there was no crash
 	bool has_only_own_frames;
+	bool with_variables; // set by the caller of program_stacks()
 	struct fault fault;
 	struct arena texts; // for those that the program does not keep
 };

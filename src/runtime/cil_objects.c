@@ -258,9 +258,10 @@ static void read_fields(struct known_type *known, struct type_layout *layout)
 		for (size_t i = 0; i < inherited->field_count; i++)
 			fields[layout->field_count++] = inherited->fields[i];
 		vec_each (placed, &own)
-			fields[layout->field_count++] = (struct object_field){
-				placed->field->name, placed->offset,
-				cil_object_type(objects, placed->field->type), &known->base};
+			fields[layout->field_count++] =
+				(struct object_field){placed->field->name, placed->offset,
+						      cil_object_type(objects, placed->field->type),
+						      .owner = &known->base};
 		layout->size = is_struct ? size : layout->size;
 	}
 	vec_deinit(&own);

@@ -11,6 +11,7 @@ struct launch_setup {
 	const char *folder;	      // private, and removed afterwards
 	struct word_list environment; // "NAME=value"; starts as a copy of ours
 	bool undisturbed; // it is to be measured, so nothing that costs time may be switched on
+	bool records_variables; // their places are wanted, even at the price of other code
 };
 
 void launch_setup_init(struct launch_setup *setup, const char *folder);

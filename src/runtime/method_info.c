@@ -33,6 +33,10 @@ void code_marks_deinit(struct code_marks *marks)
 void method_info_clear(struct method_info *info)
 {
 	info->summary = (struct method_summary){0};
+	struct code_variables *variables = &info->variables;
+	arena_reset(&variables->texts);
+	*variables = (struct code_variables){variables->items, 0, variables->cap,
+					     .texts = variables->texts};
 #define CLEAR(type, member, parts)                                                                 \
 	info->member.len = 0;                                                                      \
 	arena_reset(&info->member.texts);
@@ -45,6 +49,7 @@ void method_info_deinit(struct method_info *info)
 	vec_deinit(&info->member);                                                                 \
 	arena_deinit(&info->member.texts);
 	METHOD_LISTS(DEINIT)
+	DEINIT(code_variables, variables, INFO_VARIABLES)
 }
 
 void method_info_copy_lists(const struct method_info *from, const struct method_query *query,
@@ -54,6 +59,9 @@ void method_info_copy_lists(const struct method_info *from, const struct method_
 	for (size_t i = 0; query->parts & (asking) && i < from->member.len; i++)                   \
 		vec_push(&out->member, from->member.items[i]);
 	METHOD_LISTS(COPY)
+	if (query->parts & INFO_VARIABLES && from->packed_variables.len &&
+	    !code_variables_unpack(from->packed_variables, &out->variables))
+		out->variables.why_missing = "The snapshot's list of its variables is damaged.";
 	if (query->parts & INFO_INLINEES)
 		return;
 	vec_each (position, &out->positions) {

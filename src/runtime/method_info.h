@@ -16,6 +16,7 @@
 
 #include "arch/convention.h"
 #include "runtime/method.h"
+#include "runtime/variables.h"
 
 enum info_part {
 	INFO_VERSION = 1 << 0,
@@ -25,13 +26,14 @@ enum info_part {
 	INFO_INLINEES = 1 << 4,	 // the inlined calls; if there are any, INFO_LINES too
 	INFO_MARKS = 1 << 5,
 	INFO_FRAMEWORK = 1 << 6,
+	INFO_VARIABLES = 1 << 7, // as recorded; program_method_variables() finds more places
 
 	// Those in struct method_summary.
 	INFO_SUMMARY = INFO_VERSION | INFO_ARGUMENTS | INFO_FRAMEWORK,
 	INFO_ALL = 0xffff,
-	// What is copied of code that may be freed. Arguments need the runtime's types, which take
-	// too long to read while a target waits.
-	INFO_KEPT = INFO_ALL & ~INFO_ARGUMENTS,
+	// What is copied of code that may be freed. Arguments and variables need the runtime's
+	// types, which take too long to read while a target waits.
+	INFO_KEPT = INFO_ALL & ~(INFO_ARGUMENTS | INFO_VARIABLES),
 };
 
 struct method_query {
@@ -135,6 +137,8 @@ void code_marks_deinit(struct code_marks *marks);
 // Zero is empty. It owns its lists, and can be filled again and again, which saves allocation.
 struct method_info {
 	struct method_summary summary;
+	struct code_variables variables;
+	struct bytes packed_variables; // in their place, where a snapshot was loaded
 #define AS_MEMBER(type, member, parts) struct type member;
 	METHOD_LISTS(AS_MEMBER)
 #undef AS_MEMBER

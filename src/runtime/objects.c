@@ -6,7 +6,7 @@ enum { PARENTS_MAX = 256 };
 
 static const struct runtime_object_ops *ops_of(const struct runtime *rt)
 {
-	return rt ? rt->ops->objects : NULL;
+	return rt && rt->ops->objects && rt->ops->objects->type_at ? rt->ops->objects : NULL;
 }
 
 const struct object_type *object_type_at(struct runtime *rt, uint64_t object)
@@ -16,12 +16,12 @@ const struct object_type *object_type_at(struct runtime *rt, uint64_t object)
 
 const char *object_type_name(const struct object_type *type)
 {
-	return ops_of(type->rt)->name(type);
+	return type->rt->ops->objects->name(type);
 }
 
 const struct type_layout *object_type_layout(const struct object_type *type)
 {
-	return ops_of(type->rt)->layout(type);
+	return type->rt->ops->objects->layout(type);
 }
 
 static bool equals_without_arguments(const char *whole, const char *bare)

@@ -48,6 +48,7 @@ struct object_field {
 	uint32_t offset;
 	const struct object_type *type;
 	const struct object_type *owner; // that declares it
+	uint8_t first_bit, bit_count;	 // of a bit field, from `offset`; else 0
 };
 
 struct enum_member {
@@ -67,7 +68,8 @@ struct type_layout {
 	size_t field_count;
 	const struct enum_member *members;
 	size_t member_count;
-	bool is_flags; // an enum whose members are meant to be combined
+	bool is_flags;	       // an enum whose members are meant to be combined
+	bool has_bare_members; // an enum whose members are written without its name, as in C
 	// Of an array or a string: where its 32-bit count of elements is, and the first of them.
 	uint32_t length_offset, elements_offset;
 	uint32_t boxed_offset; // of a value type: where an object of it has the value
@@ -93,6 +95,7 @@ struct method_types {
 	struct object_types parameters, locals; // numbered as in the bytecode, but without `self`
 };
 
+// A runtime that has types but no objects gives only `name` and `layout`.
 struct runtime_object_ops {
 	// The exact type of the object there, or NULL. Arbitrary numbers may be asked about.
 	const struct object_type *(*type_at)(struct runtime *rt, uint64_t object);

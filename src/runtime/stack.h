@@ -3,6 +3,7 @@
 // code. Read stack memory with capture_read(), and all else from the target.
 #pragma once
 
+#include "runtime/heap_watch.h"
 #include "runtime/runtime.h"
 #include "target/signal_frame.h"
 
@@ -90,6 +91,12 @@ struct runtime_stack_ops {
 	// It is called after the pause, and again for a thread that seems to be in a deadlock.
 	bool (*describe_thread)(struct runtime *rt, const struct thread_view *view,
 				struct thread_facts *out);
+	// Whether a function of its own that managed code calls may put the caller's registers
+	// aside for the collector, and go on with the old ones. Only what it has pushed is then
+	// current.
+	bool (*sets_registers_aside)(struct runtime *rt);
+	// For a runtime whose collector moves objects. False if it cannot be watched.
+	bool (*find_heap_watch)(struct runtime *rt, struct heap_watch *ret);
 	// Whether a module besides rt->module is the runtime's own, such as its JIT compiler.
 	bool (*owns_module)(struct runtime *rt, const struct module *module);
 	// The other native modules that come with the runtime, such as its launcher and the halves

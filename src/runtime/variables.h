@@ -10,8 +10,10 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "arch/arch.h"
 #include "base/arena.h"
 #include "base/reader.h"
+#include "base/strbuf.h"
 #include "base/vec.h"
 
 // Snapshots keep the numbers of the enums here, so a new member goes last.
@@ -25,7 +27,7 @@ enum variable_shape {
 	SHAPE_FLOAT,
 	SHAPE_POINTER,	 // an address that no collector knows
 	SHAPE_REFERENCE, // to an object, or null
-	SHAPE_STRUCT,	 // any other value: its fields are asked for by its type's handle
+	SHAPE_STRUCT,	 // any other value: `object` has its fields
 	SHAPE_COUNT,
 };
 
@@ -34,8 +36,8 @@ enum variable_shape {
 struct variable_type {
 	const char *name; // as source writes it; NULL if it is not known
 	enum variable_shape shape;
-	uint32_t size;	 // in bytes; 0 if it is not known
-	uint64_t handle; // the runtime's own; 0 if it is not known
+	uint32_t size;			  // in bytes; 0 if it is not known
+	const struct object_type *object; // runtime/objects.h; NULL in a snapshot
 };
 
 enum storage_kind {
@@ -64,6 +66,11 @@ struct storage {
 	int32_t hops[STORAGE_HOPS_MAX];
 };
 
+static inline bool storage_is_memory(const struct storage *part)
+{
+	return part->kind >= STORED_AT_REGISTER && part->kind <= STORED_AT_ADDRESS;
+}
+
 struct offset_range {
 	uint32_t start, end;
 };
@@ -74,24 +81,40 @@ struct variable_place {
 	uint32_t part_count;
 };
 
+enum { ARRIVAL_PARTS_MAX = 4 };
+
+// Where an argument is at the method's entry, from which program/arrivals.h follows it.
+struct variable_arrival {
+	const struct storage *parts; // each in a register or at the CFA; none if it is not known
+	uint32_t part_count;
+	uint32_t prologue_end; // up to here it cannot change; 0 if that is not known
+	bool is_never_assigned;
+	// A collector may move what it refers to, and then updates only the copies that are in use.
+	bool is_movable;
+	bool is_homed; // the first copy that is made of it is its own for the whole method
+};
+
 enum variable_kind { VARIABLE_ARGUMENT, VARIABLE_LOCAL };
 
 struct code_variable {
 	const char *name; // never NULL: one that the symbols lack is numbered, as `arg1` or `loc0`
 	enum variable_kind kind;
-	uint32_t inlinee; // the number of the inlined call that it belongs to, or 0
+	// 0 for the method's own, 1 for that of a call which is inlined into it, and so on.
+	uint32_t inline_depth;
 	struct variable_type type;
 	// Both lists ascend, and have no overlaps. The first is where source can see the name, and
 	// is empty for the whole method. Two variables may have one name if their scopes differ.
 	const struct offset_range *scope;
 	const struct variable_place *places;
 	uint32_t scope_count, place_count;
+	struct variable_arrival arrival;
 };
 
 // Arguments in their order, then locals.
 struct code_variables {
 	VEC_OF(struct code_variable);
 	struct arena texts;
+	struct variable_type result; // without a name for void, and where it is not known
 	// Why the runtime recorded no places, or only those of arguments at the entry: a sentence
 	// that lasts as long as the program. Otherwise NULL.
 	const char *why_missing;
@@ -101,3 +124,33 @@ struct code_variables {
 const struct variable_place *variable_place_at(const struct code_variable *variable,
 					       uint32_t offset);
 bool variable_is_in_scope(const struct code_variable *variable, uint32_t offset);
+const char *variable_kind_name(enum variable_kind kind);
+// Appends it as an operand is written: "rbx", "[rbp-0x10]", "[[rbp-0x10]+0x8]", "rdi, rsi".
+void variable_place_format(const struct arch *arch, const struct variable_place *place,
+			   struct strbuf *out);
+
+// The rest is for those who fill the list. `storage` is its `texts`.
+
+struct variable_places {
+	VEC_OF(struct variable_place);
+};
+
+struct offset_ranges {
+	VEC_OF(struct offset_range);
+};
+
+struct variable_type variable_type_of(const struct object_type *type);
+// Copies the parts. An empty range is left out.
+void variable_places_add(struct variable_places *places, struct arena *storage,
+			 struct offset_range range, const struct storage *parts, uint32_t count);
+// These give the variable a sorted copy of the list, which they empty. Of places that overlap, the
+// one that starts first holds.
+void variable_take_places(struct code_variable *variable, struct variable_places *places,
+			  struct arena *storage);
+void variable_take_scope(struct code_variable *variable, struct offset_ranges *scope,
+			 struct arena *storage);
+
+// A snapshot keeps the list as a string of numbers and texts, which docs/snapshots.md describes.
+void code_variables_pack(const struct code_variables *variables, struct strbuf *out);
+// Fills the empty `out`, which then points into `packed`. Damage leaves it empty, and gives false.
+bool code_variables_unpack(struct bytes packed, struct code_variables *out);

@@ -8,6 +8,7 @@ struct error *session_launch_start(struct session_launch *run,
 {
 	run->options = options;
 	run->launch_options = *launch;
+	run->launch_options.records_variables |= options->records_variables;
 	run->launch_options.diagnostics = options->diagnostics;
 	// The launched program writes to the same terminal.
 	options->diagnostics->show_progress = NULL;

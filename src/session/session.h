@@ -32,6 +32,7 @@ struct session_options {
 	const struct runtime_ops *runtime; // NULL for the one that it was built for
 	bool exact;			   // leave out state machines, lambdas and local functions
 	long callee_depth;		   // how many levels of callees are compiled too
+	bool records_variables;		   // as in struct launch_options
 };
 
 // Patterns for the names of methods, as the user wrote them.

@@ -67,6 +67,7 @@ const char *load_methods(struct loader *loader, const void *data)
 		vec_push(&saved->present, method);
 	saved->base.info.lacks_precompiled |= code.kind == KIND_PRECOMPILED;
 	map_insert(&loader->rows[DB_METHODS], row->id, NULL)->pointer = method;
+	load_method_variables(loader, row);
 	return NULL;
 }
 

@@ -1,4 +1,5 @@
 // Loads what the threads were doing and holding: stacks, pins and samples.
+#include "program/frame_variables.h"
 #include "snapshot/loader.h"
 
 // Far above any real profile, and far enough from the type's end for sums.
@@ -54,6 +55,9 @@ const char *load_frames(struct loader *loader, const void *data)
 		.offset = row->offset,
 		.inlined = row->inlined,
 	};
+	struct frame_variables none = {.why_missing = loader_copy(loader, row->variables_missing)};
+	if (frame.method)
+		frame.variables = arena_memdup(&loader->saved->base.arena, &none, sizeof(none));
 	vec_push(&loader->saved->stacks.items[thread->number].frames, frame);
 	return NULL;
 }

@@ -29,3 +29,5 @@ SNAPSHOT_TABLES(AS_DECLARATION)
 #undef AS_DECLARATION
 
 void load_method_summary(const struct db_methods *row, struct program_method *method);
+// Once the method can be found by its id.
+void load_method_variables(struct loader *loader, const struct db_methods *row);

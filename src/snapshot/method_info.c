@@ -46,6 +46,13 @@ static struct method_info *info_of(struct loader *loader, uint32_t id)
 	return details->info;
 }
 
+void load_method_variables(struct loader *loader, const struct db_methods *row)
+{
+	const struct db_variables *variables = loader_find(loader, DB_VARIABLES, row->variables);
+	if (variables)
+		info_of(loader, row->id)->packed_variables = variables->list;
+}
+
 static const struct source_file *file_of(struct loader *loader, uint32_t id)
 {
 	const struct saved_file *file = loader_find(loader, DB_FILES, id);

@@ -51,6 +51,10 @@ enum {
 	X(R, SMALL, id, "") \
 	X(R, TEXT, name, "")
 
+#define VARIABLES_COLUMNS(X, R) \
+	X(R, SMALL, id, "") \
+	X(R, BYTES_OR_NULL, list, "")
+
 #define METHODS_COLUMNS(X, R) \
 	X(R, SMALL, id, "") \
 	X(R, TEXT_OR_NULL, name, "") \
@@ -71,7 +75,8 @@ enum {
 	X(R, SMALL_OR_NULL, il_gap, "gaps") \
 	X(R, BYTES_OR_NULL, code, "") \
 	X(R, TEXT_OR_NULL, arguments, "") \
-	X(R, SIGNED_OR_NULL, framework, "")
+	X(R, SIGNED_OR_NULL, framework, "") \
+	X(R, SMALL_OR_NULL, variables, "variables")
 
 #define IL_COLUMNS(X, R) \
 	X(R, SMALL, method, "methods") \
@@ -191,7 +196,17 @@ enum {
 	X(R, NUMBER, offset, "") \
 	X(R, SMALL_OR_NULL, module, "modules") \
 	X(R, SMALL_OR_NULL, file, "files") \
-	X(R, SMALL_OR_NULL, line, "")
+	X(R, SMALL_OR_NULL, line, "") \
+	X(R, TEXT_OR_NULL, variables_missing, "")
+
+#define FRAME_VARIABLES_COLUMNS(X, R) \
+	X(R, SMALL, tid, "") \
+	X(R, SMALL, frame, "") \
+	X(R, TEXT, name, "") \
+	X(R, TEXT_OR_NULL, type, "") \
+	X(R, TEXT, kind, "") \
+	X(R, TEXT_OR_NULL, location, "") \
+	X(R, TEXT_OR_NULL, value, "")
 
 #define PINS_COLUMNS(X, R) \
 	X(R, NUMBER, handle, "") \
@@ -244,6 +259,7 @@ enum {
 	X(KNOWN_DATA, known_data, "") \
 	X(FILES, files, "id") \
 	X(SOURCE_LINES, source_lines, "file, line") \
+	X(VARIABLES, variables, "id") \
 	X(METHODS, methods, "id") \
 	X(IL, il, "method") \
 	X(IL_HANDLERS, il_handlers, "method, number") \
@@ -257,6 +273,7 @@ enum {
 	X(THREADS, threads, "") \
 	X(CRASH, crash, "") \
 	X(FRAMES, frames, "tid, number") \
+	X(FRAME_VARIABLES, frame_variables, "") \
 	X(PINS, pins, "") \
 	X(PROFILE, profile, "") \
 	X(SAMPLE_THREADS, sample_threads, "") \

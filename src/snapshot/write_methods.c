@@ -65,6 +65,7 @@ static struct error *write_listing(struct method_writer *methods, struct program
 	const struct listing_options options = {.more_parts = INFO_ALL, .without_texts = true};
 	TRY(listing_build(listing, writer->program, method, &options));
 	row->code = (struct bytes){(const uint8_t *)strbuf_text(&listing->code), listing->code.len};
+	row->variables = writer_variables(writer, &listing->info.variables);
 	write_method_lists(writer, row->id, &listing->info);
 	return NULL;
 }

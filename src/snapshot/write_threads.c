@@ -1,6 +1,7 @@
 // What the threads were doing and holding: stacks, pins and samples.
 #include "program/pins.h"
 #include "program/samples.h"
+#include "program/source.h"
 #include "program/stacks.h"
 #include "snapshot/writer.h"
 
@@ -25,15 +26,18 @@ static void write_frame(struct writer *writer, pid_t tid, uint32_t number,
 		.module = writer_module(writer, frame->module),
 		.file = writer_file(writer, &(struct source_file){.path = frame->file}),
 		.line = frame->line,
+		.variables_missing = frame->variables ? frame->variables->why_missing : NULL,
 	};
 	writer_insert(writer, DB_FRAMES, &row);
+	write_frame_variables(writer, tid, number, frame->variables);
 	if (frame->kind == KIND_STUB)
 		writer_note_stub(writer, frame->address);
 }
 
 struct error *write_stacks(struct writer *writer)
 {
-	struct stacks stacks = {0};
+	struct stacks stacks = {.with_variables =
+					writer->with_data && !writer->program->withheld.is_done};
 	struct error *err = program_stacks(writer->program, 0, &stacks);
 	vec_each (stack, &stacks) {
 		WRITE_ROW(writer, THREADS, threads, (uint32_t)stack->tid, stack->name, stack->state,

@@ -98,6 +98,8 @@ static void writer_deinit(struct writer *writer)
 	bytemap_deinit(&writer->files);
 	bytemap_deinit(&writer->gaps);
 	bytemap_deinit(&writer->literals);
+	bytemap_deinit(&writer->variable_lists);
+	strbuf_deinit(&writer->scratch);
 	bytemap_deinit(&writer->constants);
 	for (size_t i = 0; i < ARRAY_LEN(writer->operands); i++)
 		map_deinit(&writer->operands[i]);

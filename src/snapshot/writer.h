@@ -4,6 +4,7 @@
 #include "base/id_map.h"
 #include "base/map.h"
 #include "program/data.h"
+#include "program/frame_variables.h"
 #include "snapshot/database.h"
 
 struct noted_stub {
@@ -20,6 +21,8 @@ struct writer {
 	struct method_list methods;	     // the id of each is its index + 1
 	struct id_map method_ids;	     // by the program's id
 	struct bytemap modules, files, gaps; // their ids
+	struct bytemap variable_lists;	     // likewise, by their packed form
+	struct strbuf scratch;
 	struct bytemap literals;	     // those that are written
 	struct map operands[USE_MEMORY + 1]; // those that are written, by value
 	struct bytemap constants;	     // likewise, by struct constant_query
@@ -37,6 +40,8 @@ void writer_insert(struct writer *writer, enum table_id table, const void *row);
 uint32_t writer_method(struct writer *writer, struct program_method *method);
 uint32_t writer_module(struct writer *writer, const char *name);
 uint32_t writer_file(struct writer *writer, const struct source_file *file);
+// 0 for an empty list.
+uint32_t writer_variables(struct writer *writer, const struct code_variables *variables);
 // Consumes `err`.
 uint32_t writer_gap(struct writer *writer, enum part part, struct error *err);
 // A snapshot with data lists its literals, so that the data can be withheld later. `text` may be
@@ -57,5 +62,8 @@ void writer_note_listed_stubs(struct writer *writer);
 void write_stubs(struct writer *writer);
 
 struct error *write_stacks(struct writer *writer);
+// `variables` may be NULL.
+void write_frame_variables(struct writer *writer, pid_t tid, uint32_t frame,
+			   const struct frame_variables *variables);
 struct error *write_pins(struct writer *writer);
 void write_samples(struct writer *writer, const struct samples *samples);

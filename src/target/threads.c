@@ -81,7 +81,10 @@ void thread_take_capture(struct target *target, struct thread *thread, const str
 	for (size_t i = 1; i < CAPTURE_STACKS_MAX && thread->other_stacks[i - 1]; i++)
 		capture->stacks[i] =
 			copy_stack(target, thread->other_stacks[i - 1], thread->stack_limit);
+	if (thread->vectors)
+		thread->vectors->count = 0;
 	thread->captured = true;
+	thread->capture_count++;
 }
 
 void thread_take_registers(struct target *target, struct thread *thread,

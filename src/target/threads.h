@@ -3,6 +3,7 @@
 // needed. The list owns each thread's copies of its stack and its error, until threads_deinit().
 #pragma once
 
+#include "arch/storage.h"
 #include "target/capture.h"
 
 enum thread_state {
@@ -22,6 +23,9 @@ struct thread {
 	bool wanted;	// target_capture() passes over the others
 	bool may_pause; // otherwise only a waiting thread is read, for its pc and sp alone
 	size_t stack_limit;
+	// Where to put its vector registers, or NULL. It is emptied for a thread that is not
+	// stopped.
+	struct vector_registers *vectors;
 	uint64_t other_stacks[CAPTURE_STACKS_MAX - 1]; // more addresses to copy from, or 0
 
 	// What was found. A failed attempt leaves the capture of an earlier one.
@@ -31,6 +35,7 @@ struct thread {
 	long sleeps;  // how often it has given up the CPU
 	pid_t tracer; // the thread that traces it, or 0
 	bool captured;
+	unsigned capture_count;
 	struct capture capture;
 	uint64_t pause_ns;     // the longest
 	struct error *failure; // of the last attempt

@@ -29,6 +29,13 @@ extern const uint8_t x86_frame_registers[X86_GPR_COUNT + 1];
 
 extern const struct arch_frames x86_64_frames;
 extern const struct arch_kernel x86_64_kernel;
+extern const struct arch_storage x86_64_storage;
+
+enum { X86_DWARF_XMM0 = 17 };
+// DWARF's number of xmm0 to xmm31.
+int x86_dwarf_of_vector(unsigned index);
+// Likewise of the register for an integer argument on System V, counted from 0.
+uint16_t x86_dwarf_of_argument(size_t index);
 
 // Of an instruction that was decoded.
 void x86_stack_effect(const struct x86_insn *insn, struct stack_effect *ret);

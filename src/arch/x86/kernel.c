@@ -26,6 +26,15 @@ static void read_note_registers(const uint8_t *data, struct thread_registers *re
 		registers_set(&ret->registers, x86_frame_registers[i], in_order[i]);
 }
 
+// The area of fxsave.
+static void read_vector_registers(struct bytes set, struct vector_registers *ret)
+{
+	enum { XMM_OFFSET = 160, XMM_COUNT = 16, XMM_BYTES = XMM_COUNT * VECTOR_REGISTER_SIZE };
+	ret->count = set.len >= XMM_OFFSET + XMM_BYTES ? XMM_COUNT : 0;
+	if (ret->count)
+		memcpy(ret->bytes, set.data + XMM_OFFSET, XMM_BYTES);
+}
+
 // clang-format off
 static const char *const syscall_names[] = {
 	[0] = "read", [1] = "write", [2] = "open", [3] = "close", [4] = "stat", [5] = "fstat",
@@ -88,6 +97,7 @@ static void set_syscall_result(pid_t tid, long result)
 const struct arch_kernel x86_64_kernel = {
 	.note_registers_size = sizeof(struct user_registers),
 	.read_note_registers = read_note_registers,
+	.read_vector_registers = read_vector_registers,
 	// struct rt_sigframe (arch/x86/include/asm/sigframe.h), after its return address.
 	.signal_context = {.pc = 168, .siginfo = 304, .trap_number = 200, .fault_address = 216},
 	.page_fault_trap = 14,

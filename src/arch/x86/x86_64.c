@@ -12,4 +12,5 @@ const struct arch arch_x86_64 = {
 	.text = &x86_text,
 	.frames = &x86_64_frames,
 	.kernel = &x86_64_kernel,
+	.storage = &x86_64_storage,
 };

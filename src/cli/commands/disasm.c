@@ -5,6 +5,8 @@
 #include "select/select.h"
 #include "select/versions.h"
 
+static const struct option_spec opt_vars = {
+	"vars", NULL, "name the arguments and locals that each instruction touches", 0};
 static const struct option_spec opt_tier = {"tier", "TIER|all",
 					    "the version at that tier, or every version", 0};
 static const struct option_spec opt_lisp_names = {
@@ -270,6 +272,7 @@ static struct error *run_disasm(struct invocation *call)
 		.call = call,
 		.options.syntax = option_text(call, &opt_syntax),
 		.options.explained = option_given(call, &opt_explain),
+		.options.with_variables = option_given(call, &opt_vars),
 		.options.diffable = option_given(call, &opt_diffable),
 		.options.with_positions = option_given(call, &opt_il),
 		.options.with_inlinees = !option_given(call, &opt_diffable) || call->json,
@@ -290,6 +293,7 @@ static struct error *run_disasm(struct invocation *call)
 		.exact = option_given(call, &opt_exact),
 	};
 	run.selector = selector_create(what.items, what.len, options);
+	call->session.records_variables = run.options.with_variables;
 	call->session.callee_depth = run.callee_depth;
 	struct error *err = visit_programs(call, "methods", disassemble, &run);
 	if (!err)
@@ -316,7 +320,7 @@ const struct command disasm_command = {
 		    "jitglass disasm Add -- dotnet App.dll\n"
 		    "jitglass disasm Shop.dll Cart.Total --il",
 	.options = OPTION_LIST(&opt_tier, &opt_syntax, &opt_lisp_names, &opt_explain, &opt_il,
-			       &opt_source, &opt_diffable, &opt_callees, &opt_exact),
+			       &opt_source, &opt_vars, &opt_diffable, &opt_callees, &opt_exact),
 	.launches = true,
 	.compiles = true,
 	.run = run_disasm,

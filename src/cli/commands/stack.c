@@ -9,6 +9,8 @@ static const struct option_spec opt_verbose = {
 static const struct option_spec opt_managed = {
 	"managed", NULL,
 	"show only the program's own frames, without the runtime's and the framework's", 0};
+static const struct option_spec opt_vars = {
+	"vars", NULL, "show each frame's arguments and locals, with their values", 0};
 
 struct stack_run {
 	long only_tid;
@@ -18,7 +20,7 @@ struct stack_run {
 static struct error *show_stacks(struct invocation *call, struct program *program, void *arg)
 {
 	struct stack_run *run = arg;
-	struct stacks stacks = {0};
+	struct stacks stacks = {.with_variables = option_given(call, &opt_vars)};
 	struct error *err = program_stacks(program, (pid_t)run->only_tid, &stacks);
 	if (!err && option_given(call, &opt_managed))
 		stacks_keep_own_frames(&stacks);
@@ -42,6 +44,7 @@ static struct error *run_stack(struct invocation *call)
 		return usage_error(call,
 				   "stack takes one target; choose a thread with --thread TID");
 	TRY(option_integer(call, &opt_thread, 1, INT_MAX, &run.only_tid));
+	call->session.records_variables = option_given(call, &opt_vars);
 	struct error *err = visit_programs(call, "threads", show_stacks, &run);
 	if (!err && call->json)
 		stacks_put_summary(call->json, &run.summary);
@@ -65,11 +68,11 @@ const struct command stack_command = {
 		"A waiting thread is read as it is, where that is enough. Any other is paused\n"
 		"alone, for as long as it takes to copy its stack.",
 	.examples = "jitglass stack 4711\n"
-		    "jitglass stack --managed 4711\n"
+		    "jitglass stack --managed --vars 4711\n"
 		    "jitglass stack -v --thread 4720 4711\n"
 		    "jitglass stack core.4711.zst --sysroot ./server-root\n"
 		    "jitglass stack -- mono Crashes.exe",
-	.options = OPTION_LIST(&opt_managed, &opt_thread, &opt_verbose),
+	.options = OPTION_LIST(&opt_managed, &opt_vars, &opt_thread, &opt_verbose),
 	.launches = true,
 	.run = run_stack,
 };

@@ -1,12 +1,18 @@
 // Captures a target's threads and walks them. Each is first read without a pause; only those for
 // which that is not enough are paused, and again if their stack goes on beyond the copy.
+#include <time.h>
+
+#include "base/clock.h"
 #include "native/lines.h"
 #include "program/hangs.h"
+#include "program/process/frame_values.h"
 #include "program/process/thread_facts.h"
 #include "program/unwind/unwinder.h"
 #include "target/threads.h"
 
 enum { ROUNDS_MAX = 2 + CAPTURE_STACKS_MAX, CYCLE_LOOKS_MAX = 8 };
+// How often a thread is captured anew because objects moved, and how long all that may take.
+enum { RECAPTURES_MAX = 8, RECAPTURES_MS = 1000, COLLECTION_WAIT_MS = 100 };
 
 struct thread_capture {
 	struct live_program *live;
@@ -16,6 +22,12 @@ struct thread_capture {
 	bool wants_facts;
 	unsigned look_count, *looks; // for each thread, the last look that read it
 	struct stacks *out;	     // has an entry for each thread
+
+	// The rest is used only where variables are asked for.
+	struct vector_registers *vectors; // for each thread
+	struct value_source values;
+	struct heap_moment before_capture;
+	uint64_t recapturing_ns;
 };
 
 static struct anchors *anchors_of(struct thread_capture *thread_capture,
@@ -85,6 +97,74 @@ static const char *explain_stop(struct thread_capture *thread_capture, const str
 	return reason;
 }
 
+// Gives whether any value was read through a reference.
+static bool walk(struct thread_capture *thread_capture, struct thread *thread,
+		 struct thread_stack *stack, const char *why_no_objects, struct unwinder *ret)
+{
+	struct stacks *out = thread_capture->out;
+	struct frame_states states = {0};
+	*ret = (struct unwinder){thread_capture->live,
+				 &thread->capture,
+				 anchors_of(thread_capture, thread),
+				 &stack->frames,
+				 .expansions = &out->texts,
+				 .states = out->with_variables ? &states : NULL};
+	unwinder_run(ret);
+	struct thread_values values = {ret, thread->vectors, .why_no_objects = why_no_objects};
+	if (out->with_variables) {
+		uint64_t missed = thread->capture.missed;
+		thread_values_read(&values, &thread_capture->values, &out->texts);
+		thread->capture.missed = missed;
+	}
+	ret->lacked_registers |= values.lacked_registers;
+	ret->states = NULL;
+	vec_deinit(&states);
+	return values.met_objects;
+}
+
+static struct heap_moment heap_now(struct thread_capture *thread_capture)
+{
+	return heap_moment_now(thread_capture->live, &thread_capture->values);
+}
+
+// Captures one thread between two collections. False if there is no more time for that.
+static bool recapture(struct thread_capture *thread_capture, struct thread *thread,
+		      struct heap_moment *before)
+{
+	struct target *target = thread_capture->live->env.target;
+	uint64_t start = clock_now_ns();
+	if (!target_is_running(target) ||
+	    thread_capture->recapturing_ns > RECAPTURES_MS * NS_PER_MS)
+		return false;
+	while ((*before = heap_now(thread_capture)).is_collecting &&
+	       clock_now_ns() - start < COLLECTION_WAIT_MS * NS_PER_MS)
+		nanosleep(&(struct timespec){.tv_nsec = NS_PER_MS / 10}, NULL);
+	unsigned captures = thread->capture_count;
+	if (!before->is_collecting)
+		target_capture(target, &(struct threads){thread, 1, 1}, read_anchors,
+			       thread_capture);
+	thread_capture->recapturing_ns += clock_now_ns() - start;
+	return thread->capture_count != captures;
+}
+
+// A reference holds only until the next collection. If one came between the capture and the last
+// read, the thread is captured again, and in the end its references are not followed.
+static void walk_between_collections(struct thread_capture *thread_capture, struct thread *thread,
+				     struct thread_stack *stack, struct unwinder *ret)
+{
+	struct heap_moment before = thread_capture->before_capture;
+	for (int tries = 0; walk(thread_capture, thread, stack, NULL, ret) &&
+			    !heap_stood_still(before, heap_now(thread_capture));
+	     tries++) {
+		if (tries < RECAPTURES_MAX && recapture(thread_capture, thread, &before))
+			continue;
+		walk(thread_capture, thread, stack,
+		     "The collector may have been moving objects, so references were not followed.",
+		     ret);
+		break;
+	}
+}
+
 // Walks what was captured, and decides whether the thread is to be captured again.
 static void unwind_thread(struct thread_capture *thread_capture, struct thread *thread,
 			  struct thread_stack *stack)
@@ -104,10 +184,8 @@ static void unwind_thread(struct thread_capture *thread_capture, struct thread *
 		thread->wanted = thread->captured = false;
 		return;
 	}
-	struct unwinder unwinder = {thread_capture->live, &thread->capture,
-				    anchors_of(thread_capture, thread), &stack->frames,
-				    .expansions = &thread_capture->out->texts};
-	unwinder_run(&unwinder);
+	struct unwinder unwinder;
+	walk_between_collections(thread_capture, thread, stack, &unwinder);
 	stack->complete = unwinder.complete;
 	stack->stop_reason =
 		unwinder.complete ? NULL : explain_stop(thread_capture, thread, &unwinder);
@@ -126,6 +204,8 @@ static void capture_and_unwind(struct thread_capture *thread_capture)
 	struct target *target = thread_capture->live->env.target;
 	bool any_wanted = true;
 	for (int round = 0; any_wanted && round < ROUNDS_MAX; round++) {
+		if (thread_capture->out->with_variables)
+			thread_capture->before_capture = heap_now(thread_capture);
 		target_capture(target, &thread_capture->threads, read_anchors, thread_capture);
 		// A running thread may be in code that was mapped a moment ago.
 		if (round == 1)
@@ -298,7 +378,13 @@ static struct error *capture_threads(struct thread_capture *thread_capture, pid_
 		xcalloc(thread_capture->threads.len * thread_capture->live->runtimes.len + 1,
 			sizeof(*thread_capture->anchors));
 	thread_capture->looks = xcalloc(thread_capture->threads.len + 1, sizeof(unsigned));
+	if (thread_capture->out->with_variables)
+		thread_capture->vectors =
+			xcalloc(thread_capture->threads.len + 1, sizeof(*thread_capture->vectors));
 	vec_each (thread, &thread_capture->threads) {
+		if (thread_capture->vectors)
+			thread->vectors =
+				&thread_capture->vectors[thread - thread_capture->threads.items];
 		thread->wanted = !only_tid || thread->tid == only_tid;
 		vec_push(thread_capture->out, (struct thread_stack){.tid = thread->tid});
 	}
@@ -312,6 +398,8 @@ static struct error *capture_threads(struct thread_capture *thread_capture, pid_
 	threads_deinit(&thread_capture->threads);
 	free(thread_capture->anchors);
 	free(thread_capture->looks);
+	free(thread_capture->vectors);
+	value_source_deinit(&thread_capture->values);
 	if (target_alive(target))
 		return NULL;
 	struct error *gone =
@@ -333,6 +421,8 @@ struct error *live_stacks(struct program *program, pid_t only_tid, struct stacks
 			    target_module_named(thread_capture.live->env.target, "libc.so.6"));
 	TRY(capture_threads(&thread_capture, only_tid));
 	live_name_stacks(thread_capture.live, out);
+	vec_each (stack, out)
+		frame_variables_share_out(&stack->frames, &out->texts);
 	return NULL;
 }
 

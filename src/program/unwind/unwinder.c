@@ -245,6 +245,21 @@ static bool mend_forged_caller(struct unwinder *unwinder, const struct stack_fra
 	return false;
 }
 
+// Steps once more with no registers but the frame's own, which leaves those that it has pushed.
+static void forget_set_aside(struct unwinder *unwinder, struct stack_frame *frame,
+			     struct frame_state state, struct frame_state *caller)
+{
+	struct program_method *method =
+		program_method_at(&unwinder->live->base, frame_lookup_pc(caller));
+	struct runtime *rt = method ? live_runtime_of(method) : NULL;
+	struct frame_state pushed;
+	state.registers.valid &= REGISTERS_OF_FRAME;
+	if (stack_ops_of(rt) && stack_ops_of(rt)->sets_registers_aside &&
+	    stack_ops_of(rt)->sets_registers_aside(rt) &&
+	    step_by_data(unwinder, frame, &state, &pushed) == STEP_DONE)
+		caller->registers.valid &= pushed.registers.valid;
+}
+
 // Moves `state` on to the frame's caller. False at the end of the walk.
 static bool advance(struct unwinder *unwinder, struct stack_frame *frame, struct frame_state *state,
 		    enum frame_origin *origin)
@@ -264,6 +279,9 @@ static bool advance(struct unwinder *unwinder, struct stack_frame *frame, struct
 		*origin = ORIGIN_SIGNAL;
 		return true;
 	}
+	if (step == STEP_DONE && unwinder->states && frame->kind == KIND_RUNTIME &&
+	    frame->after_call)
+		forget_set_aside(unwinder, frame, *state, &caller);
 	bool is_signal_frame = step == STEP_DONE && !caller.after_call;
 	const char *problem = step == STEP_DONE ? check_caller(unwinder, frame, &caller)
 						: describe_failure(unwinder, frame, step);
@@ -341,6 +359,8 @@ void unwinder_run(struct unwinder *unwinder)
 		frame.origin = origin;
 		if (unwinder->expansions && frame.method)
 			frame.expansion = expand(unwinder, frame.method, &state);
+		if (unwinder->states)
+			vec_push(unwinder->states, state);
 		more = advance(unwinder, &frame, &state, &origin);
 		vec_push(unwinder->frames, frame);
 		switches += frame_sp(&state) <= frame.sp;

@@ -16,13 +16,18 @@ struct unwinder_transition {
 	bool passed;
 };
 
+struct frame_states {
+	VEC_OF(struct frame_state);
+};
+
 struct unwinder {
 	struct live_program *live;
 	struct capture *capture;
 	const struct anchors *anchors; // one for each runtime; NULL for a sample
 	struct stack_frames *frames;
 
-	struct arena *expansions; // for the answers of expand_frame(); NULL not to ask
+	struct arena *expansions;    // for the answers of expand_frame(); NULL not to ask
+	struct frame_states *states; // gets the registers of each frame; may be NULL
 
 	bool complete;
 	const char *stop_reason; // a fixed text about the last frame, unless `complete`

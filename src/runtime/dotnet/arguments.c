@@ -16,8 +16,8 @@ static bool takes_generic_context(const struct cil_method *method, bool has_this
 		(!has_this || cil_is_value_type(owner) || cil_is_interface(owner)));
 }
 
-static void lay_out(const struct dotnet *dn, const struct cil_method *method,
-		    struct argument_registers *out)
+void dotnet_lay_out_arguments(const struct dotnet *dn, const struct cil_method *method,
+			      struct argument_registers *out, struct numbered_places *arrivals)
 {
 	const struct cil_signature *signature = method->signature;
 	if (method->flaw || (method->owner && (method->owner->flaw || method->owner->open)) ||
@@ -26,7 +26,7 @@ static void lay_out(const struct dotnet *dn, const struct cil_method *method,
 	    signature->convention & (CONVENTION_MASK | CONVENTION_EXPLICIT_THIS))
 		return;
 	bool has_this = signature->convention & CONVENTION_HAS_THIS;
-	dn->cpu->lay_out_arguments(method, takes_generic_context(method, has_this), out);
+	dn->cpu->lay_out_arguments(method, takes_generic_context(method, has_this), out, arrivals);
 }
 
 static void lay_out_dynamic(struct dotnet *dn, const struct method_desc *desc,
@@ -35,13 +35,14 @@ static void lay_out_dynamic(struct dotnet *dn, const struct method_desc *desc,
 	struct cil_module *module = dotnet_cil_module(dn, dotnet_method_module(dn, desc));
 	struct strbuf blob = {0};
 	if (module && !desc->is_il_stub && dotnet_read_stored_signature(dn, desc, &blob))
-		lay_out(dn,
+		dotnet_lay_out_arguments(
+			dn,
 			cil_method_make((struct cil_method){
 				.name = "",
 				.flags = MEMBER_STATIC,
 				.declared = cil_decode_signature(module, bytes_of(&blob)),
 				.module = module}),
-			out);
+			out, NULL);
 	strbuf_deinit(&blob);
 }
 
@@ -59,14 +60,14 @@ void dotnet_read_arguments(struct runtime *rt, const struct method *method,
 	const struct cil_method *exact =
 		code.desc.address ? dotnet_cil_method(dn, code.desc.address, 0) : NULL;
 	if (exact) {
-		lay_out(dn, exact, out);
+		dotnet_lay_out_arguments(dn, exact, out, NULL);
 		return;
 	}
 	// Precompiled code that has not run is known by its IL.
 	struct cil_code il = {0};
 	struct error *err = rt->ops->il->read(rt, method, &il);
 	if (!err && il.method)
-		lay_out(dn, il.method, out);
+		dotnet_lay_out_arguments(dn, il.method, out, NULL);
 	error_destroy(err);
 	cil_code_deinit(&il);
 }

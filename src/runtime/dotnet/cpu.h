@@ -4,7 +4,7 @@
 #pragma once
 
 #include "arch/idioms.h"
-#include "cil/member.h"
+#include "runtime/cil_variables.h"
 #include "runtime/dotnet/dotnet.h"
 
 struct dotnet_cpu {
@@ -12,9 +12,13 @@ struct dotnet_cpu {
 	const struct dotnet_cpu_frames *frames; // frames.h
 
 	const struct runtime_idioms *idioms;
-	// Fills the zeroed `out`, as far as the signature tells.
+	// Fills the zeroed `out`, and `arrivals` unless that is NULL, as far as the signature
+	// tells.
 	void (*lay_out_arguments)(const struct cil_method *method, bool takes_generic_context,
-				  struct argument_registers *out);
+				  struct argument_registers *out, struct numbered_places *arrivals);
+	// DWARF's number of a register in the variables of the debug information, or
+	// NO_DWARF_REGISTER. The JIT has numbered its registers anew from .NET 10 on.
+	int (*variable_register)(uint32_t number, bool is_float, bool is_from_10);
 
 	const struct dotnet_stub_code *stubs; // runtime/dotnet/stubs.h
 	// Whether the method at that address starts without setting one up. False if it is not
@@ -22,6 +26,9 @@ struct dotnet_cpu {
 	bool (*lacks_frame_pointer)(struct dotnet *dn, uint64_t address);
 };
 
+// Through the CPU's table, unless the method's signature does not tell.
+void dotnet_lay_out_arguments(const struct dotnet *dn, const struct cil_method *method,
+			      struct argument_registers *out, struct numbered_places *arrivals);
 // NULL if the back end does not support that CPU.
 const struct dotnet_cpu *dotnet_cpu_for(const struct arch *arch);
 // Likewise.

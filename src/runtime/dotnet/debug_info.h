@@ -3,6 +3,7 @@
 #pragma once
 
 #include "runtime/dotnet/code.h"
+#include "runtime/dotnet/cpu.h"
 
 enum { DEBUG_INFO_SIZE_MAX = 1 << 24 };
 
@@ -14,6 +15,13 @@ struct debug_info_parts {
 };
 
 struct debug_info_parts dotnet_find_debug_info(struct dotnet *dn, const struct dotnet_body *body);
+// Fills the empty `positions`, without lines, and `places` unless that is NULL.
+void dotnet_read_maps(struct dotnet *dn, const struct dotnet_code *code,
+		      struct code_positions *positions, struct numbered_places *places);
+void dotnet_decode_variables(const struct dotnet_cpu *cpu, struct bytes encoded, bool is_from_10,
+			     struct numbered_places *out);
+// Of a loaded module. NULL for an emitted one.
+const struct cil_symbols *dotnet_module_symbols(struct dotnet *dn, struct dotnet_module *module);
 // Replaces the contents of `out` with the source lines of a MethodDef row of a loaded module.
 void dotnet_read_il_lines(struct dotnet *dn, struct dotnet_module *module, uint32_t row,
 			  struct il_lines *out);

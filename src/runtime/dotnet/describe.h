@@ -34,6 +34,8 @@ void dotnet_read_positions(struct runtime *rt, const struct method *method, bool
 void dotnet_read_inlinees(struct runtime *rt, const struct method *method, struct method_info *out);
 void dotnet_read_marks(struct runtime *rt, const struct method *method, struct bytes bytes,
 		       struct code_marks *out);
+void dotnet_read_variables(struct runtime *rt, const struct method *method,
+			   struct code_variables *out);
 enum certainty dotnet_is_framework(struct runtime *rt, const struct method *method);
 
 extern const struct runtime_categories dotnet_categories;
@@ -51,6 +53,8 @@ static inline void dotnet_describe(struct runtime *rt, const struct method *meth
 		dotnet_read_inlinees(rt, method, out);
 	if (query->parts & (INFO_POSITIONS | INFO_LINES) && !out->inlinees.len)
 		dotnet_read_positions(rt, method, query_wants_lines(query), &out->positions);
+	if (query->parts & INFO_VARIABLES)
+		dotnet_read_variables(rt, method, &out->variables);
 	if (query->parts & INFO_MARKS)
 		dotnet_read_marks(rt, method, query->code, &out->marks);
 }

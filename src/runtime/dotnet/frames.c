@@ -246,6 +246,12 @@ static enum frame_via via(struct runtime *rt, const struct call_out *call)
 	return module_is_library(callee, "libm") ? VIA_ICALL : VIA_PINVOKE;
 }
 
+// A HelperMethodFrame does that. .NET 10 has none.
+static bool sets_registers_aside(struct runtime *rt)
+{
+	return dotnet_of(rt)->layout.major < 10;
+}
+
 const struct runtime_stack_ops dotnet_stack_ops = {
 	.step = step,
 	.step_stub = step_stub,
@@ -255,6 +261,8 @@ const struct runtime_stack_ops dotnet_stack_ops = {
 	.via = via,
 	.mend_forged_caller = mend_forged_caller,
 	.describe_thread = dotnet_describe_thread,
+	.sets_registers_aside = sets_registers_aside,
+	.find_heap_watch = dotnet_find_heap_watch,
 	.owns_module = owns_module,
 	.libraries = "@(dotnet|libSystem.*|libhost@(fxr|policy).*|libcoreclrtraceptprovider.*)",
 };

@@ -27,3 +27,6 @@ struct dotnet_cpu_frames {
 
 // Whether a call in managed code or in a native library could return there.
 bool dotnet_is_return_address(struct dotnet *dn, uint64_t address);
+
+// As runtime_stack_ops.find_heap_watch.
+bool dotnet_find_heap_watch(struct runtime *rt, struct heap_watch *ret);

@@ -116,18 +116,27 @@ static bool read_string(struct runtime *rt, uint64_t object, uint32_t max, struc
 	return dotnet_read_string(dotnet_of(rt), object, max, out, length);
 }
 
+const struct cil_method *dotnet_exact_method(struct dotnet *dn, const struct method *method,
+					     const struct dotnet_code *code)
+{
+	struct method_desc desc = code->desc;
+	if (code->image && method->detail && !dotnet_read_method(dn, method->detail, &desc))
+		return NULL;
+	const struct cil_method *exact =
+		desc.address ? dotnet_cil_method(dn, desc.address, 0) : NULL;
+	if (exact) // with its handle, the owner need not be searched for
+		cil_object_type_of_handle(dotnet_objects(dn), desc.owner);
+	return exact;
+}
+
 static bool read_method_types(struct runtime *rt, const struct method *method, bool with_locals,
 			      struct method_types *out)
 {
 	struct dotnet *dn = dotnet_of(rt);
 	struct dotnet_code code;
-	if (!dotnet_find_code(dn, method, &code) ||
-	    (code.image && method->detail && !dotnet_read_method(dn, method->detail, &code.desc)))
+	if (!dotnet_find_code(dn, method, &code))
 		return false;
-	const struct cil_method *exact =
-		code.desc.address ? dotnet_cil_method(dn, code.desc.address, 0) : NULL;
-	if (exact) // with its handle, the owner need not be searched for
-		cil_object_type_of_handle(dotnet_objects(dn), code.desc.owner);
+	const struct cil_method *exact = dotnet_exact_method(dn, method, &code);
 	// A DynamicMethod, or precompiled code that has not run, is known by its IL.
 	struct cil_code il = {0};
 	struct error *err = with_locals || !exact ? rt->ops->il->read(rt, method, &il) : NULL;

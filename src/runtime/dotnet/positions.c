@@ -21,6 +21,7 @@ enum {
 // Where the bounds lie. Those of a rewritten method are also given for its original IL.
 struct bounds_extent {
 	size_t start, size;
+	size_t variables_size; // they come next
 };
 
 static struct bounds_extent find_bounds(struct bytes debug_info)
@@ -31,8 +32,9 @@ static struct bounds_extent find_bounds(struct bytes debug_info)
 		skipped = take_number(&bits);
 		size = take_number(&bits);
 	}
-	take_number(&bits); // the size of the variables' locations
-	return (struct bounds_extent){bits.bytes.pos + skipped, bits.bytes.failed ? 0 : size};
+	size_t variables_size = take_number(&bits);
+	return (struct bounds_extent){bits.bytes.pos + skipped, bits.bytes.failed ? 0 : size,
+				      variables_size};
 }
 
 static void add_bound(struct code_positions *out, uint32_t offset, uint32_t biased_il)
@@ -102,8 +104,8 @@ struct debug_info_parts dotnet_find_debug_info(struct dotnet *dn, const struct d
 	return parts;
 }
 
-static void read_map_of_body(struct dotnet *dn, const struct dotnet_body *body,
-			     struct code_positions *out)
+static void copy_maps_of_body(struct dotnet *dn, const struct dotnet_body *body,
+			      bool with_variables, struct strbuf *out)
 {
 	uint64_t info = dotnet_find_debug_info(dn, body).maps;
 	if (!info)
@@ -111,23 +113,48 @@ static void read_map_of_body(struct dotnet *dn, const struct dotnet_body *body,
 	uint8_t sizes[SIZES_SIZE_MAX];
 	struct bounds_extent extent = find_bounds(
 		(struct bytes){sizes, target_read_some(dn->target, info, sizes, sizeof(sizes))});
+	size_t size = extent.start + extent.size + (with_variables ? extent.variables_size : 0);
+	if (size > DEBUG_INFO_SIZE_MAX || !dotnet_read_bytes(dn, info, size, out))
+		strbuf_truncate(out, 0);
+}
+
+void dotnet_read_maps(struct dotnet *dn, const struct dotnet_code *code,
+		      struct code_positions *positions, struct numbered_places *places)
+{
 	struct strbuf copy = {0};
-	if (extent.start + extent.size <= DEBUG_INFO_SIZE_MAX &&
-	    dotnet_read_bytes(dn, info, extent.start + extent.size, &copy))
-		decode_il_map(bytes_of(&copy), dn->layout.major >= 10, out);
+	if (!code->image)
+		copy_maps_of_body(dn, &code->body, places, &copy);
+	struct bytes maps =
+		code->image ? image_debug_info_of(code->image, code->entry) : bytes_of(&copy);
+	bool is_from_10 = code->image ? code->image->major_version >= PACKED_IMAGE_VERSION
+				      : dn->layout.major >= 10;
+	decode_il_map(maps, is_from_10, positions);
+	if (places) {
+		struct bounds_extent extent = find_bounds(maps);
+		struct reader r = reader_of(maps.data, maps.len);
+		reader_seek(&r, extent.start + extent.size);
+		r = reader_sub(&r, extent.variables_size);
+		dotnet_decode_variables(dn->cpu, (struct bytes){r.data, r.len}, is_from_10, places);
+	}
 	strbuf_deinit(&copy);
+}
+
+const struct cil_symbols *dotnet_module_symbols(struct dotnet *dn, struct dotnet_module *module)
+{
+	if (module->origin == MODULE_EMITTED)
+		return NULL;
+	diagnostics_warn_error(dn->diagnostics,
+			       cil_symbols_seek(&module->symbols, &module->image, &module->md,
+						module->path, dotnet_map_file, dn));
+	return &module->symbols;
 }
 
 void dotnet_read_il_lines(struct dotnet *dn, struct dotnet_module *module, uint32_t row,
 			  struct il_lines *out)
 {
 	out->len = 0;
-	if (module->origin == MODULE_EMITTED)
-		return;
-	diagnostics_warn_error(dn->diagnostics,
-			       cil_symbols_seek(&module->symbols, &module->image, &module->md,
-						module->path, dotnet_map_file, dn));
-	cil_symbols_read_lines(&module->symbols, row, out);
+	if (dotnet_module_symbols(dn, module))
+		cil_symbols_read_lines(&module->symbols, row, out);
 }
 
 static void add_lines(struct dotnet *dn, const struct dotnet_code *code, struct code_positions *out)
@@ -158,11 +185,7 @@ void dotnet_read_positions(struct runtime *rt, const struct method *method, bool
 	struct dotnet_code code;
 	if (!dotnet_find_code(dn, method, &code))
 		return;
-	if (code.image)
-		decode_il_map(image_debug_info_of(code.image, code.entry),
-			      code.image->major_version >= PACKED_IMAGE_VERSION, out);
-	else
-		read_map_of_body(dn, &code.body, out);
+	dotnet_read_maps(dn, &code, out, NULL);
 	if (with_lines && out->len)
 		add_lines(dn, &code, out);
 }

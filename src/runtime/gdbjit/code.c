@@ -81,6 +81,8 @@ void gdbjit_describe(struct runtime *rt, const struct method *method,
 {
 	if (query->parts & INFO_VERSION) // it knows one version of each function
 		out->summary.version.current = ANSWER_YES;
+	if (query->parts & INFO_VARIABLES)
+		gdbjit_read_variables(rt, method, &out->variables);
 	if (!query_wants_lines(query))
 		return;
 	const struct description *description;

@@ -175,11 +175,13 @@ static void gdbjit_close(struct runtime *rt)
 {
 	struct gdbjit *jit = (struct gdbjit *)rt;
 	vec_each (known, &jit->known) {
+		variable_reader_destroy(known->variables);
 		if (known->description)
 			description_deinit(known->description);
 		free(known->description);
 	}
 	vec_deinit(&jit->known);
+	map_deinit(&jit->types);
 	error_destroy(jit->other_cpu);
 	code_map_deinit(&jit->code_map);
 	lists_deinit(&jit->lists);
@@ -270,6 +272,7 @@ const struct runtime_ops gdbjit_ops = {
 	.open_file = gdbjit_open_file,
 	.read_code = gdbjit_read_code,
 	.describe = gdbjit_describe,
+	.objects = &gdbjit_object_ops,
 	.stack = &gdbjit_stack_ops,
 	.launch = &gdbjit_launch_ops,
 	.artifacts = &artifact_ops,

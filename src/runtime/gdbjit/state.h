@@ -2,9 +2,11 @@
 #pragma once
 
 #include "jitobject/description.h"
+#include "jitobject/variables.h"
 #include "runtime/code_map.h"
 #include "runtime/gdbjit/registry.h"
 #include "runtime/launch.h"
+#include "runtime/objects.h"
 #include "runtime/stack.h"
 
 // What has been made of one object of the registry.
@@ -12,7 +14,8 @@ struct known_object {
 	const struct jit_object *object;
 	size_t first_entry, entry_count; // its functions in the code map
 	bool is_retired;
-	struct description *description; // NULL until more than a name is asked for
+	struct description *description;   // NULL until more than a name is asked for
+	struct variable_reader *variables; // NULL until those are
 };
 
 struct described_code {
@@ -31,6 +34,7 @@ struct gdbjit {
 	struct error *other_cpu; // why objects were left out, or NULL
 	bool saw_every_call;	 // to the hook, since the process began
 	VEC(struct known_object) known;
+	struct map types; // struct object_type, by struct debug_type
 };
 
 struct gdbjit *gdbjit_create(const struct runtime_env *env);
@@ -44,5 +48,9 @@ struct error *gdbjit_collect(struct runtime *rt, struct artifacts *out);
 bool gdbjit_read_code(struct runtime *rt, const struct method *method, uint8_t *out);
 void gdbjit_describe(struct runtime *rt, const struct method *method,
 		     const struct method_query *query, struct method_info *out);
+void gdbjit_read_variables(struct runtime *rt, const struct method *method,
+			   struct code_variables *out);
+const struct object_type *gdbjit_object_type(struct gdbjit *jit, const struct debug_type *type);
+extern const struct runtime_object_ops gdbjit_object_ops;
 extern const struct runtime_stack_ops gdbjit_stack_ops;
 extern const struct runtime_launch_ops gdbjit_launch_ops;

@@ -6,12 +6,13 @@
 #include "runtime/mono/records.h"
 #include "runtime/mono/types.h"
 
-static void lay_out(const struct mono *mono, const struct cil_method *method, bool is_shared,
-		    struct argument_registers *out)
+void mono_lay_out_arguments(const struct mono *mono, const struct cil_method *method,
+			    bool is_shared, struct argument_registers *out,
+			    struct numbered_places *arrivals)
 {
 	if (!method->flaw &&
 	    !(method->signature->convention & (CONVENTION_MASK | CONVENTION_EXPLICIT_THIS)))
-		mono->cpu->lay_out_arguments(method, is_shared, out);
+		mono->cpu->lay_out_arguments(method, is_shared, out, arrivals);
 }
 
 void mono_read_argument_registers(struct runtime *rt, const struct method *method,
@@ -30,9 +31,9 @@ void mono_read_argument_registers(struct runtime *rt, const struct method *metho
 	if (!err && code.method)
 		exact = mono_cil_method(mono, code.method, NULL, NULL);
 	if (exact.kind == ITEM_METHOD)
-		lay_out(mono, exact.method, true, out);
+		mono_lay_out_arguments(mono, exact.method, true, out, NULL);
 	else if (!err && il.method)
-		lay_out(mono, il.method, false, out);
+		mono_lay_out_arguments(mono, il.method, false, out, NULL);
 	error_destroy(err);
 	cil_code_deinit(&il);
 }

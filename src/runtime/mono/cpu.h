@@ -4,7 +4,7 @@
 #pragma once
 
 #include "arch/idioms.h"
-#include "cil/member.h"
+#include "runtime/cil_variables.h"
 #include "runtime/mono/roots.h"
 
 struct mono_marking;
@@ -14,11 +14,11 @@ struct mono_cpu {
 	const struct mono_cpu_frames *frames; // threads.h
 
 	const struct runtime_idioms *idioms;
-	// Fills the zeroed `out`, as far as the signature tells. With `is_shared`, a generic
-	// parameter that is left stands for the references that share the code, as in all that the
-	// JIT compiled.
+	// Fills the zeroed `out`, and `arrivals` unless that is NULL, as far as the signature
+	// tells. With `is_shared`, a generic parameter that is left stands for the references that
+	// share the code, as in all that the JIT compiled.
 	void (*lay_out_arguments)(const struct cil_method *method, bool is_shared,
-				  struct argument_registers *out);
+				  struct argument_registers *out, struct numbered_places *arrivals);
 
 	const struct mono_stub_code *stubs; // runtime/mono/stubs.h
 	// Marks a method's constants and the cases of its switches, and cuts m->bytes to its code.
@@ -31,6 +31,10 @@ struct mono_cpu {
 	bool (*passes_result_on)(struct target *target, uint64_t return_address);
 };
 
+// Through the CPU's table, unless the method's signature does not tell.
+void mono_lay_out_arguments(const struct mono *mono, const struct cil_method *method,
+			    bool is_shared, struct argument_registers *out,
+			    struct numbered_places *arrivals);
 // NULL if the back end does not support that CPU.
 const struct mono_cpu *mono_cpu_for(const struct arch *arch);
 // Likewise.

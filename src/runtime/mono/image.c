@@ -73,16 +73,22 @@ bool mono_map_file(void *arg, const char *path, struct bytes *ret)
 	return found;
 }
 
+const struct cil_symbols *mono_image_symbols(struct mono *mono, struct mono_image *image)
+{
+	if (!mono_image_metadata(mono, image))
+		return NULL;
+	diagnostics_warn_error(mono->base.env->diagnostics,
+			       cil_symbols_seek(&image->symbols, &image->file, &image->md,
+						image->path, mono_map_file, mono));
+	return &image->symbols;
+}
+
 void mono_image_lines(struct mono *mono, struct mono_image *image, uint32_t row,
 		      struct il_lines *out)
 {
 	out->len = 0;
-	if (!mono_image_metadata(mono, image))
-		return;
-	diagnostics_warn_error(mono->base.env->diagnostics,
-			       cil_symbols_seek(&image->symbols, &image->file, &image->md,
-						image->path, mono_map_file, mono));
-	cil_symbols_read_lines(&image->symbols, row, out);
+	if (mono_image_symbols(mono, image))
+		cil_symbols_read_lines(&image->symbols, row, out);
 }
 
 static void add_once(struct mono *mono, uint64_t address, struct map *seen, struct mono_images *out)

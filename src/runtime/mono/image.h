@@ -16,7 +16,7 @@ struct mono_image {
 	bool opened;
 	struct cil_image file;
 	struct metadata md;
-	// Filled by mono_image_lines().
+	// Filled by mono_image_symbols().
 	struct cil_symbols symbols;
 
 	struct cil_module *module;	    // types.c fills this
@@ -36,6 +36,8 @@ struct mono_image *mono_image_of_class(struct mono *mono, uint64_t class);
 const struct metadata *mono_image_metadata(struct mono *mono, struct mono_image *image);
 // Never NULL, though `image` may be.
 const struct field_data_index *mono_image_data(struct mono *mono, struct mono_image *image);
+// NULL if it has no metadata. `image` may be NULL.
+const struct cil_symbols *mono_image_symbols(struct mono *mono, struct mono_image *image);
 // Replaces the contents of `out` with the lines of a MethodDef row.
 void mono_image_lines(struct mono *mono, struct mono_image *image, uint32_t row,
 		      struct il_lines *out);

@@ -41,6 +41,12 @@ static void prepare(struct launch_setup *setup)
 	launch_setup_set(setup, "MONO_DEBUG", options);
 	free(options);
 	launch_setup_set(setup, "MONO_CRASH_NOFILE", "1");
+	if (!setup->records_variables)
+		return;
+	own = launch_setup_get(setup, "MONO_ENV_OPTIONS");
+	options = xasprintf("%s --debug=mdb-optimizations", own ? own : "");
+	launch_setup_set(setup, "MONO_ENV_OPTIONS", options);
+	free(options);
 }
 
 static struct mono_watch *state_of(struct launch_watch *watch)

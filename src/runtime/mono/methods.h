@@ -29,6 +29,10 @@ struct mono_code {
 bool mono_code_of(struct mono *mono, const struct method *method, struct mono_code *ret);
 // Without an image for a wrapper, a trampoline, and what was emitted.
 struct mono_origin mono_code_origin(struct mono *mono, const struct mono_code *code);
+// Fills the empty `out`, without lines. Gives the address of the variables in the method's debug
+// record, or 0.
+uint64_t mono_read_il_map(struct mono *mono, const struct method *method,
+			  const struct mono_code *code, struct code_positions *out);
 // Where calls of a MonoMethod go, or 0 if it has no code of its own yet. `caller` is code of the
 // domain in question.
 uint64_t mono_find_code(struct mono *mono, uint64_t method, uint64_t caller);

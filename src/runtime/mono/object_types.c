@@ -173,6 +173,23 @@ static bool read_string(struct runtime *rt, uint64_t object, uint32_t max, struc
 	return mono_read_string(mono_of(rt), object, max, out);
 }
 
+const struct cil_method *mono_own_method(struct mono *mono, const struct mono_code *code,
+					 bool *is_exact)
+{
+	struct cil_item item = code->method ? mono_cil_method(mono, code->method, NULL, NULL)
+					    : (struct cil_item){0};
+	*is_exact = false;
+	if (item.kind != ITEM_METHOD)
+		return NULL;
+	const struct cil_method *own = item.method;
+	// With its handle, the owner need not be searched for.
+	cil_object_type_of_handle(mono->objects, mono_word(mono, code->method, MONO_METHOD_CLASS));
+	// Code can also be shared between integers and enums.
+	bool is_open = (own->owner && own->owner->open) || (own->arguments && own->arguments->open);
+	*is_exact = !is_open || mono_takes_only_references(mono, code->method);
+	return own;
+}
+
 static bool read_method_types(struct runtime *rt, const struct method *method, bool with_locals,
 			      struct method_types *out)
 {
@@ -180,20 +197,12 @@ static bool read_method_types(struct runtime *rt, const struct method *method, b
 	struct mono_code code;
 	if (method->kind == KIND_STUB || !mono_code_of(mono, method, &code) || !mono_objects(mono))
 		return false;
-	struct cil_item item =
-		code.method ? mono_cil_method(mono, code.method, NULL, NULL) : (struct cil_item){0};
-	const struct cil_method *own = item.kind == ITEM_METHOD ? item.method : NULL;
-	if (own) // with its handle, the owner need not be searched for
-		cil_object_type_of_handle(mono->objects,
-					  mono_word(mono, code.method, MONO_METHOD_CLASS));
+	bool is_exact;
+	const struct cil_method *own = mono_own_method(mono, &code, &is_exact);
 	// Precompiled code is known by its IL.
 	struct cil_code il = {0};
 	struct error *err = with_locals || !own ? rt->ops->il->read(rt, method, &il) : NULL;
 	const struct cil_method *known = own ? own : err ? NULL : il.method;
-	// Code can also be shared between integers and enums.
-	bool is_open = own && ((own->owner && own->owner->open) ||
-			       (own->arguments && own->arguments->open));
-	bool is_exact = own && (!is_open || mono_takes_only_references(mono, code.method));
 	bool is_read = known && cil_method_types(mono->objects, known, is_exact,
 						 with_locals && !err ? il.locals : NULL, out);
 	error_destroy(err);

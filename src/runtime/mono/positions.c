@@ -82,30 +82,32 @@ static void read_jit_points(struct mono *mono, const struct mono_entry *entry,
 	strbuf_deinit(&buffer);
 }
 
-// With --debug there is a finer map.
-static void read_debug_map(struct mono *mono, const struct mono_code *code,
-			   struct code_positions *out)
+// With --debug there is a finer map. Gives the address of what follows it, or 0.
+static uint64_t read_debug_map(struct mono *mono, const struct mono_code *code,
+			       struct code_positions *out)
 {
 	struct mono_entry entry = code->entry;
 	entry.domain = mono_only_domain(mono);
 	if (!entry.domain && !mono_entry_at(mono, code->entry.start, &entry))
-		return;
+		return 0;
 	uint64_t table = mono_word(
 		mono, mono_word(mono, entry.domain, mono->layout.domain_debug_info), DEBUG_METHODS);
 	uint64_t record = mono_hash_find(mono, table, code->method);
 	if (mono_word(mono, record, DEBUG_CODE) != entry.start)
-		return;
+		return 0;
 	struct strbuf buffer = {0};
 	struct reader r = read_some(mono, record + DEBUG_DATA, LEB_HEAD_SIZE, &buffer);
 	reader_uleb(&r); // the end of the prologue
 	reader_uleb(&r); // the start of the epilogue
 	uint64_t count = (uint32_t)reader_uleb(&r);
-	r = read_some(mono, record + DEBUG_DATA + r.pos, count * DEBUG_ROW_SIZE_MAX, &buffer);
+	uint64_t rows = record + DEBUG_DATA + r.pos;
+	r = read_some(mono, rows, count * DEBUG_ROW_SIZE_MAX, &buffer);
 	for (; count > 0 && !r.failed; count--) {
 		int32_t il_offset = il_offset_of((uint32_t)reader_sleb(&r));
 		add_position(out, (uint32_t)reader_sleb(&r), il_offset);
 	}
 	strbuf_deinit(&buffer);
+	return r.failed ? 0 : rows + r.pos;
 }
 
 // Code that throws follows the epilogue, and is shared by all the statements that need it.
@@ -167,29 +169,37 @@ static void add_lines(struct mono *mono, struct mono_origin origin, struct code_
 	vec_deinit(&lines);
 }
 
+uint64_t mono_read_il_map(struct mono *mono, const struct method *method,
+			  const struct mono_code *code, struct code_positions *out)
+{
+	struct mono_aot_details details = {0};
+	uint64_t variables = 0;
+	if (code->aot && mono_aot_read_details(code->aot, code->start, NULL, &details)) {
+		read_points(reader_of(details.sequence_points.data, details.sequence_points.len),
+			    details.points_have_flags, out);
+	} else if (code->method) {
+		details.epilogue_size = mono_entry_epilogue_size(mono, &code->entry);
+		variables = read_debug_map(mono, code, out);
+		if (out->len == 0)
+			read_jit_points(mono, &code->entry, out);
+	}
+	if (out->len == 0)
+		return 0;
+	add_position(out, 0, IL_PROLOGUE);
+	add_epilogue(mono, method, details.epilogue_size, out);
+	tidy(out, method->size);
+	return variables;
+}
+
 void mono_read_positions(struct runtime *rt, const struct method *method, bool with_lines,
 			 struct code_positions *out)
 {
 	struct mono *mono = mono_of(rt);
 	struct mono_code code;
-	struct mono_aot_details details = {0};
 	if (!mono_code_of(mono, method, &code))
 		return;
-	if (code.aot && mono_aot_read_details(code.aot, code.start, NULL, &details)) {
-		read_points(reader_of(details.sequence_points.data, details.sequence_points.len),
-			    details.points_have_flags, out);
-	} else if (code.method) {
-		details.epilogue_size = mono_entry_epilogue_size(mono, &code.entry);
-		read_debug_map(mono, &code, out);
-		if (out->len == 0)
-			read_jit_points(mono, &code.entry, out);
-	}
-	if (out->len == 0)
-		return;
-	add_position(out, 0, IL_PROLOGUE);
-	add_epilogue(mono, method, details.epilogue_size, out);
-	tidy(out, method->size);
-	if (with_lines)
+	mono_read_il_map(mono, method, &code, out);
+	if (with_lines && out->len)
 		add_lines(mono, mono_code_origin(mono, &code), out);
 }
 

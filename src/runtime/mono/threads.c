@@ -108,6 +108,18 @@ static bool owns_module(struct runtime *rt, const struct module *module)
 	return module_is_library(module, "libmono-native");
 }
 
+// GCStats has counts, which change as a collection starts, and times, which change as it ends. In
+// between, an object that has moved is marked in its header, so it does not pass for one.
+static bool find_heap_watch(struct runtime *rt, struct heap_watch *ret)
+{
+	enum { GC_STATS_SIZE = 32 };
+	struct native_symbol getter = {0};
+	native_find_symbol(rt->env->native, rt->module, "mono_gc_collection_count", &getter);
+	ret->counters[0].address = function_first_variable(rt->env->target, getter.address);
+	ret->counters[0].size = GC_STATS_SIZE;
+	return ret->counters[0].address;
+}
+
 const struct runtime_stack_ops mono_stack_ops = {
 	.step = mono_step,
 	.step_stub = mono_step_stub,
@@ -117,6 +129,7 @@ const struct runtime_stack_ops mono_stack_ops = {
 	.mend_forged_caller = mend_forged_caller,
 	.via = via,
 	.describe_thread = mono_describe_thread,
+	.find_heap_watch = find_heap_watch,
 	.owns_module = owns_module,
 	.libraries = "@(libMonoPosixHelper.*|libmono-*)",
 };

@@ -59,6 +59,9 @@ static void core_capture(struct target *target, struct threads *threads, thread_
 		if (thread->tid == target->pid)
 			memcpy(thread->name, core->name, sizeof(thread->name));
 		thread_take_registers(target, thread, &core->threads.items[i].registers);
+		if (thread->vectors && target->arch->kernel->read_vector_registers)
+			target->arch->kernel->read_vector_registers(core->threads.items[i].vectors,
+								    thread->vectors);
 		still(arg, thread);
 	}
 }

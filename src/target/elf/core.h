@@ -10,6 +10,7 @@ extern const struct dump_format elf_core_format;
 struct core_thread {
 	pid_t tid;
 	struct thread_registers registers;
+	struct bytes vectors; // its NT_FPREGSET
 };
 
 struct core {

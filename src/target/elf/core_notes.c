@@ -94,6 +94,9 @@ void core_read_notes(struct core *core, struct bytes notes)
 			continue;
 		if (note.type == NT_PRSTATUS)
 			read_thread(core, &note.body);
+		else if (note.type == NT_FPREGSET && core->threads.len)
+			vec_last(&core->threads)->vectors =
+				(struct bytes){note.body.data, note.body.len};
 		else if (note.type == NT_SIGINFO)
 			read_signal(core, &note.body);
 		else if (note.type == NT_PRPSINFO)

@@ -31,6 +31,8 @@ static enum step step_hijack_helper(struct dotnet *dn, struct capture *capture,
 		return STEP_NO_DATA;
 	uint64_t slot = frame_sp(frame) + (uint64_t)row.cfa.offset - 2 * WORD_SIZE;
 	enum step step = frame_return_through(capture, frame, slot, caller);
+	// The collector updates the copies that the helper has pushed, and not the registers.
+	caller->registers.valid &= REGISTERS_OF_FRAME;
 	// A sample has no anchors, through which the slot could have been mended.
 	return step == STEP_DONE && frame_pc(caller) == helper.start ? STEP_BAD_DATA : step;
 }

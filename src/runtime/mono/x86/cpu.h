@@ -5,7 +5,7 @@
 
 extern const struct runtime_idioms mono_x86_idioms;
 void mono_x86_lay_out_arguments(const struct cil_method *method, bool is_shared,
-				struct argument_registers *out);
+				struct argument_registers *out, struct numbered_places *arrivals);
 
 extern const struct mono_stub_code mono_x86_stubs;
 void mono_x86_mark_data(struct mono_marking *m);

@@ -1,0 +1,13 @@
+// An argument arrives where the calling convention puts it. This follows it from there through the
+// method's moves, loads and stores, which gives it places where the runtime has recorded none: in a
+// prologue, and all through code that has no debug information.
+#pragma once
+
+#include "program/program.h"
+
+// Adds to the places of the variables in `info`, which must have INFO_MARKS too.
+void arrivals_follow(const struct arch *arch, const struct method *method, struct bytes code,
+		     struct method_info *info);
+// As program_method_info(), with the variables in all their places, the marks, and `more_parts`.
+void program_method_variables(struct program *program, struct program_method *method,
+			      unsigned more_parts, struct method_info *out);

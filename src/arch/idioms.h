@@ -36,6 +36,16 @@ struct runtime_idioms {
 	const char *counter_helper;
 	int32_t delegate_entry; // the offset in a delegate that code calls through; 0 if none does
 	const struct calling_convention *convention; // NULL if it follows the system's
+	// A call of an interface's method has a record of that method in this general register. The
+	// record's name is the method's after this prefix, which is NULL if there is no such rule.
+	int interface_register;
+	const char *interface_prefix;
+	// Whether two or more loads in a row, at these offsets from an object, give its type or one
+	// of its parents. May be NULL.
+	bool (*loads_type)(const int64_t *offsets, size_t count);
+	// Even in optimised code, an argument that is stored at the entry goes to a slot of its
+	// own.
+	bool gives_arguments_slots;
 };
 
 // A helper whose name holds `part`, in any case. A list ends with a NULL part.

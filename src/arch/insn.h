@@ -37,9 +37,14 @@ enum insn_operation {
 	OPERATION_TAKE_ADDRESS, // of the second operand, which is not read
 	OPERATION_ADD,		// the last two operands
 	OPERATION_SHIFT_LEFT,	// the last operand but one, by the last
+	OPERATION_MULTIPLY,	// the last two operands, if there are several
+	OPERATION_EXCLUSIVE_OR, // likewise
+	OPERATION_TEST,		// compares the bits that both operands have with zero
 	OPERATION_COMPARE,	// the first operand with the second
 	OPERATION_IF_ABOVE,	// these two branch on an unsigned comparison
 	OPERATION_IF_NOT_BELOW,
+	OPERATION_IF_EQUAL, // these two branch on a comparison or a test
+	OPERATION_IF_NOT_EQUAL,
 	OPERATION_PUSH,
 	OPERATION_POP,
 	OPERATION_BLOCK, // copies, fills or scans memory that no operand shows

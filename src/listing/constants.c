@@ -100,6 +100,12 @@ static void format_lane(uint64_t bits, struct lanes lanes, struct strbuf *out)
 	}
 }
 
+void constant_format_float(uint64_t bits, unsigned size, struct strbuf *out)
+{
+	format_lane(insn_truncate((int64_t)bits, size),
+		    (struct lanes){.size = size, .are_floats = true}, out);
+}
+
 static void format_lanes(struct bytes bytes, struct lanes lanes, struct strbuf *out)
 {
 	bool is_vector = bytes.len > lanes.size;

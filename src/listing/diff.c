@@ -302,6 +302,8 @@ static const char *format_comment(struct comparison *cmp, const struct column *c
 			      place_name(cmp, column, index, entry->branches + entry->bounds + i));
 	if (constant && constant->text && !entry->row->insn.operands[constant->operand].text)
 		strbuf_add(&cmp->text, constant->text);
+	else if (entry->row->named)
+		strbuf_add(&cmp->text, entry->row->refers_to);
 	else if (entry->rival)
 		format_difference(entry, &cmp->text);
 	return take_text(cmp);

@@ -13,7 +13,7 @@ struct diff_line {
 	// These may be NULL. Both sides share one set of labels.
 	const char *label;
 	const char *region;  // that starts here
-	const char *comment; // a jump's cases, or the part of a constant that differs
+	const char *comment; // a jump's cases, a field, or the part of a constant that differs
 };
 
 // Zero is empty.

@@ -8,9 +8,7 @@ void listing_explain(struct listing *listing, struct program *program)
 		.isa = listing->isa,
 		.syntax = listing->syntax,
 		.idioms = listing->idioms,
-		.convention = listing->idioms && listing->idioms->convention
-				      ? listing->idioms->convention
-				      : listing->isa->convention,
+		.convention = listing_convention(listing),
 		.incoming =
 			program_method_summary(program, listing->method, INFO_ARGUMENTS)->arguments,
 		.numbers_registers = true,

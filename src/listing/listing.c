@@ -226,7 +226,7 @@ struct error *listing_build(struct listing *listing, struct program *program,
 	count_samples(listing, program_samples(program));
 	listing_name_references(listing, program);
 	listing_name_cases(listing);
-	listing_follow_delegates(listing, program);
+	listing_name_operands(listing, program);
 	if (options->with_variables)
 		listing_name_variables(listing);
 	if (options->diffable)
@@ -246,6 +246,7 @@ void listing_deinit(struct listing *listing)
 	method_info_deinit(&listing->info);
 	arena_deinit(&listing->texts);
 	strbuf_deinit(&listing->scratch);
+	vec_deinit(&listing->names);
 	map_deinit(&listing->written);
 	drop_decode_cache(listing);
 }

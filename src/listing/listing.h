@@ -13,7 +13,7 @@
 
 #include "arch/idioms.h"
 #include "base/map.h"
-#include "program/program.h"
+#include "program/types.h"
 
 struct listing_options {
 	const char *syntax; // the name of one of the CPU's; NULL for its default
@@ -60,7 +60,8 @@ struct listing_row {
 	// These may be NULL.
 	const struct row_constant *constant;
 	const struct row_cases *cases;
-	const char *label;	       // if something in the method refers to this row
+	const struct operand_name *named; // if `refers_to` follows from types (program/types.h)
+	const char *label;		  // if something in the method refers to this row
 	const char *refers_to;	       // the name of what it calls or loads, or a constant's value
 	struct program_method *callee; // that it calls, or jumps to outside this method
 	const char *region;	       // a part with a role of its own starts here
@@ -86,6 +87,7 @@ struct listing {
 	struct method_info info; // its marks are in order
 	struct arena texts;
 	struct strbuf scratch;
+	struct operand_names names;
 	struct map written; // addresses that the rows store to, and 0; empty until it is needed
 	void *decode_cache; // for isa->decode()
 	// If set, is told of every question to program_reference(), with the answer.

@@ -13,14 +13,21 @@ bool listing_find_cases(struct listing *listing, struct program *program);
 void listing_name_references(struct listing *listing, struct program *program);
 // cases.c: sets refers_to of jumps through tables.
 void listing_name_cases(struct listing *listing);
-// delegates.c: sets refers_to and callee of calls through a delegate in a static readonly field.
-void listing_follow_delegates(struct listing *listing, struct program *program);
+// operand_names.c: sets refers_to, callee and named of the rows that access a field, or call
+// through a virtual slot or a delegate in a static readonly field.
+void listing_name_operands(struct listing *listing, struct program *program);
 // variables.c: sets the variables of each row.
 void listing_name_variables(struct listing *listing);
 // diffable.c: gives texts to operands that are the runtime's ids, or constants within the method.
 void listing_hide_run_values(struct listing *listing);
 // explanations.c: sets each row's explanation, and the listing's convention.
 void listing_explain(struct listing *listing, struct program *program);
+
+static inline const struct calling_convention *listing_convention(const struct listing *listing)
+{
+	return listing->idioms && listing->idioms->convention ? listing->idioms->convention
+							      : listing->isa->convention;
+}
 
 // As program_reference(), but tells the listing's observer.
 struct reference listing_ask(struct listing *listing, struct program *program,

@@ -159,6 +159,12 @@ enum match rows_match(const struct listing_row *const rows[SIDES], const struct 
 	if (rules->is_one_program &&
 	    calls_through_slot(&rows[BEFORE]->insn) != calls_through_slot(&rows[AFTER]->insn))
 		return MATCH_DIFFERENT;
+	// One side may lack a name, if its runtime has not loaded the type.
+	const struct operand_name *before = rows[BEFORE]->named, *after = rows[AFTER]->named;
+	if (before && after &&
+	    !texts_equal(before->path ? before->path : before->text,
+			 after->path ? after->path : after->text))
+		return MATCH_DIFFERENT;
 	enum match worst = MATCH_SAME;
 	for (size_t i = 0; i < rows[BEFORE]->insn.operand_count; i++) {
 		enum match match = match_operands(rows, i, rules);

@@ -189,6 +189,10 @@ static bool is_named_already(const struct listing *listing, const struct listing
 	for (size_t i = 0; listing->options.diffable && i < row->insn.operand_count; i++)
 		if (row->insn.operands[i].text)
 			return true;
+	// In `a.Next.Next`, the second load is of another object's field.
+	if (row != listing->rows.items && row[-1].named &&
+	    row[-1].insn.operation != OPERATION_TAKE_ADDRESS)
+		return false;
 	return row != listing->rows.items && row->refers_to && row[-1].refers_to &&
 	       strcmp(row->refers_to, row[-1].refers_to) == 0 && !row->label &&
 	       row->insn.flow == FLOW_NEXT && (row->insn.reads & row[-1].insn.writes);
@@ -278,6 +282,19 @@ void listing_print(struct out *out, struct program *program, const struct listin
 	map_deinit(&printer.spans_seen);
 }
 
+static void put_cases(struct json *json, const struct listing *listing,
+		      const struct row_cases *cases)
+{
+	if (!cases || !cases->count) {
+		json_put_string(json, "cases", NULL);
+		return;
+	}
+	json_begin_array(json, "cases");
+	for (uint32_t i = 0; i < cases->count; i++)
+		json_put_address(json, NULL, listing->rows.items[cases->rows[i]].insn.address);
+	json_end(json);
+}
+
 static void put_row(struct json *json, const struct listing *listing, const struct listing_row *row)
 {
 	static const struct code_position nowhere = {.il_offset = IL_UNMAPPED};
@@ -287,6 +304,7 @@ static void put_row(struct json *json, const struct listing *listing, const stru
 	json_put_bytes(json, "bytes", row->insn.bytes, row->insn.length);
 	json_put_string(json, "text", row->text);
 	json_put_string(json, "refers_to", row->refers_to);
+	put_cases(json, listing, row->cases);
 	json_put_int_if(json, "il_offset", position->il_offset >= 0, position->il_offset);
 	json_put_string(json, "file",
 			position->line && position->file ? position->file->path : NULL);

@@ -264,6 +264,7 @@ struct code_constant program_constant(struct program *program, struct constant_q
 void program_forget_references(struct program *program)
 {
 	bytemap_deinit(&program->constants);
+	bytemap_deinit(&program->type_answers);
 	for (size_t i = 0; i < ARRAY_LEN(program->references); i++)
 		map_deinit(&program->references[i]);
 }

@@ -60,6 +60,9 @@ struct program_source {
 	// Opens a file at the path that the program itself would use.
 	struct error *(*open_file)(struct program *program, const char *path, int *ret);
 	struct code_constant (*constant)(struct program *program, struct constant_query query);
+	struct runtime *(*runtime_of)(const struct program_method *method);
+	const struct operand_names *(*saved_names)(struct program *program,
+						   const struct program_method *method);
 	void (*each_datum)(struct program *program, datum_visit_fn *visit, void *arg);
 	void (*each_stub)(struct program *program, stub_visit_fn *visit, void *arg);
 	void (*confirm_methods)(struct program *program, struct method_list *list);
@@ -78,6 +81,7 @@ struct program {
 	struct method_list methods;	       // by id
 	struct map references[USE_MEMORY + 1]; // by value
 	struct bytemap constants;	       // by struct constant_query
+	struct bytemap type_answers;	       // of program/types.h
 	struct bytemap source_texts;	       // by source_file_entry()
 	VEC(const char *) source_folders;
 	size_t missing_source_count;

@@ -1,5 +1,6 @@
 #include "runtime/cil_objects.h"
 
+#include "base/text.h"
 #include "cil/csharp_format.h"
 #include "cil/relation.h"
 
@@ -20,6 +21,14 @@ struct instance {
 	const struct cil_type *type; // NULL until it is needed
 };
 
+// The virtual methods that a class declares.
+struct slot_rows {
+	size_t count;
+	struct slot_row {
+		uint32_t slot, row;
+	} * items;
+};
+
 struct cil_objects {
 	struct runtime *rt;
 	const struct cil_layout_reader *reader;
@@ -27,6 +36,7 @@ struct cil_objects {
 	struct map types;     // struct known_type, by cil_type
 	struct map handles;   // struct known_type, by handle
 	struct map instances; // the first struct instance, by the handle of its definition
+	struct map slots;     // by cil_class: struct slot_rows
 	bool are_instances_listed;
 	unsigned depth;
 };
@@ -75,6 +85,7 @@ void cil_objects_destroy(struct cil_objects *objects)
 	map_deinit(&objects->types);
 	map_deinit(&objects->handles);
 	map_deinit(&objects->instances);
+	map_deinit(&objects->slots);
 	arena_deinit(&objects->arena);
 	free(objects);
 }
@@ -183,39 +194,40 @@ static bool are_laid_out_alike(const struct cil_type *wanted, const struct cil_t
 	return alike;
 }
 
-static bool read_by_instance(struct known_type *known, uint64_t definition,
-			     struct placed_fields *out, uint32_t *size)
+static struct instance *instances_of(struct cil_objects *objects, uint64_t definition)
 {
-	struct cil_objects *objects = known->objects;
+	if (!objects->are_instances_listed)
+		objects->reader->list_instances(objects->rt);
+	objects->are_instances_listed = true;
 	const union map_value *first = map_find(&objects->instances, definition);
-	for (struct instance *it = first ? first->pointer : NULL; it; it = it->next) {
+	return first ? first->pointer : NULL;
+}
+
+uint64_t cil_objects_handle(const struct object_type *type)
+{
+	struct known_type *known = known_of(type);
+	struct cil_objects *objects = known->objects;
+	const struct cil_layout_reader *reader = objects->reader;
+	if (known->handle && !known->type->open)
+		return known->handle;
+	struct cil_class *class = cil_class_of(known->type);
+	uint64_t definition = class ? reader->find_class(objects->rt, class) : 0;
+	if (!definition || !known->type->arguments)
+		return definition && !cil_class_details(class)->params.len ? definition : 0;
+	for (struct instance *it = instances_of(objects, definition); it; it = it->next) {
 		if (!it->type)
-			it->type = objects->reader->type_of(objects->rt, it->handle);
-		out->len = 0;
-		if (are_laid_out_alike(known->type, it->type) &&
-		    objects->reader->read_fields(objects->rt, it->handle, known->type, out, size))
-			return true;
+			it->type = reader->type_of(objects->rt, it->handle);
+		if (are_laid_out_alike(known->type, it->type))
+			return it->handle;
 	}
-	return false;
+	return 0;
 }
 
 static bool read_own_fields(struct known_type *known, struct placed_fields *out, uint32_t *size)
 {
-	struct cil_objects *objects = known->objects;
-	const struct cil_layout_reader *reader = objects->reader;
-	if (known->handle && !known->type->open)
-		return reader->read_fields(objects->rt, known->handle, known->type, out, size);
-	struct cil_class *class = cil_class_of(known->type);
-	uint64_t definition = class ? reader->find_class(objects->rt, class) : 0;
-	if (!definition)
-		return false;
-	if (!known->type->arguments)
-		return !cil_class_details(class)->params.len &&
-		       reader->read_fields(objects->rt, definition, known->type, out, size);
-	if (!objects->are_instances_listed)
-		reader->list_instances(objects->rt);
-	objects->are_instances_listed = true;
-	return read_by_instance(known, definition, out, size);
+	uint64_t handle = cil_objects_handle(&known->base);
+	return handle &&
+	       known->objects->reader->read_fields(known->base.rt, handle, known->type, out, size);
 }
 
 // Listing the loaded instances is slow, and many generic base classes add no field.
@@ -401,4 +413,87 @@ bool cil_method_types(struct cil_objects *objects, const struct cil_method *meth
 	add_types(objects, signature->params, arguments, &out->parameters);
 	add_types(objects, locals, arguments, &out->locals);
 	return true;
+}
+
+static const struct slot_rows *slot_rows_of(struct cil_objects *objects,
+					    const struct cil_class *class)
+{
+	const union map_value *found = map_find(&objects->slots, (uintptr_t) class);
+	if (found)
+		return found->pointer;
+	const struct metadata *md = &class->module->md;
+	uint64_t definition = class->row ? objects->reader->find_class(objects->rt, class) : 0;
+	struct row_list rows = metadata_list(md, COL_TYPE_DEF_METHODS, class->row);
+	VEC(struct slot_row) list = {0};
+	for (uint32_t row; definition && (row = metadata_list_next(md, &rows));) {
+		int32_t slot = metadata_cell(md, COL_METHOD_FLAGS, row) & METHOD_VIRTUAL
+				       ? objects->reader->slot_of(objects->rt, definition, row)
+				       : -1;
+		if (slot >= 0)
+			vec_push(&list, (struct slot_row){(uint32_t)slot, row});
+	}
+	struct slot_rows *kept = arena_new(&objects->arena, struct slot_rows);
+	if ((kept->count = list.len))
+		kept->items =
+			arena_memdup(&objects->arena, list.items, list.len * sizeof(*list.items));
+	vec_deinit(&list);
+	map_insert(&objects->slots, (uintptr_t) class, NULL)->pointer = kept;
+	return kept;
+}
+
+static void name_virtual(struct cil_objects *objects, const struct cil_method *method,
+			 struct virtual_method *ret)
+{
+	const struct cil_types *arguments = method->owner->arguments;
+	struct formatted_list texts = {0};
+	for (uint32_t i = 0; arguments && i < arguments->len; i++) {
+		char *text =
+			xstrdup(cil_objects_name(cil_object_type(objects, arguments->items[i])));
+		vec_push(&texts, text);
+	}
+	struct method_name *name = &ret->name;
+	format_method(&(struct formatter){.md = &method->module->md,
+					  .type_arguments = formatted_list_view(&texts)},
+		      method->row,
+		      (struct formatted_method){&name->type, &name->method, &name->type_arguments,
+						&name->parameters});
+	name->has_parameters = true;
+	formatted_list_deinit(&texts);
+	if (!method->params.len)
+		ret->result = cil_object_type(objects, method->signature->result);
+}
+
+const struct cil_method *cil_virtual_method(const struct object_type *type, uint32_t slot,
+					    struct virtual_method *ret)
+{
+	struct cil_objects *objects = known_of(type)->objects;
+	const struct cil_type *owner = known_of(type)->type;
+	if (type->is_interface || cil_is_param(owner))
+		owner = cil_primitive(owner->context, ELEMENT_OBJECT);
+	for (int depth = 0; owner && depth < NESTING_MAX; depth++, owner = cil_base_of(owner)) {
+		struct cil_class *class = cil_class_of(owner);
+		const struct slot_rows *rows = class ? slot_rows_of(objects, class) : NULL;
+		for (size_t i = 0; rows && i < rows->count; i++) {
+			if (rows->items[i].slot != slot)
+				continue;
+			const struct cil_method *method =
+				cil_method_at(class->module, rows->items[i].row, owner, NULL);
+			if (method)
+				name_virtual(objects, method, ret);
+			return method;
+		}
+	}
+	return NULL;
+}
+
+bool typed_helper_find(const struct typed_helper *helpers, const char *name,
+		       struct call_result *ret)
+{
+	for (; helpers->prefix; helpers++) {
+		if (text_starts_with(name, helpers->prefix)) {
+			*ret = helpers->result;
+			return true;
+		}
+	}
+	return false;
 }

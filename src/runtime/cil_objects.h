@@ -28,6 +28,9 @@ struct cil_layout_reader {
 	// gives the size of a struct. False if the runtime has not laid it out yet.
 	bool (*read_fields)(struct runtime *rt, uint64_t handle, const struct cil_type *owner,
 			    struct placed_fields *out, uint32_t *size);
+	// The slot of a virtual MethodDef row of the class with that handle; negative if it has
+	// none yet.
+	int32_t (*slot_of)(struct runtime *rt, uint64_t definition, uint32_t row);
 };
 
 struct cil_objects *cil_objects_create(struct runtime *rt, const struct cil_layout_reader *reader);
@@ -44,6 +47,23 @@ const struct cil_type *cil_type_of_object_type(const struct object_type *type);
 // that the code was compiled for; otherwise its generic parameters may stand for anything.
 bool cil_method_types(struct cil_objects *objects, const struct cil_method *method, bool is_exact,
 		      const struct cil_types *locals, struct method_types *out);
+
+// The handle of the type or, failing that, of an instance that shares its code. 0 if neither is
+// loaded.
+uint64_t cil_objects_handle(const struct object_type *type);
+// Fills all but the code of the empty `ret`, and gives the method. NULL if no method of the class
+// or its parents is known to have the slot.
+const struct cil_method *cil_virtual_method(const struct object_type *type, uint32_t slot,
+					    struct virtual_method *ret);
+
+// A helper of the runtime, by how its name starts. A list ends with a NULL one.
+struct typed_helper {
+	const char *prefix;
+	struct call_result result;
+};
+
+bool typed_helper_find(const struct typed_helper *helpers, const char *name,
+		       struct call_result *ret);
 
 // As the runtime_object_ops of the same names.
 const char *cil_objects_name(const struct object_type *type);

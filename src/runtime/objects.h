@@ -95,6 +95,32 @@ struct method_types {
 	struct object_types parameters, locals; // numbered as in the bytecode, but without `self`
 };
 
+// A place in a static field. `type` is NULL if there is none.
+struct static_field {
+	const struct object_type *type;
+	uint32_t inside; // the offset in the field
+};
+
+// What a call gives. Zero is not known.
+struct call_result {
+	const struct object_type *type;
+	// Counted from 1: the argument that is a handle of the result's type, as in an allocation.
+	unsigned handle_argument;
+	bool is_unboxed; // the result is the address of a value of that type
+};
+
+// A slot in the table of virtual methods that an object's first word points to. A runtime may split
+// the table into chunks, and has pointers to those in its place.
+struct virtual_slot {
+	int32_t chunk_offset, offset;
+};
+
+struct virtual_method {
+	struct method_name name;
+	const struct object_type *result;
+	uint64_t code; // or a stub that leads to it; 0 if there is none
+};
+
 // A runtime that has types but no objects gives only `name` and `layout`.
 struct runtime_object_ops {
 	// The exact type of the object there, or NULL. Arbitrary numbers may be asked about.
@@ -110,6 +136,22 @@ struct runtime_object_ops {
 	// its signature is not known.
 	bool (*method_types)(struct runtime *rt, const struct method *method, bool with_locals,
 			     struct method_types *out);
+
+	// The rest lets listings follow types through code. Each may be NULL.
+
+	// The type that code means by a number that it passes to a helper, or compares an object's
+	// first word with. NULL for any other number.
+	const struct object_type *(*type_of_handle)(struct runtime *rt, uint64_t handle);
+	struct static_field (*static_at)(struct runtime *rt, uint64_t address);
+	// Of a call to or through `value`, which has that name. USE_VALUE is for the record of an
+	// interface's method. False leaves it to the signature of the code that the call leads to.
+	bool (*call_result)(struct runtime *rt, enum reference_use use, uint64_t value,
+			    const char *name, struct call_result *ret);
+	// Fills the empty `ret` with what the slot holds in that class, and so in each subclass
+	// that does not override it.
+	bool (*virtual_method)(const struct object_type *type, struct virtual_slot slot,
+			       struct virtual_method *ret);
+	bool has_virtual_chunks;
 };
 
 // Those that take a runtime also take NULL, and one without the table.

@@ -41,9 +41,11 @@ static struct error *begin_part(struct program *program, enum part part)
 static void close_saved(struct program *program)
 {
 	struct saved_program *saved = saved_of(program);
-	vec_each (method, &saved->methods)
+	vec_each (method, &saved->methods) {
 		if (method->info)
 			method_info_deinit(method->info);
+		vec_deinit(&method->names);
+	}
 	vec_deinit(&saved->methods);
 	vec_deinit(&saved->present);
 	vec_deinit(&saved->handlers);
@@ -318,6 +320,12 @@ static void each_datum(struct program *program, datum_visit_fn *visit, void *arg
 }
 
 // Every method is named and described from the start.
+static const struct operand_names *saved_names(struct program *program,
+					       const struct program_method *method)
+{
+	return &saved_of(program)->methods.items[method->id].names;
+}
+
 const struct program_source saved_source = {
 	.close = close_saved,
 	.require_runtime = require_runtime,
@@ -333,6 +341,7 @@ const struct program_source saved_source = {
 	.source_text = source_text,
 	.reference = reference,
 	.constant = constant,
+	.saved_names = saved_names,
 	.address_info = address_info,
 	.each_stub = each_stub,
 	.stacks = read_stacks,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "program/source.h"
+#include "program/types.h"
 #include "snapshot/schema.h"
 
 // A run of items in one of the saved program's lists.
@@ -15,6 +16,7 @@ struct saved_method {
 	const struct error *code_gap, *il_gap; // why not, where it was tried
 	const struct db_il *il;
 	struct span handlers;
+	struct operand_names names;
 	struct method_info *info; // its `kept_info`; NULL if all its lists are empty
 };
 

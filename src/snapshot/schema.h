@@ -139,6 +139,19 @@ enum {
 	X(R, TEXT_OR_NULL, name, "") \
 	X(R, SMALL_OR_NULL, method, "methods")
 
+#define MEMBERS_COLUMNS(X, R) \
+	X(R, SMALL, id, "") \
+	X(R, TEXT, kind, "") \
+	X(R, TEXT, name, "") \
+	X(R, TEXT_OR_NULL, path, "") \
+	X(R, NUMBER_OR_NULL, code, "")
+
+#define MEMBER_USES_COLUMNS(X, R) \
+	X(R, SMALL, method, "methods") \
+	X(R, SMALL, offset, "") \
+	X(R, SMALL, member, "members") \
+	X(R, FLAG, from_start, "")
+
 #define CONSTANTS_COLUMNS(X, R) \
 	X(R, NUMBER, value, "") \
 	X(R, TEXT, question, "") \
@@ -267,6 +280,8 @@ enum {
 	X(POSITIONS, positions, "method, offset") \
 	X(MARKS, marks, "method, number") \
 	X(OPERANDS, operands, "value, use") \
+	X(MEMBERS, members, "id") \
+	X(MEMBER_USES, member_uses, "method, offset") \
 	X(CONSTANTS, constants, "") \
 	X(STUBS, stubs, "address") \
 	X(HOPS, hops, "stub, number") \

@@ -67,6 +67,7 @@ static struct error *write_listing(struct method_writer *methods, struct program
 	row->code = (struct bytes){(const uint8_t *)strbuf_text(&listing->code), listing->code.len};
 	row->variables = writer_variables(writer, &listing->info.variables);
 	write_method_lists(writer, row->id, &listing->info);
+	write_members(writer, row->id, listing);
 	return NULL;
 }
 

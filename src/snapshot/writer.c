@@ -101,6 +101,7 @@ static void writer_deinit(struct writer *writer)
 	bytemap_deinit(&writer->variable_lists);
 	strbuf_deinit(&writer->scratch);
 	bytemap_deinit(&writer->constants);
+	bytemap_deinit(&writer->members);
 	for (size_t i = 0; i < ARRAY_LEN(writer->operands); i++)
 		map_deinit(&writer->operands[i]);
 	map_deinit(&writer->stub_indexes);

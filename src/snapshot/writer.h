@@ -26,6 +26,7 @@ struct writer {
 	struct bytemap literals;	     // those that are written
 	struct map operands[USE_MEMORY + 1]; // those that are written, by value
 	struct bytemap constants;	     // likewise, by struct constant_query
+	struct bytemap members;		     // their ids, by name and code
 	struct map stub_indexes;	     // by address
 	VEC(struct noted_stub) stubs;
 	VEC(uint64_t) source_lines;		 // file << 32 | line
@@ -54,6 +55,10 @@ void write_source_lines(struct writer *writer);
 // The row borrows texts from the summary.
 void write_method_summary(const struct method_summary *summary, struct db_methods *row);
 void write_method_lists(struct writer *writer, uint32_t id, const struct method_info *info);
+
+struct listing;
+// The fields and callees that the listing has named by their types.
+void write_members(struct writer *writer, uint32_t id, const struct listing *listing);
 
 // Notes the stub at `address`, if there is one, and the methods that it leads to.
 void writer_note_stub(struct writer *writer, uint64_t address);

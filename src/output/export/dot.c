@@ -4,6 +4,7 @@
 
 // Graphviz refuses a quoted string of over 16 KB, so a long label is many short ones joined by +.
 enum { QUOTED_MAX = 1000 };
+enum { RUNS_SHOWN = 8 };
 
 struct graph {
 	struct out *out;
@@ -61,6 +62,40 @@ static void print_block(struct graph *graph, const struct flow_block *block, siz
 			 is_choice ? " [color=firebrick]" : "");
 }
 
+// The indexes in a jump table that lead to `row`: "0, 3-5".
+static void print_indexes(struct out *out, const struct row_cases *cases, uint32_t row)
+{
+	for (uint32_t first = 0, runs = 0; first < cases->count; first++) {
+		if (cases->rows[first] != (int32_t)row)
+			continue;
+		if (runs == RUNS_SHOWN) {
+			out_raw(out, ", ...");
+			return;
+		}
+		uint32_t last = first;
+		while (last + 1 < cases->count && cases->rows[last + 1] == (int32_t)row)
+			last++;
+		out_printf(out, STYLE_PLAIN, "%s%u", runs++ ? ", " : "", first);
+		if (last > first)
+			out_printf(out, STYLE_PLAIN, "-%u", last);
+		first = last;
+	}
+}
+
+static void print_cases(struct graph *graph, const struct flow *flow, size_t index)
+{
+	const struct flow_block *block = &flow->items[index];
+	uint32_t id = graph->listing.method->id;
+	for (uint32_t i = block->first_case; i < block->end_case; i++) {
+		int32_t to = flow->cases.items[i];
+		out_printf(graph->out, STYLE_PLAIN, "    m%u_%zu -> m%u_%d [label=\"", id, index,
+			   id, to);
+		print_indexes(graph->out, graph->listing.rows.items[block->end_row - 1].cases,
+			      flow->items[to].first_row);
+		out_raw(graph->out, "\"];\n");
+	}
+}
+
 static bool build_listing(struct graph *graph, struct program_method *method)
 {
 	struct error *err = listing_build(&graph->listing, graph->program, method,
@@ -98,11 +133,13 @@ struct error *dot_write_flow(struct out *out, struct program *program,
 		out_printf(out, STYLE_PLAIN, "  subgraph cluster_%u { label=\"", (*method)->id);
 		print_name(&graph, *method);
 		out_raw(out, "\";\n");
-		for (size_t i = 0; i < flow.len; i++)
+		for (size_t i = 0; i < flow.len; i++) {
 			print_block(&graph, &flow.items[i], i);
+			print_cases(&graph, &flow, i);
+		}
 		out_raw(out, "  }\n");
 	}
-	vec_deinit(&flow);
+	flow_deinit(&flow);
 	return end(&graph);
 }
 

@@ -52,6 +52,8 @@ void graph_request_add(struct graph_requests *requests, const struct listing *li
 			strbuf_printf(&source, "%zu->%d[weight=3];", i, block->next);
 		if (block->target != NO_BLOCK && block->target != block->next)
 			strbuf_printf(&source, "%zu->%d;", i, block->target);
+		for (uint32_t j = block->first_case; j < block->end_case; j++)
+			strbuf_printf(&source, "%zu->%d;", i, flow->cases.items[j]);
 	}
 	strbuf_add(&source, "}\n");
 	vec_push(requests,

@@ -81,7 +81,7 @@ static void write_code(struct page *page, const char *syntax)
 			include(page, listing.rows.items[row].callee);
 	}
 	source_lines_deinit(&source);
-	vec_deinit(&flow);
+	flow_deinit(&flow);
 	listing_deinit(&listing);
 }
 

@@ -86,6 +86,7 @@ static const struct program_source live_source = {
 	.source_text = live_source_text,
 	.reference = live_reference,
 	.constant = live_constant,
+	.runtime_of = live_runtime_of,
 	.address_info = live_address_info,
 	.each_stub = live_each_stub,
 	.stacks = live_stacks,

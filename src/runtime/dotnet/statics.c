@@ -35,7 +35,7 @@ struct static_place {
 	uint32_t size, row;
 	enum place_kind kind;
 	bool is_final; // a readonly field that holds an object, in a type that is initialised
-	bool is_struct;
+	bool is_struct, holds_box;
 	uint32_t value_size; // if it is a readonly number or struct; else 0
 };
 
@@ -125,20 +125,21 @@ static void add_field(struct dotnet *dn, const struct metadata *md, uint64_t tab
 		.size = 1,
 		.row = field->row,
 		.is_final = bases.is_initialised && field->element == ELEMENT_CLASS && is_readonly,
+		.holds_box = field->element == ELEMENT_VALUE_TYPE,
 		.value_size = is_readonly ? number_size(field->element) : 0,
 	};
 	if (!place.address)
 		return;
 	add_place(dn, place);
-	bool is_struct = field->element == ELEMENT_VALUE_TYPE;
 	// A struct lives in a box, and code has the address of its contents.
-	uint64_t box = is_struct ? dotnet_word(dn, place.address) : 0;
+	uint64_t box = place.holds_box ? dotnet_word(dn, place.address) : 0;
 	uint64_t size = dotnet_object_size(dn, box);
 	if (size <= BOX_OVERHEAD || size >= OFFSET_MAX)
 		return;
 	place.address = box + WORD_SIZE;
 	place.size = (uint32_t)size - BOX_OVERHEAD;
 	place.is_struct = true;
+	place.holds_box = false;
 	place.value_size = is_readonly ? place.size : 0;
 	add_place(dn, place);
 }
@@ -227,6 +228,16 @@ bool dotnet_static_is_final(struct dotnet *dn, uint64_t address)
 {
 	const struct static_place *place = address_info(dn, address);
 	return place && place->is_final;
+}
+
+bool dotnet_static_at(struct dotnet *dn, uint64_t address, struct dotnet_static *ret)
+{
+	const struct static_place *place = address_info(dn, address);
+	if (!place || place->kind != PLACE_FIELD || place->holds_box)
+		return false;
+	*ret = (struct dotnet_static){place->owner, place->row,
+				      (uint32_t)(address - place->address)};
+	return true;
 }
 
 uint64_t dotnet_static_owner(struct dotnet *dn, uint64_t address)

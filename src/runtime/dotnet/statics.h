@@ -11,6 +11,13 @@ uint64_t dotnet_static_address(struct dotnet *dn, const struct dotnet_module *mo
 			       uint32_t type_row, const char *name);
 // Where the static references of the one type of this name start; else 0.
 uint64_t dotnet_static_references_of(struct dotnet *dn, const char *type);
+// A place in the value of a static field. The reference to a struct's box is none.
+struct dotnet_static {
+	uint64_t owner; // a MethodTable
+	uint32_t row, inside;
+};
+
+bool dotnet_static_at(struct dotnet *dn, uint64_t address, struct dotnet_static *ret);
 // The type whose statics, or records about them, are at `address`; else 0.
 uint64_t dotnet_static_owner(struct dotnet *dn, uint64_t address);
 

@@ -52,7 +52,9 @@ uint64_t dotnet_precode_method(struct dotnet *dn, uint64_t address);
 uint64_t dotnet_precode_slot(uint64_t precode);
 // The MethodDesc of the precode whose slot this is, or 0.
 uint64_t dotnet_precode_slot_method(struct dotnet *dn, uint64_t slot);
-// Appends the name of the interface method that `stub` dispatches.
+// The interface method that `stub` dispatches, with the exact interface as its owner.
+bool dotnet_read_dispatched(struct dotnet *dn, uint64_t stub, struct method_desc *ret);
+// Appends its name.
 bool dotnet_format_dispatched(struct dotnet *dn, uint64_t stub, struct strbuf *out);
 
 // The parts of dotnet_follow().

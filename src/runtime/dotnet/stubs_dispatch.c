@@ -25,16 +25,21 @@ static uint64_t method_of_token(struct dotnet *dn, uint64_t token, uint64_t *tab
 	return 0;
 }
 
-bool dotnet_format_dispatched(struct dotnet *dn, uint64_t stub, struct strbuf *out)
+bool dotnet_read_dispatched(struct dotnet *dn, uint64_t stub, struct method_desc *ret)
 {
 	uint64_t interface;
 	struct dispatch_stub found;
-	struct method_desc desc;
 	if (!dn->cpu->stubs->read_dispatch(dn, stub, &found) ||
-	    !dotnet_read_method(dn, method_of_token(dn, found.token, &interface), &desc))
+	    !dotnet_read_method(dn, method_of_token(dn, found.token, &interface), ret))
 		return false;
-	desc.owner = interface;
-	return dotnet_format_desc(dn, &desc, out);
+	ret->owner = interface;
+	return true;
+}
+
+bool dotnet_format_dispatched(struct dotnet *dn, uint64_t stub, struct strbuf *out)
+{
+	struct method_desc desc;
+	return dotnet_read_dispatched(dn, stub, &desc) && dotnet_format_desc(dn, &desc, out);
 }
 
 bool follow_dispatch_stub(struct dotnet *dn, uint64_t address, struct hop *hop)

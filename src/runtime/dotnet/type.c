@@ -76,6 +76,14 @@ uint32_t dotnet_virtual_count(struct dotnet *dn, uint64_t table)
 	return target_u16(dn->target, table + TABLE_VIRTUAL_COUNT);
 }
 
+int32_t dotnet_slot_number(int32_t chunk_offset, int32_t offset)
+{
+	if (chunk_offset < TABLE_SIZE || offset < 0 || offset >= SLOTS_PER_CHUNK * WORD_SIZE ||
+	    (chunk_offset | offset) % WORD_SIZE)
+		return -1;
+	return (chunk_offset - TABLE_SIZE) / WORD_SIZE * SLOTS_PER_CHUNK + offset / WORD_SIZE;
+}
+
 // The address of the multipurpose slot that comes after those in `present`.
 static uint64_t next_multipurpose_slot(struct dotnet *dn, uint64_t table, unsigned present)
 {

@@ -39,6 +39,8 @@ uint64_t dotnet_loader_module_of(struct dotnet *dn, uint64_t table);
 // Where .NET 8 keeps the members that only some MethodTables have.
 uint64_t dotnet_optional_members(struct dotnet *dn, uint64_t table);
 uint32_t dotnet_virtual_count(struct dotnet *dn, uint64_t table);
+// The virtual slot that code reaches through a MethodTable and one of its chunks; or -1.
+int32_t dotnet_slot_number(int32_t chunk_offset, int32_t offset);
 // Of an array or string; 0 for other types.
 uint32_t dotnet_element_size(struct dotnet *dn, uint64_t table);
 // With the object's header, and without the elements of an array or string.

@@ -105,6 +105,7 @@ enum {
 	MONO_METHOD_SIGNATURE = 16,
 	MONO_METHOD_NAME = 24,
 	MONO_METHOD_BITS = 32,
+	MONO_METHOD_SLOT = 34,		// -1 until its class has a table of virtual methods
 	MONO_METHOD_NATIVE_TARGET = 40, // of an internal call or P/Invoke
 	MONO_METHOD_HEADER = 40,	// of a wrapper or an emitted method
 	MONO_METHOD_DATA = 48,		// likewise: a count, then what its tokens stand for
@@ -218,7 +219,7 @@ enum {
 	GENERIC_CLASS_ARGUMENTS = 8,
 	GENERIC_CLASS_CLASS = 32, // 0 until it is needed
 	GENERIC_CLASS_IMAGE_SET = 40,
-	IMAGE_SET_CLASSES = 16, // a MonoConcurrentHashTable of MonoGenericClass
+	IMAGE_SET_CLASSES = 40, // a MonoConcurrentHashTable of MonoGenericClass
 	GENERIC_ARGUMENTS_COUNT = 4,
 	GENERIC_ARGUMENTS_COUNT_MASK = 0x3fffff,
 	GENERIC_ARGUMENTS_TYPES = 8,
@@ -231,6 +232,7 @@ enum {
 // MonoClass and its subtypes: metadata/class-private-definition.h
 enum {
 	MONO_CLASS_ELEMENT = 0,
+	MONO_CLASS_PARENTS = 16, // an array, from System.Object down to the class itself
 	MONO_CLASS_RANK = 26,
 	MONO_CLASS_KIND = 27,
 	MONO_CLASS_INSTANCE_SIZE = 28,
@@ -320,6 +322,7 @@ enum {
 	IMAGE_MODULE_COUNT = 1160,
 	IMAGE_AOT_MODULE = 1192,
 	IMAGE_ASSEMBLY = 1216,
+	IMAGE_METHODS = 1224,		 // GHashTable of MonoMethod by row
 	IMAGE_CLASS_BUCKET_COUNT = 1256, // of a hash table of MonoClass by token
 	IMAGE_CLASS_BUCKETS = 1264,
 	ASSEMBLY_IMAGE = 96,

@@ -3,7 +3,9 @@
 #include "runtime/il.h"
 #include "runtime/mono/methods.h"
 #include "runtime/mono/records.h"
+#include "runtime/mono/references.h"
 #include "runtime/mono/roots.h"
+#include "runtime/mono/stubs.h"
 #include "runtime/mono/types.h"
 
 enum { BUCKET_LENGTH_MAX = 4096, PAIRS_MAX = 1 << 22 };
@@ -46,6 +48,15 @@ static uint64_t find_class(struct runtime *rt, const struct cil_class *class)
 	return 0;
 }
 
+// One that was only named has no layout, and must not stand for those that have.
+static void add_instance(struct mono *mono, uint64_t class)
+{
+	if (mono_u32(mono, class, MONO_CLASS_BITS) & MONO_CLASS_HAS_SIZE &&
+	    (mono_word(mono, class, MONO_CLASS_FIELDS) ||
+	     !mono_word(mono, mono_class_definition(mono, class), MONO_CLASS_FIELDS)))
+		cil_objects_add_instance(mono->objects, mono_class_definition(mono, class), class);
+}
+
 static void add_image_set(struct mono *mono, uint64_t set)
 {
 	uint64_t table = mono_word(mono, mono_word(mono, set, IMAGE_SET_CLASSES), 0);
@@ -56,9 +67,7 @@ static void add_image_set(struct mono *mono, uint64_t set)
 		uint64_t generic = pairs.items[i];
 		uint64_t class = mono_word(mono, generic, GENERIC_CLASS_CLASS);
 		if (class && mono_word(mono, generic, GENERIC_CLASS_IMAGE_SET) == set)
-			cil_objects_add_instance(mono->objects,
-						 mono_word(mono, generic, GENERIC_CLASS_DEFINITION),
-						 class);
+			add_instance(mono, class);
 	}
 	vec_deinit(&pairs);
 }
@@ -78,7 +87,6 @@ static void list_instances(struct runtime *rt)
 		uint64_t class = mono_word(mono, *vtable, VTABLE_CLASS);
 		if (mono_u8(mono, class, MONO_CLASS_KIND) != MONO_CLASS_INSTANCE)
 			continue;
-		cil_objects_add_instance(mono->objects, mono_class_definition(mono, class), class);
 		uint64_t generic =
 			mono_word(mono, class, MONO_CLASS_GENERIC_CLASS + mono->layout.class_extra);
 		uint64_t set = mono_word(mono, generic, GENERIC_CLASS_IMAGE_SET);
@@ -130,6 +138,19 @@ static bool read_fields(struct runtime *rt, uint64_t class, const struct cil_typ
 	return true;
 }
 
+static uint64_t method_of_row(struct mono *mono, uint64_t class, uint32_t row)
+{
+	uint64_t image = mono_word(mono, class, MONO_CLASS_IMAGE);
+	uint64_t method = mono_hash_find(mono, mono_word(mono, image, IMAGE_METHODS), row);
+	return mono_word(mono, method, MONO_METHOD_CLASS) == class ? method : 0;
+}
+
+static int32_t slot_of(struct runtime *rt, uint64_t definition, uint32_t row)
+{
+	uint64_t method = method_of_row(mono_of(rt), definition, row);
+	return method ? (int16_t)mono_u16(mono_of(rt), method, MONO_METHOD_SLOT) : -1;
+}
+
 static const struct cil_layout_reader layout_reader = {
 	.box_header = OBJECT_HEADER_SIZE,
 	.string_length = STRING_LENGTH,
@@ -141,6 +162,7 @@ static const struct cil_layout_reader layout_reader = {
 	.type_of = type_of,
 	.parent_of = parent_of,
 	.read_fields = read_fields,
+	.slot_of = slot_of,
 };
 
 struct cil_objects *mono_objects(struct mono *mono)
@@ -210,6 +232,70 @@ static bool read_method_types(struct runtime *rt, const struct method *method, b
 	return is_read;
 }
 
+// Code has the vtable of a type that it allocates, and the class of one that it casts to.
+static const struct object_type *type_of_handle(struct runtime *rt, uint64_t handle)
+{
+	struct mono *mono = mono_of(rt);
+	uint64_t class =
+		mono_is_vtable(mono, handle) ? mono_word(mono, handle, VTABLE_CLASS) : handle;
+	return mono_is_class(mono, class) && mono_objects(mono)
+		       ? cil_object_type_of_handle(mono->objects, class)
+		       : NULL;
+}
+
+static struct static_field static_at(struct runtime *rt, uint64_t address)
+{
+	struct mono *mono = mono_of(rt);
+	struct mono_static place;
+	if (!mono_static_at(mono, address, &place) || !mono_objects(mono))
+		return (struct static_field){0};
+	const struct cil_type *type =
+		mono_cil_type(mono, mono_word(mono, place.field, MONO_FIELD_TYPE));
+	return (struct static_field){cil_object_type(mono->objects, type), (uint32_t)place.inside};
+}
+
+#define HELPER_WRAPPER "(managed-to-native) System.Object.__icall_wrapper_"
+
+static const struct typed_helper typed_helpers[] = {
+	{"(alloc) ", {.handle_argument = 1}},
+	{HELPER_WRAPPER "ves_icall_object_new_specific(", {.handle_argument = 1}},
+	{HELPER_WRAPPER "ves_icall_array_new_specific(", {.handle_argument = 1}},
+	{"(castclass) ", {.handle_argument = 2}},
+	{NULL, {0}},
+};
+
+static bool call_result(struct runtime *rt, enum reference_use use, uint64_t value,
+			const char *name, struct call_result *ret)
+{
+	struct mono *mono = mono_of(rt);
+	if (typed_helper_find(typed_helpers, name, ret))
+		return true;
+	uint64_t method = use == USE_VALUE ? value : mono_awaited_method(mono, value);
+	struct cil_item callee = method && mono_objects(mono)
+					 ? mono_cil_method(mono, method, NULL, NULL)
+					 : (struct cil_item){0};
+	if (callee.kind == ITEM_METHOD && !callee.method->signature->result->open)
+		ret->type = cil_object_type(mono->objects, callee.method->signature->result);
+	return method;
+}
+
+static bool virtual_method(const struct object_type *type, struct virtual_slot slot,
+			   struct virtual_method *ret)
+{
+	struct mono *mono = mono_of(type->rt);
+	if (slot.offset < VTABLE_SLOTS || (uint32_t)slot.offset % sizeof(uint64_t))
+		return false;
+	const struct cil_method *method = cil_virtual_method(
+		type, (uint32_t)(slot.offset - VTABLE_SLOTS) / sizeof(uint64_t), ret);
+	if (method && !method->owner->arguments)
+		ret->code = mono_code_in_domain(
+			mono,
+			method_of_row(mono, find_class(type->rt, cil_class_of(method->owner)),
+				      method->row),
+			target_u64(mono->target, mono->root_domain));
+	return method;
+}
+
 const struct runtime_object_ops mono_object_ops = {
 	.type_at = type_at,
 	.name = cil_objects_name,
@@ -217,4 +303,8 @@ const struct runtime_object_ops mono_object_ops = {
 	.read_lengths = read_lengths,
 	.read_string = read_string,
 	.method_types = read_method_types,
+	.type_of_handle = type_of_handle,
+	.static_at = static_at,
+	.call_result = call_result,
+	.virtual_method = virtual_method,
 };

@@ -33,6 +33,13 @@ static bool read_specific(struct mono *mono, uint64_t address, struct specific *
 	return found;
 }
 
+uint64_t mono_awaited_method(struct mono *mono, uint64_t address)
+{
+	struct specific stub;
+	return read_specific(mono, address, &stub) && strcmp(stub.kind, "jit") == 0 ? stub.argument
+										    : 0;
+}
+
 static void lead_to_method(struct mono *mono, uint64_t method, struct hop *hop)
 {
 	hop->next = mono_find_code(mono, method, hop->start);

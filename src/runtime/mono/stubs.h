@@ -31,6 +31,8 @@ struct mono_stub_code {
 
 bool mono_follow(struct runtime *rt, uint64_t address, unsigned state, struct hop *hop);
 void mono_each_stub(struct runtime *rt, stub_visit_fn *visit, void *arg);
+// The MonoMethod that a JIT trampoline at `address` is to compile, or 0.
+uint64_t mono_awaited_method(struct mono *mono, uint64_t address);
 // Its own name, or for the many that have none, one by what its code does.
 void mono_name_trampoline(struct mono *mono, const struct mono_entry *entry, struct strbuf *out);
 // Whether `address` starts a stub that is in no table, and leaves the stack as its caller left it.

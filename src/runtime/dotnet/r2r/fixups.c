@@ -1,5 +1,7 @@
 #include "runtime/dotnet/r2r/fixups.h"
 
+#include "cil/decode_type.h"
+#include "cil/relation.h"
 #include "runtime/dotnet/context.h"
 #include "runtime/dotnet/helpers.h"
 #include "runtime/dotnet/object.h"
@@ -18,7 +20,11 @@ enum {
 	SIGNATURE_OTHER_MODULE = 0x80,
 
 	FIXUP_OTHER_MODULE = 0x80,
+	FIXUP_FIRST_CALL = 0x13,
+	FIXUP_LAST_CALL = 0x18,
 	FIXUP_STRING = 0x1b,
+	FIXUP_NEW_OBJECT = 0x1c, // then a new array, a type test and a cast
+	FIXUP_CAST = 0x1f,
 	FIXUP_STATIC_REFERENCES = 0x23,
 	STEPS_MAX = 4096,
 };
@@ -448,4 +454,93 @@ bool fixup_format_statics_owner(struct dotnet *dn, const struct dotnet_image *im
 		return false;
 	read_type(&d, d.outer, NULL, out);
 	return !r.failed;
+}
+
+static const struct cil_type *decode_type(struct decoder *d, struct scope scope);
+
+// NULL if any of them is not known.
+static const struct cil_types *decode_types(struct decoder *d)
+{
+	VEC(const struct cil_type *) types = {0};
+	uint32_t count = reader_compressed(d->r);
+	for (const struct cil_type *type; types.len < count && (type = decode_type(d, d->outer));)
+		vec_push(&types, type);
+	const struct cil_types *list =
+		count && types.len == count
+			? cil_types_of(dotnet_il_of(d->dn)->context, types.items, count)
+			: NULL;
+	vec_deinit(&types);
+	return list;
+}
+
+static const struct cil_type *decode_element(struct decoder *d, struct scope scope)
+{
+	struct cil_context *context = dotnet_il_of(d->dn)->context;
+	enum element element = signature_read_element(d->r);
+	const struct cil_type *type;
+	const struct cil_types *arguments;
+	switch ((int)element) {
+	case ELEMENT_OTHER_MODULE:
+		return decode_type(d, read_scope(d));
+	case ELEMENT_CANONICAL:
+		return cil_core_type(context, "System", "__Canon");
+	case ELEMENT_CLASS:
+	case ELEMENT_VALUE_TYPE:
+		return scope.module ? cil_type_of_token(dotnet_cil_module(d->dn, scope.module),
+							signature_read_token(d->r))
+				    : NULL;
+	case ELEMENT_INSTANCE:
+		type = decode_type(d, scope);
+		arguments = type ? decode_types(d) : NULL;
+		return arguments ? cil_instance(type, arguments) : NULL;
+	case ELEMENT_VECTOR:
+		type = decode_type(d, scope);
+		return type ? cil_type_around(element, type) : NULL;
+	default:
+		return primitive_of(element) ? cil_primitive(context, element) : NULL;
+	}
+}
+
+// NULL for a type that is rare in a call, such as a pointer. The reader is then lost.
+static const struct cil_type *decode_type(struct decoder *d, struct scope scope)
+{
+	if (d->depth >= SIGNATURE_DEPTH_MAX || d->steps++ >= STEPS_MAX)
+		return NULL;
+	d->depth++;
+	const struct cil_type *type = decode_element(d, scope);
+	d->depth--;
+	return d->r->failed ? NULL : type;
+}
+
+static const struct cil_type *decode_result(struct decoder *d, enum operand operand)
+{
+	uint32_t flags = operand == TAKES_METHOD       ? reader_compressed(d->r)
+			 : operand == TAKES_METHOD_ROW ? 0
+						       : SIGNATURE_BY_REFERENCE;
+	struct scope scope = flags & SIGNATURE_OTHER_MODULE ? read_scope(d) : d->outer;
+	const struct cil_type *owner = flags & SIGNATURE_HAS_OWNER ? decode_type(d, scope) : NULL;
+	if (!scope.module || flags & SIGNATURE_BY_SLOT || (flags & SIGNATURE_HAS_OWNER && !owner))
+		return NULL;
+	struct cil_item item = cil_item_of_token(
+		dotnet_cil_module(d->dn, scope.module),
+		TOKEN(flags & SIGNATURE_BY_REFERENCE ? TABLE_MEMBER_REF : TABLE_METHOD,
+		      TOKEN_ROW(reader_compressed(d->r))));
+	struct cil_arguments arguments = {owner ? owner->arguments : NULL,
+					  flags & SIGNATURE_HAS_ARGUMENTS ? decode_types(d) : NULL};
+	return item.kind == ITEM_METHOD ? cil_substitute(item.method->declared->result, arguments)
+					: NULL;
+}
+
+const struct cil_type *fixup_result_type(struct dotnet *dn, const struct dotnet_image *image,
+					 uint32_t signature)
+{
+	struct reader r = image_reader_at(image, signature);
+	struct decoder d = decoder_of(dn, image, &r);
+	size_t kind = read_kind(&d);
+	if (kind >= FIXUP_FIRST_CALL && kind <= FIXUP_LAST_CALL)
+		return decode_result(&d, fixup_kinds[kind].operand);
+	const struct cil_type *type =
+		kind >= FIXUP_NEW_OBJECT && kind <= FIXUP_CAST ? decode_type(&d, d.outer) : NULL;
+	// The result is then a box, and no such value.
+	return type && !cil_is_value_type(type) ? type : NULL;
 }

@@ -19,6 +19,10 @@ bool fixup_format_import(struct dotnet *dn, const struct dotnet_image *image, ui
 // If the import is a string literal, gives its UTF-16 units.
 bool fixup_read_string(struct dotnet *dn, const struct dotnet_image *image, uint32_t signature,
 		       struct bytes *units);
+// The type of what a call of the import gives: a method's result, a new object, or one that is
+// cast. NULL if that is not known.
+const struct cil_type *fixup_result_type(struct dotnet *dn, const struct dotnet_image *image,
+					 uint32_t signature);
 // If the import gives the address of a type's static references, appends that type.
 bool fixup_format_statics_owner(struct dotnet *dn, const struct dotnet_image *image,
 				uint32_t signature, struct strbuf *out);

@@ -184,9 +184,19 @@ static const struct insn_operand *find_id(struct idiom_site site)
 	return is_id ? from : NULL;
 }
 
+static bool loads_type(const int64_t *offsets, size_t count)
+{
+	return offsets[1] == VTABLE_CLASS &&
+	       (count == 2 || (count == 4 && offsets[2] == MONO_CLASS_PARENTS));
+}
+
 const struct runtime_idioms mono_x86_idioms = {
 	.marks = (const char *const[]){"*** ASM for ", "<BB>:", "(code length ", "Mono ", NULL},
 	.explain = explain,
 	.find_id = find_id,
 	.delegate_entry = DELEGATE_ENTRY,
+	.interface_register = X86_R10,
+	.interface_prefix = "method ",
+	.loads_type = loads_type,
+	.gives_arguments_slots = true,
 };

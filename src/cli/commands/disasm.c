@@ -1,4 +1,5 @@
 #include "base/id_map.h"
+#include "cli/spread.h"
 #include "cli/visit.h"
 #include "output/listing.h"
 #include "output/method.h"
@@ -186,28 +187,48 @@ static struct error *show_method(struct disasm *run, struct program_method *meth
 	return NULL;
 }
 
-static struct error *show_queue(struct disasm *run)
+// The methods of the queue that are equally many calls away from the selected ones.
+struct level {
+	struct disasm *run;
+	size_t first;
+	struct error *failure;
+};
+
+static bool show_queued(void *arg, size_t index)
 {
-	struct error *failure = NULL;
-	size_t shown_before = run->shown;
-	size_t level_end = run->queue.len;
-	long depth = 0;
-	for (size_t i = 0; i < run->queue.len && !run->call->out->failure; i++) {
-		if (i == level_end) {
-			depth++;
-			level_end = run->queue.len;
-		}
-		diagnostics_progress(run->call->diagnostics, "methods", i, run->queue.len);
-		struct error *err = show_method(run, run->queue.items[i]);
-		if (!err && depth < run->callee_depth)
+	struct level *level = arg;
+	struct disasm *run = level->run;
+	diagnostics_progress(run->call->diagnostics, "methods", level->first + index,
+			     run->queue.len);
+	struct error *err = show_method(run, run->queue.items[level->first + index]);
+	bool is_shown = !err;
+	diagnostics_keep_first(run->call->diagnostics, &level->failure, err);
+	return is_shown;
+}
+
+static void show_and_enqueue_callees(struct level *level, size_t count)
+{
+	struct disasm *run = level->run;
+	for (size_t i = 0; i < count && !run->call->out->failure; i++)
+		if (show_queued(level, i))
 			vec_each (row, &run->listing.rows)
 				if (row->callee)
 					enqueue(run, row->callee, 0);
-		diagnostics_keep_first(run->call->diagnostics, &failure, err);
+}
+
+static struct error *show_queue(struct disasm *run)
+{
+	struct level level = {.run = run};
+	size_t shown_before = run->shown;
+	for (long depth = 0; depth < run->callee_depth; depth++) {
+		size_t count = run->queue.len - level.first;
+		show_and_enqueue_callees(&level, count);
+		level.first += count;
 	}
+	spread_printing(run->call, run->program, run->queue.len - level.first, show_queued, &level);
 	if (run->shown == shown_before)
-		return failure;
-	diagnostics_partial_error(run->call->diagnostics, failure);
+		return level.failure;
+	diagnostics_partial_error(run->call->diagnostics, level.failure);
 	return NULL;
 }
 

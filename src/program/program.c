@@ -78,15 +78,24 @@ void method_list_sort_by_address(struct method_list *list)
 		vec_sort(list, by_address);
 }
 
-struct error *program_list_methods(struct program *program, bool with_precompiled,
-				   struct method_list *out)
+struct error *program_list_methods_with(struct program *program, const struct name_words *words,
+					bool with_precompiled, struct method_list *out)
 {
 	vec_each (method, &program->only)
 		vec_push(out, *method);
+	const struct program_source *source = program->source;
 	if (!program->only.len)
-		TRY(program->source->list_methods(program, with_precompiled, out));
+		TRY(words && source->list_methods_with
+			    ? source->list_methods_with(program, words, with_precompiled, out)
+			    : source->list_methods(program, with_precompiled, out));
 	method_list_sort_by_address(out);
 	return NULL;
+}
+
+struct error *program_list_methods(struct program *program, bool with_precompiled,
+				   struct method_list *out)
+{
+	return program_list_methods_with(program, NULL, with_precompiled, out);
 }
 
 void program_list_replaced(struct program *program, const struct method_list *methods,

@@ -81,6 +81,10 @@ struct error *program_check_reads(struct program *program);
 // Fills `out` with what was compiled at run time and, if asked, what was precompiled, by address.
 struct error *program_list_methods(struct program *program, bool with_precompiled,
 				   struct method_list *out);
+// The same, but methods whose name has none of `words` before its parameters may be left out, which
+// is much quicker. NULL asks for all.
+struct error *program_list_methods_with(struct program *program, const struct name_words *words,
+					bool with_precompiled, struct method_list *out);
 // Appends the precompiled versions that any of `methods` replaced. Cheaper than listing them all.
 // The two lists may be one.
 void program_list_replaced(struct program *program, const struct method_list *methods,

@@ -56,6 +56,8 @@ struct program_source {
 	bool (*is_literal)(struct program *program, const char *text);
 
 	// These may be NULL.
+	struct error *(*list_methods_with)(struct program *program, const struct name_words *words,
+					   bool with_precompiled, struct method_list *out);
 	struct error *(*check_reads)(struct program *program);
 	// Opens a file at the path that the program itself would use.
 	struct error *(*open_file)(struct program *program, const char *path, int *ret);

@@ -56,6 +56,9 @@ const struct option_spec opt_explain = {"explain", NULL, "say in words what each
 const struct option_spec opt_syntax = {"syntax", "intel|att|ccl", "Intel's, AT&T's or Clozure CL's",
 				       0};
 const struct option_spec opt_save = {"save", "FILE", "write a snapshot with the samples", 0};
+const struct option_spec opt_sampled_thread = {
+	"thread", "THREAD", "count only the threads with this id or name, which may be a glob",
+	't'};
 const struct option_spec opt_with_data = {
 	"with-data", NULL, "keep the program's arguments, run-time strings and fields' values", 0};
 const struct option_spec opt_no_source = {"no-source", NULL, "leave out the text of source lines",

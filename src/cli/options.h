@@ -39,7 +39,7 @@ extern const struct option_spec opt_json, opt_output, opt_color, opt_sysroot, op
 	opt_dac, opt_help;
 // For commands to list among their own.
 extern const struct option_spec opt_method, opt_exact, opt_reference, opt_explain, opt_syntax,
-	opt_save, opt_with_data, opt_no_source;
+	opt_save, opt_sampled_thread, opt_with_data, opt_no_source;
 
 // A NULL-ended list, which is empty where the command has none.
 const struct option_spec *const *options_of(const struct command *command, enum option_group group);

@@ -55,13 +55,6 @@ void pins_print(struct out *out, const struct pins *pins, bool only_totals);
 void pins_put(struct json *json, const struct pins *pins, pid_t pid);
 void pins_put_totals(struct json *json, const char *key, const struct pins *pins);
 
-// A profile's summary.
-
-// The `top` methods with the most samples of their own, then the hot instructions of the first.
-void profile_print(struct out *out, struct program *program, size_t top);
-// Into the open object.
-void profile_put_keys(struct json *json, struct program *program);
-
 // A translated listing.
 
 // `bare` leaves out all but instructions, data and labels.

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "base/map.h"
+#include "profile/call_sites.h"
 #include "program/process/process.h"
 #include "program/samples.h"
 #include "program/stacks.h"
@@ -11,9 +12,11 @@
 // Zero but for `live`.
 struct aggregator {
 	struct live_program *live;
-	struct bytemap frames;	 // indexes in the samples, by address and method
-	struct map thread_named; // when each thread's name was last read
-	VEC(uint32_t) stack;	 // scratch
+	struct bytemap frames; // indexes in the samples, by address and method
+	struct map threads;    // a struct thread_watch in `arena`, by id
+	struct arena arena;
+	struct call_sites call_sites;
+	VEC(uint32_t) stack; // scratch
 };
 
 struct unwound_stack {
@@ -22,6 +25,8 @@ struct unwound_stack {
 	struct stack_frames *frames;
 	bool complete, waiting;
 	uint64_t count; // of samples that it stands for
+	bool in_kernel;
+	bool paused; // by us, for this sample
 };
 
 void aggregator_add(struct aggregator *aggregator, const struct unwound_stack *unwound);

@@ -253,8 +253,8 @@ static bool is_counted(struct perf_sampler *sampler, pid_t tid, uint64_t event)
 	return family && chosen->number == family->number;
 }
 
-static void read_sample(struct perf_sampler *sampler, struct reader *r, perf_visit_fn *visit,
-			void *arg)
+static void read_sample(struct perf_sampler *sampler, struct reader *r, bool in_kernel,
+			perf_visit_fn *visit, void *arg)
 {
 	pid_t pid = (pid_t)reader_u32(r);
 	struct capture capture = {.arch = arch_host(), .tid = (pid_t)reader_u32(r)};
@@ -274,7 +274,7 @@ static void read_sample(struct perf_sampler *sampler, struct reader *r, perf_vis
 	capture.stacks[0] =
 		(struct stack_copy){capture.registers.value[REGISTER_SP], stack, MIN(used, room)};
 	if (!r->failed)
-		visit(arg, &capture, time);
+		visit(arg, &capture, time, in_kernel);
 }
 
 // A record may wrap around the end of its ring.
@@ -301,8 +301,10 @@ static void drain_ring(struct perf_sampler *sampler, struct ring *ring, perf_vis
 
 		struct reader r = reader_of(sampler->record, size);
 		reader_take(&r, sizeof(header));
+		bool in_kernel =
+			(header.misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
 		if (header.type == PERF_RECORD_SAMPLE)
-			read_sample(sampler, &r, visit, arg);
+			read_sample(sampler, &r, in_kernel, visit, arg);
 		else if (header.type == PERF_RECORD_LOST && reader_take(&r, sizeof(uint64_t)))
 			sampler->lost += reader_u64(&r);
 	}

@@ -63,10 +63,11 @@ static void serve(struct profiler *profiler)
 		launch_serve(profiler->launch);
 }
 
-static void on_sample(void *arg, struct capture *capture, uint64_t time_ns)
+static void on_sample(void *arg, struct capture *capture, uint64_t time_ns, bool in_kernel)
 {
 	struct profiler *profiler = arg;
-	struct unwound_stack walked = {capture->tid, time_ns, &profiler->frames, .count = 1};
+	struct unwound_stack walked = {capture->tid, time_ns, &profiler->frames, .count = 1,
+				       .in_kernel = in_kernel};
 	walked.complete = live_unwind(profiler->live, capture, walked.frames);
 	if ((!walked.complete || has_unknown_frame(walked.frames)) && refresh(profiler))
 		walked.complete = live_unwind(profiler->live, capture, walked.frames);
@@ -101,8 +102,14 @@ static void sample_threads(struct profiler *profiler)
 	serve(profiler);
 	bool all_known = true;
 	vec_each (thread, &stacks) {
-		struct unwound_stack walked = {thread->tid,	 time_ns,	  &thread->frames,
-					       thread->complete, thread->waiting, weight};
+		struct unwound_stack walked = {thread->tid,
+					       time_ns,
+					       &thread->frames,
+					       thread->complete,
+					       thread->waiting,
+					       weight,
+					       .in_kernel = thread->syscall && !thread->waiting,
+					       .paused = thread->pause_ns};
 		all_known &= thread->complete && !has_unknown_frame(&thread->frames);
 		aggregator_add(&profiler->aggregator, &walked);
 	}

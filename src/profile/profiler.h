@@ -42,7 +42,7 @@ void perf_sampler_start(struct perf_sampler *sampler);
 void perf_sampler_stop(struct perf_sampler *sampler);
 
 // The capture is lent for the length of the call.
-typedef void perf_visit_fn(void *arg, struct capture *capture, uint64_t time_ns);
+typedef void perf_visit_fn(void *arg, struct capture *capture, uint64_t time_ns, bool in_kernel);
 
 // Notes which samples have arrived so far, and says whether there are any.
 bool perf_sampler_mark(struct perf_sampler *sampler);

@@ -35,15 +35,17 @@ bool program_is_own_code(struct program *program, struct code_label code)
 	return true;
 }
 
-enum category program_category_of_code(const struct program *program, struct code_label code)
+struct category_rule program_category_of_code(const struct program *program, struct code_label code)
 {
-	enum category found = CATEGORY_NONE;
+	struct category_rule found = {0};
 	vec_each (runtime, &program_info(program)->runtimes) {
 		const struct runtime_categories *table = table_of(*runtime, code.method);
-		if (table && !found)
-			found = category_by_rules(table->functions, code.name);
-		if (table && !found)
-			found = category_by_rules(table->modules, code.module);
+		if (table && !found.pattern)
+			found = category_rule_for(table->functions, code.name);
+		if (table && !found.pattern)
+			found = category_rule_for(table->library, code.name);
+		if (table && !found.pattern)
+			found = category_rule_for(table->modules, code.module);
 	}
 	return found;
 }
@@ -53,6 +55,7 @@ enum category program_category_of_thread(const struct program *program, const ch
 	enum category found = CATEGORY_NONE;
 	vec_each (runtime, &program_info(program)->runtimes)
 		if ((*runtime)->ops->categories && !found)
-			found = category_by_rules((*runtime)->ops->categories->threads, name);
+			found = category_rule_for((*runtime)->ops->categories->threads, name)
+					.category;
 	return found;
 }

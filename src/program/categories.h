@@ -20,7 +20,8 @@ struct code_label label_of_frame(const struct stack_frame *frame);
 // Whether it is a method that the program's authors can change, or that of a library which they
 // chose: not the framework's, the runtime's, a stub or native code.
 bool program_is_own_code(struct program *program, struct code_label code);
-// The category of this code and of all that it calls, or CATEGORY_NONE.
-enum category program_category_of_code(const struct program *program, struct code_label code);
+// The rule for this code and for all that it calls. Its category is CATEGORY_NONE if there is none.
+struct category_rule program_category_of_code(const struct program *program,
+					      struct code_label code);
 // The category of a thread that a runtime keeps for one job, or CATEGORY_NONE.
 enum category program_category_of_thread(const struct program *program, const char *name);

@@ -12,6 +12,7 @@ uint32_t samples_add_frame(struct samples *samples, struct sample_frame frame)
 {
 	frame.name = bytemap_intern(&samples->texts, frame.name);
 	frame.module = bytemap_intern(&samples->texts, frame.module);
+	frame.calls = bytemap_intern(&samples->texts, frame.calls);
 	const uint64_t key[] = {frame.address, count_key(frame.method, frame.kind),
 				(uintptr_t)frame.name, (uintptr_t)frame.module, frame.inlined};
 	bool added;
@@ -55,7 +56,7 @@ void samples_add_stack(struct samples *samples, struct sample_stack stack)
 	count_self(samples, &stack);
 
 	size_t frames_size = stack.depth * sizeof(*stack.frames);
-	const uint32_t head[] = {stack.thread, (uint32_t)stack.complete << 1 | stack.waiting};
+	const uint32_t head[] = {stack.thread, stack.complete, stack.waiting, stack.in_kernel};
 	struct strbuf key = {0};
 	strbuf_add_bytes(&key, head, sizeof(head));
 	strbuf_add_bytes(&key, stack.frames, frames_size);
@@ -72,8 +73,26 @@ void samples_add_stack(struct samples *samples, struct sample_stack stack)
 	vec_push(&samples->stacks, stack);
 }
 
+void samples_set_aside(struct samples *samples)
+{
+	size_t kept = 0;
+	samples->total = 0;
+	map_deinit(&samples->self_counts);
+	vec_each (stack, &samples->stacks) {
+		if (samples->threads.items[stack->thread].standing != THREAD_COUNTED) {
+			vec_push(&samples->set_aside, *stack);
+			continue;
+		}
+		samples->total += stack->count;
+		count_self(samples, stack);
+		samples->stacks.items[kept++] = *stack;
+	}
+	samples->stacks.len = kept;
+}
+
 void samples_deinit(struct samples *samples)
 {
+	vec_deinit(&samples->set_aside);
 	vec_deinit(&samples->frames);
 	vec_deinit(&samples->threads);
 	vec_deinit(&samples->stacks);
@@ -94,59 +113,4 @@ uint64_t samples_at(const struct samples *samples, uint32_t method, uint32_t off
 uint64_t samples_in(const struct samples *samples, uint32_t method)
 {
 	return samples_at(samples, method, WHOLE_METHOD);
-}
-
-// Makes the shares, and gives the index of each frame's.
-static uint32_t *group_frames(const struct samples *samples, struct sample_shares *out)
-{
-	uint32_t *share_of = xcalloc(samples->frames.len + 1, sizeof(*share_of));
-	struct bytemap groups = {0};
-	for (size_t i = 0; i < samples->frames.len; i++) {
-		const struct sample_frame *frame = &samples->frames.items[i];
-		const uint64_t key[] = {frame->kind, (uintptr_t)frame->name,
-					(uintptr_t)frame->module};
-		bool added;
-		struct bytemap_entry *group = bytemap_insert(&groups, key, sizeof(key), &added);
-		if (added) {
-			group->value.number = out->len;
-			vec_push(out, (struct sample_share){frame->name, frame->module, frame->kind,
-							    .hottest_method = SAMPLE_NO_METHOD});
-		}
-		share_of[i] = (uint32_t)group->value.number;
-		uint32_t *hottest = &out->items[share_of[i]].hottest_method;
-		if (samples_in(samples, frame->method) > samples_in(samples, *hottest))
-			*hottest = frame->method;
-	}
-	bytemap_deinit(&groups);
-	return share_of;
-}
-
-static int compare_shares(const void *left, const void *right)
-{
-	const struct sample_share *a = left;
-	const struct sample_share *b = right;
-	if (a->self != b->self)
-		return COMPARE(b->self, a->self);
-	if (a->total != b->total)
-		return COMPARE(b->total, a->total);
-	return strcmp(a->name ? a->name : "", b->name ? b->name : "");
-}
-
-void samples_share_out(const struct samples *samples, struct sample_shares *out)
-{
-	uint32_t *share_of = group_frames(samples, out);
-	size_t *counted_for = xcalloc(out->len + 1, sizeof(*counted_for)); // a stack's number
-	for (size_t number = 1; number <= samples->stacks.len; number++) {
-		const struct sample_stack *stack = &samples->stacks.items[number - 1];
-		out->items[share_of[stack->frames[0]]].self += stack->count;
-		for (uint32_t depth = 0; depth < stack->depth; depth++) {
-			uint32_t share = share_of[stack->frames[depth]];
-			if (counted_for[share] != number)
-				out->items[share].total += stack->count;
-			counted_for[share] = number;
-		}
-	}
-	free(counted_for);
-	free(share_of);
-	vec_sort(out, compare_shares);
 }

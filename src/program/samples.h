@@ -18,13 +18,27 @@ struct sample_frame {
 	uint32_t offset; // of `address` in that method
 	enum code_kind kind;
 	const char *name, *module; // NULL if not known
+	uint64_t function;	   // where a nameless function starts in its module; 0 if not known
+	// What the instruction before `address` calls, if that has led out of the runtime's
+	// methods. A stripped runtime's code is known by nothing else. NULL if not known.
+	const char *calls;
+	bool faults; // the runtime was seen to turn a fault at `address` into an exception
 	// Into the next frame, from which it differs only in its name and module.
 	bool inlined;
 };
 
+// Whether a runtime has compiled the code, so that it has a name even if the runtime is stripped.
+static inline bool sample_frame_is_managed(const struct sample_frame *frame)
+{
+	return frame->kind == KIND_JIT || frame->kind == KIND_PRECOMPILED ||
+	       frame->kind == KIND_WRAPPER;
+}
+
 struct sample_thread {
 	pid_t tid;
 	const char *name; // "" if not known
+	uint64_t wakeups; // how often it was seen to have stopped waiting, with `wall`
+	enum thread_standing { THREAD_COUNTED, THREAD_IDLE, THREAD_NOT_CHOSEN } standing;
 };
 
 struct sample_stack {
@@ -33,7 +47,12 @@ struct sample_stack {
 	const uint32_t *frames; // indexes into `frames`, innermost first
 	bool complete;		// unwinding reached the thread's start
 	bool waiting;		// the thread was not running (--wall)
+	bool in_kernel;		// it ran in the kernel, for its innermost frame
 	uint64_t count;
+};
+
+struct sample_stacks {
+	VEC_OF(struct sample_stack);
 };
 
 // Zero is empty. Add to the lists only through the functions below.
@@ -48,7 +67,8 @@ struct samples {
 
 	VEC(struct sample_frame) frames;
 	VEC(struct sample_thread) threads;
-	VEC(struct sample_stack) stacks;
+	struct sample_stacks stacks;
+	struct sample_stacks set_aside; // counted nowhere, but a snapshot keeps them
 
 	struct bytemap texts, frame_index, stack_index;
 	struct map thread_index, self_counts;
@@ -60,25 +80,17 @@ uint32_t samples_add_frame(struct samples *samples, struct sample_frame frame);
 uint32_t samples_add_thread(struct samples *samples, struct sample_thread thread);
 // Copies the stack, or adds its count to an equal one. Its indexes must be valid.
 void samples_add_stack(struct samples *samples, struct sample_stack stack);
+// Sets aside the stacks of all threads that are not THREAD_COUNTED. No stack may be added after it.
+void samples_set_aside(struct samples *samples);
 void samples_deinit(struct samples *samples);
+
+static inline const struct sample_frame *
+sample_frame_at(const struct samples *samples, const struct sample_stack *stack, uint32_t depth)
+{
+	return &samples->frames.items[stack->frames[depth]];
+}
 
 // How many samples found a thread at the instruction that starts at `offset` in that method.
 uint64_t samples_at(const struct samples *samples, uint32_t method, uint32_t offset);
 // The same for all of its instructions.
 uint64_t samples_in(const struct samples *samples, uint32_t method);
-
-// The frames of one name, kind and module: all versions of a method count as one.
-struct sample_share {
-	const char *name, *module; // NULL if not known
-	enum code_kind kind;
-	uint64_t self;	// samples in which it was the innermost frame
-	uint64_t total; // samples that had it anywhere, counted once however deep it recursed
-	uint32_t hottest_method; // the version with the most `self`, or SAMPLE_NO_METHOD
-};
-
-struct sample_shares {
-	VEC_OF(struct sample_share);
-};
-
-// Fills the empty `out`, most `self` first.
-void samples_share_out(const struct samples *samples, struct sample_shares *out);

@@ -15,10 +15,10 @@ const char *category_name(enum category category)
 	return names[category];
 }
 
-enum category category_by_rules(const struct category_rule *rules, const char *name)
+struct category_rule category_rule_for(const struct category_rule *rules, const char *name)
 {
 	for (; rules && name && rules->pattern; rules++)
 		if (fnmatch(rules->pattern, name, 0) == 0)
-			return rules->category;
-	return CATEGORY_NONE;
+			return *rules;
+	return (struct category_rule){0};
 }

@@ -25,21 +25,30 @@ enum category {
 // NULL for CATEGORY_NONE.
 const char *category_name(enum category category);
 
+// Whether it is a job that the runtime does for the program, and not just a kind of code.
+static inline bool category_is_service(enum category category)
+{
+	return category >= CATEGORY_GC && category <= CATEGORY_LOCK;
+}
+
 // A list of rules ends with a NULL pattern, and the first rule that matches holds.
 struct category_rule {
 	const char *pattern; // for fnmatch()
 	enum category category;
+	const char *activity; // where the category's usual word would mislead; may be NULL
 };
 
-// Both may be NULL.
-enum category category_by_rules(const struct category_rule *rules, const char *name);
+// Both may be NULL. The result is zero if no rule matches.
+struct category_rule category_rule_for(const struct category_rule *rules, const char *name);
 
 // Any member may be NULL.
 struct runtime_categories {
 	// For the whole names of methods, stubs, helpers and native functions. A rule covers all
-	// that such code calls, up to the program's own code, so list only what certainly does
-	// nothing else.
+	// that such code calls, up to the program's own code or a rule for CATEGORY_MANAGED, so
+	// list only what certainly does nothing else. Where two rules cover a sample, the outer one
+	// holds.
 	const struct category_rule *functions;
+	const struct category_rule *library; // more of the same, which runtimes may share
 	const struct category_rule *modules; // by file name, likewise
 	// For the threads that the runtime starts for one job, by the kernel's name of at most 15
 	// bytes.

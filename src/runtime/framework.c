@@ -28,6 +28,40 @@ static const char *const generated[] = {
 	"lambda_method*Microsoft.AspNetCore.Http.HttpContext*",
 };
 
+// A leading star lets a wrapper's kind precede the name.
+const struct category_rule framework_rules[] = {
+	// Compiling a method may run a static constructor, which is ordinary code.
+	{"*..cctor()", CATEGORY_MANAGED, NULL},
+
+	{"*System.GC.*Collect(*", CATEGORY_GC, "forcing collections"},
+	{"*System.GC.*Allocate*Array*", CATEGORY_GC, NULL},
+	{"*System.GC.*", CATEGORY_GC, "calling the collector"},
+	{"*System.String.FastAllocateString(*", CATEGORY_GC, NULL},
+
+	// Generating IL is the first half of compiling.
+	{"System.Reflection.Emit.*Invoke(*", CATEGORY_NONE, NULL},
+	{"System.Reflection.Emit.*", CATEGORY_JIT, NULL},
+	{"System.Linq.Expressions.Compiler.*", CATEGORY_JIT, NULL},
+	{"System.Text.RegularExpressions.Regex*Compiler.*", CATEGORY_JIT, NULL},
+
+	{"System.Exception.*", CATEGORY_EXCEPTION, NULL},
+	{"System.*Exception..ctor(*", CATEGORY_EXCEPTION, NULL},
+	{"System.*.Throw*Exception*(*", CATEGORY_EXCEPTION, NULL},
+	{"System.Runtime.ExceptionServices.*", CATEGORY_EXCEPTION, NULL},
+	{"System.Runtime.CompilerServices.TaskAwaiter.ThrowForNonSuccess(*", CATEGORY_EXCEPTION,
+	 NULL},
+
+	// Its consumers wait in a semaphore for work, and not for each other.
+	{"System.Collections.Concurrent.BlockingCollection<*>.TryTake*", CATEGORY_RUNTIME, NULL},
+	{"*System.Threading.Monitor.Enter*", CATEGORY_LOCK, NULL},
+	{"*System.Threading.Monitor.TryEnter*", CATEGORY_LOCK, NULL},
+	{"*System.Threading.Monitor.Exit*", CATEGORY_LOCK, NULL},
+	{"System.Threading.SpinLock.*", CATEGORY_LOCK, NULL},
+	{"System.Threading.ReaderWriterLock*", CATEGORY_LOCK, NULL},
+	{"System.Threading.SemaphoreSlim.Wait(*", CATEGORY_LOCK, NULL},
+	{0},
+};
+
 enum { KEY_MODULUS = 32, ECMA_KEY_SIZE = 16 };
 
 // The first bytes of each key's modulus, with the token that the key is better known by.

@@ -4,7 +4,11 @@
 #pragma once
 
 #include "cil/metadata.h"
+#include "runtime/categories.h"
 #include "runtime/method_info.h"
+
+// As runtime_categories.library.
+extern const struct category_rule framework_rules[];
 
 // `more_names` is NULL-ended, and has the assemblies and namespaces that only this runtime has.
 // Each stands for itself, and for the names that go on after a dot.

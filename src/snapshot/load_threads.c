@@ -87,7 +87,8 @@ const char *load_sample_threads(struct loader *loader, const void *data)
 {
 	const struct db_sample_threads *row = data;
 	map_insert(&loader->rows[DB_SAMPLE_THREADS], row->tid, NULL)->number = samples_add_thread(
-		&loader->saved->base.samples, (struct sample_thread){(pid_t)row->tid, row->name});
+		&loader->saved->base.samples,
+		(struct sample_thread){(pid_t)row->tid, row->name, .wakeups = row->wakeups});
 	return NULL;
 }
 
@@ -102,6 +103,9 @@ const char *load_sample_sites(struct loader *loader, const void *data)
 		.kind = schema_value(WORDS_KIND, row->kind, KIND_UNKNOWN),
 		.name = row->name,
 		.module = loader_find(loader, DB_MODULES, row->module),
+		.function = row->function,
+		.calls = row->calls,
+		.faults = row->faults,
 		.inlined = row->inlined,
 	};
 	map_insert(&loader->rows[DB_SAMPLE_SITES], row->id, NULL)->number =
@@ -142,6 +146,7 @@ const char *load_samples(struct loader *loader, const void *data)
 					   .frames = &loader->sample_frames.items[frames->first],
 					   .complete = row->complete,
 					   .waiting = row->waiting,
+					   .in_kernel = row->in_kernel,
 					   .count = row->count});
 	frames->count = 0; // no second row may claim them
 	return NULL;

@@ -2,6 +2,7 @@
 #include "snapshot/loader.h"
 
 #include "base/file.h"
+#include "profile/call_sites.h"
 #include "snapshot/contents.h"
 #include "snapshot/snapshot.h"
 
@@ -348,6 +349,7 @@ struct error *snapshot_open_bytes(struct bytes file, const char *title, enum che
 		return error_hint(error_wrap(err, "%s is damaged", title),
 				  "Copy it again, or take a new snapshot.");
 	}
+	call_sites_name_all(&saved->base);
 	saved_repeat_warnings(saved, PART_TARGET);
 	*ret = &saved->base;
 	return NULL;

@@ -237,7 +237,8 @@ enum {
 
 #define SAMPLE_THREADS_COLUMNS(X, R) \
 	X(R, SMALL, tid, "") \
-	X(R, TEXT, name, "")
+	X(R, TEXT, name, "") \
+	X(R, NUMBER, wakeups, "")
 
 #define SAMPLE_SITES_COLUMNS(X, R) \
 	X(R, SMALL, id, "") \
@@ -247,7 +248,10 @@ enum {
 	X(R, SMALL, offset, "") \
 	X(R, TEXT_OR_NULL, name, "") \
 	X(R, SMALL_OR_NULL, module, "modules") \
-	X(R, FLAG, inlined, "")
+	X(R, FLAG, inlined, "") \
+	X(R, NUMBER_OR_NULL, function, "") \
+	X(R, TEXT_OR_NULL, calls, "") \
+	X(R, FLAG, faults, "")
 
 #define SAMPLE_FRAMES_COLUMNS(X, R) \
 	X(R, SMALL, sample, "samples") \
@@ -259,7 +263,8 @@ enum {
 	X(R, SMALL, tid, "") \
 	X(R, NUMBER, count, "") \
 	X(R, FLAG, complete, "") \
-	X(R, FLAG, waiting, "")
+	X(R, FLAG, waiting, "") \
+	X(R, FLAG, in_kernel, "")
 
 // Each table's name, in both cases, and its key. A table comes after those that its reader needs.
 #define SNAPSHOT_TABLES(X) \

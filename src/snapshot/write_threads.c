@@ -63,28 +63,35 @@ struct error *write_pins(struct writer *writer)
 	return err;
 }
 
+static void write_sample(struct writer *writer, const struct samples *samples,
+			 const struct sample_stack *stack, uint32_t id)
+{
+	WRITE_ROW(writer, SAMPLES, samples, id, (uint32_t)samples->threads.items[stack->thread].tid,
+		  stack->count, stack->complete, stack->waiting, stack->in_kernel);
+	for (uint32_t depth = 0; depth < stack->depth; depth++)
+		WRITE_ROW(writer, SAMPLE_FRAMES, sample_frames, id, depth,
+			  stack->frames[depth] + 1);
+}
+
 void write_samples(struct writer *writer, const struct samples *samples)
 {
 	WRITE_ROW(writer, PROFILE, profile, samples->rate_hz, samples->started_at_ns,
 		  samples->duration_ns, samples->wall, samples->by_pausing, samples->lost);
 	vec_each (thread, &samples->threads)
 		WRITE_ROW(writer, SAMPLE_THREADS, sample_threads, (uint32_t)thread->tid,
-			  thread->name);
+			  thread->name, thread->wakeups);
 	for (uint32_t i = 0; i < samples->frames.len; i++) {
 		const struct sample_frame *frame = &samples->frames.items[i];
 		uint32_t method =
 			writer_method(writer, program_method_by_id(writer->program, frame->method));
 		WRITE_ROW(writer, SAMPLE_SITES, sample_sites, i + 1, frame->address,
 			  schema_word(WORDS_KIND, frame->kind), method, frame->offset, frame->name,
-			  writer_module(writer, frame->module), frame->inlined);
+			  writer_module(writer, frame->module), frame->inlined, frame->function,
+			  frame->calls, frame->faults);
 	}
-	for (uint32_t i = 0; i < samples->stacks.len; i++) {
-		const struct sample_stack *stack = &samples->stacks.items[i];
-		WRITE_ROW(writer, SAMPLES, samples, i + 1,
-			  (uint32_t)samples->threads.items[stack->thread].tid, stack->count,
-			  stack->complete, stack->waiting);
-		for (uint32_t depth = 0; depth < stack->depth; depth++)
-			WRITE_ROW(writer, SAMPLE_FRAMES, sample_frames, i + 1, depth,
-				  stack->frames[depth] + 1);
-	}
+	uint32_t id = 0;
+	vec_each (stack, &samples->stacks)
+		write_sample(writer, samples, stack, ++id);
+	vec_each (stack, &samples->set_aside)
+		write_sample(writer, samples, stack, ++id);
 }

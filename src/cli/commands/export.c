@@ -8,6 +8,7 @@
 #include "output/export/formats.h"
 #include "profile/aggregator.h"
 #include "program/data.h"
+#include "program/sampled_threads.h"
 #include "target/target.h"
 
 #define FORMAT_NAMES "folded|pprof|perf-script|perfmap|elf|dot|objects"
@@ -131,8 +132,10 @@ static struct error *export_program(struct invocation *call, struct program *pro
 	if (format->write_methods == perfmap_write)
 		allow_renewing_perf_map(program, option_text(call, &opt_output));
 	TRY(file_check_uses());
-	if (format->write_samples)
+	if (format->write_samples) {
+		TRY(program_choose_threads(program, option_text(call, &opt_sampled_thread)));
 		return export_samples(run, program);
+	}
 	struct method_list methods = {0};
 	struct error *err = method_option_select(&run->methods, program, &methods);
 	if (!err && format->write_overview && !run->methods.words.len)
@@ -179,6 +182,8 @@ static struct error *run_export(struct invocation *call)
 	if (words_after_target(call).len)
 		return usage_error(call, "export takes one target; methods follow --method");
 	struct export_run run = {.format = &formats[choice]};
+	if (option_given(call, &opt_sampled_thread) && !run.format->write_samples)
+		return usage_error(call, "--thread applies to folded, pprof and perf-script");
 	if (run.format->write_folder)
 		return export_folder(call, &run, path);
 	if (!path && (call->json || (run.format->is_binary && isatty(STDOUT_FILENO))))
@@ -217,7 +222,8 @@ const struct command export_command = {
 	.examples = "jitglass export run.jitglass --format pprof -o cpu.pb.gz\n"
 		    "jitglass export 4711 --format perfmap -o /tmp/perf-4711.map\n"
 		    "jitglass export 4711 --format dot --method Cart.Total | dot -Tsvg > flow.svg",
-	.options = OPTION_LIST(&opt_format, &opt_method, &opt_exact, &opt_with_data),
+	.options = OPTION_LIST(&opt_format, &opt_method, &opt_exact, &opt_sampled_thread,
+			       &opt_with_data),
 	.launches = true,
 	.compiles = true,
 	.makes_file = true,

@@ -4,6 +4,7 @@
 #include "cli/visit.h"
 #include "profile/aggregator.h"
 #include "program/data.h"
+#include "program/sampled_threads.h"
 
 struct report_run {
 	struct method_option methods;
@@ -25,6 +26,7 @@ static struct error *write_report(struct invocation *call, struct program *progr
 	struct report_run *run = arg;
 	program_withhold(program, (struct withholding){option_given(call, &opt_with_data),
 						       option_given(call, &opt_no_source)});
+	TRY(program_choose_threads(program, option_text(call, &opt_sampled_thread)));
 	struct method_list methods = {0};
 	struct stacks stacks = {0};
 	struct pins pins = {0};
@@ -90,8 +92,8 @@ const struct command report_command = {
 		"adds a flame graph of its samples, and heat on the instructions.",
 	.examples = "jitglass report 4711 -o shop.html\n"
 		    "jitglass report run.jitglass --method 'Shop.*' -o shop.html",
-	.options =
-		OPTION_LIST(&opt_method, &opt_exact, &opt_syntax, &opt_no_source, &opt_with_data),
+	.options = OPTION_LIST(&opt_method, &opt_exact, &opt_sampled_thread, &opt_syntax,
+			       &opt_no_source, &opt_with_data),
 	.launches = true,
 	.compiles = true,
 	.makes_file = true,

@@ -1,5 +1,7 @@
 #include "output/export/labels.h"
 
+#include <inttypes.h>
+
 #include "base/text.h"
 
 const char *label_of_text(const char *text, struct strbuf *out)
@@ -16,6 +18,8 @@ const char *label_of_sample(const struct sample_frame *frame, struct strbuf *out
 	strbuf_truncate(out, 0);
 	strbuf_add_char(out, '[');
 	text_add_escaped(out, frame->module);
+	if (frame->function)
+		strbuf_printf(out, "+0x%" PRIx64, frame->function);
 	strbuf_add_char(out, ']');
 	return out->data;
 }

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "output/export/formats.h"
 #include "output/export/labels.h"
+#include "program/causes.h"
 #include "runtime/inlinees.h"
 
 enum profile_field {
@@ -184,6 +185,8 @@ static void put_samples(struct writer *writer, struct program *program,
 			const struct samples *samples, uint64_t period_ns)
 {
 	struct map written = {0};
+	struct causes causes;
+	causes_init(&causes, program, samples);
 	vec_each (stack, &samples->stacks) {
 		struct strbuf message = {0};
 		for (uint32_t i = 0, count; i < stack->depth; i += count) {
@@ -206,8 +209,13 @@ static void put_samples(struct writer *writer, struct program *program,
 		put_label(writer, &message, "thread", LABEL_TEXT,
 			  string_index(writer, label_of_text(thread->name, &writer->label)));
 		put_label(writer, &message, "tid", LABEL_NUMBER, (uint64_t)thread->tid);
+		if (period_ns)
+			put_label(writer, &message, "category", LABEL_TEXT,
+				  string_index(writer,
+					       category_name(cause_of(&causes, stack).category)));
 		put_message(&writer->profile, PROFILE_SAMPLE, &message);
 	}
+	causes_deinit(&causes);
 	map_deinit(&written);
 }
 

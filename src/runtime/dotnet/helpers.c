@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "runtime/dotnet/codemap.h"
 #include "runtime/dotnet/library.h"
+#include "runtime/dotnet/stubs.h"
 
 #define HELPER_PREFIX "CORINFO_HELP_"
 
@@ -174,7 +175,9 @@ static struct dotnet_helpers *read_helpers(struct dotnet *dn)
 		if (added && address)
 			value->text = helpers->names.items[i];
 	}
-
+	uint64_t prestub = dotnet_prestub(dn);
+	if (prestub)
+		map_insert(&helpers->by_address, prestub, NULL)->text = "ThePreStub";
 	return helpers;
 }
 

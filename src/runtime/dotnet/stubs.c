@@ -11,6 +11,7 @@ enum {
 
 	FIXUP_TARGET = 0,
 	FIXUP_METHOD = 8,
+	FIXUP_PRESTUB = 16,
 	PRECODE_PARAMETER = 0,
 	PRECODE_TARGET = 8,
 	PRECODE_TYPE = 16,
@@ -62,6 +63,19 @@ uint64_t dotnet_precode_slot_method(struct dotnet *dn, uint64_t slot)
 {
 	uint64_t precode = slot - STUB_PAGE_SIZE;
 	return target_is_executable(dn->target, precode) ? dotnet_precode_method(dn, precode) : 0;
+}
+
+uint64_t dotnet_prestub(struct dotnet *dn)
+{
+	struct dotnet_sections sections = {0};
+	error_destroy(dotnet_read_sections(dn, &sections));
+	uint64_t found = 0;
+	vec_each (section, &sections)
+		if (!found && section->kind == SECTION_STUBS &&
+		    dotnet_code_matches(dn, section->begin, dn->cpu->stubs->fixup_precode))
+			found = stub_word(dn, section->begin, FIXUP_PRESTUB);
+	vec_deinit(&sections);
+	return found;
 }
 
 // Leads to the method's code without a stub's help, or ends the way at its name.

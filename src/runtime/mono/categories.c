@@ -3,8 +3,40 @@
 #include "runtime/mono/describe.h"
 #include "runtime/mono/methods.h"
 
+// A stripped runtime is known by the wrappers and trampolines that lead into it. Those of its
+// helpers and internal calls have the name of what they wrap at their end.
+static const struct category_rule functions[] = {
+	{"*mono_gc_wbarrier_*", CATEGORY_NONE, NULL},
+	{"(alloc) *", CATEGORY_GC, NULL},
+	{"*mono_gc_alloc_*", CATEGORY_GC, NULL},
+	{"*ves_icall_object_new*", CATEGORY_GC, NULL},
+	{"*ves_icall_array_new*", CATEGORY_GC, NULL},
+	{"*ves_icall_string_alloc*", CATEGORY_GC, NULL},
+	{"*mono_object_new*", CATEGORY_GC, NULL},
+	{"*mono_array_new*", CATEGORY_GC, NULL},
+	{"*mono_threads_state_poll*", CATEGORY_GC, "stopped for a collection"},
+	{"sgen_alloc_obj*", CATEGORY_GC, NULL},
+	{"sgen_perform_collection*", CATEGORY_GC, NULL},
+
+	{"(trampoline) generic_trampoline_jit", CATEGORY_JIT, NULL},
+	{"(trampoline) generic_trampoline_jump", CATEGORY_JIT, NULL},
+	{"(trampoline) generic_trampoline_vcall", CATEGORY_JIT, NULL},
+	{"*mono_compile_method*", CATEGORY_JIT, NULL},
+	{"*mono_jit_compile_method*", CATEGORY_JIT, NULL},
+	{"*System.RuntimeMethodHandle.GetFunctionPointer(*", CATEGORY_JIT, NULL},
+	{"mini_method_compile", CATEGORY_JIT, NULL},
+
+	{"(trampoline) *throw_*exception*", CATEGORY_EXCEPTION, NULL},
+	{"*mono_create_corlib_exception*", CATEGORY_EXCEPTION, NULL},
+	{"mono_handle_exception*", CATEGORY_EXCEPTION, NULL},
+
+	{"*mono_monitor_*enter*", CATEGORY_LOCK, NULL},
+	{"*System.Threading.Monitor.try_enter*", CATEGORY_LOCK, NULL},
+	{0},
+};
+
 static const struct category_rule threads[] = {
-	{"SGen worker", CATEGORY_GC},
+	{"SGen worker", CATEGORY_GC, NULL},
 	{0},
 };
 
@@ -23,6 +55,8 @@ static bool is_framework(const char *name, const char *module)
 }
 
 const struct runtime_categories mono_categories = {
+	.functions = functions,
+	.library = framework_rules,
 	.threads = threads,
 	.is_framework = is_framework,
 };

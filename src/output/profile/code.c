@@ -70,7 +70,8 @@ static void print_excerpt(struct out *out, struct program *program, const struct
 	out_newline(out);
 	method_print_heading(out, program, listing->method, false);
 	listing_print(out, program, listing,
-		      &(struct listing_view){.source = &source, .shown_rows = shown});
+		      &(struct listing_view){.source = listing->method->runtime ? &source : NULL,
+					     .shown_rows = shown});
 	free(shown);
 	source_lines_deinit(&source);
 }

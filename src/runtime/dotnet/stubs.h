@@ -55,10 +55,9 @@ uint64_t dotnet_precode_slot_method(struct dotnet *dn, uint64_t slot);
 // The interface method that `stub` dispatches, with the exact interface as its owner.
 bool dotnet_read_dispatched(struct dotnet *dn, uint64_t stub, struct method_desc *ret);
 // Appends its name.
+bool dotnet_format_dispatched(struct dotnet *dn, uint64_t stub, struct strbuf *out);
 // The function of the runtime that compiles or loads a method at its first call, or 0.
 uint64_t dotnet_prestub(struct dotnet *dn);
-// Appends the name of the interface method that `stub` dispatches.
-bool dotnet_format_dispatched(struct dotnet *dn, uint64_t stub, struct strbuf *out);
 
 // The parts of dotnet_follow().
 bool follow_delegate(struct dotnet *dn, uint64_t delegate, struct hop *hop);

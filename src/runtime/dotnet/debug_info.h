@@ -26,6 +26,12 @@ const struct cil_symbols *dotnet_module_symbols(struct dotnet *dn, struct dotnet
 void dotnet_read_il_lines(struct dotnet *dn, struct dotnet_module *module, uint32_t row,
 			  struct il_lines *out);
 
+// Whether a profiler gave the JIT other IL than the assembly's, so that its lines do not apply.
+static inline bool dotnet_has_other_il(struct dotnet *dn, const struct dotnet_code *code)
+{
+	return !code->image && dotnet_rewritten_il(dn, &code->desc, code->body.address);
+}
+
 // Bits are taken from the low end of each byte first.
 struct bits {
 	struct reader bytes;

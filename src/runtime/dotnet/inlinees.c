@@ -33,7 +33,8 @@ struct statement {
 struct tree {
 	VEC(struct node) nodes;
 	VEC(struct statement) statements; // in the order of the code
-	struct map callees;		  // by MethodDesc
+	bool has_other_il;
+	struct map callees; // by MethodDesc
 };
 
 // A difference from the value before, with its sign in the lowest bit.
@@ -104,7 +105,8 @@ static const struct callee *callee_of(struct dotnet *dn, struct tree *tree, uint
 	if (dotnet_definition_of(dn, &code, &module, &callee->row)) {
 		callee->home = module;
 		callee->module = arena_strdup(texts, module->name);
-		dotnet_read_il_lines(dn, module, callee->row, &callee->lines);
+		if (!tree->has_other_il || method != tree->nodes.items[0].method)
+			dotnet_read_il_lines(dn, module, callee->row, &callee->lines);
 	}
 	return callee;
 }
@@ -223,6 +225,7 @@ static bool read_tree(struct dotnet *dn, const struct method *method, struct tre
 		    dotnet_read_bytes(dn, parts.inline_tree, parts.inline_tree_size, &copy) &&
 		    decode_tree(bytes_of(&copy), tree) && find_callers(tree);
 	strbuf_deinit(&copy);
+	tree->has_other_il = read && dotnet_has_other_il(dn, &code);
 	return read;
 }
 

@@ -161,7 +161,7 @@ static void add_lines(struct dotnet *dn, const struct dotnet_code *code, struct 
 {
 	struct dotnet_module *module;
 	uint32_t row;
-	if (!dotnet_definition_of(dn, code, &module, &row))
+	if (dotnet_has_other_il(dn, code) || !dotnet_definition_of(dn, code, &module, &row))
 		return;
 	struct il_lines lines = {0};
 	dotnet_read_il_lines(dn, module, row, &lines);

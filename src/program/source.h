@@ -13,6 +13,7 @@
 #include "program/samples.h"
 #include "program/stacks.h"
 
+struct await_chains;
 struct cil_code;
 struct il_visitor;
 
@@ -52,6 +53,7 @@ struct program_source {
 	struct error *(*stacks)(struct program *program, pid_t only_tid, struct stacks *out);
 	// In any order.
 	struct error *(*pins)(struct program *program, struct pins *out);
+	struct error *(*awaits)(struct program *program, struct await_chains *out);
 	const char *(*brief_command)(struct program *program);
 	bool (*is_literal)(struct program *program, const char *text);
 

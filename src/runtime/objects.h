@@ -122,6 +122,8 @@ struct virtual_method {
 };
 
 // A runtime that has types but no objects gives only `name` and `layout`.
+struct await_graph; // runtime/awaits.h
+
 struct runtime_object_ops {
 	// The exact type of the object there, or NULL. Arbitrary numbers may be asked about.
 	const struct object_type *(*type_at)(struct runtime *rt, uint64_t object);
@@ -136,6 +138,9 @@ struct runtime_object_ops {
 	// its signature is not known.
 	bool (*method_types)(struct runtime *rt, const struct method *method, bool with_locals,
 			     struct method_types *out);
+	// Appends facts about the async methods that are suspended, without a pause. It may be
+	// NULL.
+	struct error *(*find_awaits)(struct runtime *rt, struct await_graph *out);
 
 	// The rest lets listings follow types through code. Each may be NULL.
 

@@ -16,7 +16,7 @@ struct error *saving_begin(struct saving *saving, const char *path)
 
 struct error *saving_write(struct saving *saving, struct program *program, struct snapshot *ret)
 {
-	TRY(snapshot_create(program, saving->withholding, ret));
+	TRY(snapshot_create(program, saving->withholding, saving->with_awaits, ret));
 	out_write(&saving->file, ret->file.data, ret->file.len);
 	snapshot_deinit(ret);
 	ret->file.data = NULL;

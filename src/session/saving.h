@@ -6,9 +6,10 @@
 #include "output/out.h"
 #include "snapshot/snapshot.h"
 
-// Starts as zero, but for `withholding`.
+// Starts as zero, but for the first two members.
 struct saving {
 	struct withholding withholding;
+	bool with_awaits;
 	const char *path; // the caller's; "-" is standard output
 	struct out file;
 	bool is_open;

@@ -58,6 +58,8 @@ static void close_saved(struct program *program)
 	vec_deinit(&saved->lines);
 	stacks_deinit(&saved->stacks);
 	pins_deinit(&saved->pins);
+	await_chains_deinit(&saved->awaits);
+	vec_deinit(&saved->await_sites);
 	vec_deinit(&saved->warnings);
 	bytemap_deinit(&saved->literals);
 	vec_deinit(&saved->known_data);
@@ -346,6 +348,7 @@ const struct program_source saved_source = {
 	.each_stub = each_stub,
 	.stacks = read_stacks,
 	.pins = read_pins,
+	.awaits = saved_read_awaits,
 	.brief_command = brief_command,
 	.is_literal = is_literal,
 	.each_datum = each_datum,

@@ -1,6 +1,7 @@
 // A snapshot in memory: the second source of a program. Texts and bytes are in the base's arena.
 #pragma once
 
+#include "program/awaits.h"
 #include "program/source.h"
 #include "program/types.h"
 #include "snapshot/schema.h"
@@ -63,11 +64,15 @@ struct saved_program {
 	VEC(struct saved_line) lines;
 	struct stacks stacks;
 	struct pins pins;
-	const struct error *gaps[PART_COUNT]; // the first of each part
+	bool has_awaits; // they were asked for when it was saved
+	struct await_chains awaits;
+	VEC(const struct await_site *) await_sites; // of all chains, as they are loaded
+	const struct error *gaps[PART_COUNT];	    // the first of each part
 	VEC(struct saved_warning) warnings;
 };
 
 extern const struct program_source saved_source;
 
+struct error *saved_read_awaits(struct program *program, struct await_chains *out);
 // Gives the warnings that came up when that part was saved.
 void saved_repeat_warnings(struct saved_program *saved, enum part part);

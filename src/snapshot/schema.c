@@ -17,6 +17,7 @@ const struct sql_table snapshot_tables[DB_TABLE_COUNT] = {SNAPSHOT_TABLES(AS_TAB
 static const char *const parts[PART_COUNT] = {
 	[PART_TARGET] = "target", [PART_METHODS] = "methods", [PART_CODE] = "code",
 	[PART_IL] = "il",	  [PART_STACKS] = "stacks",   [PART_PINS] = "pins",
+	[PART_AWAITS] = "awaits",
 };
 static const char *const uses[] = {
 	[USE_CALL] = "call",

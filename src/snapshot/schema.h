@@ -227,6 +227,22 @@ enum {
 	X(R, TEXT_OR_NULL, type, "") \
 	X(R, NUMBER_OR_NULL, size, "")
 
+#define AWAITS_COLUMNS(X, R) \
+	X(R, NUMBER, suspended, "")
+
+#define AWAIT_FRAMES_COLUMNS(X, R) \
+	X(R, SMALL, chain, "await_chains") \
+	X(R, SMALL, number, "") \
+	X(R, TEXT, kind, "") \
+	X(R, TEXT_OR_NULL, name, "") \
+	X(R, SMALL_OR_NULL, module, "modules") \
+	X(R, SMALL_OR_NULL, file, "files") \
+	X(R, SMALL_OR_NULL, line, "")
+
+#define AWAIT_CHAINS_COLUMNS(X, R) \
+	X(R, SMALL, id, "") \
+	X(R, NUMBER, count, "")
+
 #define PROFILE_COLUMNS(X, R) \
 	X(R, SMALL, rate_hz, "") \
 	X(R, NUMBER, started_ns, "") \
@@ -295,6 +311,9 @@ enum {
 	X(FRAMES, frames, "tid, number") \
 	X(FRAME_VARIABLES, frame_variables, "") \
 	X(PINS, pins, "") \
+	X(AWAITS, awaits, "") \
+	X(AWAIT_FRAMES, await_frames, "chain, number") \
+	X(AWAIT_CHAINS, await_chains, "id") \
 	X(PROFILE, profile, "") \
 	X(SAMPLE_THREADS, sample_threads, "") \
 	X(SAMPLE_SITES, sample_sites, "id") \
@@ -315,7 +334,16 @@ enum table_id { SNAPSHOT_TABLES(AS_ID) DB_TABLE_COUNT };
 extern const struct sql_table snapshot_tables[DB_TABLE_COUNT];
 
 // What a gap or a warning is about.
-enum part { PART_TARGET, PART_METHODS, PART_CODE, PART_IL, PART_STACKS, PART_PINS, PART_COUNT };
+enum part {
+	PART_TARGET,
+	PART_METHODS,
+	PART_CODE,
+	PART_IL,
+	PART_STACKS,
+	PART_PINS,
+	PART_AWAITS,
+	PART_COUNT
+};
 
 // The enumerations that are stored as words.
 enum vocabulary {

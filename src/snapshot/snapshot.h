@@ -14,9 +14,9 @@ struct snapshot {
 };
 
 // What the program cannot give is recorded as a gap, which the same question meets again later.
-// The program goes on withholding afterwards.
+// The program goes on withholding afterwards. Awaits take a scan of the heap, so they are optional.
 struct error *snapshot_create(struct program *program, struct withholding withholding,
-			      struct snapshot *ret);
+			      bool with_awaits, struct snapshot *ret);
 void snapshot_deinit(struct snapshot *snapshot);
 
 // A fuzzer would never get past the checksums.

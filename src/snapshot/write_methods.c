@@ -66,7 +66,10 @@ static struct error *write_listing(struct method_writer *methods, struct program
 	TRY(listing_build(listing, writer->program, method, &options));
 	row->code = (struct bytes){(const uint8_t *)strbuf_text(&listing->code), listing->code.len};
 	row->variables = writer_variables(writer, &listing->info.variables);
+	size_t source_lines = writer->source_lines.len;
 	write_method_lists(writer, row->id, &listing->info);
+	if (!method->runtime) // the source of a native library is seldom at hand
+		writer->source_lines.len = source_lines;
 	write_members(writer, row->id, listing);
 	return NULL;
 }

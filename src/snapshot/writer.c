@@ -151,6 +151,8 @@ static struct error *write_parts(struct writer *writer)
 	// What changes fastest is read first.
 	end_part(writer, &notes, PART_STACKS, write_stacks(writer));
 	end_part(writer, &notes, PART_PINS, write_pins(writer));
+	if (writer->with_awaits)
+		end_part(writer, &notes, PART_AWAITS, write_awaits(writer));
 	struct method_list listed = {0};
 	struct error *err = program_list_methods(program, false, &listed);
 	program_confirm_methods(program, &listed);
@@ -177,12 +179,13 @@ static struct error *write_parts(struct writer *writer)
 }
 
 struct error *snapshot_create(struct program *program, struct withholding withholding,
-			      struct snapshot *ret)
+			      bool with_awaits, struct snapshot *ret)
 {
 	program_withhold(program, withholding);
 	struct writer writer = {.program = program,
 				.database = database_create(),
-				.with_data = withholding.with_data};
+				.with_data = withholding.with_data,
+				.with_awaits = with_awaits};
 	struct bytes file = {0};
 	struct error *err = write_parts(&writer);
 	if (!err)

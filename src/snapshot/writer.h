@@ -16,7 +16,7 @@ struct writer {
 	struct program *program;
 	struct database *database;
 	size_t row_counts[DB_TABLE_COUNT];
-	bool with_data;
+	bool with_data, with_awaits;
 
 	struct method_list methods;	     // the id of each is its index + 1
 	struct id_map method_ids;	     // by the program's id
@@ -70,5 +70,6 @@ struct error *write_stacks(struct writer *writer);
 // `variables` may be NULL.
 void write_frame_variables(struct writer *writer, pid_t tid, uint32_t frame,
 			   const struct frame_variables *variables);
+struct error *write_awaits(struct writer *writer);
 struct error *write_pins(struct writer *writer);
 void write_samples(struct writer *writer, const struct samples *samples);

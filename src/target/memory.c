@@ -10,7 +10,6 @@ enum {
 	SWEEP_PAGES = 384,
 	READ_AHEAD_MAX = 16, // pages
 	READ_AHEAD_GAPS = 3,
-	UNCACHED_READ = 4 * TARGET_PAGE_SIZE, // from here on, a read would only crowd the cache
 };
 
 struct cached_page {
@@ -163,7 +162,7 @@ static size_t left_in_page(uint64_t address)
 size_t target_read_some(struct target *target, uint64_t address, void *out, size_t len)
 {
 	len = MIN(len, UINT64_MAX - address);
-	if (!target->cache || len >= UNCACHED_READ)
+	if (!target->cache || len >= TARGET_UNCACHED_READ)
 		return target->ops->read(target, address, out, len);
 	size_t done = 0;
 	while (done < len) {

@@ -22,7 +22,11 @@
 
 struct target;
 
-enum { TARGET_PAGE_SIZE = 4096 };
+enum {
+	TARGET_PAGE_SIZE = 4096,
+	// A read of this size or more would only crowd the cache, and goes past it.
+	TARGET_UNCACHED_READ = 4 * TARGET_PAGE_SIZE,
+};
 
 // One range of addresses, as in a line of /proc/PID/maps.
 struct mapping {

@@ -116,10 +116,11 @@ class AnyRuntime:
         self.assertGreater(own_samples(result, "Light"), 0)
         self.assertEqual(own_samples(result, "Heavy"), 0)
 
-    def test_a_launched_program_has_nothing_switched_on(self):
+    def test_a_launched_program_has_only_its_inlining_recorded(self):
         _, printed = self.launch("compile", "10", source=STARTUP)
         self.assertEqual({line.split()[1] for line in printed.splitlines() if "setting" in line},
-                         {name for name in os.environ if name.startswith("DOTNET_")})
+                         {name for name in os.environ if name.startswith("DOTNET_")}
+                         | {"DOTNET_RichDebugInfo"})
 
     def test_a_thread_that_keeps_stopping_is_let_loose(self):
         for work in ("faults", "threads"):

@@ -63,7 +63,7 @@ static struct bytes sound_snapshot(void)
 	struct program *program = NULL;
 	if (snapshot_open(TESTS_DIR "/fixtures/snapshot/format-1.jitglass", &diagnostics,
 			  &program) ||
-	    snapshot_create(program, (struct withholding){.with_data = true}, &sound))
+	    snapshot_create(program, (struct withholding){.with_data = true}, true, &sound))
 		abort();
 	program_destroy(program);
 	diagnostics_deinit(&diagnostics);

@@ -94,7 +94,7 @@ static void write_files(struct subject *subject)
 					   &subject->stacks, &subject->pins});
 
 	struct snapshot again = {0};
-	error_destroy(snapshot_create(program, (struct withholding){0}, &again));
+	error_destroy(snapshot_create(program, (struct withholding){0}, true, &again));
 	snapshot_deinit(&again);
 }
 

@@ -192,7 +192,8 @@ TEST(a_kept_description_outlives_its_runtime)
 TEST(a_snapshot_holds_the_description_and_the_bytecode)
 {
 	struct snapshot snapshot;
-	assert_ok(snapshot_create(program, (struct withholding){.with_data = true}, &snapshot));
+	assert_ok(snapshot_create(program, (struct withholding){.with_data = true}, false,
+				  &snapshot));
 	close_toy(NULL);
 	assert_ok(snapshot_open_bytes(snapshot.file, "saved", CHECKSUMS_CHECKED, &diagnostics,
 				      &program));

@@ -2,6 +2,9 @@
 #include "cli/visit.h"
 #include "session/saving.h"
 
+static const struct option_spec opt_async = {
+	"async", NULL, "also save the pending awaits, which takes a scan of the heap", 0};
+
 static void put_summary(struct json *json, const char *path, const struct snapshot *snapshot)
 {
 	json_begin_object(json, "snapshot");
@@ -49,7 +52,8 @@ static struct error *run_snapshot(struct invocation *call)
 	if (!path)
 		return usage_error(call, "snapshot needs -o FILE, or `-o -` for standard output");
 	struct saving saving = {.withholding = {option_given(call, &opt_with_data),
-						option_given(call, &opt_no_source)}};
+						option_given(call, &opt_no_source)},
+				.with_awaits = option_given(call, &opt_async)};
 	TRY(saving_begin(&saving, path));
 	struct error *err = visit_programs(call, NULL, save, &saving);
 	saving_deinit(&saving);
@@ -70,7 +74,7 @@ const struct command snapshot_command = {
 		    "jitglass disasm shop.jitglass Cart.Total\n"
 		    "kubectl exec shop -- jitglass snapshot 1 -o - > shop.jitglass\n"
 		    "jitglass snapshot -o run.jitglass -- dotnet App.dll",
-	.options = OPTION_LIST(&opt_no_source, &opt_with_data),
+	.options = OPTION_LIST(&opt_async, &opt_no_source, &opt_with_data),
 	.launches = true,
 	.compiles = true,
 	.makes_file = true,

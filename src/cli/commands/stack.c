@@ -1,6 +1,7 @@
 #include <limits.h>
 
 #include "cli/visit.h"
+#include "output/awaits.h"
 #include "output/stacks.h"
 
 static const struct option_spec opt_thread = {"thread", "TID", "show only this thread", 't'};
@@ -11,6 +12,8 @@ static const struct option_spec opt_managed = {
 	"show only the program's own frames, without the runtime's and the framework's", 0};
 static const struct option_spec opt_vars = {
 	"vars", NULL, "show each frame's arguments and locals, with their values", 0};
+static const struct option_spec opt_async = {
+	"async", NULL, "show the suspended async methods instead, as chains of awaits", 0};
 
 struct stack_run {
 	long only_tid;
@@ -36,6 +39,36 @@ static struct error *show_stacks(struct invocation *call, struct program *progra
 	return err;
 }
 
+static struct error *show_awaits(struct invocation *call, struct program *program, void *suspended)
+{
+	struct await_chains chains = {0};
+	struct error *err = program_awaits(program, &chains);
+	if (!err && option_given(call, &opt_managed))
+		await_chains_keep_own(&chains, program);
+	if (!err && call->json) {
+		awaits_put_chains(call->json, &chains,
+				  call->launch ? program_info(program)->pid : 0);
+	} else if (!err) {
+		visit_print_process(call, program);
+		awaits_print(call->out, &chains);
+	}
+	*(uint64_t *)suspended += chains.suspended;
+	await_chains_deinit(&chains);
+	return err;
+}
+
+static struct error *run_async(struct invocation *call)
+{
+	if (option_given(call, &opt_thread) || option_given(call, &opt_vars))
+		return usage_error(
+			call, "--async shows no threads, so it takes neither --thread nor --vars");
+	uint64_t suspended = 0;
+	TRY(visit_programs(call, "awaits", show_awaits, &suspended));
+	if (call->json)
+		json_put_int(call->json, "suspended", (int64_t)suspended);
+	return NULL;
+}
+
 static struct error *run_stack(struct invocation *call)
 {
 	alloc_prefer_huge_pages();
@@ -43,6 +76,8 @@ static struct error *run_stack(struct invocation *call)
 	if (words_after_target(call).len)
 		return usage_error(call,
 				   "stack takes one target; choose a thread with --thread TID");
+	if (option_given(call, &opt_async))
+		return run_async(call);
 	TRY(option_integer(call, &opt_thread, 1, INT_MAX, &run.only_tid));
 	call->session.records_variables = option_given(call, &opt_vars);
 	struct error *err = visit_programs(call, "threads", show_stacks, &run);
@@ -69,10 +104,11 @@ const struct command stack_command = {
 		"alone, for as long as it takes to copy its stack.",
 	.examples = "jitglass stack 4711\n"
 		    "jitglass stack --managed --vars 4711\n"
+		    "jitglass stack --async 4711\n"
 		    "jitglass stack -v --thread 4720 4711\n"
 		    "jitglass stack core.4711.zst --sysroot ./server-root\n"
 		    "jitglass stack -- mono Crashes.exe",
-	.options = OPTION_LIST(&opt_managed, &opt_vars, &opt_thread, &opt_verbose),
+	.options = OPTION_LIST(&opt_async, &opt_managed, &opt_vars, &opt_thread, &opt_verbose),
 	.launches = true,
 	.run = run_stack,
 };

@@ -1,6 +1,8 @@
-// Gathers pins and artifacts from each runtime that has them.
+// Gathers pins, awaits and artifacts from each runtime that has them.
+#include "program/awaits.h"
 #include "program/process/live.h"
 #include "runtime/artifacts.h"
+#include "runtime/objects.h"
 
 static void collect_pin(void *arg, const struct pin *pin)
 {
@@ -20,6 +22,24 @@ struct error *live_pins(struct program *program, struct pins *out)
 	if (any)
 		return NULL;
 	return error_new(ERR_UNAVAILABLE, "%s has no runtime whose GC handles jitglass can read",
+			 program->info.title);
+}
+
+struct error *live_awaits(struct program *program, struct await_chains *out)
+{
+	TRY(program_require_runtime(program));
+	bool any = false;
+	vec_each (runtime, &live_of(program)->runtimes) {
+		struct runtime *rt = (*runtime)->rt;
+		if (!rt->ops->objects || !rt->ops->objects->find_awaits)
+			continue;
+		TRY(rt->ops->objects->find_awaits(rt, &out->graph));
+		await_chains_follow(out, program->info.diagnostics);
+		any = true;
+	}
+	if (any)
+		return NULL;
+	return error_new(ERR_UNAVAILABLE, "%s has no runtime whose async methods jitglass can read",
 			 program->info.title);
 }
 

@@ -91,6 +91,7 @@ static const struct program_source live_source = {
 	.each_stub = live_each_stub,
 	.stacks = live_stacks,
 	.pins = live_pins,
+	.awaits = live_awaits,
 	.brief_command = live_brief_command,
 	.is_literal = live_is_literal,
 	.each_datum = live_each_datum,

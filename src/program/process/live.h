@@ -101,6 +101,7 @@ struct error *live_address_info(struct program *program, uint64_t address,
 				struct address_info *ret);
 void live_each_stub(struct program *program, stub_visit_fn *visit, void *arg);
 struct error *live_stacks(struct program *program, pid_t only_tid, struct stacks *out);
+struct error *live_awaits(struct program *program, struct await_chains *out);
 struct error *live_pins(struct program *program, struct pins *out);
 const char *live_brief_command(struct program *program);
 bool live_is_literal(struct program *program, const char *text);

@@ -18,6 +18,8 @@ enum { DOTNET_OLDEST = 8, DOTNET_NEWEST = 10 };
 	X(global_threads,          16,   16,   15,   "", "ThreadStore") \
 	X(global_finalizer,        17,   17,   16,   "", "FinalizerThread") \
 	X(global_domain,           21,   21,   20,   "", "AppDomain") \
+	X(global_collector,        20,   20,   19,   "", "") \
+	X(global_free_type,        54,   57,   56,   "", "FreeObjectMethodTable") \
 	/* codeman.h */ \
 	X(fragment_next,           0,    0,    0,    "RangeSectionFragment", "Next") \
 	X(fragment_section,        24,   24,   24,   "RangeSectionFragment", "RangeSection") \

@@ -11,3 +11,5 @@ struct cil_objects *dotnet_objects(struct dotnet *dn);
 // With the type arguments that the code was compiled for. NULL if it is known only by its IL.
 const struct cil_method *dotnet_exact_method(struct dotnet *dn, const struct method *method,
 					     const struct dotnet_code *code);
+// As runtime_object_ops.find_awaits.
+struct error *dotnet_find_awaits(struct runtime *rt, struct await_graph *out);

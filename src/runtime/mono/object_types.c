@@ -298,6 +298,7 @@ static bool virtual_method(const struct object_type *type, struct virtual_slot s
 
 const struct runtime_object_ops mono_object_ops = {
 	.type_at = type_at,
+	.find_awaits = mono_find_awaits,
 	.name = cil_objects_name,
 	.layout = cil_objects_layout,
 	.read_lengths = read_lengths,

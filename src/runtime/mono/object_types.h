@@ -12,3 +12,5 @@ struct cil_objects *mono_objects(struct mono *mono);
 // `is_exact` is as for cil_method_types().
 const struct cil_method *mono_own_method(struct mono *mono, const struct mono_code *code,
 					 bool *is_exact);
+// As runtime_object_ops.find_awaits.
+struct error *mono_find_awaits(struct runtime *rt, struct await_graph *out);

@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "runtime/mono/cpu.h"
 
-enum { FUNCTION_BYTES_MAX = 512, VERSION_PARTS_MIN = 3 };
+enum { FUNCTION_BYTES_MAX = 512, VERSION_PARTS_MIN = 3, CALL_DEPTH_MAX = 3 };
 
 // mini/optflags-def.h, and mdb_optimizations in MonoDebugOptions (mini/mini-runtime.h)
 enum { OPT_INLINE = 4, OPT_CONSTANTS = 16, OPT_COPIES = 32, OPT_DEAD_CODE = 64 };
@@ -43,17 +43,23 @@ static const struct getter users[] = {
 	{"mono_type_get_type", MONO_TYPE_ELEMENT},
 };
 
-// Shows `visit` what the first instructions of an exported function use, until it gives true.
+// Shows `visit` what the first instructions of a function use, until it gives true.
+static bool find_use_at(const struct runtime_env *env, uint64_t address, uint64_t size,
+			mono_use_fn *visit, void *arg)
+{
+	uint8_t code[FUNCTION_BYTES_MAX];
+	size_t len = target_read_some(env->target, address, code, MIN(size, sizeof(code)));
+	const struct mono_cpu *cpu = mono_cpu_for(target_arch(env->target));
+	return cpu && cpu->find_use((struct bytes){code, len}, address, visit, arg);
+}
+
+// The same for an exported one.
 static bool find_use(const struct runtime_env *env, const struct module *module,
 		     const char *function, mono_use_fn *visit, void *arg)
 {
-	uint8_t code[FUNCTION_BYTES_MAX];
 	struct native_symbol symbol = {0};
 	native_find_symbol(env->native, module, function, &symbol);
-	size_t len =
-		target_read_some(env->target, symbol.address, code, MIN(symbol.size, sizeof(code)));
-	const struct mono_cpu *cpu = mono_cpu_for(target_arch(env->target));
-	return cpu && cpu->find_use((struct bytes){code, len}, symbol.address, visit, arg);
+	return find_use_at(env, symbol.address, symbol.size, visit, arg);
 }
 
 // `arg` gives the kind, and a size unless any will do. It gets the value.
@@ -236,6 +242,49 @@ struct error *mono_find_roots(struct mono *mono)
 			"checks of its layout",
 			version_of(mono), mono->base.module->name);
 	return NULL;
+}
+
+struct data_search {
+	struct mono *mono;
+	bool follows_calls;
+	unsigned depth;
+	uint64_t found;
+};
+
+static bool take_data_address(void *arg, struct mono_use use)
+{
+	struct data_search *search = arg;
+	if (use.kind == MONO_CALLS && search->follows_calls)
+		return ++search->depth > CALL_DEPTH_MAX ||
+		       find_use_at(search->mono->base.env, use.value, FUNCTION_BYTES_MAX,
+				   take_data_address, search);
+	if (use.kind == MONO_TAKES_ADDRESS &&
+	    !target_is_executable(search->mono->target, use.value))
+		search->found = use.value;
+	return search->found;
+}
+
+// The first variable whose address the function takes, or 0.
+static uint64_t first_address(struct mono *mono, const char *function, bool follows_calls)
+{
+	struct data_search search = {mono, follows_calls, 0, 0};
+	find_use(mono->base.env, mono->base.module, function, take_data_address, &search);
+	return search.found;
+}
+
+// mono_gc_walk_heap() first calls a function that clears the free parts of the nursery.
+bool mono_find_collector(struct mono *mono, struct mono_collector *ret)
+{
+	struct mono_use fragments = {.kind = MONO_LOADS_VARIABLE, .size = sizeof(uint64_t)};
+	find_use_at(mono->base.env, first_variable(mono, "mono_gc_walk_heap", MONO_CALLS, 0),
+		    FUNCTION_BYTES_MAX, take_first, &fragments);
+	*ret = (struct mono_collector){
+		.lock = first_address(mono, "mono_gc_get_used_size", true),
+		.statistics = first_address(mono, "mono_gc_collection_count", true),
+		.nursery = first_address(mono, "mono_gc_walk_heap", false),
+		.fragments = fragments.value,
+	};
+	return ret->lock && ret->statistics && ret->nursery && ret->fragments;
 }
 
 bool mono_is_interpreting(struct mono *mono)

@@ -12,6 +12,7 @@ enum mono_use_kind {
 	MONO_USES_NUMBER,     // any that may be an address
 	MONO_USES_FIELD,      // of the first argument, at this offset
 	MONO_USES_OFFSET,     // from any register
+	MONO_CALLS,	      // or jumps to, this address
 };
 
 // A number in a native function's code. One number may be given as several kinds.
@@ -31,6 +32,17 @@ const struct module *mono_find_module(const struct runtime_env *env);
 struct error *mono_find_roots(struct mono *mono);
 // The address of its MonoDebugOptions, or 0. It can be asked before Mono has started.
 uint64_t mono_find_debug_options(const struct runtime_env *env, const struct module *module);
+
+// The addresses of SGen's variables.
+struct mono_collector {
+	uint64_t lock, statistics;
+	uint64_t nursery;   // its SgenMemorySection
+	uint64_t fragments; // the first free part of that
+};
+
+// False with another collector.
+bool mono_find_collector(struct mono *mono, struct mono_collector *ret);
+
 // Appends the domains that exist now, the root domain first.
 void mono_list_domains(struct mono *mono, struct mono_domains *out);
 // 0 if there are several.

@@ -2,7 +2,7 @@
 #include "arch/x86/insn.h"
 #include "runtime/mono/x86/cpu.h"
 
-enum { USES_PER_INSTRUCTION_MAX = 6 };
+enum { USES_PER_INSTRUCTION_MAX = 7 };
 
 // The registers that hold each of the first two arguments.
 struct holders {
@@ -32,6 +32,10 @@ static size_t list_uses(const struct x86_insn *insn, struct holders holders,
 	uint64_t address = (uint64_t)from->value;
 	bool has_address = insn_memory_address(&insn->common, &address);
 	size_t count = 0;
+	uint64_t callee;
+	if ((insn->mnemonic == ZYDIS_MNEMONIC_CALL || insn->mnemonic == ZYDIS_MNEMONIC_JMP) &&
+	    insn_branch_target(&insn->common, &callee))
+		uses[count++] = (struct mono_use){MONO_CALLS, .value = callee};
 	if (has_address && from->kind == INSN_MEMORY)
 		uses[count++] = (struct mono_use){insn->mnemonic == ZYDIS_MNEMONIC_LEA
 							  ? MONO_TAKES_ADDRESS

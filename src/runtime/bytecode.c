@@ -24,5 +24,7 @@ void il_handler_format(const struct il_handler_row *handler, struct strbuf *out)
 		strbuf_printf(out, "%s ", handler->caught);
 	else if (strcmp(handler->kind, "filter") == 0)
 		strbuf_printf(out, "IL_%04x handler ", handler->filter_start);
-	strbuf_printf(out, "IL_%04x-IL_%04x", handler->handler_start, handler->handler_end);
+	strbuf_printf(out, "IL_%04x", handler->handler_start);
+	if (handler->handler_end != handler->handler_start)
+		strbuf_printf(out, "-IL_%04x", handler->handler_end);
 }

@@ -10,15 +10,24 @@
 #include "base/strbuf.h"
 #include "base/vec.h"
 
+// The number that an instruction loads. General code reads CIL's from its operand.
+struct il_number {
+	uint64_t bits;
+	uint8_t size; // 4 or 8; 0 if there is none
+	bool is_float;
+};
+
 struct il_row {
 	uint32_t offset;
 	const char *opcode;  // "ldarg.0"; ".emitbyte" for a byte that is no instruction
 	const char *operand; // NULL if it has none
+	struct il_number number;
 };
 
 struct il_handler_row {
 	const char *kind; // "catch", "filter", "finally", "fault"; "?" for any other
-	uint32_t try_start, try_end, handler_start, handler_end;
+	uint32_t try_start, try_end, handler_start;
+	uint32_t handler_end;  // its start, where the bytecode does not say
 	uint32_t filter_start; // of a filter
 	const char *caught;    // the type, of a catch; else NULL
 };

@@ -53,7 +53,7 @@ void il_text_of_code(const struct cil_code *code, struct il_text *out)
 		const char *operand = keep(out, &text);
 		vec_push(&out->rows,
 			 (struct il_row){offset, decodes ? at.opcode->mnemonic : ".emitbyte",
-					 operand});
+					 .operand = operand});
 		offset += decodes ? at.size : 1;
 	}
 	strbuf_deinit(&text);

@@ -315,7 +315,8 @@ static void each_datum(struct program *program, datum_visit_fn *visit, void *arg
 			const struct map_slot *slot = &saved->operands[use].slots[i];
 			const struct reference *found = slot->used ? slot->value.pointer : NULL;
 			if (found && !found->method)
-				vec_push(&strings.rows, (struct il_row){0, "ldstr", found->name});
+				vec_push(&strings.rows,
+					 (struct il_row){0, "ldstr", .operand = found->name});
 		}
 	il_each_datum(program, &strings, visit, arg);
 	il_text_deinit(&strings);

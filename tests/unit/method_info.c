@@ -74,8 +74,8 @@ static struct error *toy_bytecode(struct runtime *rt, const struct method *metho
 {
 	(void)rt, (void)method;
 	il_text_clear(out);
-	vec_push(&out->rows, (struct il_row){0, "aload_0", NULL});
-	vec_push(&out->rows, (struct il_row){1, "invokevirtual", "Cart.price()"});
+	vec_push(&out->rows, (struct il_row){0, "aload_0", .operand = NULL});
+	vec_push(&out->rows, (struct il_row){1, "invokevirtual", .operand = "Cart.price()"});
 	out->size = 4;
 	return NULL;
 }

@@ -19,7 +19,7 @@ static const struct runtime_categories *table_of(const struct program_runtime *r
 
 bool program_is_own_code(struct program *program, struct code_label code)
 {
-	if (code.kind != KIND_JIT && code.kind != KIND_PRECOMPILED)
+	if (code.kind != KIND_JIT && code.kind != KIND_PRECOMPILED && code.kind != KIND_INTERPRETED)
 		return false;
 	enum certainty known =
 		code.method

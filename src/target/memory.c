@@ -177,6 +177,11 @@ size_t target_read_some(struct target *target, uint64_t address, void *out, size
 	return done;
 }
 
+bool target_read_now(struct target *target, uint64_t address, void *out, size_t len)
+{
+	return len <= UINT64_MAX - address && target->ops->read(target, address, out, len) == len;
+}
+
 size_t target_read_own(struct target *target, uint64_t address, void *out, size_t len)
 {
 	if (target->ops->read_own)

@@ -31,7 +31,7 @@ struct sample_frame {
 static inline bool sample_frame_is_managed(const struct sample_frame *frame)
 {
 	return frame->kind == KIND_JIT || frame->kind == KIND_PRECOMPILED ||
-	       frame->kind == KIND_WRAPPER;
+	       frame->kind == KIND_WRAPPER || frame->kind == KIND_INTERPRETED;
 }
 
 struct sample_thread {

@@ -39,7 +39,7 @@ add_subdirectory(examples)
 
 # Everything but main(), so that tests and fuzz targets link what the tool links.
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.c)
-list(FILTER core_sources EXCLUDE REGEX "/cli/main\\.c$")
+list(FILTER core_sources EXCLUDE REGEX "/(cli/main|debug/gdb/preload)\\.c$")
 add_library(core STATIC ${core_sources})
 target_include_directories(core PUBLIC src .) # the root, for lib/object.h
 target_compile_options(core PRIVATE ${JITGLASS_STRICT})
@@ -69,6 +69,17 @@ list(TRANSFORM page_scripts PREPEND ${page}/)
 embed(report_markup ${page}/page.html)
 embed(report_style ${page}/page.css)
 embed(report_script ${page_scripts})
+
+# What `debug` loads into gdb. That is built without sanitizers, so the library must be too.
+add_library(gdb_preload MODULE src/debug/gdb/preload.c src/debug/patches.c)
+target_include_directories(gdb_preload PRIVATE src)
+set_property(TARGET gdb_preload PROPERTY COMPILE_OPTIONS -O2 -fvisibility=hidden -Wall -Wextra
+             ${JITGLASS_STRICT})
+set_property(TARGET gdb_preload PROPERTY LINK_OPTIONS -s)
+embed(gdb_preload $<TARGET_FILE:gdb_preload>)
+foreach(script channel frames printers session stepping)
+  embed(gdb_${script} ${CMAKE_CURRENT_SOURCE_DIR}/src/debug/gdb/jitglass_gdb/${script}.py)
+endforeach()
 
 add_executable(jitglass src/cli/main.c)
 target_compile_definitions(jitglass PRIVATE JITGLASS_VERSION="${PROJECT_VERSION}")

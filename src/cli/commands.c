@@ -1,6 +1,7 @@
 #include "cli/command.h"
 
 extern const struct command addr_command;
+extern const struct command debug_command;
 extern const struct command diff_command;
 extern const struct command disasm_command;
 extern const struct command export_command;
@@ -24,6 +25,7 @@ const struct command *const command_list[] = {
 	&addr_command,
 	&il_command,
 	&stack_command,
+	&debug_command,
 	&pins_command,
 	&verify_command,
 	&lint_command,

@@ -12,6 +12,7 @@ struct launch_setup {
 	struct word_list environment; // "NAME=value"; starts as a copy of ours
 	bool undisturbed; // it is to be measured, so nothing that costs time may be switched on
 	bool records_variables; // their places are wanted, even at the price of other code
+	bool is_debugged;	// gdb will run it, and no record of freed code is wanted
 };
 
 void launch_setup_init(struct launch_setup *setup, const char *folder);
@@ -65,6 +66,7 @@ struct compile_session {
 // Any member may be NULL.
 struct runtime_launch_ops {
 	void (*prepare)(struct launch_setup *setup);
+	const struct runtime_debug_ops *debug; // runtime/debug.h
 	// NULL-ended names, looked up in every ELF module as it is loaded. The other threads run on
 	// during a stop, and would pass unseen: name functions that are called one at a time.
 	const char *const *stop_functions;

@@ -27,18 +27,19 @@ enum info_part {
 	INFO_MARKS = 1 << 5,
 	INFO_FRAMEWORK = 1 << 6,
 	INFO_VARIABLES = 1 << 7, // as recorded; program_method_variables() finds more places
+	INFO_FRAME_RULES = 1 << 8,
 
 	// Those in struct method_summary.
 	INFO_SUMMARY = INFO_VERSION | INFO_ARGUMENTS | INFO_FRAMEWORK,
 	INFO_ALL = 0xffff,
 	// What is copied of code that may be freed. Arguments and variables need the runtime's
 	// types, which take too long to read while a target waits.
-	INFO_KEPT = INFO_ALL & ~(INFO_ARGUMENTS | INFO_VARIABLES),
+	INFO_KEPT = INFO_ALL & ~(INFO_FRAME_RULES | INFO_ARGUMENTS | INFO_VARIABLES),
 };
 
 struct method_query {
 	unsigned parts;	   // of enum info_part
-	struct bytes code; // the method's bytes; only INFO_MARKS needs them
+	struct bytes code; // the method's bytes; for INFO_MARKS and INFO_FRAME_RULES
 };
 
 static inline bool query_wants_lines(const struct method_query *query)
@@ -127,10 +128,18 @@ struct code_marks {
 void code_marks_add(struct code_marks *marks, struct code_mark mark);
 void code_marks_deinit(struct code_marks *marks);
 
+// How to unwind the code, as DWARF's call frame instructions. A runtime does not fill these: they
+// are made from its step() (program/unwind/frame_rules.h). Empty if it has no unwind data.
+struct frame_rules {
+	VEC_OF(uint8_t);
+	struct arena texts;
+};
+
 // The facts that are lists: each one's type, its member, and the parts that ask for it. A runtime
 // puts whatever the items point to into the list's `texts`. Only source files may stay its own.
 #define METHOD_LISTS(X)                                                                            \
 	X(code_positions, positions, INFO_POSITIONS | INFO_LINES | INFO_INLINEES)                  \
+	X(frame_rules, frame_rules, INFO_FRAME_RULES)                                              \
 	X(inlinees, inlinees, INFO_INLINEES)                                                       \
 	X(code_marks, marks, INFO_MARKS)
 

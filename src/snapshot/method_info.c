@@ -153,6 +153,24 @@ const char *load_marks(struct loader *loader, const void *data)
 	return NULL;
 }
 
+static void write_frame_rules(struct writer *writer, uint32_t id, const struct frame_rules *rules)
+{
+	if (rules->len)
+		WRITE_ROW(writer, FRAME_RULES, frame_rules, id, {rules->items, rules->len});
+}
+
+const char *load_frame_rules(struct loader *loader, const void *data)
+{
+	const struct db_frame_rules *row = data;
+	struct method_info *info = info_of(loader, row->method);
+	if (!info)
+		return ROW_LACKS_METHOD;
+	info->frame_rules.len = 0;
+	for (size_t i = 0; i < row->rules.len; i++)
+		vec_push(&info->frame_rules, row->rules.data[i]);
+	return NULL;
+}
+
 void write_method_lists(struct writer *writer, uint32_t id, const struct method_info *info)
 {
 #define WRITE_LIST(type, member, parts) write_##member(writer, id, &info->member);

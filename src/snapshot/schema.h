@@ -133,6 +133,10 @@ enum {
 	X(R, TEXT_OR_NULL, text, "") \
 	X(R, NUMBER_OR_NULL, address, "")
 
+#define FRAME_RULES_COLUMNS(X, R) \
+	X(R, SMALL, method, "methods") \
+	X(R, BYTES_OR_NULL, rules, "")
+
 #define OPERANDS_COLUMNS(X, R) \
 	X(R, NUMBER, value, "") \
 	X(R, TEXT, use, "") \
@@ -300,6 +304,7 @@ enum {
 	X(INLINEES, inlinees, "method, number") \
 	X(POSITIONS, positions, "method, offset") \
 	X(MARKS, marks, "method, number") \
+	X(FRAME_RULES, frame_rules, "") \
 	X(OPERANDS, operands, "value, use") \
 	X(MEMBERS, members, "id") \
 	X(MEMBER_USES, member_uses, "method, offset") \

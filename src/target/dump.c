@@ -130,6 +130,11 @@ void dump_deinit(struct target *target)
 	close(dump->fd);
 }
 
+int target_dump_file(const struct target *dump)
+{
+	return ((const struct dump *)dump)->fd;
+}
+
 // gcore and createdump write no range for code that they leave out.
 static void mark_code(struct dump *dump, const struct module *module, struct bytes file)
 {

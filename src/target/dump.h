@@ -58,6 +58,8 @@ void dump_deinit(struct target *target);
 
 // The first range that ends after `address`, or NULL.
 const struct dump_range *dump_range_from(const struct dump *dump, uint64_t address);
+// An open descriptor of a dump's unpacked file, which the target owns.
+int target_dump_file(const struct target *dump);
 struct error *dump_cut_off(const struct dump *dump);
 
 // Whether a file with this start is compressed, with gzip, zstd, lz4 or xz.

@@ -122,6 +122,10 @@ class Commands(unittest.TestCase):
                 (r"[\w-]*listing\.txt", "listing"),
                 (r"(?<!--rate )(?<= )\d{4,}\b|(?<=[a-z]{4} )1\b", str(pid)),
                 (r"(?<=\.dll) split .*", ""),
+                (r"jitglass debug (\d+) \S+", r"jitglass debug \1"),  # it is frozen
+                (r"jitglass debug (.*?)(?: --batch.*)?(?= -- |$)",
+                 r"jitglass debug \1 --batch --ex 'p 1'"),
+                (r"(jitglass debug .*) -- ", r"\1 --after 1 --ex kill -- "),
                 (r"(jitglass profile .*?)(?= -- |$)", r"\1 -d 0.1")):
             command = re.sub(example, fixture, command)
         return command
@@ -189,7 +193,7 @@ def words_for(command, target, name, address):
     """A quick use of the command on one method."""
     return [command, target, *{
         "disasm": [name], "il": [name], "addr": [address], "profile": ["-d", "0.1"],
-        "diff": [target, "-m", name], "snapshot": ["-o", "written"],
+        "debug": ["--batch"], "diff": [target, "-m", name], "snapshot": ["-o", "written"],
         "report": ["-m", name, "-o", "written"], "export": ["-m", name, "-f", "perfmap"],
     }.get(command, [])]
 

@@ -33,7 +33,9 @@ static const struct format formats[] = {
 	{.write_samples = pprof_write, .is_binary = true},
 	{.write_samples = perf_script_write},
 	{.write_methods = perfmap_write},
-	{.write_methods = symbol_file_write, .is_binary = true},
+	{.write_methods = symbol_file_write,
+	 .write_overview = symbol_file_write_all,
+	 .is_binary = true},
 	{.write_methods = dot_write_flow, .write_overview = dot_write_calls},
 	{.write_folder = objects_write},
 };
@@ -211,7 +213,7 @@ const struct command export_command = {
 		"  pprof        a profile for go tool pprof, Pyroscope and Parca\n"
 		"  perf-script  samples as `perf script` prints them, for speedscope\n"
 		"  perfmap      names for `perf report`\n"
-		"  elf          code, names and lines for gdb and objdump\n"
+		"  elf          code, unwind data, lines and variables, for gdb, lldb and objdump\n"
 		"  dot          for Graphviz: the control flow of each --method, or else\n"
 		"               which method calls which\n"
 		"  objects      what was registered with the GDB JIT interface, byte for byte,\n"

@@ -19,7 +19,7 @@ static const struct {
 	{"verify", NEED_IL, NULL},	   {"lint", NEED_ARTIFACTS, "lint"},
 	{"snapshot", NEED_CODE, NULL},	   {"profile", NEED_NOTHING, NULL},
 	{"diff", NEED_CODE, NULL},	   {"report", NEED_CODE, NULL},
-	{"export", NEED_CODE, NULL},
+	{"export", NEED_CODE, NULL},	   {"debug", NEED_NOTHING, NULL},
 };
 
 struct batch {

@@ -20,6 +20,9 @@ struct error *perfmap_write(struct out *out, struct program *program,
 // Code, symbols and lines at their real addresses.
 struct error *symbol_file_write(struct out *out, struct program *program,
 				const struct method_list *methods);
+// With the precompiled methods that are on a stack too, where a backtrace would otherwise end.
+struct error *symbol_file_write_all(struct out *out, struct program *program,
+				    const struct method_list *methods);
 // For Graphviz: each method's control flow, or which of them calls which.
 struct error *dot_write_flow(struct out *out, struct program *program,
 			     const struct method_list *methods);

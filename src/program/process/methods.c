@@ -3,6 +3,7 @@
 
 #include "base/id_map.h"
 #include "program/process/live.h"
+#include "program/unwind/frame_rules.h"
 
 enum { KEPT_CODE_MAX = 16 << 20 };
 
@@ -297,6 +298,8 @@ void live_describe(struct program *program, struct program_method *method,
 		rt->ops->describe(rt, &method->code, &possible, out);
 	else if (!rt && query_wants_lines(query))
 		live_read_native_lines(live_of(program), &method->code, query, out);
+	if (rt && possible.parts & INFO_FRAME_RULES)
+		frame_rules_read(rt, &method->code, query->code, &out->frame_rules);
 	if (method->code.freed && query->parts & INFO_VERSION)
 		out->summary.version.current = ANSWER_NO;
 }

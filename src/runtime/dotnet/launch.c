@@ -32,7 +32,7 @@ static void prepare(struct launch_setup *setup)
 		return;
 	if (!is_set(setup, "DOTNET_TrackDynamicMethodDebugInfo"))
 		launch_setup_set(setup, "DOTNET_TrackDynamicMethodDebugInfo", "1");
-	if (is_set(setup, "DOTNET_PerfMapEnabled"))
+	if (setup->is_debugged || is_set(setup, "DOTNET_PerfMapEnabled"))
 		return;
 	launch_setup_set(setup, "DOTNET_PerfMapEnabled", "2"); // a jitdump, and no perf map
 	launch_setup_set(setup, "DOTNET_PerfMapJitDumpPath", setup->folder);
@@ -160,6 +160,7 @@ static struct error *prepare_compiler(const struct compile_session *session,
 
 const struct runtime_launch_ops dotnet_launch_ops = {
 	.prepare = prepare,
+	.debug = &dotnet_debug_ops,
 	// BADCODE (jit/error.cpp) raises an exception, which the PAL throws as one of C++.
 	.refusal_function = "__cxa_throw",
 	.refusal_module = "libclrjit.so",

@@ -1,6 +1,7 @@
 // In a program that jitglass started, follows the calls to the hook as a debugger does, and keeps
 // each object with its code, which may be gone by the end.
 #include "base/clock.h"
+#include "runtime/debug.h"
 #include "runtime/gdbjit/state.h"
 
 enum { KEPT_CODE_MAX = 256 << 20 }; // of one object
@@ -146,6 +147,7 @@ static void forget(struct launch_watch *watch)
 static const char *const STOP_FUNCTIONS[] = {HOOK_SYMBOL, NULL};
 
 const struct runtime_launch_ops gdbjit_launch_ops = {
+	.debug = &(const struct runtime_debug_ops){.informs_debuggers = true},
 	.stop_functions = STOP_FUNCTIONS,
 	.stopped = stopped,
 	.revive = revive,

@@ -34,7 +34,8 @@ static void prepare(struct launch_setup *setup)
 {
 	// gdb could not attach, since we have. This option must come second: see note_option().
 	const char *own = launch_setup_get(setup, "MONO_DEBUG");
-	bool breaks = !setup->undisturbed; // only a stop can tell how to undo that option
+	// Only a stop of ours can tell how to undo that option.
+	bool breaks = !setup->undisturbed && !setup->is_debugged;
 	char *options =
 		xasprintf("%s%s%s%sno-gdb-backtrace", own ? own : "", own && *own ? "," : "",
 			  breaks ? BREAK_OPTION : "", breaks ? "," : "");
@@ -206,6 +207,7 @@ static struct error *prepare_compiler(const struct compile_session *session,
 
 const struct runtime_launch_ops mono_launch_ops = {
 	.prepare = prepare,
+	.debug = &mono_debug_ops,
 	.stop_functions = stop_functions,
 	.ending_count = AT_METHOD_FREED,
 	.stopped = stopped,

@@ -1,0 +1,112 @@
+"""Has jitglass step the frames that gdb cannot (debug/frames.h)."""
+from typing import Any, Iterable, Iterator, NamedTuple, Optional
+
+import gdb
+import gdb.FrameDecorator
+import gdb.unwinder
+
+from .channel import WORD, Reply, channel, signed
+
+
+class FrameId(NamedTuple):
+    sp: gdb.Value
+    pc: gdb.Value
+
+
+class Renamed(gdb.FrameDecorator.FrameDecorator):
+    def __init__(self, frame: Any, name: str) -> None:
+        super().__init__(frame)
+        self.name = name
+
+    def function(self) -> str:
+        return self.name
+
+
+class Renamer:
+    """A frame filter. A library of precompiled code may bring its own, mangled names."""
+
+    name = "jitglass"
+    priority = 100
+
+    def __init__(self) -> None:
+        self.names: dict[int, str] = {}  # by pc
+        self.enabled = False
+
+    def filter(self, decorators: Iterable[Any]) -> Iterator[Any]:
+        for each in decorators:
+            name = self.names.get(each.inferior_frame().pc())
+            yield Renamed(each, name) if name else each
+
+
+class Frames(gdb.unwinder.Unwinder):
+    def __init__(self) -> None:
+        super().__init__("jitglass")
+        self.names: list[Optional[str]] = []  # of the registers, by jitglass's numbers
+        self.odd: dict[tuple[int, int], Reply] = {}  # by pc and sp, until the process runs on
+        self.has_run = True
+        self.renamer = Renamer()
+
+    def registers(self, frame: Any) -> list[Optional[int]]:
+        values: list[Optional[int]] = []
+        for name in self.names:
+            try:
+                values.append(signed(int(frame.read_register(name))) if name else None)
+            except gdb.error:  # the callee has not saved it
+                values.append(None)
+        return values
+
+    def threads(self) -> list[Reply]:
+        selected = gdb.selected_thread()
+        found = []
+        for thread in gdb.selected_inferior().threads():
+            try:
+                thread.switch()
+                found.append({"tid": thread.ptid[1] or thread.ptid[0],
+                              "registers": self.registers(gdb.newest_frame())})
+            except (gdb.error, RuntimeError):  # it has exited
+                continue
+        if selected and selected.is_valid():
+            selected.switch()
+        return found
+
+    def look_at_stop(self) -> None:
+        reply = channel.ask_of_process("stop", threads=self.threads())
+        self.odd = {(frame["pc"] % WORD, frame["sp"] % WORD): frame
+                    for frame in reply.get("odd_frames", [])}
+        self.renamer.names = dict(reply.get("names", []))
+        self.renamer.enabled = bool(self.renamer.names)
+        self.has_run = False
+        if self.odd:
+            gdb.invalidate_cached_frames()
+        channel.apply(reply)
+
+    def resume(self) -> None:
+        self.odd = {}
+        self.has_run = True
+
+    def step(self, frame: Any, pc: int) -> Optional[Reply]:
+        after_call = frame.level() > 0
+        if gdb.solib_name(pc) or not channel.ask(
+                "frame", pc=signed(pc), after_call=after_call,
+                has_run=self.has_run).get("lacks_rules"):
+            return None
+        return channel.ask("frame", registers=self.registers(frame)).get("frame")
+
+    def __call__(self, frame: Any) -> Any:
+        try:
+            pc, sp = frame.read_register("pc"), frame.read_register("sp")
+            found = self.odd.get((int(pc), int(sp))) or self.step(frame, int(pc))
+        except gdb.error:
+            return None
+        if not found:
+            return None
+        caller = found["caller"]
+        result = frame.create_unwind_info(FrameId(gdb.Value(caller[1]).cast(sp.type),
+                                                  gdb.Value(found["function"]).cast(pc.type)))
+        for name, value in zip(self.names, caller):
+            if name and value is not None:
+                result.add_saved_register(name, gdb.Value(value).cast(sp.type))
+        return result
+
+
+frames = Frames()

@@ -1,0 +1,34 @@
+// This table tells what a debugger must know to live with a runtime: which signals are the
+// runtime's own business, and where it can be caught between making code and running it. A runtime
+// without the table can be debugged too, but its new code is known only at the next stop.
+#pragma once
+
+#include "runtime/launch.h"
+
+// A hook is an instruction that a thread reaches when a method's code is complete, and method_at()
+// finds it, but before it has run. The address of that code must then be in a register, or within
+// HOOK_STACK_SIZE bytes of the stack pointer. A hook may also be reached at other times.
+enum { HOOK_STACK_SIZE = 512 };
+
+struct code_hooks {
+	VEC_OF(uint64_t);
+	bool are_provisional; // they are only a later moment at which to ask again
+};
+
+// Any member may be zero.
+struct runtime_debug_ops {
+	const int *own_signals; // those that it uses in normal running, ended by 0
+	// It turns a fault in its code into an exception only if the address is below this. With 0,
+	// any such fault is left to it.
+	uint64_t null_page_size;
+	bool informs_debuggers; // they know its code already
+	// Appends its hooks, if the target has loaded it. It may not have started yet.
+	void (*find_hooks)(const struct runtime_env *env, struct code_hooks *out);
+};
+
+// An empty table for a runtime that has none.
+static inline const struct runtime_debug_ops *runtime_debug_of(const struct runtime_ops *ops)
+{
+	static const struct runtime_debug_ops none;
+	return ops->launch && ops->launch->debug ? ops->launch->debug : &none;
+}

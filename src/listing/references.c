@@ -45,6 +45,8 @@ struct reference listing_ask(struct listing *listing, struct program *program,
 	if (listing->method->code.freed && (found.name || found.method) &&
 	    may_be_successor(listing, program, value, found))
 		return (struct reference){0};
+	if (found.method && found.method->original)
+		found.method = found.method->original;
 	if (listing->on_reference)
 		listing->on_reference(listing->on_reference_arg, use, value, found);
 	return found;

@@ -32,6 +32,9 @@ struct program_method {
 	uint16_t summary_parts; // those of `summary` that are filled
 	bool named;		// `name` and `module` are filled
 	const struct program_runtime *runtime; // NULL for a native function
+	// If it was compiled from a second copy of a file: the same method of the first copy, which
+	// listings show in its place. May be NULL.
+	struct program_method *original;
 
 	// Read these through the functions below, which fill them when first asked.
 	const char *name, *module;

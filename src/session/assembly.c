@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "launch/compiler.h"
+#include "program/cil.h"
 #include "program/source.h"
 #include "select/declared.h"
 #include "session/session.h"
@@ -126,6 +127,47 @@ static void request_callees(struct job *job)
 		}
 }
 
+// The same in both copies of the assembly. Conversion operators can share a name.
+static void format_identity(struct program *program, struct program_method *method,
+			    struct strbuf *out)
+{
+	struct cil_code code = {0};
+	struct error *err = program_method_cil(program, method, &code);
+	strbuf_truncate(out, 0);
+	strbuf_printf(out, "%u %s", err ? 0 : code.method->row,
+		      program_method_name(program, method));
+	error_destroy(err);
+	cil_code_deinit(&code);
+}
+
+// What a static constructor calls is compiled in the copy for initializers, and may be compiled in
+// the main copy too.
+static void pair_copies(struct program *program, const struct method_list *methods,
+			const char *file, const char *initializers)
+{
+	const char *const modules[] = {file, initializers};
+	struct bytemap originals = {0};
+	struct strbuf key = {0};
+	for (size_t copy = 0; copy < ARRAY_LEN(modules); copy++) {
+		vec_each (method, methods) {
+			const char *name = program_method_name(program, *method);
+			const char *module = program_method_module(program, *method);
+			if (!name || !module || strcmp(module, modules[copy]) != 0 ||
+			    (*method)->code.kind != KIND_JIT || text_ends_with(name, "..cctor()"))
+				continue;
+			format_identity(program, *method, &key);
+			union map_value *original =
+				&bytemap_insert(&originals, key.data, key.len, NULL)->value;
+			if (modules[copy] == file)
+				original->pointer = *method;
+			else
+				(*method)->original = original->pointer;
+		}
+	}
+	strbuf_deinit(&key);
+	bytemap_deinit(&originals);
+}
+
 // Drops every method of the child that is not one of those asked for.
 static struct error *limit_to_requests(struct job *job, struct program *program, bool preselected)
 {
@@ -136,6 +178,8 @@ static struct error *limit_to_requests(struct job *job, struct program *program,
 	const char *initializers = compiler_initializers_module(job->compiler);
 	// For a renamed copy of one of its own libraries, a runtime loads the original.
 	const char *original = metadata_string(&job->assembly.md, COL_MODULE_NAME, 1);
+	if (strcmp(initializers, file) != 0)
+		pair_copies(program, &methods, file, initializers);
 	size_t kept = 0;
 	vec_each (method, &methods) {
 		const char *name = program_method_name(program, *method);

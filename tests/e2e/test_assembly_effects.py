@@ -141,6 +141,10 @@ class Mono68(AnyRuntime, unittest.TestCase):
         self.assertEqual([(method["name"], method["module"]) for method in methods],
                          [("Chained..cctor()", "Effects.dll"), ("Chained.Step()", "Effects.dll")])
 
+    def test_a_method_that_a_static_constructor_calls_too_is_listed_once(self):
+        methods = self.disasm("Chained..cctor", "Chained.Step", "--callees", "1")
+        self.assertEqual([method["name"] for method in methods].count("Chained.Step()"), 1)
+
 
 class Mono612(Mono68):
     version = "6.12"

@@ -27,11 +27,12 @@ def version_of(runtime: str) -> str:
     return runtime.split()[1]
 
 
-def start(runtime: str, source: Path, *args: object) -> Process:
+def start(runtime: str, source: Path, *args: object,
+          env: dict[str, str] | None = None) -> Process:
     if is_mono(runtime):
         return Process(mono.runtime(version_of(runtime)).program, mono.compiled(source), *args,
-                       ready="READY")
-    return dotnet.start(int(version_of(runtime)), dotnet.build(source), *args)
+                       ready="READY", env=env)
+    return dotnet.start(int(version_of(runtime)), dotnet.build(source), *args, env=env)
 
 
 def wait_for_tiering(pid: int) -> None:
@@ -59,7 +60,7 @@ def many_methods(runtime: str, count: int = METHODS) -> Iterator[int]:
 
 
 @contextlib.contextmanager
-def compiler(runtime: str) -> Iterator[int]:
+def compiler(runtime: str, env: dict[str, str] | None = None) -> Iterator[int]:
     """The pid of a process that has run the C# compiler."""
     if is_mono(runtime):
         csc, source = mono.runtime("6.12").framework / "csc.exe", mono.SOURCES / "Target.cs"
@@ -69,7 +70,7 @@ def compiler(runtime: str) -> Iterator[int]:
         references = dotnet.references()
     with tempfile.TemporaryDirectory() as folder:
         with start(runtime, FIXTURES / "dotnet" / "Compiler.cs", csc, "-nologo", "-unsafe",
-                   *references, f"-out:{folder}/Target.dll", source) as target:
+                   *references, f"-out:{folder}/Target.dll", source, env=env) as target:
             wait_for_tiering(target.pid)
             yield target.pid
 

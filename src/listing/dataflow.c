@@ -1,6 +1,7 @@
 // Follows values (values.h) through a method's registers and its frame, across calls and branches.
 // It passes over the rows in order until no loop brings anything new, and the names of the last
 // pass hold.
+#include "arch/storage.h"
 #include "listing/constants.h"
 #include "listing/passes.h"
 #include "listing/values.h"
@@ -199,19 +200,38 @@ static void keep_only_lasting(struct walk *walk, struct state *state)
 	}
 }
 
+// Of what is in the base register of a memory operand, or at that place of the frame.
+static struct value recorded_value(const struct walk *walk, const struct listing_row *row,
+				   const struct insn_operand *memory, enum storage_kind kind)
+{
+	struct storage where = {
+		.kind = kind,
+		.reg = (uint16_t)walk->listing->arch->storage->dwarf_of(memory->base),
+		.offset = kind == STORED_AT_REGISTER ? memory->value : 0,
+	};
+	return value_of_variable(walk->tracking, row->offset, where);
+}
+
 // Names the row's memory operand, and gives what is there, or its address if only that is taken.
 static struct value access(struct walk *walk, const struct state *state,
 			   const struct listing_row *row, const struct insn_operand *memory)
 {
 	bool takes_address = row->insn.operation == OPERATION_TAKE_ADDRESS;
 	int base = frame_base(walk, memory->base);
+	bool has_variables = walk->tracking->info.variables.len;
 	struct value value = {0};
 	if (base != NO_GPR) {
-		if (!memory->index && memory->size == walk->tracking->word_size)
-			value = slot_value(state, base, memory->value);
+		if (memory->index || memory->size != walk->tracking->word_size)
+			return value;
+		value = slot_value(state, base, memory->value);
 		value.is_argument = false;
-		return value;
+		return value.kind || !has_variables
+			       ? value
+			       : recorded_value(walk, row, memory, STORED_AT_REGISTER);
 	}
+	int gpr = has_variables ? walk->isa->whole_gpr_of(memory->base) : NO_GPR;
+	if (gpr != NO_GPR && !state->registers[gpr].kind)
+		state->registers[gpr] = recorded_value(walk, row, memory, STORED_IN_REGISTER);
 	struct value address =
 		value_of_address(walk->tracking, state->registers, &row->insn, memory);
 	value = value_access(walk->tracking, state->registers, row, memory, address);

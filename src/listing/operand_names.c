@@ -73,7 +73,12 @@ static const struct operand_names *find_names(struct listing *listing, struct pr
 	const char *name = program_method_name(program, listing->method);
 	tracking.follows_delegates =
 		listing->idioms->delegate_entry && !(name && strstr(name, "..cctor("));
+	if (tier_is_osr(program_method_version(program, listing->method).tier) &&
+	    listing->arch->storage)
+		program_method_info(program, listing->method,
+				    (struct method_query){.parts = INFO_VARIABLES}, &tracking.info);
 	dataflow_name_operands(&tracking);
+	method_info_deinit(&tracking.info);
 	return tracking.names;
 }
 

@@ -48,6 +48,20 @@ static struct value word_value(const struct tracking *tracking, const struct obj
 	return typed_value(member ? member->type : NULL);
 }
 
+struct value value_of_variable(const struct tracking *tracking, uint32_t offset,
+			       struct storage where)
+{
+	vec_each (variable, &tracking->info.variables) {
+		const struct variable_place *place = variable_place_at(variable, offset);
+		const struct storage *part = place && place->part_count == 1 ? place->parts : NULL;
+		if (part && part->kind == where.kind && part->reg == where.reg &&
+		    part->offset == where.offset && !part->hop_count &&
+		    variable->type.shape == SHAPE_REFERENCE)
+			return typed_value(variable->type.object);
+	}
+	return unknown;
+}
+
 static struct value without_delegate(const struct tracking *tracking, struct value value)
 {
 	if (value.kind != VALUE_DELEGATE)
@@ -373,6 +387,12 @@ struct value value_access(const struct tracking *tracking, const struct value *r
 	address = without_delegate(tracking, address);
 	if (address.kind == VALUE_OBJECT && !address.offset && memory->size == tracking->word_size)
 		return pointer_value(VALUE_TABLE, address.type, 0);
+	// Such a comparison only checks for null.
+	if (row->insn.operation == OPERATION_COMPARE && row->insn.operands[1].reg &&
+	    tracking->isa->gpr_of(row->insn.operands[1].reg) ==
+		    tracking->isa->gpr_of(memory->base) &&
+	    memory->size < tracking->word_size)
+		return unknown;
 	bool is_from_start = !base.offset && (base.kind == VALUE_OBJECT ||
 					      (base.kind == VALUE_VARIABLE && !memory->index));
 	return access_member(tracking, row, address, memory->size, is_from_start);

@@ -44,6 +44,9 @@ struct tracking {
 	const struct calling_convention *convention;
 	unsigned word_size;
 	bool follows_delegates;
+	// Code that a running loop enters has no arguments to start from, so its variables are
+	// read.
+	struct method_info info;
 	struct operand_names *names; // by offset
 };
 
@@ -66,6 +69,9 @@ static inline bool value_is_null(struct value value)
 // What is true of both.
 struct value values_join(const struct tracking *tracking, struct value a, struct value b);
 void values_at_entry(const struct tracking *tracking, struct value *registers);
+// What the variable holds that the runtime has recorded to be there, at that offset of the code.
+struct value value_of_variable(const struct tracking *tracking, uint32_t offset,
+			       struct storage where);
 // Where a memory operand that is not in the frame is.
 struct value value_of_address(const struct tracking *tracking, const struct value *registers,
 			      const struct insn *insn, const struct insn_operand *memory);

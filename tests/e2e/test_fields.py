@@ -65,8 +65,8 @@ class Checks:
             found = {field for field, _ in named_rows(method)}
             with self.subTest(name, tier=method["tier"]):
                 self.assertLessEqual(found, needed | set(MAY_USE.get(name, "").split()))
-                if method["tier"] == "osr":  # its registers hold no arguments
-                    self.assertLessEqual(found, {"Sack.Holes"})
+                if method["tier"] == "osr":  # it has only the loop
+                    self.assertEqual(found, {"Sack.Holes"})
                 else:
                     self.assertLessEqual(needed, found)
                 if name == "Unrelated":  # what it reads at last may be either field

@@ -69,7 +69,8 @@ class Dotnet:
         address = self.row_with("0x5151")["address"]
         [answer] = jitglass_json("addr", self.pid, address)["addresses"]
         self.assertEqual(answer["inlined"], [INNER, MIDDLE])
-        self.assertEqual(re.findall(r"Inlined.cs:(\d+)", jitglass("addr", self.pid, address).stdout),
+        text = jitglass("addr", self.pid, address).stdout
+        self.assertEqual(re.findall(r"Inlined.cs:(\d+)", text),
                          [str(line_of(SOURCE, f"// {comment}"))
                           for comment in ("in Inner", "calls Inner", "calls Middle")])
 

@@ -314,6 +314,10 @@ static bool on_event(struct launch *launch, const struct trace_event *event, str
 	case TRACE_TRAP:
 		on_trap(launch, event);
 		return false;
+	case TRACE_OVERFLOW:
+		if (!launch->options.undisturbed && watch_of(launch, event->process))
+			process_watch_overflow(watch_of(launch, event->process), event->tid);
+		return false;
 	case TRACE_EXEC:
 		on_exec(launch, event);
 		return false;

@@ -9,8 +9,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "arch/kernel.h"
 #include "base/clock.h"
 #include "target/procfs.h"
+#include "target/signal_frame.h"
 
 // For a thread that the kernel will not stop or end: one in vfork(), or waiting for a disk.
 #define PATIENCE_NS (3 * NS_PER_SECOND)
@@ -317,6 +319,17 @@ static bool is_costly(const struct traced_process *process, const struct traced_
 	return thread->routine_stops % COSTLY_STOPS == 0 && has_other_thread(process, thread->tid);
 }
 
+static bool is_overflow(struct trace_event *ret)
+{
+	struct fault fault = {ret->signal.si_signo, ret->signal.si_code > 0,
+			      (uintptr_t)ret->signal.si_addr};
+	struct thread_registers saved;
+	ret->kind = TRACE_OVERFLOW;
+	return fault.address >= TARGET_PAGE_SIZE &&
+	       arch_host()->kernel->read_registers(ret->tid, &saved) &&
+	       fault_is_overflow(&fault, saved.registers.value[REGISTER_SP]);
+}
+
 // False if the stop needs no decision.
 static bool describe_stop(struct traced_process *process, struct traced_thread *thread,
 			  struct trace_event *ret)
@@ -348,7 +361,7 @@ static bool describe_stop(struct traced_process *process, struct traced_thread *
 	ptrace(PTRACE_GETSIGINFO, thread->tid, NULL, &ret->signal);
 	ret->kind = thread->signal ? TRACE_FATAL_SIGNAL : TRACE_TRAP;
 	return !thread->signal || signal_is_fatal(thread->tid, thread->signal) ||
-	       is_costly(process, thread, ret);
+	       is_overflow(ret) || is_costly(process, thread, ret);
 }
 
 static bool take_departure(struct tracer *tracer, struct trace_event *ret)

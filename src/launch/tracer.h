@@ -58,6 +58,7 @@ enum trace_event_kind {
 	TRACE_BREAKPOINT,   // one of ours
 	TRACE_TRAP,	    // the program's own; it is not delivered
 	TRACE_FATAL_SIGNAL, // about to be delivered
+	TRACE_OVERFLOW,	    // of a stack; the program is about to handle its signal
 	TRACE_EXITING,	    // its memory is still there; reported for each thread
 	TRACE_GONE,
 };

@@ -2,6 +2,8 @@
 
 #include <sys/mman.h>
 
+#include "target/threads.h"
+
 // The loader calls this empty function around every change to its list of libraries.
 static const char LOADER_HOOK[] = "_dl_debug_state";
 
@@ -22,6 +24,7 @@ struct process_watch {
 	VEC(struct runtime_watch) runtimes; // those that take part in launching
 	VEC(struct span) scanned;	    // the modules whose breakpoints are set
 	struct kept_list freed;
+	struct threads overflowed; // at most one
 	bool wants_refusals, wants_mappings, only_endings;
 };
 
@@ -60,6 +63,7 @@ void process_watch_destroy(struct process_watch *watch)
 	vec_deinit(&watch->runtimes);
 	vec_deinit(&watch->scanned);
 	kept_list_deinit(&watch->freed);
+	threads_deinit(&watch->overflowed);
 	native_destroy(watch->env.native);
 	target_destroy(watch->env.target);
 	free(watch);
@@ -201,6 +205,34 @@ enum stop_verdict process_watch_stop(struct process_watch *watch, const struct t
 			       : STOP_GO_ON;
 	}
 	return stop.module ? runtime->ops->launch->stopped(&runtime->view, &stop) : STOP_GO_ON;
+}
+
+// The stack pointer may be in the guard, after which the stack then starts.
+static void note_stack_end(void *target, struct thread *thread)
+{
+	const struct mapping *mapping =
+		target_mapping_at(target, thread->capture.registers.value[REGISTER_SP]);
+	if (mapping && !(mapping->prot & PROT_READ))
+		thread->other_stacks[0] = mapping->end;
+}
+
+void process_watch_overflow(struct process_watch *watch, pid_t tid)
+{
+	struct target *target = watch->env.target;
+	threads_deinit(&watch->overflowed);
+	vec_push(&watch->overflowed,
+		 (struct thread){.tid = tid, .wanted = true, .stack_limit = STACK_COPY_MAX});
+	target_refresh(target);
+	target_capture(target, &watch->overflowed, note_stack_end, target);
+	if (watch->overflowed.items->other_stacks[0])
+		target_capture(target, &watch->overflowed, note_stack_end, target);
+	watch->overflowed.items->capture.still = NULL;
+}
+
+const struct capture *process_watch_overflowed(const struct process_watch *watch)
+{
+	const struct thread *thread = watch->overflowed.items;
+	return thread && thread->captured ? &thread->capture : NULL;
 }
 
 static struct runtime *revive(struct process_watch *watch, const struct runtime_ops *ops,

@@ -22,6 +22,11 @@ void process_watch_end(struct process_watch *watch);
 // Sets the breakpoints of the modules that came since the last call.
 void process_watch_scan(struct process_watch *watch, struct traced_process *process, pid_t tid);
 enum stop_verdict process_watch_stop(struct process_watch *watch, const struct trace_event *event);
+// Copies the stack of a stopped thread that has overflowed it. A runtime that makes an exception of
+// that has unwound the stack by the time that it is known to be a crash.
+void process_watch_overflow(struct process_watch *watch, pid_t tid);
+// The last such copy, or NULL.
+const struct capture *process_watch_overflowed(const struct process_watch *watch);
 // Whether the process's own breakpoint instructions are for its runtime to handle.
 bool process_watch_handles_traps(struct process_watch *watch);
 

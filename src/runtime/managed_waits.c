@@ -6,50 +6,46 @@
 #define TASK THREADING "Tasks.Task"
 #define SLIM_LOCK THREADING "ReaderWriterLockSlim"
 
-enum { CONTINUATIONS_MAX = 256 };
+enum { CONTINUATIONS_MAX = 256, CALLERS_SEARCHED = 3 };
 
 struct wait_rule {
 	const char *frame; // how its name starts
 	enum wait_kind kind;
 	// The type of the object, and what ties one to the monitor that is waited on.
 	const char *type;
-	object_test_fn *test;
+	bool (*test)(const struct thread_reader *r, uint64_t object);
 };
 
-static bool event_has_monitor(const struct thread_reader *r, uint64_t event, const void *arg)
+static bool event_has_monitor(const struct thread_reader *r, uint64_t event)
 {
-	(void)arg;
 	return reader_member(r, event, "lock") == r->out->wait.object;
 }
 
-static bool semaphore_has_monitor(const struct thread_reader *r, uint64_t semaphore,
-				  const void *arg)
+static bool semaphore_has_monitor(const struct thread_reader *r, uint64_t semaphore)
 {
-	(void)arg;
 	return reader_member(r, semaphore, "lockObjAndDisposed") == r->out->wait.object ||
 	       reader_member(r, semaphore, "lockObj") == r->out->wait.object;
 }
 
-static bool holds_event(const struct thread_reader *r, uint64_t object, const void *arg)
+static bool holds_event(const struct thread_reader *r, uint64_t object)
 {
 	static const char *const members[] = {"event", "oddEvent", "evenEvent"};
 	for (size_t i = 0; i < ARRAY_LEN(members); i++)
-		if (event_has_monitor(r, reader_member(r, object, members[i]), arg))
+		if (event_has_monitor(r, reader_member(r, object, members[i])))
 			return true;
 	return false;
 }
 
 // A thread that waits for a task has made an event one of its continuations.
-static bool task_sets_event(const struct thread_reader *r, uint64_t task, const void *arg)
+static bool task_sets_event(const struct thread_reader *r, uint64_t task)
 {
 	uint64_t continuation = reader_member(r, task, "continuationObject");
 	struct object_array list;
 	if (!object_read_array(r->rt, reader_member(r, continuation, "items"), &list))
-		return event_has_monitor(r, continuation, arg);
+		return event_has_monitor(r, continuation);
 	for (uint64_t i = 0; i < MIN(list.length, CONTINUATIONS_MAX); i++)
-		if (event_has_monitor(
-			    r, target_u64(r->rt->env->target, list.elements + i * sizeof(uint64_t)),
-			    arg))
+		if (event_has_monitor(r, target_u64(r->rt->env->target,
+						    list.elements + i * sizeof(uint64_t))))
 			return true;
 	return false;
 }
@@ -81,36 +77,45 @@ static const struct wait_rule rules[] = {
 };
 
 // The runtime's own kinds of task have long names, and are of no interest.
-static void name_task_plainly(const struct thread_reader *r)
+static const char *plain_name(const struct object_type *type, const char *base)
 {
-	const struct object_type *type = object_type_at(r->rt, r->out->wait.object);
-	for (; type; type = object_type_layout(type)->parent) {
-		const char *name = object_type_name(type);
-		if (strcmp(name, TASK) == 0 ||
-		    (text_starts_with(name, TASK "<") && text_ends_with(name, ">"))) {
-			r->out->wait.type = arena_strdup(r->view->storage, name);
-			return;
-		}
+	for (;; type = object_type_layout(type)->parent) {
+		const char *name = object_type_name(type),
+			   *rest = text_starts_with(name, base) ? name + strlen(base) : "?";
+		if (!*rest || (*rest == '<' && text_ends_with(rest, ">")) ||
+		    !object_type_layout(type)->parent)
+			return name;
 	}
 }
 
-static void apply_rule(const struct thread_reader *r, const struct wait_rule *rule, size_t frame)
+static const char *find_type(const struct thread_reader *r, const struct wait_rule *rule,
+			     size_t first, size_t last)
 {
 	struct stack_words words = {0};
-	uint64_t object = 0;
-	if (rule->type && r->out->wait.kind == WAIT_PULSE && r->out->wait.object) {
-		reader_words(r, reader_first_method(r), frame, &words);
-		object = reader_only_object(r, &words, rule->type, rule->test, NULL);
+	const char *name = NULL;
+	reader_words(r, first, last, &words);
+	for (size_t i = 0; !name && i < words.len; i++) {
+		const struct object_type *type = object_type_at(r->rt, words.items[i]);
+		if (object_type_is(type, rule->type) && rule->test(r, words.items[i]))
+			name = arena_strdup(r->view->storage, plain_name(type, rule->type));
 	}
-	if (words.len && !object) { // it may be in a register, which native code has saved
-		reader_words(r, 0, reader_first_method(r), &words);
-		object = reader_only_object(r, &words, rule->type, rule->test, NULL);
-	}
-	if (rule->kind != r->out->wait.kind)
-		reader_set_wait(r, rule->kind, object);
-	if (rule->kind == WAIT_TASK)
-		name_task_plainly(r);
 	vec_deinit(&words);
+	return name;
+}
+
+// The waiting code no longer needs the object, so the collector may have moved it without telling.
+// What is then found is the old copy, which gives the type but not the address.
+static void apply_rule(const struct thread_reader *r, const struct wait_rule *rule, size_t frame)
+{
+	const char *type = NULL;
+	size_t first = reader_first_method(r);
+	if (rule->type && r->out->wait.kind == WAIT_PULSE && r->out->wait.object &&
+	    !(type = find_type(r, rule, first, frame + CALLERS_SEARCHED)))
+		type = find_type(r, rule, 0, first); // in a register, which native code has saved
+	if (rule->kind == r->out->wait.kind)
+		return;
+	reader_set_wait(r, rule->kind, 0);
+	r->out->wait.type = type;
 }
 
 static const struct {

@@ -56,6 +56,7 @@ static struct error *open_stopped(struct session_launch *run)
 	session_note_crash(live, &run->stop);
 	live_revise_runtimes(live, hand_over, run->stop.watch);
 	live_adopt_freed(live, process_watch_freed(run->stop.watch));
+	live_adopt_overflow(live, process_watch_overflowed(run->stop.watch));
 	bool has_jit = program_info(run->program)->runtimes.len;
 	return run->needs_code && has_jit ? session_launch_require_code(run, run->program) : NULL;
 }

@@ -22,6 +22,13 @@ const char *fault_signal_name(const struct fault *fault, char name[SIGNAL_NAME_S
 	return name;
 }
 
+bool fault_is_overflow(const struct fault *fault, uint64_t sp)
+{
+	enum { STACK_PROBE_MAX = 1 << 16 };
+	return fault->signal == SIGSEGV && fault->has_address &&
+	       sp + TARGET_PAGE_SIZE - fault->address < STACK_PROBE_MAX;
+}
+
 uint64_t signal_context_pc(struct capture *capture, uint64_t context)
 {
 	return field(capture, context, capture->arch->kernel->signal_context.pc);

@@ -15,6 +15,8 @@ enum { SIGNAL_NAME_SIZE = 24 };
 
 // "SIGSEGV", in `name`.
 const char *fault_signal_name(const struct fault *fault, char name[SIGNAL_NAME_SIZE]);
+// Memory next to the stack pointer cannot be accessed only where the stack has ended.
+bool fault_is_overflow(const struct fault *fault, uint64_t sp);
 // The pc that the context was saved for; 0 if it cannot be read.
 uint64_t signal_context_pc(struct capture *capture, uint64_t context);
 // Sets `ret` only if the signal was a fault of the interrupted instruction.

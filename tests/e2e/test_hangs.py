@@ -5,7 +5,7 @@ import signal
 import unittest
 
 from harness import FIXTURES, freeze, jitglass, jitglass_json, line_of, require, run, scratch
-from harness.hangs import HANGS, RUNTIMES, Scenes, false_deadlocks, on_each_runtime
+from harness.hangs import HANGS, RUNTIMES, Scenes, busy_looks, on_each_runtime
 from harness.stacks import Native, by_tid, dumping_into, names
 
 LONG_NAME = "a-name-that-is-longer-than-the-kernel-keeps-é"
@@ -40,9 +40,9 @@ WAITS = {
 def facts(result):
     """All that is said of the threads but their frames and their state in the kernel."""
     keys = ("managed_id", "managed_name", "role", "waits_for")
-    threads = {thread["tid"]: [thread[key] for key in keys] for thread in result["threads"]
+    threads = {str([thread[key] for key in keys]) for thread in result["threads"]
                if thread["managed_name"] and thread["role"] in (None, "pool-worker")}
-    return threads, result["deadlocks"], result["pool_starved"]
+    return threads | {str(result["deadlocks"]), result["pool_starved"]}
 
 
 @on_each_runtime
@@ -57,7 +57,8 @@ class Hangs:
                             **dumping_into(cls.dumps))
         cls.addClassCleanup(cls.target.close)
         cls.tids = cls.target.tids
-        cls.target.settle().send("", until="OK")  # a collection moves the objects
+        cls.early = jitglass_json("stack", cls.target.settle().pid)
+        cls.target.send("", until="OK")  # a collection moves the objects
         cls.result = jitglass_json("stack", cls.target.settle().pid)
         cls.text = jitglass("stack", "--managed", cls.target.pid).stdout
 
@@ -98,9 +99,12 @@ class Hangs:
 
     def test_each_kind_of_wait(self):
         for name, (kind, type_name, owner) in WAITS.items():
-            wait = self.thread(name)["waits_for"]
+            # A collection may free a task or an event that only its waiter has.
+            wait = by_tid(self.early)[self.tids[name]]["waits_for"]
             self.assertEqual((wait["kind"], wait["type"], wait["owner_tid"]),
                              (kind, type_name, self.tids.get(owner)), name)
+            wait = self.thread(name)["waits_for"]
+            self.assertEqual((wait["kind"], wait["owner_tid"]), (kind, self.tids.get(owner)), name)
         for kind in ("event", "semaphore"):
             self.assertEqual(self.thread(kind)["waits_for"]["kind"], kind)
         for name in ("timed2-0", "timed-join"):
@@ -158,8 +162,7 @@ class Hangs:
 class NoHang(unittest.TestCase):
     def test_short_locks_are_no_deadlock(self):
         for runtime in (RUNTIMES[2], RUNTIMES[3]):
-            deadlocks, _ = false_deadlocks(runtime, looks=8)
-            self.assertEqual(deadlocks, [], runtime)
+            self.assertEqual([result["deadlocks"] for result in busy_looks(runtime, 8)], [[]] * 8)
 
     def test_an_idle_pool_is_not_starved(self):
         for runtime in (RUNTIMES[2], RUNTIMES[3]):

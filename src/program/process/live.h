@@ -34,7 +34,8 @@ struct live_program {
 	struct method_name name;	     // scratch
 	struct strbuf text;		     // scratch
 	struct lifetimes lifetimes;
-	struct map literals; // those in its files, once `has_literals`
+	const struct capture *overflow; // see live_adopt_overflow()
+	struct map literals;		// those in its files, once `has_literals`
 	bool has_literals;
 };
 

@@ -11,6 +11,7 @@
 #include "program/stacks.h"
 #include "runtime/kept.h"
 
+struct capture;
 struct live_program;
 
 // Takes over `target`. Whether it has a JIT is for program_require_runtime() to say.
@@ -33,6 +34,9 @@ typedef struct runtime *runtime_revise_fn(void *arg, const struct runtime_ops *o
 void live_revise_runtimes(struct live_program *live, runtime_revise_fn *revise, void *arg);
 // Makes methods of the copies, which must outlive the program.
 void live_adopt_freed(struct live_program *live, const struct kept_list *freed);
+// A thread as it was when it overflowed its stack, which is shown if it crashes of that. `capture`
+// may be NULL, and must outlive the program.
+void live_adopt_overflow(struct live_program *live, const struct capture *capture);
 
 // For a profiler. A runtime frees code, and soon gives its address to other code, so the program
 // keeps track of what was where. A "look" is the time from one emptying of the page cache to the

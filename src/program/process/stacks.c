@@ -234,6 +234,26 @@ static pid_t outer_tid(struct thread_capture *thread_capture, pid_t inner_tid)
 	return 0;
 }
 
+void live_adopt_overflow(struct live_program *live, const struct capture *capture)
+{
+	live->overflow = capture;
+}
+
+// Brings back the frames of a thread that has been unwound since it overflowed its stack.
+static void restore_overflow(struct thread_capture *thread_capture, struct thread_stack *stack)
+{
+	struct live_program *live = thread_capture->live;
+	if (!live->overflow || live->overflow->tid != stack->tid ||
+	    !stack->facts.overflowed_stack || stack->tid != thread_capture->out->crashed_tid ||
+	    thread_capture->out->fault.signal)
+		return;
+	struct capture capture = *live->overflow;
+	struct unwinder unwinder = {.live = live, .capture = &capture, .frames = &stack->frames};
+	unwinder_run(&unwinder);
+	stack->complete = unwinder.complete;
+	stack->stop_reason = unwinder.stop_reason;
+}
+
 // Captures the wanted threads, and then reads their facts from the memory as it is after that.
 static void look(struct thread_capture *thread_capture)
 {
@@ -252,6 +272,7 @@ static void look(struct thread_capture *thread_capture)
 		thread_capture->looks[*thread - threads->items] = thread_capture->look_count;
 		live_describe_thread(thread_capture->live, thread_capture->out, *thread,
 				     anchors_of(thread_capture, *thread), stack);
+		restore_overflow(thread_capture, stack);
 		struct thread_wait *wait = &stack->facts.wait;
 		wait->owner_tid = outer_tid(thread_capture, wait->owner_tid);
 	}

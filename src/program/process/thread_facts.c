@@ -1,11 +1,10 @@
 #include "program/process/thread_facts.h"
 
 #include <fnmatch.h>
-#include <signal.h>
 
 #include "base/text.h"
 
-enum { MUTEX_FRAMES_MAX = 4, MUTEX_OWNER = 8, STACK_PROBE_MAX = 1 << 16 };
+enum { MUTEX_FRAMES_MAX = 4, MUTEX_OWNER = 8 };
 
 static struct seen_frame *see_frames(struct live_program *live, const struct stack_frames *frames)
 {
@@ -57,13 +56,11 @@ static void read_native_mutex(struct target *target, const struct thread_view *v
 				     .owner_tid = MAX(owner, 0)};
 }
 
-// Memory next to the stack pointer cannot be accessed only where the stack has ended.
 static bool is_overflow(const struct fault *fault, const struct stack_frames *frames)
 {
 	vec_each (frame, frames)
 		if ((frame->origin == ORIGIN_REGISTERS || frame->origin == ORIGIN_SIGNAL) &&
-		    fault->signal == SIGSEGV && fault->has_address &&
-		    frame->sp + TARGET_PAGE_SIZE - fault->address < STACK_PROBE_MAX)
+		    fault_is_overflow(fault, frame->sp))
 			return true;
 	return false;
 }

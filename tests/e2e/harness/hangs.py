@@ -8,6 +8,7 @@ from . import FIXTURES, dotnet, jitglass_json, mono, wait_until
 
 HANGS, CRASHES = FIXTURES / "hangs" / "Hangs.cs", FIXTURES / "hangs" / "Crashes.cs"
 ENV = {**mono.ENV, "DOTNET_EnableDiagnostics": "0"}
+RESTARTED = "219"  # the system call of a wait with a timeout, after a stop
 
 
 @dataclass(frozen=True)
@@ -62,20 +63,13 @@ class Scenes(dotnet.DotnetProcess):
             before = states()
             jitglass_json("ps", self.pid)  # lets time pass, the more so on a loaded machine
             return states() == before and all(
-                call.split()[0] in (mono.READ, mono.FUTEX) for call in before[::2])
+                call.split()[0] in (mono.READ, mono.FUTEX, RESTARTED) for call in before[::2])
 
         wait_until(is_settled, "the threads wait")
         return self
 
 
-def false_deadlocks(runtime, looks):
-    """Looks at threads that take turns at locks. Gives the deadlocks that were reported, and how
-    many threads were seen to wait for a lock that another held."""
-    deadlocks, waits = [], 0
+def busy_looks(runtime, count):
+    """The results of `stack` on threads that take turns at locks, and never hold two."""
     with Scenes(runtime, "busy") as target:
-        for _ in range(looks):
-            result = jitglass_json("stack", target.pid)
-            deadlocks += result["deadlocks"]
-            waits += sum(bool((thread["waits_for"] or {}).get("owner_tid"))
-                         for thread in result["threads"])
-    return deadlocks, waits
+        return [jitglass_json("stack", target.pid) for _ in range(count)]

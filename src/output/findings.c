@@ -66,7 +66,9 @@ static void print_wait(struct out *out, const struct stacks *stacks, const struc
 		print_wait_object(out, wait);
 	if (wait->kind != WAIT_JOIN && (wait->owner_tid || wait->owner_has_exited))
 		out_text(out, STYLE_PLAIN,
-			 wait->kind == WAIT_TYPE_INIT ? ", run by " : ", held by ");
+			 wait->kind == WAIT_TYPE_INIT || wait->kind == WAIT_FINALIZERS
+				 ? ", run by "
+				 : ", held by ");
 	if (wait->owner_tid)
 		print_tid(out, stacks, wait->owner_tid, names_owner);
 	else if (wait->owner_has_exited && wait->kind != WAIT_JOIN)

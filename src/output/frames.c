@@ -109,7 +109,7 @@ static void print_frame(struct printer *p, const struct stack_frame *frame, size
 static void print_gap(struct printer *p, const struct stack_frame *frame)
 {
 	int indent = (int)p->index_width + p->indent + 3;
-	if (frame->origin == ORIGIN_SIGNAL)
+	if (frame->origin == ORIGIN_SIGNAL && p->detail != FRAMES_BRIEF)
 		out_line(p->out, STYLE_COMMENT, "%*sa signal interrupted:", indent, "");
 	else if (frame->origin == ORIGIN_TRANSITION)
 		out_line(p->out, STYLE_WARNING,

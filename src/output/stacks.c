@@ -106,10 +106,6 @@ static void print_group(struct out *out, const struct stacks *stacks, const stru
 	bool crashed = stack->tid == stacks->crashed_tid;
 	print_heading(out, stacks, group);
 	print_group_wait(out, stacks, group);
-	if (stack->facts.exception && !crashed) { // the findings have that of a crash
-		exception_print(out, stack->facts.exception, "In flight: ", 2);
-		out_line(out, STYLE_PLAIN, "  Its stack:");
-	}
 	if (stack->library_call)
 		out_line(out, STYLE_DIM, "  in %s", stack->library_call);
 	frames_print(out, &stack->frames,
@@ -124,6 +120,8 @@ static void print_group(struct out *out, const struct stacks *stacks, const stru
 			 : stack->frames.len	     ? "The walk stops early at this frame"
 						     : "No frames",
 			 stack->stop_reason ? stack->stop_reason : "?");
+	if (stack->facts.exception && !crashed) // the findings have that of a crash
+		exception_print(out, stack->facts.exception, "In flight: ", 2);
 }
 
 static void add_key_text(struct strbuf *key, const char *text)

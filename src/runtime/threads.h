@@ -43,7 +43,7 @@
 	X(WAIT_IO, "io", "waits for input or output", NULL)                                        \
 	X(WAIT_PROCESS, "process", "waits for the end of", "a process")                            \
 	X(WAIT_GC, "gc", "waits for the garbage collector", NULL)                                  \
-	X(WAIT_FINALIZERS, "finalizers", "waits for finalizers to run", NULL)                      \
+	X(WAIT_FINALIZERS, "finalizers", "waits for", "finalizers")                                \
 	X(WAIT_IDLE, "idle", "waits for work", NULL)                                               \
 	X(WAIT_OTHER, "other", "waits for", "something")
 

@@ -159,6 +159,22 @@ class Hangs:
                          facts(self.result))
 
 
+class OtherCircles(unittest.TestCase):
+    def assert_circles(self, runtime, *scenes, **options):
+        with Scenes(runtime, *scenes, **options) as target:
+            self.assertCountEqual(
+                map(set, jitglass_json("stack", target.settle().pid)["deadlocks"]),
+                [{target.tids[f"{scene}-0"], target.tids[f"{scene}-1"]} for scene in scenes])
+
+    def test_in_optimised_code(self):
+        self.assert_circles(RUNTIMES[2], "thin2", "lock2", "rw2", "mutex2", "join2",
+                            env={"DOTNET_TieredCompilation": "0", "DOTNET_ReadyToRun": "0"})
+
+    def test_through_the_finalizer(self):
+        for runtime in (RUNTIMES[2], RUNTIMES[3]):
+            self.assert_circles(runtime, "finalizers")
+
+
 class NoHang(unittest.TestCase):
     def test_short_locks_are_no_deadlock(self):
         for runtime in (RUNTIMES[2], RUNTIMES[3]):

@@ -52,7 +52,7 @@ static void read_native_mutex(struct target *target, const struct thread_view *v
 	pid_t owner = (pid_t)target_u32(target, view->futex.address + MUTEX_OWNER);
 	*wait = (struct thread_wait){.kind = WAIT_MUTEX,
 				     .object = view->futex.address,
-				     .type = "pthread_mutex_t",
+				     .type = wait->kind ? NULL : "pthread_mutex_t",
 				     .owner_tid = MAX(owner, 0)};
 }
 

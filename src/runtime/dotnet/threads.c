@@ -24,6 +24,11 @@ uint64_t dotnet_next_thread(struct dotnet *dn, uint64_t thread)
 	return link ? link - layout->thread_link : 0;
 }
 
+uint64_t dotnet_thread_object(struct dotnet *dn, uint64_t thread)
+{
+	return dotnet_word(dn, dotnet_word(dn, thread + dn->layout.thread_object));
+}
+
 void dotnet_read_thread_anchors(struct dotnet *dn, uint64_t thread, struct anchors *ret)
 {
 	const struct dotnet_layout *layout = &dn->layout;
@@ -164,10 +169,9 @@ bool dotnet_describe_thread(struct runtime *rt, const struct thread_view *view,
 		known_thread_find(&dn->known_threads, BY_TID, (uint64_t)view->capture->inner_tid),
 		out};
 	if (r.self) {
-		uint64_t handle = dotnet_word(dn, r.self->record + dn->layout.thread_object);
+		uint64_t object = dotnet_thread_object(dn, r.self->record);
 		out->managed_id = r.self->managed_id;
-		out->managed_name =
-			reader_text(&r, reader_member(&r, dotnet_word(dn, handle), "name"));
+		out->managed_name = reader_text(&r, reader_member(&r, object, "name"));
 		if (view->is_blocked && !view->has_crashed)
 			dotnet_read_wait(&r);
 		read_exception(&r);

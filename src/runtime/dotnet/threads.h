@@ -14,6 +14,8 @@ enum {
 
 // The runtime's Thread after `thread`, or the first after 0. 0 at the end.
 uint64_t dotnet_next_thread(struct dotnet *dn, uint64_t thread);
+// The System.Threading.Thread, or 0 if none was needed yet.
+uint64_t dotnet_thread_object(struct dotnet *dn, uint64_t thread);
 // Reads those that the thread may change at any time.
 void dotnet_read_thread_anchors(struct dotnet *dn, uint64_t thread, struct anchors *ret);
 bool dotnet_describe_thread(struct runtime *rt, const struct thread_view *view,

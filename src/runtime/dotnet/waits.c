@@ -110,28 +110,43 @@ static bool read_type_init(const struct thread_reader *r)
 	return true;
 }
 
-static bool is_joined(const struct thread_reader *r, uint64_t thread, const void *words)
+// Of the threads whose Thread is among `objects` and whose record among `records`; 0 unless there
+// is just one.
+static uint64_t find_joined(const struct thread_reader *r, const struct stack_words *objects,
+			    const struct stack_words *records)
 {
-	uint64_t record = reader_member(r, thread, "DONT_USE_InternalThread");
-	return known_thread_find(r->threads, BY_RECORD, record) && stack_words_have(words, record);
+	struct dotnet *dn = dotnet_of(r->rt);
+	uint64_t found = 0;
+	vec_each (thread, r->threads) {
+		if (!stack_words_have(records, thread->record) ||
+		    !stack_words_have(objects, dotnet_thread_object(dn, thread->record)))
+			continue;
+		if (found)
+			return 0;
+		found = thread->record;
+	}
+	return found;
 }
 
 // The runtime has been handed the Thread object, and is in a method of its own record of it.
 static bool read_join(const struct thread_reader *r)
 {
-	if (reader_find_frame(r, "System.Threading.Thread.Join") < 0 &&
-	    reader_find_frame(r, "ThreadNative_Join") < 0)
+	ptrdiff_t frame = reader_find_frame(r, "System.Threading.Thread.Join");
+	if (frame < 0 && reader_find_frame(r, "ThreadNative_Join") < 0)
 		return false;
-	struct stack_words words = {0}, held = {0};
-	size_t last = reader_first_method(r);
-	reader_words(r, 0, last, &words);
-	reader_held_words(r, 0, last, &held);
-	uint64_t thread =
-		reader_only_object(r, &held, "System.Threading.Thread", is_joined, &words);
-	reader_set_wait(r, WAIT_JOIN, thread);
-	reader_set_owner(r, BY_RECORD, reader_member(r, thread, "DONT_USE_InternalThread"));
+	struct stack_words words = {0}, objects = {0};
+	size_t first = reader_first_method(r);
+	reader_words(r, 0, first, &words);
+	reader_held_words(r, 0, first, &objects);
+	uint64_t thread = find_joined(r, &objects, &words);
+	if (!thread) { // optimised code passes its address in a register
+		reader_words(r, first, frame < 0 ? first + 1 : (size_t)frame, &objects);
+		thread = find_joined(r, &objects, &words);
+	}
+	reader_set_wait(r, WAIT_JOIN, thread ? dotnet_thread_object(dotnet_of(r->rt), thread) : 0);
+	reader_set_owner(r, BY_RECORD, thread);
 	vec_deinit(&words);
-	vec_deinit(&held);
+	vec_deinit(&objects);
 	return true;
 }
 
@@ -184,4 +199,7 @@ void dotnet_read_wait(const struct thread_reader *r)
 	if (!read_type_init(r) && !read_monitor(r) && !read_lock(r) && !read_join(r))
 		read_wait_handle(r);
 	reader_refine_wait(r);
+	struct dotnet *dn = dotnet_of(r->rt);
+	if (r->out->wait.kind == WAIT_FINALIZERS)
+		reader_set_owner(r, BY_RECORD, dotnet_global(dn, dn->layout.global_finalizer));
 }

@@ -80,12 +80,19 @@ static const char *read_name(const struct thread_reader *r)
 	return kept;
 }
 
+static bool is_finalizer(const struct thread_reader *r, const struct known_thread *thread)
+{
+	return mono_text_is(mono_of(r->rt),
+			    object_member(r->rt, thread->record, "name_chars").address, 0,
+			    "Finalizer");
+}
+
 static enum thread_role role_of(const struct thread_reader *r)
 {
 	if (!r->self)
 		return strcmp(r->view->name, "SGen worker") == 0 ? ROLE_GC : ROLE_NONE;
 	const char *name = r->out->managed_name ? r->out->managed_name : "";
-	if (strcmp(name, "Finalizer") == 0)
+	if (is_finalizer(r, r->self))
 		return ROLE_FINALIZER;
 	if (!reader_member(r, r->self->record, "threadpool_thread"))
 		return strcmp(name, "Timer-Scheduler") == 0 ? ROLE_RUNTIME : ROLE_NONE;
@@ -106,6 +113,9 @@ bool mono_describe_thread(struct runtime *rt, const struct thread_view *view,
 		out->managed_name = read_name(&r);
 		if (view->is_blocked && !view->has_crashed)
 			mono_read_wait(&r);
+		for (size_t i = 0; out->wait.kind == WAIT_FINALIZERS && i < r.threads->len; i++)
+			if (is_finalizer(&r, &r.threads->items[i]))
+				reader_set_owner(&r, BY_RECORD, r.threads->items[i].record);
 		mono_read_exception(&r);
 	}
 	out->role = role_of(&r);

@@ -19,6 +19,99 @@ const char *load_threads(struct loader *loader, const void *data)
 					       .complete = row->complete,
 					       .stop_reason = loader_copy(loader, row->stop_reason),
 					       .pause_ns = row->pause_ns});
+	vec_last(stacks)->facts = (struct thread_facts){
+		.managed_id = row->managed_id,
+		.managed_name = loader_copy(loader, row->managed_name),
+		.role = schema_value(WORDS_ROLE, row->role, ROLE_NONE),
+		.fatal_message = loader_copy(loader, row->fatal_message),
+		.overflowed_stack = row->overflowed_stack,
+	};
+	return NULL;
+}
+
+static struct thread_stack *find_thread(struct loader *loader, uint32_t tid)
+{
+	const union map_value *index = map_find(&loader->rows[DB_THREADS], tid);
+	return index ? &loader->saved->stacks.items[index->number] : NULL;
+}
+
+const char *load_waits(struct loader *loader, const void *data)
+{
+	const struct db_waits *row = data;
+	struct thread_stack *stack = find_thread(loader, row->tid);
+	if (!stack)
+		return no_thread;
+	stack->is_deadlocked = row->deadlocked;
+	stack->facts.wait = (struct thread_wait){
+		.kind = schema_value(WORDS_WAIT, row->kind, WAIT_OTHER),
+		.object = row->object,
+		.type = loader_copy(loader, row->type),
+		.owner_tid = (pid_t)row->owner_tid,
+		.owner_has_exited = row->owner_exited,
+		.timeout = row->timed < 0 ? TIMEOUT_UNKNOWN
+			   : row->timed	  ? TIMEOUT_SET
+					  : TIMEOUT_NONE,
+	};
+	return NULL;
+}
+
+struct loaded_exception {
+	struct exception exception;
+	struct exception **next_inner; // where that is to be linked
+	unsigned depth;
+};
+
+const char *load_exceptions(struct loader *loader, const void *data)
+{
+	const struct db_exceptions *row = data;
+	struct thread_stack *stack = find_thread(loader, row->tid);
+	struct loaded_exception *outer = loader_find(loader, DB_EXCEPTIONS, row->inner_of);
+	if (!stack)
+		return no_thread;
+	if (outer && outer->depth == EXCEPTION_DEPTH_MAX)
+		return "it is nested too deeply";
+	struct loaded_exception *loaded =
+		arena_new(&loader->saved->base.arena, struct loaded_exception);
+	*loaded = (struct loaded_exception){
+		.exception = {.type = loader_copy(loader, row->type),
+			      .message = loader_copy(loader, row->message),
+			      .lacks_inner = !row->complete},
+		.next_inner = &loaded->exception.inner,
+		.depth = outer ? outer->depth + 1 : 0,
+	};
+	if (outer) {
+		*outer->next_inner = &loaded->exception;
+		outer->next_inner = &loaded->exception.next;
+	} else {
+		stack->facts.exception = &loaded->exception;
+		stack->facts.is_unhandled = row->unhandled;
+	}
+	map_insert(&loader->rows[DB_EXCEPTIONS], row->id, NULL)->pointer = loaded;
+	return NULL;
+}
+
+const char *load_exception_frames(struct loader *loader, const void *data)
+{
+	const struct db_exception_frames *row = data;
+	struct loaded_exception *loaded = loader_find(loader, DB_EXCEPTIONS, row->exception);
+	if (!loaded)
+		return "its exception is not there";
+	struct exception *exception = &loaded->exception;
+	size_t count = exception->frame_count++;
+	if ((count & (count - 1)) == 0) { // the array is full at each power of two
+		struct thrown_frame *frames =
+			arena_alloc(&loader->saved->base.arena, MAX(2 * count, 1), sizeof(*frames));
+		exception->frames =
+			count ? memcpy(frames, exception->frames, count * sizeof(*frames)) : frames;
+	}
+	const struct saved_file *file = loader_find(loader, DB_FILES, row->file);
+	exception->frames[count] = (struct thrown_frame){
+		.address = row->address,
+		.name = loader_copy(loader, row->name),
+		.module = loader_find(loader, DB_MODULES, row->module),
+		.file = file ? file->source.path : NULL,
+		.line = row->line,
+	};
 	return NULL;
 }
 
@@ -34,8 +127,8 @@ const char *load_crash(struct loader *loader, const void *data)
 const char *load_frames(struct loader *loader, const void *data)
 {
 	const struct db_frames *row = data;
-	const union map_value *thread = map_find(&loader->rows[DB_THREADS], row->tid);
-	if (!thread)
+	struct thread_stack *stack = find_thread(loader, row->tid);
+	if (!stack)
 		return no_thread;
 	const struct saved_file *file = loader_find(loader, DB_FILES, row->file);
 	struct stack_frame frame = {
@@ -58,7 +151,7 @@ const char *load_frames(struct loader *loader, const void *data)
 	struct frame_variables none = {.why_missing = loader_copy(loader, row->variables_missing)};
 	if (frame.method)
 		frame.variables = arena_memdup(&loader->saved->base.arena, &none, sizeof(none));
-	vec_push(&loader->saved->stacks.items[thread->number].frames, frame);
+	vec_push(&stack->frames, frame);
 	return NULL;
 }
 

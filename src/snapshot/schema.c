@@ -51,6 +51,8 @@ static const unsigned word_counts[] = {
 	[WORDS_USE] = ARRAY_LEN(uses),
 	[WORDS_VIA] = VIA_PINVOKE + 1,
 	[WORDS_ORIGIN] = ORIGIN_COUNT,
+	[WORDS_ROLE] = ROLE_COUNT,
+	[WORDS_WAIT] = WAIT_KIND_COUNT,
 	[WORDS_QUESTION] = ARRAY_LEN(questions),
 	[WORDS_CONSTANT] = CONSTANT_KINDS,
 	[WORDS_DATUM] = DATUM_KINDS,
@@ -73,6 +75,10 @@ const char *schema_word(enum vocabulary vocabulary, unsigned value)
 		return constants[value];
 	case WORDS_DATUM:
 		return data[value];
+	case WORDS_ROLE:
+		return thread_role_name(value);
+	case WORDS_WAIT:
+		return wait_kind_name(value);
 	case WORDS_VIA:
 		return frame_via_name(value);
 	default:

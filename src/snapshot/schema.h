@@ -188,7 +188,40 @@ enum {
 	X(R, TEXT_OR_NULL, syscall, "") \
 	X(R, FLAG, complete, "") \
 	X(R, TEXT_OR_NULL, stop_reason, "") \
-	X(R, NUMBER, pause_ns, "")
+	X(R, NUMBER, pause_ns, "") \
+	X(R, NUMBER_OR_NULL, managed_id, "") \
+	X(R, TEXT_OR_NULL, managed_name, "") \
+	X(R, TEXT_OR_NULL, role, "") \
+	X(R, TEXT_OR_NULL, fatal_message, "") \
+	X(R, FLAG, overflowed_stack, "")
+
+#define WAITS_COLUMNS(X, R) \
+	X(R, SMALL, tid, "") \
+	X(R, TEXT, kind, "") \
+	X(R, NUMBER_OR_NULL, object, "") \
+	X(R, TEXT_OR_NULL, type, "") \
+	X(R, SMALL_OR_NULL, owner_tid, "") \
+	X(R, FLAG, owner_exited, "") \
+	X(R, SIGNED_OR_NULL, timed, "") \
+	X(R, FLAG, deadlocked, "")
+
+#define EXCEPTIONS_COLUMNS(X, R) \
+	X(R, SMALL, id, "") \
+	X(R, SMALL, tid, "") \
+	X(R, SMALL_OR_NULL, inner_of, "exceptions") \
+	X(R, TEXT_OR_NULL, type, "") \
+	X(R, TEXT_OR_NULL, message, "") \
+	X(R, FLAG, unhandled, "") \
+	X(R, FLAG, complete, "")
+
+#define EXCEPTION_FRAMES_COLUMNS(X, R) \
+	X(R, SMALL, exception, "exceptions") \
+	X(R, SMALL, number, "") \
+	X(R, NUMBER_OR_NULL, address, "") \
+	X(R, TEXT_OR_NULL, name, "") \
+	X(R, SMALL_OR_NULL, module, "modules") \
+	X(R, SMALL_OR_NULL, file, "files") \
+	X(R, SMALL_OR_NULL, line, "")
 
 #define CRASH_COLUMNS(X, R) \
 	X(R, SMALL, tid, "") \
@@ -312,6 +345,9 @@ enum {
 	X(STUBS, stubs, "address") \
 	X(HOPS, hops, "stub, number") \
 	X(THREADS, threads, "") \
+	X(WAITS, waits, "") \
+	X(EXCEPTIONS, exceptions, "id") \
+	X(EXCEPTION_FRAMES, exception_frames, "exception, number") \
 	X(CRASH, crash, "") \
 	X(FRAMES, frames, "tid, number") \
 	X(FRAME_VARIABLES, frame_variables, "") \
@@ -361,6 +397,8 @@ enum vocabulary {
 	WORDS_DATUM,
 	WORDS_VIA,
 	WORDS_ORIGIN,
+	WORDS_ROLE,
+	WORDS_WAIT,
 };
 
 // NULL for a value that has no word.

@@ -34,14 +34,50 @@ static void write_frame(struct writer *writer, pid_t tid, uint32_t number,
 		writer_note_stub(writer, frame->address);
 }
 
+// `count` is that of the exceptions written so far, and so the last id.
+static void write_exceptions(struct writer *writer, const struct thread_stack *stack,
+			     const struct exception *exception, uint32_t outer, uint32_t *count)
+{
+	for (; exception; exception = exception->next) {
+		uint32_t id = ++*count;
+		WRITE_ROW(writer, EXCEPTIONS, exceptions, id, (uint32_t)stack->tid, outer,
+			  exception->type, exception->message, !outer && stack->facts.is_unhandled,
+			  !exception->lacks_inner);
+		for (uint32_t i = 0; i < exception->frame_count; i++) {
+			const struct thrown_frame *frame = &exception->frames[i];
+			WRITE_ROW(writer, EXCEPTION_FRAMES, exception_frames, id, i, frame->address,
+				  frame->name, writer_module(writer, frame->module),
+				  writer_file(writer, &(struct source_file){.path = frame->file}),
+				  frame->line);
+		}
+		write_exceptions(writer, stack, exception->inner, id, count);
+	}
+}
+
+static void write_thread(struct writer *writer, const struct thread_stack *stack)
+{
+	const struct thread_facts *facts = &stack->facts;
+	const struct thread_wait *wait = &facts->wait;
+	WRITE_ROW(writer, THREADS, threads, (uint32_t)stack->tid, stack->name, stack->state,
+		  stack->syscall, stack->complete, stack->stop_reason, stack->pause_ns,
+		  facts->managed_id, facts->managed_name, schema_word(WORDS_ROLE, facts->role),
+		  facts->fatal_message, facts->overflowed_stack);
+	if (wait->kind)
+		WRITE_ROW(writer, WAITS, waits, (uint32_t)stack->tid,
+			  schema_word(WORDS_WAIT, wait->kind), wait->object, wait->type,
+			  (uint32_t)wait->owner_tid, wait->owner_has_exited,
+			  wait->timeout ? wait->timeout == TIMEOUT_SET : -1, stack->is_deadlocked);
+}
+
 struct error *write_stacks(struct writer *writer)
 {
 	struct stacks stacks = {.with_variables =
 					writer->with_data && !writer->program->withheld.is_done};
 	struct error *err = program_stacks(writer->program, 0, &stacks);
+	uint32_t exceptions = 0;
 	vec_each (stack, &stacks) {
-		WRITE_ROW(writer, THREADS, threads, (uint32_t)stack->tid, stack->name, stack->state,
-			  stack->syscall, stack->complete, stack->stop_reason, stack->pause_ns);
+		write_thread(writer, stack);
+		write_exceptions(writer, stack, stack->facts.exception, 0, &exceptions);
 		for (uint32_t i = 0; i < stack->frames.len; i++)
 			write_frame(writer, stack->tid, i, &stack->frames.items[i]);
 	}

@@ -28,7 +28,7 @@ struct arch_kernel {
 	// The general registers in an NT_PRSTATUS note.
 	size_t note_registers_size;
 	void (*read_note_registers)(const uint8_t *data, struct thread_registers *ret);
-	// From the NT_FPREGSET of a note or of ptrace. May be NULL.
+	// The vector registers in an NT_FPREGSET note. May be NULL.
 	void (*read_vector_registers)(struct bytes set, struct vector_registers *ret);
 
 	// Offsets from the ucontext_t of a signal frame. The last two are 0 if it has no such
@@ -56,6 +56,7 @@ struct arch_kernel {
 
 	// These are for a thread in a ptrace stop. The first sets errno if it fails.
 	bool (*read_registers)(pid_t tid, struct thread_registers *ret);
+	void (*read_vectors)(pid_t tid, struct vector_registers *ret);
 	void (*set_pc)(pid_t tid, uint64_t pc);
 	void (*set_syscall_result)(pid_t tid, long result);
 };

@@ -56,6 +56,7 @@ struct listing_row {
 	// If diffable: 1 + the index of an operand that is an id, which differs between runs; or 0.
 	uint8_t id_operand;
 	uint8_t variable_count;
+	bool variables_name_field; // one of them says all that `refers_to` does
 	const char *text;
 	// These may be NULL.
 	const struct row_constant *constant;

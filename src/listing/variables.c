@@ -156,12 +156,16 @@ static void name_memory(struct namer *n, struct listing_row *row, int index, uin
 	const char *name = NULL;
 	for (size_t i = 0; !name && i < ARRAY_LEN(ways); i++)
 		name = name_storage(n, &ways[i], i ? row->offset : when);
-	if (name) {
-		bool is_address = row->insn.operation == OPERATION_TAKE_ADDRESS;
-		add_name(n, is_address ? arena_printf(&n->listing->texts, "&%s", name) : name);
-		return;
-	}
-	add_name(n, name_pointer(n, memory->base, row->offset));
+	const struct operand_name *field = row->named;
+	bool has_path =
+		field && field->path && field->is_from_start && !insn_calls_or_jumps(&row->insn);
+	const char *base = name ? NULL : name_pointer(n, memory->base, row->offset);
+	if (base && has_path)
+		name = arena_printf(&n->listing->texts, "%s%s", base, field->path);
+	row->variables_name_field = name && has_path;
+	if (name && row->insn.operation == OPERATION_TAKE_ADDRESS)
+		name = arena_printf(&n->listing->texts, "&%s", name);
+	add_name(n, name ? name : base);
 	add_name(n, name_pointer(n, memory->index, row->offset));
 }
 

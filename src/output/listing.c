@@ -237,8 +237,8 @@ static void print_row(struct printer *printer, const struct listing_row *row)
 	out_pad_to(out, printer->text_column);
 	print_text(printer, row);
 	bool begun = false;
-	print_comment(printer, is_named_already(printer->listing, row) ? NULL : row->refers_to,
-		      &begun);
+	if (!row->variables_name_field && !is_named_already(printer->listing, row))
+		print_comment(printer, row->refers_to, &begun);
 	print_variables(printer, row, &begun);
 	print_comment(printer, row->note, &begun);
 	print_comment(printer, row->explanation, &begun);

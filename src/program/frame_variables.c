@@ -35,9 +35,9 @@ struct frame_variables *frame_variables_list(const struct arch *arch,
 	VEC(struct frame_variable) items = {0};
 	struct strbuf location = {0};
 	vec_each (variable, variables) {
-		if (!variable_is_in_scope(variable, offset))
-			continue;
 		const struct variable_place *place = variable_place_at(variable, offset);
+		if (!variable_is_in_scope(variable, offset) || (variable->is_unnamed && !place))
+			continue;
 		const char *value = read ? read(arg, variable, &place) : NULL;
 		strbuf_truncate(&location, 0);
 		if (place)

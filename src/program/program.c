@@ -194,10 +194,12 @@ void program_method_info(struct program *program, struct program_method *method,
 	if (query.parts & INFO_SUMMARY)
 		out->summary = *program_method_summary(program, method, query.parts);
 	query.parts &= INFO_ALL & ~INFO_SUMMARY;
+	struct method_query unkept = {query.parts & ~(method->kept_info ? (unsigned)INFO_KEPT : 0),
+				      query.code};
 	if (method->kept_info)
 		method_info_copy_lists(method->kept_info, &query, out);
-	else if (program->source->describe)
-		program->source->describe(program, method, &query, out);
+	if (unkept.parts && program->source->describe)
+		program->source->describe(program, method, &unkept, out);
 	if (query.parts & INFO_MARKS)
 		withheld_add_marks(program, method, &out->marks);
 }

@@ -203,6 +203,7 @@ static struct code_variable part_of(struct maker *m, const struct code_variable 
 {
 	struct code_variable inner = *holder;
 	inner.type = variable_type_of(type);
+	inner.is_unnamed = false;
 	struct storage part;
 	for (uint32_t i = 0; i < holder->place_count; i++) {
 		part = holder->places[i].parts[0];
@@ -386,11 +387,12 @@ static void add_local(struct maker *m, uint32_t slot, const struct il_local *nam
 		numbered_variable(m, m->argument_count + slot, types->items[slot]);
 	variable.name = named ? arena_strdup(&m->out->texts, named->name)
 			      : arena_printf(&m->out->texts, "loc%u", slot);
+	variable.is_unnamed = !named;
 	if (named)
 		set_scope(m, named->scope, &variable);
 	if (is_closure(types->items[slot]))
 		add_fields(m, &variable, VARIABLE_LOCAL, 0);
-	else if (!is_compilers_name(variable.name))
+	else if (named ? !is_compilers_name(variable.name) : variable.place_count)
 		vec_push(m->out, variable);
 }
 

@@ -99,6 +99,7 @@ enum variable_kind { VARIABLE_ARGUMENT, VARIABLE_LOCAL };
 struct code_variable {
 	const char *name; // never NULL: one that the symbols lack is numbered, as `arg1` or `loc0`
 	enum variable_kind kind;
+	bool is_unnamed; // a local that has only its number, which is of interest only in a place
 	// 0 for the method's own, 1 for that of a call which is inlined into it, and so on.
 	uint32_t inline_depth;
 	struct variable_type type;
@@ -150,7 +151,7 @@ void variable_take_places(struct code_variable *variable, struct variable_places
 void variable_take_scope(struct code_variable *variable, struct offset_ranges *scope,
 			 struct arena *storage);
 
-// A snapshot keeps the list as a string of numbers and texts, which docs/snapshots.md describes.
+// A snapshot keeps the list as a string of numbers and texts, as variables_packed.c writes it.
 void code_variables_pack(const struct code_variables *variables, struct strbuf *out);
 // Fills the empty `out`, which then points into `packed`. Damage leaves it empty, and gives false.
 bool code_variables_unpack(struct bytes packed, struct code_variables *out);

@@ -6,6 +6,7 @@ enum {
 	NEVER_ASSIGNED = 2,
 	MOVABLE = 4,
 	HOMED = 8,
+	UNNAMED = 16,
 	HOP_COUNT_SHIFT = 4,
 	VARIABLE_SIZE_MAX = 1 << 30,
 };
@@ -70,7 +71,8 @@ void code_variables_pack(const struct code_variables *variables, struct strbuf *
 		put_type(out, variable->type);
 		put(out, (variable->kind == VARIABLE_LOCAL) * KIND_IS_LOCAL |
 				 arrival->is_never_assigned * NEVER_ASSIGNED |
-				 arrival->is_movable * MOVABLE | arrival->is_homed * HOMED);
+				 arrival->is_movable * MOVABLE | arrival->is_homed * HOMED |
+				 variable->is_unnamed * UNNAMED);
 		put(out, variable->inline_depth);
 		put(out, arrival->prologue_end);
 		put_parts(out, arrival->parts, arrival->part_count);
@@ -147,6 +149,7 @@ static struct code_variable take_variable(struct reader *r, struct arena *storag
 	arrival->is_never_assigned = flags & NEVER_ASSIGNED;
 	arrival->is_movable = flags & MOVABLE;
 	arrival->is_homed = flags & HOMED;
+	variable.is_unnamed = flags & UNNAMED;
 	variable.inline_depth = take(r, UINT32_MAX);
 	arrival->prologue_end = take(r, UINT32_MAX);
 	arrival->parts = take_parts(r, storage, &arrival->part_count);

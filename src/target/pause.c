@@ -6,14 +6,12 @@
 //   the kernel lets it go when its tracer ends.
 // - A call that the stop made fail is restarted first of all, and only SIGKILL can end us before
 //   that. A thread that waits in a call which would show the stop all the same is not paused.
-#include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/ptrace.h>
-#include <sys/uio.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -21,7 +19,6 @@
 #include "target/process.h"
 
 enum {
-	VECTOR_SET_SIZE_MAX = 1024,
 	STOP_WAIT_MS = 2000,	  // a runnable thread may wait this long for a CPU
 	BLOCKED_WAIT_MS = 100,	  // an uninterruptible one stops soon or not at all
 	TOTAL_WAIT_MS = 5000,	  // on threads that never stopped; the rest are then left alone
@@ -172,15 +169,6 @@ struct capture_run {
 	uint64_t wasted_ns;
 };
 
-static void read_vectors(struct thread *thread)
-{
-	uint8_t set[VECTOR_SET_SIZE_MAX];
-	struct iovec span = {set, sizeof(set)};
-	if (ptrace(PTRACE_GETREGSET, thread->tid, (void *)NT_FPREGSET, &span) == 0)
-		arch_host()->kernel->read_vector_registers((struct bytes){set, span.iov_len},
-							   thread->vectors);
-}
-
 static int read_stopped_thread(struct capture_run *run, struct thread *thread)
 {
 	struct thread_registers saved;
@@ -189,7 +177,7 @@ static int read_stopped_thread(struct capture_run *run, struct thread *thread)
 	target_flush(&run->process->target);
 	thread_take_registers(&run->process->target, thread, &saved);
 	if (thread->vectors)
-		read_vectors(thread);
+		arch_host()->kernel->read_vectors(thread->tid, thread->vectors);
 	run->still(run->arg, thread);
 	return 0;
 }

@@ -1,6 +1,7 @@
 #include "support/records.h"
 
 #include "lint/lint.h"
+#include "program/arrivals.h"
 #include "program/process/process.h"
 #include "runtime/gdbjit/state.h"
 #include "support/input_file.h"
@@ -14,7 +15,7 @@ static void exercise_method(struct program *program, struct program_method *meth
 	program_method_name(program, method);
 	if (method->code.size <= CODE_READ_MAX)
 		error_destroy(program_method_code(program, method, &code));
-	program_method_info(program, method, (struct method_query){.parts = INFO_INLINEES}, &info);
+	program_method_variables(program, method, INFO_INLINEES, &info);
 	program_method_at(program, method->code.address);
 	method_info_deinit(&info);
 	strbuf_deinit(&code);
@@ -64,7 +65,8 @@ static void step_out(void *arg, const struct method *method)
 	registers_set(&frame.registers, REGISTER_PC, method->address + method->size / 2);
 	registers_set(&frame.registers, REGISTER_SP, LIST_IMAGE_BASE);
 	rt->ops->stack->step(rt, method, &capture, &frame, &caller);
-	rt->ops->describe(rt, method, &(struct method_query){.parts = INFO_INLINEES}, &info);
+	rt->ops->describe(rt, method,
+			  &(struct method_query){.parts = INFO_INLINEES | INFO_VARIABLES}, &info);
 	method_info_deinit(&info);
 	stepper->count++;
 }

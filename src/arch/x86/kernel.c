@@ -11,7 +11,7 @@ struct user_registers {
 	uint64_t orig_rax, rip, cs, flags, rsp, ss, fs_base, gs_base, ds, es, fs, gs;
 };
 
-enum { SEGMENT_OF_32_BIT_CODE = 0x23 };
+enum { SEGMENT_OF_32_BIT_CODE = 0x23, FXSAVE_SIZE = 512 };
 
 static void read_note_registers(const uint8_t *data, struct thread_registers *ret)
 {
@@ -83,6 +83,13 @@ static bool read_registers(pid_t tid, struct thread_registers *ret)
 	return true;
 }
 
+static void read_vectors(pid_t tid, struct vector_registers *ret)
+{
+	uint8_t set[FXSAVE_SIZE];
+	if (ptrace(PTRACE_GETFPREGS, tid, NULL, set) == 0)
+		read_vector_registers((struct bytes){set, sizeof(set)}, ret);
+}
+
 static void set_pc(pid_t tid, uint64_t pc)
 {
 	ptrace(PTRACE_POKEUSER, tid, offsetof(struct user_registers, rip), pc);
@@ -114,6 +121,7 @@ const struct arch_kernel x86_64_kernel = {
 	.breakpoint_advance = 1,
 #ifdef __x86_64__
 	.read_registers = read_registers,
+	.read_vectors = read_vectors,
 	.set_pc = set_pc,
 	.set_syscall_result = set_syscall_result,
 #endif

@@ -69,6 +69,8 @@ static void decode_rows(struct listing *listing)
 			has_trap_code |= here->kind == MARK_TRAP;
 			if (here->kind == MARK_ADDRESS)
 				row->address = here->address;
+			else if (here->kind == MARK_REFERENCE)
+				row->refers_to = here->text;
 			else if (here->kind == MARK_COMMENT || here->kind == MARK_TRAP)
 				row->note = joined(listing, row->note, here->text);
 			else

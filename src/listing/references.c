@@ -164,6 +164,7 @@ static void name_row(struct naming *naming, struct listing_row *row)
 {
 	struct insn *insn = &row->insn;
 	bool is_branch = insn_calls_or_jumps(insn) || insn->flow == FLOW_CONDITIONAL;
+	const char *marked = row->refers_to; // by the runtime
 	// A branch may test operands of its own, before the last one says where it goes.
 	for (uint8_t i = is_branch ? (uint8_t)MAX(insn->operand_count - 1, 0) : 0;
 	     i < insn->operand_count; i++) {
@@ -176,7 +177,10 @@ static void name_row(struct naming *naming, struct listing_row *row)
 		// An operand with a label needs no name, unless a branch goes through the slot
 		// there.
 		bool is_label = operand->text;
-		if (row->address && operand->kind == INSN_MEMORY)
+		bool is_marked = marked && (is_branch || operand->kind == INSN_IMMEDIATE);
+		if (is_marked)
+			found.name = marked;
+		else if (row->address && operand->kind == INSN_MEMORY)
 			found = ask(naming, is_branch ? USE_CALL_SLOT : USE_MEMORY, row->address);
 		else if (row->address && is_branch)
 			found = ask(naming, USE_CALL, row->address);
@@ -188,7 +192,7 @@ static void name_row(struct naming *naming, struct listing_row *row)
 			row->refers_to = found.name;
 		if (is_branch)
 			row->callee = found.method;
-		else if (operand->kind != INSN_REGISTER && !row->constant)
+		else if (operand->kind != INSN_REGISTER && !row->constant && !marked)
 			find_constant(naming, row, i, found.name);
 		if (naming->listing->options.diffable && !is_label)
 			operand_hide_address(naming->listing, row, i, found.name);

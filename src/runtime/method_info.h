@@ -109,6 +109,9 @@ enum code_mark_kind {
 	MARK_DATA,    // `size` bytes here are no instructions: "jump table"
 	MARK_TRAP,    // a comment, where the instruction has a byte more, which is its operand
 	MARK_ADDRESS, // the instruction here reads or calls `address`, though it does not show that
+	// What the constant or the target of the instruction here is, where its number does not
+	// tell.
+	MARK_REFERENCE,
 };
 
 struct code_mark {

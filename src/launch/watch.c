@@ -204,7 +204,12 @@ enum stop_verdict process_watch_stop(struct process_watch *watch, const struct t
 			       ? STOP_REFUSED
 			       : STOP_GO_ON;
 	}
-	return stop.module ? runtime->ops->launch->stopped(&runtime->view, &stop) : STOP_GO_ON;
+	enum stop_verdict verdict =
+		stop.module ? runtime->ops->launch->stopped(&runtime->view, &stop) : STOP_GO_ON;
+	if (runtime->view.flag_to_set)
+		thread_write(event->tid, runtime->view.flag_to_set, &(uint8_t){1}, 1, NULL);
+	runtime->view.flag_to_set = 0;
+	return verdict;
 }
 
 // The stack pointer may be in the guard, after which the stack then starts.

@@ -35,6 +35,8 @@ struct launch_watch {
 	// The address of a flag that `prepare` had the runtime set, and that would harm a program
 	// which runs on without us: the byte is cleared before we detach. 0 if there is none.
 	uint64_t flag_to_clear;
+	// `stopped` may give the address of a byte here, which is then set to 1.
+	uint64_t flag_to_set;
 };
 
 enum { LAUNCH_ARGUMENT_COUNT = 6 };

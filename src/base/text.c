@@ -122,6 +122,16 @@ static uint32_t next_utf16(struct reader *r)
 	return 0x10000 + ((high & 0x3ff) << 10 | (low & 0x3ff));
 }
 
+void utf16_add(struct strbuf *out, uint32_t character)
+{
+	if (character > UINT16_MAX) {
+		uint16_t high = (uint16_t)(0xd800 + ((character - 0x10000) >> 10));
+		strbuf_add_bytes(out, &high, sizeof(high));
+		character = 0xdc00 + (character & 0x3ff);
+	}
+	strbuf_add_bytes(out, &(uint16_t){(uint16_t)character}, sizeof(uint16_t));
+}
+
 void utf8_add_utf16(struct strbuf *out, const void *data, size_t units)
 {
 	for (struct reader r = reader_of(data, units * 2); reader_left(&r);) {

@@ -35,6 +35,7 @@ void text_add_float(struct strbuf *out, uint64_t bits, bool single);
 // The length of the valid UTF-8 character at `text`, or 0 if there is none.
 size_t utf8_decode(const char *text, size_t len, uint32_t *ret);
 void utf8_add(struct strbuf *out, uint32_t character);
+void utf16_add(struct strbuf *out, uint32_t character);
 // Appends `units` little-endian UTF-16 units. Lone surrogates and NUL become U+FFFD.
 void utf8_add_utf16(struct strbuf *out, const void *data, size_t units);
 // Appends the units as a C# string literal, with its quotes.

@@ -73,11 +73,6 @@ void withheld_address_info(struct program *program, struct address_info *info)
 	}
 }
 
-static void add_unit(struct strbuf *units, uint32_t unit)
-{
-	strbuf_add_bytes(units, (uint8_t[]){(uint8_t)unit, (uint8_t)(unit >> 8)}, UNIT_SIZE);
-}
-
 // `*at` is just past the backslash.
 static uint32_t take_escape(const char **at)
 {
@@ -105,11 +100,7 @@ bool literal_parse(const char *text, struct strbuf *units)
 		at += MAX(len, 1);
 		if (character == '\\' && at < end)
 			character = take_escape(&at);
-		if (character > UINT16_MAX) {
-			add_unit(units, 0xd800 + ((character - 0x10000) >> 10));
-			character = 0xdc00 + (character & 0x3ff);
-		}
-		add_unit(units, character);
+		utf16_add(units, character);
 	}
 	return !literal_is_cut(text);
 }

@@ -221,6 +221,15 @@ class Llvm(Checks, unittest.TestCase):
                                           "shifted": ("{1, 2, 3, 4}", "{1, 2, 3, 5}")})
                 self.check_cases({"Switch": found["chosen"]})
 
+    def test_a_string_is_shown_and_counts_as_data(self):
+        for kind in "mcjit", "orc":
+            with self.subTest(kind):
+                process = self.start(kind, 0)
+                self.assertIn('; "READY"\n', jitglass("disasm", process.pid, "main").stdout)
+                saved = scratch(self) / "saved.jitglass"
+                jitglass("snapshot", process.pid, "-o", saved)
+                self.assertIn("; (string withheld)\n", jitglass("disasm", saved, "main").stdout)
+
 
 class Generated:
     SOURCE = SOURCE.with_name("Generated.cs")

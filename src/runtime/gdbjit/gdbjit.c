@@ -181,6 +181,7 @@ static void gdbjit_close(struct runtime *rt)
 		free(known->description);
 	}
 	vec_deinit(&jit->known);
+	vec_deinit(&jit->strings);
 	map_deinit(&jit->types);
 	error_destroy(jit->other_cpu);
 	code_map_deinit(&jit->code_map);
@@ -272,6 +273,8 @@ const struct runtime_ops gdbjit_ops = {
 	.open_file = gdbjit_open_file,
 	.read_code = gdbjit_read_code,
 	.describe = gdbjit_describe,
+	.name_reference = gdbjit_name_reference,
+	.find_constant = gdbjit_find_constant,
 	.objects = &gdbjit_object_ops,
 	.stack = &gdbjit_stack_ops,
 	.launch = &gdbjit_launch_ops,

@@ -23,6 +23,11 @@ struct described_code {
 	uint32_t object, function; // indexes
 };
 
+struct string_section {
+	uint64_t address, size;
+	size_t object; // an index
+};
+
 struct gdbjit {
 	struct code_map code_map;
 	struct descriptors descriptors;
@@ -34,7 +39,9 @@ struct gdbjit {
 	struct error *other_cpu; // why objects were left out, or NULL
 	bool saw_every_call;	 // to the hook, since the process began
 	VEC(struct known_object) known;
-	struct map types; // struct object_type, by struct debug_type
+	VEC(struct string_section) strings;
+	size_t strings_indexed; // of the known objects
+	struct map types;	// struct object_type, by struct debug_type
 };
 
 struct gdbjit *gdbjit_create(const struct runtime_env *env);
@@ -48,6 +55,10 @@ struct error *gdbjit_collect(struct runtime *rt, struct artifacts *out);
 bool gdbjit_read_code(struct runtime *rt, const struct method *method, uint8_t *out);
 void gdbjit_describe(struct runtime *rt, const struct method *method,
 		     const struct method_query *query, struct method_info *out);
+bool gdbjit_name_reference(struct runtime *rt, enum reference_use use, uint64_t value,
+			   struct strbuf *out);
+struct code_constant gdbjit_find_constant(struct runtime *rt, struct constant_query query,
+					  struct arena *storage);
 void gdbjit_read_variables(struct runtime *rt, const struct method *method,
 			   struct code_variables *out);
 const struct object_type *gdbjit_object_type(struct gdbjit *jit, const struct debug_type *type);

@@ -14,7 +14,7 @@
 #include "debug/server.h"
 #include "launch/job.h"
 
-enum { READ_SIZE = 1 << 16 };
+enum { READ_SIZE = 1 << 16, RETRY_MS = 50 };
 
 struct debug_session {
 	const struct debug_options *options;
@@ -89,6 +89,19 @@ static void end_launched_program(struct debug_session *session)
 	job_finish(&job, NULL, false);
 }
 
+// gdb takes a SIGINT of the program's for a Ctrl-C, and does not pass it on.
+static void meet_deadline(struct debug_session *session)
+{
+	struct server *server = &session->server;
+	session->deadline_ns = 0;
+	if (server->is_leaving)
+		end_launched_program(session);
+	else if (server->live)
+		kill(target_pid(live_target(server->live)), SIGINT);
+	else // it is still being started
+		session->deadline_ns = clock_now_ns() + RETRY_MS * NS_PER_MS;
+}
+
 static int time_left_ms(struct debug_session *session, bool was_leaving)
 {
 	const struct server *server = &session->server;
@@ -119,13 +132,8 @@ static int serve_until_end(struct debug_session *session)
 		int limit = time_left_ms(session, was_leaving);
 		was_leaving = session->server.is_leaving;
 		int ready = poll(waits, ARRAY_LEN(waits), limit);
-		if (ready == 0 || limit == 0) {
-			session->deadline_ns = 0;
-			if (session->server.is_leaving)
-				end_launched_program(session);
-			else
-				kill(session->gdb.pid, SIGINT);
-		}
+		if (ready == 0 || limit == 0)
+			meet_deadline(session);
 		if (waits[0].revents && !serve(session))
 			waits[0].fd = -1;
 		if (waits[1].revents)

@@ -82,8 +82,6 @@ void frames_walk_thread(struct symbols *symbols, pid_t tid, const struct registe
 	bool was_moved = false; // gdb has been given this frame's pc plus one
 	for (size_t i = 0; i < frames.len; i++) {
 		const struct stack_frame *frame = &frames.items[i];
-		if (frame->method && module_is_native(target_module_at(target, frame->address)))
-			vec_push(&out->in_libraries, *frame);
 		if (frame->method)
 			symbols_add_method(symbols, frame->method, false);
 		else if (frame->kind == KIND_STUB || frame->kind == KIND_UNKNOWN)

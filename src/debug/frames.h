@@ -14,8 +14,6 @@ struct odd_frame {
 
 struct odd_frames {
 	VEC_OF(struct odd_frame);
-	// Those of methods in native libraries, where gdb may believe the library's symbols.
-	struct stack_frames in_libraries;
 };
 
 // For a thread that is stopped. Adds the code on its stack to the symbols, and appends its odd

@@ -153,12 +153,33 @@ static char *location_of_word(struct server *server, const char *word)
 	}
 	struct strbuf text = {0};
 	for (const char *c = word; *c; c++)
-		strbuf_add_char(&text, *c == '\'' || (unsigned char)*c < ' ' ? '?' : *c);
+		strbuf_add_bytes(&text, strchr("'\"", *c) || (unsigned char)*c < ' ' ? "?" : c, 1);
 	const char *line = location_line(strbuf_text(&text));
 	char *location = line ? xasprintf("'%.*s':%s", (int)(line - 1 - text.data), text.data, line)
 			      : xasprintf("'%s'", strbuf_text(&text));
 	strbuf_deinit(&text);
 	return location;
+}
+
+// The native libraries that hold precompiled methods.
+static json_t *libraries_of_methods(struct live_program *live)
+{
+	json_t *names = json_array();
+	struct method_list methods = {0};
+	if (live)
+		error_destroy(program_list_methods(live_program(live), true, &methods));
+	const struct module *last = NULL;
+	vec_each (method, &methods) {
+		const struct module *module =
+			(*method)->code.kind == KIND_PRECOMPILED
+				? target_module_at(live_target(live), (*method)->code.address)
+				: NULL;
+		if (module_is_native(module) && module != last && !module->is_program)
+			json_array_append_new(names, escaped(module->name));
+		last = module;
+	}
+	vec_deinit(&methods);
+	return names;
 }
 
 static void start(struct server *server, const json_t *request, json_t *reply)
@@ -176,6 +197,7 @@ static void start(struct server *server, const json_t *request, json_t *reply)
 			json_array_append_new(signals, json_integer(*own));
 	json_object_set_new(reply, "locations", locations);
 	json_object_set_new(reply, "signals", signals);
+	json_object_set_new(reply, "libraries_of_methods", libraries_of_methods(server->live));
 	json_object_set_new(reply, "registers",
 			    register_names(server->live ? target_arch(live_target(server->live))
 							: arch_host()));
@@ -307,15 +329,6 @@ static void look_at_stop(struct server *server, const json_t *request, json_t *r
 	vec_each (frame, &frames)
 		json_array_append_new(list, json_of_frame(frame));
 	json_object_set_new(reply, "odd_frames", list);
-	json_t *names = json_array();
-	vec_each (frame, &frames.in_libraries) {
-		const char *name = program_method_name(live_program(server->live), frame->method);
-		if (name)
-			json_array_append_new(names, json_pack("[Io]", (json_int_t)frame->address,
-							       escaped(name)));
-	}
-	json_object_set_new(reply, "names", names);
-	vec_deinit(&frames.in_libraries);
 	vec_deinit(&frames);
 }
 

@@ -51,8 +51,8 @@ void symbols_deinit(struct symbols *symbols, struct symbol_changes *out);
 
 // The rest is what symbols.c asks of sources.c.
 
-// As symbol_options.path_of, for a struct symbols.
-const char *symbols_source_path(void *symbols, const struct source_file *file);
+// As symbol_options.path_of; `arg` is the struct symbols.
+const char *symbols_source_path(void *arg, const struct source_file *file);
 // Makes a listing of its bytecode the source of a method that has no other.
 void symbols_add_bytecode_lines(struct symbols *symbols, struct program_method *method,
 				struct code_positions *positions);

@@ -243,9 +243,15 @@ class Versions(Fixtures, unittest.TestCase):
     def test_precompiled_code_of_the_framework_needs_its_type(self):
         for program in (on_dotnet(), on_mono()):
             with self.subTest(program[0].name):
-                output = launched([*program, "once"], ["Console.WriteLine(string)"], "bt 2")
-                self.assertEqual(frames(output),
+                target = self.serve(program)
+                debugger = self.attach(target, [], "break Console.WriteLine(string)",
+                                       r"echo set\n", "continue", "bt 2", "info args", until="set")
+                target.send("once")
+                output = self.output_of(debugger)
+                self.assertEqual(frames(output)[-2:],
                                  ["System.Console.WriteLine(string)", "Debugged.Run(string)"])
+                self.assertRegex(output, r'(?m)^value = ("sum 42"|<optimized out>)$')
+                self.assertNotIn("warning: location", output)
         done = jitglass("debug", "WriteLine", *options_of(["bt"]), "--", *on_dotnet(), status=1)
         self.assertRegex(done.stderr, r"ended without reaching WriteLine\n.*give its type too")
 

@@ -1,8 +1,7 @@
 """Has jitglass step the frames that gdb cannot (debug/frames.h)."""
-from typing import Any, Iterable, Iterator, NamedTuple, Optional
+from typing import Any, NamedTuple, Optional
 
 import gdb
-import gdb.FrameDecorator
 import gdb.unwinder
 
 from .channel import WORD, Reply, channel, signed
@@ -13,38 +12,12 @@ class FrameId(NamedTuple):
     pc: gdb.Value
 
 
-class Renamed(gdb.FrameDecorator.FrameDecorator):
-    def __init__(self, frame: Any, name: str) -> None:
-        super().__init__(frame)
-        self.name = name
-
-    def function(self) -> str:
-        return self.name
-
-
-class Renamer:
-    """A frame filter. A library of precompiled code may bring its own, mangled names."""
-
-    name = "jitglass"
-    priority = 100
-
-    def __init__(self) -> None:
-        self.names: dict[int, str] = {}  # by pc
-        self.enabled = False
-
-    def filter(self, decorators: Iterable[Any]) -> Iterator[Any]:
-        for each in decorators:
-            name = self.names.get(each.inferior_frame().pc())
-            yield Renamed(each, name) if name else each
-
-
 class Frames(gdb.unwinder.Unwinder):
     def __init__(self) -> None:
         super().__init__("jitglass")
         self.names: list[Optional[str]] = []  # of the registers, by jitglass's numbers
         self.odd: dict[tuple[int, int], Reply] = {}  # by pc and sp, until the process runs on
         self.has_run = True
-        self.renamer = Renamer()
 
     def registers(self, frame: Any) -> list[Optional[int]]:
         values: list[Optional[int]] = []
@@ -73,8 +46,6 @@ class Frames(gdb.unwinder.Unwinder):
         reply = channel.ask_of_process("stop", threads=self.threads())
         self.odd = {(frame["pc"] % WORD, frame["sp"] % WORD): frame
                     for frame in reply.get("odd_frames", [])}
-        self.renamer.names = dict(reply.get("names", []))
-        self.renamer.enabled = bool(self.renamer.names)
         self.has_run = False
         if self.odd:
             gdb.invalidate_cached_frames()

@@ -98,7 +98,6 @@ class Session:
     def listen(self) -> None:
         channel.after_removing = self.update_hooks
         channel.after_adding = disable_slid_locations
-        gdb.frame_filters["jitglass"] = frames.renamer
         gdb.unwinder.register_unwinder(None, frames)
         gdb.pretty_printers.append(printer_for)
         gdb.events.new_objfile.connect(self.on_library)
@@ -108,7 +107,7 @@ class Session:
         gdb.events.stop.connect(self.on_stop)
         gdb.events.exited.connect(self.on_exit)
         for hook, method in (("hook-stop", self.before_stop), ("hook-step", self.before_step),
-                             ("hook-finish", self.before_finish),
+                             ("hook-finish", self.before_finish), ("hook-run", self.before_run),
                              ("hookpost-delete", self.catch_crashes)):
             add_hook(hook, method)
 
@@ -163,6 +162,10 @@ class Session:
             gdb.set_parameter("step-mode", self.step.stops_in_stubs)
         if not self.is_stepping and gdb.selected_thread() and not SETTINGS["core"]:
             self.step = Step() if place_kind() != "native" else None
+
+    def before_run(self) -> None:
+        """The code of the last run must not get breakpoints in the next."""
+        channel.apply(channel.ask("locations", pid=0, locations=self.locations))
 
     def before_finish(self) -> None:
         channel.is_finishing = True
@@ -273,8 +276,16 @@ def configure(signals: list[int]) -> None:
                 os.environ[name] = decoded(digits)
 
 
-def open_target() -> None:
-    with setting("suppress-cli-notifications", True):
+def read_libraries_but(names: list[str]) -> None:
+    for path in re.findall(r"(?m)^0x\w+ +0x\w+ +No +(.*)$", quietly("info sharedlibrary")):
+        if os.path.basename(path) not in names:
+            quietly("sharedlibrary " + re.sub(r"[^\w/-]", ".", path) + "$")
+
+
+def open_target(libraries_of_methods: list[str]) -> None:
+    """gdb would believe those libraries' own symbols, which are mangled and misplace variables."""
+    with setting("suppress-cli-notifications", True), \
+            setting("auto-solib-add", not libraries_of_methods):
         if SETTINGS["pid"]:
             quietly(f"attach {SETTINGS['pid']}")
         elif SETTINGS["core"]:
@@ -285,8 +296,11 @@ def open_target() -> None:
             for line in quietly(f"core-file {SETTINGS['core']}").splitlines():
                 if line.startswith("Program terminated"):
                     gdb.write(line + "\n")
-            frames.look_at_stop()
+        if libraries_of_methods:
+            read_libraries_but(libraries_of_methods)
     channel.look("libraries")
+    if SETTINGS["core"] or libraries_of_methods:
+        frames.look_at_stop()
 
 
 def select_wanted_frame() -> bool:
@@ -373,9 +387,13 @@ def run() -> None:
         configure(reply["signals"])
         channel.apply(reply)
         session.listen()
-        open_target()
+        open_target(reply["libraries_of_methods"])
         points = session.set_breakpoints(reply["locations"])
         has_stopped = reach_first_stop(points)
+    except KeyboardInterrupt:  # before there was a process to interrupt
+        quietly("set confirm off")
+        gdb.execute(f"quit {EXIT_FAILED}")
+        return
     except gdb.error as error:
         channel.ask("failure", message=f"gdb failed: {error}")
         quietly("set confirm off")

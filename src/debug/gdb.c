@@ -190,6 +190,7 @@ static void list_words(const struct debug_options *options, const char *gdb, con
 	const char *const words[] = {gdb,    "-q",
 				     "-iex", "set debuginfod enabled off",
 				     "-iex", "set auto-load gdb-scripts off",
+				     "-iex", "set auto-load python-scripts off",
 				     "-ex",  LOAD_SCRIPT,
 				     "-x"};
 	for (size_t i = 0; i < ARRAY_LEN(words); i++)

@@ -30,8 +30,14 @@ const char *symbols_source_path(void *arg, const struct source_file *file)
 	if (path->text)
 		return path->text;
 	struct arena *storage = &symbols->source_paths.entries;
-	struct bytes text = program_source_text(live_program(symbols->live), file), there = {0};
+	struct program *program = live_program(symbols->live);
+	struct diagnostics *diagnostics = program_info(program)->diagnostics;
+	size_t warning_count = diagnostics->warnings.len;
+	struct bytes text = program_source_text(program, file), there = {0};
 	error_destroy(file_map(file->path, &there));
+	// Most missing files are never listed, and gdb names one that is.
+	while (!there.len && diagnostics->warnings.len > warning_count)
+		free(vec_pop(&diagnostics->warnings));
 	if (text.len == there.len && (!text.len || memcmp(text.data, there.data, text.len) == 0) &&
 	    !strchr(file->path, '\\'))
 		path->text = arena_strdup(storage, file->path);

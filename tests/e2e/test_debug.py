@@ -108,10 +108,10 @@ class Everywhere(Fixtures):
                          ["Debugged.CallOnce", "Debugged.Main(string[])"])
 
     def test_it_stops_in_a_dynamic_method_that_is_called_once(self):
-        output = launched([*self.program, "faults", "once"], ["Add"], *self.ONCE)
+        output = launched([*self.program, "faults", "once"], ["Add"], *self.ONCE, "continue")
         self.check_once(output)
         self.assertRegex(output, rf"(?m)^#\d .*CallOnce.* at {at('calls the dynamic method')}$")
-        self.assertRegex(output, r"(?m)^#\d+ .* in _start \(|in __libc_start|in main \(")
+        self.assertRegex(output, r"(?m)^#\d+ .*( main| __libc_start\w+) \(")
         self.assertNotIn("SIG", output)
         for line in ("caught null", "caught zero", "sum 42", "ended", "exited normally"):
             self.assertIn(line, output)
@@ -340,7 +340,7 @@ class Surroundings(unittest.TestCase):
         script = scratch(self) / "script"
         script.write_text('#!/bin/sh\nprintf "<%s>" "$@" "$DEBUGINFOD_URLS" "$SHELL"; env\n')
         script.chmod(0o755)
-        output = launched([script, *words], [], "show debuginfod enabled",
+        output = launched([script, *words], [], "show debuginfod enabled", "continue",
                           env={"DEBUGINFOD_URLS": "file:///none", "SHELL": "/no/shell"})
         self.assertIn("".join(f"<{word}>" for word in [*words, "file:///none", "/no/shell"]),
                       output)

@@ -257,7 +257,7 @@ def show_instruction() -> None:
 
 def configure(signals: list[int]) -> None:
     for command in ("set breakpoint pending on", "set print thread-events off",
-                    "set filename-display basename", "set auto-load python-scripts off",
+                    "set filename-display basename",
                     # It copies an instruction elsewhere, and gets some of AVX's wrong.
                     "set displaced-stepping off"):
         quietly(command)

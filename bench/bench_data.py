@@ -9,7 +9,7 @@ from workloads import NEWEST_DOTNET, SYSTEM_MONO, compiler
 from harness import jit_data, jitglass_json
 from harness.dotnet_oracles import disassembling_into
 
-SHARE_MIN = 0.5
+SHARE_MIN = 0.4
 
 
 def share_row(runtime: str, methods: list[dict[str, Any]]) -> Row:

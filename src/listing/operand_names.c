@@ -7,13 +7,20 @@
 // Many small methods use no memory but their frame and what has a fixed address.
 static bool follows_a_pointer(const struct listing *listing)
 {
+	const struct isa *isa = listing->isa;
+	gpr_set frame = (gpr_set)1 << isa->stack_pointer;
 	vec_each (row, &listing->rows) {
-		int index = insn_find_operand(&row->insn, INSN_MEMORY);
-		const struct insn_operand *memory = &row->insn.operands[MAX(index, 0)];
+		const struct insn *insn = &row->insn;
+		if (insn->reads & frame && gpr_set_has(insn->writes, isa->frame_pointer) &&
+		    insn->operation == OPERATION_TAKE_ADDRESS && !insn->operands[1].index)
+			frame |= (gpr_set)1 << isa->frame_pointer;
+		int index = insn_find_operand(insn, INSN_MEMORY);
+		const struct insn_operand *memory = &insn->operands[MAX(index, 0)];
 		if (index >= 0 ? !row->refers_to && !memory->is_relative &&
-					 listing->isa->gpr_of(memory->base) !=
-						 listing->isa->stack_pointer
-			       : row->insn.operation == OPERATION_ADD)
+					 !gpr_set_has(frame, isa->gpr_of(memory->base)) &&
+					 !insn_checks_for_null(isa, insn)
+			       : insn->operation == OPERATION_ADD && !(insn->writes & frame) &&
+					 insn->operands[0].size == listing->arch->word_size)
 			return true;
 	}
 	return false;

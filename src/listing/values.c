@@ -4,7 +4,7 @@
 #include "listing/constants.h"
 #include "listing/passes.h"
 
-enum { PARENTS_MAX = 64, FACTOR_MAX = 1 << 20, LOOK_BACK_MAX = 8, TYPE_LOADS_MAX = 4 };
+enum { PARENTS_MAX = 64, FACTOR_MAX = 1 << 20, ROWS_SEARCHED_MAX = 8, TYPE_LOADS_MAX = 4 };
 
 static const struct value unknown;
 
@@ -368,6 +368,13 @@ static struct value load_from_table(const struct tracking *tracking, struct valu
 	return callee ? (struct value){.kind = VALUE_VIRTUAL_CODE, .callee = callee} : unknown;
 }
 
+bool insn_checks_for_null(const struct isa *isa, const struct insn *insn)
+{
+	const struct insn_operand *memory = &insn->operands[0], *other = memory + 1;
+	return insn->operation == OPERATION_COMPARE && memory->base && other->reg &&
+	       other->reg != memory->base && isa->gpr_of(other->reg) == isa->gpr_of(memory->base);
+}
+
 struct value value_access(const struct tracking *tracking, const struct value *registers,
 			  const struct listing_row *row, const struct insn_operand *memory,
 			  struct value address)
@@ -387,11 +394,7 @@ struct value value_access(const struct tracking *tracking, const struct value *r
 	address = without_delegate(tracking, address);
 	if (address.kind == VALUE_OBJECT && !address.offset && memory->size == tracking->word_size)
 		return pointer_value(VALUE_TABLE, address.type, 0);
-	// Such a comparison only checks for null.
-	if (row->insn.operation == OPERATION_COMPARE && row->insn.operands[1].reg &&
-	    tracking->isa->gpr_of(row->insn.operands[1].reg) ==
-		    tracking->isa->gpr_of(memory->base) &&
-	    memory->size < tracking->word_size)
+	if (insn_checks_for_null(tracking->isa, &row->insn))
 		return unknown;
 	bool is_from_start = !base.offset && (base.kind == VALUE_OBJECT ||
 					      (base.kind == VALUE_VARIABLE && !memory->index));
@@ -479,7 +482,7 @@ static void name_delegate_call(const struct tracking *tracking, const struct lis
 static const struct listing_row *writer_of(const struct tracking *tracking,
 					   const struct listing_row *row, int gpr, gpr_set *changed)
 {
-	for (int count = 0; count < LOOK_BACK_MAX && row != tracking->listing->rows.items &&
+	for (int count = 0; count < ROWS_SEARCHED_MAX && row != tracking->listing->rows.items &&
 			    !row->label && !row->region && row[-1].insn.flow == FLOW_NEXT;
 	     count++) {
 		*changed |= (--row)->insn.writes;
@@ -512,6 +515,29 @@ static struct value call_interface(const struct tracking *tracking, const struct
 		       : unknown;
 }
 
+// Reading a signature is slow, and most calls give nothing, or a number that is narrower than a
+// pointer.
+static bool may_give_pointer(const struct tracking *tracking, const struct listing_row *call)
+{
+	int result = tracking->convention->result;
+	for (const struct listing_row *row = call + 1;
+	     row <= vec_last(&tracking->listing->rows) && row - call <= ROWS_SEARCHED_MAX; row++) {
+		const struct insn *insn = &row->insn;
+		if (gpr_set_has(insn->reads, result)) {
+			const struct insn_operand *last = &insn->operands[insn->operand_count > 1];
+			return tracking->isa->gpr_of(last->reg) != result ||
+			       last->size == tracking->word_size ||
+			       insn_checks_for_null(tracking->isa, insn);
+		}
+		if (gpr_set_has(insn->writes, result) || insn->flow == FLOW_CALL ||
+		    insn->flow == FLOW_RETURN || insn->flow == FLOW_TRAP)
+			return false;
+		if (insn->flow != FLOW_NEXT)
+			break;
+	}
+	return true;
+}
+
 struct value value_of_call(const struct tracking *tracking, const struct value *registers,
 			   const struct listing_row *row, struct value target)
 {
@@ -531,7 +557,8 @@ struct value value_of_call(const struct tracking *tracking, const struct value *
 		target = value_of_address(tracking, registers, &row->insn, operand);
 	else if (insn_branch_target(&row->insn, &target.number))
 		target.kind = VALUE_NUMBER;
-	if (target.kind != VALUE_NUMBER || row->insn.flow != FLOW_CALL)
+	if (target.kind != VALUE_NUMBER || row->insn.flow != FLOW_CALL ||
+	    !may_give_pointer(tracking, row))
 		return unknown;
 	struct value result =
 		result_of(tracking, registers, is_slot ? USE_CALL_SLOT : USE_CALL, target.number,

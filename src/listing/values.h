@@ -75,6 +75,8 @@ struct value value_of_variable(const struct tracking *tracking, uint32_t offset,
 // Where a memory operand that is not in the frame is.
 struct value value_of_address(const struct tracking *tracking, const struct value *registers,
 			      const struct insn *insn, const struct insn_operand *memory);
+// Whether it compares memory with a part of its own address, which only serves to fault on null.
+bool insn_checks_for_null(const struct isa *isa, const struct insn *insn);
 // Names what the row reads or writes at `address`, or takes the address of. Gives what is there.
 struct value value_access(const struct tracking *tracking, const struct value *registers,
 			  const struct listing_row *row, const struct insn_operand *memory,

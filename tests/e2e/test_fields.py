@@ -30,7 +30,8 @@ USES = {
 MAY_USE = {
     "Nested": "Hopper.Chute Hopper.Chute.To", "Byref": "Line.To",
     "Structs": "element-of-Point[]", "Property": "Hopper.Rate",
-    "ValueInstance": "Crate<Line>.Content Crate<Line>.Content.To", "GenericStruct": "Pair<Odd>.Item",
+    "ValueInstance": "Crate<Line>.Content Crate<Line>.Content.To",
+    "GenericStruct": "Pair<Odd>.Item",
     "Escaped": "Silo.Height", "Unrelated": "Cart.Axles Sack.Holes",
     "Changing": "Hopper.Bushels Silo.Height",
 }

@@ -3,6 +3,7 @@
 #include <signal.h>
 
 #include "arch/frames.h"
+#include "base/text.h"
 #include "target/backend.h"
 
 void target_list_threads(struct target *target, struct threads *out)
@@ -119,16 +120,14 @@ struct futex_wait thread_futex_wait(const struct thread *thread)
 {
 	const struct capture *capture = &thread->capture;
 	const char *name = syscall_name(capture->arch, thread->syscall);
-	// The kernel resumes an interrupted wait in this way only if it has a timeout.
-	if (name && strcmp(name, "restart_syscall") == 0)
-		return (struct futex_wait){.timeout = TIMEOUT_SET};
 	const uint8_t *arguments = capture->arch->kernel->syscall_arguments;
-	if (!name || strcmp(name, "futex") != 0 ||
+	if (!name || !text_is_among(name, "futex restart_syscall") ||
 	    !registers_have(&capture->registers, arguments[3]))
 		return (struct futex_wait){0};
+	// The kernel restarts an interrupted wait, with its arguments, only if it has a timeout.
 	const uint64_t *values = capture->registers.value;
-	return (struct futex_wait){values[arguments[0]],
-				   values[arguments[3]] ? TIMEOUT_SET : TIMEOUT_NONE};
+	bool is_timed = strcmp(name, "futex") != 0 || values[arguments[3]];
+	return (struct futex_wait){values[arguments[0]], is_timed ? TIMEOUT_SET : TIMEOUT_NONE};
 }
 
 const char *thread_state_name(enum thread_state state)

@@ -72,10 +72,11 @@ class Crashes:
         self.assert_payment(exception["inner"])
 
     def test_a_null_reference_in_words(self):
+        line = line_of(CRASHES, "// dereferences")
         self.assertRegex(self.launch("null").stdout,
                          r'\nCrash: \d+ "\w+" did not handle an exception.\n'
                          r"  System.NullReferenceException: Object reference not set .*\n"
-                         rf"    #0  Crashes.Length\(int\[\]\) +Crashes.cs:{at('', 'dereferences')[1]}\n")
+                         rf"    #0  Crashes.Length\(int\[\]\) +Crashes.cs:{line}\n")
 
     def test_a_native_fault_is_not_laid_at_an_earlier_exception(self):
         crash, thread = self.crash("native")
@@ -121,9 +122,9 @@ class Limits(unittest.TestCase):
     command = RUNTIMES[2].command
 
     def test_a_recursion_without_a_cycle(self):
-        text = jitglass("stack", "--managed", "--", *self.command(CRASHES, "wander"), env=ENV).stdout
-        self.assertRegex(text, r"more frames of this recursion:\n( +\d{4,} in Crashes.Wander.*\n){2}"
-                               r".*Crashes.Main")
+        done = jitglass("stack", "--managed", "--", *self.command(CRASHES, "wander"), env=ENV)
+        self.assertRegex(done.stdout, r"more frames of this recursion:\n"
+                                      r"( +\d{4,} in Crashes.Wander.*\n){2}.*Crashes.Main")
 
     def test_too_many_inner_exceptions(self):
         result = jitglass_json("stack", "--", *self.command(CRASHES, "deep"), env=ENV)
@@ -142,7 +143,8 @@ class Limits(unittest.TestCase):
             jitglass(command, core, "-o", folder / command)
             self.assertNotIn(b"4000-1234", (folder / command).read_bytes())
         thread = jitglass_json("stack", folder / "snapshot")["threads"][0]
-        self.assertEqual(thread["exception"]["inner"]["frames"], live["exception"]["inner"]["frames"])
+        self.assertEqual(thread["exception"]["inner"]["frames"],
+                         live["exception"]["inner"]["frames"])
         self.assertEqual({thread["fatal_message"], thread["exception"]["inner"]["message"]},
                          {"(string withheld)"})
         jitglass("snapshot", "--with-data", core, "-o", folder / "whole")

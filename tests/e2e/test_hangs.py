@@ -124,8 +124,9 @@ class Hangs:
         self.assertRegex(findings, rf"  {first} waits in Hangs\..* at "
                                    rf"Hangs.cs:{line_of(HANGS, '// thin')}\n")
         self.assertTrue(self.result["pool_starved"])
+        line = line_of(HANGS, "// blocks")
         self.assertRegex(findings, r"The thread pool is starved: all its 4 workers are blocked on "
-                                   rf"tasks.\n  4 in .* at Hangs.cs:{line_of(HANGS, '// blocks')}\n")
+                                   rf"tasks.\n  4 in .* at Hangs.cs:{line}\n")
         self.assertIn(f'3 threads wait for an Account, held by {self.tids["queue-holder"]} '
                       '"queue-holder", which sleeps in Hangs.', findings)
 
@@ -134,7 +135,7 @@ class Hangs:
         self.assertEqual({frame["module"].split(".")[0] for thread in result["threads"]
                           for frame in thread["frames"]}, {"Hangs"})
         self.assertEqual(names(by_tid(result)[self.tids["main"]]), ["Hangs.Main(string[])"])
-        self.assertRegex(self.text, r'\n3 threads: \d+ "queue-\d", \d+ "queue-\d", \d+ "queue-\d"\n')
+        self.assertRegex(self.text, r'\n3 threads:( \d+ "queue-\d",?){3}\n')
         self.assertNotRegex(self.text, r"futex|libc|\?")
 
     def test_one_thread_leads_to_its_deadlock(self):

@@ -110,7 +110,7 @@ static uint32_t frame_index(struct aggregator *aggregator, const struct unwound_
 	bool called_by_managed =
 		!frame->method && frame != vec_last(unwound->frames) && frame[1].method;
 	const uint64_t key[] = {frame->address, frame->method ? frame->method->id : UINT64_MAX,
-				(uint64_t)frame->kind << 2 | called_by_managed << 1 |
+				(uint64_t)frame->kind << 2 | (uint64_t)called_by_managed << 1 |
 					frame->after_call};
 	// A stub's address may pass to another method's stub, so stubs are named every time.
 	bool is_lasting =

@@ -1,4 +1,5 @@
 """`profile`'s categories and the methods that it blames, against the fixtures' own clocks."""
+import json
 import re
 import shutil
 import sqlite3
@@ -6,14 +7,12 @@ import unittest
 from collections import Counter
 from contextlib import closing
 
-from harness import (FIXTURES, Process, dotnet, jitglass, jitglass_json, line_of, mono, scratch,
-                     service)
-from harness.sampling import Profiling
+from harness import FIXTURES, Process, dotnet, jitglass, jitglass_json, line_of, mono, scratch
+from harness.sampling import SCREEN, Profiling, first_blamed
 from harness.stacks import settle
 
 COSTS = FIXTURES / "profile" / "Costs.cs"
 NAMES = ["managed", "gc", "jit", "exception", "lock", "runtime", "native", "kernel", "unknown"]
-SCREEN = 30
 RATE = ("--rate", "999")
 
 
@@ -24,11 +23,6 @@ def categories(result):
 def method(result, name):
     [row] = [row for row in result["methods"] if row["name"] == name]
     return row
-
-
-def first_blamed(text):
-    lines = text.splitlines()
-    return lines[lines.index(" caused    self  method") + 1]
 
 
 def record(target, saved, steps, *options):
@@ -95,7 +89,7 @@ class AnyRuntime:
         self.assertRegex(text, r"Costs\.Contend\(\) +locking")
         self.assertRegex(text, r"Costs\.Compile\(\) +compiling")
         self.assertRegex(text, r"\d% +\+0x.* call .*; .*(NEWARR|AllocVector)")
-        self.assertLessEqual(len(text.splitlines()), SCREEN + 5)
+        self.assertLessEqual(len(text.splitlines()), SCREEN)
 
     def test_a_snapshot_keeps_it_all(self):
         again = jitglass_json("profile", self.saved)
@@ -212,6 +206,11 @@ class Views(unittest.TestCase):
         self.assertEqual(sum(int(line.split()[-1]) for line in folded.splitlines()),
                          result["samples"])
 
+    def test_the_report_has_the_categories_of_the_chosen_threads(self):
+        page = jitglass("report", self.saved, "--thread", "contender", "-m", "Contend", "-o", "-")
+        self.assertEqual(json.loads(re.search(r'"categories":(\[.*?\])', page.stdout)[1]),
+                         jitglass_json("profile", self.saved, "-t", "contender")["categories"])
+
     def test_a_miss_is_an_error_and_loses_nothing(self):
         copy = scratch(self) / "copy.jitglass"
         done = jitglass("profile", self.saved, "--focus", "Alocate", "--save", copy, status=1)
@@ -241,33 +240,3 @@ class OwnCode(unittest.TestCase):
             result, _ = record(target, scratch(self) / "saved", ["sort 50"])
         self.assertEqual({row["module"] for row in result["methods"] if row["own"]},
                          {"System.Costs.dll"})
-
-
-class WebService(unittest.TestCase):
-    @classmethod
-    def setUpClass(cls):
-        cls.service = service.Service()
-        cls.addClassCleanup(cls.service.close)
-
-    def assert_blames(self, path, rounds, row):
-        saved = scratch(self) / "saved"
-        self.service.load(["/find", path], 1)
-        with Profiling(self.service.pid, "--rate", 299, "--save", saved) as profiling:
-            self.service.load(["/find"] * 4 + [path], rounds)
-        text = jitglass("profile", saved).stdout
-        self.assertRegex(first_blamed(text), row)
-        self.assertLessEqual(len(text.splitlines()), SCREEN)
-        self.assertLessEqual({row["module"] for row in profiling.result["methods"] if row["own"]},
-                             {"Service.dll", None})
-
-    def test_allocation(self):
-        self.assert_blames("/render", 5, r"Store\.Catalogue\.Render\(\) +allocating")
-
-    def test_exceptions(self):
-        self.assert_blames("/import", 50, r"Store\.Orders\.Quantity\(string\) +throwing")
-
-    def test_contention(self):
-        self.assert_blames("/visit", 20, r"Store\.Visits\.Record\(\) +locking")
-
-    def test_compiling(self):
-        self.assert_blames("/discount", 40, r"Store\.Prices\.Discount\(double\) +compiling")

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "output/method.h"
+#include "output/profile/profile.h"
 #include "output/results.h"
 #include "output/stacks.h"
 #include "program/pins.h"
@@ -120,7 +121,7 @@ static void put_methods(struct page *page, const struct samples *samples)
 	json_end(json);
 }
 
-static void put_samples(struct json *json, const struct samples *samples)
+static void put_samples(struct json *json, struct program *program, const struct samples *samples)
 {
 	json_begin_object(json, "samples");
 	json_put_int(json, "rate", samples->rate_hz);
@@ -128,6 +129,12 @@ static void put_samples(struct json *json, const struct samples *samples)
 	json_put_bool(json, "wall", samples->wall);
 	json_put_int(json, "total", (int64_t)samples->total);
 	json_put_int(json, "lost", (int64_t)samples->lost);
+	if (samples->rate_hz) {
+		struct shares shares;
+		shares_init(&shares, program, samples);
+		categories_put(json, "categories", shares.categories);
+		shares_deinit(&shares);
+	}
 	json_begin_array(json, "frames");
 	vec_each (frame, &samples->frames) {
 		json_begin_array(json, NULL);
@@ -195,7 +202,7 @@ static void write_index(struct page *page, const struct report *report, bool has
 	begin_data(page, "index", 0);
 	json_begin_object(json, NULL);
 	put_methods(page, report->samples);
-	put_samples(json, report->samples);
+	put_samples(json, page->program, report->samples);
 	put_threads(json, report->stacks);
 	json_begin_array(json, "pins");
 	pins_put(json, report->pins, 0);

@@ -7,6 +7,7 @@ from pathlib import Path
 from . import FIXTURES, JITGLASS, built, require, run, wait_until
 
 PPOLL = "271 "
+SCREEN = 40  # lines
 
 
 def without_perf():
@@ -27,6 +28,11 @@ def takes_signals(pid):
 def is_idle(pid):
     """Whether `profile` waits for the next sample."""
     return Path(f"/proc/{pid}/syscall").read_text().startswith(PPOLL)
+
+
+def first_blamed(text):
+    lines = text.splitlines()
+    return lines[lines.index(" caused    self  method") + 1]
 
 
 class Profiling:

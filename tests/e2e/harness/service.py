@@ -30,11 +30,10 @@ def assembly():
 
 
 class Service(dotnet.DotnetProcess):
-    def __init__(self, *prefix, **options):
+    def __init__(self, *prefix):
         """`prefix` is a command that is to start it."""
         self.unanswered = []
-        super().__init__(*prefix, dotnet.host(), assembly(), ready="READY", cwd=assembly().parent,
-                         **options)
+        super().__init__(*prefix, dotnet.host(), assembly(), ready="READY", cwd=assembly().parent)
         self.port = int(self.facts("READY")[0][0])
 
     def load(self, paths, rounds):

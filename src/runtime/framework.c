@@ -34,6 +34,7 @@ const struct category_rule framework_rules[] = {
 	{"*..cctor()", CATEGORY_MANAGED, NULL},
 
 	{"*System.GC.*Collect(*", CATEGORY_GC, "forcing collections"},
+	{"System.GC.RunFinalizers(*", CATEGORY_GC, "running finalizers"},
 	{"*System.GC.*Allocate*Array*", CATEGORY_GC, NULL},
 	{"*System.GC.*", CATEGORY_GC, "calling the collector"},
 	{"*System.String.FastAllocateString(*", CATEGORY_GC, NULL},

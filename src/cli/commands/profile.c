@@ -89,7 +89,8 @@ static struct error *run_profile(struct invocation *call)
 	TRY(option_integer(call, &opt_top, 1, INT32_MAX, &top));
 	request.view = (struct profile_view){
 		.top = (size_t)top,
-		.order = option_choice(call, &opt_sort, call->json ? SORT_SELF : SORT_CAUSED)};
+		.order = (enum share_order)option_choice(call, &opt_sort,
+							 call->json ? SORT_SELF : SORT_CAUSED)};
 	request.profile.options = (struct profile_options){
 		.rate_hz = (uint32_t)rate,
 		.wall = option_given(call, &opt_wall),

@@ -182,6 +182,11 @@ bool target_read_now(struct target *target, uint64_t address, void *out, size_t 
 	return len <= UINT64_MAX - address && target->ops->read(target, address, out, len) == len;
 }
 
+size_t target_read_fresh(struct target *target, uint64_t address, void *out, size_t len)
+{
+	return target->ops->read(target, address, out, MIN(len, UINT64_MAX - address));
+}
+
 size_t target_read_own(struct target *target, uint64_t address, void *out, size_t len)
 {
 	if (target->ops->read_own)

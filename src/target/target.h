@@ -104,6 +104,8 @@ bool target_read(struct target *target, uint64_t address, void *out, size_t len)
 size_t target_read_some(struct target *target, uint64_t address, void *out, size_t len);
 // Reads past the cache, to check that what it has still holds.
 bool target_read_now(struct target *target, uint64_t address, void *out, size_t len);
+// Reads what a running process holds now, past the cache, which it leaves as it is.
+size_t target_read_fresh(struct target *target, uint64_t address, void *out, size_t len);
 // Forgets cached pages, so that the next read sees what a running process holds now.
 void target_flush(struct target *target);
 // Flushes if the cache has grown. A sweep over many records calls it between them, and so reads

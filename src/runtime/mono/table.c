@@ -153,17 +153,44 @@ bool mono_entry_of_method(struct mono *mono, uint64_t domain, uint64_t method,
 	return false;
 }
 
+static bool copy_chunk(struct mono *mono, uint64_t chunk, struct mono_words *out)
+{
+	uint8_t bytes[CHUNK_ENTRIES + 8 * CHUNK_CAPACITY];
+	struct reader r =
+		reader_of(bytes, target_read_fresh(mono->target, chunk, bytes, sizeof(bytes)));
+	reader_seek(&r, CHUNK_COUNT);
+	uint32_t used = reader_u32(&r);
+	reader_seek(&r, CHUNK_ENTRIES);
+	if (r.failed || used > reader_left(&r) / 8)
+		return false;
+	while (used--)
+		vec_push(out, reader_u64(&r));
+	return true;
+}
+
+static uint64_t fresh_word(struct mono *mono, uint64_t record, uint64_t offset)
+{
+	uint64_t word;
+	return record && target_read_fresh(mono->target, record + offset, &word, sizeof(word)) ==
+				       sizeof(word)
+		       ? word
+		       : 0;
+}
+
+// It reads past the cache, so two copies can be compared without losing what is cached.
 bool mono_copy_table(struct mono *mono, uint64_t domain, unsigned field, struct mono_words *out)
 {
-	uint64_t table = mono_word(mono, domain, field);
-	uint32_t count = chunk_count(mono, domain, table);
-	bool whole = count > 0;
-	for (uint32_t i = 0; i < count; i++) {
-		uint64_t chunk = chunk_at(mono, table, i);
-		uint32_t used = mono_u32(mono, chunk, CHUNK_COUNT);
-		whole &= chunk && used <= CHUNK_CAPACITY &&
-			 mono_read_words(mono, chunk + CHUNK_ENTRIES, used, out);
-	}
+	uint64_t table = fresh_word(mono, domain, field);
+	uint32_t count = (uint32_t)fresh_word(mono, table, JIT_TABLE_CHUNK_COUNT);
+	if (fresh_word(mono, table, JIT_TABLE_DOMAIN) != domain || !count ||
+	    count > CHUNK_COUNT_MAX)
+		return false;
+	uint64_t *chunks = xcalloc(count, sizeof(*chunks));
+	target_read_fresh(mono->target, table + JIT_TABLE_CHUNKS, chunks, count * sizeof(*chunks));
+	bool whole = true;
+	for (uint32_t i = 0; i < count; i++)
+		whole &= chunks[i] && copy_chunk(mono, chunks[i], out);
+	free(chunks);
 	return whole;
 }
 
@@ -239,7 +266,6 @@ struct error *mono_copy_tables(struct mono *mono, struct mono_words *out)
 bool mono_tables_are(struct mono *mono, const struct mono_words *infos)
 {
 	struct copy now = {.mono = mono};
-	target_flush(mono->target);
 	copy_all(&now);
 	bool same = copies_agree(&now, &(struct copy){.infos = *infos, .whole = true});
 	vec_deinit(&now.infos);

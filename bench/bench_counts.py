@@ -4,6 +4,7 @@ Unlike times, counts hold still on a busy machine. After a change that is worth 
 saves some, record them anew: python3 bench/bench_counts.py
 """
 import json
+import os
 import re
 import tempfile
 from pathlib import Path
@@ -19,13 +20,15 @@ GROWTH_MAX = 1.15
 
 
 def counts_of(title: str, *words: object) -> Iterator[tuple[str, int]]:
-    """Instructions are those of all threads, outside the kernel."""
+    """Instructions are those of all threads, outside the kernel. On one core no work is shared."""
+    on_one_core = [require("taskset"), "-c", min(os.sched_getaffinity(0))]
     with tempfile.NamedTemporaryFile("r") as log:
-        run(require("valgrind"), "--tool=cachegrind", "--cache-sim=no",
+        run(*on_one_core, require("valgrind"), "--tool=cachegrind", "--cache-sim=no",
             f"--cachegrind-out-file={log.name}", JITGLASS, *words, timeout=600)
         yield f"{title}: instructions", int(re.findall(r"^summary: (\d+)", log.read(), re.M)[0])
     with tempfile.NamedTemporaryFile("r") as log:
-        run(require("strace"), "-f", "-c", "-U", "calls", "-o", log.name, JITGLASS, *words)
+        run(*on_one_core, require("strace"), "-f", "-c", "-U", "calls", "-o", log.name, JITGLASS,
+            *words)
         yield f"{title}: system calls", int(re.findall(r"(\d+) total", log.read())[0])
 
 

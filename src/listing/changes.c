@@ -81,15 +81,6 @@ struct error *changes_compare(struct changes *changes, const struct method_chang
 	return NULL;
 }
 
-static struct program_method *newest_running(struct program *program,
-					     struct program_method *const *versions, size_t count)
-{
-	size_t index = count - 1;
-	while (index && !version_runs_now(program, versions, count, index))
-		index--;
-	return versions[index];
-}
-
 // Gives each method's oldest version as BEFORE, and the one that runs as AFTER, by name.
 static struct error *list_spans(struct program *program, struct selector *selector,
 				struct candidates *out)
@@ -103,10 +94,10 @@ static struct error *list_spans(struct program *program, struct selector *select
 		struct program_method *const *versions = methods.items + first;
 		count = versions_count(&methods, first);
 		if (versions[0]->name)
-			vec_push(out,
-				 (struct method_change){
-					 versions[0]->name,
-					 {versions[0], newest_running(program, versions, count)}});
+			vec_push(out, (struct method_change){
+					      versions[0]->name,
+					      {versions[0], versions[versions_newest_running(
+								    program, versions, count)]}});
 	}
 	vec_deinit(&methods);
 	return err;

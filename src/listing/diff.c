@@ -318,6 +318,9 @@ static void add_line(struct comparison *cmp, enum side side, size_t index)
 			  : side == BEFORE     ? LINE_REMOVED
 					       : LINE_ADDED,
 	};
+	line.rows[side] = column->entries[index].row;
+	if (partner != UNMATCHED)
+		line.rows[!side] = cmp->columns[!side].entries[partner].row;
 	strbuf_truncate(&cmp->text, 0);
 	line.region = format_region(cmp, column, index);
 	uint32_t own = column->label[index];

@@ -9,6 +9,7 @@ enum line_change { LINE_SAME, LINE_REMOVED, LINE_ADDED };
 
 struct diff_line {
 	enum line_change change;
+	const struct listing_row *rows[SIDES]; // NULL on a side that lacks the line
 	const char *text;
 	// These may be NULL. Both sides share one set of labels.
 	const char *label;

@@ -79,10 +79,17 @@ static size_t print_prefix(struct printer *p, const struct stack_frame *frame, s
 	return out->column + p->name_width + 2;
 }
 
+static void link_frame(struct out *out, const struct stack_frame *frame)
+{
+	if (frame->method)
+		out_link(out, frame->address - frame->after_call);
+}
+
 static void print_frame(struct printer *p, const struct stack_frame *frame, size_t index)
 {
 	struct out *out = p->out;
 	size_t location_column = print_prefix(p, frame, index);
+	link_frame(out, frame);
 	out_text(out, frame->method || frame->is_own ? STYLE_NAME : STYLE_PLAIN,
 		 format_name(p, frame));
 	if (frame->module || frame->line) {
@@ -169,6 +176,7 @@ static void measure(struct printer *p, const struct stack_frames *frames)
 
 void frame_print_place(struct out *out, const struct stack_frame *frame)
 {
+	link_frame(out, frame);
 	out_text(out, STYLE_NAME, frame->name ? frame->name : "?");
 	if (frame->line && frame->file) {
 		out_text(out, STYLE_PLAIN, " at ");

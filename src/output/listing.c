@@ -198,6 +198,11 @@ static bool is_named_already(const struct listing *listing, const struct listing
 	       row->insn.flow == FLOW_NEXT && (row->insn.reads & row[-1].insn.writes);
 }
 
+const char *listing_shown_name(const struct listing *listing, const struct listing_row *row)
+{
+	return row->variables_name_field || is_named_already(listing, row) ? NULL : row->refers_to;
+}
+
 // Of the samples in this method.
 static void print_share(struct printer *printer, const struct listing_row *row)
 {
@@ -237,8 +242,7 @@ static void print_row(struct printer *printer, const struct listing_row *row)
 	out_pad_to(out, printer->text_column);
 	print_text(printer, row);
 	bool begun = false;
-	if (!row->variables_name_field && !is_named_already(printer->listing, row))
-		print_comment(printer, row->refers_to, &begun);
+	print_comment(printer, listing_shown_name(printer->listing, row), &begun);
 	print_variables(printer, row, &begun);
 	print_comment(printer, row->note, &begun);
 	print_comment(printer, row->explanation, &begun);

@@ -16,5 +16,7 @@ struct listing_view {
 
 void listing_print(struct out *out, struct program *program, const struct listing *listing,
 		   const struct listing_view *view);
+// The row's `refers_to`, or NULL where its comment would only repeat what is there already.
+const char *listing_shown_name(const struct listing *listing, const struct listing_row *row);
 // "instructions", into the open object.
 void listing_put_keys(struct json *json, const struct listing *listing);

@@ -93,6 +93,15 @@ void out_newline(struct out *out)
 	out->column = 0;
 }
 
+void out_link(struct out *out, uint64_t address)
+{
+	if (!out->captured)
+		return;
+	strbuf_add(&out->buffer, "\033]");
+	strbuf_add_hex(&out->buffer, address, 1);
+	strbuf_add_char(&out->buffer, '\a');
+}
+
 void out_pad_to(struct out *out, size_t column)
 {
 	size_t count = column > out->column ? column - out->column : column > 0;

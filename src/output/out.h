@@ -27,6 +27,7 @@ enum style {
 
 struct out {
 	struct strbuf buffer, scratch;
+	struct strbuf *captured; // takes the bytes in place of `fd`; may be NULL
 	int fd;
 	int failure; // the first errno; a long loop may stop early once it is set
 	bool colour;
@@ -41,6 +42,9 @@ struct out {
 };
 
 void out_init(struct out *out, int fd);
+// Collects the text in `into`, with a terminal's codes for its styles and with its links. All of it
+// is there after out_flush() or out_abandon().
+void out_init_captured(struct out *out, struct strbuf *into);
 // Whether `path` means standard output, as NULL and "-" do.
 bool out_is_standard(const char *path);
 // A regular file is written under a temporary name, and takes its own only in out_close(), so that
@@ -72,6 +76,9 @@ void out_printf(struct out *out, enum style style, const char *format, ...) PRIN
 // out_printf(), then the end of the line.
 void out_line(struct out *out, enum style style, const char *format, ...) PRINTF_LIKE(3, 4);
 void out_newline(struct out *out);
+// Says that the next text stands for the code at `address`. Only captured text keeps this, as
+// ESC ] HEX BEL.
+void out_link(struct out *out, uint64_t address);
 // Spaces up to `column`, or one space if the line is there already.
 void out_pad_to(struct out *out, size_t column);
 // ASCII `text`, placed so that it ends at `column`.

@@ -21,6 +21,11 @@ void out_init(struct out *out, int fd)
 	*out = (struct out){.fd = fd};
 }
 
+void out_init_captured(struct out *out, struct strbuf *into)
+{
+	*out = (struct out){.captured = into, .fd = -1, .colour = true};
+}
+
 // Such a path stands for a descriptor that the shell has opened, perhaps to append.
 static bool names_descriptor(const char *path)
 {
@@ -131,6 +136,10 @@ struct error *out_open(struct out *out, const char *path)
 
 void out_send(struct out *out, const void *data, size_t len)
 {
+	if (out->captured) {
+		strbuf_add_bytes(out->captured, data, len);
+		return;
+	}
 	if (out->before_write)
 		out->before_write();
 	if (!out->failure && file_use_clashes(out->use))

@@ -178,6 +178,16 @@ void blame_explain(const struct shares *shares, const struct share *share, struc
 	vec_deinit(&places);
 }
 
+uint64_t blame_samples_at(const struct blame *blame, uint32_t offset, uint32_t length)
+{
+	uint64_t sum = 0;
+	for (uint32_t inside = 0; inside < length; inside++) {
+		const union map_value *count = map_find(&blame->offsets, offset + inside);
+		sum += count ? count->number : 0;
+	}
+	return sum;
+}
+
 void blame_deinit(struct blame *blame)
 {
 	vec_deinit(&blame->reasons);
@@ -185,17 +195,25 @@ void blame_deinit(struct blame *blame)
 	arena_deinit(&blame->texts);
 }
 
-// The samples of each share, by its number, on one side of a method.
+// The shares on one side of a method.
 struct tally {
-	uint64_t samples;
-	size_t last_counted; // the number of a stack, from 1
+	struct neighbours *neighbours;
+	struct map indexes;	  // by a share's number
+	VEC(size_t) last_counted; // for each neighbour: the index of a stack
 };
 
-static void count_once(struct tally *tally, size_t stack, uint64_t count)
+static void count_once(struct tally *tally, const struct share *share, size_t stack, uint64_t count)
 {
-	if (tally->last_counted != stack + 1)
-		tally->samples += count;
-	tally->last_counted = stack + 1;
+	bool is_new;
+	union map_value *index = map_insert(&tally->indexes, share->number, &is_new);
+	if (is_new) {
+		index->number = tally->neighbours->len;
+		vec_push(tally->neighbours, (struct neighbour){share, count});
+		vec_push(&tally->last_counted, stack);
+	} else if (tally->last_counted.items[index->number] != stack) {
+		tally->neighbours->items[index->number].samples += count;
+		tally->last_counted.items[index->number] = stack;
+	}
 }
 
 static int compare_neighbours(const void *left, const void *right)
@@ -206,39 +224,32 @@ static int compare_neighbours(const void *left, const void *right)
 					: COMPARE(a->share->number, b->share->number);
 }
 
-// Frees `tallies`.
-static void list_neighbours(const struct shares *shares, struct tally *tallies,
-			    struct neighbours *out)
+static void finish_tally(struct tally *tally)
 {
-	vec_each (share, &shares->list)
-		if (tallies[(*share)->number].samples)
-			vec_push(out,
-				 (struct neighbour){*share, tallies[(*share)->number].samples});
-	vec_sort(out, compare_neighbours);
-	free(tallies);
+	vec_sort(tally->neighbours, compare_neighbours);
+	map_deinit(&tally->indexes);
+	vec_deinit(&tally->last_counted);
 }
 
 void calls_of_share(const struct shares *shares, const struct share *share, struct calls *out)
 {
-	struct tally *callers = xcalloc(shares->list.len + 1, sizeof(*callers));
-	struct tally *callees = xcalloc(shares->list.len + 1, sizeof(*callees));
-	for (size_t i = 0; i < shares->samples->stacks.len; i++) {
-		const struct sample_stack *stack = &shares->samples->stacks.items[i];
-		struct share *const *frames = shares->stacks[i].frames;
-		bool has_it = false;
+	struct tally callers = {.neighbours = &out->callers},
+		     callees = {.neighbours = &out->callees};
+	vec_each (index, &share->stacks) {
+		const struct sample_stack *stack = &shares->samples->stacks.items[*index];
+		struct share *const *frames = shares->stacks[*index].frames;
 		for (uint32_t depth = 0; depth < stack->depth; depth++) {
 			if (frames[depth] != share)
 				continue;
-			has_it = true;
 			if (depth + 1 < stack->depth)
-				count_once(&callers[frames[depth + 1]->number], i, stack->count);
+				count_once(&callers, frames[depth + 1], *index, stack->count);
 			if (depth)
-				count_once(&callees[frames[depth - 1]->number], i, stack->count);
+				count_once(&callees, frames[depth - 1], *index, stack->count);
 		}
-		out->categories[shares->stacks[i].cause.category] += has_it ? stack->count : 0;
+		out->categories[shares->stacks[*index].cause.category] += stack->count;
 	}
-	list_neighbours(shares, callers, &out->callers);
-	list_neighbours(shares, callees, &out->callees);
+	finish_tally(&callers);
+	finish_tally(&callees);
 }
 
 void calls_deinit(struct calls *calls)

@@ -25,6 +25,8 @@ struct blame {
 
 // `share` is the program's own, or shares->unblamed. Fills the empty `out`.
 void blame_explain(const struct shares *shares, const struct share *share, struct blame *out);
+// The samples that the instruction of `length` bytes at `offset` in blame->method has caused.
+uint64_t blame_samples_at(const struct blame *blame, uint32_t offset, uint32_t length);
 void blame_deinit(struct blame *blame);
 
 struct neighbour {

@@ -54,9 +54,10 @@ static void add_stack(struct grouping *grouping, size_t index)
 	for (uint32_t depth = stack->depth; depth--;) {
 		struct share *share = frames[depth] =
 			share_of(grouping, stack->frames[depth], under);
-		if (share->last_counted != index + 1)
+		if (!share->stacks.len || *vec_last(&share->stacks) != index) {
 			share->total += stack->count;
-		share->last_counted = index + 1;
+			vec_push(&share->stacks, index);
+		}
 		const struct sample_frame *frame = sample_frame_at(shares->samples, stack, depth);
 		under = frame->calls ? frame->calls : frame->name ? frame->name : under;
 	}
@@ -92,6 +93,8 @@ void shares_init(struct shares *shares, struct program *program, const struct sa
 
 void shares_deinit(struct shares *shares)
 {
+	vec_each (share, &shares->list)
+		vec_deinit(&(*share)->stacks);
 	vec_deinit(&shares->list);
 	free(shares->stacks);
 	arena_deinit(&shares->arena);

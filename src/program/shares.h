@@ -29,8 +29,8 @@ struct share {
 	uint64_t caused_by_category[CATEGORY_COUNT];
 	uint32_t hottest_method; // the version with the most `self`, or SAMPLE_NO_METHOD
 
-	size_t number;	     // in the order in which they were met
-	size_t last_counted; // the number, from 1, of the last stack that is in `total`
+	size_t number;	    // in the order in which they were met
+	VEC(size_t) stacks; // the indexes of those that are in `total`
 };
 
 struct share_list {

@@ -65,3 +65,12 @@ bool version_runs_now(struct program *program, struct program_method *const *ver
 	}
 	return index == count - 1;
 }
+
+size_t versions_newest_running(struct program *program, struct program_method *const *versions,
+			       size_t count)
+{
+	size_t index = count - 1;
+	while (index && !version_runs_now(program, versions, count, index))
+		index--;
+	return index;
+}

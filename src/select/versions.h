@@ -12,3 +12,6 @@ size_t versions_count(const struct method_list *methods, size_t first);
 // is not known, this holds for all that might be meant.
 bool version_runs_now(struct program *program, struct program_method *const *versions, size_t count,
 		      size_t index);
+// The index of the newest version for which that holds.
+size_t versions_newest_running(struct program *program, struct program_method *const *versions,
+			       size_t count);

@@ -91,12 +91,7 @@ static void count_caused(struct listing *listing, const struct blame *blame)
 {
 	listing->samples = 0;
 	vec_each (row, &listing->rows) {
-		row->samples = 0;
-		for (uint32_t inside = 0; inside < row->insn.length; inside++) {
-			const union map_value *count =
-				map_find(&blame->offsets, row->offset + inside);
-			row->samples += count ? count->number : 0;
-		}
+		row->samples = blame_samples_at(blame, row->offset, row->insn.length);
 		listing->samples += row->samples;
 	}
 }

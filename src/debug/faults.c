@@ -22,6 +22,10 @@ static bool has_handler(pid_t pid, int signal)
 bool fault_is_crash(struct live_program *live, int signal, int code, uint64_t address, uint64_t pc)
 {
 	struct target *target = live_target(live);
+	for (const struct runtime_ops *const *ops = runtime_list; *ops && code > 0; ops++)
+		if (runtime_debug_of(*ops)->expects_fault &&
+		    runtime_debug_of(*ops)->expects_fault(&live->env, pc))
+			return false;
 	if (code <= 0 || !live->runtimes.len || !has_handler(target_pid(target), signal) ||
 	    !target_is_executable(target, pc))
 		return true;

@@ -9,8 +9,15 @@ enum { FRAME_SIZE_USUAL = 1 << 10 };
 static struct odd_frame odd_frame_of(const struct stack_frame *frame,
 				     const struct frame_state *caller)
 {
-	struct odd_frame odd = {frame->address, frame->sp,
-				frame->method ? frame->method->code.address : 0, caller->registers};
+	struct odd_frame odd = {.pc = frame->address,
+				.sp = frame->sp,
+				.function = frame->method ? frame->method->code.address : 0,
+				.caller = caller->registers};
+	if (frame->kind == KIND_INTERPRETED) {
+		odd.name = frame->expansion->name;
+		odd.file = frame->expansion->file;
+		odd.line = frame->expansion->line;
+	}
 	// gdb takes each caller's pc for a return address, and looks up the byte before it.
 	odd.caller.value[REGISTER_PC] += !caller->after_call;
 	return odd;
@@ -26,6 +33,11 @@ static bool was_hijacked(struct target *target, const struct stack_frame *caller
 
 static bool is_odd(struct target *target, const struct stack_frame *frame)
 {
+	// No rules that are made from code alone say how to step a stub, or where an interpreter
+	// was called from.
+	if (frame->kind == KIND_INTERPRETED || frame[1].kind == KIND_INTERPRETED ||
+	    (frame->method && frame->kind == KIND_STUB))
+		return true;
 	switch (frame[1].origin) {
 	case ORIGIN_UNWIND_DATA:
 		return !frame[1].after_call || (frame->method && was_hijacked(target, &frame[1]));
@@ -77,7 +89,9 @@ void frames_walk_thread(struct symbols *symbols, pid_t tid, const struct registe
 	}
 	struct stack_frames frames = {0};
 	struct frame_states states = {0};
-	struct unwinder unwinder = {live, &capture, anchors, &frames, .states = &states};
+	struct arena expansions = {0};
+	struct unwinder unwinder = {
+		live, &capture, anchors, &frames, .expansions = &expansions, .states = &states};
 	unwinder_run(&unwinder);
 	bool was_moved = false; // gdb has been given this frame's pc plus one
 	for (size_t i = 0; i < frames.len; i++) {
@@ -92,6 +106,7 @@ void frames_walk_thread(struct symbols *symbols, pid_t tid, const struct registe
 		vec_last(out)->pc += was_moved;
 		was_moved = !frame[1].after_call;
 	}
+	arena_deinit(&expansions);
 	vec_deinit(&states);
 	vec_deinit(&frames);
 	free(anchors);

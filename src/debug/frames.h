@@ -10,6 +10,9 @@ struct odd_frame {
 	uint64_t pc, sp;
 	uint64_t function; // where its method starts, or 0
 	struct registers caller;
+	// Of the method that an interpreter runs there, which no symbol names; otherwise zero.
+	const char *name, *file;
+	uint32_t line;
 };
 
 struct odd_frames {

@@ -4,6 +4,8 @@
 
 #include "base/text.h"
 #include "program/categories.h"
+#include "program/process/live.h"
+#include "runtime/debug.h"
 #include "select/name_parts.h"
 #include "select/pattern.h"
 
@@ -153,6 +155,13 @@ static bool has_file(const struct code_positions *positions, const char *name)
 	return false;
 }
 
+static uint32_t stop_offset(const struct program_method *method)
+{
+	struct runtime *rt = live_runtime_of(method);
+	const struct runtime_debug_ops *ops = rt ? runtime_debug_of(rt->ops) : NULL;
+	return ops && ops->stop_offset ? ops->stop_offset(rt, &method->code) : 0;
+}
+
 bool locations_want(struct locations *locations, struct program *program,
 		    struct program_method *method, struct aliases *out)
 {
@@ -179,7 +188,7 @@ bool locations_want(struct locations *locations, struct program *program,
 			continue;
 		const char *name = program_method_name(program, method);
 		if (name && takes_name(location, name, method_is_own(program, method)))
-			vec_push(out, (struct jg_alias){location->text, 0});
+			vec_push(out, (struct jg_alias){location->text, stop_offset(method)});
 		take_inlined_calls(location, program, &locations->info, out);
 	}
 	return is_in_file || out->len > before;
@@ -198,8 +207,8 @@ void method_add_short_names(struct program *program, struct program_method *meth
 			start--;
 		if (start == part_end || !start || name[start - 1] != '.')
 			return;
-		vec_push(out,
-			 (struct jg_alias){arena_memdup(storage, name + start, end - start), 0});
+		vec_push(out, (struct jg_alias){arena_memdup(storage, name + start, end - start),
+						stop_offset(method)});
 		start--;
 	}
 }

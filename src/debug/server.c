@@ -56,8 +56,11 @@ static json_t *json_of_frame(const struct odd_frame *frame)
 				      registers_have(&frame->caller, i)
 					      ? json_integer((json_int_t)frame->caller.value[i])
 					      : json_null());
-	return json_pack("{sIsIsIso}", "pc", (json_int_t)frame->pc, "sp", (json_int_t)frame->sp,
-			 "function", (json_int_t)frame->function, "caller", caller);
+	return json_pack("{sIsIsIsoso?so?sI}", "pc", (json_int_t)frame->pc, "sp",
+			 (json_int_t)frame->sp, "function", (json_int_t)frame->function, "caller",
+			 caller, "name", frame->name ? escaped(frame->name) : NULL, "file",
+			 frame->file ? escaped(path_basename(frame->file)) : NULL, "line",
+			 (json_int_t)frame->line);
 }
 
 static json_t *register_names(const struct arch *arch)
@@ -262,6 +265,11 @@ static bool has_breakpoint(struct target *target, uint64_t address)
 static void consider_new_code(struct server *server, uint64_t address, bool *has_mappings)
 {
 	struct program *program = live_program(server->live);
+	vec_each (runtime, &server->live->runtimes) {
+		struct runtime *rt = (*runtime)->rt;
+		if (runtime_debug_of(rt->ops)->code_at_hook)
+			address = runtime_debug_of(rt->ops)->code_at_hook(rt, address);
+	}
 	struct program_method *method = program_method_at(program, address);
 	if (!method || method->code.address != address)
 		return;

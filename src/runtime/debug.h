@@ -24,6 +24,13 @@ struct runtime_debug_ops {
 	bool informs_debuggers; // they know its code already
 	// Appends its hooks, if the target has loaded it. It may not have started yet.
 	void (*find_hooks)(const struct runtime_env *env, struct code_hooks *out);
+	// Where a hook has the address of a record and not of its code, gives the code's. `word`
+	// may be anything.
+	uint64_t (*code_at_hook)(struct runtime *rt, uint64_t word);
+	// Where a breakpoint on the method goes, if not at its start.
+	uint32_t (*stop_offset)(struct runtime *rt, const struct method *method);
+	// Whether it may have made the fault at `pc` on purpose. It may not have started yet.
+	bool (*expects_fault)(const struct runtime_env *env, uint64_t pc);
 };
 
 // An empty table for a runtime that has none.

@@ -26,6 +26,7 @@ struct capture {
 	struct stack_copy stacks[CAPTURE_STACKS_MAX];
 	// Set only while the thread is known not to run: what was not copied is then read here.
 	struct target *still;
+	bool is_made_up; // its words only mark their places, to learn the rules of a frame
 	uint64_t missed; // the address of the last read that failed
 };
 

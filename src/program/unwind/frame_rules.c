@@ -261,7 +261,8 @@ void frame_rules_read(struct runtime *rt, const struct method *method, struct by
 {
 	if (!rt->ops->stack)
 		return;
-	struct frame_prober prober = {.capture.arch = target_arch(rt->env->target)};
+	struct frame_prober prober = {
+		.capture = {.arch = target_arch(rt->env->target), .is_made_up = true}};
 	for (unsigned number = 0; number < REGISTERS_MAX; number++)
 		registers_set(&prober.capture.registers, number, mark_of(number));
 	make_stacks(&prober, REACH_FIRST);

@@ -1,8 +1,9 @@
 """Has jitglass step the frames that gdb cannot (debug/frames.h)."""
-from typing import Any, NamedTuple, Optional
+from typing import Any, Iterator, NamedTuple, Optional
 
 import gdb
 import gdb.unwinder
+from gdb.FrameDecorator import FrameDecorator
 
 from .channel import WORD, Reply, channel, signed
 
@@ -12,12 +13,40 @@ class FrameId(NamedTuple):
     pc: gdb.Value
 
 
+class InterpretedFrame(FrameDecorator):
+    def __init__(self, base: Any, odd: Reply) -> None:
+        super().__init__(base)
+        self.odd = odd
+
+    def function(self) -> str:
+        return str(self.odd["name"])
+
+    def filename(self) -> Any:
+        return self.odd["file"]
+
+    def line(self) -> Any:
+        return self.odd["line"] or None
+
+
+class InterpretedNames:
+    """Has a backtrace show the method that an interpreter runs, in place of the interpreter."""
+    name, priority = "jitglass", 100
+    enabled = False  # only where it is needed, since any filter makes `bt` slower
+
+    def filter(self, decorated: Iterator[Any]) -> Iterator[Any]:
+        for each in decorated:
+            frame = each.inferior_frame()
+            odd = frames.odd.get((frame.pc(), int(frame.read_register("sp"))), {})
+            yield InterpretedFrame(each, odd) if odd.get("name") else each
+
+
 class Frames(gdb.unwinder.Unwinder):
     def __init__(self) -> None:
         super().__init__("jitglass")
         self.names: list[Optional[str]] = []  # of the registers, by jitglass's numbers
         self.odd: dict[tuple[int, int], Reply] = {}  # by pc and sp, until the process runs on
         self.has_run = True
+        self.interpreted = gdb.frame_filters[InterpretedNames.name] = InterpretedNames()
 
     def registers(self, frame: Any) -> list[Optional[int]]:
         values: list[Optional[int]] = []
@@ -47,6 +76,7 @@ class Frames(gdb.unwinder.Unwinder):
         self.odd = {(frame["pc"] % WORD, frame["sp"] % WORD): frame
                     for frame in reply.get("odd_frames", [])}
         self.has_run = False
+        self.interpreted.enabled = any(frame["name"] for frame in self.odd.values())
         if self.odd:
             gdb.invalidate_cached_frames()
         channel.apply(reply)

@@ -92,7 +92,8 @@ static struct sample_frame describe(struct live_program *live, struct stack_fram
 	if (called_by_managed)
 		live_name_runtime_entry(live, frame);
 	if (frame->kind != KIND_NATIVE && frame->kind != KIND_RUNTIME)
-		return sample_frame_of(frame, frame->method);
+		return sample_frame_of(frame,
+				       frame->kind == KIND_INTERPRETED ? NULL : frame->method);
 	uint64_t pc = frame->address - frame->after_call;
 	struct program_method *function = program_function_at(&live->base, pc);
 	if (function) // its library may be unloaded
@@ -109,7 +110,10 @@ static uint32_t frame_index(struct aggregator *aggregator, const struct unwound_
 	struct live_program *live = aggregator->live;
 	bool called_by_managed =
 		!frame->method && frame != vec_last(unwound->frames) && frame[1].method;
-	const uint64_t key[] = {frame->address, frame->method ? frame->method->id : UINT64_MAX,
+	const uint64_t key[] = {frame->address,
+				frame->kind == KIND_INTERPRETED ? (uintptr_t)frame->expansion->name
+				: frame->method			? frame->method->id
+								: UINT64_MAX,
 				(uint64_t)frame->kind << 2 | (uint64_t)called_by_managed << 1 |
 					frame->after_call};
 	// A stub's address may pass to another method's stub, so stubs are named every time.
@@ -138,6 +142,9 @@ static bool confirm(struct live_program *live, struct stack_frame *frame, uint64
 // forged for a fault leads straight into that runtime.
 static enum certainty has_faulted(const struct stack_frame *caller)
 {
+	// A stub may be entered without a call, as at a safepoint.
+	if (caller[-1].method && caller[-1].kind == KIND_STUB)
+		return ANSWER_NO;
 	if (caller->origin != ORIGIN_SIGNAL)
 		return ANSWER_UNKNOWN;
 	return caller[-1].kind == KIND_RUNTIME ? ANSWER_YES : ANSWER_NO;
@@ -157,7 +164,7 @@ static void learn_code(struct aggregator *aggregator, const struct stack_frames 
 	for (size_t i = 1; i < aggregator->stack.len; i++) {
 		const struct stack_frame *frame = &frames->items[i];
 		call_sites_describe(sites, program, &stack[i - 1], has_faulted(frame));
-		if (has_culprit || !frame->method ||
+		if (has_culprit || !frame->method || frame->kind == KIND_INTERPRETED ||
 		    !program_is_own_code(program, label_of_frame(frame)))
 			continue;
 		has_culprit = true;

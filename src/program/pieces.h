@@ -4,20 +4,7 @@
 #pragma once
 
 #include "base/map.h"
-#include "base/reader.h"
-
-enum datum_kind {
-	DATUM_TEXT,    // UTF-16 that is in none of the program's files
-	DATUM_TABLE,   // the initialised data of a module that has no file
-	DATUM_NUMBER,  // a wide constant of IL that has no file
-	DATUM_FIELD,   // the number in a static readonly field
-	DATUM_STRUCT,  // the struct in one
-	DATUM_UNKNOWN, // it has no bytes: the target is gone, and what it held cannot be read
-	DATUM_KINDS,
-};
-
-// The bytes are lent for the length of the call.
-typedef void datum_visit_fn(void *arg, enum datum_kind kind, struct bytes value);
+#include "runtime/data.h"
 
 struct piece {
 	enum datum_kind kind;

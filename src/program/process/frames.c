@@ -38,7 +38,10 @@ void live_name_frame(struct live_program *live, struct stack_frame *frame)
 		pc = target_original_address(live->env.target, pc);
 	const struct module *module = target_module_at(live->env.target, pc);
 	struct native_symbol symbol;
-	if (frame->method) {
+	if (frame->kind == KIND_INTERPRETED) {
+		frame->name = frame->expansion->name;
+		frame->module = frame->expansion->module;
+	} else if (frame->method) {
 		frame->name = program_method_name(&live->base, frame->method);
 		frame->module = program_method_module(&live->base, frame->method);
 		frame->offset = frame->address - frame->method->code.address;
@@ -122,7 +125,8 @@ static void locate_in_module(struct namer *namer, uint64_t pc, struct source_fra
 static const struct site *site_of(struct namer *namer, const struct stack_frame *frame,
 				  bool called_by_managed)
 {
-	const uint64_t key[] = {frame->address, frame->after_call, (uintptr_t)frame->method};
+	const uint64_t key[] = {frame->address, frame->after_call, (uintptr_t)frame->method,
+				frame->kind};
 	union map_value *slot = &bytemap_insert(&namer->sites, key, sizeof(key), NULL)->value;
 	if (slot->pointer)
 		return slot->pointer;
@@ -150,7 +154,11 @@ static void add_frames(const struct site *site, const struct stack_frame *machin
 		struct stack_frame frame = *machine_frame;
 		frame.expansion = NULL;
 		frame.name = call->name;
-		frame.module = call->module ? call->module : site->named.module;
+		frame.module = call->module;
+		if (frame.kind == KIND_INTERPRETED) // the code at its address is the interpreter's
+			frame.method = NULL;
+		else if (!frame.module)
+			frame.module = site->named.module;
 		frame.file = call->file;
 		frame.line = call->line;
 		frame.inlined = call->caller;

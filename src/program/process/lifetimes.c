@@ -2,10 +2,6 @@
 #include "base/clock.h"
 #include "program/process/live.h"
 
-// Code that is first seen this soon after a sample is the code that was sampled: to replace it, a
-// runtime has to collect garbage, run finalizers and compile, which takes longer.
-#define TOO_SOON_TO_REPLACE_NS NS_PER_MS
-
 // What was last seen at an address.
 struct sighting {
 	struct program_method *method;
@@ -100,11 +96,14 @@ void live_watch_code(struct live_program *live)
 	struct method_list methods = {0};
 	live_look_again(live);
 	error_destroy(program_list_methods(&live->base, false, &methods));
-	program_confirm_methods(&live->base, &methods);
+	size_t dynamic = 0;
 	vec_each (method, &methods)
 		if ((*method)->code.dynamic && !(*method)->code.freed)
-			*sighting_at(live, (*method)->code.address) =
-				(struct sighting){.method = *method};
+			methods.items[dynamic++] = *method;
+	methods.len = dynamic;
+	program_confirm_methods(&live->base, &methods);
+	vec_each (method, &methods)
+		*sighting_at(live, (*method)->code.address) = (struct sighting){.method = *method};
 	vec_deinit(&methods);
 }
 

@@ -56,13 +56,15 @@ static struct value value_in(const struct switch_site *site, unsigned reg)
 static struct value entry_at(const struct switch_site *site, const struct insn_operand *memory)
 {
 	struct value place = value_in(site, memory->base), index = value_in(site, memory->index);
-	if (memory->index && memory->scale == memory->size) {
+	// A Lisp's index is a fixnum, which is twice its number.
+	bool is_doubled = memory->scale * 2 == memory->size && index.kind == INDEX;
+	if (memory->index && (memory->scale == memory->size || is_doubled)) {
 		if (!memory->base)
 			place.kind = ADDRESS;
 		else if (!place.kind)
 			place = only_value_of(site->listing, memory->base);
 		place.kind = place.kind == ADDRESS ? ENTRY_PLACE : UNKNOWN;
-		place.count = index.kind == INDEX ? index.count : 0;
+		place.count = index.kind == INDEX ? (index.count + is_doubled) >> is_doubled : 0;
 	} else if (memory->index) {
 		place.kind = UNKNOWN;
 	}

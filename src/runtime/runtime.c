@@ -8,11 +8,13 @@
 #include "runtime/jitdump/jitdump.h"
 #include "runtime/mono/mono.h"
 #include "runtime/perfmap/perfmap.h"
+#include "runtime/sbcl/sbcl.h"
 
 const struct runtime_ops *const runtime_list[] = {
 	// clang-format off
 	&dotnet_ops,
 	&mono_ops,
+	&sbcl_ops,
 	&gdbjit_ops,
 	&jitdump_ops,
 	&perfmap_ops,
@@ -50,6 +52,7 @@ const struct runtime_host *runtime_host_named(const char *name)
 		{"dotnet", "*.@(dll|exe)", "exec", "", ""},
 		{"mono?(-sgen|-boehm)", "*.@(dll|exe)", "", "", ""},
 		{"java", "*.@(jar|war)", "", "@(-m|--module)", "!(-jar)"},
+		{"sbcl", "*.@(lisp|fasl|core)", "", "--eval", ""},
 		{"node?(js)", "*.?([cm])[jt]s", "", "@(-|-e|-p|-pe|--eval*|--print*)",
 		 "@(-r|--require|--import|--*loader|--env-file*|--title)"},
 		{"python*([0-9.])", "*.py", "", "@(-|-*([A-Za-z])[cm]|-[cm]*)", ""},

@@ -101,6 +101,9 @@ struct runtime_ops {
 	const char *title; // for people
 	// It rewrites calls in code that is running, so a method's bytes may change.
 	bool patches_calls;
+	// A method's name and bytes come from one copy, so they need no second reading.
+	bool keeps_copies;
+	bool has_lisp_names; // which select/lisp_names.h matches
 
 	// An absent runtime is success with *ret == NULL. One that is there but cannot be read is
 	// an error. `ps` opens every process, so this must be cheap, and must never pause.

@@ -79,6 +79,11 @@ struct runtime_stack_ops {
 	bool (*mend_forged_caller)(struct runtime *rt, struct capture *capture,
 				   const struct anchors *anchors, struct frame_state *caller,
 				   struct fault *fault);
+	// Whether other code may have been at `pc` when the thread was captured. `method` is this
+	// runtime's that is there now, or NULL if none is. If so, the frame is of unknown code, and
+	// the thread is captured again. A perf sample goes by its time instead.
+	bool (*may_have_changed)(struct runtime *rt, uint64_t pc, const struct method *method,
+				 const struct anchors *anchors);
 	enum frame_via (*via)(struct runtime *rt, const struct call_out *call);
 	// The innermost call in a frame of `method`, where that depends on what the frame holds, as
 	// an interpreter's does. It is asked for every frame, and puts its answer into `storage`.

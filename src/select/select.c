@@ -3,6 +3,7 @@
 #include "base/id_map.h"
 #include "select/address.h"
 #include "select/closures.h"
+#include "select/lisp_names.h"
 #include "select/no_match.h"
 
 struct word {
@@ -94,7 +95,10 @@ static struct error *match_all(struct search *search, struct word *word, bool wi
 		closures_adopt_in_program(word->pattern, search->program, all);
 	for (size_t i = 0; i < all->len; i++) {
 		const char *name = program_method_name(search->program, all->items[i]);
-		enum match match = pattern_match(word->pattern, name ? name : "?");
+		const struct program_runtime *runtime = all->items[i]->runtime;
+		enum match match = name && runtime && runtime->ops && runtime->ops->has_lisp_names
+					   ? lisp_name_match(word->text, name)
+					   : pattern_match(word->pattern, name ? name : "?");
 		if (match != MATCH_NONE &&
 		    !(match_is_generated(match) && search->selector->options.exact))
 			vec_push(&found[match < MATCH_GENERATED], all->items[i]);

@@ -11,6 +11,8 @@ SOURCES = {path.relative_to(SRC): path.read_text() for path in SRC.rglob("*.[ch]
 RUNTIMES = {path.name for path in (SRC / "runtime").iterdir() if path.is_dir()}
 # These two are also file formats, which .NET writes, `lint` has rules for and `export` makes.
 FORMATS = {"jitdump", "perfmap"}
+# These two also print listings, whose layouts and conventions `translate` knows.
+LISTERS = {"hotspot", "sbcl"}
 LINES_MAX = 800
 # For each CPU and file format: its names, the folders that know it, and who else may name it.
 SEAM_NAMES = {
@@ -20,6 +22,7 @@ SEAM_NAMES = {
                 "arch/arch.c": "lists the CPUs",
                 "runtime/dotnet/cpus.c": "lists the CPUs that .NET is read on",
                 "runtime/mono/cpus.c": "lists the CPUs that Mono is read on",
+                "runtime/sbcl/cpus.c": "lists the CPUs that SBCL is read on",
             }),
     "ELF": (r"(?i:(?<![a-z])g?elf(?![a-z]))|\bS?ELF[A-Z]|"
             r"\b(?:PT|SH[TFN]|ST[TB]|E[MTI]|[DN]T)_[A-Z]",
@@ -79,6 +82,8 @@ class Architecture(unittest.TestCase):
             headers, code = set(includes(text)) - {"runtime/jitdump/records.h"}, CODE[path].lower()
             for name in RUNTIMES - set(path.parts[:2]):
                 named = rf'{name}_ops|"{name}"' if name in FORMATS else rf"{name}(?![a-z])"
+                if name in LISTERS and path.parts[0] in ("arch", "translate"):
+                    named = f"{name}_ops"
                 if re.search(named, code) or any(f"runtime/{name}/" in each for each in headers):
                     found.append(f"{path} names {name}")
         self.assertEqual(found, [])

@@ -7,8 +7,9 @@ import unittest
 from pathlib import Path
 
 from harness import (BUILD, FIXTURES, ROOT, Process, dotnet, freeze, jitglass, jitglass_json, jits,
-                     library, mono, require, run, scratch, shop, wait_until)
+                     library, mono, require, run, sbcl, scratch, shop, wait_until)
 from harness.dotnet_oracles import logging_into
+from harness.stacks import settle
 
 README = ROOT / "README.md"
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").glob("*.md"))]
@@ -206,10 +207,10 @@ def status_for(command, works):
 class Runtimes(unittest.TestCase):
     """The table of what each runtime gives, on a process that has that runtime alone."""
 
-    def check(self, column, process, function="Main"):
+    def check(self, column, process, function="Main", await_rest=jits.await_input_read):
         pid, folder = self.enterContext(process).pid, scratch(self)
         self.addCleanup(jits.remove_perf_files, pid)
-        jits.await_input_read(pid)
+        await_rest(pid)
         frames = [frame for thread in jitglass_json("stack", pid)["threads"]
                   for frame in thread["frames"]]
         address = next(frame["address"] for frame in frames if function in (frame["name"] or "")
@@ -233,7 +234,7 @@ class Runtimes(unittest.TestCase):
                        ready="ready")
 
     def test_every_column_has_a_test(self):
-        self.assertEqual(len({column for _, column in table("| Feature |")}), 6)
+        self.assertEqual(len({column for _, column in table("| Feature |")}), 7)
 
     def test_dotnet(self):
         self.check(".NET", dotnet.start(dotnet.NEWEST, dotnet.build(library.EXAMPLES / "Add.cs"),
@@ -243,6 +244,10 @@ class Runtimes(unittest.TestCase):
         self.check("Mono", Process(mono.runtime().program,
                                    mono.compiled(library.EXAMPLES / "Add.cs"), "--wait",
                                    ready="1 + 2"))
+
+    def test_sbcl(self):
+        self.check("SBCL", sbcl.start("newest", "shop", "(shop::main)"), function="SHOP::PARK",
+                   await_rest=settle)
 
     def test_the_gdb_jit_interface(self):
         self.check("GDB JIT interface", self.publishing("gdb"))

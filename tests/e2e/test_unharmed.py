@@ -168,6 +168,10 @@ class UnharmedMono(Unharmed):
     HOST, KILLS = "Mono", 20
 
 
+class UnharmedSbcl(Unharmed):
+    HOST, KILLS = "SBCL", 20
+
+
 @unittest.skipUnless(os.geteuid() == 0, "it takes root to act as another user")
 class Permissions(unittest.TestCase):
     @classmethod

@@ -204,6 +204,9 @@ struct reference live_reference(struct program *program, enum reference_use use,
 	if (use == USE_CALL || (use == USE_CALL_SLOT && code) ||
 	    (use == USE_VALUE && !name && target_is_executable(live->env.target, code)))
 		found = refer_to_code(live, code);
+	// A number of 32 bits may well lie in code, or in a heap that is executable, by chance.
+	if (use == USE_VALUE && value <= UINT32_MAX && found.name && strstr(found.name, "+0x"))
+		found = (struct reference){0};
 	if (name)
 		found.name = name;
 	if (!found.name)

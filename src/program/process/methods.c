@@ -185,7 +185,8 @@ bool live_method_is_there(struct live_program *live, struct program_method *meth
 
 static bool may_vanish(const struct program_method *method)
 {
-	return method->code.dynamic && !method->code.freed && !method->kept_info;
+	return method->code.dynamic && !method->code.freed && !method->kept_info &&
+	       !method->runtime->ops->keeps_copies;
 }
 
 void live_keep_method(struct program *program, struct program_method *method)

@@ -194,7 +194,7 @@ static void unwind_thread(struct thread_capture *thread_capture, struct thread *
 	bool wants_pause = unwinder.lacked_registers && !was_paused;
 	thread->may_pause |= wants_pause;
 	thread->wanted = !thread->failure &&
-			 (wants_pause ||
+			 (wants_pause || unwinder.was_overtaken ||
 			  (unwinder.lacked_memory && want_memory(thread_capture->live->env.target,
 								 thread, unwinder.lacked_memory)));
 }

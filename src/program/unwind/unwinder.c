@@ -92,13 +92,29 @@ static struct code_range range_of(struct unwinder *unwinder, const struct stack_
 	return (struct code_range){0};
 }
 
+static struct program_method *method_at_capture(struct unwinder *unwinder, uint64_t pc)
+{
+	struct program_method *method = program_method_at(&unwinder->live->base, pc);
+	for (size_t i = 0; unwinder->anchors && i < unwinder->live->runtimes.len; i++) {
+		struct runtime *rt = unwinder->live->runtimes.items[i]->rt;
+		if (!stack_ops_of(rt) || !stack_ops_of(rt)->may_have_changed ||
+		    (method && live_runtime_of(method) != rt) ||
+		    !stack_ops_of(rt)->may_have_changed(rt, pc, method ? &method->code : NULL,
+							&unwinder->anchors[i]))
+			continue;
+		unwinder->was_overtaken = true;
+		return NULL;
+	}
+	return method;
+}
+
 static struct stack_frame classify(struct unwinder *unwinder, const struct frame_state *state)
 {
 	uint64_t pc = frame_lookup_pc(state);
 	struct stack_frame frame = {.address = frame_pc(state),
 				    .sp = frame_sp(state),
 				    .after_call = state->after_call,
-				    .method = program_method_at(&unwinder->live->base, pc)};
+				    .method = method_at_capture(unwinder, pc)};
 	struct target *target = unwinder->live->env.target;
 	const struct module *module =
 		frame.method ? NULL : target_module_at(target, target_original_address(target, pc));

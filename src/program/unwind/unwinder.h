@@ -34,6 +34,7 @@ struct unwinder {
 	bool ended_for_memory;	 // that is the reason, and the capture has the address
 	bool lacked_registers;	 // a fuller capture could give a better walk
 	uint64_t lacked_memory;	 // likewise: the first address that was missed, or 0
+	bool was_overtaken;	 // its code changed after the capture, so a new one could too
 	struct fault fault;	 // of the outermost signal frame that stands for one
 
 	VEC(struct unwinder_transition) transitions;

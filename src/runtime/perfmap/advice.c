@@ -11,12 +11,21 @@ static const char LUAJIT[] = "LuaJIT describes its traces only when built with -
 			     "or -DLUAJIT_USE_PERFTOOLS.";
 static const char PYTHON[] = "Python 3.12 and later names its functions when started with -X perf.";
 
+static const char CCL[] = "The functions of Clozure CL cannot be read: `stack` and `profile` show "
+			  "its native frames, and `translate --explain` explains what its "
+			  "DISASSEMBLE prints.";
+
+// Clozure CL maps its heap and its kernel's variables here, whatever its program is called.
+#define CCL_HEAP UINT64_C(0x300000000000)
+#define CCL_STATICS UINT64_C(0x12000)
+
 static const struct {
 	const char *module; // a glob
 	const char *advice;
 } KNOWN_JITS[] = {
 	{"libjvm.so", "Java names its code on request: run `jcmd PID Compiler.perfmap` first. For "
 		      "stacks, start it with -XX:+PreserveFramePointer."},
+	{"lx86cl*", CCL},
 	{"node", NODE},
 	{"nodejs", NODE},
 	{"libnode.so*", NODE},
@@ -39,6 +48,8 @@ static const struct {
 
 const char *advise_known_jit(const struct runtime_env *env)
 {
+	if (target_mapping_at(env->target, CCL_HEAP) && target_mapping_at(env->target, CCL_STATICS))
+		return CCL;
 	size_t count;
 	const struct module *const *modules = target_modules(env->target, &count);
 	for (size_t jit = 0; jit < ARRAY_LEN(KNOWN_JITS); jit++)

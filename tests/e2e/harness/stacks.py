@@ -4,14 +4,15 @@ import resource
 import unittest
 from pathlib import Path
 
-from . import FIXTURES, built, dotnet, mono, require, run, thread_status, wait_until
+from . import FIXTURES, built, dotnet, mono, require, run, sbcl, thread_status, wait_until
 
 SOURCE = FIXTURES / "stack" / "native.c"
 HOST = FIXTURES / "stack" / "Host.cs"
 # What a native fixture can be run in. Each but the first gives the words that start a runtime.
 HOSTS = {"native": None,
          ".NET": lambda: dotnet.command(dotnet.NEWEST, dotnet.build(HOST)),
-         "Mono": lambda: [mono.runtime().program, mono.compiled(HOST)]}
+         "Mono": lambda: [mono.runtime().program, mono.compiled(HOST)],
+         "SBCL": lambda: sbcl.command("newest", "host")}
 
 
 def native_program(*flags, source=SOURCE):

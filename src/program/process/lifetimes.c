@@ -97,9 +97,12 @@ void live_watch_code(struct live_program *live)
 	live_look_again(live);
 	error_destroy(program_list_methods(&live->base, false, &methods));
 	size_t dynamic = 0;
-	vec_each (method, &methods)
-		if ((*method)->code.dynamic && !(*method)->code.freed)
+	vec_each (method, &methods) {
+		if ((*method)->code.identity)
+			sighting_at(live, (*method)->code.address)->method = *method;
+		else if ((*method)->code.dynamic && !(*method)->code.freed)
 			methods.items[dynamic++] = *method;
+	}
 	methods.len = dynamic;
 	program_confirm_methods(&live->base, &methods);
 	vec_each (method, &methods)
@@ -223,7 +226,7 @@ void live_stop_watching(struct live_program *live)
 	for (size_t i = 0; i < sightings->cap; i++) {
 		const struct sighting *seen =
 			sightings->slots[i].used ? sightings->slots[i].value.pointer : NULL;
-		if (!seen || !seen->method)
+		if (!seen || !seen->method || (seen->method->code.identity && !seen->remembered))
 			continue;
 		if (is_unchanged(live, seen->method))
 			seen->method->summary_parts &=

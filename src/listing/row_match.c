@@ -114,7 +114,8 @@ static bool is_withheld(const struct listing_row *saved, const struct listing_ro
 	if (operand->kind == INSN_REGISTER)
 		return false;
 	if (kind_of(constant_at(saved, index)) == CONSTANT_WITHHELD ||
-	    operand_is_overwritten(saved, index))
+	    operand_is_overwritten(saved, index) ||
+	    texts_equal(saved->refers_to, WITHHELD_CONSTANT))
 		return true;
 	return texts_equal(saved->refers_to, WITHHELD_STRING) && is_string(other->refers_to);
 }

@@ -52,9 +52,12 @@ bool program_is_literal(struct program *program, const char *text)
 
 const char *withheld_text(struct program *program, const char *text)
 {
-	return program->withheld.data && is_string(text) && !program_is_literal(program, text)
-		       ? WITHHELD_STRING
-		       : text;
+	if (!program->withheld.data || !text)
+		return text;
+	// A Lisp program may have built or filled a list that its code has as a constant.
+	if (text_starts_with(text, "'("))
+		return WITHHELD_CONSTANT;
+	return is_string(text) && !program_is_literal(program, text) ? WITHHELD_STRING : text;
 }
 
 void withheld_address_info(struct program *program, struct address_info *info)

@@ -2,6 +2,8 @@
 
 #include <ctype.h>
 #include <fnmatch.h>
+#include <locale.h>
+#include <wctype.h>
 
 #include "base/strbuf.h"
 #include "base/text.h"
@@ -23,14 +25,27 @@ static bool starts_token(const struct strbuf *out)
 	return !out->len || strchr(" (", out->data[out->len - 1]);
 }
 
+// jitglass itself runs in the C locale, which has only ASCII's letters.
+static uint32_t capital_of(uint32_t character)
+{
+	static locale_t unicode;
+	if (!unicode)
+		unicode = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
+	return unicode ? towupper_l(character, unicode) : character;
+}
+
 // In capitals, with one colon after a package and one space between parts.
 static void fold(const char *text, struct strbuf *out)
 {
-	for (; *text; text++) {
+	for (const char *end = text + strlen(text); text < end;) {
+		uint32_t character;
+		size_t len = utf8_decode(text, (size_t)(end - text), &character);
 		bool is_blank = isspace((uint8_t)*text);
-		if ((*text == ':' && text[1] == ':') || (is_blank && starts_token(out)))
-			continue;
-		strbuf_add_char(out, (char)(is_blank ? ' ' : toupper((uint8_t)*text)));
+		if (len > 1)
+			utf8_add(out, capital_of(character));
+		else if (!text_starts_with(text, "::") && !(is_blank && starts_token(out)))
+			strbuf_add_char(out, (char)(is_blank ? ' ' : toupper((uint8_t)*text)));
+		text += MAX(len, 1);
 	}
 }
 

@@ -114,6 +114,7 @@ class Shop:
                              ("(setf price)", ["(SETF SHOP:PRICE)"]),
                              ("let-it*", ["SHOP::LET-IT*"]),
                              ("let-i*", ["SHOP::LET-IT*", "SHOP::LET-IT-BE"]),
+                             ("größe", ["SHOP::GRÖßE"]),
                              ("gross", ["(FLET SHOP::GROSS :IN SHOP:TOTAL)"]),
                              ("(lambda () :in total)", ["(LAMBDA NIL :IN SHOP:TOTAL)"]),
                              ("(:method area (item))", ["(:METHOD SHOP::AREA (SHOP::ITEM))"])):
@@ -131,6 +132,10 @@ class Shop:
     def test_a_function_object_leads_to_its_code(self):
         for name, address in self.target.facts("function "):
             self.assertIn(f":{name}", jitglass("addr", self.pid, hex(int(address))).stdout)
+
+    def test_a_generic_function_is_entered_through_itself(self):
+        [address] = [int(address) for name, address in self.target.facts("generic ")]
+        self.assertIn("funcallable instance", jitglass("addr", self.pid, hex(address + 5)).stdout)
 
     def test_constants_cases_and_traps(self):
         def referred(what):
@@ -188,13 +193,16 @@ class Shop:
         self.check_stacks(core)
         self.assertEqual(self.rows("total", target=core), self.rows("total"))
 
-    def test_a_snapshot_has_all_but_the_strings(self):
+    def test_a_snapshot_has_all_but_strings_and_lists(self):
         folder = scratch(self)
         jitglass("snapshot", self.pid, "-o", folder / "saved")
         self.check_stacks(folder / "saved")
         for name in ("total", "shelf", "tax"):
             self.assertEqual(self.rows(name, target=folder / "saved"), self.rows(name))
-        self.assertNotIn(b"a literal", (folder / "saved").read_bytes())
+        self.assertIn("'(251206110 SHOP::KEPT)",
+                      str([row["refers_to"] for row in self.rows("größe")]))
+        for datum in (b"a literal", b"251206110"):
+            self.assertNotIn(datum, (folder / "saved").read_bytes())
         jitglass("diff", folder / "saved", self.pid, "--method", "total")
         jitglass("report", folder / "saved", "-o", folder / "report.html")
         jitglass("export", self.pid, "--format", "elf", "-o", folder / "code.elf")
@@ -250,6 +258,7 @@ class Programs:
         own = {row["name"]: row["self"] for row in result["methods"]}
         counts = [own[f"COMMON-LISP-USER::{name}"] for name in ("HEAVY", "LIGHT")]
         self.assertAlmostEqual(counts[0] / sum(counts), heavy / (heavy + light), delta=0.05)
+        self.assertEqual(result["unknown"], 0)
         self.assertGreaterEqual(result["complete"], 0.99 * result["samples"])
 
 

@@ -9,6 +9,7 @@ enum {
 	FOREIGN_TABLE_SIZE = 1 << 20,
 	LINKAGE_CELLS_MAX = 1 << 19,
 	PAIRS_START = 2,
+	FUNCALLABLE_TRAMPOLINE = 2 * LISP_WORD,
 	FUNCALLABLE_FUNCTION = 4,
 	FDEFN_RAW_ADDRESS = 3,
 	PACKAGES_MAX = 1 << 16,
@@ -331,6 +332,15 @@ static bool follow_function(struct sbcl *sbcl, uint64_t address, struct hop *hop
 	return hop->next;
 }
 
+// A generic function has the instructions that enter it within itself.
+static bool follow_trampoline(struct sbcl *sbcl, uint64_t address, struct hop *hop)
+{
+	uint64_t object = (untagged(address) - FUNCALLABLE_TRAMPOLINE) | LOWTAG_FUNCTION;
+	return sbcl_widetag(sbcl, object) == WIDETAG_FUNCALLABLE_INSTANCE &&
+	       sbcl_word(sbcl, object, 1) == untagged(address) &&
+	       follow_function(sbcl, object, hop);
+}
+
 // Its code is the contents of a vector of bytes in static space.
 static bool follow_callback(struct sbcl *sbcl, uint64_t address, struct hop *hop)
 {
@@ -357,7 +367,9 @@ bool sbcl_follow(struct runtime *rt, uint64_t address, unsigned state, struct ho
 	if (!is_foreign && !fdefn && sbcl_is_static(sbcl, address))
 		return follow_callback(sbcl, address, hop);
 	if (!is_foreign && !fdefn)
-		return lowtag_of(address) == LOWTAG_FUNCTION && follow_function(sbcl, address, hop);
+		return (lowtag_of(address) == LOWTAG_FUNCTION &&
+			follow_function(sbcl, address, hop)) ||
+		       follow_trampoline(sbcl, address, hop);
 	hop->next =
 		fdefn ? sbcl_function_of(sbcl, fdefn) : sbcl->cpu->foreign_function(sbcl, address);
 	if (is_foreign && !hop->next)

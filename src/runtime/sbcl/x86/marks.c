@@ -48,7 +48,8 @@ static const char *describe_operand(struct marking *m, uint64_t operand)
 					       has_class(m->sbcl, class, "CONSTANT-SC-NUMBER")
 				       ? view->constants[offset]
 				       : NULL;
-	if (constant && constant[0] != '"') // a string in a comment could not be withheld
+	// A string in a comment could not be withheld. A list here is a type.
+	if (constant && constant[0] != '"')
 		strbuf_printf(&m->text, ": %s", constant);
 	return m->text.data;
 }

@@ -9,6 +9,8 @@
 #include "runtime/mono/types.h"
 
 enum { BUCKET_LENGTH_MAX = 4096, PAIRS_MAX = 1 << 22 };
+// A MonoConcurrentHashTable of MonoType, the third pointer after the table of classes.
+enum { IMAGE_TYPE_SPECS = IMAGE_CLASS_BUCKETS + 3 * sizeof(uint64_t) };
 
 static uint64_t described_class(const struct mono *mono, const struct cil_class *class)
 {
@@ -49,55 +51,107 @@ static uint64_t find_class(struct runtime *rt, const struct cil_class *class)
 }
 
 // One that was only named has no layout, and must not stand for those that have.
-static void add_instance(struct mono *mono, uint64_t class)
+static bool is_laid_out(struct mono *mono, uint64_t class)
 {
-	if (mono_u32(mono, class, MONO_CLASS_BITS) & MONO_CLASS_HAS_SIZE &&
-	    (mono_word(mono, class, MONO_CLASS_FIELDS) ||
-	     !mono_word(mono, mono_class_definition(mono, class), MONO_CLASS_FIELDS)))
-		cil_objects_add_instance(mono->objects, mono_class_definition(mono, class), class);
+	return mono_u32(mono, class, MONO_CLASS_BITS) & MONO_CLASS_HAS_SIZE &&
+	       (mono_word(mono, class, MONO_CLASS_FIELDS) ||
+		!mono_word(mono, mono_class_definition(mono, class), MONO_CLASS_FIELDS));
 }
 
-static void add_image_set(struct mono *mono, uint64_t set)
+// Keys and values alternate.
+static void read_pairs(struct mono *mono, uint64_t concurrent_hash, struct mono_words *out)
 {
-	uint64_t table = mono_word(mono, mono_word(mono, set, IMAGE_SET_CLASSES), 0);
+	uint64_t table = mono_word(mono, concurrent_hash, 0);
 	size_t size = MIN(mono_u32(mono, table, CONCURRENT_HASH_SIZE), PAIRS_MAX);
+	mono_read_words(mono, mono_word(mono, table, CONCURRENT_HASH_PAIRS), 2 * size, out);
+}
+
+// Adds all the instances that are kept together with this MonoGenericClass.
+static void add_image_set(struct mono *mono, uint64_t member, struct map *sets)
+{
+	uint64_t set = mono_word(mono, member, GENERIC_CLASS_IMAGE_SET);
+	bool is_new;
+	map_insert(sets, set, &is_new);
 	struct mono_words pairs = {0};
-	mono_read_words(mono, mono_word(mono, table, CONCURRENT_HASH_PAIRS), 2 * size, &pairs);
+	if (is_new)
+		read_pairs(mono, mono_word(mono, set, IMAGE_SET_CLASSES), &pairs);
 	for (size_t i = 0; i < pairs.len; i += 2) {
 		uint64_t generic = pairs.items[i];
 		uint64_t class = mono_word(mono, generic, GENERIC_CLASS_CLASS);
-		if (class && mono_word(mono, generic, GENERIC_CLASS_IMAGE_SET) == set)
-			add_instance(mono, class);
+		if (class && mono_word(mono, generic, GENERIC_CLASS_IMAGE_SET) == set &&
+		    is_laid_out(mono, class))
+			cil_objects_add_instance(mono->objects, mono_class_definition(mono, class),
+						 class);
+	}
+	vec_deinit(&pairs);
+}
+
+// The MonoGenericClass of a MonoType, or 0 if that is no instance.
+static uint64_t generic_class_of(struct mono *mono, uint64_t type)
+{
+	return type && mono_u8(mono, type, MONO_TYPE_ELEMENT) == ELEMENT_INSTANCE
+		       ? mono_word(mono, type, MONO_TYPE_DATA)
+		       : 0;
+}
+
+static void add_sets_of_image(struct mono *mono, uint64_t image, struct map *sets)
+{
+	struct mono_words pairs = {0};
+	read_pairs(mono, mono_word(mono, image, IMAGE_TYPE_SPECS), &pairs);
+	for (size_t i = 1; i < pairs.len; i += 2) {
+		uint64_t generic = generic_class_of(mono, pairs.items[i]);
+		if (generic)
+			add_image_set(mono, generic, sets);
 	}
 	vec_deinit(&pairs);
 }
 
 // An instance is kept by the set of the images that it mentions. The sets are found through the
-// instances that have a vtable.
+// instances that have a vtable, and since a struct may have none, through those that IL has named.
 static void list_instances(struct runtime *rt)
 {
 	struct mono *mono = mono_of(rt);
 	struct mono_domains domains = {0};
 	struct mono_words vtables = {0};
+	struct mono_images images = {0};
 	struct map sets = {0};
 	mono_list_domains(mono, &domains);
 	vec_each (domain, &domains)
 		mono_list_vtables(mono, *domain, &vtables);
 	vec_each (vtable, &vtables) {
 		uint64_t class = mono_word(mono, *vtable, VTABLE_CLASS);
-		if (mono_u8(mono, class, MONO_CLASS_KIND) != MONO_CLASS_INSTANCE)
-			continue;
-		uint64_t generic =
-			mono_word(mono, class, MONO_CLASS_GENERIC_CLASS + mono->layout.class_extra);
-		uint64_t set = mono_word(mono, generic, GENERIC_CLASS_IMAGE_SET);
-		bool is_new;
-		map_insert(&sets, set, &is_new);
-		if (is_new)
-			add_image_set(mono, set);
+		if (mono_u8(mono, class, MONO_CLASS_KIND) == MONO_CLASS_INSTANCE)
+			add_image_set(
+				mono,
+				mono_word(mono, class,
+					  MONO_CLASS_GENERIC_CLASS + mono->layout.class_extra),
+				&sets);
 	}
+	mono_list_images(mono, &images);
+	vec_each (image, &images)
+		add_sets_of_image(mono, (*image)->address, &sets);
 	map_deinit(&sets);
+	vec_deinit(&images);
 	vec_deinit(&vtables);
 	vec_deinit(&domains);
+}
+
+// A generic struct in a signature or a field may be one that the search above would miss.
+static void meet_type(struct mono *mono, uint64_t type)
+{
+	uint64_t generic = generic_class_of(mono, type);
+	uint64_t class = generic ? mono_word(mono, generic, GENERIC_CLASS_CLASS) : 0;
+	if (class && mono_u32(mono, class, MONO_CLASS_BITS) & MONO_CLASS_IS_VALUE &&
+	    is_laid_out(mono, class))
+		cil_object_type_of_handle(mono->objects, class);
+}
+
+static void meet_signature(struct mono *mono, uint64_t signature)
+{
+	uint64_t count = signature ? mono_u16(mono, signature, MONO_SIGNATURE_COUNT) : 0;
+	for (uint64_t i = 0; i < count; i++)
+		meet_type(mono, mono_word(mono, signature,
+					  MONO_SIGNATURE_PARAMETERS + i * sizeof(uint64_t)));
 }
 
 static const struct cil_type *type_of(struct runtime *rt, uint64_t class)
@@ -132,6 +186,7 @@ static bool read_fields(struct runtime *rt, uint64_t class, const struct cil_typ
 			continue;
 		if (offset < OBJECT_HEADER_SIZE) // it is being laid out
 			return false;
+		meet_type(mono, mono_word(mono, field, MONO_FIELD_TYPE));
 		vec_push(out, (struct placed_field){item.field, offset - header});
 	}
 	*size = mono_u32(mono, class, MONO_CLASS_INSTANCE_SIZE) - header;
@@ -206,6 +261,7 @@ const struct cil_method *mono_own_method(struct mono *mono, const struct mono_co
 	const struct cil_method *own = item.method;
 	// With its handle, the owner need not be searched for.
 	cil_object_type_of_handle(mono->objects, mono_word(mono, code->method, MONO_METHOD_CLASS));
+	meet_signature(mono, mono_word(mono, code->method, MONO_METHOD_SIGNATURE));
 	// Code can also be shared between integers and enums.
 	bool is_open = (own->owner && own->owner->open) || (own->arguments && own->arguments->open);
 	*is_exact = !is_open || mono_takes_only_references(mono, code->method);

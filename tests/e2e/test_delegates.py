@@ -14,6 +14,7 @@ TARGETS = {
     "Lambda": "<.cctor>", "Cold": "Targets.NeverRun(int)", "Generic": "Targets.Triple(int)",
     "Across": "Targets.Double(int)", "Loop": "Targets.Triple(int)",
     "Changing": None, "Either": None, "Multicast": None, "Replaced": None, "Reassigned": None,
+    "Open": None,
 }
 
 

@@ -97,12 +97,14 @@ static struct code_constant find_text(struct dotnet *dn, uint64_t address, struc
 	return is_read ? found : (struct code_constant){0};
 }
 
+// One that is open over a virtual method leads to a dispatch stub, and so to any override.
 static struct code_constant find_delegate(struct dotnet *dn, uint64_t variable)
 {
 	struct hop hop = {0};
 	bool has_one_target = dotnet_static_is_final(dn, variable) &&
 			      follow_delegate(dn, dotnet_word(dn, variable), &hop) &&
-			      hop.next_state == AT_CODE;
+			      hop.next_state == AT_CODE &&
+			      !follow_dispatch_stub(dn, hop.next, &hop);
 	hop_deinit(&hop);
 	return has_one_target
 		       ? (struct code_constant){.kind = CONSTANT_DELEGATE, .number = hop.next}

@@ -103,8 +103,10 @@ static void read_array(struct type_entry *at, struct debug_type *type)
 	const struct debug_type *element = type_read(at->reader, at->unit, at->entry.type);
 	const char *base = joined(at, element->name, " "), *brackets = "";
 	while (rank--) {
-		brackets =
-			joined(at, arena_printf(arena, "[%" PRIu64 "]", lengths[rank]), brackets);
+		// That of a variable-length array is not in its type.
+		const char *length =
+			lengths[rank] ? arena_printf(arena, "[%" PRIu64 "]", lengths[rank]) : "[]";
+		brackets = joined(at, length, brackets);
 		*type = (struct debug_type){.name = joined(at, base, brackets),
 					    .kind = lengths[rank] ? DEBUG_TYPE_ARRAY
 								  : DEBUG_TYPE_UNKNOWN,

@@ -35,13 +35,33 @@ static struct bytes expression_of_constant(struct arena *arena, struct form_valu
 	return (struct bytes){expression, 2 + bytes.len};
 }
 
+// DWARF 5 gives the address of a static variable as an index into a table.
+static struct bytes with_plain_address(struct entries *entries, const struct entry_unit *unit,
+				       struct bytes expression)
+{
+	struct reader r = reader_of(expression.data, expression.len);
+	if (reader_u8(&r) != DW_OP_addrx)
+		return expression;
+	struct form_value index = {FORM_ADDRESS_INDEX, .number = reader_uleb(&r)};
+	uint64_t address = r.failed ? 0 : entry_address(entries, unit, index);
+	size_t size = unit->form.address_size, rest = reader_left(&r);
+	if (!address || size > sizeof(address))
+		return (struct bytes){0};
+	uint8_t *plain = arena_alloc(&entries->object->arena, 1 + size + rest, 1);
+	plain[0] = DW_OP_addr;
+	memcpy(plain + 1, &address, size);
+	memcpy(plain + 1 + size, expression.data + r.pos, rest);
+	return (struct bytes){plain, 1 + size + rest};
+}
+
 // What the entry lacks, it takes from its abstract origin.
 static void add_variable(struct variable_reader *reader, const struct entry_unit *unit,
 			 const struct debug_entry *entry, struct scoped_variable variable,
 			 struct scoped_variables *out)
 {
 	struct entries *entries = &reader->entries;
-	struct debug_location whole = {{0, UINT64_MAX}, entry->location.block};
+	struct debug_location whole = {{0, UINT64_MAX},
+				       with_plain_address(entries, unit, entry->location.block)};
 	variable.is_parameter = entry->tag == DW_TAG_formal_parameter;
 	variable.has_list = entry->location.class == FORM_LIST_INDEX ||
 			    form_is_offset(entry->location, unit->form);

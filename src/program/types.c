@@ -64,7 +64,7 @@ static bool enter_field(struct descent *descent)
 	const struct object_field *field = field_around(descent);
 	if (!field)
 		return false;
-	strbuf_add_char(&descent->path, '.');
+	strbuf_add(&descent->path, *field->name ? "." : "[]");
 	object_field_format(field, &descent->path);
 	descent->owner = descent->owner ? descent->owner : field->owner;
 	descent->type = field->type;
@@ -147,7 +147,8 @@ static const struct member *find_member(struct program *program, enum pointee po
 		return find_length(program, descent);
 	if (pointee == POINTEE_OBJECT) {
 		descent->offset -= object_type_layout(descent->type)->boxed_offset;
-		if (!enter_field(descent))
+		bool is_whole_box = kind != TYPE_CLASS && !descent->offset && !descent->size;
+		if (is_whole_box || !enter_field(descent))
 			return NULL;
 	}
 	enter_structs(descent);

@@ -40,6 +40,17 @@ static void print_integer(const struct object_type *type, uint64_t number, struc
 		strbuf_printf(out, "%" PRIu64, number);
 }
 
+// The sign of a NaN means nothing, and the usual one has it set.
+static void print_float(uint64_t bits, bool is_single, struct strbuf *out)
+{
+	size_t start = out->len;
+	text_add_float(out, bits, is_single);
+	if (!text_ends_with(out->data, "nan"))
+		return;
+	strbuf_truncate(out, start);
+	strbuf_add(out, "NaN");
+}
+
 static void print_character(uint64_t number, uint32_t size, struct strbuf *out)
 {
 	if (size == 1 ? number > 0x7f : number > UINT16_MAX) {
@@ -179,20 +190,14 @@ static void print_pointer(struct value_printer *p, const struct object_type *typ
 	strbuf_add(out, len == got ? "\"..." : "\"");
 }
 
-// Its flags have the sign and the scale. Then come the high 32 bits and the low 64.
-static bool print_decimal(struct value value, struct strbuf *out)
+// Prints the number `high`:`low`, with a point before its last `scale` digits.
+static void print_wide(uint64_t high, uint64_t low, unsigned scale, struct strbuf *out)
 {
-	uint64_t head, low;
-	struct value rest = value;
-	rest.offset += sizeof(head);
-	if (!read_number(value, sizeof(head), &head) || !read_number(rest, sizeof(low), &low))
-		return false;
-	unsigned scale = head >> 16 & 0xff;
-	uint32_t limbs[] = {(uint32_t)(head >> 32), (uint32_t)(low >> 32), (uint32_t)low};
+	uint32_t limbs[] = {(uint32_t)(high >> 32), (uint32_t)high, (uint32_t)(low >> 32),
+			    (uint32_t)low};
 	char text[2 * DECIMAL_SCALE_MAX] = {0}, *first = text + sizeof(text) - 1;
-	if (scale > DECIMAL_SCALE_MAX)
-		return false;
-	for (unsigned digits = 0; digits <= scale || limbs[0] || limbs[1] || limbs[2]; digits++) {
+	for (unsigned digits = 0; digits <= scale || limbs[0] || limbs[1] || limbs[2] || limbs[3];
+	     digits++) {
 		uint64_t carry = 0;
 		for (size_t i = 0; i < ARRAY_LEN(limbs); i++) {
 			carry = carry << 32 | limbs[i];
@@ -203,7 +208,36 @@ static bool print_decimal(struct value value, struct strbuf *out)
 			*--first = '.';
 		*--first = (char)('0' + carry);
 	}
-	strbuf_printf(out, "%s%s", head >> 31 & 1 ? "-" : "", first);
+	strbuf_add(out, first);
+}
+
+static bool read_two_words(struct value value, uint64_t *first, uint64_t *second)
+{
+	struct value rest = value;
+	rest.offset += sizeof(*first);
+	return read_number(value, sizeof(*first), first) &&
+	       read_number(rest, sizeof(*second), second);
+}
+
+// Its flags have the sign and the scale. Then come the high 32 bits and the low 64.
+static bool print_decimal(struct value value, struct strbuf *out)
+{
+	uint64_t head, low;
+	if (!read_two_words(value, &head, &low) || (head >> 16 & 0xff) > DECIMAL_SCALE_MAX)
+		return false;
+	strbuf_add(out, head >> 31 & 1 ? "-" : "");
+	print_wide(head >> 32, low, head >> 16 & 0xff, out);
+	return true;
+}
+
+static bool print_wide_integer(struct value value, bool is_signed, struct strbuf *out)
+{
+	uint64_t low, high;
+	if (!read_two_words(value, &low, &high))
+		return false;
+	bool is_negative = is_signed && high >> 63;
+	strbuf_add(out, is_negative ? "-" : "");
+	print_wide(is_negative ? ~high + !low : high, is_negative ? -low : low, 0, out);
 	return true;
 }
 
@@ -263,6 +297,8 @@ static bool print_struct(struct value_printer *p, struct value value, struct str
 	const char *name = object_type_name(value.type);
 	if (strcmp(name, "decimal") == 0 || strcmp(name, "System.Decimal") == 0)
 		return print_decimal(value, out);
+	if (strcmp(name, "System.Int128") == 0 || strcmp(name, "System.UInt128") == 0)
+		return print_wide_integer(value, strcmp(name, "System.Int128") == 0, out);
 	if (text_ends_with(name, "?") || text_starts_with(name, "System.Nullable<"))
 		return print_nullable(p, value, out);
 	return print_fields(p, value, out);
@@ -273,6 +309,9 @@ static bool print_scalar(struct value_printer *p, struct value value, struct str
 	const struct object_type *type = value.type;
 	uint32_t size = object_type_size(type);
 	uint64_t number;
+	if (size == 2 * sizeof(number) &&
+	    (type->kind == TYPE_SIGNED || type->kind == TYPE_UNSIGNED))
+		return print_wide_integer(value, type->kind == TYPE_SIGNED, out);
 	if (type->kind == TYPE_OPAQUE || !read_number(value, size, &number))
 		return false;
 	bool is_address = object_type_is_reference(type) || type->kind == TYPE_BYREF ||
@@ -292,7 +331,7 @@ static bool print_scalar(struct value_printer *p, struct value value, struct str
 	else if (type->kind != TYPE_FLOAT)
 		print_integer(type, number, out);
 	else if (size == sizeof(float) || size == sizeof(double))
-		text_add_float(out, number, size == sizeof(float));
+		print_float(number, size == sizeof(float), out);
 	else
 		return false;
 	return true;

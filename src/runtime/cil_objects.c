@@ -4,7 +4,7 @@
 #include "cil/csharp_format.h"
 #include "cil/relation.h"
 
-enum { POINTER_SIZE = 8, NESTING_MAX = 64, FIELDS_MAX = 1 << 17 };
+enum { POINTER_SIZE = 8, NESTING_MAX = 64, FIELDS_MAX = 1 << 17, ELEMENTS_MAX = 64 };
 
 struct known_type {
 	struct object_type base;
@@ -279,6 +279,40 @@ static void read_fields(struct known_type *known, struct type_layout *layout)
 	vec_deinit(&own);
 }
 
+// An inline array and a fixed buffer declare only their first element, and a vector declares words.
+static const struct object_type *element_of_struct(struct known_type *known,
+						   const struct type_layout *layout)
+{
+	const struct cil_class *class = known->type->class;
+	const struct cil_types *arguments = known->type->arguments;
+	if (!class || !class->row || !layout->field_count)
+		return NULL;
+	if (arguments && arguments->len == 1 && text_starts_with(class->name, "Vector") &&
+	    (strcmp(class->space, "System.Runtime.Intrinsics") == 0 ||
+	     strcmp(class->space, "System.Numerics") == 0))
+		return cil_object_type(known->objects, arguments->items[0]);
+	bool repeats =
+		layout->field_count == 1 &&
+		(strcmp(layout->fields->name, "FixedElementField") == 0 ||
+		 metadata_find_attribute(&class->module->md, TOKEN(TABLE_TYPE_DEF, class->row),
+					 "InlineArrayAttribute", 0));
+	return repeats ? layout->fields->type : NULL;
+}
+
+static void list_elements(struct known_type *known, struct type_layout *layout)
+{
+	const struct object_type *element = element_of_struct(known, layout);
+	uint32_t size = element ? object_type_size(element) : 0;
+	if (!size || size > layout->size)
+		return;
+	layout->field_count = MIN(layout->size / size, ELEMENTS_MAX);
+	struct object_field *fields =
+		arena_alloc(&known->objects->arena, layout->field_count, sizeof(*fields));
+	for (uint32_t i = 0; i < layout->field_count; i++)
+		fields[i] = (struct object_field){"", i * size, element, .owner = &known->base};
+	layout->fields = fields;
+}
+
 static void read_members(struct known_type *known, struct type_layout *layout)
 {
 	const struct cil_class *class = known->type->class;
@@ -329,6 +363,8 @@ static void read_layout(struct known_type *known, struct type_layout *layout)
 		read_members(known, layout);
 	} else if (kind == TYPE_STRUCT || (kind == TYPE_CLASS && !cil_is_param(type))) {
 		read_fields(known, layout);
+		if (kind == TYPE_STRUCT)
+			list_elements(known, layout);
 	}
 }
 

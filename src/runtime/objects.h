@@ -43,7 +43,7 @@ struct object_type {
 };
 
 struct object_field {
-	const char *name; // as in metadata: "<Net>k__BackingField"
+	const char *name; // as in metadata: "<Net>k__BackingField"; empty for an element
 	// From where a reference points, or from the start of a struct.
 	uint32_t offset;
 	const struct object_type *type;

@@ -35,7 +35,8 @@ def rows() -> Iterator[Row]:
     compared = counts["constants"] + counts["tables"]
     yield Row("constants and jump tables of the C# compiler", f"{compared - len(wrong):,} equal",
               f"JitDisasm: {counts['constants']:,} and {counts['tables']:,}",
-              f"{len(wrong)} differ", "none differs", compared > 0 and not wrong)
+              f"{len(wrong)} differ, {counts['unpaired']} methods not found", "none",
+              compared > 0 and not wrong and not counts["unpaired"])
     yield share_row(NEWEST_DOTNET, methods)
     with compiler(SYSTEM_MONO) as pid:
         yield share_row(SYSTEM_MONO, all_code(pid))

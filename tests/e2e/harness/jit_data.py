@@ -9,6 +9,11 @@ OPERAND_SIZES = {"byte": 1, "word": 2, "dword": 4, "qword": 8, "xmmword": 16, "y
                  "zmmword": 64}
 
 
+def _without_distance(code):
+    """JitDisasm prints a forward jump before the JIT has corrected how far it goes."""
+    return "." * len(code) if re.fullmatch("(7.|eb)..|(0f8.|e9).{8}", code) else code
+
+
 def _read_listing(listing):
     """Its code in hex, (offset, text, label) for each use of data, and the data by label.
 
@@ -21,7 +26,7 @@ def _read_listing(listing):
         elif row := re.match(r" {7}((?:[0-9A-F]{2})+) +(\S.*)", line):
             if used := re.search(r"@(RWD\d+)", row[2]):
                 uses.append((len(code) // 2, row[2], used[1]))
-            code += row[1].lower()
+            code += _without_distance(row[1].lower())
         elif row := re.match(r"(RWD\d+)?\s+(d[bwdq])\s+([^;]*)(?:; case (\w+))?", line):
             label = row[1] or label
             if row[4]:
@@ -59,7 +64,8 @@ def compare(printed, methods):
 
     `printed` is JitDisasm's text with code bytes, and `methods` are from `disasm --json`.
     """
-    ours = {"".join(row["bytes"] for row in method["instructions"]): method for method in methods}
+    ours = {"".join(_without_distance(row["bytes"]) for row in method["instructions"]): method
+            for method in methods}
     counts, wrong = Counter(), []
     for listing in printed.split("; Assembly listing for method ")[1:]:
         if "@RWD" not in listing:

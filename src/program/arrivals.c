@@ -3,65 +3,9 @@
 // each instruction, and a backward pass which cells are still to be read.
 #include "program/arrivals.h"
 
-#include "arch/isa.h"
 #include "arch/stack_effect.h"
-#include "arch/storage.h"
 #include "base/sorted.h"
-
-enum {
-	CELLS_MAX = 64,
-	VALUES_MAX = 32,
-	NO_VALUE = 0, // the others are numbered from 1
-	SWEEPS_MAX = 64,
-	CODE_FOLLOWED_MAX = 128 << 10,
-	UNKNOWN_DEPTH = INT32_MIN,
-	FRAME_SIZE_MAX = 1 << 28,
-	ACCESS_SIZE_MAX = 64,
-};
-
-struct cell {
-	bool is_slot;
-	int32_t where; // DWARF's number, or the distance from the CFA
-	uint32_t size; // of the widest value that a slot holds
-};
-
-struct value {
-	struct cell arrival;
-	bool is_homed;
-};
-
-// Before one instruction.
-struct state {
-	bool is_reached;
-	int32_t sp, fp;	 // their distances from the CFA, or UNKNOWN_DEPTH
-	uint32_t copied; // a bit for each value that has been read from where it arrived
-	uint8_t holds[CELLS_MAX];
-};
-
-struct step_info {
-	struct insn insn;
-	struct state before;
-	size_t target;	   // the step that it branches to, or SIZE_MAX
-	uint64_t live_out; // the cells that may be read later, before they are written
-	uint64_t live_in;
-};
-
-struct tracer {
-	const struct arch *arch;
-	uint64_t address;
-	VEC(struct step_info) steps;
-	struct cell cells[CELLS_MAX];
-	struct value values[VALUES_MAX];
-	unsigned cell_count, value_count;
-	// The lowest slots whose address is taken, in the frame and among the arguments above it.
-	// Code that is not in sight may write there, and at any distance above.
-	int32_t exposed_local, exposed_argument;
-};
-
-static uint32_t offset_of(const struct tracer *t, const struct step_info *step)
-{
-	return (uint32_t)(step->insn.address - t->address);
-}
+#include "program/tracer.h"
 
 static void decode(struct tracer *t, struct bytes code, const struct code_marks *marks)
 {
@@ -106,38 +50,6 @@ static int cell_index(struct tracer *t, struct cell cell, bool adds)
 		return -1;
 	t->cells[t->cell_count] = cell;
 	return (int)t->cell_count++;
-}
-
-static int32_t moved(int32_t depth, int64_t by)
-{
-	return depth == UNKNOWN_DEPTH || by < -FRAME_SIZE_MAX || by > FRAME_SIZE_MAX ||
-			       depth + by < -FRAME_SIZE_MAX || depth + by > FRAME_SIZE_MAX
-		       ? UNKNOWN_DEPTH
-		       : (int32_t)(depth + by);
-}
-
-// Where in the frame a register points, or UNKNOWN_DEPTH.
-static int32_t depth_in(const struct tracer *t, const struct state *state, unsigned reg)
-{
-	const struct isa *isa = t->arch->isa;
-	int gpr = isa->whole_gpr_of(reg);
-	return gpr == isa->stack_pointer   ? state->sp
-	       : gpr == isa->frame_pointer ? state->fp
-					   : UNKNOWN_DEPTH;
-}
-
-static bool cell_of_operand(const struct tracer *t, const struct state *state,
-			    const struct insn_operand *operand, struct cell *ret)
-{
-	if (operand->kind == INSN_REGISTER) {
-		*ret = (struct cell){false, t->arch->storage->dwarf_of(operand->reg), 0};
-		return ret->where != NO_DWARF_REGISTER;
-	}
-	if (operand->kind != INSN_MEMORY || operand->index || operand->segment)
-		return false;
-	*ret = (struct cell){true, moved(depth_in(t, state, operand->base), operand->value),
-			     operand->size ? operand->size : ACCESS_SIZE_MAX};
-	return ret->where != UNKNOWN_DEPTH;
 }
 
 static uint64_t cells_under(const struct tracer *t, struct cell cell)
@@ -306,13 +218,6 @@ static bool meet(struct state *into, const struct state *other)
 		into->holds[i] = into->holds[i] == other->holds[i] ? into->holds[i] : NO_VALUE;
 	}
 	return changed;
-}
-
-static bool goes_on(const struct tracer *t, const struct step_info *step)
-{
-	return (insn_falls_through(&step->insn) || step->insn.flow == FLOW_CALL) &&
-	       step != vec_last(&t->steps) &&
-	       step[1].insn.address == step->insn.address + step->insn.length;
 }
 
 static bool flow_forward(struct tracer *t, const struct state *entry)
@@ -567,16 +472,22 @@ void arrivals_follow(const struct arch *arch, const struct method *method, struc
 			   .address = method->address,
 			   .exposed_local = INT32_MAX,
 			   .exposed_argument = INT32_MAX};
-	vec_each (variable, variables)
+	if (!arch->storage)
+		return;
+	bool has_loose_fields = false;
+	vec_each (variable, variables) {
+		has_loose_fields |= variable->has_loose_fields && variable->place_count;
 		for (uint32_t i = 0; i < variable->arrival.part_count; i++)
 			value_of(&t, variable, &variable->arrival.parts[i]);
-	if (!t.value_count || !arch->storage || code.len > CODE_FOLLOWED_MAX)
-		return;
-	decode(&t, code, &info->marks);
-	if (trace(&t, &info->marks))
-		vec_each (variable, variables)
-			if (variable->arrival.part_count)
-				add_places(&t, variable, &variables->texts);
+	}
+	if ((t.value_count || has_loose_fields) && code.len <= CODE_FOLLOWED_MAX)
+		decode(&t, code, &info->marks);
+	if (!trace(&t, &info->marks))
+		t.steps.len = 0;
+	vec_each (variable, variables)
+		if (variable->arrival.part_count && t.steps.len)
+			add_places(&t, variable, &variables->texts);
+	tracer_drop_stale_fields(&t, variables);
 	vec_deinit(&t.steps);
 }
 

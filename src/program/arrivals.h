@@ -5,7 +5,8 @@
 
 #include "program/program.h"
 
-// Adds to the places of the variables in `info`, which must have INFO_MARKS too.
+// Adds to the places of the variables in `info`, which must have INFO_MARKS too. It also takes from
+// them the fields of structs that may be stale.
 void arrivals_follow(const struct arch *arch, const struct method *method, struct bytes code,
 		     struct method_info *info);
 // As program_method_info(), with the variables in all their places, the marks, and `more_parts`.

@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "runtime/cil_objects.h"
 
-enum { VARIABLES_MAX = 1 << 14, STEPS_MAX = 1 << 24 };
+enum { VARIABLES_MAX = 1 << 14, STEPS_MAX = 1 << 24, STRUCT_DEPTH_MAX = 16 };
 
 struct argument_use {
 	const char *name;
@@ -336,12 +336,26 @@ static void add_fields(struct maker *m, const struct code_variable *holder,
 	}
 }
 
+static bool may_hold_reference(struct maker *m, const struct object_type *type, unsigned depth)
+{
+	if (type->kind != TYPE_STRUCT)
+		return object_type_is_reference(type) || type->kind == TYPE_BYREF ||
+		       type->kind == TYPE_OPAQUE;
+	const struct type_layout *layout = object_type_layout(type);
+	bool holds = !layout->is_known || depth == STRUCT_DEPTH_MAX || ++m->steps >= STEPS_MAX;
+	for (size_t i = 0; !holds && i < layout->field_count; i++)
+		holds = may_hold_reference(m, layout->fields[i].type, depth + 1);
+	return holds;
+}
+
 static struct code_variable numbered_variable(struct maker *m, uint32_t number,
 					      const struct object_type *type)
 {
 	const struct cil_variable_record *record = m->record;
 	bool is_argument = number < m->argument_count;
 	struct code_variable variable = {.kind = is_argument ? VARIABLE_ARGUMENT : VARIABLE_LOCAL,
+					 .has_loose_fields =
+						 record->is_optimised && type->kind == TYPE_STRUCT,
 					 .type = variable_type_of(type)};
 	set_places(m, number, &variable);
 	const struct numbered_place *arrivals = record->arrivals.items;
@@ -353,9 +367,7 @@ static struct code_variable numbered_variable(struct maker *m, uint32_t number,
 			arrivals[at].part_count,
 			m->prologue_end,
 			!m->arguments[number].is_assigned,
-			record->moves_referents &&
-				(object_type_is_reference(type) || type->kind == TYPE_BYREF ||
-				 type->kind == TYPE_STRUCT),
+			record->moves_referents && may_hold_reference(m, type, 0),
 			record->homes_arguments};
 	return without_byref(m, variable);
 }

@@ -100,6 +100,9 @@ struct code_variable {
 	const char *name; // never NULL: one that the symbols lack is numbered, as `arg1` or `loc0`
 	enum variable_kind kind;
 	bool is_unnamed; // a local that has only its number, which is of interest only in a place
+	// A struct whose fields the compiler treats as variables of their own. Its place holds as
+	// long as any of them is there, so the others may be stale.
+	bool has_loose_fields;
 	// 0 for the method's own, 1 for that of a call which is inlined into it, and so on.
 	uint32_t inline_depth;
 	struct variable_type type;

@@ -7,6 +7,7 @@ enum {
 	MOVABLE = 4,
 	HOMED = 8,
 	UNNAMED = 16,
+	LOOSE_FIELDS = 32,
 	HOP_COUNT_SHIFT = 4,
 	VARIABLE_SIZE_MAX = 1 << 30,
 };
@@ -72,7 +73,8 @@ void code_variables_pack(const struct code_variables *variables, struct strbuf *
 		put(out, (variable->kind == VARIABLE_LOCAL) * KIND_IS_LOCAL |
 				 arrival->is_never_assigned * NEVER_ASSIGNED |
 				 arrival->is_movable * MOVABLE | arrival->is_homed * HOMED |
-				 variable->is_unnamed * UNNAMED);
+				 variable->is_unnamed * UNNAMED |
+				 variable->has_loose_fields * LOOSE_FIELDS);
 		put(out, variable->inline_depth);
 		put(out, arrival->prologue_end);
 		put_parts(out, arrival->parts, arrival->part_count);
@@ -150,6 +152,7 @@ static struct code_variable take_variable(struct reader *r, struct arena *storag
 	arrival->is_movable = flags & MOVABLE;
 	arrival->is_homed = flags & HOMED;
 	variable.is_unnamed = flags & UNNAMED;
+	variable.has_loose_fields = flags & LOOSE_FIELDS;
 	variable.inline_depth = take(r, UINT32_MAX);
 	arrival->prologue_end = take(r, UINT32_MAX);
 	arrival->parts = take_parts(r, storage, &arrival->part_count);

@@ -8,6 +8,7 @@ from harness import (FIXTURES, Process, built, dotnet, jitglass, jitglass_json, 
 from harness.stacks import gdb
 
 SOURCE = FIXTURES / "variables" / "Variables.cs"
+STRUCTS = FIXTURES / "variables" / "Structs.cs"
 PARKED = ("chain", "funclet", "closure", "registers", "loop", "emitted")
 RECORDS = "--debug=mdb-optimizations"
 
@@ -137,9 +138,19 @@ class DotNet(Checks):
         self.assertLessEqual(missing, ASSIGNED | {
             ("Closure", "level"), ("Closure", "note"), ("Numbers", "none"), ("Numbers", "price"),
             ("Numbers", "some"), ("Objects", "counter"), ("Structs", "copy"),
-            ("Structs", "mixed")})
+            ("Structs", "mixed"), ("Structs", "sack")})
         self.check_each_step(process)
         self.check_while_collecting(process)
+
+    def test_a_struct_that_was_taken_apart_shows_no_stale_field(self):
+        with dotnet.start(self.version, dotnet.build(STRUCTS),
+                          env={"DOTNET_TieredCompilation": "0"}) as process:
+            jits.await_input_read(process.pid)
+            answer = jitglass_json("stack", "--vars", process.pid)
+            self.check(process, answer)
+        self.assertIn(("Moved", "untouched", printed(process)["Moved", "untouched"]), shown(answer))
+        labelled, = (value for _, name, value in shown(answer) if name == "labelled")
+        self.assertEqual(labelled, '{First = ?, Count = 7, Last = "last"}')
 
     def test_tiered_code_with_a_frame_that_was_replaced(self):
         process = self.start(dotnet.build(SOURCE))
@@ -186,6 +197,15 @@ class OneDotNet(Checks, unittest.TestCase):
                 factor = innermost(target)["variables"][0]
                 self.assertEqual((factor["name"], factor["value"]), ("factor", "1.25"))
             self.assertEqual(self.look(process, core), self.look(process))
+
+    def test_elements_of_inline_arrays_and_vectors(self):
+        with dotnet.start(dotnet.NEWEST,
+                          dotnet.build(STRUCTS, options=("-debug:portable", "-d:NET"))) as process:
+            jits.await_input_read(process.pid)
+            self.assertEqual(self.look(process), set())
+            last, = jitglass_json("disasm", process.pid, "Structs.Last")["methods"]
+        self.assertEqual({row["refers_to"] for row in last["instructions"]
+                          if row["text"].startswith("movsx")} - {None}, {"Packet.Words[]"})
 
     def test_text_says_each_reason_once(self):
         text = jitglass("stack", "--vars", self.process.pid).stdout
@@ -242,6 +262,13 @@ class Mono(Checks, unittest.TestCase):
                 self.assertEqual(self.look(process), set())
                 self.check_each_step(process)
                 process.close()
+
+    def test_generic_structs_without_a_vtable_and_a_fixed_buffer(self):
+        for version in mono.VERSIONS:
+            with Process(mono.runtime(version).program, RECORDS,
+                         mono.compiled(STRUCTS, "-optimize-"), ready="READY") as process:
+                jits.await_input_read(process.pid)
+                self.assertEqual(self.look(process), set())
 
     def test_without_a_record_arguments_are_followed(self):
         process = self.start("6.12", mono.compiled(SOURCE, "-optimize-"), "--debug")

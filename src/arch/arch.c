@@ -2,14 +2,40 @@
 
 #include <string.h>
 
-extern const struct arch arch_x86_64;
+#include "arch/isa.h"
+#include "arch/windows.h"
+
+extern const struct arch arch_x86_64, arch_x86_32;
 
 const struct arch *const arch_list[] = {&arch_x86_64, NULL};
 
+// Those of arch_list, then the one that is known only for dumps, then NULL.
+static const struct arch *known_arch(size_t index)
+{
+	size_t listed = sizeof(arch_list) / sizeof(arch_list[0]) - 1;
+	return index < listed ? arch_list[index] : index == listed ? &arch_x86_32 : NULL;
+}
+
 const struct arch *arch_named(const char *name)
 {
-	const struct arch *const *arch = arch_list;
-	while (*arch && strcmp((*arch)->name, name) != 0)
-		arch++;
-	return *arch;
+	const struct arch *arch;
+	for (size_t i = 0; (arch = known_arch(i)) && strcmp(arch->name, name) != 0;)
+		i++;
+	return arch;
+}
+
+const struct arch *arch_of_windows(unsigned number, bool is_machine)
+{
+	const struct arch *arch;
+	for (size_t i = 0; (arch = known_arch(i)); i++)
+		if (arch->windows &&
+		    (is_machine ? arch->windows->machine : arch->windows->processor) == number)
+			break;
+	return arch;
+}
+
+const struct calling_convention *arch_convention(const struct arch *arch, const char *os)
+{
+	return arch->windows && os && strcmp(os, "windows") == 0 ? arch->windows->convention
+								 : arch->isa->convention;
 }

@@ -2,6 +2,8 @@
 // and a pasted listing each say which CPU they are for, and the rest of the tool asks that table.
 #pragma once
 
+#include <stdbool.h>
+
 // Each table is a constant, so two are the same CPU if their pointers are equal.
 struct arch {
 	const char *name;		    // in options, JSON and snapshots
@@ -12,12 +14,18 @@ struct arch {
 	const struct arch_frames *frames;   // arch/frames.h
 	const struct arch_kernel *kernel;   // arch/kernel.h
 	const struct arch_storage *storage; // arch/storage.h; NULL if registers have no names
+	const struct arch_windows *windows; // arch/windows.h; NULL if its dumps cannot be read
 };
 
 // NULL-ended. The first is the CPU that jitglass was built for.
 extern const struct arch *const arch_list[];
 // NULL if no supported CPU has that name.
 const struct arch *arch_named(const char *name);
+// The CPU with that number in a Windows dump, or if `is_machine` in a module's header; or NULL. It
+// may be one that is known only that far, and is not in arch_list.
+const struct arch *arch_of_windows(unsigned number, bool is_machine);
+// The one that native code and the runtimes follow on that system, as target_os() names it.
+const struct calling_convention *arch_convention(const struct arch *arch, const char *os);
 
 static inline const struct arch *arch_host(void)
 {

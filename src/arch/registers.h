@@ -78,4 +78,6 @@ enum step {
 	STEP_BAD_DATA,	  // its unwind data cannot be read or understood
 	STEP_NO_REGISTER, // it needs a register whose value is not known
 	STEP_NO_MEMORY,	  // it needs stack that was not captured
+	// Only from leave_runtime_function(): the frame is now that which an exception interrupted.
+	STEP_INTERRUPTED,
 };

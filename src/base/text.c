@@ -67,8 +67,17 @@ size_t text_distance(const char *a, const char *b)
 	return rows[a_len % 3][b_len];
 }
 
+bool path_is_windows(const char *path)
+{
+	if ((path[0] | 0x20) >= 'a' && (path[0] | 0x20) <= 'z')
+		return path[1] == ':' && path[2] == '\\';
+	return path[0] == '\\' && path[1] == '\\';
+}
+
 const char *path_basename(const char *path)
 {
+	if (path_is_windows(path))
+		path = strrchr(path, '\\') + 1;
 	const char *slash = strrchr(path, '/');
 	return slash ? slash + 1 : path;
 }

@@ -26,7 +26,9 @@ static inline int text_hex_digit(char c)
 const char *text_plural(size_t count);
 // The edits that turn one text into the other, ignoring case; only their first 127 bytes count.
 size_t text_distance(const char *a, const char *b);
-// What follows the last slash.
+// Whether it starts with a drive or with two backslashes.
+bool path_is_windows(const char *path);
+// What follows the last slash, or in such a path the last backslash too.
 const char *path_basename(const char *path);
 
 // Appends a float or a double, given by its bits, with the fewest digits that give it back.

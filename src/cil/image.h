@@ -5,7 +5,7 @@
 #pragma once
 
 #include "cil/metadata.h"
-#include "native/pe/image.h"
+#include "target/pe/image.h"
 
 struct cil_image {
 	struct pe_image pe;

@@ -127,7 +127,7 @@ struct error *pdb_find(const struct cil_image *image, const char *path, pdb_map_
 		if (beside && !first)
 			first = open_file(beside, id, map, arg, ret);
 		free(beside);
-		if (!*ret && written_at[0] == '/')
+		if (!*ret && (written_at[0] == '/' || path_is_windows(written_at)))
 			error_destroy(open_file(written_at, id, map, arg, ret));
 	}
 	if (!*ret)

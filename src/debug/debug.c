@@ -40,6 +40,14 @@ static struct error *open_target(struct debug_session *session, struct gdb_targe
 				     &(struct target_options){options->session->sysroot,
 							      options->session->diagnostics},
 				     &dump));
+		if (target_is_windows(dump)) {
+			target_destroy(dump);
+			return error_hint(
+				error_new(ERR_UNSUPPORTED,
+					  "%s is a Windows dump, which gdb cannot read",
+					  options->target),
+				"`jitglass stack --vars` shows its frames and variables.");
+		}
 		live = session_adopt_target(options->session, dump);
 	} else {
 		return error_hint(error_new(ERR_UNSUPPORTED, "%s is neither a process nor a core",

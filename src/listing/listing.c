@@ -186,12 +186,14 @@ static void drop_decode_cache(struct listing *listing)
 	listing->decode_cache = NULL;
 }
 
-static struct error *choose_tables(struct listing *listing, const struct arch *arch)
+static struct error *choose_tables(struct listing *listing, const struct program_info *info)
 {
+	const struct arch *arch = info->arch;
 	if (arch != listing->arch)
 		drop_decode_cache(listing);
 	listing->arch = arch;
 	listing->isa = arch->isa;
+	listing->system_convention = arch_convention(arch, info->os);
 	const struct program_runtime *runtime = listing->method->runtime;
 	bool has_idioms = runtime && runtime->ops && runtime->ops->idioms;
 	listing->idioms = has_idioms ? runtime->ops->idioms(arch) : NULL;
@@ -210,7 +212,7 @@ struct error *listing_build(struct listing *listing, struct program *program,
 	listing->rows.len = 0;
 	map_deinit(&listing->written);
 	arena_reset(&listing->texts);
-	TRY(choose_tables(listing, program_info(program)->arch));
+	TRY(choose_tables(listing, program_info(program)));
 	TRY(program_method_code(program, method, &listing->code));
 	struct bytes code = {(const uint8_t *)listing->code.data, listing->code.len};
 	unsigned parts = INFO_MARKS | options->more_parts |

@@ -39,7 +39,11 @@ struct native_format {
 			    struct native_symbol *ret);
 	// Fills `symbols`, in any order and with duplicates, and `lists_all_functions`.
 	void (*list_symbols)(struct native_module *module);
+	// For a format whose symbols have no sizes: that of the function that starts there. Or
+	// NULL.
+	uint32_t (*measure_function)(struct native_module *module, uint64_t address);
 
+	// These three are NULL for a format without lines.
 	struct native_line (*line_at)(struct native_module *module, uint64_t address,
 				      struct inlined_calls *out);
 	void (*function_lines)(struct native_module *module, uint64_t start, uint64_t end,

@@ -58,21 +58,22 @@ struct native_line native_line_at(struct native *native, uint64_t address,
 				  struct inlined_calls *out)
 {
 	struct native_module *module = native_module_at(native, address);
-	return module ? module->format->line_at(module, address, out) : (struct native_line){0};
+	return module && module->format->line_at ? module->format->line_at(module, address, out)
+						 : (struct native_line){0};
 }
 
 void native_function_lines(struct native *native, uint64_t start, uint64_t end,
 			   struct function_lines *out)
 {
 	struct native_module *module = native_module_at(native, start);
-	if (module)
+	if (module && module->format->function_lines)
 		module->format->function_lines(module, start, end, out);
 }
 
 void native_expect_lines(struct native *native, const struct module *module)
 {
 	struct native_module *opened = native_module_of(native, module);
-	if (opened)
+	if (opened && opened->format->expect_lines)
 		opened->format->expect_lines(opened);
 }
 

@@ -139,6 +139,8 @@ bool native_symbol_at(struct native *native, uint64_t address, struct native_sym
 	if (after == 0)
 		return false;
 	struct indexed_symbol *symbol = &module->symbols.items[after - 1];
+	if (!symbol->size && symbol->is_function && module->format->measure_function)
+		symbol->size = module->format->measure_function(module, bias + symbol->address);
 	uint64_t size = symbol->size, offset = address - bias - symbol->address;
 	// Assembly often states no size. Only a full table shows where the next function starts.
 	if (size == 0 && symbol->is_function && after < module->symbols.len &&

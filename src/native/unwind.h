@@ -6,7 +6,7 @@
 #include "native/native.h"
 
 // The entry that covers `address`, with `start` as the target has it.
-// Its ops last as long as the struct native.
+// Its ops last as long as the struct native. In a Windows module it has only `start` and `size`.
 bool native_cfi_at(struct native *native, uint64_t address, struct cfi_program *ret);
 // Steps by that entry, and remembers its row for the next sample.
 enum step native_step(struct native *native, struct capture *capture,

@@ -160,12 +160,19 @@ void stacks_put_summary(struct json *json, const struct stacks_summary *summary)
 	json_begin_object(json, "crash");
 	json_put_int(json, "tid", summary->crashed_tid);
 	json_put_string(json, "cause", crash_cause_name(summary->cause));
-	if (summary->fault.signal) {
+	if (summary->fault.signal > 0) {
 		json_put_int(json, "signal", summary->fault.signal);
 		json_put_string(json, "signal_name", fault_signal_name(&summary->fault, name));
 	} else {
 		json_put_null(json, "signal");
 		json_put_null(json, "signal_name");
+	}
+	if (fault_is_of_windows(&summary->fault)) {
+		json_put_address(json, "windows_code", (uint32_t)summary->fault.signal);
+		json_put_string(json, "windows_name", fault_signal_name(&summary->fault, name));
+	} else {
+		json_put_null(json, "windows_code");
+		json_put_null(json, "windows_name");
 	}
 	if (summary->fault.has_address)
 		json_put_address(json, "fault_address", summary->fault.address);

@@ -49,7 +49,7 @@ const struct tier *runtime_tier_named(const struct runtime_ops *ops, const char 
 const struct runtime_host *runtime_host_named(const char *name)
 {
 	static const struct runtime_host hosts[] = {
-		{"dotnet", "*.@(dll|exe)", "exec", "", ""},
+		{"dotnet?(.exe)", "*.@(dll|exe)", "exec", "", ""},
 		{"mono?(-sgen|-boehm)", "*.@(dll|exe)", "", "", ""},
 		{"java", "*.@(jar|war)", "", "@(-m|--module)", "!(-jar)"},
 		{"sbcl", "*.@(lisp|fasl|core)", "", "--eval", ""},

@@ -23,7 +23,12 @@ struct target_ops {
 
 	// Like read(), but never from a file in place of the memory itself.
 	size_t (*read_own)(struct target *target, uint64_t address, void *out, size_t len);
+	struct bytes (*view)(struct target *target, uint64_t address, size_t len);
 	void (*list_mappings)(struct target *target);
+	// For a kind that knows its modules: appends them to `modules`, by address, and tells
+	// whether a file is that of one.
+	void (*list_modules)(struct target *target);
+	bool (*is_file_of)(struct target *target, const struct module *module, struct bytes file);
 	// Fills `command`, `environment` and `start_time_ns`.
 	void (*read_startup)(struct target *target);
 	bool (*alive)(struct target *target);
@@ -46,9 +51,10 @@ struct target_ops {
 struct target {
 	const struct target_ops *ops;
 	const struct arch *arch;
-	const char *os;			 // NULL for Linux
+	bool is_windows;
 	struct diagnostics *diagnostics; // NULL for an image
 	pid_t pid, inner_pid;
+	pid_t main_tid; // on Windows, where it is not the pid
 	const char *title;
 	struct crash crash;
 	bool startup_read;
@@ -80,6 +86,8 @@ size_t target_read_own(struct target *target, uint64_t address, void *out, size_
 void target_close_files(struct target *target);
 // Opens a regular file as if the folder `root` were /, whatever links the path goes through.
 struct error *open_in_root(int root, const char *path, int *ret);
+// The same for a path of Windows, with slashes: each of its names may be in another case here.
+struct error *open_in_root_any_case(int root, const char *path, int *ret);
 
 // Makes `found` the thread's capture, and copies its stacks. The caller frees the old ones.
 void thread_take_capture(struct target *target, struct thread *thread, const struct capture *found);

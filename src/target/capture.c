@@ -1,6 +1,7 @@
 #include "target/capture.h"
 
 #include "arch/stack_effect.h"
+#include "arch/windows.h"
 
 bool capture_read(struct capture *capture, uint64_t address, void *out, size_t len)
 {
@@ -33,13 +34,21 @@ struct memory_view capture_view(struct capture *capture)
 	return (struct memory_view){read_stack, capture};
 }
 
-static enum step return_to(const struct arch *arch, const struct frame_state *frame, uint64_t pc,
-			   uint64_t sp, struct frame_state *caller)
+// Only a dump is of Windows, and its threads stand still.
+static uint64_t callee_saved(const struct capture *capture)
+{
+	return capture->still && target_is_windows(capture->still)
+		       ? capture->arch->windows->callee_saved
+		       : capture->arch->frames->callee_saved;
+}
+
+static enum step return_to(const struct capture *capture, const struct frame_state *frame,
+			   uint64_t pc, uint64_t sp, struct frame_state *caller)
 {
 	if (caller != frame)
 		caller->registers = frame->registers;
 	caller->after_call = true;
-	caller->registers.valid &= arch->frames->callee_saved;
+	caller->registers.valid &= callee_saved(capture);
 	registers_set(&caller->registers, REGISTER_PC, pc);
 	registers_set(&caller->registers, REGISTER_SP, sp);
 	return STEP_DONE;
@@ -51,7 +60,7 @@ enum step frame_return_through(struct capture *capture, const struct frame_state
 	uint64_t pc;
 	if (!capture_word(capture, slot, &pc))
 		return STEP_NO_MEMORY;
-	return return_to(capture->arch, frame, pc, slot + capture->arch->word_size, caller);
+	return return_to(capture, frame, pc, slot + capture->arch->word_size, caller);
 }
 
 enum step frame_return(struct capture *capture, const struct frame_state *frame,
@@ -61,8 +70,8 @@ enum step frame_return(struct capture *capture, const struct frame_state *frame,
 		return frame_return_through(capture, frame, frame_sp(frame), caller);
 	if (!registers_have(&frame->registers, REGISTER_LINK))
 		return STEP_NO_REGISTER;
-	return return_to(capture->arch, frame, frame->registers.value[REGISTER_LINK],
-			 frame_sp(frame), caller);
+	return return_to(capture, frame, frame->registers.value[REGISTER_LINK], frame_sp(frame),
+			 caller);
 }
 
 enum step frame_step_runtime_function(struct target *target, uint64_t base,
@@ -73,7 +82,11 @@ enum step frame_step_runtime_function(struct target *target, uint64_t base,
 	enum step step = capture->arch->frames->leave_runtime_function(
 		(struct memory_view){read_code, target}, capture_view(capture), base, function,
 		caller);
-	return step == STEP_DONE ? frame_return(capture, caller, caller) : step;
+	if (step != STEP_INTERRUPTED)
+		return step == STEP_DONE ? frame_return(capture, caller, caller) : step;
+	caller->registers.valid &= callee_saved(capture) | REGISTERS_OF_FRAME;
+	caller->after_call = false;
+	return STEP_DONE;
 }
 
 bool target_stack_effect(struct target *target, uint64_t address, struct stack_effect *ret)

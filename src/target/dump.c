@@ -28,7 +28,7 @@ static struct bytes stored_at(const struct dump *dump, uint64_t address)
 	return (struct bytes){range->stored.data + offset, range->stored.len - offset};
 }
 
-static bool is_cut_off_at(const struct dump *dump, uint64_t address)
+bool dump_is_cut_off_at(const struct dump *dump, uint64_t address)
 {
 	const struct dump_range *range = dump_range_from(dump, address);
 	return range && address - range->start < range->stored_size &&
@@ -39,7 +39,8 @@ static bool is_cut_off_at(const struct dump *dump, uint64_t address)
 static int prot_in_file(const struct module *module, struct bytes file, uint64_t address)
 {
 	struct module_segment segment;
-	bool found = module->format && module->format->segment_at(module, file, address, &segment);
+	bool found = module->format && module->format->segment_at &&
+		     module->format->segment_at(module, file, address, &segment);
 	return found ? segment.prot : 0;
 }
 
@@ -50,7 +51,7 @@ static struct error *mapped_file_at(struct dump *dump, uint64_t address, struct 
 	const struct mapping *mapping = target_mapping_at(&dump->target, address);
 	const struct module *module = target_module_at(&dump->target, address);
 	if (!mapping || !module || mapping->path != module->path || mapping->path[0] != '/' ||
-	    (is_cut_off_at(dump, address) && !(mapping->prot & PROT_EXEC)))
+	    (dump_is_cut_off_at(dump, address) && !(mapping->prot & PROT_EXEC)))
 		return NULL;
 	struct bytes file;
 	TRY(target_module_file(&dump->target, module, &file));
@@ -91,21 +92,27 @@ size_t dump_read_own(struct target *target, uint64_t address, void *out, size_t 
 	return read_pieces((struct dump *)target, address, out, len, false);
 }
 
+struct bytes dump_view(struct target *target, uint64_t address, size_t len)
+{
+	struct bytes stored = stored_at((struct dump *)target, address);
+	return stored.len < len ? (struct bytes){0} : (struct bytes){stored.data, len};
+}
+
 struct error *dump_cut_off(const struct dump *dump)
 {
 	return error_hint(error_new(ERR_TRUNCATED,
 				    "%s is cut off: it has %zu of its %" PRIu64 " bytes",
 				    dump->target.title, dump->file.len, dump->whole_size),
-			  "Copy it again, or write a new one with 'ulimit -c unlimited' and enough "
-			  "room on the disk.");
+			  "Copy it again, or write a new one with %senough room on the disk.",
+			  dump->target.is_windows ? "" : "'ulimit -c unlimited' and ");
 }
 
 struct error *dump_explain(struct target *target, uint64_t address)
 {
 	struct dump *dump = (struct dump *)target;
 	struct bytes unused;
-	return is_cut_off_at(dump, address) ? dump_cut_off(dump)
-					    : mapped_file_at(dump, address, &unused);
+	return dump_is_cut_off_at(dump, address) ? dump_cut_off(dump)
+						 : mapped_file_at(dump, address, &unused);
 }
 
 // A sysroot may mirror the other machine's folders, or just hold the files.
@@ -155,20 +162,20 @@ static void report_files(struct dump *dump, struct file_list *list, const char *
 	if (list->count > FILES_NAMED_MAX)
 		strbuf_printf(&list->names, " and %zu more", list->count - FILES_NAMED_MAX);
 	if (list->count)
-		diagnostics_partial(dump->target.diagnostics,
-				    "libraries of %s %s %s: %s. " SYSROOT_HINT, dump->target.title,
-				    problem, dump->sysroot ? dump->sysroot : "this machine",
-				    strbuf_text(&list->names));
+		diagnostics_partial(dump->target.diagnostics, "libraries of %s %s %s: %s. %s",
+				    dump->target.title, problem,
+				    dump->sysroot ? dump->sysroot : "this machine",
+				    strbuf_text(&list->names), dump->target.ops->missing_file_hint);
 	strbuf_deinit(&list->names);
 }
 
-static void check_libraries(struct dump *dump)
+static void check_libraries(struct dump *dump, const struct dump_format *format)
 {
 	struct file_list missing = {0}, differing = {0};
 	size_t count;
 	const struct module *const *modules = target_modules(&dump->target, &count);
 	for (size_t i = 0; i < count; i++) {
-		if (!modules[i]->format || modules[i]->path[0] != '/')
+		if (!modules[i]->format || !format->needs_file(dump, modules[i]))
 			continue;
 		struct bytes file;
 		struct error *err = target_module_file(&dump->target, modules[i], &file);
@@ -239,7 +246,7 @@ struct error *target_open_dump(const char *path, const struct target_options *op
 		target_destroy(target);
 		return err;
 	}
-	check_libraries(dump);
+	check_libraries(dump, format);
 	*ret = target;
 	return NULL;
 }

@@ -10,6 +10,13 @@
 	"Copy the files from the machine that wrote the core into a folder, and pass --sysroot "   \
 	"DIR."
 
+#define WINDOWS_SYSROOT_HINT                                                                       \
+	"Copy the files from the machine that wrote the dump into a folder, and pass --sysroot "   \
+	"DIR, or take a full dump, which needs no files."
+#define FULL_DUMP_HINT                                                                             \
+	"Take a full dump: with \"Create memory dump file\" in Task Manager, `procdump -ma PID`, " \
+	"or `dotnet-dump collect -p PID`."
+
 // How much of a file is enough to recognise any format.
 enum { DUMP_START_SIZE = 64 };
 
@@ -40,6 +47,8 @@ struct dump_format {
 	// Given a zeroed state with `file`, `root` and `sysroot`, fills the rest, and the target's
 	// mappings. After an error the target is destroyed.
 	struct error *(*load)(struct dump *dump);
+	// Whether results are partial without the file of this native module.
+	bool (*needs_file)(const struct dump *dump, const struct module *module);
 };
 
 // NULL-ended.
@@ -52,6 +61,7 @@ const struct dump_format *dump_format_of(struct bytes start);
 // For a format's struct target_ops. dump_explain() gives NULL if the dump simply lacks the address.
 size_t dump_read(struct target *target, uint64_t address, void *out, size_t len);
 size_t dump_read_own(struct target *target, uint64_t address, void *out, size_t len);
+struct bytes dump_view(struct target *target, uint64_t address, size_t len);
 struct error *dump_open_file(struct target *target, const char *path, int *ret);
 struct error *dump_explain(struct target *target, uint64_t address);
 void dump_deinit(struct target *target);
@@ -60,6 +70,7 @@ void dump_deinit(struct target *target);
 const struct dump_range *dump_range_from(const struct dump *dump, uint64_t address);
 // An open descriptor of a dump's unpacked file, which the target owns.
 int target_dump_file(const struct target *dump);
+bool dump_is_cut_off_at(const struct dump *dump, uint64_t address);
 struct error *dump_cut_off(const struct dump *dump);
 
 // Whether a file with this start is compressed, with gzip, zstd, lz4 or xz.

@@ -1,8 +1,11 @@
 // The files that a target names or has mapped.
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <linux/openat2.h>
 #include <stdio.h>
+#include <strings.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -76,6 +79,40 @@ struct error *open_in_root(int root, const char *path, int *ret)
 	return err;
 }
 
+// Appends the entry of the folder `found` that has this name, in this case or else in any.
+static void add_any_case(int root, struct strbuf *found, const char *name)
+{
+	int place = find_in_root(root, found->data);
+	int fd = place < 0 ? -1 : openat(place, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	DIR *folder = fd < 0 ? NULL : fdopendir(fd);
+	const struct dirent *entry = NULL;
+	if (folder && faccessat(fd, name, F_OK, AT_SYMLINK_NOFOLLOW) != 0)
+		while ((entry = readdir(folder)) && strcasecmp(entry->d_name, name) != 0)
+			;
+	strbuf_printf(found, "/%s", entry ? entry->d_name : name);
+	if (folder)
+		closedir(folder);
+	else if (fd >= 0)
+		close(fd);
+	if (place >= 0)
+		close(place);
+}
+
+struct error *open_in_root_any_case(int root, const char *path, int *ret)
+{
+	if (strlen(path) >= PATH_MAX)
+		return error_errno(ENAMETOOLONG, "cannot open %s", path);
+	struct strbuf found = {0};
+	char *copy = xstrdup(path), *rest = NULL;
+	strbuf_add(&found, ".");
+	for (char *name = strtok_r(copy, "/", &rest); name; name = strtok_r(NULL, "/", &rest))
+		add_any_case(root, &found, name);
+	struct error *err = open_in_root(root, found.data, ret);
+	free(copy);
+	strbuf_deinit(&found);
+	return err;
+}
+
 struct error *target_open_file(struct target *target, const char *path, int *ret)
 {
 	TRY(target->ops->open_file(target, path, ret));
@@ -138,13 +175,15 @@ static struct error *map_module(struct target *target, const struct module *modu
 				struct bytes *ret)
 {
 	const struct mapping *first = target_mapping_at(target, module->start);
-	if (!first || first->path != module->path || module->path[0] != '/')
+	if (!target->ops->is_file_of &&
+	    (!first || first->path != module->path || module->path[0] != '/'))
 		return error_new(ERR_NOT_FOUND, "no file is mapped for %s", module->path);
 	int fd = target->ops->open_mapped ? target->ops->open_mapped(target, first) : -1;
 	if (fd >= 0)
 		return map_and_close(fd, module->path, ret);
 	TRY(map_path(target, module->path, ret));
-	if (is_mapped_file(target, module, first, *ret))
+	if (target->ops->is_file_of ? target->ops->is_file_of(target, module, *ret)
+				    : is_mapped_file(target, module, first, *ret))
 		return NULL;
 	file_unmap(ret);
 	return error_new(ERR_MISMATCH, "%s differs from the file that %s had loaded", module->path,

@@ -2,6 +2,8 @@
 // a target needs of a format to list its modules and find their files. Symbols, lines and unwind
 // data are in a second table, in native/format.h. Formats are constants, listed in formats.c.
 //
+// A format whose modules only a dump lists, as Windows' is, leaves its functions NULL.
+//
 // `file` is the module's file or only its first page, and is not trusted.
 #pragma once
 

@@ -187,6 +187,11 @@ size_t target_read_fresh(struct target *target, uint64_t address, void *out, siz
 	return target->ops->read(target, address, out, MIN(len, UINT64_MAX - address));
 }
 
+struct bytes target_view(struct target *target, uint64_t address, size_t len)
+{
+	return target->ops->view ? target->ops->view(target, address, len) : (struct bytes){0};
+}
+
 size_t target_read_own(struct target *target, uint64_t address, void *out, size_t len)
 {
 	if (target->ops->read_own)

@@ -1,4 +1,5 @@
 // Groups a target's mappings into the loads of files that they belong to.
+#include <strings.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -103,21 +104,26 @@ static const struct module *keep_module(struct target *target, const struct modu
 	return module;
 }
 
+static void group_mappings(struct target *target)
+{
+	for (size_t i = 0; i < target->mappings.len;) {
+		const struct mapping *first = &target->mappings.items[i];
+		if (!may_be_module(first)) {
+			i++;
+			continue;
+		}
+		struct module module;
+		i = measure_module(target, i, &module);
+		if (module.format || !is_shared_memory(first))
+			vec_push(&target->modules, keep_module(target, &module));
+	}
+}
+
 const struct module *const *target_modules(struct target *target, size_t *count)
 {
 	if (!target->modules_listed) {
 		target->modules.len = 0;
-		for (size_t i = 0; i < target->mappings.len;) {
-			const struct mapping *first = &target->mappings.items[i];
-			if (!may_be_module(first)) {
-				i++;
-				continue;
-			}
-			struct module module;
-			i = measure_module(target, i, &module);
-			if (module.format || !is_shared_memory(first))
-				vec_push(&target->modules, keep_module(target, &module));
-		}
+		(target->ops->list_modules ? target->ops->list_modules : group_mappings)(target);
 		target->modules_listed = true;
 	}
 	*count = target->modules.len;
@@ -139,7 +145,7 @@ const struct module *target_module_named(struct target *target, const char *name
 	const struct module *best = NULL;
 	// A file may also be mapped as plain data; the real load is the longer one.
 	for (size_t i = 0; i < count; i++)
-		if (strcmp(modules[i]->name, name) == 0 &&
+		if ((target->is_windows ? strcasecmp : strcmp)(modules[i]->name, name) == 0 &&
 		    (!best || modules[i]->end - modules[i]->start > best->end - best->start))
 			best = modules[i];
 	return best;
@@ -147,6 +153,9 @@ const struct module *target_module_named(struct target *target, const char *name
 
 bool module_is_library(const struct module *module, const char *stem)
 {
+	if (path_is_windows(module->path))
+		return strncasecmp(module->name, stem, strlen(stem)) == 0 &&
+		       strcasecmp(module->name + strlen(stem), ".dll") == 0;
 	if (!text_starts_with(module->name, stem))
 		return false;
 	static const char version[] = "0123456789.";

@@ -1,5 +1,6 @@
 #include "target/signal_frame.h"
 
+#include <inttypes.h>
 #include <signal.h>
 #include <stdio.h>
 
@@ -12,8 +13,44 @@ static uint64_t field(struct capture *capture, uint64_t context, int offset)
 	return offset && capture_word(capture, context + (uint64_t)offset, &value) ? value : 0;
 }
 
+static const char *windows_exception_name(uint32_t code, char name[SIGNAL_NAME_SIZE])
+{
+	static const struct {
+		uint32_t code;
+		const char *name;
+	} known[] = {
+		{0x80000001, "EXCEPTION_GUARD_PAGE"},
+		{0x80000002, "EXCEPTION_DATATYPE_MISALIGNMENT"},
+		{WINDOWS_BREAKPOINT, "EXCEPTION_BREAKPOINT"},
+		{0x80000004, "EXCEPTION_SINGLE_STEP"},
+		{WINDOWS_ACCESS_VIOLATION, "EXCEPTION_ACCESS_VIOLATION"},
+		{WINDOWS_IN_PAGE_ERROR, "EXCEPTION_IN_PAGE_ERROR"},
+		{0xc0000008, "EXCEPTION_INVALID_HANDLE"},
+		{0xc000000d, "STATUS_INVALID_PARAMETER"},
+		{0xc0000017, "STATUS_NO_MEMORY"},
+		{0xc000001d, "EXCEPTION_ILLEGAL_INSTRUCTION"},
+		{0xc000008e, "EXCEPTION_FLT_DIVIDE_BY_ZERO"},
+		{0xc0000094, "EXCEPTION_INT_DIVIDE_BY_ZERO"},
+		{0xc0000095, "EXCEPTION_INT_OVERFLOW"},
+		{0xc0000096, "EXCEPTION_PRIV_INSTRUCTION"},
+		{WINDOWS_STACK_OVERFLOW, "EXCEPTION_STACK_OVERFLOW"},
+		{0xc0000374, "STATUS_HEAP_CORRUPTION"},
+		{0xc0000409, "STATUS_STACK_BUFFER_OVERRUN"},
+		{0xc0000602, "STATUS_FAIL_FAST_EXCEPTION"},
+		{0xe0434352, "a .NET exception"},
+		{0xe06d7363, "a C++ exception"},
+	};
+	snprintf(name, SIGNAL_NAME_SIZE, "exception 0x%" PRIx32, code);
+	for (size_t i = 0; i < ARRAY_LEN(known); i++)
+		if (known[i].code == code)
+			snprintf(name, SIGNAL_NAME_SIZE, "%s", known[i].name);
+	return name;
+}
+
 const char *fault_signal_name(const struct fault *fault, char name[SIGNAL_NAME_SIZE])
 {
+	if (fault_is_of_windows(fault))
+		return windows_exception_name((uint32_t)fault->signal, name);
 	const char *known = sigabbrev_np(fault->signal);
 	if (known)
 		snprintf(name, SIGNAL_NAME_SIZE, "SIG%s", known);
@@ -25,6 +62,8 @@ const char *fault_signal_name(const struct fault *fault, char name[SIGNAL_NAME_S
 bool fault_is_overflow(const struct fault *fault, uint64_t sp)
 {
 	enum { STACK_PROBE_MAX = 1 << 16 };
+	if (fault_is_of_windows(fault))
+		return (uint32_t)fault->signal == WINDOWS_STACK_OVERFLOW;
 	return fault->signal == SIGSEGV && fault->has_address &&
 	       sp + TARGET_PAGE_SIZE - fault->address < STACK_PROBE_MAX;
 }
@@ -39,7 +78,8 @@ bool signal_context_fault(struct capture *capture, uint64_t context, struct faul
 {
 	const struct arch_kernel *kernel = capture->arch->kernel;
 	siginfo_t info;
-	if (!capture_read(capture, context + (uint64_t)kernel->signal_context.siginfo, &info,
+	if ((capture->still && target_is_windows(capture->still)) ||
+	    !capture_read(capture, context + (uint64_t)kernel->signal_context.siginfo, &info,
 			  sizeof(info)))
 		return false;
 	bool has_info = info.si_signo > 0 && info.si_signo < NSIG && info.si_errno == 0 &&

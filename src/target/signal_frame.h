@@ -6,14 +6,25 @@
 #include "target/capture.h"
 
 struct fault {
-	int signal;
+	int signal; // on Windows the code of an exception, whose highest bit is set
 	bool has_address;
 	uint64_t address;
 };
 
-enum { SIGNAL_NAME_SIZE = 24 };
+#define WINDOWS_BREAKPOINT 0x80000003U
+#define WINDOWS_WAKE_DEBUGGER 0x80000007U
+#define WINDOWS_ACCESS_VIOLATION 0xc0000005U
+#define WINDOWS_IN_PAGE_ERROR 0xc0000006U
+#define WINDOWS_STACK_OVERFLOW 0xc00000fdU
 
-// "SIGSEGV", in `name`.
+enum { SIGNAL_NAME_SIZE = 40 };
+
+static inline bool fault_is_of_windows(const struct fault *fault)
+{
+	return fault->signal < 0;
+}
+
+// "SIGSEGV" or "EXCEPTION_ACCESS_VIOLATION", in `name`.
 const char *fault_signal_name(const struct fault *fault, char name[SIGNAL_NAME_SIZE]);
 // Memory next to the stack pointer cannot be accessed only where the stack has ended.
 bool fault_is_overflow(const struct fault *fault, uint64_t sp);

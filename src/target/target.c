@@ -1,6 +1,7 @@
 #include "target/backend.h"
 
 #include <inttypes.h>
+#include <strings.h>
 #include <sys/mman.h>
 
 #include "base/sorted.h"
@@ -41,7 +42,12 @@ const struct arch *target_arch(const struct target *target)
 
 const char *target_os(const struct target *target)
 {
-	return target->os ? target->os : "linux";
+	return target->is_windows ? "windows" : "linux";
+}
+
+bool target_is_windows(const struct target *target)
+{
+	return target->is_windows;
 }
 
 pid_t target_pid(const struct target *target)
@@ -111,7 +117,8 @@ const char *target_getenv(struct target *target, const char *name)
 	need_startup(target);
 	for (size_t at = 0; at < target->environment.len;) {
 		const char *entry = target->environment.data + at;
-		if (text_starts_with(entry, name) && entry[strlen(name)] == '=')
+		if ((target->is_windows ? strncasecmp : strncmp)(entry, name, strlen(name)) == 0 &&
+		    entry[strlen(name)] == '=')
 			return entry + strlen(name) + 1;
 		at += strlen(entry) + 1;
 	}
@@ -173,6 +180,31 @@ bool target_is_executable(struct target *target, uint64_t address)
 {
 	const struct mapping *mapping = target_mapping_at(target, address);
 	return mapping && (mapping->prot & PROT_EXEC);
+}
+
+static void split_mapping(struct target *target, uint64_t address)
+{
+	const struct mapping *found = target_mapping_at(target, address);
+	if (!found || !found->may_be_code || found->start == address)
+		return;
+	size_t index = (size_t)(found - target->mappings.items);
+	vec_reserve(&target->mappings, target->mappings.len + 1);
+	struct mapping *first = &target->mappings.items[index];
+	memmove(first + 1, first, (target->mappings.len++ - index) * sizeof(*first));
+	first[0].end = first[1].start = address;
+}
+
+void target_note_code(struct target *target, uint64_t start, uint64_t end)
+{
+	split_mapping(target, start);
+	split_mapping(target, end);
+	struct mapping *mappings = target->mappings.items;
+	for (size_t i = BISECT(at, target->mappings.len, mappings[at].end <= start);
+	     i < target->mappings.len && mappings[i].start < end; i++) {
+		if (mappings[i].may_be_code)
+			mappings[i].prot = PROT_READ | PROT_EXEC;
+		mappings[i].may_be_code = false;
+	}
 }
 
 struct error *target_explain_unreadable(struct target *target, uint64_t address)

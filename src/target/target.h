@@ -34,7 +34,10 @@ struct mapping {
 	int prot;	  // PROT_* bits
 	const char *path; // as the target sees it, or "[stack]" and the like; "" when anonymous
 	bool deleted;	  // `path` is without the kernel's " (deleted)"
-	uint64_t inode;	  // 0 if it is not known
+	// A dump does not record its protection. `prot` then has reading and writing, until
+	// target_note_code() tells more.
+	bool may_be_code;
+	uint64_t inode; // 0 if it is not known
 };
 
 // The mappings of one load of a file, or the vDSO.
@@ -46,7 +49,8 @@ struct module {
 	const char *name; // the last part of `path`
 	// See target/format.h. NULL for a file that is merely mapped, such as an assembly.
 	const struct module_format *format;
-	bool is_program; // an executable and not a library, whatever its name
+	bool is_program;     // an executable and not a library, whatever its name
+	uint16_t version[4]; // of a Windows file that states one; otherwise zero
 };
 
 // Whether it is a program or library of machine code, as the system's loader maps. NULL is not.
@@ -77,8 +81,9 @@ bool target_is_running(const struct target *target);
 // False for an image.
 bool target_has_threads(const struct target *target);
 const struct arch *target_arch(const struct target *target);
-// The system that it runs or ran on, as JSON names it: "linux".
+// The system that it runs or ran on, as JSON names it: "linux" or "windows".
 const char *target_os(const struct target *target);
+bool target_is_windows(const struct target *target);
 pid_t target_pid(const struct target *target);
 // The pid in the target's own namespace, which the names of its files carry.
 pid_t target_inner_pid(const struct target *target);
@@ -102,6 +107,9 @@ struct error *target_check_reads(struct target *target);
 bool target_read(struct target *target, uint64_t address, void *out, size_t len);
 // The number of leading bytes that could be read.
 size_t target_read_some(struct target *target, uint64_t address, void *out, size_t len);
+// The bytes in place, for as long as the target, where a dump has them all in one piece. Otherwise
+// empty, though they may be readable.
+struct bytes target_view(struct target *target, uint64_t address, size_t len);
 // Reads past the cache, to check that what it has still holds.
 bool target_read_now(struct target *target, uint64_t address, void *out, size_t len);
 // Reads what a running process holds now, past the cache, which it leaves as it is.
@@ -136,9 +144,13 @@ const struct mapping *target_mappings(struct target *target, size_t *count);
 const struct module *const *target_modules(struct target *target, size_t *count);
 const struct mapping *target_mapping_at(struct target *target, uint64_t address);
 bool target_is_executable(struct target *target, uint64_t address);
+// For a runtime that knows where its code is: makes executable what `may_be_code` in that range.
+// Mappings handed out before are void.
+void target_note_code(struct target *target, uint64_t start, uint64_t end);
 const struct module *target_module_at(struct target *target, uint64_t address);
 const struct module *target_module_named(struct target *target, const char *name);
 // Whether its file is STEM.so, with or without a version: libc.so.6 and libc-2.31.so are "libc".
+// On Windows it is STEM.dll, in any case.
 bool module_is_library(const struct module *module, const char *stem);
 // An error that names the CPU, if the process is for one that is not supported.
 struct error *target_check_cpu(struct target *target);

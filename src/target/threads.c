@@ -148,6 +148,11 @@ const char *syscall_name(const struct arch *arch, long number)
 	return (unsigned long)number < kernel->syscall_count ? kernel->syscall_names[number] : NULL;
 }
 
+pid_t target_main_tid(const struct target *target)
+{
+	return target->is_windows ? target->main_tid : target->pid;
+}
+
 struct crash target_crash(const struct target *target)
 {
 	return target->crash;

@@ -29,7 +29,7 @@ struct thread {
 	uint64_t other_stacks[CAPTURE_STACKS_MAX - 1]; // more addresses to copy from, or 0
 
 	// What was found. A failed attempt leaves the capture of an earlier one.
-	char name[16]; // empty if it is not known
+	char name[64]; // empty if it is not known. Linux keeps only 15 bytes.
 	enum thread_state state;
 	long syscall;
 	long sleeps;  // how often it has given up the CPU
@@ -70,14 +70,17 @@ struct futex_wait {
 
 struct futex_wait thread_futex_wait(const struct thread *thread);
 
+// The thread that the process started with; 0 if that is not known.
+pid_t target_main_tid(const struct target *target);
+
 // NULL if it is not known.
 const char *thread_state_name(enum thread_state state);
 // NULL for a call that no thread is likely to wait in.
 const char *syscall_name(const struct arch *arch, long number);
 
 struct crash {
-	pid_t tid; // 0 if there was none
-	int signal;
+	pid_t tid;  // 0 if there was none
+	int signal; // as in struct fault
 	bool has_address;
 	uint64_t address;
 };

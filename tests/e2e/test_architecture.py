@@ -35,6 +35,8 @@ SEAM_NAMES = {
             }),
     "PE": (r"(?<!DW_EH_)(?i:(?<![a-z])pe(?![a-z]))",
            r".*\bpe/|cil/", {
+               "target/minidump/": "the modules of a Windows dump are PE files",
+               "native/formats.c": "lists the formats of modules",
                "runtime/dotnet/r2r/": "a ReadyToRun image is a PE file",
            }),
 }

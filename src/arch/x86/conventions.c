@@ -22,6 +22,9 @@ const struct calling_convention convention_windows = {
 	.register_count = 4,
 	.registers = {X86_RCX, X86_RDX, X86_R8, X86_R9},
 	.is_positional = true,
+	.result = X86_RAX,
+	.preserved = 1 << X86_RBX | 1 << X86_RBP | 1 << X86_RSI | 1 << X86_RDI | 1 << X86_R12 |
+		     1 << X86_R13 | 1 << X86_R14 | 1 << X86_R15,
 };
 
 const struct calling_convention convention_x86 = {

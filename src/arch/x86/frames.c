@@ -34,7 +34,7 @@ static size_t indirect_call_length(uint8_t modrm, uint8_t sib)
 	return length + mode;
 }
 
-static bool ends_with_call(const uint8_t code[CALL_LENGTH_MAX])
+bool x86_ends_with_call(const uint8_t code[CALL_LENGTH_MAX])
 {
 	const uint8_t *end = code + CALL_LENGTH_MAX;
 	if (end[-CALL_LENGTH] == OPCODE_CALL)
@@ -80,7 +80,7 @@ const struct arch_frames x86_64_frames = {
 	.sp_name = "rsp",
 	.fp_name = "rbp",
 	.frame_setup = "push rbp; mov rbp, rsp",
-	.ends_with_call = ends_with_call,
+	.ends_with_call = x86_ends_with_call,
 	.stack_effect = x86_decode_stack_effect,
 	.known_prologue = known_prologue,
 	.leave_runtime_function = x86_leave_runtime_function,

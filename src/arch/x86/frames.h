@@ -30,6 +30,7 @@ extern const uint8_t x86_frame_registers[X86_GPR_COUNT + 1];
 extern const struct arch_frames x86_64_frames;
 extern const struct arch_kernel x86_64_kernel;
 extern const struct arch_storage x86_64_storage;
+extern const struct arch_windows x86_64_windows, x86_32_windows;
 
 enum { X86_DWARF_XMM0 = 17 };
 // DWARF's number of xmm0 to xmm31.
@@ -37,6 +38,7 @@ int x86_dwarf_of_vector(unsigned index);
 // Likewise of the register for an integer argument on System V, counted from 0.
 uint16_t x86_dwarf_of_argument(size_t index);
 
+bool x86_ends_with_call(const uint8_t code[CALL_LENGTH_MAX]);
 // Of an instruction that was decoded.
 void x86_stack_effect(const struct x86_insn *insn, struct stack_effect *ret);
 bool x86_decode_stack_effect(struct bytes code, uint64_t address, struct stack_effect *ret);

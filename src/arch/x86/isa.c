@@ -15,6 +15,13 @@ static bool decode(void **cache, const uint8_t *code, size_t len, uint64_t addre
 	return x86_cache_decode(*cache, code, len, address, (struct x86_insn *)ret);
 }
 
+static bool decode_32(void **cache, const uint8_t *code, size_t len, uint64_t address,
+		      struct insn *ret)
+{
+	(void)cache;
+	return x86_decode_mode(X86_MODE_32, code, len, address, (struct x86_insn *)ret);
+}
+
 static void free_cache(void *cache)
 {
 	x86_cache_deinit(cache);
@@ -89,6 +96,27 @@ const struct isa x86_isa = {
 	.gpr_of = x86_gpr_of,
 	.whole_gpr_of = whole_gpr_of,
 	.convention = &convention_sysv,
+	.lanes_of = x86_lanes_of,
+	.add_phrase = phrase_add,
+	.registers_needed = registers_needed,
+};
+
+static const struct syntax *const syntaxes_32[] = {
+	&x86_syntaxes[X86_SYNTAX_INTEL],
+	&x86_syntaxes[X86_SYNTAX_ATT],
+	NULL,
+};
+
+const struct isa x86_32_isa = {
+	.decode = decode_32,
+	.undecoded_note = undecoded_note,
+	.syntaxes = syntaxes_32,
+	.gpr_count = X86_GPR_COUNT,
+	.stack_pointer = X86_RSP,
+	.frame_pointer = X86_RBP,
+	.gpr_of = x86_gpr_of,
+	.whole_gpr_of = whole_gpr_of,
+	.convention = &convention_x86,
 	.lanes_of = x86_lanes_of,
 	.add_phrase = phrase_add,
 	.registers_needed = registers_needed,

@@ -5,7 +5,7 @@
 #include "arch/x86/print.h"
 
 extern const struct arch arch_x86_64;
-extern const struct isa x86_isa;
+extern const struct isa x86_isa, x86_32_isa;
 extern const struct syntax x86_syntaxes[]; // by enum x86_syntax
 
 // As `lanes_of` in struct isa.

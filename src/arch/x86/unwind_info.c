@@ -9,18 +9,21 @@ enum unwind_op {
 	UNWIND_SET_FRAME,
 	UNWIND_SAVE,
 	UNWIND_SAVE_FAR,
+	UNWIND_EPILOGUE, // from version 2 on: where one is
 	UNWIND_SAVE_XMM = 8,
 	UNWIND_SAVE_XMM_FAR,
-	UNWIND_SET_FRAME_LARGE = 11, // only on Unix
+	UNWIND_MACHINE_FRAME,
+	UNWIND_SET_FRAME_LARGE, // only on Unix
 };
 
 enum {
 	WORD_SIZE = 8,
-	FORMAT_VERSION = 1,
+	NEWEST_VERSION = 2,
+	MACHINE_FRAME_SP = 3 * WORD_SIZE, // after the pc, the code segment and the flags
 	FLAG_CHAINED = 4,
 	HEADER_SIZE = 4,
 	INFO_SIZE_MAX = HEADER_SIZE + 256 * 2 + sizeof(struct runtime_function),
-	CHAIN_MAX = 8,
+	CHAIN_MAX = 32,
 	EPILOGUE_MAX = 20, // instructions
 	REX_W = 0x48,
 };
@@ -72,15 +75,47 @@ static uint64_t read_operand(struct reader *codes, unsigned op, unsigned info)
 	case UNWIND_SET_FRAME_LARGE:
 		return (uint64_t)reader_u32(codes) * 16;
 	default:
-		codes->failed |= op != UNWIND_PUSH && op != UNWIND_SET_FRAME;
+		codes->failed |= op != UNWIND_PUSH && op != UNWIND_SET_FRAME &&
+				 op != UNWIND_EPILOGUE && op != UNWIND_MACHINE_FRAME;
 		return 0;
 	}
+}
+
+// The CPU, or Windows in its manner, has saved where an exception interrupted a function.
+static void leave_machine_frame(struct unwinder *u, bool has_error_code)
+{
+	uint64_t start = u->sp + (has_error_code ? WORD_SIZE : 0), pc;
+	bool is_read = u->stack.read(u->stack.source, start, &pc, sizeof(pc)) == sizeof(pc) &&
+		       u->stack.read(u->stack.source, start + MACHINE_FRAME_SP, &u->sp,
+				     sizeof(u->sp)) == sizeof(u->sp);
+	if (is_read)
+		registers_set(u->registers, REGISTER_PC, pc);
+	u->outcome = is_read ? STEP_INTERRUPTED : STEP_NO_MEMORY;
+}
+
+// Saved registers count from the stack pointer of the prologue's end. A function that allocates
+// more has that in its frame register, once it has set that.
+static uint64_t find_save_area(const struct unwinder *u, struct reader codes, uint8_t frame,
+			       uint64_t reached)
+{
+	unsigned number = x86_frame_registers[frame & 0xf];
+	if (!(frame & 0xf) || !registers_have(u->registers, number))
+		return u->sp;
+	while (reader_left(&codes)) {
+		uint8_t end = reader_u8(&codes), code = reader_u8(&codes);
+		read_operand(&codes, code & 0xf, code >> 4);
+		if ((code & 0xf) == UNWIND_SET_FRAME_LARGE ||
+		    ((code & 0xf) == UNWIND_SET_FRAME && end > reached))
+			return u->sp;
+	}
+	return u->registers->value[number] - (frame & 0xf0);
 }
 
 // The codes list the prologue backwards, each with the offset at which its instruction ends.
 static void undo_prologue(struct unwinder *u, struct reader codes, uint8_t frame, uint64_t reached)
 {
 	unsigned frame_register = frame & 0xf;
+	uint64_t save_area = find_save_area(u, codes, frame, reached);
 	while (reader_left(&codes) && u->outcome == STEP_DONE) {
 		uint8_t end = reader_u8(&codes), code = reader_u8(&codes);
 		unsigned op = code & 0xf, info = code >> 4;
@@ -98,7 +133,9 @@ static void undo_prologue(struct unwinder *u, struct reader codes, uint8_t frame
 		else if (op == UNWIND_SET_FRAME_LARGE)
 			set_sp_from(u, frame_register, -operand);
 		else if (op == UNWIND_SAVE || op == UNWIND_SAVE_FAR)
-			restore(u, info, u->sp + operand);
+			restore(u, info, save_area + operand);
+		else if (op == UNWIND_MACHINE_FRAME)
+			leave_machine_frame(u, info);
 	}
 }
 
@@ -118,10 +155,10 @@ static void apply_unwind_data(struct unwinder *u, uint64_t base, struct runtime_
 		reader_take(&r, 2); // the size of the prologue, and the count of slots
 		uint8_t frame = reader_u8(&r);
 		struct reader codes = reader_sub(&r, slots * 2);
-		if (r.failed || (version_and_flags & 7) != FORMAT_VERSION)
+		if (r.failed || (version_and_flags & 7) - 1U >= NEWEST_VERSION)
 			break;
 		undo_prologue(u, codes, frame, reached);
-		if (!(version_and_flags >> 3 & FLAG_CHAINED))
+		if (!(version_and_flags >> 3 & FLAG_CHAINED) || u->outcome != STEP_DONE)
 			return;
 		reader_take(&r, slots % 2 * 2 + 2 * sizeof(uint32_t));
 		function.unwind = reader_u32(&r);

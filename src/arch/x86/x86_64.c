@@ -13,4 +13,5 @@ const struct arch arch_x86_64 = {
 	.frames = &x86_64_frames,
 	.kernel = &x86_64_kernel,
 	.storage = &x86_64_storage,
+	.windows = &x86_64_windows,
 };

@@ -72,13 +72,14 @@ char *command_abridge(const char *command, const struct bytemap *modules)
 	return brief;
 }
 
-// The executable is mapped below its libraries.
+// Linux maps the executable below its libraries.
 static const struct module *executable_of(struct target *target)
 {
 	size_t count;
 	const struct module *const *modules = target_modules(target, &count);
 	for (size_t i = 0; i < count; i++)
-		if (module_is_native(modules[i]))
+		if (target_is_windows(target) ? modules[i]->is_program
+					      : module_is_native(modules[i]))
 			return modules[i];
 	return NULL;
 }

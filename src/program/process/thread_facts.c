@@ -24,18 +24,33 @@ static struct seen_frame *see_frames(struct live_program *live, const struct sta
 	return seen;
 }
 
+// The numbers of Windows' system calls change with each release, but the function that makes one
+// has its name. NULL for a thread that is in none.
+static const char *windows_call_of(struct target *target, const struct seen_frame *frames,
+				   size_t count)
+{
+	const struct module *module = count ? target_module_at(target, frames->address) : NULL;
+	return module && text_starts_with(frames->name, "Nt") &&
+			       (module_is_library(module, "ntdll") ||
+				module_is_library(module, "win32u"))
+		       ? frames->name
+		       : NULL;
+}
+
 static enum wait_kind wait_of_syscall(const char *name)
 {
 	if (!name)
 		return WAIT_NONE;
-	if (text_is_among(name, "nanosleep clock_nanosleep"))
+	if (text_is_among(name, "nanosleep clock_nanosleep NtDelayExecution"))
 		return WAIT_SLEEP;
 	if (text_is_among(name, "wait4 waitid"))
 		return WAIT_PROCESS;
 	return text_is_among(name,
 			     "read readv pread64 write writev pwrite64 open openat fsync fdatasync "
 			     "flock accept accept4 connect recvfrom recvmsg sendto sendmsg poll "
-			     "ppoll select pselect6 epoll_wait epoll_pwait io_uring_enter")
+			     "ppoll select pselect6 epoll_wait epoll_pwait io_uring_enter "
+			     "NtReadFile NtWriteFile NtCreateFile NtFlushBuffersFile "
+			     "NtRemoveIoCompletion NtRemoveIoCompletionEx")
 		       ? WAIT_IO
 		       : WAIT_NONE;
 }
@@ -99,6 +114,9 @@ static void complete_wait(struct target *target, const struct thread *thread,
 		*wait = (struct thread_wait){.kind = WAIT_IDLE};
 	if (!wait->kind)
 		wait->kind = wait_of_syscall(syscall_name(thread->capture.arch, thread->syscall));
+	if (!wait->kind)
+		wait->kind =
+			wait_of_syscall(windows_call_of(target, view->frames, view->frame_count));
 	if (!wait->timeout)
 		wait->timeout = view->futex.timeout;
 }
@@ -112,7 +130,8 @@ void live_describe_thread(struct live_program *live, struct stacks *stacks, stru
 		.name = thread->name,
 		.frames = frames,
 		.frame_count = stack->frames.len,
-		.is_blocked = thread->syscall != NO_SYSCALL && thread->state != THREAD_RUNNING,
+		.is_blocked = (thread->syscall != NO_SYSCALL && thread->state != THREAD_RUNNING) ||
+			      windows_call_of(live->env.target, frames, stack->frames.len),
 		.has_crashed = thread->tid == stacks->crashed_tid,
 		.futex = thread_futex_wait(thread),
 		.storage = &stacks->texts,
@@ -125,7 +144,7 @@ void live_describe_thread(struct live_program *live, struct stacks *stacks, stru
 		target_flush(target);
 		ask_runtimes(live, &view, anchors, facts);
 	}
-	if (!facts->role && thread->tid == target_pid(target))
+	if (!facts->role && thread->tid == target_main_tid(target))
 		facts->role = ROLE_MAIN;
 	if (view.has_crashed)
 		facts->overflowed_stack |= is_overflow(&stacks->fault, &stack->frames);

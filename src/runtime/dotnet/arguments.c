@@ -26,7 +26,9 @@ void dotnet_lay_out_arguments(const struct dotnet *dn, const struct cil_method *
 	    signature->convention & (CONVENTION_MASK | CONVENTION_EXPLICIT_THIS))
 		return;
 	bool has_this = signature->convention & CONVENTION_HAS_THIS;
-	dn->cpu->lay_out_arguments(method, takes_generic_context(method, has_this), out, arrivals);
+	(target_is_windows(dn->target) ? dn->cpu->lay_out_windows_arguments
+				       : dn->cpu->lay_out_arguments)(
+		method, takes_generic_context(method, has_this), out, arrivals);
 }
 
 static void lay_out_dynamic(struct dotnet *dn, const struct method_desc *desc,

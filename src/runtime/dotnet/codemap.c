@@ -23,6 +23,7 @@ enum {
 	STUB_KIND_HELPER = 3, // STUB_CODE_BLOCK_DYNAMICHELPER in vm/codeman.h
 	STUB_KIND_MAX = 15,   // stands before a block of stubs, in place of a pointer to a header
 	FUNCTIONS_MAX = 1 << 16,
+	FUNCLET_GAP_MAX = 64,
 
 	RECENT_SECTIONS = 4,
 };
@@ -164,10 +165,11 @@ struct error *dotnet_read_sections(struct dotnet *dn, struct dotnet_sections *ou
 
 void dotnet_advise_on_core(struct dotnet *dn, struct error *err)
 {
-	if (!err || err->code != ERR_UNREADABLE || target_is_running(dn->target))
+	if (!err || err->code != ERR_UNREADABLE || target_is_running(dn->target) ||
+	    target_is_windows(dn->target))
 		return;
 	// createdump finds the code through the debugging library, which a single file lacks.
-	if (dn->base.module && strcmp(dn->base.module->name, DOTNET_LIBRARY) != 0)
+	if (dotnet_is_single_file(dn))
 		error_hint(err, "Write a full core of a single-file program: createdump --full, "
 				"DOTNET_DbgMiniDumpType=4, or gcore.");
 	else
@@ -245,10 +247,15 @@ static bool read_body(struct dotnet *dn, const struct dotnet_section *section, u
 {
 	uint64_t header = dotnet_word(dn, block - WORD_SIZE);
 	uint32_t count = header > STUB_KIND_MAX ? function_count(dn, header) : 0;
-	struct runtime_function first, last;
-	if (!count || !read_function(dn, header, 0, &first) ||
-	    !read_function(dn, header, count - 1, &last))
+	struct runtime_function first, last, next;
+	if (!count || !read_function(dn, header, 0, &first))
 		return false;
+	// Where the JIT gave up on a method and began again, the entries of both tries are counted.
+	last = first;
+	for (uint32_t i = 1; i < count && read_function(dn, header, i, &next) &&
+			     next.begin - last.end <= FUNCLET_GAP_MAX && next.end > next.begin;
+	     i++)
+		last = next;
 	*ret = (struct dotnet_body){
 		.address = block,
 		.size = last.end - first.begin,

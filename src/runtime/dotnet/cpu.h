@@ -16,6 +16,10 @@ struct dotnet_cpu {
 	// tells.
 	void (*lay_out_arguments)(const struct cil_method *method, bool takes_generic_context,
 				  struct argument_registers *out, struct numbered_places *arrivals);
+	void (*lay_out_windows_arguments)(const struct cil_method *method,
+					  bool takes_generic_context,
+					  struct argument_registers *out,
+					  struct numbered_places *arrivals);
 	// DWARF's number of a register in the variables of the debug information, or
 	// NO_DWARF_REGISTER. The JIT has numbered its registers anew from .NET 10 on.
 	int (*variable_register)(uint32_t number, bool is_float, bool is_from_10);

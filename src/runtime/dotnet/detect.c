@@ -4,6 +4,7 @@
 #include "runtime/dotnet/backend.h"
 #include "runtime/dotnet/codemap.h"
 #include "runtime/dotnet/cpu.h"
+#include "runtime/dotnet/stubs.h"
 #include "runtime/dotnet/tables.h"
 #include "runtime/dotnet/type.h"
 
@@ -14,13 +15,15 @@ enum {
 	DATA_SIZE_MAX = 1 << 24,
 	DESCRIPTOR_SIZE_MAX = 1 << 22,
 	BUILDS_PER_PATCH = 100, // a file's version is major.minor.(patch * 100 + year).day
+	RUNTIME_INFO_VERSION = 96,
 	ROWS_CHECKED = 1 << 16,
 };
 
 // A single-file program has the runtime linked into its executable.
 const struct module *dotnet_find_runtime(const struct runtime_env *env)
 {
-	const struct module *library = target_module_named(env->target, DOTNET_LIBRARY);
+	const struct module *library =
+		target_module_named(env->target, dotnet_library_name(env->target));
 	if (library)
 		return library;
 	size_t count;
@@ -41,10 +44,30 @@ static struct error *explain_missing(struct target *target, const struct module 
 	return err ? err : error_new(ERR_UNSUPPORTED, "%s has no %s", module->path, what);
 }
 
+// A single-file program states its own version, and exports the runtime's (runtimeinfo.h).
+static bool read_windows_version(const struct runtime_env *env, const struct module *module,
+				 char ret[BUILD_STAMP_SIZE])
+{
+	uint32_t version[ARRAY_LEN(module->version)] = {0};
+	struct native_symbol info;
+	if (module->is_program &&
+	    native_find_export(env->native, module, "DotNetRuntimeInfo", &info))
+		target_read(env->target, info.address + RUNTIME_INFO_VERSION, version,
+			    sizeof(version));
+	for (size_t i = 0; !module->is_program && i < ARRAY_LEN(version); i++)
+		version[i] = module->version[i];
+	snprintf(ret, BUILD_STAMP_SIZE, "%u.%u.%u.%u", version[0], version[1], version[2],
+		 version[3]);
+	return version[0];
+}
+
 // The stamp is among the library's variables.
-static bool read_build_stamp(struct target *target, const struct module *module,
+static bool read_build_stamp(const struct runtime_env *env, const struct module *module,
 			     char ret[BUILD_STAMP_SIZE])
 {
+	struct target *target = env->target;
+	if (target_is_windows(target))
+		return read_windows_version(env, module, ret);
 	size_t count;
 	const struct mapping *mappings = target_mappings(target, &count);
 	bool found = false;
@@ -199,14 +222,38 @@ static struct error *attach(const struct runtime_env *env, const struct module *
 				 minor, DOTNET_OLDEST, DOTNET_NEWEST);
 	if (!native_find_symbol(env->native, module, DOTNET_GLOBALS_SYMBOL, &globals))
 		return explain_missing(env->target, module, "symbol " DOTNET_GLOBALS_SYMBOL);
-	struct dotnet *dn = dotnet_create(env, dotnet_layout_of((unsigned)major), globals.address);
+	struct dotnet *dn = dotnet_create(env,
+					  target_is_windows(env->target)
+						  ? dotnet_windows_layout_of((unsigned)major)
+						  : dotnet_layout_of((unsigned)major),
+					  globals.address);
 	dn->base.module = module;
 	snprintf(dn->base.version, sizeof(dn->base.version), "%lu.%lu.%lu", major, minor, patch);
 	snprintf(dn->build_stamp, sizeof(dn->build_stamp), "%s", stamp);
 	*ret = dn;
 	if (native_find_symbol(env->native, module, DESCRIPTOR_SYMBOL, &descriptor))
 		TRY(apply_descriptor(dn, descriptor.address, false));
-	return dotnet_check_layout(dn);
+	TRY(dotnet_check_layout(dn));
+	if (target_is_windows(env->target))
+		dotnet_note_code(dn);
+	return NULL;
+}
+
+// Its structures have little in common with those of CoreCLR, and only its own DAC knows them.
+static struct error *refuse_framework(struct target *target)
+{
+	const struct module *module = target_module_named(target, "clr.dll");
+	if (!module)
+		module = target_module_named(target, "mscorwks.dll");
+	if (!module || !target_is_windows(target))
+		return NULL;
+	return error_hint(
+		error_new(ERR_UNSUPPORTED,
+			  "%s is of a process of .NET Framework (%s), whose methods cannot be read",
+			  target_title(target), module->name),
+		"Only .NET %d to %d is supported. `stack`, `addr` and `disasm ADDRESS` show its "
+		"native code; for the rest, use SOS in WinDbg.",
+		DOTNET_OLDEST, DOTNET_NEWEST);
 }
 
 struct error *dotnet_open(const struct runtime_env *env, struct runtime **ret)
@@ -216,18 +263,20 @@ struct error *dotnet_open(const struct runtime_env *env, struct runtime **ret)
 	char stamp[BUILD_STAMP_SIZE];
 	*ret = NULL;
 	if (!module)
-		return NULL;
+		return refuse_framework(env->target);
 	if (!dotnet_cpu_for(target_arch(env->target)))
-		return error_new(ERR_UNSUPPORTED, ".NET on %s is not supported",
+		return error_new(ERR_UNSUPPORTED,
+				 "%s is of a %u-bit process, and .NET on %s is not supported",
+				 target_title(env->target), 8 * target_arch(env->target)->word_size,
 				 target_arch(env->target)->name);
-	struct error *err = read_build_stamp(env->target, module, stamp)
+	struct error *err = read_build_stamp(env, module, stamp)
 				    ? attach(env, module, stamp, &dn)
 				    : explain_missing(env->target, module, "version");
 	if (!err)
 		*ret = &dn->base;
 	else if (dn)
 		dn->base.ops->close(&dn->base);
-	if (err && err->code == ERR_UNSUPPORTED)
+	if (err && err->code == ERR_UNSUPPORTED && !target_is_windows(env->target))
 		error_hint(err,
 			   "Its code is then known only from a jitdump or perf map, as "
 			   "DOTNET_PerfMapEnabled=1 has it write. They give names and code, but "

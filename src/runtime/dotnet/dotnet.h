@@ -4,6 +4,7 @@
 // the target.
 #pragma once
 
+#include <strings.h>
 #include <sys/mman.h>
 
 #include "base/memo.h"
@@ -18,7 +19,6 @@ enum {
 	DOTNET_NAME_MAX = 16384,      // bytes of a name or path in the target
 };
 
-#define DOTNET_LIBRARY "libcoreclr.so"
 #define DOTNET_CORE_LIBRARY "System.Private.CoreLib"
 
 struct dotnet {
@@ -63,6 +63,23 @@ extern const struct runtime_ops dotnet_ops;
 // For a runtime whose version and globals are known. Close it through its ops.
 struct dotnet *dotnet_create(const struct runtime_env *env, struct dotnet_layout layout,
 			     uint64_t globals);
+
+// The file names of the runtime and of its JIT, which a single-file program has built in.
+static inline const char *dotnet_library_name(const struct target *target)
+{
+	return target_is_windows(target) ? "coreclr.dll" : "libcoreclr.so";
+}
+
+static inline const char *dotnet_jit_name(const struct target *target)
+{
+	return target_is_windows(target) ? "clrjit.dll" : "libclrjit.so";
+}
+
+static inline bool dotnet_is_single_file(const struct dotnet *dn)
+{
+	return dn->base.module &&
+	       strcasecmp(dn->base.module->name, dotnet_library_name(dn->target)) != 0;
+}
 
 static inline struct dotnet *dotnet_of(struct runtime *rt)
 {

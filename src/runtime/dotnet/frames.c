@@ -132,7 +132,8 @@ static bool read_inlined_call(struct dotnet *dn, struct capture *capture, struct
 	} call;
 	if (!capture_read(capture, record->address + dn->layout.call_frame_sp, &call,
 			  sizeof(call)) ||
-	    call.sp > record->address || call.fp < record->address ||
+	    call.sp > record->address ||
+	    call.fp < (target_is_windows(dn->target) ? call.sp : record->address) ||
 	    !is_managed(dn, call.return_address))
 		return false;
 	registers_set(&record->frame.registers, REGISTER_PC, call.return_address);
@@ -148,7 +149,7 @@ static bool read_stub_frame(struct dotnet *dn, struct capture *capture, struct t
 	struct registers saved = {0};
 	if (!capture_word(capture, record->address + FRAME_TRANSITION_BLOCK, &block) ||
 	    block < record->address ||
-	    !dn->cpu->frames->read_transition_block(capture, block, &saved) ||
+	    !dn->cpu->frames->read_transition_block(dn, capture, block, &saved) ||
 	    !is_managed(dn, saved.value[REGISTER_PC]))
 		return false;
 	record->frame.registers = saved;
@@ -224,9 +225,12 @@ static bool mend_forged_caller(struct runtime *rt, struct capture *capture,
 
 static bool owns_module(struct runtime *rt, const struct module *module)
 {
-	(void)rt;
-	return module_is_library(module, "libclrjit") || module_is_library(module, "libclrgc") ||
-	       module_is_library(module, "libclrgcexp");
+	size_t skipped = target_is_windows(rt->env->target) ? strlen("lib") : 0;
+	static const char *const stems[] = {"libclrjit", "libclrgc", "libclrgcexp"};
+	for (size_t i = 0; i < ARRAY_LEN(stems); i++)
+		if (module_is_library(module, stems[i] + skipped))
+			return true;
+	return false;
 }
 
 // A QCall goes out like a P/Invoke, but into the runtime. FCalls and helpers leave no Frame, and
@@ -241,7 +245,7 @@ static enum frame_via via(struct runtime *rt, const struct call_out *call)
 		return VIA_ICALL;
 	if (type == FRAME_INLINED_CALL)
 		return VIA_PINVOKE;
-	if (!callee || module_is_library(callee, "libc"))
+	if (!callee || module_is_library(callee, "libc") || module_is_library(callee, "ucrtbase"))
 		return VIA_NONE;
 	return module_is_library(callee, "libm") ? VIA_ICALL : VIA_PINVOKE;
 }
@@ -264,5 +268,6 @@ const struct runtime_stack_ops dotnet_stack_ops = {
 	.sets_registers_aside = sets_registers_aside,
 	.find_heap_watch = dotnet_find_heap_watch,
 	.owns_module = owns_module,
-	.libraries = "@(dotnet|libSystem.*|libhost@(fxr|policy).*|libcoreclrtraceptprovider.*)",
+	.libraries = "@(dotnet?(.exe)|libSystem.*|System.*.Native.dll|?(lib)host@(fxr|policy).*|"
+		     "libcoreclrtraceptprovider.*)",
 };

@@ -20,7 +20,7 @@ struct dotnet_cpu_frames {
 					struct frame_state *caller);
 	// These add to `ret` the registers in a TransitionBlock, and in a FaultingExceptionFrame.
 	// They are false if the memory cannot be read, or is no such thing.
-	bool (*read_transition_block)(struct capture *capture, uint64_t block,
+	bool (*read_transition_block)(struct dotnet *dn, struct capture *capture, uint64_t block,
 				      struct registers *ret);
 	bool (*read_fault_frame)(struct capture *capture, uint64_t address, struct registers *ret);
 };

@@ -107,9 +107,9 @@ static void read_names(struct dotnet_helpers *helpers, const struct library_copy
 // A single-file program has it built in. NULL early in a process's start.
 static const struct module *library_of_jit(struct dotnet *dn)
 {
-	const struct module *runtime = dn->base.module;
-	bool is_built_in = runtime && strcmp(runtime->name, DOTNET_LIBRARY) != 0;
-	return is_built_in ? runtime : target_module_named(dn->target, "libclrjit.so");
+	return dotnet_is_single_file(dn)
+		       ? dn->base.module
+		       : target_module_named(dn->target, dotnet_jit_name(dn->target));
 }
 
 static void read_names_of_jit(struct dotnet *dn, struct dotnet_helpers *helpers)
@@ -145,7 +145,7 @@ static struct error *read_names_of_debug_library(struct dotnet *dn, struct dotne
 static void find_names(struct dotnet *dn, struct dotnet_helpers *helpers)
 {
 	const char *given = dn->base.env->debug_library;
-	if (given && strcmp(given, "none") != 0)
+	if (given && strcmp(given, "none") != 0 && !target_is_windows(dn->target))
 		diagnostics_warn_error(dn->diagnostics,
 				       read_names_of_debug_library(dn, helpers, given));
 	if (!helpers->names.len)
@@ -153,8 +153,10 @@ static void find_names(struct dotnet *dn, struct dotnet_helpers *helpers)
 	if (!helpers->names.len)
 		diagnostics_warn(
 			dn->diagnostics,
-			"calls to the runtime's helpers are not named: libclrjit.so cannot be "
-			"read; supply it with --sysroot, or libmscordaccore.so with --dac");
+			"calls to the runtime's helpers are not named: %s cannot be "
+			"read; supply it with --sysroot%s",
+			dotnet_jit_name(dn->target),
+			target_is_windows(dn->target) ? "" : ", or libmscordaccore.so with --dac");
 }
 
 static struct dotnet_helpers *read_helpers(struct dotnet *dn)

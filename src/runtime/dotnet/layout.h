@@ -1,5 +1,6 @@
-// Where CoreCLR keeps things on Linux x64. These numbers hold for a whole major version; where the
-// runtime publishes one in its contract descriptor (docs/design/datacontracts), that one is used.
+// Where CoreCLR keeps things on Linux x64; layout_windows.c has what differs there. These numbers
+// hold for a whole major version; where the runtime publishes one in its contract descriptor
+// (docs/design/datacontracts), that one is used.
 #pragma once
 
 #include "runtime/runtime.h"
@@ -149,6 +150,7 @@ bool dotnet_find_build_stamp(struct bytes bytes, char ret[BUILD_STAMP_SIZE]);
 
 // The built-in numbers of a version from DOTNET_OLDEST to DOTNET_NEWEST.
 struct dotnet_layout dotnet_layout_of(unsigned major);
+struct dotnet_layout dotnet_windows_layout_of(unsigned major);
 
 // A descriptor gives addresses by their place in a table of its own.
 struct descriptor_links {

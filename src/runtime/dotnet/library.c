@@ -25,7 +25,8 @@ struct library_copy dotnet_copy_library(struct dotnet *dn, const struct module *
 			target_read_some(dn->target, m->start, copy.owned + (m->start - copy.base),
 					 m->end - m->start);
 	// createdump leaves out the constants that hold pointers.
-	if (!target_is_running(dn->target) && module_is_native(module))
+	if (!target_is_running(dn->target) && module_is_native(module) &&
+	    module->format->restore_constants)
 		module->format->restore_constants(dn->target, module, data);
 	return copy;
 }

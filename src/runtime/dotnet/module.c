@@ -178,6 +178,9 @@ static struct error *open_image(struct dotnet *dn, struct dotnet_module *module)
 	const struct module *mapped = target_module_at(dn->target, module->extent.start);
 	struct bytes bytes;
 	struct error *file_problem = NULL;
+	bytes = target_view(dn->target, module->extent.start, module->extent.size);
+	if (bytes.len)
+		return cil_image_open(bytes, module->extent.layout, &module->image, &module->md);
 	// A single-file program's assemblies lie inside its executable.
 	if (module->origin == MODULE_FILE && mapped && !module_is_native(mapped)) {
 		file_problem = target_module_file(dn->target, mapped, &bytes);

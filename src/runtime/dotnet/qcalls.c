@@ -25,7 +25,7 @@ static bool read_entry(struct dotnet *dn, uint64_t at, struct strbuf *name)
 	const struct library_copy *runtime = dotnet_runtime_library(dn);
 	uint64_t text = library_word(runtime, at), function = library_word(runtime, at + WORD_SIZE);
 	strbuf_truncate(name, 0);
-	return text >= dn->base.module->start && text < at &&
+	return text >= dn->base.module->start && text < dn->base.module->end &&
 	       target_is_executable(dn->target, function) &&
 	       target_read_string(dn->target, text, QCALL_NAME_MAX, name) && name->len > 1 &&
 	       strspn(name->data, letters) == name->len;

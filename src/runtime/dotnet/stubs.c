@@ -19,7 +19,8 @@ enum {
 	COUNTER_TARGET = 8,
 
 	SEARCHED_MAPPING_MAX = 1 << 26,
-	RESOLVER_TARGET_METHOD = 24, // in an ILStubResolver
+	THUNK_HEAP_SIZE_MAX = 1 << 16, // they are reserved in pieces of this size
+	RESOLVER_TARGET_METHOD = 24,   // in an ILStubResolver
 	PATTERN_SIZE_MAX = 64,
 };
 
@@ -76,6 +77,22 @@ uint64_t dotnet_prestub(struct dotnet *dn)
 			found = stub_word(dn, section->begin, FIXUP_PRESTUB);
 	vec_deinit(&sections);
 	return found;
+}
+
+void dotnet_note_code(struct dotnet *dn)
+{
+	struct dotnet_sections sections = {0};
+	error_destroy(dotnet_read_sections(dn, &sections));
+	vec_each (section, &sections) {
+		if (section->kind == SECTION_CODE_HEAP)
+			target_note_code(dn->target, section->begin, section->end);
+		for (uint64_t page = section->begin;
+		     section->kind == SECTION_STUBS && page < section->end &&
+		     page - section->begin < SEARCHED_MAPPING_MAX;
+		     page += 2 * STUB_PAGE_SIZE)
+			target_note_code(dn->target, page, page + STUB_PAGE_SIZE);
+	}
+	vec_deinit(&sections);
 }
 
 // Leads to the method's code without a stub's help, or ends the way at its name.
@@ -227,6 +244,10 @@ static bool is_in_library(struct dotnet *dn, uint64_t address)
 static bool follow_unlisted(struct dotnet *dn, uint64_t address, struct hop *hop)
 {
 	const struct mapping *mapping = target_mapping_at(dn->target, address);
+	// No data would pass for one of these two.
+	if (mapping && mapping->may_be_code &&
+	    (follow_template(dn, address, hop) || follow_old_thunk(dn, address, hop)))
+		return true;
 	if (mapping && !(mapping->prot & PROT_EXEC))
 		return follow_delegate(dn, address, hop);
 	if (!mapping || is_in_library(dn, address))
@@ -274,7 +295,9 @@ static void visit_old_thunks(struct dotnet *dn, stub_visit_fn *visit, void *arg)
 	const struct mapping *mappings = target_mappings(dn->target, &count);
 	struct dotnet_section section;
 	for (const struct mapping *m = mappings; m < mappings + count; m++) {
-		if (!(m->prot & PROT_EXEC) || m->end - m->start > SEARCHED_MAPPING_MAX ||
+		bool may_hold = m->prot & PROT_EXEC ||
+				(m->may_be_code && m->end - m->start <= THUNK_HEAP_SIZE_MAX);
+		if (!may_hold || m->end - m->start > SEARCHED_MAPPING_MAX ||
 		    dotnet_section_at(dn, m->start, &section) || is_in_library(dn, m->start))
 			continue;
 		for (uint64_t data = m->start; data + code->old_thunk_offset < m->end;

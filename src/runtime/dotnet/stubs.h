@@ -59,6 +59,9 @@ bool dotnet_format_dispatched(struct dotnet *dn, uint64_t stub, struct strbuf *o
 // The function of the runtime that compiles or loads a method at its first call, or 0.
 uint64_t dotnet_prestub(struct dotnet *dn);
 
+// Tells the target which memory is code, for a dump that does not record that.
+void dotnet_note_code(struct dotnet *dn);
+
 // The parts of dotnet_follow().
 bool follow_delegate(struct dotnet *dn, uint64_t delegate, struct hop *hop);
 // `data` is the thunk's UMEntryThunk.

@@ -57,7 +57,7 @@ static void core_capture(struct target *target, struct threads *threads, thread_
 		if (!thread->wanted)
 			continue;
 		if (thread->tid == target->pid)
-			memcpy(thread->name, core->name, sizeof(thread->name));
+			memcpy(thread->name, core->name, sizeof(core->name));
 		thread_take_registers(target, thread, &core->threads.items[i].registers);
 		if (thread->vectors && target->arch->kernel->read_vector_registers)
 			target->arch->kernel->read_vector_registers(core->threads.items[i].vectors,
@@ -195,4 +195,11 @@ static bool recognise(struct bytes start)
 	return ident && memcmp(ident, ELFMAG, SELFMAG) == 0 && reader_u16(&r) == ET_CORE;
 }
 
-const struct dump_format elf_core_format = {recognise, sizeof(struct core), &core_ops, load};
+static bool needs_file(const struct dump *dump, const struct module *module)
+{
+	(void)dump;
+	return module->path[0] == '/';
+}
+
+const struct dump_format elf_core_format = {recognise, sizeof(struct core), &core_ops, load,
+					    needs_file};

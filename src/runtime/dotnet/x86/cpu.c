@@ -29,6 +29,7 @@ const struct dotnet_cpu dotnet_x86_64 = {
 
 	.idioms = &dotnet_x86_idioms,
 	.lay_out_arguments = dotnet_x86_lay_out_arguments,
+	.lay_out_windows_arguments = dotnet_x86_lay_out_windows_arguments,
 	.variable_register = variable_register,
 
 	.stubs = &dotnet_x86_stubs,

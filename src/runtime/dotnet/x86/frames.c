@@ -8,9 +8,9 @@
 
 enum {
 	STUB_PUSHES_MAX = 2,
-	// A TransitionBlock: six argument registers, six callee-saved ones, the return address.
-	BLOCK_SAVED_REGISTERS = 48,
-	BLOCK_RETURN_ADDRESS = 96,
+	// A TransitionBlock has the callee-saved registers, and then the return address. On Linux
+	// the argument registers come first.
+	BLOCK_ARGUMENTS_SIZE = 48,
 	// A FaultingExceptionFrame: the faulting address among its first fields, then a CONTEXT.
 	FAULT_FIELDS = 16,
 	FAULT_CODE_SEGMENT = 32 + 0x38,
@@ -51,16 +51,25 @@ static enum step step_stub(struct dotnet *dn, struct capture *capture,
 	return STEP_BAD_DATA;
 }
 
-static bool read_transition_block(struct capture *capture, uint64_t block, struct registers *ret)
+static bool read_transition_block(struct dotnet *dn, struct capture *capture, uint64_t block,
+				  struct registers *ret)
 {
-	static const uint8_t saved[] = {X86_FRAME_R12, X86_FRAME_R13, X86_FRAME_R14, X86_FRAME_R15,
-					X86_FRAME_RBX, REGISTER_FP,   REGISTER_PC};
-	uint64_t values[ARRAY_LEN(saved)];
-	if (!capture_read(capture, block + BLOCK_SAVED_REGISTERS, values, sizeof(values)))
+	static const uint8_t on_linux[] = {X86_FRAME_R12, X86_FRAME_R13, X86_FRAME_R14,
+					   X86_FRAME_R15, X86_FRAME_RBX, REGISTER_FP,
+					   REGISTER_PC};
+	static const uint8_t on_windows[] = {X86_FRAME_RDI, X86_FRAME_RSI, X86_FRAME_RBX,
+					     REGISTER_FP,   X86_FRAME_R12, X86_FRAME_R13,
+					     X86_FRAME_R14, X86_FRAME_R15, REGISTER_PC};
+	bool is_windows = target_is_windows(dn->target);
+	const uint8_t *saved = is_windows ? on_windows : on_linux;
+	size_t count = is_windows ? ARRAY_LEN(on_windows) : ARRAY_LEN(on_linux);
+	uint64_t start = block + (is_windows ? 0 : BLOCK_ARGUMENTS_SIZE),
+		 values[ARRAY_LEN(on_windows)];
+	if (!capture_read(capture, start, values, count * WORD_SIZE))
 		return false;
-	for (size_t i = 0; i < ARRAY_LEN(saved); i++)
+	for (size_t i = 0; i < count; i++)
 		registers_set(ret, saved[i], values[i]);
-	registers_set(ret, REGISTER_SP, block + BLOCK_RETURN_ADDRESS + WORD_SIZE);
+	registers_set(ret, REGISTER_SP, start + count * WORD_SIZE);
 	return true;
 }
 

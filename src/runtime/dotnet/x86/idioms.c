@@ -198,11 +198,11 @@ static bool passes_id(struct idiom_site site)
 {
 	ZydisRegister reg = site.step->insn.operands[0].reg;
 	struct idiom_site next = idiom_move(site, 1);
-	if (reg == ZYDIS_REGISTER_EDI)
+	if (reg == ZYDIS_REGISTER_EDI || reg == ZYDIS_REGISTER_ECX)
 		return calls(next, "ThreadStatic");
 	if (next.step->insn.flow == FLOW_NEXT)
 		next = idiom_move(next, 1);
-	return reg == ZYDIS_REGISTER_ESI &&
+	return (reg == ZYDIS_REGISTER_ESI || reg == ZYDIS_REGISTER_EDX) &&
 	       (calls(next, "HELP_GETSHARED_") || calls(next, "HELP_CLASSINIT_SHARED_"));
 }
 

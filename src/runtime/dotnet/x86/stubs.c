@@ -9,11 +9,12 @@ enum { LINKED_STUB_SIZE_MAX = 192 };
 
 #define IMMEDIATE "................"
 #define LOOKUP_CODE "9048b8 " IMMEDIATE " 5048b8 " IMMEDIATE " ffe0"
-#define DISPATCH_CODE "48b8 " IMMEDIATE " 483907 9048b8 " IMMEDIATE
+#define DISPATCH_CODE "48b8 " IMMEDIATE " 4839.. 9048b8 " IMMEDIATE
 #define DISPATCH_NEAR_MISS "0f85"
-#define RESOLVE_CODE "488b07 5249ba " IMMEDIATE " 488bd0 48c1e80c"
+#define RESOLVE_CODE "488b.. 5249ba " IMMEDIATE " 488bd0 48c1e80c"
 #define RESOLVE_AFTER_MISS "48b8 " IMMEDIATE " 8300ff 7d.. 4983cb01 5249ba"
-#define VTABLE_CODE "488b07 488b"
+// It reads `this`, which is in rdi, or on Windows in rcx.
+#define VTABLE_CODE(dn) (target_is_windows((dn)->target) ? "488b01 488b" : "488b07 488b")
 
 // Offsets of operands.
 enum {
@@ -61,14 +62,14 @@ static bool read_dispatch(struct dotnet *dn, uint64_t address, struct dispatch_s
 	}
 	*ret = (struct dispatch_stub){.kind = VTABLE_STUB, .token = read_token(dn, address)};
 	if (!ret->token)
-		return dotnet_code_matches(dn, address, VTABLE_CODE);
+		return dotnet_code_matches(dn, address, VTABLE_CODE(dn));
 	ret->kind = dotnet_code_matches(dn, address, LOOKUP_CODE) ? LOOKUP_STUB : RESOLVE_STUB;
 	return true;
 }
 
 // False for an instruction that no linked stub has. A register's constant is 0 if it is not known.
-static bool apply(const struct x86_insn *insn, uint64_t constants[X86_GPR_COUNT],
-		  struct linked_stub *stub)
+static bool apply(const struct x86_insn *insn, enum x86_gpr first_argument,
+		  uint64_t constants[X86_GPR_COUNT], struct linked_stub *stub)
 {
 	const struct insn_operand *to = &insn->operands[0], *from = &insn->operands[1];
 	enum x86_gpr gpr = to->kind == INSN_REGISTER ? x86_gpr_of(to->reg) : X86_NO_GPR;
@@ -78,7 +79,7 @@ static bool apply(const struct x86_insn *insn, uint64_t constants[X86_GPR_COUNT]
 		constants[gpr] = is_constant ? (uint64_t)from->value : 0;
 	switch (insn->mnemonic) {
 	case ZYDIS_MNEMONIC_ADD:
-		stub->unboxes |= gpr == X86_RDI && from->value == WORD_SIZE;
+		stub->unboxes |= gpr == first_argument && from->value == WORD_SIZE;
 		return from->kind == INSN_IMMEDIATE;
 	case ZYDIS_MNEMONIC_MOV:
 	case ZYDIS_MNEMONIC_MOVQ:
@@ -119,7 +120,8 @@ static bool read_linked(struct dotnet *dn, uint64_t address, struct linked_stub 
 	     at += insn.length) {
 		if (insn.flow == FLOW_JUMP)
 			return read_last_jump(&insn, constants, ret);
-		if (!apply(&insn, constants, ret))
+		if (!apply(&insn, target_is_windows(dn->target) ? X86_RCX : X86_RDI, constants,
+			   ret))
 			break;
 	}
 	return false;

@@ -1,4 +1,6 @@
-#include "native/pe/image.h"
+#include "target/pe/image.h"
+
+#include <sys/mman.h>
 
 enum {
 	DOS_PE_OFFSET = 0x3c,
@@ -11,16 +13,20 @@ enum {
 	SECTION_SIZE = 40,
 	SECTIONS_MAX = 96, // the format's own limit
 	DEBUG_ENTRY_SIZE = 28,
+	OPTIONAL_ENTRY = 16,
+	OPTIONAL_IMAGE_SIZE = 56,
+
+	// In the highest byte of a section's characteristics.
+	SECTION_DISCARDED = 0x02,
+	SECTION_EXECUTED = 0x20,
+	SECTION_READ = 0x40,
+	SECTION_WRITTEN = 0x80,
 };
 
-struct section {
-	uint32_t virtual_size, rva, file_size, file_offset;
-};
-
-static struct section section_at(const struct pe_image *pe, size_t offset)
+static struct pe_section section_at(const struct pe_image *pe, size_t offset)
 {
 	struct reader r = reader_of(pe->sections.data + offset, SECTION_SIZE);
-	struct section section;
+	struct pe_section section = {0};
 	reader_take(&r, 8); // the name
 	section.virtual_size = reader_u32(&r);
 	section.rva = reader_u32(&r);
@@ -29,10 +35,25 @@ static struct section section_at(const struct pe_image *pe, size_t offset)
 	return section;
 }
 
+bool pe_section(const struct pe_image *pe, size_t index, struct pe_section *ret)
+{
+	if (index >= pe->sections.len / SECTION_SIZE)
+		return false;
+	*ret = section_at(pe, index * SECTION_SIZE);
+	uint8_t flags = pe->sections.data[(index + 1) * SECTION_SIZE - 1];
+	ret->is_discardable = flags & SECTION_DISCARDED;
+	ret->prot = (flags & SECTION_READ ? PROT_READ : 0) |
+		    (flags & SECTION_WRITTEN ? PROT_WRITE : 0) |
+		    (flags & SECTION_EXECUTED ? PROT_EXEC : 0);
+	if (!ret->virtual_size) // as old linkers leave it
+		ret->virtual_size = ret->file_size;
+	return true;
+}
+
 struct bytes pe_bytes_at(const struct pe_image *pe, uint32_t rva)
 {
 	for (size_t offset = 0; offset < pe->sections.len; offset += SECTION_SIZE) {
-		struct section section = section_at(pe, offset);
+		struct pe_section section = section_at(pe, offset);
 		uint64_t start = pe->layout == IMAGE_MAPPED ? section.rva : section.file_offset;
 		uint32_t size =
 			pe->layout == IMAGE_MAPPED ? section.virtual_size : section.file_size;
@@ -80,6 +101,13 @@ static struct error *read_optional_header(struct pe_image *pe, struct reader r)
 	uint16_t magic = reader_u16(&r);
 	if (magic != OPTIONAL_MAGIC_32 && magic != OPTIONAL_MAGIC_64)
 		return error_new(ERR_MALFORMED, "the PE header has the unknown magic 0x%x", magic);
+	reader_seek(&r, OPTIONAL_ENTRY);
+	pe->entry = reader_u32(&r);
+	reader_take(&r, magic == OPTIONAL_MAGIC_32 ? 8 : 4); // where the code and the data start
+	pe->preferred_base = reader_uint(&r, magic == OPTIONAL_MAGIC_32 ? 4 : 8);
+	reader_seek(&r, OPTIONAL_IMAGE_SIZE);
+	pe->image_size = reader_u32(&r);
+	pe->headers_size = reader_u32(&r);
 	reader_seek(&r, magic == OPTIONAL_MAGIC_32 ? OPTIONAL_DIRECTORY_COUNT_32
 						   : OPTIONAL_DIRECTORY_COUNT_64);
 	uint64_t count = reader_u32(&r);
@@ -97,9 +125,10 @@ static struct error *read_headers(struct pe_image *pe)
 	uint32_t signature = reader_u32(&r);
 	if (!r.failed && signature != PE_SIGNATURE)
 		return error_new(ERR_UNSUPPORTED, "it has no PE header");
-	reader_u16(&r); // the machine
+	pe->machine = reader_u16(&r);
 	size_t section_count = reader_u16(&r);
-	reader_take(&r, 12); // the time stamp and the COFF symbols
+	pe->time_stamp = reader_u32(&r);
+	reader_u64(&r); // the COFF symbols
 	uint16_t optional_size = reader_u16(&r);
 	reader_u16(&r); // the characteristics
 	if (section_count > SECTIONS_MAX)
@@ -134,7 +163,7 @@ struct error *pe_check_whole(const struct pe_image *pe)
 {
 	uint64_t needed = 0;
 	for (size_t offset = 0; offset < pe->sections.len; offset += SECTION_SIZE) {
-		struct section section = section_at(pe, offset);
+		struct pe_section section = section_at(pe, offset);
 		needed = MAX(needed, (uint64_t)section.file_offset + section.file_size);
 	}
 	return pe->layout == IMAGE_FLAT && needed > pe->bytes.len ? cut_off(pe, needed) : NULL;

@@ -21,13 +21,32 @@ struct pe_image {
 	struct bytes bytes;
 	struct bytes sections, directories; // the two tables of the headers
 	enum image_layout layout;
+	uint16_t machine;
+	uint32_t time_stamp;
+	uint32_t entry; // an RVA, or 0
+	uint32_t image_size, headers_size;
+	uint64_t preferred_base;
+};
+
+struct pe_section {
+	uint32_t virtual_size, rva, file_size, file_offset;
+	int prot; // PROT_* bits
+	bool is_discardable;
 };
 
 struct pe_directory {
 	uint32_t rva, size;
 };
 
-enum pe_directory_index { PE_DIRECTORY_DEBUG = 6, PE_DIRECTORY_CLI = 14 };
+enum pe_directory_index {
+	PE_DIRECTORY_EXPORTS = 0,
+	PE_DIRECTORY_RESOURCES = 2,
+	PE_DIRECTORY_FUNCTIONS = 3,
+	PE_DIRECTORY_RELOCATIONS = 5,
+	PE_DIRECTORY_DEBUG = 6,
+	PE_DIRECTORY_IMPORT_ADDRESSES = 12,
+	PE_DIRECTORY_CLI = 14,
+};
 
 // Whether the bytes start with "MZ", as every such image does.
 bool image_has_dos_magic(struct bytes bytes);
@@ -35,6 +54,8 @@ bool image_has_dos_magic(struct bytes bytes);
 struct error *pe_open(struct bytes bytes, enum image_layout layout, struct pe_image *ret);
 // ERR_TRUNCATED if a flat image lacks some of its sections.
 struct error *pe_check_whole(const struct pe_image *pe);
+// False past the last one.
+bool pe_section(const struct pe_image *pe, size_t index, struct pe_section *ret);
 // Zero if the image has none.
 struct pe_directory pe_directory(const struct pe_image *pe, enum pe_directory_index index);
 // The directory that is stored at `offset` of a header; zero if it is not all there.

@@ -1,0 +1,150 @@
+"""Dumps of Microsoft's Windows build of .NET, which runs under Wine. Each is made once and kept."""
+import contextlib
+import fcntl
+import functools
+import json
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from . import CACHE, FIXTURES, Process, built, missing, require, run, wait_until
+
+SOURCES = FIXTURES / "windows"
+FULL = 0x1826  # the MINIDUMP_TYPE that Task Manager asks for
+ENV = {"WINEDEBUG": "-all", "WINEDLLOVERRIDES": "winedbg.exe=d;winemenubuilder.exe=d",
+       "DOTNET_GCHeapHardLimit": "0x4000000", "DOTNET_EnableDiagnostics": "0", "DISPLAY": "",
+       "LC_ALL": "C.UTF-8"}
+
+
+def _program(name):
+    path = Path("/usr/lib/wine") / name
+    return path if path.exists() else require(name.removesuffix("64"))
+
+
+@functools.cache
+def framework(version):
+    """The folder of coreclr.dll and the class library."""
+    found = sorted(CACHE.glob(f"dotnet{version}-windows/dotnet/shared/Microsoft.NETCore.App/*"))
+    return found[-1] if found else missing(f".NET {version} for Windows")
+
+
+def windows_path(path):
+    return "Z:" + str(path).replace("/", "\\")
+
+
+def tools():
+    """The folder of dotnet.exe, dumper.exe and libc.dll."""
+    def build(folder):
+        declared = re.findall(r"(\w+)\(", (SOURCES / "windows.h").read_text())
+        of_writer = {"MiniDumpWriteDump", "SymInitialize"}
+        for library, names in (("kernel32", set(declared) - of_writer), ("dbghelp", of_writer)):
+            (folder / "names.def").write_text("\n".join(["EXPORTS", *sorted(names)]))
+            run(require("lld-link"), "/def:names.def", "/machine:x64", f"/out:{library}.lib",
+                cwd=folder)
+        program = ["/entry:start", "/subsystem:console"]
+        for name, options in (("dumper.exe", program), ("dotnet.exe", [*program, "/stack:1572864"]),
+                              ("libc.dll", ["/dll", "/noentry"])):
+            run(require("clang"), "--target=x86_64-windows-msvc", "-ffreestanding", "-O1", "-c",
+                "-funwind-tables", SOURCES / Path(name).with_suffix(".c"), "-o", folder / "part.obj")
+            run("lld-link", *options, f"/out:{name}", "part.obj", "kernel32.lib", "dbghelp.lib",
+                cwd=folder)
+
+    return built("windows-tools", sorted(SOURCES.glob("*.[ch]")), build)
+
+
+@contextlib.contextmanager
+def wine(version):
+    """Gives the environment of a Wine prefix of our own, in which nothing else runs."""
+    prefix = CACHE / "wine"
+    prefix.mkdir(parents=True, exist_ok=True)
+    root = framework(version).parents[2]
+    paths = {"WINEPATH": tools(), "HOST_LIBRARY": max(root.glob("host/fxr/*/hostfxr.dll")),
+             "HOST": root / "dotnet.exe", "HOST_ROOT": root, "HOST_MAIN": root / "dotnet.dll"}
+    env = {**ENV, "WINEPREFIX": str(prefix),
+           **{name: windows_path(path) for name, path in paths.items()}}
+    with open(prefix / ".lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        try:
+            if not (prefix / ".done").exists():
+                # Or it would offer to download Mono and Gecko.
+                run(_program("wine64"), "wineboot", "-i", timeout=900,
+                    env={**env, "WINEDLLOVERRIDES": "mscoree=;mshtml=;winemenubuilder.exe="})
+                (prefix / ".done").touch()
+            yield env
+        finally:
+            run(_program("wineserver"), "-k", env=env, status=None)  # that of this prefix alone
+            run(_program("wineserver"), "-w", env=env, status=None)
+
+
+def _command(assembly, words):
+    return [windows_path(tools() / "dotnet.exe"), windows_path(assembly), *words]
+
+
+def _settle(pid):
+    """Waits until no thread runs: one that spins for a lock keeps waking."""
+    def states():
+        with contextlib.suppress(OSError):  # a thread has ended
+            return [re.findall(r"State:\s*(.)|ctxt_switches:\s*(\d+)", (task / "status").read_text())
+                    for task in sorted(Path(f"/proc/{pid}/task").iterdir())]
+
+    def is_settled():
+        before = states()
+        run("sleep", "0.1")
+        return before and states() == before and all(task[0][0] == "S" for task in before)
+
+    wait_until(is_settled, "the threads wait", timeout=300)
+
+
+@dataclass
+class Dump:
+    """Its folder also has the JIT's own `listing`, if that was asked for."""
+    folder: Path
+
+    @property
+    def path(self):
+        return self.folder / "full.dmp"
+
+    @property
+    def lines(self):
+        return json.loads((self.folder / "lines.json").read_text())
+
+    def facts(self, prefix):
+        return [line[len(prefix):].split() for line in self.lines if line.startswith(prefix)]
+
+
+def _kept(version, assembly, words, env, make):
+    recipe = built("windows-recipes", [], lambda folder: None) / "-".join(
+        map(str, [assembly.stem, version, *words[:3]]))
+    recipe.write_text(repr((str(framework(version)), words, env)))
+    sources = [recipe, assembly, *sorted(SOURCES.glob("*.[ch]"))]
+    return Dump(built(f"windows-{assembly.stem}{version}", sources, make))
+
+
+def dump(version, assembly, *words, env=None, with_listing=False, ready="READY"):
+    """Of a fixture that has printed `ready`, and waits."""
+    def make(folder):
+        listing = {"DOTNET_JitDisasm": "*", "DOTNET_JitDisasmWithCodeBytes": "1",
+                   "DOTNET_JitStdOutFile": windows_path(folder / "listing")}
+        (folder / "listing").unlink(missing_ok=True)
+        with wine(version) as base, Process(
+                _program("wine64"), *_command(assembly, words), ready=ready,
+                env={**base, **(env or {}), **(listing if with_listing else {})}) as target:
+            _settle(target.pid)
+            run(_program("wine64"), tools() / "dumper.exe", FULL,
+                windows_path(folder / "full.dmp"), env=base, timeout=600)
+            if with_listing:
+                target.finish()  # the JIT flushes its file only then
+        (folder / "lines.json").write_text(json.dumps([line.rstrip() for line in target.lines]))
+
+    return _kept(version, assembly, words, env, make)
+
+
+def crash(version, assembly, *words):
+    """Of a fixture at an exception that it does not handle."""
+    def make(folder):
+        with wine(version) as base:
+            run(_program("wine64"), tools() / "dumper.exe", FULL,
+                windows_path(folder / "full.dmp"), *_command(assembly, words), env=base,
+                timeout=600)
+
+    return _kept(version, assembly, words, None, make)

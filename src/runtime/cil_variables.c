@@ -20,7 +20,8 @@ struct maker {
 	struct il_locals names;
 	struct argument_use *arguments;
 	uint32_t argument_count, prologue_end;
-	size_t steps; // methods with very many locals cost the square of their size
+	bool is_resumed; // a state machine's MoveNext, whose locals start afresh after each wait
+	size_t steps;	 // methods with very many locals cost the square of their size
 	struct variable_places places;
 	struct offset_ranges ranges;
 };
@@ -170,7 +171,7 @@ static void set_places(struct maker *m, uint32_t number, struct code_variable *v
 	const struct cil_variable_record *record = m->record;
 	const struct numbered_place *places = record->places.items;
 	bool holds_garbage = number >= m->argument_count && !record->is_optimised &&
-			     !record->il->body.init_locals && record->places.len;
+			     (!record->il->body.init_locals || m->is_resumed) && record->places.len;
 	bool *unassigned = holds_garbage ? find_unassigned(m, number - m->argument_count) : NULL;
 	for (size_t at = BISECT(i, record->places.len, places[i].number < number);
 	     at < record->places.len && places[at].number == number && m->steps < STEPS_MAX; at++)
@@ -297,17 +298,43 @@ static void add_field(struct maker *m, const struct code_variable *field)
 	vec_push(m->out, *field);
 }
 
-// Roslyn calls a local that lives across an await or a yield "<name>5__N", and mcs "<name>__N".
-static bool name_hoisted_local(struct maker *m, const char *name, struct code_variable *variable)
+// The instructions that assign the field or take its address, or that hand its closure on to
+// another, whose code could do so.
+static size_t count_changes(struct maker *m, const struct cil_code *il,
+			    const struct cil_field *field)
 {
-	const char *end = name[0] == '<' ? strchr(name, '>') : NULL;
+	size_t count = 0;
+	struct cil_instruction at;
+	for (uint32_t offset = 0; offset < il->body.code.len; offset += at.size) {
+		if (++m->steps >= STEPS_MAX || cil_decode(il, offset, &at) != DECODED)
+			return SIZE_MAX;
+		if (at.opcode->operation != OP_STFLD && at.opcode->operation != OP_LDFLDA)
+			continue;
+		const struct cil_field *other = field_of(il, &at);
+		count += !other || other->type->class == field->owner->class ||
+			 (other->owner->class == field->owner->class &&
+			  strcmp(other->name, field->name) == 0);
+	}
+	return count;
+}
+
+// Roslyn calls a local that lives across an await or a yield "<name>5__N", and mcs "<name>__N".
+// When Roslyn optimises, later locals take the field over. Unless the symbols tell how long it is
+// the first one's, one that is assigned in several places keeps the field's name.
+static bool name_hoisted_local(struct maker *m, const struct object_field *field,
+			       struct code_variable *variable)
+{
+	const char *name = field->name, *end = name[0] == '<' ? strchr(name, '>') : NULL;
 	bool is_numbered = end && (text_starts_with(end, ">5__") || text_starts_with(end, ">8__"));
 	size_t index = is_numbered ? strtoul(end + strlen(">5__"), NULL, 10) - 1 : SIZE_MAX;
 	if (index < m->names.hoisted.len)
 		set_scope(m, m->names.hoisted.items[index], variable);
 	if (!end || end == name + 1 || !(is_numbered || text_starts_with(end, ">__")))
 		return false;
-	variable->name = arena_memdup(&m->out->texts, name + 1, (size_t)(end - name - 1));
+	struct cil_field declared = {.owner = cil_type_of_object_type(field->owner), .name = name};
+	if (!is_numbered || index < m->names.hoisted.len ||
+	    count_changes(m, m->record->il, &declared) <= 1)
+		variable->name = arena_memdup(&m->out->texts, name + 1, (size_t)(end - name - 1));
 	return true;
 }
 
@@ -327,8 +354,7 @@ static void add_fields(struct maker *m, const struct code_variable *holder,
 		variable.kind = is_this	   ? VARIABLE_ARGUMENT
 				: is_plain ? plain_kind
 					   : VARIABLE_LOCAL;
-		bool is_named =
-			is_this || is_plain || name_hoisted_local(m, field->name, &variable);
+		bool is_named = is_this || is_plain || name_hoisted_local(m, field, &variable);
 		if (is_closure(field->type) && depth < STORAGE_HOPS_MAX)
 			add_fields(m, &variable, VARIABLE_LOCAL, depth + 1);
 		else if (is_named)
@@ -354,8 +380,8 @@ static struct code_variable numbered_variable(struct maker *m, uint32_t number,
 	const struct cil_variable_record *record = m->record;
 	bool is_argument = number < m->argument_count;
 	struct code_variable variable = {.kind = is_argument ? VARIABLE_ARGUMENT : VARIABLE_LOCAL,
-					 .has_loose_fields =
-						 record->is_optimised && type->kind == TYPE_STRUCT,
+					 .has_loose_fields = record->loosens_fields &&
+							     type->kind == TYPE_STRUCT,
 					 .type = variable_type_of(type)};
 	set_places(m, number, &variable);
 	const struct numbered_place *arrivals = record->arrivals.items;
@@ -380,8 +406,9 @@ static void add_argument(struct maker *m, uint32_t number)
 		m, number, is_this ? types->self : types->parameters.items[number - !!types->self]);
 	const char *name = m->arguments[number].name;
 	variable.name = name && *name ? name : arena_printf(&m->out->texts, "arg%u", number);
-	if (is_this && is_state_machine(variable.type.object) &&
-	    strcmp(m->record->il->method->name, "MoveNext") == 0)
+	m->is_resumed |= is_this && is_state_machine(variable.type.object) &&
+			 strcmp(m->record->il->method->name, "MoveNext") == 0;
+	if (is_this && m->is_resumed)
 		add_fields(m, &variable, VARIABLE_ARGUMENT, 0);
 	else if (is_closure(variable.type.object))
 		add_fields(m, &variable, VARIABLE_LOCAL, 0);
@@ -420,26 +447,6 @@ static void add_locals(struct maker *m, bool has_symbols)
 		if (!is_named[slot] && (!has_symbols || is_closure(types->items[slot])))
 			add_local(m, slot, NULL);
 	free(is_named);
-}
-
-// The instructions that assign the field or take its address, or that hand its closure on to
-// another, whose code could do so.
-static size_t count_changes(struct maker *m, const struct cil_code *il,
-			    const struct cil_field *field)
-{
-	size_t count = 0;
-	struct cil_instruction at;
-	for (uint32_t offset = 0; offset < il->body.code.len; offset += at.size) {
-		if (++m->steps >= STEPS_MAX || cil_decode(il, offset, &at) != DECODED)
-			return SIZE_MAX;
-		if (at.opcode->operation != OP_STFLD && at.opcode->operation != OP_LDFLDA)
-			continue;
-		const struct cil_field *other = field_of(il, &at);
-		count += !other || other->type->class == field->owner->class ||
-			 (other->owner->class == field->owner->class &&
-			  strcmp(other->name, field->name) == 0);
-	}
-	return count;
 }
 
 static bool may_change(struct maker *m, const struct cil_field *field)

@@ -30,6 +30,7 @@ struct cil_variable_record {
 	// describes the frame only as it is between them.
 	struct numbered_places places, arrivals;
 	bool is_optimised;    // its places begin where the variable is assigned
+	bool loosens_fields;  // as `has_loose_fields` in struct code_variable
 	bool moves_referents; // as `is_movable` in struct variable_arrival
 	bool homes_arguments; // as `is_homed` there
 };

@@ -207,6 +207,17 @@ class OneDotNet(Checks, unittest.TestCase):
         self.assertEqual({row["refers_to"] for row in last["instructions"]
                           if row["text"].startswith("movsx")} - {None}, {"Packet.Words[]"})
 
+    def test_an_iterator_shows_no_local_that_it_has_lost_or_replaced(self):
+        for options in (("-optimize", "-debug:portable"), ("-optimize",)):
+            with dotnet.start(dotnet.NEWEST, dotnet.build(STRUCTS, options=options)) as process:
+                jits.await_input_read(process.pid)
+                answer = jitglass_json("stack", "--vars", process.pid)
+            self.check(process, answer)
+            values = {name: value for method, name, value in shown(answer) if method == "Resumed"}
+            self.assertNotIn("first", values)
+            self.assertLessEqual(({"early": None} if len(options) > 1
+                                  else {"<first>5__2": "22"}).items(), values.items())
+
     def test_text_says_each_reason_once(self):
         text = jitglass("stack", "--vars", self.process.pid).stdout
         self.assertRegex(text, r'\n +arg +string +name = "spelt\\nflour"\n')

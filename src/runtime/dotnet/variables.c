@@ -112,14 +112,15 @@ void dotnet_read_variables(struct runtime *rt, const struct method *method,
 		struct method_version version = {0};
 		dotnet_read_version(rt, method, &version);
 		struct code_positions positions = {0};
-		struct cil_variable_record record = {method,
-						     &il,
-						     &types,
-						     find_symbols(dn, &code),
-						     &positions,
-						     .is_optimised = version.tier &&
-								     version.tier->is_optimised,
-						     .moves_referents = true};
+		struct cil_variable_record record = {
+			method,
+			&il,
+			&types,
+			find_symbols(dn, &code),
+			&positions,
+			.is_optimised = version.tier && version.tier->is_optimised,
+			.loosens_fields = !version.tier || version.tier->is_optimised,
+			.moves_referents = true};
 		dotnet_read_maps(dn, &code, &positions, &record.places);
 		if (!tier_is_osr(version.tier)) // that is entered in the middle of another's frame
 			dotnet_lay_out_arguments(dn, exact ? exact : il.method,

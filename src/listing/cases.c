@@ -58,7 +58,8 @@ static struct value entry_at(const struct switch_site *site, const struct insn_o
 	struct value place = value_in(site, memory->base), index = value_in(site, memory->index);
 	// A Lisp's index is a fixnum, which is twice its number.
 	bool is_doubled = memory->scale * 2 == memory->size && index.kind == INDEX;
-	if (memory->index && (memory->scale == memory->size || is_doubled)) {
+	bool is_shifted = memory->scale == 1 && index.kind == INDEX;
+	if (memory->index && (memory->scale == memory->size || is_doubled || is_shifted)) {
 		if (!memory->base)
 			place.kind = ADDRESS;
 		else if (!place.kind)
@@ -263,8 +264,12 @@ static void name_table(struct listing *listing, uint64_t table)
 {
 	uint64_t address;
 	vec_each (row, &listing->rows) {
-		if (row->insn.operation != OPERATION_TAKE_ADDRESS ||
-		    !insn_memory_address(&row->insn, &address) || address != table ||
+		address = (uint64_t)row->insn.operands[1].value;
+		bool takes_address = row->insn.operation == OPERATION_TAKE_ADDRESS
+					     ? insn_memory_address(&row->insn, &address)
+					     : row->insn.is_absolute64 &&
+						       row->insn.operands[1].kind == INSN_IMMEDIATE;
+		if (!takes_address || address != table ||
 		    listing_row_at(listing, address - listing->method->code.address) != NO_ROW)
 			continue;
 		row->refers_to = "jump table";

@@ -14,11 +14,15 @@ static bool is_inside(const struct il_text *il, int32_t offset)
 	return il->rows.len && offset >= 0 && (uint32_t)offset < il->size;
 }
 
-void il_spans_init(struct il_spans *spans, const struct il_text *il,
-		   const struct code_positions *positions)
+bool listing_has_sparse_positions(const struct listing *listing)
 {
-	*spans = (struct il_spans){.il = il};
-	vec_each (position, positions)
+	return listing->method->runtime && listing->method->runtime->ops->has_sparse_positions;
+}
+
+void il_spans_init(struct il_spans *spans, const struct il_text *il, const struct listing *listing)
+{
+	*spans = (struct il_spans){.il = il, .is_sparse = listing_has_sparse_positions(listing)};
+	vec_each (position, &listing->info.positions)
 		if (is_inside(il, position->il_offset))
 			vec_push(&spans->starts, row_at(il, (uint32_t)position->il_offset));
 	vec_sort(&spans->starts, compare_u64);
@@ -44,6 +48,10 @@ bool il_span_at(const struct il_spans *spans, int32_t il_offset, struct il_span 
 	if (!start)
 		return false;
 	size_t index = (size_t)(start - spans->starts.items);
+	if (spans->is_sparse) {
+		*ret = (struct il_span){index, index ? start[-1] + 1 : 0, row + 1};
+		return true;
+	}
 	// IL before the first mapped offset goes with it, so that none is left out.
 	*ret = (struct il_span){index, index ? row : 0,
 				index + 1 < spans->starts.len ? start[1] : spans->il->rows.len};

@@ -1,4 +1,5 @@
 // Finds out what each row of a listing calls or loads.
+#include "base/text.h"
 #include "listing/constants.h"
 #include "listing/passes.h"
 
@@ -160,6 +161,15 @@ static void find_constant(struct naming *naming, struct listing_row *row, uint8_
 		row->constant = constant_of_number(&site, address);
 }
 
+// A marked call may lead to a stub that only finds the method, or into a stub of the caller's own.
+static struct program_method *marked_callee(struct naming *naming, struct insn *insn,
+					    struct insn_operand *operand, const char *marked)
+{
+	struct reference found =
+		operand->text ? (struct reference){0} : name_branch(naming, insn, operand);
+	return found.name && text_starts_with(found.name, marked) ? found.method : NULL;
+}
+
 static void name_row(struct naming *naming, struct listing_row *row)
 {
 	struct insn *insn = &row->insn;
@@ -179,7 +189,9 @@ static void name_row(struct naming *naming, struct listing_row *row)
 		bool is_label = operand->text;
 		bool is_marked = marked && (is_branch || operand->kind == INSN_IMMEDIATE);
 		if (is_marked)
-			found.name = marked;
+			found = (struct reference){
+				marked,
+				is_branch ? marked_callee(naming, insn, operand, marked) : NULL};
 		else if (row->address && operand->kind == INSN_MEMORY)
 			found = ask(naming, is_branch ? USE_CALL_SLOT : USE_MEMORY, row->address);
 		else if (row->address && is_branch)

@@ -67,6 +67,10 @@ static const char *comment_sign(const struct printer *printer)
 static void print_source(struct printer *printer, const struct code_position *position)
 {
 	const struct code_position *shown = printer->line_shown;
+	if (shown && !position->line && listing_has_sparse_positions(printer->listing)) {
+		printer->line_shown = NULL;
+		out_line(printer->out, STYLE_DIM, "  %sline not recorded", comment_sign(printer));
+	}
 	if (!position->line || !position->file ||
 	    (shown && shown->line == position->line &&
 	     source_file_compare(shown->file, position->file) == 0))
@@ -111,6 +115,7 @@ static void print_il(struct printer *printer, int32_t il_offset)
 		out_line(printer->out, STYLE_DIM, "  %s%s", comment_sign(printer),
 			 il_offset == IL_PROLOGUE   ? "prologue"
 			 : il_offset == IL_EPILOGUE ? "epilogue"
+			 : printer->spans.is_sparse ? "IL not recorded"
 						    : "no IL");
 }
 
@@ -144,7 +149,7 @@ static void begin_il(struct printer *printer)
 	printer->il_shown = INT32_MIN;
 	if (!il)
 		return;
-	il_spans_init(&printer->spans, il, &printer->listing->info.positions);
+	il_spans_init(&printer->spans, il, printer->listing);
 	for (size_t i = 0; i < il->locals.len; i++)
 		out_line(printer->out, STYLE_DIM, "  %slocal %zu: %s", comment_sign(printer), i,
 			 il->locals.items[i]);
@@ -153,6 +158,19 @@ static void begin_il(struct printer *printer)
 	print_il_rows(printer, 0, il->rows.len);
 	out_line(printer->out, STYLE_DIM, "  %sthe runtime keeps no map from this IL to the code",
 		 comment_sign(printer));
+}
+
+static void end_il(struct printer *printer)
+{
+	const struct il_spans *spans = &printer->spans;
+	size_t rest = spans->is_sparse && spans->starts.len ? *vec_last(&spans->starts) + 1 : 0;
+	if (rest && rest < spans->il->rows.len && !printer->view->shown_rows) {
+		out_line(printer->out, STYLE_HEADING,
+			 "%sthe rest of the IL, whose code is not recorded", comment_sign(printer));
+		print_il_rows(printer, rest, spans->il->rows.len);
+	}
+	il_spans_deinit(&printer->spans);
+	map_deinit(&printer->spans_seen);
 }
 
 static void print_text(struct printer *printer, const struct listing_row *row)
@@ -282,8 +300,7 @@ void listing_print(struct out *out, struct program *program, const struct listin
 		if (!listing->options.diffable || !listing_row_is_padding(row))
 			print_row(&printer, row);
 	}
-	il_spans_deinit(&printer.spans);
-	map_deinit(&printer.spans_seen);
+	end_il(&printer);
 }
 
 static void put_cases(struct json *json, const struct listing *listing,

@@ -65,10 +65,10 @@ void withheld_address_info(struct program *program, struct address_info *info);
 bool withheld_take_il(struct program *program, const struct program_method *method,
 		      struct il_text *out);
 void withheld_il(struct program *program, struct program_method *method, struct il_text *il);
-// Overwrites the data in instructions, and withheld_add_marks() then says where.
+// Overwrites the data in instructions, and withheld_marks() then says where.
 void withheld_code(struct program *program, struct program_method *method, struct strbuf *code);
-void withheld_add_marks(struct program *program, const struct program_method *method,
-			struct code_marks *out);
+void withheld_marks(struct program *program, const struct program_method *method,
+		    struct code_marks *out);
 // Longer pieces are in the constants that the code reads.
 struct code_constant withheld_constant(struct program *program, struct code_constant constant);
 // The part of that for a constant that has bytes, and is no string.

@@ -33,7 +33,8 @@ static const char *const notes[DATUM_KINDS] = {
 static bool is_withholding(const struct program *program, const struct program_method *method)
 {
 	return program->withheld.data && !program->withheld.is_done && method &&
-	       method->code.kind == KIND_JIT && method->runtime && method->runtime->ops->il;
+	       method->code.kind == KIND_JIT && method->runtime &&
+	       (method->runtime->ops->il || method->runtime->ops->data);
 }
 
 // Code needs addresses and hash seeds to be named, and neither says anything of the program's data.
@@ -66,12 +67,26 @@ static bool may_be_in_pattern(int64_t value)
 	return value > ' ' || value < -' ';
 }
 
+// As CIL has it in the opcode: "i4", "i8", "r4" or "r8". In a class file the operand tells. NULL if
+// the row loads no number.
+static const char *type_of_constant(const struct il_row *row)
+{
+	if (!row->operand || !text_starts_with(row->opcode, "ldc"))
+		return NULL;
+	if (text_starts_with(row->opcode, "ldc."))
+		return row->opcode + strlen("ldc.");
+	if (!isdigit((uint8_t)row->operand[row->operand[0] == '-']))
+		return NULL;
+	bool is_wide = strcmp(row->opcode, "ldc2_w") == 0;
+	return strpbrk(row->operand, ".e") ? (is_wide ? "r8" : "r4") : is_wide ? "i8" : "i4";
+}
+
 // Its bytes, or none if it loads no constant.
 static struct bytes constant_of_row(const struct il_row *row, uint64_t *bits)
 {
-	if (!row->operand || !text_starts_with(row->opcode, "ldc."))
+	const char *type = type_of_constant(row);
+	if (!type)
 		return (struct bytes){0};
-	const char *type = row->opcode + strlen("ldc.");
 	double full = type[0] == 'r' ? strtod(row->operand, NULL) : 0;
 	float single = (float)full;
 	size_t size = type[1] == '8' ? WIDE : NARROW;
@@ -114,7 +129,7 @@ static bool is_wide_constant(struct program *program, const struct il_text *il, 
 	struct bytes constant = constant_of_row(row, &bits);
 	if (!constant.len || number_is_plain(bits, constant.len))
 		return false;
-	if (strcmp(row->opcode, "ldc.r8") == 0)
+	if (strcmp(type_of_constant(row), "r8") == 0)
 		return has_many_digits(row->operand);
 	for (size_t first = index - MIN(index, 2); constant.len == NARROW && first <= index;
 	     first++)
@@ -441,9 +456,11 @@ struct code_constant withheld_bytes(struct program *program, struct code_constan
 	return constant;
 }
 
-void withheld_add_marks(struct program *program, const struct program_method *method,
-			struct code_marks *out)
+void withheld_marks(struct program *program, const struct program_method *method,
+		    struct code_marks *out)
 {
+	vec_each (mark, out)
+		mark->text = withheld_text(program, mark->text);
 	const union map_value *marks = map_find(&program->withheld.overwritten, method->id);
 	if (marks)
 		vec_each (mark, (const struct code_marks *)marks->pointer)

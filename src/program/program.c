@@ -201,7 +201,7 @@ void program_method_info(struct program *program, struct program_method *method,
 	if (unkept.parts && program->source->describe)
 		program->source->describe(program, method, &unkept, out);
 	if (query.parts & INFO_MARKS)
-		withheld_add_marks(program, method, &out->marks);
+		withheld_marks(program, method, &out->marks);
 }
 
 struct error *program_method_il(struct program *program, struct program_method *method,

@@ -14,8 +14,11 @@ static struct share *share_of(struct grouping *grouping, uint32_t index, const c
 	struct shares *shares = grouping->shares;
 	const struct sample_frame *frame = &shares->samples->frames.items[index];
 	under = frame->name ? NULL : under;
-	const uint64_t key[] = {frame->kind, (uintptr_t)frame->name, (uintptr_t)frame->module,
-				frame->function, (uintptr_t)under};
+	// A method is the same before and after it is compiled.
+	bool is_method =
+		frame->name && (frame->kind == KIND_INTERPRETED || frame->kind == KIND_WRAPPER);
+	const uint64_t key[] = {is_method ? KIND_JIT : frame->kind, (uintptr_t)frame->name,
+				(uintptr_t)frame->module, frame->function, (uintptr_t)under};
 	union map_value *group = &bytemap_insert(&grouping->groups, key, sizeof(key), NULL)->value;
 	if (!group->pointer) {
 		struct share *share = group->pointer = arena_new(&shares->arena, struct share);
@@ -29,6 +32,8 @@ static struct share *share_of(struct grouping *grouping, uint32_t index, const c
 		vec_push(&shares->list, share);
 	}
 	struct share *share = group->pointer;
+	if (share->kind == KIND_INTERPRETED)
+		share->kind = frame->kind;
 	share->is_own |= grouping->causes->frames[index].is_own;
 	if (samples_in(shares->samples, frame->method) >
 	    samples_in(shares->samples, share->hottest_method))

@@ -13,7 +13,18 @@ struct search {
 	const struct source_file *file;
 	struct bytes text;     // once it is found
 	struct error *refusal; // of the first file that was found but is not the one
+	bool is_framework;
 };
+
+static bool is_framework_source(const struct program *program, const struct source_file *file)
+{
+	vec_each (runtime, &program->info.runtimes) {
+		const struct runtime_categories *table = (*runtime)->ops->categories;
+		if (table && table->is_framework_source && table->is_framework_source(file->path))
+			return true;
+	}
+	return false;
+}
 
 // Without a checksum, a file at its recorded path must be as old as the program. One that the user
 // pointed at is believed, since a fresh checkout is always newer.
@@ -82,6 +93,8 @@ static void search_folder(struct search *search, const char *folder)
 		if (fd >= 0)
 			consider(search, fd, candidate, true);
 		free(candidate);
+		if (search->is_framework)
+			break;
 		end += strcspn(end, "/");
 		end += strspn(end, "/");
 	}
@@ -109,7 +122,8 @@ static void warn_of_missing_text(struct search *search)
 
 static struct bytes find_text(struct program *program, const struct source_file *file)
 {
-	struct search search = {program, file, program->source->source_text(program, file), NULL};
+	struct search search = {program, file, program->source->source_text(program, file), NULL,
+				is_framework_source(program, file)};
 	if (search.text.len)
 		return search.text;
 	search.text.data = NULL;
@@ -117,7 +131,7 @@ static struct bytes find_text(struct program *program, const struct source_file 
 		search_folder(&search, *folder);
 	if (!search.text.data)
 		search_recorded_path(&search);
-	if (!search.text.data)
+	if (!search.text.data && !search.is_framework)
 		warn_of_missing_text(&search);
 	error_destroy(search.refusal);
 	return search.text;

@@ -56,4 +56,7 @@ struct runtime_categories {
 	// Whether a method is the framework's, where describe() does not say (INFO_FRAMEWORK).
 	// `module` is NULL if it is not known, as for a call that was inlined.
 	bool (*is_framework)(const char *name, const char *module);
+	// Whether a source file is the framework's. Few users have those, so they are not missed,
+	// and a file of the same name in another folder does not stand in for one.
+	bool (*is_framework_source)(const char *path);
 };

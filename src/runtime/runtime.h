@@ -97,12 +97,15 @@ typedef void stub_visit_fn(void *arg, uint64_t address, uint32_t size);
 typedef void name_visit_fn(void *arg, const struct method_name *name, const char *reason);
 
 struct runtime_ops {
-	const char *name;  // in JSON
-	const char *title; // for people
+	const char *name;    // in JSON
+	const char *title;   // for people
+	bool frees_any_code; // and not only that which is `dynamic`
 	// It rewrites calls in code that is running, so a method's bytes may change.
 	bool patches_calls;
 	// A method's name and bytes come from one copy, so they need no second reading.
 	bool keeps_copies;
+	// A position is that of one bytecode, and not of all up to the next. Most code has none.
+	bool has_sparse_positions;
 	bool has_lisp_names; // which select/lisp_names.h matches
 
 	// An absent runtime is success with *ret == NULL. One that is there but cannot be read is
@@ -168,6 +171,7 @@ struct runtime_ops {
 
 	const struct tier *tiers;		      // oldest first, ended by one with no name
 	const struct runtime_il_ops *il;	      // runtime/il.h
+	const struct runtime_data_ops *data;	      // runtime/data.h
 	const struct runtime_object_ops *objects;     // runtime/objects.h
 	const struct runtime_stack_ops *stack;	      // runtime/stack.h
 	const struct runtime_pin_ops *pins;	      // runtime/pins.h

@@ -43,6 +43,7 @@ struct source_frame {
 	const char *file;
 	uint32_t line;
 	const struct source_frame *caller; // in the same machine frame; NULL for the outermost
+	bool is_interpreted; // then it is the only call, and its texts outlive `storage`
 };
 
 struct thread_facts;
@@ -58,6 +59,11 @@ struct runtime_stack_ops {
 
 	// All from here on may be NULL.
 
+	// step() has checked that code returns to each caller that it gives, though that may be a
+	// place which follows no call, as in an interpreter.
+	bool checks_callers;
+	// Why the last step() gave STEP_BAD_DATA, as a constant text. It may give NULL.
+	const char *(*explain_failure)(struct runtime *rt);
 	// Steps code that is no method's: a stub, which follow() or name_reference() then names, or
 	// a function of the runtime's own whose CFI is wrong. STEP_NO_DATA for any other.
 	enum step (*step_stub)(struct runtime *rt, struct capture *capture,

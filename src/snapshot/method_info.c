@@ -134,6 +134,7 @@ static void write_marks(struct writer *writer, uint32_t id, const struct code_ma
 		const struct code_mark *mark = &marks->items[i];
 		WRITE_ROW(writer, MARKS, marks, id, i, mark->offset, mark->size,
 			  mark_kinds[mark->kind], mark->text, mark->address);
+		writer_note_literal(writer, mark->text);
 	}
 }
 

@@ -134,7 +134,7 @@ void report_put_code(struct json *json, struct program *program, const struct li
 	struct il_spans spans;
 	struct source_places places = {0};
 	error_destroy(program_method_il(program, listing->method, &il));
-	il_spans_init(&spans, &il, &listing->info.positions);
+	il_spans_init(&spans, &il, listing);
 	list_places(&listing->info.positions, &places);
 	json_begin_object(json, NULL);
 	json_begin_array(json, "rows");

@@ -120,6 +120,8 @@ void live_each_datum(struct program *program, datum_visit_fn *visit, void *arg)
 	struct data_walk walk = {.program = program, .visit = visit, .arg = arg};
 	vec_each (runtime, &live->runtimes) {
 		struct runtime *rt = (*runtime)->rt;
+		if (rt->ops->data)
+			rt->ops->data->each_datum(rt, visit, arg);
 		if (!rt->ops->il)
 			continue;
 		rt->ops->il->each_static(rt, visit_static, &walk);

@@ -56,6 +56,11 @@ static void index_literals(struct live_program *live)
 bool live_is_literal(struct program *program, const char *text)
 {
 	struct live_program *live = live_of(program);
+	vec_each (runtime, &live->runtimes) {
+		struct runtime *rt = (*runtime)->rt;
+		if (rt->ops->data && rt->ops->data->is_literal(rt, text))
+			return true;
+	}
 	if (!live->has_literals)
 		index_literals(live);
 	struct strbuf units = {0};

@@ -14,6 +14,7 @@ static void live_close(struct program *program)
 	error_destroy(live->refusal);
 	file_unmap(&live->record);
 	bytemap_deinit(&live->known_methods);
+	arena_deinit(&live->expansions);
 	lifetimes_deinit(&live->lifetimes);
 	map_deinit(&live->literals);
 	method_name_deinit(&live->name);

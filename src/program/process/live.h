@@ -33,6 +33,7 @@ struct live_program {
 	bool stacks_prepared;		     // the runtimes are ready to read anchors
 	struct method_name name;	     // scratch
 	struct strbuf text;		     // scratch
+	struct arena expansions;	     // of the frames of the last live_unwind()
 	struct lifetimes lifetimes;
 	const struct capture *overflow; // see live_adopt_overflow()
 	struct map literals;		// those in its files, once `has_literals`

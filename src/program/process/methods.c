@@ -185,8 +185,9 @@ bool live_method_is_there(struct live_program *live, struct program_method *meth
 
 static bool may_vanish(const struct program_method *method)
 {
-	return method->code.dynamic && !method->code.freed && !method->kept_info &&
-	       !method->runtime->ops->keeps_copies;
+	const struct runtime_ops *ops = method->runtime ? method->runtime->ops : NULL;
+	return ops && (method->code.dynamic || ops->frees_any_code) && !method->code.freed &&
+	       !method->kept_info && !ops->keeps_copies;
 }
 
 void live_keep_method(struct program *program, struct program_method *method)

@@ -177,7 +177,9 @@ static const char *check_caller(struct unwinder *unwinder, const struct stack_fr
 	// vfork() and longjmp() keep their return address in a register for a while.
 	if (same_stack && frame_sp(caller) < frame->sp + frame->after_call)
 		return "its caller's frame would lie below it: the stack may be damaged";
-	if (unwind_follows_call(unwinder->live, frame_pc(caller)))
+	const struct runtime_stack_ops *ops =
+		frame->method ? stack_ops_of(live_runtime_of(frame->method)) : NULL;
+	if ((ops && ops->checks_callers) || unwind_follows_call(unwinder->live, frame_pc(caller)))
 		return NULL;
 	if (frame->method && program_method_at(&unwinder->live->base, frame_pc(caller)))
 		return "its return address follows no call";
@@ -198,6 +200,10 @@ static void note_missed_memory(struct unwinder *unwinder, const struct stack_fra
 static const char *describe_failure(struct unwinder *unwinder, const struct stack_frame *frame,
 				    enum step step)
 {
+	struct runtime *rt = frame->method ? live_runtime_of(frame->method) : NULL;
+	if (step == STEP_BAD_DATA && stack_ops_of(rt) && stack_ops_of(rt)->explain_failure &&
+	    stack_ops_of(rt)->explain_failure(rt))
+		return stack_ops_of(rt)->explain_failure(rt);
 	switch (step) {
 	case STEP_NO_REGISTER:
 		unwinder->lacked_registers = true;
@@ -375,6 +381,8 @@ void unwinder_run(struct unwinder *unwinder)
 		frame.origin = origin;
 		if (unwinder->expansions && frame.method)
 			frame.expansion = expand(unwinder, frame.method, &state);
+		if (frame.expansion && frame.expansion->is_interpreted)
+			frame.kind = KIND_INTERPRETED;
 		if (unwinder->states)
 			vec_push(unwinder->states, state);
 		more = advance(unwinder, &frame, &state, &origin);
@@ -393,7 +401,9 @@ void unwinder_run(struct unwinder *unwinder)
 
 bool live_unwind(struct live_program *live, struct capture *capture, struct stack_frames *out)
 {
-	struct unwinder unwinder = {.live = live, .capture = capture, .frames = out};
+	struct unwinder unwinder = {
+		.live = live, .capture = capture, .frames = out, .expansions = &live->expansions};
+	arena_reset(&live->expansions);
 	unwinder_run(&unwinder);
 	return unwinder.complete;
 }

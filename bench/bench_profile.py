@@ -30,7 +30,8 @@ def profiled_work(target: Process, rounds: int, rate: int) -> tuple[float, Any]:
 
 
 def share(profile: Any, method: str) -> float:
-    own = sum(row["self"] for row in profile["methods"] if f".{method}(" in (row["name"] or ""))
+    own = sum(row["self"] for row in profile["methods"]
+              if f".{method}(" in (row["name"] or "").lower())
     return float(100 * own / profile["samples"])
 
 
@@ -48,7 +49,7 @@ def runtime_rows(name: str, target: Process) -> Iterator[Row]:
 
     # Chance alone moves a share by 3 points unless there are some thousands of samples.
     _, profile = profiled_work(target, 2500, rate=999)
-    heavy, light = share(profile, "Heavy"), share(profile, "Light")
+    heavy, light = share(profile, "heavy"), share(profile, "light")
     error = max(abs(heavy - 70), abs(light - 30))
     yield Row(f"profile: shares on {name}", f"{heavy:.1f}% and {light:.1f}%", "known: 70% and 30%",
               f"{error:.1f} points off", "at most 3", error <= 3)

@@ -5,6 +5,7 @@
 
 #include "runtime/dotnet/dotnet.h"
 #include "runtime/gdbjit/gdbjit.h"
+#include "runtime/hotspot/hotspot.h"
 #include "runtime/jitdump/jitdump.h"
 #include "runtime/mono/mono.h"
 #include "runtime/perfmap/perfmap.h"
@@ -14,6 +15,7 @@ const struct runtime_ops *const runtime_list[] = {
 	// clang-format off
 	&dotnet_ops,
 	&mono_ops,
+	&hotspot_ops,
 	&sbcl_ops,
 	&gdbjit_ops,
 	&jitdump_ops,

@@ -21,6 +21,7 @@ SEAM_NAMES = {
             r"arch/x86/|runtime/\w+/x86/", {
                 "arch/arch.c": "lists the CPUs",
                 "runtime/dotnet/cpus.c": "lists the CPUs that .NET is read on",
+                "runtime/hotspot/cpus.c": "lists the CPUs that HotSpot is read on",
                 "runtime/mono/cpus.c": "lists the CPUs that Mono is read on",
                 "runtime/sbcl/cpus.c": "lists the CPUs that SBCL is read on",
             }),

@@ -6,8 +6,8 @@ import signal
 import unittest
 from pathlib import Path
 
-from harness import (BUILD, FIXTURES, ROOT, Process, dotnet, freeze, jitglass, jitglass_json, jits,
-                     library, mono, require, run, sbcl, scratch, shop, wait_until)
+from harness import (BUILD, FIXTURES, ROOT, Process, dotnet, freeze, java, jitglass, jitglass_json,
+                     jits, library, mono, require, run, sbcl, scratch, shop, wait_until)
 from harness.dotnet_oracles import logging_into
 from harness.stacks import settle
 
@@ -234,7 +234,7 @@ class Runtimes(unittest.TestCase):
                        ready="ready")
 
     def test_every_column_has_a_test(self):
-        self.assertEqual(len({column for _, column in table("| Feature |")}), 7)
+        self.assertEqual(len({column for _, column in table("| Feature |")}), 8)
 
     def test_dotnet(self):
         self.check(".NET", dotnet.start(dotnet.NEWEST, dotnet.build(library.EXAMPLES / "Add.cs"),
@@ -244,6 +244,9 @@ class Runtimes(unittest.TestCase):
         self.check("Mono", Process(mono.runtime().program,
                                    mono.compiled(library.EXAMPLES / "Add.cs"), "--wait",
                                    ready="1 + 2"))
+
+    def test_java(self):
+        self.check("Java", java.shop(java.NEWEST, "parked"), function="Shop.quote")
 
     def test_sbcl(self):
         self.check("SBCL", sbcl.start("newest", "shop", "(shop::main)"), function="SHOP::PARK",

@@ -167,17 +167,17 @@ class RealJits(unittest.TestCase):
         self.assertEqual([(name, line) for name, _, line in frames[1:]],
                          [("nested:inner/1", 12), ("nested:outer/1", 9), ("nested:start/0", 6)])
 
-    def test_java(self):
+    def test_a_jvms_perf_map_yields_to_the_jvm_itself(self):
         source = SOURCES / "Hot.java"
         classes = built("jit-java", [source],
                         lambda folder: run(require("javac"), "-d", folder, source))
         pid = self.start("java", "-Xbatch", "-XX:TieredStopAtLevel=1", "-XX:+PreserveFramePointer",
                          "-cp", classes, "Hot")
-        self.assertIn("Compiler.perfmap", jitglass("methods", pid, status=2).stderr)
         run(require("jcmd"), pid, "Compiler.perfmap")
-        self.assertEqual(listed(methods(pid)), perf_map(pid))
-        self.assertEqual({each["name"] for each in methods(pid, "Hot.hot")}, {"int Hot.hot(int)"})
-        self.assertTrue(thread_under(pid, "Interpreter")["complete"])
+        self.assertEqual({each["runtime"] for each in methods(pid)}, {"hotspot"})
+        path = f"/tmp/perf-{pid}.map"
+        self.assertEqual(listed(methods(path)), perf_map(pid))
+        self.assertEqual({each["name"] for each in methods(path, "Hot.hot")}, {"int Hot.hot(int)"})
 
 
 class MadeUp(unittest.TestCase):

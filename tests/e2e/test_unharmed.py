@@ -168,6 +168,10 @@ class UnharmedMono(Unharmed):
     HOST, KILLS = "Mono", 20
 
 
+class UnharmedJava(Unharmed):
+    HOST, KILLS = "Java", 20
+
+
 class UnharmedSbcl(Unharmed):
     HOST, KILLS = "SBCL", 20
 

@@ -23,8 +23,7 @@ static const struct {
 	const char *module; // a glob
 	const char *advice;
 } KNOWN_JITS[] = {
-	{"libjvm.so", "Java names its code on request: run `jcmd PID Compiler.perfmap` first. For "
-		      "stacks, start it with -XX:+PreserveFramePointer."},
+	{"libjvm.so", "Its JVM has not finished starting."},
 	{"lx86cl*", CCL},
 	{"node", NODE},
 	{"nodejs", NODE},

@@ -4,7 +4,7 @@ import resource
 import unittest
 from pathlib import Path
 
-from . import FIXTURES, built, dotnet, mono, require, run, sbcl, thread_status, wait_until
+from . import FIXTURES, built, dotnet, java, mono, require, run, sbcl, thread_status, wait_until
 
 SOURCE = FIXTURES / "stack" / "native.c"
 HOST = FIXTURES / "stack" / "Host.cs"
@@ -12,6 +12,8 @@ HOST = FIXTURES / "stack" / "Host.cs"
 HOSTS = {"native": None,
          ".NET": lambda: dotnet.command(dotnet.NEWEST, dotnet.build(HOST)),
          "Mono": lambda: [mono.runtime().program, mono.compiled(HOST)],
+         "Java": lambda: java.host_command(native_program(
+             "-shared", "-fPIC", source=FIXTURES / "stack" / "jni_host.c")),
          "SBCL": lambda: sbcl.command("newest", "host")}
 
 

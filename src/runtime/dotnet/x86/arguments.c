@@ -17,14 +17,13 @@ static struct register_need need_of(const struct cil_type *type)
 {
 	struct value_layout layout = cil_value_layout(type, false);
 	unsigned words = value_layout_words(&layout);
-	if (words > 2 || (words == 2 && layout.has_vector))
+	if (words > 2 || (words && layout.has_vector))
 		return (struct register_need){.is_known = true};
 	// Which fields share a word matters only where they are of both kinds.
 	bool depends_on_order =
 		words == 2 && layout.integer_bytes && layout.float_bytes && layout.scalar_count > 2;
 	struct register_need need = {
-		.is_known = words && !layout.has_vector &&
-			    !(layout.may_be_reordered && depends_on_order),
+		.is_known = words && !(layout.may_be_reordered && depends_on_order),
 	};
 	for (unsigned word = 0; word < words; word++) {
 		if (layout.integer_bytes >> 8 * word & 0xff)

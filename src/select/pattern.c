@@ -294,7 +294,8 @@ static enum match match_reading(struct pattern *pattern, const struct strbuf *gl
 	return MATCH_NONE;
 }
 
-static enum match match_by_name(struct pattern *pattern, const char *name, bool is_declaration)
+static enum match match_by_name(struct pattern *pattern, const char *name, bool is_declaration,
+				bool is_ranked)
 {
 	if (strcmp(pattern->text, "*") == 0 || is_as_printed(pattern, name))
 		return MATCH_DIRECT;
@@ -310,7 +311,7 @@ static enum match match_by_name(struct pattern *pattern, const char *name, bool 
 				      reading->parameters, name + head_len);
 		// F(Point?) takes F(Point) only if there is no F(Nullable<Point>), and
 		// F<string> takes shared code only if it has none of its own.
-		if (i >= WITH_REFERENCE_TYPES && match == MATCH_DIRECT)
+		if (is_ranked && i >= WITH_REFERENCE_TYPES && match == MATCH_DIRECT)
 			match = MATCH_ANY_CASE;
 		best = MAX(best, match);
 	}
@@ -319,7 +320,12 @@ static enum match match_by_name(struct pattern *pattern, const char *name, bool 
 
 enum match pattern_match_declaration(struct pattern *pattern, const char *name)
 {
-	return match_by_name(pattern, name, true);
+	return match_by_name(pattern, name, true, true);
+}
+
+enum match pattern_match_alone(struct pattern *pattern, const char *name)
+{
+	return match_by_name(pattern, name, false, false);
 }
 
 // Leaves it in pattern->owner; false if the name is no closure's.
@@ -331,7 +337,7 @@ static bool find_closure(struct pattern *pattern, const char *name)
 
 enum match pattern_match(struct pattern *pattern, const char *name)
 {
-	enum match match = match_by_name(pattern, name, false);
+	enum match match = match_by_name(pattern, name, false, true);
 	if (!pattern->has_adopted || !find_closure(pattern, name))
 		return match;
 	const struct bytemap_entry *adopted =

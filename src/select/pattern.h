@@ -30,6 +30,9 @@ enum match pattern_match(struct pattern *pattern, const char *name);
 // The same for a name that still has its type parameters, where the pattern may have arguments.
 // What was adopted does not count.
 enum match pattern_match_declaration(struct pattern *pattern, const char *name);
+// As pattern_match(), where no better match can be waited for: shared code that may serve the
+// pattern's type arguments matches directly. What was adopted does not count.
+enum match pattern_match_alone(struct pattern *pattern, const char *name);
 // From now on the methods of the F# closure in `name` match, as made out of a method that matched
 // like `match`. False if that is nothing new, or no closure.
 bool pattern_adopt(struct pattern *pattern, const char *name, enum match match);

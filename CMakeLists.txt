@@ -77,7 +77,7 @@ set_property(TARGET gdb_preload PROPERTY COMPILE_OPTIONS -O2 -fvisibility=hidden
              ${JITGLASS_STRICT})
 set_property(TARGET gdb_preload PROPERTY LINK_OPTIONS -s)
 embed(gdb_preload $<TARGET_FILE:gdb_preload>)
-foreach(script channel frames printers session stepping)
+foreach(script channel frames handlers leaving printers reloading session stepping)
   embed(gdb_${script} ${CMAKE_CURRENT_SOURCE_DIR}/src/debug/gdb/jitglass_gdb/${script}.py)
 endforeach()
 

@@ -18,7 +18,8 @@
 
 #define FOLDER_VARIABLE "JITGLASS_FOLDER"
 #define PACKAGE "jitglass_gdb"
-#define GDB_SCRIPTS(X) X(channel) X(frames) X(printers) X(session) X(stepping)
+#define GDB_SCRIPTS(X)                                                                             \
+	X(channel) X(frames) X(handlers) X(leaving) X(printers) X(reloading) X(session) X(stepping)
 
 #define DECLARE(name)                                                                              \
 	extern const unsigned char gdb_##name[];                                                   \

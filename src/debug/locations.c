@@ -3,6 +3,7 @@
 #include <ctype.h>
 
 #include "base/text.h"
+#include "debug/linespec.h"
 #include "program/categories.h"
 #include "program/process/live.h"
 #include "runtime/debug.h"
@@ -13,8 +14,9 @@ enum { LETTERS_PER_MISTAKE = 4 };
 
 struct location {
 	char *text;
-	char *file;		 // of a FILE:LINE, without its folder
-	struct pattern *pattern; // otherwise
+	char *file;			     // of a FILE:LINE, without its folder
+	struct pattern *pattern;	     // otherwise
+	char *spellings[LINESPEC_SPELLINGS]; // under which gdb may look for it
 	bool names_type;
 	bool ignores_case; // it has no capital
 	bool has_matched;
@@ -43,6 +45,7 @@ static struct location location_of(const char *text)
 	struct strbuf head = {0};
 	name_normalise(text, name_head_length(text), &head);
 	location.pattern = pattern_create(text);
+	linespec_spellings(text, location.spellings);
 	location.names_type = name_last_part(strbuf_text(&head)) > strbuf_text(&head) + 1;
 	location.ignores_case = true;
 	for (const char *c = text; *c; c++)
@@ -55,6 +58,8 @@ static void location_deinit(struct location *location)
 {
 	free(location->text);
 	free(location->file);
+	for (size_t i = 0; i < LINESPEC_SPELLINGS; i++)
+		free(location->spellings[i]);
 	free(location->passed_over);
 	free(location->nearest);
 	if (location->pattern)
@@ -116,7 +121,7 @@ static void note_miss(struct location *location, const char *name)
 
 static bool takes_name(struct location *location, const char *name, bool name_is_own)
 {
-	enum match match = pattern_match(location->pattern, name);
+	enum match match = pattern_match_alone(location->pattern, name);
 	bool matches = match == MATCH_DIRECT || (match == MATCH_ANY_CASE && location->ignores_case);
 	if (matches && (name_is_own || location->names_type))
 		return location->has_matched = true;
@@ -125,6 +130,14 @@ static bool takes_name(struct location *location, const char *name, bool name_is
 	else if (!location->has_matched && name_is_own)
 		note_miss(location, name);
 	return false;
+}
+
+static void add_aliases(const struct location *location, uint32_t offset, struct aliases *out)
+{
+	vec_push(out, (struct jg_alias){location->text, offset});
+	for (size_t i = 0; i < LINESPEC_SPELLINGS; i++)
+		if (location->spellings[i])
+			vec_push(out, (struct jg_alias){location->spellings[i], offset});
 }
 
 static void take_inlined_calls(struct location *location, struct program *program,
@@ -140,7 +153,7 @@ static void take_inlined_calls(struct location *location, struct program *progra
 			while (inner > number)
 				inner = info->inlinees.items[inner - 1].caller;
 			if (inner == number) {
-				vec_push(out, (struct jg_alias){location->text, position->offset});
+				add_aliases(location, position->offset, out);
 				break;
 			}
 		}
@@ -188,7 +201,7 @@ bool locations_want(struct locations *locations, struct program *program,
 			continue;
 		const char *name = program_method_name(program, method);
 		if (name && takes_name(location, name, method_is_own(program, method)))
-			vec_push(out, (struct jg_alias){location->text, stop_offset(method)});
+			add_aliases(location, stop_offset(method), out);
 		take_inlined_calls(location, program, &locations->info, out);
 	}
 	return is_in_file || out->len > before;

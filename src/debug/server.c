@@ -2,10 +2,13 @@
 
 #include <inttypes.h>
 
+#include "arch/isa.h"
 #include "arch/kernel.h"
 #include "arch/storage.h"
 #include "base/text.h"
 #include "debug/frames.h"
+#include "debug/handlers.h"
+#include "debug/linespec.h"
 #include "program/process/live.h"
 #include "runtime/launch.h"
 #include "runtime/objects.h"
@@ -138,7 +141,6 @@ static void follow_process(struct server *server, const json_t *request)
 		take_program(server, live);
 }
 
-// gdb reads a location up to a quote or the end of the line. In a pattern, `?` is any character.
 static char *location_of_word(struct server *server, const char *word)
 {
 	uint64_t address;
@@ -154,14 +156,7 @@ static char *location_of_word(struct server *server, const char *word)
 			return xasprintf("*0x%" PRIx64, address);
 		word = info.name; // a stub, for a method that has no code yet
 	}
-	struct strbuf text = {0};
-	for (const char *c = word; *c; c++)
-		strbuf_add_bytes(&text, strchr("'\"", *c) || (unsigned char)*c < ' ' ? "?" : c, 1);
-	const char *line = location_line(strbuf_text(&text));
-	char *location = line ? xasprintf("'%.*s':%s", (int)(line - 1 - text.data), text.data, line)
-			      : xasprintf("'%s'", strbuf_text(&text));
-	strbuf_deinit(&text);
-	return location;
+	return linespec_of_pattern(word);
 }
 
 // The native libraries that hold precompiled methods.
@@ -402,6 +397,41 @@ static void step_frame(struct server *server, const json_t *request, json_t *rep
 		json_object_set_new(reply, "frame", json_of_frame(&odd));
 }
 
+// `frames` has an address in each frame, from the innermost on.
+static void list_handlers(struct server *server, const json_t *request, json_t *reply)
+{
+	struct program *program = live_program(server->live);
+	const json_t *frames = json_object_get(request, "frames");
+	struct handler_starts starts = {0};
+	struct map seen = {0};
+	for (size_t i = 0; i < json_array_size(frames); i++) {
+		struct program_method *method = program_method_at(
+			program, (uint64_t)json_integer_value(json_array_get(frames, i)));
+		bool is_new = false;
+		if (method && runtime_debug_of(method->runtime->ops)->regions_are_handlers)
+			map_insert(&seen, method->code.address, &is_new);
+		if (is_new && (!i || method_is_own(program, method)))
+			handlers_find(program, method, &starts);
+		if (!i && starts.len)
+			json_object_set_new(
+				reply, "method",
+				json_pack("[II]", (json_int_t)method->code.address,
+					  (json_int_t)method->code.address + method->code.size));
+	}
+	json_t *list = json_array();
+	vec_each (address, &starts)
+		json_array_append_new(list, json_integer((json_int_t)*address));
+	json_object_set_new(reply, "handlers", list);
+	const struct arch *arch = target_arch(live_target(server->live));
+	struct strbuf result = {0};
+	arch->storage->print_register(
+		&result, (unsigned)arch->storage->dwarf_of_gpr(arch->isa->convention->result));
+	json_object_set_new(reply, "result_register", escaped(result.data));
+	strbuf_deinit(&result);
+	map_deinit(&seen);
+	vec_deinit(&starts);
+}
+
 static void judge_fault(struct server *server, const json_t *request, json_t *reply)
 {
 	live_look_afresh(server->live);
@@ -469,6 +499,7 @@ static const struct request_kind {
 	{"place", look_at_place, true, false},
 	{"load", load_place, true, true},
 	{"frame", step_frame, true, false},
+	{"handlers", list_handlers, true, false},
 	{"fault", judge_fault, true, false},
 	{"object", describe_object, true, false},
 	{"progress", note_progress, false, false},

@@ -98,12 +98,13 @@ void symbols_add_bytecode_lines(struct symbols *symbols, struct program_method *
 		source_file_entry(&symbols->source_paths, file, NULL)->value.text = file->path;
 	}
 	vec_each (position, positions) {
-		if (!file->path || position->il_offset < 0 || position->inlinee)
+		bool is_entry = !position->offset && position->il_offset < 0;
+		if (!file->path || (position->il_offset < 0 && !is_entry) || position->inlinee)
 			continue;
+		uint32_t offset = is_entry ? 0 : (uint32_t)position->il_offset;
 		position->file = file;
-		position->line = 1 + (uint32_t)BISECT(i, il.rows.len,
-						      il.rows.items[i].offset <=
-							      (uint32_t)position->il_offset);
+		position->line =
+			1 + (uint32_t)BISECT(i, il.rows.len, il.rows.items[i].offset <= offset);
 	}
 	il_text_deinit(&il);
 }

@@ -7,11 +7,13 @@
 #include "base/sorted.h"
 #include "output/export/labels.h"
 #include "output/export/symbol_file.h"
+#include "program/process/live.h"
 #include "runtime/debug.h"
 
 enum { GROUP_SPAN = 1 << 17, STUB_SIZE_MAX = 1 << 12 };
 
-// A group's key is the start of its span, or this and the address of its one member.
+// A group's key is the start of its span plus the round in which it was made, or this and the
+// address of its one member.
 #define ALONE (UINT64_C(1) << 63)
 
 struct known_code {
@@ -82,19 +84,36 @@ static struct known_code *put(struct symbols *symbols, struct known_code code)
 	mark_changed(symbols, &code);
 	// gdb is misled by a range of one file that encloses code of another.
 	if (first && first + 1 < symbols->code.len &&
-	    items[first - 1].group == items[first + 1].group)
+	    items[first - 1].group == items[first + 1].group &&
+	    items[first + 1].address - items[first - 1].address <
+		    items[first - 1].size + (uint64_t)JG_PAGE_SIZE)
 		mark_changed(symbols, &items[first - 1]);
 	return &items[first];
 }
 
+static bool has_alias(const struct aliases *aliases, const struct jg_alias *wanted)
+{
+	vec_each (alias, aliases)
+		if (alias->offset == wanted->offset && strcmp(alias->name, wanted->name) == 0)
+			return true;
+	return false;
+}
+
+// Its file has its short names already. That of a dynamic method may still lack the listing.
 static void match(struct symbols *symbols, struct known_code *code)
 {
 	struct aliases aliases = {0};
 	uint64_t hash = 0;
 	code->is_wanted = locations_want(symbols->locations, live_program(symbols->live),
 					 code->method, &aliases);
+	struct aliases known = {0};
+	struct arena storage = {0};
+	if (aliases.len && !code->method->code.dynamic)
+		method_add_short_names(live_program(symbols->live), code->method, &storage, &known);
 	vec_each (alias, &aliases)
-		hash += hash_bytes(alias->name, strlen(alias->name));
+		hash += has_alias(&known, alias) ? 0 : hash_bytes(alias->name, strlen(alias->name));
+	vec_deinit(&known);
+	arena_deinit(&storage);
 	if (hash && hash != code->aliases_hash)
 		mark_changed(symbols, code);
 	code->aliases_hash = hash;
@@ -113,11 +132,12 @@ void symbols_add_method(struct symbols *symbols, struct program_method *method, 
 	if (!needs_symbols(method))
 		return;
 	uint64_t address = method->code.address;
-	struct known_code *code = put(
-		symbols, (struct known_code){.address = address,
-					     .size = method->code.size,
-					     .group = alone ? ALONE | address : span_of(address),
-					     .method = method});
+	struct known_code *code =
+		put(symbols, (struct known_code){.address = address,
+						 .size = method->code.size,
+						 .group = alone ? ALONE | address
+								: span_of(address) + symbols->round,
+						 .method = method});
 	if (code)
 		match(symbols, code);
 }
@@ -258,7 +278,8 @@ static char *path_of(const struct symbols *symbols, uint64_t number)
 static struct error *write_group(struct symbols *symbols, uint64_t group, struct word_list *added)
 {
 	struct program *program = live_program(symbols->live);
-	uint64_t start = group & ~ALONE, end = start + (group & ALONE ? 1 : GROUP_SPAN);
+	uint64_t start = group & ALONE ? group & ~ALONE : span_of(group);
+	uint64_t end = start + (group & ALONE ? 1 : GROUP_SPAN);
 	VEC(struct symbol_function) functions = {0};
 	struct arena storage = {0};
 	for (size_t i = first_ending_after(symbols, start);
@@ -272,6 +293,7 @@ static struct error *write_group(struct symbols *symbols, uint64_t group, struct
 		.breaks_at_entry = true,
 		.path_of = symbols_source_path,
 		.add_lines = add_lines,
+		.unloaded_types = &symbols->unloaded_types,
 		.arg = symbols,
 	};
 	struct jg_buffer image = {0};
@@ -298,6 +320,12 @@ void symbols_flush(struct symbols *symbols, bool only_adding, struct symbol_chan
 {
 	struct map changed = symbols->changed;
 	symbols->changed = (struct map){0};
+	symbols->round = (symbols->round + 1) % GROUP_SPAN;
+	vec_each (runtime, &symbols->live->runtimes) {
+		struct runtime *rt = (*runtime)->rt;
+		if (changed.len && runtime_debug_of(rt->ops)->expect_new_types)
+			runtime_debug_of(rt->ops)->expect_new_types(rt);
+	}
 	for (size_t i = 0; i < changed.cap; i++) {
 		if (!changed.slots[i].used)
 			continue;
@@ -327,6 +355,7 @@ void symbols_deinit(struct symbols *symbols, struct symbol_changes *out)
 		free(code->stub_name);
 	vec_deinit(&symbols->code);
 	map_deinit(&symbols->groups);
+	map_deinit(&symbols->unloaded_types);
 	map_deinit(&symbols->changed);
 	bytemap_deinit(&symbols->source_paths);
 }

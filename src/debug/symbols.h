@@ -1,6 +1,7 @@
 // Symbols are the code that gdb has been told of, and the files through which it was told. Methods
-// that lie close together share a file, since gdb slows down with each. When one of them changes,
-// gdb drops that file and loads a new one.
+// that lie close together, and are found at the same time, share a file, since gdb slows down with
+// each. When one of them changes, gdb drops that file and loads a new one. It loses some of its
+// state then, so new code is never added to an old file.
 //
 // All code from a JIT is in the files. Of precompiled code they have what is on a stack or has a
 // breakpoint.
@@ -19,8 +20,9 @@ struct symbols {
 	VEC(struct known_code) code; // by address
 	struct map groups;	     // the number of each one's file, by its key
 	struct map changed;	     // the keys of the groups whose files are out of date
+	struct map unloaded_types;   // as in struct symbol_options
 	struct bytemap source_paths;
-	unsigned file_count;
+	unsigned file_count, round;
 };
 
 // What gdb is to do, in this order.

@@ -491,6 +491,33 @@ void arrivals_follow(const struct arch *arch, const struct method *method, struc
 	vec_deinit(&t.steps);
 }
 
+bool arrival_is_returned(const struct arch *arch, const struct method *method, struct bytes code,
+			 const struct code_marks *marks, int gpr)
+{
+	if (!arch->storage || code.len > CODE_FOLLOWED_MAX)
+		return false;
+	struct tracer t = {
+		.arch = arch,
+		.address = method->address,
+		.values = {{{false, arch->storage->dwarf_of_gpr(gpr), arch->word_size}, true}},
+		.value_count = 1,
+		.exposed_local = INT32_MAX,
+		.exposed_argument = INT32_MAX};
+	decode(&t, code, marks);
+	struct cell result = {false, arch->storage->dwarf_of_gpr(arch->isa->convention->result), 0};
+	int cell = trace(&t, marks) ? cell_index(&t, result, false) : -1;
+	bool is_returned = cell >= 0;
+	vec_each (step, &t.steps) {
+		if (step->insn.flow == FLOW_JUMP &&
+		    step->target == SIZE_MAX) // a tail call, perhaps
+			is_returned = false;
+		else if (step->insn.flow == FLOW_RETURN)
+			is_returned = is_returned && step->before.holds[cell] != NO_VALUE;
+	}
+	vec_deinit(&t.steps);
+	return is_returned;
+}
+
 void program_method_variables(struct program *program, struct program_method *method,
 			      unsigned more_parts, struct method_info *out)
 {

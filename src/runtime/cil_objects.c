@@ -13,6 +13,7 @@ struct known_type {
 	uint64_t handle; // 0 until it is met
 	const char *name;
 	const struct type_layout *layout;
+	unsigned round; // in which that was read
 };
 
 struct instance {
@@ -36,9 +37,10 @@ struct cil_objects {
 	struct map types;     // struct known_type, by cil_type
 	struct map handles;   // struct known_type, by handle
 	struct map instances; // the first struct instance, by the handle of its definition
+	struct map listed;    // the handles of those
 	struct map slots;     // by cil_class: struct slot_rows
 	bool are_instances_listed;
-	unsigned depth;
+	unsigned depth, round;
 };
 
 static const struct {
@@ -85,6 +87,7 @@ void cil_objects_destroy(struct cil_objects *objects)
 	map_deinit(&objects->types);
 	map_deinit(&objects->handles);
 	map_deinit(&objects->instances);
+	map_deinit(&objects->listed);
 	map_deinit(&objects->slots);
 	arena_deinit(&objects->arena);
 	free(objects);
@@ -162,9 +165,19 @@ const struct object_type *cil_object_type_of_handle(struct cil_objects *objects,
 
 void cil_objects_add_instance(struct cil_objects *objects, uint64_t definition, uint64_t handle)
 {
+	bool is_new;
+	map_insert(&objects->listed, handle, &is_new);
+	if (!is_new)
+		return;
 	union map_value *first = map_insert(&objects->instances, definition, NULL);
 	struct instance instance = {first->pointer, handle, NULL};
 	first->pointer = arena_memdup(&objects->arena, &instance, sizeof(instance));
+}
+
+void cil_objects_expect_new_types(struct cil_objects *objects)
+{
+	objects->round++;
+	objects->are_instances_listed = false;
 }
 
 static bool are_laid_out_alike(const struct cil_type *wanted, const struct cil_type *loaded);
@@ -373,7 +386,7 @@ const struct type_layout *cil_objects_layout(const struct object_type *type)
 	static const struct type_layout too_deep = {0};
 	struct known_type *known = known_of(type);
 	struct cil_objects *objects = known->objects;
-	if (known->layout)
+	if (known->layout && (known->layout->is_known || known->round == objects->round))
 		return known->layout;
 	if (objects->depth >= NESTING_MAX)
 		return &too_deep;
@@ -381,6 +394,7 @@ const struct type_layout *cil_objects_layout(const struct object_type *type)
 	objects->depth++;
 	read_layout(known, layout);
 	objects->depth--;
+	known->round = objects->round;
 	return known->layout = layout;
 }
 

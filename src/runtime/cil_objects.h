@@ -36,6 +36,8 @@ struct cil_layout_reader {
 struct cil_objects *cil_objects_create(struct runtime *rt, const struct cil_layout_reader *reader);
 void cil_objects_destroy(struct cil_objects *objects);
 void cil_objects_add_instance(struct cil_objects *objects, uint64_t definition, uint64_t handle);
+// What was not loaded is looked for again, when it is next asked for.
+void cil_objects_expect_new_types(struct cil_objects *objects);
 
 // Never NULL. A generic parameter is taken for a reference, as in Mono's shared code.
 const struct object_type *cil_object_type(struct cil_objects *objects, const struct cil_type *type);

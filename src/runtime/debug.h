@@ -22,6 +22,13 @@ struct runtime_debug_ops {
 	// any such fault is left to it.
 	uint64_t null_page_size;
 	bool informs_debuggers; // they know its code already
+	// Each MARK_REGION starts an exception handler, as debug/handlers.h expects them.
+	bool regions_are_handlers;
+	// A struct of one word is returned as an integer, whatever its fields are. A larger one is
+	// returned in a buffer, whose address the callee need not give back.
+	bool has_own_struct_results;
+	// The target has run, so types that were not loaded may be so now.
+	void (*expect_new_types)(struct runtime *rt);
 	// Appends its hooks, if the target has loaded it. It may not have started yet.
 	void (*find_hooks)(const struct runtime_env *env, struct code_hooks *out);
 	// Where a hook has the address of a record and not of its code, gives the code's. `word`

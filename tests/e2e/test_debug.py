@@ -111,7 +111,7 @@ class Everywhere(Fixtures):
         output = launched([*self.program, "faults", "once"], ["Add"], *self.ONCE, "continue")
         self.check_once(output)
         self.assertRegex(output, rf"(?m)^#\d .*CallOnce.* at {at('calls the dynamic method')}$")
-        self.assertRegex(output, r"(?m)^#\d+ .*( main| __libc_start\w+) \(")
+        self.assertRegex(output, r"(?m)^#\d+.*( main| __libc_start\w+) \(")
         self.assertNotIn("SIG", output)
         for line in ("caught null", "caught zero", "sum 42", "ended", "exited normally"):
             self.assertIn(line, output)
@@ -125,6 +125,19 @@ class Everywhere(Fixtures):
         target.read_until("sum 42")
         target.read_until("OK")
         self.assert_runs_on(target)
+
+
+class ThroughHandlers:
+    def test_next_and_finish_follow_an_exception(self):
+        output = launched([*self.program, "guard", "guard"], [at("handles its own")], "disable 1",
+                          *["next", "p depth"] * 11, "tbreak CountOf", "continue", "finish",
+                          "bt 1")
+        stepped = output.partition("Temporary breakpoint")[0]
+        self.assertEqual(list(dict.fromkeys(re.findall(r"(?m)^\d+\t.*// (.*)", stepped)))[:5],
+                         ["handles its own", "throws", "in catch", "in finally",
+                          "after the handlers"])
+        self.assertEqual(set(values(output)), {"0"})
+        self.assertRegex(output, r"(?m)^#0 .*Guard\(int\) \(depth=1\)")
 
 
 class EachFamily(Fixtures):
@@ -157,6 +170,18 @@ class EachFamily(Fixtures):
             self.assertNotIn("??", trace[:3])
             self.assertIn("Debugged.Main(string[])", trace)
         self.assertIn("Debugged.Twice(int)", [trace[0] for trace in traces])
+
+    def test_results_generics_and_types_that_are_loaded_later(self):
+        output = launched([*self.program, "types"],
+                          [at("before List<short>"), "Bin<string>.Put", "Take(int[],uint)",
+                           "Give*"], "continue", "up", "p bin.Items._size", "continue",
+                          *["continue", "finish"] * 5)
+        self.assertIn("Take(int[], uint) (numbers=null, count=1)", output)
+        self.assertEqual(values(output)[:5], ["1", "{X = 1.5, Y = 2.5}", "{X = 4, Y = 2.5}",
+                                              "{hasValue = true, value = 5}", "120 u'x'"])
+        # Mono leaves no trace of where it has put this one.
+        self.assertEqual(values(output)[5:],
+                         [] if self.program[0].name == "mono" else ['{A = "a", B = "b", C = "c"}'])
 
     def test_freed_code_is_forgotten_and_its_successor_is_caught(self):
         output = launched([*self.program, "churn", "once", "stages"], ["Multiply"],
@@ -218,13 +243,15 @@ def runtime_case(name, program, *mixins, **members):
     setattr(sys.modules[__name__], name, type(name, (*mixins, unittest.TestCase), members))
 
 
-runtime_case("Dotnet8", lambda: on_dotnet(8), Everywhere)
+runtime_case("Dotnet8", lambda: on_dotnet(8), Everywhere, ThroughHandlers)
 runtime_case("Dotnet9", lambda: on_dotnet(9), Everywhere)
-runtime_case("Dotnet10", on_dotnet, Everywhere, EachFamily, write_core=lambda _, pid, path: run(
-    dotnet.framework() / "createdump", "-h", "-f", path, pid))
-runtime_case("Mono68", on_mono, Everywhere, EachFamily, write_core=lambda _, pid, path: run(
-    "gdb", "-nx", "-batch", "-iex", "set debuginfod enabled off", "-p", pid, "-ex",
-    f"gcore {path}"))
+runtime_case("Dotnet10", on_dotnet, Everywhere, EachFamily, ThroughHandlers,
+             write_core=lambda _, pid, path: run(dotnet.framework() / "createdump", "-h", "-f",
+                                                 path, pid))
+runtime_case("Mono68", on_mono, Everywhere, EachFamily, ThroughHandlers,
+             write_core=lambda _, pid, path: run(
+                 "gdb", "-nx", "-batch", "-iex", "set debuginfod enabled off", "-p", pid, "-ex",
+                 f"gcore {path}"))
 runtime_case("Mono612", lambda: on_mono("6.12"), Everywhere)
 
 
@@ -255,14 +282,25 @@ class Versions(Fixtures, unittest.TestCase):
         done = jitglass("debug", "WriteLine", *options_of(["bt"]), "--", *on_dotnet(), status=1)
         self.assertRegex(done.stderr, r"ended without reaching WriteLine\n.*give its type too")
 
+    def test_gdb_keeps_its_state_while_code_comes_and_goes(self):
+        output = launched([*on_dotnet(), "price", "churn"], [at("first line of Price")],
+                          "display each", "watch total", "continue", "continue", "delete",
+                          "display/i $pc", "break Multiply", "ignore $bpnum 2", "continue", "list",
+                          "info display")
+        self.assertEqual(re.findall(r"New value = (\d+)", output), ["21", "42"])
+        self.assertEqual(output.count("each = 7"), 2)
+        self.assertEqual(len(re.findall(r"(?m)^=> .*Multiply", output)), 1)
+        self.assertRegex(output, r"(?m)^4\t +IL_0002: mul$")
+
     def test_a_misspelt_name(self):
         done = jitglass("debug", "Twicee", *options_of(["bt"]), "--", *on_mono(), "price", status=1)
         self.assertIn("Did you mean Debugged.Twice(int)?", done.stderr)
 
     def test_names_stay_text(self):
         folder = scratch(self)
-        output = launched([*on_dotnet(), "odd"], ["a'b\"c*"], "bt 1", "list", "finish", cwd=folder)
-        self.assertEqual(values(output), ["42"])
+        output = launched([*on_dotnet(), "odd"], ["a'b\"c*", "x,y:z if ("], "bt 1", "list",
+                          "finish", "continue", "finish", cwd=folder)
+        self.assertEqual(values(output), ["42", "80"])
         self.assertIn(r"shell touch pwned\n", frames(output)[0])
         self.assertNotIn("\x1b", output)
         self.assertEqual(list(folder.iterdir()), [])
@@ -284,6 +322,25 @@ class Leaving(Fixtures, unittest.TestCase):
                 debugger.popen.wait()
                 wait_until(lambda: code_of(target.pid, "Stage1") == before, "its code is as it was")
                 self.assert_runs_on(target)
+
+    def test_a_request_to_end_comes_while_gdb_is_busy(self):
+        target = self.serve(on_mono(), "storm", env=mono.ENV)
+        # The second is sent from inside a breakpoint's condition, where gdb itself cannot quit.
+        for command in ("python os.kill(gdb.selected_inferior().pid, 2)",
+                        "condition 1 $_ask_to_end()"):
+            script = scratch(self) / "script.py"
+            script.write_text(
+                "class Ask(gdb.Function):\n"
+                "    def invoke(self):\n"
+                "        os.kill(os.getpid(), 15)\n"
+                "        return int(gdb.parse_and_eval('1 - 1'))\n"
+                "Ask('_ask_to_end')\n")
+            ends = "condition" in command
+            done = jitglass("debug", target.pid, "Spin",
+                            *options_of([f"source {script}", command, *["continue"] * ends]),
+                            status=2 * ends)
+            self.assertIn("detached]", done.stdout)
+        self.assert_runs_on(target)
 
     def test_after_limits_the_wait_and_a_batch_ends_its_program(self):
         output = jitglass("debug", "Add", "--after", "0.1", *options_of(["p 7"]), "--", "sleep",

@@ -25,6 +25,9 @@ struct symbol_options {
 	// May be NULL. Gives lines to a method whose positions have none.
 	void (*add_lines)(void *arg, struct program_method *method,
 			  struct code_positions *positions);
+	// If not NULL, the classes that earlier files could only declare, by their pointers. This
+	// one defines those that the runtime has loaded since, and gdb finds them by their names.
+	struct map *unloaded_types;
 	void *arg;
 };
 

@@ -5,6 +5,7 @@
 
 #include "arch/stack_effect.h"
 #include "runtime/dotnet/backend.h"
+#include "runtime/dotnet/object_types.h"
 #include "target/capture.h"
 
 enum {
@@ -60,8 +61,16 @@ static void find_hooks(const struct runtime_env *env, struct code_hooks *out)
 	}
 }
 
+static void expect_new_types(struct runtime *rt)
+{
+	if (dotnet_of(rt)->objects)
+		cil_objects_expect_new_types(dotnet_of(rt)->objects);
+}
+
 const struct runtime_debug_ops dotnet_debug_ops = {
 	.own_signals = (const int[]){SIGNAL_ACTIVATION, SIGPIPE, 0},
 	.null_page_size = NULL_AREA_SIZE,
+	.regions_are_handlers = true,
+	.expect_new_types = expect_new_types,
 	.find_hooks = find_hooks,
 };

@@ -4,6 +4,7 @@
 #include <signal.h>
 
 #include "runtime/mono/backend.h"
+#include "runtime/mono/object_types.h"
 #include "runtime/mono/roots.h"
 
 // It suspends, resumes and aborts threads with the first free real-time signals
@@ -20,7 +21,16 @@ static void find_hooks(const struct runtime_env *env, struct code_hooks *out)
 		vec_push(out, symbol.address);
 }
 
+static void expect_new_types(struct runtime *rt)
+{
+	if (mono_of(rt)->objects)
+		cil_objects_expect_new_types(mono_of(rt)->objects);
+}
+
 const struct runtime_debug_ops mono_debug_ops = {
 	.own_signals = own_signals,
+	.regions_are_handlers = true,
+	.has_own_struct_results = true,
+	.expect_new_types = expect_new_types,
 	.find_hooks = find_hooks,
 };

@@ -9,6 +9,8 @@ from typing import Any, Callable, Iterator
 
 import gdb
 
+from .reloading import Reloading
+
 Reply = dict[str, Any]
 
 FOLDER = Path(os.environ["JITGLASS_FOLDER"])
@@ -39,13 +41,22 @@ def signed(number: int) -> int:
 
 
 @contextlib.contextmanager
-def setting(name: str, value: bool) -> Iterator[None]:
+def setting(name: str, value: Any) -> Iterator[None]:
     before = gdb.parameter(name)
     gdb.set_parameter(name, value)
     try:
         yield
     finally:
         gdb.set_parameter(name, before)
+
+
+@contextlib.contextmanager
+def signals_blocked(signals: set[int]) -> Iterator[None]:
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, signals)
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 def is_ours(objfile: Any) -> bool:
@@ -68,6 +79,7 @@ class Channel:
         self.is_finishing = False
         self.must_forget_hit = False
         self.hooks: list[int] = []
+        self.reloading = Reloading(quietly, say)
         self.after_removing: Callable[[bool], None] = lambda _: None  # told whether any file went
         self.after_adding: Callable[[], None] = lambda: None
 
@@ -76,17 +88,15 @@ class Channel:
         if not self.is_open:
             return {}
         request = json.dumps({"ask": what, "is_finishing": self.is_finishing, **arguments})
-        # A Ctrl-C in between would give this reply to the next request.
-        blocked = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
         try:
-            self.stream.write(request.encode() + b"\n")
-            self.stream.flush()
-            reply: Reply = json.loads(self.stream.readline().decode(errors="replace"))
+            # A Ctrl-C in between would give this reply to the next request.
+            with signals_blocked({signal.SIGINT}):
+                self.stream.write(request.encode() + b"\n")
+                self.stream.flush()
+                reply: Reply = json.loads(self.stream.readline().decode(errors="replace"))
         except (OSError, ValueError):
             self.is_open = False
             return {}
-        finally:
-            signal.pthread_sigmask(signal.SIG_SETMASK, blocked)
         for warning in reply.get("warnings", []):
             say(f"jitglass: warning: {warning}")
         self.hooks = reply.get("hooks", [])
@@ -99,8 +109,9 @@ class Channel:
                         **arguments)
 
     def look(self, what: str, **arguments: Any) -> Reply:
-        reply = self.ask_of_process(what, **arguments)
-        self.apply(reply)
+        with signals_blocked({signal.SIGINT}):  # jitglass counts on its files being loaded
+            reply = self.ask_of_process(what, **arguments)
+            self.apply(reply)
         return reply
 
     def apply(self, reply: Reply) -> None:
@@ -112,6 +123,8 @@ class Channel:
             self.after_removing(False)
             return
         loaded = {objfile.username for objfile in gdb.objfiles()}
+        if removed:
+            self.reloading.before_dropping([str(path) for path in removed])
         commands = [f"remove-symbol-file {quoted(str(path))}" for path in removed
                     if str(path) in loaded]
         commands.append(f"python {__name__}.channel.after_removing({bool(removed)})")

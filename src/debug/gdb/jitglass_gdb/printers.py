@@ -29,6 +29,16 @@ class Array(Text):
         return "array"
 
 
+class Wrapped:
+    """A result that was given another type, so that gdb finds it (output/export/dwarf/types.h)."""
+
+    def __init__(self, value: gdb.Value) -> None:
+        self.value = value
+
+    def to_string(self) -> gdb.Value:
+        return self.value
+
+
 def is_reference(type_: gdb.Type) -> bool:
     if type_.code != gdb.TYPE_CODE_PTR or type_.target().code != gdb.TYPE_CODE_STRUCT:
         return False
@@ -36,6 +46,10 @@ def is_reference(type_: gdb.Type) -> bool:
 
 
 def printer_for(value: gdb.Value) -> Optional[Any]:
+    if value.type.code == gdb.TYPE_CODE_REF and is_ours(value.type.objfile):
+        return Wrapped(value.referenced_value())
+    if value.type.code == gdb.TYPE_CODE_UNION and "<register>" in value.type.keys():
+        return Wrapped(value[value.type.fields()[0]])
     if not is_reference(value.type) or value.is_optimized_out:
         return None
     address = int(value)

@@ -9,10 +9,13 @@ from typing import Any, Callable, Optional
 import gdb
 import gdb.unwinder
 
-from .channel import SETTINGS, channel, is_ours, quietly, quoted, say, setting, signed
+from .channel import (SETTINGS, channel, is_ours, quietly, quoted, say, setting, signals_blocked,
+                      signed)
 from .frames import frames
+from .handlers import handlers
+from .leaving import drain_interrupts, leaving, take_ctrl_c
 from .printers import printer_for
-from .stepping import Step, has_line, load_place, place_kind
+from .stepping import Step, has_line, hit_counts, hit_since, load_place, place_kind, show_stop
 
 FAULTS = "SIGSEGV SIGBUS SIGFPE SIGILL"
 CRASH_CONDITION = "$_is_crash()"
@@ -66,10 +69,12 @@ class Hook(gdb.Breakpoint):
 
     def __init__(self, address: int) -> None:
         super().__init__(f"*{address:#x}", internal=True)
+        self.silent = True
 
     def stop(self) -> bool:
-        channel.look("hook", registers=frames.registers(gdb.newest_frame()))
-        return False
+        with signals_blocked({signal.SIGINT}):
+            channel.look("hook", registers=frames.registers(gdb.newest_frame()))
+            return session.stops_for_ctrl_c()
 
 
 class IsCrash(gdb.Function):
@@ -79,11 +84,19 @@ class IsCrash(gdb.Function):
         super().__init__("_is_crash")
 
     def invoke(self) -> bool:
-        info = gdb.parse_and_eval("$_siginfo")
-        return bool(channel.look(
-            "fault", signal=int(info["si_signo"]), code=int(info["si_code"]),
-            address=signed(int(info["_sifields"]["_sigfault"]["si_addr"])),
-            pc=signed(gdb.newest_frame().pc())).get("is_crash", True))
+        with signals_blocked({signal.SIGINT}):
+            info = gdb.parse_and_eval("$_siginfo")
+            reply = channel.look(
+                "fault", signal=int(info["si_signo"]), code=int(info["si_code"]),
+                address=signed(int(info["_sifields"]["_sigfault"]["si_addr"])),
+                pc=signed(gdb.newest_frame().pc()))
+            if reply.get("is_crash", not leaving.is_asked):
+                return True
+            if not session.stops_for_ctrl_c():
+                return False
+            if session.catchpoint:
+                session.catchpoint.silent = True
+            return True
 
 
 class Session:
@@ -94,6 +107,7 @@ class Session:
         self.step: Optional[Step] = None
         self.is_stepping = False  # these stops are not the user's
         self.is_starting = True
+        self.was_interrupted = False  # at a stop that would otherwise have passed unseen
 
     def listen(self) -> None:
         channel.after_removing = self.update_hooks
@@ -102,12 +116,19 @@ class Session:
         gdb.pretty_printers.append(printer_for)
         gdb.events.new_objfile.connect(self.on_library)
         gdb.events.breakpoint_created.connect(self.on_breakpoint)
+        gdb.events.breakpoint_created.connect(channel.reloading.on_breakpoint)
+        gdb.events.before_prompt.connect(channel.reloading.note_displays)
+        gdb.events.before_prompt.connect(handlers.forget)  # after a command that failed
         gdb.events.breakpoint_deleted.connect(self.update_locations)
         gdb.events.cont.connect(self.on_resume)
         gdb.events.stop.connect(self.on_stop)
         gdb.events.exited.connect(self.on_exit)
         for hook, method in (("hook-stop", self.before_stop), ("hook-step", self.before_step),
                              ("hook-finish", self.before_finish), ("hook-run", self.before_run),
+                             ("hook-next", self.before_next), ("hook-until", self.before_next),
+                             ("hook-advance", self.before_next),
+                             ("hook-detach", self.before_leaving),
+                             ("hook-quit", self.before_leaving),
                              ("hookpost-delete", self.catch_crashes)):
             add_hook(hook, method)
 
@@ -134,6 +155,7 @@ class Session:
         if locations != self.locations:
             self.locations = locations
             channel.look("locations", locations=locations)
+            channel.reloading.restore()
 
     def on_breakpoint(self, point: gdb.Breakpoint) -> None:
         if not point.visible or not point.location or self.is_starting:
@@ -162,6 +184,11 @@ class Session:
             gdb.set_parameter("step-mode", self.step.stops_in_stubs)
         if not self.is_stepping and gdb.selected_thread() and not SETTINGS["core"]:
             self.step = Step() if place_kind() != "native" else None
+        self.before_next()
+
+    def before_next(self) -> None:
+        if not self.is_stepping and gdb.selected_thread() and not SETTINGS["core"]:
+            handlers.watch(gdb.newest_frame())
 
     def before_run(self) -> None:
         """The code of the last run must not get breakpoints in the next."""
@@ -169,46 +196,86 @@ class Session:
 
     def before_finish(self) -> None:
         channel.is_finishing = True
+        if gdb.selected_thread() and not SETTINGS["core"]:
+            handlers.watch(gdb.selected_frame().older())
+
+    def before_leaving(self) -> None:
+        self.is_stepping = True
+        try:
+            with contextlib.suppress(gdb.error), signals_blocked({signal.SIGINT}):
+                drain_interrupts()
+                take_ctrl_c()
+        finally:
+            self.is_stepping = False
+
+    def stops_for_ctrl_c(self) -> bool:
+        self.was_interrupted |= take_ctrl_c()
+        return self.was_interrupted
 
     def before_stop(self) -> None:
         """Runs before gdb prints where it has stopped."""
-        if self.is_stepping or not gdb.selected_thread():
+        if self.is_stepping or leaving.is_asked or not gdb.selected_thread():
             return
         load_place()
+        if not any(point.commands for point in gdb.breakpoints()):  # they would run too early
+            channel.reloading.restore()
         step, self.step = self.step, None
+        before = hit_counts()
         self.is_stepping = True
         try:
             went_on = step and step.end()
+            has_left = gdb.selected_thread() and handlers.has_left_handler()
+            if has_left:
+                handlers.run_to_continuation()
         finally:
             self.is_stepping = False
-        if step and went_on and gdb.selected_thread():
-            channel.is_finishing = False
-            frames.look_at_stop()
+        if not (went_on or has_left) or not gdb.selected_thread():
+            return
+        channel.is_finishing = False
+        is_in_handler = handlers.was_reached
+        handlers.forget()
+        frames.look_at_stop()
+        channel.reloading.restore()
+        if step and not has_left and not is_in_handler:
             step.show()
-            show_instruction()
+        else:
+            show_stop(hit_since(before), True)
+        show_instruction()
 
     def on_resume(self, _: Any) -> None:
         channel.must_forget_hit = False
+        if self.was_interrupted and self.catchpoint and self.catchpoint.is_valid():
+            self.catchpoint.silent = False
+        self.was_interrupted = False
         frames.resume()
 
     def on_stop(self, event: Any) -> None:
-        if self.is_stepping or not gdb.selected_thread():
+        if self.is_stepping or leaving.is_asked or not gdb.selected_thread():
             return
         channel.is_finishing = False
         hits = [point for point in getattr(event, "breakpoints", []) if point.is_valid()]
         channel.must_forget_hit = (any(len(point.locations) > 1 for point in hits)
                                    and not any(point.commands for point in hits))
-        if not gdb.parameter("suppress-cli-notifications") \
-                and not any(point.silent or (point.commands or "").startswith("silent")
-                            for point in hits):
+        is_silent = any(point.silent or (point.commands or "").startswith("silent")
+                        for point in hits)
+        is_unannounced = handlers.was_reached or self.was_interrupted
+        user_hit = next((point for point in hits if point.visible and not point.silent), None)
+        handlers.forget()
+        if self.was_interrupted:
+            gdb.write("\nInterrupted.\n")
+        if is_unannounced:
+            show_stop(user_hit, True)
+        if is_unannounced or not (is_silent or gdb.parameter("suppress-cli-notifications")):
             show_instruction()
         frames.look_at_stop()
+        channel.reloading.restore()
 
     def on_exit(self, _: Any) -> None:
         channel.is_finishing = False
         if self.step:
             gdb.set_parameter("step-mode", self.step.stops_in_stubs)
         self.step = None
+        handlers.forget()
         for hook in self.hooks.values():
             hook.delete()
         self.hooks = {}
@@ -246,6 +313,8 @@ def add_hook(name: str, method: Callable[[], None]) -> None:
 
 def show_instruction() -> None:
     """In a JIT's code, unless a line of source says where the thread is."""
+    if channel.reloading.displays_instruction():
+        return
     frame = gdb.newest_frame()
     place = frame.find_sal()
     if (not has_line(frame) or place.pc != frame.pc() or place.symtab.filename.endswith(".il")) \
@@ -257,7 +326,7 @@ def show_instruction() -> None:
 
 def configure(signals: list[int]) -> None:
     for command in ("set breakpoint pending on", "set print thread-events off",
-                    "set filename-display basename",
+                    "set filename-display basename", "maint set internal-error corefile no",
                     # It copies an instruction elsewhere, and gets some of AVX's wrong.
                     "set displaced-stepping off"):
         quietly(command)
@@ -355,11 +424,15 @@ def run_commands() -> bool:
     """Like gdb, it goes on after an error, and tells whether the last command succeeded."""
     succeeded = True
     for digits in SETTINGS["commands"]:
+        if leaving.is_asked:
+            break
         try:
+            channel.reloading.note_displays()
             gdb.execute(decoded(digits))
             succeeded = True
         except (gdb.error, UnicodeError) as error:
             say(str(error))
+            handlers.forget()
             succeeded = False
     return succeeded
 
@@ -376,11 +449,20 @@ def leave() -> None:
     for point in [*gdb.breakpoints(), *session.hooks.values()]:
         point.enabled = False
     quietly("handle all nostop noprint pass")
-    while inferior.pid:
+    while inferior.pid and not leaving.is_asked:
         gdb.execute("continue")
 
 
+def quit_as_asked() -> None:
+    leaving.can_leave = False
+    quietly("set confirm off")
+    if SETTINGS["keep_running"] and gdb.selected_inferior().pid and not SETTINGS["core"]:
+        gdb.execute("detach")
+    gdb.execute(f"quit {EXIT_FAILED if SETTINGS['is_batch'] else 0}")
+
+
 def run() -> None:
+    leaving.listen(quit_as_asked)
     reply = channel.ask("start")
     frames.names = reply["registers"]
     try:
@@ -389,7 +471,8 @@ def run() -> None:
         session.listen()
         open_target(reply["libraries_of_methods"])
         points = session.set_breakpoints(reply["locations"])
-        has_stopped = reach_first_stop(points)
+        leaving.can_leave = True
+        has_stopped = not leaving.is_asked and reach_first_stop(points)
     except KeyboardInterrupt:  # before there was a process to interrupt
         quietly("set confirm off")
         gdb.execute(f"quit {EXIT_FAILED}")
@@ -401,6 +484,8 @@ def run() -> None:
         return
     channel.ask("progress")
     succeeded = not has_stopped or run_commands()
+    if leaving.is_asked:
+        quit_as_asked()
     if SETTINGS["is_batch"]:
         leave()
         gdb.execute(f"quit {0 if succeeded else EXIT_FAILED}")

@@ -36,6 +36,27 @@ def load_place() -> None:
     channel.look("load", pc=signed(gdb.newest_frame().pc()))
 
 
+def hit_counts() -> dict[int, int]:
+    return {point.number: point.hit_count for point in gdb.breakpoints()}
+
+
+def hit_since(counts: dict[int, int]) -> Optional[gdb.Breakpoint]:
+    """One of the user's, if several have been hit."""
+    hits = [point for point in gdb.breakpoints() if point.hit_count != counts.get(point.number, 0)]
+    return next((point for point in hits if point.visible), hits[0] if hits else None)
+
+
+def show_stop(hit: Optional[gdb.Breakpoint], with_frame: bool) -> None:
+    """As gdb would have."""
+    heading, _, source = quietly("frame").partition("\n")
+    if hit and hit.visible:
+        gdb.write(f"\nBreakpoint {hit.number}, ")
+    if hit or with_frame:
+        gdb.write(heading.split(maxsplit=1)[1] + "\n")
+    gdb.write(source)
+    gdb.execute("display")
+
+
 class Step:
     """One `step`, from its start to the stop that the user sees."""
 
@@ -46,7 +67,7 @@ class Step:
         self.has_returned = False
         self.line = gdb.newest_frame().find_sal().line
         self.stops_in_stubs = gdb.parameter("step-mode")
-        self.hit_counts = [point.hit_count for point in gdb.breakpoints()]
+        self.hit_counts = hit_counts()
         self.breakpoint: Optional[gdb.Breakpoint] = None
         gdb.set_parameter("step-mode", True)
 
@@ -54,11 +75,8 @@ class Step:
         """Whether a breakpoint, a signal or the end of the process has come in between."""
         if not self.thread.is_valid() or gdb.selected_thread() != self.thread:
             return True
-        for point, count in zip(gdb.breakpoints(), self.hit_counts):
-            if point.hit_count != count:
-                self.breakpoint = point
-                return True
-        return int(gdb.parse_and_eval("$_siginfo.si_signo")) != SIGTRAP
+        self.breakpoint = hit_since(self.hit_counts)
+        return bool(self.breakpoint) or int(gdb.parse_and_eval("$_siginfo.si_signo")) != SIGTRAP
 
     def is_in_callee(self) -> bool:
         if not self.frame.is_valid() and self.caller and not self.has_returned:
@@ -109,12 +127,6 @@ class Step:
     def show(self) -> None:
         if not gdb.selected_inferior().pid:
             return
-        heading, _, source = quietly("frame").partition("\n")
-        if self.breakpoint:
-            gdb.write(f"\nBreakpoint {self.breakpoint.number}, ")
-        elif self.was_cut_short():
+        if self.was_cut_short() and not self.breakpoint:
             gdb.write(quietly("info program").splitlines()[-1] + "\n")
-        if self.breakpoint or self.is_in_callee() or self.has_returned:
-            gdb.write(heading.split(maxsplit=1)[1] + "\n")
-        gdb.write(source)
-        gdb.execute("display")
+        show_stop(self.breakpoint, self.is_in_callee() or self.has_returned)

@@ -4,12 +4,14 @@
 
 // A program's classes lead to most of its framework. One that is so many references away from any
 // variable is only declared.
-enum { REFERENCES_MAX = 4, TYPES_MAX = 1 << 14, UNKNOWN_SIZE = 1 };
+enum { REFERENCES_MAX = 4, TYPES_MAX = 1 << 14, UNLOADED_MAX = 1 << 10, UNKNOWN_SIZE = 1 };
 
 enum type_part {
 	PART_VALUE,  // what a variable of the type holds
 	PART_OBJECT, // what a reference points to
 	PART_ITEMS,  // an array of values, of no fixed length
+	PART_WORD,   // a value that is returned as an integer
+	PART_BUFFER, // a value whose address is returned
 };
 
 struct dwarf_type {
@@ -23,7 +25,7 @@ struct type_use {
 	size_t at, number;
 };
 
-static void refer_to(struct dwarf_types *types, struct dwarf_type wanted)
+static size_t number_of(struct dwarf_types *types, struct dwarf_type wanted)
 {
 	const struct variable_type *type = &wanted.type;
 	struct strbuf *key = &types->entries->scratch;
@@ -39,8 +41,14 @@ static void refer_to(struct dwarf_types *types, struct dwarf_type wanted)
 			wanted.type.name = known->key + sizeof(numbers);
 		vec_push(&types->types, wanted);
 	}
-	vec_push(&types->uses, (struct type_use){die_reference(types->entries, DW_AT_type, 0),
-						 known->value.number});
+	return known->value.number;
+}
+
+static void refer_to(struct dwarf_types *types, struct dwarf_type wanted)
+{
+	size_t number = number_of(types, wanted);
+	vec_push(&types->uses,
+		 (struct type_use){die_reference(types->entries, DW_AT_type, 0), number});
 }
 
 static void refer_to_value(struct dwarf_types *types, const struct object_type *object,
@@ -59,6 +67,17 @@ void die_type(struct dwarf_types *types, const struct variable_type *type)
 		refer_to(types, (struct dwarf_type){.type = *type});
 }
 
+void die_result_type(struct dwarf_types *types, const struct variable_type *type,
+		     enum result_place place)
+{
+	if (place == RESULT_AS_IN_C)
+		die_type(types, type);
+	else if (place != RESULT_NOT_KNOWN)
+		refer_to(types,
+			 (struct dwarf_type){
+				 *type, place == RESULT_IN_WORD ? PART_WORD : PART_BUFFER, 0, 0});
+}
+
 static const char *name_of(const struct dwarf_type *type)
 {
 	return type->type.object ? object_type_name(type->type.object)
@@ -74,7 +93,9 @@ static uint32_t write_number(struct dwarf_types *types, const struct dwarf_type 
 		[SHAPE_FLOAT] = DW_ATE_float,
 	};
 	uint32_t offset = die_begin(types->entries, DW_TAG_base_type, false);
-	die_text(types->entries, DW_AT_name, name_of(type));
+	// gdb tells a character's encoding by its name, and would otherwise print each byte.
+	bool is_utf16 = type->type.shape == SHAPE_CHAR && type->type.size == sizeof(uint16_t);
+	die_text(types->entries, DW_AT_name, is_utf16 ? "char16_t" : name_of(type));
 	die_number(types->entries, DW_AT_encoding, encodings[type->type.shape]);
 	die_number(types->entries, DW_AT_byte_size, type->type.size);
 	die_end(types->entries);
@@ -181,6 +202,9 @@ static uint32_t write_struct(struct dwarf_types *types, const struct dwarf_type 
 			 (!is_object || type->distance <= REFERENCES_MAX);
 	const struct type_layout *layout = is_wanted ? object_type_layout(object) : NULL;
 	bool is_known = layout && layout->is_known;
+	if (layout && !is_known && is_object && types->unloaded &&
+	    types->unloaded->len < UNLOADED_MAX)
+		map_insert(types->unloaded, (uintptr_t)object, NULL)->pointer = (void *)object;
 	uint32_t offset = die_begin(entries, DW_TAG_structure_type, is_known);
 	die_text(entries, DW_AT_name, name_of(type));
 	if (is_known)
@@ -210,11 +234,41 @@ static uint32_t write_items(struct dwarf_types *types, const struct dwarf_type *
 	return offset;
 }
 
+// A debugger finds a result by the types of its fields, so an integer is laid over them.
+static uint32_t write_word(struct dwarf_types *types, const struct dwarf_type *type)
+{
+	struct dwarf_entries *entries = types->entries;
+	uint32_t offset = die_begin(entries, DW_TAG_union_type, true);
+	die_number(entries, DW_AT_byte_size, types->word_size);
+	die_end(entries);
+	die_begin(entries, DW_TAG_member, false);
+	die_type(types, &type->type);
+	die_end(entries);
+	begin_member(entries, "<register>", 0);
+	die_type(types, &(struct variable_type){"nuint", SHAPE_UNSIGNED, types->word_size, NULL});
+	die_end(entries);
+	die_end_children(entries);
+	return offset;
+}
+
+static uint32_t write_buffer(struct dwarf_types *types, const struct dwarf_type *type)
+{
+	uint32_t offset = die_begin(types->entries, DW_TAG_reference_type, false);
+	die_number(types->entries, DW_AT_byte_size, types->word_size);
+	die_type(types, &type->type);
+	die_end(types->entries);
+	return offset;
+}
+
 static uint32_t write_type(struct dwarf_types *types, const struct dwarf_type *type)
 {
 	enum variable_shape shape = type->type.shape;
 	if (type->part == PART_ITEMS)
 		return write_items(types, type);
+	if (type->part == PART_WORD)
+		return write_word(types, type);
+	if (type->part == PART_BUFFER)
+		return write_buffer(types, type);
 	if (type->part == PART_OBJECT || shape == SHAPE_UNKNOWN || shape == SHAPE_STRUCT)
 		return write_struct(types, type);
 	if (shape == SHAPE_POINTER || shape == SHAPE_REFERENCE)
@@ -224,8 +278,28 @@ static uint32_t write_type(struct dwarf_types *types, const struct dwarf_type *t
 	return write_number(types, type);
 }
 
+static void add_loaded_types(struct dwarf_types *types)
+{
+	struct map before = *types->unloaded;
+	*types->unloaded = (struct map){0};
+	for (size_t i = 0; i < before.cap; i++) {
+		if (!before.slots[i].used)
+			continue;
+		const struct object_type *object = before.slots[i].value.pointer;
+		if (object_type_layout(object)->is_known)
+			number_of(types,
+				  (struct dwarf_type){variable_type_of(object), PART_OBJECT, 1, 0});
+		else
+			*map_insert(types->unloaded, before.slots[i].key, NULL) =
+				before.slots[i].value;
+	}
+	map_deinit(&before);
+}
+
 void dwarf_types_finish(struct dwarf_types *types)
 {
+	if (types->unloaded)
+		add_loaded_types(types);
 	// Writing a type appends those that it refers to, so the nearest come first.
 	for (size_t i = 0; i < types->types.len; i++) {
 		struct dwarf_type type = types->types.items[i];

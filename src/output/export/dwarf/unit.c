@@ -1,9 +1,12 @@
 #include "output/export/dwarf/unit.h"
 
 #include "arch/frames.h"
+#include "arch/isa.h"
 #include "output/export/labels.h"
 #include "program/arrivals.h"
 #include "program/unwind/frame_rules.h"
+#include "runtime/debug.h"
+#include "runtime/objects.h"
 
 enum { VERSION = 4, CIE_VERSION = 1 };
 
@@ -81,6 +84,41 @@ static void write_frame_rules(struct dwarf_unit *unit, const struct method *code
 	jg_end_length(frames, start);
 }
 
+static bool returns_buffer(struct program *program, struct program_method *method,
+			   const struct method_info *info, size_t argument)
+{
+	const struct arch *arch = program_info(program)->arch;
+	struct strbuf code = {0};
+	struct error *err = program_method_code(program, method, &code);
+	bool does = !err && argument < arch->isa->convention->register_count &&
+		    arrival_is_returned(arch, &method->code,
+					(struct bytes){(const uint8_t *)code.data, code.len},
+					&info->marks, arch->isa->convention->registers[argument]);
+	error_destroy(err);
+	strbuf_deinit(&code);
+	return does;
+}
+
+static enum result_place place_of_result(struct program *program, struct program_method *method,
+					 const struct method_info *info)
+{
+	const struct variable_type *type = &info->variables.result;
+	if (type->shape != SHAPE_STRUCT || !type->object)
+		return RESULT_AS_IN_C;
+	const char *roles =
+		program_method_summary(program, method, INFO_ARGUMENTS)->arguments.roles;
+	const char *buffer = strchr(roles, ARGUMENT_RETURN_BUFFER);
+	if (!runtime_debug_of(type->object->rt->ops)->has_own_struct_results)
+		return buffer ? RESULT_AT_ADDRESS : RESULT_AS_IN_C;
+	if (buffer)
+		return returns_buffer(program, method, info, (size_t)(buffer - roles))
+			       ? RESULT_AT_ADDRESS
+			       : RESULT_NOT_KNOWN;
+	return type->size && type->size <= program_info(program)->arch->word_size
+		       ? RESULT_IN_WORD
+		       : RESULT_NOT_KNOWN;
+}
+
 static void write_function(struct dwarf_unit *unit, const struct jg_member *member,
 			   struct program_method *method, struct method_info *info)
 {
@@ -109,7 +147,8 @@ static void write_function(struct dwarf_unit *unit, const struct jg_member *memb
 		die_number(entries, DW_AT_decl_line, first->line);
 	}
 	if (info->variables.result.name)
-		die_type(&unit->types, &info->variables.result);
+		die_result_type(&unit->types, &info->variables.result,
+				place_of_result(unit->program, method, info));
 	die_end(entries);
 	dwarf_write_scopes(unit, &method->code, info);
 	die_end_children(entries);
@@ -155,7 +194,8 @@ void dwarf_write_unit(struct program *program, const struct jg_member *members,
 		.parts = parts,
 		.entries = {.info = &parts[JG_INFO], .abbreviations = &parts[JG_ABBREV]},
 		.types = {.entries = &unit.entries,
-			  .word_size = program_info(program)->arch->word_size},
+			  .word_size = program_info(program)->arch->word_size,
+			  .unloaded = options->unloaded_types},
 	};
 	size_t length = jg_begin_length(&parts[JG_INFO]);
 	begin_unit(&unit);

@@ -15,6 +15,8 @@ static void print_heading(struct out *out, const struct await_chain *chain)
 {
 	static const char *const remarks[AWAIT_KIND_COUNT] = {
 		[AWAIT_CYCLE] = ", which is in the same chain: a deadlock",
+		[AWAIT_OPEN_CYCLE] =
+			", which is in the same chain, until something else ends the wait",
 		[AWAIT_RUNNING] = ", which is running",
 		[AWAIT_COMPLETED] = ", and then a thread or a synchronization context to go on",
 		[AWAIT_YIELD] = ", and so a thread or a synchronization context",

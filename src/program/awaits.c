@@ -11,8 +11,9 @@ enum { STEPS_MAX = 1 << 26, PATHS_MAX = 1 << 20, SITES_MAX = 1 << 22 };
 struct node {
 	const struct await_site *site;
 	uint32_t first_edge;
-	uint8_t rank; // the enum await_fact_kind that gave its site
-	bool is_awaited, is_reached, is_claimed, is_on_path;
+	uint32_t step; // counted from 1, while it is on the path that is followed
+	uint8_t rank;  // the enum await_fact_kind that gave its site
+	bool is_awaited, is_reached, is_claimed;
 };
 
 struct edge {
@@ -28,6 +29,7 @@ struct path {
 
 struct visit {
 	uint32_t node, next_edge, path;
+	uint32_t last_open; // the step, counted from 1, that last had another way to end; or 0
 };
 
 struct follower {
@@ -132,25 +134,36 @@ static uint32_t extend(struct follower *follower, uint32_t outer, const struct a
 	return (uint32_t)index->value.number;
 }
 
+// By another task, a time limit or a cancellation. A wrapper without a name has none of those.
+static bool may_end_otherwise(const struct await_site *site)
+{
+	return site->kind == AWAIT_ANY || (site->kind == AWAIT_WRAPPER && site->name);
+}
+
 static void enter(struct follower *follower, uint32_t index, uint32_t path)
 {
 	struct node *node = &follower->nodes.items[index];
 	struct await_graph *graph = &follower->out->graph;
 	const struct await_site *site =
 		node->site ? node->site : await_graph_site(graph, (struct await_site){0});
-	if (node->is_on_path)
+	uint32_t last_open = follower->steps.len ? vec_last(&follower->steps)->last_open : 0;
+	if (node->step)
 		site = await_graph_site(
-			graph, (struct await_site){AWAIT_CYCLE, site->name, site->module, NULL, 0});
+			graph, (struct await_site){last_open >= node->step ? AWAIT_OPEN_CYCLE
+									   : AWAIT_CYCLE,
+						   site->name, site->module, NULL, 0});
 	node->is_reached = true;
-	bool ends = node->is_on_path || node->first_edge == NONE;
+	bool ends = node->step || node->first_edge == NONE;
 	if (site->name || ends)
 		path = extend(follower, path, site);
 	if (ends) {
 		follower->paths.items[path].ends++;
 		return;
 	}
-	node->is_on_path = true;
-	vec_push(&follower->steps, (struct visit){index, node->first_edge, path});
+	node->step = (uint32_t)follower->steps.len + 1;
+	vec_push(&follower->steps,
+		 (struct visit){index, node->first_edge, path,
+				may_end_otherwise(site) ? node->step : last_open});
 }
 
 // False at a limit.
@@ -162,7 +175,7 @@ static bool follow_from(struct follower *follower, uint32_t root)
 			return false;
 		struct visit *step = vec_last(&follower->steps);
 		if (step->next_edge == NONE) {
-			follower->nodes.items[vec_pop(&follower->steps).node].is_on_path = false;
+			follower->nodes.items[vec_pop(&follower->steps).node].step = 0;
 			continue;
 		}
 		struct edge edge = follower->edges.items[step->next_edge];

@@ -12,6 +12,7 @@
 	X(METHOD, "method")       /* a suspended async method */ \
 	X(RUNNING, "running")     /* an async method that is running */ \
 	X(CYCLE, "cycle")         /* a method that is in the same chain already */ \
+	X(OPEN_CYCLE, "open-cycle") /* likewise, but something else may end an await between */ \
 	X(ALL, "all")             /* all of several tasks */ \
 	X(ANY, "any") \
 	X(WRAPPER, "wrapper")     /* one other task, perhaps with a time limit */ \

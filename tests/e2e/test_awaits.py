@@ -21,7 +21,8 @@ def known_chains(count, newer, stepped=False):
         ("delay", "second step") if stepped else ("source", "first step"),
         ("source", "load"), ("socket", "receive"), ("source", *["recurse"] * 5),
         ("source", "lambda"), ("source", "posted", "in context"), ("completed", "posted"),
-        ("yield", "yielded"), ("cycle", "right", "left"), ("running", "on running")])
+        ("yield", "yielded"), ("cycle", "right", "left"), ("running", "on running"),
+        ("open-cycle", "any", "impatient"), ("delay", "any", "impatient")])
     chains["source", "fetch", "handle", "all", "serve"] = count
     if newer:
         chains.update([("source", "cheap", "numbers", "consume", "local"),
@@ -44,7 +45,7 @@ class Awaits:
     def assert_known(self, target, count, stepped=False):
         answer = jitglass_json("stack", "--async", target)
         self.assertEqual(chains_in(answer), known_chains(count, self.newer, stepped))
-        self.assertEqual(answer["suspended"], 2 * count + 20 + 8 * self.newer)
+        self.assertEqual(answer["suspended"], 2 * count + 21 + 8 * self.newer)
         self.assertFalse(answer["partial"])
         return answer
 
@@ -137,7 +138,7 @@ class Outputs(unittest.TestCase):
 
     def test_text(self):
         text = jitglass("stack", "--async", self.process.pid).stdout
-        self.assertRegex(text, r"^42 async methods are suspended.\n\n"
+        self.assertRegex(text, r"^43 async methods are suspended.\n\n"
                                r"1 chain awaits Awaits.Left\(.*a deadlock\n")
         self.assertRegex(text, r"\n7 chains await a \S+TaskCompletionSource<int>\n"
                                rf"  Awaits.Fetch\(int\) +Awaits.cs:{line_of(SOURCE, '// fetch')}\n")
@@ -156,3 +157,19 @@ class Outputs(unittest.TestCase):
         for options in ([], ["--managed"]):
             self.assertEqual(jitglass("stack", "--async", *options, path).stdout,
                              jitglass("stack", "--async", self.process.pid).stdout)
+
+
+class Launched(unittest.TestCase):
+    def assert_found_at_exit(self, command, newer):
+        chains = chains_in(jitglass_json("stack", "--async", "--", *command, env=mono.ENV))
+        known = known_chains(3, newer)
+        # Mono has aborted the other threads by then, which ends what they were running.
+        del known["running", "on running"], chains["running", "on running"]
+        self.assertEqual(chains, known)
+
+    def test_dotnet(self):
+        assembly = dotnet.build(SOURCE, options=RELEASE)
+        self.assert_found_at_exit(dotnet.command(dotnet.NEWEST, assembly, 3), True)
+
+    def test_mono(self):
+        self.assert_found_at_exit([mono.runtime().program, mono.compiled(SOURCE), 3], False)

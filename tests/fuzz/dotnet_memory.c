@@ -1,7 +1,9 @@
 // The .NET back end on damaged memory. The input is a version, and then a list of changes to a
 // sound image: a place, and a number or another place to store there.
+#include "runtime/awaits.h"
 #include "runtime/dotnet/backend.h"
 #include "runtime/il.h"
+#include "runtime/objects.h"
 #include "runtime/pins.h"
 #include "support/dotnet_image.h"
 
@@ -73,6 +75,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	error_destroy(rt->ops->pins->each_pin(rt, look_at_pin, rt));
 	rt->ops->each_stub(rt, look_at_stub, rt);
 	look_at_address(rt, FAKE_STUB);
+	struct await_graph graph = {0};
+	error_destroy(rt->ops->objects->find_awaits(rt, &graph));
+	await_graph_deinit(&graph);
 	fake_dotnet_destroy(fake);
 	return 0;
 }

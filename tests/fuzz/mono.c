@@ -1,14 +1,17 @@
 // The Mono back end on a damaged process. The input is its memory from BASE on, which starts with
-// the runtime's variables: the root domain, the list of domains and their count.
+// the runtime's variables: the root domain, the list of domains and their count. Those of the
+// collector follow.
 #include "runtime/mono/mono.h"
 
 #include <sys/mman.h>
 
 #include "runtime/il.h"
 #include "runtime/mono/cpu.h"
+#include "runtime/mono/heap.h"
 #include "runtime/mono/types.h"
 #include "runtime/pins.h"
 #include "runtime/stack.h"
+#include "runtime/task_scan.h"
 
 enum { BASE = 0x10000, ADDRESSES_MAX = 512, METHODS_MAX = 16 };
 
@@ -101,6 +104,16 @@ static void visit_thread(struct visit *visit)
 	vec_deinit(&transitions);
 }
 
+static void scan_heap(struct mono *mono)
+{
+	struct mono_heap heap = mono_heap_of(mono);
+	heap.variables = (struct mono_collector){BASE + 24, BASE + 24, BASE + 32, BASE + 40};
+	heap.blocks = BASE + 48;
+	struct await_graph graph = {0};
+	error_destroy(task_scan_heap(&heap.base, &graph));
+	await_graph_deinit(&graph);
+}
+
 static void ignore_pin(void *arg, const struct pin *pin)
 {
 	(void)arg;
@@ -138,6 +151,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	error_destroy(mono_ops.each_precompiled(visit.rt, visit_method, &visit));
 	error_destroy(mono_ops.pins->each_pin(visit.rt, ignore_pin, NULL));
 	visit_thread(&visit);
+	scan_heap(mono);
 	for (size_t i = 0; i < MIN(size / 8, ADDRESSES_MAX); i++)
 		visit_address(&visit, target_u64(env.target, BASE + 8 * i));
 	mono_ops.close(visit.rt);

@@ -3,7 +3,7 @@
 struct builder {
 	struct fake_dotnet *fake;
 	const struct dotnet_layout *at;
-	uint64_t next, globals, leaf, table;
+	uint64_t next, globals, leaf, table, collector;
 };
 
 static uint64_t allot(struct builder *b, size_t size)
@@ -138,7 +138,8 @@ static void add_stubs(struct builder *b, uint64_t small)
 
 static void add_handles(struct builder *b)
 {
-	uint64_t segment = FAKE_HANDLE - 0x1000, gc = allot(b, 240), table = allot(b, 64);
+	uint64_t segment = FAKE_HANDLE - 0x1000, gc = allot(b, 256), table = allot(b, 64);
+	b->collector = gc;
 	put(b, b->globals + (b->at->global_domain - 1) * 8, word(b, gc));
 	put(b, gc + 16, 5);
 	put(b, gc + 232, word(b, word(b, word(b, word(b, table)))));
@@ -148,17 +149,45 @@ static void add_handles(struct builder *b)
 	put(b, FAKE_HANDLE, word(b, b->table));
 }
 
+// A workstation collector with regions. Each generation has one, with an object and a gap.
+static void add_collected_heap(struct builder *b)
+{
+	enum { GENERATIONS = 5, GENERATION_SIZE = 16, OBJECT_SIZE = 24, SEGMENT_SIZE = 56 };
+	static const int32_t offsets[] = {0, 8, -1};
+	uint64_t generations = allot(b, (size_t)GENERATIONS * GENERATION_SIZE),
+		 gap_type = allot(b, 64);
+	put(b, b->globals + b->at->global_free_type * 8, word(b, gap_type));
+	put32(b, gap_type, 0x80000001);
+	put32(b, gap_type + 4, OBJECT_SIZE);
+	put32(b, b->table + 4, OBJECT_SIZE);
+	put(b, b->collector, 2);
+	put(b, b->collector + 8, GENERATION_SIZE);
+	put(b, b->collector + 48, generations);
+	put(b, b->collector + 248, blob(b, offsets, sizeof(offsets)));
+	for (uint64_t i = 0; i < GENERATIONS; i++) {
+		uint64_t segment = FAKE_SEGMENT + i * SEGMENT_SIZE;
+		uint64_t objects = allot(b, (size_t)3 * OBJECT_SIZE);
+		put(b, generations + i * GENERATION_SIZE + 8, segment);
+		put(b, segment, b->next);
+		put(b, segment + 32, objects);
+		put(b, objects, b->table);
+		put(b, objects + OBJECT_SIZE, gap_type);
+		put(b, objects + OBJECT_SIZE + 8, OBJECT_SIZE);
+	}
+}
+
 struct fake_dotnet *fake_dotnet_create(unsigned major)
 {
 	struct fake_dotnet *fake = xcalloc(1, sizeof(*fake));
 	fake->layout = dotnet_layout_of(major);
 	struct builder b = {.fake = fake, .at = &fake->layout, .next = FAKE_BASE};
-	b.globals = allot(&b, 256);
+	b.globals = allot(&b, 512);
 	add_types(&b);
 	add_method(&b, "Large", FAKE_LARGE, FAKE_LARGE_SIZE);
 	add_stubs(&b, add_method(&b, "Small", FAKE_SMALL, 4));
 	add_handles(&b);
 	add_code_map(&b);
+	add_collected_heap(&b);
 	return fake;
 }
 

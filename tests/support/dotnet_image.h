@@ -1,5 +1,6 @@
 // The memory of a tiny .NET runtime, made by hand: a code map with one heap, two DynamicMethods
-// with an IL map and a catch clause, a precode, a dispatch stub and a pinned handle.
+// with an IL map and a catch clause, a precode, a dispatch stub, a pinned handle and a few
+// objects.
 #pragma once
 
 #include "runtime/dotnet/dotnet.h"
@@ -14,6 +15,7 @@ enum {
 	FAKE_STUB = FAKE_HEAP + 0x600,	    // leads to "Large"
 	FAKE_PRECODE = FAKE_BASE + 0x10000, // leads to "Small"
 	FAKE_HANDLE = FAKE_BASE + 0x21000,
+	FAKE_SEGMENT = FAKE_BASE + 0x7000, // of the collector's youngest generation
 };
 
 struct fake_dotnet {

@@ -7,6 +7,7 @@
 #include "output/export/formats.h"
 #include "output/listing.h"
 #include "output/method.h"
+#include "output/profile/profile.h"
 #include "output/report/report.h"
 #include "output/results.h"
 #include "output/stacks.h"
@@ -62,6 +63,21 @@ static void print_stub(void *arg, uint64_t address, uint32_t size)
 	error_destroy(err);
 }
 
+static void print_profile(struct subject *subject)
+{
+	struct shares shares;
+	shares_init(&shares, subject->program, program_samples(subject->program));
+	struct profile_view view = {.shares = &shares, .order = SORT_CAUSED};
+	profile_print(subject->out, &view);
+	view.order = SORT_SELF;
+	profile_print(subject->out, &view);
+	if (shares.list.len)
+		vec_push(&view.focus, shares.list.items[0]);
+	profile_print(subject->out, &view);
+	vec_deinit(&view.focus);
+	shares_deinit(&shares);
+}
+
 static void print_texts(struct subject *subject)
 {
 	method_print_table(subject->out, subject->program, &subject->methods);
@@ -71,7 +87,7 @@ static void print_texts(struct subject *subject)
 	stacks_print(subject->out, &subject->stacks, false);
 	pins_print(subject->out, &subject->pins, false);
 	if (program_samples(subject->program))
-		profile_print(subject->out, subject->program, 20);
+		print_profile(subject);
 }
 
 static void write_files(struct subject *subject)

@@ -1,4 +1,6 @@
+#include "runtime/awaits.h"
 #include "runtime/dotnet/r2r/native_format.h"
+#include "runtime/objects.h"
 #include "support/dotnet_image.h"
 #include "support/unit.h"
 
@@ -173,6 +175,43 @@ TEST(packed_numbers_have_five_lengths)
 	assert_true(r.failed);
 }
 
+static unsigned progress_reports;
+
+static void note_progress(const char *what, size_t done, size_t total)
+{
+	progress_reports += strcmp(what, "MB of the heap scanned") == 0 && done <= total;
+}
+
+static bool is_scanned_whole(struct fake_dotnet *fake)
+{
+	struct await_graph graph = {0};
+	fake_dotnet_open(fake);
+	fake->diagnostics.show_progress = note_progress;
+	assert_ok(fake->rt->ops->objects->find_awaits(fake->rt, &graph));
+	bool is_whole = true;
+	vec_each (warning, &fake->diagnostics.warnings)
+		is_whole &= !strstr(*warning, "some of the heap");
+	await_graph_deinit(&graph);
+	fake_dotnet_destroy(fake);
+	return is_whole;
+}
+
+TEST(a_scan_of_the_heap_reports_its_progress)
+{
+	progress_reports = 0;
+	assert_true(is_scanned_whole(fake_dotnet_create(DOTNET_NEWEST)));
+	assert_true(progress_reports > 0);
+}
+
+TEST(a_circle_of_segments_makes_a_scan_partial)
+{
+	enum { SEGMENT_NEXT = 48 };
+	struct fake_dotnet *fake = fake_dotnet_create(DOTNET_NEWEST);
+	memcpy(fake->memory + (FAKE_SEGMENT - FAKE_BASE) + SEGMENT_NEXT, &(uint64_t){FAKE_SEGMENT},
+	       sizeof(uint64_t));
+	assert_false(is_scanned_whole(fake));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -184,6 +223,8 @@ int main(void)
 		cmocka_unit_test(a_number_that_cannot_be_followed_is_named),
 		cmocka_unit_test(patchpoints_and_the_handle_tables_are_described_too),
 		cmocka_unit_test(packed_numbers_have_five_lengths),
+		cmocka_unit_test(a_scan_of_the_heap_reports_its_progress),
+		cmocka_unit_test(a_circle_of_segments_makes_a_scan_partial),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

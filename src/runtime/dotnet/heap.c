@@ -1,6 +1,7 @@
 // The heap of .NET, through the variables that its collector publishes for debuggers
 // (gc/gcinterface.dacvars.def). They are the same for workstation and server, for regions and
 // segments, and for a collector in a library of its own.
+#include "base/sorted.h"
 #include "runtime/dotnet/object.h"
 #include "runtime/dotnet/object_types.h"
 #include "runtime/task_scan.h"
@@ -61,6 +62,7 @@ struct range {
 
 struct ranges {
 	VEC_OF(struct range);
+	struct map segments; // that they are from
 };
 
 static uint64_t variable(const struct dotnet_heap *heap, unsigned offset)
@@ -160,6 +162,10 @@ static bool list_ranges(const struct dotnet_heap *heap, struct one_heap one, uns
 		dotnet_word(dn, generation_of(heap, one, generation) + heap->segments_offset);
 	for (; segment && out->len < SEGMENTS_MAX;
 	     segment = dotnet_word(dn, segment + SEGMENT_NEXT)) {
+		bool is_new;
+		map_insert(&out->segments, segment, &is_new);
+		if (!is_new)
+			return false;
 		struct range range = {dotnet_word(dn, segment + SEGMENT_START),
 				      dotnet_word(dn, segment == current ? one.allocated
 									 : segment + SEGMENT_END)};
@@ -185,12 +191,21 @@ static void walk(struct heap *base, enum heap_part part, struct heap_walk *walk)
 		for (unsigned generation = first; generation < end; generation++)
 			if (!list_ranges(heap, heap_numbered(heap, i), generation, part, &ranges))
 				heap_walk_miss(walk);
+	// Damaged segments may overlap, and would have the same memory walked again and again.
+	vec_sort(&ranges, compare_u64);
+	uint64_t walked_to = 0;
 	vec_each (range, &ranges) {
 		range->end = MAX(range->start, range->end);
+		if (range->start < MIN(walked_to, range->end)) {
+			heap_walk_miss(walk);
+			range->end = range->start;
+		}
+		walked_to = MAX(walked_to, range->end);
 		heap_walk_expect(walk, range->end - range->start);
 	}
 	vec_each (range, &ranges)
 		heap_walk_range(walk, range->start, range->end);
+	map_deinit(&ranges.segments);
 	vec_deinit(&ranges);
 }
 

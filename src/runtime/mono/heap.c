@@ -1,9 +1,8 @@
-// The heap of SGen: its nursery (sgen/sgen-nursery-allocator.c) and the blocks of its major heap
-// (sgen/sgen-marksweep.c). Objects of over 8000 bytes are elsewhere, and are not visited.
+#include "runtime/mono/heap.h"
+
 #include "base/sorted.h"
 #include "runtime/mono/object_types.h"
 #include "runtime/mono/records.h"
-#include "runtime/mono/roots.h"
 #include "runtime/task_scan.h"
 
 enum { SECTION_START = 0, SECTION_END = 8 };
@@ -26,13 +25,6 @@ enum {
 	BLOCK_HAS_REFERENCES = 1, // a tag in the list of blocks
 	BLOCKS_MAX = 1 << 24,
 	SLOT_SIZE_MIN = 16,
-};
-
-struct mono_heap {
-	struct heap base;
-	struct mono *mono;
-	struct mono_collector variables;
-	uint64_t blocks; // the list
 };
 
 static struct heap_epoch read_epoch(struct heap *base)
@@ -171,7 +163,7 @@ static void walk_blocks(struct mono_heap *heap, struct heap_walk *walk)
 	vec_each (block, &blocks)
 		heap_walk_expect(walk, *block & BLOCK_HAS_REFERENCES ? BLOCK_SIZE : 0);
 	vec_each (block, &blocks)
-		if (*block & BLOCK_HAS_REFERENCES)
+		if (*block & BLOCK_HAS_REFERENCES && (block == blocks.items || *block != block[-1]))
 			walk_block(walk, *block & ~(uint64_t)TAG_BITS);
 	vec_deinit(&blocks);
 }
@@ -184,12 +176,17 @@ static void walk(struct heap *base, enum heap_part part, struct heap_walk *walk)
 		walk_blocks((struct mono_heap *)base, walk);
 }
 
+struct mono_heap mono_heap_of(struct mono *mono)
+{
+	return (struct mono_heap){.base = {&mono->base, UINT64_MAX, read_epoch, read_shape, walk},
+				  .mono = mono};
+}
+
 struct error *mono_find_awaits(struct runtime *rt, struct await_graph *out)
 {
 	struct mono *mono = mono_of(rt);
 	TRY(mono_require_started(mono));
-	struct mono_heap heap = {.base = {rt, UINT64_MAX, read_epoch, read_shape, walk},
-				 .mono = mono};
+	struct mono_heap heap = mono_heap_of(mono);
 	if (!mono_find_collector(mono, &heap.variables))
 		return error_hint(error_new(ERR_UNSUPPORTED,
 					    "%s has no heap of SGen that can be read",

@@ -31,10 +31,11 @@ struct arch_kernel {
 	// The vector registers in an NT_FPREGSET note. May be NULL.
 	void (*read_vector_registers)(struct bytes set, struct vector_registers *ret);
 
-	// Offsets from the ucontext_t of a signal frame. The last two are 0 if it has no such
-	// field.
+	// Offsets from the ucontext_t of a signal frame. All but the first two are 0 if it has no
+	// such field.
 	struct {
 		int pc, siginfo, trap_number, fault_address;
+		int syscall_arguments[SYSCALL_ARGUMENT_COUNT];
 	} signal_context;
 	uint64_t page_fault_trap;
 

@@ -207,6 +207,12 @@ static void print_crash(struct out *out, const struct stacks *stacks,
 		print_own_place(out, stack);
 		out_text(out, STYLE_PLAIN, *facts->fatal_message ? ": " : ".");
 		print_message(out, facts->fatal_message, 0);
+	} else if (facts->wait.kind) {
+		char name[SIGNAL_NAME_SIZE];
+		out_printf(out, STYLE_ERROR, "was sent %s while it waited",
+			   fault_signal_name(&stacks->fault, name));
+		print_own_place(out, stack);
+		out_line(out, STYLE_PLAIN, ".");
 	} else {
 		fault_print(out, cause == CRASH_EXCEPTION ? &(struct fault){0} : &stacks->fault);
 		if (cause == CRASH_SIGNAL)

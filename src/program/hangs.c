@@ -53,16 +53,19 @@ struct pool_state hang_pool_state(const struct stacks *stacks)
 {
 	struct pool_state pool = {0};
 	bool has_idle = false;
+	uint64_t minimum = 0;
 	vec_each (stack, stacks) {
 		enum wait_kind kind = stack->facts.wait.kind;
 		if (stack->facts.role != ROLE_POOL_WORKER)
 			continue;
 		has_idle |= kind == WAIT_IDLE;
+		minimum = MAX(minimum, stack->facts.pool_minimum);
 		pool.workers++;
 		pool.blocked += kind != WAIT_NONE && kind != WAIT_IDLE && kind != WAIT_GC;
 		pool.blocked_on_tasks += kind == WAIT_TASK;
 	}
-	pool.is_starved = !has_idle && pool.blocked_on_tasks >= STARVED_WORKERS_MIN &&
+	pool.is_starved = !has_idle && pool.workers >= minimum &&
+			  pool.blocked_on_tasks >= STARVED_WORKERS_MIN &&
 			  pool.blocked >= (pool.workers - pool.blocked) * BLOCKED_PER_RUNNING_MIN;
 	return pool;
 }

@@ -25,12 +25,19 @@ const char *frame_via_name(enum frame_via via)
 	return via == VIA_ICALL ? "icall" : via == VIA_PINVOKE ? "pinvoke" : NULL;
 }
 
+static bool has_name(const char *name, const char *glob)
+{
+	return name && (strcmp(name, glob) == 0 || fnmatch(glob, name, 0) == 0);
+}
+
 // A source gives the thread that is asked for, and at least those that it waits for.
 static void set_others_aside(struct stacks *stacks, pid_t tid)
 {
 	size_t kept = 0;
 	vec_each (stack, stacks) {
-		if (stack->tid == tid)
+		if (tid ? stack->tid == tid
+			: has_name(stack->facts.managed_name, stacks->only_name) ||
+				    has_name(stack->name, stacks->only_name))
 			stacks->items[kept++] = *stack;
 		else
 			vec_push(&stacks->awaited, *stack);
@@ -43,6 +50,12 @@ static void finish_exceptions(struct program *program, struct exception *excepti
 	for (; exception; exception = exception->next) {
 		if (exception->message && program->withheld.data)
 			exception->message = WITHHELD_STRING;
+		for (size_t i = 0; i < exception->frame_count; i++) {
+			struct thrown_frame *frame = &exception->frames[i];
+			frame->is_own = program_is_own_code(
+				program,
+				(struct code_label){frame->name, frame->module, KIND_JIT, NULL});
+		}
 		finish_exceptions(program, exception->inner);
 	}
 }
@@ -93,8 +106,12 @@ struct error *program_stacks(struct program *program, pid_t only_tid, struct sta
 	if (out->with_variables && !with_values)
 		stacks_list_variables(program, out,
 				      "Values are data, which a file keeps only with --with-data.");
-	if (only_tid)
+	if (only_tid || out->only_name)
 		set_others_aside(out, only_tid);
+	if (out->only_name && out->len == 0)
+		return error_hint(error_new(ERR_NO_MATCH, "%s has no thread named '%s'",
+					    program->info.title, out->only_name),
+				  "Leave out --thread to see them all.");
 	if (only_tid && out->len == 0)
 		return error_hint(error_new(ERR_NO_MATCH, "%s has no thread %d",
 					    program->info.title, only_tid),
@@ -139,6 +156,19 @@ static const char *library_call_of(const struct thread_stack *stack)
 	return NULL;
 }
 
+// An exception that came through none of them keeps the frames that it has.
+static void keep_own_thrown_frames(struct exception *exception)
+{
+	for (; exception; exception = exception->next) {
+		size_t kept = 0;
+		for (size_t i = 0; i < exception->frame_count; i++)
+			if (exception->frames[i].is_own)
+				exception->frames[kept++] = exception->frames[i];
+		exception->frame_count = kept ? kept : exception->frame_count;
+		keep_own_thrown_frames(exception->inner);
+	}
+}
+
 void stacks_keep_own_frames(struct stacks *stacks)
 {
 	stacks->has_only_own_frames = true;
@@ -149,6 +179,7 @@ void stacks_keep_own_frames(struct stacks *stacks)
 			if (frame->is_own)
 				stack->frames.items[kept++] = *frame;
 		stack->frames.len = kept;
+		keep_own_thrown_frames(stack->facts.exception);
 	}
 }
 

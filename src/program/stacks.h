@@ -72,7 +72,8 @@ struct stacks {
 	uint64_t longest_pause_ns;
 	pid_t crashed_tid; // 0 if there was no crash
 	bool has_only_own_frames;
-	bool with_variables; // set by the caller of program_stacks()
+	bool with_variables;   // set by the caller of program_stacks()
+	const char *only_name; // likewise: a name or a glob that chooses the threads, or NULL
 	struct fault fault;
 	struct arena texts; // for those that the program does not keep
 };

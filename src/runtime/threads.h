@@ -76,6 +76,7 @@ struct thrown_frame {
 	uint64_t address;
 	const char *name, *module, *file;
 	uint32_t line;
+	bool is_own; // set by general code
 };
 
 enum {
@@ -98,6 +99,7 @@ struct thread_facts {
 	uint64_t managed_id;
 	const char *managed_name;
 	enum thread_role role;
+	uint64_t pool_minimum; // up to which its pool starts workers as soon as there is work
 	struct thread_wait wait;
 	struct exception *exception; // thrown, and not yet done with by a handler
 	bool is_unhandled;	     // no handler was found for it, so it ends the process
@@ -112,6 +114,7 @@ struct seen_frame {
 	const struct method *method; // NULL for native code and for stubs
 	uint64_t address, sp;
 	uint64_t size; // 0 if it is not known
+	bool is_own;   // a method of the program, and not of the framework
 };
 
 // What was captured of a thread. Objects are read from the target, which may have changed since.
@@ -121,8 +124,8 @@ struct thread_view {
 	const char *name;		 // the system's, which may be cut short or empty
 	const struct seen_frame *frames; // innermost first
 	size_t frame_count;
-	bool is_blocked; // in a system call
-	bool has_crashed;
+	bool is_blocked;  // in a system call
+	bool has_crashed; // not if the fatal signal only found it waiting
 	struct futex_wait futex;
 	struct arena *storage; // for all that the facts point to
 };

@@ -25,6 +25,7 @@ const char *load_threads(struct loader *loader, const void *data)
 		.role = schema_value(WORDS_ROLE, row->role, ROLE_NONE),
 		.fatal_message = loader_copy(loader, row->fatal_message),
 		.overflowed_stack = row->overflowed_stack,
+		.pool_minimum = row->pool_minimum,
 	};
 	return NULL;
 }

@@ -193,7 +193,8 @@ enum {
 	X(R, TEXT_OR_NULL, managed_name, "") \
 	X(R, TEXT_OR_NULL, role, "") \
 	X(R, TEXT_OR_NULL, fatal_message, "") \
-	X(R, FLAG, overflowed_stack, "")
+	X(R, FLAG, overflowed_stack, "") \
+	X(R, NUMBER_OR_NULL, pool_minimum, "")
 
 #define WAITS_COLUMNS(X, R) \
 	X(R, SMALL, tid, "") \

@@ -61,7 +61,7 @@ static void write_thread(struct writer *writer, const struct thread_stack *stack
 	WRITE_ROW(writer, THREADS, threads, (uint32_t)stack->tid, stack->name, stack->state,
 		  stack->syscall, stack->complete, stack->stop_reason, stack->pause_ns,
 		  facts->managed_id, facts->managed_name, schema_word(WORDS_ROLE, facts->role),
-		  facts->fatal_message, facts->overflowed_stack);
+		  facts->fatal_message, facts->overflowed_stack, facts->pool_minimum);
 	if (wait->kind)
 		WRITE_ROW(writer, WAITS, waits, (uint32_t)stack->tid,
 			  schema_word(WORDS_WAIT, wait->kind), wait->object, wait->type,

@@ -1,6 +1,7 @@
 #include "target/signal_frame.h"
 
 #include <inttypes.h>
+#include <linux/futex.h>
 #include <signal.h>
 #include <stdio.h>
 
@@ -98,4 +99,17 @@ bool signal_context_fault(struct capture *capture, uint64_t context, struct faul
 	else
 		return false;
 	return true;
+}
+
+// The number of the call is gone, but its arguments are as they were.
+struct futex_wait signal_context_futex(struct capture *capture, uint64_t context)
+{
+	const int *arguments = capture->arch->kernel->signal_context.syscall_arguments;
+	uint32_t command =
+		(uint32_t)field(capture, context, arguments[1]) & (uint32_t)FUTEX_CMD_MASK;
+	if (command != FUTEX_WAIT && command != FUTEX_WAIT_BITSET)
+		return (struct futex_wait){0};
+	return (struct futex_wait){field(capture, context, arguments[0]),
+				   field(capture, context, arguments[3]) ? TIMEOUT_SET
+									 : TIMEOUT_NONE};
 }

@@ -3,7 +3,7 @@
 // ucontext_t.
 #pragma once
 
-#include "target/capture.h"
+#include "target/threads.h"
 
 struct fault {
 	int signal; // on Windows the code of an exception, whose highest bit is set
@@ -32,3 +32,5 @@ bool fault_is_overflow(const struct fault *fault, uint64_t sp);
 uint64_t signal_context_pc(struct capture *capture, uint64_t context);
 // Sets `ret` only if the signal was a fault of the interrupted instruction.
 bool signal_context_fault(struct capture *capture, uint64_t context, struct fault *ret);
+// For a context that is in a function which waits: what that has asked of the kernel, if anything.
+struct futex_wait signal_context_futex(struct capture *capture, uint64_t context);

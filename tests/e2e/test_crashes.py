@@ -64,6 +64,11 @@ class Crashes:
         self.assertEqual((crash["cause"], thread["managed_name"]), ("exception", "payer"))
         self.assert_payment(thread["exception"])
 
+    def test_thrown_again_in_the_pool(self):
+        crash, thread = self.crash("pool")
+        self.assertEqual((crash["cause"], thread["role"]), ("exception", "pool-worker"))
+        self.assert_payment(thread["exception"])
+
     def test_all_that_an_aggregate_gathers(self):
         exception = self.crash("aggregate")[1]["exception"]
         self.assertEqual(tree(exception),
@@ -112,14 +117,25 @@ class Crashes:
             result = jitglass_json("stack", target.pid)
         thrown = {thread["managed_name"]: thread["exception"] for thread in result["threads"]}
         self.assertIsNone(result["crash"])
-        self.assertIsNone(thrown["done"])
+        self.assertEqual((thrown["done"], thrown["retry"]), (None, None))
         self.assert_payment(thrown["catch"])
-        for name in ("finally", "filter", "outer"):
+        for name in ("finally", "filter", "outer", "twice"):
             self.assertEqual(thrown[name]["message"], f"card {name} was declined")
 
 
 class Limits(unittest.TestCase):
     command = RUNTIMES[2].command
+
+    def test_an_exception_of_the_framework_is_shown_at_its_caller(self):
+        done = jitglass("stack", "--managed", "--", *self.command(CRASHES, "library"), env=ENV)
+        self.assertRegex(done.stdout, r"did not handle an exception.\n.*NotFoundException.*\n"
+                                      rf"    #0  Crashes.Main.*:{line_of(CRASHES, '// reads')}\n\n")
+
+    def test_a_crash_in_a_handler_is_not_laid_at_its_exception(self):
+        for runtime in (RUNTIMES[2], RUNTIMES[3]):
+            result = jitglass_json("stack", "--", *runtime.command(CRASHES, "handler"), env=ENV)
+            self.assertEqual((result["crash"]["cause"], tree(result["threads"][0]["exception"])),
+                             ("signal", PAYMENT))
 
     def test_a_recursion_without_a_cycle(self):
         done = jitglass("stack", "--managed", "--", *self.command(CRASHES, "wander"), env=ENV)

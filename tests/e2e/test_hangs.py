@@ -143,6 +143,10 @@ class Hangs:
         self.assertEqual(list(by_tid(result)), [self.tids["thin3-1"]])
         self.assertEqual(result["deadlocks"], [self.circle("thin3", 3)])
 
+    def test_threads_by_name(self):
+        result = jitglass_json("stack", "--thread", "*-kernel-keeps-?*", self.target.pid)
+        self.assertEqual((list(by_tid(result)), result["deadlocks"]), ([self.tids[LONG_NAME]], []))
+
     def test_a_snapshot_keeps_it(self):
         saved = scratch(self) / "saved"
         jitglass("snapshot", self.target.pid, "-o", saved)
@@ -175,6 +179,18 @@ class OtherCircles(unittest.TestCase):
         for runtime in (RUNTIMES[2], RUNTIMES[3]):
             self.assert_circles(runtime, "finalizers")
 
+    def test_through_the_thread_that_gets_the_signal_for_a_core(self):
+        # Mono's handler of the signal is on the stack. .NET would survive that signal.
+        for runtime, sent in ((RUNTIMES[2], signal.SIGSYS), (RUNTIMES[3], signal.SIGABRT)):
+            dumps = scratch(self)
+            with Scenes(runtime, "main", **dumping_into(dumps)) as target:
+                os.kill(target.settle().pid, sent)
+                target.popen.wait(120)
+            text = jitglass("stack", "--managed", next(dumps.iterdir())).stdout
+            self.assertRegex(text, rf"^Crash: .* was sent {sent.name} while it waited in Hangs"
+                                   r".*\nDeadlock: ")
+            self.assertIn(f"waits for a Ledger, held by {target.tids['partner']}", text)
+
 
 class NoHang(unittest.TestCase):
     def test_short_locks_are_no_deadlock(self):
@@ -191,6 +207,20 @@ class NoHang(unittest.TestCase):
                 self.assertFalse(result["pool_starved"])
                 self.assertRegex(jitglass("stack", target.pid).stdout,
                                  r"^No deadlock was found. The main thread waits for input")
+
+    def test_a_pool_below_its_minimum_is_not_starved(self):
+        for runtime in RUNTIMES[:3]:
+            saved = scratch(self) / "saved"
+            with Scenes(runtime, "spare") as target:
+                jitglass("snapshot", target.settle().pid, "-o", saved)
+            result = jitglass_json("stack", saved)
+            self.assertEqual(by_tid(result)[target.tids["worker-2"]]["waits_for"]["kind"], "task")
+            self.assertFalse(result["pool_starved"], runtime)
+
+    def test_a_thread_of_the_runtime_is_not_idle_in_the_programs_handler(self):
+        with Scenes(RUNTIMES[2], "watch", cwd=scratch(self)) as target:
+            thread = by_tid(jitglass_json("stack", target.settle().pid))[target.tids["watcher"]]
+        self.assertEqual((thread["role"], thread["waits_for"]["kind"]), ("runtime", "task"))
 
 
 class NativeLocks(unittest.TestCase):

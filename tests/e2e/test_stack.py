@@ -101,6 +101,8 @@ class NativeStacks(unittest.TestCase):
         self.assertIsNone(result["crash"])
         self.assertIn("has no thread 1",
                       jitglass("stack", "--thread", 1, self.target.pid, status=1).stderr)
+        self.assertIn("has no thread named 'nobody'",
+                      jitglass("stack", "--thread", "nobody", self.target.pid, status=1).stderr)
         self.assertIn(f"is a thread of process {self.target.pid}",
                       jitglass("stack", tid, status=2).stderr)
 

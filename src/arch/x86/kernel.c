@@ -106,7 +106,11 @@ const struct arch_kernel x86_64_kernel = {
 	.read_note_registers = read_note_registers,
 	.read_vector_registers = read_vector_registers,
 	// struct rt_sigframe (arch/x86/include/asm/sigframe.h), after its return address.
-	.signal_context = {.pc = 168, .siginfo = 304, .trap_number = 200, .fault_address = 216},
+	.signal_context = {.pc = 168,
+			   .siginfo = 304,
+			   .trap_number = 200,
+			   .fault_address = 216,
+			   .syscall_arguments = {104, 112, 136, 56, 40, 48}},
 	.page_fault_trap = 14,
 	.syscall_names = syscall_names,
 	.syscall_count = ARRAY_LEN(syscall_names),

@@ -4,7 +4,8 @@
 #include "output/awaits.h"
 #include "output/stacks.h"
 
-static const struct option_spec opt_thread = {"thread", "TID", "show only this thread", 't'};
+static const struct option_spec opt_thread = {
+	"thread", "THREAD", "show only the threads with this id or name, which may be a glob", 't'};
 static const struct option_spec opt_verbose = {
 	"verbose", NULL, "show every frame, with its address, size and transition record", 'v'};
 static const struct option_spec opt_managed = {
@@ -17,13 +18,15 @@ static const struct option_spec opt_async = {
 
 struct stack_run {
 	long only_tid;
+	const char *only_name;
 	struct stacks_summary summary;
 };
 
 static struct error *show_stacks(struct invocation *call, struct program *program, void *arg)
 {
 	struct stack_run *run = arg;
-	struct stacks stacks = {.with_variables = option_given(call, &opt_vars)};
+	struct stacks stacks = {.with_variables = option_given(call, &opt_vars),
+				.only_name = run->only_name};
 	struct error *err = program_stacks(program, (pid_t)run->only_tid, &stacks);
 	if (!err && option_given(call, &opt_managed))
 		stacks_keep_own_frames(&stacks);
@@ -78,7 +81,11 @@ static struct error *run_stack(struct invocation *call)
 				   "stack takes one target; choose a thread with --thread TID");
 	if (option_given(call, &opt_async))
 		return run_async(call);
-	TRY(option_integer(call, &opt_thread, 1, INT_MAX, &run.only_tid));
+	const char *thread = option_text(call, &opt_thread);
+	if (thread && thread[strspn(thread, "+-0123456789")])
+		run.only_name = thread;
+	else
+		TRY(option_integer(call, &opt_thread, 1, INT_MAX, &run.only_tid));
 	call->session.records_variables = option_given(call, &opt_vars);
 	struct error *err = visit_programs(call, "threads", show_stacks, &run);
 	if (!err && call->json)

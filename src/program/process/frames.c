@@ -191,7 +191,7 @@ static void name_thrown_frames(struct namer *namer, struct exception *exception)
 		vec_each (call, &calls)
 			vec_push(&named,
 				 (struct thrown_frame){call->address, call->name, call->module,
-						       call->file, call->line});
+						       call->file, .line = call->line});
 	}
 	exception->frames =
 		arena_memdup(&namer->stacks->texts, named.items, named.len * sizeof(*named.items));

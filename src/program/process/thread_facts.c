@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 
 #include "base/text.h"
+#include "program/categories.h"
 
 enum { MUTEX_FRAMES_MAX = 4, MUTEX_OWNER = 8 };
 
@@ -14,12 +15,14 @@ static struct seen_frame *see_frames(struct live_program *live, const struct sta
 		live_name_frame(live, &frame);
 		if (i + 1 < frames->len && frames->items[i + 1].method)
 			live_name_runtime_entry(live, &frame);
-		seen[i] = (struct seen_frame){.name = frame.name ? frame.name : "",
-					      .kind = frame.kind,
-					      .method = frame.method ? &frame.method->code : NULL,
-					      .address = frame.address,
-					      .sp = frame.sp,
-					      .size = frame.size};
+		seen[i] = (struct seen_frame){
+			.name = frame.name ? frame.name : "",
+			.kind = frame.kind,
+			.method = frame.method ? &frame.method->code : NULL,
+			.address = frame.address,
+			.sp = frame.sp,
+			.size = frame.size,
+			.is_own = program_is_own_code(&live->base, label_of_frame(&frame))};
 	}
 	return seen;
 }
@@ -80,12 +83,39 @@ static bool is_overflow(const struct fault *fault, const struct stack_frames *fr
 	return false;
 }
 
-static bool has_methods(const struct stack_frames *frames)
+// The runtime's own threads wait for work in the framework's code, but they also call the program.
+static bool is_between_jobs(const struct thread_view *view, enum thread_role role)
 {
-	vec_each (frame, frames)
-		if (frame->method)
-			return true;
-	return false;
+	for (size_t i = 0; i < view->frame_count; i++)
+		if (role == ROLE_RUNTIME ? view->frames[i].is_own : view->frames[i].method != NULL)
+			return false;
+	return role > ROLE_MAIN;
+}
+
+// A signal that is sent to get the core of a hang finds its thread in a wait, which may be part of
+// that hang. The view then leaves out the signal's handlers.
+static void see_past_signal(const struct stack_frames *frames, struct thread_view *view)
+{
+	size_t first = 0;
+	for (size_t i = 1; i < frames->len && !frames->items[i - 1].method; i++)
+		first = frames->items[i].origin == ORIGIN_SIGNAL ? i : first;
+	struct futex_wait futex = view->futex;
+	if (first) {
+		bool is_waiting = false;
+		for (size_t i = first; i < MIN(frames->len, first + MUTEX_FRAMES_MAX); i++)
+			is_waiting |= fnmatch("*pthread_@(cond_*wait|mutex_*lock)*",
+					      view->frames[i].name, FNM_EXTMATCH) == 0;
+		futex = is_waiting
+				? signal_context_futex(view->capture, frames->items[first - 1].sp)
+				: (struct futex_wait){0};
+	}
+	if (!futex.address)
+		return;
+	view->frames += first;
+	view->frame_count -= first;
+	view->futex = futex;
+	view->is_blocked = true;
+	view->has_crashed = false;
 }
 
 static void ask_runtimes(struct live_program *live, struct thread_view *view,
@@ -108,9 +138,7 @@ static void complete_wait(struct target *target, const struct thread *thread,
 	struct thread_wait *wait = &facts->wait;
 	if (!wait->kind || wait->kind == WAIT_HANDLES) // a named mutex is one of the C library's
 		read_native_mutex(target, view, wait);
-	bool is_service = facts->role > ROLE_MAIN &&
-			  (facts->role == ROLE_RUNTIME || !has_methods(&stack->frames));
-	if (is_service && !wait->owner_tid && stack->complete)
+	if (is_between_jobs(view, facts->role) && !wait->owner_tid && stack->complete)
 		*wait = (struct thread_wait){.kind = WAIT_IDLE};
 	if (!wait->kind)
 		wait->kind = wait_of_syscall(syscall_name(thread->capture.arch, thread->syscall));
@@ -138,6 +166,8 @@ void live_describe_thread(struct live_program *live, struct stacks *stacks, stru
 	};
 	struct thread_facts *facts = &stack->facts;
 	struct target *target = live->env.target;
+	if (view.has_crashed && !stacks->fault.has_address)
+		see_past_signal(&stack->frames, &view);
 	ask_runtimes(live, &view, anchors, facts);
 	// The owner may be a thread that began after the runtime's list of them was read.
 	if (facts->wait.owner_has_exited && target_is_running(target)) {

@@ -4,6 +4,8 @@
 #include "runtime/dotnet/code.h"
 #include "runtime/dotnet/object.h"
 
+#define WORKER_LOOP "System.Threading.PortableThreadPool.WorkerThread."
+
 enum {
 	THREAD_UNSTARTED = 0x400,
 	THREAD_DEAD = 0x800,
@@ -108,6 +110,21 @@ static bool is_still_at_throw(const struct thread_view *view, const struct excep
 	return frame == end;
 }
 
+// An exception does not have the place of a `throw;`, nor of some of the runtime's own throws. But
+// the runtime then calls abort() itself, with no signal's handler and no other library in between.
+static bool is_given_up(const struct thread_view *view)
+{
+	const struct seen_frame *frame = view->frames, *end = frame + view->frame_count;
+	while (frame < end && frame->kind == KIND_NATIVE)
+		frame++;
+	if (frame == view->frames || frame == end || frame->kind != KIND_RUNTIME ||
+	    !text_ends_with(frame[-1].name, "abort"))
+		return false;
+	while (frame < end && (frame->kind == KIND_RUNTIME || frame->kind == KIND_STUB))
+		frame++;
+	return frame < end && frame->method;
+}
+
 static void read_exception(const struct thread_reader *r)
 {
 	static const struct exception_format format = {read_frames, " (Parameter '", "')"};
@@ -125,10 +142,41 @@ static void read_exception(const struct thread_reader *r)
 	reader_set_exception(r, thrown, &format);
 	const struct exception *exception = r->out->exception;
 	r->out->is_unhandled =
-		exception && r->view->has_crashed && is_still_at_throw(r->view, exception);
+		exception && r->view->has_crashed &&
+		(is_still_at_throw(r->view, exception) ||
+		 (r->view->anchors->words[ANCHOR_EXCEPTION] && is_given_up(r->view)));
 	for (size_t i = 0; exception && i < r->view->frame_count; i++)
 		r->out->is_unhandled |= text_starts_with(r->view->frames[i].name,
 							 "System.AppContext.OnUnhandledException");
+}
+
+// Its innermost frames say nothing, since the runtime's threads call the program too.
+static bool is_started_by_program(const struct thread_view *view)
+{
+	for (size_t i = view->frame_count; i-- > 0;) {
+		const struct seen_frame *frame = &view->frames[i];
+		if (frame->method && !text_starts_with(frame->name, "System.Threading.Thread.") &&
+		    !text_starts_with(frame->name, "System.Threading.ExecutionContext."))
+			return frame->is_own;
+	}
+	return false;
+}
+
+// A worker's loop keeps the pool in a register, which the frames that it calls have saved.
+static uint64_t read_pool_minimum(const struct thread_reader *r)
+{
+	enum { OUTER_FRAMES = 4 };
+	size_t count = r->view->frame_count;
+	while (count && !text_starts_with(r->view->frames[count - 1].name, WORKER_LOOP))
+		count--;
+	if (!count)
+		return 0;
+	struct stack_words words = {0};
+	reader_words(r, count - MIN(count, OUTER_FRAMES), count - 1, &words);
+	uint64_t pool =
+		reader_only_object(r, &words, "System.Threading.PortableThreadPool", NULL, NULL);
+	vec_deinit(&words);
+	return reader_member(r, pool, "minThreads");
 }
 
 // A program may rename a worker. A new thread has the system's name of the one that started it, so
@@ -141,14 +189,13 @@ static enum thread_role role_of(const struct thread_reader *r)
 		return ROLE_FINALIZER;
 	for (size_t i = r->view->frame_count; i-- > 0;) {
 		const struct seen_frame *frame = &r->view->frames[i];
-		if (text_starts_with(frame->name,
-				     "System.Threading.PortableThreadPool.WorkerThread."))
+		if (text_starts_with(frame->name, WORKER_LOOP))
 			return ROLE_POOL_WORKER;
 		if (frame->method && !r->out->managed_name)
 			name = "";
 	}
 	if (!text_starts_with(name, ".NET ") || text_starts_with(name, ".NET Long Run") ||
-	    text_starts_with(name, ".NET Finalizer"))
+	    text_starts_with(name, ".NET Finalizer") || is_started_by_program(r->view))
 		return ROLE_NONE;
 	if (text_starts_with(name, ".NET TP Worker"))
 		return r->out->managed_name ? ROLE_POOL_WORKER : ROLE_NONE;
@@ -177,5 +224,7 @@ bool dotnet_describe_thread(struct runtime *rt, const struct thread_view *view,
 		read_exception(&r);
 	}
 	out->role = role_of(&r);
+	if (out->role == ROLE_POOL_WORKER && out->wait.kind == WAIT_TASK)
+		out->pool_minimum = read_pool_minimum(&r);
 	return r.self || out->role;
 }

@@ -58,7 +58,7 @@ static uint64_t commonest_exception(const struct thread_reader *r, const struct 
 	uint64_t best = 0, most = 0;
 	vec_each (word, words) {
 		if (!object_type_is(object_type_at(r->rt, *word), EXCEPTION) ||
-		    !test(r, *word, arg))
+		    (test && !test(r, *word, arg)))
 			continue;
 		uint64_t count = ++map_insert(&counts, *word, NULL)->number;
 		if (count >= most)
@@ -81,18 +81,16 @@ static bool came_through(const struct thread_reader *r, uint64_t exception, cons
 	return found;
 }
 
-// Only the IL says where a catch ends.
+// Only the IL says where a catch ends. The JIT lists the clauses in the order of the IL.
 static bool is_in_il_handler(const struct thread_reader *r, const struct seen_frame *frame,
-			     uint64_t clause)
+			     size_t index)
 {
-	struct mono *mono = mono_of(r->rt);
 	struct method_info info = {0};
 	struct il_text il = {0};
 	mono_read_positions(r->rt, frame->method, false, &info.positions);
 	const struct code_position *position = code_position_at(
 		&info.positions, (uint32_t)(frame->address - 1 - frame->method->address));
 	error_destroy(r->rt->ops->read_bytecode(r->rt, frame->method, &il));
-	uint32_t index = mono_u32(mono, clause, JIT_CLAUSE_INDEX);
 	const struct il_handler_row *handler =
 		index < il.handlers.len ? &il.handlers.items[index] : NULL;
 	bool inside = position && handler &&
@@ -105,14 +103,14 @@ static bool is_in_il_handler(const struct thread_reader *r, const struct seen_fr
 
 // The runtime puts the exception into a variable of the frame before it jumps to a catch.
 static uint64_t read_caught(const struct thread_reader *r, const struct seen_frame *frame,
-			    uint64_t clause)
+			    uint64_t clause, size_t index)
 {
 	struct mono *mono = mono_of(r->rt);
 	uint64_t exception, frame_pointer = frame->sp + frame->size - 2 * sizeof(uint64_t);
 	int32_t offset = (int32_t)mono_u32(mono, clause, JIT_CLAUSE_EXCEPTION);
 	return capture_word(r->view->capture, frame_pointer + (uint64_t)offset, &exception) &&
 			       object_type_is(object_type_at(r->rt, exception), EXCEPTION) &&
-			       is_in_il_handler(r, frame, clause)
+			       is_in_il_handler(r, frame, index)
 		       ? exception
 		       : 0;
 }
@@ -139,7 +137,7 @@ static uint64_t find_in_handlers(const struct thread_reader *r, size_t index,
 			reader_words(r, index, index, words);
 			found = commonest_exception(r, words, came_through, frame->method);
 		} else if (kind <= CLAUSE_FILTER) {
-			found = read_caught(r, frame, clause);
+			found = read_caught(r, frame, clause, i);
 		}
 	}
 	return found;
@@ -171,7 +169,9 @@ static uint64_t find_unhandled(const struct thread_reader *r, struct stack_words
 	for (unsigned i = 0; i < ARRAY_LEN(registers->value); i++)
 		if (registers_have(registers, i))
 			vec_push(words, registers->value[i]);
-	return commonest_exception(r, words, left_managed_code, NULL);
+	// One that ends a pool's job or a finalizer is caught by a wrapper, which leaves no mark.
+	uint64_t marked = commonest_exception(r, words, left_managed_code, NULL);
+	return marked ? marked : commonest_exception(r, words, NULL, NULL);
 }
 
 void mono_read_exception(const struct thread_reader *r)

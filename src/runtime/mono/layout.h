@@ -82,8 +82,7 @@ enum {
 	JIT_CLAUSE_TRY_START = 8,
 	JIT_CLAUSE_TRY_END = 16,
 	JIT_CLAUSE_HANDLER = 24,
-	JIT_CLAUSE_INDEX = 32, // among those of the IL
-	JIT_CLAUSE_DATA = 56,  // the class that is caught, the filter, or the end of a finally
+	JIT_CLAUSE_DATA = 56, // the class that is caught, the filter, or the end of a finally
 };
 
 // MonoTrampInfo and MonoDelegateTrampInfo: mini/mini.h

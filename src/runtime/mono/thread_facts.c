@@ -80,11 +80,14 @@ static const char *read_name(const struct thread_reader *r)
 	return kept;
 }
 
+// A program may give that name to a thread of its own, which then has a delegate to run.
 static bool is_finalizer(const struct thread_reader *r, const struct known_thread *thread)
 {
 	return mono_text_is(mono_of(r->rt),
 			    object_member(r->rt, thread->record, "name_chars").address, 0,
-			    "Finalizer");
+			    "Finalizer") &&
+	       !reader_member(r, reader_member(r, thread->record, "root_domain_thread"),
+			      "Delegate");
 }
 
 static enum thread_role role_of(const struct thread_reader *r)

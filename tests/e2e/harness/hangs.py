@@ -49,9 +49,11 @@ class Scenes(dotnet.DotnetProcess):
     def __init__(self, runtime, *scenes, source=HANGS, env=None, **options):
         super().__init__(*runtime.command(source, *scenes), ready="READY",
                          env={**ENV, **(env or {})}, **options)
-        facts = [fact for fact in self.facts("thread ") if fact[0] not in ("brief", "quitter")]
-        self.tids = {name: int(tid) for name, tid, _ in facts}
-        self.managed_ids = {name: int(number) for name, _, number in facts}
+        facts = [(" ".join(name), int(tid), int(number))
+                 for tid, number, *name in self.facts("thread ")
+                 if name not in (["brief"], ["quitter"])]
+        self.tids = {name: tid for name, tid, _ in facts}
+        self.managed_ids = {name: number for name, _, number in facts}
 
     def settle(self):
         """Waits until each named thread is in a long wait: a spinning lock sleeps briefly too."""

@@ -421,6 +421,13 @@ static bool follow_row(struct walk *walk, struct state *state, const struct list
 	}
 }
 
+// Whether the row takes an address only to add a jump table's entry to it.
+static bool is_base_of_cases(const struct listing *listing, const struct listing_row *row)
+{
+	return vec_last(&listing->rows) - row >= 2 && row[1].insn.operation == OPERATION_ADD &&
+	       row[2].cases;
+}
+
 // Marks the rows that the runtime enters: handlers, and what the code calls or takes the address
 // of.
 static bool *survey(struct walk *walk)
@@ -440,7 +447,7 @@ static bool *survey(struct walk *walk)
 		uint64_t address;
 		int32_t entered = insn->flow == FLOW_CALL ? row->target_row : NO_ROW;
 		if (insn->operation == OPERATION_TAKE_ADDRESS &&
-		    insn_memory_address(insn, &address))
+		    insn_memory_address(insn, &address) && !is_base_of_cases(listing, row))
 			entered = listing_row_at(listing, address - listing->method->code.address);
 		if (row->region && !row->is_pooled)
 			is_entered[row - listing->rows.items] = walk->has_handlers = true;

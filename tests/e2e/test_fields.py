@@ -25,6 +25,7 @@ USES = {
     "Interface": "IWeighed.Tare()", "Cast": "Silo.Height", "Explicit": "Overlay.Alone",
     "Overlapping": "", "Loop": "Bin.Level Bin.Next", "Join": "Bin.Level",
     "Handler": "Bin.Level Hopper.Bushels Silo.Height", "LongLoop": "Cart.Axles Sack.Holes",
+    "Switch": "Bin.Level Hopper.Bushels",
 }
 # What else may be named: a struct on the way to its field, or what only some code lets one know.
 MAY_USE = {
@@ -159,3 +160,15 @@ class Diff(unittest.TestCase):
         jitglass("diff", old, old)
         shown = jitglass("diff", old, new, status=1).stdout
         self.assertRegex(shown, r"- +(mov .*\]) +; Cart.Net\n\+ +\1 +; Cart.Tax\n")
+
+    def test_another_method_in_the_same_slot_is_a_difference(self):
+        folder = scratch(self)
+        for name, first, second in (("old", "Net", "Tax"), ("new", "Tax", "Net")):
+            (folder / name).mkdir()
+            (folder / name / "Cart.cs").write_text(
+                f"public abstract class Cart {{ public abstract long {first}();"
+                f" public abstract long {second}(); public long Due() => {first}() + 1; }}")
+            mono.mcs(folder / name / "Cart.dll", folder / name / "Cart.cs")
+        shown = jitglass("diff", folder / "old" / "Cart.dll", folder / "new" / "Cart.dll",
+                         status=1).stdout
+        self.assertRegex(shown, r"- +(call .*\]) +; Cart.Net\(\).*\n\+ +\1 +; Cart.Tax\(\)")

@@ -15,6 +15,7 @@ from harness.stacks import HOSTS, Native, by_tid, gcore
 CART = java.SOURCES / "shop" / "Cart.java"
 TIERS = {1: "c1", 2: "c1-instrumented", 3: "c1-instrumented", 4: "c2"}
 KEY, TOKEN = 0x5eC2e7_1badc0de5, "hunter2-at-run-time"
+TOKEN_HASH = sum(ord(c) * 31 ** i for i, c in enumerate(reversed(TOKEN))) % 2 ** 32
 ALL_POSITIONS = ("-XX:+UnlockDiagnosticVMOptions", "-XX:+DebugNonSafepoints")
 
 
@@ -196,6 +197,10 @@ class Code(Scenes):
             rows = listing(path, "Cart.sign")
             self.assertEqual(TOKEN in texts(rows, "refers_to"), is_kept)
             self.assertEqual(f"{KEY:#x}" in texts(rows, "text"), is_kept)
+            self.assertEqual(f"{KEY * 3:#x}" in texts(rows, "text"), is_kept)
+            if self.VERSION >= 25:  # which folds it
+                self.assertEqual(f"{TOKEN_HASH - 2 ** 32:#x}" in texts(rows, "text"), is_kept)
+            self.assertIn("shop.Cart.signed", texts(rows, "refers_to"))
             self.assertIn("0x1122334455667788", texts(rows, "text"))
             self.assertIn('"a literal label"', texts(listing(path, "Cart.total"), "refers_to"))
             with sqlite3.connect(path) as database:
@@ -239,6 +244,10 @@ class Java25(Code, unittest.TestCase):
         every = jitglass_json("il", self.pid, "Cart.total", "--exact")["methods"][0]["instructions"]
         self.assertEqual(sorted(int(at, 16) for at in re.findall(r"; IL_(\w+)  ", text)),
                          [row["offset"] for row in every])
+
+    def test_variables_are_said_to_be_missing(self):
+        self.assertIn("variables of Java methods are not read",
+                      jitglass("stack", self.pid, "--vars", "--managed").stdout)
 
     def test_the_launcher_is_not_the_programs_own_code(self):
         result = jitglass_json("stack", self.pid, "--managed")

@@ -1,11 +1,13 @@
 // Tells the program's data from its code. The compilers take a static final field for a constant,
-// and also the final fields of a record, a box or a lambda that such a field refers to.
+// and also what they trust in the objects that such a field leads to: the final fields of a record,
+// a box or a lambda, the hash code of a string, and the elements of List.of() and its like.
 #include "runtime/data.h"
 
+#include "base/text.h"
 #include "runtime/hotspot/bytecode.h"
 #include "runtime/hotspot/heap.h"
 
-enum { CONSTANT_DEPTH_MAX = 3 };
+enum { CONSTANT_DEPTH_MAX = 4, FIELDS_OF_CONSTANT_MAX = 1 << 14 };
 
 // A class that a program defines may borrow another's code source, but seldom names a source file.
 static bool is_from_file(const struct java_class *class)
@@ -51,6 +53,8 @@ struct data_walk {
 	void *arg;
 	uint64_t object; // whose fields are visited: at depth 0, a class's mirror
 	unsigned depth;
+	const char *class_name; // of `object`, below depth 0
+	size_t *fields_left;
 };
 
 static void visit_field(void *arg, const struct java_field *field);
@@ -59,10 +63,11 @@ static void visit_object(struct data_walk walk, uint64_t object)
 {
 	const struct java_class *class = object_class(walk.jvm, object);
 	// Each of these leads on to much of the heap, and to nothing that is folded.
-	if (!class || object_is(walk.jvm, object, "java.lang.Class") ||
+	if (!class || !*walk.fields_left || object_is(walk.jvm, object, "java.lang.Class") ||
 	    object_is(walk.jvm, object, "java.lang.ClassLoader"))
 		return;
 	walk.object = object;
+	walk.class_name = class->name;
 	walk.depth++;
 	uint64_t at = class->address;
 	for (size_t left = ANCESTORS_MAX; at && left--; at = jvm_u64(walk.jvm, at, class_super))
@@ -72,7 +77,12 @@ static void visit_object(struct data_walk walk, uint64_t object)
 static void visit_field(void *arg, const struct java_field *field)
 {
 	struct data_walk *walk = arg;
-	if (!(field->access & ACCESS_FINAL) || field->is_constant ||
+	if (!walk->depth)
+		*walk->fields_left = FIELDS_OF_CONSTANT_MAX;
+	bool is_hash = walk->depth && strcmp(walk->class_name, "java.lang.String") == 0 &&
+		       strcmp(field->name, "hash") == 0;
+	*walk->fields_left -= *walk->fields_left > 0;
+	if (!(field->access & ACCESS_FINAL || is_hash) || (field->is_constant && !walk->depth) ||
 	    (field->access & ACCESS_STATIC) != (walk->depth ? 0 : ACCESS_STATIC))
 		return;
 	uint64_t address = walk->object + field->offset, value = 0;
@@ -82,8 +92,17 @@ static void visit_field(void *arg, const struct java_field *field)
 						   : 0;
 	if (size && target_read(walk->jvm->target, address, &value, size))
 		walk->visit(walk->arg, DATUM_FIELD, (struct bytes){(const uint8_t *)&value, size});
-	if (type == 'L' && walk->depth < CONSTANT_DEPTH_MAX)
-		visit_object(*walk, object_in_field(walk->jvm, address));
+	if ((type != 'L' && type != '[') || walk->depth >= CONSTANT_DEPTH_MAX)
+		return;
+	uint64_t object = object_in_field(walk->jvm, address), element;
+	if (type == 'L')
+		visit_object(*walk, object);
+	else if (walk->depth &&
+		 text_starts_with(walk->class_name, "java.util.ImmutableCollections$"))
+		for (uint32_t i = 0;
+		     i < FIELDS_OF_CONSTANT_MAX && object_element(walk->jvm, object, i, &element);
+		     i++)
+			visit_object(*walk, element);
 }
 
 static void visit_class(struct jvm *jvm, struct java_class *class, void *arg)
@@ -112,7 +131,9 @@ static void visit_class(struct jvm *jvm, struct java_class *class, void *arg)
 
 static void each_datum(struct runtime *rt, datum_visit_fn *visit, void *arg)
 {
-	struct data_walk walk = {.jvm = jvm_of(rt), .visit = visit, .arg = arg};
+	size_t fields_left = 0;
+	struct data_walk walk = {
+		.jvm = jvm_of(rt), .visit = visit, .arg = arg, .fields_left = &fields_left};
 	java_each_class(walk.jvm, visit_class, &walk);
 }
 

@@ -82,6 +82,8 @@ void jvm_describe(struct runtime *rt, const struct method *method, const struct 
 		out->summary.version = (struct method_version){
 			tier_of(jvm, &blob),
 			blob.is_entrant || !blob_is_nmethod(&blob) ? ANSWER_YES : ANSWER_NO};
+	if (query->parts & INFO_VARIABLES && blob.kind != BLOB_STUB)
+		out->variables.why_missing = "The variables of Java methods are not read.";
 	if (!blob_is_nmethod(&blob)) {
 		if (query->parts & INFO_MARKS)
 			mark_codelet_header(jvm, &blob, method, &out->marks);

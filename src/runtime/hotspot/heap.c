@@ -152,6 +152,22 @@ static uint32_t array_length(struct jvm *jvm, uint64_t array)
 	return jvm_u32(jvm, array + class_size, object_class);
 }
 
+static uint64_t array_start(struct jvm *jvm, uint64_t array, const struct java_class *class)
+{
+	return array + (uint8_t)(jvm_u32(jvm, class->address, class_layout) >>
+				 (jvm->at.array_header_shift % 32));
+}
+
+bool object_element(struct jvm *jvm, uint64_t array, uint32_t index, uint64_t *ret)
+{
+	const struct java_class *class = object_class(jvm, array);
+	if (!class || !text_starts_with(class->name, "[L") || index >= array_length(jvm, array))
+		return false;
+	uint64_t size = jvm->flags.compresses_oops ? sizeof(uint32_t) : sizeof(uint64_t);
+	*ret = object_in_field(jvm, array_start(jvm, array, class) + index * size);
+	return true;
+}
+
 bool object_string_units(struct jvm *jvm, uint64_t object, size_t max, struct strbuf *out)
 {
 	uint64_t array = object_is(jvm, object, "java.lang.String")
@@ -161,8 +177,7 @@ bool object_string_units(struct jvm *jvm, uint64_t object, size_t max, struct st
 	if (!class || strcmp(class->name, "[B") != 0)
 		return false;
 	size_t size = object_number(jvm, object, "coder", 1) == CODER_LATIN1 ? 1 : sizeof(uint16_t);
-	uint64_t first = array + (uint8_t)(jvm_u32(jvm, class->address, class_layout) >>
-					   (jvm->at.array_header_shift % 32));
+	uint64_t first = array_start(jvm, array, class);
 	for (size_t i = 0, count = MIN(array_length(jvm, array) / size, max); i < count; i++) {
 		uint16_t unit = 0;
 		if (!target_read(jvm->target, first + i * size, &unit, size))

@@ -28,6 +28,8 @@ bool object_is(struct jvm *jvm, uint64_t object, const char *class_name);
 // These find a field by its name.
 uint64_t object_reference(struct jvm *jvm, uint64_t object, const char *name);
 uint64_t object_number(struct jvm *jvm, uint64_t object, const char *name, size_t size);
+// False past the end, or if it is no array of objects.
+bool object_element(struct jvm *jvm, uint64_t array, uint32_t index, uint64_t *ret);
 
 // Appends at most `max` UTF-16 units of a String.
 bool object_string_units(struct jvm *jvm, uint64_t object, size_t max, struct strbuf *out);

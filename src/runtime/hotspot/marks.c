@@ -1,9 +1,10 @@
 // Says what an nmethod's parts are, and what its instructions refer to and do for the JVM.
+#include "arch/isa.h"
 #include "runtime/hotspot/bytecode.h"
 #include "runtime/hotspot/cpu.h"
 #include "runtime/hotspot/heap.h"
 
-enum { NULL_CHECKS_MAX = 1 << 16 };
+enum { NULL_CHECKS_MAX = 1 << 16, STATIC_FIELD_REACH = 64 };
 
 struct marking {
 	struct jvm *jvm;
@@ -185,6 +186,47 @@ static void mark_call(struct marking *m, const struct nmethod_insn *insn)
 							 : NULL);
 }
 
+struct static_search {
+	int64_t offset;
+	const char *name;
+};
+
+static void match_static(void *arg, const struct java_field *field)
+{
+	struct static_search *search = arg;
+	if (field->access & ACCESS_STATIC && field->offset == search->offset)
+		search->name = field->name;
+}
+
+// Static fields are in the Class object, which `load` has put into a register.
+static void mark_static_fields(struct marking *m, const struct nmethod_insn *load,
+			       const struct java_class *class)
+{
+	const struct isa *isa = m->jvm->cpu->arch->isa;
+	const struct insn_operand *destination = &load->insn.operands[0];
+	int gpr = destination->kind == INSN_REGISTER ? isa->gpr_of(destination->reg) : NO_GPR;
+	const struct nmethod_insn *last = vec_last(&m->nmethod->insns);
+	for (const struct nmethod_insn *at = load + 1;
+	     gpr != NO_GPR && at <= last && at - load < STATIC_FIELD_REACH && !at->is_leftover &&
+	     (at->insn.flow == FLOW_NEXT || at->insn.flow == FLOW_CONDITIONAL);
+	     at++) {
+		int index = insn_find_operand(&at->insn, INSN_MEMORY);
+		const struct insn_operand *memory = &at->insn.operands[MAX(index, 0)];
+		struct static_search search = {memory->value, NULL};
+		if (index >= 0 && !memory->index && isa->gpr_of(memory->base) == gpr)
+			java_class_each_field(m->jvm, class->address, match_static, &search);
+		if (search.name)
+			strbuf_printf(&m->text, "%s.%s", class->name, search.name);
+		// A reference would be taken for the name of the immediate.
+		mark_text(m,
+			  insn_find_operand(&at->insn, INSN_IMMEDIATE) < 0 ? MARK_REFERENCE
+									   : MARK_COMMENT,
+			  at);
+		if (gpr_set_has(at->insn.writes, gpr))
+			break;
+	}
+}
+
 static void mark_constant(struct marking *m, const struct nmethod_insn *insn)
 {
 	struct jvm *jvm = m->jvm;
@@ -199,6 +241,12 @@ static void mark_constant(struct marking *m, const struct nmethod_insn *insn)
 	else if (!jvm_name_object(jvm, object_in_code(jvm, value, size), &m->text))
 		strbuf_add(&m->text, "an object");
 	mark_text(m, MARK_REFERENCE, insn);
+	const struct java_class *class =
+		insn_is_relocated(insn, RELOCATION_OBJECT) && !is_narrow
+			? mirror_class(jvm, object_in_code(jvm, value, size))
+			: NULL;
+	if (class)
+		mark_static_fields(m, insn, class);
 }
 
 static const char *remark_on(struct marking *m, const struct nmethod_insn *insn)

@@ -3,6 +3,7 @@ import tempfile
 from pathlib import Path
 from typing import Iterator
 
+from floor import floor_row
 from measure import Row, cost, gdb_attach, peak_mb, speedup
 from workloads import ALL_VERSIONS, METHODS, RUNTIMES, compiler, is_mono, many_methods, one_name
 
@@ -22,6 +23,8 @@ def one_method(runtime: str, pid: int) -> Iterator[Row]:
     ours = cost([JITGLASS, "disasm", pid, name], runs=15).wall
     gdb = cost(gdb_attach(pid, f"x/3i {method['address']}", debug_files=False), runs=3).wall
     yield speedup(measure, ours, "gdb", gdb, 15)
+    if runtime in RUNTIMES:
+        yield floor_row(measure, pid, [JITGLASS, "disasm", pid, name], "gdb", gdb)
     yield memory(measure, pid, name, 30)
 
 
@@ -32,9 +35,11 @@ def all_methods(runtime: str, what: str, pid: int, at_least: float) -> Iterator[
         code = Path(folder) / "code"
         code.write_bytes(bytes.fromhex("".join(row["bytes"] for method in methods
                                                for row in method["instructions"])))
-        peer = cost([require("objdump"), "-D", "-b", "binary", "-mi386:x86-64", code]).wall
+        peer = cost([require("objdump"), "-D", "-b", "binary", "-mi386:x86-64", code],
+                    runs=3).wall
     measure = f"disasm, all {len(methods):,} methods of {what}, {runtime}"
     yield speedup(measure, ours, "objdump", peer, at_least)
+    yield floor_row(measure, pid, [JITGLASS, "disasm", pid, "*"], "objdump", peer)
     if not is_mono(runtime):
         calls, named = calls_of(methods)
         yield Row(f"{measure}: direct and slot calls named", f"{len(named)} of {len(calls)}", "",

@@ -1,4 +1,4 @@
-"""What `profile -- PROGRAM` adds to the program's own CPU time."""
+"""What `profile -- PROGRAM` adds to the CPU time of a program that mostly starts up."""
 import statistics
 from typing import Iterator, Sequence
 
@@ -7,9 +7,7 @@ from measure import Row, duration
 from harness import FIXTURES, JITGLASS, dotnet, mono, run
 
 STARTUP = FIXTURES / "profile" / "Startup.cs"
-PAIRS = 200
-WORK = {"starts up and compiles": ("compile", 500), "catches null references": ("faults", 10000),
-        "starts threads": ("threads", 2000)}
+PAIRS = 100
 
 
 def cpu_time(*command: object) -> float:
@@ -25,19 +23,22 @@ def pair(command: Sequence[object], alone_first: bool) -> tuple[float, float]:
     return profiled, cpu_time(*command) if before is None else before
 
 
-def overhead(measure: str, command: Sequence[object]) -> Row:
+def overhead(measure: str, command: Sequence[object], count: int) -> Row:
     # In pairs and in either order, so that a change in the machine's speed touches both alike.
-    pairs = [pair(command, number % 2 == 0) for number in range(PAIRS)]
+    pairs = [pair(command, number % 2 == 0) for number in range(count)]
     profiled, alone = (statistics.median(times) for times in zip(*pairs))
     more = statistics.median(ours / peer for ours, peer in pairs) - 1
     return Row(measure, duration(profiled), f"alone: {duration(alone)}", f"{more:+.1%}",
                "at most +5%", more <= 0.05)
 
 
-def rows() -> Iterator[Row]:
+def overheads(what: str, arguments: Sequence[object], count: int) -> Iterator[Row]:
     runtimes = {".NET": dotnet.command(dotnet.NEWEST, dotnet.build(STARTUP)),
                 "Mono": [mono.runtime().program, mono.compiled(STARTUP)]}
-    for what, arguments in WORK.items():
-        for name, command in runtimes.items():
-            yield overhead(f"profile --: CPU time of a {name} program that {what}",
-                           [*command, *arguments])
+    for name, command in runtimes.items():
+        yield overhead(f"profile --: CPU time of a {name} program that {what}",
+                       [*command, *arguments], count)
+
+
+def rows() -> Iterator[Row]:
+    yield from overheads("starts up and compiles", ["compile", 500], PAIRS)

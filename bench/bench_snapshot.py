@@ -3,6 +3,7 @@ import tempfile
 from pathlib import Path
 from typing import Iterator
 
+from floor import floor_row
 from measure import Row, cost, speedup
 from workloads import METHODS, RUNTIMES, many_methods
 
@@ -16,8 +17,11 @@ def compare(runtime: str, pid: int) -> Iterator[Row]:
         snapshot = Path(folder) / "snapshot"
         ours = cost([JITGLASS, "snapshot", pid, "-o", snapshot])
         peer = cost([require("gcore"), "-o", Path(folder) / "core", pid], runs=3)
+        floor = floor_row(f"snapshot of 20,000 methods, {runtime}", pid,
+                          [JITGLASS, "snapshot", pid, "-o", snapshot], "gcore", peer.wall)
         size, core_size = snapshot.stat().st_size, (Path(folder) / f"core.{pid}").stat().st_size
     yield speedup(f"snapshot of 20,000 methods, {runtime}", ours.wall, "gcore", peer.wall, 4)
+    yield floor
     yield Row(f"snapshot of 20,000 methods, {runtime}: size", f"{size / 1e6:.2f} MB",
               f"gcore: {core_size / 1e6:.0f} MB",
               f"{size / METHODS:.0f} bytes a method", f"at most {BYTES_EACH_MAX}",

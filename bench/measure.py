@@ -17,7 +17,7 @@ class Row:
     ours: str
     peer: str
     result: str
-    target: str
+    target: str  # empty for a figure that only informs
     met: bool
 
 

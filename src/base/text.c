@@ -36,9 +36,15 @@ bool text_contains_any_case(const char *text, const char *word)
 {
 	if (!*word)
 		return true;
-	char firsts[] = {(char)tolower((uint8_t)*word), (char)toupper((uint8_t)*word), '\0'};
-	for (; (text = strpbrk(text, firsts)); text++)
-		if (strncasecmp(text, word, strlen(word)) == 0)
+	size_t len = strlen(word), text_len = strlen(text);
+	// Setting this bit makes both cases of a letter alike.
+	enum { CASE_BIT = 'a' - 'A' };
+	int first = *word | CASE_BIT, last = word[len - 1] | CASE_BIT;
+	if (len == 1 && !isalpha((uint8_t)*word))
+		return memchr(text, *word, text_len);
+	for (size_t at = 0; at + len <= text_len; at++)
+		if ((text[at] | CASE_BIT) == first && (text[at + len - 1] | CASE_BIT) == last &&
+		    strncasecmp(text + at, word, len) == 0)
 			return true;
 	return false;
 }

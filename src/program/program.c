@@ -83,11 +83,8 @@ struct error *program_list_methods_with(struct program *program, const struct na
 {
 	vec_each (method, &program->only)
 		vec_push(out, *method);
-	const struct program_source *source = program->source;
 	if (!program->only.len)
-		TRY(words && source->list_methods_with
-			    ? source->list_methods_with(program, words, with_precompiled, out)
-			    : source->list_methods(program, with_precompiled, out));
+		TRY(program->source->list_methods(program, words, with_precompiled, out));
 	method_list_sort_by_address(out);
 	return NULL;
 }

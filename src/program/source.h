@@ -22,8 +22,8 @@ struct program_source {
 	void (*close)(struct program *program);
 	struct error *(*require_runtime)(struct program *program);
 	// In any order.
-	struct error *(*list_methods)(struct program *program, bool with_precompiled,
-				      struct method_list *out);
+	struct error *(*list_methods)(struct program *program, const struct name_words *words,
+				      bool with_precompiled, struct method_list *out);
 	void (*list_replaced)(struct program *program, const struct method_list *methods,
 			      struct method_list *out);
 	struct program_method *(*method_at)(struct program *program, uint64_t address);
@@ -58,8 +58,6 @@ struct program_source {
 	bool (*is_literal)(struct program *program, const char *text);
 
 	// These may be NULL.
-	struct error *(*list_methods_with)(struct program *program, const struct name_words *words,
-					   bool with_precompiled, struct method_list *out);
 	struct error *(*check_reads)(struct program *program);
 	// Opens a file at the path that the program itself would use.
 	struct error *(*open_file)(struct program *program, const char *path, int *ret);

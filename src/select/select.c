@@ -4,12 +4,14 @@
 #include "select/address.h"
 #include "select/closures.h"
 #include "select/lisp_names.h"
+#include "select/name_parts.h"
 #include "select/no_match.h"
 
 struct word {
 	const char *text;
 	struct pattern *pattern;
-	bool matched; // in any process
+	char *required; // by every name that matches; may be empty
+	bool matched;	// in any process
 	struct miss miss;
 };
 
@@ -23,9 +25,26 @@ struct selector {
 struct search {
 	struct selector *selector;
 	struct program *program;
+	struct name_words required;  // every match has one; empty if any name may match
 	struct method_list lists[2]; // without and with the precompiled ones
 	bool listed[2];
 };
+
+// The longest plain word of a pattern. Type arguments, parameters, an arity and escapes may be
+// spelt in another way in a name that matches.
+static char *required_word(const char *text)
+{
+	const char *end = text + strcspn(text, "<(`\\"), *longest = text;
+	size_t longest_len = 0, len = 0;
+	for (const char *at = text; at < end; at++) {
+		len = name_is_word_char(*at) ? len + 1 : 0;
+		if (len > longest_len) {
+			longest = at + 1 - len;
+			longest_len = len;
+		}
+	}
+	return xstrndup(longest, longest_len);
+}
 
 struct selector *selector_create(const char *const *words, size_t count,
 				 struct selector_options options)
@@ -33,8 +52,9 @@ struct selector *selector_create(const char *const *words, size_t count,
 	struct selector *selector = xcalloc(1, sizeof(*selector));
 	selector->options = options;
 	for (size_t i = 0; i < count; i++)
-		vec_push(&selector->words,
-			 (struct word){.text = words[i], .pattern = pattern_create(words[i])});
+		vec_push(&selector->words, (struct word){.text = words[i],
+							 .pattern = pattern_create(words[i]),
+							 .required = required_word(words[i])});
 	return selector;
 }
 
@@ -44,6 +64,7 @@ void selector_destroy(struct selector *selector)
 		return;
 	vec_each (word, &selector->words) {
 		pattern_destroy(word->pattern);
+		free(word->required);
 		error_destroy(word->miss.err);
 	}
 	vec_deinit(&selector->words);
@@ -82,7 +103,9 @@ static struct error *match_all(struct search *search, struct word *word, bool wi
 {
 	struct method_list *all = &search->lists[with_precompiled];
 	if (!search->listed[with_precompiled])
-		TRY(program_list_methods(search->program, with_precompiled, all));
+		TRY(program_list_methods_with(search->program,
+					      search->required.len ? &search->required : NULL,
+					      with_precompiled, all));
 	search->listed[with_precompiled] = true;
 	found[0].len = found[1].len = 0;
 	for (size_t i = 0; i < all->len; i++) {
@@ -142,6 +165,12 @@ static bool turns_to_precompiled(const struct word *word, const struct method_li
 static struct miss explain_miss(struct search *search, struct word *word, bool with_precompiled)
 {
 	struct method_list found[2] = {0};
+	if (search->required.len) { // a near miss may have none of the words
+		search->required.len = search->lists[0].len = search->lists[1].len = 0;
+		search->listed[0] = search->listed[1] = false;
+		error_destroy(match_all(search, word, with_precompiled, found));
+		found[0].len = found[1].len = 0;
+	}
 	if (!with_precompiled)
 		error_destroy(match_all(search, word, true, found));
 	struct method_list *precompiled = &found[!found[0].len];
@@ -234,6 +263,18 @@ static struct error *apply_word(struct search *search, struct word *word, struct
 	return err;
 }
 
+static void gather_required_words(struct search *search)
+{
+	vec_push(&search->required, "@"); // an F# closure has that, but may lack its maker's name
+	vec_each (word, &search->selector->words) {
+		if (!*word->required) {
+			search->required.len = 0;
+			return;
+		}
+		vec_push(&search->required, word->required);
+	}
+}
+
 struct error *selector_apply(struct selector *selector, struct program *program,
 			     struct method_list *out)
 {
@@ -248,9 +289,11 @@ struct error *selector_apply(struct selector *selector, struct program *program,
 		return NULL;
 	}
 	struct search search = {.selector = selector, .program = program};
+	gather_required_words(&search);
 	struct error *err = NULL;
 	for (size_t i = 0; !err && i < selector->words.len; i++)
 		err = apply_word(&search, &selector->words.items[i], out);
+	vec_deinit(&search.required);
 	vec_deinit(&search.lists[0]);
 	vec_deinit(&search.lists[1]);
 	return err;

@@ -70,9 +70,10 @@ static struct error *require_runtime(struct program *program)
 	return error_copy(saved_of(program)->gaps[PART_TARGET]);
 }
 
-static struct error *list_methods(struct program *program, bool with_precompiled,
-				  struct method_list *out)
+static struct error *list_methods(struct program *program, const struct name_words *words,
+				  bool with_precompiled, struct method_list *out)
 {
+	(void)words;
 	TRY(begin_part(program, PART_METHODS));
 	vec_each (method, &program->methods)
 		if (details_of(program, *method)->listed &&

@@ -78,8 +78,8 @@ bool next_user_string(struct reader *heap, struct bytes *units);
 enum code_kind live_kind_of_module(const struct live_program *live, const struct module *module);
 
 // The entries of the source table.
-struct error *live_list_methods(struct program *program, bool with_precompiled,
-				struct method_list *out);
+struct error *live_list_methods(struct program *program, const struct name_words *words,
+				bool with_precompiled, struct method_list *out);
 void live_list_replaced(struct program *program, const struct method_list *methods,
 			struct method_list *out);
 void live_confirm_methods(struct program *program, struct method_list *list);

@@ -94,8 +94,8 @@ static void collect(void *arg, const struct method *code)
 	add_once(into, method);
 }
 
-struct error *live_list_methods(struct program *program, bool with_precompiled,
-				struct method_list *out)
+struct error *live_list_methods(struct program *program, const struct name_words *words,
+				bool with_precompiled, struct method_list *out)
 {
 	struct live_program *live = live_of(program);
 	struct collection into = {.live = live, .out = out, .with_precompiled = with_precompiled};
@@ -103,7 +103,9 @@ struct error *live_list_methods(struct program *program, bool with_precompiled,
 	vec_each (runtime, &live->runtimes) {
 		struct runtime *rt = (*runtime)->rt;
 		into.runtime = *runtime;
-		struct error *err = rt->ops->each_method(rt, collect, &into);
+		struct error *err = words && rt->ops->each_method_with
+					    ? rt->ops->each_method_with(rt, words, collect, &into)
+					    : rt->ops->each_method(rt, collect, &into);
 		if (!err && with_precompiled && rt->ops->each_precompiled)
 			err = rt->ops->each_precompiled(rt, collect, &into);
 		diagnostics_keep_first(live->env.diagnostics, &failure, err);
@@ -117,6 +119,10 @@ struct error *live_list_methods(struct program *program, bool with_precompiled,
 		error_destroy(failure);
 		failure = error_new(ERR_NO_PROCESS, "%s exited while it was read",
 				    program->info.title);
+	}
+	if (!found && failure && words) { // how grave that is depends on whether there are others
+		error_destroy(failure);
+		return live_list_methods(program, NULL, with_precompiled, out);
 	}
 	if (!found)
 		return failure;

@@ -2,6 +2,7 @@
 // MonoTrampInfo, or in an image its address.
 #include "runtime/mono/methods.h"
 
+#include <limits.h>
 #include <sys/mman.h>
 
 #include "runtime/mono/describe.h"
@@ -93,8 +94,9 @@ static bool is_compiled_here(struct mono *mono, const struct mono_entry *entry)
 	return !(entry->flags & JIT_FROM_AOT) && mono_is_method(mono, entry->owner);
 }
 
+// `owners` says, by class and kind of wrapper, whether those parts of a name have a word.
 static bool may_have_word(struct mono *mono, const struct mono_entry *entry,
-			  const struct name_words *words)
+			  const struct name_words *words, struct map *owners)
 {
 	uint64_t method = entry->owner;
 	enum mono_wrapper wrapper = mono_wrapper_of(mono, method);
@@ -102,13 +104,19 @@ static bool may_have_word(struct mono *mono, const struct mono_entry *entry,
 	    mono_method_is(mono, method, MONO_IS_INSTANCE | MONO_IS_GENERIC))
 		return true;
 	struct strbuf *text = &mono->scratch;
+	uint64_t class = mono_word(mono, method, MONO_METHOD_CLASS);
+	bool is_new;
+	union map_value *has_word = map_insert(owners, class << CHAR_BIT | wrapper, &is_new);
+	if (is_new) {
+		strbuf_truncate(text, 0);
+		strbuf_add(text, mono_wrapper_name(wrapper));
+		strbuf_add_char(text, ' ');
+		mono_format_owner(mono, class, text);
+		has_word->number = name_part_has_word(text->data, words);
+	}
 	strbuf_truncate(text, 0);
-	strbuf_add(text, mono_wrapper_name(wrapper));
-	strbuf_add_char(text, ' ');
-	mono_format_owner(mono, mono_word(mono, method, MONO_METHOD_CLASS), text);
-	strbuf_add_char(text, '.');
-	return !mono_text(mono, method, MONO_METHOD_NAME, text) ||
-	       name_part_has_word(text->data, words);
+	return has_word->number || !mono_text(mono, method, MONO_METHOD_NAME, text) ||
+	       name_part_has_word(strbuf_text(text), words);
 }
 
 struct error *mono_each_method_with(struct runtime *rt, const struct name_words *words,
@@ -117,6 +125,7 @@ struct error *mono_each_method_with(struct runtime *rt, const struct name_words 
 	struct mono *mono = mono_of(rt);
 	struct mono_words infos = {0};
 	struct listed listed = {0};
+	struct map owners = {0};
 	mono_warn_of_interpreter(mono);
 	map_deinit(&mono->class_names); // a domain may have been unloaded since
 	struct error *err = mono_copy_tables(mono, &infos);
@@ -125,7 +134,7 @@ struct error *mono_each_method_with(struct runtime *rt, const struct name_words 
 		if (words)
 			target_trim(mono->target);
 		if (!mono_read_entry(mono, *info, &entry) || !is_compiled_here(mono, &entry) ||
-		    (words && !may_have_word(mono, &entry, words)))
+		    (words && !may_have_word(mono, &entry, words, &owners)))
 			continue;
 		struct method method = method_of_entry(mono, &entry);
 		vec_push(&listed, method);
@@ -137,6 +146,7 @@ struct error *mono_each_method_with(struct runtime *rt, const struct name_words 
 		visit(arg, &listed.items[i]);
 	vec_deinit(&infos);
 	vec_deinit(&listed);
+	map_deinit(&owners);
 	return err;
 }
 

@@ -128,6 +128,12 @@ bool x86_cache_decode(struct x86_cache *cache, const uint8_t *code, size_t len, 
 	return true;
 }
 
+bool x86_decode_often(const uint8_t *code, size_t len, uint64_t address, struct x86_insn *ret)
+{
+	static _Thread_local struct x86_cache cache;
+	return x86_cache_decode(&cache, code, len, address, ret);
+}
+
 void x86_cache_deinit(struct x86_cache *cache)
 {
 	vec_deinit(&cache->nodes);

@@ -15,3 +15,5 @@ struct x86_cache {
 bool x86_cache_decode(struct x86_cache *cache, const uint8_t *code, size_t len, uint64_t address,
 		      struct x86_insn *ret);
 void x86_cache_deinit(struct x86_cache *cache);
+// With a cache that lasts as long as the process, for callers that have no place for one.
+bool x86_decode_often(const uint8_t *code, size_t len, uint64_t address, struct x86_insn *ret);

@@ -1,4 +1,5 @@
 // What x86-64 instructions do to the stack, and to the registers from which it may be set.
+#include "arch/x86/cache.h"
 #include "arch/x86/frames.h"
 
 enum {
@@ -131,7 +132,7 @@ static bool apx_pushes_or_pops(const uint8_t *bytes)
 bool x86_decode_stack_effect(struct bytes code, uint64_t address, struct stack_effect *ret)
 {
 	struct x86_insn insn;
-	if (x86_decode(code.data, code.len, address, &insn)) {
+	if (x86_decode_often(code.data, code.len, address, &insn)) {
 		x86_stack_effect(&insn, ret);
 		return true;
 	}

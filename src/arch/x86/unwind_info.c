@@ -1,5 +1,6 @@
 // Windows x64 unwind data: an UNWIND_INFO lists what a function's prologue did, so that it can be
 // undone. .NET's code has it on Linux too (inc/win64unwind.h; unwinder/amd64/unwinder.cpp).
+#include "arch/x86/cache.h"
 #include "arch/x86/frames.h"
 
 enum unwind_op {
@@ -195,7 +196,7 @@ static bool finish_epilogue(const struct unwinder *u, uint64_t start, uint64_t e
 		uint8_t code[INSN_LENGTH_MAX];
 		size_t len = u->code.read(u->code.source, pc, code, sizeof(code));
 		struct x86_insn insn;
-		if (!len || !x86_decode(code, len, pc, &insn))
+		if (!len || !x86_decode_often(code, len, pc, &insn))
 			return false;
 		pc += insn.length;
 		if (!may_be_in_epilogue(&insn)) {

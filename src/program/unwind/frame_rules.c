@@ -45,11 +45,12 @@ static void make_stacks(struct frame_prober *prober, size_t reach)
 	for (size_t i = 0; i < ARRAY_LEN(bases); i++) {
 		struct stack_copy *stack = &prober->capture.stacks[i];
 		free(stack->data);
-		*stack = (struct stack_copy){mark_of(bases[i]) - reach, xmalloc(2 * reach),
-					     2 * reach};
-		for (size_t at = 0; at < stack->len; at += word_size)
-			memcpy(stack->data + at, &(uint64_t){stack->address + at + LOADED},
-			       word_size);
+		// Each word is written as 8 bytes, of which the next overwrites any that are spare.
+		uint8_t *data = xmalloc(2 * reach + sizeof(uint64_t));
+		uint64_t start = mark_of(bases[i]) - reach;
+		for (size_t at = 0; at < 2 * reach; at += word_size)
+			memcpy(data + at, &(uint64_t){start + at + LOADED}, sizeof(uint64_t));
+		*stack = (struct stack_copy){start, data, 2 * reach};
 	}
 	prober->reach = reach;
 }
@@ -69,9 +70,9 @@ static bool is_same(struct origin a, struct origin b)
 	return a.base == b.base && a.is_loaded == b.is_loaded && a.offset == b.offset;
 }
 
-static bool has_rule(const struct arch *arch, unsigned number)
+static uint64_t registers_with_rules(const struct arch *arch)
 {
-	return number == REGISTER_PC || arch->frames->callee_saved & REGISTER_BIT(number);
+	return REGISTER_BIT(REGISTER_PC) | arch->frames->callee_saved;
 }
 
 static struct row entry_row(const struct arch *arch)
@@ -107,9 +108,11 @@ static enum step probe(struct frame_prober *prober, struct runtime *rt, const st
 		row->of[REGISTER_PC] = (struct origin){.base = REGISTER_NONE};
 		return step;
 	}
-	for (unsigned number = 0; number < REGISTERS_MAX; number++)
-		if (number == REGISTER_SP || has_rule(capture->arch, number))
-			row->of[number] = origin_of(&caller.registers, number);
+	for (uint64_t rest = registers_with_rules(capture->arch) | REGISTER_BIT(REGISTER_SP); rest;
+	     rest &= rest - 1) {
+		unsigned number = (unsigned)__builtin_ctzll(rest);
+		row->of[number] = origin_of(&caller.registers, number);
+	}
 	return step;
 }
 
@@ -182,7 +185,8 @@ void frame_rules_at_entry(const struct arch *arch, struct jg_buffer *out)
 	// A debugger would otherwise show the callee's values of these as the caller's.
 	for (unsigned column = 0; column < arch->frames->dwarf_count; column++) {
 		unsigned number = register_from_dwarf(arch, column);
-		if (number != REGISTER_NONE && number >= REGISTER_OTHERS && !has_rule(arch, number))
+		if (number != REGISTER_NONE && number >= REGISTER_OTHERS &&
+		    !(registers_with_rules(arch) & REGISTER_BIT(number)))
 			add_op(out, DW_CFA_undefined, column);
 	}
 }
@@ -206,10 +210,11 @@ static bool add_changes(const struct arch *arch, const struct row *before, const
 	size_t rules_start = out->size;
 	if (!is_same(before->of[REGISTER_SP], row->of[REGISTER_SP]))
 		add_cfa_rule(arch, row->of[REGISTER_SP], out);
-	for (unsigned number = 0; number < REGISTERS_MAX; number++)
-		if (has_rule(arch, number) &&
-		    !is_same(rule_of(before, number), rule_of(row, number)))
+	for (uint64_t rest = registers_with_rules(arch); rest; rest &= rest - 1) {
+		unsigned number = (unsigned)__builtin_ctzll(rest);
+		if (!is_same(rule_of(before, number), rule_of(row, number)))
 			add_register_rule(arch, number, rule_of(row, number), out);
+	}
 	if (out->size > rules_start)
 		return true;
 	out->size = start;

@@ -14,8 +14,7 @@ struct subject {
 static void look_at_method(void *arg, const struct method *method)
 {
 	const struct subject *subject = arg;
-	const struct image_entry *entry =
-		image_entry_at(subject->dn, subject->image, method->address);
+	const struct image_entry *entry = image_entry_at(subject->image, method->address);
 	if (!entry)
 		return;
 	struct method_name name = {0};

@@ -167,7 +167,7 @@ bool dotnet_method_at(struct runtime *rt, uint64_t address, struct method *ret)
 		return true;
 	}
 	struct dotnet_image *image = dotnet_image_at(dn, address);
-	const struct image_entry *entry = image ? image_entry_at(dn, image, address) : NULL;
+	const struct image_entry *entry = image ? image_entry_at(image, address) : NULL;
 	if (entry)
 		*ret = image_method(dn, image, entry);
 	return entry;
@@ -178,7 +178,7 @@ bool dotnet_find_code(struct dotnet *dn, const struct method *method, struct dot
 	*ret = (struct dotnet_code){0};
 	if (method->kind == KIND_PRECOMPILED) {
 		ret->image = dotnet_image_at(dn, method->address);
-		ret->entry = ret->image ? image_entry_at(dn, ret->image, method->address) : NULL;
+		ret->entry = ret->image ? image_entry_at(ret->image, method->address) : NULL;
 		return ret->entry;
 	}
 	return !method->freed && dotnet_body_at(dn, method->address, &ret->body) &&

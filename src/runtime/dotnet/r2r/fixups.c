@@ -93,7 +93,6 @@ struct decoder {
 	const struct dotnet_image *image;
 	struct reader *r;
 	struct scope outer; // of type arguments
-	bool is_skipping;   // nothing is formatted
 	unsigned depth, steps;
 };
 
@@ -115,7 +114,7 @@ static struct scope read_scope(struct decoder *d)
 {
 	const struct metadata *md = &d->image->module->md;
 	uint32_t index = reader_compressed(d->r), own = metadata_rows(md, TABLE_ASSEMBLY_REF);
-	if (index == 0 || d->is_skipping)
+	if (index == 0)
 		return (struct scope){md, d->image->module};
 	if (index == own + 1)
 		return (struct scope){&d->image->manifest, NULL};
@@ -136,25 +135,16 @@ static void read_types(struct decoder *d, struct scope scope, uint32_t count,
 	for (; count && !d->r->failed; count--) {
 		struct strbuf text = {0};
 		read_type(d, scope, NULL, &text);
-		if (!d->is_skipping)
-			formatted_list_add(out, &text);
+		formatted_list_add(out, &text);
 		strbuf_deinit(&text);
 	}
 }
 
-static void add_text(const struct decoder *d, const char *text, struct strbuf *out)
+static void add_named(struct scope scope, uint32_t token, const struct formatted_list *arguments,
+		      struct strbuf *out)
 {
-	if (!d->is_skipping)
-		strbuf_add(out, text);
-}
-
-static void add_named(struct decoder *d, struct scope scope, uint32_t token,
-		      const struct formatted_list *arguments, struct strbuf *out)
-{
-	if (!d->is_skipping)
-		format_type(&(struct formatter){scope.md,
-						.type_arguments = formatted_list_view(arguments)},
-			    token, out);
+	format_type(&(struct formatter){scope.md, .type_arguments = formatted_list_view(arguments)},
+		    token, out);
 }
 
 static void read_instance(struct decoder *d, struct scope scope, struct formatted_list *arguments,
@@ -166,7 +156,7 @@ static void read_instance(struct decoder *d, struct scope scope, struct formatte
 	}
 	uint32_t token = signature_read_token(d->r);
 	read_types(d, d->outer, reader_compressed(d->r), arguments);
-	add_named(d, scope, token, arguments, out);
+	add_named(scope, token, arguments, out);
 }
 
 static void read_around(struct decoder *d, struct scope scope, enum element element,
@@ -191,11 +181,11 @@ static void read_element(struct decoder *d, struct scope scope, struct formatted
 		read_type(d, scope, arguments, out);
 		break;
 	case ELEMENT_CANONICAL:
-		add_text(d, "System.__Canon", out);
+		strbuf_add(out, "System.__Canon");
 		break;
 	case ELEMENT_CLASS:
 	case ELEMENT_VALUE_TYPE:
-		add_named(d, scope, signature_read_token(d->r), arguments, out);
+		add_named(scope, signature_read_token(d->r), arguments, out);
 		break;
 	case ELEMENT_INSTANCE:
 		read_instance(d, scope, arguments, out);
@@ -220,7 +210,7 @@ static void read_element(struct decoder *d, struct scope scope, struct formatted
 		break;
 	default:
 		d->r->failed |= !primitive_of(element);
-		add_text(d, d->r->failed ? "?" : primitive_of(element)->csharp, out);
+		strbuf_add(out, d->r->failed ? "?" : primitive_of(element)->csharp);
 	}
 }
 
@@ -326,12 +316,64 @@ static bool format_member(struct dotnet *dn, struct member member, bool is_metho
 	return named;
 }
 
-void fixup_skip_method(struct dotnet *dn, const struct dotnet_image *image, struct reader *r)
+// As read_types(), with nothing made: an index of an image skips tens of thousands.
+static void skip_types(struct reader *r, uint32_t count, unsigned depth, unsigned *steps)
 {
-	struct decoder d = decoder_of(dn, image, r);
-	d.is_skipping = true;
-	struct member member = read_member(&d, TABLE_METHOD);
-	member_deinit(&member);
+	r->failed |= count > TYPE_ARGUMENTS_MAX || (count && depth >= SIGNATURE_DEPTH_MAX);
+	for (; count && !r->failed; count--) {
+		r->failed |= (*steps)++ >= STEPS_MAX;
+		enum element element = signature_read_element(r);
+		switch ((int)element) {
+		case ELEMENT_CANONICAL:
+			break;
+		case ELEMENT_CLASS:
+		case ELEMENT_VALUE_TYPE:
+		case ELEMENT_VAR:
+		case ELEMENT_METHOD_VAR:
+			reader_compressed(r);
+			break;
+		case ELEMENT_INSTANCE:
+			if ((int)signature_read_element(r) == ELEMENT_OTHER_MODULE) {
+				reader_compressed(r);
+				signature_read_element(r);
+			}
+			reader_compressed(r);
+			skip_types(r, reader_compressed(r), depth + 1, steps);
+			break;
+		case ELEMENT_OTHER_MODULE:
+			reader_compressed(r);
+			__attribute__((fallthrough));
+		case ELEMENT_NATIVE_LAYOUT:
+		case ELEMENT_VECTOR:
+		case ELEMENT_ARRAY:
+		case ELEMENT_POINTER:
+		case ELEMENT_BYREF:
+			skip_types(r, 1, depth + 1, steps);
+			if (element == ELEMENT_ARRAY)
+				signature_read_shape(r);
+			break;
+		case ELEMENT_FUNCTION:
+			skip_types(r, signature_read_head(r).param_count + 1, depth + 1, steps);
+			break;
+		default:
+			r->failed |= !primitive_of(element);
+		}
+	}
+}
+
+void fixup_skip_method(struct reader *r)
+{
+	unsigned steps = 0;
+	uint32_t flags = reader_compressed(r);
+	if (flags & SIGNATURE_OTHER_MODULE)
+		reader_compressed(r);
+	if (flags & SIGNATURE_HAS_OWNER)
+		skip_types(r, 1, 0, &steps);
+	reader_compressed(r);
+	if (flags & SIGNATURE_HAS_ARGUMENTS)
+		skip_types(r, reader_compressed(r), 0, &steps);
+	if (flags & SIGNATURE_CONSTRAINED)
+		skip_types(r, 1, 0, &steps);
 }
 
 static struct member member_of_entry(struct dotnet *dn, const struct dotnet_image *image,

@@ -5,7 +5,7 @@
 #include "runtime/dotnet/r2r/image.h"
 
 // Moves `r` past a method's signature.
-void fixup_skip_method(struct dotnet *dn, const struct dotnet_image *image, struct reader *r);
+void fixup_skip_method(struct reader *r);
 // Fills the empty `name`.
 bool fixup_name_entry(struct dotnet *dn, const struct dotnet_image *image,
 		      const struct image_entry *entry, struct method_name *name);

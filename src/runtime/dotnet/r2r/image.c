@@ -132,7 +132,7 @@ static void add_row(void *image, uint32_t index, struct reader *r)
 }
 
 // The image leads from methods to code only, so the way back is built here.
-static void index_entries(struct dotnet *dn, struct dotnet_image *image)
+static void index_entries(struct dotnet_image *image)
 {
 	if (image->is_indexed)
 		return;
@@ -145,7 +145,7 @@ static void index_entries(struct dotnet *dn, struct dotnet_image *image)
 	struct packed_table table = packed_table_at(start);
 	for (struct reader r; packed_table_next(&table, &r);) {
 		uint32_t signature = image->instances.rva + (uint32_t)(r.pos - start.pos);
-		fixup_skip_method(dn, image, &r);
+		fixup_skip_method(&r);
 		add_entry(image, &r, (struct image_entry){.signature = signature});
 	}
 	for (size_t i = 0; i < image->entries.cap; i++)
@@ -164,15 +164,14 @@ static struct runtime_function extent_of(const struct dotnet_image *image,
 	return extent;
 }
 
-const struct image_entry *image_entry_at(struct dotnet *dn, struct dotnet_image *image,
-					 uint64_t address)
+const struct image_entry *image_entry_at(struct dotnet_image *image, uint64_t address)
 {
 	uint32_t functions = pe_functions_up_to(image->functions, address - image->base);
 	if (!functions ||
 	    address - image->base >=
 		    pe_function(image->functions, pe_function_count(image->functions) - 1).end)
 		return NULL;
-	index_entries(dn, image);
+	index_entries(image);
 	size_t after = BISECT(i, image->entries.len, image->entries.items[i].function < functions);
 	const struct image_entry *entry = after ? &image->entries.items[after - 1] : NULL;
 	return entry && address - image->base < extent_of(image, entry).end ? entry : NULL;
@@ -197,7 +196,7 @@ struct method image_method(struct dotnet *dn, const struct dotnet_image *image,
 void image_each_method(struct dotnet *dn, struct dotnet_image *image, method_visit_fn *visit,
 		       void *arg)
 {
-	index_entries(dn, image);
+	index_entries(image);
 	vec_each (entry, &image->entries) {
 		struct method method = image_method(dn, image, entry);
 		visit(arg, &method);

@@ -34,8 +34,7 @@ struct reader image_reader_at(const struct dotnet_image *image, uint32_t rva);
 bool dotnet_precompiled_function_at(struct dotnet *dn, const struct dotnet_section *section,
 				    uint64_t address, struct runtime_function *ret);
 // The method that covers `address`, or NULL.
-const struct image_entry *image_entry_at(struct dotnet *dn, struct dotnet_image *image,
-					 uint64_t address);
+const struct image_entry *image_entry_at(struct dotnet_image *image, uint64_t address);
 // Its `detail` is its MethodDesc, or 0 while the runtime has none for it.
 struct method image_method(struct dotnet *dn, const struct dotnet_image *image,
 			   const struct image_entry *entry);

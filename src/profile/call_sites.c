@@ -33,8 +33,14 @@ void call_sites_describe(struct call_sites *sites, struct program *program, cons
 {
 	struct sample_frame *caller = &program->samples.frames.items[callee[1]];
 	if (caller->faults || !sample_frame_is_managed(caller) ||
-	    sample_frame_is_managed(&program->samples.frames.items[*callee]) ||
-	    !call_sites_learn(sites, program, caller->method))
+	    sample_frame_is_managed(&program->samples.frames.items[*callee]))
+		return;
+	if (sites->postpones && caller->kind == KIND_PRECOMPILED) {
+		vec_push(&sites->postponed,
+			 (struct postponed_site){{callee[0], callee[1]}, faulted});
+		return;
+	}
+	if (!call_sites_learn(sites, program, caller->method))
 		return;
 	const union map_value *call =
 		map_find(&sites->names, site_key(caller->method, caller->offset));
@@ -42,8 +48,17 @@ void call_sites_describe(struct call_sites *sites, struct program *program, cons
 	caller->calls = call && !caller->faults ? call->text : NULL;
 }
 
+void call_sites_catch_up(struct call_sites *sites, struct program *program)
+{
+	sites->postpones = false;
+	vec_each (site, &sites->postponed)
+		call_sites_describe(sites, program, site->frames, site->faulted);
+	vec_deinit(&sites->postponed);
+}
+
 void call_sites_deinit(struct call_sites *sites)
 {
+	vec_deinit(&sites->postponed);
 	map_deinit(&sites->listed);
 	map_deinit(&sites->names);
 }

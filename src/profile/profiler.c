@@ -125,6 +125,8 @@ static void sample_threads(struct profiler *profiler)
 uint64_t profiler_poll(struct profiler *profiler)
 {
 	drain(profiler);
+	if (clock_now_ns() >= profiler->started_ns + START_UP_NS)
+		call_sites_catch_up(&profiler->aggregator.call_sites, profiler->program);
 	if (profiler->perf && !profiler->options.wall)
 		return clock_now_ns() + IDLE_POLL_NS;
 	if (clock_now_ns() >= profiler->next_tick_ns)
@@ -163,6 +165,9 @@ void profiler_start(struct profiler *profiler, struct live_program *live, struct
 	profiler->live = profiler->aggregator.live = live;
 	profiler->program = program;
 	profiler->launch = launch;
+	// Our work slows a program on the same core's other hardware thread, and at its start
+	// nearly every sample shows new code.
+	profiler->aggregator.call_sites.postpones = launch;
 	attach_perf(profiler);
 	live_watch_code(live);
 
@@ -192,6 +197,7 @@ void profiler_finish(struct profiler *profiler)
 		drain(profiler);
 		samples->lost += perf_sampler_lost(profiler->perf);
 	}
+	call_sites_catch_up(&profiler->aggregator.call_sites, profiler->program);
 	live_stop_watching(profiler->live);
 	aggregator_finish(&profiler->aggregator);
 	profiler_destroy(profiler);

@@ -86,35 +86,64 @@ void map_deinit(struct map *map)
 	*map = (struct map){0};
 }
 
-static struct bytemap_entry *find_in_chain(struct bytemap_entry *entry, const void *key, size_t len)
+// Small, since most of a look-up's time is the wait for its slot to reach the CPU's cache.
+struct __attribute__((packed)) bytemap_slot {
+	struct bytemap_entry *entry; // NULL in a free slot
+	uint32_t hash;
+};
+
+// The key's slot, or the free one where it belongs.
+static struct bytemap_slot *probe_bytes(const struct bytemap *map, uint32_t hash, const void *key,
+					size_t len)
 {
-	while (entry && (entry->len != len || (len && memcmp(entry->key, key, len) != 0)))
-		entry = entry->next;
-	return entry;
+	for (size_t i = hash;; i++) {
+		struct bytemap_slot *slot = &map->slots[i & (map->cap - 1)];
+		if (!slot->entry || (slot->hash == hash && slot->entry->len == len &&
+				     (!len || memcmp(slot->entry->key, key, len) == 0)))
+			return slot;
+	}
 }
 
 struct bytemap_entry *bytemap_find(const struct bytemap *map, const void *key, size_t len)
 {
-	union map_value *chain = map_find(&map->by_hash, hash_bytes(key, len));
-	return chain ? find_in_chain(chain->pointer, key, len) : NULL;
+	return map->cap ? probe_bytes(map, (uint32_t)hash_bytes(key, len), key, len)->entry : NULL;
+}
+
+static void grow_bytemap(struct bytemap *map)
+{
+	size_t cap = map->cap ? map->cap * 2 : 16;
+	struct bytemap_slot *slots = xcalloc(cap, sizeof(*slots));
+	for (size_t i = 0; i < map->cap; i++) {
+		if (!map->slots[i].entry)
+			continue;
+		size_t at = map->slots[i].hash & (cap - 1);
+		while (slots[at].entry)
+			at = (at + 1) & (cap - 1);
+		slots[at] = map->slots[i];
+	}
+	free(map->slots);
+	map->slots = slots;
+	map->cap = cap;
 }
 
 struct bytemap_entry *bytemap_insert(struct bytemap *map, const void *key, size_t len, bool *added)
 {
-	union map_value *chain = map_insert(&map->by_hash, hash_bytes(key, len), NULL);
-	struct bytemap_entry *entry = find_in_chain(chain->pointer, key, len);
+	if (map->len >= map->cap / 4 * 3)
+		grow_bytemap(map);
+	uint32_t hash = (uint32_t)hash_bytes(key, len);
+	struct bytemap_slot *slot = probe_bytes(map, hash, key, len);
 	if (added)
-		*added = !entry;
-	if (!entry) {
-		entry = arena_alloc(&map->entries, 1, sizeof(*entry) + len + 1);
-		entry->next = chain->pointer;
+		*added = !slot->entry;
+	if (!slot->entry) {
+		struct bytemap_entry *entry =
+			arena_alloc(&map->entries, 1, sizeof(*entry) + len + 1);
 		entry->len = len;
 		if (len)
 			memcpy(entry->key, key, len);
-		chain->pointer = entry;
+		*slot = (struct bytemap_slot){entry, hash};
 		map->len++;
 	}
-	return entry;
+	return slot->entry;
 }
 
 const char *bytemap_intern(struct bytemap *map, const char *text)
@@ -124,7 +153,7 @@ const char *bytemap_intern(struct bytemap *map, const char *text)
 
 void bytemap_deinit(struct bytemap *map)
 {
-	map_deinit(&map->by_hash);
+	free(map->slots);
 	arena_deinit(&map->entries);
-	map->len = 0;
+	*map = (struct bytemap){0};
 }

@@ -32,16 +32,15 @@ void map_remove(struct map *map, uint64_t key);
 void map_deinit(struct map *map);
 
 struct bytemap_entry {
-	struct bytemap_entry *next;
 	union map_value value;
 	size_t len;
 	char key[]; // followed by a NUL
 };
 
 struct bytemap {
-	struct map by_hash;
+	struct bytemap_slot *slots;
 	struct arena entries;
-	size_t len;
+	size_t len, cap;
 };
 
 // Keys are copied. Entries never move, so `key` serves as an interned text.

@@ -88,6 +88,14 @@ static int64_t read_operand(const struct cil_opcode *opcode, struct reader *r)
 enum decode_status cil_decode(const struct cil_code *code, uint32_t offset,
 			      struct cil_instruction *ret)
 {
+	// Most instructions are one byte, with no operand.
+	size_t left = offset < code->body.code.len ? code->body.code.len - offset : 0;
+	const uint8_t *at = left ? code->body.code.data + offset : NULL;
+	const struct cil_opcode *simple = at && *at < PREFIX_PRIVATE ? &cil_opcodes[*at] : NULL;
+	if (simple && simple->mnemonic && simple->operand == OPERAND_NONE) {
+		*ret = (struct cil_instruction){simple, offset, 1, simple->detail};
+		return DECODED;
+	}
 	struct reader r = {code->body.code.data, code->body.code.len, offset, false};
 	const struct cil_opcode *opcode = read_opcode(code, &r);
 	if (!r.failed && (!opcode || !opcode->mnemonic))

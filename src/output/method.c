@@ -40,11 +40,19 @@ const char *method_fate(struct program *program, struct program_method *method)
 	return version.current == ANSWER_NO && !tier_is_osr(version.tier) ? "not current" : NULL;
 }
 
+// For our own texts, which need no escapes.
+static void print_plain(struct out *out, const char *text)
+{
+	size_t len = strlen(text);
+	strbuf_add_bytes(&out->buffer, text, len);
+	out->column += len;
+}
+
 static void print_fact(struct out *out, const char **separator, const char *fact)
 {
 	if (!fact)
 		return;
-	out_text(out, STYLE_PLAIN, *separator);
+	print_plain(out, *separator);
 	out_text(out, STYLE_PLAIN, fact);
 	*separator = ", ";
 }
@@ -57,7 +65,7 @@ void method_print_heading(struct out *out, struct program *program, struct progr
 	out_text(out, STYLE_NAME, shown_name(program, method));
 	if (method->runtime && !stable) {
 		print_fact(out, &separator, method->runtime->ops->title);
-		out_text(out, STYLE_PLAIN, *method->runtime->version ? " " : "");
+		print_plain(out, *method->runtime->version ? " " : "");
 		out_text(out, STYLE_PLAIN, method->runtime->version);
 	}
 	print_fact(out, &separator,
@@ -68,9 +76,9 @@ void method_print_heading(struct out *out, struct program *program, struct progr
 	print_fact(out, &separator, tier ? tier->description : NULL);
 	if (!stable) {
 		print_fact(out, &separator, method_fate(program, method));
-		print_fact(out, &separator, "");
+		print_plain(out, separator);
 		out_decimal(out, 0, STYLE_PLAIN, method->code.size);
-		out_text(out, STYLE_PLAIN, method->code.size == 1 ? " byte at " : " bytes at ");
+		print_plain(out, method->code.size == 1 ? " byte at " : " bytes at ");
 		out_address(out, STYLE_PLAIN, method->code.address);
 	}
 	out_newline(out);

@@ -6,7 +6,7 @@ enum {
 	CACHE_PAGES = 12288, // 48 MB, of which only what gets used is memory
 	INDEX_BITS = 15,
 	INDEX_SIZE = 1 << INDEX_BITS,
-	RECENT_PAGES = 256,
+	RECENT_PAGES = 1024,
 	SWEEP_PAGES = 384,
 	READ_AHEAD_MAX = 16, // pages
 	READ_AHEAD_GAPS = 3,

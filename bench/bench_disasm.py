@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Iterator
 
 from floor import floor_row
-from measure import Row, cost, gdb_attach, peak_mb, speedup
+from measure import Row, gdb_attach, in_turns, peak_mb, speedup
 from workloads import ALL_VERSIONS, METHODS, RUNTIMES, compiler, is_mono, many_methods, one_name
 
 from harness import JITGLASS, jitglass_json, require
@@ -20,8 +20,8 @@ def memory(measure: str, pid: int, name: str, limit_mb: int) -> Row:
 def one_method(runtime: str, pid: int) -> Iterator[Row]:
     measure, name = f"disasm, one method of {METHODS:,}, {runtime}", one_name(runtime)
     [method] = jitglass_json("disasm", pid, name)["methods"]
-    ours = cost([JITGLASS, "disasm", pid, name], runs=15).wall
-    gdb = cost(gdb_attach(pid, f"x/3i {method['address']}", debug_files=False), runs=3).wall
+    peer = gdb_attach(pid, f"x/3i {method['address']}", debug_files=False)
+    ours, gdb = (each.wall for each in in_turns([JITGLASS, "disasm", pid, name], peer, turns=5))
     yield speedup(measure, ours, "gdb", gdb, 15)
     if runtime in RUNTIMES:
         yield floor_row(measure, pid, [JITGLASS, "disasm", pid, name], "gdb", gdb)
@@ -30,13 +30,13 @@ def one_method(runtime: str, pid: int) -> Iterator[Row]:
 
 def all_methods(runtime: str, what: str, pid: int, at_least: float) -> Iterator[Row]:
     methods = jitglass_json("disasm", pid, "*")["methods"]
-    ours = cost([JITGLASS, "disasm", pid, "*"]).wall
     with tempfile.TemporaryDirectory() as folder:
         code = Path(folder) / "code"
         code.write_bytes(bytes.fromhex("".join(row["bytes"] for method in methods
                                                for row in method["instructions"])))
-        peer = cost([require("objdump"), "-D", "-b", "binary", "-mi386:x86-64", code],
-                    runs=3).wall
+        objdump = [require("objdump"), "-D", "-b", "binary", "-mi386:x86-64", code]
+        ours, peer = (each.wall
+                      for each in in_turns([JITGLASS, "disasm", pid, "*"], objdump, runs=1))
     measure = f"disasm, all {len(methods):,} methods of {what}, {runtime}"
     yield speedup(measure, ours, "objdump", peer, at_least)
     yield floor_row(measure, pid, [JITGLASS, "disasm", pid, "*"], "objdump", peer)

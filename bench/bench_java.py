@@ -1,7 +1,8 @@
 """HotSpot: `stack` against jstack and jhsdb, and what profiling costs."""
 from typing import Iterator
 
-from bench_profile import runtime_rows
+from bench_profile import slowdown_rows
+from bench_sampling import exactness
 from measure import Row, cost, speedup
 from workloads import THREADS
 
@@ -25,4 +26,5 @@ def rows() -> Iterator[Row]:
     for version in (17, java.NEWEST):
         yield from stack_rows(version)
     with java.Jvm(java.NEWEST, "Split", flags=("-Xbatch",)) as jvm:
-        yield from runtime_rows("Java", jvm)
+        yield from slowdown_rows("Java", jvm)
+        yield from exactness("Java", jvm)

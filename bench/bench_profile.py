@@ -28,7 +28,7 @@ def profiled_work(target: Process, rounds: int, rate: int) -> tuple[float, Any]:
     return seconds, json.loads(profiler.communicate()[0])
 
 
-def runtime_rows(name: str, target: Process) -> Iterator[Row]:
+def slowdown_rows(name: str, target: Process) -> Iterator[Row]:
     rounds = int(0.4 * 200 / work(target, 200))  # for about 0.4 s
     alone, sampled = [], []
     # In pairs, so that a change in the machine's speed touches both alike.
@@ -51,6 +51,6 @@ def start_dotnet() -> Process:
 
 def rows() -> Iterator[Row]:
     with start_mono() as target:
-        yield from runtime_rows("Mono", target)
+        yield from slowdown_rows("Mono", target)
     with start_dotnet() as target:
-        yield from runtime_rows(".NET", target)
+        yield from slowdown_rows(".NET", target)

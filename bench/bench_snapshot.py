@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Iterator
 
 from floor import floor_row
-from measure import Row, cost, speedup
+from measure import Row, in_turns, speedup
 from workloads import METHODS, RUNTIMES, many_methods
 
 from harness import JITGLASS, require
@@ -15,10 +15,10 @@ BYTES_EACH_MAX = 300
 def compare(runtime: str, pid: int) -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as folder:
         snapshot = Path(folder) / "snapshot"
-        ours = cost([JITGLASS, "snapshot", pid, "-o", snapshot])
-        peer = cost([require("gcore"), "-o", Path(folder) / "core", pid], runs=3)
-        floor = floor_row(f"snapshot of 20,000 methods, {runtime}", pid,
-                          [JITGLASS, "snapshot", pid, "-o", snapshot], "gcore", peer.wall)
+        command: list[object] = [JITGLASS, "snapshot", pid, "-o", snapshot]
+        ours, peer = in_turns(command, [require("gcore"), "-o", Path(folder) / "core", pid])
+        floor = floor_row(f"snapshot of 20,000 methods, {runtime}", pid, command, "gcore",
+                          peer.wall)
         size, core_size = snapshot.stat().st_size, (Path(folder) / f"core.{pid}").stat().st_size
     yield speedup(f"snapshot of 20,000 methods, {runtime}", ours.wall, "gcore", peer.wall, 4)
     yield floor

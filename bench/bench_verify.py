@@ -4,7 +4,7 @@ import tempfile
 from pathlib import Path
 from typing import Iterator, Sequence
 
-from measure import Row, cost, duration, speedup, time_ratio
+from measure import Row, cost, duration, in_turns, speedup, time_ratio
 
 from harness import JITGLASS, cil, dotnet, jitglass_json, mono, require, run
 
@@ -21,9 +21,8 @@ COPIES = 20  # the file is given this often, so that start-up does not count
 def against_pedump() -> Iterator[Row]:
     mscorlib = mono.runtime().framework / "mscorlib.dll"
     pedump = [require("pedump"), "--verify", "code", mscorlib]
-    yield speedup("verify, Mono's mscorlib, CPU time",
-                  cost([JITGLASS, "verify", mscorlib], runs=9).cpu,
-                  "pedump", cost(pedump, statuses=(2, 3)).cpu, 5)
+    own, peer = in_turns([JITGLASS, "verify", mscorlib], pedump, turns=7, peer_statuses=(2, 3))
+    yield speedup("verify, Mono's mscorlib, CPU time", own.cpu, "pedump", peer.cpu, 5)
     ours = jitglass_json("verify", mscorlib)["summary"]["unverifiable"]
     theirs = run(*pedump, status=None).stdout.count("In method:")
     yield Row("verify, unverifiable methods in mscorlib", str(ours), f"pedump: {theirs}",

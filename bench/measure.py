@@ -44,6 +44,14 @@ def cost(command: Sequence[object], runs: int = 5, statuses: Sequence[int] = (0,
                 statistics.median(each.cpu for each in costs))
 
 
+def in_turns(ours: Sequence[object], peer: Sequence[object], turns: int = 3, runs: int = 3,
+             peer_statuses: Sequence[int] = (0,)) -> tuple[Cost, Cost]:
+    """Each turn runs ours several times and the peer once, so that a change in the machine's speed
+    touches both alike. Gives the turn with the median ratio."""
+    pairs = [(cost(ours, runs), cost(peer, 1, peer_statuses)) for _ in range(turns)]
+    return sorted(pairs, key=lambda pair: pair[0].wall / pair[1].wall)[turns // 2]
+
+
 def peak_mb(command: Sequence[object]) -> float:
     """Through GNU time, because a child of this process starts out with our own peak."""
     done = subprocess.run(["time", "-f", "%M", *map(str, command)], stdin=subprocess.DEVNULL,

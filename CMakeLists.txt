@@ -64,11 +64,14 @@ add_custom_command(OUTPUT ${helper} DEPENDS ${helper_source}
 embed(compile_helper ${helper})
 
 set(page ${CMAKE_CURRENT_SOURCE_DIR}/src/output/report/page)
-set(page_scripts common.js table.js graph.js code.js flame.js threads.js main.js)
-list(TRANSFORM page_scripts PREPEND ${page}/)
+file(GLOB page_modules CONFIGURE_DEPENDS ${page}/*.js)
+set(page_script ${CMAKE_CURRENT_BINARY_DIR}/report.js)
+set(joiner ${CMAKE_CURRENT_SOURCE_DIR}/cmake/join_modules.cmake)
+add_custom_command(OUTPUT ${page_script} DEPENDS ${page_modules} ${joiner}
+  COMMAND ${CMAKE_COMMAND} -DFOLDER=${page} -DOUTPUT=${page_script} -P ${joiner})
 embed(report_markup ${page}/page.html)
-embed(report_style ${page}/page.css)
-embed(report_script ${page_scripts})
+embed(report_style ${page}/page.css ${page}/methods.css)
+embed(report_script ${page_script})
 
 # What `debug` loads into gdb. That is built without sanitizers, so the library must be too.
 add_library(gdb_preload MODULE src/debug/gdb/preload.c src/debug/patches.c)

@@ -1,16 +1,24 @@
-// scripts/lint runs this. The report's scripts are joined into one page, and name what they share
-// in their `global` and `exported` comments.
+// scripts/lint runs this.
 const { configs } = require("@eslint/js");
 const globals = require("globals");
 
 module.exports = [
   configs.recommended,
   {
-    languageOptions: { sourceType: "script" },
     rules: {
       "max-len": ["error", { code: 100, ignoreStrings: true, ignoreTemplateLiterals: true }],
     },
   },
-  { files: ["src/**"], languageOptions: { globals: globals.browser } },
-  { ignores: ["src/**"], languageOptions: { globals: globals.node } },
+  {
+    files: ["src/**"],
+    languageOptions: { globals: globals.browser },
+    rules: {
+      // A target's text must never be parsed as markup.
+      "no-restricted-properties": [
+        "error",
+        ...["innerHTML", "outerHTML", "insertAdjacentHTML"].map((property) => ({ property })),
+      ],
+    },
+  },
+  { ignores: ["src/**"], languageOptions: { sourceType: "script", globals: globals.node } },
 ];

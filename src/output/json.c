@@ -10,7 +10,7 @@ enum { BROKEN_DEPTH_MAX = 4 };
 
 static bool is_plain(char c)
 {
-	return c >= ' ' && c < 0x7f && c != '"' && c != '\\' && c != '<';
+	return c >= ' ' && c < 0x7f && c != '"' && c != '\\';
 }
 
 static void add_quoted(struct json *json, const char *text)
@@ -28,8 +28,6 @@ static void add_quoted(struct json *json, const char *text)
 			len = utf8_decode(text, (size_t)(end - text), &c);
 			if (c == '"' || c == '\\')
 				strbuf_printf(buf, "\\%c", (char)c);
-			else if (c == '<' && !json->inside_html)
-				strbuf_add_char(buf, '<');
 			else if (c < 0xa0 || c == 0x2028 || c == 0x2029)
 				strbuf_printf(buf, "\\u%04x", c);
 			else
@@ -42,7 +40,7 @@ static void add_quoted(struct json *json, const char *text)
 
 static bool is_broken(const struct json *json)
 {
-	return json->depth && json->depth <= BROKEN_DEPTH_MAX && !json->inside_html;
+	return json->depth && json->depth <= BROKEN_DEPTH_MAX && !json->is_compact;
 }
 
 static void break_line(struct json *json)
@@ -54,13 +52,13 @@ static void break_line(struct json *json)
 static struct strbuf *begin_item(struct json *json, const char *key)
 {
 	if (json->has_items)
-		out_raw(json->out, json->inside_html || is_broken(json) ? "," : ", ");
+		out_raw(json->out, json->is_compact || is_broken(json) ? "," : ", ");
 	if (is_broken(json))
 		break_line(json);
 	json->has_items = json->depth > 0;
 	if (key) {
 		add_quoted(json, key);
-		out_raw(json->out, json->inside_html ? ":" : ": ");
+		out_raw(json->out, json->is_compact ? ":" : ": ");
 	}
 	return &json->out->buffer;
 }

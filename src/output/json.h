@@ -13,7 +13,7 @@ enum { JSON_DEPTH_MAX = 96 };
 
 struct json {
 	struct out *out;
-	bool inside_html; // compact, and `<` is escaped, so that no text can end a script element
+	bool is_compact; // without any white space
 	unsigned depth;
 	bool has_items;		      // in the innermost container
 	char closers[JSON_DEPTH_MAX]; // of the open containers

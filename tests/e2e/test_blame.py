@@ -1,5 +1,4 @@
 """`profile`'s categories and the methods that it blames, against the fixtures' own clocks."""
-import json
 import re
 import shutil
 import sqlite3
@@ -8,6 +7,7 @@ from collections import Counter
 from contextlib import closing
 
 from harness import FIXTURES, Process, dotnet, jitglass, jitglass_json, line_of, mono, scratch
+from harness.report import packs
 from harness.sampling import SCREEN, Profiling, first_blamed
 from harness.stacks import settle
 
@@ -207,8 +207,9 @@ class Views(unittest.TestCase):
                          result["samples"])
 
     def test_the_report_has_the_categories_of_the_chosen_threads(self):
-        page = jitglass("report", self.saved, "--thread", "contender", "-m", "Contend", "-o", "-")
-        self.assertEqual(json.loads(re.search(r'"categories":(\[.*?\])', page.stdout)[1]),
+        page = scratch(self) / "page"
+        jitglass("report", self.saved, "--thread", "contender", "-m", "Contend", "-o", page)
+        self.assertEqual(packs(page)["profile"]["categories"],
                          jitglass_json("profile", self.saved, "-t", "contender")["categories"])
 
     def test_a_miss_is_an_error_and_loses_nothing(self):

@@ -6,6 +6,7 @@ import unittest
 
 from harness import jitglass, jitglass_json, line_of, run, scratch
 from harness.hangs import CRASHES, ENV, RUNTIMES, Scenes, on_each_runtime
+from harness.report import unpacked
 from harness.stacks import dumping_into, names, settle
 
 DECLINED = "card 4000-1234 was declined"
@@ -157,7 +158,7 @@ class Limits(unittest.TestCase):
         live = jitglass_json("stack", core)["threads"][0]
         for command in ("snapshot", "report"):
             jitglass(command, core, "-o", folder / command)
-            self.assertNotIn(b"4000-1234", (folder / command).read_bytes())
+            self.assertNotIn(b"4000-1234", unpacked(folder / command))
         thread = jitglass_json("stack", folder / "snapshot")["threads"][0]
         self.assertEqual(thread["exception"]["inner"]["frames"],
                          live["exception"]["inner"]["frames"])
@@ -167,4 +168,6 @@ class Limits(unittest.TestCase):
         thread = jitglass_json("stack", folder / "whole")["threads"][0]
         self.assertEqual((thread["exception"], names(thread)), (live["exception"], names(live)))
         jitglass("report", folder / "whole", "-o", folder / "page")
-        self.assertNotIn(b"4000-1234", (folder / "page").read_bytes())
+        self.assertNotIn(b"4000-1234", unpacked(folder / "page"))
+        jitglass("report", folder / "whole", "--with-data", "-o", folder / "page")
+        self.assertIn(b"4000-1234", unpacked(folder / "page"))

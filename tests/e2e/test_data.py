@@ -11,6 +11,7 @@ from contextlib import closing
 
 from harness import (FIXTURES, Process, dotnet, jitglass, jitglass_json, mono, require, run,
                      scratch)
+from harness.report import unpacked
 from harness.sampling import Profiling
 
 SOURCE = FIXTURES / "data" / "Secrets.cs"
@@ -35,6 +36,8 @@ EXPORTS = ("folded", "pprof", "perf-script", "perfmap", "elf", "dot")
 
 def content(path):
     data = path.read_bytes()
+    if data.startswith(b"<!DOCTYPE html>"):
+        return unpacked(path)
     return gzip.decompress(data) if data[:2] == b"\x1f\x8b" else data
 
 

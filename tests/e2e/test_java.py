@@ -9,6 +9,7 @@ from pathlib import Path
 
 from harness import (Process, java, jitglass, jitglass_json, line_of, require, run,
                      scratch, wait_until)
+from harness.report import unpacked
 from harness.sampling import Profiling
 from harness.stacks import HOSTS, Native, by_tid, gcore
 
@@ -270,7 +271,7 @@ class Java25(Code, unittest.TestCase):
     def test_a_report_and_exports(self):
         folder = scratch(self)
         jitglass("report", self.pid, "-m", "shop.Cart.*", "-o", folder / "shop.html")
-        page = (folder / "shop.html").read_text()
+        page = unpacked(folder / "shop.html").decode()
         self.assertEqual(("shop.Cart.total" in page, TOKEN in page), (True, False))
         jitglass("export", self.pid, "-m", "Cart.total", "--format", "elf", "-o", folder / "cart.o")
         self.assertIn("shop.Cart.total", run(require("nm"), folder / "cart.o").stdout)

@@ -1,133 +1,318 @@
-"""The report, as a reader uses it in Chromium."""
+"""What a report shows in Chromium, against what the commands say of the same target."""
 import re
-import unittest
 
-from harness import dotnet, jitglass, jitglass_json, require, scratch, shop
-from harness.browser import Browser
+from harness import FIXTURES, dotnet, java, jitglass, jitglass_json, run, sbcl, scratch, shop
+from harness.hangs import CRASHES, ENV, Runtime, Scenes
+from harness.report import (TOTAL, PageCase, address_of, listed, maze, share, shop_page,
+                            unpacked)
+from harness.stacks import dumping_into
 
-TOTAL = "Shop.Cart.Total(Shop.Item[])"
+DOTNET = Runtime(False, dotnet.NEWEST)
+ROWS = """({bytes: node.querySelector(".bytes").textContent,
+           text: node.querySelector(".instruction").textContent,
+           label: node.querySelector(":scope > .label").textContent,
+           variables: node.querySelector(".variables")?.textContent ?? "",
+           names: [...node.querySelectorAll(".comment > :not(.variables)")]
+               .map((name) => name.title || name.textContent),
+           linked: !!node.querySelector(".comment a")})"""
 
 
-class Report(unittest.TestCase):
-    @classmethod
-    def setUpClass(cls):
-        require("dot")
-        cls.path = scratch(cls) / "shop.html"
-        jitglass("report", shop.profile(), "-o", cls.path)
-        [cls.total] = jitglass_json("disasm", shop.profile(), "Cart.Total")["methods"]
-        cls.browser = Browser()
-        cls.addClassCleanup(cls.browser.close)
+def words(text):
+    return " ".join(text.split())
 
-    def setUp(self):
-        self.browser.requests.clear()
-        self.browser.open(self.path)
 
-    def tearDown(self):
-        self.assertEqual(self.browser.problems, [])
-        self.assertLessEqual({url.split(":")[0] for url in self.browser.requests}, {"file"})
+class Content(PageCase):
+    def write(self, *words):
+        path = scratch(self) / "page.html"
+        jitglass("report", "-o", path, *words)
+        return path
 
-    def show(self, query):
-        self.browser.type("#search", query)
-        self.browser.click("#rows a")
+    def show(self, method, view=None):
+        """On the page that is open."""
+        self.browser.evaluate(f"""new Promise((done) => {{
+            onhashchange = () => done();
+            location.hash = "{address_of(method, view)}&unique={id(method)}";
+        }})""")
+        self.browser.settle()
 
-    def test_an_address_finds_its_method_and_listing(self):
-        self.show(self.total["instructions"][3]["address"])
-        self.assertEqual(self.browser.texts("#detail h2"), [TOTAL])
-        self.assertEqual(self.browser.texts(".instruction"),
-                         [row["text"] for row in self.total["instructions"]])
+    def assert_listing(self, method):
+        self.show(method)
+        rows = self.browser.each(".machine .line", ROWS)
+        self.assertEqual(
+            [(row["bytes"], row["text"], row["label"].rstrip(":"), row["variables"])
+             for row in rows],
+            [(row["bytes"], row["text"], row.get("label", ""), ", ".join(row["variables"]))
+             for row in method["instructions"]], method["name"])
+        return rows
 
-    def test_the_table_sorts_both_ways(self):
-        for descending in (True, False):
-            self.browser.click("#columns button", "Size")
-            sizes = [int(text) for text in self.browser.texts("#rows a > :nth-child(3)")]
-            self.assertEqual(sizes, sorted(sizes, reverse=descending))
-            self.assertGreater(len(set(sizes)), 3)
+    def test_listings_are_those_of_disasm(self):
+        for syntax in ("intel", "att", "ccl"):
+            options = ("--syntax", syntax)
+            self.browser.open(self.write(shop.profile(), "--method", "Shop.*", *options))
+            for name in ("Cart.Total", "Program.Main", "MakeAdd"):
+                answer = jitglass_json("disasm", shop.profile(), name, "--vars", *options)
+                for method in answer["methods"]:
+                    self.assert_listing(method)
+
+    def test_variables_constants_and_inlined_methods_are_in_the_listing(self):
+        saved, page = maze()
+        self.browser.open(page)
+        rows = self.assert_listing(listed(saved, "Maze.Stock", "--vars"))
+        self.assertIn("count", " ".join(row["variables"] for row in rows))
+        self.assertIn(["0.1875"], [row["names"] for row in rows])
+        printed = re.findall(r"; (inlined at \S+|end of inlined)",
+                             jitglass("disasm", saved, "Maze.Stock").stdout)
+        self.assertGreater(len(printed), 1)
+        self.assertEqual([" ".join(text.split()[:3]) for text in self.browser.texts(".inlined")],
+                         printed)
+        self.assertIn("Maze.Book(double)", self.browser.texts(".inlined")[0])
+
+    def test_every_call_to_a_method_of_the_report_is_a_link(self):
+        saved, page = maze()
+        self.browser.open(page)
+        methods = jitglass_json("disasm", saved, "Maze.*", "--vars")["methods"]
+        names = {method["name"] for method in jitglass_json("methods", saved)["methods"]}
+        calls = [(shown["linked"], row["refers_to"]) for method in methods
+                 for shown, row in zip(self.assert_listing(method), method["instructions"])
+                 if row["refers_to"] in names and row["text"].startswith(("call", "jmp"))]
+        self.assertGreater(len(calls), 5)
+        self.assertEqual([name for is_linked, name in calls if not is_linked], [])
+        self.show(listed(saved, "Maze.Seldom"))
+        self.browser.click(".machine .comment a", "Rare")
+        self.assertRegex(self.heading(), r"Maze\.Rare\(int\)$")
 
     def test_source_il_and_code_are_linked_under_the_pointer(self):
-        self.show(self.total["address"])
-        self.browser.hover(".wide .line", "Shop.Cart.Tax")
-        linked = "\n".join(self.browser.texts(".pane:not(.wide) .linked"))
+        self.browser.open(shop_page(), address_of(listed(shop.profile(), "Cart.Total")))
+        self.browser.hover(".machine .line", "Shop.Cart.Tax")
+        linked = "\n".join(self.browser.texts(":is(.source, .il) .linked"))
         self.assertIn("total += Tax(", linked)
         self.assertRegex(linked, r"call .*Tax")
         self.assertNotIn("item.Count == 0", linked)
-        self.browser.hover(".pane .line", "return total")
-        self.assertFalse([line for line in self.browser.texts(".wide .linked") if "Tax" in line])
+        self.browser.hover(".source .line", "return total")
+        self.assertNotIn("Tax", "".join(self.browser.texts(".machine .linked")))
 
-    def test_heat_is_each_instructions_share(self):
-        self.show(self.total["address"])
-        samples = [row["samples"] for row in self.total["instructions"]]
-        for shown, count in zip(self.browser.texts(".share"), samples, strict=True):
-            self.assertAlmostEqual(float(shown.rstrip("%") or 0), 100 * count / sum(samples),
-                                   delta=0.06)
+    def test_heat_is_each_instructions_share_and_jumps_have_arrows(self):
+        hottest = jitglass_json("profile", shop.profile(), "--thread", "*")["hottest"]
+        self.browser.open(shop_page(), address_of(hottest))
+        samples = [row["samples"] for row in hottest["instructions"]]
+        for shown, count in zip(self.browser.texts(".share.self"), samples, strict=True):
+            self.assertAlmostEqual(share(shown), 100 * count / sum(samples), delta=0.06)
+        total = listed(shop.profile(), "Cart.Total")
+        self.show(total)
+        jumps = [row for row in total["instructions"] if re.match(r"j\w+ L", row["text"])]
+        self.assertEqual(len(self.browser.texts(".arrows path")), len(jumps))
 
-    def test_a_call_can_be_followed_and_left(self):
-        self.show(self.total["address"])
-        self.browser.click(".wide .comment a", "Tax")
-        self.assertEqual(self.browser.texts("#detail h2"), ["Shop.Cart.Tax(long)"])
-        self.browser.evaluate("new Promise((done) => { onhashchange = done; history.back(); })"
-                              ".then(() => null)")
-        self.assertEqual(self.browser.texts("#detail h2"), [TOTAL])
+    def test_two_tiers_are_aligned_as_diff_has_them(self):
+        self.browser.open(shop_page())
+        for name in ("Cart.Total", "Program.Fill"):
+            [change] = jitglass_json("diff", shop.profile(), "--method", name, status=1)["methods"]
+            self.show(listed(shop.profile(), name), "diff")
+            self.assertEqual(self.browser.texts(".diff h3"),
+                             [change["tier_before"], change["tier_after"]])
+            pairs = self.browser.each(".diff .lines .pair", """[...node.children].map((side) => {
+                const copy = side.querySelector(".instruction")?.cloneNode(true);
+                for (const name of copy?.querySelectorAll("[title]") ?? [])
+                    name.textContent = name.title;
+                return copy && [side.classList[1], copy.textContent];
+            })""")
+            for side, other in enumerate(("added", "removed")):
+                self.assertEqual([pair[side] for pair in pairs if pair[side]],
+                                 [[line["change"], line["text"]] for line in change["lines"]
+                                  if line["change"] != other])
+            self.assertEqual([pair for pair in pairs if pair[0] != pair[1]
+                              and "same" in (cell and cell[0] for cell in pair)], [])
 
-    def test_jumps_have_arrows_and_a_graph(self):
-        self.show(self.total["address"])
-        jumps = sum(bool(re.match(r"j\w+ L", row["text"])) for row in self.total["instructions"])
-        self.assertEqual(len(self.browser.texts(".arrows path")), jumps)
-        self.browser.click("#show-graph")
-        self.assertGreaterEqual(len(self.browser.texts(".graph .edge")), jumps)
-        self.assertIn("ret", self.browser.texts(".graph text"))
+    def test_each_version_is_offered_once_under_a_name_of_its_own(self):
+        versions = jitglass_json("methods", shop.profile(), "Cart.Total")["methods"]
+        self.browser.open(shop_page(), address_of(versions[0]))
+        titles = self.browser.each(".versions a", "node.firstChild.textContent")
+        self.assertCountEqual([title.split()[0] for title in titles],
+                              [version["tier"] for version in versions])
+        self.assertEqual(len(set(titles)), len(titles))
 
-    def test_the_flame_graph_zooms_and_is_coloured_by_kind(self):
-        def style(name, key):
-            return self.browser.evaluate(
-                f"getComputedStyle([...document.querySelectorAll('.frame')]"
-                f".find((frame) => frame.title.startsWith({name!r}))).{key}")
-        self.browser.click("nav a", "Flame graph")
-        self.assertNotEqual(style("Shop.Program.Main", "width"), style("all", "width"))
-        self.assertNotEqual(style("Shop.Program.Main", "backgroundColor"),
-                            style("coreclr_execute_assembly", "backgroundColor"))
-        self.browser.click(".frame[title^='Shop.Program.Main']")
-        self.assertEqual(style("Shop.Program.Main", "width"), style("all", "width"))
+    def test_callers_and_callees_are_those_of_the_profile_and_of_the_code(self):
+        options = ("--thread", "*", "--focus", "Program.Park")
+        profile = jitglass_json("profile", shop.profile(), *options)
+        self.browser.open(shop_page(), address_of(listed(shop.profile(), "Program.Park"), "calls"))
+        for side in ("callers", "callees"):
+            shown = [share(text) for text in self.browser.texts(f".sampled-{side} .share")]
+            self.assertTrue(shown)
+            for text, call in zip(shown, profile["focus"][0][side], strict=True):
+                self.assertAlmostEqual(text, 100 * call["samples"] / profile["samples"], delta=0.06)
+        self.show(listed(shop.profile(), "Cart.Tax"), "calls")
+        self.assertEqual(self.browser.texts(".compiled-callers a"), [TOTAL])
+        self.browser.click(".compiled-callers a")
+        self.assertIn("Shop.Cart.Tax", self.browser.texts(".marked")[0])
+        self.browser.click(".subtabs a", "Calls")
+        self.assertIn("Shop.Cart.Tax(long)", self.browser.texts(".compiled-callees a"))
+
+    def test_a_profile_opens_on_its_categories_and_blame_and_self_leaves_nothing_out(self):
+        saved = scratch(self) / "costs"
+        costs = dotnet.build(FIXTURES / "profile" / "Costs.cs")
+        jitglass("profile", "--rate", 999, "--save", saved, "--",
+                 *dotnet.command(dotnet.NEWEST, costs), input="allocate 200 throw 100\n")
+        profile = jitglass_json("profile", saved, "--sort", "caused")
+        self.browser.open(self.write(saved, "--method", "Costs.*"))
+        self.assertEqual(self.browser.texts("#summary h2")[:2],
+                         ["Where the time went", "Methods to blame"])
+        self.assertNotIn("jitdump", self.browser.texts("#about, #contents p")[0])
+
+        def assert_shares(shown, wanted):
+            for text, samples in zip(shown, wanted):
+                self.assertAlmostEqual(share(text), 100 * samples / profile["samples"], delta=0.06)
+
+        categories = dict(text.split() for text in self.browser.texts("#time li"))
+        wanted = {each["name"]: each["samples"] for each in profile["categories"]}
+        self.assertEqual(set(categories), {name for name in wanted if wanted[name]})
+        assert_shares(categories.values(), map(wanted.get, categories))
+        culprits = [each for each in profile["methods"] if each["own"] and each["caused"]][:8]
+        self.assertEqual(self.browser.texts("#blame tbody .mono"),
+                         [each["name"] for each in culprits])
+        assert_shares(self.browser.texts("#blame tbody .meter"),
+                      [each["caused"] for each in culprits])
+        self.browser.click("#blame tbody a", "Costs.Throw()")
+        self.assertRegex("".join(self.browser.texts(".machine .line[style] .comment")), "(?i)throw")
+
+        self.browser.emulate(height=4000)
+        self.browser.click("#columns .self")
+        self.browser.click("#columns .self")
+        selves = sorted((each["self"] for each in profile["methods"]), reverse=True)
+        assert_shares(self.browser.texts("#rows .self"), selves)
+        self.browser.click("#rows a[title^='? libcoreclr']")
+        self.assertTrue(self.browser.texts(".sampled-callers a"))
+
+    def test_a_deadlock_comes_first_and_threads_read_as_in_stack(self):
+        saved = scratch(self) / "saved"
+        with Scenes(DOTNET, "thin2", "waits") as target:
+            jitglass("snapshot", target.settle().pid, "-o", saved)
+        self.browser.open(self.write(saved, "--method", "Hangs.*"))
+        printed = jitglass("stack", saved).stdout
+        self.assertEqual(self.browser.texts("#summary h2")[0], "What is wrong")
+        [finding] = self.browser.texts("#alarms .text-head")
+        self.assertRegex(finding, "^Deadlock: ")
+        self.assertIn(finding, printed)
+        self.browser.click("#alarms .text-line a")
+        self.assertIn("Monitor.Enter", self.browser.texts(".machine .marked")[0])
+        self.browser.click("#tabs a", "Threads")
+        lines = "#threads :is(.text-head, .text-line)"
+        self.assertEqual(words(" ".join(self.browser.texts(lines))), words(printed))
+        self.browser.click("#threads button")
+        self.assertEqual(words(" ".join(self.browser.texts(lines))),
+                         words(jitglass("stack", saved, "--managed").stdout))
+        self.browser.type("#threads input", f"Thread {target.tids['pulse']} pulse")
+        self.assertEqual(len(self.browser.texts("#threads .card")), 1)
+
+    def test_an_exception_comes_first_with_its_message_only_if_asked(self):
+        folder = scratch(self)
+        run(*DOTNET.command(CRASHES, "nested"), status=None, env=ENV, **dumping_into(folder))
+        [core] = folder.iterdir()
+        exception = jitglass_json("stack", core)["threads"][0]["exception"]
+        first_line = exception["message"].splitlines()[0]
+        for options, message in (([], "(string withheld)"), (["--with-data"], first_line)):
+            self.browser.open(self.write(core, "--method", "Crashes.*", *options))
+            self.assertEqual(self.browser.texts("#alarms .text-line")[0],
+                             f"{exception['type']}: {message}")
+        self.browser.click("#alarms a")
+        self.assertEqual(self.heading(), exception["frames"][0]["name"])
+
+    def test_values_of_variables_only_with_data(self):
+        variables = dotnet.build(FIXTURES / "variables" / "Variables.cs",
+                                 options=("-unsafe", "-debug:portable"))
+        with dotnet.start(dotnet.NEWEST, variables) as process:
+            pages = [self.write(process.pid, "--method", "Variables.Park", *options)
+                     for options in ([], ["--with-data"])]
+        self.assertNotIn(b"{X = 3", unpacked(pages[0]))
+        self.browser.open(pages[1], "#threads")
+        self.assertIn("point = {X = 3, Y = -4}", "".join(self.browser.texts("#threads .card")))
+
+    def test_awaits_are_shown_and_a_cycle_of_them_comes_first(self):
+        saved = scratch(self) / "saved"
+        options = ("-debug:portable", "-define:NET", "-optimize+")
+        assembly = dotnet.build(FIXTURES / "awaits" / "Awaits.cs", options=options)
+        with dotnet.start(dotnet.NEWEST, assembly, 5) as process:
+            jitglass("snapshot", process.pid, "--async", "-o", saved)
+            live = self.write(process.pid, "--async", "--method", "Awaits.Main")
+        for page in (live, self.write(saved, "--method", "Awaits.*")):
+            self.browser.open(page)
+            self.assertIn("in the same chain: a deadlock", self.browser.texts("#alarms")[0])
+        self.assert_search(saved, "Awaits::Fetch")
+        self.browser.click("#tabs a", "Awaits")
+        self.assertEqual(words(" ".join(self.browser.texts("#awaits :is(.text-head, .text-line)"))),
+                         words(jitglass("stack", "--async", saved).stdout))
+
+    def assert_search(self, target, *queries):
+        """It finds at least what the command line selects."""
+        self.browser.click("#tabs a", "Methods")
+        for query in queries:
+            selected = jitglass_json("methods", target, query)["methods"]
+            names = {method["name"] for method in selected}
+            self.assertLessEqual(names, set(self.found(query)), query)
+
+    def test_java(self):
+        saved = scratch(self) / "saved"
+        with java.shop(java.NEWEST, "deadlock") as jvm:
+            jitglass("profile", jvm.pid, "--wall", "-d", 0.2, "--save", saved)
+        self.browser.open(self.write(saved, "--method", "shop.*", "--thread", "*"))
+        self.assertIn("Deadlock: ", self.browser.texts("#alarms")[0])
+        self.assert_search(saved, "Cart::total", "shop/Cart.total", "Cart.lambda$*")
+        self.found("Shop.main interpreted")
+        self.browser.press("Enter")
+        self.assertIn("An interpreter ran it", self.browser.texts(".facts")[0])
+        self.assertTrue(self.browser.texts(".sampled-callees a"))
+        self.assert_listing(listed(saved, "Cart.total", "--vars", "--exact"))
+        self.browser.click("#tabs a", "Flame graph")
+        self.assertIn("interpreted", self.browser.texts("#flame .legend li"))
+
+    def test_lisp(self):
+        saved = scratch(self) / "saved"
+        with sbcl.start("debian", "shop", "(shop::main)") as process:
+            jitglass("snapshot", process.pid, "-o", saved)
+        self.browser.open(self.write(saved))
+        self.assert_search(saved, "shop:total", "shop::tax", "let-it*", "größe", "(setf price)")
+        self.assert_listing(listed(saved, "shop::tax", "--vars"))
 
     def test_pins_are_listed(self):
-        self.browser.click("nav a", "Pins")
+        self.browser.open(shop_page(), "#pins")
         self.assertIn("byte[]", self.browser.texts("#pins td"))
 
     def test_awkward_names_stay_text_in_every_view(self):
-        names = {f"DynamicClass.{name}()" for name in shop.AWKWARD_NAMES}
-        self.show("DynamicClass onerror")
-        self.assertIn(self.browser.texts("#detail h2")[0], names)
-        self.browser.type("#search", "DynamicClass")
-        self.assertLessEqual(names, set(self.browser.texts("#rows a > :first-child")))
-        for tab, selector in (("Flame graph", ".frame"), ("Threads", ".frame-row a")):
-            self.browser.click("nav a", tab)
-            self.assertLessEqual(names, set(self.browser.texts(selector)))
+        printed = jitglass("methods", shop.profile(), "DynamicClass.*").stdout
+        names = set(re.findall(r"DynamicClass\..*\(\)$", printed, re.M))
+        self.assertEqual(len(names), len(shop.AWKWARD_NAMES))
+        self.browser.open(shop_page(), "#methods")
+        self.assertLessEqual(names, set(self.found("DynamicClass")))
+        self.found("DynamicClass onerror")
+        self.browser.press("Enter")
+        self.assertIn(self.heading(), names)
+        for view in ("Flow graph", "Calls"):
+            self.browser.click(".subtabs a", view)
+        self.browser.click("#tabs a", "Flame graph")
+        self.assertLessEqual(names, set(self.browser.each(".frame", "node.title.split('\\n')[0]")))
+        self.browser.click("#tabs a", "Threads")
+        self.assertLessEqual(names, set(self.browser.texts("#threads a")))
         self.assertEqual(self.browser.texts("img"), [])
-        self.assertTrue(self.browser.evaluate("document.title").startswith("jitglass"))
+        self.assertRegex(self.browser.evaluate("document.title"), "^Threads")
 
-    def test_it_follows_the_readers_colour_scheme(self):
-        def brightness():
-            colour = self.browser.evaluate("getComputedStyle(document.body).backgroundColor")
-            return int(re.search(r"\d+", colour)[0])
-        self.assertGreater(brightness(), 200)
-        self.browser.open(self.path, "dark")
-        self.assertLess(brightness(), 50)
-        self.browser.click("#theme")
-        self.assertGreater(brightness(), 200)
-
-    def test_without_graphviz_the_page_says_so(self):
-        path = scratch(self) / "plain.html"
-        jitglass("report", shop.profile(), "--method", "Cart.Total", "-o", path, env={"PATH": "/"})
-        self.browser.open(path)
-        self.show(self.total["address"])
-        self.browser.click("#show-graph")
-        self.assertIn("Graphviz", self.browser.texts("#detail .empty")[0])
-
-    def test_twenty_thousand_methods_make_few_elements(self):
-        path = scratch(self) / "many.html"
+    def test_twenty_thousand_methods_make_few_elements_and_a_small_file(self):
         with dotnet.start(dotnet.NEWEST, "Target", "--many", "20000") as process:
-            jitglass("report", process.pid, "-o", path)
-        self.browser.open(path)
+            path = self.write(process.pid)
+        self.assertLess(path.stat().st_size, 1_000_000)
+        self.browser.open(path, "#methods")
         self.assertRegex(self.browser.texts("#count")[0], r"^2\d,\d\d\d methods$")
         self.assertLess(len(self.browser.texts("#rows a")), 100)
-        self.show("Many19999")
-        self.assertEqual(self.browser.texts("#detail h2"), ["DynamicClass.Many19999(int)"])
+        self.found("Many19999")
+        self.browser.press("Enter")
+        self.assertEqual(self.heading(), "DynamicClass.Many19999(int)")
+
+    def test_a_part_of_the_file_shows_what_it_can(self):
+        """As a browser has it while it loads, or after a copy that failed."""
+        whole, path = shop_page().read_text(), scratch(self) / "part.html"
+        path.write_text(whole[:whole.index('id="pack-index"') + 100])
+        self.browser.navigate(path.as_uri())
+        self.assertIn("Loading", self.browser.evaluate("document.body.innerText"))
+        path.write_text(whole[:whole.index('id="pack-code-0"') + 100])
+        self.browser.open(path)
+        self.assertIn("Methods to blame", self.browser.texts("#summary h2"))
+        self.assertEqual(self.browser.texts("#warned"), ["Partial: cut off"])
+        self.browser.click("#tabs a", "Methods")
+        self.assertIn("cut off or damaged", self.browser.evaluate("document.body.innerText"))

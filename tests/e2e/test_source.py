@@ -6,6 +6,7 @@ import time
 import unittest
 
 from harness import FIXTURES, Process, dotnet, jitglass, jits, mono, require, run, scratch
+from harness.report import unpacked
 
 TEXT = (FIXTURES / "source" / "Toll.cs").read_text()
 LINE = "return axles * 7 + 3;"
@@ -49,7 +50,7 @@ class Managed:
             for command in ("snapshot", "report"):
                 jitglass(command, process.pid, "-o", self.folder / command)
             self.assertEqual(source_rows(self.show(self.folder / "snapshot").stdout), set())
-            self.assertNotIn(b"int axles", (self.folder / "report").read_bytes())
+            self.assertNotIn(b"int axles", unpacked(self.folder / "report"))
 
     def test_a_moved_file_is_named_and_found_by_source_dir(self):
         with self.start(self.compile()) as process:

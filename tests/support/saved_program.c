@@ -105,9 +105,8 @@ static void write_files(struct subject *subject)
 	error_destroy(dot_write_flow(out, program, &subject->methods));
 	error_destroy(dot_write_calls(out, program, &subject->methods));
 
-	setenv("PATH", "/nonexistent", 1); // or the report would start Graphviz for each input
 	report_write(out, &(struct report){program, &subject->methods, "att", samples,
-					   &subject->stacks, &subject->pins});
+					   &subject->stacks, &subject->pins, NULL});
 
 	struct snapshot again = {0};
 	error_destroy(snapshot_create(program, (struct withholding){0}, true, &again));

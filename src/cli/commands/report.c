@@ -6,6 +6,9 @@
 #include "program/data.h"
 #include "program/sampled_threads.h"
 
+static const struct option_spec opt_async = {
+	"async", NULL, "also show the pending awaits, which takes a scan of the heap", 0};
+
 struct report_run {
 	struct method_option methods;
 	struct out file;
@@ -21,14 +24,33 @@ static void warn_unless_absent(struct diagnostics *diagnostics, struct error *er
 		diagnostics_partial_error(diagnostics, err);
 }
 
+// A snapshot has paid for the scan already, if it has them at all.
+static bool find_awaits(struct invocation *call, struct program *program, struct await_chains *out)
+{
+	bool is_asked = option_given(call, &opt_async);
+	if (!is_asked && !program_info(program)->is_saved)
+		return false;
+	struct error *err = program_awaits(program, out);
+	bool is_found = !err;
+	if (is_asked)
+		diagnostics_partial_error(call->diagnostics, err);
+	else
+		warn_unless_absent(call->diagnostics, err);
+	return is_found;
+}
+
 static struct error *write_report(struct invocation *call, struct program *program, void *arg)
 {
 	struct report_run *run = arg;
 	program_withhold(program, (struct withholding){option_given(call, &opt_with_data),
 						       option_given(call, &opt_no_source)});
-	TRY(program_choose_threads(program, option_text(call, &opt_sampled_thread)));
+	if (option_given(call, &opt_sampled_thread))
+		TRY(program_choose_threads(program, option_text(call, &opt_sampled_thread)));
+	else
+		program_set_aside_idle_threads(program);
 	struct method_list methods = {0};
-	struct stacks stacks = {0};
+	struct stacks stacks = {.with_variables = option_given(call, &opt_with_data)};
+	struct await_chains awaits = {0};
 	struct pins pins = {0};
 	struct samples of_stacks = {0};
 	struct error *err = method_option_select(&run->methods, program, &methods);
@@ -48,10 +70,12 @@ static struct error *write_report(struct invocation *call, struct program *progr
 			.samples = program_samples(program) ? program_samples(program) : &of_stacks,
 			.stacks = &stacks,
 			.pins = &pins,
+			.awaits = find_awaits(call, program, &awaits) ? &awaits : NULL,
 		};
 		run->written = report_write(&run->file, &report);
 	}
 	samples_deinit(&of_stacks);
+	await_chains_deinit(&awaits);
 	pins_deinit(&pins);
 	stacks_deinit(&stacks);
 	vec_deinit(&methods);
@@ -86,14 +110,14 @@ const struct command report_command = {
 	.summary = "write all of it into one web page",
 	.arguments = "TARGET -o FILE.html",
 	.description =
-		"Writes one page that needs no network: the methods with their source, IL and\n"
-		"machine code, the threads and the pins. A snapshot from `jitglass profile "
-		"--save`\n"
-		"adds a flame graph of its samples, and heat on the instructions.",
+		"Writes one page that needs no network: what is wrong, the methods with their\n"
+		"source, IL, machine code, flow graphs, tiers and calls, the threads and the\n"
+		"pins. A snapshot from `jitglass profile --save` adds where the time went, a\n"
+		"flame graph, and heat on the instructions.",
 	.examples = "jitglass report 4711 -o shop.html\n"
 		    "jitglass report run.jitglass --method 'Shop.*' -o shop.html",
 	.options = OPTION_LIST(&opt_method, &opt_exact, &opt_sampled_thread, &opt_syntax,
-			       &opt_no_source, &opt_with_data),
+			       &opt_async, &opt_no_source, &opt_with_data),
 	.launches = true,
 	.compiles = true,
 	.makes_file = true,

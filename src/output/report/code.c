@@ -1,156 +1,230 @@
-// One method's source, IL and machine code, as data for the page.
-#include "listing/il_spans.h"
-#include "output/report/report.h"
+#include "output/report/code.h"
 
-struct source_place {
-	const struct source_file *file;
-	uint32_t line;
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "listing/flow.h"
+#include "output/listing.h"
+
+struct code_writer {
+	const struct contents *contents;
+	const struct report_blames *blames;
+	struct listing_options options;
+	struct listing running, other;
+	struct flow flow;
+	struct changes changes;
+	struct strbuf text;
+	// Those of the pack that is being filled.
+	struct table bodies, rows, blocks, cases, diff;
+	struct origin_tables origins;
+	// Who calls whom, in all packs.
+	struct table calls;
+	struct map called; // by the body that is being added
 };
 
-struct source_places {
-	VEC_OF(struct source_place);
-};
-
-static int by_place(const void *left, const void *right)
+// These three mostly come together again and again, so they are one text.
+static const char *format_reference(struct strbuf *text, uint64_t value, uint32_t callee,
+				    const char *name)
 {
-	const struct source_place *a = left;
-	const struct source_place *b = right;
-	int order = source_file_compare(a->file, b->file);
-	return order ? order : COMPARE(a->line, b->line);
+	strbuf_truncate(text, 0);
+	if (!value && !callee && !name)
+		return NULL;
+	strbuf_printf(text, "%" PRIx64 " %" PRIu32 " %s", value, callee, name ? name : "");
+	return text->data;
 }
 
-static void list_places(const struct code_positions *positions, struct source_places *out)
+// Empty for the next of L1, L2 and so on.
+static const char *format_label(struct strbuf *text, const struct listing_row *row, size_t *count)
 {
-	struct source_places used = {0};
-	vec_each (position, positions)
-		if (position->file && position->line)
-			vec_push(&used, (struct source_place){position->file, position->line});
-	vec_sort(&used, by_place);
-	vec_each (place, &used) {
-		uint32_t first = place->line;
-		if (out->len && source_file_compare(vec_last(out)->file, place->file) == 0 &&
-		    place->line - vec_last(out)->line <= SOURCE_GAP_MAX)
-			first = vec_last(out)->line + 1;
-		for (uint64_t line = first; first && line <= place->line; line++)
-			vec_push(out, (struct source_place){place->file, (uint32_t)line});
-	}
-	vec_deinit(&used);
+	if (!row->label)
+		return NULL;
+	strbuf_truncate(text, 0);
+	strbuf_printf(text, "L%zu", ++*count);
+	return strcmp(row->label, text->data) == 0 ? "" : row->label;
 }
 
-static int64_t index_of_place(const struct source_places *places, const struct code_position *at)
+static const char *format_variables(struct strbuf *text, const struct listing_row *row)
 {
-	if (!at || !at->file || !at->line)
-		return -1;
-	struct source_place key = {at->file, at->line};
-	const struct source_place *found =
-		bsearch(&key, places->items, places->len, sizeof(key), by_place);
-	return found ? found - places->items : -1;
+	strbuf_truncate(text, 0);
+	for (size_t i = 0; i < row->variable_count; i++)
+		strbuf_printf(text, "%s%s", i ? ", " : "", row->variables[i]);
+	return text->len ? text->data : NULL;
 }
 
-static void put_source(struct json *json, struct program *program,
-		       const struct source_places *places, struct source_lines *source)
+// A call through a stub or a slot that was never used has only its callee's name.
+static uint32_t find_callee(const struct contents *contents, const struct listing_row *row,
+			    const char *name)
 {
-	json_begin_array(json, "source");
-	vec_each (place, places) {
-		bool is_new_file = place == places->items ||
-				   source_file_compare(place[-1].file, place->file) != 0;
-		json_begin_array(json, NULL);
-		json_put_int(json, NULL, place->line);
-		json_put_string(json, NULL, source_line(source, program, place->file, place->line));
-		if (is_new_file)
-			json_put_string(json, NULL, place->file->path);
-		json_end(json);
-	}
-	json_end(json);
+	uint32_t number = contents_number(contents, row->callee);
+	return number ? number : contents_number_of_name(contents, name);
 }
 
-static void put_il(struct json *json, const struct il_text *il)
+static void add_call(struct code_writer *writer, const struct listing *listing, uint32_t callee)
 {
-	json_begin_array(json, "il");
-	vec_each (row, &il->rows) {
-		json_begin_array(json, NULL);
-		json_put_int(json, NULL, row->offset);
-		json_put_string(json, NULL, row->opcode);
-		if (row->operand)
-			json_put_string(json, NULL, row->operand);
-		json_end(json);
-	}
-	json_end(json);
+	bool is_new;
+	map_insert(&writer->called, callee, &is_new);
+	if (!is_new)
+		return;
+	table_add_number(&writer->calls, "caller",
+			 contents_number(writer->contents, listing->method));
+	table_add_number(&writer->calls, "callee", callee);
 }
 
-static void put_extras(struct json *json, const struct listing_row *row,
-		       const struct il_spans *spans, const struct source_places *places)
+static void add_rows(struct code_writer *writer, const struct listing *listing)
 {
-	const char *const texts[][2] = {
-		{"label", row->label},
-		{"name", row->refers_to},
-		{"region", row->region},
-		{"note", row->note},
-	};
-	const struct {
-		const char *key;
-		int64_t value; // left out if negative
-	} numbers[] = {
-		{"to", row->target_row},
-		{"callee", row->callee ? (int64_t)row->callee->id : -1},
-		{"samples", row->samples ? (int64_t)row->samples : -1},
-		{"line", index_of_place(places, row->position)},
-	};
-	json_begin_object(json, NULL);
-	for (size_t i = 0; i < ARRAY_LEN(texts); i++)
-		if (texts[i][1])
-			json_put_string(json, texts[i][0], texts[i][1]);
-	for (size_t i = 0; i < ARRAY_LEN(numbers); i++)
-		if (numbers[i].value >= 0)
-			json_put_int(json, numbers[i].key, numbers[i].value);
-	struct il_span span;
-	if (row->position && il_span_at(spans, row->position->il_offset, &span)) {
-		json_begin_array(json, "il");
-		json_put_int(json, NULL, (int64_t)span.first_row);
-		json_put_int(json, NULL, (int64_t)span.end_row);
-		json_end(json);
-	}
-	json_end(json);
-}
-
-static void put_blocks(struct json *json, const struct flow *flow)
-{
-	json_begin_array(json, "blocks");
-	for (size_t i = 0; flow->len > 1 && i < flow->len; i++) {
-		json_begin_array(json, NULL);
-		json_put_int(json, NULL, flow->items[i].first_row);
-		json_put_int(json, NULL, flow->items[i].end_row);
-		json_put_int(json, NULL, flow->items[i].next);
-		json_put_int(json, NULL, flow->items[i].target);
-		json_end(json);
-	}
-	json_end(json);
-}
-
-void report_put_code(struct json *json, struct program *program, const struct listing *listing,
-		     const struct flow *flow, struct source_lines *source)
-{
-	struct il_text il = {0};
-	struct il_spans spans;
-	struct source_places places = {0};
-	error_destroy(program_method_il(program, listing->method, &il));
-	il_spans_init(&spans, &il, listing);
-	list_places(&listing->info.positions, &places);
-	json_begin_object(json, NULL);
-	json_begin_array(json, "rows");
+	struct table *table = &writer->rows;
+	VEC(const struct blame *) blames = {0}; // its own, and those of what is inlined into it
+	vec_each (blame, writer->blames)
+		if (blame->method == listing->method)
+			vec_push(&blames, blame);
+	size_t labels = 0;
 	vec_each (row, &listing->rows) {
-		json_begin_array(json, NULL);
-		json_put_bytes(json, NULL, row->insn.bytes, row->insn.length);
-		json_put_string(json, NULL, row->text);
-		put_extras(json, row, &spans, &places);
-		json_end(json);
+		const char *name = listing_shown_name(listing, row);
+		uint32_t callee = find_callee(writer->contents, row, name);
+		const char *callee_name =
+			callee ? writer->contents->methods.items[callee - 1]->name : NULL;
+		int64_t jump = row->target_row - (row - listing->rows.items);
+		uint64_t caused = 0;
+		vec_each (blame, &blames)
+			caused += blame_samples_at(*blame, row->offset, row->insn.length);
+		uint64_t value = report_format_template(listing, row, &writer->text);
+		table_add_text(table, "template", writer->text.data);
+		table_add_text(table, "label", format_label(&writer->text, row, &labels));
+		table_add_number(table, "jump", row->target_row == NO_ROW ? 0 : jump + (jump >= 0));
+		if (name && callee_name && strcmp(name, callee_name) == 0)
+			name = NULL;
+		table_add_text(table, "reference",
+			       format_reference(&writer->text, value, callee, name));
+		table_add_text(table, "variables", format_variables(&writer->text, row));
+		table_add_text(table, "note", row->note);
+		table_add_text(table, "region", row->region);
+		table_add_number(table, "samples", (int64_t)row->samples);
+		table_add_number(table, "caused", (int64_t)caused);
+		if (callee && row->insn.flow != FLOW_NEXT)
+			add_call(writer, listing, callee);
 	}
-	json_end(json);
-	put_il(json, &il);
-	put_source(json, program, &places, source);
-	put_blocks(json, flow);
-	json_end(json);
-	vec_deinit(&places);
-	il_spans_deinit(&spans);
-	il_text_deinit(&il);
+	map_deinit(&writer->called);
+	vec_deinit(&blames);
+}
+
+// Other blocks are given by their distance, which is mostly small.
+static void add_blocks(struct code_writer *writer, const struct listing *listing)
+{
+	struct flow *flow = &writer->flow;
+	struct table *table = &writer->blocks;
+	flow_build(flow, listing);
+	vec_each (block, flow) {
+		int64_t index = block - flow->items;
+		table_add_number(table, "skip", block->first_row - (index ? block[-1].end_row : 0));
+		table_add_number(table, "rows", block->end_row - block->first_row);
+		table_add_number(table, "next", block->next == NO_BLOCK ? 0 : block->next - index);
+		table_add_number(table, "branches", block->target != NO_BLOCK);
+		table_add_number(table, "cases", block->end_case - block->first_case);
+		for (uint32_t i = block->first_case; i < block->end_case; i++)
+			table_add_number(&writer->cases, "block", flow->cases.items[i] - index);
+	}
+}
+
+// A body's record says how many records of each other table it has. `running` is the listing to
+// compare it with, or NULL. False if its code cannot be read.
+static bool add_body(struct code_writer *writer, struct program_method *method,
+		     struct listing *listing, const struct listing *running)
+{
+	const struct {
+		const char *name;
+		const struct table *table;
+	} parts[] = {
+		{"rows", &writer->rows},
+		{"blocks", &writer->blocks},
+		{"cases", &writer->cases},
+		{"diff", &writer->diff},
+		{"il", &writer->origins.il},
+		{"source", &writer->origins.source},
+		{"positions", &writer->origins.positions},
+	};
+	size_t lengths[ARRAY_LEN(parts)];
+	for (size_t i = 0; i < ARRAY_LEN(parts); i++)
+		lengths[i] = table_length(parts[i].table);
+	struct program *program = writer->contents->program;
+	struct error *err = listing_build(listing, program, method, &writer->options);
+	if (!err) {
+		add_rows(writer, listing);
+		add_blocks(writer, listing);
+		report_add_origins(&writer->origins, program, listing);
+	}
+	if (!err && running)
+		report_add_diff(&writer->diff, &writer->changes,
+				(const struct listing *[SIDES]){listing, running});
+	table_add_number(&writer->bodies, "number", contents_number(writer->contents, method));
+	table_add_text(&writer->bodies, "failure", err ? err->message : NULL);
+	table_add_text(&writer->bodies, "variablesMissing",
+		       err ? NULL : listing->info.variables.why_missing);
+	for (size_t i = 0; i < ARRAY_LEN(parts); i++)
+		table_add_number(&writer->bodies, parts[i].name,
+				 (int64_t)(table_length(parts[i].table) - lengths[i]));
+	bool is_read = !err;
+	error_destroy(err);
+	return is_read;
+}
+
+static void add_family(struct code_writer *writer, const struct family *family)
+{
+	struct program_method **methods = writer->contents->methods.items;
+	bool is_read = add_body(writer, methods[family->running], &writer->running, NULL);
+	for (size_t i = family->first; i < family->first + family->count; i++)
+		if (i != family->running)
+			add_body(writer, methods[i], &writer->other,
+				 is_read ? &writer->running : NULL);
+}
+
+static void write_pack(struct code_writer *writer, size_t number, struct out *out)
+{
+	char name[32];
+	snprintf(name, sizeof(name), "code-%zu", number);
+	struct pack pack;
+	pack_begin(&pack);
+	pack_put_table(&pack, "bodies", &writer->bodies);
+	pack_put_table(&pack, "rows", &writer->rows);
+	pack_put_table(&pack, "blocks", &writer->blocks);
+	pack_put_table(&pack, "cases", &writer->cases);
+	pack_put_table(&pack, "positions", &writer->origins.positions);
+	pack_put_table(&pack, "il", &writer->origins.il);
+	pack_put_table(&pack, "source", &writer->origins.source);
+	pack_put_table(&pack, "diff", &writer->diff);
+	pack_finish(&pack, name, out);
+}
+
+void report_write_code(struct out *out, const struct contents *contents,
+		       const struct report_blames *blames, const char *syntax)
+{
+	struct code_writer writer = {
+		.contents = contents,
+		.blames = blames,
+		.options = {.syntax = syntax,
+			    .with_lines = true,
+			    .with_inlinees = true,
+			    .with_variables = true},
+		.changes = {.programs = {contents->program, contents->program}, .syntax = syntax},
+		.origins.lines.keeps_indentation = true,
+	};
+	vec_each (family, &contents->families) {
+		diagnostics_progress(program_info(contents->program)->diagnostics, "methods",
+				     family->first, contents->methods.len);
+		if (!out->failure)
+			add_family(&writer, family);
+		if (family == vec_last(&contents->families) || family[1].pack != family->pack)
+			write_pack(&writer, family->pack, out);
+	}
+	struct pack pack;
+	pack_begin(&pack);
+	pack_put_table(&pack, "calls", &writer.calls);
+	pack_finish(&pack, "calls", out);
+
+	listing_deinit(&writer.running);
+	listing_deinit(&writer.other);
+	flow_deinit(&writer.flow);
+	changes_deinit(&writer.changes);
+	strbuf_deinit(&writer.text);
+	source_lines_deinit(&writer.origins.lines);
+	styled_deinit(&writer.origins.inlined);
 }

@@ -1,117 +1,263 @@
-/* global index, methodById, element, byId, percent, plural, swatch, methodLink */
-/* exported showFlame */
-// The flame graph, callers on top. A click zooms, and a double click opens the code.
+// The flame graph, callers on top. A frame is exactly as wide as its share, and zooming moves no
+// frame to another row.
+import { characterWidth, div, element, fill, nearest, searchBox, span, swatch } from "./dom.js";
+import { dotted, largest, percent, plural } from "./format.js";
+import { linkTo, shareAddress } from "./links.js";
+import { isProfiled, report } from "./model.js";
+import { abbreviate } from "./names.js";
+import { records, unpack } from "./packs.js";
+import { addressWith, amendAddress, navigate } from "./router.js";
+import { queryTest, searchable } from "./search.js";
 
-const showFlame = (() => {
-  const [ROW_HEIGHT, NARROWEST] = [20, 0.0005];
-  const { samples } = index;
-  const newNode = (name, kind, parent) => ({
-    name,
-    kind,
-    parent,
-    count: 0,
-    children: new Map(),
-    methods: new Map(),
-  });
-  const root = newNode("all", "unknown", null);
-  let zoomed = root;
+/**
+ * @typedef {object} Frame
+ * @property {number} number
+ * @property {string} name
+ * @property {string} colour
+ * @property {Share | null} share null unless it stands for one method.
+ * @property {number} samples
+ * @property {number} start The samples to its left.
+ * @property {number} depth
+ * @property {Frame | null} parent
+ * @property {Frame[]} children The widest first.
+ */
 
-  function descend(node, name, kind, count) {
-    const key = `${kind} ${name}`;
-    if (!node.children.has(key)) node.children.set(key, newNode(name, kind, node));
-    const child = node.children.get(key);
-    child.count += count;
-    return child;
+const [FRAME_HEIGHT, FRAME_WIDTH_MIN] = [20, 0.5];
+
+/** @returns {Promise<Frame[]>} A parent comes before its children. */
+async function loadFrames() {
+  const blank = { colour: "unknown", share: null, start: 0, depth: 0, parent: null };
+  /** @type {Frame[]} */
+  const frames = [
+    { ...blank, number: 0, name: "all", samples: report.profile.total, children: [] },
+  ];
+  /** @type {TreeRecord[]} */
+  const stored = records((await unpack("tree")).tree);
+  for (const { up, samples, share: number } of stored) {
+    const parent = frames[frames.length - up];
+    const share = report.shares[number];
+    const frame = {
+      number: frames.length,
+      name: !share ? "[incomplete]" : share.name ? share.label : `[${share.module ?? "unknown"}]`,
+      colour: share?.own ? "own" : (share?.kind ?? "unknown"),
+      share: share?.name ? share : null,
+      samples,
+      start: 0,
+      depth: parent.depth + 1,
+      parent,
+      children: [],
+    };
+    frames.push(frame);
+    parent.children.push(frame);
   }
+  for (const { children, start } of frames) {
+    children.sort((a, b) => b.samples - a.samples);
+    children.reduce((next, child) => (child.start = next) + child.samples, start);
+  }
+  return frames;
+}
 
-  function build() {
-    for (const [count, complete, ...frames] of samples.stacks) {
-      root.count += count;
-      let node = complete ? root : descend(root, "[incomplete]", "unknown", count);
-      for (const frame of frames.reverse()) {
-        const [name, kind, module, method] = samples.frames[frame];
-        const label = name ?? `[${module ?? "unknown"}]`;
-        // A run of nameless frames in one library says no more than one does.
-        if (name === null && node.name === label) continue;
-        node = descend(node, label, kind, count);
-        if (methodById.has(method))
-          node.methods.set(method, (node.methods.get(method) ?? 0) + count);
-      }
-    }
-    const kinds = new Set(samples.frames.map(([, kind]) => kind));
-    byId("legend").append(
-      ...[...kinds].sort().map((kind) => element("span", {}, swatch(kind), kind)),
+/** @param {Frame} frame */
+function frameAmount({ samples }) {
+  const count = plural(samples, isProfiled() ? "sample" : "thread");
+  return `${percent(samples, report.profile.total)}, ${count}`;
+}
+
+/** @implements {View} */
+export class FlameGraph {
+  constructor() {
+    /** @type {Frame[]} */
+    this.frames = [];
+    this.zoomed = 0;
+    this.cursor = 0;
+    /** @type {Set<string> | null} The names that the search has found. */
+    this.matches = null;
+    this.search = searchBox("Highlight frames", (q) => {
+      amendAddress({ q });
+      this.highlight(q);
+      this.draw();
+    });
+    this.found = element("span", { id: "flame-found", role: "status" });
+    this.legend = element("ul", { class: "legend" });
+    this.about = element("div", { id: "flame-about" });
+    this.picture = element("div", { id: "frames" });
+    this.tree = element(
+      "div",
+      { role: "tree", tabindex: 0, "aria-label": "Flame graph", "data-place": "Flame graph" },
+      this.picture,
     );
+    this.tree.dataset.landing = "";
+    const bar = div("bar", this.search, this.found, this.legend);
+    this.node = element("div", { id: "flame" }, bar, this.tree, this.about);
+    this.listen();
   }
 
-  const busiestVersion = (node) => [...node.methods].sort((a, b) => b[1] - a[1])[0]?.[0];
-  const amount = (count) => plural(count, samples.rate ? "sample" : "thread");
+  listen() {
+    const frameAt = (/** @type {Event} */ event) =>
+      this.frames[Number(nearest(event, ".frame")?.dataset.frame)];
+    this.tree.addEventListener("click", (event) => {
+      const frame = frameAt(event);
+      if (frame) this.zoomTo(frame);
+    });
+    this.tree.addEventListener("dblclick", () => this.open(this.frames[this.zoomed]));
+    this.tree.addEventListener("pointerover", (event) => this.describe(frameAt(event)));
+    this.tree.addEventListener("pointerleave", () => this.describe());
+    this.tree.addEventListener("keydown", (event) => this.onKey(event));
+    new ResizeObserver(() => this.draw()).observe(this.tree);
+  }
 
-  function box(node, left, width, depth, kind) {
+  /** @param {Frame} frame */
+  zoomTo(frame) {
+    this.cursor = frame.number;
+    if (frame.number !== this.zoomed) navigate(addressWith({ zoom: frame.number || null }));
+  }
+
+  /** @param {Frame} frame */
+  open({ share }) {
+    if (share) navigate(shareAddress(share));
+  }
+
+  /**
+   * The frames that the arrow keys lead to, within what is zoomed to.
+   * @param {Frame} frame
+   * @returns {Record<string, Frame | null | undefined>}
+   */
+  neighbours(frame) {
+    const zoomed = this.frames[this.zoomed];
+    const isShown = (/** @type {Frame} */ other) =>
+      other.start < zoomed.start + zoomed.samples && zoomed.start < other.start + other.samples;
+    const row = this.frames.filter((other) => other.depth === frame.depth && isShown(other));
+    const index = row.sort((a, b) => a.start - b.start).indexOf(frame);
+    return {
+      ArrowUp: frame.parent,
+      ArrowDown: frame.children.find(isShown),
+      ArrowLeft: row[index - 1],
+      ArrowRight: row[index + 1],
+      Home: this.frames[0],
+    };
+  }
+
+  /** @param {KeyboardEvent} event */
+  onKey(event) {
+    if (event.altKey || event.ctrlKey || event.metaKey) return;
+    const frame = this.frames[this.cursor];
+    const neighbours = this.neighbours(frame);
+    if (event.key === "Enter" || event.key === " ") this.zoomTo(frame);
+    else if (event.key === "Escape") this.zoomTo(this.frames[0]);
+    else if (event.key === "o") this.open(frame);
+    else if (event.key in neighbours) {
+      this.cursor = (neighbours[event.key] ?? frame).number;
+      this.draw();
+      this.revealCursor();
+    } else return;
+    event.preventDefault();
+  }
+
+  revealCursor() {
+    this.picture.querySelector("[aria-selected=true]")?.scrollIntoView({ block: "nearest" });
+  }
+
+  /** @param {Frame} frame The one under the pointer, or else the cursor's. */
+  describe(frame = this.frames[this.cursor]) {
+    if (!frame) return;
+    const columns = Math.floor(this.node.clientWidth / characterWidth()) - 4;
+    const { share, name } = frame;
+    const link = linkTo(share && shareAddress(share), name, abbreviate(name, columns));
+    const facts = frame.parent
+      ? dotted(frameAmount(frame), share?.kind, share?.module)
+      : dotted(frameAmount(frame), !isProfiled() && "no profile, so each stack counts once");
+    const keys = "Click or Enter zooms \u00b7 double-click or O opens \u00b7 Esc resets";
+    fill(this.about, div("mono", link), div("bar dim", span("", facts), span("keys", keys)));
+  }
+
+  /** @param {string} query */
+  highlight(query) {
+    const test = queryTest(query);
+    const names = query.trim() ? [...new Set(this.frames.slice(1).map(({ name }) => name))] : null;
+    this.matches = names && new Set(names.filter((name) => test(searchable(name))));
+    let samples = 0;
+    for (let frame, pending = names ? [this.frames[0]] : []; (frame = pending.pop());) {
+      if (this.matches?.has(frame.name)) samples += frame.samples;
+      else for (const child of frame.children) pending.push(child);
+    }
+    this.found.textContent = names && `${percent(samples, report.profile.total)} match`;
+  }
+
+  /**
+   * @param {Frame} frame
+   * @param {Frame} zoomed
+   * @param {number} pixels Of the whole width.
+   */
+  box(frame, zoomed, pixels) {
+    const isAbove = frame.depth < zoomed.depth;
+    const left = isAbove ? 0 : (frame.start - zoomed.start) / zoomed.samples;
+    const width = isAbove ? 1 : frame.samples / zoomed.samples;
+    const columns = Math.floor((width * pixels - 8) / characterWidth());
+    const isFaded = this.matches ? !this.matches.has(frame.name) : isAbove;
     return element(
       "div",
       {
-        class: `frame ${kind}`,
-        style: `left: ${100 * left}%; width: ${100 * width}%; top: ${depth * ROW_HEIGHT}px; background: var(--${node.kind})`,
-        title: `${node.name}\n${node.kind}, ${amount(node.count)}, ${percent(node.count, root.count)}`,
-        click(event) {
-          // The first click of two has zoomed, and put another frame under the pointer.
-          if (event.detail < 2) zoomed = node;
-          else if (zoomed.methods.size) location.hash = `#method-${busiestVersion(zoomed)}`;
-          draw();
-        },
+        id: `frame-${frame.number}`,
+        class: `frame mono is-${frame.colour}${isFaded ? " faded" : ""}${width * pixels < 4 ? " thin" : ""}`,
+        style: `left: ${100 * left}%; width: ${100 * width}%; top: ${frame.depth * FRAME_HEIGHT}px`,
+        title: `${frame.name}\n${frameAmount(frame)}`,
+        role: "treeitem",
+        "aria-level": frame.depth + 1,
+        "aria-selected": frame.number === this.cursor,
+        "data-frame": frame.number,
       },
-      width > 0.01 && node.name,
+      columns > 4 && abbreviate(frame.name, columns),
     );
   }
 
-  function describe() {
-    const whole = samples.rate
-      ? `${amount(root.count)} of ${samples.wall ? "wall" : "CPU"} time, ${samples.seconds.toFixed(1)} s at ${samples.rate} Hz, ${samples.lost} lost`
-      : "No profile: each thread's stack counts once";
-    byId("flame-about").replaceChildren(
-      ...(zoomed === root
-        ? [`${whole}. Click a frame to zoom.`]
-        : [
-            methodLink(busiestVersion(zoomed), zoomed.name),
-            `: ${amount(zoomed.count)}, ${percent(zoomed.count, root.count)}`,
-          ]),
-    );
-  }
-
-  function draw() {
-    const wanted = byId("flame-search").value.toLowerCase();
-    const boxes = document.createDocumentFragment();
-    const above = [];
-    for (let node = zoomed.parent; node; node = node.parent) above.unshift(node);
-    above.forEach((node, depth) => boxes.append(box(node, 0, 1, depth, "above")));
-    let deepest = 0;
-    for (const pending = [[zoomed, 0, above.length]]; pending.length;) {
-      const [node, left, depth] = pending.pop();
-      boxes.append(
-        box(
-          node,
-          left,
-          node.count / zoomed.count,
-          depth,
-          node.name.toLowerCase().includes(wanted) ? "" : "faded",
-        ),
-      );
-      deepest = Math.max(deepest, depth);
-      let next = left;
-      for (const child of [...node.children.values()].sort((a, b) => b.count - a.count)) {
-        if (child.count / zoomed.count >= NARROWEST) pending.push([child, next, depth + 1]);
-        next += child.count / zoomed.count;
-      }
+  draw() {
+    const zoomed = this.frames[this.zoomed];
+    const pixels = this.picture.clientWidth;
+    if (!zoomed || !pixels) return;
+    const shown = new Set();
+    for (let frame, pending = [zoomed]; (frame = pending.pop());) {
+      if ((frame.samples / zoomed.samples) * pixels < FRAME_WIDTH_MIN) continue;
+      shown.add(frame);
+      for (const child of frame.children) pending.push(child);
     }
-    byId("frames").style.height = `${(deepest + 1) * ROW_HEIGHT}px`;
-    byId("frames").replaceChildren(boxes);
-    describe();
+    for (let frame = zoomed.parent; frame; frame = frame.parent) shown.add(frame);
+    shown.add(this.frames[this.cursor]);
+    fill(
+      this.picture,
+      [...shown].map((frame) => this.box(frame, zoomed, pixels)),
+    );
+    this.tree.setAttribute("aria-activedescendant", `frame-${this.cursor}`);
+    this.describe();
   }
 
-  byId("flame-search").addEventListener("input", draw);
-  return () => {
-    if (!root.count) build();
-    draw();
-  };
-})();
+  async load() {
+    this.frames = await loadFrames();
+    // The height stays, so that zooming never scrolls.
+    const rows = largest(this.frames.map(({ depth }) => depth)) + 1;
+    this.picture.style.height = `${rows * FRAME_HEIGHT}px`;
+    const colours = [...new Set(this.frames.slice(1).map(({ colour }) => colour))].sort();
+    const title = (/** @type {string} */ name) => (name === "own" ? "the program's own" : name);
+    fill(
+      this.legend,
+      colours.map((name) => element("li", {}, swatch(name), title(name))),
+    );
+  }
+
+  /**
+   * @param {URLSearchParams} params
+   * @param {AbortSignal} signal
+   */
+  async show(params, signal) {
+    const isFirst = !this.frames.length;
+    if (isFirst) await this.load();
+    signal.throwIfAborted();
+    const asked = this.frames[Number(params.get("zoom"))];
+    this.cursor = this.zoomed = asked?.number ?? 0;
+    this.search.value = params.get("q") ?? "";
+    this.highlight(this.search.value);
+    if (!asked) this.found.textContent = `This graph has no frame ${params.get("zoom")}.`;
+    this.draw();
+    if (isFirst) this.tree.scrollTop = (this.frames[this.zoomed].depth - 3) * FRAME_HEIGHT;
+    else if (this.zoomed) this.revealCursor();
+  }
+}

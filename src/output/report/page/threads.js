@@ -1,97 +1,68 @@
-/* global index, element, byId, hex, plural, swatch, methodLink */
-/* exported showThreads, showPins */
-// The threads, with equal stacks shown once, and the pinned handles.
+// The threads and the pending awaits, as `jitglass stack` tells them.
+import { button, div, element, fill, searchBox } from "./dom.js";
+import { report } from "./model.js";
+import { unpack } from "./packs.js";
+import { addressWith, amendAddress, navigate } from "./router.js";
+import { queryTest, searchable } from "./search.js";
+import { hasStyle, paragraphs, plainText, styledLines } from "./styled.js";
 
-function showThreads() {
-  const groups = new Map();
-  index.threads.forEach((thread, i) => {
-    const key = `${thread.tid === index.crash?.tid} ${thread.frames.map((frame) => frame.address)}`;
-    if (!groups.has(key)) groups.set(key, { threads: [], methods: index.frame_methods[i] });
-    groups.get(key).threads.push(thread);
-  });
-  const frameRow = (frame, number, method) =>
-    element(
-      "div",
-      { class: "frame-row" },
-      element("span", { class: "dim" }, `#${number}`),
-      element("span", {}, swatch(frame.kind), frame.kind),
-      element("span", { class: "dim" }, frame.via),
-      element(
-        "span",
-        { title: frame.address },
-        methodLink(
-          method,
-          frame.name ??
-            (frame.module ? `${frame.module}+0x${hex(frame.offset)}` : `? at ${frame.address}`),
-        ),
-      ),
-      element(
-        "span",
-        { class: "dim" },
-        frame.line ? `${frame.file.split(/[/\\]/).at(-1)}:${frame.line}` : frame.module,
-      ),
-    );
-  byId("threads").replaceChildren(
-    ...[...groups.values()].map(({ threads, methods }) => {
-      const [first] = threads;
-      const state =
-        first.tid === index.crash?.tid
-          ? `crashed with signal ${index.crash.signal}`
-          : [first.state, first.syscall].filter(Boolean).join(" in ");
-      return element(
-        "details",
-        { open: "" },
-        element(
-          "summary",
-          {},
-          threads.length > 1 ? `${threads.length} threads: ` : "Thread ",
-          threads.map((thread) => `${thread.tid} ${thread.name ?? ""}`).join(", "),
-          element("span", { class: "dim" }, ` ${state}`),
-        ),
-        first.frames.map((frame, i) => frameRow(frame, i, methods[i])),
-        !first.complete &&
-          element("div", { class: "empty" }, `The walk stopped early: ${first.stop_reason ?? "?"}`),
-      );
-    }),
-  );
+/** @param {string} text */
+function stackCard(text) {
+  const [head, ...rest] = styledLines(text);
+  const classes = `card${hasStyle(text, "error") ? " alarming" : ""}`;
+  if (!rest.length) return div(classes, head);
+  return element("details", { class: classes, open: "" }, element("summary", {}, head), rest);
 }
 
-function showPins() {
-  const HANDLES_SHOWN = 5000;
-  const cells = (tag, values) =>
-    element(
-      "tr",
-      {},
-      values.map((value) =>
-        element(
-          tag,
-          { class: typeof value === "number" ? "number" : null },
-          value?.toLocaleString("en") ?? "?",
-        ),
-      ),
-    );
-  const grid = (headings, rows) =>
-    element(
-      "table",
-      { class: "mono" },
-      cells("th", headings),
-      rows.map((row) => cells("td", row)),
-    );
-  byId("pins").replaceChildren(
-    element("h2", {}, "By type"),
-    grid(
-      ["Handles", "Bytes", "Type"],
-      index.pin_totals.map((total) => [total.handles, total.size, total.type]),
+/**
+ * A card for each paragraph, and a search among them.
+ * @param {string} id
+ * @param {(params: URLSearchParams) => Promise<string | null>} load
+ * @param {Child} control
+ * @returns {View}
+ */
+function stackList(id, load, control = null) {
+  const cards = div("");
+  /** @type {string[]} */
+  let texts = [];
+  const draw = (/** @type {string} */ query) => {
+    const test = queryTest(query);
+    const found = texts.filter((text) => test(searchable(plainText(text))));
+    fill(cards, found.length ? found.map(stackCard) : div("notice", "Nothing matches."));
+  };
+  const search = searchBox(`Search the ${id}`, (q) => {
+    amendAddress({ q });
+    draw(q);
+  });
+  return {
+    node: element(
+      "div",
+      { id, class: "sheet" },
+      div("column wide", div("bar", search, control), cards),
     ),
-    element(
-      "h2",
-      {},
-      plural(index.pins.length, "pinned handle"),
-      index.pins.length > HANDLES_SHOWN && `, the first ${HANDLES_SHOWN}`,
-    ),
-    grid(
-      ["Handle", "Object", "Bytes", "Type"],
-      index.pins.slice(0, HANDLES_SHOWN).map((pin) => [pin.handle, pin.object, pin.size, pin.type]),
-    ),
+    async show(params, signal) {
+      const text = await load(params);
+      signal.throwIfAborted();
+      texts = paragraphs(text ?? "");
+      draw((search.value = params.get("q") ?? ""));
+    },
+  };
+}
+
+export function threadsView() {
+  const toggle = button("Only the program's frames", () =>
+    navigate(addressWith({ frames: toggle.ariaPressed === "true" ? null : "own" })),
   );
+  /** @type {Promise<{ all: string | null, own: string | null }>} */
+  const loaded = unpack("threads");
+  const load = async (/** @type {URLSearchParams} */ params) => {
+    const isOwn = params.get("frames") === "own";
+    toggle.ariaPressed = String(isOwn);
+    return (await loaded)[isOwn ? "own" : "all"];
+  };
+  return stackList("threads", load, toggle);
+}
+
+export function awaitsView() {
+  return stackList("awaits", async () => report.index.awaits);
 }

@@ -122,7 +122,8 @@ bool frames_lack_rules(struct symbols *symbols, uint64_t pc, bool after_call)
 	const struct runtime_ops *ops = method->runtime->ops;
 	if (runtime_debug_of(ops)->informs_debuggers)
 		return false;
-	return !ops->stack || !symbols_can_unwind(symbols, method);
+	return !ops->stack || method->code.kind == KIND_STUB ||
+	       !symbols_can_unwind(symbols, method);
 }
 
 // The unwinder goes as far as its copy of the stack, so that is kept small.

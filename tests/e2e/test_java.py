@@ -386,11 +386,14 @@ class Debugged(unittest.TestCase):
     def test_gdb_stops_in_a_method_once_it_is_compiled(self):
         flags = (*java.SHOP, "-XX:CompileCommand=compileonly,shop.Cart::sign")
         text = jitglass("debug", "Cart.sign", "--batch", "--ex", "bt", "--ex", "finish", "--ex",
-                        "kill", "--", *java.command(17, "shop.Shop", flags=flags)).stdout
+                        "bt", "--ex", "kill", "--",
+                        *java.command(17, "shop.Shop", flags=flags)).stdout
         main = line_of(java.SOURCES / "shop" / "Shop.java", "cart.sign(i)")
         self.assertRegex(text, r"#0 .*shop\.Cart\.sign\(long\).* at Cart\.java:\d+\n"
                                rf"#1 .*shop\.Shop\.main\(String\[\]\).* at Shop\.java:{main}\n"
                                r"#2 .*call_stub.*\n#3 .*JavaCalls::call_helper")
+        # finish ends in the caller, though the interpreter runs it.
+        self.assertRegex(text, rf"#0 .*shop\.Shop\.main\(String\[\]\).* at Shop\.java:{main}\n")
 
 
 class Refused(unittest.TestCase):

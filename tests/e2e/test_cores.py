@@ -76,8 +76,9 @@ class Cores(unittest.TestCase):
     def test_kernel_core_has_the_crash_first(self):
         result = jitglass_json("stack", self.kernel)
         self.assert_like_live(result)
-        self.assertEqual(result["crash"], {"tid": self.pid, "signal": signal.SIGSEGV,
-                                           "signal_name": "SIGSEGV", "fault_address": "0x1234"})
+        self.assertEqual(result["crash"], {
+            "tid": self.pid, "cause": "signal", "signal": signal.SIGSEGV, "signal_name": "SIGSEGV",
+            "fault_address": "0x1234", "windows_code": None, "windows_name": None})
         self.assertEqual(names(result["threads"][0])[0], "fault")
         self.assertIn("crashed with SIGSEGV at address 0x1234",
                       jitglass("stack", self.kernel).stdout.splitlines()[0])

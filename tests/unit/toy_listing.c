@@ -6,6 +6,7 @@
 #include "output/export/formats.h"
 #include "output/listing.h"
 #include "program/source.h"
+#include "runtime/objects.h"
 #include "support/input_file.h"
 #include "support/toy_cpu.h"
 
@@ -77,6 +78,32 @@ static const struct runtime_idioms *idioms_for(const struct arch *arch)
 	return arch == &toy_arch ? &idioms : NULL;
 }
 
+static struct static_field static_at(struct runtime *rt, uint64_t address)
+{
+	static const struct object_type delegate = {.kind = TYPE_CLASS};
+	(void)rt;
+	return (struct static_field){.type = address == address_of(FIELD) ? &delegate : NULL};
+}
+
+static bool method_types(struct runtime *rt, const struct method *method, bool with_locals,
+			 struct method_types *out)
+{
+	(void)rt, (void)method, (void)with_locals, (void)out;
+	return false;
+}
+
+static const struct runtime_object_ops toy_objects = {.method_types = method_types,
+						      .static_at = static_at};
+static const struct runtime_ops toy_ops = {
+	.name = "toy", .idioms = idioms_for, .objects = &toy_objects};
+
+static struct runtime *runtime_of(const struct program_method *method)
+{
+	static struct runtime rt = {.ops = &toy_ops};
+	(void)method;
+	return &rt;
+}
+
 // With one method, whose id is 0.
 static struct program *program_of(const uint8_t *code, uint32_t size)
 {
@@ -87,9 +114,9 @@ static struct program *program_of(const uint8_t *code, uint32_t size)
 		.read_code = read_code,
 		.reference = reference,
 		.constant = constant,
+		.runtime_of = runtime_of,
 	};
-	static const struct runtime_ops ops = {.name = "toy", .idioms = idioms_for};
-	static const struct program_runtime runtime = {.ops = &ops, .version = ""};
+	static const struct program_runtime runtime = {.ops = &toy_ops, .version = ""};
 	struct toy_program *toy = xcalloc(1, sizeof(*toy));
 	toy->code = code;
 	toy->base.source = &source;

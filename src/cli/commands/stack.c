@@ -9,8 +9,8 @@ static const struct option_spec opt_thread = {
 static const struct option_spec opt_verbose = {
 	"verbose", NULL, "show every frame, with its address, size and transition record", 'v'};
 static const struct option_spec opt_managed = {
-	"managed", NULL,
-	"show only the program's own frames, without the runtime's and the framework's", 0};
+	"managed", NULL, "show only the program's own frames, not the runtime's or the framework's",
+	0};
 static const struct option_spec opt_vars = {
 	"vars", NULL, "show each frame's arguments and locals, with their values", 0};
 static const struct option_spec opt_async = {

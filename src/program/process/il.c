@@ -51,6 +51,6 @@ struct error *live_visit_il(struct program *program, const struct il_visitor *vi
 	if (!any && live->refusal) // another record stands in for a runtime that cannot be read
 		return error_copy(live->refusal);
 	return any ? NULL
-		   : error_new(ERR_UNSUPPORTED, "the JIT of %s does not work from IL",
+		   : error_new(ERR_UNSUPPORTED, "the JIT of %s does not work from CIL",
 			       program->info.title);
 }

@@ -30,6 +30,8 @@ endif()
 
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
+# Only its headers: the library is loaded when it is needed.
+find_path(CAPSTONE_HEADERS capstone/capstone.h REQUIRED)
 find_library(ZYDIS_LIBRARY Zydis REQUIRED)
 pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET libdw libelf jansson sqlite3 zlib libzstd
                   liblz4 liblzma libdeflate nettle)
@@ -42,6 +44,7 @@ file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.c)
 list(FILTER core_sources EXCLUDE REGEX "/(cli/main|debug/gdb/preload)\\.c$")
 add_library(core STATIC ${core_sources})
 target_include_directories(core PUBLIC src .) # the root, for lib/object.h
+target_include_directories(core SYSTEM PRIVATE ${CAPSTONE_HEADERS})
 target_compile_options(core PRIVATE ${JITGLASS_STRICT})
 target_link_libraries(core PUBLIC PkgConfig::LIBRARIES ${ZYDIS_LIBRARY} Threads::Threads m
                       ${CMAKE_DL_LIBS} jitglass::static)

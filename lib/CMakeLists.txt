@@ -12,7 +12,7 @@ include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
 get_filename_component(include_dir ../include ABSOLUTE)
 
-file(GLOB sources CONFIGURE_DEPENDS *.c)
+file(GLOB sources CONFIGURE_DEPENDS *.c x86/*.c aarch64/*.c)
 add_library(jitglass_objects OBJECT ${sources})
 target_include_directories(jitglass_objects PRIVATE ${include_dir})
 target_compile_definitions(jitglass_objects PRIVATE _GNU_SOURCE)

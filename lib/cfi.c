@@ -15,13 +15,14 @@ void jg_cfi_put_common(struct jg_buffer *table, enum jg_cfi_format format)
 	jg_put_string(table, format == JG_DEBUG_FRAME ? "" : "zR");
 	jg_put_uleb(table, 1);	// unit of code offsets
 	jg_put_sleb(table, -8); // unit of stack offsets
-	jg_put_u8(table, DWARF_RETURN_ADDRESS);
+	jg_put_u8(table, JG_RETURN_COLUMN);
 	if (format != JG_DEBUG_FRAME)
 		JG_PUT_BYTES(table, 1,
 			     format == JG_EH_FRAME ? DW_EH_PE_absptr
 						   : DW_EH_PE_pcrel | DW_EH_PE_sdata4);
-	JG_PUT_BYTES(table, DW_CFA_def_cfa, jg_dwarf_register(JITGLASS_RSP), 8,
-		     DW_CFA_offset | DWARF_RETURN_ADDRESS, 1);
+	JG_PUT_BYTES(table, DW_CFA_def_cfa, jg_dwarf_register(JG_SP), JG_CALL_PUSH);
+	if (JG_CALL_PUSH)
+		JG_PUT_BYTES(table, DW_CFA_offset | JG_RETURN_COLUMN, 1);
 	jg_pad(table, start);
 	jg_end_length(table, start);
 }

@@ -54,10 +54,10 @@ static const char *variable_fault(const struct jitglass_variable *variable,
 		return "has no valid type";
 	if (variable->place > JITGLASS_IN_REGISTER)
 		return "has an unknown place";
-	if (variable->reg > JITGLASS_XMM15)
+	if (variable->reg >= JG_REGISTER_COUNT)
 		return "has an unknown register";
-	if (variable->place == JITGLASS_IN_FRAME && variable->reg >= JITGLASS_XMM0)
-		return "has its address in an XMM register";
+	if (variable->place == JITGLASS_IN_FRAME && variable->reg >= JG_FIRST_VECTOR)
+		return "has its address in " JG_VECTOR_NAME;
 	if (variable->place == JITGLASS_IN_REGISTER && variable->offset != 0)
 		return "is in a register, but has an offset";
 	if (variable->end > code_size ||

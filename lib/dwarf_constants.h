@@ -7,7 +7,6 @@
 
 enum {
 	DWARF_VERSION = 4,
-	DWARF_RETURN_ADDRESS = 16, // its column in call frame information
 
 	DW_TAG_formal_parameter = 0x05,
 	DW_TAG_pointer_type = 0x0f,
@@ -67,6 +66,9 @@ enum {
 
 	DW_CFA_advance_loc2 = 0x03,
 	DW_CFA_advance_loc4 = 0x04,
+	DW_CFA_offset_extended = 0x05,
+	DW_CFA_restore_extended = 0x06,
+	DW_CFA_AARCH64_negate_ra_state = 0x2d,
 	DW_CFA_def_cfa = 0x0c,
 	DW_CFA_advance_loc = 0x40,
 	DW_CFA_offset = 0x80,
@@ -79,12 +81,3 @@ enum {
 	DW_EH_PE_pcrel = 0x10,
 	DW_EH_PE_datarel = 0x30,
 };
-
-// DWARF numbers the registers in an order of its own (System V x86-64 ABI, figure 3.36).
-static inline uint8_t jg_dwarf_register(uint32_t reg)
-{
-	static const uint8_t first_eight[] = {0, 2, 1, 3, 7, 6, 4, 5};
-	if (reg < JITGLASS_R8)
-		return first_eight[reg];
-	return (uint8_t)(reg < JITGLASS_XMM0 ? reg : reg + 1);
-}

@@ -6,15 +6,13 @@
 enum {
 	SLOT_SIZE = 8,
 	DEPTH_MAX = 1 << 30,
-	CALLEE_SAVED = 1 << JITGLASS_RBX | 1 << JITGLASS_RBP | 1 << JITGLASS_R12 |
-		       1 << JITGLASS_R13 | 1 << JITGLASS_R14 | 1 << JITGLASS_R15,
 };
 
 int jg_frame_init(struct jg_frame *frame, uint32_t code_size)
 {
 	frame->code_size = code_size;
 	const struct jg_frame_state entry = {
-		.base = JITGLASS_RSP, .base_depth = SLOT_SIZE, .stack_depth = SLOT_SIZE};
+		.base = JG_SP, .base_depth = JG_CALL_PUSH, .stack_depth = JG_CALL_PUSH};
 	jg_put(&frame->states, &entry, sizeof(entry));
 	return frame->states.failed ? jg_fail_memory() : 0;
 }
@@ -44,13 +42,13 @@ static const char *save(struct jg_frame_state *state, uint32_t reg, int64_t dept
 {
 	if (reg == state->base)
 		return "stores the register that the frame is found by";
-	if (!(CALLEE_SAVED >> reg & 1) || state->saved_depth[reg])
+	if (!(JG_CALLEE_SAVED >> reg & 1) || state->saved_depth[reg])
 		return NULL;
-	if (depth <= SLOT_SIZE || depth > DEPTH_MAX)
+	if (depth <= JG_CALL_PUSH || depth > DEPTH_MAX)
 		return "saves a register outside the frame";
 	if (depth % SLOT_SIZE)
 		return "saves a register in a slot that is not aligned to 8 bytes";
-	for (uint32_t other = 0; other < JITGLASS_XMM0; other++)
+	for (uint32_t other = 0; other < JG_SAVED_COUNT; other++)
 		if (state->saved_depth[other] == depth)
 			return "saves a register in another's slot";
 	state->saved_depth[reg] = (uint32_t)depth;
@@ -61,7 +59,7 @@ static void restore(struct jg_frame_state *state, uint32_t reg)
 {
 	state->saved_depth[reg] = 0;
 	if (reg == state->base)
-		state->base = JITGLASS_RSP;
+		state->base = JG_SP;
 }
 
 static void pop(struct jg_frame_state *state, uint32_t reg)
@@ -89,9 +87,12 @@ static const char *apply(const struct jg_frame *frame, struct jitglass_step step
 			return "does not refer to an earlier offset";
 		*state = *jg_frame_at(frame, (uint32_t)step.amount);
 		return NULL;
+	case JITGLASS_SIGNED:
+		state->is_signed = !state->is_signed;
+		return JG_CAN_SIGN ? NULL : "has an unknown action";
 	}
-	if (step.reg >= JITGLASS_XMM0 || step.reg == JITGLASS_RSP)
-		return "needs a general register other than RSP";
+	if (step.reg >= JG_SAVED_COUNT || step.reg == JG_SP)
+		return "needs a general register other than " JG_SP_NAME;
 	switch (step.action) {
 	case JITGLASS_PUSHED:
 		state->stack_depth += SLOT_SIZE;
@@ -105,8 +106,8 @@ static const char *apply(const struct jg_frame *frame, struct jitglass_step step
 		restore(state, step.reg);
 		return NULL;
 	case JITGLASS_SET_FRAME_POINTER:
-		if (!state->saved_depth[step.reg])
-			return "needs one of RBX, RBP and R12 to R15, saved by an earlier step";
+		if (!state->saved_depth[step.reg] || step.reg >= JG_RETURN_COLUMN)
+			return "needs one of " JG_CALLEE_SAVED_NAMES ", saved by an earlier step";
 		state->base = step.reg;
 		state->base_depth = state->stack_depth - step.amount;
 		return NULL;
@@ -132,15 +133,22 @@ static void put_change(struct jg_buffer *out, const struct jg_frame_state *from,
 		       const struct jg_frame_state *to)
 {
 	put_advance(out, to->offset - from->offset);
+	if (to->is_signed != from->is_signed)
+		jg_put_u8(out, DW_CFA_AARCH64_negate_ra_state);
 	if (to->base != from->base || to->base_depth != from->base_depth) {
 		JG_PUT_BYTES(out, DW_CFA_def_cfa, jg_dwarf_register(to->base));
 		jg_put_uleb(out, (uint64_t)to->base_depth);
 	}
-	for (uint32_t reg = 0; reg < JITGLASS_XMM0; reg++) {
+	for (uint32_t reg = 0; reg < JG_SAVED_COUNT; reg++) {
 		uint32_t depth = to->saved_depth[reg];
 		if (depth == from->saved_depth[reg])
 			continue;
-		jg_put_u8(out, (depth ? DW_CFA_offset : DW_CFA_restore) | jg_dwarf_register(reg));
+		if (jg_dwarf_register(reg) < DW_CFA_advance_loc)
+			jg_put_u8(out, (depth ? DW_CFA_offset : DW_CFA_restore) |
+					       jg_dwarf_register(reg));
+		else
+			JG_PUT_BYTES(out, depth ? DW_CFA_offset_extended : DW_CFA_restore_extended,
+				     jg_dwarf_register(reg));
 		if (depth)
 			jg_put_uleb(out, depth / SLOT_SIZE);
 	}
@@ -153,10 +161,10 @@ int jg_frame_step(struct jg_frame *frame, struct jitglass_step step)
 	const char *fault = step.offset < last->offset ? "comes after a step with a higher offset"
 						       : apply(frame, step, &next);
 	next.offset = step.offset;
-	if (next.base == JITGLASS_RSP)
+	if (next.base == JG_SP)
 		next.base_depth = next.stack_depth;
-	if (!fault && next.base_depth < SLOT_SIZE)
-		fault = "leaves RSP or the frame pointer above the return address";
+	if (!fault && next.base_depth < JG_CALL_PUSH)
+		fault = "leaves " JG_SP_NAME " or the frame pointer above the return address";
 	if (!fault && next.base_depth > DEPTH_MAX)
 		fault = "makes the frame larger than 1 GiB";
 	if (fault)

@@ -1,17 +1,17 @@
 // Follows a function's frame step by step, and says the same in DWARF call frame instructions.
 #pragma once
 
-#include <jitglass/jitglass.h>
-
 #include "buffer.h"
+#include "cpu.h"
 
 // The frame from `offset` on. Depths are bytes below the canonical frame address (CFA), which is
-// RSP as it was before the call.
+// the stack pointer as it was before the call.
 struct jg_frame_state {
 	uint32_t offset;
-	uint32_t base;			     // RSP, or the frame pointer
-	int64_t base_depth, stack_depth;     // of `base` and of RSP
-	uint32_t saved_depth[JITGLASS_XMM0]; // of each register's slot; 0 if it has none
+	uint32_t base;			      // the stack pointer, or the frame pointer
+	int64_t base_depth, stack_depth;      // of `base` and of the stack pointer
+	uint32_t saved_depth[JG_SAVED_COUNT]; // of each register's slot; 0 if it has none
+	bool is_signed;			      // the return address
 };
 
 // Zero is empty.

@@ -114,7 +114,7 @@ static uint32_t copy_lines(const struct jitglass_function *description, uint32_t
 static void anchor_to_frame(struct jitglass_variable *variable, const struct jg_frame_state *body)
 {
 	if (variable->place != JITGLASS_IN_FRAME ||
-	    (variable->reg != body->base && variable->reg != JITGLASS_RSP))
+	    (variable->reg != body->base && variable->reg != JG_SP))
 		return;
 	int64_t depth = variable->reg == body->base ? body->base_depth : body->stack_depth;
 	int32_t offset;

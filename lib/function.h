@@ -4,14 +4,14 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#include <jitglass/jitglass.h>
+#include "cpu.h"
 
 enum {
 	JG_BASE_TYPE_COUNT = JITGLASS_DOUBLE + 1,
 	JG_POINTER_STEP = JITGLASS_POINTER_TO(0),
 	JG_POINTER_DEPTH_MAX = 3,
 	// In place of a variable's register: its offset counts from the canonical frame address.
-	JG_FRAME_ADDRESS = JITGLASS_XMM15 + 1,
+	JG_FRAME_ADDRESS = JG_REGISTER_COUNT,
 	// No other JIT's code fits into a gap that is smaller.
 	JG_PAGE_SIZE = 4096,
 };

@@ -42,7 +42,7 @@ static int create_file(struct jg_perf_file *file, const char *directory)
 static int start_file(struct jg_jitdump *dump)
 {
 	struct jg_buffer *out = &dump->file.unwritten;
-	const uint32_t fields[] = {MAGIC, VERSION, HEADER_SIZE, EM_X86_64, 0, (uint32_t)getpid()};
+	const uint32_t fields[] = {MAGIC, VERSION, HEADER_SIZE, JG_MACHINE, 0, (uint32_t)getpid()};
 	jg_put(out, fields, sizeof(fields));
 	jg_put_u64(out, now());
 	jg_put_u64(out, 0); // flags

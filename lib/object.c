@@ -214,7 +214,7 @@ int jg_object_write_with(const struct jg_member *members, size_t count,
 			 struct jg_buffer *image)
 {
 	struct writer writer = {.is_file = format == JG_OBJECT_FILE,
-				.machine = dwarf ? dwarf->machine : EM_X86_64,
+				.machine = dwarf ? dwarf->machine : JG_MACHINE,
 				.image = image};
 	uint8_t room[PART_COUNT][SMALL_PART_SIZE];
 	for (int part = 0; part < PART_COUNT; part++)

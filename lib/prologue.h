@@ -1,4 +1,4 @@
-// The ready-made frames: the usual x86-64 prologues and their epilogues, read from the code.
+// The ready-made frames: a CPU's usual prologues and their epilogues, read from the code.
 #pragma once
 
 #include "frame.h"

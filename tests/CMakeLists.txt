@@ -10,6 +10,12 @@ target_compile_definitions(test_support PUBLIC TESTS_DIR="${CMAKE_CURRENT_SOURCE
 target_link_libraries(test_support PUBLIC core)
 
 file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.c)
+# libjitglass is for the CPU that it is built for, and has a test for each.
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
+  list(FILTER unit_sources EXCLUDE REGEX "/library\\.c$")
+else()
+  list(FILTER unit_sources EXCLUDE REGEX "/library_aarch64\\.c$")
+endif()
 foreach(source ${unit_sources})
   get_filename_component(name ${source} NAME_WE)
   add_executable(unit_${name} ${source})

@@ -1,5 +1,5 @@
 // libjitglass: describe the code that your JIT generates, and debuggers, profilers and the C++
-// unwinder understand it. x86-64 Linux. The manual is docs/library.md.
+// unwinder understand it. Linux on x86-64 and AArch64. The manual is docs/library.md.
 //
 //	jitglass_create(NULL, &publisher);
 //	jitglass_add(publisher, &function);	// for each function
@@ -32,6 +32,17 @@ struct jitglass_options {
 	const char *directory; // for the jitdump; by default $JITDUMPDIR, or else /tmp
 };
 
+#ifdef __aarch64__
+// Xn is JITGLASS_X0 + n, and Vn is JITGLASS_V0 + n. Where this file says RSP, read SP.
+enum jitglass_register {
+	JITGLASS_X0,
+	JITGLASS_FP = JITGLASS_X0 + 29,
+	JITGLASS_LR,
+	JITGLASS_SP,
+	JITGLASS_V0,
+	JITGLASS_V31 = JITGLASS_V0 + 31
+};
+#else
 // In the order of their encoding in instructions. XMMn is JITGLASS_XMM0 + n.
 enum jitglass_register {
 	JITGLASS_RAX,
@@ -53,6 +64,7 @@ enum jitglass_register {
 	JITGLASS_XMM0,
 	JITGLASS_XMM15 = JITGLASS_XMM0 + 15
 };
+#endif
 
 // Holds from `offset` up to the next one. Of several at one offset, the last counts.
 struct jitglass_line {
@@ -95,7 +107,8 @@ struct jitglass_variable {
 	uint32_t start, end; // the code offsets between which it is there; by default all
 };
 
-// What an instruction did to the frame.
+// What an instruction did to the frame. It may do several things: `stp x29, x30, [sp, #-16]!` has
+// ALLOCATED 16 bytes, SAVED FP at 0, and SAVED LR at 8.
 enum jitglass_action {
 	JITGLASS_PUSHED = 1,	    // push reg
 	JITGLASS_POPPED,	    // pop reg; `leave` counts as popping RBP
@@ -104,7 +117,8 @@ enum jitglass_action {
 	JITGLASS_SET_FRAME_POINTER, // lea reg, [rsp + amount]; RSP may then move undescribed
 	JITGLASS_SAVED,		    // mov [rsp + amount], reg
 	JITGLASS_RESTORED,	    // mov reg, [where it was saved]
-	JITGLASS_SAME_AS	    // after a ret or jmp: the frame is as it was at offset `amount`
+	JITGLASS_SAME_AS,	    // after a ret or jmp: the frame is as it was at offset `amount`
+	JITGLASS_SIGNED		    // AArch64's paciasp, and likewise the autiasp that undoes it
 };
 
 struct jitglass_step {
@@ -119,7 +133,11 @@ struct jitglass_step {
 enum jitglass_frame {
 	JITGLASS_FRAME_STEPS, // as `steps` say; with none, the code never moves RSP
 	JITGLASS_FRAME_RBP,   // push rbp; mov rbp, rsp; any pushes; perhaps sub rsp, N
-	JITGLASS_FRAME_RSP    // any pushes; perhaps sub rsp, N; and the body never moves RSP
+	JITGLASS_FRAME_RSP,   // any pushes; perhaps sub rsp, N; and the body never moves RSP
+	// On AArch64 a prologue has any of paciasp, sub sp, and stp or str to the stack. The first
+	// of these two also sets x29 from sp.
+	JITGLASS_FRAME_FP = JITGLASS_FRAME_RBP,
+	JITGLASS_FRAME_SP = JITGLASS_FRAME_RSP
 };
 
 enum jitglass_kind {

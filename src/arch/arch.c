@@ -5,9 +5,18 @@
 #include "arch/isa.h"
 #include "arch/windows.h"
 
-extern const struct arch arch_x86_64, arch_x86_32;
+extern const struct arch arch_x86_64, arch_x86_32, arch_aarch64;
 
-const struct arch *const arch_list[] = {&arch_x86_64, NULL};
+const struct arch *const arch_list[] = {&arch_x86_64, &arch_aarch64, NULL};
+
+const struct arch *arch_host(void)
+{
+#ifdef __aarch64__
+	return &arch_aarch64;
+#else
+	return &arch_x86_64;
+#endif
+}
 
 // Those of arch_list, then the one that is known only for dumps, then NULL.
 static const struct arch *known_arch(size_t index)

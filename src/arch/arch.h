@@ -17,7 +17,7 @@ struct arch {
 	const struct arch_windows *windows; // arch/windows.h; NULL if its dumps cannot be read
 };
 
-// NULL-ended. The first is the CPU that jitglass was built for.
+// NULL-ended. Bytes that do not say what they are for are taken as the first one's.
 extern const struct arch *const arch_list[];
 // NULL if no supported CPU has that name.
 const struct arch *arch_named(const char *name);
@@ -26,8 +26,5 @@ const struct arch *arch_named(const char *name);
 const struct arch *arch_of_windows(unsigned number, bool is_machine);
 // The one that native code and the runtimes follow on that system, as target_os() names it.
 const struct calling_convention *arch_convention(const struct arch *arch, const char *os);
-
-static inline const struct arch *arch_host(void)
-{
-	return arch_list[0];
-}
+// The CPU that jitglass was built for.
+const struct arch *arch_host(void);

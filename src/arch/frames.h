@@ -39,6 +39,7 @@ struct arch_frames {
 	unsigned dwarf_count;
 	uint64_t callee_saved; // the set that a function keeps for its caller, without the sp
 	bool has_link_register;
+	uint64_t signature_bits;  // of a return address, in which code may have signed it
 	unsigned stack_alignment; // of the sp before a call
 	unsigned red_zone;	  // the bytes below the sp in which a function may keep data
 	uint8_t arguments[ARGUMENT_REGISTERS]; // in which a C function gets its first integers
@@ -52,7 +53,8 @@ struct arch_frames {
 	bool (*stack_effect)(struct bytes code, uint64_t address, struct stack_effect *ret);
 	enum known_prologue (*known_prologue)(struct bytes code);
 	// Changes the registers to what they will be at the function's return instruction, by its
-	// Windows unwind data. `function` covers frame_lookup_pc(), and counts from `base`.
+	// Windows unwind data. `function` covers frame_lookup_pc(), and counts from `base`. May be
+	// NULL.
 	enum step (*leave_runtime_function)(struct memory_view code, struct memory_view stack,
 					    uint64_t base, struct runtime_function function,
 					    struct frame_state *frame);

@@ -83,8 +83,9 @@ struct insn_operand {
 	unsigned mnemonic;     /* the CPU's own number; 0 if the bytes did not decode */           \
 	enum insn_flow flow : 8;                                                                   \
 	enum insn_operation operation : 8;                                                         \
-	bool is_absolute64;   /* it holds an immediate or an address of 64 bits */                 \
-	uint8_t immediate_at; /* where an immediate starts that ends `bytes`, or 0 */              \
+	bool is_absolute64;	 /* it holds an immediate or an address of 64 bits */              \
+	uint8_t immediate_at;	 /* where an immediate starts that ends `bytes`, or 0 */           \
+	uint8_t completed_after; /* if not 0, this many instructions complete its number */        \
 	uint8_t length;                                                                            \
 	uint8_t bytes[INSN_LENGTH_MAX];                                                            \
 	uint8_t operand_count;                                                                     \

@@ -10,6 +10,8 @@
 
 #include "arch/arch.h"
 #include "arch/insn.h"
+#include "base/error.h"
+#include "base/reader.h"
 #include "base/strbuf.h"
 
 struct idiom_site; // arch/idioms.h
@@ -43,8 +45,17 @@ struct isa {
 	bool (*decode)(void **cache, const uint8_t *code, size_t len, uint64_t address,
 		       struct insn *ret);
 	void (*free_cache)(void *cache);
+	// The library that decode() needs, if that cannot be loaded; otherwise NULL. May be NULL.
+	const char *(*missing_library)(void);
 	// Why decode() gave data, in words.
 	const char *(*undecoded_note)(const struct insn *insn);
+	// Set if it takes several instructions to make an address or a wide number. Given the
+	// instructions of a function, `stride` bytes apart, it has each that completes one act as
+	// if it held the whole: as a move of that number, or with relative memory. They print as
+	// before.
+	void (*fuse)(struct insn *first, size_t count, size_t stride);
+	// Set if immediates are not whole bytes. Makes that of the instruction at `code` `filler`.
+	bool (*overwrite_immediate)(uint8_t *code, uint8_t filler);
 	const struct syntax *const *syntaxes; // NULL-ended; the first is the default
 
 	int gpr_count;
@@ -66,5 +77,11 @@ struct isa {
 	gpr_set (*registers_needed)(const struct insn *insn);
 };
 
+// Decodes and fuses code up to and including the first instruction that does not just go on to the
+// next, but at most `max`. The result is their number.
+size_t isa_decode_run(const struct isa *isa, struct bytes code, uint64_t address, struct insn *out,
+		      size_t max);
+// An error that names the library, if the CPU's code cannot be decoded for lack of one.
+struct error *arch_require_decoder(const struct arch *arch);
 // The default for a NULL name. NULL if the CPU has no such syntax.
 const struct syntax *isa_syntax(const struct isa *isa, const char *name);

@@ -4,8 +4,7 @@
 
 #include <sys/types.h>
 
-#include "arch/arch.h"
-#include "arch/registers.h"
+#include "arch/frames.h"
 #include "arch/storage.h"
 #include "base/reader.h"
 
@@ -31,8 +30,20 @@ struct arch_kernel {
 	// The vector registers in an NT_FPREGSET note. May be NULL.
 	void (*read_vector_registers)(struct bytes set, struct vector_registers *ret);
 
-	// Offsets from the ucontext_t of a signal frame. All but the first two are 0 if it has no
-	// such field.
+	// The type of the note that has the thread pointer; 0 if the general registers have it.
+	uint32_t thread_pointer_note;
+	// Static thread-local storage follows the thread pointer, and the C library's record of the
+	// thread comes before it. Otherwise it is the other way round.
+	bool has_storage_above_pointer;
+	// Set if the registers do not say which system call a thread is in. Negative for none.
+	long (*find_syscall)(struct memory_view code, const struct registers *registers);
+
+	// Set if the code to which a signal handler returns has no unwind data. If the frame is of
+	// that code, it becomes the one that the signal interrupted. Otherwise STEP_NO_DATA.
+	enum step (*leave_signal_frame)(struct memory_view code, struct memory_view stack,
+					struct frame_state *frame);
+	// Offsets from the stack pointer with which a signal handler has returned. All but the
+	// first two are 0 if there is no such field.
 	struct {
 		int pc, siginfo, trap_number, fault_address;
 		int syscall_arguments[SYSCALL_ARGUMENT_COUNT];
@@ -59,5 +70,6 @@ struct arch_kernel {
 	bool (*read_registers)(pid_t tid, struct thread_registers *ret);
 	void (*read_vectors)(pid_t tid, struct vector_registers *ret);
 	void (*set_pc)(pid_t tid, uint64_t pc);
+	// NULL where the result has replaced the first argument, so that no call can be made again.
 	void (*set_syscall_result)(pid_t tid, long result);
 };

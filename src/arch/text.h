@@ -29,7 +29,7 @@ struct cpu_mode {
 	const char *const *words; // that name it in a listing's heading; NULL-ended
 	// As in struct isa.
 	bool (*decode)(const uint8_t *code, size_t len, uint64_t address, struct insn *ret);
-	// If only that for ABI_UNKNOWN is set, it holds for all code. Otherwise all the others are.
+	// That for ABI_UNKNOWN holds where no other is set. If it is not set, all the others are.
 	const struct calling_convention *conventions[ABI_COUNT];
 };
 
@@ -64,6 +64,7 @@ struct statement {
 	// As decoded from its encoding at address 0. A name is in its operand's `text`, and the
 	// bytes for it, and for any branch target, are yet to be patched.
 	struct insn insn;
+	const char *source;  // for reread(), if the instruction has no bytes
 	struct bytes before; // an instruction that the text implies before that one
 	uint64_t target;     // if that is a number
 	int32_t steps; // or a count of instructions from this one, as .NET's JIT writes: -5 instr
@@ -105,6 +106,8 @@ struct arch_text {
 	// Reads up to the end of the statement, where a comment may follow, and encodes it. False
 	// leaves the problem in the scanner.
 	bool (*parse)(struct scanner *s, const struct syntax *syntax, struct statement *statement);
+	// Set in place of patch(), if parse() does not encode. Gives the instruction once more.
+	void (*reread)(const char *source, uint64_t address, struct insn *ret);
 	// Stores the value of the operand of that kind in insn->bytes, which keep their length. For
 	// a target or relative memory it is an address. False if it does not fit.
 	bool (*patch)(struct insn *insn, enum insn_operand_kind kind, uint64_t value);

@@ -53,8 +53,8 @@ const struct option_spec opt_reference = {
 const struct option_spec opt_explain = {"explain", NULL, "say in words what each instruction does",
 					0};
 // The choices are names of a CPU's syntaxes (arch/isa.h).
-const struct option_spec opt_syntax = {"syntax", "intel|att|ccl", "Intel's, AT&T's or Clozure CL's",
-				       0};
+const struct option_spec opt_syntax = {"syntax", "intel|att|ccl|arm",
+				       "of the code; only x86 has more than one", 0};
 const struct option_spec opt_save = {"save", "FILE", "write a snapshot with the samples", 0};
 const struct option_spec opt_sampled_thread = {
 	"thread", "THREAD", "count only the threads with this id or name, which may be a glob",

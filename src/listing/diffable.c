@@ -71,6 +71,9 @@ void listing_hide_run_values(struct listing *listing)
 		hide_ids(listing, idioms);
 	vec_each (row, &listing->rows) {
 		uint64_t address;
+		if (row->insn.completed_after &&
+		    row[row->insn.completed_after].insn.operands[1].text)
+			row->insn.operands[1].text = "<part>";
 		if (!insn_memory_address(&row->insn, &address))
 			continue;
 		int32_t data = listing_row_at(listing, address - listing->method->code.address);

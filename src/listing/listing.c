@@ -96,6 +96,9 @@ static void decode_rows(struct listing *listing)
 		row->position = code_position_at(&listing->info.positions, row->offset);
 		offset += row->insn.length;
 	}
+	if (listing->isa->fuse && listing->rows.len)
+		listing->isa->fuse(&listing->rows.items->insn, listing->rows.len,
+				   sizeof(struct listing_row));
 }
 
 int32_t listing_row_at(const struct listing *listing, uint64_t offset)
@@ -189,8 +192,10 @@ static void drop_decode_cache(struct listing *listing)
 static struct error *choose_tables(struct listing *listing, const struct program_info *info)
 {
 	const struct arch *arch = info->arch;
-	if (arch != listing->arch)
+	if (arch != listing->arch) {
+		TRY(arch_require_decoder(arch));
 		drop_decode_cache(listing);
+	}
 	listing->arch = arch;
 	listing->isa = arch->isa;
 	listing->system_convention = arch_convention(arch, info->os);

@@ -498,8 +498,18 @@ static struct value call_interface(const struct tracking *tracking, const struct
 {
 	const struct runtime_idioms *idioms = tracking->listing->idioms;
 	const struct insn_operand *slot = &row->insn.operands[0];
+	// Where a call cannot read memory, the row before it does.
+	if (slot->reg && row != tracking->listing->rows.items && !row->label &&
+	    row[-1].insn.operation == OPERATION_MOVE && row[-1].insn.operands[0].reg == slot->reg)
+		slot = &row[-1].insn.operands[1];
+	const struct listing_row *indexer =
+		slot->index && slot != row->insn.operands
+			? writer_of(tracking, row - 1, tracking->isa->gpr_of(slot->index),
+				    &(gpr_set){0})
+			: NULL;
+	const struct insn_operand *offset = indexer ? &indexer->insn.operands[1] : slot;
 	if (!idioms->interface_prefix || slot->kind != INSN_MEMORY || slot->is_relative ||
-	    slot->value >= 0)
+	    offset->value >= 0 || (indexer && offset->kind != INSN_IMMEDIATE))
 		return unknown;
 	const struct listing_row *setter =
 		writer_of(tracking, row, idioms->interface_register, &(gpr_set){0});

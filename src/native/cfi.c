@@ -3,6 +3,8 @@
 #include <dwarf.h>
 
 enum { REMEMBERED_MAX = 8, PRIMARY_MASK = 0xc0, OPERAND_MASK = 0x3f };
+// Says where the return address is signed. Its signature is dropped in any case.
+enum { OP_TOGGLE_SIGNING = 0x2d };
 enum { POPPED_MAX = 128 }; // bytes of registers that an epilogue pops
 
 struct machine {
@@ -140,7 +142,7 @@ static void run_op(struct machine *m, uint8_t op)
 		m->failure = "no remembered state to restore";
 	else if (op == DW_CFA_restore_state)
 		m->row = m->remembered[--m->depth];
-	else if (op != DW_CFA_nop)
+	else if (op != DW_CFA_nop && op != OP_TOGGLE_SIGNING)
 		m->failure = "an unknown op";
 }
 
@@ -269,7 +271,7 @@ enum step cfi_step_row(const struct cfi_row *row, struct capture *capture,
 	const struct arch_frames *cpu = arch->frames;
 	*caller = (struct frame_state){*registers, !row->signal_frame};
 	caller->registers.valid &= cpu->callee_saved;
-	registers_set(&caller->registers, REGISTER_PC, value);
+	registers_set(&caller->registers, REGISTER_PC, value & ~cpu->signature_bits);
 	registers_set(&caller->registers, REGISTER_SP, cfa);
 	for (unsigned column = 0; column < cpu->dwarf_count; column++) {
 		if (row->rules[column].kind == CFI_UNSPECIFIED)

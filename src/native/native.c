@@ -1,5 +1,7 @@
 // Opens a module in its format when it is first asked about, and finds it by address.
+#include "arch/kernel.h"
 #include "native/format.h"
+#include "target/code.h"
 
 struct native *native_create(struct target *target)
 {
@@ -86,6 +88,14 @@ bool native_cfi_at(struct native *native, uint64_t address, struct cfi_program *
 enum step native_step(struct native *native, struct capture *capture,
 		      const struct frame_state *frame, struct frame_state *caller)
 {
+	const struct arch_kernel *kernel = capture->arch->kernel;
+	if (kernel && kernel->leave_signal_frame) {
+		*caller = *frame;
+		enum step step = kernel->leave_signal_frame(target_code_view(native->target),
+							    capture_view(capture), caller);
+		if (step != STEP_NO_DATA)
+			return step;
+	}
 	struct native_module *module = native_module_at(native, frame_lookup_pc(frame));
 	return module ? module->format->step(module, capture, frame, caller) : STEP_NO_DATA;
 }

@@ -101,6 +101,7 @@ static void print_frame(struct printer *p, const struct stack_frame *frame, size
 		[ORIGIN_FRAME_POINTER] = "frame pointer",
 		[ORIGIN_STACK_TOP] = "top of the stack",
 		[ORIGIN_EPILOGUE] = "callee's code",
+		[ORIGIN_LINK_REGISTER] = "link register",
 	};
 	if (guessed_from[frame->origin])
 		out_printf(out, STYLE_WARNING, "  (guessed from the %s)",

@@ -84,7 +84,7 @@ static void unmap_rings(struct perf_sampler *sampler)
 {
 	vec_each (ring, &sampler->rings) {
 		if (ring->control)
-			munmap(ring->control, TARGET_PAGE_SIZE + sampler->ring_size);
+			munmap(ring->control, (size_t)getpagesize() + sampler->ring_size);
 		ring->control = NULL;
 	}
 }
@@ -92,7 +92,7 @@ static void unmap_rings(struct perf_sampler *sampler)
 static bool map_rings(struct perf_sampler *sampler)
 {
 	vec_each (ring, &sampler->rings) {
-		void *start = mmap(NULL, TARGET_PAGE_SIZE + sampler->ring_size,
+		void *start = mmap(NULL, (size_t)getpagesize() + sampler->ring_size,
 				   PROT_READ | PROT_WRITE, MAP_SHARED, ring->fd, 0);
 		if (start == MAP_FAILED) {
 			unmap_rings(sampler);
@@ -281,7 +281,7 @@ static void read_sample(struct perf_sampler *sampler, struct reader *r, bool in_
 static void copy_out(const struct perf_sampler *sampler, const struct ring *ring, uint64_t position,
 		     void *out, size_t len)
 {
-	const uint8_t *data = (const uint8_t *)ring->control + TARGET_PAGE_SIZE;
+	const uint8_t *data = (const uint8_t *)ring->control + getpagesize();
 	size_t start = position % sampler->ring_size;
 	size_t first = MIN(len, sampler->ring_size - start);
 	memcpy(out, data + start, first);

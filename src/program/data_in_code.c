@@ -388,6 +388,44 @@ static const char *overwrite_insn(struct search *search, const struct insn *insn
 	return note;
 }
 
+// Where immediates are fields of bits, a wide number has a part in each of several instructions.
+static void overwrite_fused(struct search *search, struct code_marks *marks)
+{
+	const struct isa *isa = search->isa;
+	uint8_t *code = (uint8_t *)search->code->data;
+	VEC(struct insn) insns = {0};
+	struct insn insn;
+	for (size_t offset = 0; offset < search->end; offset += insn.length) {
+		isa->decode(NULL, code + offset, search->end - offset, offset, &insn);
+		vec_push(&insns, insn);
+	}
+	isa->fuse(insns.items, insns.len, sizeof(insn));
+	const char **notes_by_insn = xcalloc(insns.len, sizeof(char *));
+	for (size_t i = 0; i < insns.len; i++) {
+		const struct insn *each = &insns.items[i];
+		const struct insn_operand *last = &each->operands[MAX(each->operand_count, 1) - 1];
+		uint64_t offset;
+		if (each->flow != FLOW_NEXT || each->completed_after)
+			continue;
+		if (last->kind == INSN_IMMEDIATE)
+			notes_by_insn[i] = judge_operand(search, each, last, last->size);
+		else if (last->is_relative && insn_memory_address(each, &offset))
+			notes_by_insn[i] = overwrite_pooled(search, each, last, offset);
+		search->reach -= search->reach > 0;
+	}
+	for (size_t i = 0; i < insns.len; i++) {
+		const struct insn *each = &insns.items[i];
+		const char *note = notes_by_insn[i + each->completed_after];
+		if (note && (each->operands[1].is_relative ||
+			     isa->overwrite_immediate(code + each->address, WITHHELD_FILLER)))
+			vec_push(marks, (struct code_mark){.offset = (uint32_t)each->address,
+							   .kind = MARK_COMMENT,
+							   .text = note});
+	}
+	free(notes_by_insn);
+	vec_deinit(&insns);
+}
+
 static void warn_of_overwriting(struct program *program)
 {
 	diagnostics_warn(program->info.diagnostics,
@@ -405,14 +443,18 @@ void withheld_code(struct program *program, struct program_method *method, struc
 	if (method->code.dynamic || method->code.freed || withheld->lacks_knowledge)
 		learn_method(program);
 	struct bytes bytes = {(const uint8_t *)code->data, code->len};
-	if (!withheld->current.blanket_note && !pieces_may_be_in(&withheld->pieces, bytes) &&
+	bool has_parts = program->info.arch->isa->fuse;
+	if (!has_parts && !withheld->current.blanket_note &&
+	    !pieces_may_be_in(&withheld->pieces, bytes) &&
 	    !pieces_may_be_in(&withheld->current.data, bytes))
 		return;
 	struct search search = {program, program->info.arch->isa, code, code->len,
 				.is_pattern = is_compiled_pattern(program, method)};
 	struct code_marks marks = {0};
 	struct insn insn;
-	for (uint32_t offset = 0; offset < search.end; offset += insn.length) {
+	if (has_parts)
+		overwrite_fused(&search, &marks);
+	for (uint32_t offset = 0; !has_parts && offset < search.end; offset += insn.length) {
 		const char *note = search.isa->decode(NULL, bytes.data + offset,
 						      search.end - offset, offset, &insn)
 					   ? overwrite_insn(&search, &insn)

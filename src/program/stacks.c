@@ -16,6 +16,7 @@ const char *frame_origin_name(enum frame_origin origin)
 		[ORIGIN_FRAME_POINTER] = "frame-pointer",
 		[ORIGIN_STACK_TOP] = "stack-top",
 		[ORIGIN_EPILOGUE] = "epilogue",
+		[ORIGIN_LINK_REGISTER] = "link-register",
 	};
 	return names[origin];
 }

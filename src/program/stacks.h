@@ -18,6 +18,7 @@ enum frame_origin {
 	ORIGIN_FRAME_POINTER, // its callee has no unwind data: a frame before it may be missing
 	ORIGIN_STACK_TOP, // its callee has no unwind data, and a call's return address is on top
 	ORIGIN_EPILOGUE,  // its callee has no unwind data, but its code shows what it pops
+	ORIGIN_LINK_REGISTER, // its callee has no unwind data, and has made no frame
 	ORIGIN_COUNT,
 };
 

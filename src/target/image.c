@@ -42,7 +42,7 @@ struct target *target_create_image(void)
 		.deinit = image_deinit,
 	};
 	struct image *image = xcalloc(1, sizeof(*image));
-	image->target = (struct target){.ops = &ops, .arch = arch_host(), .title = "the image"};
+	image->target = (struct target){.ops = &ops, .arch = arch_list[0], .title = "the image"};
 	return &image->target;
 }
 

@@ -8,6 +8,7 @@
 enum {
 	PEEK_TRIES = 2,
 	THREAD_DESCRIPTOR_MAX = 2304,
+	STORAGE_ALIGNMENT_MAX = 128,
 	WAITS_MAX = 1 << 16,
 };
 
@@ -70,14 +71,28 @@ static long context_switches(const struct strbuf *status)
 	       procfs_number(strbuf_text(status), "nonvoluntary_ctxt_switches");
 }
 
+// The pointer is to a vector that has, as its second entry, the storage right after that pointer.
+static uint64_t find_pointer_above(struct target *target, uint64_t head)
+{
+	for (uint64_t at = head - head % 16; at - head + 16 < THREAD_DESCRIPTOR_MAX; at += 16) {
+		uint64_t vector = target_u64(target, at);
+		if (vector && !target_u64(target, at + 8) &&
+		    target_u64(target, vector + 16) - (at + 16) < STORAGE_ALIGNMENT_MAX)
+			return at;
+	}
+	return 0;
+}
+
 // glibc registers a list head inside each thread's descriptor, which starts at the thread pointer
-// with a header that points at itself twice.
+// with a header that points at itself twice, or else ends at the thread pointer.
 static uint64_t find_thread_pointer(struct target *target, pid_t tid)
 {
 	uint64_t head = 0;
 	size_t size;
 	if (syscall(SYS_get_robust_list, tid, &head, &size) < 0 || head < THREAD_DESCRIPTOR_MAX)
 		return 0;
+	if (target->arch->kernel->has_storage_above_pointer)
+		return find_pointer_above(target, head);
 	for (uint64_t at = head - head % 16; head - at < THREAD_DESCRIPTOR_MAX; at -= 16)
 		if (target_u64(target, at) == at && target_u64(target, at + 16) == at)
 			return at;

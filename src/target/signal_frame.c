@@ -1,5 +1,6 @@
 #include "target/signal_frame.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <linux/futex.h>
 #include <signal.h>
@@ -101,15 +102,16 @@ bool signal_context_fault(struct capture *capture, uint64_t context, struct faul
 	return true;
 }
 
-// The number of the call is gone, but its arguments are as they were.
+// The number of the call is gone, but its arguments are as they were, unless the result has
+// replaced the first.
 struct futex_wait signal_context_futex(struct capture *capture, uint64_t context)
 {
 	const int *arguments = capture->arch->kernel->signal_context.syscall_arguments;
 	uint32_t command =
 		(uint32_t)field(capture, context, arguments[1]) & (uint32_t)FUTEX_CMD_MASK;
-	if (command != FUTEX_WAIT && command != FUTEX_WAIT_BITSET)
+	uint64_t address = field(capture, context, arguments[0]);
+	if ((command != FUTEX_WAIT && command != FUTEX_WAIT_BITSET) || (int64_t)address == -EINTR)
 		return (struct futex_wait){0};
-	return (struct futex_wait){field(capture, context, arguments[0]),
-				   field(capture, context, arguments[3]) ? TIMEOUT_SET
-									 : TIMEOUT_NONE};
+	return (struct futex_wait){address, field(capture, context, arguments[3]) ? TIMEOUT_SET
+										  : TIMEOUT_NONE};
 }

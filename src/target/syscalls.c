@@ -183,6 +183,11 @@ static bool may_borrow_socket(pid_t tid)
 	return is_same;
 }
 
+static bool can_restart(void)
+{
+	return arch_host()->kernel->set_syscall_result;
+}
+
 // Whether it reads a socket whose timeout is long, or cannot be learnt.
 static bool may_read_with_long_timeout(pid_t pid, pid_t tid, const struct syscall *call)
 {
@@ -195,14 +200,24 @@ static bool may_read_with_long_timeout(pid_t pid, pid_t tid, const struct syscal
 	if (!may_borrow_socket(tid))
 		return true;
 	struct syscall_timeout timeout = syscall_socket_timeout(pid, call);
-	return !timeout.result || timeout.ns > SHORT_TIMEOUT_NS;
+	return !timeout.result || timeout.ns > (can_restart() ? SHORT_TIMEOUT_NS : 0);
+}
+
+// Whether a stop makes it fail with EINTR, as signal(7) lists them. Sockets are left to the caller.
+static bool fails_at_stop(long number)
+{
+	return number == SYS_epoll_pwait || number == SYS_epoll_pwait2 || number == SYS_semop ||
+	       number == SYS_semtimedop || number == SYS_rt_sigtimedwait ||
+	       number == SYS_io_getevents || number == SYS_io_pgetevents ||
+	       number == SYS_io_uring_enter;
 }
 
 bool syscall_minds_stop(pid_t pid, pid_t tid, const struct syscall *call)
 {
 	// A write may have sent a part. A connect() that is made again times out with EALREADY.
-	return call->number == SYS_close || timeout_option(call->number) == SO_SNDTIMEO ||
-	       is_cut_short(call) || syscall_timeout(tid, call).ns > SHORT_TIMEOUT_NS ||
+	return (!can_restart() && fails_at_stop(call->number)) || call->number == SYS_close ||
+	       timeout_option(call->number) == SO_SNDTIMEO || is_cut_short(call) ||
+	       syscall_timeout(tid, call).ns > SHORT_TIMEOUT_NS ||
 	       may_read_with_long_timeout(pid, tid, call);
 }
 
@@ -231,7 +246,7 @@ bool syscall_restart(pid_t tid, struct syscall *ret)
 	// EINTR means that nothing was done. But close() has given up its descriptor all the same,
 	// and by now the number may be another file's.
 	long close_number = is_compat ? arch_host()->kernel->compat_close : SYS_close;
-	if (result != -EINTR || ret->number < 0 || ret->number == close_number)
+	if (result != -EINTR || !can_restart() || ret->number < 0 || ret->number == close_number)
 		return false;
 	syscall_set_result(tid, -ERESTARTNOHAND);
 	return true;
@@ -239,5 +254,6 @@ bool syscall_restart(pid_t tid, struct syscall *ret)
 
 void syscall_set_result(pid_t tid, long result)
 {
-	arch_host()->kernel->set_syscall_result(tid, result);
+	if (can_restart())
+		arch_host()->kernel->set_syscall_result(tid, result);
 }

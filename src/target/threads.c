@@ -5,6 +5,7 @@
 #include "arch/frames.h"
 #include "base/text.h"
 #include "target/backend.h"
+#include "target/code.h"
 
 void target_list_threads(struct target *target, struct threads *out)
 {
@@ -98,7 +99,11 @@ void thread_take_registers(struct target *target, struct thread *thread,
 		.thread_pointer = saved->thread_pointer,
 		.still = target,
 	};
-	thread->syscall = MAX(saved->syscall, NO_SYSCALL);
+	const struct arch_kernel *kernel = target->arch->kernel;
+	long syscall = saved->syscall < 0 && kernel->find_syscall
+			       ? kernel->find_syscall(target_code_view(target), &saved->registers)
+			       : saved->syscall;
+	thread->syscall = MAX(syscall, NO_SYSCALL);
 	capture_free_stacks(&thread->capture);
 	thread_take_capture(target, thread, &found);
 }

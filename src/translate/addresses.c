@@ -236,6 +236,8 @@ static void patch(struct section *section, struct entry *entry)
 	if (entry->kind == ENTRY_DATA && entry->value_name) {
 		entry->lacks_bytes = !value_of(section, entry->value_name, &value);
 		memcpy(entry->bytes, &value, entry->length);
+	} else if (entry->source) {
+		entry->lacks_bytes = true;
 	} else if (entry->has_own_bytes) {
 		entry->target = entry->is_branch ? decoded_target(section, entry) : 0;
 	} else if (entry->is_branch || entry->refers_to_entry || entry->value_name ||

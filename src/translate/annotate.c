@@ -84,12 +84,12 @@ static void choose_convention(struct translation *translation, const struct entr
 	const struct part *part = entry_part(translation, code);
 	const struct cpu_mode *mode = entry_mode(translation, code);
 	enum abi abi = given ? given : part->platform.abi;
-	if (mode->conventions[ABI_UNKNOWN])
-		abi = ABI_UNKNOWN;
-	else if (is_lisp)
+	if (is_lisp)
 		abi = ABI_CCL;
 	else if (part->layout->has_own_abi)
 		abi = part->layout->abi;
+	if (mode->conventions[ABI_UNKNOWN] && !mode->conventions[abi])
+		abi = ABI_UNKNOWN;
 	struct convention_note note = {.first_line = part->first_line,
 				       .is_guess = !mode->conventions[abi]};
 	note.convention = mode->conventions[note.is_guess ? guess_abi(translation, code) : abi];
@@ -187,6 +187,14 @@ static size_t gather_batch(const struct translation *translation, size_t first, 
 		follows_label = false;
 	}
 	link_steps(translation, batch);
+	const struct isa *isa = translation->arch->isa;
+	// What was not understood, or is reached by a name, may come between two parts of a number.
+	for (size_t start = 0, i = 1; isa->fuse && i <= batch->steps.len; i++) {
+		if (i < batch->steps.len && !batch->steps.items[i].is_join)
+			continue;
+		isa->fuse(&batch->steps.items[start].insn, i - start, sizeof(struct code_step));
+		start = i;
+	}
 	return first;
 }
 

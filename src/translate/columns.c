@@ -82,6 +82,9 @@ static bool is_hex_mnemonic(const struct arch_text *text, const char *word, size
 			    bool follows_address)
 {
 	const char *next = scan_after_blanks(word + len);
+	if (len == 2 && text->unit_size > 1) // as dc is
+		return is_at_mnemonic(text, word) && scan_hex_length(next) != 2 &&
+		       !is_at_mnemonic(text, next);
 	if (len == 4)
 		return scan_is_letter(*word) && is_at_mnemonic(text, word) &&
 		       !is_at_mnemonic(text, next);
@@ -96,6 +99,7 @@ static void add_hex_word(const struct arch_text *text, const char *word, size_t 
 			 struct columns *columns)
 {
 	bool is_number = len == 2 * (size_t)text->unit_size;
+	columns->is_number = is_number && !columns->len;
 	for (size_t i = 0; i < len; i += 2)
 		columns->bytes[columns->len++] =
 			scan_hex_byte(word + (is_number ? len - 2 - i : i));

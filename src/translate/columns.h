@@ -9,6 +9,7 @@ struct columns {
 	bool has_address;
 	bool is_address_short; // only its last digits are known
 	bool is_telling;       // no other tool lays out a line like this
+	bool is_number;	       // the bytes were read as one little-endian number
 	uint8_t word_size;     // if not 0, the bytes are one datum
 	uint64_t address;
 	const char *label;

@@ -5,7 +5,7 @@
 
 #define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
 
-// CPUs whose listings are known by sight, so that they can be refused by name.
+// CPUs whose listings are known by sight, so that they can be read as such, or refused by name.
 // clang-format off
 static const struct cpu {
 	const char *title;
@@ -65,12 +65,18 @@ static const struct cpu_mode *mode_at(const struct arch *arch, const char *at)
 	return NULL;
 }
 
+const struct arch *platform_arch_named(const char *word)
+{
+	const struct arch *const *arch = arch_list;
+	while (*arch && !mode_at(*arch, word))
+		arch++;
+	return *arch;
+}
+
 static const char *other_cpu_at(const char *at)
 {
-	for (const struct arch *const *arch = arch_list; *arch; arch++)
-		if (mode_at(*arch, at))
-			return mode_at(*arch, at)->name;
-	return cpu_at(at) ? cpu_at(at)->title : NULL;
+	const struct arch *arch = platform_arch_named(at);
+	return cpu_at(at) ? cpu_at(at)->title : arch ? mode_at(arch, at)->name : NULL;
 }
 
 // The first CPU counts: in "X86 RyuJIT x86-64-v3" the second is a set of extensions.
@@ -111,8 +117,7 @@ void platform_read_clues(const struct arch *arch, const char *line, struct platf
 const char *platform_of_instruction(const struct arch *arch, const char *line)
 {
 	for (size_t i = 0; i < ARRAY_LEN(cpus); i++)
-		if (line_matches(line, cpus[i].instructions) &&
-		    !is_at_word(arch->name, cpus[i].words))
-			return cpus[i].title;
+		if (line_matches(line, cpus[i].instructions))
+			return is_at_word(arch->name, cpus[i].words) ? NULL : cpus[i].title;
 	return NULL;
 }

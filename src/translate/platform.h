@@ -19,3 +19,5 @@ void platform_read_clues(const struct arch *arch, const char *line, struct platf
 const char *platform_of_instruction(const struct arch *arch, const char *line);
 // The name for messages of the CPU that `word` stands for, or `word` itself.
 const char *platform_cpu_title(const char *word);
+// The supported CPU that a heading calls so, or NULL.
+const struct arch *platform_arch_named(const char *word);

@@ -214,7 +214,31 @@ static void skip_text(struct reading *r, const char *text, bool is_kept)
 	r->statement.note = is_kept && s->at > text ? scan_copy_from(s, text) : NULL;
 }
 
-static bool read_statement(struct reading *r, const struct columns *columns)
+static bool agrees_with_text(const struct reading *r, const struct columns *columns)
+{
+	struct insn insn;
+	return columns_hold_instruction(r->statement.mode, columns, &insn) && insn.mnemonic &&
+	       !r->text->contradicts(&insn, &r->statement.insn, r->statement.dialect);
+}
+
+// Most tools print a unit of code as a number, but SOS and SBCL print its bytes in their order. The
+// text tells which, and a line whose text does not is like the one before.
+static void settle_byte_order(struct reading *r, bool is_instruction, struct columns *columns)
+{
+	if (!columns->is_number || columns->len == 1)
+		return;
+	struct columns in_order = *columns;
+	for (size_t i = 0; i < columns->len; i++)
+		in_order.bytes[i] = columns->bytes[columns->len - 1 - i];
+	if (r->statement.dialect == DIALECT_SBCL)
+		r->has_bytes_in_order = true;
+	else if (is_instruction && agrees_with_text(r, columns) != agrees_with_text(r, &in_order))
+		r->has_bytes_in_order = agrees_with_text(r, &in_order);
+	if (r->has_bytes_in_order)
+		*columns = in_order;
+}
+
+static bool read_statement(struct reading *r, struct columns *columns)
 {
 	struct statement *statement = &r->statement;
 	const char *text = scan_after_blanks(r->scanner.at);
@@ -224,6 +248,7 @@ static bool read_statement(struct reading *r, const struct columns *columns)
 	if (!parsed && is_foreign(r))
 		return false;
 	bool is_instruction = parsed && statement->kind == STATEMENT_INSTRUCTION;
+	settle_byte_order(r, is_instruction, columns);
 	bool is_whole =
 		!columns->word_size && columns_hold_instruction(statement->mode, columns, &insn);
 	bool is_trusted = columns->len && r->has_own_columns && r->part->layout->has_inexact_text;

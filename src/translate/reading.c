@@ -191,6 +191,7 @@ void reading_add_statement(struct reading *r)
 	if (statement->before.len)
 		reading_add_decoded(r, statement->before.data, statement->before.len);
 	struct entry *entry = add_code(r, &statement->insn);
+	entry->source = statement->source;
 	entry->target = statement->target;
 	entry->steps = (int16_t)statement->steps;
 	entry->refers_to_entry = statement->refers_to_entry;

@@ -29,6 +29,7 @@ struct reading {
 	const char *warning;   // the first that a statement had
 	uint32_t warning_line; // from 1
 	bool has_byte_column;
+	bool has_bytes_in_order; // though they look like one number
 	struct scanner scanner;
 	struct statement statement;
 };

@@ -19,10 +19,12 @@ static void set_name(struct insn_operand *operand, const char *name)
 void entry_decode(const struct translation *translation, const struct entry *entry,
 		  struct insn *ret)
 {
-	if (entry->kind == ENTRY_DATA ||
-	    !entry_mode(translation, entry)
-		     ->decode(entry->bytes, entry->length, entry->address, ret) ||
-	    ret->length != entry->length) {
+	if (entry->source) {
+		translation->arch->text->reread(entry->source, entry->address, ret);
+	} else if (entry->kind == ENTRY_DATA ||
+		   !entry_mode(translation, entry)
+			    ->decode(entry->bytes, entry->length, entry->address, ret) ||
+		   ret->length != entry->length) {
 		*ret = (struct insn){.address = entry->address, .length = entry->length};
 		memcpy(ret->bytes, entry->bytes, entry->length);
 		return;
@@ -168,19 +170,35 @@ static struct reading find_way(struct translation *out, const struct translate_o
 						    : find_notation(out, options, false, way);
 }
 
+static struct error *refuse_other(const struct translate_options *options, const char *cpu)
+{
+	const struct arch *arch = platform_arch_named(cpu);
+	if (!arch)
+		return translate_refuse_cpu(cpu);
+	if (options->mode)
+		return error_new(ERR_UNSUPPORTED, "this is %s code, not %s", cpu,
+				 options->mode->name);
+	if (options->from)
+		return error_new(ERR_UNSUPPORTED, "this is %s code, which has no syntax named %s",
+				 cpu, options->from);
+	struct error *err = arch_require_decoder(arch);
+	return err ? err : error_new(ERR_UNSUPPORTED, "this mixes %s code with another CPU's", cpu);
+}
+
 // Finds the way to read the lines as that CPU's. *most has the counts of a sample.
 static struct error *try_cpu(struct translation *out, const struct translate_options *options,
 			     const struct arch *arch, struct reading *way, struct reading *most)
 {
+	TRY(arch_require_decoder(arch));
 	out->arch = arch;
 	out->mode = arch->text->modes;
 	TRY(find_named(arch, options->from, &out->from));
 	*most = find_way(out, options, way);
 	vec_each (part, &out->outline.parts)
 		if (part->platform.other_cpu)
-			return translate_refuse_cpu(part->platform.other_cpu);
+			return refuse_other(options, part->platform.other_cpu);
 	struct reading r = try_reading(way, arch->text->notations, out->mode);
-	return r.foreign * 2 > most->understood ? translate_refuse_cpu(r.foreign_cpu) : NULL;
+	return r.foreign * 2 > most->understood ? refuse_other(options, r.foreign_cpu) : NULL;
 }
 
 // Takes the CPU of which most lines are code. Where they tie, as bytes in hex do, that is the
@@ -197,10 +215,14 @@ static struct error *find_cpu(struct translation *out, const struct translate_op
 		if (!(*arch)->text)
 			continue;
 		struct error *err = try_cpu(out, options, *arch, way, most);
-		if (!err && (!best || most->understood > understood)) {
+		if (!err &&
+		    (!best || (most->understood > understood && out->from != &notation_hex))) {
 			best = *arch;
 			understood = most->understood;
 		}
+		// No other can do better, so its decoder need not be loaded.
+		if (!err && understood && understood >= most->attempted && best == *arch)
+			break;
 		if (refusal)
 			error_destroy(err);
 		else
@@ -331,6 +353,12 @@ static void fail_entries_without_bytes(struct translation *translation)
 	vec_each (entry, &translation->entries) {
 		if (!entry->lacks_bytes)
 			continue;
+		if (entry->source) {
+			entry_fail(translation, entry,
+				   "no bytes: the line has none, and this CPU's text is not "
+				   "assembled");
+			continue;
+		}
 		const char *name = entry->memory_name ? entry->memory_name : entry->value_name;
 		entry_fail(translation, entry,
 			   arena_printf(&translation->arena,

@@ -51,6 +51,7 @@ struct entry {
 	const char *memory_name; // stands for the displacement
 	const char *value_name;	 // stands for the target, the immediate or the datum
 	const char *explanation;
+	const char *source; // as in struct statement
 	uint64_t address;
 	uint64_t target; // of a branch
 	uint32_t line, column;

@@ -25,6 +25,15 @@ SEAM_NAMES = {
                 "runtime/mono/cpus.c": "lists the CPUs that Mono is read on",
                 "runtime/sbcl/cpus.c": "lists the CPUs that SBCL is read on",
             }),
+    "AArch64": (r"(?i:aarch64|arm64|capstone|aapcs|(?<![a-z0-9])a64_)",
+                r"arch/aarch64/|runtime/\w+/aarch64/", {
+                    "arch/arch.c": "lists the CPUs",
+                    "runtime/dotnet/cpus.c": "lists the CPUs that .NET is read on",
+                    "runtime/hotspot/cpus.c": "lists the CPUs that HotSpot is read on",
+                    "runtime/mono/cpus.c": "lists the CPUs that Mono is read on",
+                    "target/elf/cpu.c": "has the title of every CPU, for its messages",
+                    "target/minidump/minidump.c": "refuses the dumps of Windows on it by name",
+                }),
     "ELF": (r"(?i:(?<![a-z])g?elf(?![a-z]))|\bS?ELF[A-Z]|"
             r"\b(?:PT|SH[TFN]|ST[TB]|E[MTI]|[DN]T)_[A-Z]",
             r".*\belf/|jitobject/", {
@@ -32,7 +41,7 @@ SEAM_NAMES = {
                 "native/formats.c": "lists the formats of modules",
                 "runtime/gdbjit/": "the GDB JIT interface hands over ELF objects",
                 "lint/": "has rules for those objects",
-                "runtime/jitdump/records.c": "a jitdump's header has an e_machine",
+                "runtime/jitdump/": "a jitdump's header has an e_machine",
             }),
     "PE": (r"(?<!DW_EH_)(?i:(?<![a-z])pe(?![a-z]))",
            r".*\bpe/|cil/", {
@@ -73,7 +82,7 @@ class Architecture(unittest.TestCase):
 
     def test_the_library_includes_nothing_of_the_tool(self):
         self.assertEqual([f"{path.name} includes {header}"
-                          for path in (ROOT / "lib").glob("*.[ch]")
+                          for path in (ROOT / "lib").rglob("*.[ch]")
                           for header in includes(path.read_text())
                           if header.split("/")[0] in FOLDERS], [])
 

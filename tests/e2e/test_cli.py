@@ -37,7 +37,7 @@ class Usage(unittest.TestCase):
                 ((), "Commands:"),
                 (("disams",), "Did you mean `jitglass disasm`?"),
                 (("disasm", "1", "x", "--sytnax", "att"), "Did you mean --syntax?"),
-                (("disasm", "1", "x", "--syntax", "arm"), "intel|att|ccl"),
+                (("disasm", "1", "x", "--syntax", "masm"), "intel|att|ccl"),
                 (("disasm", "1", "x", "--tier", "2"), "tier0-instrumented"),
                 (("disasm", "1", "x", "--callees", "-1"), "from 0 to"),
                 (("disasm", "1", "x", "--callees"), "needs a value"),

@@ -162,17 +162,20 @@ class Platforms(Case):
         self.assertEqual(result["arch"], "x86")
         self.assertEqual(self.read("55 48 89 e5 5d c3 89 e5")["arch"], "x86-64")
 
-    def test_another_cpu_is_refused_by_name(self):
+    def test_aarch64_is_known_by_a_heading_or_by_its_instructions(self):
         arm64 = sample("other-processor")
+        for listing, *options in (
+            (arm64,), (arm64.split("\n", 2)[2],), ("ret", "--arch", "aarch64"),
+            ("## .NET 8.0.4 (8.0.424.16909), Arm64 RyuJIT AdvSIMD\n nop",),
+            ("0000ffff3d621db4 fd030091   mov x29, sp\n0000ffff3d621db8 c0035fd6   ret",),
+            ("Instructions (size = 8)\n0x2c0100     0  f85c0050       ldur x16, [x2, #-64]",),
+        ):
+            with self.subTest(listing):
+                result = jitglass_json("translate", *options, input=listing)
+                self.assertEqual((result["arch"], result["warnings"]), ("aarch64", []))
+
+    def test_another_cpu_is_refused_by_name(self):
         for cpu, listing, *options in (
-            ("ARM64", arm64), ("ARM64", arm64.split("\n", 2)[2]),
-            ("ARM64", "ret", "--arch", "aarch64"),
-            ("ARM64", "## .NET 8.0.4 (8.0.424.16909), Arm64 RyuJIT AdvSIMD\n nop"),
-            ("ARM64", "0000ffff3d621db4 fd030091   mov x29, sp\n0000ffff3d621db8 c0035fd6   ret"),
-            ("ARM64", "Instructions (size = 8)\n"
-                      "0x2c0100     0  f85c0050       ldur x16, [x2, #-64]"),
-            ("ARM64", "; 5C:       AA0A40F9         LDR R0, [CFP, #16]\n"
-                      "; 60:       BE0740F9         ADD NL0, R0, R1"),
             ("32-bit ARM", "push {r4, lr}\nadd r0, r0, r1\npop {r4, pc}"),
             ("RISC-V", "addi sp,sp,-16\nsd ra,8(sp)\nret"),
             ("IBM Z", "a.o:     file format elf64-s390\n 0: 07 fe  br %r14"),

@@ -267,7 +267,8 @@ class InProcess(Case):
         source = library.SOURCES / "threads.c"
         folder = built("threads", [source, library.SOURCES / "caller.h", *library.LIBRARY_FILES],
                        lambda folder: run("cc", "-g", "-fsanitize=thread", "-D_GNU_SOURCE", "-I",
-                                          ROOT / "include", source, *(ROOT / "lib").glob("*.c"),
+                                          ROOT / "include", "-I", ROOT / "lib", source,
+                                          *(ROOT / "lib").rglob("*.c"),
                                           "-o", folder / "threads"))
         # ThreadSanitizer's fixed layout does not survive the widest address randomisation.
         allowed = run("setarch", "-R", "true", status=None).returncode == 0

@@ -33,30 +33,30 @@ class OtherCpus(unittest.TestCase):
         return path
 
     def test_objects(self):
-        self.assert_refused(self.compiled("aarch64-linux-gnu"), "AArch64")
-        for triple, cpu in (("riscv64-linux-gnu", "RISC-V"), ("armv7-linux-gnueabi", "32-bit ARM"),
+        self.assert_refused(self.compiled("riscv64-linux-gnu"), "RISC-V")
+        for triple, cpu in (("armv7-linux-gnueabi", "32-bit ARM"),
                             ("i686-linux-gnu", "32-bit x86 (i386)"),
                             ("x86_64-linux-gnux32", "32-bit x86-64 (x32)"),
                             ("s390x-linux-gnu", "big-endian IBM S/390")):
             self.assert_refused(self.compiled(triple), cpu, COMMANDS[:2])
 
     def test_lint_names_the_cpu(self):
-        self.assertIn("(AArch64)", jitglass("lint", jits.objects() / "wrong_machine.o",
-                                            status=1).stdout)
+        self.assertIn("(RISC-V)", jitglass("lint", jits.objects() / "wrong_machine.o",
+                                           status=1).stdout)
         self.assert_refused(self.compiled("i686-linux-gnu"), "32-bit x86 (i386)", [["lint"]])
 
     def test_jitdumps(self):
         path = scratch(self) / "jit.dump"
         data = jits.Jitdump().load("add", 0x1000).data
-        path.write_bytes(data[:12] + struct.pack("<I", 183) + data[16:])
-        self.assert_refused(path, "AArch64", [*COMMANDS, ["lint"]])
-        self.assertIn("is for AArch64", jitglass("lint", path.parent, status=2).stderr)
+        path.write_bytes(data[:12] + struct.pack("<I", 243) + data[16:])
+        self.assert_refused(path, "RISC-V", [*COMMANDS, ["lint"]])
+        self.assertIn("is for RISC-V", jitglass("lint", path.parent, status=2).stderr)
         path.write_bytes(struct.pack(">6I2Q", 0x4A695444, 1, 40, 21, 0, 77, 1, 0))
         self.assert_refused(path, "big-endian PowerPC64", COMMANDS[:1])
 
     def test_cores(self):
         path = scratch(self) / "core"
-        for bits, order, machine, cpu in ((2, "<", 183, "AArch64"),
+        for bits, order, machine, cpu in ((2, "<", 243, "RISC-V"),
                                           (1, "<", 3, "32-bit x86 (i386)"),
                                           (2, ">", 22, "big-endian IBM S/390"),
                                           (2, "<", 999, "ELF machine 999")):
@@ -67,12 +67,12 @@ class OtherCpus(unittest.TestCase):
     def test_registered_objects(self):
         other = jits.objects() / "wrong_machine.o"
         with jits.waiting_host(other) as host:
-            self.assert_refused(host.pid, "AArch64", [each for each in COMMANDS
-                                                      if each[0] != "addr"])
+            self.assert_refused(host.pid, "RISC-V", [each for each in COMMANDS
+                                                     if each[0] != "addr"])
         with jits.waiting_host(other, jits.objects() / "ok.o") as host:
             result = jitglass_json("methods", host.pid)
         self.assertEqual((len(result["methods"]), result["partial"]), (2, True))
-        self.assertIn("is for AArch64", result["warnings"][0])
+        self.assertIn("is for RISC-V", result["warnings"][0])
 
     def test_a_32_bit_process(self):
         program = scratch(self) / "i386"

@@ -1,4 +1,5 @@
 #include "support/dotnet_image.h"
+#include "target/backend.h"
 
 struct builder {
 	struct fake_dotnet *fake;
@@ -202,6 +203,8 @@ void fake_dotnet_open(struct fake_dotnet *fake)
 {
 	fake->env = (struct runtime_env){.target = target_create_image(),
 					 .diagnostics = &fake->diagnostics};
+	if (fake->arch)
+		fake->env.target->arch = fake->arch;
 	map_part(fake, FAKE_BASE, FAKE_HEAP, PROT_READ | PROT_WRITE);
 	map_part(fake, FAKE_HEAP, FAKE_PRECODE + 0x4000, PROT_READ | PROT_EXEC);
 	map_part(fake, FAKE_PRECODE + 0x4000, FAKE_BASE + FAKE_SIZE, PROT_READ | PROT_WRITE);

@@ -19,6 +19,7 @@ enum {
 };
 
 struct fake_dotnet {
+	const struct arch *arch; // if it is not the image's own
 	struct dotnet_layout layout;
 	uint8_t memory[FAKE_SIZE];
 

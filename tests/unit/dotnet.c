@@ -38,6 +38,37 @@ TEST(every_byte_of_a_heap_belongs_to_the_right_method)
 	}
 }
 
+static void set_unwind_word(struct fake_dotnet *fake, uint64_t code, uint32_t word)
+{
+	uint64_t header;
+	memcpy(&header, fake->memory + (code - 8 - FAKE_BASE), sizeof(header));
+	memcpy(fake->memory + (header + fake->layout.header_functions + 4 - FAKE_BASE), &word, 4);
+}
+
+// The length is in the entry itself if that is packed, and otherwise in the data that it points to.
+TEST(on_aarch64_a_method_is_as_long_as_its_unwind_data_says)
+{
+	enum { DATA = 0x700, PACKED = 1 };
+	struct fake_dotnet *fake = fake_dotnet_create(10);
+	fake->arch = arch_named("aarch64");
+	set_unwind_word(fake, FAKE_SMALL, 1 << 2 | PACKED);
+	set_unwind_word(fake, FAKE_LARGE, DATA);
+	memcpy(fake->memory + (FAKE_HEAP + DATA - FAKE_BASE),
+	       &(uint32_t){1 << 27 | FAKE_LARGE_SIZE / 4}, 4);
+	fake_dotnet_open(fake);
+	size_t total = 0;
+	assert_ok(fake->rt->ops->each_method(fake->rt, add_size, &total));
+	assert_int_equal(total, 4 + FAKE_LARGE_SIZE);
+	assert_int_equal(start_of_method_at(fake->rt, FAKE_LARGE + FAKE_LARGE_SIZE - 4),
+			 FAKE_LARGE);
+	assert_int_equal(start_of_method_at(fake->rt, FAKE_LARGE + FAKE_LARGE_SIZE), 0);
+	// The precode has the bytes of another CPU's.
+	struct hop hop = {0};
+	assert_false(fake->rt->ops->follow(fake->rt, FAKE_PRECODE, 0, &hop));
+	hop_deinit(&hop);
+	fake_dotnet_destroy(fake);
+}
+
 TEST(both_forms_of_il_map_are_read)
 {
 	for (unsigned major = DOTNET_OLDEST; major <= DOTNET_NEWEST; major++) {
@@ -216,6 +247,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(every_byte_of_a_heap_belongs_to_the_right_method),
+		cmocka_unit_test(on_aarch64_a_method_is_as_long_as_its_unwind_data_says),
 		cmocka_unit_test(both_forms_of_il_map_are_read),
 		cmocka_unit_test(stubs_lead_on_and_a_call_is_named_after_its_method),
 		cmocka_unit_test(the_descriptor_outranks_the_built_in_layout),

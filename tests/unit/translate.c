@@ -171,8 +171,8 @@ static void check_refused(const char *listing, struct translate_options options,
 
 TEST(what_belongs_to_another_cpu_is_refused)
 {
-	check_refused("; Emitting BLENDED_CODE for X64 - Unix\nret\n",
-		      (struct translate_options){0}, "this is x86-64 code");
+	check_refused("; Emitting BLENDED_CODE for RISCV64 - Unix\nret\n",
+		      (struct translate_options){0}, "this is RISC-V code");
 	check_refused("ret\n", (struct translate_options){.to = "att"},
 		      "toy code has no syntax named att");
 }

@@ -127,7 +127,7 @@ TEST(a_leaf_without_unwind_data_returns_through_the_link_register)
 {
 	struct jit jit = {
 		.arch = &toy_arch_with_frames,
-		.code = {{TOY(NOP, 0, 0, 0), TOY(RET, 0, 0, 0)}, [2] = {PROLOGUE, CALL}, {CALL}},
+		.code = {{TOY(B, 0, 0, 0)}, [2] = {PROLOGUE, CALL}, {CALL}},
 	};
 	uint64_t words[] = {0, AT(3, 4)};
 	struct capture capture = {.stacks = {{STACK, (uint8_t *)words, sizeof(words)}}};
@@ -137,7 +137,7 @@ TEST(a_leaf_without_unwind_data_returns_through_the_link_register)
 	registers_set(&capture.registers, REGISTER_LINK, AT(2, 20));
 	const struct expected frames[] = {
 		{AT(0, 0), STACK, ORIGIN_REGISTERS},
-		{AT(2, 20), STACK, ORIGIN_STACK_TOP},
+		{AT(2, 20), STACK, ORIGIN_LINK_REGISTER},
 		{AT(3, 4), STACK + 16, ORIGIN_FRAME_POINTER},
 	};
 	check(&jit, &capture, frames, ARRAY_LEN(frames));

@@ -7,14 +7,14 @@
 #include "cli/command.h"
 #include "output/results.h"
 
-static const struct option_spec opt_from = {"from", "auto|hex|intel|att|ccl",
+static const struct option_spec opt_from = {"from", "auto|hex|intel|att|ccl|arm",
 					    "the listing's syntax; by default it is found", 0};
-static const struct option_spec opt_to = {"to", "hex|intel|att|ccl",
-					  "the syntax to write; by default Intel's", 0};
+static const struct option_spec opt_to = {"to", "hex|intel|att|ccl|arm",
+					  "the syntax to write; by default Intel's, or Arm's", 0};
 static const struct option_spec opt_bare = {"bare", NULL,
 					    "print instructions and labels only, one a line", 0};
-static const struct option_spec opt_arch = {
-	"arch", "x86-64|x86|aarch64", "the CPU, if the listing does not show; only x86 is read", 0};
+static const struct option_spec opt_arch = {"arch", "x86-64|x86|aarch64",
+					    "the CPU, if the listing does not show", 0};
 static const struct option_spec opt_bits = {"bits", "32|64", "the same as --arch x86 or x86-64", 0};
 static const struct option_spec opt_radix = {
 	"radix", "10|16", "the base of numbers with no mark, if the listing does not show", 0};

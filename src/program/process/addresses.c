@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include "program/process/live.h"
+#include "target/code.h"
 
 enum {
 	WAY_LENGTH_MAX = 32, // stubs in a row; more means a cycle
@@ -107,6 +108,21 @@ static const char *format_place(struct live_program *live, const struct address_
 	return arena_printf(&live->base.arena, "%s+0x%" PRIx64, base, info->offset);
 }
 
+// What has a name of its own, as an entry of a PLT has, is the end of the way.
+static bool pass_veneer(struct live_program *live, uint64_t *address, unsigned depth,
+			struct hops *hops)
+{
+	uint64_t destination;
+	struct native_symbol symbol;
+	if (!target_veneer_at(live->env.target, *address, &destination) ||
+	    live_method_at(&live->base, *address) ||
+	    native_symbol_at(live->env.native, *address, &symbol))
+		return false;
+	vec_push(hops, (struct address_hop){.address = *address, .what = "veneer", .depth = depth});
+	*address = destination;
+	return true;
+}
+
 // Follows the way from `at` to its end, which it returns; the end's address is 0 if the way
 // stops short of any code.
 static struct address_info follow(struct live_program *live, struct position at, unsigned depth,
@@ -129,6 +145,8 @@ static struct address_info follow(struct live_program *live, struct position at,
 			at = (struct position){hop.next, hop.next_state, rt};
 			continue;
 		}
+		if (!rt && !at.state && pass_veneer(live, &at.address, depth, hops))
+			continue;
 		if (rt || at.state)
 			return (struct address_info){.name = destination};
 		struct address_info end = describe(live, at.address);

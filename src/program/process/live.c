@@ -225,6 +225,7 @@ struct error *program_open_record(const char *path, struct diagnostics *diagnost
 		*ret = NULL;
 		return err;
 	}
+	live->base.info.arch = target_arch(live->env.target); // the file has said which
 	live_add_runtime(live, rt);
 	*ret = &live->base;
 	return NULL;

@@ -1,9 +1,10 @@
 // What the code itself tells about a frame, where unwind data or registers are lacking.
 
 #include "arch/stack_effect.h"
+#include "native/unwind.h"
 #include "program/unwind/unwinder.h"
 
-enum { PROLOGUE_MAX = 64, DERIVED_FUNCTION_MAX = 64 << 10 };
+enum { PROLOGUE_MAX = 64, DERIVED_FUNCTION_MAX = 64 << 10, FRAME_SIZE_MAX = 1 << 20 };
 
 // A core may not say which mappings were executable, and a list of mappings may be out of date.
 bool unwind_is_code(struct live_program *live, uint64_t address)
@@ -26,6 +27,7 @@ bool unwind_follows_call(struct live_program *live, uint64_t address)
 bool unwind_is_plausible(struct unwinder *unwinder, struct frame_state *caller)
 {
 	caller->registers.valid &= REGISTERS_OF_FRAME;
+	caller->registers.value[REGISTER_PC] &= ~unwinder->capture->arch->frames->signature_bits;
 	return unwind_is_code(unwinder->live, frame_lookup_pc(caller)) &&
 	       unwind_follows_call(unwinder->live, frame_pc(caller));
 }
@@ -81,7 +83,8 @@ static bool links_generated_code(struct unwinder *unwinder, const struct frame_s
 	       program_method_at(program, frame_lookup_pc(frame)) &&
 	       program_method_at(program, frame_lookup_pc(caller)) &&
 	       capture_word(unwinder->capture, saved_fp + word, &next) &&
-	       unwind_is_code(unwinder->live, next);
+	       unwind_is_code(unwinder->live,
+			      next & ~unwinder->capture->arch->frames->signature_bits);
 }
 
 static bool by_frame_pointer(struct unwinder *unwinder, const struct frame_state *frame,
@@ -120,10 +123,88 @@ static enum step step_frameless(struct unwinder *unwinder, struct code_range cod
 	return frame_return(capture, frame, caller);
 }
 
+// Runs a function's first instructions, up to `end`, a branch, or its setting of the frame pointer.
+static struct held_registers run_prologue(struct target *target, struct code_range code,
+					  uint64_t end)
+{
+	struct stack_machine machine;
+	struct stack_effect effect;
+	stack_machine_init_at_entry(&machine, target_arch(target));
+	for (uint64_t at = code.start;
+	     at < end && at - code.start < MIN(code.size, PROLOGUE_MAX) &&
+	     held_in(&machine.held, REGISTER_FP).kind == HELD_CALLERS &&
+	     target_stack_effect(target, at, &effect) && effect.flow == FLOW_NEXT;
+	     at += effect.length)
+		stack_machine_run(&machine, &effect);
+	return machine.held;
+}
+
+// Where calls push nothing, a frame record may lie anywhere in its frame. The function's prologue
+// tells where, or else the unwind data of its caller, whose own record is known.
+static void find_callers_sp(struct unwinder *unwinder, struct code_range code,
+			    const struct frame_state *frame, struct frame_state *caller)
+{
+	const struct arch *arch = unwinder->capture->arch;
+	struct held_registers held = run_prologue(unwinder->live->env.target, code, UINT64_MAX);
+	struct held record = held_in(&held, REGISTER_FP);
+	struct cfi_program program;
+	struct cfi_row row;
+	const struct cfi_rule *saved = &row.rules[register_to_dwarf(arch, REGISTER_FP)];
+	uint64_t sp = 0;
+	if (record.kind == HELD_STACK)
+		sp = frame->registers.value[REGISTER_FP] - (uint64_t)record.value;
+	else if (native_cfi_at(unwinder->live->env.native, frame_lookup_pc(caller), &program) &&
+		 cfi_row_at(&program, frame_lookup_pc(caller), &row, NULL) &&
+		 row.cfa.kind == CFI_REGISTER && saved->kind == CFI_SAVED_AT_OFFSET &&
+		 register_from_dwarf(arch, row.cfa.number) == REGISTER_SP)
+		sp = caller->registers.value[REGISTER_FP] - (uint64_t)saved->offset -
+		     (uint64_t)row.cfa.offset;
+	if (sp >= frame_sp(caller) && sp - frame_sp(caller) < FRAME_SIZE_MAX)
+		registers_set(&caller->registers, REGISTER_SP, sp);
+}
+
+// An interrupted function that has set no frame pointer, and whose link register is still its own.
+static bool by_link_register(struct unwinder *unwinder, struct code_range code,
+			     const struct frame_state *frame, struct frame_state *caller)
+{
+	struct held_registers held =
+		run_prologue(unwinder->live->env.target, code, frame_pc(frame));
+	struct held sp = held_in(&held, REGISTER_SP);
+	if (held_in(&held, REGISTER_FP).kind != HELD_CALLERS || sp.kind != HELD_STACK ||
+	    frame_return(unwinder->capture, frame, caller) != STEP_DONE)
+		return false;
+	caller->registers.value[REGISTER_SP] -= (uint64_t)sp.value;
+	// After a call of its own, the link register leads back into it.
+	return unwind_is_plausible(unwinder, caller) &&
+	       frame_lookup_pc(caller) - code.start >= code.size;
+}
+
+// Only the code can tell whether the return address is in the link register or in the frame.
+static bool guess_with_link_register(struct unwinder *unwinder, struct code_range code,
+				     const struct frame_state *frame, struct frame_state *caller,
+				     enum frame_origin *origin)
+{
+	struct held_registers held = run_prologue(unwinder->live->env.target, code, UINT64_MAX);
+	bool is_in_body = frame->after_call && held_in(&held, REGISTER_FP).kind == HELD_STACK;
+	*origin = ORIGIN_EPILOGUE;
+	if (!is_in_body && unwind_by_epilogue(unwinder, frame, caller))
+		return true;
+	*origin = ORIGIN_LINK_REGISTER;
+	if (!frame->after_call && by_link_register(unwinder, code, frame, caller))
+		return true;
+	*origin = ORIGIN_FRAME_POINTER;
+	if (!by_frame_pointer(unwinder, frame, caller))
+		return false;
+	find_callers_sp(unwinder, code, frame, caller);
+	return true;
+}
+
 bool unwind_guess_caller(struct unwinder *unwinder, struct code_range code,
 			 const struct frame_state *frame, struct frame_state *caller,
 			 enum frame_origin *origin)
 {
+	if (unwinder->capture->arch->frames->has_link_register)
+		return guess_with_link_register(unwinder, code, frame, caller, origin);
 	*origin = ORIGIN_STACK_TOP;
 	if (!frame->after_call && step_frameless(unwinder, code, frame, caller) == STEP_DONE &&
 	    unwind_is_plausible(unwinder, caller))

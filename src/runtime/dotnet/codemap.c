@@ -1,5 +1,6 @@
 #include "runtime/dotnet/codemap.h"
 
+#include "runtime/dotnet/cpu.h"
 #include "runtime/dotnet/r2r/image.h"
 
 enum {
@@ -228,9 +229,21 @@ static uint64_t block_before(struct dotnet *dn, const struct dotnet_section *sec
 	return 0;
 }
 
-static bool read_function(struct dotnet *dn, uint64_t header, uint32_t index,
+struct runtime_function dotnet_function_of_pair(struct dotnet *dn, uint64_t base, uint64_t pair)
+{
+	uint32_t begin = (uint32_t)pair, unwind = (uint32_t)(pair >> 32);
+	return (struct runtime_function){
+		begin, begin + dn->cpu->function_length(dn->target, base, unwind), unwind};
+}
+
+static bool read_function(struct dotnet *dn, uint64_t base, uint64_t header, uint32_t index,
 			  struct runtime_function *ret)
 {
+	if (dn->cpu->function_length) {
+		uint64_t place = header + dn->layout.header_functions + index * sizeof(uint64_t);
+		*ret = dotnet_function_of_pair(dn, base, target_u64(dn->target, place));
+		return ret->end > ret->begin;
+	}
 	return target_read(dn->target, header + dn->layout.header_functions + index * sizeof(*ret),
 			   ret, sizeof(*ret));
 }
@@ -248,11 +261,11 @@ static bool read_body(struct dotnet *dn, const struct dotnet_section *section, u
 	uint64_t header = dotnet_word(dn, block - WORD_SIZE);
 	uint32_t count = header > STUB_KIND_MAX ? function_count(dn, header) : 0;
 	struct runtime_function first, last, next;
-	if (!count || !read_function(dn, header, 0, &first))
+	if (!count || !read_function(dn, section->begin, header, 0, &first))
 		return false;
 	// Where the JIT gave up on a method and began again, the entries of both tries are counted.
 	last = first;
-	for (uint32_t i = 1; i < count && read_function(dn, header, i, &next) &&
+	for (uint32_t i = 1; i < count && read_function(dn, section->begin, header, i, &next) &&
 			     next.begin - last.end <= FUNCLET_GAP_MAX && next.end > next.begin;
 	     i++)
 		last = next;
@@ -349,7 +362,7 @@ bool dotnet_function_at(struct dotnet *dn, uint64_t address, uint64_t *base,
 	if (!body_in_section(dn, &section, address, &body))
 		return false;
 	uint32_t count = function_count(dn, body.header);
-	for (uint32_t i = 0; i < count && read_function(dn, body.header, i, ret); i++)
+	for (uint32_t i = 0; i < count && read_function(dn, *base, body.header, i, ret); i++)
 		if (address - *base >= ret->begin && address - *base < ret->end)
 			return true;
 	return false;

@@ -47,3 +47,5 @@ enum stub_block dotnet_stub_block_at(struct dotnet *dn, const struct dotnet_sect
 // gets what it counts from, which is the `begin` of the section.
 bool dotnet_function_at(struct dotnet *dn, uint64_t address, uint64_t *base,
 			struct runtime_function *ret);
+// On a CPU whose RUNTIME_FUNCTIONs have no end: the function that one of them describes.
+struct runtime_function dotnet_function_of_pair(struct dotnet *dn, uint64_t base, uint64_t pair);

@@ -9,7 +9,13 @@
 
 struct dotnet_cpu {
 	const struct arch *arch;
+	// jitglass was never run on a runtime for this CPU. Only one that describes its own layout
+	// is read, and with a warning.
+	bool is_untested;
 	const struct dotnet_cpu_frames *frames; // frames.h
+	// Set if a RUNTIME_FUNCTION is two words, and only its unwind data says how long it is. The
+	// result is 0 if that cannot be read.
+	uint32_t (*function_length)(struct target *target, uint64_t base, uint32_t unwind);
 
 	const struct runtime_idioms *idioms;
 	// Fills the zeroed `out`, and `arrivals` unless that is NULL, as far as the signature

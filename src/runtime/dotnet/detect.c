@@ -206,6 +206,8 @@ struct error *dotnet_check_layout(struct dotnet *dn)
 	return check_types(dn, core);
 }
 
+enum { FIRST_DESCRIBED = 10 }; // the descriptor of .NET 9 has too little
+
 static struct error *attach(const struct runtime_env *env, const struct module *module,
 			    const char *stamp, struct dotnet **ret)
 {
@@ -231,9 +233,22 @@ static struct error *attach(const struct runtime_env *env, const struct module *
 	snprintf(dn->base.version, sizeof(dn->base.version), "%lu.%lu.%lu", major, minor, patch);
 	snprintf(dn->build_stamp, sizeof(dn->build_stamp), "%s", stamp);
 	*ret = dn;
-	if (native_find_symbol(env->native, module, DESCRIPTOR_SYMBOL, &descriptor))
+	bool has_descriptor =
+		native_find_symbol(env->native, module, DESCRIPTOR_SYMBOL, &descriptor);
+	if (dn->cpu->is_untested && (!has_descriptor || major < FIRST_DESCRIBED))
+		return error_new(
+			ERR_UNSUPPORTED,
+			"on %s its layout must come from its own descriptor, which needs .NET %d",
+			dn->cpu->arch->name, FIRST_DESCRIBED);
+	if (has_descriptor)
 		TRY(apply_descriptor(dn, descriptor.address, false));
 	TRY(dotnet_check_layout(dn));
+	if (dn->cpu->is_untested)
+		diagnostics_warn(
+			env->diagnostics,
+			".NET on %s was not tested with jitglass, but this one passes the checks "
+			"of its layout; its frames are followed without their unwind data",
+			dn->cpu->arch->name);
 	if (target_is_windows(env->target))
 		dotnet_note_code(dn);
 	return NULL;

@@ -34,7 +34,8 @@ static enum step step(struct runtime *rt, const struct method *method, struct ca
 	struct dotnet *dn = dotnet_of(rt);
 	uint64_t base;
 	struct runtime_function function;
-	if (!dotnet_function_at(dn, frame_lookup_pc(frame), &base, &function))
+	if (!capture->arch->frames->leave_runtime_function ||
+	    !dotnet_function_at(dn, frame_lookup_pc(frame), &base, &function))
 		return STEP_NO_DATA;
 	return frame_step_runtime_function(dn->target, base, function, capture, frame, caller);
 }

@@ -27,6 +27,8 @@ enum {
 bool dotnet_code_matches(struct dotnet *dn, uint64_t address, const char *pattern)
 {
 	uint8_t code[PATTERN_SIZE_MAX];
+	if (!pattern)
+		return false;
 	size_t size =
 		target_read_some(dn->target, address, code, MIN(strlen(pattern) / 2, sizeof(code)));
 	for (size_t i = 0; *pattern; i++, pattern += 2) {
@@ -268,6 +270,8 @@ bool dotnet_follow(struct runtime *rt, uint64_t address, unsigned state, struct 
 		return follow_in_heap(dn, &section, address, hop);
 	if (section.kind == SECTION_IMAGE)
 		return follow_import_thunk(dn, &section, address, hop);
+	if (!dn->cpu->stubs->template_size)
+		return false;
 	uint64_t inside =
 		(address - section.begin) % STUB_PAGE_SIZE % dn->cpu->stubs->template_size;
 	return follow_template(dn, address - inside, hop);
@@ -314,7 +318,7 @@ void dotnet_each_stub(struct runtime *rt, stub_visit_fn *visit, void *arg)
 	struct dotnet_sections sections = {0};
 	diagnostics_partial_error(dn->diagnostics, dotnet_read_sections(dn, &sections));
 	vec_each (section, &sections)
-		if (section->kind == SECTION_STUBS)
+		if (section->kind == SECTION_STUBS && dn->cpu->stubs->template_size)
 			visit_templates(dn, section, visit, arg);
 	vec_deinit(&sections);
 	if (dn->layout.major < 10)

@@ -22,7 +22,7 @@ struct linked_stub {
 	bool moves_arguments;
 };
 
-// One CPU's stubs. The texts are patterns for dotnet_code_matches().
+// One CPU's stubs. The texts are patterns for dotnet_code_matches(), and NULL where none is known.
 struct dotnet_stub_code {
 	// These fill pages with copies of one template. Each one's data is a page further on.
 	const char *fixup_precode, *stub_precode, *call_counter;

@@ -25,6 +25,9 @@ static void enter_functions(struct gdbjit *jit, const struct jit_object *object)
 {
 	struct diagnostics *diagnostics = jit->code_map.base.env->diagnostics;
 	struct error *err = elf_cpu_check_file(object->artifact.image, "a registered object");
+	if (!err)
+		err = elf_cpu_match(elf_cpu_machine_of(object->artifact.image),
+				    jit->code_map.base.env->target, "a registered object");
 	if (err) {
 		error_destroy(jit->other_cpu);
 		jit->other_cpu = err;
@@ -251,6 +254,7 @@ static struct error *gdbjit_open_file(const struct runtime_env *env, const char 
 	*ret = NULL;
 	if (!object_has_magic(file) || is_program(file))
 		return NULL;
+	elf_cpu_adopt(elf_cpu_machine_of(file), env->target);
 	struct gdbjit *jit = gdbjit_create(env);
 	struct copied_entry entry = {.fields.size = file.len,
 				     .image = xmemdup(file.data, file.len)};

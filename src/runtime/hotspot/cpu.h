@@ -57,6 +57,11 @@ struct jvm_cpu {
 	uint64_t (*uncolour)(uint64_t reference, unsigned *colour);
 };
 
+// As `explain` in struct runtime_idioms.
+void jvm_explain_helper(struct idiom_site site, struct strbuf *out);
+// What an operand is that counts from the JavaThread, if the JVM's tables tell; or NULL.
+const char *jvm_name_thread_field(struct jvm *jvm, const struct insn_operand *field);
+
 // NULL if the back end does not support that CPU.
 const struct jvm_cpu *jvm_cpu_for(const struct arch *arch);
 // Likewise.

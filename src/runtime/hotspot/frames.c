@@ -115,7 +115,8 @@ static enum step step_by_record(const struct caller_search *search, uint64_t rec
 	    !capture_u64(search->capture, record + WORD, &pc))
 		return STEP_NO_MEMORY;
 	caller->registers.valid = 0; // Java code keeps no other register for its caller
-	registers_set(&caller->registers, REGISTER_PC, pc);
+	registers_set(&caller->registers, REGISTER_PC,
+		      pc & ~search->capture->arch->frames->signature_bits);
 	registers_set(&caller->registers, REGISTER_SP, caller_sp);
 	registers_set(&caller->registers, REGISTER_FP, fp);
 	return accept_caller(search, caller) ? STEP_DONE : STEP_BAD_DATA;

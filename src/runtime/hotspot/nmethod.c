@@ -101,6 +101,9 @@ static void decode(struct jvm *jvm, struct bytes code, struct nmethod *out)
 						       .is_leftover = true});
 		offset += leftover;
 	}
+	if (jvm->cpu->arch->isa->fuse && out->insns.len)
+		jvm->cpu->arch->isa->fuse(&out->insns.items->insn, out->insns.len,
+					  sizeof(*out->insns.items));
 }
 
 // The one that holds the address, or NULL.

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "runtime/jitdump/dump.h"
 #include "runtime/launch.h"
+#include "target/elf/cpu.h"
 
 // A JIT opens its file as it starts, so it is looked for among the first descriptors only.
 enum { EARLY_FILES = 32 };
@@ -259,6 +260,12 @@ static const struct mapping *find_mapping(struct target *target)
 	return found;
 }
 
+static struct error *check_cpu(struct bytes header, struct target *target)
+{
+	TRY(jitdump_check_cpu(header, "it"));
+	return elf_cpu_match(jitdump_machine(header), target, "it");
+}
+
 static struct error *jitdump_open(const struct runtime_env *env, struct runtime **ret)
 {
 	const struct mapping *mapping = find_mapping(env->target);
@@ -270,7 +277,7 @@ static struct error *jitdump_open(const struct runtime_env *env, struct runtime 
 	struct error *err = mapping->deleted
 				    ? error_new(ERR_NOT_FOUND, "%s was deleted", mapping->path)
 				    : log_file_open(env->target, mapping->path, &file);
-	if (!err && (err = jitdump_check_cpu(log_file_view(&file, 0, JITDUMP_HEADER_SIZE), "it")))
+	if (!err && (err = check_cpu(log_file_view(&file, 0, JITDUMP_HEADER_SIZE), env->target)))
 		log_file_close(&file);
 	if (err)
 		return error_wrap(err, "cannot read the jitdump of %s", target_title(env->target));
@@ -282,6 +289,7 @@ static struct error *jitdump_open_file(const struct runtime_env *env, const char
 				       struct bytes file, struct runtime **ret)
 {
 	TRY(jitdump_check_cpu(file, path));
+	elf_cpu_adopt(jitdump_machine(file), env->target);
 	*ret = jitdump_has_magic(file) ? create(env, log_file_of(path, file), true) : NULL;
 	return NULL;
 }

@@ -15,6 +15,14 @@ bool jitdump_has_magic(struct bytes file)
 	return magic == MAGIC || magic == bswap_32(MAGIC);
 }
 
+uint32_t jitdump_machine(struct bytes file)
+{
+	struct reader r = reader_of(file.data, file.len);
+	bool is_jitdump = reader_u32(&r) == MAGIC;
+	reader_u64(&r); // the version and the size
+	return is_jitdump ? reader_u32(&r) : 0;
+}
+
 struct error *jitdump_check_cpu(struct bytes file, const char *subject)
 {
 	struct reader r = reader_of(file.data, file.len);

@@ -18,7 +18,9 @@ struct jitdump_header {
 };
 
 bool jitdump_has_magic(struct bytes file);
-// An error that names the CPU, if the file is a jitdump of another one.
+// As an ELF file's e_machine; 0 if the file is no jitdump.
+uint32_t jitdump_machine(struct bytes file);
+// An error that names the CPU, if the file is a jitdump of one that is not supported.
 struct error *jitdump_check_cpu(struct bytes file, const char *subject);
 struct error *jitdump_read_header(struct bytes file, struct jitdump_header *ret);
 

@@ -287,8 +287,10 @@ bool mono_name_reference(struct runtime *rt, enum reference_use use, uint64_t va
 		return true;
 	}
 	// A native function is best known by its own symbol, and Mono's code is a method or stub.
+	// But on some CPUs the stubs that throw are in no table, and are known only as helpers.
 	if (is_code &&
-	    (!target_module_at(mono->target, value) || native_name_at(rt->env->native, value)))
+	    (target_module_at(mono->target, value) ? native_name_at(rt->env->native, value) != NULL
+						   : use != USE_CALL))
 		return false;
 	const union map_value *known = map_find(&indexed(mono)->names, value);
 	if (known) {

@@ -50,7 +50,7 @@ static bool find_use_at(const struct runtime_env *env, uint64_t address, uint64_
 	uint8_t code[FUNCTION_BYTES_MAX];
 	size_t len = target_read_some(env->target, address, code, MIN(size, sizeof(code)));
 	const struct mono_cpu *cpu = mono_cpu_for(target_arch(env->target));
-	return cpu && cpu->find_use((struct bytes){code, len}, address, visit, arg);
+	return cpu && cpu->find_use(env->target, (struct bytes){code, len}, address, visit, arg);
 }
 
 // The same for an exported one.
@@ -154,18 +154,36 @@ static bool is_older_than(const struct mono *mono, unsigned long minor)
 	return *rest == '.' && (major < 6 || (major == 6 && strtoul(rest + 1, NULL, 10) < minor));
 }
 
+// A domain starts with a mutex, has another before its tables of code, and two more after them.
+static struct mono_layout with_mutexes(struct mono_layout layout, unsigned extra)
+{
+	unsigned *const fields[] = {
+		&layout.domain_id,   &layout.domain_assemblies,	       &layout.domain_program,
+		&layout.domain_name, &layout.domain_code_bucket_count, &layout.domain_code_buckets,
+		&layout.vtables,
+	};
+	for (size_t i = 0; i < ARRAY_LEN(fields); i++)
+		*fields[i] += extra;
+	layout.domain_jit_table += 2 * extra;
+	layout.domain_aot_table += 2 * extra;
+	layout.domain_debug_info += 4 * extra;
+	layout.domain_dynamic_methods += 4 * extra;
+	layout.domain_manager += layout.domain_manager ? 4 * extra : 0;
+	return layout;
+}
+
 // Builds that call themselves 6.13 have been made both before and after the domain was split, so
 // the code decides, and the number only where the code tells nothing.
 static struct mono_layout choose_layout(struct mono *mono)
 {
-	struct mono_layout layout =
-		first_field(mono, "mono_domain_get_friendly_name") == mono_6_14.domain_name
-			? mono_6_14
-		: is_older_than(mono, 12) ? mono_6_8
-					  : mono_6_12;
+	struct mono_layout layout = first_field(mono, "mono_domain_get_friendly_name") ==
+						    mono_6_14.domain_name + mono->cpu->mutex_extra
+					    ? mono_6_14
+				    : is_older_than(mono, 12) ? mono_6_8
+							      : mono_6_12;
 	if (!uses_offset(mono, "mono_class_get_flags", MONO_CLASS_FLAGS))
 		layout.class_extra = 8;
-	return layout;
+	return with_mutexes(layout, mono->cpu->mutex_extra);
 }
 
 static struct error *check_layouts(struct mono *mono)

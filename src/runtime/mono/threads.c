@@ -1,5 +1,6 @@
 #include "runtime/mono/threads.h"
 
+#include "arch/kernel.h"
 #include "base/text.h"
 #include "runtime/mono/cpu.h"
 #include "runtime/mono/helpers.h"
@@ -9,8 +10,9 @@
 #include "runtime/mono/unwind.h"
 
 enum {
-	TLS_WORDS_MAX = 2048, // of static thread-local storage, which ends at the thread pointer
-	TLS_KEY_WORDS = 192,  // above it: the C library's record, up to the end of its first keys
+	TLS_WORDS_MAX = 2048,	// of static thread-local storage, which ends at the thread pointer
+	TLS_KEY_WORDS = 192,	// above it: the C library's record, up to the end of its first keys
+	TLS_RECORD_WORDS = 256, // all of that record, on a CPU that has the two the other way round
 	TLS_NEIGHBOURS = 8,
 	CHAIN_MAX = 1 << 16,
 };
@@ -25,13 +27,18 @@ static bool is_thread_state(struct mono *mono, uint64_t state)
 
 // Two of Mono's thread-local variables point to the state and to the head of the chain in it.
 // They are keys of pthread in builds without __thread. Returns how far below the thread pointer
-// the first is, which is negative for a key, or 0.
+// the first is, which may be negative, or 0.
 static uint64_t find_state_variable(struct mono *mono, uint64_t thread_pointer)
 {
 	const struct mapping *mapping = target_mapping_at(mono->target, thread_pointer - 1);
 	struct mono_words words = {0};
-	size_t count = mapping ? MIN((thread_pointer - mapping->start) / 8, TLS_WORDS_MAX) : 0;
-	size_t above = mapping ? MIN((mapping->end - thread_pointer) / 8, TLS_KEY_WORDS) : 0;
+	bool is_turned = mono->cpu->arch->kernel->has_storage_above_pointer;
+	size_t count = mapping ? MIN((thread_pointer - mapping->start) / 8,
+				     is_turned ? TLS_RECORD_WORDS : TLS_WORDS_MAX)
+			       : 0;
+	size_t above = mapping ? MIN((mapping->end - thread_pointer) / 8,
+				     is_turned ? TLS_WORDS_MAX : TLS_KEY_WORDS)
+			       : 0;
 	mono_read_words(mono, thread_pointer - 8 * count, count + above, &words);
 	uint64_t found = 0;
 	for (size_t i = words.len; i-- > 0 && !found;) {

@@ -4,6 +4,7 @@
 
 #include "arch/stack_effect.h"
 #include "native/cfi.h"
+#include "runtime/mono/cpu.h"
 #include "runtime/mono/methods.h"
 #include "runtime/mono/stubs.h"
 
@@ -18,6 +19,8 @@ enum {
 
 	OPS_SIZE_MAX = 4096,
 	STUB_LENGTH_MAX = 48,
+	EPILOGUE_END_MAX = 8, // instructions, from the restoring of the frame pointer on
+	WITNESSES_MAX = 8,
 };
 
 // Fills `buffer`, of OPS_SIZE_MAX bytes.
@@ -33,15 +36,47 @@ static struct bytes ops_at(struct mono *mono, uint64_t array, bool is_flat, uint
 	return (struct bytes){buffer, size};
 }
 
-static bool is_cache(struct mono *mono, uint64_t array, bool is_flat, uint32_t index,
-		     struct bytes ops)
+// What the cache must hold at some indexes: a trampoline's own ops, or else ops that agree with the
+// first instruction of each of a few methods.
+struct witnesses {
+	size_t count;
+	struct witness {
+		uint32_t index;
+		struct bytes ops;
+		uint32_t first_length;
+		int64_t depth; // of the stack after that instruction
+	} items[WITNESSES_MAX];
+};
+
+static struct cfi_program program_of(const struct arch *arch, struct bytes ops)
 {
-	uint8_t found[OPS_SIZE_MAX];
-	return ops_at(mono, array, is_flat, index, found).len == ops.len &&
-	       memcmp(found, ops.data, ops.len) == 0;
+	return (struct cfi_program){.ops = ops,
+				    .code_alignment = 1,
+				    .data_alignment = -(int64_t)arch->word_size,
+				    .return_column = arch_return_column(arch)};
 }
 
-static uint64_t variable_holding(struct mono *mono, bool is_flat, uint32_t index, struct bytes ops)
+static bool agrees(struct mono *mono, const struct witness *witness, struct bytes ops)
+{
+	if (witness->ops.len)
+		return ops.len == witness->ops.len &&
+		       memcmp(ops.data, witness->ops.data, ops.len) == 0;
+	struct cfi_program program = program_of(mono->cpu->arch, ops);
+	struct cfi_row row;
+	return cfi_row_at(&program, witness->first_length, &row, NULL) &&
+	       row.cfa.kind == CFI_REGISTER && row.cfa.offset == witness->depth;
+}
+
+static bool is_cache(struct mono *mono, uint64_t array, bool is_flat, const struct witnesses *all)
+{
+	uint8_t found[OPS_SIZE_MAX];
+	for (const struct witness *each = all->items; each < all->items + all->count; each++)
+		if (!agrees(mono, each, ops_at(mono, array, is_flat, each->index, found)))
+			return false;
+	return all->count;
+}
+
+static uint64_t variable_holding(struct mono *mono, bool is_flat, const struct witnesses *witnesses)
 {
 	const struct module *module = mono->base.module;
 	struct mono_variables variables = {0};
@@ -51,29 +86,67 @@ static uint64_t variable_holding(struct mono *mono, bool is_flat, uint32_t index
 		uint64_t word = variables.words.items[i];
 		bool on_heap = word % 8 == 0 && (word < module->start || word >= module->end) &&
 			       word && target_mapping_at(mono->target, word);
-		if (on_heap && is_cache(mono, word, is_flat, index, ops))
+		if (on_heap && is_cache(mono, word, is_flat, witnesses))
 			found = variables.start + 8 * i;
 	}
 	vec_deinit(&variables.words);
 	return found;
 }
 
+static uint64_t find_variable_by(struct mono *mono, const struct witnesses *witnesses)
+{
+	uint64_t variable = 0;
+	for (int is_flat = 0; is_flat < 2 && !variable; is_flat++) {
+		mono->unwind_cache_is_flat = is_flat;
+		variable = variable_holding(mono, is_flat, witnesses);
+	}
+	return variable;
+}
+
+// Takes a method whose first instruction makes all of its frame, if no other has one of that size.
+static void add_witness(struct mono *mono, const struct mono_entry *entry, struct witnesses *out)
+{
+	struct stack_effect effect;
+	struct stack_machine machine;
+	if (out->count == WITNESSES_MAX || entry->flags & JIT_FROM_AOT ||
+	    !target_stack_effect(mono->target, entry->start, &effect))
+		return;
+	stack_machine_init_at_entry(&machine, mono->cpu->arch);
+	stack_machine_run(&machine, &effect);
+	int64_t depth = arch_call_push(mono->cpu->arch) - held_in(&machine.held, REGISTER_SP).value;
+	for (size_t i = 0; i < out->count; i++)
+		if (out->items[i].depth == depth)
+			return;
+	if (machine.save_count)
+		out->items[out->count++] =
+			(struct witness){entry->unwind_index, .first_length = effect.length, depth};
+}
+
 // An entry has only an index into an array that has no symbol. A trampoline keeps its ops too, so
-// the array is the one that holds these at its index.
+// the array is the one that holds these at its index. On some CPUs no trampoline has any.
 static uint64_t find_cache_variable(struct mono *mono)
 {
 	struct mono_words infos = {0};
 	mono_copy_table(mono, target_u64(mono->target, mono->root_domain),
 			mono->layout.domain_jit_table, &infos);
 	struct mono_entry entry = {0};
+	struct witnesses methods = {0};
 	bool found = false;
-	for (size_t i = 0; i < infos.len && !found; i++)
-		found = mono_read_entry(mono, infos.items[i], &entry) &&
-			(entry.flags & JIT_IS_TRAMPOLINE);
+	for (size_t i = 0; i < infos.len && !found; i++) {
+		if (!mono_read_entry(mono, infos.items[i], &entry))
+			continue;
+		if (entry.flags & JIT_IS_TRAMPOLINE)
+			found = mono_word(mono, entry.owner,
+					  TRAMPOLINE_UNWIND_OPS + TRAMPOLINE_EXTRA);
+		else if (mono->cpu->arch->frames->has_link_register)
+			add_witness(mono, &entry, &methods);
+	}
 	vec_deinit(&infos);
+	if (!found)
+		return find_variable_by(mono, &methods);
 	// 6.13 changed both records, at different times. Only the right forms give a match.
 	uint64_t variable = 0;
-	for (unsigned extra = 0; found && !variable && extra <= TRAMPOLINE_EXTRA;
+	for (unsigned extra = 0; !variable && extra <= TRAMPOLINE_EXTRA;
 	     extra += TRAMPOLINE_EXTRA) {
 		uint8_t ops[OPS_SIZE_MAX];
 		uint32_t size = mono_u32(mono, entry.owner, TRAMPOLINE_UNWIND_SIZE + extra);
@@ -82,11 +155,8 @@ static uint64_t find_cache_variable(struct mono *mono)
 				 mono_word(mono, entry.owner, TRAMPOLINE_UNWIND_OPS + extra), ops,
 				 size))
 			continue;
-		for (int is_flat = 0; is_flat < 2 && !variable; is_flat++) {
-			mono->unwind_cache_is_flat = is_flat;
-			variable = variable_holding(mono, is_flat, entry.unwind_index,
-						    (struct bytes){ops, size});
-		}
+		variable = find_variable_by(
+			mono, &(struct witnesses){1, {{entry.unwind_index, .ops = {ops, size}}}});
 	}
 	return variable;
 }
@@ -119,6 +189,33 @@ static bool is_leaving(struct mono *mono, const struct method *method, uint64_t 
 					       effect.target - method->address >= method->size));
 }
 
+// Simulates straight code, which may be a stub with calls or else the end of an epilogue.
+static enum step run_to_return(struct mono *mono, struct capture *capture,
+			       const struct frame_state *frame, bool is_stub,
+			       struct frame_state *caller)
+{
+	uint64_t pc = frame_pc(frame);
+	struct stack_machine machine;
+	stack_machine_init_at_frame(&machine, capture->arch, frame, REGISTERS_OF_FRAME,
+				    capture_view(capture));
+	struct stack_effect effect;
+	for (unsigned left = is_stub ? STUB_LENGTH_MAX : EPILOGUE_END_MAX;
+	     left && target_stack_effect(mono->target, pc, &effect); left--, pc += effect.length) {
+		stack_machine_run(&machine, &effect);
+		if (!registers_have(&machine.held.registers, REGISTER_SP) ||
+		    (!is_stub && stack_effect_writes(&effect, REGISTER_LINK)))
+			break;
+		if (effect.flow == FLOW_RETURN) {
+			caller->registers = machine.held.registers;
+			caller->registers.valid &= REGISTERS_OF_FRAME;
+			return frame_return(capture, caller, caller);
+		}
+		if (effect.flow != FLOW_NEXT && effect.flow != FLOW_CALL)
+			break;
+	}
+	return STEP_BAD_DATA;
+}
+
 enum step mono_step(struct runtime *rt, const struct method *method, struct capture *capture,
 		    const struct frame_state *frame, struct frame_state *caller)
 {
@@ -130,22 +227,25 @@ enum step mono_step(struct runtime *rt, const struct method *method, struct capt
 		return frame_return(capture, frame, caller);
 	if (!mono_code_of(mono, method, &code))
 		return STEP_BAD_DATA;
+	// Where there is a link register, the ops describe no epilogue at all.
+	if (!frame->after_call && capture->arch->frames->has_link_register &&
+	    run_to_return(mono, capture, frame, false, caller) == STEP_DONE)
+		return STEP_DONE;
 	if (!code.aot) {
 		details.unwind_ops = cached_ops(mono, code.entry.unwind_index, buffer);
 		details.epilogue_size = mono_entry_epilogue_size(mono, &code.entry);
 	} else if (!mono_aot_read_details(code.aot, code.start, NULL, &details)) {
 		return STEP_NO_DATA;
 	}
+	if (!details.unwind_ops.len && method->kind == KIND_STUB && mono->unwind_cache.address)
+		return STEP_NO_DATA;
 	uint64_t epilogue = method->address + method->size - details.epilogue_size;
 	const struct arch *arch = capture->arch;
-	struct cfi_program program = {.ops = details.unwind_ops,
-				      .start = method->address,
-				      .size = method->size,
-				      .code_alignment = 1,
-				      .data_alignment = -(int64_t)arch->word_size,
-				      .return_column = arch_return_column(arch),
-				      .hook = run_private_op,
-				      .hook_arg = &epilogue};
+	struct cfi_program program = program_of(arch, details.unwind_ops);
+	program.start = method->address;
+	program.size = method->size;
+	program.hook = run_private_op;
+	program.hook_arg = &epilogue;
 	struct cfi_row row;
 	if (!program.ops.len || !cfi_row_at(&program, frame_lookup_pc(frame), &row, NULL))
 		return STEP_BAD_DATA;
@@ -168,22 +268,6 @@ enum step mono_step_stub(struct runtime *rt, struct capture *capture,
 		return frame_return(capture, frame, caller);
 	if (target_module_at(mono->target, pc) || !mono_owns(rt, pc))
 		return STEP_NO_DATA;
-	struct stack_machine machine;
-	stack_machine_init_at_frame(&machine, capture->arch, frame, REGISTERS_OF_FRAME,
-				    capture_view(capture));
-	struct stack_effect effect;
-	for (unsigned i = 0; i < STUB_LENGTH_MAX && target_stack_effect(mono->target, pc, &effect);
-	     i++, pc += effect.length) {
-		stack_machine_run(&machine, &effect);
-		if (!registers_have(&machine.held.registers, REGISTER_SP))
-			break;
-		if (effect.flow == FLOW_RETURN) {
-			caller->registers = machine.held.registers;
-			caller->registers.valid &= REGISTERS_OF_FRAME;
-			return frame_return(capture, caller, caller);
-		}
-		if (effect.flow != FLOW_NEXT && effect.flow != FLOW_CALL)
-			break;
-	}
-	return STEP_BAD_DATA; // it may have replaced the frame pointer, which rules out a guess
+	// It may have replaced the frame pointer, which rules out a guess.
+	return run_to_return(mono, capture, frame, true, caller);
 }

@@ -1,10 +1,16 @@
 // What a thread waits for in Mono. Each monitor, wait handle and running static constructor has a
 // condition variable of its own, so the address that the thread has given the kernel tells which.
+#include "runtime/mono/cpu.h"
 #include "runtime/mono/names.h"
 #include "runtime/mono/records.h"
 #include "runtime/mono/thread_facts.h"
 
 enum { CONDITION_SIZE = 48, WAITERS_MAX = 1 << 16 };
+
+static unsigned after_mutex(const struct mono *mono, unsigned offset)
+{
+	return offset + mono->cpu->mutex_extra;
+}
 
 static bool sleeps_on(const struct thread_reader *r, uint64_t condition)
 {
@@ -35,7 +41,8 @@ static bool is_to_be_pulsed(const struct thread_reader *r, uint64_t object, cons
 	if (!node || !mono_object_class(mono, object))
 		return false;
 	for (size_t i = 0; node && i < WAITERS_MAX; i++, node = mono_word(mono, node, LIST_NEXT))
-		if (sleeps_on(r, mono_word(mono, node, LIST_ITEM) + W32HANDLE_CONDITION))
+		if (sleeps_on(r, mono_word(mono, node, LIST_ITEM) +
+					 after_mutex(mono, W32HANDLE_CONDITION)))
 			return true;
 	return false;
 }
@@ -93,7 +100,8 @@ static uint64_t handle_of(const struct thread_reader *r, uint64_t safe_handle)
 static bool is_awaited_handle(const struct thread_reader *r, uint64_t safe_handle, const void *arg)
 {
 	(void)arg;
-	return sleeps_on(r, handle_of(r, safe_handle) + W32HANDLE_CONDITION);
+	return sleeps_on(r, handle_of(r, safe_handle) +
+				    after_mutex(mono_of(r->rt), W32HANDLE_CONDITION));
 }
 
 static bool has_safe_handle(const struct thread_reader *r, uint64_t object, const void *safe_handle)
@@ -130,7 +138,8 @@ static bool read_wait_handle(const struct thread_reader *r, struct stack_words *
 		reader_set_wait(r, WAIT_MUTEX, object);
 		reader_set_owner(
 			r, BY_NATIVE,
-			mono_word(mono, mono_word(mono, handle, W32HANDLE_DATA), MUTEX_OWNER));
+			mono_word(mono, mono_word(mono, handle, after_mutex(mono, W32HANDLE_DATA)),
+				  MUTEX_OWNER));
 		break;
 	default:
 		reader_set_wait(r, WAIT_HANDLES, object);
@@ -151,7 +160,7 @@ static bool read_type_init(const struct thread_reader *r, const struct stack_wor
 {
 	struct mono *mono = mono_of(r->rt);
 	vec_each (lock, words) {
-		if (!sleeps_on(r, *lock + TYPE_LOCK_CONDITION) ||
+		if (!sleeps_on(r, *lock + after_mutex(mono, TYPE_LOCK_CONDITION)) ||
 		    !known_thread_find(r->threads, BY_NATIVE,
 				       mono_word(mono, *lock, TYPE_LOCK_OWNER)) ||
 		    mono_u32(mono, *lock, TYPE_LOCK_WAITERS) - 2 >= r->threads->len)

@@ -90,6 +90,9 @@ void core_read_notes(struct core *core, struct bytes notes)
 {
 	struct reader r = reader_of(notes.data, notes.len);
 	for (struct elf_note note; elf_next_note(&r, &note);) {
+		if (note.type && note.type == core->dump.target.arch->kernel->thread_pointer_note &&
+		    core->threads.len && strcmp(note.owner, "LINUX") == 0)
+			vec_last(&core->threads)->registers.thread_pointer = reader_u64(&note.body);
 		if (strcmp(note.owner, "CORE") != 0)
 			continue;
 		if (note.type == NT_PRSTATUS)

@@ -3,8 +3,9 @@
 #include <byteswap.h>
 #include <elf.h>
 
+#include "arch/isa.h"
 #include "arch/linking.h"
-#include "base/strbuf.h"
+#include "target/backend.h"
 
 enum { MACHINE_LOONGARCH = 258 }; // older C libraries have no name for it
 
@@ -38,11 +39,21 @@ const char *elf_cpu_name(uint32_t machine)
 	return arch ? arch->name : NULL;
 }
 
+static void add_supported(struct strbuf *out)
+{
+	for (size_t i = 0; arch_list[i]; i++)
+		strbuf_printf(out, "%s%s",
+			      !i		 ? ""
+			      : arch_list[i + 1] ? ", "
+						 : " and ",
+			      elf_cpu_name(arch_list[i]->linking->machine));
+}
+
 struct error *elf_cpu_check(struct elf_cpu cpu, const char *subject)
 {
 	const struct arch *arch = elf_cpu_arch(cpu.machine);
 	if ((arch || cpu.machine == EM_NONE) && !cpu.is_32_bit && !cpu.is_big_endian)
-		return NULL;
+		return arch ? arch_require_decoder(arch) : NULL;
 	struct strbuf name = {0};
 	strbuf_add(&name, cpu.is_32_bit ? "32-bit " : "");
 	strbuf_add(&name, cpu.is_big_endian ? "big-endian " : "");
@@ -52,8 +63,10 @@ struct error *elf_cpu_check(struct elf_cpu cpu, const char *subject)
 		strbuf_add(&name, elf_cpu_name(cpu.machine));
 	else
 		strbuf_printf(&name, "ELF machine %u", cpu.machine);
-	struct error *err = error_new(ERR_UNSUPPORTED, "%s is for %s, and only %s is supported",
-				      subject, name.data, arch_host()->name);
+	strbuf_add(&name, ", and only ");
+	add_supported(&name);
+	struct error *err =
+		error_new(ERR_UNSUPPORTED, "%s is for %s are supported", subject, name.data);
 	strbuf_deinit(&name);
 	return err;
 }
@@ -70,4 +83,26 @@ struct error *elf_cpu_check_file(struct bytes start, const char *subject)
 	return elf_cpu_check((struct elf_cpu){is_big_endian ? bswap_16(machine) : machine,
 					      ident[EI_CLASS] == ELFCLASS32, is_big_endian},
 			     subject);
+}
+
+uint32_t elf_cpu_machine_of(struct bytes start)
+{
+	struct reader r = reader_of(start.data, start.len);
+	reader_take(&r, offsetof(Elf64_Ehdr, e_machine));
+	uint16_t machine = reader_u16(&r);
+	return r.failed || memcmp(start.data, ELFMAG, SELFMAG) != 0 ? EM_NONE : machine;
+}
+
+struct error *elf_cpu_match(uint32_t machine, struct target *target, const char *subject)
+{
+	const struct arch *arch = elf_cpu_arch(machine);
+	if (!arch || arch == target->arch)
+		return NULL;
+	return error_new(ERR_UNSUPPORTED, "%s is for %s, and the process for %s", subject,
+			 elf_cpu_name(machine), elf_cpu_name(target->arch->linking->machine));
+}
+
+void elf_cpu_adopt(uint32_t machine, struct target *image)
+{
+	image->arch = elf_cpu_arch(machine) ? elf_cpu_arch(machine) : arch_host();
 }

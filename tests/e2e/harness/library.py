@@ -7,7 +7,8 @@ from . import FIXTURES, ROOT, Process, built, require, run
 SOURCES = FIXTURES / "library"
 EXAMPLES = ROOT / "examples"
 FIBONACCI = EXAMPLES / "fibonacci.il"
-LIBRARY_FILES = [*sorted((ROOT / "lib").iterdir()), ROOT / "include" / "jitglass" / "jitglass.h"]
+LIBRARY_FILES = [*sorted((ROOT / "lib").rglob("*.*")),
+                 ROOT / "include" / "jitglass" / "jitglass.h"]
 
 
 @functools.cache

@@ -2,6 +2,7 @@
 
 #include "base/sorted.h"
 #include "native/pe/functions.h"
+#include "runtime/dotnet/cpu.h"
 #include "runtime/dotnet/methoddesc.h"
 #include "runtime/dotnet/r2r/fixups.h"
 #include "runtime/dotnet/r2r/native_format.h"
@@ -70,6 +71,17 @@ static struct dotnet_image *read_image(struct dotnet_module *module, uint64_t ba
 	return image;
 }
 
+static void add_ends(struct dotnet *dn, struct dotnet_image *image)
+{
+	struct reader pairs = reader_of(image->functions.data, image->functions.len);
+	size_t count = image->functions.len / sizeof(uint64_t);
+	image->with_ends = xcalloc(count, sizeof(*image->with_ends));
+	for (size_t i = 0; i < count; i++)
+		image->with_ends[i] = dotnet_function_of_pair(dn, image->base, reader_u64(&pairs));
+	image->functions = (struct bytes){(const uint8_t *)image->with_ends,
+					  count * sizeof(*image->with_ends)};
+}
+
 struct dotnet_image *dotnet_image_of(struct dotnet *dn, const struct dotnet_section *section)
 {
 	struct dotnet_module *module =
@@ -81,8 +93,11 @@ struct dotnet_image *dotnet_image_of(struct dotnet *dn, const struct dotnet_sect
 	}
 	if (!dotnet_module_load(dn, module))
 		return NULL;
-	if (!module->precompiled)
+	if (!module->precompiled) {
 		module->precompiled = read_image(module, section->begin);
+		if (module->precompiled && dn->cpu->function_length)
+			add_ends(dn, module->precompiled);
+	}
 	return module->precompiled;
 }
 
@@ -94,8 +109,10 @@ struct dotnet_image *dotnet_image_at(struct dotnet *dn, uint64_t address)
 
 void dotnet_image_destroy(struct dotnet_image *image)
 {
-	if (image)
-		vec_deinit(&image->entries);
+	if (!image)
+		return;
+	vec_deinit(&image->entries);
+	free(image->with_ends);
 	free(image);
 }
 

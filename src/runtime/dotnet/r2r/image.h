@@ -17,6 +17,7 @@ struct dotnet_image {
 	uint16_t major_version;
 	struct pe_directory imports, entry_points, instances, clauses, debug_info, thunks;
 	struct bytes functions;
+	struct runtime_function *with_ends; // what `functions` is, if the image's own have no ends
 	// The assemblies and types that the code refers to, though the IL does not.
 	struct metadata manifest;
 

@@ -1,104 +1,11 @@
-// RyuJIT's idioms. Helpers go by the JIT's names in its own listings, and by the runtime's in a
-// process: src/coreclr/inc/jithelpers.h pairs them.
+// RyuJIT's idioms on x86-64.
 #include "runtime/dotnet/x86/cpu.h"
 
 #include "arch/x86/idioms.h"
 #include "arch/x86/shorthand.h"
+#include "runtime/dotnet/idioms.h"
 
-// A method table points at its chunks of virtual methods from here on.
-enum { VTABLE_CHUNKS_OFFSET = 0x40, TRANSITION_LENGTH_MAX = 6 };
-
-static const char bounds[] = "bounds check";
-static const char overflow[] = "overflow check";
-static const char poll[] = "GC poll";
-
-// What a check is called, by the helper that it leads to.
-static const struct idiom_helper checks[] = {
-	{"RNGCHKFAIL", bounds},
-	{"ThrowIndexOutOfRange", bounds},
-	{"HELP_OVERFLOW", overflow},
-	{"JIT_Overflow", overflow},
-	{"ThrowOverflowException", overflow},
-	{"THROWNULLREF", "null check"},
-	{"ThrowNullReferenceException", "null check"},
-	{"THROWDIVZERO", "check for division by zero"},
-	{"FAIL_FAST", "check of the stack cookie"},
-	{"JIT_FailFast", "check of the stack cookie"},
-	{"STOP_FOR_GC", poll},
-	{"RareDisableHelper", poll},
-	{"POLL_GC", poll},
-	{"PollGC", poll},
-	{NULL, NULL},
-};
-
-#define BARRIER "write barrier: stores an object reference, and tells the GC"
-
-static const struct idiom_helper helpers[] = {
-	{"RNGCHKFAIL", "a bounds check failed: throws IndexOutOfRangeException"},
-	{"ThrowIndexOutOfRange", "a bounds check failed: throws IndexOutOfRangeException"},
-	{"HELP_OVERFLOW", "throws OverflowException"},
-	{"JIT_Overflow", "throws OverflowException"},
-	{"THROWNULLREF", "throws NullReferenceException"},
-	{"THROWDIVZERO", "throws DivideByZeroException"},
-	{"CHECKED_ASSIGN_REF", BARRIER " if the place is in the heap"},
-	{"CheckedWriteBarrier", BARRIER " if the place is in the heap"},
-	{"ASSIGN_BYREF",
-	 "write barrier: copies one object reference of a struct, and tells the GC"},
-	{"ByRefWriteBarrier",
-	 "write barrier: copies one object reference of a struct, and tells the GC"},
-	{"BULK_WRITEBARRIER", "write barrier: copies a struct, and tells the GC"},
-	{"BulkMoveWithWriteBarrier", "write barrier: copies a struct, and tells the GC"},
-	{"ASSIGN_REF", BARRIER},
-	{"WriteBarrier", BARRIER},
-	{"ARRADDR_ST",
-	 "stores into an array of references: bounds check, type check, write barrier"},
-	{"StelemRef",
-	 "stores into an array of references: bounds check, type check, write barrier"},
-	{"STOP_FOR_GC", "GC poll: waits for the collection that is under way"},
-	{"RareDisableHelper", "GC poll: waits for the collection that is under way"},
-	{"POLL_GC", "GC poll: lets a pending collection run"},
-	{"PollGC", "GC poll: lets a pending collection run"},
-	{"INIT_PINVOKE_FRAME", "sets up the frame for transitions to native code"},
-	{"InitPInvokeFrame", "sets up the frame for transitions to native code"},
-	{"REVERSE_PINVOKE_ENTER", "transition from native code: the thread joins the runtime"},
-	{"ReversePInvokeEnter", "transition from native code: the thread joins the runtime"},
-	{"REVERSE_PINVOKE_EXIT", "transition back to the native caller"},
-	{"ReversePInvokeExit", "transition back to the native caller"},
-	{"PINVOKE_BEGIN", "transition to native code: the GC may run from here on"},
-	{"PInvokeBegin", "transition to native code: the GC may run from here on"},
-	{"PINVOKE_END", "transition back from native code"},
-	{"PInvokeEnd", "transition back from native code"},
-	{"HELP_NEWARR", "allocates an array"},
-	{"JIT_NewArr", "allocates an array"},
-	{"RhpNewArray", "allocates an array"},
-	{"RhpNewPtrArray", "allocates an array"},
-	{"HELP_NEWSFAST", "allocates an object"},
-	{"HELP_NEWFAST", "allocates an object"},
-	{"JIT_New", "allocates an object"},
-	{"RhpNew", "allocates an object"},
-	{"HELP_BOX", "boxes a value, which allocates"},
-	{"HELP_UNBOX", "unboxes a value, after a type check"},
-	{"CHKCAST", "cast: throws InvalidCastException for another type"},
-	{"ISINSTANCEOF", "type test: gives null for another type"},
-	{"HELP_PATCHPOINT", "a hot loop: may move on to optimised code (on-stack replacement)"},
-	{"JIT_Patchpoint", "a hot loop: may move on to optimised code (on-stack replacement)"},
-	{"COUNTPROFILE", "instrumentation: counts how often this block runs"},
-	{"CLASSPROFILE", "instrumentation: records the object's type"},
-	{"STACK_PROBE", "touches each page of a large frame"},
-	{"StackProbe", "touches each page of a large frame"},
-	{NULL, NULL},
-};
-
-// The slow path is at the branch's target, or the branch skips it.
-static const char *check_made_by(struct idiom_site branch)
-{
-	if (branch.step->insn.flow != FLOW_CONDITIONAL)
-		return NULL;
-	const char *check = idiom_helper_ahead(idiom_follow(branch), checks);
-	if (!check && branch.step->target == idiom_move(branch, 2).step)
-		check = idiom_helper_called(idiom_move(branch, 1), checks);
-	return check;
-}
+enum { TRANSITION_LENGTH_MAX = 6 };
 
 // The JIT reads through a reference only so that null faults: cmp byte ptr [rdi], dil.
 static bool is_null_check(struct idiom_site site)
@@ -124,7 +31,7 @@ static bool is_mode_switch(struct idiom_site site, int64_t mode, int direction)
 		    !idiom_is_field(&other.step->insn.operands[0], flag->value))
 			continue;
 		struct idiom_site back = mode ? site : other;
-		return check_made_by(idiom_move(back, 2)) == poll;
+		return dotnet_check_made_by(idiom_move(back, 2)) == dotnet_idiom_poll;
 	}
 	return false;
 }
@@ -148,24 +55,20 @@ static bool is_virtual_call(struct idiom_site site)
 static const char *meaning_of(struct idiom_site site)
 {
 	const struct x86_insn *insn = idiom_here(site);
-	const char *meaning = idiom_helper_called(site, helpers);
-	if (!meaning)
-		meaning = check_made_by(site);
-	if (!meaning && (insn->mnemonic == M(CMP) || insn->mnemonic == M(TEST)))
-		meaning = check_made_by(idiom_move(site, 1));
+	const char *meaning = dotnet_idiom_of_helper(site);
 	if (meaning)
 		return meaning;
 	if (is_null_check(site))
-		return "null check: the read faults on null, which raises NullReferenceException";
+		return DOTNET_NULL_CHECK;
 	if (is_mode_switch(site, 0, 1))
 		return "transition to native code: the GC may run from here on";
 	if (is_mode_switch(site, 1, -1))
 		return "transition back from native code";
 	if (is_virtual_call(site))
-		return "virtual call, through the object's method table";
+		return DOTNET_VIRTUAL_CALL;
 	if (insn->flow == FLOW_CALL && insn->operands[0].base == ZYDIS_REGISTER_R11 &&
 	    idiom_is_field(&insn->operands[0], 0))
-		return "interface call, through a dispatch stub";
+		return DOTNET_INTERFACE_CALL;
 	return "";
 }
 
@@ -175,7 +78,6 @@ static void explain(struct idiom_site site, struct strbuf *out)
 }
 
 enum {
-	DELEGATE_ENTRY = 24,
 	THREAD_ARRAYS_END = 24, // the last offset of an array, or its length, in a thread's data
 };
 
@@ -235,10 +137,7 @@ static const struct insn_operand *find_id(struct idiom_site site)
 }
 
 const struct runtime_idioms dotnet_x86_idioms = {
-	.marks =
-		(const char *const[]){"CORINFO_HELP_", "; Assembly listing for method", "G_M000_IG",
-				      "JIT generated code", "clr!", "JIT_WriteBarrier", ".NET ",
-				      "; Core CLR ", "; Desktop CLR ", "M00_L", "(FullOpts)", NULL},
+	.marks = dotnet_idiom_marks,
 	.explain = explain,
 	.find_id = find_id,
 	.counter_helper = "patchpoint",

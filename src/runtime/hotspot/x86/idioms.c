@@ -1,41 +1,4 @@
-// What the calls of HotSpot's helpers are for. The JVM's other idioms depend on its version and its
-// collector, so they are marks.
 #include "runtime/hotspot/x86/cpu.h"
-
-static const struct idiom_helper helpers[] = {
-	{"UncommonTrapBlob", "leave the compiled code, and go on in the interpreter"},
-	{"DeoptimizationBlob", "leave the compiled code, and go on in the interpreter"},
-	{"new_instance", "allocate an object, the slow way"},
-	{"new_array", "allocate an array, the slow way"},
-	{"new_type_array", "allocate an array, the slow way"},
-	{"new_object_array", "allocate an array, the slow way"},
-	{"monitor_locking", "enter a monitor, the slow way"},
-	{"monitorenter", "enter a monitor, the slow way"},
-	{"monitor_unlocking", "leave a monitor, the slow way"},
-	{"monitorexit", "leave a monitor, the slow way"},
-	{"counter_overflow", "a counter is full: ask for a better version"},
-	{"ic_miss", "the receiver has another class than this call has seen"},
-	{"range_check_failed", "throw ArrayIndexOutOfBoundsException"},
-	{"throw_null_pointer", "throw NullPointerException"},
-	{"throw_div0", "throw ArithmeticException"},
-	{"throw_class_cast", "throw ClassCastException"},
-	{"rethrow", "pass the exception on to the caller"},
-	{"unwind_exception", "pass the exception on to the caller"},
-	{"ExceptionBlob", "find the handler of the exception"},
-	{"handle_exception", "find the handler of the exception"},
-	{"SafepointBlob", "stop for the JVM"},
-	{"write_ref_field_pre", "tell the collector of the reference that is overwritten"},
-	{"g1_pre_barrier", "tell the collector of the reference that is overwritten"},
-	{"write_ref_field_post", "tell the collector of the changed card"},
-	{"g1_post_barrier", "tell the collector of the changed card"},
-	{0},
-};
-
-static void explain(struct idiom_site site, struct strbuf *out)
-{
-	const char *meaning = idiom_helper_called(site, helpers);
-	strbuf_add(out, meaning ? meaning : "");
-}
 
 static const struct calling_convention java_convention = {
 	.name = "hotspot",
@@ -50,6 +13,6 @@ static const struct calling_convention java_convention = {
 
 const struct runtime_idioms jvm_x86_idioms = {
 	.marks = (const char *const[]){NULL},
-	.explain = explain,
+	.explain = jvm_explain_helper,
 	.convention = &java_convention,
 };

@@ -67,24 +67,9 @@ static const struct insn_operand *thread_field(const struct insn *insn)
 static const char *remark_on_thread_field(struct jvm *jvm, const struct nmethod_insn *insn,
 					  const struct insn_operand *field)
 {
-	const struct jvm_layout *at = &jvm->at;
-	uint64_t offset = (uint64_t)field->value;
-	if (offset == at->thread_buffer + at->buffer_top)
-		return field->is_written
-			       ? "allocation: take the space"
-			       : "allocation: the next free address in the thread's buffer";
-	if (offset == at->thread_buffer + at->buffer_end)
-		return "allocation: the end of the thread's buffer";
-	if (offset == at->thread_exception)
-		return "the thread's pending exception";
-	if (offset == at->thread_state)
-		return "the thread's state";
-	if (offset - at->thread_anchor <= at->anchor_fp)
-		return "the thread's last Java frame";
-	if (jvm_has(jvm, thread_lock_stack) && offset == at->thread_lock_stack + at->lock_stack_top)
-		return "the top of the thread's stack of locks";
-	if (offset >= COLLECTOR_DATA_END)
-		return NULL;
+	const char *name = jvm_name_thread_field(jvm, field);
+	if (name || (uint64_t)field->value >= COLLECTOR_DATA_END)
+		return name;
 	if (insn_is_relocated(insn, RELOCATION_ENTRY_GUARD) ||
 	    (insn->insn.mnemonic == ZYDIS_MNEMONIC_CMP && field->size == sizeof(uint32_t) &&
 	     insn->insn.operands[1].kind == INSN_IMMEDIATE))

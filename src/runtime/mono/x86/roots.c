@@ -54,8 +54,10 @@ static size_t list_uses(const struct x86_insn *insn, struct holders holders,
 	return count;
 }
 
-bool mono_x86_find_use(struct bytes code, uint64_t address, mono_use_fn *visit, void *arg)
+bool mono_x86_find_use(struct target *target, struct bytes code, uint64_t address,
+		       mono_use_fn *visit, void *arg)
 {
+	(void)target;
 	struct holders holders = {1U << X86_RDI, 1U << X86_RSI};
 	struct x86_insn insn;
 	for (size_t at = 0;

@@ -1,6 +1,8 @@
-#include "prologue.h"
+#include "../prologue.h"
 
-#include "failure.h"
+#include "../failure.h"
+
+#ifdef __x86_64__
 
 enum {
 	PROLOGUE_STEPS_MAX = 20,
@@ -154,3 +156,5 @@ int jg_prologue_follow(const struct jitglass_function *function, struct jg_frame
 	*ret_end = prologue.end;
 	return status;
 }
+
+#endif

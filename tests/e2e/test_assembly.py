@@ -3,6 +3,7 @@ import shutil
 import unittest
 
 from harness import FIXTURES, built, dotnet, jitglass, jitglass_json, mono, run, scratch
+from harness.report import packs, unpacked
 
 SOURCES = FIXTURES / "launch"
 
@@ -67,6 +68,18 @@ class AnyRuntime:
         self.assertIn("Shop.Cache<long>.Pick<Shop.Point>(Shop.Point, Shop.Point)", names)
         self.assertEqual(sum(".Swap(" in name for name in names), 1)
         self.assertEqual(sum(name.endswith("<int>.MoveNext()") for name in names), 1)
+
+
+class Files(unittest.TestCase):
+    def test_they_hold_nothing_of_the_child_that_compiled_it(self):
+        library, path = dotnet_library(), scratch(self) / "file"
+        self.assertFalse(jitglass_json("report", library, "-o", path)["partial"])
+        index = packs(path)["index"]
+        self.assertEqual((index["threads"], index["pins"]), (0, 0))
+        self.assertNotIn(b"Compile.Main", unpacked(path))
+        self.assertFalse(jitglass_json("snapshot", library, "-o", path)["partial"])
+        for words in (["stack", path], ["pins", path], ["export", library, "-f", "folded"]):
+            self.assertIn("is an assembly", jitglass(*words, status=2).stderr)
 
 
 class Dotnet10(AnyRuntime, unittest.TestCase):

@@ -118,8 +118,7 @@ struct error *symbol_file_write_all(struct out *out, struct program *program,
 	vec_each (method, methods)
 		vec_push(&all, *method);
 	struct stacks stacks = {0};
-	if (!program_info(program)->preselected)
-		error_destroy(program_stacks(program, 0, &stacks)); // some targets have no threads
+	error_destroy(program_stacks(program, 0, &stacks)); // some targets have no threads
 	vec_each (stack, &stacks)
 		vec_each (frame, &stack->frames)
 			if (frame->method && frame->method->code.kind == KIND_PRECOMPILED)

@@ -9,8 +9,19 @@ static void collect_pin(void *arg, const struct pin *pin)
 	pins_add(arg, pin);
 }
 
+struct error *live_require_run(const struct program *program)
+{
+	if (!program->only.len)
+		return NULL;
+	return error_hint(error_new(ERR_UNSUPPORTED,
+				    "%s is an assembly, and has no threads and no heap",
+				    program->info.title),
+			  "Give a process id or a core, or start it after `--`.");
+}
+
 struct error *live_pins(struct program *program, struct pins *out)
 {
+	TRY(live_require_run(program));
 	TRY(program_require_runtime(program));
 	bool any = false;
 	vec_each (runtime, &live_of(program)->runtimes) {
@@ -27,6 +38,7 @@ struct error *live_pins(struct program *program, struct pins *out)
 
 struct error *live_awaits(struct program *program, struct await_chains *out)
 {
+	TRY(live_require_run(program));
 	TRY(program_require_runtime(program));
 	bool any = false;
 	vec_each (runtime, &live_of(program)->runtimes) {

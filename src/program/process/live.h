@@ -104,6 +104,8 @@ struct error *live_address_info(struct program *program, uint64_t address,
 void live_each_stub(struct program *program, stub_visit_fn *visit, void *arg);
 struct error *live_stacks(struct program *program, pid_t only_tid, struct stacks *out);
 struct error *live_awaits(struct program *program, struct await_chains *out);
+// An error for an assembly: the threads and the heap there are those of the child that compiled it.
+struct error *live_require_run(const struct program *program);
 struct error *live_pins(struct program *program, struct pins *out);
 const char *live_brief_command(struct program *program);
 bool live_is_literal(struct program *program, const char *text);

@@ -393,6 +393,7 @@ static struct error *capture_threads(struct thread_capture *thread_capture, pid_
 					    "%s is a record of code, and has no threads",
 					    thread_capture->live->base.info.title),
 				  "Give a process id, a core or a snapshot.");
+	TRY(live_require_run(&thread_capture->live->base));
 	prepare_runtimes(thread_capture->live);
 	target_list_threads(target, &thread_capture->threads);
 	thread_capture->anchors =

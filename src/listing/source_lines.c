@@ -42,7 +42,9 @@ const char *source_line(struct source_lines *lines, struct program *program,
 {
 	struct bytemap_entry *entry = source_file_entry(&lines->files, file, NULL);
 	if (!entry->value.pointer)
-		entry->value.pointer = index_lines(lines, program_source_text(program, file));
+		entry->value.pointer = index_lines(
+			lines, lines->is_optional ? program_source_text_if_any(program, file)
+						  : program_source_text(program, file));
 	const struct file_lines *index = entry->value.pointer;
 	if (!number || number > index->count)
 		return NULL;

@@ -11,6 +11,7 @@ enum { SOURCE_GAP_MAX = 6 };
 // Zero is empty.
 struct source_lines {
 	bool keeps_indentation;
+	bool is_optional;     // a missing file is worth no warning
 	struct bytemap files; // the starts of each file's lines
 	struct arena starts;
 	struct strbuf line;

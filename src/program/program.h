@@ -143,6 +143,8 @@ void program_add_source_folder(struct program *program, const char *folder);
 // The text of a file that positions name, as it was compiled. Empty, with a warning that says why,
 // if that cannot be had.
 struct bytes program_source_text(struct program *program, const struct source_file *file);
+// The same without the warning, for a file that is seldom at hand, such as one of libc's.
+struct bytes program_source_text_if_any(struct program *program, const struct source_file *file);
 
 // What an instruction's operand refers to.
 struct reference {

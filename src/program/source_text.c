@@ -120,7 +120,8 @@ static void warn_of_missing_text(struct search *search)
 	error_destroy(why);
 }
 
-static struct bytes find_text(struct program *program, const struct source_file *file)
+static struct bytes find_text(struct program *program, const struct source_file *file,
+			      bool is_expected)
 {
 	struct search search = {program, file, program->source->source_text(program, file), NULL,
 				is_framework_source(program, file)};
@@ -131,7 +132,7 @@ static struct bytes find_text(struct program *program, const struct source_file 
 		search_folder(&search, *folder);
 	if (!search.text.data)
 		search_recorded_path(&search);
-	if (!search.text.data && !search.is_framework)
+	if (!search.text.data && is_expected && !search.is_framework)
 		warn_of_missing_text(&search);
 	error_destroy(search.refusal);
 	return search.text;
@@ -142,14 +143,27 @@ void program_add_source_folder(struct program *program, const char *folder)
 	vec_push(&program->source_folders, folder);
 }
 
-struct bytes program_source_text(struct program *program, const struct source_file *file)
+static struct bytes cached_text(struct program *program, const struct source_file *file,
+				bool is_expected)
 {
 	if (program->withheld.source)
 		return (struct bytes){0};
 	struct bytemap_entry *entry = source_file_entry(&program->source_texts, file, NULL);
 	if (!entry->value.pointer) {
-		struct bytes text = find_text(program, file);
+		struct bytes text = find_text(program, file, is_expected);
+		if (!text.data && !is_expected)
+			return text; // whoever does expect it is still to be warned
 		entry->value.pointer = arena_memdup(&program->arena, &text, sizeof(text));
 	}
 	return *(const struct bytes *)entry->value.pointer;
+}
+
+struct bytes program_source_text(struct program *program, const struct source_file *file)
+{
+	return cached_text(program, file, true);
+}
+
+struct bytes program_source_text_if_any(struct program *program, const struct source_file *file)
+{
+	return cached_text(program, file, false);
 }

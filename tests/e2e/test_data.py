@@ -54,7 +54,7 @@ def holds_number(data, number):
     """The same for a number, its lower half, and the float that has its bits."""
     whole = struct.pack("<Q", number)
     texts = [str(number), f"{number & 0xffffffff:x}", str(struct.unpack("<i", whole[:4])[0]),
-             repr(struct.unpack("<d", whole)[0])]
+             repr(struct.unpack("<d", whole)[0]), whole[:4].hex()]
     return any(form in data for form in [whole[:4], *map(str.encode, texts)])
 
 

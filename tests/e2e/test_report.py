@@ -3,7 +3,7 @@ import re
 
 from harness import FIXTURES, dotnet, java, jitglass, jitglass_json, run, sbcl, scratch, shop
 from harness.hangs import CRASHES, ENV, Runtime, Scenes
-from harness.report import (TOTAL, PageCase, address_of, listed, maze, share, shop_page,
+from harness.report import (TOTAL, PageCase, address_of, listed, maze, packs, share, shop_page,
                             unpacked)
 from harness.stacks import dumping_into
 
@@ -91,6 +91,16 @@ class Content(PageCase):
         self.browser.hover(".source .line", "return total")
         self.assertNotIn("Tax", "".join(self.browser.texts(".machine .linked")))
 
+    def test_without_the_text_of_the_source_the_listing_names_the_lines(self):
+        saved, _ = maze()
+        page = self.write(saved, "--method", "Maze.Seldom", "--no-source")
+        self.browser.open(page, address_of(listed(saved, "Maze.Seldom")))
+        printed = re.findall(r"^  ; (Maze\.cs:\d+)",
+                             jitglass("disasm", saved, "Maze.Seldom", "--source").stdout, re.M)
+        self.assertTrue(printed)
+        self.assertEqual(self.browser.texts(".origin"), printed)
+        self.assertEqual(self.browser.texts(".source, #show-source"), [])
+
     def test_heat_is_each_instructions_share_and_jumps_have_arrows(self):
         hottest = jitglass_json("profile", shop.profile(), "--thread", "*")["hottest"]
         self.browser.open(shop_page(), address_of(hottest))
@@ -153,7 +163,7 @@ class Content(PageCase):
                  *dotnet.command(dotnet.NEWEST, costs), input="allocate 200 throw 100\n")
         profile = jitglass_json("profile", saved, "--sort", "caused")
         self.browser.open(self.write(saved, "--method", "Costs.*"))
-        self.assertEqual(self.browser.texts("#summary h2")[:2],
+        self.assertEqual(self.browser.texts("#summary-view h2")[:2],
                          ["Where the time went", "Methods to blame"])
         self.assertNotIn("jitdump", self.browser.texts("#about, #contents p")[0])
 
@@ -187,20 +197,20 @@ class Content(PageCase):
             jitglass("snapshot", target.settle().pid, "-o", saved)
         self.browser.open(self.write(saved, "--method", "Hangs.*"))
         printed = jitglass("stack", saved).stdout
-        self.assertEqual(self.browser.texts("#summary h2")[0], "What is wrong")
+        self.assertEqual(self.browser.texts("#summary-view h2")[0], "What is wrong")
         [finding] = self.browser.texts("#alarms .text-head")
         self.assertRegex(finding, "^Deadlock: ")
         self.assertIn(finding, printed)
         self.browser.click("#alarms .text-line a")
         self.assertIn("Monitor.Enter", self.browser.texts(".machine .marked")[0])
         self.browser.click("#tabs a", "Threads")
-        lines = "#threads :is(.text-head, .text-line)"
+        lines = "#threads-view :is(.text-head, .text-line)"
         self.assertEqual(words(" ".join(self.browser.texts(lines))), words(printed))
-        self.browser.click("#threads button")
+        self.browser.click("#threads-view button")
         self.assertEqual(words(" ".join(self.browser.texts(lines))),
                          words(jitglass("stack", saved, "--managed").stdout))
-        self.browser.type("#threads input", f"Thread {target.tids['pulse']} pulse")
-        self.assertEqual(len(self.browser.texts("#threads .card")), 1)
+        self.browser.type("#threads-view input", f"Thread {target.tids['pulse']} pulse")
+        self.assertEqual(len(self.browser.texts("#threads-view .card")), 1)
 
     def test_an_exception_comes_first_with_its_message_only_if_asked(self):
         folder = scratch(self)
@@ -212,8 +222,25 @@ class Content(PageCase):
             self.browser.open(self.write(core, "--method", "Crashes.*", *options))
             self.assertEqual(self.browser.texts("#alarms .text-line")[0],
                              f"{exception['type']}: {message}")
+            self.assertIn("may hold secrets" if options else "are withheld",
+                          self.browser.texts("#contents")[0])
         self.browser.click("#alarms a")
         self.assertEqual(self.heading(), exception["frames"][0]["name"])
+
+    def test_the_flame_graph_of_a_stack_overflow_has_only_the_rows_in_view(self):
+        page = scratch(self) / "page.html"
+        jitglass("report", "-o", page, "--", "sh", "-c", 'ulimit -s 512; exec "$@"', "sh",
+                 *DOTNET.command(CRASHES, "overflow"), env=ENV)
+        self.browser.open(page)
+        self.assertIn("overflowed its stack", self.browser.texts("#alarms")[0])
+        self.browser.click("#tabs a", "Flame graph")
+        self.browser.click(".frame[title^='Crashes.Main']")
+        self.browser.press("End")
+        levels = self.browser.each(".frame", "Number(node.ariaLevel)")
+        self.assertGreater(min(levels), 5000)
+        self.assertEqual(sorted(levels), list(range(min(levels), max(levels) + 1)))
+        self.assertTrue(40 < len(levels) < 200, len(levels))
+        self.assertIn("Crashes.Odd(int)", self.browser.texts(".frame"))
 
     def test_values_of_variables_only_with_data(self):
         variables = dotnet.build(FIXTURES / "variables" / "Variables.cs",
@@ -223,7 +250,7 @@ class Content(PageCase):
                      for options in ([], ["--with-data"])]
         self.assertNotIn(b"{X = 3", unpacked(pages[0]))
         self.browser.open(pages[1], "#threads")
-        self.assertIn("point = {X = 3, Y = -4}", "".join(self.browser.texts("#threads .card")))
+        self.assertIn("point = {X = 3, Y = -4}", "".join(self.browser.texts("#threads-view .card")))
 
     def test_awaits_are_shown_and_a_cycle_of_them_comes_first(self):
         saved = scratch(self) / "saved"
@@ -237,7 +264,8 @@ class Content(PageCase):
             self.assertIn("in the same chain: a deadlock", self.browser.texts("#alarms")[0])
         self.assert_search(saved, "Awaits::Fetch")
         self.browser.click("#tabs a", "Awaits")
-        self.assertEqual(words(" ".join(self.browser.texts("#awaits :is(.text-head, .text-line)"))),
+        lines = self.browser.texts("#awaits-view :is(.text-head, .text-line)")
+        self.assertEqual(words(" ".join(lines)),
                          words(jitglass("stack", "--async", saved).stdout))
 
     def assert_search(self, target, *queries):
@@ -261,7 +289,7 @@ class Content(PageCase):
         self.assertTrue(self.browser.texts(".sampled-callees a"))
         self.assert_listing(listed(saved, "Cart.total", "--vars", "--exact"))
         self.browser.click("#tabs a", "Flame graph")
-        self.assertIn("interpreted", self.browser.texts("#flame .legend li"))
+        self.assertIn("interpreted", self.browser.texts("#flame-view .legend li"))
 
     def test_lisp(self):
         saved = scratch(self) / "saved"
@@ -271,9 +299,12 @@ class Content(PageCase):
         self.assert_search(saved, "shop:total", "shop::tax", "let-it*", "größe", "(setf price)")
         self.assert_listing(listed(saved, "shop::tax", "--vars"))
 
+    def test_the_missing_source_of_libc_is_no_warning(self):
+        self.assertEqual(packs(shop_page())["warnings"]["warnings"], [])
+
     def test_pins_are_listed(self):
         self.browser.open(shop_page(), "#pins")
-        self.assertIn("byte[]", self.browser.texts("#pins td"))
+        self.assertIn("byte[]", self.browser.texts("#pins-view td"))
 
     def test_awkward_names_stay_text_in_every_view(self):
         printed = jitglass("methods", shop.profile(), "DynamicClass.*").stdout
@@ -289,7 +320,7 @@ class Content(PageCase):
         self.browser.click("#tabs a", "Flame graph")
         self.assertLessEqual(names, set(self.browser.each(".frame", "node.title.split('\\n')[0]")))
         self.browser.click("#tabs a", "Threads")
-        self.assertLessEqual(names, set(self.browser.texts("#threads a")))
+        self.assertLessEqual(names, set(self.browser.texts("#threads-view a")))
         self.assertEqual(self.browser.texts("img"), [])
         self.assertRegex(self.browser.evaluate("document.title"), "^Threads")
 
@@ -312,7 +343,7 @@ class Content(PageCase):
         self.assertIn("Loading", self.browser.evaluate("document.body.innerText"))
         path.write_text(whole[:whole.index('id="pack-code-0"') + 100])
         self.browser.open(path)
-        self.assertIn("Methods to blame", self.browser.texts("#summary h2"))
+        self.assertIn("Methods to blame", self.browser.texts("#summary-view h2"))
         self.assertEqual(self.browser.texts("#warned"), ["Partial: cut off"])
         self.browser.click("#tabs a", "Methods")
         self.assertIn("cut off or damaged", self.browser.evaluate("document.body.innerText"))

@@ -64,7 +64,8 @@ def walk_main_path(case, browser, width, check):
                                 (".subtabs", "Compare tiers", ".side.added"),
                                 (".subtabs", "Calls", ".compiled-callees a"),
                                 ("#tabs", "Flame graph", ".frame"),
-                                ("#tabs", "Threads", "#threads a"), ("#tabs", "Pins", "#pins td")):
+                                ("#tabs", "Threads", "#threads-view a"),
+                                ("#tabs", "Pins", "#pins-view td")):
         browser.click(f"{links} a", title)
         case.assertGreater(browser.boxes(shown)[0]["height"], 0)
         look(title.split()[0])
@@ -125,9 +126,16 @@ class InChromium(PageCase):
         self.browser.click("[aria-label='Zoom in']")
         assert_copy_is_same()
         self.browser.click("#tabs a", "Flame graph")
-        self.browser.type("#flame input", "Park")
+        self.browser.type("#flame-view input", "Park")
         self.browser.click(".frame[title^='Shop.Program.Park']")
         assert_copy_is_same()
+
+    def test_no_address_names_an_element_that_the_browser_would_focus(self):
+        self.browser.open(shop_page())
+        for title in self.browser.texts("#tabs a"):
+            self.browser.click("#tabs a", title)
+        self.assertEqual(set(self.browser.each("#tabs a", "document.querySelector(node.hash)")),
+                         {None})
 
     def test_an_unknown_address_says_so(self):
         for address, said in (("#methods?at=0x12345", "no code at 0x12345"),
@@ -161,7 +169,8 @@ class InChromium(PageCase):
             return self.browser.each(selector, "node.scrollTop")[0]
 
         self.browser.emulate(800)
-        for address, part, link in (("#threads", "#threads", "#threads .card:nth-child(9) a"),
+        for address, part, link in (("#threads", "#threads-view",
+                                     "#threads-view .card:nth-child(9) a"),
                                     ("#methods", "[role=listbox]", "#rows a:nth-child(20)")):
             self.browser.open(shop_page(), address)
             x, y = self.browser.hover(link)

@@ -1,6 +1,7 @@
 """Source text is shown only if it is what was compiled, and is found where it has moved."""
 import hashlib
 import os
+import re
 import shutil
 import time
 import unittest
@@ -57,6 +58,8 @@ class Managed:
             moved = self.folder / "moved"
             (self.folder / "repo").rename(moved)
             self.assertIn(f"{self.file} was not found", self.show(process.pid).stderr)
+            warned = jitglass("report", process.pid, "-o", self.folder / "report").stderr
+            self.assertEqual(re.findall(r"(\S+) was not found", warned), [str(self.file)])
             other = self.folder / "other"
             other.mkdir()
             (other / "Toll.cs").write_text(EDITED)

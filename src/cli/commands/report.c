@@ -67,6 +67,7 @@ static struct error *write_report(struct invocation *call, struct program *progr
 			.program = program,
 			.methods = &methods,
 			.syntax = option_text(call, &opt_syntax),
+			.with_data = option_given(call, &opt_with_data),
 			.samples = program_samples(program) ? program_samples(program) : &of_stacks,
 			.stacks = &stacks,
 			.pins = &pins,

@@ -205,7 +205,8 @@ void report_write_code(struct out *out, const struct contents *contents,
 			    .with_inlinees = true,
 			    .with_variables = true},
 		.changes = {.programs = {contents->program, contents->program}, .syntax = syntax},
-		.origins.lines.keeps_indentation = true,
+		.origins.own_lines = {.keeps_indentation = true},
+		.origins.library_lines = {.keeps_indentation = true, .is_optional = true},
 	};
 	vec_each (family, &contents->families) {
 		diagnostics_progress(program_info(contents->program)->diagnostics, "methods",
@@ -225,6 +226,7 @@ void report_write_code(struct out *out, const struct contents *contents,
 	flow_deinit(&writer.flow);
 	changes_deinit(&writer.changes);
 	strbuf_deinit(&writer.text);
-	source_lines_deinit(&writer.origins.lines);
+	source_lines_deinit(&writer.origins.own_lines);
+	source_lines_deinit(&writer.origins.library_lines);
 	styled_deinit(&writer.origins.inlined);
 }

@@ -19,7 +19,7 @@ uint64_t report_format_template(const struct listing *listing, const struct list
 
 struct origin_tables {
 	struct table positions, il, source;
-	struct source_lines lines;
+	struct source_lines own_lines, library_lines;
 	struct styled_text inlined;
 };
 

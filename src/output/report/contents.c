@@ -110,6 +110,14 @@ uint32_t contents_number_of_name(const struct contents *contents, const char *na
 	return found ? (uint32_t)found->value.number : 0;
 }
 
+bool report_is_own(struct program *program, struct program_method *method)
+{
+	struct code_label label = {program_method_name(program, method),
+				   program_method_module(program, method), method->code.kind,
+				   method};
+	return program_is_own_code(program, label);
+}
+
 static void add_body(struct table *table, struct program *program, struct program_method *method,
 		     const struct samples *samples)
 {
@@ -131,12 +139,9 @@ void contents_put(struct pack *pack, const struct contents *contents, const stru
 	struct table families = {0}, bodies = {0};
 	vec_each (family, &contents->families) {
 		struct program_method *method = contents->methods.items[family->running];
-		struct code_label label = {program_method_name(program, method),
-					   program_method_module(program, method),
-					   method->code.kind, method};
-		table_add_text(&families, "name", label.name);
-		table_add_text(&families, "module", label.module);
-		table_add_number(&families, "own", program_is_own_code(program, label));
+		table_add_text(&families, "name", program_method_name(program, method));
+		table_add_text(&families, "module", program_method_module(program, method));
+		table_add_number(&families, "own", report_is_own(program, method));
 		table_add_number(&families, "count", (int64_t)family->count);
 		table_add_number(&families, "running", (int64_t)(family->running - family->first));
 		table_add_number(&families, "pack", (int64_t)family->pack);

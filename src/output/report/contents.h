@@ -31,3 +31,5 @@ uint32_t contents_number_of_name(const struct contents *contents, const char *na
 // The tables "methods" and "bodies".
 void contents_put(struct pack *pack, const struct contents *contents,
 		  const struct samples *samples);
+// Whether it is the program's own code, and not the framework's or a native library's.
+bool report_is_own(struct program *program, struct program_method *method);

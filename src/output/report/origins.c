@@ -49,8 +49,11 @@ static int64_t index_of_place(const struct source_places *places, const struct c
 }
 
 static void add_source(struct origin_tables *tables, struct program *program,
-		       const struct source_places *places)
+		       struct program_method *method, const struct source_places *places)
 {
+	struct source_lines *lines = places->len && report_is_own(program, method)
+					     ? &tables->own_lines
+					     : &tables->library_lines;
 	vec_each (place, places) {
 		bool is_new_file = place == places->items ||
 				   source_file_compare(place[-1].file, place->file) != 0;
@@ -58,7 +61,7 @@ static void add_source(struct origin_tables *tables, struct program *program,
 		table_add_number(&tables->source, "step",
 				 place->line - (is_new_file ? 0 : place[-1].line));
 		table_add_text(&tables->source, "text",
-			       source_line(&tables->lines, program, place->file, place->line));
+			       source_line(lines, program, place->file, place->line));
 	}
 }
 
@@ -121,7 +124,7 @@ void report_add_origins(struct origin_tables *tables, struct program *program,
 	list_places(&listing->info.positions, &places);
 	add_positions(tables, listing, &spans, &places);
 	add_il(&tables->il, &il);
-	add_source(tables, program, &places);
+	add_source(tables, program, listing->method, &places);
 	vec_deinit(&places);
 	il_spans_deinit(&spans);
 	il_text_deinit(&il);

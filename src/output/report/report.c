@@ -53,6 +53,7 @@ static void write_index(struct out *out, const struct report *report,
 	json_put_string(json, "arch", info->arch->name);
 	put_runtimes(json, "runtimes", info, false);
 	put_runtimes(json, "records", info, true);
+	json_put_bool(json, "withData", report->with_data);
 	json_put_int(json, "threads", (int64_t)report->stacks->len);
 	json_put_int(json, "pins", (int64_t)report->pins->len);
 	findings_print(styled_begin(&text), report->stacks);

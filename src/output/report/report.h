@@ -14,6 +14,7 @@ struct report {
 	struct program *program;
 	const struct method_list *methods;
 	const char *syntax; // as in struct listing_options
+	bool with_data;
 	// Each of these may be empty.
 	const struct samples *samples;
 	struct stacks *stacks; // is left with only the program's own frames

@@ -159,6 +159,7 @@ export async function loadCode(body) {
       number = file === null ? number + step : step;
       return { file, number, text };
     }),
+    hasSourceText: source.some(({ text }) => text !== null),
     diff: part("diff"),
   };
 }

@@ -151,7 +151,7 @@ export class Detail {
       );
     const changed = () => code && this.rebuild(code);
     const toggles = code && [
-      code.source.length > 0 && partToggle("source", "Source", changed),
+      code.hasSourceText && partToggle("source", "Source", changed),
       code.il.length > 0 && partToggle("il", "IL", changed),
       view === "code" && partToggle("bytes", "Bytes", changed),
     ];
@@ -236,7 +236,8 @@ export class Detail {
       fill(this.node, this.headOf(body, view, null), shown.node);
       shown.start?.();
     } else if (shown.failure) {
-      fill(this.node, this.headOf(body, view, null), div("notice", shown.failure));
+      const notice = div("notice", `Its code cannot be read: ${shown.failure}`);
+      fill(this.node, this.headOf(body, view, null), notice);
     } else {
       this.showPanes(shown, wantedRow(shown, offset));
     }

@@ -1,5 +1,6 @@
 // The flame graph, callers on top. A frame is exactly as wide as its share, and zooming moves no
-// frame to another row.
+// frame to another row. Only the rows near the view exist, since an overflowed stack has a
+// quarter of a million.
 import { characterWidth, div, element, fill, nearest, searchBox, span, swatch } from "./dom.js";
 import { dotted, largest, percent, plural } from "./format.js";
 import { linkTo, shareAddress } from "./links.js";
@@ -23,6 +24,8 @@ import { queryTest, searchable } from "./search.js";
  */
 
 const [FRAME_HEIGHT, FRAME_WIDTH_MIN] = [20, 0.5];
+/** How far above and below the view frames are drawn, in pixels. */
+const FRAMES_MARGIN = 600;
 
 /** @returns {Promise<Frame[]>} A parent comes before its children. */
 async function loadFrames() {
@@ -70,6 +73,8 @@ export class FlameGraph {
     this.frames = [];
     this.zoomed = 0;
     this.cursor = 0;
+    /** The scroll at which the frames were drawn. */
+    this.drawnAt = 0;
     /** @type {Set<string> | null} The names that the search has found. */
     this.matches = null;
     this.search = searchBox("Highlight frames", (q) => {
@@ -88,7 +93,7 @@ export class FlameGraph {
     );
     this.tree.dataset.landing = "";
     const bar = div("bar", this.search, this.found, this.legend);
-    this.node = element("div", { id: "flame" }, bar, this.tree, this.about);
+    this.node = element("div", { id: "flame-view" }, bar, this.tree, this.about);
     this.listen();
   }
 
@@ -103,6 +108,9 @@ export class FlameGraph {
     this.tree.addEventListener("pointerover", (event) => this.describe(frameAt(event)));
     this.tree.addEventListener("pointerleave", () => this.describe());
     this.tree.addEventListener("keydown", (event) => this.onKey(event));
+    this.tree.addEventListener("scroll", () => {
+      if (Math.abs(this.tree.scrollTop - this.drawnAt) > FRAMES_MARGIN / 2) this.draw();
+    });
     new ResizeObserver(() => this.draw()).observe(this.tree);
   }
 
@@ -128,12 +136,15 @@ export class FlameGraph {
       other.start < zoomed.start + zoomed.samples && zoomed.start < other.start + other.samples;
     const row = this.frames.filter((other) => other.depth === frame.depth && isShown(other));
     const index = row.sort((a, b) => a.start - b.start).indexOf(frame);
+    let leaf = frame;
+    for (let child; (child = leaf.children.find(isShown)); ) leaf = child;
     return {
       ArrowUp: frame.parent,
       ArrowDown: frame.children.find(isShown),
       ArrowLeft: row[index - 1],
       ArrowRight: row[index + 1],
       Home: this.frames[0],
+      End: leaf,
     };
   }
 
@@ -214,13 +225,18 @@ export class FlameGraph {
     const zoomed = this.frames[this.zoomed];
     const pixels = this.picture.clientWidth;
     if (!zoomed || !pixels) return;
+    this.drawnAt = this.tree.scrollTop;
+    const first = (this.drawnAt - FRAMES_MARGIN) / FRAME_HEIGHT;
+    const last = (this.drawnAt + this.tree.clientHeight + FRAMES_MARGIN) / FRAME_HEIGHT;
     const shown = new Set();
     for (let frame, pending = [zoomed]; (frame = pending.pop());) {
-      if ((frame.samples / zoomed.samples) * pixels < FRAME_WIDTH_MIN) continue;
-      shown.add(frame);
+      const isThin = (frame.samples / zoomed.samples) * pixels < FRAME_WIDTH_MIN;
+      if (isThin || frame.depth > last) continue;
+      if (frame.depth >= first) shown.add(frame);
       for (const child of frame.children) pending.push(child);
     }
-    for (let frame = zoomed.parent; frame; frame = frame.parent) shown.add(frame);
+    for (let frame = zoomed.parent; frame && frame.depth >= first; frame = frame.parent)
+      if (frame.depth <= last) shown.add(frame);
     shown.add(this.frames[this.cursor]);
     fill(
       this.picture,
@@ -256,8 +272,8 @@ export class FlameGraph {
     this.search.value = params.get("q") ?? "";
     this.highlight(this.search.value);
     if (!asked) this.found.textContent = `This graph has no frame ${params.get("zoom")}.`;
-    this.draw();
     if (isFirst) this.tree.scrollTop = (this.frames[this.zoomed].depth - 3) * FRAME_HEIGHT;
-    else if (this.zoomed) this.revealCursor();
+    this.draw();
+    if (!isFirst && this.zoomed) this.revealCursor();
   }
 }

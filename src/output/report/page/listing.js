@@ -77,9 +77,21 @@ export function heatOfRows(rows) {
   return { isCaused, counts, most: largest(counts), total: sum(counts) };
 }
 
+/**
+ * Without the text there is no pane of source, so the rows where a line starts say which it is.
+ * @param {Code} code
+ */
+function lineMarks({ rows, source, hasSourceText }) {
+  if (hasSourceText) return [];
+  let [path, last] = ["", -1];
+  const places = source.map(({ file, number }) => `${baseName((path = file ?? path))}:${number}`);
+  return rows.map(({ line }) => line >= 0 && line !== last && places[(last = line)]);
+}
+
 /** @param {Code} code */
 export function machineLines(code) {
   const { body, rows } = code;
+  const marks = lineMarks(code);
   const { isCaused, counts, most, total } = heatOfRows(rows);
   /** @type {(classes: string, part: number, whole: number) => Child} */
   const share = (classes, part, whole) =>
@@ -87,14 +99,20 @@ export function machineLines(code) {
   const lines = new Lines("Machine code", rows.length, (index) => {
     const row = rows[index];
     const at = `0x${hex(body.start + BigInt(row.offset))}`;
+    const mark = marks[index];
     return [
       row.region && div("region", row.region),
       row.inlined && div("inlined", styledPieces(row.inlined.trim(), NAME_COLUMNS)),
+      mark && div("origin dim", mark),
       element(
         "div",
         { class: "line", style: heat(counts[index], most) },
-        isCaused && share("caused", row.caused, total),
-        share("self", row.samples, body.samples),
+        total + body.samples > 0 &&
+          span(
+            "shares",
+            isCaused && share("caused", row.caused, total),
+            share("self", row.samples, body.samples),
+          ),
         element("span", { class: "gutter", title: at }, hex(row.offset)),
         span("bytes", row.bytes),
         span("label", row.label && `${row.label}:`),

@@ -29,7 +29,7 @@ function choiceOf(params) {
 export function methodsView() {
   const table = new MethodTable();
   const detail = new Detail();
-  const node = element("div", { id: "methods" }, splitPanes("table", table.node, detail.node, 29));
+  const node = element("div", { id: "methods-view" }, splitPanes("table", table.node, detail.node, 29));
   table.isAlone = () => !detail.node.clientHeight;
   return {
     node,

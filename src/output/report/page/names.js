@@ -88,6 +88,8 @@ export function shorten(name, columns) {
  */
 export function abbreviate(name, columns) {
   name = shorten(name, columns);
+  // Nameless functions differ in their offset and their caller, and seldom in their library.
+  if (name.length > columns) name = name.replace(/^\? .*?(?=\+0x\w+ under )/, "? ");
   if (name.length > columns) name = withoutArguments(name, "<\u2026>");
   if (name.length <= columns) return name;
   const [, head, parameters] = name.match(/^(.*?[\w>])\((.*)\)$/) ?? [];

@@ -45,7 +45,7 @@ export class Panes {
    */
   constructor(code, asGraph) {
     this.code = code;
-    this.source = code.source.length && isPartShown("source") ? sourceLines(code) : null;
+    this.source = code.hasSourceText && isPartShown("source") ? sourceLines(code) : null;
     this.il = code.il.length && isPartShown("il") ? ilLines(code) : null;
     this.machine = asGraph ? new FlowGraph(code) : machineLines(code);
     this.lightArrows =

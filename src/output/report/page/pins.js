@@ -51,5 +51,5 @@ export function pinsView() {
       ),
     );
   });
-  return { node: element("div", { id: "pins", class: "sheet" }, column), show: () => loaded };
+  return { node: element("div", { id: "pins-view", class: "sheet" }, column), show: () => loaded };
 }

@@ -1,5 +1,6 @@
 // The address says what is shown, as `#tab?name=value`. Links, reloads and the browser's Back all
-// come here, and the view is then made to fit the address.
+// come here, and the view is then made to fit the address. No element may have a tab's name for its
+// id, or the browser would give it the focus when a large file has loaded.
 import { byId, nearest } from "./dom.js";
 import { rescueFocus, restorePlaces, savePlaces } from "./places.js";
 

@@ -87,7 +87,7 @@ function timeCard() {
   return card(
     "time",
     "Where the time went",
-    element("div", { class: "stacked", "aria-hidden": true }, parts),
+    total > 0 && element("div", { class: "stacked", "aria-hidden": true }, parts),
     element("ul", { class: "legend" }, legend),
     element("p", { class: "dim" }, facts),
   );
@@ -202,12 +202,19 @@ function codeCard() {
         element("td", {}, linkTo(addressOf("methods", { q: tier }), tier)),
       ),
     );
-  const { title, command, runtimes, records, arch } = report.index;
+  const { title, command, runtimes, records, arch, withData } = report.index;
   const from = runtimes.length ? runtimes : records.map((record) => `read from its ${record}`);
   return card(
     "contents",
     "In this report",
     element("p", {}, dotted(title, ...from, arch, command)),
+    withData
+      ? element("p", { class: "warning" }, "It was made with --with-data, so it may hold secrets.")
+      : element(
+          "p",
+          { class: "dim" },
+          "Arguments, messages and values are withheld. To see them, make it with --with-data.",
+        ),
     rows.length > 0 && figureTable(["Bodies", "Bytes", "Tier or kind"], element("tbody", {}, rows)),
   );
 }
@@ -245,7 +252,7 @@ export function summaryView() {
       : null;
   });
   return {
-    node: element("div", { id: "summary", class: "sheet" }, column),
+    node: element("div", { id: "summary-view", class: "sheet" }, column),
     async show(params) {
       if (params.get("show") === "warnings") (await warned)?.scrollIntoView();
     },

@@ -17,7 +17,8 @@ const ENTRY_HEIGHT = 42;
 
 /** @param {Entry} entry */
 function tierText({ body, share }) {
-  return body ? tierOf(body) : share?.host ? "inlined" : (share?.kind ?? "");
+  if (body || !share) return body ? tierOf(body) : "";
+  return share.host ? "inlined" : (!share.name && share.module) || share.kind;
 }
 
 /** @type {Record<string, (a: Listed, b: Listed) => number>} */
@@ -230,10 +231,8 @@ export class MethodTable {
     if (this.search.value !== query) this.search.value = query;
     this.found = this.find(query);
     const address = this.found.length ? null : parseAddress(query);
-    const none =
-      address === null
-        ? "No name has all of these words."
-        : `No code in this report is at 0x${hex(address)}.`;
+    const unnamed = query.trim() ? "No name has all of these words." : "There are no methods.";
+    const none = address === null ? unnamed : `No code in this report is at 0x${hex(address)}.`;
     this.list.dataset.none = this.found.length ? "" : none;
     this.count.textContent = plural(this.found.length, "method");
     this.rows.style.height = `${this.found.length * ENTRY_HEIGHT}px`;

@@ -37,7 +37,7 @@ function stackList(id, load, control = null) {
   return {
     node: element(
       "div",
-      { id, class: "sheet" },
+      { id: `${id}-view`, class: "sheet" },
       div("column wide", div("bar", search, control), cards),
     ),
     async show(params, signal) {

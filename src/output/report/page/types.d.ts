@@ -10,6 +10,7 @@ interface IndexPack {
   runtimes: string[];
   /** Such as a jitdump: how a runtime tells of its code. */
   records: string[];
+  withData: boolean;
   threads: number;
   pins: number;
   /** These two are styled text. */
@@ -219,6 +220,7 @@ interface Code {
   il: { offset: number; opcode: string; operand: string | null }[];
   /** `file` is set on the first line of each. */
   source: { file: string | null; number: number; text: string | null }[];
+  hasSourceText: boolean;
   /** From this version to the one that runs. */
   diff: DiffRecord[];
 }

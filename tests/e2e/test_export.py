@@ -167,7 +167,7 @@ class Code(unittest.TestCase):
             self.assertIn(f"<DynamicClass.{name}()>:", listing)
 
     def test_gdb_names_the_code_and_its_line(self):
-        call = next(row for row in self.method["instructions"] if row["refers_to"])
+        call = next(row for row in self.method["instructions"] if row["text"].startswith("call"))
         answer = run(require("gdb"), "-batch", "-nx", "-ex", f"info line *{call['address']}",
                      "-ex", f"x/i {call['address']}", export(self, "elf")).stdout
         self.assertRegex(answer, rf'Line {call["line"]} of "\S*Shop.cs"')

@@ -32,6 +32,7 @@
 	X(thread_object,           448,  312,  312) \
 	X(thread_last_thrown,      480,  344,  344) \
 	X(thread_exception,        496,  360,  360) \
+	X(tracker_exception,       72,   8,    8) \
 	X(thread_blocking_item,    1232, 1064, 696)
 // clang-format on
 

@@ -20,6 +20,7 @@ enum {
 	MONITOR_IS_LOCKED = 1,
 	SYNC_INDEX_MASK = 0x3ffffff,
 	SYNC_ENTRY_SIZE = 16, // the block, then the object
+	FIFTH_ARGUMENT = 5 * WORD_SIZE, // from the return address
 	PAL_WAIT_DISTANCE_MAX = 128,
 };
 
@@ -194,11 +195,24 @@ static void read_wait_handle(const struct thread_reader *r)
 	}
 }
 
+// Windows has the handles in its kernel, so only the timeout can be told: the call's fifth argument,
+// which is null for none, stays on the stack.
+static void read_windows_timeout(const struct thread_reader *r)
+{
+	const struct seen_frame *call = r->view->frames;
+	uint64_t timeout;
+	if (r->view->frame_count && strcmp(call->name, "NtWaitForMultipleObjects") == 0 &&
+	    capture_word(r->view->capture, call->sp + FIFTH_ARGUMENT, &timeout))
+		r->out->wait.timeout = timeout ? TIMEOUT_SET : TIMEOUT_NONE;
+}
+
 void dotnet_read_wait(const struct thread_reader *r)
 {
 	if (!read_type_init(r) && !read_monitor(r) && !read_lock(r) && !read_join(r))
 		read_wait_handle(r);
 	reader_refine_wait(r);
+	if (r->out->wait.kind && !r->out->wait.timeout)
+		read_windows_timeout(r);
 	struct dotnet *dn = dotnet_of(r->rt);
 	if (r->out->wait.kind == WAIT_FINALIZERS)
 		reader_set_owner(r, BY_RECORD, dotnet_global(dn, dn->layout.global_finalizer));

@@ -4,6 +4,7 @@ import fcntl
 import functools
 import json
 import re
+import struct
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from . import CACHE, FIXTURES, Process, built, missing, require, run, wait_until
 
 SOURCES = FIXTURES / "windows"
 FULL = 0x1826  # the MINIDUMP_TYPE that Task Manager asks for
+MEMORY, MEMORY_64, REGIONS = 5, 9, 16  # kinds of stream
 ENV = {"WINEDEBUG": "-all", "WINEDLLOVERRIDES": "winedbg.exe=d;winemenubuilder.exe=d",
        "DOTNET_GCHeapHardLimit": "0x4000000", "DOTNET_EnableDiagnostics": "0", "DISPLAY": "",
        "LC_ALL": "C.UTF-8"}
@@ -148,3 +150,41 @@ def crash(version, assembly, *words):
                 timeout=600)
 
     return _kept(version, assembly, words, None, make)
+
+
+def streams(data):
+    """Where each stream's entry of the directory is, and where the stream itself."""
+    count, start = struct.unpack_from("<II", data, 8)
+    entries = ((at, *struct.unpack_from("<I4xI", data, at))
+               for at in range(start, start + 12 * count, 12))
+    return {kind: (at, place) for at, kind, place in entries}
+
+
+def reduced(full, path, keeps, without=()):
+    """Writes a dump of another type, with the 32-bit list of the regions that keeps(start, end,
+    protection, is_image) chooses, and without the streams of those kinds."""
+    data = bytearray(full.read_bytes())
+    found = streams(data)
+    regions = found[REGIONS][1]
+    kinds = {start: (protection, kind == 0x1000000) for start, protection, kind in (
+        struct.unpack_from("<Q28xII", data, regions + 16 + 48 * i)
+        for i in range(struct.unpack_from("<Q", data, regions + 8)[0]))}
+    entry, place = found[MEMORY_64]
+    count, offset = struct.unpack_from("<QQ", data, place)
+    head, kept = offset, []
+    for start, size in struct.iter_unpack("<QQ", data[place + 16:place + 16 + 16 * count]):
+        if keeps(start, start + size, *kinds.get(start, (0, False))):
+            kept.append((start, data[offset:offset + size]))
+        offset += size
+    del data[head:]
+    listed = [struct.pack("<I", len(kept))]
+    for start, memory in kept:
+        listed.append(struct.pack("<QII", start, len(memory), len(data)))
+        data += memory
+    struct.pack_into("<III", data, entry, MEMORY, 4 + 16 * len(kept), len(data))
+    for kind in without:
+        struct.pack_into("<III", data, found[kind][0], 0, 0, 0)
+    if len(kept) < count:
+        struct.pack_into("<Q", data, 24, 0)
+    path.write_bytes(data + b"".join(listed))
+    return path

@@ -1,0 +1,293 @@
+""".NET in dumps of Windows processes, against what the programs and their JIT say themselves."""
+import collections
+import os
+import re
+import shutil
+import unittest
+
+import test_awaits
+import test_hangs
+import test_variables
+from harness import dotnet, jitglass, jitglass_json, line_of, run, scratch, windows
+from harness.dotnet_oracles import jit_listings
+from harness.hangs import CRASHES, HANGS
+from harness.stacks import by_tid, names
+
+TIERS = {"Tier0": "tier0", "Instrumented Tier0": "tier0-instrumented", "Tier1": "tier1",
+         "Instrumented Tier1": "tier1-instrumented", "FullOpts": "full", "MinOpts": "minopts",
+         "Tier0-FullOpts": "full", "Tier1-OSR": "osr"}
+WRITABLE = 0xcc
+
+
+def target_dump(version):
+    return windows.dump(version, dotnet.build("Target"), with_listing=True)
+
+
+def is_same_code(rows, instructions):
+    """The JIT prints an instruction before its distances are filled in."""
+    ours = "".join(row["bytes"] for row in instructions if row["bytes"])
+    theirs = "".join(code for code, _ in rows)
+    at = 0
+    for row in instructions:
+        end = at + len(row["bytes"])
+        if re.match(r"(call|j\w+) (0x|L\d)|.*\[rip", row["text"]):
+            end = at + 2
+        if theirs[at:end] != ours[at:end]:
+            return False
+        at += len(row["bytes"])
+    return len(ours) == len(theirs)
+
+
+def managed_names(thread):
+    return [re.sub(r"\(.*", "", frame["name"]).split(".")[-1] for frame in thread["frames"]
+            if frame["kind"] in ("jit", "precompiled")]
+
+
+@dotnet.on_each_version
+class Target:
+    @classmethod
+    def setUpClass(cls):
+        cls.dump = target_dump(cls.version)
+        cls.path = cls.dump.path
+        cls.thunks = cls.dump.facts("thunk Add ")[0] + cls.dump.facts("calledthunk Add ")[0]
+
+    def assert_shows_add(self, path, *options):
+        for word in ("DynamicClass.Add", *self.thunks):
+            result = jitglass_json("disasm", *options, path, word)
+            method, = result["methods"]
+            self.assertEqual((result["os"], method["name"]),
+                             ("windows", "DynamicClass.Add(int, int)"))
+            self.assertEqual([row["text"] for row in method["instructions"]],
+                             ["lea eax, [rcx+rdx]", "ret"])
+
+    def test_a_dynamic_method_by_name_and_by_pointer(self):
+        self.assert_shows_add(self.path)
+        self.assertRegex(jitglass("addr", self.path, self.thunks[0]).stdout,
+                         r"native-call thunk\n.*delegate Target.AddDelegate\n.*DynamicClass.Add")
+        text = jitglass("disasm", "--explain", "--vars", self.path, "DynamicClass.Add").stdout
+        self.assertIn("Windows x64", text)
+        self.assertIn("rcx is argument 1; rdx is argument 2", text)
+
+    def test_il_and_the_names_of_operands(self):
+        def lines(name):
+            return [" ".join(line.split()[1:]) for line in
+                    jitglass("il", self.path, name).stdout.splitlines() if " IL_" in line]
+        self.assertEqual(lines("DynamicClass.Add"), ["ldarg.0", "ldarg.1", "add", "ret"])
+        self.assertEqual(lines("Rich"), [
+            "newobj instance void Target/Box::.ctor()", "stloc.0", "ldloc.0", "ldarg.0",
+            "call int32 Target::Plain(int32)", "stfld int32 Target/Box::Value",
+            'ldstr "hello from Rich"', "ldloc.0", "call object Target::Take(string, Target/Box)",
+            "ret"])
+        method, = jitglass_json("disasm", self.path, "Rich")["methods"]
+        self.assertLessEqual({"Target.Box", "CORINFO_HELP_NEWSFAST", "Target.Plain(int)",
+                              "Target.Box.Value", '"hello from Rich"'},
+                             {row["refers_to"] for row in method["instructions"]})
+        self.assertIn(" 0 invalid, 0 unchecked", jitglass("verify", self.path, status=(0, 1)).stdout)
+
+    def test_each_method_equals_the_listing_of_the_jit(self):
+        listed = collections.defaultdict(list)
+        for name, rows in jit_listings(self.dump.folder / "listing"):
+            tier = re.search(r"\(([\w -]+?)( with .*| @.*)?\)\s*$", name)[1]
+            listed[sum(len(code) for code, _ in rows)].append((TIERS[tier], name, rows))
+        addresses = [method["address"] for method in jitglass_json("methods", self.path)["methods"]]
+        result = jitglass_json("disasm", self.path, *addresses)
+        self.assertEqual((result["warnings"], len(result["methods"])), ([], len(addresses)))
+        matched = set()
+        for method in result["methods"]:
+            same = [(tier, name) for tier, name, rows in listed[2 * method["size"]]
+                    if is_same_code(rows, method["instructions"])]
+            self.assertIn(method["tier"], [tier for tier, _ in same], method["name"])
+            matched.update(name for _, name in same)
+        self.assertGreater(len(matched), 50)
+        self.assertEqual([name for group in listed.values() for _, name, _ in group
+                          if re.match(r"Target:|\(dynamicClass", name) and name not in matched], [])
+
+    def test_stacks_through_a_call_out_and_a_callback(self):
+        result = jitglass_json("stack", self.path)
+        self.assertEqual((result["partial"], result["crash"]), (False, None))
+        self.assertEqual({frame["name"] for thread in result["threads"]
+                          for frame in thread["frames"][-1:]}, {"RtlUserThreadStart"})
+        sorter = by_tid(result)[int(self.dump.facts("thread sorter ")[0][0])]
+        own = [name for name, in self.dump.facts("frame ")]
+        # The program's own list lacks the frame that has thrown, and the runtime's stubs.
+        found = [name for name in managed_names(sorter) if name in own]
+        self.assertEqual(found[:2] + found[3:], own[:2] + own[-len(found[3:]):])
+        self.assertEqual(found[:7], "Block Guarded Guarded Compare Sort CallSort SortThread".split())
+        self.assertRegex(" ".join(map(str, names(sorter))),
+                         r"read Target.Block.* Target.Compare\(int\*, int\*\) qsort Target.Sort\(")
+        self.assertNotIn("missing", jitglass("stack", self.path).stdout)
+        self.assertEqual(sorter["exception"]["type"], "System.InvalidOperationException")
+        main, = [thread for thread in result["threads"] if thread["role"] == "main"]
+        self.assertEqual((managed_names(main)[-1], main["waits_for"]["kind"]), ("Main", "io"))
+
+    def test_pins(self):
+        handle, _, data = self.dump.facts("pinned handle ")[0]
+        self.assertIn((hex(int(handle, 16) & ~1), hex(int(data, 16) - 16), "byte[]", 1258),
+                      [(pin["handle"], pin["object"], pin["type"], pin["size"])
+                       for pin in jitglass_json("pins", self.path)["pins"]])
+
+    def test_a_dump_that_records_no_protections(self):
+        plain = windows.reduced(self.path, scratch(self) / "plain.dmp", lambda *region: True,
+                                without=[windows.REGIONS])
+        self.assert_shows_add(plain)
+        for words in (["disasm", "Target.*", "DynamicClass.*"], ["stack"]):
+            self.assertEqual(*(jitglass(words[0], path, *words[1:]).stdout
+                               for path in (plain, self.path)))
+
+
+class Files(unittest.TestCase):
+    @classmethod
+    def setUpClass(cls):
+        cls.dump = target_dump(dotnet.NEWEST)
+        cls.path = cls.dump.path
+        cls.view = cls.view_of(cls.path)
+
+    @staticmethod
+    def view_of(path, *options):
+        return jitglass("disasm", "--il", *options, path, "Target.*", "DynamicClass.*").stdout
+
+    def test_packed(self):
+        packed = scratch(self) / "anything"
+        run("lz4", "-q", self.path, packed)
+        self.assertEqual(self.view_of(packed), self.view)
+
+    def test_snapshot_diff_report_and_export(self):
+        folder = scratch(self)
+        saved = folder / "saved.jitglass"
+        jitglass("snapshot", "--with-data", self.path, "-o", saved)
+        self.assertEqual(self.view_of(saved), self.view)
+        for words in (["disasm", "--explain", "Target.Take"], ["stack"], ["pins"]):
+            self.assertEqual(*(jitglass(words[0], path, *words[1:]).stdout
+                               for path in (saved, self.path)))
+        jitglass("diff", saved, self.path)
+        older = target_dump(dotnet.VERSIONS[0]).path
+        self.assertIn("Target.Main", jitglass("diff", older, saved, status=1).stdout)
+        jitglass("report", self.path, "-o", folder / "page.html")
+        self.assertIn("DynamicClass.Rich", (folder / "page.html").read_text())
+        jitglass("export", "--format", "elf", self.path, "-o", folder / "code.elf")
+        self.assertRegex(run("objdump", "-d", "-Mintel", folder / "code.elf").stdout,
+                         r"DynamicClass.Add.*\n.*lea +eax,\[rcx\+rdx\*1\]")
+        self.assertIn("gdb cannot read", jitglass("debug", "--batch", self.path, status=2).stderr)
+
+    def test_a_dump_without_the_heaps(self):
+        sps = [int(thread["frames"][0]["sp"], 16)
+               for thread in jitglass_json("stack", self.path)["threads"]]
+        small = windows.reduced(self.path, scratch(self) / "small.dmp",
+                                lambda start, end, *_: any(start <= sp < end for sp in sps))
+        root = windows.CACHE / "wine" / "drive_c"
+        self.assertRegex(jitglass("methods", small, status=2).stderr,
+                         r"not a full dump[^$]*Task Manager")
+        result = jitglass_json("stack", "--sysroot", root, small)
+        self.assertTrue(result["partial"])
+        self.assertIn("full dump", " ".join(result["warnings"]))
+        self.assertEqual(names(result["threads"][0])[:2], ["NtReadFile", "ReadFile"])
+
+    def test_images_from_a_sysroot_in_any_case(self):
+        folder = scratch(self)
+        heaps = windows.reduced(
+            self.path, folder / "heaps.dmp",
+            lambda start, end, protection, is_image: not is_image or protection & WRITABLE)
+        root = folder / "root"
+        place = root / "z" / str(windows.framework(dotnet.NEWEST)).upper().lstrip("/")
+        place.mkdir(parents=True)
+        self.assertRegex(jitglass("methods", "--sysroot", root, heaps, status=2).stderr,
+                         r"coreclr.dll[^$]*--sysroot")
+        shutil.copy(windows.framework(8) / "coreclr.dll", place / "CORECLR.DLL")
+        self.assertEqual(jitglass_json("methods", "--sysroot", root, heaps, status=2)
+                         ["error"]["code"], "mismatch")
+        (place / "CORECLR.DLL").unlink()
+        for file in windows.framework(dotnet.NEWEST).glob("*.dll"):
+            os.link(file, place / file.name.upper()) if file.stat().st_dev == place.stat().st_dev \
+                else shutil.copy(file, place / file.name.upper())
+        for file in dotnet.build("Target").parent.glob("Target.*"):
+            shutil.copy(file, root / file.name.lower())
+        views = self.view_of(heaps, "--sysroot", root), self.view
+        self.assertEqual(*(re.sub(r" *; stack cookie| +", " ", view).replace(" \n", "\n")
+                           for view in views))
+
+    def test_cut_off(self):
+        cut = scratch(self) / "cut.dmp"
+        size = self.path.stat().st_size
+        with open(self.path, "rb") as whole:
+            cut.write_bytes(whole.read(size - 4096))
+        for length in (size - 4096, size // 2, 1 << 20, 2000, 20):
+            os.truncate(cut, length)
+            result = jitglass_json("methods", cut, status=(0, 2))
+            self.assertTrue(result.get("partial") or result["error"], length)
+            self.assertIn("is cut off", str(result), length)
+
+
+@dotnet.on_each_version
+class Hangs:
+    def test_waits_and_deadlocks(self):
+        circles = ["thin2", "inflated2", "rw2", "join2"] + ["lock2"] * (self.version > 8)
+        dump = windows.dump(self.version, dotnet.build(HANGS), *circles, "timed2", "reenter",
+                            "cctor", "waits", "starve")
+        tids = {name: int(tid) for name, tid, _ in dump.facts("thread ")}
+        result = jitglass_json("stack", dump.path)
+        self.assertEqual((result["warnings"], result["partial"], result["pool_starved"]),
+                         ([], False, True))
+        self.assertCountEqual(map(set, result["deadlocks"]),
+                              [{tids[f"{name}-0"], tids[f"{name}-1"]}
+                               for name in (*circles, "reenter", "cctor")])
+        for name, (kind, type_name, owner) in test_hangs.WAITS.items():
+            wait = by_tid(result)[tids[name]]["waits_for"]
+            self.assertEqual((wait["kind"], wait["type"], wait["owner_tid"]),
+                             (kind, type_name, tids.get(owner)), name)
+        self.assertTrue(by_tid(result)[tids["timed-join"]]["waits_for"]["timed"])
+        for name, _, number in dump.facts("thread "):
+            if name != "brief":
+                self.assertEqual(by_tid(result)[tids[name]]["managed_id"], int(number), name)
+        own = jitglass_json("stack", "--managed", dump.path)
+        self.assertEqual({frame["module"] for thread in own["threads"]
+                          for frame in thread["frames"]}, {"Hangs.dll"})
+
+
+@dotnet.on_each_version
+class Awaits(test_awaits.Awaits):
+    newer = True
+
+    def test_pending_awaits(self):
+        assembly = dotnet.build(test_awaits.SOURCE, options=test_awaits.RELEASE)
+        self.assert_known(windows.dump(self.version, assembly, 10).path, 10)
+
+
+class Variables(test_variables.Checks, unittest.TestCase):
+    def test_unoptimised_code_lacks_no_value(self):
+        dump = windows.dump(dotnet.VERSIONS[0], test_variables.unoptimised())
+        self.assertLessEqual(self.look(dump, dump.path), test_variables.ASSIGNED)
+
+    def test_optimised_code_has_no_wrong_value(self):
+        dump = windows.dump(dotnet.NEWEST, dotnet.build(test_variables.SOURCE),
+                            env={"DOTNET_TieredCompilation": "0"})
+        missing = self.look(dump, dump.path)
+        self.assertLess(len(missing), len(test_variables.printed(dump)) / 5, missing)
+        self.assertEqual([name for method, name in missing if method == "Registers"], [])
+
+
+class Crashes(unittest.TestCase):
+    def crash(self, version, word):
+        result = jitglass_json("stack", windows.crash(version, dotnet.build(CRASHES), word).path)
+        self.assertFalse(result["partial"])
+        return result["crash"], by_tid(result)[result["crash"]["tid"]]
+
+    def test_an_exception_with_an_inner_one(self):
+        crash, thread = self.crash(dotnet.NEWEST, "nested")
+        self.assertEqual((crash["cause"], crash["windows_code"]), ("exception", "0xe0434352"))
+        self.assertEqual((thread["exception"]["type"], thread["exception"]["inner"]["message"]),
+                         ("PaymentException", "card 4000-1234 was declined"))
+
+    def test_a_null_reference(self):
+        crash, thread = self.crash(dotnet.VERSIONS[0], "null")
+        self.assertEqual((crash["signal"], crash["windows_name"], crash["fault_address"]),
+                         (None, "EXCEPTION_ACCESS_VIOLATION", "0x8"))
+        self.assertEqual(thread["exception"]["type"], "System.NullReferenceException")
+        frame = next(frame for frame in thread["frames"] if frame["kind"] == "jit")
+        self.assertEqual((frame["name"], frame["line"]),
+                         ("Crashes.Length(int[])", line_of(CRASHES, "// dereferences")))
+
+    def test_a_fault_in_native_code(self):
+        crash, thread = self.crash(9, "native")
+        self.assertEqual((crash["cause"], crash["fault_address"], names(thread)[0]),
+                         ("signal", "0x10", "strlen"))
+        self.assertIn("Main", managed_names(thread))

@@ -198,7 +198,7 @@ static struct error *choose_tables(struct listing *listing, const struct program
 	}
 	listing->arch = arch;
 	listing->isa = arch->isa;
-	listing->system_convention = arch_convention(arch, info->os);
+	listing->os = info->os;
 	const struct program_runtime *runtime = listing->method->runtime;
 	bool has_idioms = runtime && runtime->ops && runtime->ops->idioms;
 	listing->idioms = has_idioms ? runtime->ops->idioms(arch) : NULL;

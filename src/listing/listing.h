@@ -78,7 +78,7 @@ struct listing {
 	struct listing_options options;
 	const struct arch *arch;
 	const struct isa *isa; // the arch's
-	const struct calling_convention *system_convention;
+	const char *os;
 	const struct syntax *syntax;
 	const struct runtime_idioms *idioms; // those of the method's runtime, or NULL
 	VEC(struct listing_row) rows;

@@ -224,7 +224,7 @@ void listing_name_variables(struct listing *listing)
 	struct namer n = {listing, .registers = listing->arch->storage};
 	if (!n.registers)
 		return;
-	arrivals_follow(listing->arch, &listing->method->code,
+	arrivals_follow(listing->arch, listing->os, &listing->method->code,
 			(struct bytes){(const uint8_t *)listing->code.data, listing->code.len},
 			&listing->info);
 	vec_each (row, &listing->rows) {

@@ -85,7 +85,12 @@ static uint64_t slots_below(const struct tracer *t, int64_t depth)
 
 static uint64_t cells_read(const struct tracer *t, const struct step_info *step)
 {
-	uint64_t set = cells_of_gprs(t, t->arch->isa->registers_needed(&step->insn));
+	gpr_set gprs = t->arch->isa->registers_needed(&step->insn);
+	// .NET's write barrier takes turns with a block copy, and moves its pointers on, although
+	// Windows has a callee preserve them.
+	if (step->insn.operation == OPERATION_BLOCK)
+		gprs &= ~t->convention->preserved;
+	uint64_t set = cells_of_gprs(t, gprs);
 	struct cell cell;
 	for (int i = 0; i < step->insn.operand_count; i++)
 		if (!step->insn.operands[i].is_written &&
@@ -98,12 +103,11 @@ static uint64_t cells_read(const struct tracer *t, const struct step_info *step)
 static uint64_t cells_written(const struct tracer *t, const struct state *state,
 			      const struct insn *insn)
 {
-	const struct isa *isa = t->arch->isa;
 	if (insn->operation == OPERATION_DATA || insn->operation == OPERATION_UNKNOWN)
 		return UINT64_MAX;
 	uint64_t set = cells_of_gprs(t, insn->writes);
 	if (insn->flow == FLOW_CALL)
-		set |= ~(slots_below(t, INT64_MAX) | cells_of_gprs(t, isa->convention->preserved));
+		set |= ~(slots_below(t, INT64_MAX) | cells_of_gprs(t, t->convention->preserved));
 	if (insn->flow == FLOW_CALL || insn->operation == OPERATION_PUSH)
 		set |= slots_below(t, state->sp);
 	for (int i = 0; i < insn->operand_count; i++) {
@@ -464,11 +468,12 @@ static bool trace(struct tracer *t, const struct code_marks *marks)
 	return true;
 }
 
-void arrivals_follow(const struct arch *arch, const struct method *method, struct bytes code,
+void arrivals_follow(const struct arch *arch, const char *os, const struct method *method, struct bytes code,
 		     struct method_info *info)
 {
 	struct code_variables *variables = &info->variables;
 	struct tracer t = {.arch = arch,
+.convention = arch_convention(arch, os),
 			   .address = method->address,
 			   .exposed_local = INT32_MAX,
 			   .exposed_argument = INT32_MAX};
@@ -491,20 +496,21 @@ void arrivals_follow(const struct arch *arch, const struct method *method, struc
 	vec_deinit(&t.steps);
 }
 
-bool arrival_is_returned(const struct arch *arch, const struct method *method, struct bytes code,
+bool arrival_is_returned(const struct arch *arch, const char *os, const struct method *method, struct bytes code,
 			 const struct code_marks *marks, int gpr)
 {
 	if (!arch->storage || code.len > CODE_FOLLOWED_MAX)
 		return false;
 	struct tracer t = {
 		.arch = arch,
+.convention = arch_convention(arch, os),
 		.address = method->address,
 		.values = {{{false, arch->storage->dwarf_of_gpr(gpr), arch->word_size}, true}},
 		.value_count = 1,
 		.exposed_local = INT32_MAX,
 		.exposed_argument = INT32_MAX};
 	decode(&t, code, marks);
-	struct cell result = {false, arch->storage->dwarf_of_gpr(arch->isa->convention->result), 0};
+	struct cell result = {false, arch->storage->dwarf_of_gpr(t.convention->result), 0};
 	int cell = trace(&t, marks) ? cell_index(&t, result, false) : -1;
 	bool is_returned = cell >= 0;
 	vec_each (step, &t.steps) {
@@ -526,7 +532,7 @@ void program_method_variables(struct program *program, struct program_method *me
 	struct method_query query = {INFO_VARIABLES | INFO_MARKS | more_parts,
 				     {(const uint8_t *)copy.data, err ? 0 : copy.len}};
 	program_method_info(program, method, query, out);
-	arrivals_follow(program_info(program)->arch, &method->code, query.code, out);
+	arrivals_follow(program_info(program)->arch, program_info(program)->os, &method->code, query.code, out);
 	error_destroy(err);
 	strbuf_deinit(&copy);
 }

@@ -63,8 +63,10 @@ static void finish_exceptions(struct program *program, struct exception *excepti
 
 static bool is_system_library(const char *module)
 {
-	return fnmatch("@(ld-*|*vdso*|lib@(c|m|dl|rt|pthread|gcc_s|stdc++|c++|c++abi|unwind)[-.]*)",
-		       module, FNM_EXTMATCH) == 0;
+	// On Windows a program may bring the C library with it.
+	return fnmatch("@(ld-*|*vdso*|lib@(c|m|dl|rt|pthread|gcc_s|stdc++|c++|c++abi|unwind)[-.]*|"
+		       "@(ucrtbase|vcruntime|msvc[pr])*.dll)",
+		       module, FNM_EXTMATCH | FNM_CASEFOLD) == 0;
 }
 
 // Native code that has no names and that no managed code called is taken for a runtime's launcher.
@@ -72,7 +74,7 @@ static bool is_own_frame(struct program *program, const struct stack_frame *fram
 {
 	if (frame->kind != KIND_NATIVE)
 		return program_is_own_code(program, label_of_frame(frame));
-	if (!frame->module || is_system_library(frame->module))
+	if (!frame->module || frame->is_system || is_system_library(frame->module))
 		return false;
 	vec_each (runtime, &program->info.runtimes) {
 		const struct runtime_stack_ops *ops = (*runtime)->ops->stack;

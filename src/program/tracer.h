@@ -46,6 +46,7 @@ struct step_info {
 
 struct tracer {
 	const struct arch *arch;
+	const struct calling_convention *convention;
 	uint64_t address;
 	VEC(struct step_info) steps;
 	struct cell cells[CELLS_MAX];

@@ -393,7 +393,9 @@ static struct code_variable numbered_variable(struct maker *m, uint32_t number,
 			arrivals[at].part_count,
 			m->prologue_end,
 			!m->arguments[number].is_assigned,
-			record->moves_referents && may_hold_reference(m, type, 0),
+			// After its last use, a struct's address may go to a callee that changes it.
+			record->moves_referents &&
+				(arrivals[at].parts->hop_count || may_hold_reference(m, type, 0)),
 			record->homes_arguments};
 	return without_byref(m, variable);
 }

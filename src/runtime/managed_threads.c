@@ -1,6 +1,7 @@
 // The words of a thread's frames, and the objects among them.
 #include "runtime/managed_threads.h"
 
+#include "arch/convention.h"
 #include "base/text.h"
 
 enum {
@@ -56,11 +57,13 @@ size_t reader_first_method(const struct thread_reader *r)
 static void read_words(const struct thread_reader *r, size_t first, size_t last, unsigned step,
 		       struct stack_words *out)
 {
+	struct target *target = r->rt->env->target;
+	unsigned home = arch_convention(target_arch(target), target_os(target))->home_size;
 	out->len = 0;
 	for (size_t i = first; i <= last && i < r->view->frame_count; i++) {
 		const struct seen_frame *frame = &r->view->frames[i];
-		uint64_t word;
-		for (uint64_t at = 0; at < MIN(frame->size, FRAME_BYTES_MAX) &&
+		uint64_t word, size = frame->size + (i == last ? home : 0);
+		for (uint64_t at = 0; at < MIN(size, FRAME_BYTES_MAX) &&
 				      capture_word(r->view->capture, frame->sp + at, &word);
 		     at += step)
 			vec_push(out, word);

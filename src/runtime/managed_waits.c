@@ -152,10 +152,6 @@ static void read_slim_lock(const struct thread_reader *r, size_t frame)
 	struct stack_words words = {0};
 	reader_words(r, reader_first_method(r), frame, &words);
 	uint64_t lock = reader_only_object(r, &words, SLIM_LOCK, is_awaited_slim_lock, &words);
-	if (!lock) { // in a register, which native code has saved
-		reader_words(r, 0, reader_first_method(r), &words);
-		lock = reader_only_object(r, &words, SLIM_LOCK, is_awaited_slim_lock, &words);
-	}
 	ptrdiff_t which = find_slim_wait(r, lock, &words);
 	vec_deinit(&words);
 	reader_set_wait(r, which < 0 ? WAIT_LOCK : slim_waits[which].kind, lock);

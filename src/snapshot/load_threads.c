@@ -141,6 +141,7 @@ const char *load_frames(struct loader *loader, const void *data)
 		.via = schema_value(WORDS_VIA, row->via, VIA_NONE),
 		.origin = schema_value(WORDS_ORIGIN, row->origin, ORIGIN_UNWIND_DATA),
 		.after_call = row->after_call,
+		.is_system = row->system,
 		.method = loader_find(loader, DB_METHODS, row->method),
 		.name = loader_copy(loader, row->name),
 		.module = loader_find(loader, DB_MODULES, row->module),

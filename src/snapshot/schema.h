@@ -248,7 +248,8 @@ enum {
 	X(R, SMALL_OR_NULL, module, "modules") \
 	X(R, SMALL_OR_NULL, file, "files") \
 	X(R, SMALL_OR_NULL, line, "") \
-	X(R, TEXT_OR_NULL, variables_missing, "")
+	X(R, TEXT_OR_NULL, variables_missing, "") \
+	X(R, FLAG, system, "")
 
 #define FRAME_VARIABLES_COLUMNS(X, R) \
 	X(R, SMALL, tid, "") \

@@ -8,14 +8,12 @@ import unittest
 import test_awaits
 import test_hangs
 import test_variables
-from harness import dotnet, jitglass, jitglass_json, line_of, run, scratch, windows
+from harness import dotnet, jitglass, jitglass_json, line_of, report, run, scratch, windows
 from harness.dotnet_oracles import jit_listings
 from harness.hangs import CRASHES, HANGS
 from harness.stacks import by_tid, names
+from test_dotnet_tiers import tier_of_summary
 
-TIERS = {"Tier0": "tier0", "Instrumented Tier0": "tier0-instrumented", "Tier1": "tier1",
-         "Instrumented Tier1": "tier1-instrumented", "FullOpts": "full", "MinOpts": "minopts",
-         "Tier0-FullOpts": "full", "Tier1-OSR": "osr"}
 WRITABLE = 0xcc
 
 
@@ -88,7 +86,7 @@ class Target:
         listed = collections.defaultdict(list)
         for name, rows in jit_listings(self.dump.folder / "listing"):
             tier = re.search(r"\(([\w -]+?)( with .*| @.*)?\)\s*$", name)[1]
-            listed[sum(len(code) for code, _ in rows)].append((TIERS[tier], name, rows))
+            listed[sum(len(code) for code, _ in rows)].append((tier_of_summary(tier), name, rows))
         addresses = [method["address"] for method in jitglass_json("methods", self.path)["methods"]]
         result = jitglass_json("disasm", self.path, *addresses)
         self.assertEqual((result["warnings"], len(result["methods"])), ([], len(addresses)))
@@ -96,7 +94,7 @@ class Target:
         for method in result["methods"]:
             same = [(tier, name) for tier, name, rows in listed[2 * method["size"]]
                     if is_same_code(rows, method["instructions"])]
-            self.assertIn(method["tier"], [tier for tier, _ in same], method["name"])
+            self.assertIn(method["tier"], [tier for tiers, _ in same for tier in tiers], method["name"])
             matched.update(name for _, name in same)
         self.assertGreater(len(matched), 50)
         self.assertEqual([name for group in listed.values() for _, name, _ in group
@@ -108,11 +106,10 @@ class Target:
         self.assertEqual({frame["name"] for thread in result["threads"]
                           for frame in thread["frames"][-1:]}, {"RtlUserThreadStart"})
         sorter = by_tid(result)[int(self.dump.facts("thread sorter ")[0][0])]
-        own = [name for name, in self.dump.facts("frame ")]
-        # The program's own list lacks the frame that has thrown, and the runtime's stubs.
-        found = [name for name in managed_names(sorter) if name in own]
-        self.assertEqual(found[:2] + found[3:], own[:2] + own[-len(found[3:]):])
-        self.assertEqual(found[:7], "Block Guarded Guarded Compare Sort CallSort SortThread".split())
+        # The program's own list has the P/Invoke's declaration, and not the frame that has thrown.
+        own = [name for name, in self.dump.facts("frame ") if name != "qsort"]
+        self.assertEqual(own[:6], "Block Guarded Compare Sort CallSort SortThread".split())
+        self.assertEqual(managed_names(sorter), own[:2] + own[1:])
         self.assertRegex(" ".join(map(str, names(sorter))),
                          r"read Target.Block.* Target.Compare\(int\*, int\*\) qsort Target.Sort\(")
         self.assertNotIn("missing", jitglass("stack", self.path).stdout)
@@ -163,7 +160,7 @@ class Files(unittest.TestCase):
         older = target_dump(dotnet.VERSIONS[0]).path
         self.assertIn("Target.Main", jitglass("diff", older, saved, status=1).stdout)
         jitglass("report", self.path, "-o", folder / "page.html")
-        self.assertIn("DynamicClass.Rich", (folder / "page.html").read_text())
+        self.assertIn(b"Rich(int)", report.unpacked(folder / "page.html"))
         jitglass("export", "--format", "elf", self.path, "-o", folder / "code.elf")
         self.assertRegex(run("objdump", "-d", "-Mintel", folder / "code.elf").stdout,
                          r"DynamicClass.Add.*\n.*lea +eax,\[rcx\+rdx\*1\]")
@@ -199,7 +196,7 @@ class Files(unittest.TestCase):
         for file in windows.framework(dotnet.NEWEST).glob("*.dll"):
             os.link(file, place / file.name.upper()) if file.stat().st_dev == place.stat().st_dev \
                 else shutil.copy(file, place / file.name.upper())
-        for file in dotnet.build("Target").parent.glob("Target.*"):
+        for file in *dotnet.build("Target").parent.glob("Target.*"), windows.tools() / "libc.dll":
             shutil.copy(file, root / file.name.lower())
         views = self.view_of(heaps, "--sysroot", root), self.view
         self.assertEqual(*(re.sub(r" *; stack cookie| +", " ", view).replace(" \n", "\n")
@@ -223,7 +220,9 @@ class Hangs:
         circles = ["thin2", "inflated2", "rw2", "join2"] + ["lock2"] * (self.version > 8)
         dump = windows.dump(self.version, dotnet.build(HANGS), *circles, "timed2", "reenter",
                             "cctor", "waits", "starve")
-        tids = {name: int(tid) for name, tid, _ in dump.facts("thread ")}
+        facts = [(" ".join(name), int(tid), int(number))
+                 for tid, number, *name in dump.facts("thread ") if name != ["brief"]]
+        tids = {name: tid for name, tid, _ in facts}
         result = jitglass_json("stack", dump.path)
         self.assertEqual((result["warnings"], result["partial"], result["pool_starved"]),
                          ([], False, True))
@@ -235,17 +234,17 @@ class Hangs:
             self.assertEqual((wait["kind"], wait["type"], wait["owner_tid"]),
                              (kind, type_name, tids.get(owner)), name)
         self.assertTrue(by_tid(result)[tids["timed-join"]]["waits_for"]["timed"])
-        for name, _, number in dump.facts("thread "):
-            if name != "brief":
-                self.assertEqual(by_tid(result)[tids[name]]["managed_id"], int(number), name)
+        for name, tid, number in facts:
+            self.assertEqual(by_tid(result)[tid]["managed_id"], number, name)
         own = jitglass_json("stack", "--managed", dump.path)
         self.assertEqual({frame["module"] for thread in own["threads"]
                           for frame in thread["frames"]}, {"Hangs.dll"})
 
 
 @dotnet.on_each_version
-class Awaits(test_awaits.Awaits):
+class Awaits:
     newer = True
+    assert_known = test_awaits.Awaits.assert_known
 
     def test_pending_awaits(self):
         assembly = dotnet.build(test_awaits.SOURCE, options=test_awaits.RELEASE)

@@ -23,6 +23,7 @@ const struct calling_convention convention_windows = {
 	.registers = {X86_RCX, X86_RDX, X86_R8, X86_R9},
 	.is_positional = true,
 	.result = X86_RAX,
+	.home_size = 32,
 	.preserved = 1 << X86_RBX | 1 << X86_RBP | 1 << X86_RSI | 1 << X86_RDI | 1 << X86_R12 |
 		     1 << X86_R13 | 1 << X86_R14 | 1 << X86_R15,
 };

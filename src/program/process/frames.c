@@ -52,6 +52,7 @@ void live_name_frame(struct live_program *live, struct stack_frame *frame)
 	} else if (frame->kind == KIND_STUB) {
 		name_stub(&live->base, frame);
 	}
+	frame->is_system = module && module->is_system;
 	if (!frame->method && !frame->name && module) {
 		frame->module = module->name;
 		frame->offset = pc + frame->after_call - module->bias;
@@ -155,6 +156,7 @@ static void add_frames(const struct site *site, const struct stack_frame *machin
 		frame.expansion = NULL;
 		frame.name = call->name;
 		frame.module = call->module;
+		frame.is_system = site->named.is_system;
 		if (frame.kind == KIND_INTERPRETED) // the code at its address is the interpreter's
 			frame.method = NULL;
 		else if (!frame.module)

@@ -4,6 +4,14 @@
 
 enum { LIBRARY_SIZE_MAX = 1 << 28 };
 
+// A dump may have holes in one, such as a Windows module's addresses of imports.
+static void copy_mapping(struct target *target, const struct mapping *mapping, uint8_t *out)
+{
+	for (uint64_t at = mapping->start; at < mapping->end;
+	     at += TARGET_PAGE_SIZE - at % TARGET_PAGE_SIZE)
+		at += target_read_some(target, at, out + (at - mapping->start), mapping->end - at);
+}
+
 // From memory, which also serves where an update has replaced the file.
 struct library_copy dotnet_copy_library(struct dotnet *dn, const struct module *module)
 {
@@ -22,8 +30,7 @@ struct library_copy dotnet_copy_library(struct dotnet *dn, const struct module *
 	for (const struct mapping *m = mappings; m < mappings + count; m++)
 		if (m->start >= module->start && m->end <= module->end && *m->path &&
 		    (m->start == module->start || !(m->prot & PROT_EXEC)))
-			target_read_some(dn->target, m->start, copy.owned + (m->start - copy.base),
-					 m->end - m->start);
+			copy_mapping(dn->target, m, copy.owned + (m->start - copy.base));
 	// createdump leaves out the constants that hold pointers.
 	if (!target_is_running(dn->target) && module_is_native(module) &&
 	    module->format->restore_constants)

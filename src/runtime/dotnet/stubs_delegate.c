@@ -1,5 +1,6 @@
 // From a pointer for native callers to its delegate, and from a delegate to its method. Following
 // the jumps would never get there: they lead into the runtime, or to a stub that many share.
+#include "runtime/dotnet/cpu.h"
 #include "runtime/dotnet/object.h"
 #include "runtime/dotnet/stubs.h"
 
@@ -39,6 +40,15 @@ static bool follow_multicast(struct dotnet *dn, uint64_t delegate, struct hop *h
 	return true;
 }
 
+// The runtime does not list the memory of its shuffle thunks, and a dump may not say that it is code.
+static bool is_entry(struct dotnet *dn, uint64_t address)
+{
+	const struct mapping *mapping = target_mapping_at(dn->target, address);
+	struct linked_stub stub;
+	return mapping && (mapping->prot & PROT_EXEC ||
+			   (mapping->may_be_code && dn->cpu->stubs->read_linked(dn, address, &stub)));
+}
+
 bool follow_delegate(struct dotnet *dn, uint64_t delegate, struct hop *hop)
 {
 	uint64_t table = dotnet_object_type(dn, delegate);
@@ -47,7 +57,7 @@ bool follow_delegate(struct dotnet *dn, uint64_t delegate, struct hop *hop)
 		return false;
 	// A slot that holds the type of a delegate starts as the delegate would.
 	uint64_t code = dotnet_word(dn, delegate + DELEGATE_CODE);
-	if (!target_is_executable(dn->target, code))
+	if (!is_entry(dn, code))
 		return false;
 	hop->start = delegate;
 	bool is_multicast = follow_multicast(dn, delegate, hop);

@@ -1,6 +1,7 @@
 // The places of variables, which follow the bounds in a method's debug information (NativeVarInfo
 // in inc/cordebuginfo.h; DoNativeVarInfo() in vm/debuginfostore.cpp).
 #include "arch/storage.h"
+#include "base/sorted.h"
 #include "runtime/dotnet/cpu.h"
 #include "runtime/dotnet/debug_info.h"
 #include "runtime/dotnet/describe.h"
@@ -95,6 +96,28 @@ static const struct cil_symbols *find_symbols(struct dotnet *dn, const struct do
 		       : NULL;
 }
 
+// Of a struct that is passed by its address, the JIT records a register with that address as if it
+// held the struct. Windows passes most structs so, so where the way is not known, no place is.
+static void mend_passed_by_address(struct dotnet *dn, struct cil_variable_record *record)
+{
+	const struct numbered_place *arrivals = record->arrivals.items;
+	size_t kept = 0;
+	vec_each (place, &record->places) {
+		size_t index = (size_t)place->number - (record->types->self != NULL);
+		if (place->parts->kind == STORED_IN_REGISTER && !place->parts->hop_count &&
+		    index < record->types->parameters.len &&
+		    record->types->parameters.items[index]->kind == TYPE_STRUCT) {
+			size_t at = BISECT(i, record->arrivals.len, arrivals[i].number < place->number);
+			if (at < record->arrivals.len && arrivals[at].number == place->number)
+				place->parts->hop_count = arrivals[at].parts->hop_count;
+			else if (target_is_windows(dn->target))
+				continue;
+		}
+		record->places.items[kept++] = *place;
+	}
+	record->places.len = kept;
+}
+
 void dotnet_read_variables(struct runtime *rt, const struct method *method,
 			   struct code_variables *out)
 {
@@ -122,9 +145,11 @@ void dotnet_read_variables(struct runtime *rt, const struct method *method,
 			.loosens_fields = !version.tier || version.tier->is_optimised,
 			.moves_referents = true};
 		dotnet_read_maps(dn, &code, &positions, &record.places);
-		if (!tier_is_osr(version.tier)) // that is entered in the middle of another's frame
-			dotnet_lay_out_arguments(dn, exact ? exact : il.method,
-						 &(struct argument_registers){0}, &record.arrivals);
+		dotnet_lay_out_arguments(dn, exact ? exact : il.method,
+					 &(struct argument_registers){0}, &record.arrivals);
+		mend_passed_by_address(dn, &record);
+		if (tier_is_osr(version.tier)) // that is entered in the middle of another's frame
+			record.arrivals.len = 0;
 		if (!positions.len && code.desc.kind == DESC_DYNAMIC)
 			out->why_missing = ".NET records the variables of a DynamicMethod only in "
 					   "a process that "

@@ -104,6 +104,7 @@ static bool read_type_init(const struct thread_reader *r)
 		return false;
 	struct strbuf name = {0};
 	dotnet_format_type(dn, type, &name);
+	r->out->wait.timeout = TIMEOUT_NONE;
 	reader_set_wait(r, WAIT_TYPE_INIT, 0);
 	r->out->wait.type = arena_strdup(r->view->storage, name.data);
 	reader_set_owner(r, BY_RECORD, owner);

@@ -1,4 +1,5 @@
 // The list of modules. Their sections give the mappings, and their files what the dump leaves out.
+#include <strings.h>
 #include <sys/mman.h>
 
 #include "base/sorted.h"
@@ -247,9 +248,25 @@ static void read_list(struct minidump *md)
 	}
 }
 
+// Windows' own folder is the one above that of ntdll.dll, which every process has.
+static void mark_system(struct minidump *md)
+{
+	const char *path = NULL, *end = NULL;
+	vec_each (listed, &md->modules) {
+		if (end || !module_is_library(&listed->module, "ntdll"))
+			continue;
+		path = listed->module.path;
+		end = memrchr(path, '\\', (size_t)MAX(listed->module.name - path - 1, 0));
+	}
+	vec_each (listed, &md->modules)
+		listed->module.is_system =
+			end && strncasecmp(listed->module.path, path, (size_t)(end + 1 - path)) == 0;
+}
+
 void minidump_read_modules(struct minidump *md)
 {
 	read_list(md);
+	mark_system(md);
 	vec_sort(&md->modules, compare_modules);
 	size_t kept = 0;
 	vec_each (listed, &md->modules)

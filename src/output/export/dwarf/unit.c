@@ -88,12 +88,14 @@ static bool returns_buffer(struct program *program, struct program_method *metho
 			   const struct method_info *info, size_t argument)
 {
 	const struct arch *arch = program_info(program)->arch;
+	const char *os = program_info(program)->os;
+	const struct calling_convention *convention = arch_convention(arch, os);
 	struct strbuf code = {0};
 	struct error *err = program_method_code(program, method, &code);
-	bool does = !err && argument < arch->isa->convention->register_count &&
-		    arrival_is_returned(arch, &method->code,
+	bool does = !err && argument < convention->register_count &&
+		    arrival_is_returned(arch, os, &method->code,
 					(struct bytes){(const uint8_t *)code.data, code.len},
-					&info->marks, arch->isa->convention->registers[argument]);
+					&info->marks, convention->registers[argument]);
 	error_destroy(err);
 	strbuf_deinit(&code);
 	return does;

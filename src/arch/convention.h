@@ -18,9 +18,10 @@ struct calling_convention {
 	int registers[ARGUMENT_REGISTERS_MAX];
 	bool is_positional; // a floating-point argument uses up an integer register too
 	// These are set only for a convention that code in a process follows.
-	int result;	   // the general register in which a pointer is returned
-	unsigned home_size; // bytes above the return address in which a callee may keep its registers
-	gpr_set preserved; // by a callee, apart from the stack pointer
+	int result;	    // the general register in which a pointer is returned
+	unsigned home_size; // bytes above the return address in which a callee may keep its
+			    // registers
+	gpr_set preserved;  // by a callee, apart from the stack pointer
 };
 
 // Snapshots keep these letters. A digit from 1 is the number of a declared parameter.

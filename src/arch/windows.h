@@ -8,6 +8,7 @@
 #include "base/reader.h"
 
 struct arch_windows {
+	const char *title;  // as its users call it
 	uint16_t processor; // PROCESSOR_ARCHITECTURE_*, in a dump
 	uint16_t machine;   // IMAGE_FILE_MACHINE_*, in a module
 	// Takes from a CONTEXT the registers that it says it has. `vectors` may be NULL.

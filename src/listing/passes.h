@@ -25,8 +25,9 @@ void listing_explain(struct listing *listing, struct program *program);
 
 static inline const struct calling_convention *listing_convention(const struct listing *listing)
 {
-	return listing->idioms && listing->idioms->convention ? listing->idioms->convention
-							      : arch_convention(listing->arch, listing->os);
+	return listing->idioms && listing->idioms->convention
+		       ? listing->idioms->convention
+		       : arch_convention(listing->arch, listing->os);
 }
 
 // As program_reference(), but tells the listing's observer.

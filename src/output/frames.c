@@ -114,11 +114,12 @@ static void print_frame(struct printer *p, const struct stack_frame *frame, size
 			(size_t)p->indent + p->index_width + 5);
 }
 
-static void print_gap(struct printer *p, const struct stack_frame *frame)
+static void print_gap(struct printer *p, const struct stack_frame *frame, bool is_of_windows)
 {
 	int indent = (int)p->index_width + p->indent + 3;
 	if (frame->origin == ORIGIN_SIGNAL && p->detail != FRAMES_BRIEF)
-		out_line(p->out, STYLE_COMMENT, "%*sa signal interrupted:", indent, "");
+		out_line(p->out, STYLE_COMMENT, "%*s%s interrupted:", indent, "",
+			 is_of_windows ? "an exception" : "a signal");
 	else if (frame->origin == ORIGIN_TRANSITION)
 		out_line(p->out, STYLE_WARNING,
 			 "%*sframes may be missing here; going on from the runtime's transition "
@@ -246,7 +247,8 @@ void frames_print(struct out *out, const struct stack_frames *frames, enum frame
 			print_nameless(p, &frames->items[i], i, taken);
 		} else {
 			if (i == 0 || !frames->items[i - 1].inlined)
-				print_gap(p, &frames->items[i]);
+				print_gap(p, &frames->items[i],
+					  i && frames->items[i - 1].is_system);
 			print_frame(p, &frames->items[i], i);
 			taken = 1;
 		}

@@ -73,7 +73,10 @@ static void print_heading(struct out *out, const struct stacks *stacks, const st
 	}
 	if (stack->tid == stacks->crashed_tid) {
 		out_text(out, STYLE_ERROR, ", ");
-		fault_print(out, &stacks->fault);
+		if (stacks->fault.signal || !stack->facts.fatal_message)
+			fault_print(out, &stacks->fault);
+		else
+			out_text(out, STYLE_ERROR, "ended the process");
 	} else if (!stacks->has_only_own_frames || !stack->facts.wait.kind) {
 		print_activity(out, stack);
 	}

@@ -468,12 +468,12 @@ static bool trace(struct tracer *t, const struct code_marks *marks)
 	return true;
 }
 
-void arrivals_follow(const struct arch *arch, const char *os, const struct method *method, struct bytes code,
-		     struct method_info *info)
+void arrivals_follow(const struct arch *arch, const char *os, const struct method *method,
+		     struct bytes code, struct method_info *info)
 {
 	struct code_variables *variables = &info->variables;
 	struct tracer t = {.arch = arch,
-.convention = arch_convention(arch, os),
+			   .convention = arch_convention(arch, os),
 			   .address = method->address,
 			   .exposed_local = INT32_MAX,
 			   .exposed_argument = INT32_MAX};
@@ -496,14 +496,14 @@ void arrivals_follow(const struct arch *arch, const char *os, const struct metho
 	vec_deinit(&t.steps);
 }
 
-bool arrival_is_returned(const struct arch *arch, const char *os, const struct method *method, struct bytes code,
-			 const struct code_marks *marks, int gpr)
+bool arrival_is_returned(const struct arch *arch, const char *os, const struct method *method,
+			 struct bytes code, const struct code_marks *marks, int gpr)
 {
 	if (!arch->storage || code.len > CODE_FOLLOWED_MAX)
 		return false;
 	struct tracer t = {
 		.arch = arch,
-.convention = arch_convention(arch, os),
+		.convention = arch_convention(arch, os),
 		.address = method->address,
 		.values = {{{false, arch->storage->dwarf_of_gpr(gpr), arch->word_size}, true}},
 		.value_count = 1,
@@ -532,7 +532,8 @@ void program_method_variables(struct program *program, struct program_method *me
 	struct method_query query = {INFO_VARIABLES | INFO_MARKS | more_parts,
 				     {(const uint8_t *)copy.data, err ? 0 : copy.len}};
 	program_method_info(program, method, query, out);
-	arrivals_follow(program_info(program)->arch, program_info(program)->os, &method->code, query.code, out);
+	arrivals_follow(program_info(program)->arch, program_info(program)->os, &method->code,
+			query.code, out);
 	error_destroy(err);
 	strbuf_deinit(&copy);
 }

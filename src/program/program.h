@@ -105,6 +105,7 @@ struct program_method *program_method_at(struct program *program, uint64_t addre
 // NULL if no method has that id.
 struct program_method *program_method_by_id(const struct program *program, uint32_t id);
 // A native function as a method, so that it can be listed; NULL where no symbol covers `address`.
+// In a Windows dump, other code serves too.
 struct program_method *program_function_at(struct program *program, uint64_t address);
 
 // NULL if it is not known.

@@ -43,7 +43,7 @@ struct stack_frame {
 	uint32_t line;
 	uint64_t offset; // of `address` into what is named, or else into the module
 	bool inlined;	 // into the next frame, whose address and sp it shares
-	bool is_system; // its module is known to be the system's, whatever its name
+	bool is_system;	 // its module is known to be the system's, whatever its name
 	bool is_own;	 // it is the program's own code, and not the framework's or the system's
 };
 

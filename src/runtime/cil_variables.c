@@ -390,10 +390,9 @@ static struct code_variable numbered_variable(struct maker *m, uint32_t number,
 		variable.arrival = (struct variable_arrival){
 			arena_memdup(&m->out->texts, arrivals[at].parts,
 				     arrivals[at].part_count * sizeof(struct storage)),
-			arrivals[at].part_count,
-			m->prologue_end,
-			!m->arguments[number].is_assigned,
-			// After its last use, a struct's address may go to a callee that changes it.
+			arrivals[at].part_count, m->prologue_end, !m->arguments[number].is_assigned,
+			// After its last use, a struct's address may go to a callee that changes
+			// it.
 			record->moves_referents &&
 				(arrivals[at].parts->hop_count || may_hold_reference(m, type, 0)),
 			record->homes_arguments};

@@ -105,6 +105,7 @@ struct thread_facts {
 	bool is_unhandled;	     // no handler was found for it, so it ends the process
 	const char *fatal_message;   // with which it is ending the process, as FailFast does
 	bool overflowed_stack;
+	bool awaits_crash_dump; // the runtime has started a program to dump it
 };
 
 // A machine frame, without the calls that were inlined into it.

@@ -2,7 +2,7 @@
 
 #include "base/alloc.h"
 
-enum { VENEER_LENGTH_MAX = 6 };
+enum { VENEER_LENGTH_MAX = 6, SHORT_JUMP_MAX = 128 };
 
 static size_t read_code(void *target, uint64_t address, void *out, size_t len)
 {
@@ -57,4 +57,25 @@ bool target_veneer_at(struct target *target, uint64_t address, uint64_t *destina
 		if (gpr == NO_GPR || run[i].writes != (gpr_set)1 << gpr)
 			return false;
 	return target_value_in_run(target, run, count, gpr, destination) && *destination;
+}
+
+size_t target_measure_code(struct target *target, uint64_t start, size_t max)
+{
+	uint8_t code[TARGET_PAGE_SIZE];
+	size_t len = target_read_some(target, start, code, MIN(max, sizeof(code))), at = 0;
+	struct insn insn;
+	for (uint64_t furthest = 0, to;
+	     at < len &&
+	     target_arch(target)->isa->decode(NULL, code + at, len - at, start + at, &insn);) {
+		at += insn.length;
+		// A long jump may be a tail call to a neighbour, and so may a function's only one.
+		if (insn.flow != FLOW_CALL && insn_branch_target(&insn, &to) && to - start < len &&
+		    (insn.flow == FLOW_CONDITIONAL ||
+		     (furthest && to - start < at + SHORT_JUMP_MAX)))
+			furthest = MAX(furthest, to - start);
+		if (at > furthest &&
+		    (insn.flow == FLOW_RETURN || insn.flow == FLOW_JUMP || insn.flow == FLOW_TRAP))
+			break;
+	}
+	return at;
 }

@@ -14,6 +14,9 @@ size_t target_decode_run(struct target *target, uint64_t address, struct insn *o
 // pointer that is now at a fixed address. False if it is none of those.
 bool target_value_in_run(struct target *target, const struct insn *run, size_t count, int gpr,
 			 uint64_t *ret);
+// The size of the code from `start` up to where no branch leads further, for code whose bounds
+// nothing records. It is at most `max`.
+size_t target_measure_code(struct target *target, uint64_t start, size_t max);
 // A veneer is a few instructions that do nothing but jump to where a branch cannot reach. Only CPUs
 // with a link register have them.
 bool target_veneer_at(struct target *target, uint64_t address, uint64_t *destination);

@@ -50,7 +50,7 @@ struct module {
 	// See target/format.h. NULL for a file that is merely mapped, such as an assembly.
 	const struct module_format *format;
 	bool is_program;     // an executable and not a library, whatever its name
-	bool is_system; // it is known to be part of the operating system
+	bool is_system;	     // it is known to be part of the operating system
 	uint16_t version[4]; // of a Windows file that states one; otherwise zero
 };
 

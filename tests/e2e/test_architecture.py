@@ -32,7 +32,6 @@ SEAM_NAMES = {
                     "runtime/hotspot/cpus.c": "lists the CPUs that HotSpot is read on",
                     "runtime/mono/cpus.c": "lists the CPUs that Mono is read on",
                     "target/elf/cpu.c": "has the title of every CPU, for its messages",
-                    "target/minidump/minidump.c": "refuses the dumps of Windows on it by name",
                 }),
     "ELF": (r"(?i:(?<![a-z])g?elf(?![a-z]))|\bS?ELF[A-Z]|"
             r"\b(?:PT|SH[TFN]|ST[TB]|E[MTI]|[DN]T)_[A-Z]",

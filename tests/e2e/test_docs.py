@@ -115,7 +115,7 @@ class Commands(unittest.TestCase):
                 (r"(?<=-o )/\S+|(?<=--save )\S+", "written"),
                 (r"(?<!-o )(?<!> )\b[\w-]+\.jitglass", "saved"),
                 (r"--sysroot \S+", "--sysroot /"),
-                (r"\bcore\.\S+", "core"),
+                (r"\bcore\.\S+|\S+\.(?:dmp|DMP)\b", "core"),
                 (r"jit-\d+\.dump", self.dump),
                 (r"(?:mono|dotnet) \S+\.exe", "dotnet App.dll"),
                 (r"(?<![\w/])\w+\.dll", "bin/Shop.dll"),

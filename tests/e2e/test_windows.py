@@ -38,7 +38,7 @@ def is_same_code(rows, instructions):
 
 def managed_names(thread):
     return [re.sub(r"\(.*", "", frame["name"]).split(".")[-1] for frame in thread["frames"]
-            if frame["kind"] in ("jit", "precompiled")]
+            if frame["kind"] in ("jit", "precompiled") and ".Runtime.EH." not in frame["name"]]
 
 
 @dotnet.on_each_version
@@ -80,7 +80,8 @@ class Target:
         self.assertLessEqual({"Target.Box", "CORINFO_HELP_NEWSFAST", "Target.Plain(int)",
                               "Target.Box.Value", '"hello from Rich"'},
                              {row["refers_to"] for row in method["instructions"]})
-        self.assertIn(" 0 invalid, 0 unchecked", jitglass("verify", self.path, status=(0, 1)).stdout)
+        self.assertIn(" 0 invalid, 0 unchecked",
+                      jitglass("verify", self.path, status=(0, 1)).stdout)
 
     def test_each_method_equals_the_listing_of_the_jit(self):
         listed = collections.defaultdict(list)
@@ -92,9 +93,9 @@ class Target:
         self.assertEqual((result["warnings"], len(result["methods"])), ([], len(addresses)))
         matched = set()
         for method in result["methods"]:
-            same = [(tier, name) for tier, name, rows in listed[2 * method["size"]]
-                    if is_same_code(rows, method["instructions"])]
-            self.assertIn(method["tier"], [tier for tiers, _ in same for tier in tiers], method["name"])
+            same = [(tier, name) for tiers, name, rows in listed[2 * method["size"]]
+                    if is_same_code(rows, method["instructions"]) for tier in tiers]
+            self.assertIn(method["tier"], [tier for tier, _ in same], method["name"])
             matched.update(name for _, name in same)
         self.assertGreater(len(matched), 50)
         self.assertEqual([name for group in listed.values() for _, name, _ in group
@@ -265,8 +266,8 @@ class Variables(test_variables.Checks, unittest.TestCase):
 
 
 class Crashes(unittest.TestCase):
-    def crash(self, version, word):
-        result = jitglass_json("stack", windows.crash(version, dotnet.build(CRASHES), word).path)
+    def crash(self, version, word, writer=windows.crash):
+        result = jitglass_json("stack", writer(version, dotnet.build(CRASHES), word).path)
         self.assertFalse(result["partial"])
         return result["crash"], by_tid(result)[result["crash"]["tid"]]
 
@@ -286,7 +287,18 @@ class Crashes(unittest.TestCase):
                          ("Crashes.Length(int[])", line_of(CRASHES, "// dereferences")))
 
     def test_a_fault_in_native_code(self):
-        crash, thread = self.crash(9, "native")
-        self.assertEqual((crash["cause"], crash["fault_address"], names(thread)[0]),
-                         ("signal", "0x10", "strlen"))
-        self.assertIn("Main", managed_names(thread))
+        crash, thread = self.crash(9, "native", windows.crash_by_runtime)
+        self.assertEqual((crash["cause"], crash["windows_code"], crash["fault_address"]),
+                         ("signal", "0xc0000005", "0x10"))
+        self.assertIn("KiUserExceptionDispatcher strlen Crashes.Main(",
+                      " ".join(map(str, names(thread))))
+
+    def test_an_exception_that_the_dump_does_not_record(self):
+        crash, thread = self.crash(dotnet.VERSIONS[0], "thread", windows.crash_by_runtime)
+        self.assertEqual((crash["cause"], thread["managed_name"], thread["exception"]["type"]),
+                         ("exception", "payer", "PaymentException"))
+
+    def test_fail_fast(self):
+        crash, thread = self.crash(dotnet.NEWEST, "failfast", windows.crash_by_runtime)
+        self.assertEqual((crash["cause"], thread["fatal_message"]),
+                         ("fail-fast", "the books do not balance"))

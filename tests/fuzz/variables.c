@@ -10,7 +10,8 @@ static void follow(struct bytes code, struct method_info *info)
 {
 	code.len = MIN(code.len, CODE_SIZE_MAX);
 	info->variables.len = MIN(info->variables.len, VARIABLES_FOLLOWED_MAX);
-	arrivals_follow(arch_host(), "linux", &(struct method){.size = (uint32_t)code.len}, code, info);
+	arrivals_follow(arch_host(), "linux", &(struct method){.size = (uint32_t)code.len}, code,
+			info);
 	struct strbuf text = {0};
 	vec_each (variable, &info->variables)
 		for (uint32_t i = 0; i < variable->place_count; i++)

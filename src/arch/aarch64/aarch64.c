@@ -123,4 +123,5 @@ const struct arch arch_aarch64 = {
 	.frames = &aarch64_frames,
 	.kernel = &aarch64_kernel,
 	.storage = &storage,
+	.windows = &aarch64_windows,
 };

@@ -15,6 +15,7 @@ extern const uint8_t a64_frame_registers[A64_GPR_COUNT + 1];
 
 extern const struct arch_frames aarch64_frames;
 extern const struct arch_kernel aarch64_kernel;
+extern const struct arch_windows aarch64_windows;
 
 static inline void a64_set_registers(struct registers *registers,
 				     const uint64_t values[A64_GPR_COUNT + 1])

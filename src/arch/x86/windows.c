@@ -57,6 +57,7 @@ static void read_context_32(struct bytes context, struct registers *ret,
 	 REGISTER_BIT(X86_FRAME_RDI))
 
 const struct arch_windows x86_64_windows = {
+	.title = "x64",
 	.processor = 9,
 	.machine = 0x8664,
 	.read_context = read_context_64,
@@ -66,6 +67,7 @@ const struct arch_windows x86_64_windows = {
 };
 
 const struct arch_windows x86_32_windows = {
+	.title = "x86",
 	.processor = 0,
 	.machine = 0x14c,
 	.read_context = read_context_32,

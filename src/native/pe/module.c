@@ -1,10 +1,10 @@
 #include "native/pe/module.h"
 
-#include "arch/isa.h"
 #include "arch/stack_effect.h"
 #include "base/sorted.h"
 #include "base/text.h"
 #include "native/pe/functions.h"
+#include "target/code.h"
 #include "target/pe/module.h"
 
 enum {
@@ -48,7 +48,8 @@ static void init(struct native_module *base)
 		return;
 	module->exports = pe_directory(&pe, PE_DIRECTORY_EXPORTS);
 	struct pe_directory table = pe_directory(&pe, PE_DIRECTORY_FUNCTIONS);
-	if (table.size > TABLE_SIZE_MAX)
+	// Other CPUs have no such table, or one with other entries.
+	if (table.size > TABLE_SIZE_MAX || !target_arch(target)->frames->leave_runtime_function)
 		return;
 	module->functions = target_view(target, module->start + table.rva, table.size);
 	if (table.size && !module->functions.len) {
@@ -107,29 +108,14 @@ static bool function_at(struct native_module *base, uint64_t address, struct cfi
 	return found.begin < found.end;
 }
 
-// A function that needs no unwind data has no entry. It ends where no branch leads further.
+// A function that needs no unwind data has no entry.
 static uint32_t measure_leaf(struct pe_module *module, uint64_t start)
 {
-	uint8_t code[LEAF_SIZE_MAX];
-	size_t len = target_read_some(module->target, start, code, sizeof(code)), at = 0;
+	uint64_t max = LEAF_SIZE_MAX;
 	uint32_t next = pe_functions_up_to(module->functions, start - module->start);
 	if (next < pe_function_count(module->functions))
-		len = MIN(len, module->start + pe_function(module->functions, next).begin - start);
-	struct insn insn;
-	for (uint64_t furthest = 0, to;
-	     at < len && target_arch(module->target)
-				 ->isa->decode(NULL, code + at, len - at, start + at, &insn);) {
-		at += insn.length;
-		// A long jump may be a tail call to a neighbour, and so may a leaf's only one.
-		bool stays = insn.flow == FLOW_CONDITIONAL ||
-			     (insn.flow == FLOW_JUMP && insn.length == 2 && furthest);
-		if (stays && insn_branch_target(&insn, &to) && to - start < len)
-			furthest = MAX(furthest, to - start);
-		if (at > furthest &&
-		    (insn.flow == FLOW_RETURN || insn.flow == FLOW_JUMP || insn.flow == FLOW_TRAP))
-			break;
-	}
-	return (uint32_t)at;
+		max = MIN(max, module->start + pe_function(module->functions, next).begin - start);
+	return (uint32_t)target_measure_code(module->target, start, max);
 }
 
 static uint32_t measure_function(struct native_module *module, uint64_t address)
@@ -224,12 +210,21 @@ static bool jumps_within(struct pe_module *module, struct runtime_function part,
 	return first_part(module, other).begin == owner && effect.target != module->start + owner;
 }
 
+static bool is_in_kernel_entry(struct native_module *module, const char *name, uint64_t pc)
+{
+	struct native_symbol symbol;
+	return module_is_library(module->module, "ntdll") &&
+	       find_symbol(module, name, true, &symbol) && pc - symbol.address < symbol.size;
+}
+
 static enum step step(struct native_module *base, struct capture *capture,
 		      const struct frame_state *frame, struct frame_state *caller)
 {
 	struct pe_module *module = pe_of(base);
 	if (!capture->arch->frames->leave_runtime_function)
-		return STEP_NO_DATA;
+		return is_in_kernel_entry(base, "RtlUserThreadStart", frame_lookup_pc(frame))
+			       ? STEP_OUTERMOST
+			       : STEP_NO_DATA;
 	if (!module->has_functions)
 		return STEP_BAD_DATA;
 	struct runtime_function function;
@@ -246,6 +241,9 @@ static enum step step(struct native_module *base, struct capture *capture,
 	} else {
 		outcome = frame_return(capture, &from, caller);
 	}
+	// Wine's unwind data does not say that an exception has interrupted the caller.
+	if (is_in_kernel_entry(base, "KiUserExceptionDispatcher", frame_lookup_pc(&from)))
+		caller->after_call = false;
 	bool is_first = outcome == STEP_DONE && caller->after_call && !frame_pc(caller) &&
 			module_is_library(base->module, "ntdll");
 	return is_first ? STEP_OUTERMOST : outcome;

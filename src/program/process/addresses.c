@@ -225,6 +225,13 @@ struct reference live_reference(struct program *program, enum reference_use use,
 	// A number of 32 bits may well lie in code, or in a heap that is executable, by chance.
 	if (use == USE_VALUE && value <= UINT32_MAX && found.name && strstr(found.name, "+0x"))
 		found = (struct reference){0};
+	// In a dump without protections, a runtime may still know a stub by its instructions.
+	const struct mapping *mapping =
+		use == USE_VALUE && !name && target_is_windows(live->env.target)
+			? target_mapping_at(live->env.target, value)
+			: NULL;
+	if (mapping && mapping->may_be_code)
+		found = refer_to_code(live, value);
 	if (name)
 		found.name = name;
 	if (!found.name)

@@ -1,9 +1,12 @@
 // Methods as the runtimes report them: each body once, named when it is first asked for.
 #include <inttypes.h>
+#include <sys/mman.h>
 
 #include "base/id_map.h"
+#include "native/unwind.h"
 #include "program/process/live.h"
 #include "program/unwind/frame_rules.h"
+#include "target/code.h"
 
 enum { KEPT_CODE_MAX = 16 << 20 };
 
@@ -272,23 +275,52 @@ struct program_method *live_method_at(struct program *program, uint64_t address)
 	return NULL;
 }
 
+// Windows' modules name only what they export, and a dump has no other tool here. So code is shown
+// that has no name, or is of a runtime that cannot be read.
+static bool make_up_symbol(struct live_program *live, const struct module *module, uint64_t address,
+			   struct native_symbol *ret)
+{
+	struct target *target = live->env.target;
+	const struct mapping *mapping = target_mapping_at(target, address);
+	if (!target_is_windows(target) || !mapping ||
+	    !(mapping->prot & PROT_EXEC || mapping->may_be_code) ||
+	    (live->runtimes.len && !module_is_native(module)))
+		return false;
+	struct cfi_program range;
+	bool has_bounds = native_cfi_at(live->env.native, address, &range);
+	size_t size = target_measure_code(target, address, mapping->end - address);
+	*ret = (struct native_symbol){
+		.address = has_bounds ? range.start : address,
+		.size = has_bounds ? range.size
+				   : MAX(size, 1), // so that reading it says what is missing
+		.is_function = true};
+	ret->name = arena_printf(&live->base.arena, "%s %s%s0x%" PRIx64,
+				 has_bounds		? "function at"
+				 : mapping->may_be_code ? "bytes from"
+							: "code from",
+				 module ? module->name : "", module ? "+" : "",
+				 ret->address - (module ? module->start : 0));
+	return true;
+}
+
 struct program_method *live_function_at(struct program *program, uint64_t address)
 {
 	struct live_program *live = live_of(program);
 	const struct module *module = target_module_at(live->env.target, address);
 	struct native_symbol symbol;
-	if (!module || !native_symbol_at(live->env.native, address, &symbol) ||
-	    !symbol.is_function || !symbol.size || symbol.size > UINT32_MAX)
+	bool is_named = module && native_symbol_at(live->env.native, address, &symbol);
+	if ((!is_named && !make_up_symbol(live, module, address, &symbol)) || !symbol.is_function ||
+	    !symbol.size || symbol.size > UINT32_MAX)
 		return NULL;
 	struct method code = {
 		.address = symbol.address,
 		.size = (uint32_t)symbol.size,
-		.kind = live_kind_of_module(live, module),
+		.kind = module_is_native(module) ? live_kind_of_module(live, module) : KIND_UNKNOWN,
 		.handle = symbol.address,
 	};
 	struct program_method *function = intern_method(live, NULL, &code);
 	function->name = symbol.name;
-	function->module = module->name;
+	function->module = module ? module->name : NULL;
 	function->named = true;
 	function->summary.version.current = ANSWER_YES;
 	function->summary_parts = INFO_SUMMARY;

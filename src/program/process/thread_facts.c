@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "program/categories.h"
+#include "program/process/windows.h"
 
 enum { MUTEX_FRAMES_MAX = 4, MUTEX_OWNER = 8 };
 
@@ -25,19 +26,6 @@ static struct seen_frame *see_frames(struct live_program *live, const struct sta
 			.is_own = program_is_own_code(&live->base, label_of_frame(&frame))};
 	}
 	return seen;
-}
-
-// The numbers of Windows' system calls change with each release, but the function that makes one
-// has its name. NULL for a thread that is in none.
-static const char *windows_call_of(struct target *target, const struct seen_frame *frames,
-				   size_t count)
-{
-	const struct module *module = count ? target_module_at(target, frames->address) : NULL;
-	return module && text_starts_with(frames->name, "Nt") &&
-			       (module_is_library(module, "ntdll") ||
-				module_is_library(module, "win32u"))
-		       ? frames->name
-		       : NULL;
 }
 
 static enum wait_kind wait_of_syscall(const char *name)
@@ -143,10 +131,26 @@ static void complete_wait(struct target *target, const struct thread *thread,
 	if (!wait->kind)
 		wait->kind = wait_of_syscall(syscall_name(thread->capture.arch, thread->syscall));
 	if (!wait->kind)
-		wait->kind =
-			wait_of_syscall(windows_call_of(target, view->frames, view->frame_count));
+		wait->kind = wait_of_syscall(windows_call_of(target, view));
 	if (!wait->timeout)
 		wait->timeout = view->futex.timeout;
+}
+
+// createdump and Task Manager record no exception in a dump, but the thread is still in the
+// handlers. It counts as crashed only if they tell why.
+static void adopt_crash(struct live_program *live, struct stacks *stacks, struct thread_view *view,
+			const struct anchors *anchors, struct thread_stack *stack)
+{
+	struct fault fault = windows_dispatched_fault(view);
+	struct thread_facts facts;
+	view->has_crashed = true;
+	ask_runtimes(live, view, anchors, &facts);
+	view->has_crashed = fault.signal || facts.is_unhandled || facts.fatal_message;
+	if (!view->has_crashed)
+		return;
+	stack->facts = facts;
+	stacks->crashed_tid = stack->tid;
+	stacks->fault = fault;
 }
 
 void live_describe_thread(struct live_program *live, struct stacks *stacks, struct thread *thread,
@@ -158,14 +162,14 @@ void live_describe_thread(struct live_program *live, struct stacks *stacks, stru
 		.name = thread->name,
 		.frames = frames,
 		.frame_count = stack->frames.len,
-		.is_blocked = (thread->syscall != NO_SYSCALL && thread->state != THREAD_RUNNING) ||
-			      windows_call_of(live->env.target, frames, stack->frames.len),
+		.is_blocked = thread->syscall != NO_SYSCALL && thread->state != THREAD_RUNNING,
 		.has_crashed = thread->tid == stacks->crashed_tid,
 		.futex = thread_futex_wait(thread),
 		.storage = &stacks->texts,
 	};
 	struct thread_facts *facts = &stack->facts;
 	struct target *target = live->env.target;
+	view.is_blocked |= windows_call_of(target, &view) != NULL;
 	if (view.has_crashed && !stacks->fault.has_address)
 		see_past_signal(&stack->frames, &view);
 	ask_runtimes(live, &view, anchors, facts);
@@ -174,6 +178,9 @@ void live_describe_thread(struct live_program *live, struct stacks *stacks, stru
 		target_flush(target);
 		ask_runtimes(live, &view, anchors, facts);
 	}
+	if (!stacks->crashed_tid &&
+	    (facts->awaits_crash_dump || windows_is_reporting_crash(target, &view)))
+		adopt_crash(live, stacks, &view, anchors, stack);
 	if (!facts->role && thread->tid == target_main_tid(target))
 		facts->role = ROLE_MAIN;
 	if (view.has_crashed)

@@ -1,6 +1,7 @@
 // Finding the runtime in a target, and making sure that its layout is one that we know.
 #include <stdio.h>
 
+#include "arch/windows.h"
 #include "runtime/dotnet/backend.h"
 #include "runtime/dotnet/codemap.h"
 #include "runtime/dotnet/cpu.h"
@@ -10,6 +11,10 @@
 
 #define DESCRIPTOR_SYMBOL "DotNetRuntimeContractDescriptor"
 #define DESCRIPTOR_MAGIC "DNCCDAC"
+
+#define WITHOUT_RUNTIME_HINT                                                                       \
+	"`stack`, `addr` and `disasm ADDRESS` still show threads, modules and machine code; for "  \
+	"methods, use SOS in WinDbg."
 
 enum {
 	DATA_SIZE_MAX = 1 << 24,
@@ -262,13 +267,30 @@ static struct error *refuse_framework(struct target *target)
 		module = target_module_named(target, "mscorwks.dll");
 	if (!module || !target_is_windows(target))
 		return NULL;
-	return error_hint(
-		error_new(ERR_UNSUPPORTED,
-			  "%s is of a process of .NET Framework (%s), whose methods cannot be read",
-			  target_title(target), module->name),
-		"Only .NET %d to %d is supported. `stack`, `addr` and `disasm ADDRESS` show its "
-		"native code; for the rest, use SOS in WinDbg.",
-		DOTNET_OLDEST, DOTNET_NEWEST);
+	return error_hint(error_new(ERR_UNSUPPORTED,
+				    "%s is of a %u-bit process of .NET Framework (%s), whose "
+				    "methods cannot be read",
+				    target_title(target), 8 * target_arch(target)->word_size,
+				    module->name),
+			  "Only .NET %d to %d is supported. " WITHOUT_RUNTIME_HINT, DOTNET_OLDEST,
+			  DOTNET_NEWEST);
+}
+
+static struct error *check_cpu(struct target *target)
+{
+	const struct arch *arch = target_arch(target);
+	const struct dotnet_cpu *cpu = dotnet_cpu_for(arch);
+	bool is_windows = target_is_windows(target);
+	if (cpu && (!is_windows || cpu->lay_out_windows_arguments))
+		return NULL;
+	struct error *err = error_new(
+		ERR_UNSUPPORTED, "%s is of a %u-bit process on %s, where .NET%s cannot be read",
+		target_title(target), 8 * arch->word_size,
+		is_windows ? arch->windows->title : arch->name, is_windows ? " for Windows" : "");
+	return is_windows
+		       ? error_hint(err,
+				    "Run the program as x64, and dump that. " WITHOUT_RUNTIME_HINT)
+		       : err;
 }
 
 struct error *dotnet_open(const struct runtime_env *env, struct runtime **ret)
@@ -279,11 +301,7 @@ struct error *dotnet_open(const struct runtime_env *env, struct runtime **ret)
 	*ret = NULL;
 	if (!module)
 		return refuse_framework(env->target);
-	if (!dotnet_cpu_for(target_arch(env->target)))
-		return error_new(ERR_UNSUPPORTED,
-				 "%s is of a %u-bit process, and .NET on %s is not supported",
-				 target_title(env->target), 8 * target_arch(env->target)->word_size,
-				 target_arch(env->target)->name);
+	TRY(check_cpu(env->target));
 	struct error *err = read_build_stamp(env, module, stamp)
 				    ? attach(env, module, stamp, &dn)
 				    : explain_missing(env->target, module, "version");

@@ -40,7 +40,7 @@ static bool name_slot(struct dotnet *dn, uint64_t slot, struct strbuf *out)
 {
 	uint64_t code = dotnet_word(dn, slot);
 	return dotnet_format_method(dn, dotnet_precode_slot_method(dn, slot), out) ||
-	       (target_is_executable(dn->target, code) &&
+	       (dotnet_is_entry(dn, code) &&
 		(name_pinvoke_slot(dn, slot, out) || name_callee(dn, code, out)));
 }
 
@@ -113,7 +113,7 @@ static bool name_data(struct dotnet *dn, enum reference_use use, uint64_t addres
 	const struct mapping *mapping = target_mapping_at(dn->target, address);
 	if (!mapping)
 		return false;
-	if (mapping->prot & PROT_EXEC)
+	if (dotnet_is_entry(dn, address))
 		return use == USE_VALUE && name_callee(dn, address, out);
 	if (use == USE_VALUE && (name_handle(dn, address, out) || name_object(dn, address, out) ||
 				 name_method_handle(dn, address, out)))

@@ -251,7 +251,8 @@ static bool follow_unlisted(struct dotnet *dn, uint64_t address, struct hop *hop
 	    (follow_template(dn, address, hop) || follow_old_thunk(dn, address, hop)))
 		return true;
 	if (mapping && !(mapping->prot & PROT_EXEC))
-		return follow_delegate(dn, address, hop);
+		return follow_delegate(dn, address, hop) ||
+		       (mapping->may_be_code && follow_linked_stub(dn, address, hop));
 	if (!mapping || is_in_library(dn, address))
 		return false;
 	return follow_template(dn, address, hop) || follow_old_thunk(dn, address, hop) ||

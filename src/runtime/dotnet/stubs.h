@@ -61,6 +61,9 @@ uint64_t dotnet_prestub(struct dotnet *dn);
 
 // Tells the target which memory is code, for a dump that does not record that.
 void dotnet_note_code(struct dotnet *dn);
+// Whether a call could lead there. In such a dump, a stub that the runtime lists nowhere is told by
+// its instructions.
+bool dotnet_is_entry(struct dotnet *dn, uint64_t address);
 
 // The parts of dotnet_follow().
 bool follow_delegate(struct dotnet *dn, uint64_t delegate, struct hop *hop);

@@ -40,13 +40,13 @@ static bool follow_multicast(struct dotnet *dn, uint64_t delegate, struct hop *h
 	return true;
 }
 
-// The runtime does not list the memory of its shuffle thunks, and a dump may not say that it is code.
-static bool is_entry(struct dotnet *dn, uint64_t address)
+bool dotnet_is_entry(struct dotnet *dn, uint64_t address)
 {
 	const struct mapping *mapping = target_mapping_at(dn->target, address);
 	struct linked_stub stub;
-	return mapping && (mapping->prot & PROT_EXEC ||
-			   (mapping->may_be_code && dn->cpu->stubs->read_linked(dn, address, &stub)));
+	return mapping &&
+	       (mapping->prot & PROT_EXEC ||
+		(mapping->may_be_code && dn->cpu->stubs->read_linked(dn, address, &stub)));
 }
 
 bool follow_delegate(struct dotnet *dn, uint64_t delegate, struct hop *hop)
@@ -57,7 +57,7 @@ bool follow_delegate(struct dotnet *dn, uint64_t delegate, struct hop *hop)
 		return false;
 	// A slot that holds the type of a delegate starts as the delegate would.
 	uint64_t code = dotnet_word(dn, delegate + DELEGATE_CODE);
-	if (!is_entry(dn, code))
+	if (!dotnet_is_entry(dn, code))
 		return false;
 	hop->start = delegate;
 	bool is_multicast = follow_multicast(dn, delegate, hop);

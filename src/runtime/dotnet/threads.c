@@ -125,6 +125,27 @@ static bool is_given_up(const struct thread_view *view)
 	return frame < end && frame->method;
 }
 
+// On Windows the runtime starts no other program than createdump, and its frame then has an empty
+// STARTUPINFO (LaunchCreateDump() in vm/excep.cpp).
+static bool awaits_createdump(const struct thread_reader *r)
+{
+	enum { INFO_SIZE = 104 };
+	static const uint64_t info[INFO_SIZE / sizeof(uint64_t)] = {INFO_SIZE};
+	const struct seen_frame *frames = r->view->frames;
+	size_t first = 0;
+	while (first < r->view->frame_count && frames[first].kind == KIND_NATIVE)
+		first++;
+	if (!first || first == r->view->frame_count || frames[first].kind != KIND_RUNTIME ||
+	    !text_starts_with(frames[first - 1].name, "WaitForSingleObject"))
+		return false;
+	struct stack_words words = {0};
+	reader_words(r, first, first, &words);
+	bool does =
+		words.len && memmem(words.items, words.len * sizeof(*words.items), info, INFO_SIZE);
+	vec_deinit(&words);
+	return does;
+}
+
 static void read_exception(const struct thread_reader *r)
 {
 	static const struct exception_format format = {read_frames, " (Parameter '", "')"};
@@ -140,6 +161,7 @@ static void read_exception(const struct thread_reader *r)
 		thrown = last;
 	}
 	reader_set_exception(r, thrown, &format);
+	r->out->awaits_crash_dump = awaits_createdump(r);
 	const struct exception *exception = r->out->exception;
 	r->out->is_unhandled =
 		exception && r->view->has_crashed &&

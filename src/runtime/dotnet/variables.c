@@ -107,7 +107,8 @@ static void mend_passed_by_address(struct dotnet *dn, struct cil_variable_record
 		if (place->parts->kind == STORED_IN_REGISTER && !place->parts->hop_count &&
 		    index < record->types->parameters.len &&
 		    record->types->parameters.items[index]->kind == TYPE_STRUCT) {
-			size_t at = BISECT(i, record->arrivals.len, arrivals[i].number < place->number);
+			size_t at =
+				BISECT(i, record->arrivals.len, arrivals[i].number < place->number);
 			if (at < record->arrivals.len && arrivals[at].number == place->number)
 				place->parts->hop_count = arrivals[at].parts->hop_count;
 			else if (target_is_windows(dn->target))

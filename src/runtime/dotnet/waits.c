@@ -19,7 +19,7 @@ enum {
 	BLOCKING_ON_LOCK = 2,
 	MONITOR_IS_LOCKED = 1,
 	SYNC_INDEX_MASK = 0x3ffffff,
-	SYNC_ENTRY_SIZE = 16, // the block, then the object
+	SYNC_ENTRY_SIZE = 16,		// the block, then the object
 	FIFTH_ARGUMENT = 5 * WORD_SIZE, // from the return address
 	PAL_WAIT_DISTANCE_MAX = 128,
 };
@@ -196,8 +196,8 @@ static void read_wait_handle(const struct thread_reader *r)
 	}
 }
 
-// Windows has the handles in its kernel, so only the timeout can be told: the call's fifth argument,
-// which is null for none, stays on the stack.
+// Windows has the handles in its kernel, so only the timeout can be told: the call's fifth
+// argument, which is null for none, stays on the stack.
 static void read_windows_timeout(const struct thread_reader *r)
 {
 	const struct seen_frame *call = r->view->frames;

@@ -17,7 +17,8 @@ enum {
 	PLATFORMS_OF_BREAKPAD = 0x8000,
 	MISC_HAS_PID = 1,
 	STRING_SIZE_MAX = 1 << 16,
-	MACHINE_ARM64 = 0xaa64,
+	PROCESSOR_32_BIT = 0,
+	PROCESSOR_EMULATING = 9, // the one whose emulator keeps the registers where they are known
 };
 
 struct bytes minidump_bytes(struct minidump *md, uint64_t offset, uint64_t size)
@@ -131,7 +132,7 @@ static struct error *unknown_cpu(struct minidump *md, const char *name, unsigned
 
 static struct error *read_system(struct minidump *md)
 {
-	static const char *const processors[] = {[5] = "ARM", [6] = "IA-64", [12] = "ARM64"};
+	static const char *const processors[] = {[5] = "ARM", [6] = "IA-64"};
 	struct target *target = &md->dump.target;
 	struct reader r =
 		reader_of(md->streams[STREAM_SYSTEM].data, md->streams[STREAM_SYSTEM].len);
@@ -155,18 +156,26 @@ static struct error *read_system(struct minidump *md)
 	return NULL;
 }
 
-// A 64-bit tool gives its own CPU, whatever the process runs. An assembly is for any CPU.
+// A tool gives its own CPU and the registers of that, whatever the process runs.
 static struct error *find_emulation(struct minidump *md)
 {
 	struct target *target = &md->dump.target;
-	uint16_t machine = minidump_program_machine(md);
-	const struct arch *arch = arch_of_windows(machine, true);
-	if (machine == MACHINE_ARM64 && !arch)
-		return unknown_cpu(md, "ARM64", machine);
-	md->is_emulated = arch && arch->word_size < target->arch->word_size &&
-			  target_module_named(target, "wow64.dll");
+	const struct arch_windows *cpu = target->arch->windows;
+	bool is_32_bit = target_module_named(target, "wow64.dll");
+	bool is_translated = target_module_named(target, "xtajit64.dll") ||
+			     target_module_named(target, "xtajit64se.dll");
+	md->is_emulated = is_32_bit && cpu->processor == PROCESSOR_EMULATING;
 	if (md->is_emulated)
-		target->arch = arch;
+		target->arch = arch_of_windows(PROCESSOR_32_BIT, false);
+	else if (cpu->processor != PROCESSOR_32_BIT && cpu->processor != PROCESSOR_EMULATING &&
+		 (is_32_bit || is_translated))
+		return error_hint(
+			error_new(
+				ERR_UNSUPPORTED,
+				"%s is a dump of a%s process that Windows on %s emulates, and has "
+				"only the emulator's registers",
+				target->title, is_32_bit ? " 32-bit" : "n x64", cpu->title),
+			"Take the dump with a tool that is built for the program's own CPU.");
 	return NULL;
 }
 
@@ -191,10 +200,11 @@ static struct error *load(struct dump *dump)
 		return lacking(md, "thread");
 	minidump_read_ranges(md);
 	minidump_read_modules(md);
+	TRY(find_emulation(md));
+	minidump_measure_modules(md);
 	if (!md->modules.len)
 		diagnostics_partial_error(dump->target.diagnostics, lacking(md, "module"));
 	minidump_complete_mappings(md);
-	TRY(find_emulation(md));
 	minidump_complete_threads(md);
 	if (dump->whole_size > dump->file.len)
 		diagnostics_partial_error(dump->target.diagnostics, dump_cut_off(dump));

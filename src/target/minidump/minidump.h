@@ -24,8 +24,8 @@ enum minidump_stream {
 struct minidump_module {
 	struct module module;
 	uint32_t time_stamp;
-	uint16_t machine; // 0 if its headers are not to be had
-	bool is_stored;	  // the dump has all of its code and constants
+	bool is_foreign; // its code is for another CPU than the process's
+	bool is_stored;	 // the dump has all of its code and constants
 	// Its file as the loader maps it, made when the dump is first found to lack a part.
 	struct pe_image file;
 	uint8_t *loaded;
@@ -75,8 +75,8 @@ void minidump_complete_mappings(struct minidump *md);
 
 // modules.c
 void minidump_read_modules(struct minidump *md);
-// The machine number of the program; 0 if it is not known.
-uint16_t minidump_program_machine(struct minidump *md);
+// Adds their mappings, once the CPU is known.
+void minidump_measure_modules(struct minidump *md);
 size_t minidump_read(struct target *target, uint64_t address, void *out, size_t len);
 void minidump_list_modules(struct target *target);
 bool minidump_is_file_of(struct target *target, const struct module *module, struct bytes file);

@@ -134,7 +134,7 @@ static void map_sections(struct minidump *md, struct minidump_module *listed,
 		uint64_t start = module->start + section.rva;
 		add_mapping(md, module, &done, start, PROT_NONE);
 		add_mapping(md, module, &done, start + to_next_page(section.virtual_size),
-			    section.prot);
+			    section.prot & ~(listed->is_foreign ? PROT_EXEC : 0));
 		if (section.virtual_size && !(section.prot & PROT_WRITE) && !section.is_discardable)
 			listed->is_stored &= is_stored(md, start, section.virtual_size);
 	}
@@ -209,8 +209,10 @@ static void measure(struct minidump *md, struct minidump_module *listed)
 			    PROT_READ | PROT_EXEC);
 		return;
 	}
-	listed->machine = pe.machine;
-	if (is_assembly(md, module, &pe))
+	// The emulator of a 32-bit process has modules whose code would be misread.
+	listed->is_foreign = pe.machine != md->dump.target.arch->windows->machine &&
+			     !pe_directory(&pe, PE_DIRECTORY_CLI).size;
+	if (listed->is_foreign || is_assembly(md, module, &pe))
 		module->format = NULL;
 	else if (pe.entry)
 		module->entry = module->start + pe.entry;
@@ -259,8 +261,8 @@ static void mark_system(struct minidump *md)
 		end = memrchr(path, '\\', (size_t)MAX(listed->module.name - path - 1, 0));
 	}
 	vec_each (listed, &md->modules)
-		listed->module.is_system =
-			end && strncasecmp(listed->module.path, path, (size_t)(end + 1 - path)) == 0;
+		listed->module.is_system = end && strncasecmp(listed->module.path, path,
+							      (size_t)(end + 1 - path)) == 0;
 }
 
 void minidump_read_modules(struct minidump *md)
@@ -273,16 +275,12 @@ void minidump_read_modules(struct minidump *md)
 		if (!kept || listed->module.start >= md->modules.items[kept - 1].module.end)
 			md->modules.items[kept++] = *listed;
 	md->modules.len = kept;
-	vec_each (listed, &md->modules)
-		measure(md, listed);
 }
 
-uint16_t minidump_program_machine(struct minidump *md)
+void minidump_measure_modules(struct minidump *md)
 {
 	vec_each (listed, &md->modules)
-		if (listed->module.is_program)
-			return listed->machine;
-	return 0;
+		measure(md, listed);
 }
 
 void minidump_list_modules(struct target *target)

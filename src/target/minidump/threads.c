@@ -1,4 +1,5 @@
 // The threads, the exception, and the command line and environment, which a thread leads to.
+#include "arch/isa.h"
 #include "base/text.h"
 #include "target/minidump/minidump.h"
 #include "target/signal_frame.h"
@@ -57,9 +58,13 @@ void minidump_read_threads(struct minidump *md)
 static bool is_crash(struct target *target, uint32_t code, uint64_t pc)
 {
 	const struct module *module = target_module_at(target, pc);
-	if (code == WINDOWS_BREAKPOINT)
-		return !module || !module_is_library(module, "ntdll");
-	return code >> 31 && code != WINDOWS_WAKE_DEBUGGER;
+	if (code != WINDOWS_BREAKPOINT)
+		return code >> 31 && code != WINDOWS_WAKE_DEBUGGER;
+	uint8_t bytes[INSN_LENGTH_MAX];
+	size_t len = target_read_some(target, pc, bytes, sizeof(bytes));
+	struct insn insn;
+	return len && !(module && module_is_library(module, "ntdll")) &&
+	       target->arch->isa->decode(NULL, bytes, len, pc, &insn) && insn.flow == FLOW_TRAP;
 }
 
 // The thread has gone on into the handlers, so it is shown as it was at the exception.

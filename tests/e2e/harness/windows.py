@@ -3,12 +3,15 @@ import contextlib
 import fcntl
 import functools
 import json
+import os
 import re
+import shutil
 import struct
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import CACHE, FIXTURES, Process, built, missing, require, run, wait_until
+from . import CACHE, FIXTURES, Process, built, dotnet, missing, require, run, wait_until
 
 SOURCES = FIXTURES / "windows"
 FULL = 0x1826  # the MINIDUMP_TYPE that Task Manager asks for
@@ -35,7 +38,7 @@ def windows_path(path):
 
 
 def tools():
-    """The folder of dotnet.exe, dumper.exe and libc.dll."""
+    """The folder of dotnet.exe, dumper.exe, steps.exe and libc.dll."""
     def build(folder):
         declared = re.findall(r"(\w+)\(", (SOURCES / "windows.h").read_text())
         of_writer = {"MiniDumpWriteDump", "SymInitialize"}
@@ -43,15 +46,18 @@ def tools():
             (folder / "names.def").write_text("\n".join(["EXPORTS", *sorted(names)]))
             run(require("lld-link"), "/def:names.def", "/machine:x64", f"/out:{library}.lib",
                 cwd=folder)
+        compiler = [require("clang"), "--target=x86_64-windows-msvc", "-c"]
+        run(*compiler, SOURCES / "frames.s", "-o", folder / "frames.obj")
         program = ["/entry:start", "/subsystem:console"]
         for name, options in (("dumper.exe", program), ("dotnet.exe", [*program, "/stack:1572864"]),
+                              ("steps.exe", [*program, "frames.obj"]),
                               ("libc.dll", ["/dll", "/noentry"])):
-            run(require("clang"), "--target=x86_64-windows-msvc", "-ffreestanding", "-O1", "-c",
-                "-funwind-tables", SOURCES / Path(name).with_suffix(".c"), "-o", folder / "part.obj")
+            run(*compiler, "-ffreestanding", "-O1", "-funwind-tables",
+                SOURCES / Path(name).with_suffix(".c"), "-o", folder / "part.obj")
             run("lld-link", *options, f"/out:{name}", "part.obj", "kernel32.lib", "dbghelp.lib",
                 cwd=folder)
 
-    return built("windows-tools", sorted(SOURCES.glob("*.[ch]")), build)
+    return built("windows-tools", sorted(SOURCES.glob("*.[chs]")), build)
 
 
 @contextlib.contextmanager
@@ -86,8 +92,8 @@ def _settle(pid):
     """Waits until no thread runs: one that spins for a lock keeps waking."""
     def states():
         with contextlib.suppress(OSError):  # a thread has ended
-            return [re.findall(r"State:\s*(.)|ctxt_switches:\s*(\d+)", (task / "status").read_text())
-                    for task in sorted(Path(f"/proc/{pid}/task").iterdir())]
+            return [re.findall(r"State:\s*(.)|ctxt_switches:\s*(\d+)", status.read_text())
+                    for status in sorted(Path(f"/proc/{pid}/task").glob("*/status"))]
 
     def is_settled():
         before = states()
@@ -118,7 +124,7 @@ def _kept(version, assembly, words, env, make):
     recipe = built("windows-recipes", [], lambda folder: None) / "-".join(
         map(str, [assembly.stem, version, *words[:3]]))
     recipe.write_text(repr((str(framework(version)), words, env)))
-    sources = [recipe, assembly, *sorted(SOURCES.glob("*.[ch]"))]
+    sources = [recipe, assembly, *sorted(SOURCES.glob("*.[chs]"))]
     return Dump(built(f"windows-{assembly.stem}{version}", sources, make))
 
 
@@ -150,6 +156,32 @@ def crash(version, assembly, *words):
                 timeout=600)
 
     return _kept(version, assembly, words, None, make)
+
+
+def steps():
+    """Of steps.exe."""
+    def make(folder):
+        with wine(dotnet.NEWEST) as base:
+            run(_program("wine64"), tools() / "dumper.exe", FULL, windows_path(folder / "full.dmp"),
+                windows_path(tools() / "steps.exe"), env=base, timeout=600)
+
+    return Dump(built("windows-steps", sorted(SOURCES.glob("*.[chs]")), make))
+
+
+def crash_by_runtime(version, assembly, *words):
+    """As DOTNET_DbgEnableMiniDump=1 has it written: with no record of the exception."""
+    def make(folder):
+        with tempfile.TemporaryDirectory() as root, wine(version) as base:
+            copy = Path(root) / framework(version).relative_to(framework(version).parents[2])
+            shutil.copytree(framework(version), copy, copy_function=os.symlink)
+            (copy / "createdump.exe").unlink()
+            shutil.copy(tools() / "dumper.exe", copy / "createdump.exe")
+            run(_program("wine64"), *_command(assembly, words), status=None, timeout=600,
+                env={**base, "HOST_ROOT": windows_path(root), "DOTNET_DbgEnableMiniDump": "1",
+                     "DOTNET_DbgMiniDumpName": windows_path(folder / "full.dmp")})
+        (folder / "full.dmp").stat()
+
+    return _kept(version, assembly, words, "createdump", make)
 
 
 def streams(data):

@@ -39,7 +39,7 @@ def one_method(version: int) -> Row:
 
 def memory() -> Iterator[Row]:
     assembly = dotnet.build(AWAITS, options=("-debug:portable", "-define:NET", "-optimize+"))
-    commands = {"disasm": ["Awaits.Main"], "stack": []}
+    commands: dict[str, list[str]] = {"disasm": ["Awaits.Main"], "stack": []}
     sizes, peaks = [], []
     for count in 10, REQUESTS:
         with dump_of(dotnet.NEWEST, assembly, count) as path:

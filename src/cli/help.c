@@ -6,9 +6,9 @@ const struct help_overview help_overview = {
 	.summary = "shows what a JIT did, from outside its process or core",
 	.usage = "jitglass COMMAND [OPTIONS] TARGET [WHAT...]\n"
 		 "jitglass COMMAND [OPTIONS] [WHAT...] -- PROGRAM [ARGUMENT...]",
-	.words = "TARGET is a process id, a core, a snapshot, an assembly, a jitdump, a perf\n"
-		 "map or a JIT's ELF object. WHAT is an address, or a name such as Add,\n"
-		 "Calc.Add(int, int) or 'Shop.*'.",
+	.words = "TARGET is a process id, a core, a Windows dump, a snapshot, an assembly, a\n"
+		 "jitdump, a perf map or a JIT's ELF object. WHAT is an address, or a name\n"
+		 "such as Add, Calc.Add(int, int) or 'Shop.*'.",
 	.examples = "jitglass ps\n"
 		    "jitglass disasm 4711 Add\n"
 		    "jitglass disasm Add -- dotnet App.dll\n"

@@ -126,10 +126,11 @@ static struct error *open_other_file(const struct session_options *options, cons
 	TRY(session_open_record(options, path, ret));
 	if (*ret)
 		return NULL;
-	err = error_new(ERR_UNSUPPORTED,
-			"%s is not a core, a snapshot, a jitdump, a JIT's ELF object "
-			"or an assembly",
-			path);
+	err = error_new(
+		ERR_UNSUPPORTED,
+		"%s is not a core, a snapshot, a Windows dump, a jitdump, a JIT's ELF object "
+		"or an assembly",
+		path);
 	if (access(path, X_OK) == 0 && options->can_launch)
 		error_hint(err, "To start it: jitglass %s ... -- %s", options->command, path);
 	return err;

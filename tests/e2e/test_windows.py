@@ -154,9 +154,14 @@ class Files(unittest.TestCase):
         saved = folder / "saved.jitglass"
         jitglass("snapshot", "--with-data", self.path, "-o", saved)
         self.assertEqual(self.view_of(saved), self.view)
-        for words in (["disasm", "--explain", "Target.Take"], ["stack"], ["pins"]):
+        for words in (["disasm", "--explain", "--vars", "Target.Take"], ["stack"], ["pins"],
+                      ["stack", "--managed"], ["addr", *self.dump.facts("thunk Add ")[0]]):
             self.assertEqual(*(jitglass(words[0], path, *words[1:]).stdout
                                for path in (saved, self.path)))
+        crash = windows.crash(dotnet.VERSIONS[0], dotnet.build(CRASHES), "null").path
+        jitglass("snapshot", crash, "-o", folder / "crash")
+        self.assertEqual(*(jitglass_json("stack", path)["crash"]
+                           for path in (folder / "crash", crash)))
         jitglass("diff", saved, self.path)
         older = target_dump(dotnet.VERSIONS[0]).path
         self.assertIn("Target.Main", jitglass("diff", older, saved, status=1).stdout)

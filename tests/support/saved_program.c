@@ -105,7 +105,7 @@ static void write_files(struct subject *subject)
 	error_destroy(dot_write_flow(out, program, &subject->methods));
 	error_destroy(dot_write_calls(out, program, &subject->methods));
 
-	report_write(out, &(struct report){program, &subject->methods, "att", samples,
+	report_write(out, &(struct report){program, &subject->methods, "att", true, samples,
 					   &subject->stacks, &subject->pins, NULL});
 
 	struct snapshot again = {0};

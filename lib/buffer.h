@@ -50,6 +50,11 @@ static inline void jg_put_u32(struct jg_buffer *buffer, uint64_t value)
 	jg_put(buffer, &value, 4);
 }
 
+static inline void jg_put_address(struct jg_buffer *buffer, uint64_t value, bool is_32_bit)
+{
+	jg_put(buffer, &value, is_32_bit ? sizeof(uint32_t) : sizeof(value));
+}
+
 static inline void jg_put_u64(struct jg_buffer *buffer, uint64_t value)
 {
 	jg_put(buffer, &value, 8);

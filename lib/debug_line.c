@@ -68,8 +68,8 @@ void jg_line_writer_add(struct jg_line_writer *writer, const struct jg_function 
 	if (function->line_count == 0)
 		return;
 	struct jg_buffer *program = &writer->program;
-	JG_PUT_BYTES(program, 0, 1 + sizeof(function->address), DW_LNE_set_address);
-	jg_put_u64(program, function->address);
+	JG_PUT_BYTES(program, 0, writer->is_32_bit ? 1 + 4 : 1 + 8, DW_LNE_set_address);
+	jg_put_address(program, function->address, writer->is_32_bit);
 	struct jitglass_line previous = {.line = 1};
 	for (uint32_t i = 0; i < function->line_count; i++) {
 		struct jitglass_line line = function->lines[i];

@@ -9,6 +9,7 @@ struct jg_line_writer {
 	struct jg_buffer files, program;
 	void *file_tree; // for tsearch()
 	uint32_t file_count;
+	bool is_32_bit;
 	const struct jg_line_file *last_file;
 };
 

@@ -24,7 +24,8 @@ static const char *const part_names[PART_COUNT] = {
 };
 
 struct writer {
-	bool is_file;
+	bool is_file, is_32_bit;
+
 	uint16_t machine;
 	struct jg_buffer *image;
 	struct jg_buffer parts[PART_COUNT];
@@ -43,6 +44,19 @@ static uint32_t add_name(struct writer *writer, const char *name)
 	return offset;
 }
 
+static size_t symbol_size(const struct writer *writer)
+{
+	return writer->is_32_bit ? sizeof(Elf32_Sym) : sizeof(Elf64_Sym);
+}
+
+static void put_symbol(struct writer *writer, Elf64_Sym s)
+{
+	Elf32_Sym narrow = {s.st_name, (uint32_t)s.st_value, (uint32_t)s.st_size,
+			    s.st_info, s.st_other,	     s.st_shndx};
+	jg_put(&writer->parts[SYMTAB], writer->is_32_bit ? (void *)&narrow : &s,
+	       symbol_size(writer));
+}
+
 static void add_symbol(struct writer *writer, const struct jg_function *function,
 		       struct jg_alias place, uint32_t size, uint64_t section_address)
 {
@@ -54,7 +68,7 @@ static void add_symbol(struct writer *writer, const struct jg_function *function
 			function->address + place.offset - (writer->is_file ? 0 : section_address),
 		.st_size = size,
 	};
-	jg_put(&writer->parts[SYMTAB], &symbol, sizeof(symbol));
+	put_symbol(writer, symbol);
 	jg_put_u8(&writer->parts[KINDS], function->kind);
 }
 
@@ -91,8 +105,8 @@ static void add_code_section(struct writer *writer, const struct jg_member *memb
 			      start,   end - start, end - start, 1};
 	if (writer->is_file)
 		jg_put(&writer->segments, &segment, sizeof(segment));
-	jg_put_u64(&writer->parts[JG_RANGES], start);
-	jg_put_u64(&writer->parts[JG_RANGES], end);
+	jg_put_address(&writer->parts[JG_RANGES], start, writer->is_32_bit);
+	jg_put_address(&writer->parts[JG_RANGES], end, writer->is_32_bit);
 }
 
 static bool shares_section(const struct jg_member *previous, const struct jg_member *member)
@@ -108,7 +122,8 @@ static void add_code(struct writer *writer, const struct jg_member *members, siz
 			next++;
 		add_code_section(writer, members + first, next - first);
 	}
-	jg_put_repeated(&writer->parts[JG_RANGES], 0, 2 * sizeof(uint64_t));
+	jg_put_repeated(&writer->parts[JG_RANGES], 0,
+			writer->is_32_bit ? 2 * sizeof(uint32_t) : 2 * sizeof(uint64_t));
 }
 
 static const char *unit_name(const struct jg_member *members, size_t count)
@@ -165,10 +180,49 @@ static void add_part(struct writer *writer, int part)
 		section.sh_type = SHT_SYMTAB;
 		section.sh_link = (uint32_t)section_count(writer) + 1;
 		section.sh_info = 1; // the first global symbol
-		section.sh_entsize = sizeof(Elf64_Sym);
+		section.sh_entsize = symbol_size(writer);
 	}
 	jg_put(&writer->sections, &section, sizeof(section));
 	jg_put(writer->image, bytes->data, bytes->size);
+}
+
+// The same headers, in the records of ELFCLASS32.
+static void add_32_bit_headers(struct writer *writer, Elf64_Ehdr wide)
+{
+	struct jg_buffer *image = writer->image;
+	for (size_t i = 0; i < wide.e_phnum; i++) {
+		Elf64_Phdr s;
+		memcpy(&s, writer->segments.data + i * sizeof(s), sizeof(s));
+		const uint64_t fields[] = {s.p_type,   s.p_offset, s.p_vaddr, s.p_paddr,
+					   s.p_filesz, s.p_memsz,  s.p_flags, s.p_align};
+		for (size_t k = 0; k < sizeof(fields) / sizeof(*fields); k++)
+			jg_put_u32(image, (uint32_t)fields[k]);
+	}
+	Elf32_Ehdr header = {
+		.e_type = wide.e_type,
+		.e_machine = wide.e_machine,
+		.e_version = wide.e_version,
+		.e_phoff = (uint32_t)wide.e_phoff,
+		.e_shoff = (uint32_t)image->size,
+		.e_ehsize = sizeof(header),
+		.e_phentsize = writer->is_file ? sizeof(Elf32_Phdr) : 0,
+		.e_phnum = wide.e_phnum,
+		.e_shentsize = sizeof(Elf32_Shdr),
+		.e_shnum = wide.e_shnum,
+		.e_shstrndx = wide.e_shstrndx,
+	};
+	memcpy(header.e_ident, wide.e_ident, EI_NIDENT);
+	header.e_ident[EI_CLASS] = ELFCLASS32;
+	for (size_t i = 0; i < wide.e_shnum; i++) {
+		Elf64_Shdr s;
+		memcpy(&s, writer->sections.data + i * sizeof(s), sizeof(s));
+		const uint64_t fields[] = {s.sh_name,	   s.sh_type,	s.sh_flags, s.sh_addr,
+					   s.sh_offset,	   s.sh_size,	s.sh_link,  s.sh_info,
+					   s.sh_addralign, s.sh_entsize};
+		for (size_t k = 0; k < sizeof(fields) / sizeof(*fields); k++)
+			jg_put_u32(image, (uint32_t)fields[k]);
+	}
+	jg_patch(image, 0, &header, sizeof(header));
 }
 
 static void add_headers(struct writer *writer)
@@ -190,6 +244,10 @@ static void add_headers(struct writer *writer)
 		.e_shnum = (uint16_t)section_count(writer),
 		.e_shstrndx = (uint16_t)(section_count(writer) - 1),
 	};
+	if (writer->is_32_bit) {
+		add_32_bit_headers(writer, header);
+		return;
+	}
 	jg_put(image, writer->segments.data, writer->segments.size);
 	jg_put(image, writer->sections.data, writer->sections.size);
 	jg_patch(image, 0, &header, sizeof(header));
@@ -215,13 +273,14 @@ int jg_object_write_with(const struct jg_member *members, size_t count,
 {
 	struct writer writer = {.is_file = format == JG_OBJECT_FILE,
 				.machine = dwarf ? dwarf->machine : JG_MACHINE,
+				.is_32_bit = dwarf && dwarf->is_32_bit,
 				.image = image};
 	uint8_t room[PART_COUNT][SMALL_PART_SIZE];
 	for (int part = 0; part < PART_COUNT; part++)
 		writer.parts[part] = JG_BUFFER_IN(room[part]);
 	// Entry 0 of each table is empty.
 	jg_put_repeated(&writer.sections, 0, sizeof(Elf64_Shdr));
-	jg_put_repeated(&writer.parts[SYMTAB], 0, sizeof(Elf64_Sym));
+	jg_put_repeated(&writer.parts[SYMTAB], 0, symbol_size(&writer));
 	jg_put_u8(&writer.parts[KINDS], 0);
 	jg_put_u8(&writer.parts[STRTAB], 0);
 

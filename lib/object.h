@@ -39,6 +39,7 @@ enum jg_dwarf_part { JG_FRAME, JG_INFO, JG_ABBREV, JG_LINE, JG_RANGES, JG_LOC, J
 // Debug information that the caller writes, for code of any CPU.
 struct jg_foreign_dwarf {
 	uint16_t machine;
+	bool is_32_bit;
 	// The parts are empty, but for JG_RANGES, which starts with the list of all the code.
 	void (*write)(void *arg, struct jg_buffer parts[JG_DWARF_PARTS]);
 	void *arg;

@@ -7,7 +7,7 @@
 
 extern const struct arch arch_x86_64, arch_x86_32, arch_aarch64;
 
-const struct arch *const arch_list[] = {&arch_x86_64, &arch_aarch64, NULL};
+const struct arch *const arch_list[] = {&arch_x86_64, &arch_aarch64, &arch_x86_32, NULL};
 
 const struct arch *arch_host(void)
 {
@@ -18,17 +18,10 @@ const struct arch *arch_host(void)
 #endif
 }
 
-// Those of arch_list, then the one that is known only for dumps, then NULL.
-static const struct arch *known_arch(size_t index)
-{
-	size_t listed = sizeof(arch_list) / sizeof(arch_list[0]) - 1;
-	return index < listed ? arch_list[index] : index == listed ? &arch_x86_32 : NULL;
-}
-
 const struct arch *arch_named(const char *name)
 {
 	const struct arch *arch;
-	for (size_t i = 0; (arch = known_arch(i)) && strcmp(arch->name, name) != 0;)
+	for (size_t i = 0; (arch = arch_list[i]) && strcmp(arch->name, name) != 0;)
 		i++;
 	return arch;
 }
@@ -36,7 +29,7 @@ const struct arch *arch_named(const char *name)
 const struct arch *arch_of_windows(unsigned number, bool is_machine)
 {
 	const struct arch *arch;
-	for (size_t i = 0; (arch = known_arch(i)); i++)
+	for (size_t i = 0; (arch = arch_list[i]); i++)
 		if (arch->windows &&
 		    (is_machine ? arch->windows->machine : arch->windows->processor) == number)
 			break;

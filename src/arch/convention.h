@@ -17,6 +17,9 @@ struct calling_convention {
 	unsigned register_count;
 	int registers[ARGUMENT_REGISTERS_MAX];
 	bool is_positional; // a floating-point argument uses up an integer register too
+	// The size of a word, if all arguments are on the stack. The letters of a struct
+	// argument_registers then stand for their first words.
+	unsigned stack_word;
 	// These are set only for a convention that code in a process follows.
 	int result;	    // the general register in which a pointer is returned
 	unsigned home_size; // bytes above the return address in which a callee may keep its

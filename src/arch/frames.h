@@ -42,7 +42,8 @@ struct arch_frames {
 	uint64_t signature_bits;  // of a return address, in which code may have signed it
 	unsigned stack_alignment; // of the sp before a call
 	unsigned red_zone;	  // the bytes below the sp in which a function may keep data
-	uint8_t arguments[ARGUMENT_REGISTERS]; // in which a C function gets its first integers
+	// In which a C function gets its first integers, unless its convention has no registers.
+	uint8_t arguments[ARGUMENT_REGISTERS];
 	// For messages. The last is the usual way to set up a frame pointer, in assembly language.
 	const char *sp_name, *fp_name, *frame_setup;
 

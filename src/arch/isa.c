@@ -18,6 +18,15 @@ size_t isa_decode_run(const struct isa *isa, struct bytes code, uint64_t address
 	return count;
 }
 
+bool isa_sets_up_frame(const struct isa *isa, const struct insn *first, const struct insn *second)
+{
+	return first->operation == OPERATION_PUSH &&
+	       isa->whole_gpr_of(first->operands[0].reg) == isa->frame_pointer &&
+	       second->operation == OPERATION_MOVE &&
+	       isa->whole_gpr_of(second->operands[0].reg) == isa->frame_pointer &&
+	       isa->whole_gpr_of(second->operands[1].reg) == isa->stack_pointer;
+}
+
 struct error *arch_require_decoder(const struct arch *arch)
 {
 	const char *library = arch->isa->missing_library ? arch->isa->missing_library() : NULL;

@@ -81,6 +81,8 @@ struct isa {
 // next, but at most `max`. The result is their number.
 size_t isa_decode_run(const struct isa *isa, struct bytes code, uint64_t address, struct insn *out,
 		      size_t max);
+// Whether these two push the frame pointer, and then set it from the stack pointer.
+bool isa_sets_up_frame(const struct isa *isa, const struct insn *first, const struct insn *second);
 // An error that names the library, if the CPU's code cannot be decoded for lack of one.
 struct error *arch_require_decoder(const struct arch *arch);
 // The default for a NULL name. NULL if the CPU has no such syntax.

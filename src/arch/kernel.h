@@ -19,6 +19,20 @@ struct thread_registers {
 	bool is_compat;
 };
 
+struct syscall {
+	long number; // negative if the thread is in none
+	uint64_t arguments[SYSCALL_ARGUMENT_COUNT];
+	uint64_t sp, pc;
+	long time_size; // of each field of a struct timespec that it takes; 0 for 8 bytes
+};
+
+// Offsets from the stack pointer with which a signal handler has returned. All but the first are 0
+// if there is no such field.
+struct signal_context {
+	int pc, siginfo, trap_number, fault_address;
+	int syscall_arguments[SYSCALL_ARGUMENT_COUNT];
+};
+
 struct perf_register {
 	uint8_t kernel, ours; // perf's number, and that in struct registers
 };
@@ -32,6 +46,13 @@ struct arch_kernel {
 
 	// The type of the note that has the thread pointer; 0 if the general registers have it.
 	uint32_t thread_pointer_note;
+	unsigned thread_pointer_offset; // in that note
+	uint32_t vector_note;		// the type that has the vector registers; 0 for NT_FPREGSET
+	// Set if /proc and some cores do not lead to a thread's pointer. These are offsets from it,
+	// in glibc's record of the thread: of its link in the list of threads, and of its id.
+	struct {
+		unsigned link, tid;
+	} thread_record;
 	// Static thread-local storage follows the thread pointer, and the C library's record of the
 	// thread comes before it. Otherwise it is the other way round.
 	bool has_storage_above_pointer;
@@ -42,19 +63,23 @@ struct arch_kernel {
 	// that code, it becomes the one that the signal interrupted. Otherwise STEP_NO_DATA.
 	enum step (*leave_signal_frame)(struct memory_view code, struct memory_view stack,
 					struct frame_state *frame);
-	// Offsets from the stack pointer with which a signal handler has returned. All but the
-	// first two are 0 if there is no such field.
-	struct {
-		int pc, siginfo, trap_number, fault_address;
-		int syscall_arguments[SYSCALL_ARGUMENT_COUNT];
-	} signal_context;
+	struct signal_context signal_context;
+	// Set if a handler without SA_SIGINFO gets another frame. The one above is then known by
+	// its second word, which points to the siginfo.
+	const struct signal_context *plain_signal_context;
 	uint64_t page_fault_trap;
 
+	// Set for a CPU whose programs run under the kernel of a wider one. Makes the call the one
+	// of that CPU which does the same, and by which it is named.
+	void (*translate_syscall)(struct memory_view memory, struct syscall *call);
 	// Indexed by number; NULL for a call that no thread is likely to wait in.
 	const char *const *syscall_names;
 	size_t syscall_count;
 	uint8_t syscall_arguments[SYSCALL_ARGUMENT_COUNT], syscall_result; // registers
-	long compat_close; // the number of close() in 32-bit code
+	// The CPU of the 32-bit code that this kernel also runs. If that is not supported, it is
+	// NULL, and the next is the number of its close().
+	const struct arch *compat;
+	long compat_close;
 
 	// The rest is for live processes, so only the table of arch_host() needs to have it.
 
@@ -73,3 +98,10 @@ struct arch_kernel {
 	// NULL where the result has replaced the first argument, so that no call can be made again.
 	void (*set_syscall_result)(pid_t tid, long result);
 };
+
+// The CPU whose code a thread of this machine runs, as far as that is supported.
+static inline const struct arch *arch_of_thread(const struct thread_registers *saved)
+{
+	const struct arch *host = arch_host();
+	return saved->is_compat && host->kernel->compat ? host->kernel->compat : host;
+}

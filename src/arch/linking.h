@@ -26,5 +26,6 @@ struct arch_linking {
 	struct relocation (*relocation)(uint32_t type);
 	uint32_t plt_entry_size;
 	// The address of the pointer through which the PLT entry at `address` jumps; 0 if none.
-	uint64_t (*plt_slot)(struct reader entry, uint64_t address);
+	// `got` is that of the module's global offset table.
+	uint64_t (*plt_slot)(struct reader entry, uint64_t address, uint64_t got);
 };

@@ -15,5 +15,6 @@ struct arch_windows {
 	void (*read_context)(struct bytes context, struct registers *ret,
 			     struct vector_registers *vectors);
 	const struct calling_convention *convention;
-	uint64_t callee_saved; // in place of that of struct arch_frames
+	bool callees_pop_arguments; // so the code of a caller does not tell where its sp is
+	uint64_t callee_saved;	    // in place of that of struct arch_frames
 };

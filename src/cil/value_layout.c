@@ -7,18 +7,20 @@ enum { FIELDS_VISITED_MAX = 256, STRUCT_SIZE_MAX = 1 << 20 };
 
 struct measurement {
 	bool params_are_references;
+	unsigned word_size;
 	unsigned fields_visited;
 };
 
 static struct value_layout measure(struct measurement *m, const struct cil_type *type);
 
-static struct value_layout scalar(uint32_t size, bool is_float)
+// No scalar is aligned to more than a word.
+static struct value_layout scalar(const struct measurement *m, uint32_t size, bool is_float)
 {
 	uint32_t bytes = (1U << size) - 1;
 	return (struct value_layout){
 		.is_known = true,
 		.size = size,
-		.alignment = size,
+		.alignment = MIN(size, m->word_size),
 		.size_without_padding = size,
 		.scalar_count = 1,
 		.integer_bytes = is_float ? 0 : bytes,
@@ -102,25 +104,26 @@ static struct value_layout measure_struct(struct measurement *m, const struct ci
 static struct value_layout measure(struct measurement *m, const struct cil_type *type)
 {
 	static const uint8_t sizes[] = {
-		[ELEMENT_BOOLEAN] = 1, [ELEMENT_I1] = 1,       [ELEMENT_U1] = 1,
-		[ELEMENT_CHAR] = 2,    [ELEMENT_I2] = 2,       [ELEMENT_U2] = 2,
-		[ELEMENT_I4] = 4,      [ELEMENT_U4] = 4,       [ELEMENT_R4] = 4,
-		[ELEMENT_I8] = 8,      [ELEMENT_U8] = 8,       [ELEMENT_R8] = 8,
-		[ELEMENT_I] = 8,       [ELEMENT_U] = 8,	       [ELEMENT_POINTER] = 8,
-		[ELEMENT_BYREF] = 8,   [ELEMENT_FUNCTION] = 8,
+		[ELEMENT_BOOLEAN] = 1, [ELEMENT_I1] = 1, [ELEMENT_U1] = 1, [ELEMENT_CHAR] = 2,
+		[ELEMENT_I2] = 2,      [ELEMENT_U2] = 2, [ELEMENT_I4] = 4, [ELEMENT_U4] = 4,
+		[ELEMENT_R4] = 4,      [ELEMENT_I8] = 8, [ELEMENT_U8] = 8, [ELEMENT_R8] = 8,
+
 	};
 	if (type->element == ELEMENT_CLASS && cil_class_details(type->class)->underlying)
 		type = cil_class_details(type->class)->underlying;
 	enum element element = type->element;
 	if (element < ARRAY_LEN(sizes) && sizes[element])
-		return scalar(sizes[element], element == ELEMENT_R4 || element == ELEMENT_R8);
+		return scalar(m, sizes[element], element == ELEMENT_R4 || element == ELEMENT_R8);
+	if (element == ELEMENT_I || element == ELEMENT_U || element == ELEMENT_POINTER ||
+	    element == ELEMENT_BYREF || element == ELEMENT_FUNCTION)
+		return scalar(m, m->word_size, false);
 	bool is_named = element == ELEMENT_CLASS || element == ELEMENT_INSTANCE;
 	if (is_named && type->class && type->class->value_type)
 		return measure_struct(m, type);
 	bool is_reference = (is_named && type->class) || cil_is_array(type) ||
 			    element == ELEMENT_STRING || element == ELEMENT_OBJECT ||
 			    (cil_is_param(type) && m->params_are_references);
-	struct value_layout reference = scalar(sizeof(uint64_t), false);
+	struct value_layout reference = scalar(m, m->word_size, false);
 	reference.is_known = is_reference;
 	reference.may_be_reordered = true; // of the struct that holds it
 	return reference;
@@ -128,7 +131,12 @@ static struct value_layout measure(struct measurement *m, const struct cil_type 
 
 struct value_layout cil_value_layout(const struct cil_type *type, bool params_are_references)
 {
-	return measure(&(struct measurement){params_are_references, 0}, type);
+	return measure(&(struct measurement){params_are_references, sizeof(uint64_t), 0}, type);
+}
+
+struct value_layout cil_value_layout_32(const struct cil_type *type, bool params_are_references)
+{
+	return measure(&(struct measurement){params_are_references, sizeof(uint32_t), 0}, type);
 }
 
 static unsigned words_of(uint32_t size)

@@ -22,5 +22,7 @@ struct value_layout {
 
 // With `params_are_references`, a generic parameter stands for a reference, as in shared code.
 struct value_layout cil_value_layout(const struct cil_type *type, bool params_are_references);
+// The same on a 32-bit runtime that aligns nothing to more than 4 bytes.
+struct value_layout cil_value_layout_32(const struct cil_type *type, bool params_are_references);
 // Its size in 8-byte words, or 3 for any more than two; 0 if that cannot be told.
 unsigned value_layout_words(const struct value_layout *layout);

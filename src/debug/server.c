@@ -196,9 +196,11 @@ static void start(struct server *server, const json_t *request, json_t *reply)
 	json_object_set_new(reply, "locations", locations);
 	json_object_set_new(reply, "signals", signals);
 	json_object_set_new(reply, "libraries_of_methods", libraries_of_methods(server->live));
-	json_object_set_new(reply, "registers",
-			    register_names(server->live ? target_arch(live_target(server->live))
-							: arch_host()));
+	// A program that is yet to be started may be for any CPU.
+	json_t *registers = json_array();
+	for (const struct arch *const *arch = arch_list; *arch; arch++)
+		json_array_append_new(registers, register_names(*arch));
+	json_object_set_new(reply, "registers", registers);
 	server->has_started = true;
 }
 

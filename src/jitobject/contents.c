@@ -51,11 +51,11 @@ static void relocate(struct object *object, struct object_section *section)
 				     table->name);
 		if (!copy)
 			copy = arena_memdup(&object->arena, section->data.data, section->data.len);
-		size_t stride = table->type == SHT_RELA ? sizeof(Elf64_Rela) : sizeof(Elf64_Rel);
-		for (size_t at = 0; at + stride <= table->data.len && object_spend(object, 1);
-		     at += stride) {
-			Elf64_Rela entry = {0};
-			memcpy(&entry, table->data.data + at, stride);
+		for (struct reader r = reader_of(table->data.data, table->data.len);;) {
+			Elf64_Rela entry =
+				elf_take_relocation(&r, object->word, table->type == SHT_RELA);
+			if (r.failed || !object_spend(object, 1))
+				break;
 			apply(object, section, copy, entry, table->type == SHT_REL);
 			section->has_relocations = true;
 		}
@@ -72,7 +72,8 @@ struct bytes object_contents(struct object *object, const char *name)
 	if (!section->is_prepared) {
 		section->is_prepared = true;
 		if (section->flags & SHF_COMPRESSED) {
-			section->data = section_unpack_copy(&object->arena, section->data);
+			section->data =
+				section_unpack_copy(&object->arena, section->data, object->word);
 			object->budget += section->data.len;
 			section->is_cut_off |= !section->data.len;
 		}

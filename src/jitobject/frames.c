@@ -16,6 +16,7 @@ static void read_section(struct object *object, const char *name, struct range_i
 		.address = section->address,
 		.text_address = text ? text->address : 0,
 		.is_debug = strcmp(name, ".debug_frame") == 0,
+		.is_32_bit = object->word == 4,
 	};
 	if (section->is_cut_off)
 		object_fault(object, PART_FRAMES, "%s runs past the object's end", name);

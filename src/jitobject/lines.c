@@ -274,7 +274,7 @@ struct line_table *line_table_read(struct object *object, uint64_t offset, const
 {
 	struct line_program p = {
 		.object = object,
-		.form.address_size = 8,
+		.form.address_size = (uint8_t)object->word,
 		.unit_folder = folder,
 		.strings = object_contents(object, ".debug_str"),
 		.line_strings = object_contents(object, ".debug_line_str"),

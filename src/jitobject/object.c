@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "target/elf/class.h"
 #include "target/elf/cpu.h"
 
 enum {
@@ -54,20 +55,23 @@ static struct error *read_header(struct object *object, struct section_table *ta
 	struct bytes image = object->image;
 	if (!object_has_magic(image))
 		return error_new(ERR_MALFORMED, "it does not start with the ELF magic");
-	if (image.len < sizeof(Elf64_Ehdr))
+	unsigned word = object->word = elf_word_size(image);
+	if (image.len < ELF_SIZE(word ? word : 8, Ehdr))
 		return error_new(ERR_TRUNCATED, "its %zu bytes end inside the ELF header",
 				 image.len);
 	uint8_t class = image.data[EI_CLASS];
 	uint8_t order = image.data[EI_DATA];
 	if (class == ELFCLASS32 || (class == ELFCLASS64 && order == ELFDATA2MSB))
-		return elf_cpu_check_file(image, "it");
-	if (class != ELFCLASS64 || order != ELFDATA2LSB || image.data[EI_VERSION] != EV_CURRENT)
-		return error_new(ERR_MALFORMED,
-				 "its e_ident has class %u, data %u and version %u, not 2, 1 and 1",
-				 class, order, image.data[EI_VERSION]);
+		TRY(elf_cpu_check_file(image, "it"));
+	if (!word || image.data[EI_VERSION] != EV_CURRENT)
+		return error_new(
+			ERR_MALFORMED,
+			"its e_ident has class %u, data %u and version %u, not %u, 1 and 1", class,
+			order, image.data[EI_VERSION],
+			class == ELFCLASS32 ? ELFCLASS32 : ELFCLASS64);
 
-	Elf64_Ehdr header;
-	memcpy(&header, image.data, sizeof(header));
+	struct reader r = reader_of(image.data, image.len);
+	Elf64_Ehdr header = elf_take_header(&r, word);
 	object->type = header.e_type;
 	object->machine = header.e_machine;
 	object->arch = elf_cpu_arch(header.e_machine);
@@ -75,25 +79,26 @@ static struct error *read_header(struct object *object, struct section_table *ta
 		return error_new(ERR_MALFORMED, "its e_type is ET_CORE");
 	if (header.e_shoff == 0)
 		return error_new(ERR_MALFORMED, "it has no section headers");
-	if (header.e_shentsize != sizeof(Elf64_Shdr))
+	if (header.e_shentsize != ELF_SIZE(word, Shdr))
 		return error_new(ERR_MALFORMED, "its e_shentsize is %u, not %zu",
-				 header.e_shentsize, sizeof(Elf64_Shdr));
+				 header.e_shentsize, ELF_SIZE(word, Shdr));
 	*table = (struct section_table){header.e_shoff, header.e_shnum, header.e_shstrndx};
 	return NULL;
 }
 
 static Elf64_Shdr section_header(const struct object *object, uint64_t table, size_t index)
 {
-	Elf64_Shdr header;
-	memcpy(&header, object->image.data + table + index * sizeof(header), sizeof(header));
-	return header;
+	size_t size = ELF_SIZE(object->word, Shdr);
+	struct reader r = reader_of(object->image.data + table + index * size, size);
+	return elf_take_section(&r, object->word);
 }
 
 // Numbers too large for the ELF header are kept in the first section header.
 static struct error *locate_sections(const struct object *object, struct section_table *table)
 {
 	size_t len = object->image.len;
-	uint64_t room = table->offset < len ? (len - table->offset) / sizeof(Elf64_Shdr) : 0;
+	uint64_t room =
+		table->offset < len ? (len - table->offset) / ELF_SIZE(object->word, Shdr) : 0;
 	if (room && table->count == 0)
 		table->count = section_header(object, table->offset, 0).sh_size;
 	if (room && table->names == SHN_XINDEX)
@@ -194,12 +199,11 @@ static void read_symbols(struct object *object)
 	struct reader wide_indexes =
 		wide ? reader_of(wide->data.data, wide->data.len) : reader_of("", 0);
 
-	object->symbol_count = table->data.len / sizeof(Elf64_Sym);
+	object->symbol_count = table->data.len / ELF_SIZE(object->word, Sym);
 	object->symbols =
 		arena_alloc(&object->arena, object->symbol_count, sizeof(*object->symbols));
 	for (size_t i = 0; i < object->symbol_count; i++) {
-		Elf64_Sym entry;
-		memcpy(&entry, table->data.data + i * sizeof(entry), sizeof(entry));
+		Elf64_Sym entry = elf_symbol_at(table->data.data, i, object->word);
 		read_symbol(object, entry, reader_u32(&wide_indexes), &object->symbols[i]);
 		const char *name =
 			entry.st_name ? object_string_at(object, names, entry.st_name) : "";

@@ -47,6 +47,7 @@ struct object_symbol {
 // Zero is closed. All that is read from it lives in `arena` or in the image.
 struct object {
 	struct bytes image;
+	unsigned word; // the size of an address
 	uint16_t type, machine;
 	const struct arch *arch; // NULL if `machine` is not that of a supported CPU
 	struct object_section *sections;

@@ -6,7 +6,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "arch/convention.h"
 #include "arch/frames.h"
+#include "arch/isa.h"
 
 static struct registers read_registers(pid_t tid)
 {
@@ -15,17 +17,26 @@ static struct registers read_registers(pid_t tid)
 	return saved.registers;
 }
 
+static uint64_t stack_word(const struct arch *arch, pid_t tid, uint64_t sp, size_t index)
+{
+	return insn_truncate(ptrace(PTRACE_PEEKDATA, tid, sp + index * arch->word_size, NULL),
+			     arch->word_size);
+}
+
 void thread_read_call(pid_t tid, struct launch_stop *stop)
 {
 	_Static_assert((int)LAUNCH_ARGUMENT_COUNT <= ARGUMENT_REGISTERS, "all are in registers");
-	const struct arch_frames *frames = arch_host()->frames;
-	struct registers r = read_registers(tid);
+	struct thread_registers saved = {0};
+	arch_host()->kernel->read_registers(tid, &saved);
+	const struct arch *arch = arch_of_thread(&saved);
+	const uint64_t *value = saved.registers.value;
 	for (size_t i = 0; i < LAUNCH_ARGUMENT_COUNT; i++)
-		stop->arguments[i] = r.value[frames->arguments[i]];
-	stop->return_address =
-		frames->has_link_register
-			? r.value[REGISTER_LINK]
-			: (uint64_t)ptrace(PTRACE_PEEKDATA, tid, r.value[REGISTER_SP], NULL);
+		stop->arguments[i] = arch->isa->convention->register_count
+					     ? value[arch->frames->arguments[i]]
+					     : stack_word(arch, tid, value[REGISTER_SP], i + 1);
+	stop->return_address = arch->frames->has_link_register
+				       ? value[REGISTER_LINK]
+				       : stack_word(arch, tid, value[REGISTER_SP], 0);
 }
 
 bool thread_write(pid_t tid, uint64_t address, const uint8_t *bytes, size_t len, uint8_t *old)

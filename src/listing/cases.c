@@ -73,7 +73,8 @@ static struct value entry_at(const struct switch_site *site, const struct insn_o
 	    (place.is_in_slot && memory->value))
 		return (struct value){0};
 	place.kind = ENTRY;
-	place.table += (uint64_t)memory->value;
+	place.table = insn_truncate((int64_t)(place.table + (uint64_t)memory->value),
+				    site->listing->arch->word_size);
 	place.entry_size = memory->size;
 	return place;
 }

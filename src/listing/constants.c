@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "listing/passes.h"
+#include "program/pieces.h"
 
 enum { BYTES_SHOWN = 16, LETTERS_SHOWN = 60, LETTERS_BEFORE = 20, SHORT_NUMBER_LENGTH = 10 };
 
@@ -247,6 +248,16 @@ static const struct row_constant *whole_literal(const struct operand_site *site,
 				  : (struct code_constant){.kind = CONSTANT_UNREAD});
 }
 
+// In 32-bit code any number is wide enough, so masks and the operands of arithmetic are ruled out.
+static bool may_be_pointer(const struct operand_site *site, uint64_t value)
+{
+	const struct insn *insn = &site->row->insn;
+	unsigned size = site->listing->arch->word_size;
+	if (size == sizeof(uint64_t))
+		return insn->is_absolute64;
+	return operation_may_take_address(insn->operation) && !number_is_plain(value, size);
+}
+
 const struct row_constant *constant_of_number(const struct operand_site *site, uint64_t value)
 {
 	const struct insn *insn = &site->row->insn;
@@ -257,8 +268,9 @@ const struct row_constant *constant_of_number(const struct operand_site *site, u
 	struct constant_query query = {ASK_VALUE, 0, value};
 	struct code_constant found = program_constant(site->program, query);
 	// Keep the answer only where looks_like_address() would be wrong. A value below 4 GB may be
-	// mapped by chance, so it counts as an address only in an immediate of 64 bits.
-	bool is_wide = insn->operands[site->operand].kind == INSN_IMMEDIATE && insn->is_absolute64;
+	// mapped by chance, so it counts as an address only in an immediate that can hold any.
+	bool is_wide =
+		insn->operands[site->operand].kind == INSN_IMMEDIATE && may_be_pointer(site, value);
 	bool is_plain = found.kind == CONSTANT_NUMBER ? !looks_like_address(value)
 						      : !is_wide || looks_like_address(value);
 	bool is_bare = found.kind == CONSTANT_NUMBER || found.kind == CONSTANT_ADDRESS;

@@ -29,3 +29,10 @@ void constant_format_float(uint64_t bits, unsigned size, struct strbuf *out);
 bool row_has_withheld(const struct listing_row *row);
 // Whether this operand's number is the filler that stands in place of data.
 bool operand_is_overwritten(const struct listing_row *row, size_t index);
+
+// The number in a mask or a shift is no address, even where it happens to be mapped.
+static inline bool operation_may_take_address(enum insn_operation operation)
+{
+	return operation == OPERATION_MOVE || operation == OPERATION_COMPARE ||
+	       operation == OPERATION_PUSH;
+}

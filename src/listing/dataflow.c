@@ -212,6 +212,18 @@ static struct value recorded_value(const struct walk *walk, const struct listing
 	return value_of_variable(walk->tracking, row->offset, where);
 }
 
+// Whatever gets into an argument's own slot has that argument's type.
+static struct value stack_argument(const struct walk *walk, int64_t offset)
+{
+	const struct listing_row *rows = walk->listing->rows.items;
+	int64_t word = walk->tracking->word_size, index = offset / word - 2;
+	return index >= 0 && index < ARGUMENT_REGISTERS_MAX && offset % word == 0 &&
+			       walk->listing->rows.len > 1 &&
+			       isa_sets_up_frame(walk->isa, &rows[0].insn, &rows[1].insn)
+		       ? walk->tracking->stack_arguments[index]
+		       : (struct value){0};
+}
+
 // Names the row's memory operand, and gives what is there, or its address if only that is taken.
 static struct value access(struct walk *walk, const struct state *state,
 			   const struct listing_row *row, const struct insn_operand *memory)
@@ -225,6 +237,8 @@ static struct value access(struct walk *walk, const struct state *state,
 			return value;
 		value = slot_value(state, base, memory->value);
 		value.is_argument = false;
+		if (!value.kind && base == walk->isa->frame_pointer)
+			value = stack_argument(walk, memory->value);
 		return value.kind || !has_variables
 			       ? value
 			       : recorded_value(walk, row, memory, STORED_AT_REGISTER);
@@ -325,22 +339,37 @@ static void join(struct walk *walk, int32_t row, const struct state *way)
 	walk->needs_pass |= changed && row <= walk->row;
 }
 
+// Gives what was there.
+static struct value replace(const struct walk *walk, struct state *state, struct tested_place place,
+			    struct value value)
+{
+	struct value before = {0};
+	if (place.gpr != NO_GPR) {
+		before = state->registers[place.gpr];
+		state->registers[place.gpr] = value;
+	} else if (place.slot && walk->has_frame) {
+		int base = walk->isa->frame_pointer;
+		int64_t offset = place.slot->value;
+		before = slot_value(state, base, offset);
+		drop_slots(walk, state, base, offset, offset + place.slot->size);
+		add_slot(state, (struct slot){value, (int32_t)offset, base});
+	}
+	return before;
+}
+
 static void branch(struct walk *walk, struct state *state, const struct listing_row *row)
 {
 	enum insn_operation test = row->insn.operation;
-	struct value equal, before;
-	int gpr = (test == OPERATION_IF_EQUAL || test == OPERATION_IF_NOT_EQUAL) && walk->row &&
-				  !row->label
-			  ? value_if_equal(walk->tracking, state->registers, row - 1, &equal)
-			  : NO_GPR;
-	if (gpr != NO_GPR) {
-		before = state->registers[gpr];
-		state->registers[gpr] = test == OPERATION_IF_EQUAL ? equal : before;
-	}
+	struct value equal = {0}, before = {0};
+	struct tested_place place = {NO_GPR, NULL};
+	if ((test == OPERATION_IF_EQUAL || test == OPERATION_IF_NOT_EQUAL) && walk->row &&
+	    !row->label)
+		place = value_if_equal(walk->tracking, state->registers, row - 1, &equal);
+	if (test == OPERATION_IF_EQUAL)
+		before = replace(walk, state, place, equal);
 	if (row->target_row != NO_ROW)
 		join(walk, row->target_row, state);
-	if (gpr != NO_GPR)
-		state->registers[gpr] = test == OPERATION_IF_EQUAL ? before : equal;
+	replace(walk, state, place, test == OPERATION_IF_EQUAL ? before : equal);
 }
 
 static struct value follow_callee(struct walk *walk, const struct state *state,

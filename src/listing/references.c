@@ -71,7 +71,7 @@ static bool address_of(const struct naming *naming, const struct insn *insn,
 	if (insn_memory_address(insn, ret))
 		return true;
 	struct register_value base = value_of(naming, memory->base);
-	*ret = base.number + (uint64_t)memory->value;
+	*ret = insn_truncate((int64_t)(base.number + (uint64_t)memory->value), naming->word_size);
 	return base.holds == HOLDS_CONSTANT && !memory->index && !memory->segment;
 }
 
@@ -90,18 +90,11 @@ static struct reference name_branch(struct naming *naming, const struct insn *in
 		   target.number);
 }
 
-// The number in a mask or a shift is no address, even where it happens to be mapped.
-static bool may_take_address(enum insn_operation operation)
-{
-	return operation == OPERATION_MOVE || operation == OPERATION_COMPARE ||
-	       operation == OPERATION_PUSH;
-}
-
 static const char *name_operand(struct naming *naming, const struct insn *insn,
 				const struct insn_operand *operand)
 {
 	uint64_t address;
-	if (operand->kind == INSN_IMMEDIATE && may_take_address(insn->operation))
+	if (operand->kind == INSN_IMMEDIATE && operation_may_take_address(insn->operation))
 		return ask(naming, USE_VALUE, (uint64_t)operand->value).name;
 	if (operand->kind != INSN_MEMORY || insn->operation == OPERATION_NOP ||
 	    !address_of(naming, insn, operand, &address))

@@ -7,6 +7,7 @@
 enum { PARENTS_MAX = 64, FACTOR_MAX = 1 << 20, ROWS_SEARCHED_MAX = 8, TYPE_LOADS_MAX = 4 };
 
 static const struct value unknown;
+static const struct tested_place nowhere = {NO_GPR, NULL};
 
 static struct value number_value(uint64_t number)
 {
@@ -153,7 +154,7 @@ static struct value argument_value(const struct tracking *tracking,
 	return word_value(tracking, type, word);
 }
 
-void values_at_entry(const struct tracking *tracking, struct value *registers)
+void values_at_entry(struct tracking *tracking, struct value *registers)
 {
 	const struct listing *listing = tracking->listing;
 	const struct calling_convention *convention = tracking->convention;
@@ -171,6 +172,9 @@ void values_at_entry(const struct tracking *tracking, struct value *registers)
 			*value = argument_value(tracking, &types, &roles[i]);
 			value->is_argument = value->kind && has_slots;
 		}
+		for (unsigned i = 0;
+		     convention->stack_word && i < ARGUMENT_REGISTERS_MAX && roles[i]; i++)
+			tracking->stack_arguments[i] = argument_value(tracking, &types, &roles[i]);
 	}
 	method_types_deinit(&types);
 }
@@ -214,7 +218,8 @@ static struct value plus_number(const struct tracking *tracking, struct value va
 	if (!number)
 		return value;
 	if (value.kind == VALUE_NUMBER)
-		return number_value(value.number + number);
+		return number_value(
+			insn_truncate((int64_t)(value.number + number), tracking->word_size));
 	if (!is_pointer(value))
 		return unknown;
 	value = without_delegate(tracking, value);
@@ -449,15 +454,41 @@ static struct value result_value(const struct tracking *tracking, const struct o
 	return word_value(tracking, type, 0);
 }
 
+// What a call is given as the argument of that index. Of those on the stack, only a number that was
+// just stored is known.
+static struct value argument_of(const struct tracking *tracking, const struct value *registers,
+				const struct listing_row *row, unsigned index)
+{
+	const struct calling_convention *convention = tracking->convention;
+	if (!convention->stack_word)
+		return registers[convention->registers[index]];
+	int sp = tracking->isa->stack_pointer;
+	for (int count = 0; count < ROWS_SEARCHED_MAX && row != tracking->listing->rows.items &&
+			    !row->label && !row->region;
+	     count++) {
+		const struct insn *insn = &(--row)->insn;
+		const struct insn_operand *to = &insn->operands[0];
+		if (insn->flow != FLOW_NEXT || gpr_set_has(insn->writes, sp))
+			break;
+		if (to->is_written && tracking->isa->whole_gpr_of(to->base) == sp &&
+		    to->value == (int64_t)index * convention->stack_word)
+			return insn->operation == OPERATION_MOVE && to[1].kind == INSN_IMMEDIATE
+				       ? value_of_operand(tracking, registers, insn, to + 1)
+				       : unknown;
+	}
+	return unknown;
+}
+
 static struct value result_of(const struct tracking *tracking, const struct value *registers,
-			      enum reference_use use, uint64_t number, struct reference callee)
+			      const struct listing_row *row, enum reference_use use,
+			      uint64_t number, struct reference callee)
 {
 	const struct call_result *result =
 		program_call_result(tracking->program, tracking->rt, use, number, callee);
 	if (!result->handle_argument)
 		return result_value(tracking, result->type);
-	int gpr = tracking->convention->registers[result->handle_argument - 1];
-	const struct object_type *type = type_of_handle(tracking, registers[gpr]);
+	const struct object_type *type = type_of_handle(
+		tracking, argument_of(tracking, registers, row, result->handle_argument - 1));
 	// A Nullable<T> is boxed as a T.
 	if (!type || (type->kind == TYPE_STRUCT && object_type_is(type, "System.Nullable")))
 		return unknown;
@@ -520,7 +551,7 @@ static struct value call_interface(const struct tracking *tracking, const struct
 	add_name(tracking, row, (struct operand_name){.kind = NAME_CALLEE, .text = name});
 	struct value record = registers[idioms->interface_register];
 	return record.kind == VALUE_NUMBER
-		       ? result_of(tracking, registers, USE_VALUE, record.number,
+		       ? result_of(tracking, registers, row, USE_VALUE, record.number,
 				   (struct reference){.name = name})
 		       : unknown;
 }
@@ -571,35 +602,54 @@ struct value value_of_call(const struct tracking *tracking, const struct value *
 	    !may_give_pointer(tracking, row))
 		return unknown;
 	struct value result =
-		result_of(tracking, registers, is_slot ? USE_CALL_SLOT : USE_CALL, target.number,
-			  (struct reference){row->refers_to, row->callee});
+		result_of(tracking, registers, row, is_slot ? USE_CALL_SLOT : USE_CALL,
+			  target.number, (struct reference){row->refers_to, row->callee});
 	if (!result.kind && is_slot && !row->callee &&
 	    tracking->listing->method->code.kind == KIND_PRECOMPILED)
 		return pointer_of(ask(tracking, ASK_RESULT, target.number));
 	return result;
 }
 
-// Goes back from a comparison through the loads that brought its first operand. If they read the
-// type of an object that is still in its register, gives that register.
-static int register_of_tested(const struct tracking *tracking, const struct value *registers,
-			      const struct listing_row *row)
+static bool is_argument_slot(const struct tracking *tracking, const struct insn_operand *operand)
+{
+	return tracking->convention->stack_word && operand->kind == INSN_MEMORY &&
+	       !operand->index && operand->value > 0 &&
+	       tracking->isa->whole_gpr_of(operand->base) == tracking->isa->frame_pointer;
+}
+
+static bool loads_type(const struct tracking *tracking, const int64_t *offsets, size_t count)
 {
 	const struct runtime_idioms *idioms = tracking->listing->idioms;
+	return count && !*offsets &&
+	       (count == 1 || (idioms->loads_type && idioms->loads_type(offsets, count)));
+}
+
+// Goes back from a comparison through the loads that brought its first operand. If they read the
+// type of an object that is still in its register or in an argument's slot, gives that place.
+static struct tested_place place_of_tested(const struct tracking *tracking,
+					   const struct value *registers,
+					   const struct listing_row *row)
+{
 	int64_t offsets[TYPE_LOADS_MAX], *first = offsets + TYPE_LOADS_MAX;
 	gpr_set changed = 0;
 	const struct insn_operand *from = &row->insn.operands[0];
-	while (first > offsets && !from->index && !from->segment) {
+	while (!from->index && !from->segment) {
+		if (is_argument_slot(tracking, from))
+			return (struct tested_place){
+				NO_GPR, loads_type(tracking, first,
+						   (size_t)(offsets + TYPE_LOADS_MAX - first))
+						? from
+						: NULL};
 		bool is_load = from->kind == INSN_MEMORY;
 		int gpr = tracking->isa->whole_gpr_of(is_load ? from->base : from->reg);
-		if (gpr == NO_GPR)
+		if (gpr == NO_GPR || first == offsets)
 			break;
 		if (is_load)
 			*--first = from->value;
 		size_t count = (size_t)(offsets + TYPE_LOADS_MAX - first);
 		if (count && !gpr_set_has(changed, gpr) && registers[gpr].kind == VALUE_OBJECT) {
-			bool is_type = count == 1 ||
-				       (idioms->loads_type && idioms->loads_type(first, count));
-			return is_type && !*first && !registers[gpr].offset ? gpr : NO_GPR;
+			bool is_type = loads_type(tracking, first, count) && !registers[gpr].offset;
+			return (struct tested_place){is_type ? gpr : NO_GPR, NULL};
 		}
 		row = writer_of(tracking, row, gpr, &changed);
 		if (!row || row->insn.operation != OPERATION_MOVE ||
@@ -607,27 +657,29 @@ static int register_of_tested(const struct tracking *tracking, const struct valu
 			break;
 		from = &row->insn.operands[1];
 	}
-	return NO_GPR;
+	return nowhere;
 }
 
-int value_if_equal(const struct tracking *tracking, const struct value *registers,
-		   const struct listing_row *comparison, struct value *ret)
+struct tested_place value_if_equal(const struct tracking *tracking, const struct value *registers,
+				   const struct listing_row *comparison, struct value *ret)
 {
 	const struct insn *insn = &comparison->insn;
 	const struct insn_operand *left = &insn->operands[0], *right = left + 1;
 	if (left->size != tracking->word_size)
-		return NO_GPR;
+		return nowhere;
 	*ret = number_value(0);
-	if (insn->operation == OPERATION_TEST)
-		return left->kind == INSN_REGISTER && left->reg == right->reg
-			       ? tracking->isa->whole_gpr_of(left->reg)
-			       : NO_GPR;
-	// An inlined cast, or a guess of the JIT's, compares an object's type with a known one.
+	if (insn->operation == OPERATION_TEST && left->kind == INSN_REGISTER &&
+	    left->reg == right->reg)
+		return (struct tested_place){tracking->isa->whole_gpr_of(left->reg), NULL};
 	struct value handle = value_of_operand(tracking, registers, insn, right);
-	int gpr = insn->operation == OPERATION_COMPARE && handle.kind == VALUE_NUMBER
-			  ? register_of_tested(tracking, registers, comparison)
-			  : NO_GPR;
-	const struct object_type *type = gpr == NO_GPR ? NULL : type_of_handle(tracking, handle);
+	if (insn->operation != OPERATION_COMPARE || handle.kind != VALUE_NUMBER)
+		return nowhere;
+	if (!handle.number && is_argument_slot(tracking, left))
+		return (struct tested_place){NO_GPR, left};
+	// An inlined cast, or a guess of the JIT's, compares an object's type with a known one.
+	struct tested_place place = place_of_tested(tracking, registers, comparison);
+	const struct object_type *type =
+		place.gpr == NO_GPR && !place.slot ? NULL : type_of_handle(tracking, handle);
 	*ret = pointer_value(VALUE_OBJECT, type, 0);
-	return type ? gpr : NO_GPR;
+	return type ? place : nowhere;
 }

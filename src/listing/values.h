@@ -48,6 +48,8 @@ struct tracking {
 	// read.
 	struct method_info info;
 	struct operand_names *names; // by offset
+	// Under a convention that has them all on the stack: the first words of the arguments.
+	struct value stack_arguments[ARGUMENT_REGISTERS_MAX];
 };
 
 // dataflow.c: fills `names`, which stays empty if the method's flow cannot be followed.
@@ -68,7 +70,7 @@ static inline bool value_is_null(struct value value)
 
 // What is true of both.
 struct value values_join(const struct tracking *tracking, struct value a, struct value b);
-void values_at_entry(const struct tracking *tracking, struct value *registers);
+void values_at_entry(struct tracking *tracking, struct value *registers);
 // What the variable holds that the runtime has recorded to be there, at that offset of the code.
 struct value value_of_variable(const struct tracking *tracking, uint32_t offset,
 			       struct storage where);
@@ -87,10 +89,14 @@ struct value value_of_arithmetic(const struct tracking *tracking, const struct v
 // Names a call or a jump to `target`, if that tells the callee. Gives the result.
 struct value value_of_call(const struct tracking *tracking, const struct value *registers,
 			   const struct listing_row *row, struct value target);
-// If a comparison that finds its operands equal tells more about a register, gives that register
-// and sets *ret. Otherwise NO_GPR.
-int value_if_equal(const struct tracking *tracking, const struct value *registers,
-		   const struct listing_row *comparison, struct value *ret);
+// A register, or else the slot of an argument on the stack, or neither.
+struct tested_place {
+	int gpr;
+	const struct insn_operand *slot;
+};
+// If a comparison that finds its operands equal tells more about a place, gives it and sets *ret.
+struct tested_place value_if_equal(const struct tracking *tracking, const struct value *registers,
+				   const struct listing_row *comparison, struct value *ret);
 
 static inline struct value value_in_register(const struct tracking *tracking,
 					     const struct value *registers, unsigned reg)

@@ -131,7 +131,7 @@ static void run_op(struct machine *m, uint8_t op)
 	else if (op == DW_CFA_restore_extended)
 		restore_rule(m, register_operand(m));
 	else if (op == DW_CFA_set_loc)
-		m->location = reader_u64(&m->ops);
+		m->location = reader_uint(&m->ops, m->program->is_32_bit ? 4 : 8);
 	else if (op == DW_CFA_GNU_args_size)
 		reader_uleb(&m->ops);
 	else if (op == DW_CFA_remember_state && m->depth == REMEMBERED_MAX)

@@ -49,6 +49,7 @@ struct cfi_program {
 	int64_t data_alignment;
 	uint64_t return_column;
 	bool signal_frame;
+	bool is_32_bit; // the size of an address among its ops
 	// May be NULL. Sees each op first, with its operands next in `ops`. It may pass it on,
 	// handle it (a private op, which may set `location`), or end the program before it.
 	enum cfi_verdict (*hook)(void *arg, uint8_t op, struct reader *ops, uint64_t *location);

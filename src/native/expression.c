@@ -4,6 +4,8 @@
 
 #include "native/cfi.h"
 
+#include "arch/insn.h"
+
 enum { DEPTH_MAX = 64, OPS_MAX = 1000 }; // a branch can make a loop
 
 struct evaluator {
@@ -27,7 +29,7 @@ static void push(struct evaluator *e, uint64_t value)
 	if (e->depth == DEPTH_MAX)
 		fail(e, STEP_BAD_DATA);
 	else
-		e->stack[e->depth++] = value;
+		e->stack[e->depth++] = insn_truncate((int64_t)value, e->capture->arch->word_size);
 }
 
 static uint64_t peek(struct evaluator *e, size_t below_top)

@@ -16,7 +16,7 @@ struct entry {
 	uint64_t cie_offset;
 };
 
-uint64_t fde_read_pointer(const struct fde_section *section, struct reader *r, uint8_t encoding)
+static uint64_t read_pointer(const struct fde_section *section, struct reader *r, uint8_t encoding)
 {
 	uint64_t base = 0;
 	if ((encoding & FDE_BASE_MASK) == DW_EH_PE_pcrel)
@@ -36,9 +36,17 @@ uint64_t fde_read_pointer(const struct fde_section *section, struct reader *r, u
 		return base + reader_u32(r);
 	case DW_EH_PE_sdata4:
 		return base + (uint64_t)(int32_t)reader_u32(r);
+	case DW_EH_PE_absptr:
+		return base + (section->is_32_bit ? reader_u32(r) : reader_u64(r));
 	default:
 		return base + reader_u64(r);
 	}
+}
+
+uint64_t fde_read_pointer(const struct fde_section *section, struct reader *r, uint8_t encoding)
+{
+	uint64_t pointer = read_pointer(section, r, encoding);
+	return section->is_32_bit ? (uint32_t)pointer : pointer;
 }
 
 // The body keeps the section's positions, which relative pointers need.
@@ -94,7 +102,8 @@ static bool read_cie(const struct fde_section *section, uint64_t offset, struct 
 		return false;
 	if (version >= 4)
 		reader_take(r, 2); // the sizes of an address and a segment selector
-	*ret = (struct cie){.has_augmentation_data = augmentation[0] == 'z'};
+	*ret = (struct cie){.program.is_32_bit = section->is_32_bit,
+			    .has_augmentation_data = augmentation[0] == 'z'};
 	ret->program.code_alignment = reader_uleb(r);
 	ret->program.data_alignment = reader_sleb(r);
 	ret->program.return_column = version == 1 ? reader_u8(r) : reader_uleb(r);

@@ -13,6 +13,7 @@ struct fde_section {
 	uint64_t address;
 	uint64_t text_address; // the base of DW_EH_PE_textrel
 	bool is_debug;
+	bool is_32_bit; // which is then the size of DW_EH_PE_absptr, and where addresses wrap
 };
 
 struct fde {

@@ -262,11 +262,16 @@ static void read_sample(struct perf_sampler *sampler, struct reader *r, bool in_
 	uint64_t time = reader_u64(r);
 	uint64_t event = reader_u64(r);
 	// Child processes inherit the events too.
-	if (pid != sampler->pid || !is_counted(sampler, capture.tid, event) ||
-	    reader_u64(r) != PERF_SAMPLE_REGS_ABI_64)
+	if (pid != sampler->pid || !is_counted(sampler, capture.tid, event))
+		return;
+	uint64_t abi = reader_u64(r);
+	if (abi == PERF_SAMPLE_REGS_ABI_32)
+		capture.arch = kernel->compat;
+	if (abi == PERF_SAMPLE_REGS_ABI_NONE || !capture.arch)
 		return;
 	for (size_t i = 0; i < kernel->perf_register_count; i++)
 		registers_set(&capture.registers, kernel->perf_registers[i].ours, reader_u64(r));
+	capture_narrow_registers(&capture);
 	uint64_t room = reader_u64(r);
 	uint8_t *stack = sampler->record + r->pos;
 	reader_take(r, room);

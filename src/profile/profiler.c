@@ -66,6 +66,8 @@ static void serve(struct profiler *profiler)
 static void on_sample(void *arg, struct capture *capture, uint64_t time_ns, bool in_kernel)
 {
 	struct profiler *profiler = arg;
+	if (capture->arch != target_arch(live_target(profiler->live)))
+		return; // the thread has switched to the mode of another CPU
 	struct unwound_stack walked = {capture->tid, time_ns, &profiler->frames, .count = 1,
 				       .in_kernel = in_kernel};
 	walked.complete = live_unwind(profiler->live, capture, walked.frames);

@@ -4,7 +4,8 @@
 #include "cil/csharp_format.h"
 #include "cil/relation.h"
 
-enum { POINTER_SIZE = 8, NESTING_MAX = 64, FIELDS_MAX = 1 << 17, ELEMENTS_MAX = 64 };
+enum { POINTER_SIZE = UINT8_MAX }; // stands for that of the target
+enum { NESTING_MAX = 64, FIELDS_MAX = 1 << 17, ELEMENTS_MAX = 64 };
 
 struct known_type {
 	struct object_type base;
@@ -363,6 +364,8 @@ static void read_layout(struct known_type *known, struct type_layout *layout)
 	layout->size = kind == TYPE_CLASS		       ? POINTER_SIZE
 		       : type->element < ARRAY_LEN(primitives) ? primitives[type->element].size
 							       : 0;
+	if (layout->size == POINTER_SIZE)
+		layout->size = target_word_size(known->base.rt->env->target);
 	layout->boxed_offset = cil_is_value_type(type) ? reader->box_header : 0;
 	if (kind == TYPE_STRING) {
 		layout->length_offset = reader->string_length;

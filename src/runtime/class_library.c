@@ -88,13 +88,13 @@ void seeds_deinit(struct seeds *seeds)
 	arena_deinit(&seeds->texts);
 }
 
-uint32_t number_size(enum element element)
+uint32_t number_size(enum element element, unsigned word_size)
 {
 	if (element == ELEMENT_I4 || element == ELEMENT_U4 || element == ELEMENT_R4)
 		return sizeof(uint32_t);
-	bool is_wide = element == ELEMENT_I8 || element == ELEMENT_U8 || element == ELEMENT_R8 ||
-		       element == ELEMENT_I || element == ELEMENT_U;
-	return is_wide ? sizeof(uint64_t) : 0;
+	if (element == ELEMENT_I8 || element == ELEMENT_U8 || element == ELEMENT_R8)
+		return sizeof(uint64_t);
+	return element == ELEMENT_I || element == ELEMENT_U ? word_size : 0;
 }
 
 struct code_constant constant_of_field(const struct field_data *data, uint64_t inside,

@@ -29,7 +29,7 @@ struct code_constant seeds_find(const struct seeds *seeds, uint64_t value);
 void seeds_deinit(struct seeds *seeds);
 
 // Of a number of 4 or 8 bytes; 0 for any other type.
-uint32_t number_size(enum element element);
+uint32_t number_size(enum element element, unsigned word_size);
 
 // The answer to `query`, whose address is `inside` the data. That may be NULL.
 struct code_constant constant_of_field(const struct field_data *data, uint64_t inside,

@@ -1,5 +1,7 @@
 #include "runtime/drafts.h"
 
+#include "arch/insn.h"
+
 #include <sys/mman.h>
 
 enum { SEARCHED_GIB_MAX = 1, CHUNK_SIZE = 256 * 1024, THREAD_STACK_MIN = 256 * 1024 };
@@ -22,12 +24,14 @@ static void search_mapping(struct target *target, const struct mapping *mapping,
 			   const struct draft_search *search, struct addresses *out)
 {
 	uint64_t *words = xcalloc(1, CHUNK_SIZE);
+	// Objects are aligned to 8 bytes, even where their first word has only 4.
+	uint64_t mask = insn_truncate(-1, target_word_size(target));
 	for (uint64_t at = mapping->start; at < mapping->end; at += CHUNK_SIZE) {
 		size_t size =
 			target_read_some(target, at, words, MIN(mapping->end - at, CHUNK_SIZE));
 		vec_each (class, &search->classes)
 			for (size_t i = 0; i < size / sizeof(*words); i++)
-				if (words[i] == *class && out->len < DRAFT_LIST_MAX)
+				if ((words[i] & mask) == *class && out->len < DRAFT_LIST_MAX)
 					vec_push(out, at + i * sizeof(*words));
 	}
 	free(words);

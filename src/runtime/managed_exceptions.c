@@ -58,8 +58,7 @@ static struct exception *read_exception(struct exception_reader *e, uint64_t obj
 			.length = 1,
 			.elements = object_member(r->rt, object, "innerException").address};
 	for (uint64_t i = 0; i < inner.length; i++) {
-		uint64_t next =
-			target_u64(r->rt->env->target, inner.elements + i * sizeof(uint64_t));
+		uint64_t next = object_array_word(r->rt, &inner, i);
 		exception->lacks_inner =
 			next && (depth == EXCEPTION_DEPTH_MAX || e->count == EXCEPTION_COUNT_MAX);
 		if (exception->lacks_inner || !(*link = read_exception(e, next, depth + 1)))
@@ -92,6 +91,8 @@ bool reader_fail_fast(const struct thread_reader *r, uint64_t *exception)
 		return false;
 	// The frames before those of the runtime's entry have handled the signal.
 	size_t last = (size_t)frame, first = last - MIN(last, 2);
+	last = reader_argument_frame(r, last);
+
 	struct stack_words words[2] = {0};
 	reader_words(r, first, last, &words[0]);
 	reader_held_words(r, first, last, &words[1]);

@@ -2,6 +2,7 @@
 #include "runtime/managed_threads.h"
 
 #include "arch/convention.h"
+#include "arch/isa.h"
 #include "base/text.h"
 
 enum {
@@ -52,6 +53,12 @@ size_t reader_first_method(const struct thread_reader *r)
 	while (i + 1 < r->view->frame_count && !r->view->frames[i].method)
 		i++;
 	return i;
+}
+
+size_t reader_argument_frame(const struct thread_reader *r, size_t frame)
+{
+	bool on_stack = r->view->capture->arch->isa->convention->stack_word;
+	return on_stack && frame + 1 < r->view->frame_count ? frame + 1 : frame;
 }
 
 static void read_words(const struct thread_reader *r, size_t first, size_t last, unsigned step,

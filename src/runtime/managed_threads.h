@@ -48,6 +48,8 @@ struct stack_words {
 ptrdiff_t reader_find_frame(const struct thread_reader *r, const char *prefix);
 // The innermost frame of managed code, or the last one.
 size_t reader_first_method(const struct thread_reader *r);
+// Returns the frame that has the arguments of `frame`: its caller's, if they are all on the stack.
+size_t reader_argument_frame(const struct thread_reader *r, size_t frame);
 // These replace the contents of `out` with the words of the frames from `first` to `last`. The
 // second gives only those that another of the words points to, as one does for a reference that
 // native code has been handed.

@@ -44,8 +44,7 @@ static bool task_sets_event(const struct thread_reader *r, uint64_t task)
 	if (!object_read_array(r->rt, reader_member(r, continuation, "items"), &list))
 		return event_has_monitor(r, continuation);
 	for (uint64_t i = 0; i < MIN(list.length, CONTINUATIONS_MAX); i++)
-		if (event_has_monitor(r, target_u64(r->rt->env->target,
-						    list.elements + i * sizeof(uint64_t))))
+		if (event_has_monitor(r, object_array_word(r->rt, &list, i)))
 			return true;
 	return false;
 }
@@ -150,7 +149,7 @@ static bool is_awaited_slim_lock(const struct thread_reader *r, uint64_t lock, c
 static void read_slim_lock(const struct thread_reader *r, size_t frame)
 {
 	struct stack_words words = {0};
-	reader_words(r, reader_first_method(r), frame, &words);
+	reader_words(r, reader_first_method(r), reader_argument_frame(r, frame), &words);
 	uint64_t lock = reader_only_object(r, &words, SLIM_LOCK, is_awaited_slim_lock, &words);
 	ptrdiff_t which = find_slim_wait(r, lock, &words);
 	vec_deinit(&words);

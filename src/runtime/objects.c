@@ -24,6 +24,12 @@ const struct type_layout *object_type_layout(const struct object_type *type)
 	return type->rt->ops->objects->layout(type);
 }
 
+uint32_t object_type_size(const struct object_type *type)
+{
+	return object_type_is_reference(type) ? target_word_size(type->rt->env->target)
+					      : object_type_layout(type)->size;
+}
+
 static bool equals_without_arguments(const char *whole, const char *bare)
 {
 	for (unsigned depth = 0; *whole; whole++) {
@@ -118,6 +124,12 @@ bool object_read_array(struct runtime *rt, uint64_t object, struct object_array 
 	if (type->rank > 1)
 		ops_of(rt)->read_lengths(rt, object, ret);
 	return true;
+}
+
+uint64_t object_array_word(struct runtime *rt, const struct object_array *array, uint64_t index)
+{
+	return target_word(rt->env->target,
+			   array->elements + index * target_word_size(rt->env->target));
 }
 
 bool object_read_string(struct runtime *rt, uint64_t object, uint32_t max, struct strbuf *out,

@@ -189,6 +189,8 @@ struct object_place object_place_member(struct object_place place, const char *n
 // What `place` holds, zero-extended, if that is a reference, a pointer or a number; otherwise 0.
 uint64_t object_place_read(struct object_place place);
 bool object_read_array(struct runtime *rt, uint64_t object, struct object_array *ret);
+// An element of an array of references or pointers.
+uint64_t object_array_word(struct runtime *rt, const struct object_array *array, uint64_t index);
 bool object_read_string(struct runtime *rt, uint64_t object, uint32_t max, struct strbuf *out,
 			uint32_t *length);
 
@@ -202,7 +204,4 @@ static inline bool object_type_is_reference(const struct object_type *type)
 	return type->kind == TYPE_CLASS || type->kind == TYPE_STRING || type->kind == TYPE_ARRAY;
 }
 
-static inline uint32_t object_type_size(const struct object_type *type)
-{
-	return object_type_is_reference(type) ? sizeof(uint64_t) : object_type_layout(type)->size;
-}
+uint32_t object_type_size(const struct object_type *type);

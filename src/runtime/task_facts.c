@@ -19,7 +19,7 @@ static uint64_t field_in(struct bytes bytes, uint32_t offset, size_t size)
 	return value;
 }
 
-bool task_may_matter(const struct task_type *type, struct bytes bytes)
+bool task_may_matter(const struct task_type *type, struct bytes bytes, unsigned word_size)
 {
 	if (field_in(bytes, type->flags, sizeof(uint32_t)) & TASK_COMPLETED)
 		return false;
@@ -27,7 +27,7 @@ bool task_may_matter(const struct task_type *type, struct bytes bytes)
 		return (int32_t)field_in(bytes, type->machine_offset + type->machine->state,
 					 sizeof(int32_t)) >= MACHINE_RUNNING;
 	return type->is_box || type->owned_task != NO_FIELD ||
-	       field_in(bytes, type->continuation, sizeof(uint64_t));
+	       field_in(bytes, type->continuation, word_size);
 }
 
 static struct target *target_of(const struct task_reader *reader)
@@ -37,7 +37,7 @@ static struct target *target_of(const struct task_reader *reader)
 
 static uint64_t reference_at(struct task_reader *reader, uint64_t base, uint32_t offset)
 {
-	return offset == NO_FIELD ? 0 : target_u64(target_of(reader), base + offset);
+	return offset == NO_FIELD ? 0 : target_word(target_of(reader), base + offset);
 }
 
 // NULL if no object is there.
@@ -195,9 +195,7 @@ static void add_continuations(struct task_reader *reader, uint64_t task,
 			   object_place_read(object_member(reader->rt, continuation, "items")),
 			   &array)) {
 		for (uint32_t i = 0; i < MIN(array.length, CONTINUATIONS_MAX); i++)
-			add_continuation(
-				reader, task,
-				reference_at(reader, array.elements, i * sizeof(uint64_t)));
+			add_continuation(reader, task, object_array_word(reader->rt, &array, i));
 	}
 }
 
@@ -211,9 +209,8 @@ static bool leads_to(struct task_reader *reader, uint64_t object, uint64_t box, 
 	if (type->type->kind == TYPE_ARRAY && object_read_array(reader->rt, object, &array) &&
 	    object_type_is_reference(array.element))
 		for (uint32_t i = 0; i < MIN(array.length, BACK_LINK_STEPS); i++)
-			if (leads_to(reader,
-				     reference_at(reader, array.elements, i * sizeof(uint64_t)),
-				     box, depth - 1, steps))
+			if (leads_to(reader, object_array_word(reader->rt, &array, i), box,
+				     depth - 1, steps))
 				return true;
 	const struct type_layout *layout = object_type_layout(type->type);
 	for (size_t i = 0; type->type->kind == TYPE_CLASS && i < layout->field_count; i++)

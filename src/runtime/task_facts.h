@@ -16,7 +16,7 @@ struct task_reader {
 };
 
 // Whether an object with these bytes may have anything to say.
-bool task_may_matter(const struct task_type *type, struct bytes bytes);
+bool task_may_matter(const struct task_type *type, struct bytes bytes, unsigned word_size);
 bool task_is_box(struct task_reader *reader, uint64_t object);
 // Appends facts to the graph. A `doubtful` object may have been moved or freed by a collection, so
 // it must prove that it is in use.

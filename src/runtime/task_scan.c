@@ -50,7 +50,7 @@ static const void *choose(void *arg, uint64_t object)
 static void visit(void *arg, const void *type, uint64_t object, struct bytes bytes)
 {
 	struct scan *scan = arg;
-	if (!task_may_matter(type, bytes))
+	if (!task_may_matter(type, bytes, target_word_size(scan->target)))
 		return;
 	if (scan->filling->len < CANDIDATES_MAX)
 		vec_push(scan->filling, object);

@@ -67,6 +67,7 @@ struct target {
 	VEC(const struct module *) modules;
 	bool modules_listed;
 	struct map modules_by_start; // all that were ever listed
+	struct map thread_records;   // their addresses, by the id in the target's own namespace
 
 	struct page_cache *cache; // NULL where reading is only copying
 	uint64_t flushes;
@@ -98,3 +99,7 @@ void capture_free_stacks(struct capture *capture);
 
 struct page_cache *page_cache_create(void);
 void page_cache_destroy(struct page_cache *cache);
+// The number by which the call is named, or NO_SYSCALL.
+long target_syscall_number(struct target *target, struct syscall call);
+// The thread's pointer, for a CPU that has a `thread_record` (arch/kernel.h); 0 if it is not found.
+uint64_t target_find_thread_record(struct target *target, pid_t tid);

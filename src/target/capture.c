@@ -19,6 +19,20 @@ bool capture_read(struct capture *capture, uint64_t address, void *out, size_t l
 	return false;
 }
 
+void capture_narrow_registers(struct capture *capture)
+{
+	const struct arch_frames *frames = capture->arch->frames;
+	if (capture->arch->word_size == sizeof(uint64_t))
+		return;
+	struct registers narrow = {0};
+	for (unsigned column = 0; column < frames->dwarf_count; column++) {
+		unsigned number = frames->from_dwarf[column];
+		if (registers_have(&capture->registers, number))
+			registers_set(&narrow, number, (uint32_t)capture->registers.value[number]);
+	}
+	capture->registers = narrow;
+}
+
 static size_t read_stack(void *capture, uint64_t address, void *out, size_t len)
 {
 	return capture_read(capture, address, out, len) ? len : 0;

@@ -44,6 +44,8 @@ static inline bool capture_word(struct capture *capture, uint64_t address, uint6
 	return capture_read(capture, address, ret, capture->arch->word_size);
 }
 
+// A 64-bit kernel reports all of its registers, and their upper halves, for 32-bit code too.
+void capture_narrow_registers(struct capture *capture);
 struct memory_view capture_view(struct capture *capture);
 
 // These step from a frame to its caller. `caller` may be `frame`, and is not valid after a failure.

@@ -246,6 +246,18 @@ uint64_t target_u64(struct target *target, uint64_t address)
 	return read_number(target, address, 8);
 }
 
+uint64_t target_word(struct target *target, uint64_t address)
+{
+	// With constant sizes, each read is one move.
+	return target->arch->word_size == 8 ? read_number(target, address, 8)
+					    : read_number(target, address, 4);
+}
+
+unsigned target_word_size(const struct target *target)
+{
+	return target->arch->word_size;
+}
+
 bool target_read_string(struct target *target, uint64_t address, size_t max, struct strbuf *out)
 {
 	size_t before = out->len;

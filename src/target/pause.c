@@ -209,6 +209,12 @@ static int interrupt_and_read(struct capture_run *run, struct thread *thread)
 	return failure;
 }
 
+static bool minds_stop(const struct process *process, pid_t tid, struct syscall call)
+{
+	syscall_translate(process->target.arch, tid, &call);
+	return syscall_minds_stop(process->target.pid, tid, &call);
+}
+
 // Returns 0 or an errno: EBUSY if the thread would notice a pause.
 static int pause_and_read(struct capture_run *run, struct thread *thread)
 {
@@ -220,7 +226,7 @@ static int pause_and_read(struct capture_run *run, struct thread *thread)
 		if (!waits)
 			return interrupt_and_read(run, thread);
 		process_describe_thread(run->process, thread, &run->status);
-		if (!syscall_minds_stop(run->process->target.pid, thread->tid, &call)) {
+		if (!minds_stop(run->process, thread->tid, call)) {
 			int failure = interrupt_and_read(run, thread);
 			const uint64_t *found = thread->capture.registers.value;
 			if (!failure && found[REGISTER_SP] == call.sp &&
@@ -334,7 +340,7 @@ static bool spare(struct world_stop *stop, pid_t tid)
 	struct syscall call;
 	struct thread thread = describe(stop->process, tid);
 	if (!process_read_syscall(stop->process, tid, &call) ||
-	    !syscall_minds_stop(stop->process->target.pid, tid, &call))
+	    !minds_stop(stop->process, tid, call))
 		return false;
 	vec_push(&stop->spared, thread);
 	return true;

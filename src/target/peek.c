@@ -163,10 +163,13 @@ static bool peek_once(struct process *process, struct thread *thread, struct str
 		.tid = thread->tid,
 		.inner_tid = thread->capture.inner_tid,
 		.registers = registers_in(process, thread, &call),
-		.thread_pointer = find_thread_pointer(target, thread->tid),
+		.thread_pointer =
+			target->arch->kernel->thread_record.tid
+				? target_find_thread_record(target, thread->capture.inner_tid)
+				: find_thread_pointer(target, thread->tid),
 	};
 	struct thread before = *thread;
-	thread->syscall = MAX(call.number, NO_SYSCALL);
+	thread->syscall = target_syscall_number(target, call);
 	thread_take_capture(target, thread, &found);
 	still(arg, thread);
 	bool held = stood_still(process, thread->tid, &call, status);

@@ -302,6 +302,23 @@ static struct error *check_access(struct process *process)
 	return error_errno(failure, "cannot read %s", process->target.title);
 }
 
+// A 32-bit program has nothing above 4 GB, and only modules of the target's own CPU count as
+// native.
+static void find_cpu(struct target *target)
+{
+	const struct arch *compat = target->arch->kernel->compat;
+	if (!compat || !target->mappings.len || vec_last(&target->mappings)->start > UINT32_MAX)
+		return;
+	target->arch = compat;
+	size_t count;
+	const struct module *const *modules = target_modules(target, &count);
+	for (size_t i = 0; i < count; i++)
+		if (module_is_native(modules[i]))
+			return;
+	target->arch = arch_host();
+	target->modules_listed = false;
+}
+
 static struct error *attach(struct process *process)
 {
 	pid_t pid = process->target.pid;
@@ -348,6 +365,7 @@ struct error *target_open_process(pid_t pid, const struct target_options *option
 		return err;
 	}
 	target->cache = page_cache_create();
+	find_cpu(target);
 	*ret = target;
 	return NULL;
 }

@@ -15,6 +15,27 @@ static uint64_t field(struct capture *capture, uint64_t context, int offset)
 	return offset && capture_word(capture, context + (uint64_t)offset, &value) ? value : 0;
 }
 
+static const struct signal_context *layout_at(struct capture *capture, uint64_t context)
+{
+	const struct arch_kernel *kernel = capture->arch->kernel;
+	const struct signal_context *usual = &kernel->signal_context;
+	return kernel->plain_signal_context &&
+			       field(capture, context, (int)capture->arch->word_size) !=
+				       context + (uint64_t)usual->siginfo
+		       ? kernel->plain_signal_context
+		       : usual;
+}
+
+struct signal_info signal_info_parse(struct reader *r, unsigned word_size)
+{
+	struct signal_info info = {.signal = (int32_t)reader_u32(r)};
+	info.error = (int32_t)reader_u32(r);
+	info.code = (int32_t)reader_u32(r);
+	reader_take(r, word_size - sizeof(uint32_t));
+	info.address = reader_uint(r, word_size);
+	return info;
+}
+
 static const char *windows_exception_name(uint32_t code, char name[SIGNAL_NAME_SIZE])
 {
 	static const struct {
@@ -72,31 +93,30 @@ bool fault_is_overflow(const struct fault *fault, uint64_t sp)
 
 uint64_t signal_context_pc(struct capture *capture, uint64_t context)
 {
-	return field(capture, context, capture->arch->kernel->signal_context.pc);
+	return field(capture, context, layout_at(capture, context)->pc);
 }
 
 // Without SA_SIGINFO the kernel leaves the siginfo unwritten, and only the trap number tells.
 bool signal_context_fault(struct capture *capture, uint64_t context, struct fault *ret)
 {
 	const struct arch_kernel *kernel = capture->arch->kernel;
-	siginfo_t info;
+	const struct signal_context *layout = layout_at(capture, context);
+	uint8_t bytes[SIGNAL_INFO_SIZE] = {0};
 	if ((capture->still && target_is_windows(capture->still)) ||
-	    !capture_read(capture, context + (uint64_t)kernel->signal_context.siginfo, &info,
-			  sizeof(info)))
+	    (layout->siginfo &&
+	     !capture_read(capture, context + (uint64_t)layout->siginfo, bytes, sizeof(bytes))))
 		return false;
-	bool has_info = info.si_signo > 0 && info.si_signo < NSIG && info.si_errno == 0 &&
-			info.si_code != 0;
-	bool is_fault = info.si_signo == SIGSEGV || info.si_signo == SIGBUS ||
-			info.si_signo == SIGILL || info.si_signo == SIGFPE;
-	if (has_info && is_fault && info.si_code > 0)
-		*ret = (struct fault){info.si_signo, info.si_code != SI_KERNEL,
-				      (uintptr_t)info.si_addr};
-	else if (!has_info && kernel->signal_context.trap_number &&
-		 field(capture, context, kernel->signal_context.trap_number) ==
-			 kernel->page_fault_trap)
-		*ret = (struct fault){
-			SIGSEGV, true,
-			field(capture, context, kernel->signal_context.fault_address)};
+	struct reader r = reader_of(bytes, sizeof(bytes));
+	struct signal_info info = signal_info_parse(&r, capture->arch->word_size);
+	bool has_info = info.signal > 0 && info.signal < NSIG && info.error == 0 && info.code != 0;
+	bool is_fault = info.signal == SIGSEGV || info.signal == SIGBUS || info.signal == SIGILL ||
+			info.signal == SIGFPE;
+	if (has_info && is_fault && info.code > 0)
+		*ret = (struct fault){info.signal, info.code != SI_KERNEL, info.address};
+	else if (!has_info && layout->trap_number &&
+		 field(capture, context, layout->trap_number) == kernel->page_fault_trap)
+		*ret = (struct fault){SIGSEGV, true,
+				      field(capture, context, layout->fault_address)};
 	else
 		return false;
 	return true;
@@ -106,7 +126,7 @@ bool signal_context_fault(struct capture *capture, uint64_t context, struct faul
 // replaced the first.
 struct futex_wait signal_context_futex(struct capture *capture, uint64_t context)
 {
-	const int *arguments = capture->arch->kernel->signal_context.syscall_arguments;
+	const int *arguments = layout_at(capture, context)->syscall_arguments;
 	uint32_t command =
 		(uint32_t)field(capture, context, arguments[1]) & (uint32_t)FUTEX_CMD_MASK;
 	uint64_t address = field(capture, context, arguments[0]);

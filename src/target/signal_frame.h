@@ -28,6 +28,14 @@ static inline bool fault_is_of_windows(const struct fault *fault)
 const char *fault_signal_name(const struct fault *fault, char name[SIGNAL_NAME_SIZE]);
 // Memory next to the stack pointer cannot be accessed only where the stack has ended.
 bool fault_is_overflow(const struct fault *fault, uint64_t sp);
+// The start of a siginfo_t, which takes at most SIGNAL_INFO_SIZE bytes.
+enum { SIGNAL_INFO_SIZE = 24 };
+struct signal_info {
+	int signal, error, code;
+	uint64_t address; // of a fault
+};
+struct signal_info signal_info_parse(struct reader *r, unsigned word_size);
+
 // The pc that the context was saved for; 0 if it cannot be read.
 uint64_t signal_context_pc(struct capture *capture, uint64_t context);
 // Sets `ret` only if the signal was a fault of the interrupted instruction.

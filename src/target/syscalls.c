@@ -10,6 +10,7 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
+#include "arch/insn.h"
 #include "base/clock.h"
 #include "target/procfs.h"
 
@@ -45,16 +46,31 @@ static bool read_memory(pid_t tid, uint64_t address, void *out, size_t len)
 	return address && process_vm_readv(tid, &local, 1, &remote, 1, 0) == (ssize_t)len;
 }
 
+static size_t read_for_view(void *tid, uint64_t address, void *out, size_t len)
+{
+	return read_memory(*(pid_t *)tid, address, out, len) ? len : 0;
+}
+
+void syscall_translate(const struct arch *arch, pid_t tid, struct syscall *call)
+{
+	if (arch->kernel->translate_syscall)
+		arch->kernel->translate_syscall((struct memory_view){read_for_view, &tid}, call);
+}
+
 static uint64_t span_ns(int64_t seconds, int64_t ns)
 {
 	return (uint64_t)(seconds < INT32_MAX ? seconds : INT32_MAX) * NS_PER_SECOND + (uint64_t)ns;
 }
 
-static struct syscall_timeout timeout_at(pid_t tid, uint64_t address, long result)
+static struct syscall_timeout timeout_at(pid_t tid, const struct syscall *call, uint64_t address,
+					 long result)
 {
-	struct timespec span;
-	bool found = read_memory(tid, address, &span, sizeof(span));
-	return (struct syscall_timeout){found ? span_ns(span.tv_sec, span.tv_nsec) : 0, result};
+	uint8_t span[2 * sizeof(int64_t)];
+	size_t size = call->time_size ? (size_t)call->time_size : sizeof(int64_t);
+	struct reader r = reader_of(span, read_memory(tid, address, span, 2 * size) ? 2 * size : 0);
+	int64_t seconds = (int64_t)reader_uint(&r, size);
+	// A 32-bit program need not clear the upper half of 64-bit nanoseconds.
+	return (struct syscall_timeout){span_ns(seconds, reader_u32(&r)), result};
 }
 
 struct syscall_timeout syscall_timeout(pid_t tid, const struct syscall *call)
@@ -69,19 +85,19 @@ struct syscall_timeout syscall_timeout(pid_t tid, const struct syscall *call)
 		return (struct syscall_timeout){
 			(int)arguments[3] > 0 ? (uint32_t)arguments[3] * NS_PER_MS : 0, 0};
 	case SYS_epoll_pwait2:
-		return timeout_at(tid, arguments[3], 0);
+		return timeout_at(tid, call, arguments[3], 0);
 	case SYS_io_getevents:
 	case SYS_io_pgetevents:
-		return timeout_at(tid, arguments[4], 0);
+		return timeout_at(tid, call, arguments[4], 0);
 	case SYS_rt_sigtimedwait:
-		return timeout_at(tid, arguments[2], -EAGAIN);
+		return timeout_at(tid, call, arguments[2], -EAGAIN);
 	case SYS_semtimedop:
-		return timeout_at(tid, arguments[3], -EAGAIN);
+		return timeout_at(tid, call, arguments[3], -EAGAIN);
 	case SYS_io_uring_enter:
 		if ((arguments[3] & (URING_EXT_ARG | URING_NO_PLAIN_TIMEOUT)) == URING_EXT_ARG)
 			read_memory(tid, arguments[4] + URING_ARG_TIMEOUT, &address,
 				    sizeof(address));
-		return timeout_at(tid, address, -ETIME);
+		return timeout_at(tid, call, address, -ETIME);
 	default:
 		return (struct syscall_timeout){0};
 	}
@@ -221,17 +237,19 @@ bool syscall_minds_stop(pid_t pid, pid_t tid, const struct syscall *call)
 	       may_read_with_long_timeout(pid, tid, call);
 }
 
-static long read_call(pid_t tid, struct syscall *ret, bool *is_compat)
+static long read_call(pid_t tid, struct syscall *ret, bool *is_untranslated)
 {
-	const struct arch_kernel *kernel = arch_host()->kernel;
 	struct thread_registers saved = {.syscall = -1};
-	kernel->read_registers(tid, &saved);
+	arch_host()->kernel->read_registers(tid, &saved);
+	const struct arch *arch = arch_of_thread(&saved);
+	const struct arch_kernel *kernel = arch->kernel;
 	const uint64_t *value = saved.registers.value;
 	*ret = (struct syscall){saved.syscall, .sp = value[REGISTER_SP], .pc = value[REGISTER_PC]};
 	for (size_t i = 0; i < SYSCALL_ARGUMENT_COUNT; i++)
 		ret->arguments[i] = value[kernel->syscall_arguments[i]];
-	*is_compat = saved.is_compat;
-	return (long)value[kernel->syscall_result];
+	syscall_translate(arch, tid, ret);
+	*is_untranslated = saved.is_compat && arch == arch_host();
+	return insn_sign_extend((int64_t)value[kernel->syscall_result], arch->word_size);
 }
 
 long syscall_read(pid_t tid, struct syscall *ret)
@@ -241,11 +259,11 @@ long syscall_read(pid_t tid, struct syscall *ret)
 
 bool syscall_restart(pid_t tid, struct syscall *ret)
 {
-	bool is_compat;
-	long result = read_call(tid, ret, &is_compat);
+	bool is_untranslated;
+	long result = read_call(tid, ret, &is_untranslated);
 	// EINTR means that nothing was done. But close() has given up its descriptor all the same,
 	// and by now the number may be another file's.
-	long close_number = is_compat ? arch_host()->kernel->compat_close : SYS_close;
+	long close_number = is_untranslated ? arch_host()->kernel->compat_close : SYS_close;
 	if (result != -EINTR || !can_restart() || ret->number < 0 || ret->number == close_number)
 		return false;
 	syscall_set_result(tid, -ERESTARTNOHAND);

@@ -5,14 +5,10 @@
 
 #include "arch/kernel.h"
 
-struct syscall {
-	long number; // negative if the thread is in none
-	uint64_t arguments[SYSCALL_ARGUMENT_COUNT];
-	uint64_t sp, pc;
-};
-
 // From /proc/TID/syscall. False if the thread is running, or gone.
 bool syscall_parse(const char *text, struct syscall *ret);
+// Puts the call of a thread of that CPU into the host's terms, which the functions below take.
+void syscall_translate(const struct arch *arch, pid_t tid, struct syscall *call);
 // Whether the thread, which waits in this call, could tell a stop even after syscall_restart().
 bool syscall_minds_stop(pid_t pid, pid_t tid, const struct syscall *call);
 

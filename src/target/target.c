@@ -20,6 +20,7 @@ void target_destroy(struct target *target)
 	vec_deinit(&target->mappings);
 	vec_deinit(&target->modules);
 	map_deinit(&target->modules_by_start);
+	map_deinit(&target->thread_records);
 	bytemap_deinit(&target->texts);
 	arena_deinit(&target->arena);
 	free(target);

@@ -131,6 +131,9 @@ uint8_t target_u8(struct target *target, uint64_t address);
 uint16_t target_u16(struct target *target, uint64_t address);
 uint32_t target_u32(struct target *target, uint64_t address);
 uint64_t target_u64(struct target *target, uint64_t address);
+// A pointer of the target's CPU.
+uint64_t target_word(struct target *target, uint64_t address);
+unsigned target_word_size(const struct target *target);
 // Append a NUL-ended text of at most `max` units, as UTF-8. On failure they append nothing.
 bool target_read_string(struct target *target, uint64_t address, size_t max, struct strbuf *out);
 bool target_read_utf16(struct target *target, uint64_t address, size_t max, struct strbuf *out);

@@ -78,8 +78,9 @@ void thread_take_capture(struct target *target, struct thread *thread, const str
 	struct capture *capture = &thread->capture;
 	*capture = *found;
 	capture->arch = target->arch;
+	capture_narrow_registers(capture);
 	capture->stacks[0] =
-		copy_stack(target, found->registers.value[REGISTER_SP], thread->stack_limit);
+		copy_stack(target, capture->registers.value[REGISTER_SP], thread->stack_limit);
 	for (size_t i = 1; i < CAPTURE_STACKS_MAX && thread->other_stacks[i - 1]; i++)
 		capture->stacks[i] =
 			copy_stack(target, thread->other_stacks[i - 1], thread->stack_limit);
@@ -87,6 +88,13 @@ void thread_take_capture(struct target *target, struct thread *thread, const str
 		thread->vectors->count = 0;
 	thread->captured = true;
 	thread->capture_count++;
+}
+
+long target_syscall_number(struct target *target, struct syscall call)
+{
+	if (target->arch->kernel->translate_syscall)
+		target->arch->kernel->translate_syscall(target_code_view(target), &call);
+	return MAX(call.number, NO_SYSCALL);
 }
 
 void thread_take_registers(struct target *target, struct thread *thread,
@@ -103,7 +111,12 @@ void thread_take_registers(struct target *target, struct thread *thread,
 	long syscall = saved->syscall < 0 && kernel->find_syscall
 			       ? kernel->find_syscall(target_code_view(target), &saved->registers)
 			       : saved->syscall;
-	thread->syscall = MAX(syscall, NO_SYSCALL);
+	struct syscall call = {.number = syscall};
+	for (size_t i = 0; i < SYSCALL_ARGUMENT_COUNT; i++)
+		call.arguments[i] = saved->registers.value[kernel->syscall_arguments[i]];
+	thread->syscall = target_syscall_number(target, call);
+	if (!found.thread_pointer && kernel->thread_record.tid && !target->is_windows)
+		found.thread_pointer = target_find_thread_record(target, found.inner_tid);
 	capture_free_stacks(&thread->capture);
 	thread_take_capture(target, thread, &found);
 }

@@ -2,20 +2,11 @@
 import shutil
 import struct
 import unittest
-from pathlib import Path
 
 from harness import Process, jitglass, jitglass_json, jits, mono, require, run, scratch
 
 COMMANDS = (["methods"], ["disasm", "*"], ["addr", "0x1000"], ["diff"], ["report", "-o", "-"],
             ["snapshot", "-o", "-"], ["export", "-f", "elf"], ["export", "-f", "dot"])
-# Prints a line, and waits for its input to end.
-I386 = """
-.globl _start
-_start: mov $4, %eax; mov $1, %ebx; mov $line, %ecx; mov $6, %edx; int $0x80
-        mov $3, %eax; mov $0, %ebx; mov %esp, %ecx; mov $1, %edx; int $0x80
-        mov $1, %eax; int $0x80
-line:   .ascii "ready\\n"
-"""
 
 
 class OtherCpus(unittest.TestCase):
@@ -35,7 +26,6 @@ class OtherCpus(unittest.TestCase):
     def test_objects(self):
         self.assert_refused(self.compiled("riscv64-linux-gnu"), "RISC-V")
         for triple, cpu in (("armv7-linux-gnueabi", "32-bit ARM"),
-                            ("i686-linux-gnu", "32-bit x86 (i386)"),
                             ("x86_64-linux-gnux32", "32-bit x86-64 (x32)"),
                             ("s390x-linux-gnu", "big-endian IBM S/390")):
             self.assert_refused(self.compiled(triple), cpu, COMMANDS[:2])
@@ -43,7 +33,7 @@ class OtherCpus(unittest.TestCase):
     def test_lint_names_the_cpu(self):
         self.assertIn("(RISC-V)", jitglass("lint", jits.objects() / "wrong_machine.o",
                                            status=1).stdout)
-        self.assert_refused(self.compiled("i686-linux-gnu"), "32-bit x86 (i386)", [["lint"]])
+        self.assert_refused(self.compiled("armv7-linux-gnueabi"), "32-bit ARM", [["lint"]])
 
     def test_jitdumps(self):
         path = scratch(self) / "jit.dump"
@@ -57,7 +47,7 @@ class OtherCpus(unittest.TestCase):
     def test_cores(self):
         path = scratch(self) / "core"
         for bits, order, machine, cpu in ((2, "<", 243, "RISC-V"),
-                                          (1, "<", 3, "32-bit x86 (i386)"),
+                                          (1, "<", 40, "32-bit ARM"),
                                           (2, ">", 22, "big-endian IBM S/390"),
                                           (2, "<", 999, "ELF machine 999")):
             ident = b"\x7fELF" + bytes([bits, 1 + (order == ">"), 1]) + bytes(9)
@@ -73,24 +63,6 @@ class OtherCpus(unittest.TestCase):
             result = jitglass_json("methods", host.pid)
         self.assertEqual((len(result["methods"]), result["partial"]), (2, True))
         self.assertIn("is for RISC-V", result["warnings"][0])
-
-    def test_a_32_bit_process(self):
-        program = scratch(self) / "i386"
-        run(require("as"), "--32", "-o", f"{program}.o", input=I386)
-        run(require("ld"), "-m", "elf_i386", "-o", program, f"{program}.o")
-        try:
-            process = Process(program, ready="ready")
-        except OSError:
-            self.skipTest("this kernel runs no 32-bit programs")
-        with process:
-            self.addCleanup(jits.remove_perf_files, process.pid)
-            Path(f"/tmp/perf-{process.pid}.map").write_text("8049000 10 start\n")
-            self.assert_refused(process.pid, "32-bit x86 (i386)",
-                                [*COMMANDS, ["stack"], ["profile"], ["lint"], ["ps"]])
-            self.assertNotIn(process.pid,
-                             [each["pid"] for each in jitglass_json("ps")["processes"]])
-        for command in "stack", "profile":
-            self.assertIn("is for 32-bit x86", jitglass(command, "--", program, status=2).stderr)
 
 
 class Names(unittest.TestCase):

@@ -19,8 +19,10 @@ def counts(target):
 
 
 class Waits(unittest.TestCase):
+    FLAGS, HOSTS = (), HOSTS
+
     def start(self, timeout_ms, *calls, host=None):
-        target = Native(timeout_ms, *calls, host=host, source=SOURCE)
+        target = Native(timeout_ms, *calls, host=host, source=SOURCE, flags=self.FLAGS)
         self.addCleanup(target.close)
         self.addCleanup(target.finish)
         return target
@@ -28,8 +30,8 @@ class Waits(unittest.TestCase):
     def launch(self, command, timeout_ms, *calls):
         self.output = scratch(self) / "output.json"
         tool = Process(JITGLASS, *command, "--json", "-o", self.output, "--",
-                       native_program(source=SOURCE), timeout_ms, *calls, ready="READY",
-                       stderr=subprocess.STDOUT)
+                       native_program(*self.FLAGS, source=SOURCE), timeout_ms, *calls,
+                       ready="READY", stderr=subprocess.STDOUT)
         self.addCleanup(tool.close)
         self.addCleanup(tool.finish)
         return tool
@@ -44,7 +46,7 @@ class Waits(unittest.TestCase):
         self.assertEqual(disturbed, {})
 
     def test_a_pause_fails_no_call(self):
-        for name, host in HOSTS.items():
+        for name, host in self.HOSTS.items():
             with self.subTest(name):
                 target = self.start(2, *CALLS, host=host)
                 for _ in range(3):

@@ -137,7 +137,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	*mono = (struct mono){.base = {.ops = &mono_ops, .env = &env, .module = &module},
 			      .target = env.target,
 			      .cpu = mono_cpu_for(target_arch(env.target)),
-			      .layout = mono_6_12,
+			      .at = mono_offsets_64,
+			      .layout = mono_layouts_64[MONO_6_12],
 			      .root_domain = BASE,
 			      .domain_list = BASE + 8,
 			      .domain_count = BASE + 16};

@@ -36,6 +36,16 @@ const struct calling_convention convention_x86 = {
 		"result in eax or st(0)",
 };
 
+const struct calling_convention convention_cdecl = {
+	.name = "cdecl",
+	.title = "System V i386",
+	.rules = "all arguments on the stack, the first at [esp+4] on entry, which is [ebp+8] in a "
+		 "frame; the result in eax, edx:eax or st(0)",
+	.stack_word = 4,
+	.result = X86_RAX,
+	.preserved = 1 << X86_RBX | 1 << X86_RBP | 1 << X86_RSI | 1 << X86_RDI,
+};
+
 const struct calling_convention convention_ccl = {
 	.name = "ccl",
 	.title = "Clozure CL",

@@ -1,4 +1,4 @@
-// Frames of x86-64, by the System V ABI.
+// Frames of x86-64 and of 32-bit x86, by the System V ABI.
 #include "arch/x86/frames.h"
 
 #include <string.h>
@@ -84,4 +84,36 @@ const struct arch_frames x86_64_frames = {
 	.stack_effect = x86_decode_stack_effect,
 	.known_prologue = known_prologue,
 	.leave_runtime_function = x86_leave_runtime_function,
+};
+
+// DWARF numbers them as instructions do.
+static const uint8_t from_dwarf_32[] = {
+	X86_FRAME_RAX, X86_FRAME_RCX, X86_FRAME_RDX, X86_FRAME_RBX, REGISTER_SP,
+	REGISTER_FP,   X86_FRAME_RSI, X86_FRAME_RDI, REGISTER_PC,
+};
+
+// As i386_analyze_prologue() of gdb 13 does.
+static enum known_prologue known_prologue_32(struct bytes bytes)
+{
+	struct reader code = reader_of(bytes.data, bytes.len);
+	skip(&code, "\xf3\x0f\x1e\xfb"); // endbr32
+	skip(&code, "\x8b\xff");	 // mov edi, edi
+	if (!skip(&code, "\x55"))
+		return PROLOGUE_UNKNOWN;
+	return skip(&code, "\x89\xe5") || skip(&code, "\x8b\xec") ? PROLOGUE_SETS_FP
+								  : PROLOGUE_SAVES_FP;
+}
+
+const struct arch_frames x86_32_frames = {
+	.from_dwarf = from_dwarf_32,
+	.dwarf_count = ARRAY_LEN(from_dwarf_32),
+	.callee_saved = REGISTER_BIT(REGISTER_FP) | REGISTER_BIT(X86_FRAME_RBX) |
+			REGISTER_BIT(X86_FRAME_RSI) | REGISTER_BIT(X86_FRAME_RDI),
+	.stack_alignment = 16,
+	.sp_name = "esp",
+	.fp_name = "ebp",
+	.frame_setup = "push ebp; mov ebp, esp",
+	.ends_with_call = x86_ends_with_call,
+	.stack_effect = x86_32_decode_stack_effect,
+	.known_prologue = known_prologue_32,
 };

@@ -107,16 +107,23 @@ static const struct syntax *const syntaxes_32[] = {
 	NULL,
 };
 
+static int whole_gpr_of_32(ZydisRegister reg)
+{
+	return reg >= ZYDIS_REGISTER_EAX && reg <= ZYDIS_REGISTER_EDI
+		       ? (int)(reg - ZYDIS_REGISTER_EAX)
+		       : NO_GPR;
+}
+
 const struct isa x86_32_isa = {
 	.decode = decode_32,
 	.undecoded_note = undecoded_note,
 	.syntaxes = syntaxes_32,
-	.gpr_count = X86_GPR_COUNT,
+	.gpr_count = X86_R8,
 	.stack_pointer = X86_RSP,
 	.frame_pointer = X86_RBP,
 	.gpr_of = x86_gpr_of,
-	.whole_gpr_of = whole_gpr_of,
-	.convention = &convention_x86,
+	.whole_gpr_of = whole_gpr_of_32,
+	.convention = &convention_cdecl,
 	.lanes_of = x86_lanes_of,
 	.add_phrase = phrase_add,
 	.registers_needed = registers_needed,

@@ -1,10 +1,10 @@
-// These are x86-64's tables for the CPU seam (arch/arch.h).
+// These are x86's tables for the CPU seam (arch/arch.h).
 #pragma once
 
 #include "arch/isa.h"
 #include "arch/x86/print.h"
 
-extern const struct arch arch_x86_64;
+extern const struct arch arch_x86_64, arch_x86_32;
 extern const struct isa x86_isa, x86_32_isa;
 extern const struct syntax x86_syntaxes[]; // by enum x86_syntax
 

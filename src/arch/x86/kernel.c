@@ -3,6 +3,7 @@
 #include <sys/ptrace.h>
 
 #include "arch/x86/frames.h"
+#include "arch/x86/isa.h"
 #include "base/alloc.h"
 
 // struct user_regs_struct, which cores and ptrace share (arch/x86/include/asm/user_64.h).
@@ -20,6 +21,8 @@ static void read_note_registers(const uint8_t *data, struct thread_registers *re
 	*ret = (struct thread_registers){.thread_pointer = r.fs_base,
 					 .syscall = (long)r.orig_rax,
 					 .is_compat = r.cs == SEGMENT_OF_32_BIT_CODE};
+	if (ret->is_compat)
+		ret->thread_pointer = r.gs_base;
 	const uint64_t in_order[] = {r.rax, r.rcx, r.rdx, r.rbx, r.rsp, r.rbp, r.rsi, r.rdi, r.r8,
 				     r.r9,  r.r10, r.r11, r.r12, r.r13, r.r14, r.r15, r.rip};
 	for (size_t i = 0; i < ARRAY_LEN(in_order); i++)
@@ -36,7 +39,7 @@ static void read_vector_registers(struct bytes set, struct vector_registers *ret
 }
 
 // clang-format off
-static const char *const syscall_names[] = {
+const char *const x86_syscall_names[X86_SYSCALL_COUNT] = {
 	[0] = "read", [1] = "write", [2] = "open", [3] = "close", [4] = "stat", [5] = "fstat",
 	[6] = "lstat", [7] = "poll", [8] = "lseek", [9] = "mmap", [10] = "mprotect",
 	[11] = "munmap", [12] = "brk", [13] = "rt_sigaction", [14] = "rt_sigprocmask",
@@ -112,12 +115,12 @@ const struct arch_kernel x86_64_kernel = {
 			   .fault_address = 216,
 			   .syscall_arguments = {104, 112, 136, 56, 40, 48}},
 	.page_fault_trap = 14,
-	.syscall_names = syscall_names,
-	.syscall_count = ARRAY_LEN(syscall_names),
+	.syscall_names = x86_syscall_names,
+	.syscall_count = X86_SYSCALL_COUNT,
 	.syscall_arguments = {X86_FRAME_RDI, X86_FRAME_RSI, X86_FRAME_RDX, X86_FRAME_R10,
 			      X86_FRAME_R8, X86_FRAME_R9},
 	.syscall_result = X86_FRAME_RAX,
-	.compat_close = 6,
+	.compat = &arch_x86_32,
 	.perf_registers = perf_registers,
 	.perf_register_count = ARRAY_LEN(perf_registers),
 	.breakpoint = {0xcc}, // int3

@@ -1,4 +1,4 @@
-// The numbers are those of the System V ABI for x86-64, figure 3.36.
+// The numbers are those of the System V ABI for x86-64, figure 3.36, and of that for i386.
 #include "arch/x86/frames.h"
 #include "arch/x86/printers.h"
 
@@ -82,5 +82,43 @@ const struct arch_storage x86_64_storage = {
 	.dwarf_of_gpr = dwarf_of_gpr,
 	.vector_of_dwarf = vector_of_dwarf,
 	.print_register = print_register,
+	.bytes_copied = bytes_copied,
+};
+
+enum { DWARF_32_XMM0 = 21, REGISTERS_32 = 8 };
+
+static int dwarf_of_gpr_32(int gpr)
+{
+	return gpr;
+}
+
+static int dwarf_of_32(unsigned reg)
+{
+	int wide = dwarf_of(reg);
+	if (wide == NO_DWARF_REGISTER)
+		return wide;
+	return x86_is_vector(reg) ? wide - X86_DWARF_XMM0 + DWARF_32_XMM0 : x86_gpr_of(reg);
+}
+
+static int vector_of_dwarf_32(unsigned number)
+{
+	return number - DWARF_32_XMM0 < REGISTERS_32 ? (int)(number - DWARF_32_XMM0) : -1;
+}
+
+static void print_register_32(struct strbuf *out, unsigned number)
+{
+	if (number < REGISTERS_32)
+		x86_add_register(out, x86_gpr_register((enum x86_gpr)number, sizeof(uint32_t)));
+	else if (vector_of_dwarf_32(number) >= 0)
+		strbuf_printf(out, "xmm%d", vector_of_dwarf_32(number));
+	else
+		strbuf_printf(out, "register %u", number);
+}
+
+const struct arch_storage x86_32_storage = {
+	.dwarf_of = dwarf_of_32,
+	.dwarf_of_gpr = dwarf_of_gpr_32,
+	.vector_of_dwarf = vector_of_dwarf_32,
+	.print_register = print_register_32,
 	.bytes_copied = bytes_copied,
 };

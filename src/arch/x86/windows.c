@@ -72,5 +72,6 @@ const struct arch_windows x86_32_windows = {
 	.machine = 0x14c,
 	.read_context = read_context_32,
 	.convention = &convention_x86,
+	.callees_pop_arguments = true,
 	.callee_saved = SAVED_32,
 };

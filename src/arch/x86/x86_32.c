@@ -1,29 +1,16 @@
-// 32-bit x86, as far as a Windows dump needs it: instructions, and frames by their frame pointers.
+// 32-bit x86. Its pasted listings are a mode of x86-64's.
 #include "arch/x86/frames.h"
+#include "arch/x86/isa.h"
 
-static bool has_no_known_effect(struct bytes code, uint64_t address, struct stack_effect *ret)
-{
-	(void)code;
-	(void)address;
-	*ret = (struct stack_effect){0};
-	return false;
-}
-
-static const struct arch_frames frames = {
-	.stack_alignment = 4,
-	.sp_name = "esp",
-	.fp_name = "ebp",
-	.ends_with_call = x86_ends_with_call,
-	.stack_effect = has_no_known_effect,
-};
-
-static const struct arch_kernel no_kernel;
+extern const struct arch_linking x86_32_linking;
 
 const struct arch arch_x86_32 = {
 	.name = "x86",
 	.word_size = 4,
 	.isa = &x86_32_isa,
-	.frames = &frames,
-	.kernel = &no_kernel,
+	.linking = &x86_32_linking,
+	.frames = &x86_32_frames,
+	.kernel = &x86_32_kernel,
+	.storage = &x86_32_storage,
 	.windows = &x86_32_windows,
 };

@@ -63,7 +63,7 @@ static size_t find_section(const struct elf_view *file, size_t index, struct byt
 		return 0;
 	*stored = elf_view_contents(file, &section);
 	*is_packed = section.sh_flags & SHF_COMPRESSED;
-	return *is_packed ? section_unpacked_size(*stored) : stored->len;
+	return *is_packed ? section_unpacked_size(*stored, file->word) : stored->len;
 }
 
 // Each section gets pages of its own, and starts as far into the first as it does in the source.
@@ -81,6 +81,7 @@ static void lay_out(struct debug_image *image, size_t page)
 		.e_shstrndx = NAMES_SECTION,
 	};
 	memcpy(headers->file.e_ident, image->source->header.e_ident, EI_NIDENT);
+	headers->file.e_ident[EI_CLASS] = ELFCLASS64; // each unit states the size of its addresses
 	headers->sections[NAMES_SECTION] = (Elf64_Shdr){
 		.sh_name = 1,
 		.sh_type = SHT_STRTAB,
@@ -153,7 +154,7 @@ static void unpack(struct debug_image *image, size_t index)
 	Elf64_Shdr *section = &image->headers.sections[index];
 	uint8_t *out = image->data + section->sh_offset;
 	if (image->is_packed[index] && section->sh_size &&
-	    !section_unpack(image->stored[index], out, section->sh_size))
+	    !section_unpack(image->stored[index], image->source->word, out, section->sh_size))
 		section->sh_size = 0;
 	// libdw trusts a table of texts to end in a NUL.
 	while (text_ends_with(section_names[index], "_str") && section->sh_size &&

@@ -27,7 +27,8 @@ static uint64_t count_symbols(struct target *target, const struct elf_dynamic *t
 	uint64_t bucket_count = MIN(target_u32(target, tags->gnu_hash), SYMBOLS_MAX);
 	uint64_t first_hashed = target_u32(target, tags->gnu_hash + 4);
 	uint64_t buckets =
-		tags->gnu_hash + 16 + 8 * (uint64_t)target_u32(target, tags->gnu_hash + 8);
+		tags->gnu_hash + 16 +
+		target_word_size(target) * (uint64_t)target_u32(target, tags->gnu_hash + 8);
 	uint64_t last = 0;
 	uint32_t word;
 	for (uint64_t i = 0; i < bucket_count; i++) {
@@ -83,8 +84,9 @@ struct symbol_table elf_read_loaded_symbols(struct elf_module *module)
 		return (struct symbol_table){0};
 	return (struct symbol_table){
 		.entries = copy_range(native, mapped, relocated(mapped, tags.symbols),
-				      count * sizeof(Elf64_Sym)),
+				      count * ELF_SIZE(head.word, Sym)),
 		.names = copy_range(native, mapped, relocated(mapped, tags.names), tags.names_size),
+		.word = head.word,
 	};
 }
 

@@ -11,6 +11,7 @@ extern const struct native_format elf_native_format;
 
 struct symbol_table {
 	struct bytes entries, names;
+	unsigned word; // of the file
 };
 
 struct fde_place {

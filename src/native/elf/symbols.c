@@ -11,7 +11,7 @@ static struct symbol_table table_in_section(const struct elf_view *elf, const ch
 	    !elf_view_section(elf, entries.sh_link, &names))
 		return (struct symbol_table){0};
 	return (struct symbol_table){elf_view_contents(elf, &entries),
-				     elf_view_contents(elf, &names)};
+				     elf_view_contents(elf, &names), elf->word};
 }
 
 // The exported symbols come first. The debug file is only looked for when its turn comes.
@@ -29,9 +29,9 @@ static struct symbol_table nth_table(struct elf_module *module, int n)
 
 static bool symbol_in_table(struct symbol_table table, size_t index, Elf64_Sym *ret)
 {
-	if (index >= table.entries.len / sizeof(*ret))
+	if (index > UINT32_MAX || (index + 1) * ELF_SIZE(table.word, Sym) > table.entries.len)
 		return false;
-	memcpy(ret, table.entries.data + index * sizeof(*ret), sizeof(*ret));
+	*ret = elf_symbol_at(table.entries.data, index, table.word);
 	return true;
 }
 
@@ -75,7 +75,7 @@ static struct symbol_range exports_to_search(const struct elf_module *module, co
 	uint64_t buckets = reader_u32(&r), first_hashed = reader_u32(&r), filters = reader_u32(&r);
 	if (!buckets)
 		return ALL_SYMBOLS;
-	uint64_t buckets_at = 4 * sizeof(uint32_t) + filters * sizeof(Elf64_Addr);
+	uint64_t buckets_at = 4 * sizeof(uint32_t) + filters * module->file.word;
 	reader_seek(&r, buckets_at + gnu_hash(name) % buckets * sizeof(uint32_t));
 	uint64_t start = reader_u32(&r), last = start;
 	if (start < first_hashed || !start)
@@ -147,13 +147,12 @@ static void name_slots(const struct elf_view *elf, const char *section_name, str
 		return;
 	struct symbol_table table = table_in_section(elf, ".dynsym");
 	struct bytes contents = elf_view_contents(elf, &section);
-	for (struct reader r = reader_of(contents.data, contents.len);
-	     reader_left(&r) >= sizeof(Elf64_Rela);) {
-		uint64_t slot = reader_u64(&r), index = ELF64_R_SYM(reader_u64(&r));
-		reader_u64(&r);
+	for (struct reader r = reader_of(contents.data, contents.len); reader_left(&r);) {
+		Elf64_Rela entry = elf_take_relocation(&r, elf->word, section.sh_type != SHT_REL);
+		uint64_t index = ELF64_R_SYM(entry.r_info);
 		Elf64_Sym symbol;
 		if (index && symbol_in_table(table, index, &symbol))
-			map_insert(slots, slot, NULL)->text =
+			map_insert(slots, entry.r_offset, NULL)->text =
 				elf_string(table.names, symbol.st_name);
 	}
 }
@@ -162,9 +161,14 @@ static void index_plt(struct elf_module *module)
 {
 	const struct arch_linking *linking = target_arch(module->base.native->target)->linking;
 	static const char *const sections[] = {".plt", ".plt.sec", ".plt.got"};
+	static const char *const relocations[] = {".rela.plt", ".rela.dyn", ".rel.plt", ".rel.dyn"};
 	struct map slots = {0};
-	name_slots(&module->file, ".rela.plt", &slots);
-	name_slots(&module->file, ".rela.dyn", &slots);
+	for (size_t i = 0; i < ARRAY_LEN(relocations); i++)
+		name_slots(&module->file, relocations[i], &slots);
+	Elf64_Shdr got;
+	if (!elf_view_find_section(&module->file, ".got.plt", &got) &&
+	    !elf_view_find_section(&module->file, ".got", &got))
+		got.sh_addr = 0;
 	for (size_t i = 0; i < ARRAY_LEN(sections); i++) {
 		Elf64_Shdr section;
 		if (!elf_view_find_section(&module->file, sections[i], &section))
@@ -176,8 +180,9 @@ static void index_plt(struct elf_module *module)
 						       .size = size,
 						       .is_function = true,
 						       .is_plt = true};
-			union map_value *name = map_find(
-				&slots, linking->plt_slot(reader_sub(&r, size), entry.address));
+			union map_value *name =
+				map_find(&slots, linking->plt_slot(reader_sub(&r, size),
+								   entry.address, got.sh_addr));
 			entry.name = name ? name->text : "";
 			if (entry.name[0])
 				vec_push(&module->base.symbols, entry);

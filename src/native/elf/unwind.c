@@ -97,6 +97,7 @@ bool elf_cfi_at(struct native_module *base, uint64_t address, struct cfi_program
 	struct elf_module *module = elf_module_of(base);
 	for (size_t i = 0; i < ARRAY_LEN(module->frames); i++) {
 		struct frame_section *section = &module->frames[i];
+		section->data.is_32_bit = target_word_size(base->native->target) == 4;
 		if (!section->loaded)
 			(i == 0 ? load_eh_frame : load_debug_frame)(module, section);
 		section->loaded = true;

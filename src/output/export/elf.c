@@ -54,8 +54,9 @@ static struct error *write_members(struct image *image, struct jg_buffer *out)
 {
 	if (!image->members.len)
 		return error_new(ERR_UNAVAILABLE, "there is no code to put into an ELF file");
-	struct jg_foreign_dwarf dwarf = {program_info(image->program)->arch->linking->machine,
-					 write_dwarf, image};
+	const struct arch *arch = program_info(image->program)->arch;
+	struct jg_foreign_dwarf dwarf = {arch->linking->machine, arch->word_size == 4, write_dwarf,
+					 image};
 	int failure = jg_object_write_with(
 		image->members.items, image->members.len,
 		image->options->with_code ? JG_OBJECT_FILE : JG_OBJECT_IN_MEMORY, &dwarf, out);

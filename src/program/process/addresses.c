@@ -218,7 +218,7 @@ struct reference live_reference(struct program *program, enum reference_use use,
 	if (value < LOWEST_ADDRESS && use != USE_CALL)
 		return found;
 	const char *name = ask_runtimes(live, use, value);
-	uint64_t code = use == USE_CALL_SLOT ? target_u64(live->env.target, value) : value;
+	uint64_t code = use == USE_CALL_SLOT ? target_word(live->env.target, value) : value;
 	if (use == USE_CALL || (use == USE_CALL_SLOT && code) ||
 	    (use == USE_VALUE && !name && target_is_executable(live->env.target, code)))
 		found = refer_to_code(live, code);

@@ -1,6 +1,7 @@
 // Steps a frame by simulating its code up to a return: for libraries with neither unwind data nor
 // frame pointers, such as musl.
 #include "arch/stack_effect.h"
+#include "arch/windows.h"
 #include "program/unwind/unwinder.h"
 
 enum { INSTRUCTIONS_MAX = 2048, FRAME_SIZE_MAX = 1 << 20 };
@@ -62,6 +63,8 @@ bool unwind_by_epilogue(struct unwinder *unwinder, const struct frame_state *fra
 {
 	struct capture *capture = unwinder->capture;
 	struct search search = {.target = unwinder->live->env.target, .frame_sp = frame_sp(frame)};
+	if (target_is_windows(search.target) && capture->arch->windows->callees_pop_arguments)
+		return false;
 	struct path path = {.pc = frame_pc(frame)};
 	stack_machine_init_at_frame(&path.machine, capture->arch, frame, REGISTERS_OF_FRAME,
 				    capture_view(capture));

@@ -126,7 +126,7 @@ static void add_field(struct dotnet *dn, const struct metadata *md, uint64_t tab
 		.row = field->row,
 		.is_final = bases.is_initialised && field->element == ELEMENT_CLASS && is_readonly,
 		.holds_box = field->element == ELEMENT_VALUE_TYPE,
-		.value_size = is_readonly ? number_size(field->element) : 0,
+		.value_size = is_readonly ? number_size(field->element, sizeof(uint64_t)) : 0,
 	};
 	if (!place.address)
 		return;

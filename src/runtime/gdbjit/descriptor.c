@@ -3,14 +3,33 @@
 #include <sys/mman.h>
 
 #include "jitobject/object.h"
+#include "target/elf/class.h"
 
 enum { SCAN_CHUNK = 16 * 1024, SCAN_MAPPING_MAX = 64 << 20 };
 
 struct descriptor_state descriptor_read(struct target *target, uint64_t address)
 {
-	struct descriptor_state state;
-	return target_read(target, address, &state, sizeof(state)) ? state
-								   : (struct descriptor_state){0};
+	uint8_t bytes[sizeof(struct descriptor_state)];
+	size_t word = target_word_size(target), size = 2 * sizeof(uint32_t) + 2 * word;
+	struct reader r = reader_of(bytes, target_read(target, address, bytes, size) ? size : 0);
+	struct descriptor_state state = {.version = reader_u32(&r)};
+	state.action = reader_u32(&r);
+	state.relevant_entry = reader_uint(&r, word);
+	state.first_entry = reader_uint(&r, word);
+	return state;
+}
+
+// The size has 64 bits everywhere. It follows unaligned, as the one 32-bit ABI that is read has it.
+bool list_entry_read(struct target *target, uint64_t address, struct list_entry *ret)
+{
+	uint8_t bytes[sizeof(*ret)];
+	size_t word = target_word_size(target), size = 3 * word + sizeof(uint64_t);
+	struct reader r = reader_of(bytes, target_read(target, address, bytes, size) ? size : 0);
+	ret->next = reader_uint(&r, word);
+	ret->previous = reader_uint(&r, word);
+	ret->image = reader_uint(&r, word);
+	ret->size = reader_u64(&r);
+	return !r.failed;
 }
 
 bool descriptor_is_used(struct descriptor_state state)
@@ -22,13 +41,15 @@ bool descriptor_is_used(struct descriptor_state state)
 // ELF header does too, but still has its e_ehsize.
 bool image_is_foreign(struct target *target, struct bytes start)
 {
-	struct reader header = reader_of(start.data, MIN(start.len, sizeof(Elf64_Ehdr)));
+	unsigned word = target_word_size(target);
+	struct reader header = reader_of(start.data, MIN(start.len, ELF_SIZE(word, Ehdr)));
 	struct reader size = header;
-	reader_seek(&size, offsetof(Elf64_Ehdr, e_ehsize));
-	if (object_has_magic(start) || reader_u16(&size) == sizeof(Elf64_Ehdr))
+	reader_seek(&size,
+		    word == 8 ? offsetof(Elf64_Ehdr, e_ehsize) : offsetof(Elf32_Ehdr, e_ehsize));
+	if (object_has_magic(start) || reader_u16(&size) == ELF_SIZE(word, Ehdr))
 		return false;
 	while (reader_left(&header))
-		if (target_is_executable(target, reader_u64(&header)))
+		if (target_is_executable(target, reader_uint(&header, word)))
 			return true;
 	return false;
 }
@@ -50,8 +71,8 @@ static bool heads_list(struct target *target, uint64_t address)
 	struct descriptor_state state = descriptor_read(target, address);
 	struct list_entry entry;
 	uint8_t magic[SELFMAG];
-	return state.first_entry && target_read(target, state.first_entry, &entry, sizeof(entry)) &&
-	       !entry.previous && entry.size >= sizeof(Elf64_Ehdr) &&
+	return state.first_entry && list_entry_read(target, state.first_entry, &entry) &&
+	       !entry.previous && entry.size >= ELF_SIZE(target_word_size(target), Ehdr) &&
 	       target_read(target, entry.image, magic, sizeof(magic)) &&
 	       object_has_magic((struct bytes){magic, sizeof(magic)});
 }
@@ -59,14 +80,16 @@ static bool heads_list(struct target *target, uint64_t address)
 static void scan(struct target *target, const struct mapping *mapping, const struct module *module,
 		 struct descriptors *out)
 {
-	uint64_t words[SCAN_CHUNK / sizeof(uint64_t)];
+	uint32_t words[SCAN_CHUNK / sizeof(uint32_t)];
+	size_t step = target_word_size(target) / sizeof(*words);
 	uint64_t end = mapping->start + MIN(mapping->end - mapping->start, SCAN_MAPPING_MAX);
 	for (uint64_t start = mapping->start; start < end; start += sizeof(words)) {
 		size_t got =
 			target_read_some(target, start, words, MIN(sizeof(words), end - start));
-		for (size_t i = 0; i < got / sizeof(uint64_t); i++) {
-			uint64_t address = start + i * sizeof(uint64_t);
-			if ((uint32_t)words[i] == 1 && words[i] >> 32 <= ACTION_UNREGISTER &&
+		for (size_t i = 0, count = got / sizeof(*words); i < count; i += step) {
+			uint64_t address = start + i * sizeof(*words);
+			if (words[i] == 1 &&
+			    (i + 1 == count || words[i + 1] <= ACTION_UNREGISTER) &&
 			    heads_list(target, address))
 				vec_push(out,
 					 (struct descriptor){.address = address,

@@ -8,7 +8,6 @@
 
 enum jit_action { ACTION_NONE, ACTION_REGISTER, ACTION_UNREGISTER };
 
-// Both have the layout that they have in a 64-bit target.
 struct descriptor_state {
 	uint32_t version, action;
 	uint64_t relevant_entry, first_entry;
@@ -36,6 +35,8 @@ void descriptors_find_named(const struct runtime_env *env, struct descriptors *o
 void descriptors_find_unnamed(const struct runtime_env *env, struct descriptors *out);
 // All zero if it cannot be read.
 struct descriptor_state descriptor_read(struct target *target, uint64_t address);
+// False if it cannot be read.
+bool list_entry_read(struct target *target, uint64_t address, struct list_entry *ret);
 // Whether it has an entry, or has been told of one that it lacks.
 bool descriptor_is_used(struct descriptor_state state);
 

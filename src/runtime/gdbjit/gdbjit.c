@@ -199,7 +199,7 @@ static bool lists_only_foreign(struct target *target, uint64_t link)
 	for (int i = 0; link && i < PROBED_ENTRIES_MAX; i++) {
 		struct list_entry entry;
 		uint8_t start[sizeof(Elf64_Ehdr)];
-		if (!target_read(target, link, &entry, sizeof(entry)))
+		if (!list_entry_read(target, link, &entry))
 			return false;
 		size_t len = target_read_some(target, entry.image, start,
 					      MIN(entry.size, sizeof(start)));

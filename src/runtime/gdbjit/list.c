@@ -29,7 +29,7 @@ static void copy_image(struct target *target, struct copied_entry *entry)
 bool list_copy_entry(struct target *target, uint64_t address, struct copied_entry *ret)
 {
 	*ret = (struct copied_entry){.address = address};
-	if (!target_read(target, address, &ret->fields, sizeof(ret->fields)))
+	if (!list_entry_read(target, address, &ret->fields))
 		return false;
 	copy_image(target, ret);
 	return true;

@@ -1,4 +1,5 @@
 #include "runtime/jitdump/records.h"
+#include "arch/arch.h"
 #include "target/elf/cpu.h"
 
 #include <byteswap.h>
@@ -31,7 +32,10 @@ struct error *jitdump_check_cpu(struct bytes file, const char *subject)
 	uint32_t machine = reader_u32(&r);
 	if (r.failed || !jitdump_has_magic(file))
 		return NULL;
-	return elf_cpu_check((struct elf_cpu){.machine = is_swapped ? bswap_32(machine) : machine,
+	machine = is_swapped ? bswap_32(machine) : machine;
+	const struct arch *arch = elf_cpu_arch(machine); // the header has no class
+	return elf_cpu_check((struct elf_cpu){.machine = machine,
+					      .is_32_bit = arch && arch->word_size == 4,
 					      .is_big_endian = is_swapped},
 			     subject);
 }

@@ -10,8 +10,10 @@ static bool find_program(struct jitdump *dump, const struct dumped_code *code, u
 {
 	const struct method *method = &code->base.code;
 	uint64_t padding = -(uint64_t)method->size % EH_FRAME_ALIGNMENT;
-	struct fde_section section = {.address = method->address + method->size + padding,
-				      .text_address = method->address};
+	struct fde_section section = {
+		.address = method->address + method->size + padding,
+		.text_address = method->address,
+		.is_32_bit = target_word_size(dump->code_map.base.env->target) == 4};
 	struct jitdump_record record;
 	if (!code->unwind || jitdump_record_at(dump, code->unwind, &record) != JITDUMP_WHOLE ||
 	    !jitdump_read_unwind(record.body, &section.bytes))

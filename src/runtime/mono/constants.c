@@ -32,20 +32,35 @@ static void prepare(struct mono *mono)
 static struct code_constant find_in_slot(struct mono *mono, uint64_t address, struct arena *storage)
 {
 	vec_each (module, &mono->aot_modules) {
-		uint64_t slot = (address - (*module)->got) / 8;
+		uint64_t slot = (address - (*module)->got) / mono->at.word;
 		if (slot < (*module)->first_plt_slot)
 			return mono_aot_slot_constant(mono, *module, (uint32_t)slot, storage);
 	}
 	return (struct code_constant){0};
 }
 
+// 32-bit code has its floats in the domain's pool, where only their use tells them from variables.
+static struct code_constant find_float(struct mono *mono, struct constant_query query,
+				       struct arena *storage)
+{
+	const union map_value *size = map_find(&mono->pooled_floats, query.value);
+	uint64_t bits;
+	if (!size || size->number != query.size ||
+	    !target_read(mono->target, query.value, &bits, query.size))
+		return (struct code_constant){0};
+	return (struct code_constant){
+		.kind = CONSTANT_READ_ONLY,
+		.bytes = {arena_memdup(storage, &bits, query.size), query.size}};
+}
+
 // An array's initializer is copied from the file.
 static struct code_constant find_in_image(struct mono *mono, struct constant_query query)
 {
 	vec_each (image, &mono->loaded_images) {
-		uint64_t position = query.value - mono_word(mono, (*image)->address, IMAGE_BYTES);
+		uint64_t position =
+			query.value - mono_word(mono, (*image)->address, mono->at.image_bytes);
 		uint64_t inside = 0;
-		if (position >= mono_u32(mono, (*image)->address, IMAGE_SIZE))
+		if (position >= mono_u32(mono, (*image)->address, mono->at.image_size))
 			continue;
 		const struct field_data *data =
 			field_data_at(mono_image_data(mono, *image), IMAGE_FLAT, position, &inside);
@@ -77,21 +92,21 @@ static const struct field_data *emitted_data_at(struct mono *mono, uint64_t addr
 
 static unsigned flags_of(struct mono *mono, uint64_t field)
 {
-	return mono_u16(mono, mono_word(mono, field, MONO_FIELD_TYPE), MONO_TYPE_FIELD_FLAGS);
+	return mono_u16(mono, mono_word(mono, field, MONO_FIELD_TYPE), mono->at.type_field_flags);
 }
 
 static uint32_t row_of(struct mono *mono, uint64_t field)
 {
-	uint64_t class = mono_word(mono, field, MONO_FIELD_CLASS), first;
+	uint64_t class = mono_word(mono, field, mono->at.field_class), first;
 	mono_class_fields(mono, class, &first);
 	return mono_u32(mono, mono_class_definition(mono, class),
-			MONO_CLASS_FIELDS_BEFORE + mono->layout.class_extra) +
-	       1 + (uint32_t)((field - first) / MONO_FIELD_SIZE);
+			mono->at.class_fields_before + mono->layout.class_extra) +
+	       1 + (uint32_t)((field - first) / mono->at.field_size);
 }
 
 static struct mono_image *image_of(struct mono *mono, uint64_t field)
 {
-	return mono_image_of_class(mono, mono_word(mono, field, MONO_FIELD_CLASS));
+	return mono_image_of_class(mono, mono_word(mono, field, mono->at.field_class));
 }
 
 static const struct field_data *data_of(struct mono *mono, uint64_t field)
@@ -151,10 +166,10 @@ static struct code_constant find_delegate(struct mono *mono, uint64_t variable,
 	struct mono_static place;
 	if (!mono_static_at(mono, variable, &place) || place.inside ||
 	    !(flags_of(mono, place.field) & FIELD_INIT_ONLY) ||
-	    !mono_u8(mono, place.vtable, VTABLE_IS_INITIALISED))
+	    !mono_u8(mono, place.vtable, mono->at.vtable_is_initialised))
 		return (struct code_constant){0};
 	uint64_t delegate = mono_word(mono, variable, 0);
-	uint64_t parent = mono_word(mono, mono_object_class(mono, delegate), MONO_CLASS_PARENT);
+	uint64_t parent = mono_word(mono, mono_object_class(mono, delegate), mono->at.class_parent);
 	if (!mono_class_is_named(mono, parent, "MulticastDelegate") ||
 	    member(mono, delegate, "delegates"))
 		return (struct code_constant){0};
@@ -166,7 +181,8 @@ static struct code_constant find_delegate(struct mono *mono, uint64_t variable,
 	struct code_constant found = {
 		CONSTANT_DELEGATE,
 		{arena_memdup(storage, strbuf_text(&name), name.len), name.len},
-		mono_code_in_domain(mono, method, mono_word(mono, place.vtable, VTABLE_DOMAIN))};
+		mono_code_in_domain(mono, method,
+				    mono_word(mono, place.vtable, mono->at.vtable_domain))};
 	strbuf_deinit(&name);
 	return found;
 }
@@ -199,7 +215,7 @@ static bool is_freeable(struct mono *mono, uint64_t address)
 			mono_method_is(mono, entry.owner, MONO_IS_DYNAMIC));
 	uint64_t vtable = mono_static_at(mono, address, &place) ? place.vtable : address;
 	if (mono_is_vtable(mono, vtable))
-		return !is_in_root_domain(mono, mono_word(mono, vtable, VTABLE_DOMAIN));
+		return !is_in_root_domain(mono, mono_word(mono, vtable, mono->at.vtable_domain));
 	return mono_is_method(mono, address) && mono_method_is(mono, address, MONO_IS_DYNAMIC);
 }
 
@@ -224,6 +240,8 @@ struct code_constant mono_find_constant(struct runtime *rt, struct constant_quer
 		found = find_in_slot(mono, query.value, storage);
 	if (query.question == ASK_TEXT)
 		return found.kind ? found : find_text(mono, query.value, storage);
+	if (!found.kind && query.question == ASK_MEMORY)
+		found = find_float(mono, query, storage);
 	if (!found.kind)
 		found = find_by_field(mono, query);
 	if (!found.kind)
@@ -248,13 +266,14 @@ struct static_walk {
 // Mono folds integers alone. The element class of an enum is that of its number.
 static size_t folded_size(struct mono *mono, uint64_t type)
 {
-	enum element element = mono_u8(mono, type, MONO_TYPE_ELEMENT);
+	enum element element = mono_u8(mono, type, mono->at.type_element);
 	uint64_t class = mono_word(mono, type, MONO_TYPE_DATA);
 	if (element == ELEMENT_VALUE_TYPE &&
-	    (mono_u32(mono, class, MONO_CLASS_BITS) & MONO_CLASS_IS_ENUM))
-		element = mono_u8(mono, mono_class_type(mono_word(mono, class, MONO_CLASS_ELEMENT)),
-				  MONO_TYPE_ELEMENT);
-	return number_size(element);
+	    (mono_u32(mono, class, mono->at.class_bits) & MONO_CLASS_IS_ENUM))
+		element = mono_u8(mono,
+				  mono_class_type(mono, mono_word(mono, class, MONO_CLASS_ELEMENT)),
+				  mono->at.type_element);
+	return number_size(element, mono->at.word);
 }
 
 static void visit_field(void *arg, uint64_t field, uint64_t address)
@@ -263,11 +282,11 @@ static void visit_field(void *arg, uint64_t field, uint64_t address)
 	struct mono *mono = walk->mono;
 	if (!(flags_of(mono, field) & FIELD_INIT_ONLY))
 		return;
-	uint64_t value = mono_word(mono, address, 0);
+	uint64_t value = 0;
 	size_t size = folded_size(mono, mono_word(mono, field, MONO_FIELD_TYPE));
 	struct mono_image *image = size ? image_of(mono, field) : NULL;
 	struct cil_module *module = image ? mono_module_of(mono, image) : NULL;
-	if (module && !module->is_core)
+	if (module && !module->is_core && target_read(mono->target, address, &value, size))
 		walk->visit(walk->arg, &(struct static_value){STATIC_NUMBER,
 							      {(const uint8_t *)&value, size},
 							      module,

@@ -12,9 +12,9 @@ enum {
 	FIXUP_LABEL = 8,
 	FIXUP_SIZE = 12,
 	LABEL_SIZE = 8,
-	BLOCK_START = 8,
-	BLOCK_SIZE = 24,
-	BOXED_VALUE = 16,
+	// These two count from after its first word, which is a reference.
+	BLOCK_START = 0,
+	BLOCK_NUMBERS_SIZE = 12,
 	PARAMETERS_MAX = 1024,
 };
 
@@ -45,7 +45,7 @@ static void add_text(struct mono *mono, uint64_t string, struct strbuf *out)
 static void add_type(struct mono *mono, uint64_t type, struct strbuf *out)
 {
 	if (!is_a(mono, type, "TypeBuilder")) {
-		mono_format_type(mono, mono_word(mono, type, REFLECTION_HANDLE), out);
+		mono_format_type(mono, mono_word(mono, type, mono->at.reflection_handle), out);
 		return;
 	}
 	size_t start = out->len;
@@ -72,9 +72,11 @@ static void name_draft(struct mono *mono, uint64_t method, struct method_name *n
 	else
 		add_text(mono, field(mono, method, "name"), &name->method);
 	uint64_t parameters = field(mono, method, "parameters");
-	for (size_t i = 0; i < MIN(mono_u32(mono, parameters, ARRAY_LENGTH), PARAMETERS_MAX); i++) {
+	for (size_t i = 0;
+	     i < MIN(mono_u32(mono, parameters, mono->at.array_length), PARAMETERS_MAX); i++) {
 		strbuf_add(&name->parameters, i ? ", " : "");
-		add_type(mono, mono_word(mono, parameters, ARRAY_DATA + 8 * i), &name->parameters);
+		add_type(mono, mono_word(mono, parameters, mono->at.array_data + i * mono->at.word),
+			 &name->parameters);
 	}
 	name->has_parameters = true;
 }
@@ -85,10 +87,10 @@ static bool read_branches(struct mono *mono, uint64_t generator, struct il_draft
 		 labels = field(mono, generator, "labels");
 	uint32_t count = number(mono, generator, "num_fixups");
 	uint32_t label_count = number(mono, generator, "num_labels");
-	if (count > MIN(mono_u32(mono, fixups, ARRAY_LENGTH), DRAFT_LIST_MAX))
+	if (count > MIN(mono_u32(mono, fixups, mono->at.array_length), DRAFT_LIST_MAX))
 		return false;
 	for (uint64_t i = 0; i < count; i++) {
-		uint64_t fixup = fixups + ARRAY_DATA + i * FIXUP_SIZE;
+		uint64_t fixup = fixups + mono->at.array_data + i * FIXUP_SIZE;
 		struct draft_branch branch = {
 			.operand = mono_u32(mono, fixup, FIXUP_OPERAND),
 			.label = mono_u32(mono, fixup, FIXUP_LABEL),
@@ -97,7 +99,8 @@ static bool read_branches(struct mono *mono, uint64_t generator, struct il_draft
 		};
 		if (branch.label < label_count)
 			branch.target = (int32_t)mono_u32(
-				mono, labels, ARRAY_DATA + (uint64_t)branch.label * LABEL_SIZE);
+				mono, labels,
+				mono->at.array_data + (uint64_t)branch.label * LABEL_SIZE);
 		vec_push(&draft->branches, branch);
 	}
 	return true;
@@ -110,11 +113,15 @@ static void read_open_blocks(struct mono *mono, uint64_t generator, struct il_dr
 		 items = field(mono, stack, "_array");
 	uint64_t blocks = field(mono, generator, "ex_handlers");
 	uint32_t count = MIN(number(mono, stack, "_size"), DRAFT_LIST_MAX);
-	for (uint64_t i = 0; i < MIN(count, mono_u32(mono, items, ARRAY_LENGTH)); i++) {
-		uint64_t index =
-			mono_u32(mono, mono_word(mono, items, ARRAY_DATA + 8 * i), BOXED_VALUE);
+	for (uint64_t i = 0; i < MIN(count, mono_u32(mono, items, mono->at.array_length)); i++) {
+		uint64_t index = mono_u32(
+			mono, mono_word(mono, items, mono->at.array_data + i * mono->at.word),
+			mono->at.object_header_size);
+		uint64_t word = mono->at.word,
+			 size = word + (BLOCK_NUMBERS_SIZE + word - 1) / word * word;
 		vec_push(&draft->open_blocks,
-			 mono_u32(mono, blocks, ARRAY_DATA + index * BLOCK_SIZE + BLOCK_START));
+			 mono_u32(mono, blocks,
+				  mono->at.array_data + index * size + word + BLOCK_START));
 	}
 }
 
@@ -131,12 +138,12 @@ static bool read_draft(struct runtime *rt, uint64_t method, struct il_draft *dra
 		return false;
 	uint64_t code = field(mono, generator, "code");
 	uint32_t size = number(mono, generator, "code_len");
-	if (size > MIN(mono_u32(mono, code, ARRAY_LENGTH), DRAFT_SIZE_MAX))
+	if (size > MIN(mono_u32(mono, code, mono->at.array_length), DRAFT_SIZE_MAX))
 		return false;
 	strbuf_add_repeated(&draft->code, 0, size);
 	read_open_blocks(mono, generator, draft);
 	name_draft(mono, method, &draft->name);
-	return target_read(mono->target, code + ARRAY_DATA, draft->code.data, size) &&
+	return target_read(mono->target, code + mono->at.array_data, draft->code.data, size) &&
 	       read_branches(mono, generator, draft);
 }
 

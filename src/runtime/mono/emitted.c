@@ -7,8 +7,6 @@ enum { NESTING_MAX = 16, LIST_LENGTH_MAX = 1024, STEPS_MAX = 4096, METHODS_MAX =
 
 enum { DATA_SIZE_MAX = 0x3f0000 }; // DefineInitializedData() takes no more
 
-enum { TOKENS_OFFSET_MIN = 1880, TOKENS_OFFSET_MAX = 2200 };
-
 // System.Reflection.CallingConventions
 enum { CALLING_VARARGS = 2, CALLING_THIS = CONVENTION_HAS_THIS | CONVENTION_EXPLICIT_THIS };
 
@@ -22,9 +20,10 @@ struct resolving {
 // is.
 static uint64_t find_token_table(struct mono *mono, const struct mono_image *image)
 {
-	for (unsigned offset = TOKENS_OFFSET_MIN; offset < TOKENS_OFFSET_MAX; offset += 8) {
+	for (unsigned offset = mono->at.tokens_offset_min; offset < mono->at.tokens_offset_max;
+	     offset += mono->at.word) {
 		uint64_t table = mono_word(mono, image->address, offset);
-		if (mono_text_is(mono, table, OBJECT_HASH_PURPOSE,
+		if (mono_text_is(mono, table, mono->at.object_hash_purpose,
 				 "Reflection Dynamic Image Token Table"))
 			return table;
 	}
@@ -34,10 +33,11 @@ static uint64_t find_token_table(struct mono *mono, const struct mono_image *ima
 void mono_read_emitted_tokens(struct mono *mono, const struct mono_image *image, struct map *out)
 {
 	uint64_t table = find_token_table(mono, image);
-	uint32_t size = mono_u32(mono, table, OBJECT_HASH_SIZE);
+	uint32_t size = mono_u32(mono, table, mono->at.object_hash_size);
 	struct mono_words tokens = {0}, objects = {0};
-	if (mono_read_words(mono, mono_word(mono, table, OBJECT_HASH_KEYS), size, &tokens))
-		mono_read_words(mono, mono_word(mono, table, OBJECT_HASH_VALUES), size, &objects);
+	if (mono_read_words(mono, mono_word(mono, table, mono->at.object_hash_keys), size, &tokens))
+		mono_read_words(mono, mono_word(mono, table, mono->at.object_hash_values), size,
+				&objects);
 	for (size_t i = 0; i < objects.len; i++)
 		if (tokens.items[i])
 			map_insert(out, tokens.items[i], NULL)->number = objects.items[i];
@@ -66,11 +66,11 @@ void mono_read_emitted_data(struct mono *mono, const struct mono_image *image,
 		if (!slot->used || TOKEN_TABLE(slot->key) != TABLE_FIELD)
 			continue;
 		uint64_t array = field(&r, slot->value.number, "rva_data");
-		uint32_t size = mono_u32(mono, array, ARRAY_LENGTH);
+		uint32_t size = mono_u32(mono, array, mono->at.array_length);
 		if (!size || size > DATA_SIZE_MAX)
 			continue;
 		uint8_t *copy = arena_alloc(&mono->arena, size, 1);
-		if (target_read(mono->target, array + ARRAY_DATA, copy, size))
+		if (target_read(mono->target, array + mono->at.array_data, copy, size))
 			vec_push(out, (struct field_data){TOKEN_ROW(slot->key), 0, {copy, size}});
 	}
 	map_deinit(&tokens);
@@ -98,10 +98,11 @@ static const struct cil_type *type_of(struct resolving *r, uint64_t object);
 static const struct cil_types *types_of(struct resolving *r, uint64_t array)
 {
 	struct cil_type_list list = {0};
-	size_t len = MIN(mono_u32(r->mono, array, ARRAY_LENGTH), LIST_LENGTH_MAX);
+	size_t len = MIN(mono_u32(r->mono, array, r->mono->at.array_length), LIST_LENGTH_MAX);
 	for (size_t i = 0; i < len; i++) {
 		const struct cil_type *type =
-			type_of(r, mono_word(r->mono, array, ARRAY_DATA + 8 * i));
+			type_of(r, mono_word(r->mono, array,
+					     r->mono->at.array_data + i * r->mono->at.word));
 		vec_push(&list, type);
 	}
 	return mono_cil_take(r->mono, &list);
@@ -122,7 +123,8 @@ static const struct cil_type *composed_type(struct resolving *r, uint64_t object
 		return type_of(r, field(r, object, "_tb"));
 	uint64_t inner = field(r, object, "m_baseType");
 	if (!inner)
-		return mono_cil_type(r->mono, mono_word(r->mono, object, REFLECTION_HANDLE));
+		return mono_cil_type(r->mono,
+				     mono_word(r->mono, object, r->mono->at.reflection_handle));
 	uint32_t rank = (uint32_t)field(r, object, "rank");
 	if (rank)
 		return cil_array(type_of(r, inner), (uint8_t)rank);
@@ -180,7 +182,8 @@ struct cil_params mono_emitted_params(struct mono *mono, const struct mono_image
 	map_deinit(&tokens);
 	struct cil_param *params = arena_alloc(&mono->context->arena, count, sizeof(*params));
 	for (uint32_t i = 0; i < count; i++)
-		params[i] = param_of(&r, mono_word(mono, builders, ARRAY_DATA + 8 * i));
+		params[i] = param_of(
+			&r, mono_word(mono, builders, mono->at.array_data + i * mono->at.word));
 	return (struct cil_params){params, count};
 }
 
@@ -247,7 +250,7 @@ static bool derives_from(struct resolving *r, uint64_t object, const char *name)
 	for (unsigned i = 0; class && i < NESTING_MAX; i++) {
 		if (mono_class_is_named(r->mono, class, name))
 			return true;
-		class = mono_word(r->mono, class, MONO_CLASS_PARENT);
+		class = mono_word(r->mono, class, r->mono->at.class_parent);
 	}
 	return false;
 }
@@ -272,7 +275,7 @@ static uint64_t class_of_token(struct mono *mono, const struct map_slot *token)
 {
 	if (!token->used || TOKEN_TABLE(token->key) != TABLE_TYPE_DEF)
 		return 0;
-	uint64_t type = mono_word(mono, token->value.number, REFLECTION_HANDLE);
+	uint64_t type = mono_word(mono, token->value.number, mono->at.reflection_handle);
 	uint64_t class = mono_word(mono, type, MONO_TYPE_DATA);
 	return mono_is_class(mono, class) ? class : 0;
 }
@@ -286,11 +289,11 @@ void mono_list_emitted_methods(struct mono *mono, const struct mono_image *image
 		uint64_t class = class_of_token(mono, &tokens.slots[i]);
 		bool added;
 		map_insert(&seen, class, &added);
-		if (added && mono_word(mono, class, MONO_CLASS_IMAGE) == image->address)
+		if (added && mono_word(mono, class, mono->at.class_image) == image->address)
 			mono_read_words(
-				mono, mono_word(mono, class, MONO_CLASS_METHODS),
+				mono, mono_word(mono, class, mono->at.class_methods),
 				mono_u32(mono, class,
-					 MONO_CLASS_METHOD_COUNT + mono->layout.class_extra),
+					 mono->at.class_method_count + mono->layout.class_extra),
 				out);
 	}
 	map_deinit(&tokens);

@@ -10,15 +10,9 @@ enum {
 		3, // ExceptionTraceIp in mini/mini-exceptions.c, which starts with the pc
 	// A handler that the runtime calls uses its method's frame pointer, so that frame seems to
 	// hold those that threw and dispatched, with their copies of the registers.
-	DISPATCH_SIZE_MIN = 2048,
+	DISPATCH_WORDS_MIN = 256,
 	HANDLER_FRAMES_MAX = 1024,
 };
-
-static uint64_t item_of(const struct thread_reader *r, const struct object_array *array,
-			uint64_t index)
-{
-	return target_u64(r->rt->env->target, array->elements + index * sizeof(uint64_t));
-}
 
 static void add_frame(struct thrown_frames *out, uint64_t address)
 {
@@ -33,18 +27,21 @@ static void read_frames(const struct thread_reader *r, uint64_t exception,
 	struct object_array traces = {0}, frames;
 	object_read_array(r->rt, reader_member(r, exception, "captured_traces"), &traces);
 	for (uint64_t i = 0; i < MIN(traces.length, EXCEPTION_FRAMES_MAX); i++) {
-		if (!object_read_array(r->rt, reader_member(r, item_of(r, &traces, i), "frames"),
-				       &frames))
+		if (!object_read_array(
+			    r->rt, reader_member(r, object_array_word(r->rt, &traces, i), "frames"),
+			    &frames))
 			break;
 		for (uint64_t k = 0; k < frames.length && out->len < EXCEPTION_FRAMES_MAX; k++)
 			add_frame(out,
-				  reader_member(r, item_of(r, &frames, k), "methodAddress") +
-					  reader_member(r, item_of(r, &frames, k), "nativeOffset"));
+				  reader_member(r, object_array_word(r->rt, &frames, k),
+						"methodAddress") +
+					  reader_member(r, object_array_word(r->rt, &frames, k),
+							"nativeOffset"));
 	}
 	if (object_read_array(r->rt, reader_member(r, exception, "stackTrace"), &frames))
 		for (uint64_t i = 0; i < frames.length && out->len < EXCEPTION_FRAMES_MAX;
 		     i += TRACE_ENTRY_WORDS)
-			add_frame(out, item_of(r, &frames, i));
+			add_frame(out, object_array_word(r->rt, &frames, i));
 }
 
 static const struct exception_format format = {read_frames, "\nParameter name: ", ""};
@@ -106,7 +103,7 @@ static uint64_t read_caught(const struct thread_reader *r, const struct seen_fra
 			    uint64_t clause, size_t index)
 {
 	struct mono *mono = mono_of(r->rt);
-	uint64_t exception, frame_pointer = frame->sp + frame->size - 2 * sizeof(uint64_t);
+	uint64_t exception, frame_pointer = frame->sp + frame->size - 2 * (uint64_t)mono->at.word;
 	int32_t offset = (int32_t)mono_u32(mono, clause, JIT_CLAUSE_EXCEPTION);
 	return capture_word(r->view->capture, frame_pointer + (uint64_t)offset, &exception) &&
 			       object_type_is(object_type_at(r->rt, exception), EXCEPTION) &&
@@ -125,15 +122,16 @@ static uint64_t find_in_handlers(const struct thread_reader *r, size_t index,
 		return 0;
 	uint64_t found = 0;
 	for (uint64_t i = 0; !found && i < (code.entry.flags & JIT_CLAUSE_COUNT_MASK); i++) {
-		uint64_t clause = code.entry.info + JIT_INFO_CLAUSES + i * JIT_CLAUSE_SIZE;
+		uint64_t clause =
+			code.entry.info + mono->at.jit_info_clauses + i * mono->at.jit_clause_size;
 		uint32_t kind = mono_u32(mono, clause, JIT_CLAUSE_KIND);
-		uint64_t handler = mono_word(mono, clause, JIT_CLAUSE_HANDLER);
-		uint64_t other = mono_word(mono, clause, JIT_CLAUSE_DATA);
+		uint64_t handler = mono_word(mono, clause, mono->at.jit_clause_handler);
+		uint64_t other = mono_word(mono, clause, mono->at.jit_clause_data);
 		bool is_called = kind == CLAUSE_FILTER
 					 ? frame->address > other && frame->address <= handler
 					 : kind != CLAUSE_CATCH && frame->address > handler &&
 						   frame->address <= other;
-		if (is_called && frame->size >= DISPATCH_SIZE_MIN) {
+		if (is_called && frame->size >= DISPATCH_WORDS_MIN * (uint64_t)mono->at.word) {
 			reader_words(r, index, index, words);
 			found = commonest_exception(r, words, came_through, frame->method);
 		} else if (kind <= CLAUSE_FILTER) {

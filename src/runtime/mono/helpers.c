@@ -12,7 +12,7 @@ static uint32_t helper_id(struct mono *mono, uint64_t method)
 	if (mono_wrapper_of(mono, method) != WRAPPER_MANAGED_TO_NATIVE ||
 	    mono_u32(mono, info, WRAPPER_INFO_SUBTYPE) != SUBTYPE_JIT_HELPER)
 		return 0;
-	return mono_u32(mono, info, WRAPPER_INFO_SUBJECT);
+	return mono_u32(mono, info, mono->at.wrapper_info_subject);
 }
 
 // The array has no symbol, but its item for a helper has the name that the helper's wrapper ends
@@ -22,20 +22,22 @@ static uint64_t array_around(struct mono *mono, const struct mono_variables *var
 {
 	const struct module *module = mono->base.module;
 	struct strbuf name = {0};
-	uint64_t found = 0;
-	bool named = mono_text(mono, wrapper, MONO_METHOD_NAME, &name) &&
+	uint64_t found = 0, word = mono->at.word;
+	bool named = mono_text(mono, wrapper, mono->at.method_name, &name) &&
 		     text_starts_with(strbuf_text(&name), MONO_HELPER_WRAPPER_PREFIX);
-	for (size_t i = 0; named && !found && i + HELPER_SIZE / 8 <= variables->words.len; i++) {
+	for (size_t i = 0;
+	     named && !found && i + mono->at.helper_size / word <= variables->words.len; i++) {
 		const uint64_t *item = variables->words.items + i;
-		uint64_t address = variables->start + 8 * i;
-		if (item[HELPER_NAME / 8] - module->start < module->end - module->start &&
-		    item[HELPER_FUNCTION / 8] && item[HELPER_SIGNATURE / 8] &&
+		uint64_t address = variables->start + word * i;
+		if (item[HELPER_NAME / word] - module->start < module->end - module->start &&
+		    item[mono->at.helper_function / word] &&
+		    item[mono->at.helper_signature / word] &&
 		    mono_text_is(mono, address, HELPER_NAME,
 				 name.data + strlen(MONO_HELPER_WRAPPER_PREFIX)) &&
-		    mono_is_class(mono, mono_word(mono, item[HELPER_SIGNATURE / 8],
+		    mono_is_class(mono, mono_word(mono, item[mono->at.helper_signature / word],
 						  MONO_SIGNATURE_RESULT) -
-						MONO_CLASS_TYPE))
-			found = address - id * HELPER_SIZE;
+						mono->at.class_type))
+			found = address - id * mono->at.helper_size;
 	}
 	strbuf_deinit(&name);
 	return found;
@@ -45,7 +47,7 @@ static uint64_t find_helpers(struct mono *mono)
 {
 	struct mono_words infos = {0};
 	struct mono_variables variables = {0};
-	mono_copy_table(mono, target_u64(mono->target, mono->root_domain),
+	mono_copy_table(mono, target_word(mono->target, mono->root_domain),
 			mono->layout.domain_jit_table, &infos);
 	mono_read_variables(mono, &variables);
 	uint64_t found = 0;
@@ -67,7 +69,7 @@ uint64_t mono_helper(struct mono *mono, uint32_t id)
 	if (mono_should_seek(&mono->helpers))
 		mono->helpers.address = find_helpers(mono);
 	uint64_t array = mono->helpers.address;
-	return array && id < mono->layout.helper_count ? array + id * HELPER_SIZE : 0;
+	return array && id < mono->layout.helper_count ? array + id * mono->at.helper_size : 0;
 }
 
 // Such a wrapper has no record of its function, but is named after it.
@@ -76,7 +78,7 @@ static uint64_t pointer_in_name(struct mono *mono, uint64_t method)
 	static const char prefix[] = "wrapper_native_";
 	struct strbuf name = {0};
 	uint64_t function = 0;
-	if (mono_text(mono, method, MONO_METHOD_NAME, &name) &&
+	if (mono_text(mono, method, mono->at.method_name, &name) &&
 	    text_starts_with(strbuf_text(&name), prefix))
 		function = strtoull(name.data + strlen(prefix), NULL, 16);
 	strbuf_deinit(&name);
@@ -85,7 +87,7 @@ static uint64_t pointer_in_name(struct mono *mono, uint64_t method)
 
 static uint64_t wrapped_method(struct mono *mono, uint64_t wrapper)
 {
-	return mono_word(mono, mono_wrapper_info(mono, wrapper), WRAPPER_INFO_SUBJECT);
+	return mono_word(mono, mono_wrapper_info(mono, wrapper), mono->at.wrapper_info_subject);
 }
 
 bool mono_call_kind_of(struct mono *mono, uint64_t method, enum mono_call_kind *ret)
@@ -111,12 +113,12 @@ bool mono_native_call_of(struct mono *mono, uint64_t method, struct mono_native_
 		return false;
 	if (ret->kind == MONO_CALL_HELPER) {
 		ret->subject = mono_helper(mono, helper_id(mono, method));
-		ret->function = mono_word(mono, ret->subject, HELPER_FUNCTION);
+		ret->function = mono_word(mono, ret->subject, mono->at.helper_function);
 	} else if (ret->kind == MONO_CALL_POINTER) {
 		ret->function = pointer_in_name(mono, method);
 	} else {
 		ret->subject = wrapped_method(mono, method);
-		ret->function = mono_word(mono, ret->subject, MONO_METHOD_NATIVE_TARGET);
+		ret->function = mono_word(mono, ret->subject, mono->at.method_native_target);
 	}
 	return true;
 }
@@ -134,7 +136,7 @@ void mono_describe_call(struct mono *mono, const struct mono_native_call *call, 
 		strbuf_add(out, call->kind == MONO_CALL_INTERNAL ? "internal call " : "P/Invoke ");
 		mono_format_owner(mono, mono_word(mono, call->subject, MONO_METHOD_CLASS), out);
 		strbuf_add_char(out, '.');
-		mono_text(mono, call->subject, MONO_METHOD_NAME, out);
+		mono_text(mono, call->subject, mono->at.method_name, out);
 		break;
 	case MONO_CALL_POINTER:
 		strbuf_add(out, "function pointer");

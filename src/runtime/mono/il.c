@@ -81,7 +81,7 @@ void mono_il_destroy(struct mono_il *il)
 static struct cil_item class_item(struct mono *mono, uint64_t class)
 {
 	return (struct cil_item){.kind = ITEM_TYPE,
-				 .type = mono_cil_type(mono, mono_class_type(class))};
+				 .type = mono_cil_type(mono, mono_class_type(mono, class))};
 }
 
 static struct cil_item signature_item(struct mono *mono, uint64_t signature)
@@ -100,8 +100,8 @@ static struct cil_item helper_item(struct mono *mono, uint32_t id)
 		item.method = cil_method_make((struct cil_method){
 			.name = strbuf_text(&name),
 			.flags = MEMBER_STATIC | ACCESS_PUBLIC,
-			.declared = mono_cil_signature(mono,
-						       mono_word(mono, helper, HELPER_SIGNATURE))});
+			.declared = mono_cil_signature(
+				mono, mono_word(mono, helper, mono->at.helper_signature))});
 	}
 	strbuf_deinit(&name);
 	return item;
@@ -209,11 +209,11 @@ static void index_wrapper(struct mono_il *il, const struct cil_code *code)
 static void read_clauses(struct mono_il *il, uint64_t header, struct cil_body *body)
 {
 	struct mono *mono = il->mono;
-	uint64_t record = mono_word(mono, header, HEADER_CLAUSES);
-	uint32_t count = mono_u16(mono, header, HEADER_CLAUSE_COUNT) & FIFTEEN_BITS;
+	uint64_t record = mono_word(mono, header, mono->at.header_clauses);
+	uint32_t count = mono_u16(mono, header, mono->at.header_clause_count) & FIFTEEN_BITS;
 	il->caught.len = body->clauses.len = 0;
-	for (uint32_t i = 0; i < count; i++, record += HEADER_CLAUSE_SIZE) {
-		uint64_t data = mono_word(mono, record, HEADER_CLAUSE_DATA);
+	for (uint32_t i = 0; i < count; i++, record += mono->at.header_clause_size) {
+		uint64_t data = mono_word(mono, record, mono->at.header_clause_data);
 		struct cil_clause clause = {
 			.kind = mono_u32(mono, record, 0),
 			.try_offset = mono_u32(mono, record, 4),
@@ -241,8 +241,8 @@ static struct error *read_from_memory(struct mono *mono, uint64_t method, struct
 {
 	struct mono_il *il = mono->il;
 	il->method = mono_method_definition(mono, method);
-	uint64_t header = mono_word(mono, il->method, MONO_METHOD_HEADER);
-	uint32_t size = mono_u32(mono, header, HEADER_CODE_SIZE);
+	uint64_t header = mono_word(mono, il->method, mono->at.method_header);
+	uint32_t size = mono_u32(mono, header, mono->at.header_code_size);
 	struct cil_item self = mono_cil_method(mono, il->method, NULL, NULL);
 	strbuf_truncate(&il->bytes, 0);
 	strbuf_add_repeated(&il->bytes, 0, size <= IL_SIZE_MAX ? size : 0);
@@ -250,14 +250,17 @@ static struct error *read_from_memory(struct mono *mono, uint64_t method, struct
 	    !target_read(mono->target, mono_word(mono, header, HEADER_CODE), il->bytes.data, size))
 		return error_new(ERR_UNREADABLE, "Mono's record of its IL cannot be read");
 	enum mono_wrapper wrapper = mono_wrapper_of(mono, il->method);
-	uint16_t local_count = mono_u16(mono, header, HEADER_LOCAL_COUNT);
+	uint16_t local_count = mono_u16(mono, header, mono->at.header_local_count);
 	*code = (struct cil_code){
 		.method = self.method,
 		.body = {.code = mono_encoded(&il->bytes),
-			 .max_stack = mono_u16(mono, header, HEADER_MAX_STACK) & FIFTEEN_BITS,
-			 .init_locals = mono_u16(mono, header, HEADER_CLAUSE_COUNT) > FIFTEEN_BITS,
+			 .max_stack =
+				 mono_u16(mono, header, mono->at.header_max_stack) & FIFTEEN_BITS,
+			 .init_locals = mono_u16(mono, header, mono->at.header_clause_count) >
+					FIFTEEN_BITS,
 			 .clauses = code->body.clauses},
-		.locals = local_count ? mono_cil_types(mono, header + HEADER_LOCALS, local_count, 0)
+		.locals = local_count ? mono_cil_types(mono, header + mono->at.header_locals,
+						       local_count, 0)
 				      : NULL,
 		.resolve = resolve,
 		.arg = il,

@@ -12,16 +12,17 @@ struct mono_image *mono_image_at(struct mono *mono, uint64_t address)
 	const union map_value *known = map_find(&mono->images, address);
 	if (known)
 		return known->pointer;
-	const char *name = mono_kept_text(mono, address, IMAGE_NAME);
+	const char *name = mono_kept_text(mono, address, mono->at.image_name);
 	if (!*name)
 		return NULL;
 	struct mono_image *image = arena_new(&mono->arena, struct mono_image);
 	image->address = address;
-	image->assembly = mono_kept_text(mono, address, IMAGE_ASSEMBLY_NAME);
-	image->emitted = mono_u8(mono, address, IMAGE_BITS) & IMAGE_IS_DYNAMIC;
+	image->assembly = mono_kept_text(mono, address, mono->at.image_assembly_name);
+	image->emitted = mono_u8(mono, address, mono->at.image_bits) & IMAGE_IS_DYNAMIC;
 	// One that came from bytes is called "data-ADDRESS".
 	image->path = !image->emitted && name[0] == '/' ? name : NULL;
-	const char *declared = image->path ? "" : mono_kept_text(mono, address, IMAGE_MODULE_NAME);
+	const char *declared =
+		image->path ? "" : mono_kept_text(mono, address, mono->at.image_module_name);
 	image->name = path_basename(*declared ? declared : name);
 	map_insert(&mono->images, address, NULL)->pointer = image;
 	return image;
@@ -29,13 +30,13 @@ struct mono_image *mono_image_at(struct mono *mono, uint64_t address)
 
 struct mono_image *mono_image_of_class(struct mono *mono, uint64_t class)
 {
-	return mono_image_at(mono, mono_word(mono, class, MONO_CLASS_IMAGE));
+	return mono_image_at(mono, mono_word(mono, class, mono->at.class_image));
 }
 
 static struct error *open_image(struct mono *mono, struct mono_image *image)
 {
-	uint64_t address = mono_word(mono, image->address, IMAGE_BYTES);
-	uint32_t size = mono_u32(mono, image->address, IMAGE_SIZE);
+	uint64_t address = mono_word(mono, image->address, mono->at.image_bytes);
+	uint32_t size = mono_u32(mono, image->address, mono->at.image_size);
 	struct bytes bytes = size ? mono_view(mono, address, size) : (struct bytes){0};
 	if (bytes.len < size)
 		return target_explain_unreadable(mono->target, address + bytes.len);
@@ -105,11 +106,12 @@ static void add_once(struct mono *mono, uint64_t address, struct map *seen, stru
 static void add_assembly(struct mono *mono, uint64_t assembly, struct map *seen,
 			 struct mono_images *out)
 {
-	uint64_t main = mono_word(mono, assembly, ASSEMBLY_IMAGE);
+	uint64_t main = mono_word(mono, assembly, mono->at.assembly_image);
 	add_once(mono, main, seen, out);
-	uint64_t modules = mono_word(mono, main, IMAGE_MODULES);
-	for (uint32_t i = 0; i < MIN(mono_u32(mono, main, IMAGE_MODULE_COUNT), MODULES_MAX); i++)
-		add_once(mono, mono_word(mono, modules, 8 * i), seen, out);
+	uint64_t modules = mono_word(mono, main, mono->at.image_modules);
+	for (uint32_t i = 0;
+	     i < MIN(mono_u32(mono, main, mono->at.image_module_count), MODULES_MAX); i++)
+		add_once(mono, mono_item(mono, modules, i), seen, out);
 }
 
 void mono_list_images(struct mono *mono, struct mono_images *out)
@@ -121,7 +123,7 @@ void mono_list_images(struct mono *mono, struct mono_images *out)
 		uint64_t link = mono_word(mono, *domain, mono->layout.domain_assemblies);
 		for (unsigned i = 0; link && i < ASSEMBLIES_MAX; i++) {
 			add_assembly(mono, mono_word(mono, link, LIST_ITEM), &seen, out);
-			link = mono_word(mono, link, LIST_NEXT);
+			link = mono_word(mono, link, mono->at.list_next);
 		}
 	}
 	map_deinit(&seen);

@@ -95,7 +95,7 @@ static enum stop_verdict end_domain(struct launch_watch *watch, uint64_t domain)
 {
 	struct mono *mono = open_mono(watch);
 	// If this Mono cannot be read, the look says why.
-	if (!mono || domain == target_u64(mono->target, mono->root_domain))
+	if (!mono || domain == target_word(mono->target, mono->root_domain))
 		return STOP_ENDING;
 	if (!watch->freed)
 		return STOP_GO_ON;

@@ -1,56 +1,74 @@
 #include "runtime/mono/layout.h"
 
-#define DOMAIN_WITHOUT_MANAGER                                                                     \
-	.domain_id = 188, .domain_assemblies = 200, .domain_program = 208, .domain_name = 216,     \
-	.vtables = 224, .domain_code_bucket_count = 264, .domain_code_buckets = 272,               \
-	.domain_jit_table = 328, .domain_aot_table = 336, .domain_debug_info = 504,                \
-	.domain_dynamic_methods = 592
+#define AS_WIDE(name, wide, narrow) .name = (wide),
+#define AS_NARROW(name, wide, narrow) .name = (narrow),
 
-const struct mono_layout mono_6_8 = {
-	.prefix = "6.8.",
-	DOMAIN_WITHOUT_MANAGER,
-	.helper_count = 299,
-	.aot_version = 171,
-	.aot_info = 504,
-	.aot_first_plt_slot = 312,
-	.aot_method_count = 324,
-	.aot_shared_slots = 380,
-};
+const struct mono_offsets mono_offsets_64 = {.word = 8, MONO_OFFSETS(AS_WIDE)};
+const struct mono_offsets mono_offsets_32 = {.word = 4, MONO_OFFSETS(AS_NARROW)};
 
-const struct mono_layout mono_6_12 = {
-	.prefix = "6.12.",
-	DOMAIN_WITHOUT_MANAGER,
-	.access_context = 1712,
-	.helper_count = 299,
-	.aot_version = 172,
-	.aot_info = 512,
-	.aot_first_plt_slot = 312,
-	.aot_method_count = 324,
-	.aot_shared_slots = 380,
-};
+// `BY` picks the first of two numbers for pointers of 8 bytes, and the second for those of 4.
+// clang-format off
+#define BEFORE_6_14(BY) \
+	.domain_id = BY(188, 100), \
+	.domain_assemblies = BY(200, 108), \
+	.domain_program = BY(208, 112), \
+	.domain_name = BY(216, 116), \
+	.vtables = BY(224, 120), \
+	.domain_code_bucket_count = BY(264, 140), \
+	.domain_code_buckets = BY(272, 148), \
+	.domain_jit_table = BY(328, 180), \
+	.domain_aot_table = BY(336, 184), \
+	.domain_debug_info = BY(504, 276), \
+	.domain_dynamic_methods = BY(592, 320), \
+	.helper_count = 299, \
+	.aot_first_plt_slot = BY(312, 160), \
+	.aot_method_count = BY(324, 172), \
+	.aot_shared_slots = BY(380, 228)
 
-const struct mono_layout mono_6_14 = {
-	.prefix = "6.14.",
-	.domain_id = 140,
-	.domain_assemblies = 152,
-	.domain_program = 160,
-	.domain_name = 168,
-	.domain_code_bucket_count = 208,
-	.domain_code_buckets = 216,
-	.domain_jit_table = 272,
-	.domain_aot_table = 280,
-	.domain_debug_info = 448,
-	.domain_dynamic_methods = 536,
-	.domain_manager = 552,
-	.vtables = 80,
-	.access_context = 1712,
-	.helper_count = 304,
-	.handle_shift = 1,
-	.aot_version = 180,
-	.aot_info = 528,
-	.aot_extra = 8,
-	.aot_first_plt_slot = 320,
-	.aot_method_count = 340,
-	.aot_shared_slots = 396,
-	.has_indirect_subtype = true,
-};
+#define LAYOUTS(BY) { \
+	[MONO_6_8] = { \
+		.prefix = "6.8.", \
+		BEFORE_6_14(BY), \
+		.aot_version = 171, \
+		.aot_info = BY(504, 272), \
+	}, \
+	[MONO_6_12] = { \
+		.prefix = "6.12.", \
+		BEFORE_6_14(BY), \
+		.access_context = BY(1712, 0), \
+		.aot_version = 172, \
+		.aot_info = BY(512, 276), \
+	}, \
+	[MONO_6_14] = { \
+		.prefix = "6.14.", \
+		.domain_id = BY(140, 76), \
+		.domain_assemblies = BY(152, 84), \
+		.domain_program = BY(160, 88), \
+		.domain_name = BY(168, 92), \
+		.domain_code_bucket_count = BY(208, 112), \
+		.domain_code_buckets = BY(216, 120), \
+		.domain_jit_table = BY(272, 152), \
+		.domain_aot_table = BY(280, 156), \
+		.domain_debug_info = BY(448, 248), \
+		.domain_dynamic_methods = BY(536, 292), \
+		.domain_manager = BY(552, 304), \
+		.vtables = BY(80, 48), \
+		.access_context = BY(1712, 0), \
+		.helper_count = 304, \
+		.handle_shift = 1, \
+		.aot_version = 180, \
+		.aot_info = BY(528, 284), \
+		.aot_extra = BY(8, 4), \
+		.aot_first_plt_slot = BY(320, 164), \
+		.aot_method_count = BY(340, 184), \
+		.aot_shared_slots = BY(396, 240), \
+		.has_indirect_subtype = true, \
+	}, \
+}
+// clang-format on
+
+#define FIRST(wide, narrow) (wide)
+#define SECOND(wide, narrow) (narrow)
+
+const struct mono_layout mono_layouts_64[MONO_RELEASES] = LAYOUTS(FIRST);
+const struct mono_layout mono_layouts_32[MONO_RELEASES] = LAYOUTS(SECOND);

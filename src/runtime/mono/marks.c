@@ -4,6 +4,7 @@
 #include "runtime/mono/helpers.h"
 #include "runtime/mono/names.h"
 #include "runtime/mono/records.h"
+#include "runtime/mono/references.h"
 #include "runtime/mono/roots.h"
 #include "runtime/mono/stubs.h"
 
@@ -35,13 +36,19 @@ void mono_mark_data(struct mono_marking *m, size_t offset, size_t end, const cha
 							  .text = text});
 }
 
+void mono_note_float(struct mono_marking *m, uint64_t address, unsigned size)
+{
+	if (!mono_static_at(m->mono, address, &(struct mono_static){0}))
+		map_insert(&m->mono->pooled_floats, address, NULL)->number = size;
+}
+
 void mono_mark_cases(struct mono_marking *m, uint64_t table)
 {
 	if (!mono_is_jump_table(m->mono, table))
 		return;
 	struct strbuf text = {0};
 	for (unsigned i = 0; i < CASES_MAX; i++) {
-		uint64_t start = mono_word(m->mono, table, 8 * i) - m->method->address;
+		uint64_t start = mono_item(m->mono, table, i) - m->method->address;
 		if (start >= m->bytes.len)
 			break;
 		strbuf_truncate(&text, 0);
@@ -55,15 +62,18 @@ static void read_jit_handlers(struct mono_marking *m, struct mono_handlers *out)
 {
 	const struct mono_entry *entry = &m->code.entry;
 	for (uint64_t i = 0; i < (entry->flags & JIT_CLAUSE_COUNT_MASK); i++) {
-		uint64_t clause = entry->info + JIT_INFO_CLAUSES + i * JIT_CLAUSE_SIZE;
-		uint64_t data = mono_word(m->mono, clause, JIT_CLAUSE_DATA);
+		uint64_t clause = entry->info + m->mono->at.jit_info_clauses +
+				  i * m->mono->at.jit_clause_size;
+		uint64_t data = mono_word(m->mono, clause, m->mono->at.jit_clause_data);
 		struct mono_handler handler = {
 			.kind = mono_u32(m->mono, clause, JIT_CLAUSE_KIND),
 			.try_start = (uint32_t)(mono_word(m->mono, clause, JIT_CLAUSE_TRY_START) -
 						entry->start),
-			.try_end = (uint32_t)(mono_word(m->mono, clause, JIT_CLAUSE_TRY_END) -
+			.try_end = (uint32_t)(mono_word(m->mono, clause,
+							m->mono->at.jit_clause_try_end) -
 					      entry->start),
-			.start = (uint32_t)(mono_word(m->mono, clause, JIT_CLAUSE_HANDLER) -
+			.start = (uint32_t)(mono_word(m->mono, clause,
+						      m->mono->at.jit_clause_handler) -
 					    entry->start),
 			.filter = (uint32_t)(data - entry->start),
 			.caught = data,
@@ -84,7 +94,7 @@ static void mark_handler(struct mono_marking *m, const struct mono_handler *hand
 			mono_aot_format_class(m->mono, m->code.aot, (uint32_t)handler->caught,
 					      &text);
 		else
-			mono_format_type(m->mono, mono_class_type(handler->caught), &text);
+			mono_format_type(m->mono, mono_class_type(m->mono, handler->caught), &text);
 	}
 	strbuf_printf(&text, ", of the try from +0x%x to +0x%x", handler->try_start,
 		      handler->try_end);

@@ -28,5 +28,7 @@ bool mono_marking_decode(const struct mono_marking *m, size_t offset, struct ins
 // These copy the text, and ignore what is outside the method.
 void mono_mark(struct mono_marking *m, uint64_t offset, enum code_mark_kind kind, const char *text);
 void mono_mark_data(struct mono_marking *m, size_t offset, size_t end, const char *text);
+// Notes that the code loads a float from there, which is a constant unless it is a static field.
+void mono_note_float(struct mono_marking *m, uint64_t address, unsigned size);
 // If a switch's table is at that address, outside the method, marks where its entries lead.
 void mono_mark_cases(struct mono_marking *m, uint64_t table);

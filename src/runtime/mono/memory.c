@@ -11,16 +11,28 @@ enum {
 	HASH_CHAIN_MAX = 4096,
 };
 
+void mono_widen_words(const struct mono *mono, uint64_t *words, size_t count)
+{
+	for (size_t i = mono->at.word == sizeof(*words) ? 0 : count; i-- > 0;) {
+		uint32_t narrow;
+		memcpy(&narrow, (uint8_t *)words + i * sizeof(narrow), sizeof(narrow));
+		words[i] = narrow;
+	}
+}
+
 bool mono_read_words(struct mono *mono, uint64_t address, size_t count, struct mono_words *out)
 {
 	if (count == 0)
 		return true;
+	size_t word = mono->at.word;
 	uint64_t last; // a wild count fails here, before it costs any memory
-	if (count > WORDS_MAX || !target_read(mono->target, address + 8 * (count - 1), &last, 8))
+	if (count > WORDS_MAX ||
+	    !target_read(mono->target, address + word * (count - 1), &last, word))
 		return false;
 	vec_reserve(out, out->len + count);
-	if (!target_read(mono->target, address, out->items + out->len, count * 8))
+	if (!target_read(mono->target, address, out->items + out->len, count * word))
 		return false;
+	mono_widen_words(mono, out->items + out->len, count);
 	out->len += count;
 	return true;
 }
@@ -45,16 +57,16 @@ bool mono_text_is(struct mono *mono, uint64_t record, uint64_t offset, const cha
 
 uint64_t mono_hash_find(struct mono *mono, uint64_t table, uint64_t key)
 {
-	uint32_t count = mono_u32(mono, table, HASH_BUCKET_COUNT);
+	uint32_t count = mono_u32(mono, table, mono->at.hash_bucket_count);
 	if (count == 0)
 		return 0;
 	// g_direct_hash() is the low half of the pointer.
 	uint64_t bucket = (uint32_t)key % count;
-	uint64_t node = mono_word(mono, mono_word(mono, table, HASH_BUCKETS), 8 * bucket);
+	uint64_t node = mono_item(mono, mono_word(mono, table, mono->at.hash_buckets), bucket);
 	for (unsigned i = 0; node && i < HASH_CHAIN_MAX; i++) {
 		if (mono_word(mono, node, HASH_NODE_KEY) == key)
-			return mono_word(mono, node, HASH_NODE_VALUE);
-		node = mono_word(mono, node, HASH_NODE_NEXT);
+			return mono_word(mono, node, mono->at.hash_node_value);
+		node = mono_word(mono, node, mono->at.hash_node_next);
 	}
 	return 0;
 }
@@ -62,14 +74,14 @@ uint64_t mono_hash_find(struct mono *mono, uint64_t table, uint64_t key)
 void mono_hash_keys(struct mono *mono, uint64_t table, struct mono_words *out)
 {
 	struct mono_words buckets = {0};
-	mono_read_words(mono, mono_word(mono, table, HASH_BUCKETS),
-			mono_u32(mono, table, HASH_BUCKET_COUNT), &buckets);
+	mono_read_words(mono, mono_word(mono, table, mono->at.hash_buckets),
+			mono_u32(mono, table, mono->at.hash_bucket_count), &buckets);
 	vec_each (bucket, &buckets) {
 		uint64_t node = *bucket;
 		for (unsigned i = 0; node && i < HASH_CHAIN_MAX && out->len < HASH_NODES_MAX; i++) {
 			uint64_t key = mono_word(mono, node, HASH_NODE_KEY);
 			vec_push(out, key);
-			node = mono_word(mono, node, HASH_NODE_NEXT);
+			node = mono_word(mono, node, mono->at.hash_node_next);
 		}
 	}
 	vec_deinit(&buckets);
@@ -118,5 +130,5 @@ void mono_read_variables(struct mono *mono, struct mono_variables *out)
 					mono->root_domain, &data))
 		return;
 	out->start = data.start & ~UINT64_C(7);
-	mono_read_words(mono, out->start, data.size / 8, &out->words);
+	mono_read_words(mono, out->start, data.size / mono->at.word, &out->words);
 }

@@ -9,6 +9,8 @@ struct mono_words {
 
 // Appends `count` words. On failure it appends nothing.
 bool mono_read_words(struct mono *mono, uint64_t address, size_t count, struct mono_words *out);
+// Makes `count` words, which were copied to `words` as the target has them, 8 bytes each.
+void mono_widen_words(const struct mono *mono, uint64_t *words, size_t count);
 // The text that a field points to, or "". It lasts as long as `mono`.
 const char *mono_kept_text(struct mono *mono, uint64_t record, uint64_t offset);
 // Whether a field points to exactly this text.

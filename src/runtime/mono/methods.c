@@ -26,7 +26,7 @@ static uint64_t handle_of(struct mono *mono, const struct mono_entry *entry)
 		return known->number;
 	struct strbuf *name = &mono->scratch;
 	strbuf_truncate(name, 0);
-	mono_text(mono, entry->owner, MONO_METHOD_NAME, name);
+	mono_text(mono, entry->owner, mono->at.method_name, name);
 	uint64_t hash = hash_bytes(strbuf_text(name), name->len) | 1;
 	uint64_t handle = entry->owner | hash << ADDRESS_BITS;
 	memo_put(&mono->handles, key, (union map_value){handle});
@@ -115,7 +115,7 @@ static bool may_have_word(struct mono *mono, const struct mono_entry *entry,
 		has_word->number = name_part_has_word(text->data, words);
 	}
 	strbuf_truncate(text, 0);
-	return has_word->number || !mono_text(mono, method, MONO_METHOD_NAME, text) ||
+	return has_word->number || !mono_text(mono, method, mono->at.method_name, text) ||
 	       name_part_has_word(strbuf_text(text), words);
 }
 
@@ -313,7 +313,7 @@ uint64_t mono_code_in_domain(struct mono *mono, uint64_t method, uint64_t domain
 	if (shared)
 		return shared;
 	// Only the root domain runs precompiled code.
-	return domain == target_u64(mono->target, mono->root_domain)
+	return domain == target_word(mono->target, mono->root_domain)
 		       ? find_precompiled(mono, method)
 		       : 0;
 }

@@ -29,6 +29,7 @@ static void close_mono(struct runtime *rt)
 		mono->cpu->arch->isa->free_cache(mono->decoded);
 	free(mono->last_lookup);
 	map_deinit(&mono->instances);
+	map_deinit(&mono->pooled_floats);
 	map_deinit(&mono->class_names);
 	bytemap_deinit(&mono->texts);
 	strbuf_deinit(&mono->scratch);
@@ -50,6 +51,7 @@ static struct error *open_mono(const struct runtime_env *env, struct runtime **r
 	mono->base = (struct runtime){.ops = &mono_ops, .env = env, .module = module};
 	mono->target = env->target;
 	mono->cpu = cpu;
+	mono->at = cpu->arch->word_size == 8 ? mono_offsets_64 : mono_offsets_32;
 	struct error *err = mono_find_roots(mono);
 	if (err)
 		close_mono(&mono->base);

@@ -38,6 +38,7 @@ struct mono {
 	struct runtime base;
 	struct target *target;
 	const struct mono_cpu *cpu; // the target's
+	struct mono_offsets at;
 	struct mono_layout layout;
 	// The addresses of the runtime's variables.
 	uint64_t root_domain, domain_list, domain_count;
@@ -59,6 +60,8 @@ struct mono {
 	struct mono_references *references;   // references.c
 	struct seeds seeds;		      // constants.c, as is the next
 	struct mono_images loaded_images;
+	struct map
+		pooled_floats; // marks.c: the size of each that code was seen to load, by address
 	struct cil_context *context; // types.c, as are the next three
 	unsigned type_depth, type_steps;
 	struct memo cil_methods;	 // by MonoMethod
@@ -82,7 +85,13 @@ static inline struct mono *mono_of(struct runtime *rt)
 // The word at `offset` in a record. A null record has only null fields, so chains need no checks.
 static inline uint64_t mono_word(struct mono *mono, uint64_t record, uint64_t offset)
 {
-	return record ? target_u64(mono->target, record + offset) : 0;
+	return record ? target_word(mono->target, record + offset) : 0;
+}
+
+// Item `index` of an array of pointers.
+static inline uint64_t mono_item(struct mono *mono, uint64_t array, uint64_t index)
+{
+	return mono_word(mono, array, index * mono->at.word);
 }
 
 static inline uint32_t mono_u32(struct mono *mono, uint64_t record, uint64_t offset)

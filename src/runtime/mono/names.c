@@ -38,16 +38,16 @@ static void format_arguments(struct naming *naming, uint64_t arguments, struct f
 static void add_levels(struct mono *mono, uint64_t class, unsigned depth,
 		       struct formatted_arguments *arguments, struct strbuf *out)
 {
-	uint64_t outer = mono_word(mono, class, MONO_CLASS_OUTER);
+	uint64_t outer = mono_word(mono, class, mono->at.class_outer);
 	size_t start = out->len;
 	if (outer && depth < SIGNATURE_DEPTH_MAX)
 		add_levels(mono, outer, depth + 1, arguments, out);
 	else
-		mono_text(mono, class, MONO_CLASS_NAMESPACE, out);
+		mono_text(mono, class, mono->at.class_namespace, out);
 	if (out->len > start)
 		strbuf_add_char(out, '.');
 	struct strbuf name = {0};
-	bool named = mono_text(mono, class, MONO_CLASS_NAME, &name);
+	bool named = mono_text(mono, class, mono->at.class_name, &name);
 	format_name_level(named ? strbuf_text(&name) : "?", depth == 0, arguments, out);
 	strbuf_deinit(&name);
 }
@@ -71,8 +71,8 @@ static void add_owner(struct naming *naming, uint64_t class, struct strbuf *out)
 		return;
 	}
 	size_t start = out->len;
-	if (mono_u8(mono, class, MONO_CLASS_KIND) > MONO_CLASS_INSTANCE)
-		add_type(naming, mono_class_type(class), out);
+	if (mono_u8(mono, class, mono->at.class_kind) > MONO_CLASS_INSTANCE)
+		add_type(naming, mono_class_type(mono, class), out);
 	else
 		add_named(naming, mono_class_definition(mono, class),
 			  mono_class_arguments(mono, class), out);
@@ -101,15 +101,15 @@ static void add_handle(void *arg, uint64_t type, struct strbuf *out)
 	}
 	naming->depth++;
 	uint64_t data = mono_word(mono, type, MONO_TYPE_DATA);
-	unsigned element = mono_u8(mono, type, MONO_TYPE_ELEMENT);
+	unsigned element = mono_u8(mono, type, mono->at.type_element);
 	if (element == ELEMENT_INSTANCE)
 		add_named(naming, mono_word(mono, data, GENERIC_CLASS_DEFINITION),
-			  mono_word(mono, data, GENERIC_CLASS_ARGUMENTS), out);
+			  mono_word(mono, data, mono->at.generic_class_arguments), out);
 	else if (element != ELEMENT_VAR && element != ELEMENT_METHOD_VAR)
 		add_class(naming, data, out);
-	else if (!mono_text(mono, data, GENERIC_PARAMETER_NAME, out))
+	else if (!mono_text(mono, data, mono->at.generic_parameter_name, out))
 		strbuf_printf(out, "%s%u", element == ELEMENT_VAR ? "!" : "!!",
-			      mono_u16(mono, data, GENERIC_PARAMETER_NUMBER));
+			      mono_u16(mono, data, mono->at.generic_parameter_number));
 	naming->depth--;
 }
 
@@ -139,9 +139,9 @@ void mono_format_owner(struct mono *mono, uint64_t class, struct strbuf *out)
 
 void mono_format_field(struct mono *mono, uint64_t field, struct strbuf *out)
 {
-	mono_format_owner(mono, mono_word(mono, field, MONO_FIELD_CLASS), out);
+	mono_format_owner(mono, mono_word(mono, field, mono->at.field_class), out);
 	strbuf_add_char(out, '.');
-	if (!mono_text(mono, field, MONO_FIELD_NAME, out))
+	if (!mono_text(mono, field, mono->at.field_name, out))
 		strbuf_add_char(out, '?');
 }
 
@@ -155,7 +155,8 @@ struct formatted_method mono_parts_of(struct method_name *name)
 static void format_own_arguments(struct naming *naming, uint64_t method, struct formatted_list *out)
 {
 	if (mono_method_is(naming->mono, method, MONO_IS_INSTANCE))
-		format_arguments(naming, mono_word(naming->mono, method, MONO_METHOD_ARGUMENTS),
+		format_arguments(naming,
+				 mono_word(naming->mono, method, naming->mono->at.method_arguments),
 				 out);
 }
 
@@ -184,7 +185,7 @@ static void name_from_memory(struct naming *naming, uint64_t method, struct meth
 {
 	struct mono *mono = naming->mono;
 	add_owner(naming, mono_word(mono, method, MONO_METHOD_CLASS), &name->type);
-	mono_text(mono, method, MONO_METHOD_NAME, &name->method);
+	mono_text(mono, method, mono->at.method_name, &name->method);
 	struct formatted_list arguments = {0};
 	format_own_arguments(naming, method, &arguments);
 	vec_each (argument, &arguments) {
@@ -193,7 +194,7 @@ static void name_from_memory(struct naming *naming, uint64_t method, struct meth
 	}
 	formatted_list_deinit(&arguments);
 	struct strbuf encoded = {0};
-	mono_encode_signature(mono, mono_word(mono, method, MONO_METHOD_SIGNATURE), &encoded);
+	mono_encode_signature(mono, mono_word(mono, method, mono->at.method_signature), &encoded);
 	name->has_parameters =
 		format_parameters(&(struct formatter){.format_handle = add_handle, .arg = naming},
 				  mono_encoded(&encoded), &name->parameters);
@@ -206,9 +207,10 @@ static void add_directions(struct mono *mono, uint64_t method, struct method_nam
 	if (!format_has_references(&name->parameters))
 		return;
 	if (mono_wrapper_of(mono, method) != WRAPPER_NONE) {
-		method = mono_word(mono, mono_wrapper_info(mono, method), WRAPPER_INFO_SUBJECT);
+		method = mono_word(mono, mono_wrapper_info(mono, method),
+				   mono->at.wrapper_info_subject);
 		if (!mono_is_method(mono, method) ||
-		    !mono_text_is(mono, method, MONO_METHOD_NAME, strbuf_text(&name->method)))
+		    !mono_text_is(mono, method, mono->at.method_name, strbuf_text(&name->method)))
 			return;
 	}
 	const struct metadata *md = mono_image_metadata(
@@ -224,7 +226,7 @@ bool mono_name_method(struct mono *mono, uint64_t method, struct method_name *na
 	if (!mono_is_class(mono, class))
 		return false;
 	struct naming naming = {.mono = mono};
-	bool described = mono_word(mono, method, MONO_METHOD_SIGNATURE) &&
+	bool described = mono_word(mono, method, mono->at.method_signature) &&
 			 !mono_method_is(mono, method, MONO_IS_GENERIC);
 	if (described || !name_from_metadata(&naming, method, name)) {
 		name_from_memory(&naming, method, name);

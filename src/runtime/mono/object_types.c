@@ -9,8 +9,6 @@
 #include "runtime/mono/types.h"
 
 enum { BUCKET_LENGTH_MAX = 4096, PAIRS_MAX = 1 << 22 };
-// A MonoConcurrentHashTable of MonoType, the third pointer after the table of classes.
-enum { IMAGE_TYPE_SPECS = IMAGE_CLASS_BUCKETS + 3 * sizeof(uint64_t) };
 
 static uint64_t described_class(const struct mono *mono, const struct cil_class *class)
 {
@@ -23,14 +21,14 @@ static uint64_t described_class(const struct mono *mono, const struct cil_class 
 
 static uint64_t class_in_image(struct mono *mono, uint64_t image, uint32_t token)
 {
-	uint32_t count = mono_u32(mono, image, IMAGE_CLASS_BUCKET_COUNT);
-	uint64_t buckets = mono_word(mono, image, IMAGE_CLASS_BUCKETS);
-	uint64_t class = count ? mono_word(mono, buckets, token % count * sizeof(uint64_t)) : 0;
+	uint32_t count = mono_u32(mono, image, mono->at.image_class_bucket_count);
+	uint64_t buckets = mono_word(mono, image, mono->at.image_class_buckets);
+	uint64_t class = count ? mono_item(mono, buckets, token % count) : 0;
 	for (int i = 0; class && i < BUCKET_LENGTH_MAX; i++) {
-		if (mono_u32(mono, class, MONO_CLASS_TOKEN) == token)
-			return mono_word(mono, class, MONO_CLASS_IMAGE) == image ? class : 0;
+		if (mono_u32(mono, class, mono->at.class_token) == token)
+			return mono_word(mono, class, mono->at.class_image) == image ? class : 0;
 		class = mono_word(mono, class,
-				  MONO_CLASS_NEXT_IN_BUCKET + mono->layout.class_extra);
+				  mono->at.class_next_in_bucket + mono->layout.class_extra);
 	}
 	return 0;
 }
@@ -53,9 +51,9 @@ static uint64_t find_class(struct runtime *rt, const struct cil_class *class)
 // One that was only named has no layout, and must not stand for those that have.
 static bool is_laid_out(struct mono *mono, uint64_t class)
 {
-	return mono_u32(mono, class, MONO_CLASS_BITS) & MONO_CLASS_HAS_SIZE &&
-	       (mono_word(mono, class, MONO_CLASS_FIELDS) ||
-		!mono_word(mono, mono_class_definition(mono, class), MONO_CLASS_FIELDS));
+	return mono_u32(mono, class, mono->at.class_bits) & MONO_CLASS_HAS_SIZE &&
+	       (mono_word(mono, class, mono->at.class_fields) ||
+		!mono_word(mono, mono_class_definition(mono, class), mono->at.class_fields));
 }
 
 // Keys and values alternate.
@@ -63,22 +61,23 @@ static void read_pairs(struct mono *mono, uint64_t concurrent_hash, struct mono_
 {
 	uint64_t table = mono_word(mono, concurrent_hash, 0);
 	size_t size = MIN(mono_u32(mono, table, CONCURRENT_HASH_SIZE), PAIRS_MAX);
-	mono_read_words(mono, mono_word(mono, table, CONCURRENT_HASH_PAIRS), 2 * size, out);
+	mono_read_words(mono, mono_word(mono, table, mono->at.concurrent_hash_pairs), 2 * size,
+			out);
 }
 
 // Adds all the instances that are kept together with this MonoGenericClass.
 static void add_image_set(struct mono *mono, uint64_t member, struct map *sets)
 {
-	uint64_t set = mono_word(mono, member, GENERIC_CLASS_IMAGE_SET);
+	uint64_t set = mono_word(mono, member, mono->at.generic_class_image_set);
 	bool is_new;
 	map_insert(sets, set, &is_new);
 	struct mono_words pairs = {0};
 	if (is_new)
-		read_pairs(mono, mono_word(mono, set, IMAGE_SET_CLASSES), &pairs);
+		read_pairs(mono, mono_word(mono, set, mono->at.image_set_classes), &pairs);
 	for (size_t i = 0; i < pairs.len; i += 2) {
 		uint64_t generic = pairs.items[i];
-		uint64_t class = mono_word(mono, generic, GENERIC_CLASS_CLASS);
-		if (class && mono_word(mono, generic, GENERIC_CLASS_IMAGE_SET) == set &&
+		uint64_t class = mono_word(mono, generic, mono->at.generic_class_class);
+		if (class && mono_word(mono, generic, mono->at.generic_class_image_set) == set &&
 		    is_laid_out(mono, class))
 			cil_objects_add_instance(mono->objects, mono_class_definition(mono, class),
 						 class);
@@ -89,7 +88,7 @@ static void add_image_set(struct mono *mono, uint64_t member, struct map *sets)
 // The MonoGenericClass of a MonoType, or 0 if that is no instance.
 static uint64_t generic_class_of(struct mono *mono, uint64_t type)
 {
-	return type && mono_u8(mono, type, MONO_TYPE_ELEMENT) == ELEMENT_INSTANCE
+	return type && mono_u8(mono, type, mono->at.type_element) == ELEMENT_INSTANCE
 		       ? mono_word(mono, type, MONO_TYPE_DATA)
 		       : 0;
 }
@@ -97,7 +96,7 @@ static uint64_t generic_class_of(struct mono *mono, uint64_t type)
 static void add_sets_of_image(struct mono *mono, uint64_t image, struct map *sets)
 {
 	struct mono_words pairs = {0};
-	read_pairs(mono, mono_word(mono, image, IMAGE_TYPE_SPECS), &pairs);
+	read_pairs(mono, mono_word(mono, image, mono->at.image_type_specs), &pairs);
 	for (size_t i = 1; i < pairs.len; i += 2) {
 		uint64_t generic = generic_class_of(mono, pairs.items[i]);
 		if (generic)
@@ -120,11 +119,11 @@ static void list_instances(struct runtime *rt)
 		mono_list_vtables(mono, *domain, &vtables);
 	vec_each (vtable, &vtables) {
 		uint64_t class = mono_word(mono, *vtable, VTABLE_CLASS);
-		if (mono_u8(mono, class, MONO_CLASS_KIND) == MONO_CLASS_INSTANCE)
+		if (mono_u8(mono, class, mono->at.class_kind) == MONO_CLASS_INSTANCE)
 			add_image_set(
 				mono,
 				mono_word(mono, class,
-					  MONO_CLASS_GENERIC_CLASS + mono->layout.class_extra),
+					  mono->at.class_generic_class + mono->layout.class_extra),
 				&sets);
 	}
 	mono_list_images(mono, &images);
@@ -140,28 +139,28 @@ static void list_instances(struct runtime *rt)
 static void meet_type(struct mono *mono, uint64_t type)
 {
 	uint64_t generic = generic_class_of(mono, type);
-	uint64_t class = generic ? mono_word(mono, generic, GENERIC_CLASS_CLASS) : 0;
-	if (class && mono_u32(mono, class, MONO_CLASS_BITS) & MONO_CLASS_IS_VALUE &&
+	uint64_t class = generic ? mono_word(mono, generic, mono->at.generic_class_class) : 0;
+	if (class && mono_u32(mono, class, mono->at.class_bits) & MONO_CLASS_IS_VALUE &&
 	    is_laid_out(mono, class))
 		cil_object_type_of_handle(mono->objects, class);
 }
 
 static void meet_signature(struct mono *mono, uint64_t signature)
 {
-	uint64_t count = signature ? mono_u16(mono, signature, MONO_SIGNATURE_COUNT) : 0;
+	uint64_t count = signature ? mono_u16(mono, signature, mono->at.signature_count) : 0;
 	for (uint64_t i = 0; i < count; i++)
 		meet_type(mono, mono_word(mono, signature,
-					  MONO_SIGNATURE_PARAMETERS + i * sizeof(uint64_t)));
+					  mono->at.signature_parameters + i * mono->at.word));
 }
 
 static const struct cil_type *type_of(struct runtime *rt, uint64_t class)
 {
-	return mono_cil_type(mono_of(rt), mono_class_type(class));
+	return mono_cil_type(mono_of(rt), mono_class_type(mono_of(rt), class));
 }
 
 static uint64_t parent_of(struct runtime *rt, uint64_t class)
 {
-	return mono_word(mono_of(rt), class, MONO_CLASS_PARENT);
+	return mono_word(mono_of(rt), class, mono_of(rt)->at.class_parent);
 }
 
 // The offsets of a struct's fields count the header of its box.
@@ -169,49 +168,45 @@ static bool read_fields(struct runtime *rt, uint64_t class, const struct cil_typ
 			struct placed_fields *out, uint32_t *size)
 {
 	struct mono *mono = mono_of(rt);
-	uint32_t bits = mono_u32(mono, class, MONO_CLASS_BITS);
-	uint32_t header = bits & MONO_CLASS_IS_VALUE ? OBJECT_HEADER_SIZE : 0;
+	uint32_t bits = mono_u32(mono, class, mono->at.class_bits);
+	uint32_t header = bits & MONO_CLASS_IS_VALUE ? mono->at.object_header_size : 0;
 	uint64_t field;
 	uint32_t count = mono_class_fields(mono, class, &field);
 	uint32_t declared = mono_u32(mono, mono_class_definition(mono, class),
-				     MONO_CLASS_FIELD_COUNT + mono->layout.class_extra);
+				     mono->at.class_field_count + mono->layout.class_extra);
 	if (!(bits & MONO_CLASS_HAS_SIZE) || count != declared)
 		return false;
-	for (; count > 0; count--, field += MONO_FIELD_SIZE) {
+	for (; count > 0; count--, field += mono->at.field_size) {
 		struct cil_item item = mono_cil_field(mono, field, owner);
-		uint32_t offset = mono_u32(mono, field, MONO_FIELD_OFFSET);
+		uint32_t offset = mono_u32(mono, field, mono->at.field_offset);
 		if (item.kind != ITEM_FIELD)
 			return false;
 		if (item.field->flags & MEMBER_STATIC)
 			continue;
-		if (offset < OBJECT_HEADER_SIZE) // it is being laid out
+		if (offset < mono->at.object_header_size) // it is being laid out
 			return false;
 		meet_type(mono, mono_word(mono, field, MONO_FIELD_TYPE));
 		vec_push(out, (struct placed_field){item.field, offset - header});
 	}
-	*size = mono_u32(mono, class, MONO_CLASS_INSTANCE_SIZE) - header;
+	*size = mono_u32(mono, class, mono->at.class_instance_size) - header;
 	return true;
 }
 
 static uint64_t method_of_row(struct mono *mono, uint64_t class, uint32_t row)
 {
-	uint64_t image = mono_word(mono, class, MONO_CLASS_IMAGE);
-	uint64_t method = mono_hash_find(mono, mono_word(mono, image, IMAGE_METHODS), row);
+	uint64_t image = mono_word(mono, class, mono->at.class_image);
+	uint64_t method = mono_hash_find(mono, mono_word(mono, image, mono->at.image_methods), row);
 	return mono_word(mono, method, MONO_METHOD_CLASS) == class ? method : 0;
 }
 
 static int32_t slot_of(struct runtime *rt, uint64_t definition, uint32_t row)
 {
 	uint64_t method = method_of_row(mono_of(rt), definition, row);
-	return method ? (int16_t)mono_u16(mono_of(rt), method, MONO_METHOD_SLOT) : -1;
+	return method ? (int16_t)mono_u16(mono_of(rt), method, mono_of(rt)->at.method_slot) : -1;
 }
 
 static const struct cil_layout_reader layout_reader = {
-	.box_header = OBJECT_HEADER_SIZE,
-	.string_length = STRING_LENGTH,
-	.string_units = STRING_UNITS,
-	.array_length = ARRAY_LENGTH,
-	.array_elements = ARRAY_DATA,
+
 	.find_class = find_class,
 	.list_instances = list_instances,
 	.type_of = type_of,
@@ -223,8 +218,16 @@ static const struct cil_layout_reader layout_reader = {
 struct cil_objects *mono_objects(struct mono *mono)
 {
 	struct error *err = mono->objects ? NULL : mono_open_context(mono);
-	if (!mono->objects && !err)
-		mono->objects = cil_objects_create(&mono->base, &layout_reader);
+	if (!mono->objects && !err) {
+		struct cil_layout_reader *reader =
+			arena_memdup(&mono->arena, &layout_reader, sizeof(layout_reader));
+		reader->box_header = mono->at.object_header_size;
+		reader->string_length = mono->at.string_length;
+		reader->string_units = mono->at.string_units;
+		reader->array_length = mono->at.array_length;
+		reader->array_elements = mono->at.array_data;
+		mono->objects = cil_objects_create(&mono->base, reader);
+	}
 	error_destroy(err);
 	return mono->objects;
 }
@@ -238,7 +241,7 @@ static const struct object_type *type_at(struct runtime *rt, uint64_t object)
 
 static void read_lengths(struct runtime *rt, uint64_t array, struct object_array *ret)
 {
-	uint64_t bounds = mono_word(mono_of(rt), array, ARRAY_BOUNDS);
+	uint64_t bounds = mono_word(mono_of(rt), array, mono_of(rt)->at.array_bounds);
 	for (uint64_t i = 0; i < ret->rank; i++)
 		ret->lengths[i] = mono_u32(mono_of(rt), bounds, i * ARRAY_BOUND_SIZE);
 }
@@ -246,7 +249,7 @@ static void read_lengths(struct runtime *rt, uint64_t array, struct object_array
 static bool read_string(struct runtime *rt, uint64_t object, uint32_t max, struct strbuf *out,
 			uint32_t *length)
 {
-	*length = mono_u32(mono_of(rt), object, STRING_LENGTH);
+	*length = mono_u32(mono_of(rt), object, mono_of(rt)->at.string_length);
 	return mono_read_string(mono_of(rt), object, max, out);
 }
 
@@ -261,7 +264,7 @@ const struct cil_method *mono_own_method(struct mono *mono, const struct mono_co
 	const struct cil_method *own = item.method;
 	// With its handle, the owner need not be searched for.
 	cil_object_type_of_handle(mono->objects, mono_word(mono, code->method, MONO_METHOD_CLASS));
-	meet_signature(mono, mono_word(mono, code->method, MONO_METHOD_SIGNATURE));
+	meet_signature(mono, mono_word(mono, code->method, mono->at.method_signature));
 	// Code can also be shared between integers and enums.
 	bool is_open = (own->owner && own->owner->open) || (own->arguments && own->arguments->open);
 	*is_exact = !is_open || mono_takes_only_references(mono, code->method);
@@ -339,16 +342,16 @@ static bool virtual_method(const struct object_type *type, struct virtual_slot s
 			   struct virtual_method *ret)
 {
 	struct mono *mono = mono_of(type->rt);
-	if (slot.offset < VTABLE_SLOTS || (uint32_t)slot.offset % sizeof(uint64_t))
+	if (slot.offset < (int32_t)mono->at.vtable_slots || (uint32_t)slot.offset % mono->at.word)
 		return false;
 	const struct cil_method *method = cil_virtual_method(
-		type, (uint32_t)(slot.offset - VTABLE_SLOTS) / sizeof(uint64_t), ret);
+		type, ((uint32_t)slot.offset - mono->at.vtable_slots) / mono->at.word, ret);
 	if (method && !method->owner->arguments)
 		ret->code = mono_code_in_domain(
 			mono,
 			method_of_row(mono, find_class(type->rt, cil_class_of(method->owner)),
 				      method->row),
-			target_u64(mono->target, mono->root_domain));
+			target_word(mono->target, mono->root_domain));
 	return method;
 }
 

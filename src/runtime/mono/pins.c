@@ -4,17 +4,8 @@
 #include "runtime/mono/records.h"
 #include "runtime/mono/roots.h"
 
-// HandleData, in words. There are four in a row, one for each kind of handle.
-enum {
-	HANDLES_BUCKETS = 0,
-	HANDLES_COUNTS = 32, // the capacity, then the hint for the next free slot
-	HANDLES_SETTER = 35,
-	HANDLES_MEMORY_TYPE = 37,
-	HANDLES_KIND = 38,
-	HANDLES_WORDS = 39,
-	PINNED_KIND = 3,
-	HANDLE_KINDS = 4,
-};
+// There are four HandleData in a row, one for each kind of handle.
+enum { PINNED_KIND = 3, HANDLE_KINDS = 4 };
 
 enum {
 	FIRST_BUCKET_SLOTS = 32, // each has twice those of the one before
@@ -23,38 +14,43 @@ enum {
 	HANDLE_KIND_BITS = 3,
 };
 
-static bool is_handle_table(const uint64_t *words)
+static bool is_handle_table(const struct mono *mono, const uint64_t *words)
 {
+	size_t word = mono->at.word, setter = mono->at.array_list_setter / word;
 	for (unsigned kind = 0; kind < HANDLE_KINDS; kind++) {
-		const uint64_t *handles = words + kind * HANDLES_WORDS;
-		if ((uint8_t)handles[HANDLES_KIND] != kind ||
-		    (uint32_t)handles[HANDLES_MEMORY_TYPE] != UINT32_MAX ||
-		    handles[HANDLES_SETTER] != words[HANDLES_SETTER])
+		const uint64_t *handles = words + kind * (mono->at.handles_size / word);
+		if ((uint8_t)handles[mono->at.handles_kind / word] != kind ||
+		    (uint32_t)handles[mono->at.array_list_memory_type / word] != UINT32_MAX ||
+		    handles[setter] != words[setter])
 			return false;
 	}
-	return words[HANDLES_SETTER] != 0;
+	return words[setter] != 0;
 }
 
 // It has no symbol, but its shape is unique among the runtime's variables.
-static const uint64_t *find_pinned_handles(const struct mono_words *variables)
+static const uint64_t *find_pinned_handles(const struct mono *mono,
+					   const struct mono_words *variables)
 {
-	for (size_t i = 0; i + HANDLE_KINDS * HANDLES_WORDS <= variables->len; i++)
-		if (is_handle_table(variables->items + i))
-			return variables->items + i + PINNED_KIND * HANDLES_WORDS;
+	size_t words = mono->at.handles_size / mono->at.word;
+	for (size_t i = 0; i + HANDLE_KINDS * words <= variables->len; i++)
+		if (is_handle_table(mono, variables->items + i))
+			return variables->items + i + PINNED_KIND * words;
 	return NULL;
 }
 
 // As mono_object_get_size() counts.
 static uint64_t object_size(struct mono *mono, uint64_t object, uint64_t class)
 {
-	if (mono_u8(mono, mono_class_type(class), MONO_TYPE_ELEMENT) == ELEMENT_STRING)
-		return STRING_UNITS + 2 * (mono_u32(mono, object, STRING_LENGTH) + UINT64_C(1));
-	uint64_t rank = mono_u8(mono, class, MONO_CLASS_RANK);
+	if (mono_u8(mono, mono_class_type(mono, class), mono->at.type_element) == ELEMENT_STRING)
+		return mono->at.string_units +
+		       2 * (mono_u32(mono, object, mono->at.string_length) + UINT64_C(1));
+	uint64_t rank = mono_u8(mono, class, mono->at.class_rank);
 	if (rank == 0)
-		return mono_u32(mono, class, MONO_CLASS_INSTANCE_SIZE);
-	uint64_t size = ARRAY_DATA + (uint64_t)mono_u32(mono, object, ARRAY_LENGTH) *
-					     mono_u32(mono, class, MONO_CLASS_DATA_SIZE);
-	if (mono_word(mono, object, ARRAY_BOUNDS))
+		return mono_u32(mono, class, mono->at.class_instance_size);
+	uint64_t size =
+		mono->at.array_data + (uint64_t)mono_u32(mono, object, mono->at.array_length) *
+					      mono_u32(mono, class, mono->at.class_data_size);
+	if (mono_word(mono, object, mono->at.array_bounds))
 		size = (size + 3) / 4 * 4 + rank * ARRAY_BOUND_SIZE;
 	return size;
 }
@@ -68,7 +64,7 @@ static void visit_pin(struct mono *mono, uint64_t index, uint64_t object, pin_vi
 	struct strbuf type = {0};
 	uint64_t class = mono_object_class(mono, object);
 	if (class) {
-		mono_format_type(mono, mono_class_type(class), &type);
+		mono_format_type(mono, mono_class_type(mono, class), &type);
 		pin.type = type.data;
 		pin.size = object_size(mono, object, class);
 	}
@@ -81,9 +77,10 @@ static struct error *visit_buckets(struct mono *mono, const uint64_t *handles, p
 {
 	struct mono_words slots = {0};
 	struct error *err = NULL;
-	uint64_t index = 0;
-	for (unsigned i = 0; i < BUCKETS_MAX && index < (uint32_t)handles[HANDLES_COUNTS]; i++) {
-		uint64_t bucket = handles[HANDLES_BUCKETS + i];
+	uint64_t index = 0,
+		 capacity = (uint32_t)handles[mono->at.array_list_capacity / mono->at.word];
+	for (unsigned i = 0; i < BUCKETS_MAX && index < capacity; i++) {
+		uint64_t bucket = handles[i];
 		slots.len = 0;
 		if (!mono_read_words(mono, bucket, (size_t)FIRST_BUCKET_SLOTS << i, &slots)) {
 			err = target_explain_unreadable(mono->target, bucket);
@@ -95,7 +92,7 @@ static struct error *visit_buckets(struct mono *mono, const uint64_t *handles, p
 			index++;
 		}
 	}
-	if (!err && index < (uint32_t)handles[HANDLES_COUNTS])
+	if (!err && index < capacity)
 		diagnostics_partial(mono->base.env->diagnostics,
 				    "only the first %zu pinned handles are listed", (size_t)index);
 	vec_deinit(&slots);
@@ -108,7 +105,7 @@ static struct error *each_pin(struct runtime *rt, pin_visit_fn *visit, void *arg
 	TRY(mono_require_started(mono));
 	struct mono_variables variables = {0};
 	mono_read_variables(mono, &variables);
-	const uint64_t *handles = find_pinned_handles(&variables.words);
+	const uint64_t *handles = find_pinned_handles(mono, &variables.words);
 	struct error *err =
 		handles ? visit_buckets(mono, handles, visit, arg)
 			: error_hint(error_new(ERR_UNSUPPORTED, "%s has no handle table of SGen",

@@ -12,10 +12,7 @@ enum {
 	POINTS_ARE_INLINE = 2,
 	POINT_IS_EXIT = 2,
 	IL_OF_EXIT = 0xffffff,
-	// MonoDebugMethodAddress and its table: metadata/mono-debug.c
-	DEBUG_METHODS = 8,
-	DEBUG_CODE = 0,
-	DEBUG_DATA = 12,
+	DEBUG_CODE = 0, // in a MonoDebugMethodAddress: metadata/mono-debug.c
 
 	MAP_SIZE_MAX = 1 << 24,
 	DEBUG_ROW_SIZE_MAX = 10,
@@ -71,11 +68,11 @@ static struct reader read_some(struct mono *mono, uint64_t address, uint64_t siz
 static void read_jit_points(struct mono *mono, const struct mono_entry *entry,
 			    struct code_positions *out)
 {
-	uint64_t address = mono_word(mono, entry->info, JIT_INFO_SEQUENCE_POINTS);
+	uint64_t address = mono_word(mono, entry->info, mono->at.jit_info_sequence_points);
 	struct strbuf buffer = {0};
 	struct reader r = read_some(mono, address, LEB_HEAD_SIZE, &buffer);
 	uint64_t head = reader_uleb(&r);
-	address = head & POINTS_ARE_INLINE ? address + r.pos : reader_u64(&r);
+	address = head & POINTS_ARE_INLINE ? address + r.pos : reader_uint(&r, mono->at.word);
 	if (!r.failed)
 		read_points(read_some(mono, address, head >> 2, &buffer), head & POINTS_HAVE_FLAGS,
 			    out);
@@ -90,17 +87,18 @@ static uint64_t read_debug_map(struct mono *mono, const struct mono_code *code,
 	entry.domain = mono_only_domain(mono);
 	if (!entry.domain && !mono_entry_at(mono, code->entry.start, &entry))
 		return 0;
-	uint64_t table = mono_word(
-		mono, mono_word(mono, entry.domain, mono->layout.domain_debug_info), DEBUG_METHODS);
+	uint64_t table =
+		mono_word(mono, mono_word(mono, entry.domain, mono->layout.domain_debug_info),
+			  mono->at.debug_methods);
 	uint64_t record = mono_hash_find(mono, table, code->method);
 	if (mono_word(mono, record, DEBUG_CODE) != entry.start)
 		return 0;
 	struct strbuf buffer = {0};
-	struct reader r = read_some(mono, record + DEBUG_DATA, LEB_HEAD_SIZE, &buffer);
+	struct reader r = read_some(mono, record + mono->at.debug_data, LEB_HEAD_SIZE, &buffer);
 	reader_uleb(&r); // the end of the prologue
 	reader_uleb(&r); // the start of the epilogue
 	uint64_t count = (uint32_t)reader_uleb(&r);
-	uint64_t rows = record + DEBUG_DATA + r.pos;
+	uint64_t rows = record + mono->at.debug_data + r.pos;
 	r = read_some(mono, rows, count * DEBUG_ROW_SIZE_MAX, &buffer);
 	for (; count > 0 && !r.failed; count--) {
 		int32_t il_offset = il_offset_of((uint32_t)reader_sleb(&r));

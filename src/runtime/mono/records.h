@@ -4,19 +4,20 @@
 #include "cil/signature.h"
 #include "runtime/mono/memory.h"
 
-static inline uint64_t mono_class_type(uint64_t class)
+static inline uint64_t mono_class_type(const struct mono *mono, uint64_t class)
 {
-	return class ? class + MONO_CLASS_TYPE : 0;
+	return class ? class + mono->at.class_type : 0;
 }
 
 static inline bool mono_method_is(struct mono *mono, uint64_t method, enum mono_method_bits bit)
 {
-	return mono_u32(mono, method, MONO_METHOD_BITS) & bit;
+	return mono_u32(mono, method, mono->at.method_bits) & bit;
 }
 
 static inline enum mono_wrapper mono_wrapper_of(struct mono *mono, uint64_t method)
 {
-	return mono_u32(mono, method, MONO_METHOD_BITS) >> MONO_WRAPPER_SHIFT & MONO_WRAPPER_MASK;
+	return mono_u32(mono, method, mono->at.method_bits) >> MONO_WRAPPER_SHIFT &
+	       MONO_WRAPPER_MASK;
 }
 
 // The generic method that an instance was made from; any other method is its own definition.

@@ -42,13 +42,14 @@ static void index_statics(struct mono *mono, uint64_t domain)
 	struct mono_words vtables = {0};
 	mono_list_vtables(mono, domain, &vtables);
 	vec_each (vtable, &vtables) {
-		if (!(mono_u8(mono, *vtable, VTABLE_BITS) & VTABLE_HAS_STATICS))
+		if (!(mono_u8(mono, *vtable, mono->at.vtable_bits) & VTABLE_HAS_STATICS))
 			continue;
 		struct statics statics = {.class = mono_word(mono, *vtable, VTABLE_CLASS),
 					  .vtable = *vtable};
-		uint64_t slots = mono_u32(mono, statics.class, MONO_CLASS_VTABLE_SLOTS);
-		statics.start = mono_word(mono, *vtable, VTABLE_SLOTS + 8 * slots);
-		statics.size = mono_u32(mono, statics.class, MONO_CLASS_DATA_SIZE);
+		uint64_t slots = mono_u32(mono, statics.class, mono->at.class_vtable_slots);
+		statics.start =
+			mono_word(mono, *vtable, mono->at.vtable_slots + slots * mono->at.word);
+		statics.size = mono_u32(mono, statics.class, mono->at.class_data_size);
 		vec_push(&mono->references->statics, statics);
 	}
 	vec_deinit(&vtables);
@@ -93,7 +94,7 @@ static void index_helpers(struct mono *mono)
 		if (!mono_word(mono, call.subject, HELPER_NAME))
 			continue;
 		mono_describe_call(mono, &call, &text);
-		remember(mono, mono_word(mono, call.subject, HELPER_FUNCTION), &text);
+		remember(mono, mono_word(mono, call.subject, mono->at.helper_function), &text);
 	}
 	strbuf_deinit(&text);
 }
@@ -109,7 +110,7 @@ static void index_variables(struct mono *mono)
 	mono_aot_index(mono, aot);
 	for (uint32_t slot = 0; slot < MIN(aot->shared_slots, SHARED_SLOTS_MAX); slot++)
 		if (mono_aot_format_patch(mono, aot, mono_aot_slot_details(aot, slot), &text))
-			remember(mono, mono_word(mono, aot->got, 8 * slot), &text);
+			remember(mono, mono_item(mono, aot->got, slot), &text);
 	strbuf_deinit(&text);
 }
 
@@ -150,14 +151,14 @@ bool mono_static_at(struct mono *mono, uint64_t address, struct mono_static *ret
 	uint64_t field, best = 0, inside = UINT64_MAX;
 	for (uint32_t left = mono_class_fields(mono, statics->class, &field); left > 0; left--) {
 		unsigned flags = mono_u16(mono, mono_word(mono, field, MONO_FIELD_TYPE),
-					  MONO_TYPE_FIELD_FLAGS);
-		uint64_t start = statics->start + mono_u32(mono, field, MONO_FIELD_OFFSET);
+					  mono->at.type_field_flags);
+		uint64_t start = statics->start + mono_u32(mono, field, mono->at.field_offset);
 		if ((flags & (MEMBER_STATIC | FIELD_LITERAL)) == MEMBER_STATIC &&
 		    start <= address && address - start < inside) {
 			best = field;
 			inside = address - start;
 		}
-		field += MONO_FIELD_SIZE;
+		field += mono->at.field_size;
 	}
 	*ret = (struct mono_static){best, inside, statics->vtable};
 	return best;
@@ -171,10 +172,10 @@ void mono_find_statics(struct mono *mono, const char *class, const char *name,
 		if (!mono_class_is_named(mono, statics->class, class))
 			continue;
 		for (uint32_t left = mono_class_fields(mono, statics->class, &field); left > 0;
-		     left--, field += MONO_FIELD_SIZE)
-			if (mono_text_is(mono, field, MONO_FIELD_NAME, name))
-				vec_push(out,
-					 statics->start + mono_u32(mono, field, MONO_FIELD_OFFSET));
+		     left--, field += mono->at.field_size)
+			if (mono_text_is(mono, field, mono->at.field_name, name))
+				vec_push(out, statics->start +
+						      mono_u32(mono, field, mono->at.field_offset));
 	}
 }
 
@@ -184,10 +185,10 @@ void mono_each_static_field(struct mono *mono,
 	vec_each (statics, &indexed(mono)->statics) {
 		uint64_t field;
 		for (uint32_t left = mono_class_fields(mono, statics->class, &field); left > 0;
-		     left--, field += MONO_FIELD_SIZE) {
+		     left--, field += mono->at.field_size) {
 			unsigned flags = mono_u16(mono, mono_word(mono, field, MONO_FIELD_TYPE),
-						  MONO_TYPE_FIELD_FLAGS);
-			uint32_t offset = mono_u32(mono, field, MONO_FIELD_OFFSET);
+						  mono->at.type_field_flags);
+			uint32_t offset = mono_u32(mono, field, mono->at.field_offset);
 			// One that each thread has for itself is elsewhere.
 			if ((flags & (MEMBER_STATIC | FIELD_LITERAL)) == MEMBER_STATIC &&
 			    offset < statics->size)
@@ -215,16 +216,16 @@ static void name_object(struct mono *mono, uint64_t object, uint64_t class, stru
 		mono_format_literal(mono_encoded(&units), out);
 	} else if (mono_class_is_named(mono, class, "RuntimeType")) {
 		strbuf_add(out, "typeof(");
-		mono_format_type(mono, mono_word(mono, object, REFLECTION_HANDLE), out);
+		mono_format_type(mono, mono_word(mono, object, mono->at.reflection_handle), out);
 		strbuf_add_char(out, ')');
 	} else {
 		// A generic method's context starts with a vtable too, and goes on with its
 		// arguments where an object has its lock.
 		struct mono_words arguments = {0};
-		mono_read_arguments(mono, mono_word(mono, object, 8), &arguments);
+		mono_read_arguments(mono, mono_item(mono, object, 1), &arguments);
 		strbuf_add(out,
 			   arguments.len ? "generic context of a method of " : "object of type ");
-		mono_format_type(mono, mono_class_type(class), out);
+		mono_format_type(mono, mono_class_type(mono, class), out);
 		vec_deinit(&arguments);
 	}
 	strbuf_deinit(&units);
@@ -237,12 +238,12 @@ static bool name_record(struct mono *mono, uint64_t address, struct strbuf *out)
 		name_object(mono, address, class, out);
 	} else if (mono_is_vtable(mono, address)) {
 		strbuf_add(out, "vtable of ");
-		mono_format_type(mono, mono_class_type(mono_word(mono, address, VTABLE_CLASS)),
-				 out);
+		mono_format_type(
+			mono, mono_class_type(mono, mono_word(mono, address, VTABLE_CLASS)), out);
 	} else if (mono_is_class(mono, address)) {
 		strbuf_add(out, "class ");
-		mono_format_type(mono, mono_class_type(address), out);
-	} else if (mono_is_class(mono, address - MONO_CLASS_TYPE)) {
+		mono_format_type(mono, mono_class_type(mono, address), out);
+	} else if (mono_is_class(mono, address - mono->at.class_type)) {
 		strbuf_add(out, "type ");
 		mono_format_type(mono, address, out);
 	} else if (mono_is_method(mono, address)) {
@@ -261,7 +262,7 @@ static bool name_slot(struct mono *mono, uint64_t address, struct strbuf *out)
 {
 	vec_each (module, &mono->aot_modules) {
 		const struct mono_aot *aot = *module;
-		uint64_t slot = (address - aot->got) / 8;
+		uint64_t slot = (address - aot->got) / mono->at.word;
 		if (slot < aot->first_plt_slot)
 			return mono_aot_format_patch(
 				mono, aot, mono_aot_slot_details(aot, (uint32_t)slot), out);

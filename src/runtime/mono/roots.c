@@ -9,38 +9,9 @@ enum { FUNCTION_BYTES_MAX = 512, VERSION_PARTS_MIN = 3, CALL_DEPTH_MAX = 3 };
 enum { OPT_INLINE = 4, OPT_CONSTANTS = 16, OPT_COPIES = 32, OPT_DEAD_CODE = 64 };
 enum { DEBUG_OPTION_FOR_DEBUGGER = 24 };
 
-// Each of these exported functions gives away the offset of the field that it returns.
-static const struct getter {
+struct getter {
 	const char *function;
 	int64_t offset;
-} getters[] = {
-	{"mono_jit_info_get_code_start", JIT_INFO_START},
-	{"mono_jit_info_get_code_size", JIT_INFO_CODE_SIZE},
-	{"mono_method_get_name", MONO_METHOD_NAME},
-	{"mono_method_get_class", MONO_METHOD_CLASS},
-	{"mono_method_get_token", MONO_METHOD_TOKEN},
-	{"mono_class_get_name", MONO_CLASS_NAME},
-	{"mono_class_get_namespace", MONO_CLASS_NAMESPACE},
-	{"mono_class_get_nesting_type", MONO_CLASS_OUTER},
-	{"mono_class_get_image", MONO_CLASS_IMAGE},
-	{"mono_class_get_type", MONO_CLASS_TYPE},
-	{"mono_image_get_filename", IMAGE_NAME},
-};
-
-// These do more than return a field, so they need only use its offset somewhere.
-static const struct getter users[] = {
-	{"mono_class_get_parent", MONO_CLASS_PARENT},
-	{"mono_class_get_rank", MONO_CLASS_RANK},
-	{"mono_class_get_type_token", MONO_CLASS_TOKEN},
-	{"mono_class_data_size", MONO_CLASS_DATA_SIZE},
-	{"mono_field_get_name", MONO_FIELD_NAME},
-	{"mono_field_get_offset", MONO_FIELD_OFFSET},
-	{"mono_field_get_parent", MONO_FIELD_CLASS},
-	{"mono_image_get_assembly", IMAGE_ASSEMBLY},
-	{"mono_image_get_name", IMAGE_ASSEMBLY_NAME},
-	{"mono_image_is_dynamic", IMAGE_BITS},
-	{"mono_signature_get_param_count", MONO_SIGNATURE_COUNT},
-	{"mono_type_get_type", MONO_TYPE_ELEMENT},
 };
 
 // Shows `visit` what the first instructions of a function use, until it gives true.
@@ -176,23 +147,53 @@ static struct mono_layout with_mutexes(struct mono_layout layout, unsigned extra
 // the code decides, and the number only where the code tells nothing.
 static struct mono_layout choose_layout(struct mono *mono)
 {
-	struct mono_layout layout = first_field(mono, "mono_domain_get_friendly_name") ==
-						    mono_6_14.domain_name + mono->cpu->mutex_extra
-					    ? mono_6_14
-				    : is_older_than(mono, 12) ? mono_6_8
-							      : mono_6_12;
-	if (!uses_offset(mono, "mono_class_get_flags", MONO_CLASS_FLAGS))
-		layout.class_extra = 8;
+	const struct mono_layout *all = mono->at.word == 8 ? mono_layouts_64 : mono_layouts_32;
+	bool is_split = first_field(mono, "mono_domain_get_friendly_name") ==
+			all[MONO_6_14].domain_name + mono->cpu->mutex_extra;
+	struct mono_layout layout = all[is_split		  ? MONO_6_14
+					: is_older_than(mono, 12) ? MONO_6_8
+								  : MONO_6_12];
+	if (!uses_offset(mono, "mono_class_get_flags", mono->at.class_flags))
+		layout.class_extra = mono->at.word;
 	return with_mutexes(layout, mono->cpu->mutex_extra);
 }
 
 static struct error *check_layouts(struct mono *mono)
 {
+	// Each of these exported functions gives away the offset of the field that it returns.
+	const struct getter getters[] = {
+		{"mono_jit_info_get_code_start", mono->at.jit_info_start},
+		{"mono_jit_info_get_code_size", mono->at.jit_info_code_size},
+		{"mono_method_get_name", mono->at.method_name},
+		{"mono_method_get_class", MONO_METHOD_CLASS},
+		{"mono_method_get_token", MONO_METHOD_TOKEN},
+		{"mono_class_get_name", mono->at.class_name},
+		{"mono_class_get_namespace", mono->at.class_namespace},
+		{"mono_class_get_nesting_type", mono->at.class_outer},
+		{"mono_class_get_image", mono->at.class_image},
+		{"mono_class_get_type", mono->at.class_type},
+		{"mono_image_get_filename", mono->at.image_name},
+	};
+	// These do more than return a field, so they need only use its offset somewhere.
+	const struct getter users[] = {
+		{"mono_class_get_parent", mono->at.class_parent},
+		{"mono_class_get_rank", mono->at.class_rank},
+		{"mono_class_get_type_token", mono->at.class_token},
+		{"mono_class_data_size", mono->at.class_data_size},
+		{"mono_field_get_name", mono->at.field_name},
+		{"mono_field_get_offset", mono->at.field_offset},
+		{"mono_field_get_parent", mono->at.field_class},
+		{"mono_image_get_assembly", mono->at.image_assembly},
+		{"mono_image_get_name", mono->at.image_assembly_name},
+		{"mono_image_is_dynamic", mono->at.image_bits},
+		{"mono_signature_get_param_count", mono->at.signature_count},
+		{"mono_type_get_type", mono->at.type_element},
+	};
 	const char *version = version_of(mono);
 	const struct getter chosen[] = {
 		{"mono_domain_get_friendly_name", mono->layout.domain_name},
 		{"mono_domain_get_id", mono->layout.domain_id},
-		{"mono_class_get_flags", MONO_CLASS_FLAGS + mono->layout.class_extra},
+		{"mono_class_get_flags", mono->at.class_flags + mono->layout.class_extra},
 	};
 	for (size_t i = 0; i < ARRAY_LEN(getters); i++)
 		if (first_field(mono, getters[i].function) != getters[i].offset)
@@ -246,8 +247,10 @@ struct error *mono_find_roots(struct mono *mono)
 		return refuse(error_new(ERR_UNSUPPORTED, "Mono %s in %s is not supported",
 					mono->base.version, mono->base.module->name));
 	mono->layout = choose_layout(mono);
-	mono->root_domain = first_variable(mono, "mono_get_root_domain", MONO_LOADS_VARIABLE, 8);
-	mono->domain_list = first_variable(mono, "mono_domain_get_by_id", MONO_LOADS_VARIABLE, 8);
+	mono->root_domain =
+		first_variable(mono, "mono_get_root_domain", MONO_LOADS_VARIABLE, mono->at.word);
+	mono->domain_list =
+		first_variable(mono, "mono_domain_get_by_id", MONO_LOADS_VARIABLE, mono->at.word);
 	mono->domain_count = first_variable(mono, "mono_domain_get_by_id", MONO_LOADS_VARIABLE, 2);
 	struct error *err = check_layouts(mono);
 	if (err)
@@ -290,15 +293,20 @@ static uint64_t first_address(struct mono *mono, const char *function, bool foll
 	return search.found;
 }
 
+uint64_t mono_find_gc_statistics(struct mono *mono)
+{
+	return first_address(mono, "mono_gc_collection_count", true);
+}
+
 // mono_gc_walk_heap() first calls a function that clears the free parts of the nursery.
 bool mono_find_collector(struct mono *mono, struct mono_collector *ret)
 {
-	struct mono_use fragments = {.kind = MONO_LOADS_VARIABLE, .size = sizeof(uint64_t)};
+	struct mono_use fragments = {.kind = MONO_LOADS_VARIABLE, .size = mono->at.word};
 	find_use_at(mono->base.env, first_variable(mono, "mono_gc_walk_heap", MONO_CALLS, 0),
 		    FUNCTION_BYTES_MAX, take_first, &fragments);
 	*ret = (struct mono_collector){
 		.lock = first_address(mono, "mono_gc_get_used_size", true),
-		.statistics = first_address(mono, "mono_gc_collection_count", true),
+		.statistics = mono_find_gc_statistics(mono),
 		.nursery = first_address(mono, "mono_gc_walk_heap", false),
 		.fragments = fragments.value,
 	};
@@ -335,14 +343,14 @@ enum certainty mono_optimises(struct mono *mono)
 
 void mono_list_domains(struct mono *mono, struct mono_domains *out)
 {
-	uint64_t root = target_u64(mono->target, mono->root_domain);
+	uint64_t root = target_word(mono->target, mono->root_domain);
 	if (!root)
 		return;
 	vec_push(out, root);
-	uint64_t list = target_u64(mono->target, mono->domain_list);
+	uint64_t list = target_word(mono->target, mono->domain_list);
 	unsigned count = MIN(target_u16(mono->target, mono->domain_count), MONO_DOMAIN_MAX);
 	for (unsigned id = 1; id < count; id++) {
-		uint64_t domain = mono_word(mono, list, 8 * id);
+		uint64_t domain = mono_item(mono, list, id);
 		// One that is being created or freed has no table.
 		if (mono_u32(mono, domain, mono->layout.domain_id) == id &&
 		    mono_word(mono, domain, mono->layout.domain_jit_table))
@@ -361,8 +369,8 @@ uint64_t mono_only_domain(struct mono *mono)
 
 struct error *mono_require_started(struct mono *mono)
 {
-	uint64_t root;
-	if (!target_read(mono->target, mono->root_domain, &root, sizeof(root)))
+	uint64_t root = 0;
+	if (!target_read(mono->target, mono->root_domain, &root, mono->at.word))
 		return error_wrap(target_explain_unreadable(mono->target, mono->root_domain),
 				  "cannot read Mono's root domain");
 	if (!root)

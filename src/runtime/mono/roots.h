@@ -40,6 +40,7 @@ struct mono_collector {
 	uint64_t fragments; // the first free part of that
 };
 
+uint64_t mono_find_gc_statistics(struct mono *mono);
 // False with another collector.
 bool mono_find_collector(struct mono *mono, struct mono_collector *ret);
 

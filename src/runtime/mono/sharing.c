@@ -6,25 +6,25 @@
 
 static void read_all_arguments(struct mono *mono, uint64_t instance, struct mono_words *out)
 {
-	mono_read_arguments(mono, mono_word(mono, instance, MONO_METHOD_CLASS_ARGUMENTS), out);
-	mono_read_arguments(mono, mono_word(mono, instance, MONO_METHOD_ARGUMENTS), out);
+	mono_read_arguments(mono, mono_word(mono, instance, mono->at.method_class_arguments), out);
+	mono_read_arguments(mono, mono_word(mono, instance, mono->at.method_arguments), out);
 }
 
 // The element that a parameter of shared code stands for; ELEMENT_END for any other type.
 static enum element shared_as(struct mono *mono, uint64_t type)
 {
-	enum element element = mono_u8(mono, type, MONO_TYPE_ELEMENT);
+	enum element element = mono_u8(mono, type, mono->at.type_element);
 	if (element != ELEMENT_VAR && element != ELEMENT_METHOD_VAR)
 		return ELEMENT_END;
 	uint64_t parameter = mono_word(mono, type, MONO_TYPE_DATA);
-	return mono_u8(mono, mono_word(mono, parameter, GENERIC_PARAMETER_SHARED_AS),
-		       MONO_TYPE_ELEMENT);
+	return mono_u8(mono, mono_word(mono, parameter, mono->at.generic_parameter_shared_as),
+		       mono->at.type_element);
 }
 
 // ELEMENT_OBJECT for any reference type.
 static enum element representation(struct mono *mono, uint64_t type)
 {
-	enum element element = mono_u8(mono, type, MONO_TYPE_ELEMENT);
+	enum element element = mono_u8(mono, type, mono->at.type_element);
 	uint64_t data = mono_word(mono, type, MONO_TYPE_DATA);
 	switch (element) {
 	case ELEMENT_STRING:
@@ -34,8 +34,9 @@ static enum element representation(struct mono *mono, uint64_t type)
 		return ELEMENT_OBJECT;
 	case ELEMENT_INSTANCE:
 		data = mono_word(mono, data, GENERIC_CLASS_DEFINITION);
-		return mono_u32(mono, data, MONO_CLASS_BITS) & MONO_CLASS_IS_VALUE ? element
-										   : ELEMENT_OBJECT;
+		return mono_u32(mono, data, mono->at.class_bits) & MONO_CLASS_IS_VALUE
+			       ? element
+			       : ELEMENT_OBJECT;
 	case ELEMENT_VAR:
 	case ELEMENT_METHOD_VAR:
 		return shared_as(mono, type);

@@ -25,12 +25,18 @@ static bool read_specific(struct mono *mono, uint64_t address, struct specific *
 	    !(generic.flags & JIT_IS_TRAMPOLINE))
 		return false;
 	struct strbuf name = {0};
-	bool found = mono_text(mono, generic.owner, TRAMPOLINE_NAME, &name) &&
+	bool found = mono_text(mono, generic.owner, mono->at.trampoline_name, &name) &&
 		     text_starts_with(strbuf_text(&name), GENERIC_PREFIX);
 	if (found)
 		strncpy(ret->kind, name.data + strlen(GENERIC_PREFIX), sizeof(ret->kind) - 1);
 	strbuf_deinit(&name);
 	return found;
+}
+
+bool mono_is_generic_trampoline(struct mono *mono, const struct mono_entry *entry)
+{
+	return text_starts_with(mono_kept_text(mono, entry->owner, mono->at.trampoline_name),
+				GENERIC_PREFIX);
 }
 
 uint64_t mono_awaited_method(struct mono *mono, uint64_t address)
@@ -52,7 +58,7 @@ static void lead_to_token(struct mono *mono, uint64_t argument, struct hop *hop)
 {
 	struct mono_image *image = mono_image_at(mono, mono_word(mono, argument, 0));
 	const struct metadata *md = mono_image_metadata(mono, image);
-	uint32_t row = TOKEN_ROW(mono_u32(mono, argument, 8));
+	uint32_t row = TOKEN_ROW(mono_u32(mono, argument, mono->at.word));
 	hop->next = md ? mono_aot_code_of(mono, image, row) : 0;
 	if (md && !hop->next)
 		format_method_whole(&(struct formatter){.md = md}, row, &hop->destination);
@@ -71,7 +77,8 @@ static void follow_specific(struct mono *mono, const struct specific *stub, stru
 		uint64_t invoke = mono_word(mono, stub->argument, DELEGATE_INFO_INVOKE);
 		strbuf_add(&hop->what, "delegate trampoline of ");
 		mono_format_owner(mono, mono_word(mono, invoke, MONO_METHOD_CLASS), &hop->what);
-		lead_to_method(mono, mono_word(mono, stub->argument, DELEGATE_INFO_METHOD), hop);
+		lead_to_method(mono, mono_word(mono, stub->argument, mono->at.delegate_info_method),
+			       hop);
 	} else if (strcmp(kind, "vcall") == 0) {
 		// Interface methods are called through the slots before the vtable.
 		int32_t slot = (int32_t)stub->argument;
@@ -85,7 +92,7 @@ static void follow_specific(struct mono *mono, const struct specific *stub, stru
 void mono_name_trampoline(struct mono *mono, const struct mono_entry *entry, struct strbuf *out)
 {
 	struct mono_forwarder forwarder;
-	if (mono_text(mono, entry->owner, TRAMPOLINE_NAME, out))
+	if (mono_text(mono, entry->owner, mono->at.trampoline_name, out))
 		return;
 	if (mono->cpu->stubs->read_forwarder(mono, entry->start, &forwarder))
 		strbuf_add(out, forwarder.name);
@@ -103,7 +110,7 @@ static bool follow_plt(struct mono *mono, const struct mono_aot *aot, uint64_t a
 	if (!hop->start || !mono->cpu->stubs->read_plt_slot(mono, hop->start, &slot))
 		return false;
 	strbuf_add(&hop->what, "PLT entry");
-	hop->next = target_u64(mono->target, slot);
+	hop->next = target_word(mono->target, slot);
 	struct specific resolver;
 	if (hop->next &&
 	    !(read_specific(mono, hop->next, &resolver) && strcmp(resolver.kind, "aot_plt") == 0))
@@ -120,13 +127,14 @@ static bool follow_plt(struct mono *mono, const struct mono_aot *aot, uint64_t a
 // after it, though, and its IL refers to it.
 static uint64_t callback_method(struct mono *mono, uint64_t wrapper)
 {
-	uint64_t found = mono_word(mono, mono_wrapper_info(mono, wrapper), WRAPPER_INFO_SUBJECT);
+	uint64_t found =
+		mono_word(mono, mono_wrapper_info(mono, wrapper), mono->at.wrapper_info_subject);
 	struct strbuf name = {0};
-	mono_text(mono, wrapper, MONO_METHOD_NAME, &name);
+	mono_text(mono, wrapper, mono->at.method_name, &name);
 	for (uint32_t token = 2; !found && token < WRAPPER_DATA_MAX; token++) {
 		uint64_t datum = mono_method_datum(mono, wrapper, token);
 		if (mono_is_method(mono, datum) &&
-		    mono_text_is(mono, datum, MONO_METHOD_NAME, strbuf_text(&name)))
+		    mono_text_is(mono, datum, mono->at.method_name, strbuf_text(&name)))
 			found = datum;
 	}
 	strbuf_deinit(&name);
@@ -144,7 +152,7 @@ static bool follow_callback(struct mono *mono, uint64_t wrapper, struct hop *hop
 	if (!hop->next)
 		return false;
 	strbuf_add(&hop->what, "native-to-managed wrapper");
-	uint64_t delegate = mono_word(mono, info, WRAPPER_INFO_DELEGATE);
+	uint64_t delegate = mono_word(mono, info, mono->at.wrapper_info_delegate);
 	if (mono_is_class(mono, delegate)) {
 		strbuf_add(&hop->what, " of delegate ");
 		mono_format_owner(mono, delegate, &hop->what);
@@ -175,7 +183,7 @@ bool mono_follow(struct runtime *rt, uint64_t address, unsigned state, struct ho
 	if (mono_entry_at(mono, address, &entry)) {
 		hop->start = entry.start;
 		if (entry.flags & JIT_IS_TRAMPOLINE)
-			return !mono_word(mono, entry.owner, TRAMPOLINE_NAME) &&
+			return !mono_word(mono, entry.owner, mono->at.trampoline_name) &&
 			       follow_forwarder(mono, hop);
 		return address == entry.start && follow_callback(mono, entry.owner, hop);
 	}
@@ -213,7 +221,7 @@ bool mono_is_bare_stub(struct mono *mono, uint64_t address)
 bool mono_is_jump_table(struct mono *mono, uint64_t address)
 {
 	struct mono_entry entry;
-	uint64_t first = address % 8 == 0 ? mono_word(mono, address, 0) : 0;
+	uint64_t first = address % mono->at.word == 0 ? mono_word(mono, address, 0) : 0;
 	return first && !target_module_at(mono->target, address) &&
 	       mono_owns(&mono->base, address) && mono_entry_at(mono, first, &entry) &&
 	       first != entry.start;

@@ -35,6 +35,8 @@ void mono_each_stub(struct runtime *rt, stub_visit_fn *visit, void *arg);
 uint64_t mono_awaited_method(struct mono *mono, uint64_t address);
 // Its own name, or for the many that have none, one by what its code does.
 void mono_name_trampoline(struct mono *mono, const struct mono_entry *entry, struct strbuf *out);
+// `entry` is that of a trampoline.
+bool mono_is_generic_trampoline(struct mono *mono, const struct mono_entry *entry);
 // Whether `address` starts a stub that is in no table, and leaves the stack as its caller left it.
 bool mono_is_bare_stub(struct mono *mono, uint64_t address);
 // Whether the table of a switch starts at `address`.

@@ -1,5 +1,6 @@
 #include "runtime/mono/table.h"
 
+#include "arch/insn.h"
 #include "base/sorted.h"
 #include "runtime/mono/cpu.h"
 #include "runtime/mono/roots.h"
@@ -11,19 +12,24 @@ enum {
 	RUNNING_COPIES_MAX = 4,
 	LOOKUP_ATTEMPTS_MAX = 3,
 	CHAIN_MAX = 4096,
+	ENTRY_HEAD_SIZE_MAX = 48,
+	CHUNK_SIZE_MAX = 24 + 8 * CHUNK_CAPACITY,
 };
 
 static bool read_record(struct mono *mono, uint64_t info, struct mono_entry *ret)
 {
-	uint8_t record[JIT_INFO_SEQUENCE_POINTS];
-	if (!target_read(mono->target, info, record, sizeof(record)))
+	uint8_t record[ENTRY_HEAD_SIZE_MAX];
+	if (!target_read(mono->target, info, record, mono->at.jit_info_sequence_points))
 		return false;
 	*ret = (struct mono_entry){.info = info};
 	memcpy(&ret->owner, record + JIT_INFO_OWNER, sizeof(ret->owner));
-	memcpy(&ret->start, record + JIT_INFO_START, sizeof(ret->start));
-	memcpy(&ret->unwind_index, record + JIT_INFO_UNWIND_INDEX, sizeof(ret->unwind_index));
-	memcpy(&ret->size, record + JIT_INFO_CODE_SIZE, sizeof(ret->size));
-	memcpy(&ret->flags, record + JIT_INFO_FLAGS, sizeof(ret->flags));
+	memcpy(&ret->start, record + mono->at.jit_info_start, sizeof(ret->start));
+	memcpy(&ret->unwind_index, record + mono->at.jit_info_unwind_index,
+	       sizeof(ret->unwind_index));
+	memcpy(&ret->size, record + mono->at.jit_info_code_size, sizeof(ret->size));
+	memcpy(&ret->flags, record + mono->at.jit_info_flags, sizeof(ret->flags));
+	ret->owner = insn_truncate((int64_t)ret->owner, mono->at.word);
+	ret->start = insn_truncate((int64_t)ret->start, mono->at.word);
 	return ret->owner && ret->start && ret->size - 1 < CODE_SIZE_MAX &&
 	       ret->start + ret->size > ret->start;
 }
@@ -41,7 +47,7 @@ bool mono_read_jump_trampoline(struct mono *mono, uint64_t info, struct mono_ent
 // 0 for a table that was freed, since the allocator overwrites its first word.
 static uint32_t chunk_count(struct mono *mono, uint64_t domain, uint64_t table)
 {
-	uint32_t count = mono_u32(mono, table, JIT_TABLE_CHUNK_COUNT);
+	uint32_t count = mono_u32(mono, table, mono->at.jit_table_chunk_count);
 	return mono_word(mono, table, JIT_TABLE_DOMAIN) == domain && count <= CHUNK_COUNT_MAX
 		       ? count
 		       : 0;
@@ -49,14 +55,15 @@ static uint32_t chunk_count(struct mono *mono, uint64_t domain, uint64_t table)
 
 static uint64_t chunk_at(struct mono *mono, uint64_t table, uint64_t index)
 {
-	return mono_word(mono, table, JIT_TABLE_CHUNKS + 8 * index);
+	return mono_word(mono, table, mono->at.jit_table_chunks + index * mono->at.word);
 }
 
 enum lookup { LOOKUP_FOUND, LOOKUP_ABSENT, LOOKUP_NEXT_CHUNK, LOOKUP_TORN };
 
 static uint64_t code_end(struct mono *mono, uint64_t info)
 {
-	return mono_word(mono, info, JIT_INFO_START) + mono_u32(mono, info, JIT_INFO_CODE_SIZE);
+	return mono_word(mono, info, mono->at.jit_info_start) +
+	       mono_u32(mono, info, mono->at.jit_info_code_size);
 }
 
 // Entries are sorted by their ends. Tombstones keep their place, and may overlap living code.
@@ -66,8 +73,10 @@ static enum lookup find_in_chunk(struct mono *mono, uint64_t chunk, uint64_t add
 	uint64_t infos[CHUNK_CAPACITY];
 	uint32_t count = mono_u32(mono, chunk, CHUNK_COUNT);
 	if (!chunk || count > CHUNK_CAPACITY ||
-	    !target_read(mono->target, chunk + CHUNK_ENTRIES, infos, 8 * count))
+	    !target_read(mono->target, chunk + mono->at.chunk_entries, infos,
+			 (size_t)mono->at.word * count))
 		return LOOKUP_TORN;
+	mono_widen_words(mono, infos, count);
 	size_t at = BISECT(i, count, code_end(mono, infos[i]) <= address);
 	for (; at < count; at++) {
 		if (!mono_read_entry(mono, infos[at], ret))
@@ -143,36 +152,36 @@ bool mono_entry_of_method(struct mono *mono, uint64_t domain, uint64_t method,
 	if (count == 0)
 		return false;
 	uint64_t bucket = ((uint32_t)method >> 3) * 0x9e3779b1U % count; // mono_aligned_addr_hash()
-	uint64_t info = mono_word(mono, mono_word(mono, domain, mono->layout.domain_code_buckets),
-				  8 * bucket);
+	uint64_t info =
+		mono_item(mono, mono_word(mono, domain, mono->layout.domain_code_buckets), bucket);
 	for (unsigned i = 0; info && i < CHAIN_MAX; i++) {
 		if (mono_word(mono, info, JIT_INFO_OWNER) == method)
 			return mono_read_entry(mono, info, ret);
-		info = mono_word(mono, info, JIT_INFO_NEXT_IN_BUCKET);
+		info = mono_word(mono, info, mono->at.jit_info_next_in_bucket);
 	}
 	return false;
 }
 
 static bool copy_chunk(struct mono *mono, uint64_t chunk, struct mono_words *out)
 {
-	uint8_t bytes[CHUNK_ENTRIES + 8 * CHUNK_CAPACITY];
-	struct reader r =
-		reader_of(bytes, target_read_fresh(mono->target, chunk, bytes, sizeof(bytes)));
+	uint8_t bytes[CHUNK_SIZE_MAX];
+	size_t word = mono->at.word, size = mono->at.chunk_entries + word * CHUNK_CAPACITY;
+	struct reader r = reader_of(bytes, target_read_fresh(mono->target, chunk, bytes, size));
 	reader_seek(&r, CHUNK_COUNT);
 	uint32_t used = reader_u32(&r);
-	reader_seek(&r, CHUNK_ENTRIES);
-	if (r.failed || used > reader_left(&r) / 8)
+	reader_seek(&r, mono->at.chunk_entries);
+	if (r.failed || used > reader_left(&r) / word)
 		return false;
 	while (used--)
-		vec_push(out, reader_u64(&r));
+		vec_push(out, word == 8 ? reader_u64(&r) : reader_u32(&r));
 	return true;
 }
 
 static uint64_t fresh_word(struct mono *mono, uint64_t record, uint64_t offset)
 {
-	uint64_t word;
-	return record && target_read_fresh(mono->target, record + offset, &word, sizeof(word)) ==
-				       sizeof(word)
+	uint64_t word = 0;
+	return record && target_read_fresh(mono->target, record + offset, &word, mono->at.word) ==
+				       mono->at.word
 		       ? word
 		       : 0;
 }
@@ -181,12 +190,14 @@ static uint64_t fresh_word(struct mono *mono, uint64_t record, uint64_t offset)
 bool mono_copy_table(struct mono *mono, uint64_t domain, unsigned field, struct mono_words *out)
 {
 	uint64_t table = fresh_word(mono, domain, field);
-	uint32_t count = (uint32_t)fresh_word(mono, table, JIT_TABLE_CHUNK_COUNT);
+	uint32_t count = (uint32_t)fresh_word(mono, table, mono->at.jit_table_chunk_count);
 	if (fresh_word(mono, table, JIT_TABLE_DOMAIN) != domain || !count ||
 	    count > CHUNK_COUNT_MAX)
 		return false;
 	uint64_t *chunks = xcalloc(count, sizeof(*chunks));
-	target_read_fresh(mono->target, table + JIT_TABLE_CHUNKS, chunks, count * sizeof(*chunks));
+	target_read_fresh(mono->target, table + mono->at.jit_table_chunks, chunks,
+			  (size_t)count * mono->at.word);
+	mono_widen_words(mono, chunks, count);
 	bool whole = true;
 	for (uint32_t i = 0; i < count; i++)
 		whole &= chunks[i] && copy_chunk(mono, chunks[i], out);
@@ -216,7 +227,8 @@ static void copy_all(void *arg)
 static bool copies_agree(const struct copy *a, const struct copy *b)
 {
 	return a->whole && b->whole && a->infos.len == b->infos.len &&
-	       (a->infos.len == 0 || memcmp(a->infos.items, b->infos.items, 8 * a->infos.len) == 0);
+	       (a->infos.len == 0 ||
+		memcmp(a->infos.items, b->infos.items, sizeof(uint64_t) * a->infos.len) == 0);
 }
 
 // Two passes that agree saw no change between them.
@@ -276,10 +288,10 @@ uint32_t mono_entry_epilogue_size(struct mono *mono, const struct mono_entry *en
 {
 	if (!(entry->flags & JIT_HAS_ARCH_INFO))
 		return 0;
-	uint64_t offset =
-		JIT_INFO_CLAUSES + (entry->flags & JIT_CLAUSE_COUNT_MASK) * JIT_CLAUSE_SIZE;
+	uint64_t offset = mono->at.jit_info_clauses +
+			  (entry->flags & JIT_CLAUSE_COUNT_MASK) * mono->at.jit_clause_size;
 	if (entry->flags & JIT_HAS_GENERIC_INFO)
-		offset += JIT_GENERIC_INFO_SIZE;
+		offset += mono->at.jit_generic_info_size;
 	if (entry->flags & JIT_HAS_HOLES)
 		offset += JIT_HOLES_HEAD_SIZE +
 			  JIT_HOLE_SIZE * (uint64_t)mono_u16(mono, entry->info, offset);

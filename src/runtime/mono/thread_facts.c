@@ -16,7 +16,7 @@ static uint64_t find_thread_table(struct mono *mono)
 		if (!table && *word % 8 == 0 &&
 		    *word - module->start >= module->end - module->start &&
 		    target_mapping_at(mono->target, *word) &&
-		    mono_text_is(mono, *word, OBJECT_HASH_PURPOSE, "Thread Table"))
+		    mono_text_is(mono, *word, mono->at.object_hash_purpose, "Thread Table"))
 			table = *word;
 	vec_deinit(&variables.words);
 	return table;
@@ -26,7 +26,7 @@ static uint64_t find_thread_table(struct mono *mono)
 // kernel's id at the same place in every thread.
 static uint64_t find_tid_offset(struct mono *mono, uint64_t pthread, pid_t tid)
 {
-	for (uint64_t offset = 0; offset < DESCRIPTOR_SIZE_MAX; offset += sizeof(uint64_t))
+	for (uint64_t offset = 0; offset < DESCRIPTOR_SIZE_MAX; offset += mono->at.word)
 		if (mono_u32(mono, pthread, offset) == (uint32_t)tid)
 			return offset;
 	return 0;
@@ -50,9 +50,10 @@ static void list_known_threads(const struct thread_reader *r)
 	threads->len = 0;
 	uint64_t table = mono->thread_table.address;
 	struct mono_words objects = {0};
-	mono_read_words(mono, mono_word(mono, table, OBJECT_HASH_VALUES),
-			MIN(mono_u32(mono, table, OBJECT_HASH_SIZE), THREAD_TABLE_SIZE_MAX),
-			&objects);
+	mono_read_words(
+		mono, mono_word(mono, table, mono->at.object_hash_values),
+		MIN(mono_u32(mono, table, mono->at.object_hash_size), THREAD_TABLE_SIZE_MAX),
+		&objects);
 	vec_each (object, &objects) {
 		uint64_t pthread = *object ? reader_member(r, *object, "thread_id") : 0;
 		uint64_t info = pthread ? reader_member(r, *object, "runtime_thread_info") : 0;
@@ -61,7 +62,8 @@ static void list_known_threads(const struct thread_reader *r)
 				 (struct known_thread){
 					 .record = *object,
 					 .managed_id = reader_member(r, *object, "managed_id"),
-					 .lock_id = mono_u32(mono, info, THREAD_INFO_SMALL_ID),
+					 .lock_id = mono_u32(mono, info,
+							     mono->at.thread_info_small_id),
 					 .native = pthread,
 					 .tid = (pid_t)mono_u32(mono, pthread, mono->tid_offset)});
 	}

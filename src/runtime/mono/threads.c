@@ -20,8 +20,8 @@ enum {
 // A MonoJitTlsData's chain ends in a record that is all but empty.
 static bool is_thread_state(struct mono *mono, uint64_t state)
 {
-	uint64_t last = mono_word(mono, state, JIT_TLS_FIRST_LMF);
-	return last && mono_word(mono, state, JIT_TLS_LMF) &&
+	uint64_t last = mono_word(mono, state, mono->at.jit_tls_first_lmf);
+	return last && mono_word(mono, state, mono->at.jit_tls_lmf) &&
 	       mono->cpu->frames->is_last_lmf(mono, last);
 }
 
@@ -32,21 +32,22 @@ static uint64_t find_state_variable(struct mono *mono, uint64_t thread_pointer)
 {
 	const struct mapping *mapping = target_mapping_at(mono->target, thread_pointer - 1);
 	struct mono_words words = {0};
+	uint64_t word = mono->at.word;
 	bool is_turned = mono->cpu->arch->kernel->has_storage_above_pointer;
-	size_t count = mapping ? MIN((thread_pointer - mapping->start) / 8,
+	size_t count = mapping ? MIN((thread_pointer - mapping->start) / word,
 				     is_turned ? TLS_RECORD_WORDS : TLS_WORDS_MAX)
 			       : 0;
-	size_t above = mapping ? MIN((mapping->end - thread_pointer) / 8,
+	size_t above = mapping ? MIN((mapping->end - thread_pointer) / word,
 				     is_turned ? TLS_WORDS_MAX : TLS_KEY_WORDS)
 			       : 0;
-	mono_read_words(mono, thread_pointer - 8 * count, count + above, &words);
+	mono_read_words(mono, thread_pointer - word * count, count + above, &words);
 	uint64_t found = 0;
 	for (size_t i = words.len; i-- > 0 && !found;) {
 		size_t end = MIN(i + TLS_NEIGHBOURS, words.len);
 		for (size_t k = i - MIN(i, TLS_NEIGHBOURS); k < end && !found; k++)
-			if (words.items[k] == words.items[i] + JIT_TLS_LMF &&
+			if (words.items[k] == words.items[i] + mono->at.jit_tls_lmf &&
 			    is_thread_state(mono, words.items[i]))
-				found = 8 * (count - i);
+				found = word * (count - i);
 	}
 	vec_deinit(&words);
 	return found;
@@ -64,11 +65,11 @@ static void read_anchors(struct runtime *rt, struct capture *capture, struct anc
 		mono->state_variable = find_state_variable(mono, capture->thread_pointer);
 	if (!mono->state_variable || !capture->thread_pointer)
 		return;
-	uint64_t state = target_u64(mono->target, capture->thread_pointer - mono->state_variable);
+	uint64_t state = target_word(mono->target, capture->thread_pointer - mono->state_variable);
 	*ret = (struct anchors){{
 		[MONO_ANCHOR_STATE] = state,
-		[MONO_ANCHOR_LMF] = mono_word(mono, state, JIT_TLS_LMF),
-		[MONO_ANCHOR_LAST_LMF] = mono_word(mono, state, JIT_TLS_FIRST_LMF),
+		[MONO_ANCHOR_LMF] = mono_word(mono, state, mono->at.jit_tls_lmf),
+		[MONO_ANCHOR_LAST_LMF] = mono_word(mono, state, mono->at.jit_tls_first_lmf),
 	}};
 	mono->cpu->frames->read_fault_anchors(mono, ret);
 }
@@ -123,6 +124,8 @@ static bool find_heap_watch(struct runtime *rt, struct heap_watch *ret)
 	struct native_symbol getter = {0};
 	native_find_symbol(rt->env->native, rt->module, "mono_gc_collection_count", &getter);
 	ret->counters[0].address = function_first_variable(rt->env->target, getter.address);
+	if (!ret->counters[0].address) // the getter calls another function
+		ret->counters[0].address = mono_find_gc_statistics(mono_of(rt));
 	ret->counters[0].size = GC_STATS_SIZE;
 	return ret->counters[0].address;
 }

@@ -2,6 +2,7 @@
 // of last-managed-frame records (MonoLMF), and the registers of a fault that it is handling.
 #pragma once
 
+#include "native/cfi.h"
 #include "runtime/mono/mono.h"
 #include "runtime/stack.h"
 
@@ -22,6 +23,11 @@ struct mono_cpu_frames {
 			 uint64_t *previous);
 	// Adds to the anchors what the next will need of the thread's last fault.
 	void (*read_fault_anchors)(struct mono *mono, struct anchors *anchors);
+	// Set if Mono's unwind data does not number the registers as DWARF does.
+	void (*renumber)(struct cfi_row *row);
+	// Where an interrupted frame has its return address, at the few instructions for which
+	// Mono's unwind data is wrong or absent; otherwise 0. May be NULL.
+	uint64_t (*find_return_slot)(struct mono *mono, const struct frame_state *frame);
 	// As in runtime_stack_ops.
 	bool (*mend_forged_caller)(struct mono *mono, struct capture *capture,
 				   const struct anchors *anchors, struct frame_state *caller,

@@ -48,7 +48,7 @@ const struct cil_types *mono_cil_types(struct mono *mono, uint64_t array, size_t
 	struct cil_type_list list = {0};
 	for (size_t i = 0; i < count; i++) {
 		const struct cil_type *type =
-			mono_cil_type(mono, mono_word(mono, array, 8 * i) + offset);
+			mono_cil_type(mono, mono_item(mono, array, i) + offset);
 		vec_push(&list, type);
 		// The count is as doubtful then, and lists nest.
 		if (type->flaw && type->flaw->kind == FLAW_UNREADABLE)
@@ -70,27 +70,28 @@ static const struct cil_types *arguments_of(struct mono *mono, uint64_t argument
 static const struct cil_type *type_in_field(struct mono *mono, uint64_t class, unsigned field)
 {
 	uint64_t other = mono_word(mono, class, field);
-	return other ? mono_cil_type(mono, mono_class_type(other)) : NULL;
+	return other ? mono_cil_type(mono, mono_class_type(mono, other)) : NULL;
 }
 
 static void describe_class(struct mono *mono, uint64_t record, struct cil_class *class)
 {
-	uint32_t bits = mono_u32(mono, record, MONO_CLASS_BITS);
-	class->space = mono_kept_text(mono, record, MONO_CLASS_NAMESPACE);
-	class->name = mono_kept_text(mono, record, MONO_CLASS_NAME);
-	class->flags = mono_u32(mono, record, MONO_CLASS_FLAGS + mono->layout.class_extra);
+	uint32_t bits = mono_u32(mono, record, mono->at.class_bits);
+	class->space = mono_kept_text(mono, record, mono->at.class_namespace);
+	class->name = mono_kept_text(mono, record, mono->at.class_name);
+	class->flags = mono_u32(mono, record, mono->at.class_flags + mono->layout.class_extra);
 	class->value_type = bits & MONO_CLASS_IS_VALUE;
-	const struct cil_type *outer = type_in_field(mono, record, MONO_CLASS_OUTER);
+	const struct cil_type *outer = type_in_field(mono, record, mono->at.class_outer);
 	class->enclosing = outer ? outer->class : NULL;
 	struct cil_class_details *details = &class->details;
 	details->byref_like = bits & MONO_CLASS_IS_BYREF_LIKE;
 	details->params = mono_emitted_params(
-		mono, mono_image_of_class(mono, record), mono_u32(mono, record, MONO_CLASS_TOKEN),
+		mono, mono_image_of_class(mono, record),
+		mono_u32(mono, record, mono->at.class_token),
 		mono_u16(mono, mono_class_arguments(mono, record), GENERIC_ARGUMENTS_COUNT));
-	details->base = type_in_field(mono, record, MONO_CLASS_PARENT);
-	details->interfaces =
-		mono_cil_types(mono, mono_word(mono, record, MONO_CLASS_INTERFACES),
-			       mono_u16(mono, record, MONO_CLASS_INTERFACE_COUNT), MONO_CLASS_TYPE);
+	details->base = type_in_field(mono, record, mono->at.class_parent);
+	details->interfaces = mono_cil_types(
+		mono, mono_word(mono, record, mono->at.class_interfaces),
+		mono_u16(mono, record, mono->at.class_interface_count), mono->at.class_type);
 	if (bits & MONO_CLASS_IS_ENUM)
 		details->underlying = type_in_field(mono, record, MONO_CLASS_ELEMENT);
 }
@@ -106,7 +107,8 @@ static const struct cil_type *definition_type(struct mono *mono, uint64_t record
 	struct cil_class *class =
 		image->emitted
 			? cil_class_describe(module, record, &added)
-			: cil_class_at(module, TOKEN_ROW(mono_u32(mono, record, MONO_CLASS_TOKEN)));
+			: cil_class_at(module,
+				       TOKEN_ROW(mono_u32(mono, record, mono->at.class_token)));
 	if (added)
 		describe_class(mono, record, class);
 	return class ? class->type : NULL;
@@ -115,16 +117,16 @@ static const struct cil_type *definition_type(struct mono *mono, uint64_t record
 static const struct cil_type *named_type(struct mono *mono, uint64_t type)
 {
 	uint64_t data = mono_word(mono, type, MONO_TYPE_DATA);
-	enum element element = mono_u8(mono, type, MONO_TYPE_ELEMENT);
+	enum element element = mono_u8(mono, type, mono->at.type_element);
 	if (element == ELEMENT_VAR || element == ELEMENT_METHOD_VAR)
 		return cil_generic_param(mono->context, element,
-					 mono_u16(mono, data, GENERIC_PARAMETER_NUMBER));
+					 mono_u16(mono, data, mono->at.generic_parameter_number));
 	if (element != ELEMENT_INSTANCE)
 		return definition_type(mono, data);
 	const struct cil_type *generic =
 		definition_type(mono, mono_word(mono, data, GENERIC_CLASS_DEFINITION));
 	const struct cil_types *arguments =
-		arguments_of(mono, mono_word(mono, data, GENERIC_CLASS_ARGUMENTS));
+		arguments_of(mono, mono_word(mono, data, mono->at.generic_class_arguments));
 	return generic && arguments ? cil_instance(generic, arguments) : NULL;
 }
 
@@ -185,10 +187,10 @@ struct error *mono_open_context(struct mono *mono)
 		mono->context = cil_context_create(
 			&(struct cil_loader){find_assembly, mono_map_file, type_of_handle, mono});
 		const struct cil_module *core = find_assembly(mono, NULL, "mscorlib");
-		uint64_t root = target_u64(mono->target, mono->root_domain);
+		uint64_t root = target_word(mono->target, mono->root_domain);
 		const struct mono_image *program = mono_image_at(
 			mono, mono_word(mono, mono_word(mono, root, mono->layout.domain_program),
-					ASSEMBLY_IMAGE));
+					mono->at.assembly_image));
 		search_beside(mono, program ? program->path : NULL, "");
 		search_beside(mono, core ? core->path : NULL, "");
 		search_beside(mono, core ? core->path : NULL, "/Facades");
@@ -213,7 +215,7 @@ struct mono_origin mono_resolve_origin(struct mono *mono, struct mono_image *ima
 
 static const struct cil_type *owner_type(struct mono *mono, uint64_t class)
 {
-	const struct cil_type *type = mono_cil_type(mono, mono_class_type(class));
+	const struct cil_type *type = mono_cil_type(mono, mono_class_type(mono, class));
 	return type->element == ELEMENT_CLASS ? cil_typical_type(type->class) : type;
 }
 
@@ -230,7 +232,7 @@ static struct cil_item read_method(struct mono *mono, uint64_t method, const str
 	if (!owner && wrapper != WRAPPER_DYNAMIC_METHOD)
 		owner = owner_type(mono, class);
 	if (!arguments && mono_method_is(mono, method, MONO_IS_INSTANCE))
-		arguments = arguments_of(mono, mono_word(mono, method, MONO_METHOD_ARGUMENTS));
+		arguments = arguments_of(mono, mono_word(mono, method, mono->at.method_arguments));
 	uint64_t definition = mono_method_definition(mono, method);
 	uint32_t row = TOKEN_ROW(mono_u32(mono, definition, MONO_METHOD_TOKEN));
 	const struct cil_method *found =
@@ -239,11 +241,11 @@ static struct cil_item read_method(struct mono *mono, uint64_t method, const str
 		return (struct cil_item){.kind = ITEM_METHOD, .method = found};
 	struct cil_method parts = {
 		.owner = owner,
-		.name = mono_kept_text(mono, definition, MONO_METHOD_NAME),
+		.name = mono_kept_text(mono, definition, mono->at.method_name),
 		.flags = mono_u16(mono, definition, MONO_METHOD_FLAGS),
 		.impl_flags = mono_u16(mono, definition, MONO_METHOD_IMPL_FLAGS),
-		.declared = mono_cil_signature(mono,
-					       mono_word(mono, definition, MONO_METHOD_SIGNATURE)),
+		.declared = mono_cil_signature(
+			mono, mono_word(mono, definition, mono->at.method_signature)),
 		.arguments = arguments,
 		.module = module,
 	};
@@ -270,25 +272,25 @@ struct cil_item mono_cil_method(struct mono *mono, uint64_t method, const struct
 
 struct cil_item mono_cil_field(struct mono *mono, uint64_t field, const struct cil_type *owner)
 {
-	uint64_t class = mono_word(mono, field, MONO_FIELD_CLASS);
+	uint64_t class = mono_word(mono, field, mono->at.field_class);
 	struct mono_image *image =
 		mono_is_field(mono, field) ? mono_image_of_class(mono, class) : NULL;
 	if (!image)
 		return unreadable_item;
 	owner = owner ? owner : owner_type(mono, class);
-	uint64_t place = field - mono_word(mono, class, MONO_CLASS_FIELDS);
+	uint64_t place = field - mono_word(mono, class, mono->at.class_fields);
 	uint64_t definition = mono_class_definition(mono, class);
-	uint32_t row =
-		mono_u32(mono, definition, MONO_CLASS_FIELDS_BEFORE + mono->layout.class_extra) +
-		(uint32_t)(place / MONO_FIELD_SIZE) + 1;
+	uint32_t row = mono_u32(mono, definition,
+				mono->at.class_fields_before + mono->layout.class_extra) +
+		       (uint32_t)(place / mono->at.field_size) + 1;
 	const struct cil_field *found = cil_field_at(mono_module_of(mono, image), row, owner);
 	if (!found) {
-		uint64_t type = mono_word(mono, mono_word(mono, definition, MONO_CLASS_FIELDS),
+		uint64_t type = mono_word(mono, mono_word(mono, definition, mono->at.class_fields),
 					  place + MONO_FIELD_TYPE);
 		found = cil_field_make(
 			(struct cil_field){.owner = owner,
-					   .name = mono_kept_text(mono, field, MONO_FIELD_NAME),
-					   .flags = mono_u16(mono, type, MONO_TYPE_FIELD_FLAGS),
+					   .name = mono_kept_text(mono, field, mono->at.field_name),
+					   .flags = mono_u16(mono, type, mono->at.type_field_flags),
 					   .declared = mono_cil_type(mono, type)});
 	}
 	return (struct cil_item){.kind = ITEM_FIELD, .field = found};

@@ -7,6 +7,7 @@
 #include "runtime/mono/cpu.h"
 #include "runtime/mono/methods.h"
 #include "runtime/mono/stubs.h"
+#include "runtime/mono/threads.h"
 
 enum {
 	OP_ADVANCE_TO_EPILOGUE = 0x1c,
@@ -14,8 +15,8 @@ enum {
 	// flat, and holds records that point to them.
 	CACHED_OPS_SIZE = 0,
 	CACHED_OPS = 4,
-	FLAT_OPS = 8,
-	FLAT_RECORD_SIZE = 16,
+	FLAT_OPS_WORD = 1,
+	FLAT_RECORD_WORDS = 2,
 
 	OPS_SIZE_MAX = 4096,
 	STUB_LENGTH_MAX = 48,
@@ -27,10 +28,10 @@ enum {
 static struct bytes ops_at(struct mono *mono, uint64_t array, bool is_flat, uint64_t index,
 			   uint8_t *buffer)
 {
-	uint64_t record =
-		is_flat ? array + FLAT_RECORD_SIZE * index : mono_word(mono, array, 8 * index);
+	uint64_t record = is_flat ? array + index * FLAT_RECORD_WORDS * mono->at.word
+				  : mono_item(mono, array, index);
 	uint32_t size = mono_u32(mono, record, CACHED_OPS_SIZE);
-	uint64_t ops = is_flat ? mono_word(mono, record, FLAT_OPS) : record + CACHED_OPS;
+	uint64_t ops = is_flat ? mono_item(mono, record, FLAT_OPS_WORD) : record + CACHED_OPS;
 	if (size > OPS_SIZE_MAX || !target_read(mono->target, ops, buffer, size))
 		return (struct bytes){0};
 	return (struct bytes){buffer, size};
@@ -87,7 +88,7 @@ static uint64_t variable_holding(struct mono *mono, bool is_flat, const struct w
 		bool on_heap = word % 8 == 0 && (word < module->start || word >= module->end) &&
 			       word && target_mapping_at(mono->target, word);
 		if (on_heap && is_cache(mono, word, is_flat, witnesses))
-			found = variables.start + 8 * i;
+			found = variables.start + mono->at.word * i;
 	}
 	vec_deinit(&variables.words);
 	return found;
@@ -127,7 +128,7 @@ static void add_witness(struct mono *mono, const struct mono_entry *entry, struc
 static uint64_t find_cache_variable(struct mono *mono)
 {
 	struct mono_words infos = {0};
-	mono_copy_table(mono, target_u64(mono->target, mono->root_domain),
+	mono_copy_table(mono, target_word(mono->target, mono->root_domain),
 			mono->layout.domain_jit_table, &infos);
 	struct mono_entry entry = {0};
 	struct witnesses methods = {0};
@@ -137,7 +138,7 @@ static uint64_t find_cache_variable(struct mono *mono)
 			continue;
 		if (entry.flags & JIT_IS_TRAMPOLINE)
 			found = mono_word(mono, entry.owner,
-					  TRAMPOLINE_UNWIND_OPS + TRAMPOLINE_EXTRA);
+					  mono->at.trampoline_unwind_ops + mono->at.word);
 		else if (mono->cpu->arch->frames->has_link_register)
 			add_witness(mono, &entry, &methods);
 	}
@@ -146,14 +147,15 @@ static uint64_t find_cache_variable(struct mono *mono)
 		return find_variable_by(mono, &methods);
 	// 6.13 changed both records, at different times. Only the right forms give a match.
 	uint64_t variable = 0;
-	for (unsigned extra = 0; !variable && extra <= TRAMPOLINE_EXTRA;
-	     extra += TRAMPOLINE_EXTRA) {
+	for (unsigned extra = 0; !variable && extra <= mono->at.word; extra += mono->at.word) {
 		uint8_t ops[OPS_SIZE_MAX];
-		uint32_t size = mono_u32(mono, entry.owner, TRAMPOLINE_UNWIND_SIZE + extra);
+		uint32_t size =
+			mono_u32(mono, entry.owner, mono->at.trampoline_unwind_size + extra);
 		if (size - 1 >= sizeof(ops) ||
-		    !target_read(mono->target,
-				 mono_word(mono, entry.owner, TRAMPOLINE_UNWIND_OPS + extra), ops,
-				 size))
+		    !target_read(
+			    mono->target,
+			    mono_word(mono, entry.owner, mono->at.trampoline_unwind_ops + extra),
+			    ops, size))
 			continue;
 		variable = find_variable_by(
 			mono, &(struct witnesses){1, {{entry.unwind_index, .ops = {ops, size}}}});
@@ -187,6 +189,12 @@ static bool is_leaving(struct mono *mono, const struct method *method, uint64_t 
 	return target_stack_effect(mono->target, pc, &effect) &&
 	       (effect.flow == FLOW_RETURN || (effect.flow == FLOW_JUMP && effect.has_target &&
 					       effect.target - method->address >= method->size));
+}
+
+static uint64_t find_return_slot(struct mono *mono, const struct frame_state *frame)
+{
+	const struct mono_cpu_frames *cpu = mono->cpu->frames;
+	return cpu->find_return_slot && !frame->after_call ? cpu->find_return_slot(mono, frame) : 0;
 }
 
 // Simulates straight code, which may be a stub with calls or else the end of an epilogue.
@@ -223,6 +231,9 @@ enum step mono_step(struct runtime *rt, const struct method *method, struct capt
 	struct mono_code code;
 	struct mono_aot_details details;
 	uint8_t buffer[OPS_SIZE_MAX];
+	uint64_t slot = find_return_slot(mono, frame);
+	if (slot)
+		return frame_return_through(capture, frame, slot, caller);
 	if (!frame->after_call && is_leaving(mono, method, frame_pc(frame)))
 		return frame_return(capture, frame, caller);
 	if (!mono_code_of(mono, method, &code))
@@ -249,6 +260,8 @@ enum step mono_step(struct runtime *rt, const struct method *method, struct capt
 	struct cfi_row row;
 	if (!program.ops.len || !cfi_row_at(&program, frame_lookup_pc(frame), &row, NULL))
 		return STEP_BAD_DATA;
+	if (mono->cpu->frames->renumber)
+		mono->cpu->frames->renumber(&row);
 	// A generic trampoline points to its copy of the pushed return address, which is zero if it
 	// was jumped to.
 	if (!arch->frames->has_link_register)
@@ -263,7 +276,9 @@ enum step mono_step_stub(struct runtime *rt, struct capture *capture,
 			 const struct frame_state *frame, struct frame_state *caller)
 {
 	struct mono *mono = mono_of(rt);
-	uint64_t pc = frame_pc(frame);
+	uint64_t pc = frame_pc(frame), slot = find_return_slot(mono, frame);
+	if (slot)
+		return frame_return_through(capture, frame, slot, caller);
 	if (!frame->after_call && mono_is_bare_stub(mono, pc))
 		return frame_return(capture, frame, caller);
 	if (target_module_at(mono->target, pc) || !mono_owns(rt, pc))

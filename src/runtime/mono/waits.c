@@ -20,7 +20,7 @@ static bool sleeps_on(const struct thread_reader *r, uint64_t condition)
 // A thread that has to wait first inflates the lock, which moves the owner of a thin one there.
 static uint64_t monitor_of(struct mono *mono, uint64_t object)
 {
-	uint64_t word = mono_word(mono, object, OBJECT_LOCK_WORD);
+	uint64_t word = mono_word(mono, object, mono->at.object_lock_word);
 	return word & LOCK_WORD_IS_INFLATED ? word & ~(uint64_t)LOCK_WORD_BITS : 0;
 }
 
@@ -28,7 +28,8 @@ static bool is_being_entered(const struct thread_reader *r, uint64_t object, con
 {
 	(void)arg;
 	struct mono *mono = mono_of(r->rt);
-	return sleeps_on(r, mono_word(mono, monitor_of(mono, object), MONITOR_CONDITION)) &&
+	return sleeps_on(r,
+			 mono_word(mono, monitor_of(mono, object), mono->at.monitor_condition)) &&
 	       mono_object_class(mono, object);
 }
 
@@ -37,12 +38,13 @@ static bool is_to_be_pulsed(const struct thread_reader *r, uint64_t object, cons
 {
 	(void)arg;
 	struct mono *mono = mono_of(r->rt);
-	uint64_t node = mono_word(mono, monitor_of(mono, object), MONITOR_WAITERS);
+	uint64_t node = mono_word(mono, monitor_of(mono, object), mono->at.monitor_waiters);
 	if (!node || !mono_object_class(mono, object))
 		return false;
-	for (size_t i = 0; node && i < WAITERS_MAX; i++, node = mono_word(mono, node, LIST_NEXT))
+	for (size_t i = 0; node && i < WAITERS_MAX;
+	     i++, node = mono_word(mono, node, mono->at.list_next))
 		if (sleeps_on(r, mono_word(mono, node, LIST_ITEM) +
-					 after_mutex(mono, W32HANDLE_CONDITION)))
+					 after_mutex(mono, mono->at.w32handle_condition)))
 			return true;
 	return false;
 }
@@ -66,10 +68,11 @@ static bool is_joined(const struct thread_reader *r, const struct known_thread *
 {
 	struct mono *mono = mono_of(r->rt);
 	uint64_t list = mono_word(mono, reader_member(r, thread->record, "handle"),
-				  THREAD_HANDLE_CONDITIONS);
+				  mono->at.thread_handle_conditions);
 	uint64_t items = mono_word(mono, list, POINTER_ARRAY_ITEMS);
-	for (uint64_t i = 0; i < MIN(mono_u32(mono, list, POINTER_ARRAY_COUNT), WAITERS_MAX); i++)
-		if (sleeps_on(r, mono_word(mono, items, 8 * i)))
+	for (uint64_t i = 0;
+	     i < MIN(mono_u32(mono, list, mono->at.pointer_array_count), WAITERS_MAX); i++)
+		if (sleeps_on(r, mono_item(mono, items, i)))
 			return true;
 	return false;
 }
@@ -100,8 +103,9 @@ static uint64_t handle_of(const struct thread_reader *r, uint64_t safe_handle)
 static bool is_awaited_handle(const struct thread_reader *r, uint64_t safe_handle, const void *arg)
 {
 	(void)arg;
-	return sleeps_on(r, handle_of(r, safe_handle) +
-				    after_mutex(mono_of(r->rt), W32HANDLE_CONDITION));
+	return sleeps_on(
+		r, handle_of(r, safe_handle) +
+			   after_mutex(mono_of(r->rt), mono_of(r->rt)->at.w32handle_condition));
 }
 
 static bool has_safe_handle(const struct thread_reader *r, uint64_t object, const void *safe_handle)
@@ -136,10 +140,11 @@ static bool read_wait_handle(const struct thread_reader *r, struct stack_words *
 	case W32_MUTEX:
 	case W32_NAMED_MUTEX:
 		reader_set_wait(r, WAIT_MUTEX, object);
-		reader_set_owner(
-			r, BY_NATIVE,
-			mono_word(mono, mono_word(mono, handle, after_mutex(mono, W32HANDLE_DATA)),
-				  MUTEX_OWNER));
+		reader_set_owner(r, BY_NATIVE,
+				 mono_word(mono,
+					   mono_word(mono, handle,
+						     after_mutex(mono, mono->at.w32handle_data)),
+					   MUTEX_OWNER));
 		break;
 	default:
 		reader_set_wait(r, WAIT_HANDLES, object);
@@ -151,7 +156,8 @@ static bool is_uninitialised(const struct thread_reader *r, uint64_t vtable, con
 {
 	(void)arg;
 	struct mono *mono = mono_of(r->rt);
-	return mono_is_vtable(mono, vtable) && !mono_u8(mono, vtable, VTABLE_IS_INITIALISED);
+	return mono_is_vtable(mono, vtable) &&
+	       !mono_u8(mono, vtable, mono->at.vtable_is_initialised);
 }
 
 // The lock (metadata/object.c) starts with the thread that runs the constructor, and counts that
@@ -160,10 +166,10 @@ static bool read_type_init(const struct thread_reader *r, const struct stack_wor
 {
 	struct mono *mono = mono_of(r->rt);
 	vec_each (lock, words) {
-		if (!sleeps_on(r, *lock + after_mutex(mono, TYPE_LOCK_CONDITION)) ||
+		if (!sleeps_on(r, *lock + after_mutex(mono, mono->at.type_lock_condition)) ||
 		    !known_thread_find(r->threads, BY_NATIVE,
 				       mono_word(mono, *lock, TYPE_LOCK_OWNER)) ||
-		    mono_u32(mono, *lock, TYPE_LOCK_WAITERS) - 2 >= r->threads->len)
+		    mono_u32(mono, *lock, mono->at.type_lock_waiters) - 2 >= r->threads->len)
 			continue;
 		reader_set_wait(r, WAIT_TYPE_INIT, 0);
 		reader_set_owner(r, BY_NATIVE, mono_word(mono, *lock, TYPE_LOCK_OWNER));
@@ -172,7 +178,7 @@ static bool read_type_init(const struct thread_reader *r, const struct stack_wor
 				  VTABLE_CLASS);
 		struct strbuf name = {0};
 		if (class)
-			mono_format_type(mono, mono_class_type(class), &name);
+			mono_format_type(mono, mono_class_type(mono, class), &name);
 		r->out->wait.type = arena_strdup(r->view->storage, name.data);
 		strbuf_deinit(&name);
 		return true;

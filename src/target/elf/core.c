@@ -94,7 +94,8 @@ static int compare_segments(const void *a, const void *b)
 
 static void read_segments(struct core *core, const struct elf_view *elf)
 {
-	core->dump.whole_size = elf->header.e_phoff + elf->segment_count * sizeof(Elf64_Phdr);
+	core->dump.whole_size =
+		elf->header.e_phoff + elf->segment_count * ELF_SIZE(elf->word, Phdr);
 	Elf64_Phdr header;
 	size_t note_bytes = 0; // bounded, as many headers could name the same notes
 	for (size_t i = 0; elf_view_segment(elf, i, &header); i++) {
@@ -161,7 +162,7 @@ static struct error *load(struct dump *dump)
 	TRY(elf_cpu_check_file(dump->file, path));
 	struct elf_view elf;
 	if (!elf_view_init(&elf, dump->file))
-		return error_new(ERR_UNSUPPORTED, "%s is not a 64-bit ELF core", path);
+		return error_new(ERR_UNSUPPORTED, "%s is not a little-endian ELF core", path);
 	if (elf_cpu_arch(elf.header.e_machine))
 		dump->target.arch = elf_cpu_arch(elf.header.e_machine);
 	read_segments(core, &elf);

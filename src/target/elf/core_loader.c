@@ -60,20 +60,23 @@ static void add_segments(const struct loaded_file *file, struct core_mappings *o
 	}
 }
 
+// The first fields of struct link_map and of struct r_debug each take one word.
+#define FIELD(target, record, type, name)                                                          \
+	target_word(target, (record) + offsetof(struct type, name) / sizeof(void *) *              \
+					       target_word_size(target))
+
 static void add_library(struct target *target, uint64_t link, struct core_mappings *out)
 {
 	struct loaded_file file = {
-		.bias = target_u64(target, link + offsetof(struct link_map, l_addr)),
-		.path = read_path(target,
-				  target_u64(target, link + offsetof(struct link_map, l_name))),
+		.bias = FIELD(target, link, link_map, l_addr),
+		.path = read_path(target, FIELD(target, link, link_map, l_name)),
 	};
 	file.header = file.bias;
 	Elf64_Phdr dynamic;
 	// The loader also notes where the dynamic section is, which shows that the headers fit.
 	if (file.path && read_headers(target, &file) &&
 	    elf_view_find_segment(&file.elf, PT_DYNAMIC, &dynamic) &&
-	    file.bias + dynamic.p_vaddr ==
-		    target_u64(target, link + offsetof(struct link_map, l_ld)))
+	    file.bias + dynamic.p_vaddr == FIELD(target, link, link_map, l_ld))
 		add_segments(&file, out);
 }
 
@@ -98,10 +101,10 @@ void core_find_loaded_files(struct core *core)
 	add_segments(&program, &found);
 	// The program's dynamic section leads to the loader's list, unless the program is static.
 	uint64_t debug = elf_read_dynamic(target, &program.elf, program.bias).debug;
-	uint64_t link = debug ? target_u64(target, debug + offsetof(struct r_debug, r_map)) : 0;
+	uint64_t link = debug ? FIELD(target, debug, r_debug, r_map) : 0;
 	for (int i = 0; link && i < LIBRARIES_MAX; i++) {
 		add_library(target, link, &found);
-		link = target_u64(target, link + offsetof(struct link_map, l_next));
+		link = FIELD(target, link, link_map, l_next);
 	}
 	// A damaged list may name a library twice.
 	vec_sort(&found, compare_mappings);

@@ -52,10 +52,13 @@ static void add_supported(struct strbuf *out)
 struct error *elf_cpu_check(struct elf_cpu cpu, const char *subject)
 {
 	const struct arch *arch = elf_cpu_arch(cpu.machine);
-	if ((arch || cpu.machine == EM_NONE) && !cpu.is_32_bit && !cpu.is_big_endian)
+	if ((arch || cpu.machine == EM_NONE) && (arch && arch->word_size == 4) == cpu.is_32_bit &&
+	    !cpu.is_big_endian)
 		return arch ? arch_require_decoder(arch) : NULL;
 	struct strbuf name = {0};
-	strbuf_add(&name, cpu.is_32_bit ? "32-bit " : "");
+	strbuf_add(&name, cpu.is_32_bit			 ? "32-bit "
+			  : arch && arch->word_size == 4 ? "64-bit "
+							 : "");
 	strbuf_add(&name, cpu.is_big_endian ? "big-endian " : "");
 	if (arch && cpu.is_32_bit && arch->linking->narrow_abi)
 		strbuf_printf(&name, "%s (%s)", arch->name, arch->linking->narrow_abi);

@@ -14,13 +14,15 @@ struct elf_dynamic elf_read_dynamic(struct target *target, const struct elf_view
 	Elf64_Phdr segment;
 	if (!elf_view_find_segment(elf, PT_DYNAMIC, &segment))
 		return (struct elf_dynamic){0};
-	Elf64_Dyn entries[DYNAMIC_ENTRIES_MAX];
+	uint8_t entries[DYNAMIC_ENTRIES_MAX * sizeof(Elf64_Dyn)];
 	size_t len = target_read_own(target, bias + segment.p_vaddr, entries,
 				     MIN(segment.p_memsz, sizeof(entries)));
 	struct elf_dynamic dynamic = {.is_readable = len != 0};
-	for (size_t i = 0; i < len / sizeof(*entries) && entries[i].d_tag != DT_NULL; i++) {
-		uint64_t value = entries[i].d_un.d_val;
-		switch (entries[i].d_tag) {
+	for (struct reader r = reader_of(entries, len);;) {
+		uint64_t tag = reader_uint(&r, elf->word), value = reader_uint(&r, elf->word);
+		switch (r.failed ? DT_NULL : tag) {
+		case DT_NULL:
+			return dynamic;
 		case DT_DEBUG:
 			dynamic.has_debug = true;
 			dynamic.debug = value;
@@ -47,7 +49,6 @@ struct elf_dynamic elf_read_dynamic(struct target *target, const struct elf_view
 			break;
 		}
 	}
-	return dynamic;
 }
 
 int elf_segment_prot(const Elf64_Phdr *segment)
@@ -76,7 +77,9 @@ static bool measure(struct target *target, struct bytes file, struct module *mod
 {
 	struct elf_view elf;
 	Elf64_Phdr segment;
-	if (!elf_view_init(&elf, file) || !elf_view_find_segment(&elf, PT_LOAD, &segment))
+	if (!elf_view_init(&elf, file) || elf.word != target->arch->word_size ||
+	    (elf.word == 4 && elf_cpu_arch(elf.header.e_machine) != target->arch) ||
+	    !elf_view_find_segment(&elf, PT_LOAD, &segment))
 		return false;
 	module->bias = module->start - (segment.p_vaddr - segment.p_offset);
 	module->entry = elf.header.e_entry ? module->bias + elf.header.e_entry : 0;
@@ -119,16 +122,22 @@ static void relocate(const struct arch *arch, const struct elf_view *elf,
 		     const struct module *module, uint8_t *copy)
 {
 	Elf64_Shdr section;
-	if (!elf_view_find_section(elf, ".rela.dyn", &section))
+	bool has_addends = elf_view_find_section(elf, ".rela.dyn", &section);
+	if (!has_addends && !elf_view_find_section(elf, ".rel.dyn", &section))
 		return;
 	size_t len = module->end - module->start;
 	struct bytes table = elf_view_contents(elf, &section);
 	for (struct reader r = reader_of(table.data, table.len); reader_left(&r);) {
-		uint64_t offset = reader_u64(&r) + module->bias - module->start;
-		struct relocation how = arch->linking->relocation(ELF64_R_TYPE(reader_u64(&r)));
-		uint64_t value = reader_u64(&r) + module->bias;
-		if (how.kind == RELOCATION_BIASED && offset < len && len - offset >= how.size)
-			memcpy(copy + offset, &value, how.size);
+		Elf64_Rela entry = elf_take_relocation(&r, elf->word, has_addends);
+		uint64_t offset = entry.r_offset + module->bias - module->start;
+		struct relocation how = arch->linking->relocation(ELF64_R_TYPE(entry.r_info));
+		if (how.kind != RELOCATION_BIASED || offset >= len || len - offset < how.size)
+			continue;
+		uint64_t value = (uint64_t)entry.r_addend;
+		if (!has_addends)
+			memcpy(&value, copy + offset, how.size);
+		value += module->bias;
+		memcpy(copy + offset, &value, how.size);
 	}
 }
 

@@ -2,31 +2,34 @@
 
 #include "base/alloc.h"
 
-static bool copy_entry(const struct elf_view *elf, uint64_t table, size_t index, void *out,
-		       size_t size)
+static struct reader entry_at(const struct elf_view *elf, uint64_t table, size_t offset)
 {
 	struct reader r = reader_of(elf->file.data, elf->file.len);
 	reader_seek(&r, table);
-	reader_take(&r, index * size);
-	const uint8_t *entry = reader_take(&r, size);
-	if (entry)
-		memcpy(out, entry, size);
-	return entry != NULL;
+	reader_take(&r, offset);
+	return r;
+}
+
+static bool copy_section(const struct elf_view *elf, size_t index, Elf64_Shdr *ret)
+{
+	struct reader r = entry_at(elf, elf->header.e_shoff, index * ELF_SIZE(elf->word, Shdr));
+	*ret = elf_take_section(&r, elf->word);
+	return !r.failed;
 }
 
 bool elf_view_init(struct elf_view *elf, struct bytes file)
 {
-	struct elf_view view = {.file = file};
-	const Elf64_Ehdr *header = &view.header;
-	if (!copy_entry(&view, 0, 0, &view.header, sizeof(view.header)) ||
-	    memcmp(header->e_ident, ELFMAG, SELFMAG) != 0 ||
-	    header->e_ident[EI_CLASS] != ELFCLASS64 || header->e_ident[EI_DATA] != ELFDATA2LSB)
+	struct elf_view view = {.file = file, .word = elf_word_size(file)};
+	if (!view.word || file.len < ELF_SIZE(view.word, Ehdr))
 		return false;
+	struct reader r = reader_of(file.data, file.len);
+	view.header = elf_take_header(&r, view.word);
+	const Elf64_Ehdr *header = &view.header;
 	view.segment_count = header->e_phnum;
 	view.section_count = header->e_shoff ? header->e_shnum : 0;
 	// Counts that do not fit the header are kept in the first section's.
 	Elf64_Shdr first;
-	if (header->e_shoff && copy_entry(&view, header->e_shoff, 0, &first, sizeof(first))) {
+	if (header->e_shoff && copy_section(&view, 0, &first)) {
 		if (header->e_phnum == PN_XNUM)
 			view.segment_count = first.sh_info;
 		if (header->e_shnum == 0)
@@ -45,14 +48,16 @@ struct bytes elf_view_range(const struct elf_view *elf, uint64_t offset, uint64_
 
 bool elf_view_segment(const struct elf_view *elf, size_t index, Elf64_Phdr *ret)
 {
-	return index < elf->segment_count &&
-	       copy_entry(elf, elf->header.e_phoff, index, ret, sizeof(*ret));
+	if (index >= elf->segment_count)
+		return false;
+	struct reader r = entry_at(elf, elf->header.e_phoff, index * ELF_SIZE(elf->word, Phdr));
+	*ret = elf_take_segment(&r, elf->word);
+	return !r.failed;
 }
 
 bool elf_view_section(const struct elf_view *elf, size_t index, Elf64_Shdr *ret)
 {
-	return index < elf->section_count &&
-	       copy_entry(elf, elf->header.e_shoff, index, ret, sizeof(*ret));
+	return index < elf->section_count && copy_section(elf, index, ret);
 }
 
 bool elf_view_find_segment(const struct elf_view *elf, uint32_t type, Elf64_Phdr *ret)

@@ -1,14 +1,13 @@
-// A view gives the headers of a 64-bit little-endian ELF file, read in place and checked against
-// its size. It needs only the bytes that it is asked about, so it also serves for the first page of
-// a module. A view owns nothing, and the bytes must outlive it.
+// A view gives the headers of a little-endian ELF file in their 64-bit form, checked against its
+// size. It needs only the bytes that it is asked about, so it also serves for the first page of a
+// module. A view owns nothing, and the bytes must outlive it.
 #pragma once
 
-#include <elf.h>
-
-#include "base/reader.h"
+#include "target/elf/class.h"
 
 struct elf_view {
 	struct bytes file;
+	unsigned word; // the size of an address
 	Elf64_Ehdr header;
 	size_t segment_count, section_count;
 };

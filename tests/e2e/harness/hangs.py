@@ -8,7 +8,6 @@ from . import FIXTURES, dotnet, jitglass_json, mono, wait_until
 
 HANGS, CRASHES = FIXTURES / "hangs" / "Hangs.cs", FIXTURES / "hangs" / "Crashes.cs"
 ENV = {**mono.ENV, "DOTNET_EnableDiagnostics": "0"}
-RESTARTED = "219"  # the system call of a wait with a timeout, after a stop
 
 
 @dataclass(frozen=True)
@@ -49,6 +48,7 @@ class Scenes(dotnet.DotnetProcess):
     def __init__(self, runtime, *scenes, source=HANGS, env=None, **options):
         super().__init__(*runtime.command(source, *scenes), ready="READY",
                          env={**ENV, **(env or {})}, **options)
+        self.version = runtime.version
         facts = [(" ".join(name), int(tid), int(number))
                  for tid, number, *name in self.facts("thread ")
                  if name not in (["brief"], ["quitter"])]
@@ -65,7 +65,8 @@ class Scenes(dotnet.DotnetProcess):
             before = states()
             jitglass_json("ps", self.pid)  # lets time pass, the more so on a loaded machine
             return states() == before and all(
-                call.split()[0] in (mono.READ, mono.FUTEX, RESTARTED) for call in before[::2])
+                mono.call_in(call, self.version) in (mono.READ, mono.FUTEX, mono.RESTARTED)
+                for call in before[::2])
 
         wait_until(is_settled, "the threads wait")
         return self

@@ -53,8 +53,9 @@ def await_input_read(pid):
     """Waits until a thread is blocked in reading the process's input, and so stands still."""
     def is_reading(task):
         try:
-            number, descriptor, *_ = (task / "syscall").read_text().split()
-            return number == "0" and (task / f"fd/{int(descriptor, 16)}").samefile(task / "fd/0")
+            number, descriptor, *_, sp, _ = (task / "syscall").read_text().split()
+            read = "3" if int(sp, 16) < 1 << 32 else "0"  # 32-bit x86 has numbers of its own
+            return number == read and (task / f"fd/{int(descriptor, 16)}").samefile(task / "fd/0")
         except (OSError, ValueError):  # it has ended, or runs
             return False
     wait_until(lambda: any(map(is_reading, Path(f"/proc/{pid}/task").iterdir())),

@@ -3,16 +3,18 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import CACHE, FIXTURES, Process, built, missing, require, run
+from . import CACHE, FIXTURES, Process, built, missing, require, run, x86
 
 SOURCES = FIXTURES / "mono"
 PREFIXES = {"6.8": Path("/usr"), "6.12": CACHE / "mono612"}
 VERSIONS = tuple(PREFIXES)
+X86 = "x86"
 
 # A crash would otherwise start gdb, and leave reports in the working folder.
 ENV = {"MONO_DEBUG": "no-gdb-backtrace", "MONO_CRASH_NOFILE": "1"}
 
-READ, PAUSE, FUTEX = "0", "34", "202"  # system calls
+READ, PAUSE, FUTEX, RESTARTED = "0", "34", "202", "219"  # system calls
+X86_CALLS = {"3": READ, "29": PAUSE, "240": FUTEX, "422": FUTEX, "0": RESTARTED}
 
 
 @dataclass(frozen=True)
@@ -24,11 +26,17 @@ class Runtime:
 
 
 def runtime(version="6.8"):
-    prefix = PREFIXES[version]
+    """`version` may also be X86, for Debian's Mono of 32-bit x86."""
+    prefix = x86.mono_prefix() if version == X86 else PREFIXES[version]
     if not (prefix / "bin" / "mono").exists():
         missing(f"Mono {version}")
     return Runtime(version, prefix / "bin" / "mono", prefix / "lib" / "libmonosgen-2.0.so.1",
                    prefix / "lib" / "mono" / "4.5")
+
+
+def call_in(text, version):
+    """The system call that a text of /proc/TID/syscall shows, by its number on x86-64."""
+    return X86_CALLS.get(text.split()[0]) if version == X86 else text.split()[0]
 
 
 def mcs(output, *arguments):
@@ -69,11 +77,13 @@ class Target(Process):
         self.runtime = runtime(version)
         self.folder = target_folder()
         # What Mono itself prints must not be cut in two by the program's own lines.
-        buffering = [require("stdbuf"), "-oL"] if options else []
+        is_x86 = self.runtime.version == X86
+        buffering = [require("stdbuf"), "-oL"] if options and not is_x86 else []
+        env = {**(x86.line_buffering() if options and is_x86 else {}), **(env or {})}
         start = ([self.folder / "host", self.runtime.library] if embedded
                  else [*buffering, self.runtime.program, *options])
         super().__init__(*start, self.folder / "Target.exe", ready="ready",
-                         env={**ENV, **(env or {})}, **popen)
+                         env={**ENV, **env}, **popen)
         self.settle()
 
     def command(self, line):
@@ -100,7 +110,7 @@ class Target(Process):
         for tid, name in self.threads():
             call = READ if tid == self.pid else calls.get(name)
             state = Path(f"/proc/{self.pid}/task/{tid}/syscall")
-            while call and state.read_text().split()[0] != call:
+            while call and call_in(state.read_text(), self.runtime.version) != call:
                 if time.monotonic() > deadline:
                     self.close()
                     raise AssertionError(f"thread {name} never blocked")

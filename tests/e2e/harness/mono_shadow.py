@@ -6,7 +6,7 @@ import signal
 import struct
 import time
 
-from . import Process, freeze, jitglass_json, mono
+from . import Process, freeze, jitglass_json, mono, x86
 from .shadow import Tally
 
 RECORD_WORDS = 16
@@ -29,7 +29,8 @@ def compare_walks(version, stops, threads, seed=1):
     with Process(mono.runtime(version).program, program, threads, ready="ready",
                  env=mono.ENV) as target, open(f"/proc/{target.pid}/mem", "rb", 0) as memory:
         steps = target.facts("steps")[0]
-        records = {name: int(address) for name, address in target.facts("shadow")}
+        pointer = x86.pointer if version == mono.X86 else int
+        records = {name: pointer(address) for name, address in target.facts("shadow")}
         for _ in range(stops):
             os.kill(target.pid, signal.SIGCONT)
             time.sleep(pauses.uniform(0.001, 0.006))

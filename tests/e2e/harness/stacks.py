@@ -4,7 +4,8 @@ import resource
 import unittest
 from pathlib import Path
 
-from . import FIXTURES, built, dotnet, java, mono, require, run, sbcl, thread_status, wait_until
+from . import (FIXTURES, built, dotnet, java, mono, require, run, sbcl, thread_status, wait_until,
+               x86)
 
 SOURCE = FIXTURES / "stack" / "native.c"
 HOST = FIXTURES / "stack" / "Host.cs"
@@ -19,8 +20,11 @@ HOSTS = {"native": None,
 
 def native_program(*flags, source=SOURCE):
     def build(folder):
-        run(require("gcc"), "-D_GNU_SOURCE", "-O2", "-g", "-pthread", *flags, source,
-            "-o", folder / source.stem)
+        arguments = ["-D_GNU_SOURCE", "-O2", "-g", "-pthread", *flags, source]
+        if "-m32" in flags:
+            x86.cc(folder / source.stem, *arguments)
+        else:
+            run(require("gcc"), *arguments, "-o", folder / source.stem)
     name = f"stack-{source.stem}" + re.sub(r"\W", "_", "".join(flags))
     return built(name, [source], build) / source.stem
 
@@ -51,9 +55,10 @@ def settle(pid):
 class Native(dotnet.DotnetProcess):
     """tests/fixtures/stack/native.c, with each of its scenes under way, perhaps in one of HOSTS."""
 
-    def __init__(self, *scenes, program=None, prefix=(), host=None, source=SOURCE, **options):
-        words = ([*host(), native_program("-shared", "-fPIC", source=source)] if host
-                 else [program or native_program(source=source)])
+    def __init__(self, *scenes, program=None, prefix=(), host=None, source=SOURCE, flags=(),
+                 **options):
+        words = ([*host(), native_program("-shared", "-fPIC", *flags, source=source)] if host
+                 else [program or native_program(*flags, source=source)])
         super().__init__(*prefix, *words, *scenes, ready="READY", **options)
         self.tids = {name: int(tid) for name, tid in self.facts("thread ")}
 

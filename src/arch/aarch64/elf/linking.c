@@ -26,8 +26,9 @@ static struct relocation relocation(uint32_t type)
 }
 
 // An entry starts with `adrp x16, page; ldr x17, [x16, #offset]`, perhaps after `bti c`.
-static uint64_t plt_slot(struct reader entry, uint64_t address)
+static uint64_t plt_slot(struct reader entry, uint64_t address, uint64_t got)
 {
+	(void)got;
 	uint32_t page = reader_u32(&entry);
 	if (page == 0xd503245f) {
 		page = reader_u32(&entry);

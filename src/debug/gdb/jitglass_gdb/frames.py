@@ -7,6 +7,8 @@ from gdb.FrameDecorator import FrameDecorator
 
 from .channel import WORD, Reply, channel, signed
 
+Names = list[Optional[str]]  # of a CPU's registers, by jitglass's numbers
+
 
 class FrameId(NamedTuple):
     sp: gdb.Value
@@ -40,19 +42,44 @@ class InterpretedNames:
             yield InterpretedFrame(each, odd) if odd.get("name") else each
 
 
+def has_register(frame: Any, name: str) -> bool:
+    try:
+        frame.read_register(name)
+    except ValueError:
+        return False
+    except gdb.error:  # only its value is not known
+        pass
+    return True
+
+
+def unsigned(value: Any) -> int:
+    """gdb gives most registers a type with a sign."""
+    return int(value) % (1 << 8 * int(value.type.sizeof))
+
+
 class Frames(gdb.unwinder.Unwinder):
     def __init__(self) -> None:
         super().__init__("jitglass")
-        self.names: list[Optional[str]] = []  # of the registers, by jitglass's numbers
+        self.names_of_cpus: list[Names] = []
+        self.names_by_architecture: dict[str, Names] = {}
         self.odd: dict[tuple[int, int], Reply] = {}  # by pc and sp, until the process runs on
         self.has_run = True
         self.interpreted = gdb.frame_filters[InterpretedNames.name] = InterpretedNames()
 
+    def names(self, frame: Any) -> Names:
+        """Those of the first CPU whose registers the frame has."""
+        architecture = frame.architecture().name()
+        if architecture not in self.names_by_architecture:
+            self.names_by_architecture[architecture] = next(
+                (names for names in self.names_of_cpus
+                 if all(has_register(frame, name) for name in names if name)), [])
+        return self.names_by_architecture[architecture]
+
     def registers(self, frame: Any) -> list[Optional[int]]:
         values: list[Optional[int]] = []
-        for name in self.names:
+        for name in self.names(frame):
             try:
-                values.append(signed(int(frame.read_register(name))) if name else None)
+                values.append(signed(unsigned(frame.read_register(name))) if name else None)
             except gdb.error:  # the callee has not saved it
                 values.append(None)
         return values
@@ -104,7 +131,7 @@ class Frames(gdb.unwinder.Unwinder):
         caller = found["caller"]
         result = frame.create_unwind_info(FrameId(gdb.Value(caller[1]).cast(sp.type),
                                                   gdb.Value(found["function"]).cast(pc.type)))
-        for name, value in zip(self.names, caller):
+        for name, value in zip(self.names(frame), caller):
             if name and value is not None:
                 result.add_saved_register(name, gdb.Value(value).cast(sp.type))
         return result

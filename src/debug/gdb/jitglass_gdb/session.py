@@ -464,7 +464,7 @@ def quit_as_asked() -> None:
 def run() -> None:
     leaving.listen(quit_as_asked)
     reply = channel.ask("start")
-    frames.names = reply["registers"]
+    frames.names_of_cpus = reply["registers"]
     try:
         configure(reply["signals"])
         channel.apply(reply)

@@ -80,7 +80,7 @@ void die_flag(struct dwarf_entries *entries, unsigned attribute)
 
 void die_address(struct dwarf_entries *entries, unsigned attribute, uint64_t address)
 {
-	jg_put_u64(add(entries, attribute, DW_FORM_addr), address);
+	jg_put_address(add(entries, attribute, DW_FORM_addr), address, entries->is_32_bit);
 }
 
 void die_offset(struct dwarf_entries *entries, unsigned attribute, size_t offset)

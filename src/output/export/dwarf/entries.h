@@ -15,6 +15,7 @@
 
 // Zero but for the two sections, which it borrows.
 struct dwarf_entries {
+	bool is_32_bit;
 	struct jg_buffer *info, *abbreviations;
 	struct bytemap codes;  // by the bytes of an abbreviation
 	struct jg_buffer form; // the abbreviation of the open entry

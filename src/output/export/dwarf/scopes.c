@@ -187,12 +187,12 @@ static void put_storage(struct jg_buffer *ops, const struct storage *part)
 	}
 }
 
-static void put_place(struct jg_buffer *list, const struct method *code,
-		      const struct variable_place *place)
+static void put_place(const struct dwarf_unit *unit, struct jg_buffer *list,
+		      const struct method *code, const struct variable_place *place)
 {
 	size_t start = list->size;
-	jg_put_u64(list, code->address + place->range.start);
-	jg_put_u64(list, code->address + MIN(place->range.end, code->size));
+	dwarf_put_range(unit, list, code->address + place->range.start,
+			code->address + MIN(place->range.end, code->size));
 	size_t length_at = list->size;
 	jg_put_u16(list, 0);
 	for (uint32_t i = 0; i < place->part_count; i++) {
@@ -220,8 +220,8 @@ static void write_variable(const struct tree *tree, const struct code_variable *
 	if (variable->place_count) {
 		die_offset(&unit->entries, DW_AT_location, list->size);
 		for (uint32_t i = 0; i < variable->place_count; i++)
-			put_place(list, tree->code, &variable->places[i]);
-		jg_put_repeated(list, 0, 2 * sizeof(uint64_t));
+			put_place(unit, list, tree->code, &variable->places[i]);
+		dwarf_put_range(unit, list, 0, 0);
 	}
 	die_end(&unit->entries);
 }
@@ -263,10 +263,10 @@ static void begin_scope(const struct tree *tree, uint32_t number)
 	die_offset(entries, DW_AT_ranges, list->size);
 	die_end(entries);
 	vec_each (range, &tree->scopes.items[number].ranges) {
-		jg_put_u64(list, tree->code->address + range->start);
-		jg_put_u64(list, tree->code->address + range->end);
+		dwarf_put_range(unit, list, tree->code->address + range->start,
+				tree->code->address + range->end);
 	}
-	jg_put_repeated(list, 0, 2 * sizeof(uint64_t));
+	dwarf_put_range(unit, list, 0, 0);
 }
 
 static void write_contents(const struct tree *tree, const struct scope *scope, unsigned nesting)

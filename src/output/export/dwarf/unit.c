@@ -22,6 +22,13 @@ static const char *path_of(struct dwarf_unit *unit, const struct source_file *fi
 	return bytemap_intern(&unit->paths, label_of_text(path, &unit->scratch));
 }
 
+void dwarf_put_range(const struct dwarf_unit *unit, struct jg_buffer *out, uint64_t first,
+		     uint64_t second)
+{
+	jg_put_address(out, first, unit->entries.is_32_bit);
+	jg_put_address(out, second, unit->entries.is_32_bit);
+}
+
 uint32_t dwarf_file_number(struct dwarf_unit *unit, const struct source_file *file)
 {
 	return jg_line_writer_file(&unit->lines, path_of(unit, file));
@@ -77,8 +84,7 @@ static void write_frame_rules(struct dwarf_unit *unit, const struct method *code
 		write_common_rules(frames, program_info(unit->program)->arch);
 	size_t start = jg_begin_length(frames);
 	jg_put_u32(frames, 0);
-	jg_put_u64(frames, code->address);
-	jg_put_u64(frames, code->size);
+	dwarf_put_range(unit, frames, code->address, code->size);
 	jg_put(frames, rules->items, rules->len);
 	jg_pad(frames, start);
 	jg_end_length(frames, start);
@@ -116,7 +122,8 @@ static enum result_place place_of_result(struct program *program, struct program
 		return returns_buffer(program, method, info, (size_t)(buffer - roles))
 			       ? RESULT_AT_ADDRESS
 			       : RESULT_NOT_KNOWN;
-	return type->size && type->size <= program_info(program)->arch->word_size
+	const struct arch *arch = program_info(program)->arch;
+	return type->size && type->size <= arch->word_size && !arch->isa->convention->stack_word
 		       ? RESULT_IN_WORD
 		       : RESULT_NOT_KNOWN;
 }
@@ -164,7 +171,7 @@ static void write_empty_location_list(struct dwarf_unit *unit)
 	die_type(&unit->types, &(struct variable_type){"bool", SHAPE_BOOL, 1, NULL});
 	die_offset(&unit->entries, DW_AT_location, unit->parts[JG_LOC].size);
 	die_end(&unit->entries);
-	jg_put_repeated(&unit->parts[JG_LOC], 0, 2 * sizeof(uint64_t));
+	dwarf_put_range(unit, &unit->parts[JG_LOC], 0, 0);
 }
 
 static void begin_unit(struct dwarf_unit *unit)
@@ -172,7 +179,7 @@ static void begin_unit(struct dwarf_unit *unit)
 	struct dwarf_entries *entries = &unit->entries;
 	jg_put_u16(entries->info, VERSION);
 	jg_put_u32(entries->info, 0); // where the abbreviations are
-	jg_put_u8(entries->info, sizeof(uint64_t));
+	jg_put_u8(entries->info, program_info(unit->program)->arch->word_size);
 	die_begin(entries, DW_TAG_compile_unit, true);
 	die_text(entries, DW_AT_producer,
 		 unit->options->breaks_at_entry ? PRODUCER_FOR_ENTRY_BREAKS : PRODUCER);
@@ -199,6 +206,7 @@ void dwarf_write_unit(struct program *program, const struct jg_member *members,
 			  .word_size = program_info(program)->arch->word_size,
 			  .unloaded = options->unloaded_types},
 	};
+	unit.entries.is_32_bit = unit.lines.is_32_bit = unit.types.word_size == 4;
 	size_t length = jg_begin_length(&parts[JG_INFO]);
 	begin_unit(&unit);
 	struct method_info info = {0};

@@ -25,6 +25,9 @@ struct dwarf_unit {
 };
 
 // The file's number in the table of lines.
+// Appends two addresses. Two zeros end a list.
+void dwarf_put_range(const struct dwarf_unit *unit, struct jg_buffer *out, uint64_t first,
+		     uint64_t second);
 uint32_t dwarf_file_number(struct dwarf_unit *unit, const struct source_file *file);
 // Writes an entry for each inlined method that has none yet. It comes before the function's own.
 void dwarf_write_origins(struct dwarf_unit *unit, const struct method_info *info);

@@ -33,9 +33,12 @@ static bool read_lmf(struct capture *capture, uint64_t lmf, struct registers *re
 static void read_fault_anchors(struct mono *mono, struct anchors *anchors)
 {
 	uint64_t *words = anchors->words, state = words[MONO_ANCHOR_STATE];
-	words[ANCHOR_FAULT_PC] = mono_word(mono, state, JIT_TLS_FAULT_CONTEXT + CONTEXT_PC);
-	words[ANCHOR_FAULT_SP] = mono_word(mono, state, JIT_TLS_FAULT_CONTEXT + 8 * A64_SP);
-	words[ANCHOR_FAULT_LINK] = mono_word(mono, state, JIT_TLS_FAULT_CONTEXT + 8 * A64_LR);
+	words[ANCHOR_FAULT_PC] =
+		mono_word(mono, state, mono->at.jit_tls_fault_context + CONTEXT_PC);
+	words[ANCHOR_FAULT_SP] =
+		mono_word(mono, state, mono->at.jit_tls_fault_context + 8 * A64_SP);
+	words[ANCHOR_FAULT_LINK] =
+		mono_word(mono, state, mono->at.jit_tls_fault_context + 8 * A64_LR);
 }
 
 // Mono's signal handler changes only the pc, to a function of its own. That one then seems to have

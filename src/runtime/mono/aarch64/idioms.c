@@ -10,8 +10,8 @@ static bool is_bounds_check(struct idiom_site site)
 {
 	const struct insn *length = &a64_writer(site, site.step->insn.operands[0].reg).step->insn;
 	return a64_is(&site.step->insn, "cmp") && length->operands[1].size == 4 &&
-	       (a64_is_field(&length->operands[1], ARRAY_LENGTH) ||
-		a64_is_field(&length->operands[1], STRING_LENGTH)) &&
+	       (a64_is_field(&length->operands[1], mono_offsets_64.array_length) ||
+		a64_is_field(&length->operands[1], mono_offsets_64.string_length)) &&
 	       a64_is(a64_near(site, 1), "adr") && a64_is(a64_near(site, 2), "b.ls");
 }
 
@@ -54,13 +54,13 @@ static void explain(struct idiom_site site, struct strbuf *out)
 static bool loads_type(const int64_t *offsets, size_t count)
 {
 	return offsets[1] == VTABLE_CLASS &&
-	       (count == 2 || (count == 4 && offsets[2] == MONO_CLASS_PARENTS));
+	       (count == 2 || (count == 4 && offsets[2] == mono_offsets_64.class_parents));
 }
 
 const struct runtime_idioms mono_a64_idioms = {
 	.marks = (const char *const[]){"*** ASM for ", "<BB>:", "(code length ", "Mono ", NULL},
 	.explain = explain,
-	.delegate_entry = DELEGATE_ENTRY,
+	.delegate_entry = DELEGATE_ENTRY_WORDS * sizeof(uint64_t),
 	.interface_register = CONTEXT_REGISTER,
 	.interface_prefix = "method ",
 	.loads_type = loads_type,

@@ -53,7 +53,7 @@ static bool read_forwarder(struct mono *mono, uint64_t address, struct mono_forw
 		return false;
 	const struct insn *last = &stub.run[stub.count - 2];
 	bool unboxes = stub.writes == 1 && last->operation == OPERATION_ADD &&
-		       last->operands[2].value == OBJECT_HEADER_SIZE;
+		       last->operands[2].value == mono->at.object_header_size;
 	*ret = (struct mono_forwarder){unboxes	     ? "unbox"
 				       : stub.writes ? "static_rgctx"
 						     : "far_jump",

@@ -1,5 +1,6 @@
 #include "runtime/mono/aot/image.h"
 
+#include "arch/insn.h"
 #include "base/sorted.h"
 #include "runtime/mono/cpu.h"
 #include "runtime/mono/stubs.h"
@@ -89,7 +90,7 @@ struct reader mono_aot_extra_method(const struct mono_aot *aot, uint32_t index)
 
 static void add_module(struct mono *mono, struct mono_image *image)
 {
-	uint64_t record = mono_word(mono, image->address, IMAGE_AOT_MODULE);
+	uint64_t record = mono_word(mono, image->address, mono->at.image_aot_module);
 	uint64_t info = record + mono->layout.aot_info;
 	vec_each (known, &mono->aot_modules)
 		if ((*known)->record == record)
@@ -107,12 +108,12 @@ static void add_module(struct mono *mono, struct mono_image *image)
 	*aot = (struct mono_aot){
 		.record = record,
 		.image = image,
-		.code_start = mono_word(mono, record, AOT_CODE_START),
-		.code_end = mono_word(mono, record, AOT_CODE_END),
-		.plt_start = mono_word(mono, record, AOT_PLT),
-		.plt_end = mono_word(mono, record, AOT_PLT_END),
+		.code_start = mono_word(mono, record, mono->at.aot_code_start),
+		.code_end = mono_word(mono, record, mono->at.aot_code_end),
+		.plt_start = mono_word(mono, record, mono->at.aot_plt),
+		.plt_end = mono_word(mono, record, mono->at.aot_plt_end),
 		.plt_entry_size = mono->cpu->stubs->plt_entry_size,
-		.got = mono_word(mono, record, AOT_GOT),
+		.got = mono_word(mono, record, mono->at.aot_got),
 		.method_count = mono_u32(mono, info, mono->layout.aot_method_count),
 		.first_plt_slot = mono_u32(mono, info, mono->layout.aot_first_plt_slot),
 		.shared_slots = mono_u32(mono, info, mono->layout.aot_shared_slots),
@@ -123,7 +124,7 @@ static void add_module(struct mono *mono, struct mono_image *image)
 void mono_aot_discover(struct mono *mono)
 {
 	struct mono_words infos = {0};
-	mono_copy_table(mono, target_u64(mono->target, mono->root_domain),
+	mono_copy_table(mono, target_word(mono->target, mono->root_domain),
 			mono->layout.domain_aot_table, &infos);
 	vec_each (info, &infos) {
 		struct mono_image *image =
@@ -150,19 +151,25 @@ void mono_aot_index(struct mono *mono, struct mono_aot *aot)
 	if (aot->indexed)
 		return;
 	aot->indexed = true;
-	aot->blob = view_of_field(mono, aot, AOT_BLOB);
-	aot->method_details = view_of_field(mono, aot, AOT_METHOD_DETAILS + mono->layout.aot_extra);
-	aot->slot_details = view_of_field(mono, aot, AOT_GOT_DETAILS + mono->layout.aot_extra);
-	aot->extra_methods = view_of_field(mono, aot, AOT_EXTRA_METHODS + mono->layout.aot_extra);
-	aot->unwind_ops = view_of_field(mono, aot, AOT_UNWIND_OPS + mono->layout.aot_extra);
+	aot->blob = view_of_field(mono, aot, mono->at.aot_blob);
+	aot->method_details =
+		view_of_field(mono, aot, mono->at.aot_method_details + mono->layout.aot_extra);
+	aot->slot_details =
+		view_of_field(mono, aot, mono->at.aot_got_details + mono->layout.aot_extra);
+	aot->extra_methods =
+		view_of_field(mono, aot, mono->at.aot_extra_methods + mono->layout.aot_extra);
+	aot->unwind_ops =
+		view_of_field(mono, aot, mono->at.aot_unwind_ops + mono->layout.aot_extra);
 	if (!aot->blob.len)
 		diagnostics_partial_error(
 			mono->base.env->diagnostics,
 			error_wrap(target_explain_unreadable(
-					   mono->target, mono_word(mono, aot->record, AOT_BLOB)),
+					   mono->target,
+					   mono_word(mono, aot->record, mono->at.aot_blob)),
 				   "cannot read the precompiled image of %s", aot->image->name));
 	struct mono_words addresses = {0};
-	mono_read_words(mono, mono_word(mono, aot->record, AOT_METHODS + mono->layout.aot_extra),
+	mono_read_words(mono,
+			mono_word(mono, aot->record, mono->at.aot_methods + mono->layout.aot_extra),
 			aot->method_count, &addresses);
 	bool sorted = true;
 	for (uint32_t i = 0; i < addresses.len; i++) {
@@ -223,15 +230,15 @@ uint64_t mono_aot_plt_entry_at(const struct mono_aot *aot, uint64_t address)
 
 uint64_t mono_aot_code_of(struct mono *mono, const struct mono_image *image, uint32_t row)
 {
-	uint64_t record = mono_word(mono, image->address, IMAGE_AOT_MODULE);
+	uint64_t record = mono_word(mono, image->address, mono->at.image_aot_module);
 	uint32_t count =
 		mono_u32(mono, record, mono->layout.aot_info + mono->layout.aot_method_count);
 	if (row - 1 >= count)
 		return 0;
-	uint64_t code =
-		mono_word(mono, mono_word(mono, record, AOT_METHODS + mono->layout.aot_extra),
-			  8 * (row - UINT64_C(1)));
-	return code == UINT64_MAX ? 0 : code;
+	uint64_t code = mono_item(
+		mono, mono_word(mono, record, mono->at.aot_methods + mono->layout.aot_extra),
+		row - 1);
+	return code == insn_truncate(-1, mono->at.word) ? 0 : code;
 }
 
 static void read_handlers(struct reader *r, struct mono_handlers *out)

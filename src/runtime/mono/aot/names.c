@@ -36,15 +36,16 @@ void aot_enter(struct aot_decoder *d, struct reader *r)
 
 struct mono_image *aot_image(struct aot_decoder *d, uint32_t number)
 {
-	if (number >= mono_u32(d->mono, d->aot->record, AOT_IMAGE_COUNT))
+	if (number >= mono_u32(d->mono, d->aot->record, d->mono->at.aot_image_count))
 		return NULL;
-	uint64_t images = mono_word(d->mono, d->aot->record, AOT_IMAGES);
-	uint64_t used = mono_word(d->mono, images, 8 * (uint64_t)number);
+	uint64_t images = mono_word(d->mono, d->aot->record, d->mono->at.aot_images);
+	uint64_t used = mono_item(d->mono, images, number);
 	if (used)
 		return mono_image_at(d->mono, used);
-	uint64_t names = mono_word(d->mono, d->aot->record, AOT_IMAGE_NAMES);
+	uint64_t names = mono_word(d->mono, d->aot->record, d->mono->at.aot_image_names);
 	return mono_image_named(
-		d->mono, mono_kept_text(d->mono, names, AOT_IMAGE_NAME_SIZE * (uint64_t)number));
+		d->mono,
+		mono_kept_text(d->mono, names, d->mono->at.aot_image_name_size * (uint64_t)number));
 }
 
 struct formatter aot_formatter(struct aot_decoder *d, struct mono_image *image)

@@ -181,7 +181,7 @@ struct code_constant mono_aot_slot_constant(struct mono *mono, const struct mono
 		found = constant_of_field(read_data(&d, &r, type), 0,
 					  (struct constant_query){.question = ASK_VALUE});
 	// A slot is filled once, when a method that uses it first runs.
-	uint64_t content = mono_word(mono, aot->got, 8 * (uint64_t)slot);
+	uint64_t content = mono_item(mono, aot->got, slot);
 	if (type == PATCH_OF_STATIC && !found.kind && content)
 		found = (struct code_constant){.kind = CONSTANT_POINTER, .number = content};
 	return r.failed ? (struct code_constant){0} : found;

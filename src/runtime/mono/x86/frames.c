@@ -60,17 +60,20 @@ static bool read_lmf(struct capture *capture, uint64_t lmf, struct registers *re
 static void read_fault_anchors(struct mono *mono, struct anchors *anchors)
 {
 	uint64_t *words = anchors->words, state = words[MONO_ANCHOR_STATE];
-	words[ANCHOR_FAULT_RIP] = mono_word(mono, state, JIT_TLS_FAULT_CONTEXT + 8 * CONTEXT_RIP);
-	words[ANCHOR_FAULT_RSP] = mono_word(mono, state, JIT_TLS_FAULT_CONTEXT + 8 * X86_RSP);
-	words[ANCHOR_FAULT_RBP] = mono_word(mono, state, JIT_TLS_FAULT_CONTEXT + 8 * X86_RBP);
+	words[ANCHOR_FAULT_RIP] =
+		mono_word(mono, state, mono->at.jit_tls_fault_context + 8 * CONTEXT_RIP);
+	words[ANCHOR_FAULT_RSP] =
+		mono_word(mono, state, mono->at.jit_tls_fault_context + 8 * X86_RSP);
+	words[ANCHOR_FAULT_RBP] =
+		mono_word(mono, state, mono->at.jit_tls_fault_context + 8 * X86_RBP);
 }
 
 // The kernel's frame for the signal is still on the thread's signal stack. Mono's handler has put
 // the address of its copy of the registers into that frame's rdi.
 static void find_fault(struct mono *mono, uint64_t state, uint64_t context, struct fault *ret)
 {
-	uint64_t end = mono_word(mono, state, JIT_TLS_SIGNAL_STACK) +
-		       mono_u32(mono, state, JIT_TLS_SIGNAL_STACK_SIZE);
+	uint64_t end = mono_word(mono, state, mono->at.jit_tls_signal_stack) +
+		       mono_u32(mono, state, mono->at.jit_tls_signal_stack_size);
 	for (uint64_t i = 1; state && i <= SIGNAL_FRAME_SEARCH_WORDS; i++) {
 		uint64_t registers = end - 8 * i;
 		siginfo_t info;

@@ -1,15 +1,40 @@
-// The idioms of Mono's JIT, as mono/mini/method-to-ir.c and mini-amd64.c make them in Mono 6.
+// The idioms of Mono's JIT, as mono/mini/method-to-ir.c and mini-amd64.c make them in Mono 6,
+// and mini-x86.c for 32-bit code.
 #include "runtime/mono/x86/cpu.h"
 
 #include "arch/x86/idioms.h"
 #include "arch/x86/shorthand.h"
 
-enum { STRING_LENGTH_OFFSET = 0x10, ARRAY_LENGTH_OFFSET = 0x18, CARD_SHIFT = 9 };
+enum { CARD_SHIFT = 9 };
+
+static const struct mono_offsets *offsets_at(struct idiom_site site)
+{
+	return idiom_here(site)->mode == X86_MODE_32 ? &mono_offsets_32 : &mono_offsets_64;
+}
+
+static bool pushes_number(const struct x86_insn *insn)
+{
+	return insn->mode == X86_MODE_32 &&
+	       idiom_is(insn, M(PUSH), INSN_IMMEDIATE, INSN_NO_OPERAND);
+}
+
+// In 32-bit code the distance from the check is pushed, with padding if it turned out short.
+static struct idiom_site after_pushed_distance(struct idiom_site site)
+{
+	do
+		site = idiom_move(site, 1);
+	while (site.step->insn.mnemonic == M(NOP));
+	return site.step->insn.flow == FLOW_JUMP ? idiom_follow(site) : site;
+}
 
 // Failed checks go to the method's end, which passes a type token and the offset of the check.
 static bool throws_corlib_exception(struct idiom_site site)
 {
 	const struct x86_insn *offset = idiom_here(site), *next = idiom_insn(site, 1);
+	if (pushes_number(offset)) {
+		struct idiom_site token = after_pushed_distance(site);
+		return pushes_number(idiom_here(token)) && idiom_insn(token, 1)->flow == FLOW_CALL;
+	}
 	return idiom_is(offset, M(MOV), INSN_REGISTER, INSN_IMMEDIATE) &&
 	       offset->operands[0].reg == ZYDIS_REGISTER_ESI &&
 	       (next->flow == FLOW_JUMP || (next->operands[0].reg == ZYDIS_REGISTER_EDI &&
@@ -21,8 +46,8 @@ static bool is_bounds_check(struct idiom_site site)
 	const struct insn_operand *length = &site.step->insn.operands[0];
 	struct idiom_site branch = idiom_move(site, 1);
 	return site.step->insn.mnemonic == M(CMP) && length->size == 4 &&
-	       (idiom_is_field(length, ARRAY_LENGTH_OFFSET) ||
-		idiom_is_field(length, STRING_LENGTH_OFFSET)) &&
+	       (idiom_is_field(length, offsets_at(site)->array_length) ||
+		idiom_is_field(length, offsets_at(site)->string_length)) &&
 	       branch.step->insn.mnemonic == M(JBE) &&
 	       throws_corlib_exception(idiom_follow(branch));
 }
@@ -101,7 +126,8 @@ static unsigned loads_from_thread(struct idiom_site site, ZydisRegister reg)
 		const struct x86_insn *insn = idiom_here(site);
 		if (!idiom_is(insn, ZYDIS_MNEMONIC_MOV, INSN_REGISTER, INSN_MEMORY))
 			return 0;
-		if (insn->operands[1].segment == ZYDIS_REGISTER_FS)
+		if (insn->operands[1].segment ==
+		    (insn->mode == X86_MODE_32 ? ZYDIS_REGISTER_GS : ZYDIS_REGISTER_FS))
 			return loads;
 		reg = insn->operands[1].base;
 	}
@@ -118,7 +144,8 @@ static bool compares_interface_id(struct idiom_site site)
 {
 	const struct x86_insn *insn = idiom_here(site);
 	return idiom_is(insn, ZYDIS_MNEMONIC_CMP, INSN_REGISTER, INSN_IMMEDIATE) &&
-	       was_loaded_from(site, insn->operands[0].reg, VTABLE_LAST_INTERFACE) &&
+	       was_loaded_from(site, insn->operands[0].reg,
+			       offsets_at(site)->vtable_last_interface) &&
 	       idiom_insn(site, 1)->mnemonic == ZYDIS_MNEMONIC_JB;
 }
 
@@ -126,7 +153,7 @@ static bool reads_interface_bits(struct idiom_site site)
 {
 	const struct insn_operand *from = &site.step->insn.operands[1];
 	return from->kind == INSN_MEMORY && from->size == 1 &&
-	       was_loaded_from(site, from->base, VTABLE_INTERFACE_BITS) &&
+	       was_loaded_from(site, from->base, offsets_at(site)->vtable_interface_bits) &&
 	       idiom_insn(site, 1)->mnemonic == ZYDIS_MNEMONIC_AND;
 }
 
@@ -150,6 +177,8 @@ static const struct insn_operand *find_id(struct idiom_site site)
 	enum { TO_BLOCKS = 2, TO_BLOCK = 3 };
 	const struct x86_insn *insn = idiom_here(site);
 	const struct insn_operand *to = &insn->operands[0], *from = &insn->operands[1];
+	if (pushes_number(insn))
+		return throws_corlib_exception(site) ? to : NULL;
 	int memory = insn_find_operand(&insn->common, INSN_MEMORY);
 	if (memory >= 0 && loads_from_thread(site, insn->operands[memory].base) >= TO_BLOCKS)
 		return &insn->operands[memory];
@@ -161,19 +190,38 @@ static const struct insn_operand *find_id(struct idiom_site site)
 	return is_id ? from : NULL;
 }
 
-static bool loads_type(const int64_t *offsets, size_t count)
+static bool loads_type_at(const struct mono_offsets *at, const int64_t *offsets, size_t count)
 {
 	return offsets[1] == VTABLE_CLASS &&
-	       (count == 2 || (count == 4 && offsets[2] == MONO_CLASS_PARENTS));
+	       (count == 2 || (count == 4 && offsets[2] == at->class_parents));
+}
+
+static bool loads_type(const int64_t *offsets, size_t count)
+{
+	return loads_type_at(&mono_offsets_64, offsets, count);
+}
+
+static bool loads_type_32(const int64_t *offsets, size_t count)
+{
+	return loads_type_at(&mono_offsets_32, offsets, count);
 }
 
 const struct runtime_idioms mono_x86_idioms = {
 	.marks = (const char *const[]){"*** ASM for ", "<BB>:", "(code length ", "Mono ", NULL},
 	.explain = explain,
 	.find_id = find_id,
-	.delegate_entry = DELEGATE_ENTRY,
+	.delegate_entry = DELEGATE_ENTRY_WORDS * sizeof(uint64_t),
 	.interface_register = X86_R10,
 	.interface_prefix = "method ",
 	.loads_type = loads_type,
 	.gives_arguments_slots = true,
+};
+
+const struct runtime_idioms mono_x86_32_idioms = {
+	.explain = explain,
+	.find_id = find_id,
+	.delegate_entry = DELEGATE_ENTRY_WORDS * sizeof(uint32_t),
+	.interface_register = X86_RDX,
+	.interface_prefix = "method ",
+	.loads_type = loads_type_32,
 };

@@ -1,7 +1,8 @@
-// Data in Mono's code on x86-64, and the steps by which a wrapper leaves managed code
-// (mini/mini-amd64.c).
+// Data in Mono's code on x86, and the steps by which a wrapper leaves managed code
+// (mini/mini-amd64.c, mini/mini-x86.c).
 #include "runtime/mono/marks.h"
 
+#include "arch/convention.h"
 #include "arch/x86/insn.h"
 #include "runtime/mono/references.h"
 #include "runtime/mono/x86/cpu.h"
@@ -75,22 +76,43 @@ struct value {
 	int64_t number; // or the offset in the frame
 };
 
+// How a wrapper fills its MonoLMF. The first field is the one by which the record is found.
+struct lmf_form {
+	ZydisRegister first_stored;
+	struct {
+		int64_t offset;
+		const char *text;
+	} fields[3];
+};
+
+static const struct lmf_form lmf_64 = {
+	ZYDIS_REGISTER_RSP,
+	{{LMF_RSP, MONO_FILLS_LMF "rsp"},
+	 {LMF_RBP, MONO_FILLS_LMF "rbp"},
+	 {LMF_PREVIOUS, MONO_FILLS_LMF "the thread's previous one"}}};
+static const struct lmf_form lmf_32 = {
+	ZYDIS_REGISTER_EBP,
+	{{LMF_32_EBP, MONO_FILLS_LMF "ebp"},
+	 {LMF_32_EIP, MONO_FILLS_LMF "eip"},
+	 {LMF_PREVIOUS, MONO_FILLS_LMF "the thread's previous one"}}};
+
 struct wrapper_walk {
+	const struct lmf_form *form;
 	struct value registers[X86_GPR_COUNT];
 	enum x86_gpr frame_register;
 	int64_t lmf; // its offset in the frame
 };
 
-// The record is found by the first store of rsp, in the prologue. Handlers store rsp too.
+// Only the prologue counts, since handlers store rsp too.
 static bool find_lmf(const struct mono_marking *m, struct wrapper_walk *walk)
 {
 	struct insn insn;
 	for (size_t offset = 0; mono_marking_decode(m, offset, &insn) && insn.flow == FLOW_NEXT;
 	     offset += insn.length) {
 		if (insn.mnemonic == ZYDIS_MNEMONIC_MOV && insn.operands[0].kind == INSN_MEMORY &&
-		    insn.operands[1].reg == ZYDIS_REGISTER_RSP) {
+		    insn.operands[1].reg == walk->form->first_stored) {
 			walk->frame_register = x86_gpr_of(insn.operands[0].base);
-			walk->lmf = insn.operands[0].value - LMF_RSP;
+			walk->lmf = insn.operands[0].value - walk->form->fields[0].offset;
 			return true;
 		}
 	}
@@ -147,16 +169,9 @@ static const char *describe_store(const struct wrapper_walk *walk, const struct 
 {
 	if (insn->mnemonic != ZYDIS_MNEMONIC_MOV || insn->operands[0].kind != INSN_MEMORY)
 		return NULL;
-	switch (lmf_field(walk, &insn->operands[0])) {
-	case LMF_PREVIOUS:
-		return MONO_FILLS_LMF "the thread's previous one";
-	case LMF_RBP:
-		return MONO_FILLS_LMF "rbp";
-	case LMF_RSP:
-		return MONO_FILLS_LMF "rsp";
-	default:
-		break;
-	}
+	for (size_t i = 0; i < ARRAY_LEN(walk->form->fields); i++)
+		if (lmf_field(walk, &insn->operands[0]) == walk->form->fields[i].offset)
+			return walk->form->fields[i].text;
 	struct value stored = register_value(walk, insn->operands[1].reg);
 	if (register_value(walk, insn->operands[0].base).kind == VALUE_IN_FRAME)
 		return NULL;
@@ -175,7 +190,8 @@ static bool calls(const struct wrapper_walk *walk, const struct insn *insn, uint
 
 void mono_x86_mark_transition(struct mono_marking *m, uint64_t function, const char *call_text)
 {
-	struct wrapper_walk walk = {.frame_register = X86_NO_GPR};
+	struct wrapper_walk walk = {m->mono->at.word == 8 ? &lmf_64 : &lmf_32,
+				    .frame_register = X86_NO_GPR};
 	bool has_lmf = find_lmf(m, &walk);
 	struct insn insn;
 	for (size_t offset = 0; mono_marking_decode(m, offset, &insn); offset += insn.length) {
@@ -183,5 +199,75 @@ void mono_x86_mark_transition(struct mono_marking *m, uint64_t function, const c
 		if (store || calls(&walk, &insn, function))
 			mono_mark(m, offset, MARK_COMMENT, store ? store : call_text);
 		advance(&walk, &insn);
+	}
+}
+
+// Precompiled code works out the address of its GOT, and keeps it in a register or in its frame.
+struct got_holders {
+	gpr_set registers;
+	int64_t slot; // from ebp, or 0
+};
+
+static bool holds_got(const struct got_holders *holders, const struct insn_operand *operand)
+{
+	return operand->kind == INSN_MEMORY
+		       ? operand->base == ZYDIS_REGISTER_EBP && !operand->index && holders->slot &&
+				 operand->value == holders->slot
+		       : gpr_set_has(holders->registers, x86_gpr_of(operand->reg));
+}
+
+// `call next; pop ebx; add ebx, distance`
+static bool finds_got(const struct mono_marking *m, const struct insn *insn)
+{
+	return insn->operation == OPERATION_ADD && insn->operands[1].kind == INSN_IMMEDIATE &&
+	       (uint32_t)(insn->address - 1 + (uint64_t)insn->operands[1].value) ==
+		       m->code.aot->got;
+}
+
+// The variable has one place for the whole method. A copy lasts up to the next call or branch.
+static void mark_slots(struct mono_marking *m)
+{
+	const gpr_set kept = m->mono->cpu->arch->isa->convention->preserved;
+	struct got_holders holders = {0};
+	struct insn insn;
+	for (size_t offset = 0; mono_marking_decode(m, offset, &insn); offset += insn.length) {
+		const struct insn_operand *to = &insn.operands[0];
+		int index = insn_find_operand(&insn, INSN_MEMORY);
+		const struct insn_operand *memory = &insn.operands[MAX(index, 0)];
+		if (index >= 0 && !memory->index &&
+		    gpr_set_has(holders.registers, x86_gpr_of(memory->base)))
+			code_marks_add(m->out,
+				       (struct code_mark){(uint32_t)offset, .kind = MARK_ADDRESS,
+							  .address = m->code.aot->got +
+								     (uint64_t)memory->value});
+		bool is_got = finds_got(m, &insn) ||
+			      (insn.operation == OPERATION_MOVE && holds_got(&holders, to + 1));
+		if (is_got && to->base == ZYDIS_REGISTER_EBP)
+			holders.slot = to->value;
+		if (is_got)
+			holders.registers |= insn.writes;
+		else if (insn.operation != OPERATION_POP) // what follows the epilogue still has it
+			holders.registers &= ~insn.writes;
+		if (insn.flow != FLOW_NEXT)
+			holders.registers &= kept;
+	}
+}
+
+// No data follows the code. It has the addresses of its floats and jump tables as numbers.
+void mono_x86_32_mark_data(struct mono_marking *m)
+{
+	if (m->code.aot) {
+		mark_slots(m);
+		return;
+	}
+	struct insn insn;
+	for (size_t offset = 0; mono_marking_decode(m, offset, &insn); offset += insn.length) {
+		const struct insn_operand *from = &insn.operands[1];
+		uint64_t address;
+		if (from->kind == INSN_IMMEDIATE && from->value >= TARGET_PAGE_SIZE)
+			mono_mark_cases(m, (uint64_t)from->value);
+		if (insn.mnemonic == ZYDIS_MNEMONIC_FLD &&
+		    insn.operands[0].size <= sizeof(double) && insn_memory_address(&insn, &address))
+			mono_note_float(m, address, insn.operands[0].size);
 	}
 }

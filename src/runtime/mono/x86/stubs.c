@@ -52,7 +52,8 @@ static bool read_forwarder(struct mono *mono, uint64_t address, struct mono_forw
 			return i > 0 && insn_branch_target(&insn.common, &ret->next);
 		if (from->kind != INSN_IMMEDIATE || gpr == X86_NO_GPR)
 			return false;
-		if (insn.mnemonic == ZYDIS_MNEMONIC_ADD && from->value == OBJECT_HEADER_SIZE) {
+		if (insn.mnemonic == ZYDIS_MNEMONIC_ADD &&
+		    from->value == mono->at.object_header_size) {
 			ret->name = "unbox";
 		} else if (insn.mnemonic != ZYDIS_MNEMONIC_MOV) {
 			return false;

@@ -103,7 +103,6 @@ export function machineLines(code) {
     return [
       row.region && div("region", row.region),
       row.inlined && div("inlined", styledPieces(row.inlined.trim(), NAME_COLUMNS)),
-      mark && div("origin dim", mark),
       element(
         "div",
         { class: "line", style: heat(counts[index], most) },
@@ -116,7 +115,7 @@ export function machineLines(code) {
         element("span", { class: "gutter", title: at }, hex(row.offset)),
         span("bytes", row.bytes),
         span("label", row.label && `${row.label}:`),
-        span("words", linkedInstruction(code, row), commentOf(row)),
+        span("words", linkedInstruction(code, row), commentOf(row), mark && span("origin", mark)),
       ),
     ];
   });

@@ -1,10 +1,11 @@
-"""The size of a report, and how quickly Chromium shows it and answers."""
+"""The size of a report, and how quickly Chromium shows it and answers. The CPU time is that of the
+page's thread, which a busy machine changes little. For the first view it covers the whole file."""
 import json
 import statistics
 import tempfile
 import threading
 from pathlib import Path
-from typing import Iterator
+from typing import Iterator, NamedTuple
 
 from measure import Row, duration
 from workloads import METHODS, NEWEST_DOTNET, compiler, many_methods, wait_for_tiering
@@ -35,8 +36,27 @@ def size_row(title: str, snapshot: Path, page: Path, megabytes: int) -> Row:
                f"at most {megabytes} MB, with all", size <= megabytes and compiled <= held)
 
 
-def seconds_for(browser: Chromium, action: str) -> float:
+class Timing(NamedTuple):
+    wall: float
+    cpu: float
+
+
+def cpu_seconds(browser: Chromium) -> float:
+    metrics = browser.call("Performance.getMetrics")["metrics"]
+    return next(float(each["value"]) for each in metrics if each["name"] == "ThreadTime")
+
+
+def time_first_view(browser: Chromium, page: Path) -> Timing:
+    browser.navigate("about:blank")
+    before = cpu_seconds(browser)
+    browser.navigate(f"{page.as_uri()}#methods")
+    browser.settle()
+    return Timing(browser.evaluate("firstView") / 1000, cpu_seconds(browser) - before)
+
+
+def time_action(browser: Chromium, action: str) -> Timing:
     """Until its result is on the screen."""
+    before = cpu_seconds(browser)
     milliseconds = browser.evaluate(f"""(async () => {{
         const start = performance.now(), main = document.getElementById("main");
         {action};
@@ -46,30 +66,31 @@ def seconds_for(browser: Chromium, action: str) -> float:
         await {PAINTED};
         return performance.now() - start;
     }})()""")
+    timing = Timing(milliseconds / 1000, cpu_seconds(browser) - before)
     browser.settle()
-    return float(milliseconds) / 1000
+    return timing
 
 
-def time_row(measure: str, seconds: list[float], at_most: float) -> Row:
-    worst = statistics.quantiles(seconds, n=10, method="inclusive")[-1]
-    return Row(measure, f"median {duration(statistics.median(seconds))}", "",
-               f"9 in 10 within {duration(worst)}", f"at most {duration(at_most)}",
-               worst <= at_most)
+def time_row(measure: str, timings: list[Timing], at_most: float) -> Row:
+    wall, cpu = zip(*timings)
+    worst_wall, worst_cpu = (statistics.quantiles(seconds, n=10, method="inclusive")[-1]
+                             for seconds in (wall, cpu))
+    return Row(measure, f"median {duration(statistics.median(wall))}", "",
+               f"9 in 10 within {duration(worst_wall)}, and {duration(worst_cpu)} of CPU time",
+               f"at most {duration(at_most)}", worst_wall <= at_most)
 
 
 def time_rows(title: str, page: Path) -> Iterator[Row]:
     bodies = records(packs(page)["index"]["bodies"])
     with Chromium() as browser:
         browser.call("Page.addScriptToEvaluateOnNewDocument", source=NOTE_FIRST_VIEW)
-        first_views = []
-        for _ in range(5):
-            browser.open(page, "#methods")
-            first_views.append(browser.evaluate("firstView") / 1000)
-        searches = [seconds_for(browser, f"""search.value = {json.dumps(text)};
+        browser.call("Performance.enable", timeDomain="threadTicks")
+        first_views = [time_first_view(browser, page) for _ in range(5)]
+        searches = [time_action(browser, f"""search.value = {json.dumps(text)};
                                              search.dispatchEvent(new Event("input"))""")
                     for query in QUERIES for text in (query, "")]
         # These are far apart, so nearly each has to be unpacked.
-        changes = [seconds_for(browser, f"""const link = document.querySelector(".subtabs a");
+        changes = [time_action(browser, f"""const link = document.querySelector(".subtabs a");
                                             link.href = "#methods?at=0x{body['address']}";
                                             link.click()""")
                    for body in bodies[::len(bodies) // CHANGES]]

@@ -282,14 +282,21 @@ class Java25(Code, unittest.TestCase):
 class Parallel(Scenes, unittest.TestCase):
     """With the other way of locking, and the other form of objects."""
     VERSION, SCENES = java.NEWEST, ("collect",)
-    FLAGS = ("-XX:+UseParallelGC", "-XX:+UseCompactObjectHeaders", *ALL_POSITIONS)
+    FLAGS = ("-XX:+UseParallelGC", "-XX:+UseCompactObjectHeaders", *ALL_POSITIONS,
+             "-XX:CompileCommand=quiet", "-XX:CompileCommand=print,shop.Cart::total")
 
-    def test_with_the_flag_every_instruction_has_its_place(self):
+    def test_with_the_flag_instructions_have_the_places_that_the_jvm_prints(self):
         rows = listing(self.pid, "Cart.total", "--source")
         self.assertIn("write barrier: the card", texts(rows, "note"))
-        self.assertIn((line_of(CART, "cents / 5"),
-                       ["shop.Cart$Line.taxed()", "shop.Cart.add(int)"]),
-                      [(row["line"], row["inlined"]) for row in rows if "imul" in row["text"]])
+        places = {int(row["address"], 16) + offset:
+                  (row["line"], [name.partition("(")[0] for name in row["inlined"]])
+                  for row in rows for offset in range(len(row["bytes"]) // 2)}
+        printed = {address: place for address, place in self.jvm.printed_places().items()
+                   if address in places and place[1]}
+        self.assertGreater(len(printed), 5)
+        # Without hsdis, the JVM prints a place at the word in which its instruction ends.
+        self.assertEqual([place for address, place in printed.items()
+                          if place not in map(places.get, range(address, address + 5))], [])
 
 
 class Zgc(Scenes, unittest.TestCase):

@@ -78,6 +78,17 @@ class Jvm(Process):
         return {(int(start, 16), int(end, 16) - int(start, 16), int(level), state == "0", name)
                 for level, state, name, start, end in rows}
 
+    def printed_places(self):
+        """By address, the line and the inlined methods that CompileCommand=print has given."""
+        places = {}
+        for block in re.split(r"\n(?=  0x)", "\n".join(self.lines)):
+            calls = re.findall(r"; - (\S+)::(\S+)@\S+(?: \(line (\d+)\))?", block)
+            if calls:
+                places[int(block.split(":")[0], 16)] = (
+                    next(int(line) for _, _, line in calls if line),  # a generated method has none
+                    [f"{owner}.{name}" for owner, name, _ in calls[:-1]])
+        return places
+
     def jstack(self):
         """Each thread's name, id and frames by its tid, and the names in each deadlock."""
         threads, _, deadlocks = self.ask("jstack", self.pid).partition("Found one Java-level")

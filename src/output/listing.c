@@ -7,6 +7,7 @@
 
 // Longer instructions are rare, and push their own line to the right.
 enum { BYTES_ALIGNED_MAX = 10, TEXT_WIDTH = 38, DIFFABLE_INDENT = 4, SHARE_WIDTH = 8 };
+enum { PLACE_SIZE_MAX = 16 + 3 * INSN_LENGTH_MAX }; // of a row's offset and bytes
 
 struct printer {
 	struct out *out;
@@ -21,29 +22,44 @@ struct printer {
 	uint32_t inlinee_shown;
 };
 
-// Offsets are written as the syntax's own tools write them.
-static const struct strbuf *format_offset(struct printer *printer, uint32_t offset)
+static const char hex_digits[] = "0123456789abcdef";
+
+static size_t format_decimal(uint32_t value, char *text)
 {
-	struct strbuf *text = &printer->out->scratch;
-	bool is_decimal = offset < 10 || printer->listing->syntax->has_decimal_offsets;
-	strbuf_truncate(text, 0);
-	strbuf_add_bytes(text, "+0x", is_decimal ? 1 : 3);
-	if (is_decimal)
-		strbuf_add_decimal(text, offset);
-	else
-		strbuf_add_hex(text, offset, 1);
-	return text;
+	size_t len = value >= 10 ? format_decimal(value / 10, text) : 0;
+	text[len] = (char)('0' + value % 10);
+	return len + 1;
 }
 
-static void print_bytes(struct out *out, const struct insn *insn)
+// Offsets are written as the syntax's own tools write them. Gives the length.
+static size_t format_offset(const struct printer *printer, uint32_t offset, char *text)
 {
-	char text[3 * INSN_LENGTH_MAX];
-	for (size_t i = 0; i < insn->length; i++) {
-		text[3 * i] = "0123456789abcdef"[insn->bytes[i] >> 4];
-		text[3 * i + 1] = "0123456789abcdef"[insn->bytes[i] & 15];
-		text[3 * i + 2] = ' ';
+	size_t len = 0;
+	text[len++] = '+';
+	if (printer->listing->syntax->has_decimal_offsets)
+		return len + format_decimal(offset, text + len);
+	if (offset >= 10) {
+		text[len++] = '0';
+		text[len++] = 'x';
 	}
-	out_own_text(out, STYLE_DIM, text, 3 * (size_t)insn->length - 1);
+	for (int shift = (31 - __builtin_clz(offset | 1)) / 4 * 4; shift >= 0; shift -= 4)
+		text[len++] = hex_digits[offset >> shift & 15];
+	return len;
+}
+
+// The offset and the bytes, and the spaces up to the instruction.
+static void print_place(const struct printer *printer, const struct listing_row *row)
+{
+	char text[PLACE_SIZE_MAX];
+	memset(text, ' ', sizeof(text));
+	format_offset(printer, row->offset, text);
+	char *at = text + printer->bytes_column - printer->offset_column;
+	for (size_t i = 0; i < row->insn.length; i++, at += 3) {
+		at[0] = hex_digits[row->insn.bytes[i] >> 4];
+		at[1] = hex_digits[row->insn.bytes[i] & 15];
+	}
+	out_own_text(printer->out, STYLE_DIM, text,
+		     MAX((size_t)(at - text), printer->text_column - printer->offset_column));
 }
 
 static void lay_out(struct printer *printer)
@@ -54,7 +70,8 @@ static void lay_out(struct printer *printer)
 		longest = MAX(longest, MIN(row->insn.length, BYTES_ALIGNED_MAX));
 	uint32_t last = listing->rows.len ? vec_last(&listing->rows)->offset : 0;
 	printer->offset_column = 2 + (listing->samples ? SHARE_WIDTH : 0);
-	printer->bytes_column = printer->offset_column + format_offset(printer, last)->len + 3;
+	char text[PLACE_SIZE_MAX];
+	printer->bytes_column = printer->offset_column + format_offset(printer, last, text) + 3;
 	printer->text_column = listing->options.diffable ? DIFFABLE_INDENT
 							 : printer->bytes_column + 3 * longest + 2;
 }
@@ -252,12 +269,10 @@ static void print_row(struct printer *printer, const struct listing_row *row)
 			out_text(out, STYLE_WARNING, ">");
 		print_share(printer, row);
 		out_pad_to(out, printer->offset_column);
-		const struct strbuf *offset = format_offset(printer, row->offset);
-		out_own_text(out, STYLE_DIM, offset->data, offset->len);
-		out_pad_to(out, printer->bytes_column);
-		print_bytes(out, &row->insn);
+		print_place(printer, row);
+	} else {
+		out_pad_to(out, printer->text_column);
 	}
-	out_pad_to(out, printer->text_column);
 	print_text(printer, row);
 	bool begun = false;
 	print_comment(printer, listing_shown_name(printer->listing, row), &begun);
@@ -291,8 +306,11 @@ void listing_print(struct out *out, struct program *program, const struct listin
 			continue;
 		if (row->region)
 			out_line(out, STYLE_HEADING, "%s%s", comment_sign(&printer), row->region);
-		if (row->label)
-			out_line(out, STYLE_LABEL, "%s%s", row->label, listing->syntax->label_end);
+		if (row->label) {
+			out_text(out, STYLE_LABEL, row->label);
+			out_text(out, STYLE_LABEL, listing->syntax->label_end);
+			out_newline(out);
+		}
 		if (row->position && row->position != previous)
 			print_positions(&printer, previous, row->position);
 		previous = row->position;

@@ -249,7 +249,7 @@ static bool has_hidden_size(const struct x86_insn *insn)
 {
 	if (insn->mnemonic == M(SYSRET) || insn->mnemonic == M(SYSEXIT))
 		return insn->mode == X86_MODE_64;
-	return x86_takes_suffix(insn->mnemonic) && uses_stack_size(insn) &&
+	return uses_stack_size(insn) && x86_takes_suffix(insn->mnemonic) &&
 	       x86_gpr_of(insn->operands[0].reg) == X86_NO_GPR &&
 	       insn->operand_size != (insn->is_far ? 4 : x86_word_size(insn->mode));
 }

@@ -54,6 +54,7 @@ static void close_runtime(struct runtime *rt)
 	map_deinit(&dn->threads);
 	vec_deinit(&dn->known_threads);
 	strbuf_deinit(&dn->scratch);
+	method_name_deinit(&dn->name);
 	free(dn);
 }
 

@@ -31,10 +31,11 @@ struct dotnet {
 	char build_stamp[BUILD_STAMP_SIZE];
 	bool never_optimises;
 	struct strbuf scratch;	       // for a signature while it is formatted
+	struct method_name name;       // for a method while it is formatted
 	struct bytemap member_offsets; // by class and name
 
 	// What was worked out from the target's memory, for as long as that is cached.
-	struct memo method_tables, members, type_names;
+	struct memo method_tables, members, type_names, dynamic_methods;
 	struct bytemap texts; // those of type_names
 	struct dotnet_recent_code *recent_code;
 

@@ -237,11 +237,10 @@ bool dotnet_name_method(struct dotnet *dn, const struct method_desc *desc, struc
 
 bool dotnet_format_desc(struct dotnet *dn, const struct method_desc *desc, struct strbuf *out)
 {
-	struct method_name name = {0};
-	bool named = dotnet_name_method(dn, desc, &name);
+	method_name_clear(&dn->name);
+	bool named = dotnet_name_method(dn, desc, &dn->name);
 	if (named)
-		method_name_format(&name, out);
-	method_name_deinit(&name);
+		method_name_format(&dn->name, out);
 	return named;
 }
 

@@ -204,12 +204,16 @@ bool dotnet_read_string(struct dotnet *dn, uint64_t object, uint32_t max, struct
 // The nearest word before `pointer` that is an address, as an object's first one is; or 0.
 static uint64_t object_before(struct target *target, uint64_t pointer)
 {
-	uint64_t at = pointer - pointer % WORD_SIZE - WORD_SIZE, word;
-	for (; pointer - at < FROZEN_OBJECT_MAX; at -= WORD_SIZE) {
-		if (!target_read(target, at, &word, sizeof(word)))
+	uint64_t words[32];
+	for (uint64_t end = pointer - pointer % WORD_SIZE; pointer - end < FROZEN_OBJECT_MAX;) {
+		uint64_t start = (end - 1) / sizeof(words) * sizeof(words);
+		if (!target_read(target, start, words, end - start))
 			return 0;
-		if (word && word >> ADDRESS_BITS == 0 && target_mapping_at(target, word))
-			return at;
+		for (size_t i = (end - start) / WORD_SIZE; i--;)
+			if (words[i] >= TARGET_PAGE_SIZE && words[i] >> ADDRESS_BITS == 0 &&
+			    target_mapping_at(target, words[i]))
+				return start + i * WORD_SIZE;
+		end = start;
 	}
 	return 0;
 }

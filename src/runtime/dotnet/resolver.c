@@ -94,6 +94,10 @@ static const struct cil_signature *signature_of(struct dotnet *dn, uint64_t meth
 // NULL if no DynamicMethod is there.
 static const struct cil_method *describe_dynamic(struct dotnet *dn, uint64_t method)
 {
+	struct memo_key key = dotnet_memo_key(dn, method, 0);
+	const union map_value *known = memo_find(&dn->dynamic_methods, key);
+	if (known)
+		return known->pointer;
 	struct strbuf units = {0}, name = {0};
 	uint32_t length;
 	const struct cil_method *described = NULL;
@@ -108,6 +112,7 @@ static const struct cil_method *describe_dynamic(struct dotnet *dn, uint64_t met
 	}
 	strbuf_deinit(&units);
 	strbuf_deinit(&name);
+	memo_put(&dn->dynamic_methods, key, (union map_value){.pointer = (void *)described});
 	return described;
 }
 

@@ -24,17 +24,22 @@ enum {
 	PATTERN_SIZE_MAX = 64,
 };
 
+static bool byte_matches(uint8_t byte, const char *digits)
+{
+	return *digits == '.' || byte == text_hex_digit(digits[0]) * 16 + text_hex_digit(digits[1]);
+}
+
 bool dotnet_code_matches(struct dotnet *dn, uint64_t address, const char *pattern)
 {
 	uint8_t code[PATTERN_SIZE_MAX];
-	if (!pattern)
+	// Most tries fail at the first byte.
+	if (!pattern || !byte_matches(target_u8(dn->target, address), pattern))
 		return false;
 	size_t size =
 		target_read_some(dn->target, address, code, MIN(strlen(pattern) / 2, sizeof(code)));
 	for (size_t i = 0; *pattern; i++, pattern += 2) {
 		pattern += *pattern == ' ';
-		if (i >= size || (*pattern != '.' && code[i] != (text_hex_digit(pattern[0]) * 16 +
-								 text_hex_digit(pattern[1]))))
+		if (i >= size || !byte_matches(code[i], pattern))
 			return false;
 	}
 	return true;

@@ -44,9 +44,13 @@ struct jvm_cpu {
 	const struct runtime_idioms *idioms;
 	// How many of a relocation's bits tell the form of its operand.
 	unsigned (*relocation_format_bits)(unsigned major);
-	// The bytes after `insn` that are the rest of one which the JVM has overwritten with it.
-	unsigned (*leftover_after)(const struct insn *insn, struct bytes rest, bool is_entry);
-	// The constant that a relocated instruction holds, and its size in bytes; or 0 bytes.
+	// If not 0, some builds count the distances between relocations in units of this size.
+	unsigned relocation_unit;
+	// How many bytes of `rest` are no instruction, given the instructions before it.
+	unsigned (*leftover_after)(const struct nmethod *so_far, struct bytes rest);
+	const char *leftover_title; // what such bytes are
+	// The constant that a relocated instruction holds, and its size in bytes; or 0 bytes. It is
+	// given the instruction that completes the constant.
 	unsigned (*relocated_constant)(const struct insn *insn, uint64_t *ret);
 	// The number that is passed to the call of an uncommon trap, at this index.
 	bool (*trap_request)(const struct nmethod *nmethod, size_t call, uint32_t *ret);

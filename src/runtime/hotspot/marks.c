@@ -1,4 +1,5 @@
 // Says what an nmethod's parts are, and what its instructions refer to and do for the JVM.
+#include "arch/frames.h"
 #include "arch/isa.h"
 #include "runtime/hotspot/bytecode.h"
 #include "runtime/hotspot/cpu.h"
@@ -143,12 +144,21 @@ static void explain_trap(struct marking *m, size_t call)
 					jvm->at.trap_action_shift, jvm->at.trap_action_bits));
 }
 
+// Where a call cannot read memory, the instruction before it does.
+static bool calls_through_slot(const struct marking *m, const struct nmethod_insn *call)
+{
+	const struct insn *load = &call[call == m->nmethod->insns.items ? 0 : -1].insn;
+	return insn_find_operand(&call->insn, INSN_MEMORY) >= 0 ||
+	       (m->jvm->cpu->arch->frames->has_link_register && load->operation == OPERATION_MOVE &&
+		load->operands[0].reg == call->insn.operands[0].reg && load->operands[1].base);
+}
+
 // The JVM points a call at a stub until it knows the callee's code, or if there are several.
 static void mark_call(struct marking *m, const struct nmethod_insn *insn)
 {
 	struct jvm *jvm = m->jvm;
 	struct blob callee = {.name = ""};
-	uint64_t address;
+	uint64_t address = 0;
 	bool is_direct = insn_branch_target(&insn->insn, &address);
 	if (is_direct && !blob_at(jvm, address, &callee))
 		return;
@@ -162,7 +172,7 @@ static void mark_call(struct marking *m, const struct nmethod_insn *insn)
 	bool is_virtual = insn_is_relocated(insn, RELOCATION_VIRTUAL_CALL);
 	bool is_java = is_direct ? is_virtual || insn_is_relocated(insn, RELOCATION_BOUND_CALL) ||
 					   insn_is_relocated(insn, RELOCATION_STATIC_CALL)
-				 : insn_find_operand(&insn->insn, INSN_MEMORY) >= 0;
+				 : calls_through_slot(m, insn);
 	struct scope scope;
 	if (!is_java || !insn->is_safepoint)
 		return;
@@ -270,8 +280,7 @@ void nmethod_add_marks(struct jvm *jvm, const struct nmethod *nmethod, struct co
 		mark_null_checks(&m);
 	vec_each (insn, &nmethod->insns) {
 		if (insn->is_leftover)
-			mark(&m, MARK_DATA, insn->insn.address,
-			     "rest of an overwritten instruction");
+			mark(&m, MARK_DATA, insn->insn.address, jvm->cpu->leftover_title);
 		else if (insn->insn.flow == FLOW_CALL)
 			mark_call(&m, insn);
 		else if (insn_is_relocated(insn, RELOCATION_OBJECT) ||

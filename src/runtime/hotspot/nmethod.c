@@ -92,8 +92,7 @@ static void decode(struct jvm *jvm, struct bytes code, struct nmethod *out)
 					    code.len - offset, out->blob.code + offset, insn);
 		offset += insn->length;
 		uint8_t leftover = (uint8_t)jvm->cpu->leftover_after(
-			insn, (struct bytes){code.data + offset, code.len - offset},
-			insn->address == out->verified_entry);
+			out, (struct bytes){code.data + offset, code.len - offset});
 		if (leftover)
 			vec_push(&out->insns,
 				 (struct nmethod_insn){.insn = {.address = out->blob.code + offset,
@@ -122,13 +121,17 @@ struct nmethod_insn *nmethod_insn_at(const struct nmethod *nmethod, uint64_t add
 
 // Each has 16 bits: its kind, the form of its operand, and the distance from the one before. A
 // prefix holds data for the next. The tables do not describe this, so none is believed unless those
-// of calls all fall on calls.
-static void add_relocations(struct jvm *jvm, struct reader r, uint64_t address, struct nmethod *out)
+// of calls all fall on calls. The result is how many have fallen on instructions.
+static size_t add_relocations(struct jvm *jvm, struct reader r, uint64_t address, unsigned unit,
+			      struct nmethod *out)
 {
 	unsigned kind_shift = RELOCATION_BITS - (jvm->major >= 19 ? 5 : 4);
 	unsigned offset_bits = kind_shift - jvm->cpu->relocation_format_bits(jvm->major);
 	unsigned has_length = 1U << (kind_shift - 1);
 	bool is_sound = true;
+	size_t count = 0;
+	vec_each (insn, &out->insns)
+		insn->relocations = 0;
 	// The padding after the last one is not cleared.
 	for (unsigned word; is_sound && reader_left(&r) >= sizeof(uint16_t);) {
 		word = reader_u16(&r);
@@ -138,18 +141,30 @@ static void add_relocations(struct jvm *jvm, struct reader r, uint64_t address, 
 				reader_take(&r, (word & (has_length - 1)) * sizeof(uint16_t));
 			continue;
 		}
-		address += word & ((1U << offset_bits) - 1);
+		address += (uint64_t)unit * (word & ((1U << offset_bits) - 1));
 		// That of a barrier may be at the end of its instruction, or in it.
 		struct nmethod_insn *insn = kind == RELOCATION_BARRIER
 						    ? insn_around(out, address)
 						    : nmethod_insn_at(out, address);
-		if (insn)
-			insn->relocations |= 1U << kind;
+		count += insn && kind;
+		if (insn) // a constant that takes several instructions is whole in the last
+			insn[insn->insn.completed_after].relocations |= 1U << kind;
 		if (kind >= RELOCATION_VIRTUAL_CALL && kind <= RELOCATION_STATIC_CALL)
 			is_sound = insn && insn->insn.flow == FLOW_CALL;
 	}
 	vec_each (insn, &out->insns)
 		insn->relocations *= is_sound;
+	return count * is_sound;
+}
+
+// With too small a unit most fall inside instructions, and with too large a one beyond the code.
+static void add_relocations_in_best_unit(struct jvm *jvm, struct reader r, struct nmethod *out)
+{
+	uint64_t start = blob_place(jvm, out->blob.address, jvm->at.blob_content);
+	unsigned unit = jvm->cpu->relocation_unit;
+	size_t in_bytes = add_relocations(jvm, r, start, 1, out);
+	if (unit && add_relocations(jvm, r, start, unit, out) < in_bytes)
+		add_relocations(jvm, r, start, 1, out);
 }
 
 struct pc_desc {
@@ -215,8 +230,7 @@ bool nmethod_read(struct jvm *jvm, const struct blob *blob, struct bytes code, s
 		       own_code.len ? (struct bytes){(uint8_t *)own_code.data, own_code.len} : code,
 		       out);
 		if (read_span(jvm, tables.relocations, &relocations))
-			add_relocations(jvm, reader_of_buffer(&relocations),
-					blob_place(jvm, blob->address, jvm->at.blob_content), out);
+			add_relocations_in_best_unit(jvm, reader_of_buffer(&relocations), out);
 		if (blob->kind == BLOB_COMPILED && read_span(jvm, tables.scopes, &out->scopes) &&
 		    read_span(jvm, tables.metadata, &out->metadata))
 			add_scopes(jvm, tables.pcs, out);

@@ -33,7 +33,7 @@ struct nmethod_insn {
 	uint32_t relocations; // a bit for each kind
 	uint32_t scope;	      // where it is in the scopes, or 0 if it is not known
 	bool is_safepoint;
-	bool is_leftover; // of an instruction that was overwritten, and no instruction itself
+	bool is_leftover; // bytes between instructions, such as the rest of an overwritten one
 };
 
 // Zero is empty.

@@ -19,23 +19,27 @@ static unsigned poll_length(struct bytes code)
 // Java 21 added forms for ZGC's barriers.
 static unsigned relocation_format_bits(unsigned major)
 {
-	return major >= 21 ? 2 : 1;
+	return major >= 21 ? 2 : 0;
 }
 
-static unsigned leftover_after(const struct insn *insn, struct bytes rest, bool is_entry)
+// The trampoline of a call is `ldr x8, 1f; br x8; 1: .quad destination`.
+static unsigned leftover_after(const struct nmethod *so_far, struct bytes rest)
 {
-	(void)insn, (void)rest, (void)is_entry;
-	return 0;
+	const struct nmethod_insn *last = vec_last(&so_far->insns);
+	return so_far->insns.len > 1 && a64_word(last[-1].insn.bytes) == 0x58000048 &&
+			       a64_word(last->insn.bytes) == 0xd61f0100 &&
+			       rest.len >= sizeof(uint64_t)
+		       ? sizeof(uint64_t)
+		       : 0;
 }
 
-// A compressed constant has two parts, and a whole one three.
+// A compressed constant has its upper half first, and a whole one has three parts.
 static unsigned relocated_constant(const struct insn *insn, uint64_t *ret)
 {
-	const struct nmethod_insn *first = (const struct nmethod_insn *)insn;
-	*ret = (uint64_t)first[insn->completed_after].insn.operands[1].value;
-	return insn->completed_after == 1 ? sizeof(uint32_t)
-	       : insn->completed_after	  ? sizeof(uint64_t)
-					  : 0;
+	bool is_last_part = a64_is(insn, "movk") && insn->operation == OPERATION_MOVE;
+	bool is_narrow = !(a64_word(insn->bytes) >> 21 & 3); // the part's shift
+	*ret = (uint64_t)insn->operands[1].value;
+	return !is_last_part ? 0 : is_narrow ? sizeof(uint32_t) : sizeof(uint64_t);
 }
 
 static bool trap_request(const struct nmethod *nmethod, size_t call, uint32_t *ret)
@@ -73,12 +77,22 @@ static bool accesses_byte_soon(const struct nmethod *nmethod, size_t index)
 	return false;
 }
 
+static bool is_shift_by(const struct insn *insn, int64_t count)
+{
+	return a64_is(insn, "lsr") && insn->operands[0].size == sizeof(uint64_t) &&
+	       insn->operands[2].kind == INSN_IMMEDIATE && insn->operands[2].value == count;
+}
+
 static const char *remark(struct jvm *jvm, const struct nmethod *nmethod, size_t index)
 {
 	const struct nmethod_insn *here = &nmethod->insns.items[index];
 	const struct insn *insn = &here->insn;
 	int memory = insn_find_operand(insn, INSN_MEMORY);
 	const struct insn_operand *field = &insn->operands[MAX(memory, 0)];
+	if (field->base == A64_X + THREAD_REGISTER && field->size == sizeof(uint32_t) &&
+	    (uint64_t)field->value < COLLECTOR_DATA_END && index &&
+	    here[-1].insn.operands[1].is_relative)
+		return "entry barrier: has the collector seen this method's constants?";
 	if (field->base == A64_X + THREAD_REGISTER && !field->index)
 		return index + 1 < nmethod->insns.len &&
 				       (insn_is_relocated(here + 1, RELOCATION_POLL) ||
@@ -94,8 +108,11 @@ static const char *remark(struct jvm *jvm, const struct nmethod *nmethod, size_t
 	    before[0].reg == field->base && before[1].base == A64_X + A64_SP &&
 	    before[1].value <= -TARGET_PAGE_SIZE)
 		return "check for stack overflow";
-	if (a64_is(insn, "lsr") && insn->operands[0].size == sizeof(uint64_t) &&
-	    insn->operands[2].value == CARD_SHIFT && jvm_card_table(jvm) &&
+	if (jvm->flags.collector == COLLECTOR_G1 && jvm_has(jvm, region_shift) && index &&
+	    is_shift_by(insn, jvm_u32(jvm, 0, region_shift)) && a64_is(&here[-1].insn, "eor") &&
+	    before[0].reg == insn->operands[1].reg)
+		return "G1 post-write barrier: does the reference cross regions?";
+	if (is_shift_by(insn, CARD_SHIFT) && jvm_card_table(jvm) &&
 	    accesses_byte_soon(nmethod, index))
 		return jvm->flags.collector == COLLECTOR_G1
 			       ? "G1 post-write barrier: the card of the field"
@@ -142,7 +159,9 @@ const struct jvm_cpu jvm_aarch64 = {
 
 	.idioms = &idioms,
 	.relocation_format_bits = relocation_format_bits,
+	.relocation_unit = A64_LENGTH,
 	.leftover_after = leftover_after,
+	.leftover_title = "the destination of this trampoline",
 	.relocated_constant = relocated_constant,
 	.trap_request = trap_request,
 	.remark = remark,

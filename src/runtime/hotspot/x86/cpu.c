@@ -32,6 +32,7 @@ const struct jvm_cpu jvm_x86_64 = {
 	.idioms = &jvm_x86_idioms,
 	.relocation_format_bits = relocation_format_bits,
 	.leftover_after = jvm_x86_leftover_after,
+	.leftover_title = "rest of an overwritten instruction",
 	.relocated_constant = jvm_x86_relocated_constant,
 	.trap_request = jvm_x86_trap_request,
 	.remark = jvm_x86_remark,

@@ -11,7 +11,7 @@ bool jvm_x86_find_caller(const struct caller_search *search, struct frame_state 
 
 // marks.c
 unsigned jvm_x86_poll_length(struct bytes code);
-unsigned jvm_x86_leftover_after(const struct insn *insn, struct bytes rest, bool is_entry);
+unsigned jvm_x86_leftover_after(const struct nmethod *so_far, struct bytes rest);
 unsigned jvm_x86_relocated_constant(const struct insn *insn, uint64_t *ret);
 bool jvm_x86_trap_request(const struct nmethod *nmethod, size_t call, uint32_t *ret);
 const char *jvm_x86_remark(struct jvm *jvm, const struct nmethod *nmethod, size_t index);

@@ -21,12 +21,13 @@ unsigned jvm_x86_poll_length(struct bytes code)
 
 // The JVM writes a jump over the first instruction of code that is no longer entered, and C1 over
 // a `mov` whose constant is not known yet.
-unsigned jvm_x86_leftover_after(const struct insn *insn, struct bytes rest, bool is_entry)
+unsigned jvm_x86_leftover_after(const struct nmethod *so_far, struct bytes rest)
 {
+	const struct insn *insn = &vec_last(&so_far->insns)->insn;
 	static const uint8_t zeros[5], ones[2] = {0xff, 0xff};
 	if (insn->flow != FLOW_JUMP || insn->length != JUMP_SIZE || rest.len < sizeof(zeros))
 		return 0;
-	if (!is_entry)
+	if (insn->address != so_far->verified_entry)
 		return memcmp(rest.data, zeros, sizeof(zeros)) == 0 ? sizeof(zeros) : 0;
 	return memcmp(rest.data, zeros, sizeof(ones)) == 0 ||
 			       (rest.data[0] >= 0xf0 && rest.data[1] == ones[1])

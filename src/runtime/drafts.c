@@ -10,12 +10,14 @@ struct addresses {
 	VEC_OF(uint64_t);
 };
 
+enum { GUARD_SIZE_MAX = 64 << 10 }; // glibc has that much where pages may be so large
+
 // A thread's stack is large, mostly untouched, and right above a guard page.
 static bool may_be_heap(const struct mapping *mappings, size_t index)
 {
 	const struct mapping *own = &mappings[index], *below = index ? own - 1 : NULL;
 	bool is_stack = below && below->end == own->start && below->prot == PROT_NONE &&
-			below->end - below->start == TARGET_PAGE_SIZE &&
+			below->end - below->start <= GUARD_SIZE_MAX &&
 			own->end - own->start >= THREAD_STACK_MIN;
 	return own->prot == (PROT_READ | PROT_WRITE) && !*own->path && !is_stack;
 }

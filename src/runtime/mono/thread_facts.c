@@ -32,6 +32,17 @@ static uint64_t find_tid_offset(struct mono *mono, uint64_t pthread, pid_t tid)
 	return 0;
 }
 
+// The record starts at the thread pointer, or else ends there.
+static uint64_t find_own_pthread(const struct thread_reader *r, const struct mono_words *objects)
+{
+	vec_each (object, objects) {
+		uint64_t pthread = *object ? reader_member(r, *object, "thread_id") : 0;
+		if (r->view->capture->thread_pointer - pthread < DESCRIPTOR_SIZE_MAX)
+			return pthread;
+	}
+	return 0;
+}
+
 static void list_known_threads(const struct thread_reader *r)
 {
 	struct mono *mono = mono_of(r->rt);
@@ -41,19 +52,21 @@ static void list_known_threads(const struct thread_reader *r)
 		return;
 	if (mono_should_seek(&mono->thread_table))
 		mono->thread_table.address = find_thread_table(mono);
-	if (!mono->tid_offset)
-		mono->tid_offset =
-			find_tid_offset(mono, capture->thread_pointer, capture->inner_tid);
-	if (!mono->tid_offset)
-		return;
-	threads->generation = target_generation(mono->target);
-	threads->len = 0;
 	uint64_t table = mono->thread_table.address;
 	struct mono_words objects = {0};
 	mono_read_words(
 		mono, mono_word(mono, table, mono->at.object_hash_values),
 		MIN(mono_u32(mono, table, mono->at.object_hash_size), THREAD_TABLE_SIZE_MAX),
 		&objects);
+	if (!mono->tid_offset)
+		mono->tid_offset =
+			find_tid_offset(mono, find_own_pthread(r, &objects), capture->inner_tid);
+	if (!mono->tid_offset) {
+		vec_deinit(&objects);
+		return;
+	}
+	threads->generation = target_generation(mono->target);
+	threads->len = 0;
 	vec_each (object, &objects) {
 		uint64_t pthread = *object ? reader_member(r, *object, "thread_id") : 0;
 		uint64_t info = pthread ? reader_member(r, *object, "runtime_thread_info") : 0;

@@ -42,7 +42,8 @@ static uint64_t find_state_variable(struct mono *mono, uint64_t thread_pointer)
 			       : 0;
 	mono_read_words(mono, thread_pointer - word * count, count + above, &words);
 	uint64_t found = 0;
-	for (size_t i = words.len; i-- > 0 && !found;) {
+	for (size_t step = 0; step < words.len && !found; step++) {
+		size_t i = is_turned ? step : words.len - 1 - step; // other memory comes last
 		size_t end = MIN(i + TLS_NEIGHBOURS, words.len);
 		for (size_t k = i - MIN(i, TLS_NEIGHBOURS); k < end && !found; k++)
 			if (words.items[k] == words.items[i] + mono->at.jit_tls_lmf &&

@@ -213,6 +213,19 @@ struct error *dotnet_check_layout(struct dotnet *dn)
 
 enum { FIRST_DESCRIBED = 10 }; // the descriptor of .NET 9 has too little
 
+// Locks have another size on another CPU. A member that the descriptor lacks has moved as far as
+// the one beside it, if no lock lies between them.
+static void move_with_neighbours(struct dotnet_layout *layout)
+{
+	struct dotnet_layout usual = dotnet_layout_of(layout->major);
+	uint32_t shift = layout->module_emitted_metadata - usual.module_emitted_metadata;
+	if (layout->module_simple_name == usual.module_simple_name)
+		layout->module_simple_name += layout->module_allocator - usual.module_allocator;
+	if (layout->module_replaced_il == usual.module_replaced_il)
+		layout->module_replaced_il += shift;
+	layout->module_emitted_code += shift;
+}
+
 static struct error *attach(const struct runtime_env *env, const struct module *module,
 			    const char *stamp, struct dotnet **ret)
 {
@@ -247,6 +260,8 @@ static struct error *attach(const struct runtime_env *env, const struct module *
 			dn->cpu->arch->name, FIRST_DESCRIBED);
 	if (has_descriptor)
 		TRY(apply_descriptor(dn, descriptor.address, false));
+	if (dn->cpu->is_untested)
+		move_with_neighbours(&dn->layout);
 	TRY(dotnet_check_layout(dn));
 	if (dn->cpu->is_untested)
 		diagnostics_warn(

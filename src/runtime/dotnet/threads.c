@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "runtime/dotnet/code.h"
+#include "runtime/dotnet/cpu.h"
 #include "runtime/dotnet/object.h"
 
 #define WORKER_LOOP "System.Threading.PortableThreadPool.WorkerThread."
@@ -35,7 +36,9 @@ void dotnet_read_thread_anchors(struct dotnet *dn, uint64_t thread, struct ancho
 {
 	const struct dotnet_layout *layout = &dn->layout;
 	ret->words[ANCHOR_FIRST_FRAME] = dotnet_word(dn, thread + layout->thread_frame);
-	ret->words[ANCHOR_BLOCKING_ITEM] = dotnet_word(dn, thread + layout->thread_blocking_item);
+	// Its place, which no descriptor gives, is known only on a CPU where it was seen.
+	ret->words[ANCHOR_BLOCKING_ITEM] =
+		dn->cpu->is_untested ? 0 : dotnet_word(dn, thread + layout->thread_blocking_item);
 	ret->words[ANCHOR_BLOCKING_LOCK] = dotnet_word(dn, thread + layout->thread_blocking_lock);
 	uint64_t tracker = dotnet_word(dn, thread + layout->thread_exception);
 	uint64_t handle = tracker ? dotnet_word(dn, tracker + layout->tracker_exception) : 0;

@@ -1,5 +1,6 @@
 // The versions of one method's code, and their tiers (vm/codeversion.h, vm/callcounting.h).
 #include "runtime/dotnet/code.h"
+#include "runtime/dotnet/cpu.h"
 #include "runtime/dotnet/describe.h"
 #include "runtime/dotnet/jit_limits.h"
 #include "runtime/dotnet/rewritten.h"
@@ -120,7 +121,9 @@ static enum dotnet_tier first_tier(struct dotnet *dn, const struct method_desc *
 						     dn->layout.module_allocator);
 	uint64_t table = dotnet_word(dn, allocator + dn->layout.allocator_call_counts);
 	uint64_t counting;
-	if (!dotnet_open_hash_find(dn, table, desc->address, COUNTING_METHOD, &counting))
+	// Locks lie before the table, so its place is known only on a CPU where it was seen.
+	if (dn->cpu->is_untested ||
+	    !dotnet_open_hash_find(dn, table, desc->address, COUNTING_METHOD, &counting))
 		return TIER_UNKNOWN;
 	return counting && target_u8(dn->target, counting + COUNTING_STAGE) == STAGE_DISABLED
 		       ? TIER_FULL

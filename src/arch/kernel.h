@@ -58,6 +58,7 @@ struct arch_kernel {
 	bool has_storage_above_pointer;
 	// Set if the registers do not say which system call a thread is in. Negative for none.
 	long (*find_syscall)(struct memory_view code, const struct registers *registers);
+	unsigned restart_distance; // how far the pc is set back in a stop, to make the call again
 
 	// Set if the code to which a signal handler returns has no unwind data. If the frame is of
 	// that code, it becomes the one that the signal interrupted. Otherwise STEP_NO_DATA.

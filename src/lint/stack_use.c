@@ -138,6 +138,20 @@ static void gather(const struct tracer *tracer, struct stack_use *use)
 	}
 }
 
+static struct held sp_after_prologue(const struct arch *arch, struct bytes code, uint64_t address)
+{
+	struct stack_machine machine;
+	struct stack_effect effect;
+	stack_machine_init_at_entry(&machine, arch);
+	for (size_t at = 0;
+	     arch->frames->stack_effect((struct bytes){code.data + at, code.len - at}, address + at,
+					&effect) &&
+	     effect.flow == FLOW_NEXT && (effect.op_count || !effect.writes);
+	     at += effect.length)
+		stack_machine_run(&machine, &effect);
+	return held_in(&machine.held, REGISTER_SP);
+}
+
 void stack_use_trace(const struct arch *arch, struct bytes code, uint64_t address,
 		     struct stack_use *ret)
 {
@@ -158,27 +172,40 @@ void stack_use_trace(const struct arch *arch, struct bytes code, uint64_t addres
 		visit(&tracer, vec_pop(&tracer.pending));
 	gather(&tracer, ret);
 	ret->prologue = arch->frames->known_prologue(code);
+	ret->has_link_register = arch->frames->has_link_register;
+	if (ret->has_link_register)
+		ret->prologue_sp = sp_after_prologue(arch, code, address);
 	free(tracer.index);
 	vec_deinit(&tracer.visited);
 	vec_deinit(&tracer.pending);
 }
 
+static bool points_at_record(const struct stack_use *use, const struct stack_point *point)
+{
+	return use->has_link_register ? point->fp.kind == HELD_STACK &&
+						held_is_stack(point->saved_fp, point->fp.value)
+				      : held_is_stack(point->fp, -use->word_size);
+}
+
 static bool has_frame_pointer(const struct stack_use *use, const struct stack_point *point)
 {
 	return use->prologue == PROLOGUE_SETS_FP &&
-	       (!point->is_call || held_is_stack(point->fp, -use->word_size));
+	       (!point->is_call || points_at_record(use, point));
 }
 
 bool stack_use_gdb_can_guess(const struct stack_use *use, const struct stack_point *point)
 {
 	if (use->prologue == PROLOGUE_SETS_FP)
 		return has_frame_pointer(use, point);
+	if (use->has_link_register)
+		return use->prologue_sp.kind == HELD_STACK &&
+		       held_is_stack(point->sp, use->prologue_sp.value);
 	return held_is_stack(point->sp, use->prologue == PROLOGUE_SAVES_FP ? -use->word_size : 0);
 }
 
 // lldb follows pushes, and changes of sp by a constant, through the whole function.
 bool stack_use_lldb_can_guess(const struct stack_use *use, const struct stack_point *point)
 {
-	return held_is_stack(point->fp, -use->word_size) || has_frame_pointer(use, point) ||
+	return points_at_record(use, point) || has_frame_pointer(use, point) ||
 	       (point->sp.kind == HELD_STACK && !use->moves_sp_by_register);
 }

@@ -25,6 +25,10 @@ struct stack_use {
 	uint64_t end; // of the last instruction that is known to run
 	bool returns; // with the stack as it found it, so it is entered by a call
 	enum known_prologue prologue;
+	// With a link register, a frame record may be anywhere in its frame, and gdb follows the
+	// prologue to find it. That leaves the stack pointer at `prologue_sp`.
+	bool has_link_register;
+	struct held prologue_sp;
 	int word_size;
 	bool moves_sp_by_register; // which a scan of the prologue cannot follow
 };

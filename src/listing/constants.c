@@ -107,6 +107,12 @@ void constant_format_float(uint64_t bits, unsigned size, struct strbuf *out)
 		    (struct lanes){.size = size, .are_floats = true}, out);
 }
 
+bool constant_is_normal_float(uint64_t bits, unsigned size)
+{
+	return size == sizeof(float) ? isnormal((float)float_of(bits, size))
+				     : isnormal(float_of(bits, size));
+}
+
 static void format_lanes(struct bytes bytes, struct lanes lanes, struct strbuf *out)
 {
 	bool is_vector = bytes.len > lanes.size;

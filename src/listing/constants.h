@@ -25,6 +25,8 @@ struct code_constant listing_ask_constant(struct listing *listing, struct progra
 // Appends the part of a table or string that starts shortly before its byte `from`.
 void constant_format_from(struct code_constant constant, size_t from, struct strbuf *out);
 void constant_format_float(uint64_t bits, unsigned size, struct strbuf *out);
+// False for the bits of a small integer, or of a mask.
+bool constant_is_normal_float(uint64_t bits, unsigned size);
 // Whether a snapshot has overwritten data in the instruction, or left out the constant it reads.
 bool row_has_withheld(const struct listing_row *row);
 // Whether this operand's number is the filler that stands in place of data.

@@ -1,4 +1,5 @@
 // Finds out what each row of a listing calls or loads.
+#include "arch/storage.h"
 #include "base/text.h"
 #include "listing/constants.h"
 #include "listing/passes.h"
@@ -163,6 +164,26 @@ static struct program_method *marked_callee(struct naming *naming, struct insn *
 	return found.name && text_starts_with(found.name, marked) ? found.method : NULL;
 }
 
+// Where immediates are narrow, a floating-point constant is built in a general register first.
+static void name_built_float(struct listing *listing, struct listing_row *row)
+{
+	const struct insn_operand *to = &row->insn.operands[0], *from = to + 1;
+	if (!listing->isa->fuse || row == listing->rows.items || row->label || row->refers_to)
+		return;
+	const struct insn *maker = &row[-1].insn;
+	struct lanes lanes;
+	if (maker->operation != OPERATION_MOVE || maker->operands[1].kind != INSN_IMMEDIATE ||
+	    from->kind != INSN_REGISTER || from->reg != maker->operands[0].reg ||
+	    row_has_withheld(row - 1) ||
+	    listing->arch->storage->bytes_copied(&row->insn) != to->size ||
+	    !listing->isa->lanes_of(&row->insn, to->size, &lanes) || !lanes.are_floats ||
+	    !constant_is_normal_float((uint64_t)maker->operands[1].value, to->size))
+		return;
+	strbuf_truncate(&listing->scratch, 0);
+	constant_format_float((uint64_t)maker->operands[1].value, to->size, &listing->scratch);
+	row->refers_to = arena_strdup(&listing->texts, listing->scratch.data);
+}
+
 static void name_row(struct naming *naming, struct listing_row *row)
 {
 	struct insn *insn = &row->insn;
@@ -204,6 +225,7 @@ static void name_row(struct naming *naming, struct listing_row *row)
 	}
 	if (row->constant && row->constant->text)
 		row->refers_to = row->constant->text;
+	name_built_float(naming->listing, row);
 }
 
 void listing_name_references(struct listing *listing, struct program *program)

@@ -215,6 +215,14 @@ static bool minds_stop(const struct process *process, pid_t tid, struct syscall 
 	return syscall_minds_stop(process->target.pid, tid, &call);
 }
 
+// Some kernels show a thread back at the instruction of a call that they will restart.
+static bool is_still_in(const struct thread *thread, const struct syscall *call)
+{
+	const uint64_t *found = thread->capture.registers.value;
+	return found[REGISTER_SP] == call->sp &&
+	       call->pc - found[REGISTER_PC] <= arch_host()->kernel->restart_distance;
+}
+
 // Returns 0 or an errno: EBUSY if the thread would notice a pause.
 static int pause_and_read(struct capture_run *run, struct thread *thread)
 {
@@ -228,9 +236,7 @@ static int pause_and_read(struct capture_run *run, struct thread *thread)
 		process_describe_thread(run->process, thread, &run->status);
 		if (!minds_stop(run->process, thread->tid, call)) {
 			int failure = interrupt_and_read(run, thread);
-			const uint64_t *found = thread->capture.registers.value;
-			if (!failure && found[REGISTER_SP] == call.sp &&
-			    found[REGISTER_PC] == call.pc)
+			if (!failure && is_still_in(thread, &call))
 				process_note_wait(run->process, thread, &call);
 			return failure;
 		}

@@ -150,6 +150,7 @@ const struct arch_kernel aarch64_kernel = {
 	.thread_pointer_note = SET_THREAD_POINTER,
 	.has_storage_above_pointer = true,
 	.find_syscall = find_syscall,
+	.restart_distance = A64_LENGTH,
 	.signal_context = {.pc = SAVED(A64_GPR_COUNT),
 			   .syscall_arguments = {SAVED(0), SAVED(1), SAVED(2), SAVED(3), SAVED(4),
 						 SAVED(5)}},

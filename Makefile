@@ -5,7 +5,7 @@ PREFIX ?= /usr/local
 # A regular expression for the names of the tests to run.
 TESTS ?= .
 
-.PHONY: all test demo bench fuzz install uninstall package clean
+.PHONY: all test test-aarch64 demo bench fuzz install uninstall package clean
 
 all:
 	@scripts/setup build
@@ -19,6 +19,16 @@ test:
 	@cmake --build build/test -j $(JOBS)
 	ctest --test-dir build/test -j $(JOBS) --output-on-failure --no-tests=error -R '$(TESTS)'
 	@scripts/left-out build/test
+
+# qemu-user has no ptrace, so unit_target runs in the guest.
+test-aarch64:
+	@scripts/setup aarch64
+	@cmake -S . -B build/aarch64 --log-level=WARNING -DJITGLASS_TESTS=ON \
+		-DCMAKE_TOOLCHAIN_FILE=cmake/aarch64.cmake $(CMAKE_OPTIONS)
+	@cmake --build build/aarch64 -j $(JOBS) --target all launcher
+	ctest --test-dir build/aarch64 -j $(JOBS) --output-on-failure --no-tests=error \
+		-R '^(unit|fuzz)_' -E '^unit_target$$'
+	@python3 tests/e2e/in_guest.py
 
 demo: all
 	@scripts/demo
@@ -35,6 +45,7 @@ uninstall: all
 
 package: all
 	@scripts/setup package
+	@cmake --build build --target launcher >/dev/null
 	@scripts/package
 
 fuzz:

@@ -10,7 +10,7 @@ import time
 import unittest
 from pathlib import Path
 
-from harness import (JITGLASS, Process, jitglass, jitglass_json, require, run, scratch,
+from harness import (JITGLASS, SYSCALLS, Process, jitglass, jitglass_json, require, run, scratch,
                      thread_status, wait_until)
 from harness.stacks import HOSTS, Native, by_tid, names, native_program
 
@@ -64,7 +64,7 @@ class Unharmed(unittest.TestCase):
         # It is ready before its threads have begun their scenes. These need a pause only in read().
         calls = [Path(f"/proc/{target.pid}/task/{tid}/syscall")
                  for name, tid in target.facts("thread ") if name == "sized_at_run_time"]
-        wait_until(lambda: all(call.read_text().startswith("0 ") for call in calls),
+        wait_until(lambda: all(call.read_text().split()[0] == SYSCALLS["read"] for call in calls),
                    "the threads read")
         return target
 

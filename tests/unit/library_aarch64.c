@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <jitglass/jitglass.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <unwind.h>
 

@@ -191,12 +191,12 @@ TEST(a_pause_of_all_threads_fails_no_call)
 		pid_t child = fork();
 		if (child == 0) {
 			prctl(PR_SET_PDEATHSIG, SIGKILL);
-			_exit(epoll_wait(poller, &event, 1, timeouts_ms[i]) == 1 ? 0 : 1);
+			_exit(epoll_pwait(poller, &event, 1, timeouts_ms[i], NULL) == 1 ? 0 : 1);
 		}
 		struct target *target = open_process(child);
 		struct syscall call;
 		while (!process_read_syscall((struct process *)target, child, &call) ||
-		       call.number != SYS_epoll_wait)
+		       call.number != SYS_epoll_pwait)
 			clock_sleep_ns(NS_PER_MS);
 		assert_ok(target_while_paused(target, do_nothing, NULL));
 		assert_int_equal(write(ends[1], "", 1), 1);

@@ -21,6 +21,11 @@ JITGLASS = str(BUILD / "jitglass")
 # scripts/setup installs the runtimes here.
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "jitglass"
 
+IS_AARCH64 = os.uname().machine == "aarch64"
+# As /proc shows them. AArch64 has no pause(), and the C library polls for nothing instead.
+SYSCALLS = dict(zip(("read", "pause", "futex", "ppoll", "restart_syscall"),
+                    ("63 73 98 73 128" if IS_AARCH64 else "0 34 202 271 219").split()))
+
 # A sanitizer's report must not pass for one of the tool's own exit codes.
 os.environ.setdefault("ASAN_OPTIONS", "exitcode=99")
 os.environ.setdefault("UBSAN_OPTIONS", "exitcode=99:print_stacktrace=1")

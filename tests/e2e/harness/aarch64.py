@@ -1,4 +1,4 @@
-"""Cores that an AArch64 kernel wrote: of two Mono programs, and of a small JIT's host."""
+"""Cores that an AArch64 kernel wrote: of Mono, of Java, and of a small JIT's host."""
 from . import FIXTURES, built, guest, mono, require, run
 
 SOURCES = FIXTURES / "aarch64"
@@ -6,6 +6,7 @@ SECRET = 0x5EC12E7B0A7D1357
 CODE_ADDRESS = 0x10000000
 
 SCRIPT = f"""
+ulimit -c unlimited
 ./host
 export MONO_DEBUG=no-gdb-backtrace SECRET={SECRET}
 # start NAME [OPTION]: its input is descriptor 3.
@@ -59,19 +60,19 @@ def cores():
     def build(folder):
         build_host(folder)
         target = mono.target_folder()
-        guest.boot(folder, guest.root(), [folder / "host", mono.compiled(SOURCES / "Corners.cs"),
-                                          *target.glob("Target.*"), *target.glob("Shapes.*")],
-                   SCRIPT)
+        files = [folder / "host", *mono.compiled(SOURCES / "Corners.cs").parent.glob("Corners.*"),
+                 *target.glob("Target.*"), *target.glob("Shapes.*")]
+        guest.boot(guest.lay_out(folder, guest.root(), files, SCRIPT))
     sources = [SOURCES / name for name in ("Corners.cs", "host.c", "jitted.s")]
     return built("aarch64", [*sources, mono.SOURCES / "Target.cs", mono.SOURCES / "Shapes.cs"],
                  build)
 
 
 JAVA_SCRIPT = """
+ulimit -c unlimited
 /usr/lib/jvm/java-17-openjdk-arm64/bin/java -Xmx32m -XX:+UseG1GC -Xbatch -XX:-UsePerfData \\
     -XX:CompileCommand=quiet -XX:CompileCommand=compileonly,Mill*::* \\
-    -XX:+PrintCompilation \\
-    Mill >/out/Mill.txt &
+    -XX:+PrintCompilation Mill >/out/Mill.txt &
 await /out/Mill.txt ready
 dump $!
 """
@@ -81,5 +82,5 @@ def java_core():
     """Likewise, with out/java.core."""
     def build(folder):
         run(require("javac"), "--release", "11", "-g", "-d", folder, SOURCES / "Mill.java")
-        guest.boot(folder, guest.root("arm64-java"), folder.glob("*.class"), JAVA_SCRIPT)
+        guest.boot(guest.lay_out(folder, guest.root(), folder.glob("*.class"), JAVA_SCRIPT))
     return built("aarch64-java", [SOURCES / "Mill.java"], build)

@@ -5,7 +5,7 @@ import struct
 import sys
 from pathlib import Path
 
-from . import FIXTURES, Process, built, require, run, wait_until
+from . import FIXTURES, SYSCALLS, Process, built, require, run, wait_until
 
 SOURCES = FIXTURES / "jits"
 ADDRESS = 0x200000000
@@ -54,7 +54,8 @@ def await_input_read(pid):
     def is_reading(task):
         try:
             number, descriptor, *_, sp, _ = (task / "syscall").read_text().split()
-            read = "3" if int(sp, 16) < 1 << 32 else "0"  # 32-bit x86 has numbers of its own
+            # 32-bit x86 has numbers of its own.
+            read = "3" if int(sp, 16) < 1 << 32 else SYSCALLS["read"]
             return number == read and (task / f"fd/{int(descriptor, 16)}").samefile(task / "fd/0")
         except (OSError, ValueError):  # it has ended, or runs
             return False

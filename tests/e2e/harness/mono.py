@@ -3,7 +3,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import CACHE, FIXTURES, Process, built, missing, require, run, x86
+from . import CACHE, FIXTURES, SYSCALLS, Process, built, missing, require, run, x86
 
 SOURCES = FIXTURES / "mono"
 PREFIXES = {"6.8": Path("/usr"), "6.12": CACHE / "mono612"}
@@ -13,7 +13,7 @@ X86 = "x86"
 # A crash would otherwise start gdb, and leave reports in the working folder.
 ENV = {"MONO_DEBUG": "no-gdb-backtrace", "MONO_CRASH_NOFILE": "1"}
 
-READ, PAUSE, FUTEX, RESTARTED = "0", "34", "202", "219"  # system calls
+READ, PAUSE, FUTEX, RESTARTED = map(SYSCALLS.get, ("read", "pause", "futex", "restart_syscall"))
 X86_CALLS = {"3": READ, "29": PAUSE, "240": FUTEX, "422": FUTEX, "0": RESTARTED}
 
 

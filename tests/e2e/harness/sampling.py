@@ -4,9 +4,9 @@ import signal
 import subprocess
 from pathlib import Path
 
-from . import FIXTURES, JITGLASS, built, require, run, wait_until
+from . import FIXTURES, JITGLASS, SYSCALLS, built, require, run, wait_until
 
-PPOLL = "271 "
+PPOLL = SYSCALLS["ppoll"] + " "
 SCREEN = 40  # lines
 
 

@@ -1,0 +1,40 @@
+"""Runs tests of build/aarch64 under an AArch64 kernel in qemu: those named, or else TESTS."""
+import shutil
+import sys
+
+from harness import ROOT, guest
+
+TESTS = ["aarch64_live", "test_mono_stack.Mono68", "test_mono_stack.Embedded68",
+         "test_mono_il.Mono68", "test_unharmed.Unharmed", "test_unharmed.UnharmedMono"]
+BUILD = ROOT / "build" / "aarch64"
+
+# Packages were only unpacked, so this does the little that their scripts would have done.
+SCRIPT = """
+ln -s gcc /usr/bin/cc
+echo root:x:0:0::/tmp:/bin/sh >/etc/passwd
+ldconfig
+echo core >/proc/sys/kernel/core_pattern
+cd '{root}/tests/e2e'
+CI=true JITGLASS_BUILD='{build}' python3 -m unittest -v {tests} >/out/log 2>&1 && touch /out/passed
+"""
+
+
+def main(tests):
+    folder = ROOT / "build" / "guest"
+    folder.mkdir(exist_ok=True)
+    tree = guest.lay_out(folder, guest.root("arm64-tools"), [],
+                         SCRIPT.format(root=ROOT, build=BUILD, tests=" ".join(tests)))
+    # The build's rules for installing hold whole paths, so the guest has the same ones.
+    copy = tree / ROOT.relative_to("/")
+    shutil.copytree(ROOT, copy, ignore=shutil.ignore_patterns("build", ".git"))
+    shutil.copytree(BUILD, copy / BUILD.relative_to(ROOT), symlinks=True,
+                    copy_function=guest.link_or_copy,
+                    ignore=shutil.ignore_patterns("*.o", "fuzz_*"))
+    print("The guest is running; its tests take some minutes.", flush=True)
+    out = guest.boot(tree, cpus=2, timeout=3600)
+    print((out / "log").read_text(errors="replace"))
+    return 0 if (out / "passed").exists() else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:] or TESTS))

@@ -15,7 +15,12 @@ echo root:x:0:0::/tmp:/bin/sh >/etc/passwd
 ldconfig
 echo core >/proc/sys/kernel/core_pattern
 cd '{root}/tests/e2e'
-CI=true JITGLASS_BUILD='{build}' python3 -m unittest -v {tests} >/out/log 2>&1 && touch /out/passed
+export CI=true JITGLASS_BUILD='{build}'
+for test in {tests}; do
+    python3 -m unittest -v $test >>/out/log 2>&1 || touch /out/failed
+    sync
+done
+cp -a ../../build/fixtures /out
 """
 
 
@@ -30,10 +35,13 @@ def main(tests):
     shutil.copytree(BUILD, copy / BUILD.relative_to(ROOT), symlinks=True,
                     copy_function=guest.link_or_copy,
                     ignore=shutil.ignore_patterns("*.o", "fuzz_*"))
+    # Compilers are slow in the guest, so what they made the last time is kept.
+    if (folder / "out" / "fixtures").exists():
+        shutil.copytree(folder / "out" / "fixtures", copy / "build" / "fixtures")
     print("The guest is running; its tests take some minutes.", flush=True)
     out = guest.boot(tree, cpus=2, timeout=3600)
     print((out / "log").read_text(errors="replace"))
-    return 0 if (out / "passed").exists() else 1
+    return 1 if (out / "failed").exists() else 0
 
 
 if __name__ == "__main__":

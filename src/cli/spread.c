@@ -41,7 +41,8 @@ static bool print_run(const struct spread *spread, size_t run)
 	return printed_all;
 }
 
-// It ends by itself if the original does, since its pipe then breaks.
+// It leaves a run to the original if that has more to say than the text, as when the run has read
+// the file that is to be written. It ends by itself if the original does, since its pipe breaks.
 static _Noreturn void work_as_copy(struct spread *spread, size_t first_run, int fd)
 {
 	struct out *out = spread->call->out;
@@ -51,7 +52,7 @@ static _Noreturn void work_as_copy(struct spread *spread, size_t first_run, int 
 	close(STDERR_FILENO);
 	const struct diagnostics before = *diagnostics;
 	for (size_t run = first_run; run < spread->runs; run += spread->cores) {
-		if (!print_run(spread, run) || out->failure ||
+		if (!print_run(spread, run) || out->failure || file_check_uses() ||
 		    program_check_reads(spread->program) ||
 		    diagnostics->warnings.len != before.warnings.len ||
 		    diagnostics->partial != before.partial)

@@ -163,8 +163,8 @@ class DotNet(Checks):
         self.assertIn(("ReadLine", "this", "System.IO.StreamReader"), shown(answer))
         method, = jitglass_json("disasm", "--vars", process.pid, "System.IO.StreamReader.ReadLine",
                                 "--tier", "precompiled")["methods"]
-        self.assertIn(("local", "char"), [(found["kind"], found["type"])
-                                          for found in method["variables"] if found["places"]])
+        self.assertIn(("local", "string"), [(found["kind"], found["type"])
+                                            for found in method["variables"] if found["places"]])
 
 
 class OneDotNet(Checks, unittest.TestCase):

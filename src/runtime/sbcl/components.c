@@ -122,16 +122,38 @@ struct headers {
 	VEC_OF(struct component);
 };
 
+// On a page that it must keep, the collector covers each run of dead objects by one header, and
+// leaves the rest of them as it was. 0 if no such filler is there.
+static uint64_t filler_size(struct sbcl *sbcl, uint64_t address)
+{
+	uint64_t header = target_u64(sbcl->target, address), size = (header >> 32) * LISP_WORD;
+	return (uint32_t)header == WIDETAG_FILLER && size <= COMPONENT_SIZE_MAX &&
+			       is_allocated(sbcl, address)
+		       ? size
+		       : 0;
+}
+
 static uint64_t scan(struct sbcl *sbcl, uint64_t at, uint64_t end, struct headers *out)
 {
 	for (struct component found; at < end;) {
 		bool is_there = read_header(sbcl, at, &found);
 		if (is_there)
 			vec_push(out, found);
-		at += is_there ? (found.size + LISP_ALIGNMENT - 1) / LISP_ALIGNMENT * LISP_ALIGNMENT
-			       : LISP_ALIGNMENT;
+		uint64_t size = is_there ? found.size : MAX(filler_size(sbcl, at), 1);
+		at += (size + LISP_ALIGNMENT - 1) / LISP_ALIGNMENT * LISP_ALIGNMENT;
 	}
 	return at;
+}
+
+static bool is_under_filler(struct sbcl *sbcl, uint64_t address)
+{
+	if (!page_entry(sbcl, address))
+		return false;
+	uint64_t into_page = (address - sbcl_global(sbcl, GLOBAL_DYNAMIC_START)) % sbcl->page_size;
+	struct headers before = {0};
+	bool is_passed = scan(sbcl, address - into_page, address, &before) != address;
+	vec_deinit(&before);
+	return is_passed;
 }
 
 static void scan_dynamic_space(struct sbcl *sbcl, bool of_base, struct headers *out)
@@ -309,7 +331,7 @@ struct component *sbcl_component_at(struct sbcl *sbcl, uint64_t address)
 	struct component header;
 	if (!find_header(sbcl, address, &header) || !covers(&header, address))
 		return NULL;
-	if (!known_at(sbcl, &header))
+	if (!known_at(sbcl, &header) && !is_under_filler(sbcl, header.address))
 		learn(sbcl, &header, 1);
 	struct component *component = known_at(sbcl, &header);
 	if (sbcl->component_at.len > ADDRESSES_REMEMBERED_MAX)

@@ -54,6 +54,11 @@ static struct error *open_target(struct debug_session *session, struct gdb_targe
 					    options->target),
 				  "To start a program in gdb, put its command line after `--`.");
 	}
+	struct error *harm = server_check_traps(live);
+	if (harm) {
+		program_destroy(live_program(live));
+		return harm;
+	}
 	struct error *no_jit = program_require_runtime(live_program(live));
 	if (no_jit && no_jit->code == ERR_NO_PROCESS) {
 		program_destroy(live_program(live));

@@ -119,6 +119,21 @@ static void take_program(struct server *server, struct live_program *live)
 	find_hooks(server);
 }
 
+struct error *server_check_traps(struct live_program *live)
+{
+	struct launch_watch watch = {.env = &live->env};
+	for (const struct runtime_ops *const *ops = runtime_list; *ops; ops++)
+		if (target_is_running(watch.env->target) && (*ops)->launch &&
+		    (*ops)->launch->handles_traps && (*ops)->launch->handles_traps(&watch))
+			return error_hint(
+				error_new(ERR_UNSUPPORTED,
+					  "%s's code has traps of its own, which gdb would take "
+					  "for breakpoints and not pass on",
+					  (*ops)->title),
+				"Debug a core of the process, or use `jitglass stack`.");
+	return NULL;
+}
+
 // gdb may have started the program again, and the program may have started another in its place.
 static void follow_process(struct server *server, const json_t *request)
 {
@@ -137,8 +152,10 @@ static void follow_process(struct server *server, const json_t *request)
 	if (pid)
 		diagnostics_warn_error(server->options->session->diagnostics,
 				       session_open_live(server->options->session, pid, &live));
-	if (live)
-		take_program(server, live);
+	if (!live)
+		return;
+	diagnostics_warn_error(server->options->session->diagnostics, server_check_traps(live));
+	take_program(server, live);
 }
 
 static char *location_of_word(struct server *server, const char *word)

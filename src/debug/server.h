@@ -34,6 +34,8 @@ struct server {
 
 // Takes over the program of a process or a core, and prepares its symbol files.
 void server_adopt(struct server *server, struct live_program *live);
+// An error if the process cannot run properly under gdb.
+struct error *server_check_traps(struct live_program *live);
 // The caller releases the reply.
 json_t *server_answer(struct server *server, const json_t *request);
 void server_deinit(struct server *server);

@@ -188,6 +188,10 @@ class Shop:
     def test_stacks_are_those_of_sb_debug(self):
         self.check_stacks(self.pid)
 
+    def test_what_is_not_done_is_said(self):
+        self.assertIn("traps of its own", jitglass("debug", self.pid, "--batch", status=2).stderr)
+        self.assertIn("variables of Lisp", jitglass("stack", "--vars", self.pid).stdout)
+
     def test_a_core(self):
         core = gcore(self.pid, scratch(self) / "core")
         self.check_stacks(core)
@@ -238,6 +242,13 @@ class Programs:
             [current] = jitglass_json("disasm", target.pid, "tax")["methods"]
         self.assertEqual(sorted(method["current"] for method in versions), [False, True])
         self.assertIn(hex(2 * 77), str(current["instructions"]))
+
+    def test_dead_code_on_a_page_that_is_kept_is_passed_over(self):
+        with sbcl.start(self.version, "pinned") as target:
+            result = jitglass_json("methods", target.pid, "#:CELL-*")
+        self.assertFalse(result["partial"])
+        self.assertEqual(sorted([method["name"]] for method in result["methods"]),
+                         sorted(target.facts("lives ")))
 
     def test_code_that_moves_keeps_its_name(self):
         with sbcl.start(self.version, "churn") as target:

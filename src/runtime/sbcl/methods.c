@@ -150,6 +150,8 @@ void sbcl_describe(struct runtime *rt, const struct method *method,
 						 : text_starts_with(function->name, "(SB-PCL::"))
 				? ANSWER_YES
 				: ANSWER_NO;
+	if (query->parts & INFO_VARIABLES && !component->is_routines)
+		out->variables.why_missing = "The variables of Lisp functions are not read.";
 	if (query->parts & INFO_MARKS &&
 	    sbcl_view_component(sbcl, component, method->address - function->start))
 		sbcl->cpu->mark(sbcl, function->start, function->start + method->size, &out->marks);

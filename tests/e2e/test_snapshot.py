@@ -235,7 +235,7 @@ def checksums(rows, columns, has_key):
         for index, ((_, name, kind, *_), value) in enumerate(zip(columns, row)):
             data = value.encode() if isinstance(value, str) else value
             if data is None:
-                is_signed = name in ("current", "max_stack", "il_offset")
+                is_signed = name in ("current", "framework", "max_stack", "il_offset", "timed")
                 data = 0 if kind == "INTEGER" and not is_signed else -1
             crc = zlib.crc32(struct.pack("<q", data) if isinstance(data, int)
                              else struct.pack("<q", len(data)) + data, crc)

@@ -2,6 +2,7 @@
 import http.client
 import json
 import socket
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 from . import FIXTURES, built, dotnet, missing, run
@@ -31,9 +32,10 @@ def assembly():
 
 class Service(dotnet.DotnetProcess):
     def __init__(self, *prefix):
-        """`prefix` is a command that is to start it."""
+        """`prefix` is a command that is to start it, and passes its output to standard error."""
         self.unanswered = []
-        super().__init__(*prefix, dotnet.host(), assembly(), ready="READY", cwd=assembly().parent)
+        super().__init__(*prefix, dotnet.host(), assembly(), ready="READY", cwd=assembly().parent,
+                         stderr=subprocess.STDOUT if prefix else None)
         self.port = int(self.facts("READY")[0][0])
 
     def load(self, paths, rounds):

@@ -37,13 +37,23 @@ static bool is_withholding(const struct program *program, const struct program_m
 	       (method->runtime->ops->il || method->runtime->ops->data);
 }
 
+static bool has_narrow_words(const struct program *program)
+{
+	return program->info.arch->word_size == NARROW;
+}
+
 // Code needs addresses and hash seeds to be named, and neither says anything of the program's data.
 static bool is_runtimes_own(struct program *program, uint64_t value)
 {
+	// Too many numbers of 32 bits lie in some mapping by chance.
+	if (has_narrow_words(program))
+		return value <= UINT32_MAX &&
+		       program->source->reference(program, USE_VALUE, value).name;
 	struct code_constant found = {0};
 	if (program->source->constant)
 		found = program->source->constant(program,
 						  (struct constant_query){ASK_VALUE, 0, value});
+
 	if (found.kind)
 		return found.kind != CONSTANT_NUMBER;
 	return looks_like_address(value) ||
@@ -190,7 +200,9 @@ static void add_methods_datum(void *arg, enum datum_kind kind, struct bytes valu
 
 static void learn_program(struct program *program)
 {
+	program->withheld.pieces.in_halves = has_narrow_words(program);
 	if (!program->withheld.has_pieces)
+
 		program_each_datum(program, add_programs_datum, &program->withheld);
 	program->withheld.has_pieces = true;
 }
@@ -209,6 +221,7 @@ static struct withheld_method *learn_method(struct program *program)
 	if (current->has_pieces)
 		return current;
 	current->has_pieces = true;
+	current->data.in_halves = current->code.in_halves = has_narrow_words(program);
 	struct program_method *method = current->method;
 	struct il_text *il = &current->il;
 	struct strbuf units = {0};

@@ -38,6 +38,11 @@ static void add_piece(struct pieces *pieces, uint64_t value, size_t size, struct
 {
 	if (number_is_plain(value, size))
 		return;
+	if (size == WIDE && pieces->in_halves) {
+		add_piece(pieces, (uint32_t)value, NARROW, piece);
+		add_piece(pieces, value >> 32, NARROW, piece);
+	}
+
 	if (!pieces->filter)
 		pieces->filter = xcalloc(1 << PIECE_FILTER_BITS >> 3, 1);
 	uint32_t bit = filter_bit((uint32_t)value);

@@ -16,6 +16,7 @@ enum { PIECE_FILTER_BITS = 16 };
 // Zero is empty.
 struct pieces {
 	struct map narrow, wide; // of 4 and of 8 bytes
+	bool in_halves;		 // the CPU has no wider constant than 4 bytes
 	uint8_t *filter;	 // a bit for the hash of each one's first 4 bytes
 };
 

@@ -65,7 +65,7 @@ class Mono(unittest.TestCase):
             memory.seek(address)
             code = memory.read(size)
         [[thunk]] = self.target.facts("thunk")  # with the sign of an IntPtr that is cast to long
-        for what in ("AddAnswer", thunk, hex(address + 1)):
+        for what in ("(dynamic-method) *AddAnswer*", thunk, hex(address + 1)):
             [method] = test_mono.listings(self.target, what)
             self.assertEqual((method["name"], code_of(method)), (ADD_ANSWER, code))
         self.assertEqual(method["instructions"][0]["text"], "push ebp")

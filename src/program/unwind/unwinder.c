@@ -1,7 +1,7 @@
 #include "program/unwind/unwinder.h"
 
-#include "native/unwind.h"
 #include "arch/stack_effect.h"
+#include "native/unwind.h"
 
 enum {
 	STACK_SWITCHES_MAX = 64, // a damaged stack could lead round in a circle through them
@@ -223,7 +223,7 @@ static const char *describe_failure(struct unwinder *unwinder, const struct stac
 static bool is_at_entry_point(struct target *target, uint64_t pc)
 {
 	const struct module *module = target_module_at(target, pc);
-		if (!module || !module->entry || pc - module->entry >= ENTRY_CODE_SIZE)
+	if (!module || !module->entry || pc - module->entry >= ENTRY_CODE_SIZE)
 		return false;
 	// Small functions of the C library's startup files follow it closely.
 	struct stack_effect effect;
@@ -232,7 +232,6 @@ static bool is_at_entry_point(struct target *target, uint64_t pc)
 		if (effect.flow == FLOW_RETURN)
 			return false;
 	return true;
-
 }
 
 // A guess must not leap over a frame that a runtime's record vouches for.

@@ -99,8 +99,9 @@ static struct value sum_of(const struct switch_site *site, const struct insn *in
 	return address;
 }
 
-static struct value result_of(const struct switch_site *site, const struct insn *insn)
+static struct value result_of(const struct switch_site *site, const struct listing_row *row)
 {
+	const struct insn *insn = &row->insn;
 	const struct insn_operand *from = &insn->operands[1];
 	struct value value = {ADDRESS, .table = (uint64_t)from->value};
 	switch (insn->operation) {
@@ -116,7 +117,8 @@ static struct value result_of(const struct switch_site *site, const struct insn 
 		if (from->kind != INSN_MEMORY)
 			return from->kind == INSN_IMMEDIATE ? value : value_in(site, from->reg);
 		value.is_in_slot = true;
-		if (insn_memory_address(insn, &value.table))
+		value.table = row->address;
+		if (row->uses_slot || insn_memory_address(insn, &value.table))
 			return value;
 		value = entry_at(site, from);
 		value.is_signed = insn->operation == OPERATION_MOVE_SIGNED;
@@ -150,7 +152,7 @@ static struct value destination_of(struct switch_site *site, const struct listin
 	memset(site->registers, 0, (size_t)isa->gpr_count * sizeof(*site->registers));
 	for (; row < jump; row++) {
 		const struct insn *insn = &row->insn;
-		struct value result = result_of(site, insn);
+		struct value result = result_of(site, row);
 		int destination = isa->gpr_of(insn->operands[0].reg);
 		for (gpr_set rest = insn->writes; rest; rest &= rest - 1) {
 			int gpr = __builtin_ctzll(rest);

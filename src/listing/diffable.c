@@ -42,7 +42,7 @@ void operand_hide_address(struct listing *listing, struct listing_row *row, uint
 				     : name || looks_like_address((uint64_t)operand->value);
 	if (operand->kind == INSN_MEMORY)
 		is_hidden =
-			operand->is_relative ||
+			operand->is_relative || row->uses_slot ||
 			(!operand->base && !operand->segment && operand->value >= LOWEST_ADDRESS) ||
 			(constant && constant->found.kind == CONSTANT_SEED);
 	if (is_hidden)

@@ -67,7 +67,8 @@ static void decode_rows(struct listing *listing)
 		     mark++) {
 			const struct code_mark *here = &listing->info.marks.items[mark];
 			has_trap_code |= here->kind == MARK_TRAP;
-			if (here->kind == MARK_ADDRESS)
+			row->uses_slot |= here->kind == MARK_SLOT;
+			if (here->kind == MARK_ADDRESS || here->kind == MARK_SLOT)
 				row->address = here->address;
 			else if (here->kind == MARK_REFERENCE)
 				row->refers_to = here->text;

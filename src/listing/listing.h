@@ -52,6 +52,7 @@ struct listing_row {
 	int32_t target_row; // of a branch within the method, or NO_ROW
 	uint64_t samples;   // that found a thread at this instruction
 	uint64_t address;   // that it reads or calls, where only the runtime knows that; or 0
+	bool uses_slot;	    // and it is that of a MARK_SLOT
 	bool is_pooled;	    // it is a constant that other rows read, or the padding between such
 	// If diffable: 1 + the index of an operand that is an id, which differs between runs; or 0.
 	uint8_t id_operand;

@@ -17,6 +17,7 @@ struct naming {
 	unsigned word_size;
 	gpr_set known; // the others of `registers` are stale
 	struct register_value *registers;
+	uint64_t slot; // that the present row uses, or 0
 };
 
 static bool is_freeable(struct listing *listing, struct program *program, uint64_t address)
@@ -69,7 +70,8 @@ static struct register_value value_of(const struct naming *naming, unsigned reg)
 static bool address_of(const struct naming *naming, const struct insn *insn,
 		       const struct insn_operand *memory, uint64_t *ret)
 {
-	if (insn_memory_address(insn, ret))
+	*ret = naming->slot;
+	if (naming->slot || insn_memory_address(insn, ret))
 		return true;
 	struct register_value base = value_of(naming, memory->base);
 	*ret = insn_truncate((int64_t)(base.number + (uint64_t)memory->value), naming->word_size);
@@ -231,10 +233,11 @@ static void name_row(struct naming *naming, struct listing_row *row)
 void listing_name_references(struct listing *listing, struct program *program)
 {
 	struct register_value registers[GPR_COUNT_MAX];
-	struct naming naming = {listing, program, listing->arch->word_size, 0, registers};
+	struct naming naming = {listing, program, listing->arch->word_size, 0, registers, 0};
 	vec_each (row, &listing->rows) {
 		if (row->label || row->region)
 			naming.known = 0;
+		naming.slot = row->uses_slot ? row->address : 0;
 		name_row(&naming, row);
 		follow_registers(&naming, &row->insn);
 	}

@@ -112,6 +112,10 @@ enum code_mark_kind {
 	// What the constant or the target of the instruction here is, where its number does not
 	// tell.
 	MARK_REFERENCE,
+	// As MARK_ADDRESS, for a place in a table whose order differs between builds, such as a
+	// GOT.
+	MARK_SLOT,
+
 };
 
 struct code_mark {

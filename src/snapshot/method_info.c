@@ -126,6 +126,7 @@ const char *load_positions(struct loader *loader, const void *data)
 static const char *const mark_kinds[] = {
 	[MARK_REGION] = "region", [MARK_COMMENT] = "comment", [MARK_DATA] = "data",
 	[MARK_TRAP] = "trap",	  [MARK_ADDRESS] = "address", [MARK_REFERENCE] = "reference",
+	[MARK_SLOT] = "slot",
 };
 
 static void write_marks(struct writer *writer, uint32_t id, const struct code_marks *marks)

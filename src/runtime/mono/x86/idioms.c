@@ -123,6 +123,8 @@ static unsigned loads_from_thread(struct idiom_site site, ZydisRegister reg)
 	enum { LOADS_MAX = 3 };
 	for (unsigned loads = 1; loads <= LOADS_MAX; loads++) {
 		site = idiom_writer(site, reg);
+		if (idiom_is(idiom_here(site), ZYDIS_MNEMONIC_MOV, INSN_REGISTER, INSN_REGISTER))
+			site = idiom_writer(site, idiom_here(site)->operands[1].reg);
 		const struct x86_insn *insn = idiom_here(site);
 		if (!idiom_is(insn, ZYDIS_MNEMONIC_MOV, INSN_REGISTER, INSN_MEMORY))
 			return 0;

@@ -237,9 +237,13 @@ static void mark_slots(struct mono_marking *m)
 		if (index >= 0 && !memory->index &&
 		    gpr_set_has(holders.registers, x86_gpr_of(memory->base)))
 			code_marks_add(m->out,
-				       (struct code_mark){(uint32_t)offset, .kind = MARK_ADDRESS,
+				       (struct code_mark){(uint32_t)offset, .kind = MARK_SLOT,
 							  .address = m->code.aot->got +
 								     (uint64_t)memory->value});
+		if (finds_got(m, &insn))
+			code_marks_add(m->out,
+				       (struct code_mark){(uint32_t)offset, .kind = MARK_REFERENCE,
+							  .text = "distance to the GOT"});
 		bool is_got = finds_got(m, &insn) ||
 			      (insn.operation == OPERATION_MOVE && holds_got(&holders, to + 1));
 		if (is_got && to->base == ZYDIS_REGISTER_EBP)

@@ -1,12 +1,17 @@
 """32-bit x86, read by the 64-bit build: against Mono's own reports, gdb and binutils."""
 import re
+import shutil
 import signal
 import struct
 import unittest
 
+import test_arguments
+import test_data
+import test_diff_constants
 import test_mono
 import test_mono_il
 import test_mono_stack
+import test_profile
 import test_unharmed
 import test_waits
 from harness import (FIXTURES, Process, built, jitglass, jitglass_json, jits, mono, mono_shadow,
@@ -108,11 +113,6 @@ class Mono(unittest.TestCase):
         self.assertRegex(text, r"(?s)catch handler for System.DivideByZeroException.*finally")
         self.assertRegex(text, r"fld .*; 2\.5\n")
 
-    def test_explanations_follow_the_convention(self):
-        text = jitglass("disasm", self.pid, "Shapes.Choose", "--explain").stdout
-        self.assertNotRegex(text, r"\br(di|si|sp|bp|ax)\b")
-        self.assertRegex(text, r"argument")
-
     def test_gcore_and_a_snapshot_equal_the_live_process(self):
         core, saved = gcore(self.pid, self.folder / "core"), self.folder / "saved"
         self.target.settle()
@@ -137,13 +137,12 @@ class Mono(unittest.TestCase):
         code = "".join(re.findall(r"^ *\w+:\t((?:\w\w )+)", shown, re.M))
         self.assertEqual(bytes.fromhex(code), code_of(method))
 
-    def test_another_run_has_the_same_code(self):
-        with mono.Target(mono.X86) as other:
-            other.command("shapes")
-            jitglass("diff", self.pid, other.pid, "--method", "Shop.Shapes.*")
-
 
 class MonoAtWork(unittest.TestCase):
+    def start(self, *words, env=None):
+        return self.enterContext(Process(mono.runtime(mono.X86).program, *words, ready="READY",
+                                         env={**mono.ENV, **(env or {})}))
+
     def test_a_native_crash(self):
         folder = scratch(self)
         with mono.Target(mono.X86, **dumping_into(folder)) as target:
@@ -173,6 +172,47 @@ class MonoAtWork(unittest.TestCase):
 
     def test_a_precompiled_image(self):
         test_mono.Precompiled.check(self, mono.X86)
+
+    def test_explanations_number_arguments_as_the_source_does(self):
+        process = self.start(mono.compiled(test_arguments.SOURCE, compiler=mono.csc))
+        cases = jitglass_json("disasm", process.pid, "Arguments.Case*", "--explain")["methods"]
+        self.assertGreaterEqual(len(cases), 26)
+        for case in cases:
+            said = {int(found[1]): row["explanation"].split("; ")[-1]
+                    for row in case["instructions"]
+                    if (found := re.match(r"mov dword ptr \[esp.*, 0x6([5-8])$", row["text"]))}
+            self.assertTrue(said, case["name"])
+            self.assertEqual(said, {digit: f"argument {digit - 4} of the call" for digit in said})
+
+    def test_diff_finds_edits_and_nothing_else(self):
+        def changes(before, after):
+            return set(test_diff_constants.changes(before.pid, after.pid))
+
+        programs = [test_diff_constants.for_mono(edited) for edited in (False, True)]
+        before, after = map(self.start, programs)
+        self.assertEqual(changes(before, after), test_diff_constants.EDITED_EVERYWHERE)
+        self.assertEqual(changes(before, self.start(programs[0], "reversed")), set())
+        copies = [shutil.copy(program, scratch(self)) for program in programs]
+        for copy in copies:
+            run(mono.runtime(mono.X86).program, "--aot", copy)
+        self.assertEqual(changes(*map(self.start, copies)), test_diff_constants.EDITED_EVERYWHERE)
+
+    def test_a_snapshot_withholds_both_halves_of_a_number(self):
+        process = self.start(mono.compiled(test_data.SOURCE), env=test_data.ENV)
+        saved, upper = scratch(self) / "saved", hex(test_data.NUMBERS["NUMBER_FIELD"] >> 32)
+        jitglass("snapshot", process.pid, "-o", saved)
+        self.assertEqual(test_data.leaks(saved), set())
+        self.assertIn(upper, jitglass("disasm", process.pid, "Numbers.Folded").stdout)
+        self.assertNotIn(upper, jitglass("disasm", saved, "Numbers.Folded").stdout)
+
+    def test_a_profile_has_whole_stacks(self):
+        for options in ([], ["--pause"]):
+            result = jitglass_json("profile", *options, "--", mono.runtime(mono.X86).program,
+                                   mono.compiled(test_profile.SPLIT), "split", 20, status=(0, 3))
+            totals = {row["name"]: row["total"] for row in result["methods"]}
+            self.assertGreater(totals["(dynamic-method) System.Object.Heavy(long, int)"],
+                               totals["Split.Light(long, int)"])
+            self.assertGreaterEqual(result["complete"], 0.95 * result["samples"])
 
 
 class Jits(unittest.TestCase):

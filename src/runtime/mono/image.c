@@ -106,7 +106,8 @@ static void add_once(struct mono *mono, uint64_t address, struct map *seen, stru
 static void add_assembly(struct mono *mono, uint64_t assembly, struct map *seen,
 			 struct mono_images *out)
 {
-	uint64_t main = mono_word(mono, assembly, mono->at.assembly_image);
+	uint64_t main = mono_word(mono, assembly,
+				  mono->at.assembly_image + mono->layout.assembly_name_extra);
 	add_once(mono, main, seen, out);
 	uint64_t modules = mono_word(mono, main, mono->at.image_modules);
 	for (uint32_t i = 0;

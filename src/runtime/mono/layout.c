@@ -53,6 +53,7 @@ const struct mono_offsets mono_offsets_32 = {.word = 4, MONO_OFFSETS(AS_NARROW)}
 		.domain_dynamic_methods = BY(536, 292), \
 		.domain_manager = BY(552, 304), \
 		.vtables = BY(80, 48), \
+		.assembly_name_extra = BY(0, 4), \
 		.access_context = BY(1712, 0), \
 		.helper_count = 304, \
 		.handle_shift = 1, \

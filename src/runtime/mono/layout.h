@@ -26,6 +26,8 @@ struct mono_layout {
 
 	// Unity's MonoClass has a further word at its end, which moves the fields of its subtypes.
 	unsigned class_extra;
+	unsigned assembly_name_extra; // MonoAssemblyName is larger by this
+
 	// In MonoJitTlsData: the MonoContext of a bad access. 0 if that is kept on the stack.
 	unsigned access_context;
 	unsigned helper_count;

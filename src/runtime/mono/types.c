@@ -189,8 +189,9 @@ struct error *mono_open_context(struct mono *mono)
 		const struct cil_module *core = find_assembly(mono, NULL, "mscorlib");
 		uint64_t root = target_word(mono->target, mono->root_domain);
 		const struct mono_image *program = mono_image_at(
-			mono, mono_word(mono, mono_word(mono, root, mono->layout.domain_program),
-					mono->at.assembly_image));
+			mono,
+			mono_word(mono, mono_word(mono, root, mono->layout.domain_program),
+				  mono->at.assembly_image + mono->layout.assembly_name_extra));
 		search_beside(mono, program ? program->path : NULL, "");
 		search_beside(mono, core ? core->path : NULL, "");
 		search_beside(mono, core ? core->path : NULL, "/Facades");

@@ -43,9 +43,10 @@ struct mono_image *aot_image(struct aot_decoder *d, uint32_t number)
 	if (used)
 		return mono_image_at(d->mono, used);
 	uint64_t names = mono_word(d->mono, d->aot->record, d->mono->at.aot_image_names);
-	return mono_image_named(
-		d->mono,
-		mono_kept_text(d->mono, names, d->mono->at.aot_image_name_size * (uint64_t)number));
+	return mono_image_named(d->mono, mono_kept_text(d->mono, names,
+							(d->mono->at.aot_image_name_size +
+							 d->mono->layout.assembly_name_extra) *
+								(uint64_t)number));
 }
 
 struct formatter aot_formatter(struct aot_decoder *d, struct mono_image *image)

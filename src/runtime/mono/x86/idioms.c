@@ -126,6 +126,9 @@ static unsigned loads_from_thread(struct idiom_site site, ZydisRegister reg)
 		if (idiom_is(idiom_here(site), ZYDIS_MNEMONIC_MOV, INSN_REGISTER, INSN_REGISTER))
 			site = idiom_writer(site, idiom_here(site)->operands[1].reg);
 		const struct x86_insn *insn = idiom_here(site);
+		if (insn->flow == FLOW_CALL && site.step->name &&
+		    strstr(site.step->name, "mono_tls_get_thread"))
+			return loads;
 		if (!idiom_is(insn, ZYDIS_MNEMONIC_MOV, INSN_REGISTER, INSN_MEMORY))
 			return 0;
 		if (insn->operands[1].segment ==

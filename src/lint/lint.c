@@ -5,7 +5,7 @@
 
 static const struct lint_verdict UNREADABLE = {
 	RULE_OBJECT_UNREADABLE, .gdb = LOSS_ALL, .lldb = LOSS_ALL,
-	.mend = "Register a whole 64-bit ELF object, with a symfile_size that includes its section "
+	.mend = "Register a whole ELF object, with a symfile_size that includes its section "
 		"headers."};
 static const struct lint_verdict NOT_MAPPED = {
 	RULE_CODE_NOT_MAPPED, .concerns = TOOL_GDB | TOOL_LLDB,

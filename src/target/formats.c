@@ -6,4 +6,4 @@
 const struct module_format *const module_formats[] = {&elf_module_format, NULL};
 
 const struct dump_format *const dump_formats[] = {&elf_core_format, &minidump_format, NULL};
-const char dump_format_names[] = "a 64-bit ELF core or a Windows dump";
+const char dump_format_names[] = "an ELF core or a Windows dump";

@@ -26,8 +26,8 @@ struct syscall {
 	long time_size; // of each field of a struct timespec that it takes; 0 for 8 bytes
 };
 
-// Offsets from the stack pointer with which a signal handler has returned. All but the first are 0
-// if there is no such field.
+// Offsets from the stack pointer with which a signal handler has returned. All but the first two
+// are 0 if there is no such field.
 struct signal_context {
 	int pc, siginfo, trap_number, fault_address;
 	int syscall_arguments[SYSCALL_ARGUMENT_COUNT];

@@ -103,7 +103,7 @@ bool signal_context_fault(struct capture *capture, uint64_t context, struct faul
 	const struct signal_context *layout = layout_at(capture, context);
 	uint8_t bytes[SIGNAL_INFO_SIZE] = {0};
 	if ((capture->still && target_is_windows(capture->still)) ||
-	    (layout->siginfo &&
+	    (layout != kernel->plain_signal_context &&
 	     !capture_read(capture, context + (uint64_t)layout->siginfo, bytes, sizeof(bytes))))
 		return false;
 	struct reader r = reader_of(bytes, sizeof(bytes));

@@ -136,7 +136,9 @@ static struct registers registers_in(struct process *process, const struct threa
 	for (size_t i = 0; call->number >= 0 && i < SYSCALL_ARGUMENT_COUNT; i++)
 		registers_set(&registers, order[i], call->arguments[i]);
 	registers_set(&registers, REGISTER_SP, call->sp);
-	registers_set(&registers, REGISTER_PC, call->pc);
+	// As a pause or a core would show it.
+	unsigned back = call->number >= 0 ? process->target.arch->kernel->restart_distance : 0;
+	registers_set(&registers, REGISTER_PC, call->pc - back);
 	return registers;
 }
 

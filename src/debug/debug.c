@@ -212,6 +212,8 @@ struct error *debug_run(const struct debug_options *options, int *ret)
 	session.server.folder = session.folder.path;
 	if (!err && options->target)
 		err = open_target(&session, &target);
+	if (!err && target.target)
+		gdb_fit_to_cpu(&target);
 	if (!err)
 		err = run_gdb(&session, &target, ret);
 	server_deinit(&session.server);

@@ -63,6 +63,18 @@ struct error *gdb_find_programs(const struct debug_options *options, struct gdb_
 			  GDB_OLDEST);
 }
 
+void gdb_fit_to_cpu(struct gdb_target *target)
+{
+	const struct arch *arch = target_arch(target->target);
+	char *found = arch != arch_host() && arch != arch_host()->kernel->compat
+			      ? file_find_program("gdb-multiarch")
+			      : NULL;
+	if (found) {
+		free(target->gdb);
+		target->gdb = found;
+	}
+}
+
 static struct error *write_file(const char *folder, const char *name, const void *data, size_t size)
 {
 	char *path = xasprintf("%s/%s", folder, name);
@@ -117,11 +129,12 @@ static struct error *write_settings(const struct debug_options *options, struct 
 		is_dump ? xasprintf("/proc/%d/fd/%d", getpid(), target_dump_file(target)) : NULL;
 	char *executable = is_dump ? executable_of_dump(target, options->session->sysroot) : NULL;
 	json_t *settings = json_pack(
-		"{si si si ss? so so sb sb so so}", "channel", channel, "oldest_gdb", GDB_OLDEST,
-		"pid", target && !is_dump ? target_pid(target) : 0, "core", core, "executable",
-		json_of_bytes(executable), "sysroot", json_of_bytes(options->session->sysroot),
-		"is_batch", options->is_batch, "keep_running", options->keep_running, "commands",
-		commands, "environment", environment);
+		"{si si si ss? so so sb sb so so ss?}", "channel", channel, "oldest_gdb",
+		GDB_OLDEST, "pid", target && !is_dump ? target_pid(target) : 0, "core", core,
+		"executable", json_of_bytes(executable), "sysroot",
+		json_of_bytes(options->session->sysroot), "is_batch", options->is_batch,
+		"keep_running", options->keep_running, "commands", commands, "environment",
+		environment, "cpu", is_dump ? target_arch(target)->name : NULL);
 	char *text = json_dumps(settings, 0);
 	struct error *err = write_file(folder, "settings.json", text, strlen(text));
 	free(text);

@@ -25,6 +25,8 @@ struct gdb {
 
 // Finds gdb, and checks that a program to launch is there.
 struct error *gdb_find_programs(const struct debug_options *options, struct gdb_target *ret);
+// For the core of another CPU, takes the gdb that knows all of them, if there is one.
+void gdb_fit_to_cpu(struct gdb_target *target);
 // `folder` is private. gdb gets `blocked` as its signal mask.
 struct error *gdb_start(struct gdb *gdb, const struct debug_options *options,
 			const struct gdb_target *target, const char *folder,

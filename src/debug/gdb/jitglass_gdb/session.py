@@ -358,6 +358,9 @@ def open_target(libraries_of_methods: list[str]) -> None:
         if SETTINGS["pid"]:
             quietly(f"attach {SETTINGS['pid']}")
         elif SETTINGS["core"]:
+            if not any(SETTINGS["cpu"] in name for name in gdb.architecture_names()):
+                raise gdb.error(f"it was built without support for {SETTINGS['cpu']}; "
+                                "install gdb-multiarch")
             if SETTINGS["sysroot"]:
                 quietly(f"set sysroot {decoded(SETTINGS['sysroot'])}")
             if SETTINGS["executable"]:

@@ -105,6 +105,16 @@ class Listings(unittest.TestCase):
         self.assertEqual(aarch64.assemble(scratch(self), translate(
             (LISTINGS / "mixed.s").read_text(), "--bare")), code)
 
+    def test_each_mnemonic_of_the_c_library_is_read_from_text_alone(self):
+        libc = next(guest.root().rglob("libc.so.6"))
+        lines = {text.split()[0]: f"{4 * index:x}:\t{text}"
+                 for index, (_, text) in enumerate(objdump(libc, "-d"))
+                 if not re.search(r"\b[zp]\d|^cnt[bhwd]\b|^(cpyf?|set)[pme]\b", text)}
+        self.assertGreater(len(lines), 150)
+        result = jitglass_json("translate", "--arch", "aarch64", input="\n".join(lines.values()),
+                               status=None)
+        self.assertEqual([row["error"] for row in result["lines"] if row["kind"] == "error"], [])
+
     def test_jitdisasm(self):
         listing = (LISTINGS / "jitdisasm.txt").read_text()
         said = self.explained(listing)
@@ -154,6 +164,7 @@ class Listings(unittest.TestCase):
 
     def test_bad_lines_are_named(self):
         for line, problem in (("mov eax, 1", "'eax' is no register"), ("ldr x0, [x1", "']'"),
+                              ("ptrue p0.s", "of SVE"),
                               ("frob x0", "unknown instruction"), ("add x0", "does not take"),
                               ("add x0, x1, x2, lsl #99", "from 0 to 63")):
             done = jitglass("translate", "--arch", "aarch64", input=line, status=1)

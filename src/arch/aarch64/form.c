@@ -363,10 +363,10 @@ bool a64_form_check(struct scanner *s, const struct form *form)
 	bool has_operands = form->count > 1 || (form->count && form->terms->kind == TERM_PLACE);
 	if (has_operands && form->terms->kind != TERM_NUMBER && form->terms->kind != TERM_MEMORY)
 		return true;
-	bool takes_one =
-		text_is_among(form->name, "br blr ret brk hlt svc hvc smc udf hint clrex "
-					  "braaz brabz blraaz blrabz xpaci xpacd paciza "
-					  "pacizb pacdza pacdzb autiza autizb autdza autdzb");
+	bool takes_one = text_is_among(
+		form->name, "br blr ret brk dcps1 dcps2 dcps3 hlt svc hvc smc udf hint clrex "
+			    "braaz brabz blraaz blrabz xpaci xpacd paciza "
+			    "pacizb pacdza pacdzb autiza autizb autdza autdzb");
 	bool takes_none =
 		text_is_among(form->name, "ret retaa retab eret drps nop yield wfe wfi "
 					  "sev sevl clrex sb csdb ssbb pssbb esb xpaclri") ||

@@ -1,6 +1,8 @@
 // AArch64's table for pasted listings. Text is not assembled: a line without bytes keeps its text.
 #include "arch/text.h"
 
+#include <fnmatch.h>
+
 #include "arch/aarch64/form.h"
 
 #define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
@@ -39,6 +41,20 @@ static const struct cpu_mode mode = {
 
 static const struct notation notation = {"arm", &aarch64_syntax, "//", .bare_name_signs = ":!(<"};
 
+// Aliases that Capstone has no id for, and instructions that it is too old for.
+static const char OTHER_MNEMONICS[] =
+	"align adcs adds ands bics sbcs subs ngc ngcs negs bfc sxtl sxtl2 uxtl uxtl2 "
+	"ldlar ldlarb ldlarh stllr stllrb stllrh ldraa ldrab pacga addg subg subp subps stgp rmif "
+	"fcadd fcmla fmlal fmlal2 fmlsl fmlsl2 bfdot bfmlalb bfmlalt sudot usdot smmla ummla "
+	"usmmla "
+	"xar rax1 sha512h sha512h2 sha512su0 sha512su1";
+
+// By a register such as z0.s or p0/z.
+static bool is_of_sve(const char *line)
+{
+	return fnmatch("*[ {][zp][0-9]*[./][bhsdqzm]*", line, 0) == 0;
+}
+
 static bool is_mnemonic(const char *word)
 {
 	char name[A64_NAME_SIZE];
@@ -47,8 +63,7 @@ static bool is_mnemonic(const char *word)
 	memcpy(name, word, strlen(word) + 1);
 	a64_normalise_name(name);
 	return (text_starts_with(name, "b.") && strlen(name) == strlen("b.eq")) ||
-	       text_is_among(name, "align ngc ngcs negs bfc sxtl sxtl2 uxtl uxtl2") ||
-	       a64_is_known_mnemonic(name);
+	       text_is_among(name, OTHER_MNEMONICS) || a64_is_known_mnemonic(name);
 }
 
 // 0 if the word is no directive for data.
@@ -146,6 +161,8 @@ static bool parse(struct scanner *s, const struct syntax *syntax, struct stateme
 		s->at += strlen(s->at);
 		return true;
 	}
+	if (!is_mnemonic(word) && is_of_sve(s->at))
+		return scan_fail(s, s->at, "'%.24s' is of SVE, which is not read", word);
 	if (!is_mnemonic(word))
 		return *word ? scan_fail(s, s->at, "unknown instruction '%.24s'", word)
 			     : scan_fail_expected(s, "an instruction");

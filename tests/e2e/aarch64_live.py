@@ -1,8 +1,10 @@
 """What only the AArch64 build can show. in_guest.py runs this, and so does an AArch64 machine."""
+import re
 import unittest
 
-from harness import BUILD, ROOT, jitglass, jitglass_json, mono, run, scratch
-from harness.stacks import Native, by_tid, names
+from harness import (BUILD, FIXTURES, ROOT, Process, aarch64, jitglass, jitglass_json, jits, mono,
+                     mono_shadow, run, scratch)
+from harness.stacks import Native, by_tid, gdb_frames, names, settle
 from test_waits import CALLS, SOURCE, counts
 
 
@@ -42,6 +44,42 @@ class Waits(unittest.TestCase):
             self.assertEqual(set(counts(target.settle()).values()), {(0, 0, 0)})
 
 
+class Published(unittest.TestCase):
+    """Code that libjitglass describes in each of its ways."""
+    GDB, JITDUMP, PERF_MAP = 1, 4, 8
+
+    @classmethod
+    def setUpClass(cls):
+        cls.program = scratch(cls) / "published"
+        run("cc", "-g", "-I", ROOT / "include", FIXTURES / "aarch64" / "published.c",
+            BUILD / "lib" / "libjitglass.a", "-o", cls.program)
+
+    def check(self, output):
+        target = Process(self.program, output, ready="ready")
+        self.addCleanup(jits.remove_perf_files, target.pid)
+        self.addCleanup(target.close)
+        settle(target.pid)
+        [method] = jitglass_json("disasm", target.pid, "relay")["methods"]
+        self.assertEqual([row["text"].split()[0] for row in method["instructions"]],
+                         ["paciasp", "stp", "mov", "blr", "ldp", "autiasp", "ret"])
+        [thread] = jitglass_json("stack", target.pid)["threads"]
+        self.assertTrue(thread["complete"])
+        self.assertIn("wait_for_input relay main", " ".join(name or "?" for name in names(thread)))
+        jitglass("lint", target.pid)
+        return target
+
+    def test_an_object(self):
+        target = self.check(self.GDB)
+        [frames] = gdb_frames(scratch(self), "-p", target.pid).values()
+        self.assertIn("wait_for_input relay main", " ".join(name for _, _, name in frames))
+
+    def test_a_jitdump(self):
+        self.check(self.JITDUMP)
+
+    def test_a_perf_map(self):
+        self.check(self.PERF_MAP)
+
+
 class Mono(unittest.TestCase):
     def test_a_dynamic_method_has_the_bytes_of_the_process(self):
         with mono.Target() as target, open(f"/proc/{target.pid}/mem", "rb") as memory:
@@ -66,6 +104,18 @@ class Mono(unittest.TestCase):
                 self.assertEqual([line for line in folded if "Target.Mix" in line
                                   and "ThreadStart_Context" not in line], [])
 
+    def test_walks_from_random_moments_agree_with_the_shadow_stack(self):
+        tally = mono_shadow.compare_walks("6.8", stops=25, threads=6)
+        self.assertEqual(tally.wrong, [])
+        self.assertLessEqual(len(tally.incomplete), 2)
+        self.assertGreater(len(tally.places), 10)
+
+    def test_gdb_stops_in_a_method(self):
+        text = jitglass("debug", "Pointer.Late", "--batch", "--ex", "bt", "--",
+                        mono.runtime().program, mono.compiled(mono.SOURCES / "Pointer.cs"),
+                        timeout=900).stdout
+        self.assertRegex(text, r"(?s)#0 .*Pointer.Late.*\n#\d+ .*Pointer.Main")
+
     def test_a_program_is_started_and_its_methods_are_compiled(self):
         program = mono.compiled(mono.SOURCES / "Pointer.cs")
         [method] = jitglass_json("disasm", program, "Pointer.Late", timeout=600)["methods"]
@@ -73,6 +123,26 @@ class Mono(unittest.TestCase):
         result = jitglass_json("methods", "Pointer.*", "--", mono.runtime().program, program,
                                timeout=600)
         self.assertIn("Pointer.Main()", [method["name"] for method in result["methods"]])
+
+
+class Java(unittest.TestCase):
+    def test_samples_have_whole_stacks_through_adapters_and_exceptions(self):
+        saved = scratch(self) / "saved"
+        with Process(aarch64.JAVA, "-Xmx32m", "-XX:-UsePerfData", "-XX:CompileCommand=quiet",
+                     "-XX:CompileCommand=exclude,Mill::weigh",
+                     "-XX:CompileCommand=dontinline,Mill::*", "-cp", aarch64.java_classes(),
+                     "Mill", "turn", ready="ready") as jvm:
+            text = jitglass("profile", jvm.pid, "--pause", "--rate", 199, "-d", 30, "--save", saved,
+                            timeout=600).stdout
+        self.assertGreater(float(re.search(r"(\S+)% with complete stacks", text)[1]), 97)
+        stacks = {" ".join(re.findall(r"\bMill\.([a-z]+)", line))
+                  for line in jitglass("export", "-f", "folded", "-o", "-", saved)
+                  .stdout.splitlines()}
+        self.assertIn("main turn warm hot weigh", stacks)
+        for calls in stacks:
+            if calls.startswith("main"):
+                self.assertRegex(calls, r"^main turn( store| warm( hot( weigh( sieve"
+                                        r"( label| lambda)?)?)?)?)?$")
 
 
 if __name__ == "__main__":

@@ -2,10 +2,11 @@
 import shutil
 import sys
 
-from harness import ROOT, guest
+from harness import ROOT, aarch64, guest
 
 TESTS = ["aarch64_live", "test_mono_stack.Mono68", "test_mono_stack.Embedded68",
-         "test_mono_il.Mono68", "test_unharmed.Unharmed", "test_unharmed.UnharmedMono"]
+         "test_mono_il.Mono68", "test_stack.NativeStacks", "test_unharmed.Unharmed",
+         "test_unharmed.UnharmedMono"]
 BUILD = ROOT / "build" / "aarch64"
 
 # Packages were only unpacked, so this does the little that their scripts would have done.
@@ -38,6 +39,8 @@ def main(tests):
     # Compilers are slow in the guest, so what they made the last time is kept.
     if (folder / "out" / "fixtures").exists():
         shutil.copytree(folder / "out" / "fixtures", copy / "build" / "fixtures")
+    classes = aarch64.java_classes()  # the guest has no javac
+    shutil.copytree(classes, copy / classes.relative_to(ROOT), dirs_exist_ok=True)
     print("The guest is running; its tests take some minutes.", flush=True)
     out = guest.boot(tree, cpus=2, timeout=3600)
     print((out / "log").read_text(errors="replace"))

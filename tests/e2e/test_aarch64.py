@@ -180,6 +180,17 @@ class MonoCorners(Core):
             self.assertEqual(list(map(bare_name, own)), methods)
             self.assertEqual(own[0]["line"], line_of(aarch64.SOURCES / "Corners.cs", "bool Park"))
 
+    def test_gdb_shows_the_managed_frames(self):
+        require("gdb-multiarch")
+        words = ("debug", *self.target, "Corners.ReadSlow", "--batch", "--ex", "bt")
+        self.assertRegex(jitglass(*words).stdout,
+                         r"(?s)Corners.Park.*Corners.ReadSlow.*ThreadStart")
+        folder = scratch(self)
+        (folder / "gdb").symlink_to(require("gdb"))
+        if "aarch64" not in run("gdb", "-batch", "-ex", "complete set architecture ").stdout:
+            self.assertIn("install gdb-multiarch",
+                          jitglass(*words, env={"PATH": str(folder)}, status=2).stderr)
+
     def test_constants_fields_calls_and_cases_are_named(self):
         for name, wanted in (("Tax", {"0.19"}), ("At", {"int[].Length"}),
                              ("Sell", {"Sack.Price(int)", "IPriced.Price(int)", "Sack.Label"}),

@@ -9,7 +9,7 @@ import struct
 import unittest
 from pathlib import Path
 
-from harness import dotnet, jitglass, jitglass_json, missing, run, scratch
+from harness import aarch64, dotnet, jitglass, jitglass_json, missing, run, scratch
 from harness.stacks import dumping_into, gcore
 from test_dotnet_live import assert_shows_add, thunks_of
 
@@ -48,6 +48,17 @@ class Cores:
             target.popen.wait(120)
         cls.kernel = next(dumps.iterdir())
         cls.cores.append(cls.kernel)
+
+    def test_as_if_of_aarch64_it_is_refused_or_said_to_be_untested(self):
+        core = scratch(self) / "core"
+        run("cp", "--sparse=always", self.cores[0], core)
+        aarch64.relabel(core)
+        done = jitglass("methods", core, "Target.*", status=None)
+        if self.version == dotnet.NEWEST:
+            self.assertIn(".NET on aarch64 was not tested", done.stderr)
+        else:
+            self.assertEqual((done.returncode, done.stdout), (2, ""))
+            self.assertIn("must come from its own descriptor", done.stderr)
 
     def sysroot(self, without):
         """A copy of the process's files, made of links, and where `without` would be in it."""

@@ -2,7 +2,7 @@
 import shutil
 import unittest
 
-from harness import Process, jitglass, jitglass_json, library, require, run, scratch
+from harness import IS_AARCH64, Process, jitglass, jitglass_json, library, require, run, scratch
 from harness.stacks import Native, SOURCE, by_tid, gdb_frames, names, native_program, settle
 
 WALKABLE = ("inlined", "signalled", "deep", "sized_at_run_time", "polling", "pooled")
@@ -33,6 +33,8 @@ class NativeStacks(unittest.TestCase):
                 thread = self.thread(scene)
                 self.assertTrue(thread["complete"], thread["stop_reason"])
                 theirs = expected[thread["tid"]]
+                if IS_AARCH64 and scene == "polling":  # gdb's stop ends the call, past its svc
+                    theirs[0] = (theirs[0][0] - 4, *theirs[0][1:])
                 ours = thread["frames"][:200]
                 self.assertEqual([int(frame["address"], 16) for frame in ours],
                                  [address for address, _, _ in theirs])
@@ -63,7 +65,7 @@ class NativeStacks(unittest.TestCase):
     def test_waiting_threads_are_paused_only_where_need_be(self):
         self.assertEqual(self.interruptions, 0)
         self.assertEqual((self.thread("polling")["state"], self.thread("polling")["syscall"]),
-                         ("sleeping", "epoll_wait"))
+                         ("sleeping", "epoll_pwait" if IS_AARCH64 else "epoll_wait"))
         self.assertEqual(self.thread("pooled")["pause_us"], 0)
         self.assertGreater(self.thread("sized_at_run_time")["pause_us"], 0)
         self.assertEqual(self.result["longest_pause_us"],

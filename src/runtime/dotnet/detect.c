@@ -324,12 +324,15 @@ struct error *dotnet_open(const struct runtime_env *env, struct runtime **ret)
 		*ret = &dn->base;
 	else if (dn)
 		dn->base.ops->close(&dn->base);
+	char oldest[16];
+	snprintf(oldest, sizeof(oldest), "%d to ", DOTNET_OLDEST);
 	if (err && err->code == ERR_UNSUPPORTED && !target_is_windows(env->target))
 		error_hint(err,
 			   "Its code is then known only from a jitdump or perf map, as "
 			   "DOTNET_PerfMapEnabled=1 has it write. They give names and code, but "
 			   "no IL, source lines, names of operands, unwind data or pins. For "
-			   "those, use a newer jitglass, or a released .NET %d to %d.",
-			   DOTNET_OLDEST, DOTNET_NEWEST);
+			   "those, use a newer jitglass, or a released .NET %s%d.",
+			   dotnet_cpu_for(target_arch(env->target))->is_untested ? "" : oldest,
+			   DOTNET_NEWEST);
 	return error_wrap(err, "cannot read the .NET runtime of %s", target_title(env->target));
 }

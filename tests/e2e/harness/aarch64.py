@@ -1,4 +1,6 @@
 """Cores that an AArch64 kernel wrote: of Mono, of Java, and of a small JIT's host."""
+import struct
+
 from . import FIXTURES, built, guest, mono, require, run
 
 SOURCES = FIXTURES / "aarch64"
@@ -43,6 +45,28 @@ def assemble(folder, source):
     return (folder / "a.bin").read_bytes()
 
 
+def relabel(core):
+    """Makes an x86-64 core say that it is of AArch64, whose threads have more registers."""
+    with open(core, "r+b") as file:
+        head = file.read(4096)
+        table, = struct.unpack_from("<Q", head, 32)  # the notes come first
+        offset, _, _, size = struct.unpack_from("<4Q", head, table + 8)
+        file.seek(offset)
+        old, new = file.read(size), b""
+        while old:
+            name, body, kind = struct.unpack_from("<3I", old)
+            start = 12 + (name + 3) // 4 * 4
+            end, more = start + (body + 3) // 4 * 4, 56 * (kind == 1)
+            new += struct.pack("<3I", name, body + more, kind) + old[12:end] + bytes(more)
+            old = old[end:]
+        offset = file.seek(0, 2)
+        file.write(new)
+        file.seek(table + 8)
+        file.write(struct.pack("<4Q", offset, 0, 0, len(new)))
+        file.seek(18)
+        file.write(struct.pack("<H", 183))
+
+
 def build_host(folder):
     run(tool("as"), "-o", "jitted.o", SOURCES / "jitted.s", cwd=folder)
     run(tool("ld"), "-N", f"-Ttext={CODE_ADDRESS:#x}", "-e", "described", "-o", "jitted.elf",
@@ -68,9 +92,10 @@ def cores():
                  build)
 
 
-JAVA_SCRIPT = """
+JAVA = "/usr/lib/jvm/java-17-openjdk-arm64/bin/java"
+JAVA_SCRIPT = f"""
 ulimit -c unlimited
-/usr/lib/jvm/java-17-openjdk-arm64/bin/java -Xmx32m -XX:+UseG1GC -Xbatch -XX:-UsePerfData \\
+{JAVA} -Xmx32m -XX:+UseG1GC -Xbatch -XX:-UsePerfData \\
     -XX:CompileCommand=quiet -XX:CompileCommand=compileonly,Mill*::* \\
     -XX:+PrintCompilation Mill >/out/Mill.txt &
 await /out/Mill.txt ready
@@ -78,9 +103,13 @@ dump $!
 """
 
 
+def java_classes():
+    return built("aarch64-classes", [SOURCES / "Mill.java"], lambda folder: run(
+        require("javac"), "--release", "11", "-g", "-d", folder, SOURCES / "Mill.java"))
+
+
 def java_core():
-    """Likewise, with out/java.core."""
+    """As cores(), with out/java.core."""
     def build(folder):
-        run(require("javac"), "--release", "11", "-g", "-d", folder, SOURCES / "Mill.java")
-        guest.boot(guest.lay_out(folder, guest.root(), folder.glob("*.class"), JAVA_SCRIPT))
+        guest.boot(guest.lay_out(folder, guest.root(), java_classes().glob("*.class"), JAVA_SCRIPT))
     return built("aarch64-java", [SOURCES / "Mill.java"], build)

@@ -5,7 +5,9 @@ import re
 import shutil
 import unittest
 
+import test_arguments
 import test_awaits
+import test_dotnet
 import test_hangs
 import test_variables
 from harness import dotnet, jitglass, jitglass_json, line_of, report, run, scratch, windows
@@ -131,6 +133,42 @@ class Target:
         for words in (["disasm", "Target.*", "DynamicClass.*"], ["stack"]):
             self.assertEqual(*(jitglass(words[0], path, *words[1:]).stdout
                                for path in (plain, self.path)))
+
+
+@dotnet.on_each_version
+class Kinds(test_dotnet.Kinds):
+    """The same tests as on Linux, but for those that need a process or a perf map."""
+    test_sizes_names_and_tiers_agree_with_the_perf_map = None
+    test_a_bound_import_leads_to_a_helper_stub = None
+
+    @classmethod
+    def setUpClass(cls):
+        plugin = dotnet.build("Plugin", options=("-debug:embedded", "-embed"))
+        cls.target = windows.dump(cls.version, dotnet.build("Kinds"), plugin)
+        cls.pid = cls.target.path
+        cls.methods = jitglass_json("methods", cls.pid)["methods"]
+        cls.by_name = {method["name"]: method for method in cls.methods}
+
+    def test_version_is_the_installed_one(self):
+        runtime, = jitglass_json("ps", self.pid)["processes"][0]["runtimes"]
+        self.assertEqual(runtime["version"], windows.framework(self.version).name)
+
+
+class Arguments(test_arguments.Numbers, unittest.TestCase):
+    test_a_snapshot_says_the_same = None
+
+    def explained(self, name):
+        dump = windows.dump(dotnet.NEWEST,
+                            dotnet.build("Arguments", options=("-optimize", "-define:NET")),
+                            env={"DOTNET_TieredCompilation": "0"})
+        return super().explained(name, dump.path)
+
+    def test_hidden_arguments_are_named(self):
+        self.assertEqual(self.incoming("Arguments.Buffer"),
+                         {"rcx": "the return buffer", "rdx": "argument 1", "r8": "argument 2"})
+        self.assertEqual(self.incoming("ThisAndBuffer")["rdx"], "the return buffer")
+        self.assertEqual(self.incoming("Box<System.__Canon>.Static"),
+                         {"rcx": "the generic context", "rdx": "argument 1", "r8": "argument 2"})
 
 
 class Files(unittest.TestCase):

@@ -66,4 +66,4 @@ def calls_of(methods):
              if re.match(r"call (0x|.*\[rip)", instruction["text"])]
     # An offset into a library, or the kind of a stub, is no name.
     return calls, [call for call in calls if call["refers_to"]
-                   and not re.search(r"\.so\+0x|^precode$| stub$", call["refers_to"])]
+                   and not re.search(r"\.(so|dll)\+0x|^precode$| stub$", call["refers_to"])]

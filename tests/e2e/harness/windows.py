@@ -85,7 +85,8 @@ def wine(version):
 
 
 def _command(assembly, words):
-    return [windows_path(tools() / "dotnet.exe"), windows_path(assembly), *words]
+    return [windows_path(tools() / "dotnet.exe"),
+            *(windows_path(word) if isinstance(word, Path) else word for word in [assembly, *words])]
 
 
 def _settle(pid):
@@ -122,7 +123,7 @@ class Dump:
 
 def _kept(version, assembly, words, env, make):
     recipe = built("windows-recipes", [], lambda folder: None) / "-".join(
-        map(str, [assembly.stem, version, *words[:3]]))
+        Path(str(word)).stem for word in [assembly, version, *words[:3]])
     recipe.write_text(repr((str(framework(version)), words, env)))
     sources = [recipe, assembly, *sorted(SOURCES.glob("*.[chs]"))]
     return Dump(built(f"windows-{assembly.stem}{version}", sources, make))

@@ -35,7 +35,8 @@ struct walk {
 	// The lowest place whose address the code takes, from the stack and the frame pointer.
 	int64_t exposed[2];
 	// A handler may run at any point, so it can rely on what holds for all stores to a slot.
-	// These are the slots below the frame pointer that the method stores to, known or not.
+	// These are the slots below the frame pointer, or in Windows' home area above the return
+	// address, that the method stores to, known or not.
 	struct map lasting; // struct value, by offset
 	int32_t first_handler;
 	bool needs_pass, is_lost; // lost at a jump that may go anywhere
@@ -144,8 +145,9 @@ static bool join_value(const struct walk *walk, struct value *known, struct valu
 static void note_lasting(struct walk *walk, const struct insn_operand *to, struct value value)
 {
 	int64_t word = walk->tracking->word_size;
+	int64_t home = listing_convention(walk->listing)->home_size, end = home ? 2 * word + home : 0;
 	for (int64_t at = to->value - (to->value % word + word) % word;
-	     at < MIN(to->value + to->size, 0); at += word) {
+	     at < MIN(to->value + to->size, end); at += word) {
 		bool is_new;
 		union map_value *known = map_insert(&walk->lasting, (uint64_t)at, &is_new);
 		if (is_new)

@@ -8,6 +8,7 @@ import unittest
 import test_arguments
 import test_awaits
 import test_dotnet
+import test_fields
 import test_hangs
 import test_variables
 from harness import dotnet, jitglass, jitglass_json, line_of, report, run, scratch, windows
@@ -145,7 +146,7 @@ class Kinds(test_dotnet.Kinds):
     def setUpClass(cls):
         plugin = dotnet.build("Plugin", options=("-debug:embedded", "-embed"))
         cls.target = windows.dump(cls.version, dotnet.build("Kinds"), plugin)
-        cls.pid = cls.target.path
+        cls.pid = cls.target.pid
         cls.methods = jitglass_json("methods", cls.pid)["methods"]
         cls.by_name = {method["name"]: method for method in cls.methods}
 
@@ -169,6 +170,13 @@ class Arguments(test_arguments.Numbers, unittest.TestCase):
         self.assertEqual(self.incoming("ThisAndBuffer")["rdx"], "the return buffer")
         self.assertEqual(self.incoming("Box<System.__Canon>.Static"),
                          {"rcx": "the generic context", "rdx": "argument 1", "r8": "argument 2"})
+
+
+class Fields(test_fields.Checks, unittest.TestCase):
+    def test_unoptimised_and_optimised_code(self):
+        for setting in "DOTNET_TC_CallCounting", "DOTNET_TieredCompilation":
+            self.check(windows.dump(dotnet.NEWEST, dotnet.build(test_fields.SOURCE),
+                                    env={setting: "0"}))
 
 
 class Files(unittest.TestCase):

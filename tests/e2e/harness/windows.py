@@ -98,7 +98,7 @@ def _settle(pid):
 
     def is_settled():
         before = states()
-        run("sleep", "0.1")
+        run("sleep", "0.25")  # longer than the delay before tiering
         return before and states() == before and all(task[0][0] == "S" for task in before)
 
     wait_until(is_settled, "the threads wait", timeout=300)
@@ -112,6 +112,8 @@ class Dump:
     @property
     def path(self):
         return self.folder / "full.dmp"
+
+    pid = path  # for the tests that are written for a process
 
     @property
     def lines(self):

@@ -26,12 +26,11 @@ const struct arch *arch_named(const char *name)
 	return arch;
 }
 
-const struct arch *arch_of_windows(unsigned number, bool is_machine)
+const struct arch *arch_of_windows(unsigned processor)
 {
 	const struct arch *arch;
 	for (size_t i = 0; (arch = arch_list[i]); i++)
-		if (arch->windows &&
-		    (is_machine ? arch->windows->machine : arch->windows->processor) == number)
+		if (arch->windows && arch->windows->processor == processor)
 			break;
 	return arch;
 }

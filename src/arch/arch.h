@@ -21,8 +21,8 @@ struct arch {
 extern const struct arch *const arch_list[];
 // NULL if no supported CPU has that name.
 const struct arch *arch_named(const char *name);
-// The CPU with that number in a Windows dump, or if `is_machine` in a module's header; or NULL.
-const struct arch *arch_of_windows(unsigned number, bool is_machine);
+// The CPU with that number in a Windows dump, or NULL.
+const struct arch *arch_of_windows(unsigned processor);
 // The one that native code and the runtimes follow on that system, as target_os() names it.
 const struct calling_convention *arch_convention(const struct arch *arch, const char *os);
 // The CPU that jitglass was built for.

@@ -145,7 +145,8 @@ static bool join_value(const struct walk *walk, struct value *known, struct valu
 static void note_lasting(struct walk *walk, const struct insn_operand *to, struct value value)
 {
 	int64_t word = walk->tracking->word_size;
-	int64_t home = listing_convention(walk->listing)->home_size, end = home ? 2 * word + home : 0;
+	int64_t home = listing_convention(walk->listing)->home_size,
+		end = home ? 2 * word + home : 0;
 	for (int64_t at = to->value - (to->value % word + word) % word;
 	     at < MIN(to->value + to->size, end); at += word) {
 		bool is_new;

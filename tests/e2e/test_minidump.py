@@ -145,6 +145,22 @@ class Written(unittest.TestCase):
         written(self.path, "ARM64", modules=[module(LIBRARY, r"C:\Windows\System32\xtajit64.dll")])
         self.assertIn("x64 process that Windows on ARM64 emulates", self.refusal("stack"))
 
+    def test_x86_and_arm64_follow_the_frame_pointer(self):
+        code = ("{Type: MemoryInfoList, Memory Ranges: [{Allocation Protect: [PAGE_EXECUTE_READ], "
+                f"Base Address: {CODE}, Region Size: 4096, State: [MEM_COMMIT], Type: []}}]}}")
+        # Three calls, and then a loop.
+        for cpu, word, call, loop in (("X86", "I", "e8 00010000", "ebfe"),
+                                      ("ARM64", "Q", "40000094", "00000014")):
+            size = len(bytes.fromhex(call))
+            stack = placed(128, (16, 2 * word, STACK + 48, CODE + size),
+                           (48, 2 * word, 0, CODE + 2 * size))
+            thread, = self.stack(cpu=cpu, registers=context(cpu, CODE + 3 * size, fp=STACK + 16),
+                                 stack=stack, ranges=[(CODE, bytes.fromhex(3 * call + loop))],
+                                 streams=[code])["threads"]
+            self.assertEqual([(int(frame["address"], 16), frame["found_by"])
+                              for frame in thread["frames"][1:]],
+                             [(CODE + size, "frame-pointer"), (CODE + 2 * size, "frame-pointer")])
+
     def test_other_cpus_and_systems(self):
         written(self.path, "ARM")
         self.assertIn("on ARM,", self.refusal("stack"))

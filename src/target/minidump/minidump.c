@@ -147,7 +147,7 @@ static struct error *read_system(struct minidump *md)
 					    "Breakpad and Crashpad write them",
 					    target->title),
 				  "Of a Linux process, write a core with gcore or createdump.");
-	const struct arch *arch = arch_of_windows(processor, false);
+	const struct arch *arch = arch_of_windows(processor);
 	if (!arch)
 		return unknown_cpu(md,
 				   processor < ARRAY_LEN(processors) ? processors[processor] : NULL,
@@ -166,7 +166,7 @@ static struct error *find_emulation(struct minidump *md)
 			     target_module_named(target, "xtajit64se.dll");
 	md->is_emulated = is_32_bit && cpu->processor == PROCESSOR_EMULATING;
 	if (md->is_emulated)
-		target->arch = arch_of_windows(PROCESSOR_32_BIT, false);
+		target->arch = arch_of_windows(PROCESSOR_32_BIT);
 	else if (cpu->processor != PROCESSOR_32_BIT && cpu->processor != PROCESSOR_EMULATING &&
 		 (is_32_bit || is_translated))
 		return error_hint(

@@ -47,6 +47,8 @@ def facts(result):
 
 @on_each_runtime
 class Hangs:
+    ARCH = "x86-64"
+
     @classmethod
     def setUpClass(cls):
         kinds = ["thin", "inflated", "mutex", "rw", "join"] + ["lock"] * cls.runtime.has_lock_type
@@ -71,7 +73,7 @@ class Hangs:
         return tids[first:] + tids[:first]
 
     def test_ids_names_and_roles(self):
-        self.assertEqual((self.result["arch"], self.result["os"]), ("x86-64", "linux"))
+        self.assertEqual((self.result["arch"], self.result["os"]), (self.ARCH, "linux"))
         for name, number in self.target.managed_ids.items():
             thread = self.thread(name)
             role = "main" if name == "main" else "pool-worker" if "worker" in name else None

@@ -6,16 +6,19 @@ import struct
 import unittest
 
 import test_arguments
+import test_crashes
 import test_data
 import test_diff_constants
+import test_hangs
 import test_mono
 import test_mono_il
 import test_mono_stack
 import test_profile
 import test_unharmed
+import test_variables
 import test_waits
-from harness import (FIXTURES, Process, built, jitglass, jitglass_json, jits, mono, mono_shadow,
-                     require, run, scratch, x86)
+from harness import (FIXTURES, Process, built, hangs, jitglass, jitglass_json, jits, mono,
+                     mono_shadow, require, run, scratch, x86)
 from harness.stacks import HOST, Native, by_tid, dumping_into, gcore, gdb_frames, names, settle
 from test_mono_stack import PARKED, bare_name, by_name, entered_by, managed
 
@@ -164,6 +167,12 @@ class MonoAtWork(unittest.TestCase):
             self.assertEqual([frame["address"] for frame in managed(after)][-6:],
                              [frame["address"] for frame in managed(live[name])][-6:])
 
+    def test_calls_into_one_host_are_told_apart(self):
+        with mono.Target(mono.X86, embedded=True) as host:
+            host.command("host")
+            self.threads = by_name(jitglass_json("stack", host.pid))
+        test_mono_stack.Embedded68.test_calls_into_one_host_are_told_apart(self)
+
     def test_walks_agree_with_the_shadow_stack(self):
         tally = mono_shadow.compare_walks(mono.X86, stops=12, threads=6)
         self.assertEqual(tally.wrong, [])
@@ -213,6 +222,23 @@ class MonoAtWork(unittest.TestCase):
             self.assertGreater(totals["(dynamic-method) System.Object.Heavy(long, int)"],
                                totals["Split.Light(long, int)"])
             self.assertGreaterEqual(result["complete"], 0.95 * result["samples"])
+
+
+class Hangs(test_hangs.Hangs, unittest.TestCase):
+    runtime, ARCH = hangs.Runtime(True, mono.X86), "x86"
+
+
+class Crashes(test_crashes.Crashes, unittest.TestCase):
+    runtime = Hangs.runtime
+
+
+class Variables(test_variables.Checks, unittest.TestCase):
+    def test_values_are_those_that_the_program_printed(self):
+        process = test_variables.Mono.start(
+            self, mono.X86, mono.compiled(test_variables.SOURCE, "-optimize-"),
+            test_variables.RECORDS)
+        self.assertEqual(self.look(process), set())
+        self.check_each_step(process)
 
 
 class Jits(unittest.TestCase):

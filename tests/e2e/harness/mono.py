@@ -80,7 +80,12 @@ class Target(Process):
         is_x86 = self.runtime.version == X86
         buffering = [require("stdbuf"), "-oL"] if options and not is_x86 else []
         env = {**(x86.line_buffering() if options and is_x86 else {}), **(env or {})}
-        start = ([self.folder / "host", self.runtime.library] if embedded
+        host = self.folder / "host"
+        if is_x86 and embedded:
+            host = self.runtime.program.with_name("host")
+            env.update(MONO_CFG_DIR=str(host.parents[1] / "etc"),
+                       MONO_PATH=str(self.runtime.framework))
+        start = ([host, self.runtime.library] if embedded
                  else [*buffering, self.runtime.program, *options])
         super().__init__(*start, self.folder / "Target.exe", ready="ready",
                          env={**ENV, **env}, **popen)

@@ -26,7 +26,7 @@ def cc(output, *arguments):
         ROOT / "usr/include/i386-linux-gnu", "-nostdlib", "-o", output, *start, library("crti.o"),
         *arguments, library("libc.so.6"), library("libc_nonshared.a"), library("crtn.o"),
         f"-Wl,--dynamic-linker={library('ld-linux.so.2')}",
-        *(f"-Wl,-rpath={folder}" for folder in LIBRARIES))
+        "-Wl,--disable-new-dtags", *(f"-Wl,-rpath={folder}" for folder in LIBRARIES))
 
 
 def line_buffering():
@@ -38,8 +38,9 @@ def line_buffering():
 
 
 def mono_prefix():
-    """An installation of the 32-bit runtime. Its class library is the machine's own."""
+    """The 32-bit runtime, and a host that embeds it. Its class library is the machine's own."""
     loader, program = library("ld-linux.so.2"), ROOT / "usr/bin/mono-sgen"
+    host = FIXTURES / "mono" / "host.c"
 
     def build(folder):
         for name in ("bin", "lib", "etc/mono"):
@@ -47,7 +48,9 @@ def mono_prefix():
         shutil.copy(program, folder / "bin/mono")
         run(require("patchelf"), "--set-interpreter", loader, "--force-rpath", "--set-rpath",
             ":".join(map(str, LIBRARIES)), folder / "bin/mono")
+        cc(folder / "bin/host", "-O1", "-rdynamic", host)
+        (folder / "lib/libmonosgen-2.0.so.1").symlink_to(ROOT / "usr/lib/libmonosgen-2.0.so.1")
         (folder / "lib/mono").symlink_to("/usr/lib/mono")
         config = (ROOT / "etc/mono/config").read_text()
         (folder / "etc/mono/config").write_text(config.replace("$mono_libdir", f"{ROOT}/usr/lib"))
-    return built("mono-x86", [program], build)
+    return built("mono-x86", [program, host], build)

@@ -20,14 +20,14 @@ test:
 	ctest --test-dir build/test -j $(JOBS) --output-on-failure --no-tests=error -R '$(TESTS)'
 	@scripts/left-out build/test
 
-# qemu-user has no ptrace, so unit_target runs in the guest.
+# qemu-user has no ptrace, so the unit tests that need it run in the guest.
 test-aarch64:
 	@scripts/setup aarch64
-	@cmake -S . -B build/aarch64 --log-level=WARNING -DJITGLASS_TESTS=ON \
+	@cmake -S . -B build/aarch64 --log-level=WARNING -DJITGLASS_TESTS=ON --no-warn-unused-cli \
 		-DCMAKE_TOOLCHAIN_FILE=cmake/aarch64.cmake $(CMAKE_OPTIONS)
 	@cmake --build build/aarch64 -j $(JOBS) --target all launcher
 	ctest --test-dir build/aarch64 -j $(JOBS) --output-on-failure --no-tests=error \
-		-R '^(unit|fuzz)_' -E '^unit_target$$'
+		-R '^(unit|fuzz)_' -E '^unit_(session|target)$$'
 	@python3 tests/e2e/in_guest.py
 
 demo: all

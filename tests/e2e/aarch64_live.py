@@ -10,7 +10,8 @@ from test_waits import CALLS, SOURCE, counts
 
 class Build(unittest.TestCase):
     def test_the_unit_tests_that_need_ptrace(self):
-        run(BUILD / "tests" / "unit_target", timeout=600)
+        for name in "unit_session", "unit_target":
+            run(BUILD / "tests" / name, timeout=600)
 
     def test_the_packages_hold_a_program_that_works(self):
         run(ROOT / "scripts" / "package", timeout=1800)

@@ -4,7 +4,8 @@ import sys
 
 from harness import ROOT, aarch64, guest
 
-TESTS = ["aarch64_live", "test_mono_stack.Mono68", "test_mono_stack.Embedded68",
+TESTS = ["test_mono.Precompiled.test_6_8", "aarch64_live",
+         "test_mono_stack.Mono68", "test_mono_stack.Embedded68",
          "test_mono_il.Mono68", "test_stack.NativeStacks", "test_unharmed.Unharmed",
          "test_unharmed.UnharmedMono"]
 BUILD = ROOT / "build" / "aarch64"

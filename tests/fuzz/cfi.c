@@ -8,8 +8,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct cfi_program program = {.ops = {data + 1, size - 1},
 				      .code_alignment = 1,
 				      .data_alignment = -8,
-				      .return_column = arch_return_column(arch_host())};
-	struct capture capture = {.arch = arch_host(),
+				      .return_column = arch_return_column(arch_named("x86-64"))};
+	struct capture capture = {.arch = arch_named("x86-64"),
 				  .stacks = {{0x1000, xmemdup(data, size), size}}};
 	struct frame_state frame = {0}, caller;
 	registers_set(&frame.registers, REGISTER_PC, data[0]);

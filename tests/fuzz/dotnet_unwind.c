@@ -8,7 +8,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct target *target = target_create_image();
 	target_image_add(target, &(struct mapping){.start = BASE, .end = BASE + size}, data);
 	for (size_t offset = 0; offset < MIN(size, OFFSETS_MAX); offset++) {
-		struct capture capture = {.arch = arch_host(), .still = target};
+		struct capture capture = {.arch = arch_named("x86-64"), .still = target};
 		struct frame_state frame = {0}, caller;
 		registers_set(&frame.registers, REGISTER_PC, BASE + offset);
 		registers_set(&frame.registers, REGISTER_SP, BASE);

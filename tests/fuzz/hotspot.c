@@ -382,7 +382,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 #define ADD(member, names) add_row(&tables, names, made.at.member);
 	LAYOUT(ADD, ADD)
 	add_row(&tables, "Abstract_VM_Version::_vm_security_version", 0);
-	struct visit visit = {.capture = {.arch = arch_host(), .tid = 1, .still = env.target}};
+	struct visit visit = {
+		.capture = {.arch = arch_named("x86-64"), .tid = 1, .still = env.target}};
 	error_destroy(jvm_open(&env, NULL, &tables, &visit.rt));
 	bool waits = false;
 	if (visit.rt) {

@@ -146,7 +146,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	lend_core_library(mono);
 	struct visit visit = {
 		&mono->base,
-		{.arch = arch_host(), .still = env.target, .thread_pointer = BASE + 64},
+		{.arch = arch_named("x86-64"), .still = env.target, .thread_pointer = BASE + 64},
 		0};
 	error_destroy(mono_ops.each_method(visit.rt, visit_method, &visit));
 	error_destroy(mono_ops.each_precompiled(visit.rt, visit_method, &visit));

@@ -16,7 +16,7 @@ static void ask_about(const char *path, const uint8_t *data, size_t size)
 	native_find_symbol(native, target_module_at(target, BASE), "outer", &symbol);
 	struct inlined_calls inlined = {0};
 	for (size_t i = 0; i < ADDRESSES; i++) {
-		struct capture capture = {.arch = arch_host(), .still = target};
+		struct capture capture = {.arch = arch_named("x86-64"), .still = target};
 		struct frame_state frame = {.after_call = i % 2}, caller;
 		registers_set(&frame.registers, REGISTER_PC, BASE + size * i / ADDRESSES);
 		registers_set(&frame.registers, REGISTER_SP, BASE);

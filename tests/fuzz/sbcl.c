@@ -28,7 +28,7 @@ static void visit_method(void *arg, const struct method *method)
 	struct method_info info = {0};
 	rt->ops->describe(rt, method, &(struct method_query){.parts = INFO_ALL}, &info);
 	method_info_deinit(&info);
-	struct capture capture = {.arch = arch_host(), .still = rt->env->target};
+	struct capture capture = {.arch = arch_named("x86-64"), .still = rt->env->target};
 	struct frame_state frame = {0}, caller;
 	registers_set(&frame.registers, REGISTER_PC, method->address + method->size / 2);
 	registers_set(&frame.registers, REGISTER_SP, BASE);

@@ -10,12 +10,12 @@ static void follow(struct bytes code, struct method_info *info)
 {
 	code.len = MIN(code.len, CODE_SIZE_MAX);
 	info->variables.len = MIN(info->variables.len, VARIABLES_FOLLOWED_MAX);
-	arrivals_follow(arch_host(), "linux", &(struct method){.size = (uint32_t)code.len}, code,
-			info);
+	arrivals_follow(arch_named("x86-64"), "linux", &(struct method){.size = (uint32_t)code.len},
+			code, info);
 	struct strbuf text = {0};
 	vec_each (variable, &info->variables)
 		for (uint32_t i = 0; i < variable->place_count; i++)
-			variable_place_format(arch_host(), &variable->places[i], &text);
+			variable_place_format(arch_named("x86-64"), &variable->places[i], &text);
 
 	struct method_info again = {0};
 	strbuf_truncate(&text, 0);
@@ -32,8 +32,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct bytes input = {data, size};
 	struct numbered_places places = {0};
-	dotnet_decode_variables(dotnet_cpu_for(arch_host()), input, size % 2, &places);
-	mono_decode_variables(arch_host(), reader_of(data, size), UINT32_MAX, &places);
+	dotnet_decode_variables(dotnet_cpu_for(arch_named("x86-64")), input, size % 2, &places);
+	mono_decode_variables(arch_named("x86-64"), reader_of(data, size), UINT32_MAX, &places);
 	vec_deinit(&places);
 
 	struct method_info info = {0};

@@ -58,7 +58,7 @@ static void step_out(void *arg, const struct method *method)
 {
 	struct stepper *stepper = arg;
 	struct runtime *rt = stepper->rt;
-	struct capture capture = {.arch = arch_host(), .still = rt->env->target};
+	struct capture capture = {.arch = arch_named("x86-64"), .still = rt->env->target};
 	struct frame_state frame = {0};
 	struct frame_state caller;
 	struct method_info info = {0};

@@ -20,7 +20,7 @@ static void assert_like_libdw(const struct cfi_row *row, Dwarf_Frame *frame)
 		assert_int_equal(row->cfa.number, ops[0].number);
 		assert_int_equal(row->cfa.offset, ops[0].number2);
 	}
-	for (int number = 0; number < (int)arch_host()->frames->dwarf_count; number++) {
+	for (int number = 0; number < (int)arch_named("x86-64")->frames->dwarf_count; number++) {
 		assert_int_equal(dwarf_frame_register(frame, number, storage, &ops, &count), 0);
 		bool at_offset = count == 2 && ops[1].atom == DW_OP_plus_uconst;
 		if (at_offset ||
@@ -71,7 +71,7 @@ TEST(rows_of_libc_equal_those_of_libdw)
 static enum step evaluate(struct bytes expression, uint64_t *ret)
 {
 	uint64_t stack[] = {0x1122334455667788};
-	struct capture capture = {.arch = arch_host(),
+	struct capture capture = {.arch = arch_named("x86-64"),
 				  .stacks = {{0x1000, (uint8_t *)stack, sizeof(stack)}}};
 	struct registers registers = {0};
 	registers_set(&registers, REGISTER_SP, 0x1000);

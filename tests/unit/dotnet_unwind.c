@@ -30,7 +30,7 @@ static void check(struct sample sample)
 	uint64_t words[STACK_WORDS] = {
 		[STACK_WORDS - 3] = CALLERS_RBX, CALLERS_RBP, RETURN_ADDRESS};
 	uint64_t entry_sp = STACK + sizeof(words) - sizeof(*words);
-	struct capture capture = {.arch = arch_host(),
+	struct capture capture = {.arch = arch_named("x86-64"),
 				  .stacks = {{STACK, (uint8_t *)words, sizeof(words)}}};
 	struct runtime_function function = {CODE, CODE + sample.code.len, 0};
 	for (const struct stop *stop = sample.stops; stop < sample.stops + sample.stop_count;

@@ -221,7 +221,7 @@ static void assert_stack(const char *expected)
 {
 	struct stacks stacks = {0};
 	vec_push(&stacks, (struct thread_stack){0});
-	struct capture capture = {.arch = arch_host(), .still = live_target(live)};
+	struct capture capture = {.arch = arch_named("x86-64"), .still = live_target(live)};
 	registers_set(&capture.registers, REGISTER_PC, CODE + 5);
 	registers_set(&capture.registers, REGISTER_SP, STACK);
 	unwinder_run(&(struct unwinder){.live = live,

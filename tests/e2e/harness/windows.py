@@ -85,8 +85,8 @@ def wine(version):
 
 
 def _command(assembly, words):
-    return [windows_path(tools() / "dotnet.exe"),
-            *(windows_path(word) if isinstance(word, Path) else word for word in [assembly, *words])]
+    return [windows_path(word) if isinstance(word, Path) else word
+            for word in (tools() / "dotnet.exe", assembly, *words)]
 
 
 def _settle(pid):

@@ -80,7 +80,7 @@ class Installed(unittest.TestCase):
                      "help tra": "help translate",
                      "--color never snap": "--color never snapshot",
                      "disasm 1 --synt": "disasm 1 --syntax",
-                     "disasm --syntax a": "disasm --syntax att",
+                     "disasm --syntax at": "disasm --syntax att",
                      "disasm --syntax=c": "disasm --syntax=ccl",
                      "export -f pp": "export -f pprof",
                      "stack cor": "stack core.1",

@@ -94,14 +94,20 @@ bool elf_find_symbol(struct native_module *base, const char *name, bool exported
 		struct symbol_table table = nth_table(elf_module_of(base), n);
 		struct symbol_range range =
 			n == 0 ? exports_to_search(elf_module_of(base), name) : ALL_SYMBOLS;
-		Elf64_Sym symbol;
-		for (size_t i = range.start; i < range.end && symbol_in_table(table, i, &symbol);
-		     i++) {
-			if (symbol.st_name + size > table.names.len || !has_address(&symbol))
+		size_t step = ELF_SIZE(table.word, Sym);
+		size_t end = MIN(range.end, table.entries.len / step);
+		for (size_t i = range.start; i < end; i++) {
+			uint32_t offset; // st_name, which comes first in both classes
+			memcpy(&offset, table.entries.data + i * step, sizeof(offset));
+			if (offset + size > table.names.len)
 				continue;
-			const char *found = (const char *)table.names.data + symbol.st_name;
+			const char *found = (const char *)table.names.data + offset;
 			if (found[0] != name[0] || memcmp(found, name, size) != 0)
 				continue;
+			Elf64_Sym symbol = elf_symbol_at(table.entries.data, i, table.word);
+			if (!has_address(&symbol))
+				continue;
+
 			*ret = (struct native_symbol){found, base->module->bias + symbol.st_value,
 						      symbol.st_size, is_function(&symbol),
 						      ELF64_ST_BIND(symbol.st_info) == STB_LOCAL};

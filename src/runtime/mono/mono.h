@@ -85,7 +85,11 @@ static inline struct mono *mono_of(struct runtime *rt)
 // The word at `offset` in a record. A null record has only null fields, so chains need no checks.
 static inline uint64_t mono_word(struct mono *mono, uint64_t record, uint64_t offset)
 {
-	return record ? target_word(mono->target, record + offset) : 0;
+	if (!record)
+		return 0;
+	// This takes fewer instructions than target_word(), and a sweep does little else.
+	return mono->at.word == 8 ? target_u64(mono->target, record + offset)
+				  : target_u32(mono->target, record + offset);
 }
 
 // Item `index` of an array of pointers.

@@ -286,6 +286,15 @@ class Jits(unittest.TestCase):
         self.assertEqual(self.methods(self.built / "code.o"), self.functions)
         self.assertEqual(self.methods("--", *self.command), self.functions)
 
+    def test_lint_compares_unwind_data_with_the_code(self):
+        self.assertEqual(jitglass_json("lint", self.built / "code.o")["findings"], [])
+        data = bytearray((self.built / "code.o").read_bytes())
+        start = data.index((self.built / "code.bin").read_bytes()[:16])
+        data[data.index(b"\x83\xec", start) + 2] += 16  # in the first `sub esp, N`
+        path = scratch(self) / "wrong.o"
+        path.write_bytes(data)
+        self.assertRegex(jitglass("lint", path, status=1).stdout, r"jit_outer \[unwind-mismatch\]")
+
     def test_a_jitdump(self):
         path = scratch(self) / "dump"
         data = jits.Jitdump().load("add", self.ADDRESS, b"\x55\x40\x5d\xc3").data

@@ -19,7 +19,8 @@ struct call {
 static void add_words(struct call *call, int role, uint32_t count)
 {
 	for (uint32_t i = 0; i < count && call->words + i < ARGUMENT_REGISTERS_MAX; i++)
-		argument_registers_add(call->roles, i ? ARGUMENT_CONTINUED : role);
+		argument_registers_add(call->roles,
+				       (enum argument_role)(i ? ARGUMENT_CONTINUED : role));
 	call->words += count;
 }
 

@@ -41,7 +41,7 @@ bool text_contains_any_case(const char *text, const char *word)
 	enum { CASE_BIT = 'a' - 'A' };
 	int first = *word | CASE_BIT, last = word[len - 1] | CASE_BIT;
 	if (len == 1 && !isalpha((uint8_t)*word))
-		return memchr(text, *word, text_len);
+		return strchr(text, *word);
 	for (size_t at = 0; at + len <= text_len; at++)
 		if ((text[at] | CASE_BIT) == first && (text[at + len - 1] | CASE_BIT) == last &&
 		    strncasecmp(text + at, word, len) == 0)

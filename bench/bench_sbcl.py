@@ -16,7 +16,7 @@ def one_function(version: str) -> Row:
         source.write_text("".join(f"(defun add-{number} (x) (+ x {number}))\n"
                                   for number in range(FUNCTIONS)))
         with sbcl.start(version, source, '(progn (format t "READY~%") (finish-output) '
-                                         "(read-line))") as target:
+                                         "(read-line))", heap="2GB") as target:
             ours = cost([JITGLASS, "disasm", target.pid, "add-12345"], runs=9)
             peer = cost(gdb_attach(target.pid, "x/8i $pc"))
     return speedup(f"SBCL ({version}): one function of {FUNCTIONS:,}", ours.wall, "gdb attach",

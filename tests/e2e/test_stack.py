@@ -3,7 +3,7 @@ import shutil
 import unittest
 
 from harness import IS_AARCH64, Process, jitglass, jitglass_json, library, require, run, scratch
-from harness.stacks import Native, SOURCE, by_tid, gdb_frames, names, native_program, settle
+from harness.stacks import Native, SOURCE, by_tid, gdb, gdb_frames, names, native_program, settle
 
 WALKABLE = ("inlined", "signalled", "deep", "sized_at_run_time", "polling", "pooled")
 HARD = ("generated_with_frame", "generated_without_frame", "smashed")
@@ -144,6 +144,20 @@ class WaysToBuild(unittest.TestCase):
         shutil.copy(native_program("-static", "-gz", "-fno-asynchronous-unwind-tables"),
                     f"{program}.debug")
         self.check(program, expected=())
+
+    def test_a_thread_that_has_just_been_made(self):
+        core = scratch(self) / "core"
+        stop_after_call = """python
+frame = gdb.newest_frame()
+address = frame.architecture().disassemble(frame.pc(), count=2)[1]["addr"]
+gdb.Breakpoint(f"*{address}").condition = "$_thread == 2"
+"""
+        gdb("-ex", "catch syscall clone clone3", "-ex", "run", "-ex", "delete",
+            "-ex", stop_after_call, "-ex", "continue", "-ex", f"gcore {core}",
+            "--args", native_program(), "inlined")
+        new, = (thread for thread in jitglass_json("stack", core)["threads"]
+                if len(thread["frames"]) == 1)
+        self.assertEqual(("clone" in names(new)[0], new["complete"]), (True, True))
 
     def test_first_thread_has_exited(self):
         with Native("inlined") as target:

@@ -234,6 +234,21 @@ static bool is_at_entry_point(struct target *target, uint64_t pc)
 	return true;
 }
 
+// glibc has no unwind data around the system call that starts a thread. The parent has a return
+// address there, and the new thread nothing.
+static bool is_new_thread(struct unwinder *unwinder, const struct stack_frame *frame)
+{
+	static const char *const names[] = {"clone", "__clone", "clone3", "__clone3"};
+	struct native_symbol symbol;
+	if (frame->after_call ||
+	    !native_symbol_at(unwinder->live->env.native, frame->address, &symbol))
+		return false;
+	for (size_t i = 0; i < ARRAY_LEN(names); i++)
+		if (strcmp(symbol.name, names[i]) == 0)
+			return true;
+	return false;
+}
+
 // A guess must not leap over a frame that a runtime's record vouches for.
 static bool recover(struct unwinder *unwinder, const struct stack_frame *frame, bool may_guess,
 		    struct frame_state *state, enum frame_origin *origin)
@@ -320,7 +335,8 @@ static bool advance(struct unwinder *unwinder, struct stack_frame *frame, struct
 		*state = caller;
 		*origin = is_signal_frame ? ORIGIN_SIGNAL : ORIGIN_UNWIND_DATA;
 	} else if (!recover(unwinder, frame, step == STEP_NO_DATA, state, origin)) {
-		unwinder->stop_reason = problem;
+		unwinder->complete = step == STEP_NO_DATA && is_new_thread(unwinder, frame);
+		unwinder->stop_reason = unwinder->complete ? NULL : problem;
 		unwinder->ended_for_memory = step == STEP_NO_MEMORY;
 		return false;
 	}

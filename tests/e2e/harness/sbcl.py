@@ -15,16 +15,16 @@ def program(version):
     return PROGRAMS[version] if PROGRAMS[version].exists() else missing(f"SBCL ({version})")
 
 
-def command(version, fixture, form="(main)"):
+def command(version, fixture, form="(main)", heap="256MB"):
     """The words that load a fixture, which is a name or a path, and evaluate `form`."""
     source = fixture if isinstance(fixture, Path) else SOURCES / f"{fixture}.lisp"
-    return [program(version), "--dynamic-space-size", "256MB", "--noinform", "--no-sysinit",
+    return [program(version), "--dynamic-space-size", heap, "--noinform", "--no-sysinit",
             "--no-userinit", "--non-interactive", "--load", source, "--eval", form,
             "--end-toplevel-options"]
 
 
-def start(version, fixture, form="(main)", **options):
-    return Process(*command(version, fixture, form), ready="READY", **options)
+def start(version, fixture, form="(main)", heap="256MB", **options):
+    return Process(*command(version, fixture, form, heap), ready="READY", **options)
 
 
 def on_each_version(mixin):

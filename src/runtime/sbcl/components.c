@@ -8,7 +8,7 @@
 enum {
 	COMPONENT_SIZE_MAX = 1 << 26,
 	BOXED_SIZE_MIN = 4 * LISP_WORD,
-	BATCH_SIZE = 128, // components that are read between two looks at the collector
+	BATCH_SIZE = 1024, // components that are read between two looks at the collector
 	PASSES_MAX = 4,
 	ADDRESSES_REMEMBERED_MAX = 1 << 18,
 

@@ -108,7 +108,10 @@ bool sbcl_read_string(struct sbcl *sbcl, uint64_t string, struct strbuf *out)
 		return false;
 	for (size_t i = 0; i < count; i++) {
 		uint32_t character = unit == 1 ? ((uint8_t *)units)[i] : units[i];
-		utf8_add(out, character ? character : 0xfffd);
+		if (character && character < 0x80)
+			strbuf_add_char(out, (char)character);
+		else
+			utf8_add(out, character ? character : 0xfffd);
 	}
 	return true;
 }

@@ -90,15 +90,17 @@ static const char *package_name(struct sbcl *sbcl, uint16_t id)
 
 static void add_token(struct strbuf *out, const char *text)
 {
-	bool needs_bars = !text[strspn(text, "0123456789.")] || text[0] == '#';
-	for (const char *at = text; *at; at++)
-		needs_bars |= islower((uint8_t)*at) || strchr(" \t\n()'\"`,;:|\\", *at);
-	strbuf_add(out, needs_bars ? "|" : "");
+	if (text[strspn(text, "0123456789.")] && text[0] != '#' &&
+	    !strpbrk(text, "abcdefghijklmnopqrstuvwxyz \t\n()'\"`,;:|\\")) {
+		strbuf_add(out, text);
+		return;
+	}
+	strbuf_add_char(out, '|');
 	for (const char *at = text; *at; at++) {
 		strbuf_add(out, *at == '|' || *at == '\\' ? "\\" : "");
 		strbuf_add_char(out, *at);
 	}
-	strbuf_add(out, needs_bars ? "|" : "");
+	strbuf_add_char(out, '|');
 }
 
 static void print_symbol(struct printer *p, uint64_t symbol)

@@ -40,7 +40,7 @@ def transcript(page):
 
 def steady(line):
     """The line without what differs between runs: addresses, bytes, shares and most numbers."""
-    line = re.sub(r"[\d.]+%|(?<=   )(?:[0-9a-f]{2} )+  ", "", line)
+    line = re.sub(r"(?:in the kernel )?[\d.]+%|(?<=   )(?:[0-9a-f]{2} )+  ", "", line)
     line = re.sub(r"(; \S+\.cs:\d+|argument \d|\d+ (?:ok|invalid))|\b(?:0x[0-9a-f]+|\d[\d.]*)\b",
                   lambda found: found[1] or "N", line)
     return " ".join(re.sub(r"\b(N \w+)s\b", r"\1", line).split())

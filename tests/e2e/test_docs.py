@@ -9,6 +9,7 @@ from pathlib import Path
 from harness import (BUILD, FIXTURES, ROOT, Process, dotnet, freeze, java, jitglass, jitglass_json,
                      jits, library, mono, require, run, sbcl, scratch, shop, wait_until)
 from harness.dotnet_oracles import logging_into
+from harness.report import unpacked
 from harness.stacks import settle
 
 README = ROOT / "README.md"
@@ -86,7 +87,7 @@ class Tutorial(unittest.TestCase):
             if command.endswith("pid=$!"):
                 self.let_it_warm_up()
         page, = clone.glob("*/shop.html")
-        self.assertIn("idiv", page.read_text())
+        self.assertTrue(b"idiv" in unpacked(page))
 
 
 class Commands(unittest.TestCase):

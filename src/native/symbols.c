@@ -9,6 +9,8 @@
 enum {
 	UNSIZED_REACH = 4096, // how far a function that states no size is taken to go at most
 	MANGLED_MAX = 4096,   // the demangler recurses, and allocates on the stack
+	DIGIT_BITS = 13,
+	DIGIT_VALUES = 1 << DIGIT_BITS,
 };
 
 // libstdc++ is loaded only for the first C++ name, as that takes longer than all the rest of our
@@ -53,44 +55,52 @@ bool native_find_export(struct native *native, const struct module *module, cons
 	return find_by_name(native, module, name, true, ret);
 }
 
-static int compare_aliases(const void *left, const void *right)
+static bool is_better_alias(const struct indexed_symbol *a, const struct indexed_symbol *b)
 {
-	const struct indexed_symbol *a = left, *b = right;
 	if (a->rank != b->rank)
-		return COMPARE(b->rank, a->rank);
+		return a->rank > b->rank;
 	size_t a_len = strlen(a->name), b_len = strlen(b->name);
-	return a_len != b_len ? COMPARE(a_len, b_len) : strcmp(a->name, b->name);
+	return a_len != b_len ? a_len < b_len : strcmp(a->name, b->name) < 0;
 }
 
-// A radix sort, a byte at a time. qsort() would take a fifth of the time of `stack`.
+static void sort_by_digit(const struct indexed_symbol *from, struct indexed_symbol *to,
+			  size_t count, unsigned shift)
+{
+	uint32_t starts[DIGIT_VALUES + 1] = {0};
+	for (size_t i = 0; i < count; i++)
+		starts[(from[i].address >> shift) % DIGIT_VALUES + 1]++;
+	for (size_t digit = 1; digit < DIGIT_VALUES; digit++)
+		starts[digit] += starts[digit - 1];
+	for (size_t i = 0; i < count; i++)
+		to[starts[(from[i].address >> shift) % DIGIT_VALUES]++] = from[i];
+}
+
+// A radix sort, there and back. qsort() would take a fifth of the time of `stack`.
 static void sort_by_address(struct indexed_symbol *symbols, size_t count)
 {
 	uint64_t bits = 0;
 	for (size_t i = 0; i < count; i++)
 		bits |= symbols[i].address;
-	struct indexed_symbol *sorted = xreallocarray(NULL, count, sizeof(*sorted));
-	for (unsigned shift = 0; shift < 64 && bits >> shift; shift += 8) {
-		size_t starts[UINT8_MAX + 2] = {0};
-		for (size_t i = 0; i < count; i++)
-			starts[(uint8_t)(symbols[i].address >> shift) + 1]++;
-		for (size_t byte = 1; byte <= UINT8_MAX; byte++)
-			starts[byte] += starts[byte - 1];
-		for (size_t i = 0; i < count; i++)
-			sorted[starts[(uint8_t)(symbols[i].address >> shift)]++] = symbols[i];
-		memcpy(symbols, sorted, count * sizeof(*sorted));
+	struct indexed_symbol *spare = xreallocarray(NULL, count, sizeof(*spare));
+	for (unsigned shift = 0; shift < 64 && bits >> shift; shift += 2 * DIGIT_BITS) {
+		sort_by_digit(symbols, spare, count, shift);
+		sort_by_digit(spare, symbols, count, MIN(shift + DIGIT_BITS, 64 - DIGIT_BITS));
 	}
-	free(sorted);
+	free(spare);
 }
 
 // By address, and there the best name first.
 static void sort_symbols(struct indexed_symbol *symbols, size_t count)
 {
 	sort_by_address(symbols, count);
-	for (size_t first = 0, end = 0; first < count; first = end) {
-		while (end < count && symbols[end].address == symbols[first].address)
-			end++;
-		if (end - first > 1)
-			qsort(symbols + first, end - first, sizeof(*symbols), compare_aliases);
+	for (size_t first = 0, i = 1; i < count; i++) {
+		struct indexed_symbol alias = symbols[i];
+		if (alias.address != symbols[first].address) {
+			first = i;
+		} else if (is_better_alias(&alias, &symbols[first])) {
+			symbols[i] = symbols[first];
+			symbols[first] = alias;
+		}
 	}
 }
 

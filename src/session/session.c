@@ -18,7 +18,8 @@ void session_adopt_program(const struct session_options *options, struct program
 struct live_program *session_adopt_target(const struct session_options *options,
 					  struct target *target)
 {
-	struct live_program *live = live_open(target, options->debug_library, options->diagnostics);
+	struct live_program *live = (options->shows_stacks ? live_open_for_stacks : live_open)(
+		target, options->debug_library, options->diagnostics);
 	session_adopt_program(options, live_program(live));
 	return live;
 }

@@ -26,6 +26,7 @@ struct session_options {
 	VEC(const char *) source_folders;
 	struct session_platform *platform; // is set to that of the first program
 	bool can_launch;		   // so the error for an executable suggests starting it
+	bool shows_stacks;
 
 	// For an assembly as the target.
 	bool compiles;			   // otherwise an assembly is refused

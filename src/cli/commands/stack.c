@@ -86,6 +86,7 @@ static struct error *run_stack(struct invocation *call)
 		run.only_name = thread;
 	else
 		TRY(option_integer(call, &opt_thread, 1, INT_MAX, &run.only_tid));
+	call->session.shows_stacks = !call->launch;
 	call->session.records_variables = option_given(call, &opt_vars);
 	struct error *err = visit_programs(call, "threads", show_stacks, &run);
 	if (!err && call->json)

@@ -2,7 +2,7 @@
 #include "arch/linking.h"
 #include "native/elf/module.h"
 
-enum { TABLES_MAX = 3 };
+enum { TABLES_MAX = 3, UNNAMED_RUN_MAX = 1024 };
 
 static struct symbol_table table_in_section(const struct elf_view *elf, const char *name)
 {
@@ -102,7 +102,9 @@ bool elf_find_symbol(struct native_module *base, const char *name, bool exported
 			if (offset + size > table.names.len)
 				continue;
 			const char *found = (const char *)table.names.data + offset;
-			if (found[0] != name[0] || memcmp(found, name, size) != 0)
+			// Most names of C++ start alike.
+			if (found[size - 1] || found[size / 2] != name[size / 2] ||
+			    memcmp(found, name, size) != 0)
 				continue;
 			Elf64_Sym symbol = elf_symbol_at(table.entries.data, i, table.word);
 			if (!has_address(&symbol))
@@ -153,9 +155,14 @@ static void name_slots(const struct elf_view *elf, const char *section_name, str
 		return;
 	struct symbol_table table = table_in_section(elf, ".dynsym");
 	struct bytes contents = elf_view_contents(elf, &section);
-	for (struct reader r = reader_of(contents.data, contents.len); reader_left(&r);) {
-		Elf64_Rela entry = elf_take_relocation(&r, elf->word, section.sh_type != SHT_REL);
+	bool has_addends = section.sh_type != SHT_REL;
+	size_t size = (has_addends ? 3 : 2) * (size_t)elf->word, unnamed = 0;
+	// Linkers put those without a symbol first, and a large library has megabytes of them.
+	for (size_t i = contents.len / size; i-- && unnamed < UNNAMED_RUN_MAX;) {
+		struct reader r = reader_of(contents.data + i * size, size);
+		Elf64_Rela entry = elf_take_relocation(&r, elf->word, has_addends);
 		uint64_t index = ELF64_R_SYM(entry.r_info);
+		unnamed = index ? 0 : unnamed + 1;
 		Elf64_Sym symbol;
 		if (index && symbol_in_table(table, index, &symbol))
 			map_insert(slots, entry.r_offset, NULL)->text =

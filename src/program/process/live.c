@@ -2,6 +2,7 @@
 #include "program/process/live.h"
 
 #include "base/file.h"
+#include "native/lines.h"
 
 static void live_close(struct program *program)
 {
@@ -195,14 +196,32 @@ static const char *find_advice(const struct runtime_env *env)
 	return advice;
 }
 
-struct live_program *live_open(struct target *target, const char *debug_library,
-			       struct diagnostics *diagnostics)
+static struct live_program *with_runtimes(struct live_program *live)
 {
-	struct live_program *live = create(target, debug_library, diagnostics);
 	live_open_runtimes(live);
 	if (!live->runtimes.len)
 		live->base.info.advice = find_advice(&live->env);
 	return live;
+}
+
+struct live_program *live_open(struct target *target, const char *debug_library,
+			       struct diagnostics *diagnostics)
+{
+	return with_runtimes(create(target, debug_library, diagnostics));
+}
+
+// Every stack starts in the C library.
+void live_expect_stacks(struct live_program *live)
+{
+	native_expect_lines(live->env.native, target_module_named(live->env.target, "libc.so.6"));
+}
+
+struct live_program *live_open_for_stacks(struct target *target, const char *debug_library,
+					  struct diagnostics *diagnostics)
+{
+	struct live_program *live = create(target, debug_library, diagnostics);
+	live_expect_stacks(live);
+	return with_runtimes(live);
 }
 
 struct error *program_open_record(const char *path, struct diagnostics *diagnostics,

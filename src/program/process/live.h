@@ -48,6 +48,7 @@ static inline struct live_program *live_of(struct program *program)
 
 // Opens those runtimes that are not open yet.
 void live_open_runtimes(struct live_program *live);
+void live_expect_stacks(struct live_program *live);
 // Takes over `rt`.
 void live_add_runtime(struct live_program *live, struct runtime *rt);
 // NULL if the program has no such runtime.

@@ -17,6 +17,9 @@ struct live_program;
 // Takes over `target`. Whether it has a JIT is for program_require_runtime() to say.
 struct live_program *live_open(struct target *target, const char *debug_library,
 			       struct diagnostics *diagnostics);
+// The same, and meanwhile a second thread prepares what stacks will need.
+struct live_program *live_open_for_stacks(struct target *target, const char *debug_library,
+					  struct diagnostics *diagnostics);
 // A runtime's own record, such as a jitdump. Another kind of file gives *ret == NULL.
 struct error *program_open_record(const char *path, struct diagnostics *diagnostics,
 				  struct program **ret);

@@ -438,9 +438,7 @@ struct error *live_stacks(struct program *program, pid_t only_tid, struct stacks
 		.live = live_of(program), .wants_facts = true, .out = out};
 	diagnostics_partial_error(thread_capture.live->env.diagnostics,
 				  error_copy(thread_capture.live->refusal));
-	// Every stack starts in the C library.
-	native_expect_lines(thread_capture.live->env.native,
-			    target_module_named(thread_capture.live->env.target, "libc.so.6"));
+	live_expect_stacks(thread_capture.live);
 	TRY(capture_threads(&thread_capture, only_tid));
 	live_name_stacks(thread_capture.live, out);
 	vec_each (stack, out)

@@ -18,6 +18,8 @@ def stack_rows(version: int) -> Iterator[Row]:
         ours = cost([JITGLASS, "stack", jvm.pid], runs=15).wall
         jstack = [java.tool(version, "jstack"), jvm.pid]
         yield speedup(measure, ours, "jstack", cost(jstack).wall, 5)
+        if version == java.NEWEST:  # its jhsdb fails on these threads
+            return
         jhsdb = [java.tool(version, "jhsdb"), "jstack", "--mixed", "--pid", jvm.pid]
         yield speedup(measure, ours, "jhsdb jstack --mixed", cost(jhsdb, runs=1).wall, 20)
 

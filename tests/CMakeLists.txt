@@ -49,3 +49,5 @@ foreach(source ${e2e_sources})
            WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/e2e)
   set_tests_properties(${name} PROPERTIES TIMEOUT 900 ENVIRONMENT JITGLASS_BUILD=${CMAKE_BINARY_DIR})
 endforeach()
+# The longest start first, so that no core waits for them at the end.
+set_tests_properties(e2e_data e2e_debug e2e_java e2e_sbcl e2e_windows PROPERTIES COST 100)

@@ -148,7 +148,10 @@ static struct bytes view_of_field(struct mono *mono, const struct mono_aot *aot,
 
 void mono_aot_index(struct mono *mono, struct mono_aot *aot)
 {
-	if (aot->indexed)
+	// An image that was loaded since the mappings were read waits until they are read again.
+	if (aot->indexed ||
+	    (target_is_running(mono->target) &&
+	     !target_mapping_at(mono->target, mono_word(mono, aot->record, mono->at.aot_blob))))
 		return;
 	aot->indexed = true;
 	aot->blob = view_of_field(mono, aot, mono->at.aot_blob);

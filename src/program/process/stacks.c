@@ -10,7 +10,10 @@
 #include "program/unwind/unwinder.h"
 #include "target/threads.h"
 
-enum { ROUNDS_MAX = 2 + CAPTURE_STACKS_MAX, CYCLE_LOOKS_MAX = 8 };
+// A thread is captured again for a pause, for each further stack, and where its code may have moved
+// or been freed since. Under a collector that never rests, half of all captures are overtaken so.
+enum { OVERTAKEN_MAX = 12, ROUNDS_MAX = 2 + CAPTURE_STACKS_MAX + OVERTAKEN_MAX };
+enum { CYCLE_LOOKS_MAX = 8 };
 // How often a thread is captured anew because objects moved, and how long all that may take.
 enum { RECAPTURES_MAX = 8, RECAPTURES_MS = 1000, COLLECTION_WAIT_MS = 100 };
 

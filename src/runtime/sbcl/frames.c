@@ -2,6 +2,7 @@
 // its own frame pointer points. But it is the caller that makes a frame, so around a call the frame
 // pointer is not that of the function which runs (enum frame_phase).
 #include "arch/stack_effect.h"
+#include "base/clock.h"
 #include "base/sorted.h"
 #include "runtime/sbcl/cpu.h"
 
@@ -155,6 +156,15 @@ static void read_anchors(struct runtime *rt, struct capture *capture, struct anc
 	ret->words[ANCHOR_COLLECTIONS] = sbcl_collections(sbcl);
 }
 
+// Whether a collection is under way, which hides some code until it ends.
+static bool give_collector_time(struct sbcl *sbcl)
+{
+	if (sbcl_epoch(sbcl))
+		return false;
+	nanosleep(&(struct timespec){.tv_nsec = NS_PER_MS}, NULL);
+	return true;
+}
+
 // Code stays where it is while a thread is in it, but the thread may have left it since.
 static bool may_have_changed(struct runtime *rt, uint64_t pc, const struct method *method,
 			     const struct anchors *anchors)
@@ -165,7 +175,8 @@ static bool may_have_changed(struct runtime *rt, uint64_t pc, const struct metho
 		return false;
 	if (!method)
 		return sbcl_is_in_heap(sbcl, pc) &&
-		       sbcl_collections(sbcl) > anchors->words[ANCHOR_COLLECTIONS];
+		       (sbcl_collections(sbcl) > anchors->words[ANCHOR_COLLECTIONS] ||
+			give_collector_time(sbcl));
 	const struct lisp_function *function;
 	const struct component *component = sbcl_component_of(sbcl, method, &function);
 	// Older code can have come here only by a later collection.

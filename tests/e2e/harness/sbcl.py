@@ -45,15 +45,18 @@ def _number_in(name):
 def look_at_churn(pid):
     """Gives the count of functions of churn.lisp that were listed, the names of those that had
     another's code or caller, and whether each stack was whole."""
-    methods = jitglass_json("disasm", pid, "#:OUTER-*", "#:INNER-*")["methods"]
+    methods = [method for method in jitglass_json("disasm", pid, "*")["methods"]
+               if _number_in(method["name"]) is not None]
     wrong = [method["name"] for method in methods
              if not any(hex(2 * (MARK + _number_in(method["name"]))) in row["text"]
                         for row in method["instructions"])]
-    threads = jitglass_json("stack", pid)["threads"]
-    for thread in threads:
+    wholes = []
+    for thread in jitglass_json("stack", pid)["threads"]:
+        wholes.append(thread["complete"] and all(frame["kind"] != "unknown"
+                                                 for frame in thread["frames"]))
         names = [frame["name"] for frame in thread["frames"]
                  if _number_in(frame["name"]) is not None]
-        if len(set(map(_number_in, names))) > 1 or "OUTER" not in (names or ["OUTER"])[-1]:
+        lacks_caller = wholes[-1] and names and "OUTER" not in names[-1]
+        if len(set(map(_number_in, names))) > 1 or lacks_caller:
             wrong += names
-    return len(methods), wrong, [thread["complete"] and all(
-        frame["kind"] != "unknown" for frame in thread["frames"]) for thread in threads]
+    return len(methods), wrong, wholes

@@ -43,7 +43,7 @@ def sees_kernel(result):
 
 class AnyRuntime:
     # In small steps, so that a profiler which gets little CPU loses no sample.
-    MIX = ["compute 10 allocate 30", "throw 20 contend 20", "compile 10 tiny 5", "sort 5 syscall 5"]
+    MIX = ["compute 10 allocate 30", "throw 20 contend 12", "compile 10 tiny 5", "sort 5 syscall 5"]
 
     @classmethod
     def setUpClass(cls):
@@ -52,7 +52,7 @@ class AnyRuntime:
         for step in cls.MIX:
             cls.target.send(step, until="OK")
         cls.saved = scratch(cls) / "mix.jitglass"
-        cls.result, cls.spent = record(cls.target, cls.saved, cls.MIX * 8)
+        cls.result, cls.spent = record(cls.target, cls.saved, cls.MIX * 14)
 
     def assert_shares(self, names, samples_of):
         if not sees_kernel(self.result):

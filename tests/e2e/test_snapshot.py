@@ -15,7 +15,7 @@ from harness import FIXTURES, ROOT, dotnet, freeze, jitglass, jitglass_json, lib
 
 FORMAT_1 = FIXTURES / "snapshot" / "format-1.jitglass"
 # No two looks at a process pause it for the same time.
-PAUSES = re.compile(r'(?<=pause_us":) ?\d+|(?<=at most )[\d.]+ ms')
+PAUSES = re.compile(r'\nPaused .*\n|(?<=pause_us":) ?\d+|(?<=at most )[\d.]+ ms')
 
 
 def query(path, sql):

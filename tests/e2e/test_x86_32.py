@@ -216,8 +216,9 @@ class MonoAtWork(unittest.TestCase):
 
     def test_a_profile_has_whole_stacks(self):
         for options in ([], ["--pause"]):
-            result = jitglass_json("profile", *options, "--", mono.runtime(mono.X86).program,
-                                   mono.compiled(test_profile.SPLIT), "split", 20, status=(0, 3))
+            result = jitglass_json("profile", "--rate", 499, *options, "--",
+                                   mono.runtime(mono.X86).program,
+                                   mono.compiled(test_profile.SPLIT), "split", 40, status=(0, 3))
             totals = {row["name"]: row["total"] for row in result["methods"]}
             self.assertGreater(totals["(dynamic-method) System.Object.Heavy(long, int)"],
                                totals["Split.Light(long, int)"])
